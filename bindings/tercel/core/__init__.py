@@ -1,0 +1,1 @@
+"""The C core through cffi, as typed objects and numpy arrays."""

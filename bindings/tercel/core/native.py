@@ -1,0 +1,19 @@
+"""Loads the host build of the firmware."""
+
+from pathlib import Path
+from typing import Any
+
+from tercel.built import declarations
+
+BUILT = Path(declarations.__file__).parent
+"""The folder with all that CMake made: the host core, the images and the generated tables."""
+
+ffi: Any = declarations.ffi
+
+
+def load(path: Path) -> Any:
+    """Opens a build of the core. It holds no state, so any number of callers can share it."""
+    return ffi.dlopen(str(path))
+
+
+lib: Any = load(BUILT / "core.native")

@@ -1,0 +1,100 @@
+"""The firmware's parameters, records and laws, as declared in firmware/generate/tables."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tercel.core.errors import InputError
+from tercel.core.fixed import from_fixed, to_fixed
+from tercel.core.native import BUILT
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    group: str
+    family: str
+    unit: str
+    minimum: float
+    maximum: float
+    default: float
+    whole: bool
+    help: str
+    index: int
+
+    @property
+    def allowed(self) -> str:
+        """The range in words, for messages."""
+        kind = "a whole number from " if self.whole else ""
+        return f"{kind}{self.minimum:g} to {self.maximum:g} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Field:
+    """A signed 32-bit integer, or `count` of them, with `q` fraction bits."""
+
+    name: str
+    help: str
+    unit: str
+    q: int
+    count: int
+
+    def encode(self, values: ArrayLike) -> NDArray[np.int32]:
+        return to_fixed(values, self.q)
+
+    def decode(self, raw: ArrayLike) -> NDArray[np.float64]:
+        return from_fixed(raw, self.q)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A C struct of 32-bit integers. `dtype` has the same layout."""
+
+    name: str
+    fields: dict[str, Field]
+
+    @property
+    def dtype(self) -> np.dtype[np.void]:
+        return np.dtype(
+            [(f.name, "<i4", (f.count,) if f.count > 1 else ()) for f in self.fields.values()]
+        )
+
+    def decode(self, rows: NDArray[np.void], field: str) -> NDArray[np.float64]:
+        """One field of an array of these records, in its unit."""
+        return self.fields[field].decode(rows[field])
+
+
+@dataclass(frozen=True)
+class Law:
+    name: str
+    stage: str
+    id: int
+    help: str
+    diagnostics: dict[str, Field]
+    """Signals in the order that the law reports them. Each has three axes."""
+
+
+def _fields(rows: list[dict[str, Any]]) -> dict[str, Field]:
+    return {row["name"]: Field(**row) for row in rows}
+
+
+_declared = json.loads((BUILT / "table.json").read_text(encoding="utf-8"))
+
+PARAMETERS = {
+    row["name"]: Parameter(**row, index=index) for index, row in enumerate(_declared["parameters"])
+}
+RECORDS = {name: Record(name, _fields(rows)) for name, rows in _declared["records"].items()}
+ENUMS: dict[str, dict[str, int]] = _declared["enums"]
+LAWS = [Law(**row | {"diagnostics": _fields(row["diagnostics"])}) for row in _declared["laws"]]
+ATTITUDE_LAWS = {law.name: law for law in LAWS if law.stage == "attitude"}
+INPUT = RECORDS["flight_input"]
+OUTPUT = RECORDS["flight_output"]
+
+
+def attitude_law(name: str) -> Law:
+    if name not in ATTITUDE_LAWS:
+        raise InputError(f"There is no law named {name!r}. Use one of {', '.join(ATTITUDE_LAWS)}.")
+    return ATTITUDE_LAWS[name]

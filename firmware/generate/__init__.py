@@ -1,0 +1,1 @@
+"""Build-time generators. They import nothing from the `tercel` package."""

@@ -1,0 +1,77 @@
+"""Turns the table into C declarations, and into the JSON that `tercel.core.table` reads."""
+
+import json
+import struct
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from generate.c_text import header, source
+from generate.table import MAX_NAME_LENGTH, Law, Parameter, Table
+
+
+def files(table: Table) -> dict[str, str]:
+    generated = {
+        **header("parameters", _parameter_declarations(table.parameters)),
+        **source("parameters", _parameter_rows(table.parameters)),
+        **header("records", _records(table)),
+        "python/table.json": json.dumps(asdict(table)),
+    }
+    for stage in {law.stage for law in table.laws}:
+        laws = [law for law in table.laws if law.stage == stage]
+        generated |= header(f"{stage}_laws", _law_list(stage, laws))
+    return generated
+
+
+def _parameter_declarations(parameters: list[Parameter]) -> Iterator[str]:
+    yield "/* Indices. A per-axis or per-rotor family starts at its index and runs on from it. */"
+    yield "enum {"
+    families: dict[str, int] = {}
+    for index, parameter in enumerate(parameters):
+        families.setdefault(parameter.family, index)
+    yield from (f"    TC_{family} = {index}," for family, index in families.items())
+    yield f"    TC_PARAMETER_COUNT = {len(parameters)}"
+    yield "};"
+    yield "typedef struct {"
+    yield f"    char name[{MAX_NAME_LENGTH + 1}];"
+    yield "    bool whole;"
+    yield "    uint32_t minimum, maximum, initial; /* REAL32 bit patterns */"
+    yield "} tc_parameter_row;"
+    yield "extern const tc_parameter_row tc_parameter_table[TC_PARAMETER_COUNT];"
+    yield "/* Indices in the order of their names, for a binary search. */"
+    yield "extern const uint16_t tc_parameters_by_name[TC_PARAMETER_COUNT];"
+
+
+def _parameter_rows(parameters: list[Parameter]) -> Iterator[str]:
+    yield "const tc_parameter_row tc_parameter_table[TC_PARAMETER_COUNT] = {"
+    for row in parameters:
+        patterns = struct.unpack("3I", struct.pack("3f", row.minimum, row.maximum, row.default))
+        limits = ", ".join(f"{pattern:#010x}UL" for pattern in patterns)
+        yield f'    {{"{row.name}", {str(row.whole).lower()}, {limits}}},'
+    yield "};"
+    order = sorted(range(len(parameters)), key=lambda index: parameters[index].name)
+    yield "const uint16_t tc_parameters_by_name[TC_PARAMETER_COUNT] = {"
+    yield "    " + ", ".join(map(str, order))
+    yield "};"
+
+
+def _records(table: Table) -> Iterator[str]:
+    for name, members in table.enums.items():
+        yield "enum {"
+        yield from (f"    TC_{name.upper()}_{key.upper()} = {n}," for key, n in members.items())
+        yield "};"
+    for name, fields in table.records.items():
+        yield "typedef struct {"
+        for field in fields:
+            length = f"[{field.count}]" if field.count > 1 else ""
+            yield f"    int32_t {field.name}{length}; /* {field.unit} Q{field.q}: {field.help} */"
+        yield f"}} tc_{name};"
+
+
+def _law_list(stage: str, laws: list[Law]) -> Iterator[str]:
+    yield from (f'#include "laws/{law.symbol}.h"' for law in laws)
+    yield "enum {"
+    yield from (f"    TC_LAW_{law.symbol.upper()} = {law.id}," for law in laws)
+    yield f"    TC_{stage.upper()}_LAW_COUNT = {len(laws)}"
+    yield "};"
+    rows = " ".join(f"ROW({law.id}, {law.symbol})" for law in laws)
+    yield f"#define TC_{stage.upper()}_LAWS(ROW) {rows}"

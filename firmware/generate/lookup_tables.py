@@ -1,0 +1,47 @@
+"""Look-up tables for firmware/math."""
+
+import math
+
+from generate.c_text import header, source
+
+
+def _fixed(values: list[float], q: int) -> list[int]:
+    return [round(value * 2**q) for value in values]
+
+
+TABLES = {
+    "reciprocal_seed": (
+        "uint16_t",
+        "1 / x in Q15, at the middle of 256 steps of x in [0.5, 1)",
+        _fixed([512 / (256.5 + step) for step in range(256)], 15),
+    ),
+    "inverse_root_seed": (
+        "uint16_t",
+        "1 / sqrt(x) in Q15, at the middle of 384 steps of x in [0.25, 1)",
+        _fixed([math.sqrt(512 / (128.5 + step)) for step in range(384)], 15),
+    ),
+    "sine_table": (
+        "int32_t",
+        "sin(x) in Q30, at 65 points of x in [0, pi / 2]",
+        _fixed([math.sin(step * math.pi / 128) for step in range(65)], 30),
+    ),
+    "arctangent_table": (
+        "int32_t",
+        "atan(x) in Q29, at 33 points of x in [0, 1]",
+        _fixed([math.atan(step / 32) for step in range(33)], 29),
+    ),
+    "power_table": (
+        "int32_t",
+        "2^-x in Q30, at 64 steps of x in [0, 1)",
+        _fixed([2 ** (-step / 64) for step in range(64)], 30),
+    ),
+}
+
+
+def files() -> dict[str, str]:
+    declarations, definitions = [], []
+    for name, (c_type, meaning, values) in TABLES.items():
+        declaration = f"const {c_type} tc_{name}[{len(values)}]"
+        declarations.append(f"extern {declaration}; /* {meaning} */")
+        definitions.append(f"{declaration} = {{{', '.join(map(str, values))}}};")
+    return header("lookup", declarations) | source("lookup", definitions)

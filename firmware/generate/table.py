@@ -1,0 +1,87 @@
+"""Reads tables/*.toml, where every parameter, record and law is declared once."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+MAX_NAME_LENGTH = 16  # MAVLink's param_id
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    group: str
+    family: str
+    """The name without its axis or rotor suffix."""
+    unit: str
+    minimum: float
+    maximum: float
+    default: float
+    whole: bool
+    help: str
+
+
+@dataclass(frozen=True)
+class Field:
+    """A signed 32-bit integer, or `count` of them, with `q` fraction bits."""
+
+    name: str
+    help: str
+    unit: str = ""
+    q: int = 0
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Law:
+    name: str
+    stage: str
+    id: int
+    help: str
+    diagnostics: list[Field]
+
+    @property
+    def symbol(self) -> str:
+        return self.name.replace("-", "_")
+
+
+@dataclass
+class Table:
+    parameters: list[Parameter] = field(default_factory=list)
+    records: dict[str, list[Field]] = field(default_factory=dict)
+    enums: dict[str, dict[str, int]] = field(default_factory=dict)
+    laws: list[Law] = field(default_factory=list)
+
+
+def load() -> Table:
+    table = Table()
+    for path in sorted((Path(__file__).parent / "tables").glob("*.toml")):
+        content = tomllib.loads(path.read_text(encoding="utf-8"))
+        for family, row in content.get("parameters", {}).items():
+            table.parameters += _expand(path.stem, family, row)
+        for name, rows in content.get("records", {}).items():
+            table.records[name] = _fields(rows)
+        table.enums |= content.get("enums", {})
+        if law := content.get("law"):
+            table.laws.append(Law(**law, diagnostics=_fields(content.get("diagnostics", {}))))
+    table.laws.sort(key=lambda law: (law.stage, law.id))
+    return table
+
+
+def _fields(rows: dict[str, Any]) -> list[Field]:
+    return [Field(name, **row) for name, row in rows.items()]
+
+
+def _expand(group: str, family: str, row: dict[str, Any]) -> list[Parameter]:
+    """One parameter, or one for each suffix in `each`."""
+    names = [f"{family}_{suffix}" for suffix in row.get("each", "")] or [family]
+    defaults = row["default"] if isinstance(row["default"], list) else [row["default"]] * len(names)
+    minimum, maximum = row["range"]
+    if len(names[-1]) > MAX_NAME_LENGTH or not all(minimum <= x <= maximum for x in defaults):
+        raise ValueError(f"{group}.toml: {family} has too long a name or a default out of range")
+    unit, whole = row.get("unit", ""), row.get("whole", False)
+    return [
+        Parameter(name, group, family, unit, minimum, maximum, default, whole, row["help"])
+        for name, default in zip(names, defaults, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The hardware-in-the-loop rig: airframes, plant, scenarios, targets and studies."""

@@ -1,0 +1,50 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def sample_data():
+    """Finds a real log or parameter file in ../shared/data, beside the checkout."""
+
+    def find(name):
+        path = ROOT.parent / "shared" / "data" / name
+        if not path.exists():
+            pytest.skip(f"needs the third-party sample {name}, which is not part of this project")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds an optional program. Without it the test skips, or fails in CI."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def tercel(tmp_path):
+    """Runs the command as a user would, in an empty folder."""
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "tercel.cli", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+
+    return run

@@ -1,0 +1,1 @@
+"""The `tercel` command. Each subcommand parses, calls the library and prints."""

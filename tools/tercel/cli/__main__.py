@@ -1,0 +1,3 @@
+from tercel.cli.main import main
+
+main()
