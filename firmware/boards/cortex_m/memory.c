@@ -1,0 +1,29 @@
+// Compilers call these to copy and clear structures, even in a freestanding program.
+#include <stddef.h>
+#include <stdint.h>
+
+// Cortex-M3 and later load and store single words at any address.
+typedef uint32_t __attribute__((may_alias, aligned(1))) word;
+
+void *memcpy(void *to, const void *from, size_t size) {
+    uint8_t *out = to;
+    const uint8_t *in = from;
+    for (; size >= 4; size -= 4, out += 4, in += 4) {
+        *(word *)out = *(const word *)in;
+    }
+    while (size-- > 0) {
+        *out++ = *in++;
+    }
+    return to;
+}
+
+void *memset(void *to, int octet, size_t size) {
+    uint8_t *out = to;
+    for (; size >= 4; size -= 4, out += 4) {
+        *(word *)out = (uint8_t)octet * 0x01010101U;
+    }
+    while (size-- > 0) {
+        *out++ = (uint8_t)octet;
+    }
+    return to;
+}

@@ -1,0 +1,122 @@
+"""Counts instructions per basic block, so that those skipped inside an IT block count too.
+
+Unicorn calls the hook once a block. It is compiled, because a Python hook costs a hundred times
+as much as the block itself.
+"""
+
+import ctypes
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from llvmlite import binding
+from numba import carray, cfunc, types
+from unicorn import UC_HOOK_BLOCK, Uc
+from unicorn.arm_const import UC_ARM_REG_LR
+from unicorn.unicorn_py3.unicorn import uclib
+
+from tercel.hil.emulator.image import Image
+
+FLASH_START = 0x0800_0000
+FLASH_SIZE = 2 << 20
+_HALFWORDS = FLASH_SIZE // 2
+
+_STATE = np.dtype(
+    [
+        ("total", "i8"),
+        ("limit", "i8"),
+        ("block", "i8"),
+        ("entry", "i8"),
+        ("exit", "i8"),
+        ("entered_at", "i8"),
+        ("watched", "i8"),
+        ("link_register", "u4", 2),
+        ("flash", "u2", _HALFWORDS),
+        ("blocks", [("size", "i4"), ("length", "i4"), ("spent", "i8")], _HALFWORDS),
+    ],
+    align=True,
+)
+
+
+def _external(name: str, *arguments: Any) -> Any:
+    """Binds by name, as Numba cannot cache code that holds an address."""
+    binding.add_symbol(name, ctypes.cast(getattr(uclib, name), ctypes.c_void_p).value)
+    return types.ExternalFunction(name, types.intc(types.voidptr, *arguments))
+
+
+_stop = _external("uc_emu_stop")
+_read_register = _external("uc_reg_read", types.intc, types.uintp)
+
+
+@cfunc(types.void(types.voidptr, types.int64, types.int32, types.voidptr), cache=True)
+def _on_block(engine: Any, address: int, size: int, memory: Any) -> None:
+    state = carray(memory, 1, _STATE)[0]
+    state.block = address
+    if state.total >= state.limit:
+        _stop(engine)
+        return
+    first = (address >> 1) & (_HALFWORDS - 1)
+    block = state.blocks[first]
+    if block.size != size:
+        block.size, block.length, at = size, 0, first
+        while at < first + size // 2:
+            at += 2 if state.flash[at] >= 0xE800 else 1
+            block.length += 1
+    if address == state.entry:
+        if state.exit == 0:
+            _read_register(engine, UC_ARM_REG_LR, state.link_register.ctypes.data)
+            state.exit = state.link_register[0] & ~1
+            state.entered_at = state.total
+    elif address == state.exit:
+        state.watched += state.total - state.entered_at
+        state.exit = 0
+    state.total += block.length
+    block.spent += block.length
+
+
+class InstructionCounter:
+    """Counts what runs from `flash`, and stops the engine between blocks at a limit."""
+
+    def __init__(self) -> None:
+        self._state = np.zeros(1, _STATE)
+        self._words = memoryview(self._state.view(np.int64))
+        self.flash = self._state["flash"][0].view(np.uint8)
+
+    def attach(self, engine: Uc) -> None:
+        hook, memory = ctypes.c_size_t(), ctypes.c_void_p(self._state.ctypes.data)
+        callback = ctypes.c_void_p(_on_block.address)
+        uclib.uc_hook_add(engine._uch, ctypes.byref(hook), UC_HOOK_BLOCK, callback, memory, 1, 0)
+
+    @property
+    def total(self) -> int:
+        return self._words[0]
+
+    @property
+    def block(self) -> int:
+        """Address of the basic block that ran last."""
+        return self._words[2]
+
+    @property
+    def watched(self) -> int:
+        """Instructions in finished calls of the watched function, callees included."""
+        return self._words[6]
+
+    def stop_at(self, total: int) -> None:
+        self._words[1] = total
+
+    def watch(self, entry: int) -> None:
+        self._words[3], self._words[4] = entry, 0
+
+    def forget(self, image: Image) -> None:
+        """Clears the profile and what was learned of the code, which may have been replaced."""
+        first = (image.address - FLASH_START) // 2
+        self._state["blocks"][0][first : first + len(image.contents) // 2] = 0
+
+    def profile(self, image: Image) -> dict[str, int]:
+        """Each function's own instructions, most first."""
+        spent = self._state["blocks"][0]["spent"]
+        totals: Counter[str] = Counter()
+        for span, name in {span: name for name, span in image.functions}.items():
+            first = (span.start - FLASH_START) // 2
+            totals[name] += int(spent[first : first + len(span) // 2].sum())
+        return dict((+totals).most_common())

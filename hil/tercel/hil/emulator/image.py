@@ -1,0 +1,62 @@
+"""Reads the code and the symbols of a Cortex-M ELF file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from tercel.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Image:
+    """What an ELF file puts in flash."""
+
+    address: int
+    contents: bytes
+    symbols: dict[str, int] = field(default_factory=dict)
+    """Addresses by name, without the Thumb bit."""
+    functions: list[tuple[str, range]] = field(default_factory=list)
+
+    def symbol(self, name: str) -> int:
+        if name not in self.symbols:
+            raise InputError(f"The image has no symbol {name}: it is misspelt or was inlined.")
+        return self.symbols[name]
+
+    def describe(self, address: int) -> str:
+        """An address with the name of the function that holds it."""
+        names = [f" in {name}" for name, span in self.functions if address in span]
+        return f"{address:#010x}{''.join(names[:1])}"
+
+
+def read_image(path: Path) -> Image:
+    try:
+        with path.open("rb") as file:
+            return _parse(ELFFile(file))
+    except (OSError, ELFError) as error:
+        raise InputError(f"{path} is not a readable Cortex-M ELF file: {error}.") from error
+
+
+def _parse(elf: ELFFile) -> Image:
+    pieces = sorted(
+        (segment["p_paddr"], segment.data())
+        for segment in elf.iter_segments("PT_LOAD")
+        if segment["p_filesz"]
+    )
+    if elf["e_machine"] != "EM_ARM" or not pieces or pieces[-1][0] - pieces[0][0] > 2 << 20:
+        raise ELFError("it holds no ARM program that fits 2 MiB of flash")
+    start = pieces[0][0]
+    contents = b""
+    for address, data in pieces:
+        contents = contents.ljust(address - start, b"\xff") + data
+
+    symbols, functions = {}, []
+    for table in elf.iter_sections("SHT_SYMTAB"):
+        for symbol in table.iter_symbols():
+            address = symbol["st_value"]
+            if symbol["st_info"]["type"] == "STT_FUNC":
+                address &= ~1
+                functions.append((symbol.name, range(address, address + symbol["st_size"])))
+            symbols[symbol.name] = address
+    return Image(start, contents, symbols, functions)

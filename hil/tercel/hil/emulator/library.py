@@ -1,0 +1,101 @@
+"""Calls single functions of the core on an emulated Cortex-M, and counts their instructions."""
+
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from unicorn import UcError
+from unicorn.arm_const import (
+    UC_ARM_REG_LR,
+    UC_ARM_REG_PC,
+    UC_ARM_REG_R0,
+    UC_ARM_REG_R1,
+    UC_ARM_REG_SP,
+)
+
+from tercel.core.native import BUILT
+from tercel.hil.emulator.counter import FLASH_SIZE, FLASH_START
+from tercel.hil.emulator.errors import ChipError
+from tercel.hil.emulator.image import Image, read_image
+from tercel.hil.emulator.processor import Processor
+
+_RAM = range(0x2000_0000, 0x2010_0000)
+_STACK_TOP = _RAM.start + 0x1_0000
+# Calls return to one NOP, so that the counter sees the return.
+_RETURN = FLASH_START + FLASH_SIZE - 8
+_NOP = b"\x00\xbf"
+_END = _RETURN + len(_NOP)
+_MOST_INSTRUCTIONS = 100_000_000
+
+
+class Call(NamedTuple):
+    result: int
+    """A signed 32-bit result."""
+    instructions: int
+    watched: int
+    """Of those, the instructions inside the watched function and its callees."""
+    wide_result: int
+    """A signed 64-bit result."""
+
+
+class EmulatedLibrary:
+    """The core for `cpu` ("m3" or "m4"), or any other ELF file linked at the start of flash."""
+
+    def __init__(self, cpu: str, image: Path | None = None) -> None:
+        self.image = read_image(image or BUILT / "images" / f"core-{cpu}.elf")
+        self._processor = Processor(cpu, _RAM)
+        self._processor.load(self.image)
+        self._processor.load(Image(_RETURN, _NOP))
+        self._engine = self._processor.engine
+        self._counter = self._processor.counter
+        self._free = _STACK_TOP
+
+    def put(self, data: bytes | int) -> int:
+        """Places bytes, or that many zeros, in fresh RAM and returns their address."""
+        contents, address = bytes(data), self._free
+        self.write(address, contents)
+        self._free += -(-len(contents) // 8) * 8
+        return address
+
+    def write(self, address: int, data: bytes) -> None:
+        self._engine.mem_write(address, bytes(data))
+
+    def read(self, address: int, size: int) -> bytes:
+        return bytes(self._engine.mem_read(address, size))
+
+    def watch(self, function: str) -> None:
+        self._counter.watch(self.image.symbol(function))
+
+    def call(self, function: str, *words: int) -> Call:
+        """Passes 32-bit words in r0 to r3, and the rest on the stack."""
+        engine, counter = self._engine, self._counter
+        unsigned = [word & 0xFFFF_FFFF for word in words]
+        for index, word in enumerate(unsigned[:4]):
+            engine.reg_write(UC_ARM_REG_R0 + index, word)
+        stack = _STACK_TOP - 8 * len(words)
+        self.write(stack, struct.pack(f"<{len(unsigned[4:])}I", *unsigned[4:]))
+        engine.reg_write(UC_ARM_REG_SP, stack)
+        engine.reg_write(UC_ARM_REG_LR, _RETURN | 1)
+
+        total, watched = counter.total, counter.watched
+        counter.stop_at(total + _MOST_INSTRUCTIONS)
+        try:
+            engine.emu_start(self.image.symbol(function) | 1, _END)
+        except UcError as error:
+            place = self.image.describe(counter.block)
+            raise ChipError(f"{function} crashed near {place}: {error}.") from error
+        if engine.reg_read(UC_ARM_REG_PC) != _END:
+            raise ChipError(f"{function} did not return in {_MOST_INSTRUCTIONS:,} instructions.")
+        pair = struct.pack("<2I", engine.reg_read(UC_ARM_REG_R0), engine.reg_read(UC_ARM_REG_R1))
+        return Call(
+            int.from_bytes(pair[:4], "little", signed=True),
+            counter.total - total - 1,
+            counter.watched - watched,
+            int.from_bytes(pair, "little", signed=True),
+        )
+
+    def profile(self) -> dict[str, int]:
+        """Each function's own instructions since the last profile, most first."""
+        spent = self._counter.profile(self.image)
+        self._counter.forget(self.image)
+        return spent
