@@ -10,11 +10,6 @@ def _fixed(values: list[float], q: int) -> list[int]:
 
 
 TABLES = {
-    "reciprocal_seed": (
-        "uint16_t",
-        "1 / x in Q15, at the middle of 256 steps of x in [0.5, 1)",
-        _fixed([512 / (256.5 + step) for step in range(256)], 15),
-    ),
     "inverse_root_seed": (
         "uint16_t",
         "1 / sqrt(x) in Q15, at the middle of 384 steps of x in [0.25, 1)",

@@ -1,0 +1,113 @@
+#include "math/elementary.h"
+
+#include "tables/lookup.h"
+
+#define LOG2_E_Q30 INT32_C(1549082005)
+#define LN_2_Q31 INT32_C(1488522236)
+#define TURNS_PER_RADIAN_Q33 INT32_C(1367130551)
+
+int32_t tc_divide(int32_t numerator, int32_t denominator, int shift, tc_saturations *saturations) {
+    if (denominator == 0) {
+        saturations->count++;
+        return numerator < 0 ? -INT32_MAX : INT32_MAX;
+    }
+    const uint32_t magnitude = tc_magnitude(denominator);
+    const int zeros = tc_leading_zeros(magnitude);
+    const int32_t reciprocal = tc_reciprocal(magnitude << zeros);
+    return tc_multiply(numerator, denominator < 0 ? -reciprocal : reciprocal, 62 - zeros - shift,
+                       saturations);
+}
+
+static uint32_t high_word(uint32_t a, uint32_t b) {
+    return (uint32_t)(((uint64_t)a * b) >> 32);
+}
+
+int32_t tc_sqrt_wide(uint64_t x) {
+    if (x == 0) {
+        return 0;
+    }
+    const int halves = tc_leading_zeros_wide(x) / 2;
+    if (halves == 0) {
+        return INT32_MAX;
+    }
+    const uint32_t scaled = (uint32_t)((x << (2 * halves)) >> 32); /* [0.25, 1), Q32 */
+
+    /* One Newton step on the inverse root, then one on the root itself. */
+    uint32_t inverse = (uint32_t)tc_inverse_root_seed[(scaled >> 23) - 128U] << 16; /* Q31 */
+    const uint32_t unity = high_word(high_word(inverse, inverse), scaled);          /* Q30 */
+    inverse = high_word(inverse, UINT32_C(0xC0000000) - 8U - unity) << 1; /* never too large */
+    const uint32_t root = high_word(scaled, inverse);                     /* Q31 */
+    const uint32_t residual = (uint32_t)((((uint64_t)scaled << 30) - (uint64_t)root * root) >> 16);
+    const uint32_t refined = root + (high_word(residual, inverse) >> 15);
+
+    const int shift = halves - 1;
+    const uint32_t result = (refined + ((UINT32_C(1) << shift) >> 1)) >> shift;
+    return result > INT32_MAX ? INT32_MAX : (int32_t)result;
+}
+
+int32_t tc_exp_negative(int32_t x) {
+    /* e^-x = 2^-whole 2^-(step / 64) e^-rest, with rest below 0.011. */
+    const int64_t exponent = tc_wide(tc_max(x, 0), LOG2_E_Q30); /* Q54 */
+    const int whole = (int)(exponent >> 54);
+    if (whole > 31) {
+        return 0;
+    }
+    const int32_t power = tc_power_table[(exponent >> 48) & 63];
+    const int32_t rest = tc_multiply_high((int32_t)((exponent >> 21) & 0x7FFFFFF), LN_2_Q31);
+    const int32_t half_less = INT32_MAX - tc_multiply_high(rest, TC_RATIO(1, 6, 32));
+    const int32_t fall = rest - tc_multiply_high(tc_multiply_high(rest, rest), half_less); /* Q32 */
+    return tc_round(power - tc_multiply_high(power, fall), whole);
+}
+
+/* sin(2 pi step / 256) */
+static int32_t sine_of_step(uint16_t step) {
+    const uint16_t within = step & 127U;
+    const int32_t magnitude = tc_sine_table[within <= 64U ? within : 128U - within];
+    return (step & 128U) != 0U ? -magnitude : magnitude;
+}
+
+tc_sine_cosine tc_sincos(int32_t angle) {
+    const int64_t turns = tc_round_wide(tc_wide(angle, TURNS_PER_RADIAN_Q33), 30); /* Q32 */
+    const int64_t nearest = tc_round_wide(turns, 24);
+    const uint16_t step = (uint16_t)((uint64_t)nearest & 255U);
+    const int32_t sine = sine_of_step(step);
+    const int32_t cosine = sine_of_step((uint16_t)(step + 64U));
+
+    /* Turn the table's point on by the rest of the angle, below 0.013 rad. All in Q32. */
+    const int32_t rest = tc_round((turns - nearest * TC_ONE(24)) * TC_PI_Q29, 28);
+    const int32_t versine = tc_round(tc_wide(rest, rest), 33);
+    const int32_t rise =
+        rest - tc_multiply_high(tc_multiply_high(rest, versine), TC_RATIO(1, 3, 32));
+    return (tc_sine_cosine){
+        .sine = sine + tc_round(tc_wide(cosine, rise) - tc_wide(sine, versine), 32),
+        .cosine = cosine - tc_round(tc_wide(sine, rise) + tc_wide(cosine, versine), 32),
+    };
+}
+
+/* atan(small / large) in Q29, for small <= large and large above 0. */
+static int32_t octant_angle(uint32_t small, uint32_t large) {
+    const int zeros = tc_leading_zeros(large);
+    const int32_t ratio =
+        (int32_t)high_word(small << zeros, (uint32_t)tc_reciprocal(large << zeros));
+
+    /* atan(r) = atan(k) + atan((r - k) / (1 + r k)), with k the nearest table point. */
+    const int32_t step = tc_round(ratio, 25);
+    const uint32_t divisor = UINT32_C(0x80000000) + (uint32_t)(tc_wide(ratio, step) >> 4); /* Q31 */
+    const int32_t offset = ratio - step * TC_ONE(25);
+    const int32_t rest = tc_round(tc_wide(offset, tc_reciprocal(divisor)), 29); /* Q32 */
+    const int32_t cube = tc_multiply_high(tc_multiply_high(rest, rest), rest);
+    return tc_arctangent_table[step] + tc_round(rest - cube / 3, 3);
+}
+
+int32_t tc_atan2(int32_t y, int32_t x) {
+    const uint32_t rise = tc_magnitude(y);
+    const uint32_t run = tc_magnitude(x);
+    if (rise == 0 && run == 0) {
+        return 0;
+    }
+    int32_t angle = rise <= run ? octant_angle(rise, run) : TC_PI_Q29 / 2 - octant_angle(run, rise);
+    if (x < 0) {
+        angle = TC_PI_Q29 - angle;
+    }
+    return y < 0 ? -angle : angle;
+}

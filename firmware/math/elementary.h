@@ -1,0 +1,52 @@
+/* Reciprocal, root, exponential and trigonometry. Each bound is on the error against the exact
+ * function of the integer input, and holds for every input. A unit is the result's last bit. */
+#ifndef TC_MATH_ELEMENTARY_H
+#define TC_MATH_ELEMENTARY_H
+
+#include "math/fixed.h"
+
+/* 1 / x in Q30, for x in [0.5, 1) in Q32. Relative error below 4e-9. */
+TC_INLINE int32_t tc_reciprocal(uint32_t x) {
+    /* A 16-bit seed from one 32-bit division, never too large, then one Newton step. */
+    const uint32_t seed = (UINT32_MAX / ((x >> 16) + 1U)) << 14;
+    const uint32_t shortfall = (uint32_t)((UINT64_C(0) - (uint64_t)x * seed) >> 30);
+    return (int32_t)(seed + (uint32_t)(((uint64_t)seed * shortfall) >> 32));
+}
+
+/* 2^shift numerator / denominator, for a shift of 0 to 30. Error below half a unit plus 4e-9 of
+ * the result. A zero denominator saturates. */
+int32_t tc_divide(int32_t numerator, int32_t denominator, int shift, tc_saturations *saturations);
+
+/* The root of a 64-bit value, such as a sum of squares: Q2n gives Qn. Error below half a unit plus
+ * 8e-9 of the result. x is below 2^62; more gives INT32_MAX. */
+int32_t tc_sqrt_wide(uint64_t x);
+
+/* The root of x, both in Qq, with q at most 30. A negative x gives 0. */
+TC_INLINE int32_t tc_sqrt(int32_t x, int q) {
+    return x > 0 ? tc_sqrt_wide((uint64_t)x << q) : 0;
+}
+
+/* e^-x in Q30, for x in Q24. A negative x gives 1. Error below 4e-9. */
+int32_t tc_exp_negative(int32_t x);
+
+typedef struct {
+    int32_t sine, cosine; /* Q30 */
+} tc_sine_cosine;
+
+/* angle is in rad, Q29. Error below 5e-9. */
+tc_sine_cosine tc_sincos(int32_t angle);
+
+/* The angle of (x, y) in rad, Q29, within +-pi. x and y share any format; (0, 0) gives 0. Error
+ * below 1e-8 rad. */
+int32_t tc_atan2(int32_t y, int32_t x);
+
+/* A sum or difference of angles in rad, Q29, within +-3 pi, brought within +-pi. */
+TC_INLINE int32_t tc_wrap_angle(int64_t angle) {
+    const int64_t turn = 2 * (int64_t)TC_PI_Q29;
+    if (angle > TC_PI_Q29) {
+        return (int32_t)(angle - turn);
+    }
+    return (int32_t)(angle < -TC_PI_Q29 ? angle + turn : angle);
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* First- and second-order filters. A signal keeps its Q format. */
+#ifndef TC_MATH_FILTER_H
+#define TC_MATH_FILTER_H
+
+#include "math/real.h"
+
+/* Moves `state` toward `input` by `share` of the gap, in Q31. The result lies between the two. */
+TC_INLINE int32_t tc_lag(int32_t state, int32_t input, int32_t share) {
+    return (int32_t)(state + tc_round_wide(tc_wide(input, share) + tc_wide(state, -share), 31));
+}
+
+/* The share for a time constant, both times in seconds: period / (period + time_constant). */
+int32_t tc_lag_share(tc_real time_constant, tc_real period);
+
+/* y = outer (x + x2) + middle x1 + first y1 + second y2, all Q29. */
+typedef struct {
+    int32_t outer, middle, first, second;
+} tc_biquad;
+
+/* A biquad's memory is int32_t[4]: the last two inputs, then the last two outputs. */
+TC_INLINE int32_t tc_biquad_step(const tc_biquad *filter, int32_t memory[4], int32_t input,
+                                 tc_saturations *saturations) {
+    const int32_t output =
+        tc_narrow(tc_wide(filter->outer, input) + tc_wide(filter->outer, memory[1]) +
+                      tc_wide(filter->middle, memory[0]) + tc_wide(filter->first, memory[2]) +
+                      tc_wide(filter->second, memory[3]),
+                  29, saturations);
+    memory[1] = memory[0];
+    memory[0] = input;
+    memory[3] = memory[2];
+    memory[2] = output;
+    return output;
+}
+
+/* As if the input had always been `value`. */
+TC_INLINE void tc_biquad_settle(int32_t memory[4], int32_t value) {
+    memory[0] = memory[1] = memory[2] = memory[3] = value;
+}
+
+/* Both have a gain of exactly 1 at rest. Frequencies are in cycles per sample, and are held to
+ * 0.45 at most. The low-pass is a Butterworth; the notch's width is between its -3 dB points. */
+tc_biquad tc_biquad_low_pass(tc_real cutoff);
+tc_biquad tc_biquad_notch(tc_real centre, tc_real width);
+
+#endif

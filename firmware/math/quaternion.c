@@ -1,0 +1,70 @@
+#include "math/quaternion.h"
+
+/* The squared length less 1, in Q30, for parts of at most 1.1. */
+static int64_t excess(const int32_t q[4]) {
+    return tc_round_wide(tc_wide(q[0], q[0]) + tc_dot(&q[1], &q[1]), 30) - TC_ONE(30);
+}
+
+/* One Newton step toward unit length, which squares the error. */
+static void rescale(int32_t result[4], const int32_t q[4], int32_t squared_excess) {
+    TC_UNROLL
+    for (int i = 0; i < 4; i++) {
+        result[i] = q[i] - tc_multiply_high(q[i], 2 * squared_excess);
+    }
+}
+
+bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]) {
+    TC_UNROLL
+    for (int i = 0; i < 4; i++) {
+        if (tc_magnitude(candidate[i]) > (uint32_t)TC_RATIO(11, 10, 30)) {
+            return false;
+        }
+    }
+    const int64_t error = excess(candidate);
+    if (error > TC_RATIO(1, 10, 30) || error < -TC_RATIO(1, 10, 30)) {
+        return false;
+    }
+    rescale(result, candidate, (int32_t)error);
+    if (tc_abs((int32_t)error) > TC_ONE(15)) {
+        rescale(result, result, (int32_t)excess(result));
+        rescale(result, result, (int32_t)excess(result));
+    }
+    return true;
+}
+
+void tc_quaternion_turn(int32_t q[4], const int32_t rotation[3]) {
+    const int32_t squared = tc_round(tc_dot(rotation, rotation), 28);                      /* Q32 */
+    const int32_t half_sinc = TC_ONE(30) - tc_multiply_high(squared, TC_RATIO(1, 24, 30)); /* Q31 */
+    const int32_t step[4] = {
+        TC_ONE(30) - tc_round(squared, 5),
+        tc_round(tc_wide(rotation[0], half_sinc), 31),
+        tc_round(tc_wide(rotation[1], half_sinc), 31),
+        tc_round(tc_wide(rotation[2], half_sinc), 31),
+    };
+    int32_t turned[4];
+    tc_quaternion_multiply(turned, q, step);
+    rescale(q, turned, (int32_t)excess(turned));
+}
+
+void tc_quaternion_from_euler(int32_t q[4], const int32_t angles[3]) {
+    const tc_sine_cosine roll = tc_sincos(angles[0] / 2);
+    const tc_sine_cosine pitch = tc_sincos(angles[1] / 2);
+    const tc_sine_cosine yaw = tc_sincos(angles[2] / 2);
+    const int32_t heading[4] = {yaw.cosine, 0, 0, yaw.sine};
+    const int32_t tilt[4] = {
+        tc_round(tc_wide(pitch.cosine, roll.cosine), 30),
+        tc_round(tc_wide(pitch.cosine, roll.sine), 30),
+        tc_round(tc_wide(pitch.sine, roll.cosine), 30),
+        tc_round(tc_wide(-pitch.sine, roll.sine), 30),
+    };
+    tc_quaternion_multiply(q, heading, tilt);
+}
+
+void tc_euler_from_rotation(int32_t angles[3], const tc_rotation *rotation) {
+    const int32_t *down = rotation->rows[2];
+    const int32_t level =
+        tc_sqrt_wide((uint64_t)(tc_wide(down[1], down[1]) + tc_wide(down[2], down[2])));
+    angles[0] = tc_atan2(down[1], down[2]);
+    angles[1] = tc_atan2(-down[0], level);
+    angles[2] = tc_atan2(rotation->rows[1][0], rotation->rows[0][0]);
+}
