@@ -1,12 +1,14 @@
 """Reads the code and the symbols of a Cortex-M ELF file."""
 
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from tercel.core.errors import InputError
+from tercel.flash.elf import flatten
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,16 @@ class Image:
 
 def read_image(path: Path) -> Image:
     try:
-        with path.open("rb") as file:
-            return _parse(ELFFile(file))
-    except (OSError, ELFError) as error:
+        return _parse(path.read_bytes())
+    except (OSError, ELFError, ValueError) as error:
         raise InputError(f"{path} is not a readable Cortex-M ELF file: {error}.") from error
 
 
-def _parse(elf: ELFFile) -> Image:
-    pieces = sorted(
-        (segment["p_paddr"], segment.data())
-        for segment in elf.iter_segments("PT_LOAD")
-        if segment["p_filesz"]
-    )
-    if elf["e_machine"] != "EM_ARM" or not pieces or pieces[-1][0] - pieces[0][0] > 2 << 20:
+def _parse(data: bytes) -> Image:
+    elf = ELFFile(BytesIO(data))
+    start, contents = flatten(data)
+    if elf["e_machine"] != "EM_ARM" or len(contents) > 2 << 20:
         raise ELFError("it holds no ARM program that fits 2 MiB of flash")
-    start = pieces[0][0]
-    contents = b""
-    for address, data in pieces:
-        contents = contents.ljust(address - start, b"\xff") + data
 
     symbols, functions = {}, []
     for table in elf.iter_sections("SHT_SYMTAB"):

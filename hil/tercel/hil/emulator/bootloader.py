@@ -1,0 +1,280 @@
+"""Models of PX4's and ArduPilot's bootloaders, byte by byte and in virtual time.
+
+They follow PX4-Bootloader's bl.c and ArduPilot's bl_protocol.cpp, and share no code with
+tercel.flash.bootloader, which they are there to test. Like the originals, a handler asks for
+one byte at a time with a time limit: `yield seconds` gives the byte, or None if it came too late.
+"""
+
+import math
+import struct
+import zlib
+from collections.abc import Callable, Generator
+from typing import ClassVar, TypeVar
+
+from tercel.core.boards import Board
+
+T = TypeVar("T")
+Reading = Generator[float, int | None, T]
+
+ERASED = b"\xff" * 4
+START_UP_SECONDS = 5.0
+ERASE_SECONDS = 9.0
+_OK, _FAILED, _INVALID = b"\x12\x10", b"\x12\x11", b"\x12\x13"
+_CHIPS = {
+    "f4": (0x2001_6419, b"STM32F42x,3"),
+    "f7": (0x1001_6451, b"STM32F7[6|7]x,Z"),
+    "h7": (0x2003_6450, b"STM32H7[4|5]x,V"),
+}
+
+
+class _Invalid(Exception):
+    pass
+
+
+class _Failed(Exception):
+    pass
+
+
+def _take(count: int, seconds: float) -> Reading[bytes]:
+    taken = bytearray()
+    for _ in range(count):
+        byte = yield seconds
+        if byte is None:
+            raise _Invalid
+        taken.append(byte)
+    return bytes(taken)
+
+
+def _end(seconds: float = 0.002) -> Reading[None]:
+    if (yield seconds) != 0x20:
+        raise _Invalid
+
+
+def _word(value: int) -> bytes:
+    return struct.pack("<I", value)
+
+
+class BootloaderModel:
+    """One run of a bootloader, from reset until it starts the application."""
+
+    HOLD: ClassVar[int]
+    """The value in RTC backup register 0 that keeps it from starting the application."""
+    WITHHELD: ClassVar[int]
+    """Bytes at the start of an upload that stay in RAM until BOOT."""
+
+    def __init__(self, board: Board, flash: bytearray, backup_register: int = 0) -> None:
+        self.flash = flash
+        self.output = bytearray()
+        self.protocol = 5
+        self.stuck_at: int | None = None
+        """The offset of a worn byte that cannot be programmed."""
+        self.started_application = False
+        self._board = board
+        self._now = self._busy_until = 0.0
+        self._window = math.inf if backup_register == self.HOLD else START_UP_SECONDS
+        self._leave_at = self._window
+        self._input = bytearray()
+        self._late_output = b""
+        self._restart()
+
+    def write(self, data: bytes) -> None:
+        self._input += data
+        self.advance(0.0)
+
+    def advance(self, seconds: float) -> None:
+        self._now += seconds
+        while self._now >= self._busy_until and not self.started_application:
+            self.output += self._late_output
+            self._late_output = b""
+            if self._idle and self._now >= self._leave_at:
+                self._leave()
+            elif self._input:
+                self._resume(self._input.pop(0))
+            elif self._now > self._byte_due:
+                self._resume(None)
+            else:
+                break
+
+    def _restart(self) -> None:
+        self._seen: set[str] = set()
+        self._address = len(self.flash)
+        self._withheld = b""
+        self._handlers = self._commands()
+        self._loop = self._serve()
+        self._resume(None)
+
+    def _resume(self, byte: int | None) -> None:
+        self._byte_due = self._now + self._loop.send(byte)
+
+    def _leave(self) -> None:
+        entry = int.from_bytes(self.flash[4:8], "little") - self._board.load_address
+        whole = all(self.flash[at : at + 4] != ERASED for at in range(0, self.WITHHELD, 4))
+        self.started_application = whole and 0 <= entry < len(self.flash)
+        self._leave_at = self._window = math.inf
+        self._restart()
+
+    def _serve(self) -> Reading[None]:
+        while True:
+            self._idle = True
+            opcode = yield math.inf
+            if opcode not in self._handlers:
+                continue
+            self._idle = False
+            try:
+                self._late_output = (yield from self._handlers[opcode]()) + _OK
+            except _Invalid:
+                self._late_output = _INVALID
+                self._after_invalid()
+            except _Failed:
+                self._late_output = _FAILED
+            else:
+                if opcode == 0x30:
+                    self._leave_at = self._now + 0.1
+                elif self._host_is_there():
+                    self._leave_at = math.inf
+
+    def _commands(self) -> dict[int | None, Callable[[], Reading[bytes]]]:
+        return {
+            0x21: self._sync,
+            0x22: self._device,
+            0x23: self._erase,
+            0x27: self._program,
+            0x29: self._crc,
+            0x2A: self._blank_word,
+            0x2B: self._blank_word,
+            0x2C: self._chip,
+            0x2E: self._chip_description,
+            0x30: self._boot,
+        }
+
+    def _items(self) -> dict[int, bytes]:
+        numbers = self.protocol, self._board.board_id or 0, 0, len(self.flash)
+        return dict(enumerate(map(_word, numbers), 1)) | {5: bytes(self.flash[28:44])}
+
+    def _host_is_there(self) -> bool:
+        raise NotImplementedError
+
+    def _after_invalid(self) -> None:
+        raise NotImplementedError
+
+    def _allows(self, step: str) -> bool:
+        raise NotImplementedError
+
+    def _require(self, step: str) -> None:
+        if not self._allows(step):
+            raise _Invalid
+
+    def _store(self, address: int, data: bytes) -> None:
+        """Programming only clears bits, and every word is read back."""
+        for at, byte in enumerate(data, address):
+            if at != self.stuck_at:
+                self.flash[at] &= byte
+        if self.flash[address : address + len(data)] != data:
+            raise _Failed
+
+    def _sync(self) -> Reading[bytes]:
+        yield from _end()
+        self._seen.add("sync")
+        return b""
+
+    def _device(self) -> Reading[bytes]:
+        (item,) = yield from _take(1, 1.0)
+        yield from _end()
+        if item not in self._items():
+            raise _Invalid
+        self._seen |= {"device", f"item {item}"}
+        return self._items()[item]
+
+    def _erase(self) -> Reading[bytes]:
+        yield from _end()
+        self._require("erase")
+        self.flash[:] = b"\xff" * len(self.flash)
+        self._address = 0
+        self._window = math.inf
+        self._busy_until = self._now + ERASE_SECONDS
+        return b""
+
+    def _program(self) -> Reading[bytes]:
+        self._require("program")
+        (length,) = yield from _take(1, 0.05)
+        if length % 4 or self._address + length > len(self.flash):
+            raise _Invalid
+        data = yield from _take(length, 1.0)
+        yield from _end(0.2)
+        held = data[: max(0, self.WITHHELD - self._address)]
+        if held:
+            self._withheld = self._withheld[: self._address] + held
+        self._store(self._address + len(held), data[len(held) :])
+        self._address += length
+        self._seen.add("program")
+        return b""
+
+    def _crc(self) -> Reading[bytes]:
+        yield from _end()
+        self._seen.add("crc")
+        contents = self._withheld + self.flash[len(self._withheld) :]
+        return _word(~zlib.crc32(contents, 0xFFFF_FFFF) & 0xFFFF_FFFF)
+
+    def _blank_word(self) -> Reading[bytes]:
+        """One-time memory and serial number."""
+        yield from _take(4, 0.1)
+        yield from _end()
+        return ERASED
+
+    def _chip(self) -> Reading[bytes]:
+        yield from _end()
+        return _word(_CHIPS[self._board.family][0])
+
+    def _chip_description(self) -> Reading[bytes]:
+        yield from _end()
+        text = _CHIPS[self._board.family][1]
+        return _word(len(text)) + text
+
+    def _boot(self) -> Reading[bytes]:
+        yield from _end(1.0)
+        if self._withheld:
+            self._require("boot")
+            self._store(0, self._withheld)
+            self._withheld = b""
+        return b""
+
+
+class Px4Bootloader(BootloaderModel):
+    HOLD = 0xB007_B007
+    WITHHELD = 4
+    _NEEDS: ClassVar = {
+        "erase": {"sync", "device"},
+        "program": set(),
+        "boot": {"sync", "device", "program", "crc"},
+    }
+
+    def _host_is_there(self) -> bool:
+        # F4 and F7 builds stay after any valid request. This is the H7's stricter rule.
+        return self._allows("erase")
+
+    def _after_invalid(self) -> None:
+        self._seen.clear()
+
+    def _allows(self, step: str) -> bool:
+        return self._NEEDS[step] <= self._seen
+
+
+class ArduPilotBootloader(BootloaderModel):
+    HOLD = 0xB007_0001
+    WITHHELD = 32
+
+    def _items(self) -> dict[int, bytes]:
+        return super()._items() | {6: _word(0)}
+
+    def _host_is_there(self) -> bool:
+        return {"sync", "item 1", "item 2", "item 4"} <= self._seen
+
+    def _after_invalid(self) -> None:
+        """Until it has erased, it takes a bad request for noise and resumes its count-down."""
+        self._leave_at = self._window
+
+    def _allows(self, step: str) -> bool:
+        return step == "boot" or self._host_is_there()
+
+
+BOOTLOADERS = {"px4": Px4Bootloader, "ardupilot": ArduPilotBootloader}

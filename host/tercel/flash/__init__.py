@@ -1,0 +1,1 @@
+"""Firmware files, and putting them on a board through its bootloader."""

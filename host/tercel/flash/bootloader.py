@@ -1,0 +1,93 @@
+"""The host's side of the serial protocol that PX4's and ArduPilot's bootloaders share.
+
+A request is an opcode, its arguments and END. A reply is any data, IN_SYNC and a status.
+"""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tercel.core.errors import TercelError
+
+BAUD = 115_200
+
+_SYNC, _DEVICE, _ERASE, _PROGRAM, _CRC, _BOOT = 0x21, 0x22, 0x23, 0x27, 0x29, 0x30
+_END = 0x20
+_OK = b"\x12\x10"
+_REFUSALS = {
+    b"\x12\x11": "its flash did not read back correctly",
+    b"\x12\x13": "it rejected the request",
+    b"\x12\x14": "its chip has the 1 MB flash erratum",
+}
+_BLOCK = 252
+_PROBE_SECONDS, _REPLY_SECONDS, _CRC_SECONDS, _ERASE_SECONDS = 0.3, 2.0, 10.0, 60.0
+
+
+class BootloaderError(TercelError):
+    """The bootloader fell silent, refused a request or answered out of turn."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    protocol: int
+    board_id: int
+    board_revision: int
+    capacity: int
+
+
+def flash_crc(image: bytes, capacity: int) -> int:
+    """CRC-32 from 0 with no final inversion, over the image and the erased flash after it."""
+    return zlib.crc32(image.ljust(capacity, b"\xff"), 0xFFFF_FFFF) ^ 0xFFFF_FFFF
+
+
+class Bootloader:
+    """Talks through anything that behaves like a pyserial port."""
+
+    def __init__(self, port: Any) -> None:
+        self._port = port
+
+    def probe(self) -> Identity | None:
+        """Asks who is there, which also keeps a bootloader from starting its application.
+
+        Both bootloaders insist on this exchange before they erase. An autopilot ignores it.
+        """
+        self._port.timeout = 0
+        self._port.read(2**16)
+        try:
+            self._ask(_SYNC, seconds=_PROBE_SECONDS)
+            return Identity(*(self._ask(_DEVICE, bytes([item]), size=4) for item in (1, 2, 3, 4)))
+        except BootloaderError:
+            return None
+
+    def erase(self) -> None:
+        self._ask(_ERASE, seconds=_ERASE_SECONDS)
+
+    def program(self, image: bytes, progress: Callable[[float], None]) -> None:
+        # One block at a time: PX4's receive buffer holds 255 bytes and drops the rest.
+        for start in range(0, len(image), _BLOCK):
+            block = image[start : start + _BLOCK]
+            self._ask(_PROGRAM, bytes([len(block)]) + block)
+            progress((start + len(block)) / len(image))
+
+    def crc(self) -> int:
+        return self._ask(_CRC, size=4, seconds=_CRC_SECONDS)
+
+    def boot(self) -> None:
+        """Writes the withheld start of an upload, whole or not, and starts the application."""
+        self._ask(_BOOT)
+
+    def _ask(
+        self, opcode: int, arguments: bytes = b"", size: int = 0, seconds: float = _REPLY_SECONDS
+    ) -> int:
+        if self._port.timeout != seconds:
+            self._port.timeout = seconds
+        # One write, because the bootloader waits only 2 ms for END.
+        self._port.write(bytes([opcode, *arguments, _END]))
+        reply = self._port.read(size + 2)
+        if reply[size:] == _OK:
+            return int.from_bytes(reply[:size], "little")
+        if not reply:
+            raise BootloaderError(f"the bootloader did not answer within {seconds:g} s")
+        cause = _REFUSALS.get(reply, f"its answer ({reply.hex(' ')}) made no sense")
+        raise BootloaderError(f"the bootloader gave up: {cause}")

@@ -1,0 +1,40 @@
+"""Turns a board's image into the files that flashers and ground stations take."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from tercel.core.boards import find_board
+from tercel.core.errors import InputError
+from tercel.flash.elf import flatten, overwrite_start
+from tercel.flash.firmware import MAGIC, pack
+from tercel.flash.stamp import STAMP_END, build_id, stamp
+
+
+@dataclass(frozen=True)
+class Build:
+    board: str
+    build_id: str
+    image_size: int
+    files: list[Path]
+
+
+def build(board: str = "fmuv5", out: str | Path = ".") -> Build:
+    """Writes tercel-BOARD.px4, .apj, .bin and .elf, all with the same stamped image.
+
+    A board with no bootloader gets only the last two.
+    """
+    found = find_board(board.lower())
+    elf = found.image.read_bytes()
+    image = stamp(flatten(elf).data, found.board_id or 0)
+    contents = {".bin": image, ".elf": overwrite_start(elf, image[:STAMP_END])}
+    if found.board_id is not None:
+        packed = {suffix: pack(image, found, suffix, version("tercel")) for suffix in MAGIC}
+        contents = packed | contents
+    if Path(out).is_file():
+        raise InputError(f"{out} is a file. Give a folder for the firmware files.")
+    Path(out).mkdir(parents=True, exist_ok=True)
+    files = {Path(out, f"tercel-{found.name}{suffix}"): data for suffix, data in contents.items()}
+    for path, data in files.items():
+        path.write_bytes(data)
+    return Build(found.name, build_id(image), len(image), list(files))
