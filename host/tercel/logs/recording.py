@@ -1,0 +1,65 @@
+"""One Tercel flight, or a run of its ticks, in memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.table import ATTITUDE_LAWS, INPUT, OUTPUT, Law, Record
+
+AXES = 3
+
+
+@dataclass
+class Recording:
+    """Row i of every array belongs to tick i. The first row is the first tick after arming."""
+
+    rate_hz: float
+    parameters: dict[str, float]
+    inputs: NDArray[np.void]
+    outputs: NDArray[np.void]
+    truth: dict[str, NDArray[np.floating]] = field(default_factory=dict)
+    """What only a simulator knows, in SI units, as the tick's sensors were sampled. The report
+    draws `attitude` (n, 4), `rate`, `position`, `position_setpoint`, `wind` and `disturbance`
+    (n, 3); any other name is logged too."""
+    info: dict[str, Any] = field(default_factory=dict)
+    """Anything that JSON can hold. The report reads `scenario`, `airframe`, `target`, `hardware`
+    (host, emulated or real), `seed`, `window_s` (the scoring window's start and end), `failure`
+    (why the flight stopped early) and the figures that `tercel fly --json` prints."""
+    input_record: Record = INPUT
+    """The layout of `inputs`. A log from another version brings its own, as it does its laws."""
+    output_record: Record = OUTPUT
+    laws: dict[int, Law] = field(
+        default_factory=lambda: {law.id: law for law in ATTITUDE_LAWS.values()}
+    )
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def time(self) -> NDArray[np.float64]:
+        """Seconds since the first tick."""
+        return np.arange(len(self)) / self.rate_hz
+
+    @property
+    def law(self) -> Law | None:
+        """The attitude law that was asked for. `outputs["law"]` says which one ran."""
+        return self.laws.get(int(self.parameters.get("ATT_LAW", 0)))
+
+    def input(self, name: str) -> NDArray[np.float64]:
+        return self.input_record.decode(self.inputs, name)
+
+    def output(self, name: str) -> NDArray[np.float64]:
+        return self.output_record.decode(self.outputs, name)
+
+    def diagnostics(self) -> dict[str, NDArray[np.float64]]:
+        """The law's internals by name, (n, 3) each. They are NaN while another law is flying."""
+        law = self.law
+        if law is None:
+            return {}
+        raw, running = self.outputs["diagnostics"], self.outputs["law"] == law.id
+        return {
+            name: np.where(running[:, None], signal.decode(raw[:, i * AXES :][:, :AXES]), np.nan)
+            for i, (name, signal) in enumerate(law.diagnostics.items())
+        }
