@@ -1,0 +1,77 @@
+/* All that a driver sees of the processor. Each board implements these functions once.
+ *
+ * Drivers run in one thread. Only an SPI or I2C transfer waits, and it gives up at a time limit. */
+#ifndef TC_DRIVERS_PORT_H
+#define TC_DRIVERS_PORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Since start-up. It wraps after 71 minutes, so compare only differences. */
+uint32_t tc_port_microseconds(void);
+
+/* ---- Pins. TC_PIN('F', 2) is PF2, and 0 is no pin. */
+typedef uint16_t tc_pin;
+#define TC_PIN(port, number) ((tc_pin)(0x100 | ((port) - 'A') << 4 | (number)))
+
+typedef enum { TC_PULL_NONE, TC_PULL_UP, TC_PULL_DOWN } tc_pull;
+
+/* Makes the pin a push-pull output, at `high` from its first instant. */
+void tc_port_pin_output(tc_pin pin, bool high);
+void tc_port_pin_input(tc_pin pin, tc_pull pull);
+void tc_port_pin_write(tc_pin pin, bool high);
+bool tc_port_pin_read(tc_pin pin);
+
+/* ---- SPI, as master in mode 3. `number` is the processor's own: 1 for SPI1. */
+typedef struct {
+    uint8_t number;
+    tc_pin clock, in, out;
+} tc_spi_bus;
+
+void tc_port_spi_open(const tc_spi_bus *bus);
+/* Lowers `select`, replaces each octet with the one received, and raises `select`. The clock is
+ * the fastest that is not above `hertz`. False at the time limit. */
+bool tc_port_spi_exchange(const tc_spi_bus *bus, tc_pin select, uint32_t hertz, uint8_t *octets,
+                          size_t count);
+
+/* ---- I2C, as master at no more than 400 kHz. */
+typedef struct {
+    uint8_t number;
+    tc_pin clock, data;
+} tc_i2c_bus;
+
+void tc_port_i2c_open(const tc_i2c_bus *bus);
+/* Writes at least one octet to a 7-bit address, then reads `in_count` after a repeated start.
+ * False without an acknowledgement, or at the time limit. */
+bool tc_port_i2c_transfer(const tc_i2c_bus *bus, uint8_t address, const uint8_t *out,
+                          size_t out_count, uint8_t *in, size_t in_count);
+
+/* ---- UARTs, 8N1. Each keeps at least 256 received octets between reads. */
+typedef enum { TC_UART_IO, TC_UART_GPS, TC_UART_RECEIVER } tc_uart;
+
+/* Opens the UART, or changes its rate. */
+void tc_port_uart_open(tc_uart uart, uint32_t baud);
+size_t tc_port_uart_read(tc_uart uart, uint8_t *octets, size_t capacity);
+/* Sends up to 128 octets with no gap between them. False, and nothing is sent, while an earlier
+ * write is still going out. */
+bool tc_port_uart_write(tc_uart uart, const uint8_t *octets, size_t count);
+
+/* ---- ADC. One conversion runs at a time, while the caller does something else. */
+typedef struct {
+    tc_pin pin;
+    uint8_t channel;
+} tc_adc_input;
+
+/* False while the converter is still powering up; call again on a later tick. */
+bool tc_port_adc_start(tc_adc_input input);
+/* False until the conversion has ended. 65536 would be the 3.3 V reference. */
+bool tc_port_adc_result(uint16_t *share);
+
+/* ---- PWM on the AUX pins, which stay low until a width is written. */
+enum { TC_PORT_PWM_HERTZ = 400 };
+
+/* `output` is 0 for AUX 1. A width of 0 stops the pulses. */
+void tc_port_pwm_write(unsigned output, uint16_t microseconds);
+
+#endif
