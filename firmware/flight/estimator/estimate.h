@@ -1,0 +1,26 @@
+/* What the rest of the firmware knows of the vehicle's motion, and how far to trust it. */
+#ifndef TC_FLIGHT_ESTIMATOR_ESTIMATE_H
+#define TC_FLIGHT_ESTIMATOR_ESTIMATE_H
+
+#include "math/vector.h"
+#include "tables/records.h"
+
+typedef struct {
+    int32_t rates[3];          /* rad/s, Q25, body frame; calibrated, less bias, unfiltered */
+    int32_t specific_force[3]; /* m/s^2, Q22, body frame; likewise */
+    int32_t attitude[4];       /* Q30, body to world */
+    tc_rotation rotation;      /* the same attitude */
+    int32_t position[3];       /* m, Q16, world frame; while armed and valid, it never jumps */
+    int32_t velocity[3];       /* m/s, Q22, world frame */
+    uint16_t valid;            /* TC_VALID_ bits */
+    uint16_t faults;           /* TC_ESTIMATOR_FAULT_ bits */
+} tc_estimate;
+
+/* Why the estimate lacks one of the `needed` TC_VALID_ bits, in at most 40 characters. NULL if it
+ * has them all. */
+const char *tc_estimate_objection(const tc_estimate *estimate, uint16_t needed);
+
+/* The gravest of some TC_ESTIMATOR_FAULT_ bits, in at most 40 characters. NULL if there is none. */
+const char *tc_estimator_fault_text(uint16_t faults);
+
+#endif
