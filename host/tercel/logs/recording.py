@@ -11,6 +11,16 @@ from tercel.core.table import ATTITUDE_LAWS, INPUT, OUTPUT, Law, Record
 AXES = 3
 
 
+@dataclass(frozen=True, order=True)
+class Flaw:
+    """Something wrong with the stored copy of a flight, found while reading it."""
+
+    tick: int
+    signal: str
+    """The altered value, such as `input.gyro[1]`. Empty if ticks are missing instead."""
+    text: str
+
+
 @dataclass
 class Recording:
     """Row i of every array belongs to tick i. The first row is the first tick after arming."""
@@ -33,6 +43,7 @@ class Recording:
     laws: dict[int, Law] = field(
         default_factory=lambda: {law.id: law for law in ATTITUDE_LAWS.values()}
     )
+    flaws: list[Flaw] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -63,3 +74,16 @@ class Recording:
             name: np.where(running[:, None], signal.decode(raw[:, i * AXES :][:, :AXES]), np.nan)
             for i, (name, signal) in enumerate(law.diagnostics.items())
         }
+
+
+def words(rows: NDArray[np.void]) -> NDArray[np.int32]:
+    """Records as a plain table, with one column for each of `word_names`."""
+    return np.ascontiguousarray(rows).view("<i4").reshape(len(rows), rows.dtype.itemsize // 4)
+
+
+def word_names(record: Record) -> list[str]:
+    return [
+        f.name if f.count == 1 else f"{f.name}[{i}]"
+        for f in record.fields.values()
+        for i in range(f.count)
+    ]

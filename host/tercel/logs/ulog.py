@@ -1,0 +1,293 @@
+"""Writes a flight as a ULog and reads it back. docs/logs.md describes the topics."""
+
+import json
+import struct
+from dataclasses import asdict
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pyulog import ULog
+
+from tercel.core.errors import InputError
+from tercel.core.table import PARAMETERS, Field, Law, Record
+from tercel.logs.recording import Flaw, Recording, word_names, words
+
+FORMAT_VERSION = 1
+"""Rises only when an older reader would misread a log. New fields and topics do not raise it."""
+
+_TYPE_NAMES = {"<i4": "int32_t", "<u8": "uint64_t", "<f4": "float"}
+_MESSAGE_HEADER = [("_size", "<u2"), ("_type", "u1"), ("_id", "<u2")]
+_TICKS_PER_WRITE = 2048
+_TEXT_PER_MESSAGE = 4000
+
+_Topics = dict[str, dict[str, NDArray[Any]]]
+
+
+class FlightWriter:
+    """Appends a flight to a new file. What `append` has written survives a kill or a full disk."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._file = Path(path).open("xb")  # noqa: SIM115
+        self._ticks = 0
+        self._rate_hz = 0.0
+        self._row: np.dtype[np.void] | None = None
+        self._torn = False
+
+    def append(self, chunk: Recording) -> None:
+        """Adds the next ticks. The first chunk also supplies the parameters, layout and info."""
+        topics = _topics(chunk)
+        if self._row is None:
+            self._row, self._rate_hz = _row_dtype(topics), chunk.rate_hz
+            self._write(_definitions(chunk, self._row))
+        for start in range(0, len(chunk), _TICKS_PER_WRITE):
+            rows = np.empty(min(_TICKS_PER_WRITE, len(chunk) - start), self._row)
+            _fill(rows, topics, start, _timestamps(self._ticks, len(rows), self._rate_hz))
+            self._write(rows.view(np.uint8).data)
+            self._write(_message("S", ULog.SYNC_BYTES))
+            self._ticks += len(rows)
+
+    def note(self, info: dict[str, Any]) -> None:
+        """Adds to the info, for what is known only after some ticks: figures, or a failure."""
+        if self._row is not None:
+            now = int(_timestamps(self._ticks, 1, self._rate_hz)[0])
+            self._write(_notes(info, now))
+
+    def close(self) -> None:
+        with self._file:
+            if self._row is not None:
+                self._write(_keyed("I", "uint64_t tercel_ticks", struct.pack("<Q", self._ticks)))
+
+    def _write(self, octets: bytes | memoryview) -> None:
+        # Anything written after half a message would be read as its other half.
+        if not self._torn:
+            self._torn = True
+            self._file.write(octets)
+            self._file.flush()
+            self._torn = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def write_flight(path: str | PathLike[str], recording: Recording) -> None:
+    with FlightWriter(path) as log:
+        log.append(recording)
+
+
+def checksum(table: NDArray[np.int32]) -> NDArray[np.uint64]:
+    """One number per row. The weights are odd, so a change to any one word changes it."""
+    index = np.arange(1, table.shape[1] + 1, dtype=np.uint64)
+    weights = index ** np.uint64(3) * np.uint64(0x9E3779B97F4A7C15) | np.uint64(1)
+    return np.einsum("ij,j->i", table.view(np.uint32), weights, dtype=np.uint64)
+
+
+def _topics(chunk: Recording) -> _Topics:
+    topics: _Topics = {}
+    for topic, rows in ("tercel_input", chunk.inputs), ("tercel_output", chunk.outputs):
+        topics[topic] = {name: rows[name] for name in rows.dtype.names or ()}
+        topics[topic]["checksum"] = checksum(words(rows))
+    # The rest is in floats, under PX4's names where it has one, for other people's plotters.
+    topics |= {
+        "tercel_truth": dict(chunk.truth),
+        "tercel_law": dict(chunk.diagnostics()),
+        "vehicle_attitude": {"q": chunk.input("attitude")},
+        "vehicle_attitude_setpoint": {"q_d": chunk.output("reference")},
+        "vehicle_angular_velocity": {"xyz": chunk.input("gyro")},
+        "actuator_motors": {"control": chunk.output("motors")},
+    }
+    return {topic: columns for topic, columns in topics.items() if columns}
+
+
+def _row_dtype(topics: _Topics) -> np.dtype[np.void]:
+    """One tick in the file: a data message for each topic, back to back."""
+
+    def message(topic: str) -> list[Any]:
+        exact = topic in ("tercel_input", "tercel_output")
+        fields = [(n, v.dtype if exact else "<f4", v.shape[1:]) for n, v in topics[topic].items()]
+        return [*_MESSAGE_HEADER, ("timestamp", "<u8"), *fields]
+
+    return np.dtype([(topic, message(topic)) for topic in topics])
+
+
+def _timestamps(first_tick: int, count: int, rate_hz: float) -> NDArray[np.uint64]:
+    return np.rint(np.arange(first_tick, first_tick + count) * (1e6 / rate_hz)).astype(np.uint64)
+
+
+def _fill(rows: NDArray[np.void], topics: _Topics, start: int, stamps: NDArray[np.uint64]) -> None:
+    for index, (topic, columns) in enumerate(topics.items()):
+        messages = rows[topic]
+        messages["_size"], messages["_type"] = messages.dtype.itemsize - 3, ord("D")
+        messages["_id"], messages["timestamp"] = index, stamps
+        with np.errstate(over="ignore"):  # A diverged plant may leave float32's range.
+            for name, values in columns.items():
+                messages[name] = values[start : start + len(rows)]
+
+
+def _message(kind: str, body: bytes) -> bytes:
+    return struct.pack("<HB", len(body), ord(kind)) + body
+
+
+def _keyed(kind: str, key: str, value: bytes, prefix: bytes = b"") -> bytes:
+    return _message(kind, prefix + bytes([len(key)]) + key.encode() + value)
+
+
+def _json_messages(key: str, value: object) -> bytes:
+    def plain(item: Any) -> Any:
+        return item.tolist() if isinstance(item, np.generic | np.ndarray) else str(item)
+
+    text = json.dumps(value, default=plain).encode()
+    pieces = [text[i : i + _TEXT_PER_MESSAGE] for i in range(0, len(text), _TEXT_PER_MESSAGE)]
+    return b"".join(
+        _keyed("M", f"char[{len(piece)}] {key}", piece, prefix=bytes([index > 0]))
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _notes(info: dict[str, Any], timestamp: int) -> bytes:
+    octets = _json_messages("tercel_info", info)
+    if failure := info.get("failure"):
+        text = str(failure)[:_TEXT_PER_MESSAGE].encode()
+        octets += _message("L", struct.pack("<cQ", b"3", timestamp) + text)  # Level 3 is an error.
+    return octets
+
+
+def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
+    parts = [ULog.HEADER_BYTES + struct.pack("<BQ", 1, 0), _message("B", bytes(40))]
+    for topic in row.names or ():
+        fields = [(n, row[topic][n]) for n in row[topic].names or () if not n.startswith("_")]
+        text = "".join(
+            f"{_TYPE_NAMES[kind.base.str]}{list(kind.shape) or ''} {name};" for name, kind in fields
+        )
+        parts.append(_message("F", f"{topic}:{text}".encode()))
+    for key, text in ("sys_name", "Tercel"), ("ver_sw", version("tercel")):
+        parts.append(_keyed("I", f"char[{len(text)}] {key}", text.encode()))
+    parts.append(_keyed("I", "int32_t tercel_format", struct.pack("<i", FORMAT_VERSION)))
+    layout = {
+        "rate_hz": first.rate_hz,
+        "input": [asdict(field) for field in first.input_record.fields.values()],
+        "output": [asdict(field) for field in first.output_record.fields.values()],
+        "laws": [asdict(law) for law in first.laws.values()],
+    }
+    parts.append(_json_messages("tercel_layout", layout))
+    # Defaults are written too, so the log still replays after one of them changes.
+    parameters = {name: row.default for name, row in PARAMETERS.items()} | first.parameters
+    parts += [_keyed("P", f"float {name}", struct.pack("<f", x)) for name, x in parameters.items()]
+    for index, topic in enumerate(row.names or ()):
+        parts.append(_message("A", struct.pack("<BH", 0, index) + topic.encode()))
+    return b"".join(parts) + _notes(first.info, 0)
+
+
+def read_flight(path: str | PathLike[str]) -> Recording:
+    """Reads a flight as far as its first missing tick. `flaws` says what is wrong with the file."""
+    log = ULog(str(path), ["tercel_input", "tercel_output", "tercel_truth"])
+    found = log.msg_info_dict.get("tercel_format")
+    if found is None:
+        raise InputError(f"{path} is a ULog, but not of a Tercel flight.")
+    if found > FORMAT_VERSION:
+        raise InputError(f"{path} is in Tercel's log format {found}. Upgrade Tercel to read it.")
+    layout = _json_notes(log, "tercel_layout")
+    topics = {data.name: data.data for data in log.data_list}
+    if not layout or not {"tercel_input", "tercel_output"} <= topics.keys():
+        raise InputError(
+            f"{path} holds no complete tick: it was cut short or its start is damaged."
+        )
+    ticks = min(_unbroken(columns["timestamp"], layout["rate_hz"]) for columns in topics.values())
+    inputs, outputs = (
+        Record(f"flight_{side}", {row["name"]: Field(**row) for row in layout[side]})
+        for side in ("input", "output")
+    )
+    recording = Recording(
+        rate_hz=layout["rate_hz"],
+        parameters=dict(log.initial_parameters),
+        inputs=_records(topics["tercel_input"], inputs, ticks),
+        outputs=_records(topics["tercel_output"], outputs, ticks),
+        truth=_truth(topics.get("tercel_truth", {}), ticks),
+        info=_json_notes(log, "tercel_info"),
+        input_record=inputs,
+        output_record=outputs,
+        laws={row["id"]: _law(row) for row in layout["laws"]},
+    )
+    recording.flaws = sorted(
+        _altered("input", inputs, recording.inputs, topics["tercel_input"]["checksum"])
+        + _altered("output", outputs, recording.outputs, topics["tercel_output"]["checksum"])
+        + _missing(ticks, log.msg_info_dict.get("tercel_ticks"))
+    )
+    return recording
+
+
+def _json_notes(log: ULog, key: str) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for pieces in log.msg_info_multiple_dict.get(key, []):
+        try:
+            merged |= json.loads("".join(pieces))
+        except ValueError:
+            continue  # A note cut short must not cost the ticks.
+    return merged
+
+
+def _law(row: dict[str, Any]) -> Law:
+    signals = {name: Field(**signal) for name, signal in row["diagnostics"].items()}
+    return Law(row["name"], row["stage"], row["id"], row["help"], signals)
+
+
+def _unbroken(stamps: NDArray[np.uint64], rate_hz: float) -> int:
+    wrong = stamps != _timestamps(0, len(stamps), rate_hz)
+    return int(wrong.argmax()) if wrong.any() else len(stamps)
+
+
+def _records(columns: dict[str, NDArray[Any]], record: Record, ticks: int) -> NDArray[np.void]:
+    table = np.stack([columns[name][:ticks] for name in word_names(record)], axis=1)
+    return table.view(record.dtype).reshape(ticks)
+
+
+def _truth(columns: dict[str, NDArray[Any]], ticks: int) -> dict[str, NDArray[np.floating]]:
+    truth = {}
+    for name in dict.fromkeys(key.partition("[")[0] for key in columns if key != "timestamp"):
+        if name in columns:
+            truth[name] = columns[name][:ticks].copy()
+        else:
+            keys = [key for key in columns if key.startswith(f"{name}[")]
+            truth[name] = np.stack([columns[key][:ticks] for key in keys], axis=1)
+    return truth
+
+
+def _altered(
+    side: str, record: Record, rows: NDArray[np.void], stored: NDArray[np.uint64]
+) -> list[Flaw]:
+    """The first record that fails its checksum, and the bit to blame if one bit explains it."""
+    table = words(rows)
+    wrong = np.flatnonzero(checksum(table) != stored[: len(rows)])
+    if not len(wrong):
+        return []
+    tick, width = int(wrong[0]), table.shape[1]
+    flips = np.kron(np.eye(width, dtype=np.uint32), np.uint32(1) << np.arange(32, dtype=np.uint32))
+    cures = np.flatnonzero(checksum(table[tick] ^ flips.T.view(np.int32)) == stored[tick])
+    signal, cause = side, f"the {side} record fails its checksum"
+    if len(cures):
+        word, bit = divmod(int(cures[0]), 32)
+        signal = f"{side}.{word_names(record)[word]}"
+        cause = f"bit {bit} of {signal} is flipped"
+    others = f" {len(wrong) - 1} later {side} records are altered too." if len(wrong) > 1 else ""
+    return [
+        Flaw(tick, signal, f"At tick {tick}, {cause}: the log changed after the flight.{others}")
+    ]
+
+
+def _missing(ticks: int, written: int | None) -> list[Flaw]:
+    if written is None:
+        return [Flaw(ticks, "", f"The log breaks off after {ticks} ticks: it was cut short.")]
+    if written != ticks:
+        return [
+            Flaw(ticks, "", f"Tick {ticks} of {written} is damaged; only those before it count.")
+        ]
+    return []
