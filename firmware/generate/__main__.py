@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from generate import declarations, lookup_tables, table
+from generate import declarations, lookup_tables, mavlink, table
 
 
 def main(folder: Path) -> None:
@@ -11,6 +11,7 @@ def main(folder: Path) -> None:
     files = {
         **declarations.files(declared),
         **lookup_tables.files(),
+        **mavlink.files(declared),
     }
     for stale in {*folder.glob("*/*.*")} - {folder / name for name in files}:
         stale.unlink()

@@ -1,0 +1,63 @@
+/* The octets of one MAVLink port. The board fills `received` and drains `sending`, by DMA or by
+ * hand, from the same thread that calls the autopilot. */
+#ifndef TC_LINK_CHANNEL_H
+#define TC_LINK_CHANNEL_H
+
+#include "link/frame.h"
+
+enum { TC_RECEIVE_SIZE = 2048, TC_SEND_SIZE = 1024 };
+
+typedef struct {
+    /* Set by the board: what the port can carry (baud / 10), or 0 while it is not in use. */
+    uint32_t octets_per_second;
+
+    /* A ring of TC_RECEIVE_SIZE. The rest is where a frame that wraps is made whole. */
+    tc_octet received[TC_RECEIVE_SIZE + TC_FRAME_MAX];
+    size_t write_at; /* set by a board with circular DMA: where the next octet will land */
+    size_t read_at;
+
+    /* Frames never wrap: the one that passes TC_SEND_SIZE sets `lap_end` and ends the lap. */
+    tc_octet sending[TC_SEND_SIZE + TC_FRAME_MAX];
+    size_t send_from, send_to, lap_end;
+    tc_sender sender;
+} tc_channel;
+
+/* For a port without circular DMA: takes as many octets as there is room for, and says how many. */
+size_t tc_channel_receive(tc_channel *channel, const tc_octet *octets, size_t count);
+size_t tc_channel_receive_room(const tc_channel *channel);
+
+/* Points to the next run of octets to send and returns its length. They stay in place until
+ * tc_channel_sent() releases them. */
+size_t tc_channel_pending(const tc_channel *channel, const tc_octet **octets);
+void tc_channel_sent(tc_channel *channel, size_t count);
+
+/* The rest is for the link itself. */
+
+TC_INLINE size_t tc_channel_unread(const tc_channel *channel) {
+    return (channel->write_at - channel->read_at) % TC_RECEIVE_SIZE;
+}
+
+TC_INLINE void tc_channel_skip(tc_channel *channel, size_t count) {
+    channel->read_at = (channel->read_at + count) % TC_RECEIVE_SIZE;
+}
+
+/* Drops the oldest octets if DMA is about to overwrite them, and returns true if it did. */
+bool tc_channel_shed(tc_channel *channel);
+
+/* The next `count` unread octets, at most TC_FRAME_MAX, in one piece. */
+const tc_octet *tc_channel_peek(tc_channel *channel, size_t count);
+
+TC_INLINE size_t tc_channel_queued(const tc_channel *channel) {
+    return channel->lap_end + channel->send_to - channel->send_from;
+}
+
+/* Where to write a payload of `length` octets, or NULL if the queue is too full. */
+TC_INLINE tc_octet *tc_channel_reserve(tc_channel *channel, size_t length) {
+    const bool fits = tc_channel_queued(channel) + length + TC_FRAME_OVERHEAD <= TC_SEND_SIZE;
+    return fits ? channel->sending + channel->send_to + TC_HEADER_V2 : NULL;
+}
+
+/* Frames and queues the reserved payload. `row` is the message's id << 8 | CRC extra. */
+void tc_channel_commit(tc_channel *channel, size_t length, uint32_t row);
+
+#endif
