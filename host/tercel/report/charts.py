@@ -1,0 +1,175 @@
+"""Charts as plain Plotly dictionaries, which are far quicker to build than its graph objects."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Chart = dict[str, Any]
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a51a3", "#8c6d31")
+INK = "#1c2530"
+MUTED = "#a3adb8"
+ALARM = "#c62828"
+
+MOST_POINTS = 3000
+"""Per line: more than a screen can show, and few enough that any flight opens at once."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """Lines with the same name share a legend entry. A NaN leaves a gap."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = PALETTE[0]
+    dashed: bool = False
+    markers: bool = False
+    steps: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    label: str
+    lines: Sequence[Line]
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True)
+class Span:
+    """A shaded stretch of the x axis."""
+
+    start: float
+    end: float
+    colour: str = MUTED
+
+
+def column_lines(names: Sequence[str], x: ArrayLike, table: ArrayLike) -> list[Line]:
+    """One line for each column of `table`, in the palette's order."""
+    columns = np.asarray(table).reshape(np.size(x), -1).T
+    return [
+        Line(name, x, column, PALETTE[index % len(PALETTE)])
+        for index, (name, column) in enumerate(zip(names, columns, strict=True))
+    ]
+
+
+def stacked(
+    panels: Sequence[Panel],
+    x_label: str = "",
+    spans: Sequence[Span] = (),
+    panel_height: int = 150,
+) -> Chart:
+    """Panels over one x axis. With no `x_label` it is time, and zooms with the page's others."""
+    height = panel_height * len(panels)
+    layout: dict[str, Any] = _layout(height) | {"hovermode": "x", "meta": {"time": not x_label}}
+    layout["xaxis"] = _axis(x_label or "Time (s)") | {"anchor": f"y{len(panels)}"}
+    layout["shapes"] = [_shading(span) for span in spans]
+    traces: list[dict[str, Any]] = []
+    for index, panel in enumerate(panels, start=1):
+        top, share = 1 - (index - 1) / len(panels), 1 / len(panels)
+        bottom = max(top - share + (14 / height if index < len(panels) else 0), 0)
+        suffix = index if index > 1 else ""
+        layout[f"yaxis{suffix}"] = _axis(panel.label) | {"domain": [bottom, top]}
+        if panel.logarithmic:
+            layout[f"yaxis{suffix}"] |= {"type": "log", "tickformat": ".0e"}
+        traces += [_trace(line, [line.y]) | {"yaxis": f"y{suffix}"} for line in panel.lines]
+    return _chart(traces, layout)
+
+
+def plane(lines: Sequence[Line], x_label: str, y_label: str, height: int = 440) -> Chart:
+    """Paths, with both axes to the same scale."""
+    axes = {"xaxis": _axis(x_label), "yaxis": _axis(y_label) | {"scaleanchor": "x"}}
+    return _chart([_trace(line, [line.x, line.y]) for line in lines], _layout(height) | axes)
+
+
+def bars(values: dict[str, float], label: str, colours: Sequence[str] = PALETTE[:1]) -> Chart:
+    """Horizontal bars, from the top down."""
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": _packed(list(values.values())),
+        "y": [_plain(name) for name in values],
+        "marker": {"color": [colours[i % len(colours)] for i in range(len(values))]},
+        "texttemplate": "%{x:.3~r}",
+        "hoverinfo": "skip",
+    }
+    names = {"type": "category", "autorange": "reversed", "automargin": True, "ticksuffix": " "}
+    layout = _layout(28 * len(values)) | {"xaxis": _axis(label), "yaxis": names}
+    return {"data": [trace], "layout": layout}
+
+
+def extremes(values: NDArray[Any], most: int = MOST_POINTS) -> NDArray[np.intp]:
+    """Indices of at most about `most` samples that keep every peak, trough and gap."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    width = -(-len(values) // (most // 2))
+    table = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
+    picks = [table.argmin(axis=1), table.argmax(axis=1)]
+    if (missing := np.isnan(table)).any():  # Both of those found the gap, not the peaks beside it.
+        picks[1] = np.where(missing, -np.inf, table).argmax(axis=1)
+        picks.append(np.where(missing, np.inf, table).argmin(axis=1))
+    chosen = (np.stack(picks) + np.arange(len(table)) * width).clip(max=len(values) - 1)
+    return np.union1d(chosen, [0, len(values) - 1])
+
+
+def _plain(text: str) -> str:
+    """Plotly reads tags in its labels."""
+    return escape(text, quote=False)
+
+
+def _packed(values: ArrayLike) -> dict[str, str]:
+    with np.errstate(over="ignore"):
+        return {"dtype": "f4", "bdata": b64encode(np.asarray(values, "<f4").tobytes()).decode()}
+
+
+def _trace(line: Line, keep_peaks_of: list[ArrayLike]) -> dict[str, Any]:
+    most = MOST_POINTS // len(keep_peaks_of)
+    kept = np.unique(np.concatenate([extremes(np.asarray(v), most) for v in keep_peaks_of]))
+    style = {"color": line.colour, "width": 1.2, "dash": "4px,3px" if line.dashed else "solid"}
+    return {
+        "name": _plain(line.name),
+        "legendgroup": _plain(line.name),
+        "x": _packed(np.asarray(line.x)[kept]),
+        "y": _packed(np.asarray(line.y)[kept]),
+        "mode": "lines+markers" if line.markers or len(kept) == 1 else "lines",
+        "line": style | {"shape": "hv" if line.steps else "linear"},
+    }
+
+
+def _chart(traces: list[dict[str, Any]], layout: dict[str, Any]) -> Chart:
+    named: set[str] = set()
+    for trace in traces:
+        trace["showlegend"] = trace["name"] not in named
+        named.add(trace["name"])
+    return {"data": traces, "layout": layout | {"showlegend": len(named) > 1}}
+
+
+def _shading(span: Span) -> dict[str, Any]:
+    place = {"type": "rect", "yref": "paper", "x0": span.start, "x1": span.end, "y0": 0, "y1": 1}
+    edge = {"color": span.colour, "width": 1}
+    return place | {"fillcolor": span.colour, "opacity": 0.2, "layer": "below", "line": edge}
+
+
+def _axis(label: str) -> dict[str, Any]:
+    return {
+        "title": {"text": _plain(label), "font": {"size": 12}},
+        "gridcolor": "#edf0f3",
+        "zerolinecolor": "#d5dbe1",
+        "hoverformat": ".5~g",
+        "exponentformat": "e",
+    }
+
+
+def _layout(plot_height: int) -> dict[str, Any]:
+    return {
+        "height": plot_height + 72,
+        "margin": {"l": 64, "r": 12, "t": 30, "b": 42},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "tracegroupgap": 0},
+    }

@@ -1,0 +1,280 @@
+"""The report of one Tercel flight."""
+
+from os import PathLike
+
+import numpy as np
+
+from tercel.core.table import PARAMETERS
+from tercel.logs.recording import Recording
+from tercel.report.charts import (
+    ALARM,
+    INK,
+    MUTED,
+    PALETTE,
+    Line,
+    Panel,
+    Span,
+    column_lines,
+    plane,
+    stacked,
+)
+from tercel.report.page import Page, Tile
+from tercel.report.sections import AXES, Track, add_errors, add_tracking, add_vibration, label
+from tercel.report.signals import Floats
+
+_HARDWARE = {
+    "host": (
+        "Simulated on the host.",
+        "The firmware's flight code ran as a library against a simulated vehicle."
+        " No board was involved, real or emulated.",
+    ),
+    "emulated": (
+        "Emulated board.",
+        "The {target} image ran in an emulator against a simulated vehicle. No real hardware was"
+        " involved, and costs are instructions, not cycles.",
+    ),
+    "real": (
+        "Real board.",
+        "The firmware ran on the board at {target}, against a simulated vehicle.",
+    ),
+}
+_WORLD = ("north", "east", "down")
+_LIMITED = 1e-3
+"""The mixer limited an axis if it fell short by more than this share of the axis's authority."""
+
+
+def write_report(
+    path: str | PathLike[str], flight: Recording, baseline: Recording | None = None
+) -> None:
+    """Draws `flight`, and beside it `baseline`: the same scenario flown by another law."""
+    flight_page(flight, baseline).write(path)
+
+
+def flight_page(
+    flight: Recording, baseline: Recording | None = None, start_s: float = 0, end_s: float = np.inf
+) -> Page:
+    return _Report(flight, baseline, start_s, end_s).page
+
+
+def _name(flight: Recording) -> str:
+    return flight.law.name if flight.law else "an unknown law"
+
+
+class _Report:
+    def __init__(
+        self, flight: Recording, baseline: Recording | None, start_s: float, end_s: float
+    ) -> None:
+        self.flight, self.baseline = flight, baseline
+        self.rows = slice(*np.searchsorted(flight.time, [start_s, end_s]))
+        self.time = flight.time[self.rows]
+        scenario = flight.info.get("scenario")
+        self.page = Page(f"{_name(flight)} flies {scenario or 'a vehicle'}", self._facts())
+        self._add_banners()
+        if len(self.time):
+            self._add_charts()
+        self._add_parameters()
+
+    def _add_charts(self) -> None:
+        self.spans = self._spans()
+        tracks = [self._track(self.flight, PALETTE[0])]
+        if self.baseline is not None:
+            tracks.append(self._track(self.baseline, MUTED))
+        self.page.tiles(self._scores() + self._health(tracks[0]))
+        source = "true" if "attitude" in self.flight.truth else "measured"
+        text = f"The {source} attitude, and the shaped reference that the law was given."
+        add_tracking(self.page, tracks, text, self.spans)
+        unscored = "Grey stretches are not scored." if "window_s" in self.flight.info else ""
+        add_errors(self.page, tracks, unscored, self.spans)
+        self._add_position()
+        self._add_motors()
+        self._add_internals()
+        self._add_disturbances()
+        sensors = {"gyro": "Gyro (rad/s/√Hz)", "accelerometer": "Accelerometer (m/s²/√Hz)"}
+        rate_hz = self.flight.rate_hz
+        add_vibration(
+            self.page, {sensors[n]: (self.flight.input(n)[self.rows], rate_hz) for n in sensors}
+        )
+        self._add_saturations()
+
+    def _facts(self) -> list[str]:
+        flight = self.flight
+        named = [key for key in ("airframe", "target", "feed", "seed") if key in flight.info]
+        facts = [f"{key} {flight.info[key]}" for key in named]
+        seconds = len(flight) / flight.rate_hz
+        facts.append(f"{seconds:g} s, {len(flight):,} ticks at {flight.rate_hz:g} Hz")
+        if "output_digest" in flight.info:
+            facts.append(f"output digest {flight.info['output_digest']}")
+        return facts
+
+    def _add_banners(self) -> None:
+        flight, page = self.flight, self.page
+        if failure := flight.info.get("failure"):
+            page.banner("This flight failed.", str(failure), "bad")
+        if self.baseline is not None and (failure := self.baseline.info.get("failure")):
+            page.banner(f"The flight with {_name(self.baseline)} failed.", str(failure), "warning")
+        for flaw in flight.flaws:
+            page.banner("The log is damaged.", flaw.text, "warning")
+        if flight.law and (taken := np.flatnonzero(flight.outputs["law"] != flight.law.id)).size:
+            text = f"It flew {len(taken):,} ticks, from {taken[0] / flight.rate_hz:g} s."
+            page.banner(f"Another law took over from {flight.law.name}.", text, "warning")
+        unknown = ("Unknown target.", "The log does not say where the firmware ran.")
+        heading, text = _HARDWARE.get(flight.info.get("hardware", ""), unknown)
+        page.banner(heading, text.format(target=flight.info.get("target", "")))
+        if len(self.time) < len(flight):
+            page.banner("An excerpt.", "The scores are the whole flight's.")
+
+    def _spans(self) -> list[Span]:
+        first, last = float(self.time[0]), float(self.time[-1])
+        start, end = self.flight.info.get("window_s", (first, last))
+        unscored = [Span(first, min(start, last)), Span(max(end, first), last)]
+        spans = [span for span in unscored if span.end > span.start]
+        if self.flight.info.get("failure") and self.rows.stop == len(self.flight):
+            spans.append(Span(last - (last - first) / 200, last, ALARM))
+        return spans
+
+    def _track(self, flight: Recording, colour: str) -> Track:
+        attitude = (
+            flight.truth["attitude"] if "attitude" in flight.truth else flight.input("attitude")
+        )
+        rows, reference = self.rows, flight.output("reference")
+        return Track(_name(flight), flight.time[rows], attitude[rows], reference[rows], colour)
+
+    def _scores(self) -> list[Tile]:
+        scores = {
+            "attitude_rms_deg": ("Attitude error, RMS", "deg"),
+            "position_rms_m": ("Position error, RMS", "m"),
+            "activity_pct": ("Actuator activity", "%"),
+        }
+        tiles = [
+            Tile(name, f"{value:.3g}", unit, self._comparison(key, value))
+            for key, (name, unit) in scores.items()
+            if (value := self.flight.info.get(key)) is not None
+        ]
+        if (law := self.flight.info.get("law_instructions_max")) is not None:
+            tick = self.flight.info.get("tick_instructions_max")
+            note = f"{tick:,} for the whole tick" if tick else ""
+            tiles.append(Tile("Law instructions, worst", f"{law:,}", note=note))
+        return tiles
+
+    def _comparison(self, key: str, value: float) -> str:
+        baseline = self.baseline
+        if self.flight.info.get("failure"):
+            return "until it failed"
+        if baseline is None or baseline.info.get("failure") or not baseline.info.get(key):
+            return ""
+        return f"{value / baseline.info[key]:.2f} of {_name(baseline)}'s {baseline.info[key]:.3g}"
+
+    def _health(self, track: Track) -> list[Tile]:
+        assert track.error is not None
+        angles = np.nan_to_num(np.linalg.norm(track.error, axis=1))
+        worst = int(angles.argmax())
+        shortfall = (
+            self.flight.output("torque")[self.rows] - self.flight.output("applied")[self.rows]
+        )
+        limited = 100 * (np.abs(shortfall) > _LIMITED).any(axis=1).mean()
+        count = int(self.flight.outputs["saturations"].max())
+        return [
+            Tile(
+                "Attitude error, peak", f"{angles[worst]:.3g}", "deg", f"at {self.time[worst]:g} s"
+            ),
+            Tile("Mixer at its limit", f"{limited:.3g}", "%", "of the ticks"),
+            Tile("Q-format saturations", f"{count:,}", tone="bad" if count else "good"),
+        ]
+
+    def _add_position(self) -> None:
+        truth = self.flight.truth
+        if "position" not in truth or "position_setpoint" not in truth:
+            return
+        flights = [(self.baseline, MUTED), (self.flight, PALETTE[0])]
+        flown = [(f, colour) for f, colour in flights if f is not None and "position" in f.truth]
+        paths, errors = [], []
+        for flight, colour in flown:
+            position = flight.truth["position"][self.rows]
+            error = position - flight.truth["position_setpoint"][self.rows]
+            paths.append(Line(_name(flight), position[:, 1], position[:, 0], colour))
+            time = flight.time[self.rows]
+            errors.append([Line(_name(flight), time, column, colour) for column in error.T])
+        setpoint = truth["position_setpoint"][self.rows]
+        paths.append(Line("setpoint", setpoint[:, 1], setpoint[:, 0], INK, dashed=True))
+        panels = [
+            Panel(label(f"{axis} error", "m"), lines)
+            for axis, lines in zip(_WORLD, zip(*errors, strict=True), strict=True)
+        ]
+        self.page.section(
+            "Position", "The path seen from above, and how far it is off the setpoint."
+        )
+        self.page.charts(
+            plane(paths, "East (m)", "North (m)", 450), stacked(panels, spans=self.spans)
+        )
+
+    def _add_motors(self) -> None:
+        flight = self.flight
+        motors = flight.output("motors")[
+            self.rows, : int(flight.parameters.get("AF_ROTORS", 0)) or None
+        ]
+        names = [f"motor {number + 1}" for number in range(motors.shape[1])]
+        self.page.section(
+            "Motors",
+            "Commands from 0 to 1, then torques as a share of each axis's authority."
+            " Orange shows where the law asked for more than the mixer could give.",
+        )
+        panel = Panel("Command", column_lines(names, self.time, motors))
+        self.page.charts(stacked([panel], spans=self.spans, panel_height=240))
+        asked, applied = flight.output("torque")[self.rows], flight.output("applied")[self.rows]
+        panels = [
+            Panel(
+                label(f"{axis} torque", ""),
+                [
+                    Line("asked", self.time, asked[:, i], PALETTE[1]),
+                    Line("applied", self.time, applied[:, i]),
+                ],
+            )
+            for i, axis in enumerate(AXES)
+        ]
+        self.page.charts(stacked(panels, spans=self.spans, panel_height=110))
+
+    def _add_internals(self) -> None:
+        law = self.flight.law
+        if law is None or not law.diagnostics:
+            return
+        signals = self.flight.diagnostics()
+        fields = law.diagnostics.values()
+        self.page.section(
+            "Inside the law", " ".join(f"{label(f.name, '')}: {f.help}." for f in fields)
+        )
+        panels = [self._panel(label(f.name, f.unit), AXES, signals[f.name]) for f in fields]
+        self.page.charts(stacked(panels, spans=self.spans))
+
+    def _add_disturbances(self) -> None:
+        truth = self.flight.truth
+        kinds = {"disturbance": ("Torque (N m)", AXES), "wind": ("Wind (m/s)", _WORLD)}
+        panels = [self._panel(*kinds[n], truth[n]) for n in kinds if n in truth and truth[n].any()]
+        if panels:
+            self.page.section("Disturbances", "What the simulator applied. The law is not told.")
+            self.page.charts(*(stacked([panel], spans=self.spans) for panel in panels))
+
+    def _panel(self, name: str, columns: tuple[str, ...], values: Floats) -> Panel:
+        return Panel(name, column_lines(columns, self.time, values[self.rows]))
+
+    def _add_saturations(self) -> None:
+        counts = self.flight.outputs["saturations"]
+        if not counts.any():
+            self.page.section("Saturations", "Every result fitted its Q format.")
+            return
+        first = (counts != 0).argmax() / self.flight.rate_hz
+        self.page.section(
+            "Saturations",
+            f"Results too large for their Q format were clipped, first at {first:g} s. Where the"
+            " count rises, the firmware does not follow the law's equations.",
+        )
+        line = Line("saturations", self.time, counts[self.rows], ALARM, steps=True)
+        self.page.charts(stacked([Panel("Since arming", [line])], spans=self.spans))
+
+    def _add_parameters(self) -> None:
+        meanings = {name: (row.unit, row.help) for name, row in PARAMETERS.items()}
+        rows = [
+            (name, f"{value:.6g}", *meanings.get(name, ("", "")))
+            for name, value in sorted(self.flight.parameters.items())
+        ]
+        self.page.section("Parameters")
+        self.page.table(("Name", "Value", "Unit", "Meaning"), rows, f"All {len(rows)} values")

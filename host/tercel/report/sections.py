@@ -1,0 +1,78 @@
+"""The sections that a flight's report shares with the report of anyone else's log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tercel.report.charts import INK, PALETTE, Line, Panel, Span, column_lines, stacked
+from tercel.report.page import Page
+from tercel.report.signals import Floats, error_degrees, euler_degrees, spectrum
+
+AXES = ("roll", "pitch", "yaw")
+FEWEST_FOR_SPECTRUM = 64
+
+
+@dataclass(frozen=True)
+class Track:
+    """Where a vehicle pointed, and where it was meant to, as quaternions."""
+
+    name: str
+    time: Floats
+    attitude: Floats
+    reference: Floats | None
+    colour: str = PALETTE[0]
+
+    @cached_property
+    def error(self) -> Floats | None:
+        return None if self.reference is None else error_degrees(self.reference, self.attitude)
+
+
+def label(name: str, unit: str) -> str:
+    words = name.replace("_", " ")
+    return words[:1].upper() + words[1:] + (f" ({unit})" if unit else "")
+
+
+def add_tracking(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[Span]) -> None:
+    """The first track is drawn on top, with its reference."""
+    first = tracks[0]
+    drawn = [(t.name, t.time, euler_degrees(t.attitude), t.colour, False) for t in tracks[::-1]]
+    if first.reference is not None:
+        drawn.append(("reference", first.time, euler_degrees(first.reference), INK, True))
+    panels = [
+        Panel(label(axis, "deg"), [Line(n, t, y[:, i], c, dashed) for n, t, y, c, dashed in drawn])
+        for i, axis in enumerate(AXES)
+    ]
+    page.section("Tracking", text)
+    page.charts(stacked(panels, spans=spans))
+
+
+def add_errors(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[Span]) -> None:
+    drawn = [(track, track.error) for track in tracks[::-1] if track.error is not None]
+    if not drawn:
+        return
+    panels = [
+        Panel(label(axis, "deg"), [Line(t.name, t.time, e[:, i], t.colour) for t, e in drawn])
+        for i, axis in enumerate(AXES)
+    ]
+    page.section("Error", f"The turn from the reference to the attitude, in body axes. {text}")
+    page.charts(stacked(panels, spans=spans))
+
+
+def add_vibration(page: Page, sensors: dict[str, tuple[Floats, float]]) -> None:
+    """`sensors` maps the label of an amplitude density to three axes of samples and their rate."""
+    charts, reach = [], []
+    for name, (samples, rate_hz) in sensors.items():
+        if len(samples) >= FEWEST_FOR_SPECTRUM and np.ptp(np.nan_to_num(samples), axis=0).any():
+            lines = column_lines("xyz", *spectrum(samples, rate_hz))
+            panel = Panel(name, lines, logarithmic=True)
+            charts.append(stacked([panel], "Frequency (Hz)", panel_height=230))
+            reach.append(rate_hz / 2)
+    if charts:
+        page.section(
+            "Vibration",
+            f"Spectra of the logged samples. They reach {min(reach):.3g} Hz, half the logging rate;"
+            " anything faster folds back into them.",
+        )
+        page.charts(*charts)

@@ -1,0 +1,55 @@
+"""What reports derive from logged signals. Quaternions are rows, scalar first."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+
+_MOST_WINDOWS = 256
+
+
+def euler_degrees(quaternions: Floats) -> Floats:
+    """Roll, pitch and yaw. An all-zero quaternion gives NaN."""
+    w, x, y, z = _unit(quaternions).T
+    roll = np.arctan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
+    pitch = np.arcsin(np.clip(2 * (w * y - x * z), -1, 1))
+    yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+    return np.degrees(np.stack([roll, pitch, yaw], axis=1))
+
+
+def from_euler(radians: Floats) -> Floats:
+    half = radians.T.astype(np.float64) / 2
+    (cr, cp, cy), (sr, sp, sy) = np.cos(half), np.sin(half)
+    w, x = cr * cp * cy + sr * sp * sy, sr * cp * cy - cr * sp * sy
+    y, z = cr * sp * cy + sr * cp * sy, cr * cp * sy - sr * sp * cy
+    return np.stack([w, x, y, z], axis=1)
+
+
+def error_degrees(reference: Floats, actual: Floats) -> Floats:
+    """The shortest turn from `reference` to `actual`, as a rotation vector in the body frame."""
+    a, b = _unit(reference), _unit(actual)
+    scalar = np.einsum("ij,ij->i", a, b)
+    vector = a[:, :1] * b[:, 1:] - b[:, :1] * a[:, 1:] - np.cross(a[:, 1:], b[:, 1:])
+    sine = np.maximum(np.linalg.norm(vector, axis=1), 1e-30)
+    angle = np.copysign(2 * np.arctan2(sine, np.abs(scalar)), scalar)
+    return np.degrees(vector * (angle / sine)[:, None])
+
+
+def spectrum(samples: Floats, rate_hz: float) -> tuple[Floats, Floats]:
+    """Frequencies, and each column's amplitude density per root hertz, by Welch's method."""
+    length = min(len(samples), max(256, 2 ** int(np.log2(max(rate_hz, 1)))), 4096)
+    starts = np.arange(0, len(samples) - length + 1, length // 2)
+    window = np.hanning(length + 1)[:-1]
+    power = np.zeros((samples.shape[1], length // 2 + 1))
+    pieces = np.lib.stride_tricks.sliding_window_view(np.nan_to_num(samples), length, axis=0)
+    for batch in np.array_split(starts, -(-len(starts) // _MOST_WINDOWS)):
+        centred = pieces[batch] - pieces[batch].mean(axis=2, keepdims=True)
+        power += (np.abs(np.fft.rfft(centred * window)) ** 2).sum(axis=0)
+    density = 2 * power.T / (len(starts) * rate_hz * (window**2).sum())
+    return np.fft.rfftfreq(length, 1 / rate_hz)[1:-1], np.sqrt(density[1:-1])
+
+
+def _unit(quaternions: Floats) -> Floats:
+    rows = quaternions.astype(np.float64)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
