@@ -1,4 +1,4 @@
-"""Look-up tables for firmware/math."""
+"""Look-up tables for firmware/math and the fuzzy network."""
 
 import math
 
@@ -7,6 +7,12 @@ from generate.c_text import header, source
 
 def _fixed(values: list[float], q: int) -> list[int]:
     return [round(value * 2**q) for value in values]
+
+
+def _type_two_grades(x: float) -> list[float]:
+    """Lower, then upper grades in Gaussians of width 0.6 with means within 0.2 of -1, 0 and 1."""
+    distances = [max(abs(x - centre) + shift, 0) for shift in (0.2, -0.2) for centre in (-1, 0, 1)]
+    return [math.exp(-(distance**2) / (2 * 0.6**2)) for distance in distances]
 
 
 TABLES = {
@@ -24,6 +30,11 @@ TABLES = {
         "int32_t",
         "atan(x) in Q29, at 33 points of x in [0, 1]",
         _fixed([math.atan(step / 32) for step in range(33)], 29),
+    ),
+    "it2_grade_table": (
+        "uint16_t",
+        "six membership grades in Q15, at 309 points of x in steps of 1 / 128 about 0",
+        _fixed([grade for step in range(-154, 155) for grade in _type_two_grades(step / 128)], 15),
     ),
     "power_table": (
         "int32_t",

@@ -64,7 +64,9 @@ def load() -> Table:
             table.records[name] = _fields(rows)
         table.enums |= content.get("enums", {})
         if law := content.get("law"):
-            table.laws.append(Law(**law, diagnostics=_fields(content.get("diagnostics", {}))))
+            state = {field.name: field for field in table.records[f"{path.stem}_state"]}
+            signals = [state[name] for name in law["diagnostics"]]
+            table.laws.append(Law(**law | {"diagnostics": signals}))
     table.laws.sort(key=lambda law: (law.stage, law.id))
     return table
 

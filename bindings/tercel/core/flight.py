@@ -1,0 +1,128 @@
+"""The firmware's flight core, on the host."""
+
+import ctypes
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.errors import InputError
+from tercel.core.native import ffi, lib
+from tercel.core.table import OUTPUT, PARAMETERS, Parameter
+
+TICK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)(
+    int(ffi.cast("uintptr_t", ffi.addressof(lib, "tc_flight_tick")))
+)
+"""tc_flight_tick(flight, input, output) by address, in the form that Numba can call."""
+
+_SEARCH_POINTS = 48
+
+
+class ParameterError(InputError):
+    """A parameter is unknown, out of range, or unusable beside the others."""
+
+    def __init__(self, name: str, value: float, allowed: str) -> None:
+        super().__init__(f"{name} = {value:g} is not allowed. Use {allowed}.")
+        self.name, self.value, self.allowed = name, value, allowed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.value, self.allowed)
+
+
+def real32_bits(value: float) -> int:
+    with np.errstate(over="ignore"):
+        return int(np.float32(value).view(np.uint32))
+
+
+class Flight:
+    """One vehicle's flight core, configured and disarmed. Other parameters keep their defaults."""
+
+    def __init__(self, parameters: Mapping[str, float]) -> None:
+        self.pointer: Any = ffi.new("tc_flight *")
+        lib.tc_flight_init(self.pointer)
+        for name, value in parameters.items():
+            self.set(name, value)
+        if (misfit := self._configure()) and self.parameters["AF_ROTORS"]:
+            raise ParameterError(misfit.name, self.parameters[misfit.name], self._room_for(misfit))
+
+    @property
+    def address(self) -> int:
+        return int(ffi.cast("uintptr_t", self.pointer))
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Every parameter, as the firmware holds it."""
+        values = np.frombuffer(ffi.buffer(self.pointer.parameters), dtype=np.float32)
+        return dict(zip(PARAMETERS, values.tolist(), strict=True))
+
+    @property
+    def authority(self) -> NDArray[np.float64]:
+        """The angular acceleration of full torque about each axis, in rad/s^2."""
+        return np.array([x.mantissa * 2.0**x.exponent for x in self.pointer.airframe.authority])
+
+    def set(self, name: str, value: float) -> None:
+        if name not in PARAMETERS:
+            raise ParameterError(name, value, "a parameter that exists")
+        parameter = PARAMETERS[name]
+        verdict = lib.tc_flight_set_parameter(self.pointer, parameter.index, real32_bits(value))
+        if verdict == lib.TC_VERDICT_OUT_OF_RANGE:
+            raise ParameterError(name, value, parameter.allowed)
+        _require(verdict, f"{name} cannot be set")
+
+    def arm(self) -> None:
+        self._configure()
+        _require(lib.tc_flight_arm(self.pointer), "The vehicle cannot arm")
+
+    def tick(self, record: NDArray[np.void] | np.void) -> np.void:
+        """Takes one input record and returns the output record."""
+        return self.run(np.atleast_1d(record))[0]
+
+    def run(self, inputs: NDArray[np.void]) -> NDArray[np.void]:
+        """Ticks once per input record, open loop."""
+        outputs = np.zeros(len(inputs), OUTPUT.dtype)
+        sources = ffi.from_buffer("tc_flight_input[]", np.ascontiguousarray(inputs))
+        targets = ffi.from_buffer("tc_flight_output[]", outputs)
+        tick, flight = lib.tc_flight_tick, self.pointer
+        for index in range(len(inputs)):
+            tick(flight, sources + index, targets + index)
+        return outputs
+
+    def _configure(self) -> Parameter | None:
+        """Derives the settings, and returns the parameter that they could not hold, if any."""
+        while not lib.tc_flight_configure(self.pointer):
+            pass
+        misfit = self.pointer.misfit
+        return None if misfit == lib.TC_NO_MISFIT else list(PARAMETERS.values())[misfit]
+
+    def _room_for(self, parameter: Parameter) -> str:
+        """Asks the firmware itself which values of one parameter suit all the others."""
+
+        def fits(value: float) -> bool:
+            self.set(parameter.name, value)
+            return self._configure() != parameter
+
+        if parameter.name.startswith("AF_ROTOR"):
+            return "four or more rotors, placed and turning so that they can roll, pitch and yaw"
+        low, high = parameter.minimum, parameter.maximum
+        points = np.array(
+            [low, *np.geomspace(low if low > 0 else high * 1e-6, high, _SEARCH_POINTS)]
+        )
+        points = np.clip(points.round() if parameter.whole else points, low, high)
+        good = np.flatnonzero([fits(value) for value in points])
+        if not good.size:
+            return "another airframe or loop rate: no value suits these"
+        ends = []
+        for inside, step in ((good[0], -1), (good[-1], 1)):
+            inner, outer = points[inside], points[np.clip(inside + step, 0, len(points) - 1)]
+            for _ in range(0 if parameter.whole else 16):
+                middle = (inner + outer) / 2
+                inner, outer = (middle, outer) if fits(middle) else (inner, middle)
+            ends.append(inner)
+        span = f"{ends[0]:.4g} to {ends[1]:.4g} {parameter.unit}".rstrip()
+        return f"{span} with this airframe and loop rate"
+
+
+def _require(verdict: int, failure: str) -> None:
+    if verdict != lib.TC_VERDICT_OK:
+        raise InputError(f"{failure}: {ffi.string(lib.tc_verdict_text(verdict)).decode()}.")

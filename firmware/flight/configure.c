@@ -1,0 +1,95 @@
+/* The flight core's parameters, and the settings that follow from them. */
+#include "flight/flight.h"
+
+#include "math/filter.h"
+
+enum {
+    SHAPER_STEP = TC_AIRFRAME_STEPS,
+    FIRST_LAW_STEP,
+    STEP_COUNT = FIRST_LAW_STEP + 3 * TC_ATTITUDE_LAW_COUNT
+};
+
+void tc_flight_init(tc_flight *flight) {
+    *flight = (tc_flight){
+        .attitude_input = {.attitude = {TC_ONE(30)}},
+        .misfit = TC_NO_MISFIT,
+    };
+    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+        flight->parameters[index] = tc_parameter_table[index].initial;
+    }
+    tc_real32_to_fixed(flight->parameters[TC_ATT_LAW], 0, &flight->law);
+}
+
+static bool allows(const tc_parameter_row *row, uint32_t real32, int32_t whole) {
+    const int32_t rank = tc_real32_rank(real32);
+    return rank >= tc_real32_rank(row->minimum) && rank <= tc_real32_rank(row->maximum) &&
+           (!row->whole || rank == tc_real32_rank(tc_real32_from_fixed(whole, 0)));
+}
+
+tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t real32) {
+    if (index >= TC_PARAMETER_COUNT) {
+        return TC_VERDICT_UNKNOWN_PARAMETER;
+    }
+    int32_t whole;
+    tc_real32_to_fixed(real32, 0, &whole);
+    if (!allows(&tc_parameter_table[index], real32, whole) ||
+        (index == TC_ATT_LAW && whole >= TC_ATTITUDE_LAW_COUNT)) {
+        return TC_VERDICT_OUT_OF_RANGE;
+    }
+    if (index == TC_ATT_LAW) {
+        flight->law = whole;
+    } else if (real32 != flight->parameters[index]) {
+        if (flight->armed) {
+            return TC_VERDICT_ARMED;
+        }
+        flight->configured_steps = 0;
+        flight->misfit = TC_NO_MISFIT;
+    }
+    flight->parameters[index] = real32;
+    return TC_VERDICT_OK;
+}
+
+bool tc_flight_configure(tc_flight *flight) {
+    const int step = (int)flight->configured_steps;
+    if (step == STEP_COUNT || flight->misfit != TC_NO_MISFIT) {
+        return true;
+    }
+    tc_setup setup = {
+        .parameters = flight->parameters,
+        .period =
+            tc_real_divide(tc_real_whole(1), tc_real_from_real32(flight->parameters[TC_LOOP_RATE])),
+        .authority = flight->airframe.authority,
+        .misfit = TC_NO_MISFIT,
+    };
+    if (step < TC_AIRFRAME_STEPS) {
+        tc_airframe_configure(&flight->airframe, &setup, step);
+    } else if (step == SHAPER_STEP) {
+        tc_shaper_configure(&flight->shaper, &setup, TC_REF_POLE);
+        flight->trim_share = tc_lag_share(tc_real_ratio(1, 2), setup.period);
+    } else {
+        const int slot = step - FIRST_LAW_STEP;
+        tc_attitude_configure(&flight->attitude, &setup, slot / 3, slot % 3);
+    }
+    flight->misfit = setup.misfit;
+    flight->configured_steps++;
+    return flight->configured_steps == STEP_COUNT || flight->misfit != TC_NO_MISFIT;
+}
+
+tc_verdict tc_flight_arm(tc_flight *flight) {
+    if (tc_real32_rank(flight->parameters[TC_AF_ROTORS]) == 0) {
+        return TC_VERDICT_NO_AIRFRAME;
+    }
+    if (flight->misfit != TC_NO_MISFIT) {
+        return TC_VERDICT_MISFIT;
+    }
+    if (flight->configured_steps != STEP_COUNT) {
+        return TC_VERDICT_CONFIGURING;
+    }
+    flight->starting = flight->starting || !flight->armed;
+    flight->armed = true;
+    return TC_VERDICT_OK;
+}
+
+void tc_flight_disarm(tc_flight *flight) {
+    flight->armed = false;
+}

@@ -1,0 +1,84 @@
+/* The flight tick. */
+#include "flight/flight.h"
+
+#include "math/filter.h"
+#include "math/quaternion.h"
+
+/* Nothing from before arming may reach an output, or a replay could not match. */
+static void start(tc_flight *flight, const tc_flight_input *input) {
+    tc_attitude_input *vehicle = &flight->attitude_input;
+    *vehicle = (tc_attitude_input){.attitude = {TC_ONE(30)}, .airborne = 1};
+    tc_quaternion_accept(vehicle->attitude, input->attitude);
+    tc_shaper_reset(vehicle);
+    tc_copy(flight->setpoint, vehicle->attitude, 4);
+    tc_copy(flight->trim, vehicle->applied, 3);
+    flight->saturations.count = 0;
+}
+
+static void sense(tc_flight *flight, const tc_flight_input *input) {
+    tc_attitude_input *vehicle = &flight->attitude_input;
+    int32_t velocity[3];
+    tc_copy(vehicle->gyro, input->gyro, 3);
+    tc_quaternion_accept(vehicle->attitude, input->attitude);
+    tc_rotation_from_quaternion(&flight->rotation, vehicle->attitude);
+    tc_rotate_back(velocity, &flight->rotation, input->velocity, &flight->saturations);
+    vehicle->airspeed[0] = velocity[1];
+    vehicle->airspeed[1] = tc_subtract(0, velocity[0], &flight->saturations);
+    vehicle->tilt[0] = flight->rotation.rows[2][1];
+    vehicle->tilt[1] = -flight->rotation.rows[2][0];
+}
+
+void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
+    if (flight->starting) {
+        start(flight, input);
+    }
+    sense(flight, input);
+    tc_quaternion_accept(flight->setpoint, input->setpoint_attitude);
+    tc_shaper_step(&flight->shaper, &flight->attitude_input, flight->setpoint,
+                   &flight->saturations);
+    flight->attitude_input.thrust = input->setpoint_thrust;
+}
+
+/* A law that takes over inherits the torque that has held the vehicle lately, not the last
+ * command, which may be the very fault that it is replacing. */
+static void control(tc_flight *flight, int32_t torque[3]) {
+    if (flight->starting || flight->law != flight->attitude.state.law) {
+        tc_attitude_input trimmed = flight->attitude_input;
+        tc_copy(trimmed.applied, flight->trim, 3);
+        tc_attitude_reset(&flight->attitude, flight->law, &trimmed, &flight->saturations);
+    }
+    tc_attitude_step(&flight->attitude, &flight->attitude_input, torque, &flight->saturations);
+}
+
+void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output) {
+    tc_attitude_input *vehicle = &flight->attitude_input;
+    tc_mix mix;
+    tc_mixer_mix(&flight->airframe.mixer, torque, vehicle->thrust, &mix);
+    for (int axis = 0; axis < 3; axis++) {
+        vehicle->applied[axis] = mix.torque[axis];
+        vehicle->shortfall[axis] = torque[axis] - mix.torque[axis];
+        flight->trim[axis] = tc_lag(flight->trim[axis], mix.torque[axis], flight->trim_share);
+    }
+    vehicle->tick = (int32_t)(((uint32_t)vehicle->tick + 1U) % TC_TICK_CYCLE);
+    flight->starting = false;
+
+    tc_copy(output->motors, mix.motors, TC_MAX_ROTORS);
+    tc_copy(output->reference, vehicle->reference, 4);
+    tc_copy(output->torque, torque, 3);
+    tc_copy(output->applied, mix.torque, 3);
+    output->thrust = mix.thrust;
+    output->law = flight->law;
+    output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
+}
+
+void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_output *output) {
+    if (!flight->armed) {
+        *output = (tc_flight_output){.law = flight->law};
+        return;
+    }
+    int32_t torque[3];
+    tc_flight_guide(flight, input);
+    control(flight, torque);
+    tc_flight_actuate(flight, torque, output);
+    tc_attitude_diagnose(&flight->attitude, output->diagnostics);
+}

@@ -1,0 +1,53 @@
+/* The flight core: parameters in, then one tick from sensors to motors.
+ *
+ * It knows nothing of boards, links or clocks. The simulator and every image call these same
+ * functions, and get the same bits. */
+#ifndef TC_FLIGHT_FLIGHT_H
+#define TC_FLIGHT_FLIGHT_H
+
+#include "flight/airframe.h"
+#include "flight/shaper.h"
+#include "flight/verdict.h"
+#include "laws/attitude.h"
+#include "math/vector.h"
+
+typedef struct {
+    bool armed;
+    bool starting; /* the next tick resets the laws onto the vehicle */
+    tc_saturations saturations;
+    int32_t law;                      /* the attitude law that should fly */
+    int32_t setpoint[4];              /* Q30: the last usable attitude setpoint */
+    tc_rotation rotation;             /* of the attitude below */
+    tc_attitude_input attitude_input; /* the vehicle and its reference, as the law sees them */
+    int32_t trim[3];                  /* Q27: the applied torque, averaged over about 0.5 s */
+    int32_t trim_share;               /* Q31 */
+    tc_shaper shaper;
+    tc_airframe airframe;
+    tc_attitude attitude;
+
+    int32_t configured_steps;
+    int32_t misfit; /* the parameter behind TC_VERDICT_MISFIT, or TC_NO_MISFIT */
+    uint32_t parameters[TC_PARAMETER_COUNT]; /* REAL32 bit patterns */
+} tc_flight;
+
+/* Default parameters, no airframe, disarmed. */
+void tc_flight_init(tc_flight *flight);
+
+/* While armed, only ATT_LAW can be set. */
+tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t real32);
+
+/* Derives a bounded slice of the settings from the parameters. True when nothing is left to do. */
+bool tc_flight_configure(tc_flight *flight);
+
+tc_verdict tc_flight_arm(tc_flight *flight);
+void tc_flight_disarm(tc_flight *flight);
+
+/* One period of the loop. Disarmed, the motors are 0. */
+void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_output *output);
+
+/* The tick before and after its attitude law, for a caller that brings its own law. The first
+ * fills attitude_input; the second takes torques within +-TC_FULL_TORQUE. */
+void tc_flight_guide(tc_flight *flight, const tc_flight_input *input);
+void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output);
+
+#endif

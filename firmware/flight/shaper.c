@@ -1,0 +1,89 @@
+#include "flight/shaper.h"
+
+#include "math/quaternion.h"
+
+void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, int pole) {
+    const tc_real three = tc_real_whole(3);
+    shaper->period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE);
+    for (int axis = 0; axis < 3; axis++) {
+        const tc_real p = tc_setup_get(setup, pole + axis);
+        const tc_real squared = tc_real_multiply(p, p);
+        if (tc_setup_fit(setup, tc_setup_per_tick(setup, pole + axis), 16, pole + axis) >
+            TC_ONE(14)) {
+            tc_setup_refuse(setup, pole + axis); /* too fast for the loop rate */
+        }
+        shaper->angle_gain[axis] =
+            tc_setup_fit(setup, tc_real_multiply(squared, p), 11, pole + axis);
+        shaper->rate_gain[axis] =
+            tc_setup_fit(setup, tc_real_multiply(squared, three), 15, pole + axis);
+        shaper->acceleration_gain[axis] =
+            tc_setup_fit(setup, tc_real_multiply(p, three), 20, pole + axis);
+
+        /* A held error e gives the rate p e / 3, and accelerations below p^2 e / 4. */
+        const tc_real by_rate =
+            tc_real_divide(tc_real_multiply(three, tc_setup_get(setup, TC_ATT_RATE_MAX + axis)), p);
+        const tc_real by_torque =
+            tc_real_divide(tc_real_add(setup->authority[axis], setup->authority[axis]), squared);
+        shaper->error_limit[axis] = tc_setup_fit(
+            setup, tc_real_min(tc_real_min(by_rate, by_torque), tc_real_whole(2)), 29, pole + axis);
+    }
+}
+
+void tc_shaper_reset(tc_attitude_input *reference) {
+    tc_copy(reference->reference, reference->attitude, 4);
+    for (int axis = 0; axis < 3; axis++) {
+        reference->reference_rate[axis] = 0;
+        reference->reference_acceleration[axis] = 0;
+        reference->reference_jerk[axis] = 0;
+    }
+}
+
+/* Integrates the last tick's jerk, so that all four fields describe the same instant. */
+static void advance(const tc_shaper *shaper, tc_attitude_input *reference,
+                    tc_saturations *saturations) {
+    int32_t turn[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const int32_t rate = reference->reference_rate[axis];
+        const int32_t acceleration = reference->reference_acceleration[axis];
+        const int32_t next_acceleration = tc_narrow(
+            tc_widen(acceleration, 26) + tc_wide(shaper->period, reference->reference_jerk[axis]),
+            26, saturations);
+        const int32_t next_rate =
+            tc_narrow(tc_widen(rate, 28) + tc_wide(shaper->period, acceleration) +
+                          tc_wide(shaper->period, next_acceleration),
+                      28, saturations);
+        turn[axis] =
+            tc_narrow_clip(tc_wide(shaper->period, rate) + tc_wide(shaper->period, next_rate), 28,
+                           TC_RATIO(4, 10, 30));
+        reference->reference_rate[axis] = next_rate;
+        reference->reference_acceleration[axis] = next_acceleration;
+    }
+    tc_quaternion_turn(reference->reference, turn);
+}
+
+/* How far the setpoint is from the reference: a swing of the thrust axis, and a twist about it.
+ * Kept apart, a large change of heading cannot slow or bend a change of tilt. */
+static void split_error(int32_t error[3], const int32_t reference[4], const int32_t setpoint[4]) {
+    int32_t turn[4], twist[3];
+    tc_quaternion_between(turn, reference, setpoint);
+    if (tc_direction(twist, (const int32_t[3]){turn[0], turn[3], 0}) == 0) {
+        twist[0] = TC_ONE(30);
+    }
+    error[0] = tc_round(tc_wide(turn[1], twist[0]) - tc_wide(turn[2], twist[1]), 30);
+    error[1] = tc_round(tc_wide(turn[2], twist[0]) + tc_wide(turn[1], twist[1]), 30);
+    error[2] = twist[1];
+}
+
+void tc_shaper_step(const tc_shaper *shaper, tc_attitude_input *reference,
+                    const int32_t setpoint[4], tc_saturations *saturations) {
+    int32_t error[3];
+    advance(shaper, reference, saturations);
+    split_error(error, reference->reference, setpoint);
+    for (int axis = 0; axis < 3; axis++) {
+        reference->reference_jerk[axis] = tc_narrow(
+            tc_wide(shaper->angle_gain[axis], tc_clip(error[axis], shaper->error_limit[axis])) -
+                tc_wide(shaper->rate_gain[axis], reference->reference_rate[axis]) -
+                tc_wide(shaper->acceleration_gain[axis], reference->reference_acceleration[axis]),
+            26, saturations);
+    }
+}

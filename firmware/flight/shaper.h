@@ -1,0 +1,29 @@
+/* The third-order reference filter. It turns attitude setpoints, however they jump, into a
+ * reference with a continuous rate and acceleration and a known jerk. */
+#ifndef TC_FLIGHT_SHAPER_H
+#define TC_FLIGHT_SHAPER_H
+
+#include "laws/setup.h"
+#include "tables/records.h"
+
+/* A triple pole p on each axis of the reference's own frame. */
+typedef struct {
+    int32_t angle_gain[3];        /* Q11: p^3 */
+    int32_t rate_gain[3];         /* Q15: 3 p^2 */
+    int32_t acceleration_gain[3]; /* Q20: 3 p */
+    int32_t error_limit[3];       /* rad Q29: keeps rate and acceleration within the vehicle's */
+    int32_t period;               /* s Q32 */
+} tc_shaper;
+
+/* `pole` is the first of three parameters that hold the poles. */
+void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, int pole);
+
+/* The filter's state is the four reference fields of the attitude stage's input. A reset starts
+ * them at that input's attitude, at rest. */
+void tc_shaper_reset(tc_attitude_input *reference);
+
+/* setpoint is a unit quaternion. */
+void tc_shaper_step(const tc_shaper *shaper, tc_attitude_input *reference,
+                    const int32_t setpoint[4], tc_saturations *saturations);
+
+#endif

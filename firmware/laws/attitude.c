@@ -1,0 +1,95 @@
+#include "laws/attitude.h"
+
+#include "math/quaternion.h"
+
+/* Brings the reference into the body frame. */
+static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
+                    tc_saturations *saturations) {
+    int32_t turn[4], rate[3], acceleration[3], jerk[3];
+    tc_rotation rotation;
+    tc_quaternion_between(turn, input->reference, input->attitude);
+    tc_rotation_from_quaternion(&rotation, turn);
+    tc_rotate_back(rate, &rotation, input->reference_rate, saturations);
+    tc_rotate_back(acceleration, &rotation, input->reference_acceleration, saturations);
+    tc_rotate_back(jerk, &rotation, input->reference_jerk, saturations);
+    TC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        axes[axis] = (tc_axis_input){turn[axis + 1], rate[axis], acceleration[axis],
+                                     jerk[axis],     axis,       input};
+    }
+}
+
+#define CONFIGURE(id, name)                                                                        \
+    case id:                                                                                       \
+        tc_##name##_configure(&stage->settings.name[axis], setup, axis);                           \
+        break;
+
+void tc_attitude_configure(tc_attitude *stage, tc_setup *setup, int32_t law, int axis) {
+    switch (law) {
+        TC_ATTITUDE_LAWS(CONFIGURE)
+    default:
+        break;
+    }
+}
+
+#define RESET(id, name)                                                                            \
+    case id:                                                                                       \
+        tc_##name##_reset(&stage->settings.name[axis], &stage->state.of.name[axis], &axes[axis]);  \
+        break;
+
+void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input *input,
+                       tc_saturations *saturations) {
+    tc_axis_input axes[3];
+    compare(axes, input, saturations);
+    stage->state.law = law;
+    for (int axis = 0; axis < 3; axis++) {
+        switch (law) {
+            TC_ATTITUDE_LAWS(RESET)
+        default:
+            break;
+        }
+    }
+}
+
+#define STEP(id, name)                                                                             \
+    case id:                                                                                       \
+        return tc_##name##_step(&stage->settings.name[input->axis],                                \
+                                &stage->state.of.name[input->axis], input, saturations);
+
+static int32_t step_axis(tc_attitude *stage, const tc_axis_input *input,
+                         tc_saturations *saturations) {
+    switch (stage->state.law) {
+        TC_ATTITUDE_LAWS(STEP)
+    default:
+        return 0;
+    }
+}
+
+TC_NOINLINE void tc_attitude_step(tc_attitude *stage, const tc_attitude_input *input,
+                                  int32_t torque[3], tc_saturations *saturations) {
+    tc_axis_input axes[3];
+    compare(axes, input, saturations);
+    for (int axis = 0; axis < 3; axis++) {
+        torque[axis] = step_axis(stage, &axes[axis], saturations);
+    }
+}
+
+#define DIAGNOSE(id, name)                                                                         \
+    case id:                                                                                       \
+        tc_##name##_diagnose(&stage->state.of.name[axis], signals);                                \
+        break;
+
+void tc_attitude_diagnose(const tc_attitude *stage, int32_t diagnostics[3 * TC_LAW_SIGNALS]) {
+    int32_t signals[TC_LAW_SIGNALS] = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        switch (stage->state.law) {
+            TC_ATTITUDE_LAWS(DIAGNOSE)
+        default:
+            break;
+        }
+        TC_UNROLL
+        for (int signal = 0; signal < TC_LAW_SIGNALS; signal++) {
+            diagnostics[3 * signal + axis] = signals[signal];
+        }
+    }
+}

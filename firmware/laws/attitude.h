@@ -1,0 +1,38 @@
+/* The attitude stage: the quaternion error, and whichever law is chosen, on three axes. */
+#ifndef TC_LAWS_ATTITUDE_H
+#define TC_LAWS_ATTITUDE_H
+
+#include "tables/attitude_laws.h"
+
+/* Every law stays configured, so that any can take over in flight. */
+#define TC_SETTINGS_MEMBER(id, name) tc_##name##_settings name[3];
+typedef struct {
+    TC_ATTITUDE_LAWS(TC_SETTINGS_MEMBER)
+} tc_attitude_settings;
+
+#define TC_STATE_MEMBER(id, name) tc_##name##_state name[3];
+typedef struct {
+    int32_t law;
+    union {
+        TC_ATTITUDE_LAWS(TC_STATE_MEMBER)
+    } of;
+} tc_attitude_state;
+
+typedef struct {
+    tc_attitude_state state;
+    tc_attitude_settings settings;
+} tc_attitude;
+
+void tc_attitude_configure(tc_attitude *stage, tc_setup *setup, int32_t law, int axis);
+
+void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input *input,
+                       tc_saturations *saturations);
+
+/* Writes each axis's torque as a share of its authority, Q27. */
+void tc_attitude_step(tc_attitude *stage, const tc_attitude_input *input, int32_t torque[3],
+                      tc_saturations *saturations);
+
+/* Writes signal s of axis a at 3 s + a. Signals that the law does not have are 0. */
+void tc_attitude_diagnose(const tc_attitude *stage, int32_t diagnostics[3 * TC_LAW_SIGNALS]);
+
+#endif

@@ -1,0 +1,41 @@
+/* What every attitude law sees and provides. A law controls one axis; the stage runs it three
+ * times.
+ *
+ * Torques and angular accelerations inside a law are in units of the axis's authority: the torque
+ * at which the first rotor reaches idle or full thrust from hover, or the acceleration that it
+ * gives the nominal inertia. That is why one set of Q formats serves every size of vehicle. */
+#ifndef TC_LAWS_ATTITUDE_LAW_H
+#define TC_LAWS_ATTITUDE_LAW_H
+
+#include "laws/setup.h"
+#include "tables/records.h"
+
+enum { TC_LAW_SIGNALS = 6 };
+
+#define TC_FULL_TORQUE TC_ONE(27)
+
+/* One axis's tracking problem, in the body frame. */
+typedef struct {
+    int32_t error;        /* rad Q29: the attitude less the reference, as 2 sin(angle / 2) */
+    int32_t rate;         /* rad/s Q25, of the reference */
+    int32_t acceleration; /* rad/s^2 Q20, of the reference */
+    int32_t jerk;         /* rad/s^3 Q14, of the reference */
+    int axis;             /* 0 roll, 1 pitch, 2 yaw */
+    const tc_attitude_input *vehicle;
+} tc_axis_input;
+
+/* Declares a law's four functions. The law defines tc_NAME_settings; its table defines
+ * tc_NAME_state.
+ *   configure  derives one axis's settings from the parameters.
+ *   reset      starts on a moving vehicle, whose `applied` torque holds it in trim.
+ *   step       returns the torque, Q27, within +-TC_FULL_TORQUE.
+ *   diagnose   writes the signals that the law's table lists. */
+#define TC_DECLARE_ATTITUDE_LAW(name)                                                              \
+    void tc_##name##_configure(tc_##name##_settings *settings, tc_setup *setup, int axis);         \
+    void tc_##name##_reset(const tc_##name##_settings *settings, tc_##name##_state *state,         \
+                           const tc_axis_input *input);                                            \
+    int32_t tc_##name##_step(const tc_##name##_settings *settings, tc_##name##_state *state,       \
+                             const tc_axis_input *input, tc_saturations *saturations);             \
+    void tc_##name##_diagnose(const tc_##name##_state *state, int32_t signals[TC_LAW_SIGNALS])
+
+#endif

@@ -1,0 +1,196 @@
+#include "laws/it2_lag.h"
+
+#include "laws/it2_lag_learning.h"
+
+enum { HISTORY = 32 };
+
+#define UPSET_ERROR TC_RATIO(1, 10, 29)
+
+static void configure_observer(tc_it2_lag_settings *settings, tc_setup *setup, int axis) {
+    const tc_real authority = setup->authority[axis];
+    const int32_t delay = tc_setup_fit(
+        setup, tc_real_divide(tc_setup_get(setup, TC_AF_DELAY), setup->period), 0, TC_AF_DELAY);
+    if (delay > HISTORY - 2) {
+        tc_setup_refuse(setup, TC_AF_DELAY);
+    }
+    settings->delay_ticks = delay;
+    settings->innovation_filter =
+        tc_biquad_low_pass(tc_setup_per_tick(setup, TC_LAG_FILTER + axis));
+    settings->rate_per_torque =
+        tc_setup_fit(setup, tc_real_multiply(setup->period, authority), 25, TC_AF_INERTIA + axis);
+    settings->rate_correction =
+        tc_setup_fit(setup, tc_setup_per_tick(setup, TC_LAG_L1 + axis), 30, TC_LAG_L1 + axis);
+    settings->disturbance_gain =
+        tc_setup_fit(setup, tc_real_divide(tc_setup_per_tick(setup, TC_LAG_L2 + axis), authority),
+                     23, TC_LAG_L2 + axis);
+}
+
+static void configure_surface(tc_it2_lag_settings *settings, tc_setup *setup, int axis) {
+    const tc_real authority = setup->authority[axis];
+    const tc_real lambda = tc_setup_get(setup, TC_LAG_LAMBDA + axis);
+    const tc_real rate_gain = tc_real_divide(tc_setup_get(setup, TC_LAG_C + axis), authority);
+    settings->per_authority =
+        tc_setup_fit(setup, tc_real_divide(tc_real_whole(1), authority), 29, TC_AF_INERTIA + axis);
+    settings->angle_gain = tc_setup_fixed(setup, TC_LAG_LAMBDA + axis, 24);
+    settings->closing_limit = tc_setup_fit(
+        setup,
+        tc_real_min(tc_setup_get(setup, TC_ATT_RATE_MAX + axis), tc_real_divide(authority, lambda)),
+        25, TC_ATT_RATE_MAX + axis);
+    settings->rate_gain = tc_setup_fit(setup, rate_gain, 23, TC_LAG_C + axis);
+    settings->closing_gain =
+        tc_setup_fit(setup, tc_real_multiply(rate_gain, lambda), 17, TC_LAG_C + axis);
+    settings->acceleration_gain = tc_setup_fixed(setup, TC_LAG_C + axis, 22);
+    settings->reaching_gain = tc_setup_fixed(setup, TC_LAG_K + axis, 22);
+}
+
+static void configure_switching(tc_it2_lag_settings *settings, tc_setup *setup, int axis) {
+    const tc_real layer = tc_setup_get(setup, TC_LAG_PHI + axis);
+    const tc_real reach = tc_real_multiply(tc_setup_get(setup, TC_LAG_K + axis), layer);
+    settings->layer = tc_setup_fixed(setup, TC_LAG_PHI + axis, 22);
+    settings->per_layer =
+        tc_setup_fit(setup, tc_real_divide(tc_real_whole(1), layer), 20, TC_LAG_PHI + axis);
+    settings->switching_growth =
+        tc_setup_fit(setup, tc_setup_per_tick(setup, TC_LAG_GK + axis), 27, TC_LAG_GK + axis);
+    settings->switching_leak = tc_setup_fit(setup, setup->period, 33, TC_LOOP_RATE);
+    settings->switching_max = tc_setup_fit(setup, reach, 26, TC_LAG_PHI + axis);
+    settings->switching_rest = tc_multiply_high(settings->switching_max, TC_RATIO(3, 10, 32));
+}
+
+void tc_it2_lag_configure(tc_it2_lag_settings *settings, tc_setup *setup, int axis) {
+    configure_observer(settings, setup, axis);
+    configure_surface(settings, setup, axis);
+    configure_switching(settings, setup, axis);
+    tc_it2_lag_learning_configure(&settings->learning, setup, axis);
+    const tc_real lag = tc_real_multiply(tc_setup_get(setup, TC_LAG_T2 + axis),
+                                         tc_setup_get(setup, TC_AF_MOTOR_LAG));
+    settings->initial_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, 29);
+    settings->initial_lag = tc_setup_fit(setup, lag, 32, TC_LAG_T2 + axis);
+    settings->initial_confidence[0] = tc_setup_fixed(setup, TC_LAG_P1 + axis, 30);
+    settings->initial_confidence[1] = tc_setup_fixed(setup, TC_LAG_P2 + axis, 30);
+}
+
+void tc_it2_lag_reset(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
+                      const tc_axis_input *input) {
+    const int32_t trim = input->vehicle->applied[input->axis];
+    *state = (tc_it2_lag_state){
+        .model = trim,
+        .observed_rate = input->vehicle->gyro[input->axis],
+        .inertia = settings->initial_inertia,
+        .lag = settings->initial_lag,
+        .inertia_confidence = settings->initial_confidence[0],
+        .lag_confidence = settings->initial_confidence[1],
+    };
+    for (int i = 0; i < HISTORY; i++) {
+        state->history[i] = trim;
+    }
+    tc_it2_lag_learning_reset(&settings->learning, state, input);
+    state->disturbance = -tc_round(tc_wide(trim, state->per_inertia), 29);
+}
+
+/* Step 1: the torque that the rotors give now, from what the mixer applied a delay ago. Also
+ * gathers the means for learning. Returns the acceleration due to that torque, Q27. */
+static int32_t follow_motors(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
+                             const tc_axis_input *input) {
+    const tc_attitude_input *vehicle = input->vehicle;
+    const uint32_t now = (uint32_t)vehicle->tick, then = now - (uint32_t)settings->delay_ticks;
+    state->history[now % HISTORY] = vehicle->applied[input->axis] + state->network;
+    state->model +=
+        tc_round(tc_wide(state->history[then % HISTORY] - state->model, state->model_share), 29);
+
+    /* Means of rates lag their differences by a tick, so the drive is taken a tick older. */
+    state->drive_mean +=
+        tc_multiply_high(state->history[(then - 1U) % HISTORY], TC_RATIO(1, 3, 32));
+    state->gyro_mean += tc_multiply_high(vehicle->gyro[input->axis], TC_RATIO(1, 12, 32));
+    state->rate_mean += tc_multiply_high(input->rate, TC_RATIO(1, 12, 32));
+    return tc_round(tc_wide(state->model, state->per_inertia), 29);
+}
+
+/* Step 2. Only the observer's miss is filtered, so the filter adds no lag to known motion. */
+static void observe(const tc_it2_lag_settings *settings, tc_it2_lag_state *state, int32_t gyro,
+                    int32_t driven, tc_saturations *saturations) {
+    const int32_t predicted =
+        tc_narrow(tc_widen(state->observed_rate, 27) +
+                      tc_wide(settings->rate_per_torque, driven + state->disturbance),
+                  27, saturations);
+    const int32_t miss = tc_biquad_step(&settings->innovation_filter, state->innovation,
+                                        tc_subtract(gyro, predicted, saturations), saturations);
+    state->observed_rate = tc_narrow(
+        tc_widen(predicted, 30) + tc_wide(settings->rate_correction, miss), 30, saturations);
+    state->disturbance =
+        tc_narrow_clip(tc_widen(state->disturbance, 21) + tc_wide(settings->disturbance_gain, miss),
+                       21, 2 * TC_FULL_TORQUE);
+}
+
+/* Steps 3 and 4: the rate of change of acceleration that drives the surface to zero, 1/s Q16. */
+static int32_t slide(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
+                     const tc_axis_input *input, int32_t driven, tc_saturations *saturations) {
+    const int32_t acceleration_error = /* Q22 */
+        tc_narrow(tc_widen(driven + state->disturbance, 22) +
+                      tc_wide(input->acceleration, -settings->per_authority),
+                  27, saturations);
+    const int32_t rate_error = tc_subtract(state->observed_rate, input->rate, saturations);
+    const int32_t wanted = tc_multiply_high(input->error, settings->angle_gain); /* Q21 */
+    const bool closing_freely = tc_abs(wanted) < settings->closing_limit >> 4;
+    const int32_t closing = closing_freely
+                                ? tc_round(tc_wide(input->error, settings->angle_gain), 28)
+                            : wanted < 0 ? -settings->closing_limit
+                                         : settings->closing_limit;
+    state->surface =
+        tc_narrow(tc_widen(acceleration_error, 26) + tc_wide(settings->rate_gain, rate_error) +
+                      tc_wide(settings->rate_gain, closing),
+                  26, saturations);
+
+    const int32_t side = /* Q17 */
+        tc_round(tc_wide(tc_clip(state->surface, settings->layer), settings->per_layer), 25);
+    const int64_t feedback = /* Q44 */
+        tc_wide(settings->acceleration_gain, acceleration_error) +
+        tc_wide(settings->reaching_gain, state->surface) + tc_wide(state->switching, side) +
+        4 * tc_wide(settings->closing_gain, closing_freely ? rate_error : 0);
+    return tc_narrow(2 * tc_wide(input->jerk, settings->per_authority) - feedback, 28, saturations);
+}
+
+/* Step 5. */
+static void adapt_switching(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
+                            bool frozen) {
+    const int32_t outside = frozen ? 0 : tc_max(tc_abs(state->surface) - settings->layer, 0);
+    const int32_t leaked =
+        state->switching -
+        tc_multiply_high(state->switching - settings->switching_rest, settings->switching_leak);
+    state->switching =
+        tc_narrow_clip(tc_widen(leaked, 22) + tc_wide(settings->switching_growth, outside), 22,
+                       settings->switching_max);
+}
+
+int32_t tc_it2_lag_step(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
+                        const tc_axis_input *input, tc_saturations *saturations) {
+    const tc_attitude_input *vehicle = input->vehicle;
+    const int32_t driven = follow_motors(settings, state, input);
+    if ((uint32_t)vehicle->tick % TC_IT2_LAG_TURNS == (uint32_t)input->axis) {
+        tc_it2_lag_learn(&settings->learning, state, input, saturations);
+    }
+    if (vehicle->airborne == 0) { /* the ground would pass for a torque without end */
+        state->disturbance = 0;
+    }
+    observe(settings, state, vehicle->gyro[input->axis], driven, saturations);
+    const int32_t jerk = slide(settings, state, input, driven, saturations);
+    const int32_t torque =
+        tc_narrow_clip(tc_widen(state->model - state->network, 21) + tc_wide(state->lag, jerk), 21,
+                       TC_FULL_TORQUE);
+
+    const bool frozen = tc_abs(torque) == TC_FULL_TORQUE || vehicle->shortfall[input->axis] != 0 ||
+                        vehicle->airborne == 0;
+    adapt_switching(settings, state, frozen);
+    if (frozen || tc_abs(input->error) > UPSET_ERROR) {
+        state->hold = settings->learning.hold_periods;
+    }
+    return torque;
+}
+
+void tc_it2_lag_diagnose(const tc_it2_lag_state *state, int32_t signals[TC_LAW_SIGNALS]) {
+    signals[0] = state->surface;
+    signals[1] = state->disturbance;
+    signals[2] = state->network;
+    signals[3] = state->inertia;
+    signals[4] = state->lag;
+    signals[5] = state->switching;
+}

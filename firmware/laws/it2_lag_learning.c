@@ -1,0 +1,165 @@
+#include "laws/it2_lag_learning.h"
+
+#include "laws/it2_network.h"
+
+enum { STAGES = 4 };
+
+#define INERTIA_MIN TC_RATIO(6, 10, 29)
+#define INERTIA_MAX TC_RATIO(15, 10, 29)
+#define WEIGHT_SCALE_Q31 TC_RATIO(4, 10, 31) /* a weight of 1 is this much of the authority */
+
+static int32_t share_of(tc_setup *setup, tc_real pole, tc_real period) {
+    const tc_real step = tc_real_multiply(pole, period);
+    return tc_setup_fit(setup, tc_real_divide(step, tc_real_add(step, tc_real_whole(1))), 32,
+                        TC_LOOP_RATE);
+}
+
+void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setup, int axis) {
+    const tc_real period = tc_real_multiply(setup->period, tc_real_whole(TC_IT2_LAG_TURNS));
+    const tc_real pole =
+        tc_real_min(tc_real_whole(60), tc_real_divide(tc_real_ratio(9, 10), period));
+    const tc_real slope = tc_real_divide(pole, setup->authority[axis]);
+    const int32_t motor_lag = tc_setup_fixed(setup, TC_AF_MOTOR_LAG, 32);
+    const int32_t period_q32 = tc_setup_fit(setup, period, 32, TC_LOOP_RATE);
+    *settings = (tc_it2_lag_learning){
+        .high_pass = share_of(setup, tc_real_whole(8), period),
+        .low_pass = share_of(setup, pole, period),
+        .slope = tc_setup_fit(setup, slope, 23, TC_AF_INERTIA + axis),
+        .curvature = tc_setup_fit(setup, tc_real_multiply(slope, pole), 17, TC_AF_INERTIA + axis),
+        .inertia_step = tc_round(tc_wide(period_q32, TC_RATIO(5625, 40, 16)), 22),
+        .lag_step = tc_round(tc_wide(period_q32, TC_RATIO(5625, 15000, 16)), 22),
+        .weight_step = 5 * period_q32,
+        .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
+        .lag_min = tc_round(tc_wide(motor_lag, TC_RATIO(6, 10, 29)), 29),
+        .lag_max = tc_round(tc_wide(motor_lag, TC_RATIO(13, 6, 29)), 29),
+        .period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE),
+    };
+}
+
+/* Step 6. */
+static void evaluate_basis(int32_t basis[TC_IT2_RULES], const tc_axis_input *input) {
+    const int32_t thrust = tc_clamp(input->vehicle->thrust, 0, TC_ONE(28));
+    tc_it2_firing firing;
+    tc_it2_fire_two(
+        &firing, 2 * (thrust - TC_ONE(27)),
+        tc_narrow_clip(tc_wide(input->vehicle->airspeed[input->axis], TC_RATIO(1, 5, 32)), 27,
+                       TC_ONE(28)));
+    tc_it2_nie_tan(basis, &firing);
+}
+
+/* What the fast half needs of t1 and t2, so that it never divides. */
+static void derive_model(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
+                         tc_saturations *saturations) {
+    const int32_t step = tc_round(tc_wide(settings->period, state->inertia), 29);
+    state->per_inertia = tc_divide(TC_ONE(29), state->inertia, 29, saturations);
+    state->model_share =
+        tc_min(tc_divide(step, state->lag + step / 2, 29, saturations), TC_ONE(29));
+}
+
+void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
+                               const tc_axis_input *input) {
+    tc_saturations none = {0};
+    int32_t basis[TC_IT2_RULES];
+    evaluate_basis(basis, input);
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        state->basis_band[STAGES * rule] = basis[rule];
+    }
+    state->drive_band[0] = state->model;
+    state->gyro_band[0] = tc_round(input->vehicle->gyro[input->axis], 2);
+    state->rate_band[0] = tc_round(input->rate, 2);
+    state->weight_confidence = TC_RATIO(1, 10, 30);
+    state->hold = settings->hold_periods; /* the first means cover less than a whole period */
+    derive_model(settings, state, &none);
+}
+
+/* Step 7: one high-pass stage, then three low-pass ones. The input is within +-2^29. */
+static inline TC_ALWAYS_INLINE int32_t band_pass(int32_t stages[STAGES], int32_t input,
+                                                 int32_t high_pass, int32_t low_pass) {
+    const int32_t slow = stages[0] + tc_multiply_high(input - stages[0], high_pass);
+    const int32_t first = stages[1] + tc_multiply_high(input - slow - stages[1], low_pass);
+    const int32_t second = stages[2] + tc_multiply_high(first - stages[2], low_pass);
+    const int32_t third = stages[3] + tc_multiply_high(second - stages[3], low_pass);
+    stages[0] = slow;
+    stages[1] = first;
+    stages[2] = second;
+    stages[3] = third;
+    return third;
+}
+
+/* The first and second derivatives of a band-passed rate, over the authority, in Q20. */
+typedef struct {
+    int32_t acceleration, jerk;
+} motion;
+
+static inline TC_ALWAYS_INLINE motion differentiate(const tc_it2_lag_learning *settings,
+                                                    const int32_t stages[STAGES],
+                                                    tc_saturations *saturations) {
+    const int32_t slope = stages[2] - stages[3];
+    return (motion){
+        tc_multiply(slope, settings->slope, 26, saturations),
+        tc_multiply(stages[1] - stages[2] - slope, settings->curvature, 20, saturations),
+    };
+}
+
+/* Step 8 for one parameter: how far to move it, Q32. The error is Q31. */
+static int32_t correlate(int32_t *confidence, int32_t regressor, int32_t step, int32_t error,
+                         tc_saturations *saturations) {
+    const int32_t weighted = tc_multiply(regressor, step, 21, saturations); /* Q25 */
+    *confidence =
+        tc_narrow_clip(tc_widen(*confidence, 15) + tc_wide(weighted, regressor), 15, TC_ONE(30));
+    return tc_divide(tc_multiply(weighted, error, 24, saturations), *confidence, 30, saturations);
+}
+
+/* Steps 8 and 9. Only commanded motion teaches t1 and t2: measured motion is correlated with the
+ * disturbance in closed loop, and would bias them. */
+static void adapt(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
+                  const int32_t gradient[TC_IT2_RULES], tc_saturations *saturations) {
+    const motion measured = differentiate(settings, state->gyro_band, saturations);
+    const motion commanded = differentiate(settings, state->rate_band, saturations);
+    const int32_t error = tc_narrow_clip(tc_widen(state->drive_band[3], 22) -
+                                             tc_wide(state->inertia, measured.acceleration) -
+                                             tc_wide(state->lag >> 3, measured.jerk),
+                                         18, TC_RATIO(1, 10, 31));
+
+    const int32_t inertia_change = correlate(&state->inertia_confidence, commanded.acceleration,
+                                             settings->inertia_step, error, saturations);
+    const int32_t lag_change =
+        correlate(&state->lag_confidence, commanded.jerk, settings->lag_step, error, saturations);
+    state->inertia =
+        tc_clamp(state->inertia + tc_round(inertia_change, 3), INERTIA_MIN, INERTIA_MAX);
+    state->lag +=
+        tc_clamp(lag_change, settings->lag_min - state->lag, settings->lag_max - state->lag);
+    derive_model(settings, state, saturations);
+
+    const int32_t step = tc_round(tc_wide(error, settings->weight_step), 29); /* Q32 */
+    tc_it2_learn(state->weights, gradient,
+                 tc_divide(-5 * step, state->weight_confidence, 27, saturations));
+}
+
+void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
+                      const tc_axis_input *input, tc_saturations *saturations) {
+    const int32_t high_pass = settings->high_pass, low_pass = settings->low_pass;
+    int32_t basis[TC_IT2_RULES], gradient[TC_IT2_RULES];
+    evaluate_basis(basis, input);
+
+    int64_t excitation = 0;
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        gradient[rule] =
+            band_pass(&state->basis_band[STAGES * rule], basis[rule], high_pass, low_pass);
+        excitation += tc_wide(gradient[rule], gradient[rule]);
+    }
+    band_pass(state->drive_band, state->drive_mean, high_pass, low_pass);
+    band_pass(state->gyro_band, state->gyro_mean, high_pass, low_pass);
+    band_pass(state->rate_band, state->rate_mean, high_pass, low_pass);
+    state->drive_mean = state->gyro_mean = state->rate_mean = 0;
+
+    const int32_t gained = tc_round(tc_wide(tc_round(excitation, 27), settings->weight_step), 29);
+    state->weight_confidence += tc_min(gained, TC_ONE(30) - state->weight_confidence);
+    if (state->hold > 0) {
+        state->hold--;
+    } else {
+        adapt(settings, state, gradient, saturations);
+    }
+    state->network = tc_multiply_high(4 * tc_it2_output(state->weights, basis), WEIGHT_SCALE_Q31);
+}

@@ -1,0 +1,19 @@
+/* The slow half of it2-lag: the network, and learning from prediction error (steps 6 to 9). */
+#ifndef TC_LAWS_IT2_LAG_LEARNING_H
+#define TC_LAWS_IT2_LAG_LEARNING_H
+
+#include "laws/it2_lag.h"
+
+enum { TC_IT2_LAG_TURNS = 3 };
+
+void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setup, int axis);
+
+/* Settles the filters on the present inputs. The state already holds t1 and t2. */
+void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
+                               const tc_axis_input *input);
+
+/* Consumes the means that the fast half has gathered since the last call. */
+void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
+                      const tc_axis_input *input, tc_saturations *saturations);
+
+#endif

@@ -1,0 +1,154 @@
+#include "laws/it2_network.h"
+
+#include "tables/lookup.h"
+
+enum { SETS = 3, GRADES = 2 * SETS };
+
+#define INPUT_LIMIT TC_RATIO(6, 5, 27)
+#define TABLE_START (-TC_RATIO(154, 128, 27))
+
+/* The lower grades of the three sets, then the upper ones, Q30. */
+static inline TC_ALWAYS_INLINE void grade(int32_t grades[GRADES], int32_t input) {
+    const uint32_t place = (uint32_t)(tc_clip(input, INPUT_LIMIT) - TABLE_START);
+    const uint16_t *row = &tc_it2_grade_table[GRADES * (place >> 20)];
+    const int32_t share = (int32_t)((place >> 5) & 0x7FFFU);
+    TC_UNROLL
+    for (int i = 0; i < GRADES; i++) {
+        grades[i] = (int32_t)row[i] * (TC_ONE(15) - share) + (int32_t)row[GRADES + i] * share;
+    }
+}
+
+void tc_it2_fire_two(tc_it2_firing *firing, int32_t first, int32_t second) {
+    int32_t a[GRADES], b[GRADES];
+    grade(a, first);
+    grade(b, second);
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        firing->lower[rule] = tc_multiply_high(a[rule / SETS], b[rule % SETS]);
+        firing->upper[rule] = tc_multiply_high(a[SETS + rule / SETS], b[SETS + rule % SETS]);
+    }
+}
+
+void tc_it2_fire_three(tc_it2_firing *firing, const int32_t inputs[3]) {
+    int32_t c[GRADES];
+    tc_it2_fire_two(firing, inputs[0], inputs[1]);
+    grade(c, inputs[2]);
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        const int set = (rule / SETS + rule % SETS) % SETS;
+        firing->lower[rule] = tc_multiply_high(4 * firing->lower[rule], c[set]);
+        firing->upper[rule] = tc_multiply_high(4 * firing->upper[rule], c[SETS + set]);
+    }
+}
+
+/* Divides the strengths, in place, by their total. */
+static inline TC_ALWAYS_INLINE void normalise(int32_t strengths[TC_IT2_RULES], int32_t total) {
+    const int zeros = tc_leading_zeros((uint32_t)total);
+    const int32_t reciprocal = tc_reciprocal((uint32_t)total << zeros) >> 1;
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        strengths[rule] = tc_multiply_high(strengths[rule] << (zeros - 1), reciprocal);
+    }
+}
+
+void tc_it2_nie_tan(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing) {
+    int32_t strengths[TC_IT2_RULES], total = 0;
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        strengths[rule] = firing->lower[rule] + firing->upper[rule];
+        total += strengths[rule];
+    }
+    normalise(strengths, total);
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        basis[rule] = strengths[rule];
+    }
+}
+
+/* Each key is a weight times 16 plus its rule's number, so one comparison sorts both. The
+ * network of 25 exchanges is the shortest for nine keys, and always takes the same time. */
+static inline TC_ALWAYS_INLINE void sort(int32_t keys[TC_IT2_RULES]) {
+#define ORDER(i, j)                                                                                \
+    {                                                                                              \
+        const int32_t smaller = tc_min(keys[i], keys[j]);                                          \
+        keys[j] = tc_max(keys[i], keys[j]);                                                        \
+        keys[i] = smaller;                                                                         \
+    }
+    // clang-format off
+    ORDER(0, 3) ORDER(1, 7) ORDER(2, 5) ORDER(4, 8)
+    ORDER(0, 7) ORDER(2, 4) ORDER(3, 8) ORDER(5, 6)
+    ORDER(0, 2) ORDER(1, 3) ORDER(4, 5) ORDER(7, 8)
+    ORDER(1, 4) ORDER(3, 6) ORDER(5, 7)
+    ORDER(0, 1) ORDER(2, 4) ORDER(3, 5) ORDER(6, 8)
+    ORDER(2, 3) ORDER(4, 5) ORDER(6, 7)
+    ORDER(1, 2) ORDER(3, 4) ORDER(5, 6)
+    // clang-format on
+}
+
+/* Starts from the lower strengths, and raises rules to their upper ones in order of weight, up
+ * (direction 1) or down (-1), for as long as that pulls the output the same way. */
+static inline TC_ALWAYS_INLINE void find_end(int32_t basis[TC_IT2_RULES],
+                                             const tc_it2_firing *firing, const int32_t *key,
+                                             int direction, int64_t moment, int32_t total) {
+    TC_UNROLL
+    for (int raised = 0; raised < TC_IT2_RULES; raised++, key += direction) {
+        const int32_t weight = *key >> 4, rule = *key & 15;
+        if (direction > 0 ? moment < tc_wide(weight, total) : moment > tc_wide(weight, total)) {
+            break;
+        }
+        const int32_t rise = firing->upper[rule] - basis[rule];
+        basis[rule] += rise;
+        moment += tc_wide(rise, weight);
+        total += rise;
+    }
+    normalise(basis, total);
+}
+
+void tc_it2_karnik_mendel(int32_t least[TC_IT2_RULES], int32_t greatest[TC_IT2_RULES],
+                          const tc_it2_firing *firing, const int32_t weights[TC_IT2_RULES]) {
+    int32_t keys[TC_IT2_RULES], total = 0;
+    int64_t moment = 0;
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        const int32_t strength = firing->lower[rule], weight = weights[rule];
+        least[rule] = greatest[rule] = strength;
+        keys[rule] = 16 * weight + rule;
+        moment += tc_wide(strength, weight);
+        total += strength;
+    }
+    sort(keys);
+    find_end(least, firing, &keys[0], 1, moment, total);
+    find_end(greatest, firing, &keys[TC_IT2_RULES - 1], -1, moment, total);
+}
+
+void tc_it2_reduce(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
+                   const int32_t weights[TC_IT2_RULES], bool exact) {
+    if (!exact) {
+        tc_it2_nie_tan(basis, firing);
+        return;
+    }
+    int32_t greatest[TC_IT2_RULES];
+    tc_it2_karnik_mendel(basis, greatest, firing, weights);
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        basis[rule] = (basis[rule] + greatest[rule] + 1) >> 1;
+    }
+}
+
+void tc_it2_network_step(tc_it2_network *network, const int32_t inputs[3],
+                         const int32_t targets[TC_IT2_OUTPUTS], int32_t outputs[TC_IT2_OUTPUTS]) {
+    tc_it2_firing firing;
+    int32_t basis[TC_IT2_RULES];
+    tc_it2_fire_three(&firing, inputs);
+    for (int output = 0; output < TC_IT2_OUTPUTS; output++) {
+        int32_t *weights = network->weights[output];
+        if (output == 0 ||
+            network->exact) { /* Nie and Tan's basis does not depend on the weights */
+            tc_it2_reduce(basis, &firing, weights, network->exact);
+        }
+        outputs[output] = tc_it2_output(weights, basis);
+        const int32_t miss = tc_clip(targets[output], TC_ONE(26) - 1) - outputs[output];
+        tc_it2_learn(weights, basis,
+                     tc_narrow_clip(tc_wide(miss, network->learning_rate), 26, INT32_MAX));
+    }
+}

@@ -1,0 +1,34 @@
+/* Turns parameters into settings: the one conversion from REAL32 to each Q format. */
+#ifndef TC_LAWS_SETUP_H
+#define TC_LAWS_SETUP_H
+
+#include "math/real.h"
+#include "tables/parameters.h"
+
+enum { TC_NO_MISFIT = -1 };
+
+typedef struct {
+    const uint32_t *parameters; /* REAL32 bit patterns, by index */
+    tc_real period;             /* s, of one tick */
+    const tc_real *authority;   /* rad/s^2 that full torque gives, per axis */
+    int32_t misfit;             /* the first parameter found unusable, or TC_NO_MISFIT */
+} tc_setup;
+
+tc_real tc_setup_get(const tc_setup *setup, int index);
+
+/* A parameter times the tick's period: a rate per second becomes a step, a frequency cycles per
+ * sample. */
+tc_real tc_setup_per_tick(const tc_setup *setup, int index);
+
+/* A value in Qq. If it does not fit, the parameter `blame` becomes the misfit. */
+int32_t tc_setup_fit(tc_setup *setup, tc_real value, int q, int blame);
+
+/* The parameter itself in Qq. */
+int32_t tc_setup_fixed(tc_setup *setup, int index, int q);
+
+/* The parameter over an axis's authority, in Qq. */
+int32_t tc_setup_per_authority(tc_setup *setup, int index, int axis, int q);
+
+void tc_setup_refuse(tc_setup *setup, int blame);
+
+#endif
