@@ -1,0 +1,70 @@
+"""MAVLink's command protocol."""
+
+from typing import Any
+
+from tercel.built import dialect
+from tercel.link.connection import Connection
+from tercel.link.errors import LinkError, RefusedError
+
+ATTEMPTS = 8
+WAIT_S = 0.6
+REASON_WAIT_S = 0.5
+"""How long a status text may trail the refusal that it explains."""
+
+
+def _name(enum: str, value: int) -> str:
+    entry = dialect.enums[enum].get(value)
+    return entry.name.removeprefix(f"{enum}_") if entry else str(value)
+
+
+def _send(connection: Connection, command: int, values: tuple[float, ...], attempt: int) -> None:
+    padded = (*values, *[0.0] * (7 - len(values)))
+    connection.mav.command_long_send(*connection.target, command, attempt, *padded)
+
+
+def _unanswered(what: str) -> LinkError:
+    return LinkError(f"The vehicle did not answer {what} in {ATTEMPTS} tries. Check the link.")
+
+
+def refusal_reason(connection: Connection) -> str:
+    """The status texts since `texts` was cleared, once the vehicle has had time to send them."""
+    for _ in connection.frames(REASON_WAIT_S):
+        pass
+    return "; ".join(dict.fromkeys(text.rstrip(".") for text in connection.texts))
+
+
+def run_command(connection: Connection, command: int, *values: float) -> Any:
+    """Sends a command until it is acknowledged. A refusal is raised with the vehicle's reason."""
+    mine = (0, connection.mav.srcSystem)
+    connection.texts.clear()
+    for attempt in range(ATTEMPTS):
+        _send(connection, command, values, attempt)
+        answer = connection.receive(
+            "COMMAND_ACK", WAIT_S, lambda ack: ack.command == command and ack.target_system in mine
+        )
+        if answer is None:
+            continue
+        if answer.result in (dialect.MAV_RESULT_ACCEPTED, dialect.MAV_RESULT_IN_PROGRESS):
+            return answer
+        reason = refusal_reason(connection) or _name("MAV_RESULT", answer.result).lower()
+        raise RefusedError(f"The vehicle refused {_name('MAV_CMD', command)}: {reason}.")
+    raise _unanswered(_name("MAV_CMD", command))
+
+
+def request_message(connection: Connection, name: str) -> Any:
+    """Asks for one message, such as AUTOPILOT_VERSION, and returns it."""
+    wanted = getattr(dialect, f"MAVLINK_MSG_ID_{name}")
+    for attempt in range(ATTEMPTS):
+        _send(connection, dialect.MAV_CMD_REQUEST_MESSAGE, (wanted,), attempt)
+        if (message := connection.receive(name, WAIT_S)) is not None:
+            return message
+    raise _unanswered(f"a request for {name}")
+
+
+def arm(connection: Connection) -> None:
+    run_command(connection, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 1)
+
+
+def disarm(connection: Connection, force: bool = False) -> None:
+    """`force` stops the motors even in flight."""
+    run_command(connection, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, 21196 if force else 0)

@@ -1,0 +1,172 @@
+"""Frames and messages over any port."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
+
+from tercel.built import dialect
+from tercel.core.frames import Scanner
+from tercel.core.native import ffi, lib
+from tercel.link.errors import LinkError
+from tercel.link.ports import DEFAULT_BAUD, Port, open_port
+from tercel.link.tlog import TlogWriter
+
+POLL_S = 0.01
+STALL_S = 0.5
+"""After this silence an unfinished frame is given up, and what it hid is read."""
+
+_CODEC = dialect.MAVLink(None)
+
+
+class Frame(NamedTuple):
+    id: int
+    system: int
+    component: int
+    payload: bytes
+    raw: bytes
+
+    def decode(self) -> Any:
+        """As a pymavlink message."""
+        return _CODEC.decode(bytearray(self.raw))
+
+
+class Connection:
+    """A link to one vehicle. Send with `mav`, as in pymavlink: `connection.mav.ping_send(...)`.
+
+    Every time limit is read on `clock`. Give an emulated board's own clock, and no result depends
+    on how busy the host is.
+    """
+
+    def __init__(
+        self,
+        port: Port,
+        tlog: TlogWriter | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.port, self.tlog, self.clock = port, tlog, clock
+        self.mav = dialect.MAVLink(self, 255, dialect.MAV_COMP_ID_MISSIONPLANNER)
+        self.scanner = Scanner()
+        self.heartbeat: Any = None
+        """The vehicle's latest HEARTBEAT."""
+        self.target = (0, 0)
+        """The vehicle's system and component, once it has been heard."""
+        self.texts: deque[str] = deque(maxlen=100)
+        """The vehicle's latest status texts."""
+        port.timeout = POLL_S
+        self._epoch = time.time() - clock()
+        self._held = b""
+        self._frames: deque[Frame] = deque()
+        self._heard_at = self._next_beat = clock()
+        self._text_id = 0
+        self._outgoing = ffi.new("tc_octet[]", lib.TC_FRAME_MAX)
+
+    def write(self, frame: bytes) -> None:
+        self.write_raw(frame)
+        if self.tlog:
+            self.tlog.write(self._epoch + self.clock(), frame)
+
+    def write_raw(self, octets: bytes) -> None:
+        """Sends without recording."""
+        try:
+            self.port.write(octets)
+        except OSError as error:
+            raise _lost(error) from error
+
+    def send_payload(self, kind: Any, payload: bytes) -> None:
+        """Sends a packed payload of the pymavlink message class `kind`, with every bit kept."""
+        mav, frame = self.mav, self._outgoing
+        frame[lib.TC_HEADER_V2 : lib.TC_HEADER_V2 + len(payload)] = payload
+        sender = ffi.new("tc_sender *", (mav.seq, mav.srcSystem, mav.srcComponent))
+        size = lib.tc_frame_seal(frame, len(payload), kind.id << 8 | kind.crc_extra, sender)
+        mav.seq = (mav.seq + 1) % 256
+        self.write(ffi.buffer(frame, size)[:])
+
+    def frames(self, timeout: float) -> Iterator[Frame]:
+        """Yields the vehicle's frames as they arrive, for `timeout` seconds."""
+        deadline = self.clock() + timeout
+        while True:
+            while self._frames:
+                yield self._frames.popleft()
+            if self.clock() >= deadline:
+                return
+            self._read()
+
+    def receive(
+        self, name: str, timeout: float = 1.0, accept: Callable[[Any], bool] = lambda _: True
+    ) -> Any:
+        """The next message with this name that is accepted, or None. Others are dropped."""
+        wanted = getattr(dialect, f"MAVLINK_MSG_ID_{name}")
+        messages = (frame.decode() for frame in self.frames(timeout) if frame.id == wanted)
+        return next(filter(accept, messages), None)
+
+    def wait_for_vehicle(self, timeout: float = 5.0) -> Any:
+        """Returns the next heartbeat of an autopilot."""
+        if self.receive("HEARTBEAT", timeout) is None:
+            heard = f"{self.scanner.junk} octets of noise" if self.scanner.junk else "nothing else"
+            raise LinkError(
+                f"No heartbeat came from an autopilot in {timeout:g} s, and {heard}. Check the "
+                "cable, the port and the baud rate; `tercel doctor` can find the cause."
+            )
+        return self.heartbeat
+
+    def _read(self) -> None:
+        now = self.clock()
+        if now >= self._next_beat:
+            self._next_beat = now + 1
+            kind, state = dialect.MAV_TYPE_GCS, dialect.MAV_STATE_ACTIVE
+            self.mav.heartbeat_send(kind, dialect.MAV_AUTOPILOT_INVALID, 0, 0, state)
+        try:
+            fresh = self.port.read(1)
+            fresh += self.port.read(self.port.in_waiting)
+        except OSError as error:
+            raise _lost(error) from error
+        now = self.clock()
+        if fresh:
+            self._heard_at = now
+        elif now - self._heard_at < STALL_S or not self._held:
+            return
+        held = self._held + fresh
+        found, used = self.scanner.scan(held, last=not fresh)
+        self._held = held[used:]
+        for at, kind, size, header, length, _, system, component, verified in found.tolist():
+            raw = held[at : at + size]
+            if self.tlog:
+                self.tlog.write(self._epoch + now, raw)
+            if verified:
+                self._accept(Frame(kind, system, component, raw[header : header + length], raw))
+
+    def _accept(self, frame: Frame) -> None:
+        source = (frame.system, frame.component)
+        if frame.id == dialect.MAVLINK_MSG_ID_HEARTBEAT:
+            heartbeat = frame.decode()
+            if heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID and self.heartbeat is None:
+                self.target = source
+            if source == self.target:
+                self.heartbeat = heartbeat
+        if source != self.target:
+            return
+        if frame.id == dialect.MAVLINK_MSG_ID_STATUSTEXT:
+            self._note(frame.decode())
+        self._frames.append(frame)
+
+    def _note(self, message: Any) -> None:
+        continues = message.chunk_seq and message.id == self._text_id and self.texts
+        self.texts.append((self.texts.pop() if continues else "") + message.text)
+        self._text_id = message.id
+
+
+def _lost(error: OSError) -> LinkError:
+    return LinkError(f"The port was lost: {error}. Check the cable and the power.")
+
+
+@contextmanager
+def connect(
+    name: str, baud: int = DEFAULT_BAUD, tlog: TlogWriter | None = None, timeout: float = 5.0
+) -> Iterator[Connection]:
+    """Opens a PORT and waits for an autopilot on it."""
+    with closing(open_port(name, baud)) as port:
+        connection = Connection(port, tlog)
+        connection.wait_for_vehicle(timeout)
+        yield connection

@@ -1,0 +1,49 @@
+"""Opens a PORT as a stream of bytes."""
+
+import os
+from typing import Protocol
+
+import serial
+
+from tercel.link.errors import PortError
+from tercel.link.sockets import SCHEMES, open_socket
+
+DEFAULT_BAUD = 921_600
+
+
+class Port(Protocol):
+    """The part of a pyserial port that a link needs."""
+
+    timeout: float | None
+
+    @property
+    def in_waiting(self) -> int: ...
+    def read(self, size: int, /) -> bytes: ...
+    def write(self, data: bytes, /) -> int | None: ...
+    def close(self) -> None: ...
+
+
+def is_network(name: str) -> bool:
+    return ":" in name and name.partition(":")[0].lower() in SCHEMES
+
+
+def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
+    """Opens DEVICE, DEVICE,BAUD or one of pymavlink's udp, udpin, udpout, tcp and tcpin strings."""
+    if is_network(name):
+        return open_socket(name)
+    device, _, suffix = name.rpartition(",")
+    if device and suffix.isdecimal():
+        name, baud = device, int(suffix)
+    if not 0 < baud < 2**31:
+        raise PortError(f"{baud} is not a baud rate. Use one such as 57600 or 921600.")
+    try:
+        return serial.Serial(name, baud, timeout=1, write_timeout=5, exclusive=True)
+    except (serial.SerialException, ValueError) as error:
+        number = getattr(error, "errno", None)
+        reason = os.strerror(number) if number else str(error)
+        if isinstance(error.__context__, BlockingIOError):
+            reason = "another program is using it"
+        raise PortError(
+            f"Cannot open {name}: {reason}. Give a free serial device, such as /dev/ttyACM0 or "
+            "COM3, or an address such as udpin:127.0.0.1:14550."
+        ) from error

@@ -1,0 +1,28 @@
+"""Writes telemetry logs: each frame after its time, in big-endian microseconds since 1970."""
+
+from pathlib import Path
+
+from tercel.core.errors import InputError
+
+
+class TlogWriter:
+    """Never overwrites. Unless `buffered`, each frame reaches the file at once."""
+
+    def __init__(self, path: Path, buffered: bool = False) -> None:
+        try:
+            self._file = path.open("xb", buffering=-1 if buffered else 0)
+        except FileExistsError as error:
+            raise InputError(f"{path} exists already. Choose another name.") from error
+
+    def write(self, seconds: float, frame: bytes) -> None:
+        # pymavlink reads the two lowest bits as a link number.
+        self._file.write((int(seconds * 1e6) & ~3).to_bytes(8, "big") + frame)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> "TlogWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
