@@ -10,7 +10,7 @@ static void start(tc_flight *flight, const tc_flight_input *input) {
     *vehicle = (tc_attitude_input){.attitude = {TC_ONE(30)}, .airborne = 1};
     tc_quaternion_accept(vehicle->attitude, input->attitude);
     tc_shaper_reset(vehicle);
-    tc_copy(flight->setpoint, vehicle->attitude, 4);
+    tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
     flight->saturations.count = 0;
 }
@@ -28,15 +28,27 @@ static void sense(tc_flight *flight, const tc_flight_input *input) {
     vehicle->tilt[1] = -flight->rotation.rows[2][0];
 }
 
+static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
+    setpoint->kind = input->setpoint_kind;
+    tc_quaternion_accept(setpoint->attitude, input->setpoint_attitude);
+    setpoint->thrust = input->setpoint_thrust;
+    tc_copy(setpoint->position, input->setpoint_position, 3);
+    tc_copy(setpoint->velocity, input->setpoint_velocity, 3);
+    tc_copy(setpoint->acceleration, input->setpoint_acceleration, 3);
+    tc_copy(setpoint->jerk, input->setpoint_jerk, 3);
+    setpoint->yaw = input->setpoint_yaw;
+    setpoint->yaw_rate = input->setpoint_yaw_rate;
+}
+
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
     if (flight->starting) {
         start(flight, input);
     }
     sense(flight, input);
-    tc_quaternion_accept(flight->setpoint, input->setpoint_attitude);
-    tc_shaper_step(&flight->shaper, &flight->attitude_input, flight->setpoint,
+    take_setpoint(&flight->setpoint, input);
+    tc_shaper_step(&flight->shaper, &flight->attitude_input, flight->setpoint.attitude,
                    &flight->saturations);
-    flight->attitude_input.thrust = input->setpoint_thrust;
+    flight->attitude_input.thrust = flight->setpoint.thrust;
 }
 
 /* A law that takes over inherits the torque that has held the vehicle lately, not the last

@@ -16,7 +16,7 @@ typedef struct {
     bool starting; /* the next tick resets the laws onto the vehicle */
     tc_saturations saturations;
     int32_t law;                      /* the attitude law that should fly */
-    int32_t setpoint[4];              /* Q30: the last usable attitude setpoint */
+    tc_setpoint setpoint;             /* its attitude is the last usable one */
     tc_rotation rotation;             /* of the attitude below */
     tc_attitude_input attitude_input; /* the vehicle and its reference, as the law sees them */
     int32_t trim[3];                  /* Q27: the applied torque, averaged over about 0.5 s */
