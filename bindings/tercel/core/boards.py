@@ -31,7 +31,9 @@ class Board:
 
 
 def _board(name: str, facts: dict[str, Any]) -> Board:
-    addresses = {key: int(facts[key], 16) for key in ("load_address", "ram_address")}
+    addresses: dict[str, Any] = {
+        key: int(facts[key], 16) for key in ("load_address", "ram_address")
+    }
     return Board(name, **(facts | addresses))
 
 

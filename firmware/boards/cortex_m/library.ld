@@ -3,5 +3,5 @@ SECTIONS
 {
     . = 0x08000000;
     .text : { KEEP(*(.text.tc_* .rodata.tc_*)) *(.text .text.* .rodata .rodata.*) }
-    /DISCARD/ : { *(.ARM.exidx* .ARM.extab*) }
+    /DISCARD/ : { *(.ARM.exidx* .ARM.extab*) *compiler_rt*(.debug*) }
 }

@@ -30,6 +30,7 @@ _STATE = np.dtype(
         ("exit", "i8"),
         ("entered_at", "i8"),
         ("watched", "i8"),
+        ("stopped", "i8"),
         ("link_register", "u4", 2),
         ("flash", "u2", _HALFWORDS),
         ("blocks", [("size", "i4"), ("length", "i4"), ("spent", "i8")], _HALFWORDS),
@@ -53,6 +54,7 @@ def _on_block(engine: Any, address: int, size: int, memory: Any) -> None:
     state = carray(memory, 1, _STATE)[0]
     state.block = address
     if state.total >= state.limit:
+        state.stopped = 1
         _stop(engine)
         return
     first = (address >> 1) & (_HALFWORDS - 1)
@@ -79,7 +81,7 @@ class InstructionCounter:
 
     def __init__(self) -> None:
         self._state = np.zeros(1, _STATE)
-        self._words = memoryview(self._state.view(np.int64))
+        self._words = self._state.view(np.int64).data
         self.flash = self._state["flash"][0].view(np.uint8)
 
     def attach(self, engine: Uc) -> None:
@@ -103,6 +105,11 @@ class InstructionCounter:
 
     def stop_at(self, total: int) -> None:
         self._words[1] = total
+
+    def take_stop(self) -> bool:
+        """Whether the limit stopped the engine since the last call."""
+        stopped, self._words[7] = self._words[7], 0
+        return bool(stopped)
 
     def watch(self, entry: int) -> None:
         self._words[3], self._words[4] = entry, 0

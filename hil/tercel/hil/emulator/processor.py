@@ -10,8 +10,10 @@ from unicorn import (
     UC_PROT_READ,
     UC_PROT_WRITE,
     Uc,
+    UcError,
     arm_const,
 )
+from unicorn.unicorn_py3.unicorn import uclib
 
 from tercel.core.errors import InputError
 from tercel.hil.emulator.counter import FLASH_SIZE, FLASH_START, InstructionCounter
@@ -22,6 +24,7 @@ _MODELS = {
     "m4": arm_const.UC_CPU_ARM_CORTEX_M4,
     "m7": arm_const.UC_CPU_ARM_CORTEX_M7,
 }
+_NOWHERE = 0xFFFF_FFFE
 
 
 class Processor:
@@ -41,6 +44,8 @@ class Processor:
             FLASH_START, flash_size, UC_PROT_READ | UC_PROT_EXEC, self.flash.ctypes.data
         )
         self.counter.attach(self.engine)
+        self._word = ctypes.c_uint32()
+        self._word_pointer = ctypes.pointer(self._word)
 
     def load(self, image: Image) -> None:
         offset = image.address - FLASH_START
@@ -49,3 +54,21 @@ class Processor:
         self.flash[offset : offset + len(image.contents)] = memoryview(image.contents)
         self.counter.forget(image)
         self.engine.ctl_remove_cache(FLASH_START, FLASH_START + len(self.flash))
+
+    def jump(self, address: int) -> None:
+        self.engine.reg_write(arm_const.UC_ARM_REG_PC, address | 1)
+
+    def resume(self) -> bool:
+        """Runs until the counter's limit, or until the processor sleeps, which gives True."""
+        start = self._register(arm_const.UC_ARM_REG_PC) | 1
+        if status := uclib.uc_emu_start(self.engine._uch, start, _NOWHERE, 0, 0):
+            raise UcError(status)
+        return not self.counter.take_stop()
+
+    def masked(self) -> bool:
+        return bool(self._register(arm_const.UC_ARM_REG_PRIMASK))
+
+    def _register(self, register: int) -> int:
+        """Unicorn's own wrapper takes four times as long, and this runs every tick."""
+        uclib.uc_reg_read(self.engine._uch, register, self._word_pointer)
+        return self._word.value

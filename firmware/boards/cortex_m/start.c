@@ -1,0 +1,82 @@
+// From the bootloader's jump to main(). The PX4 and ArduPilot bootloaders leave different masks,
+// stacks, caches and pending interrupts behind, so none of those is taken as given.
+#include "boards/cortex_m/system.h"
+
+#define SYST_CSR REGISTER(0xE000E010)
+#define NVIC_ICER(index) REGISTER(0xE000E180 + 4 * (index))
+#define NVIC_ICPR(index) REGISTER(0xE000E280 + 4 * (index))
+#define SCB_SHPR3 REGISTER(0xE000ED20)
+#define MPU_CTRL REGISTER(0xE000ED94)
+#define SCB_ICIALLU REGISTER(0xE000EF50)
+#define ICSR_CLEAR_PENDING (BIT(25) | BIT(27))
+#define CCR_STKALIGN BIT(9)
+#define CCR_IC BIT(17)
+
+extern uint32_t stack_bottom[], stack_top[], data_start[], data_end[], data_copy[], zeros_end[];
+
+// No interrupt is ever enabled in the NVIC, so the table ends with the system exceptions.
+// ArduPilot's bootloader refuses an image with 0xFFFFFFFF in any of the first eight words.
+__asm__(".pushsection .vectors, \"a\"\n"
+        ".global vector_table\n"
+        "vector_table:\n"
+        ".word stack_top, reset_entry\n"
+        ".word fault_entry, fault_entry, fault_entry, fault_entry, fault_entry\n"
+        ".word 0, 0, 0, 0\n"
+        ".word fault_entry, fault_entry, 0, fault_entry, fault_entry\n"
+        ".popsection");
+
+static void take_over_processor(void) {
+    SYST_CSR = 0;
+    for (uint32_t index = 0; index < 5; index++) {
+        NVIC_ICER(index) = UINT32_MAX;
+        NVIC_ICPR(index) = UINT32_MAX;
+    }
+    SCB_ICSR = ICSR_CLEAR_PENDING;
+    SCB_VTOR = (uintptr_t)vector_table;
+    SCB_SCR = 0;
+    SCB_SHPR3 = 0;
+    MPU_CTRL = 0;
+#ifdef CORTEX_M7
+    // Both bootloaders leave the data cache off. It stays off, so DMA needs no cache upkeep.
+    barrier();
+    SCB_ICIALLU = 0;
+    barrier();
+    SCB_CCR |= CCR_IC;
+#endif
+    SCB_CCR |= CCR_STKALIGN;
+    barrier();
+}
+
+__attribute__((used)) void start(void) {
+    take_over_processor();
+    const volatile uint32_t *from = data_copy;
+    for (volatile uint32_t *to = data_start; to < zeros_end; to++) {
+        *to = to < data_end ? *from++ : 0;
+    }
+    main();
+}
+
+__attribute__((naked)) void reset_entry(void) {
+    __asm__("cpsid i\n"
+            "movs r0, #0\n"
+            "msr control, r0\n"
+            "isb\n"
+            "msr basepri, r0\n"
+            "cpsie f\n"
+            "ldr r0, =stack_top\n"
+            "mov sp, r0\n"
+            "b start");
+}
+
+// After a stack overflow there is no exception frame to read the address from.
+__attribute__((used)) void report_fault(const uint32_t *frame) {
+    on_fault(frame >= stack_bottom && frame + 8 <= stack_top ? frame[6] : 0);
+}
+
+// The new stack starts above `stack_top`, so it cannot overwrite the frame.
+__attribute__((naked)) void fault_entry(void) {
+    __asm__("mov r0, sp\n"
+            "ldr r1, =fault_stack_top\n"
+            "mov sp, r1\n"
+            "b report_fault");
+}

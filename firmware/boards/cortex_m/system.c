@@ -1,0 +1,30 @@
+#include "boards/cortex_m/system.h"
+
+#define SYST_CSR REGISTER(0xE000E010)
+#define SYST_RVR REGISTER(0xE000E014)
+#define SYST_CVR REGISTER(0xE000E018)
+#define CSR_RUN_ON_CORE_CLOCK 7U
+#define ICSR_PENDSTCLR BIT(25)
+#define ICSR_PENDSTSET BIT(26)
+#define AIRCR_SYSRESETREQ 0x05FA0004U
+
+void tick_start(uint32_t core_hz) {
+    SYST_RVR = core_hz / 1000 - 1;
+    SYST_CVR = 0;
+    SYST_CSR = CSR_RUN_ON_CORE_CLOCK;
+}
+
+void tick_wait(void) {
+    do {
+        __asm__ volatile("dsb\n wfi" ::: "memory");
+    } while (!(SCB_ICSR & ICSR_PENDSTSET));
+    SCB_ICSR = ICSR_PENDSTCLR;
+}
+
+void system_reset(void) {
+    barrier();
+    SCB_AIRCR = AIRCR_SYSRESETREQ;
+    for (;;) {
+        barrier();
+    }
+}

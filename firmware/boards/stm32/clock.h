@@ -1,0 +1,33 @@
+// The clock tree, the peripherals' clock gates, and time.
+#ifndef TERCEL_BOARDS_STM32_CLOCK_H
+#define TERCEL_BOARDS_STM32_CLOCK_H
+
+#include "boards/stm32/chip.h"
+
+// The core runs at crystal_hz / m * n / p. Output q feeds USB (F4, F7) or SPI (H7).
+typedef struct {
+    uint32_t crystal_hz;
+    uint32_t m, n, p, q;
+    uint32_t core_hz, apb1_hz, apb2_hz;
+    uint32_t flash_wait_states;
+} clock_plan;
+
+// Each board defines this.
+extern const clock_plan board_clocks;
+
+// Also resets the peripherals that the bootloader used. False if the crystal did not start: the
+// same frequencies then come from the internal oscillator, which is only good to about 1 %.
+bool clock_start(void);
+
+void clock_enable(uint32_t peripheral);
+
+static inline uint32_t bus_hz(uint32_t peripheral) {
+    return peripheral >> 16 == APB2 >> 16 ? board_clocks.apb2_hz : board_clocks.apb1_hz;
+}
+
+// Timers run at twice their bus's clock, unless that is the core's own.
+static inline uint32_t timer_hz(uint32_t timer) {
+    return bus_hz(timer) == board_clocks.core_hz ? board_clocks.core_hz : 2 * bus_hz(timer);
+}
+
+#endif

@@ -1,0 +1,25 @@
+// Pins, beyond what drivers/port.h declares. Every function ignores "no pin".
+#ifndef TERCEL_BOARDS_STM32_GPIO_H
+#define TERCEL_BOARDS_STM32_GPIO_H
+
+#include "boards/stm32/chip.h"
+#include "drivers/port.h"
+
+// A pin and the alternate function that connects it to a peripheral.
+typedef struct {
+    tc_pin pin;
+    uint8_t function;
+} signal;
+
+typedef enum { PIN_INPUT, PIN_OUTPUT, PIN_ALTERNATE, PIN_ANALOG } pin_mode;
+
+// Options, to be combined with |.
+enum { PIN_PULL_UP = TC_PULL_UP, PIN_PULL_DOWN = TC_PULL_DOWN, PIN_OPEN_DRAIN = 4, PIN_FAST = 8 };
+
+void pin_configure(tc_pin pin, pin_mode mode, uint32_t options);
+void pin_connect(signal wire, uint32_t options);
+
+// Makes the pin an output, with no glitch.
+void pin_drive(tc_pin pin, bool high, uint32_t options);
+
+#endif

@@ -1,0 +1,29 @@
+// Registers of the general-purpose and advanced timers.
+#ifndef TERCEL_BOARDS_STM32_TIMER_H
+#define TERCEL_BOARDS_STM32_TIMER_H
+
+#include "boards/stm32/clock.h"
+
+enum {
+    TIM_CR1 = 0x00,
+    TIM_DIER = 0x0C,
+    TIM_EGR = 0x14,
+    TIM_CCMR1 = 0x18,
+    TIM_CCER = 0x20,
+    TIM_CNT = 0x24,
+    TIM_PSC = 0x28,
+    TIM_ARR = 0x2C,
+    TIM_CCR1 = 0x34,
+    TIM_BDTR = 0x44,
+};
+
+// Counts from 0 to `last` again and again, once in `divider` cycles of the timer's clock.
+static inline void timer_start(uint32_t timer, uint32_t divider, uint32_t last) {
+    clock_enable(timer);
+    REGISTER(timer + TIM_PSC) = divider - 1;
+    REGISTER(timer + TIM_ARR) = last;
+    REGISTER(timer + TIM_EGR) = 1; // a new prescaler counts only from the next update
+    REGISTER(timer + TIM_CR1) = 1;
+}
+
+#endif

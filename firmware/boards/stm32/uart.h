@@ -1,0 +1,28 @@
+// Serial ports, 8N1 with no flow control. DMA moves every octet.
+#ifndef TERCEL_BOARDS_STM32_UART_H
+#define TERCEL_BOARDS_STM32_UART_H
+
+#include "boards/stm32/dma.h"
+#include "boards/stm32/gpio.h"
+
+typedef struct {
+    uint32_t unit;
+    signal tx, rx;
+    dma_route tx_dma, rx_dma; // with no `tx` and `tx_dma`, the port only receives
+
+    // Zero, or a timer whose update requests `tx_dma` a little slower than the line can send. It
+    // stands in where the UART's only transmit stream is another UART's only receive stream.
+    uint32_t pacer;
+} uart_plan;
+
+// Receives into `ring` from now on. Send with dma_send(&port->tx_dma, ...).
+void uart_open(const uart_plan *port, uint32_t baud, volatile void *ring, uint32_t size);
+
+void uart_set_baud(const uart_plan *port, uint32_t baud);
+
+// Where in the ring the next octet will land.
+static inline uint32_t uart_write_position(const uart_plan *port, uint32_t size) {
+    return (size - dma_remaining(&port->rx_dma)) % size;
+}
+
+#endif

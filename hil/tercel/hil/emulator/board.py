@@ -1,0 +1,194 @@
+"""A board that runs its flashable image from the bootloader's jump onwards."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from unicorn import arm_const
+
+from tercel.core.boards import find_board
+from tercel.core.errors import InputError
+from tercel.hil.emulator.chip import Chip
+from tercel.hil.emulator.counter import FLASH_START
+from tercel.hil.emulator.image import Image, read_image
+from tercel.hil.emulator.line import Line
+from tercel.hil.emulator.stm32.timer import Timer
+from tercel.hil.emulator.stm32.uart import Uart
+
+Bootloader = Literal["px4", "ardupilot"]
+
+_HOLD_VALUES = {"px4": 0xB007_B007, "ardupilot": 0xB007_0001}
+_BOOT_SECONDS = 2.0
+_STALE_RAM = 0xA5
+_LEFTOVER_INTERRUPT = 67
+
+
+class Connector(NamedTuple):
+    uart: str
+    tx: str
+    rx: str
+
+
+class _Layout(NamedTuple):
+    crystal_hz: int
+    telem1: Connector | None
+    bench: Connector
+    aux: str
+
+
+_TELEM1, _TELEM2 = Connector("USART2", "PD5", "PD6"), Connector("USART3", "PD8", "PD9")
+_LAYOUTS = {
+    "pixhawk1": _Layout(24_000_000, _TELEM1, _TELEM2, "PE14 PE13 PE11 PE9 PD13 PD14"),
+    "fmuv5": _Layout(16_000_000, _TELEM1, _TELEM2, "PE14 PA10 PE11 PE9 PD13 PD14 PH6 PH9"),
+    "fmuv6c": _Layout(
+        16_000_000,
+        Connector("UART7", "PE8", "PE7"),
+        Connector("UART5", "PC12", "PD2"),
+        "PA8 PE11 PE13 PE14 PD14 PD15 PA0 PA1",
+    ),
+    "dsp": _Layout(14_700_000, None, Connector("USART2", "PA2", "PA3"), ""),
+}
+
+
+@dataclass
+class Instructions:
+    """The most in any one tick, which is all that runs from one sleep to the next."""
+
+    tick_max: int = 0
+    watched_max: int = 0
+    """Inside the watched function, callees included."""
+
+
+class EmulatedBoard:
+    """`image` is an ELF file, or flat bytes for the load address. The default is the built one.
+
+    Time passes only in `run` and while a line is being read. With `powered` false the board waits
+    for `power_cycle`, so that devices can be attached first.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        image: Path | bytes | None = None,
+        *,
+        bootloader: Bootloader = "px4",
+        powered: bool = True,
+    ) -> None:
+        self.facts, self._layout = find_board(name), _LAYOUTS[name]
+        self.bootloader = bootloader
+        self.aux_pins = self._layout.aux.split()
+        self.resets: list[str] = []
+        """Each reset's cause since the board was made: "software" or "watchdog"."""
+        self.on_reset: Callable[[], None] = self._boot_unless_held
+        """Stands in for the bootloader. A replacement calls `boot` when it sees fit."""
+        self.instructions = Instructions()
+        self._counted = (0, 0)
+
+        self.chip = Chip(self.facts, self._layout.crystal_hz)
+        self.chip.on_reset, self.chip.on_sleep = self._after_reset, self._count_tick
+        self.chip.reset("power")
+        self.load(self.facts.image if image is None else image)
+        self.serial = self.attach_uart(*self._layout.bench, baudrate=921_600, paced=False)
+        """TELEM2, or the DSP profile's RS-232 port."""
+        if powered:
+            self.power_cycle()
+
+    def load(self, image: Path | bytes) -> None:
+        """Writes an image to flash, and erases nothing else."""
+        address = self.facts.load_address
+        loaded = Image(address, image) if isinstance(image, bytes) else read_image(image)
+        if loaded.address != address:
+            raise InputError(
+                f"The image is not linked for {self.facts.name}: build it for that board."
+            )
+        self.chip.processor.load(loaded)
+        self.chip.image = loaded
+
+    @property
+    def flash(self) -> np.ndarray:
+        """Flash from the load address on, as a writable view. Change code only through `load`."""
+        return self.chip.processor.flash[self.facts.load_address - FLASH_START :]
+
+    def power_cycle(self) -> None:
+        """Cuts and restores power, and runs until the firmware first sleeps."""
+        self.chip.reset("power")
+        self.chip.processor.ram[:] = bytes([_STALE_RAM]) * self.facts.ram_size
+        self.boot()
+        self.chip.run_until(self.now + _BOOT_SECONDS, lambda: self.chip.asleep)
+        self.instructions = Instructions()
+
+    def boot(self) -> None:
+        """Jumps to the image, and leaves the chip as the bootloader does."""
+        chip = self.chip
+        chip.start(self.facts.load_address)
+        if self.facts.board_id is None:
+            return
+        chip.clocks.hand_over(self.bootloader)
+        if self.bootloader == "ardupilot":
+            chip.system.interrupts.add(_LEFTOVER_INTERRUPT)
+            for register, value in (
+                (arm_const.UC_ARM_REG_PSP, self.facts.ram_address + self.facts.ram_size),
+                (arm_const.UC_ARM_REG_PRIMASK, 1),
+                (arm_const.UC_ARM_REG_BASEPRI, 0x20),
+                (arm_const.UC_ARM_REG_CONTROL, 2),
+            ):
+                chip.processor.engine.reg_write(register, value)
+
+    @property
+    def held_in_bootloader(self) -> bool:
+        """Whether the first backup register asks this board's bootloader to stay."""
+        return self.chip.peripherals["RTC"].registers["BKP0R"] == _HOLD_VALUES[self.bootloader]
+
+    def _after_reset(self, cause: str) -> None:
+        self.resets.append(cause)
+        self.on_reset()
+
+    def _boot_unless_held(self) -> None:
+        if not self.held_in_bootloader:
+            self.boot()
+
+    @property
+    def now(self) -> float:
+        """Virtual seconds."""
+        return self.chip.timeline.now
+
+    def run(self, seconds: float) -> None:
+        self.chip.run_until(self.now + seconds, lambda: False)
+
+    def watch(self, function: str) -> None:
+        """Starts `instructions` afresh, and counts those of one function that is not inlined."""
+        self.chip.processor.counter.watch(self.chip.image.symbol(function))
+        self.instructions = Instructions()
+
+    def _count_tick(self) -> None:
+        counter, most = self.chip.processor.counter, self.instructions
+        (total, watched), self._counted = self._counted, (counter.total, counter.watched)
+        most.tick_max = max(most.tick_max, self._counted[0] - total)
+        most.watched_max = max(most.watched_max, self._counted[1] - watched)
+
+    def attach_uart(self, uart: str, tx: str, rx: str, baudrate: int, paced: bool = True) -> Line:
+        line = self.chip.find(uart, Uart).line = Line(self.chip, tx, rx, baudrate, paced)
+        return line
+
+    def attach_telem1(self) -> Line:
+        """A radio on TELEM1, at its real speed."""
+        if self._layout.telem1 is None:
+            raise InputError(f"{self.facts.name} has no TELEM1: use its only serial port.")
+        return self.attach_uart(*self._layout.telem1, baudrate=57_600)
+
+    def level(self, pin: str) -> bool | None:
+        """What the pin drives as a plain output, or None if it does not."""
+        return self.chip.pins.level(pin)
+
+    def set_voltage(self, pin: str, volts: float) -> None:
+        self.chip.pins.voltages[pin] = volts
+
+    def pulse_width(self, pin: str) -> float:
+        """Seconds that a timer holds the pin high in each period, or 0."""
+        pins = self.chip.pins
+        for signal, options in pins.functions.items():
+            if pin in options and signal.startswith("TIM") and pins.carries(pin, signal):
+                return self.chip.find(signal[:-4], Timer).pulse_width(int(signal[-1]))
+        return 0.0

@@ -1,0 +1,86 @@
+"""Routes the processor's register accesses to the peripherals."""
+
+import ctypes
+from collections.abc import Callable
+from typing import NamedTuple
+
+from unicorn import Uc
+from unicorn.unicorn_py3.unicorn import MMIO_READ_CFUNC, MMIO_WRITE_CFUNC, uclib
+
+from tercel.hil.emulator.errors import ChipError
+from tercel.hil.emulator.peripheral import Peripheral
+
+# System memory with the chip's identity, the peripherals, and the processor's own registers.
+_WINDOWS = (
+    range(0x1FF0_0000, 0x1FFF_8000),
+    range(0x4000_0000, 0x6000_0000),
+    range(0xE000_0000, 0xE010_0000),
+)
+
+
+class _Route(NamedTuple):
+    owner: Peripheral
+    name: str
+    read: Callable[[], int]
+    write: Callable[[int], None]
+    unmodelled: int
+
+
+class Bus:
+    def __init__(self, engine: Uc) -> None:
+        self.width = 4
+        """Bytes in the access under way."""
+        self.failure: BaseException | None = None
+        """What a model raised. An exception cannot pass through Unicorn."""
+        self._engine = engine
+        self._routes: dict[int, _Route] = {}
+        self._callbacks = MMIO_READ_CFUNC(self._read), MMIO_WRITE_CFUNC(self._write)
+        # Unicorn's own Python wrapper would double the cost of an access.
+        read, write = (ctypes.cast(callback, ctypes.c_void_p) for callback in self._callbacks)
+        for window in _WINDOWS:
+            start = window.start
+            uclib.uc_mmio_map(engine._uch, start, len(window), read, start, write, start)
+
+    def add(self, peripheral: Peripheral) -> None:
+        for name, register in peripheral.layout.items():
+            self._routes[peripheral.base + register.offset] = _Route(
+                peripheral,
+                name,
+                peripheral.reader(name),
+                peripheral.writer(name),
+                ~register.modelled,
+            )
+
+    def owner(self, address: int) -> Peripheral:
+        return self._route(address, 4).owner
+
+    def _route(self, address: int, width: int) -> _Route:
+        route = self._routes.get(address)
+        if route is None:
+            raise ChipError(f"no modelled register is at {address:#010x}")
+        if not route.owner.clocked:
+            route.owner.refuse(f"{route.name} was used while the peripheral has no clock")
+        if width != 4 and route.name not in route.owner.NARROW:
+            route.owner.refuse(f"{route.name} takes only 32-bit accesses")
+        self.width = width
+        return route
+
+    def _read(self, _: int, offset: int, width: int, start: int) -> int:
+        try:
+            return self._route(start + offset, width).read()
+        except BaseException as error:
+            self.fail(error)
+            return 0
+
+    def _write(self, _: int, offset: int, width: int, value: int, start: int) -> None:
+        try:
+            owner, name, _read, write, unmodelled = self._route(start + offset, width)
+            if value & unmodelled:
+                owner.refuse(f"bits {value & unmodelled:#x} of {name} are reserved or not modelled")
+            write(value)
+        except BaseException as error:
+            self.fail(error)
+
+    def fail(self, error: BaseException) -> None:
+        self.failure = self.failure or error
+        self._engine.emu_stop()

@@ -1,0 +1,143 @@
+"""A whole microcontroller: the processor, its peripherals, and the loop that runs them."""
+
+import struct
+from collections.abc import Callable
+from typing import TypeVar
+
+from unicorn import UcError, arm_const
+
+from tercel.core.boards import Board
+from tercel.hil.emulator.bus import Bus
+from tercel.hil.emulator.counter import FLASH_START
+from tercel.hil.emulator.errors import ChipError
+from tercel.hil.emulator.image import Image
+from tercel.hil.emulator.peripheral import Peripheral
+from tercel.hil.emulator.processor import Processor
+from tercel.hil.emulator.stm32.gpio import Pins
+from tercel.hil.emulator.stm32.parts import populate
+from tercel.hil.emulator.stm32.rcc import ClockTree
+from tercel.hil.emulator.system import HARD_FAULT, SystemControl
+from tercel.hil.emulator.timeline import Timeline
+
+Model = TypeVar("Model", bound=Peripheral)
+
+_STACKED = [
+    getattr(arm_const, f"UC_ARM_REG_{name}")
+    for name in ("R0", "R1", "R2", "R3", "R12", "LR", "PC", "XPSR")
+]
+
+
+class Chip:
+    def __init__(self, board: Board, crystal_hz: float) -> None:
+        self.family = board.family
+        self.crystal_hz = crystal_hz
+        """Zero is a crystal that does not start."""
+        ram = range(board.ram_address, board.ram_address + board.ram_size)
+        flash_size = board.load_address + board.capacity - FLASH_START
+        self.processor = Processor(board.cpu, ram, flash_size)
+        self.timeline = Timeline(self.processor.counter)
+        self.bus = Bus(self.processor.engine)
+        self.pins = Pins(self)
+        self.image = Image(board.load_address, b"")
+        self.peripherals: dict[str, Peripheral] = {}
+
+        self.strict = True
+        """Faults and the watchdog stop the run with a message. Otherwise they act as on a chip."""
+        self.on_reset: Callable[[str], None] = lambda cause: None
+        self.on_sleep: Callable[[], None] = lambda: None
+        self.configuration = 0
+        """Changes with any clock or pin mode, so that models know when to check theirs again."""
+        self.running = False
+        self.asleep = False
+        self._reset_cause: str | None = None
+        self._reset_context = self.processor.engine.context_save()
+
+        self.system = self.add(SystemControl(self, "SCB", 0xE000_E000))
+        self.clocks: ClockTree = populate(self)
+
+    def add(self, peripheral: Model) -> Model:
+        self.peripherals[peripheral.name] = peripheral
+        self.bus.add(peripheral)
+        return peripheral
+
+    def find(self, name: str, kind: type[Model]) -> Model:
+        peripheral = self.peripherals.get(name)
+        if not isinstance(peripheral, kind):
+            raise ChipError(f"This chip's model has no {kind.__name__} called {name}.")
+        return peripheral
+
+    def reset(self, cause: str) -> None:
+        """`cause` is "power", "software" or "watchdog". The processor waits for `start`."""
+        self.running, self.asleep, self._reset_cause = False, False, None
+        self.timeline.cancel_all()
+        self.processor.engine.context_restore(self._reset_context)
+        for peripheral in self.peripherals.values():
+            peripheral.reset()
+        self.clocks.after_reset(cause)
+        self.pins.changed()
+
+    def request_reset(self, cause: str) -> None:
+        self._reset_cause = cause
+        self.processor.counter.stop_at(0)
+
+    def start(self, vectors: int) -> None:
+        stack, entry = struct.unpack("<2I", self.processor.engine.mem_read(vectors, 8))
+        self.system.registers["VTOR"] = vectors
+        self.processor.engine.reg_write(arm_const.UC_ARM_REG_MSP, stack)
+        self.processor.jump(entry)
+        self.running = True
+
+    def run_until(self, deadline: float, done: Callable[[], object]) -> None:
+        timeline = self.timeline
+        while timeline.now < deadline and not done():
+            if self.running and (not self.asleep or self._wake()):
+                timeline.allow_until(deadline)
+                self._execute()
+            else:
+                timeline.sleep_until(deadline)
+            timeline.run_due()
+            if cause := self._reset_cause:
+                self.reset(cause)
+                self.on_reset(cause)
+
+    def _wake(self) -> bool:
+        exception = self.system.pending
+        if exception is None:
+            return False
+        self.asleep = False
+        if not self.processor.masked():
+            self._enter(exception)
+        return True
+
+    def _execute(self) -> None:
+        try:
+            self.asleep = self.processor.resume()
+        except UcError as error:
+            self.fault(str(error))
+        if failure := self.bus.failure:
+            self.running, self.asleep, self.bus.failure = False, False, None
+            raise self.explained(str(failure)) if isinstance(failure, ChipError) else failure
+        if self.asleep:
+            self.on_sleep()
+
+    def explained(self, reason: str) -> ChipError:
+        place = self.image.describe(self.processor.counter.block)
+        return ChipError(f"The emulated chip stopped near {place}. {reason}.")
+
+    def fault(self, reason: str) -> None:
+        if self.strict:
+            self.running = False
+            raise self.explained(f"The processor faulted: {reason}")
+        self.asleep = False
+        self._enter(HARD_FAULT)
+
+    def _enter(self, exception: int) -> None:
+        """Takes an exception. No handler of ours returns, so returning is not modelled."""
+        engine = self.processor.engine
+        stack = (engine.reg_read(arm_const.UC_ARM_REG_SP) - 32) & ~7
+        if stack in self.processor.ram_span:
+            engine.mem_write(stack, struct.pack("<8I", *engine.reg_read_batch(_STACKED)))
+        engine.reg_write(arm_const.UC_ARM_REG_SP, stack)
+        engine.reg_write(arm_const.UC_ARM_REG_XPSR, 1 << 24)
+        vector = engine.mem_read(self.system.registers["VTOR"] + 4 * exception, 4)
+        self.processor.jump(int.from_bytes(vector, "little"))

@@ -1,0 +1,138 @@
+"""DMA streams that move octets between RAM and a UART."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from tercel.hil.emulator.peripheral import Gate, Peripheral, Register, bits, field
+from tercel.hil.emulator.stm32.signals import MULTIPLEXER_REQUESTS, STREAM_REQUESTS
+from tercel.hil.emulator.stm32.timer import Timer
+from tercel.hil.emulator.stm32.uart import Uart
+
+if TYPE_CHECKING:
+    from tercel.hil.emulator.chip import Chip
+
+_EN, _FROM_MEMORY, _CIRC, _MINC = 1, 1 << 6, 1 << 8, 1 << 10
+_HALF_AND_COMPLETE = 0x30
+
+
+class Multiplexer(Peripheral):
+    REGISTERS: ClassVar = {f"C{i}CR": Register(4 * i, 0, bits(range(7))) for i in range(16)}
+
+    def changed(self) -> None:
+        self.chip.configuration += 1
+
+
+class Dma(Peripheral):
+    REGISTERS: ClassVar = {
+        "LISR": Register(0x00, 0, 0),
+        "HISR": Register(0x04, 0, 0),
+        "LIFCR": Register(0x08, 0, 0x0F7D_0F7D),
+        "HIFCR": Register(0x0C, 0, 0x0F7D_0F7D),
+    }
+
+    def write_lifcr(self, value: int) -> None:
+        self.registers["LISR"] &= ~value
+
+    def write_hifcr(self, value: int) -> None:
+        self.registers["HISR"] &= ~value
+
+
+class Stream(Peripheral):
+    REGISTERS: ClassVar = {
+        "CR": Register(0x00, 0, bits(0, 6, 8, 10, 16, 17, range(25, 28))),
+        "NDTR": Register(0x04, 0, 0xFFFF),
+        "PAR": Register(0x08),
+        "M0AR": Register(0x0C),
+    }
+
+    def __init__(self, chip: "Chip", controller: Dma, number: int, gate: Gate) -> None:
+        base = controller.base + 0x10 + 0x18 * number
+        super().__init__(chip, f"{controller.name} stream {number}", base, gate)
+        self._controller, self._number = controller, number
+        self._status = "HISR" if number >= 4 else "LISR"
+        self._flags = _HALF_AND_COMPLETE << (0, 6, 16, 22)[number % 4]
+
+    def reset(self) -> None:
+        super().reset()
+        self._size = 0
+        self._checked: tuple[int, ...] = ()
+        self._uart: Uart
+        self._octet_seconds = 0.0
+
+    def changed(self) -> None:
+        if self.registers["CR"] & _EN:
+            self.refuse("an address or count was written while the stream runs")
+
+    def write_cr(self, value: int) -> None:
+        registers = self.registers
+        if registers["CR"] & _EN:
+            self.refuse("CR was written while the stream runs")
+        registers["CR"] = value
+        if not value & _EN:
+            return
+        self._size = registers["NDTR"]
+        ram = self.chip.processor.ram_span
+        if not ram.start <= registers["M0AR"] < registers["M0AR"] + self._size <= ram.stop:
+            self.refuse("the transfer is empty, or lies outside the RAM that DMA reaches")
+        if self._controller.registers[self._status] & self._flags:
+            self.refuse("the stream was started before its flags were cleared")
+        setup = (value, registers["PAR"], self.chip.configuration)
+        if setup != self._checked:
+            self._connect()
+            self._checked = setup
+        if not value & _FROM_MEMORY:
+            return
+        if self._uart.paced:
+            end = self.chip.timeline.now + self._size * self._octet_seconds
+            self.chip.timeline.at(end, partial(self._finish_sending, self._checked))
+        else:
+            self._finish_sending(setup)
+
+    def _request(self) -> str | None:
+        controller, channel = int(self._controller.name[-1]), field(self.registers["CR"], 25, 3)
+        if self.chip.family != "h7":
+            return STREAM_REQUESTS.get((controller, self._number, channel))
+        self.require(channel == 0, "the H7 has no channel selection in CR")
+        inputs = self.chip.peripherals["DMAMUX1"].registers
+        return MULTIPLEXER_REQUESTS.get(inputs[f"C{8 * (controller - 1) + self._number}CR"])
+
+    def _connect(self) -> None:
+        control, address = self.registers["CR"], self.registers["PAR"]
+        sending = bool(control & _FROM_MEMORY)
+        self.require(control & _MINC, "only transfers that step through memory are modelled")
+        self.require(sending != bool(control & _CIRC), "only reception is modelled as circular")
+        uart = self.chip.bus.owner(address)
+        if not isinstance(uart, Uart) or address != uart.data_address(sending):
+            self.refuse("PAR is not the right data register of a UART")
+        self._uart, request = uart, self._request()
+        timed = sending and request == "TIM8_UP"
+        wanted = f"{uart.name}_{'TX' if sending else 'RX'}"
+        self.require(timed or request == wanted, f"its request is {request}, not {wanted}")
+        if sending:
+            self._octet_seconds = uart.check_sending(own_requests=not timed)
+        if timed:
+            period = self.chip.find("TIM8", Timer).request_period()
+            self.require(period >= self._octet_seconds, f"the timer outruns {uart.name}")
+            self._octet_seconds = period
+
+    def _finish_sending(self, setup: tuple[int, ...]) -> None:
+        if setup == self._checked:
+            start = self.registers["M0AR"] - self.chip.processor.ram_span.start
+            self.registers["CR"] &= ~_EN
+            self.registers["NDTR"] = 0
+            self._controller.registers[self._status] |= self._flags
+            self._uart.send(self.chip.processor.ram[start : start + self._size])
+
+    def read_ndtr(self) -> int:
+        if self.registers["CR"] & (_EN | _FROM_MEMORY) == _EN:
+            self._fill(self._uart.take_received())
+        return self.registers["NDTR"]
+
+    def _fill(self, octets: bytes) -> None:
+        registers, ram = self.registers, self.chip.processor.ram
+        end = registers["M0AR"] - self.chip.processor.ram_span.start + self._size
+        while octets:
+            room = registers["NDTR"]
+            piece, octets = octets[:room], octets[room:]
+            ram[end - room : end - room + len(piece)] = piece
+            registers["NDTR"] = room - len(piece) or self._size

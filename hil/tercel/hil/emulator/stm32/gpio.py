@@ -1,0 +1,102 @@
+"""GPIO ports, and the pins as the world outside the chip sees them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar
+
+from tercel.hil.emulator.errors import ChipError
+from tercel.hil.emulator.peripheral import Peripheral, Register, field
+from tercel.hil.emulator.stm32.signals import alternate_functions
+
+if TYPE_CHECKING:
+    from tercel.hil.emulator.chip import Chip
+
+INPUT, OUTPUT, ALTERNATE, ANALOG = range(4)
+
+
+class Gpio(Peripheral):
+    REGISTERS: ClassVar = {
+        "MODER": Register(0x00),
+        "OTYPER": Register(0x04, 0, 0xFFFF),
+        "OSPEEDR": Register(0x08),
+        "PUPDR": Register(0x0C),
+        "IDR": Register(0x10, 0, 0),
+        "ODR": Register(0x14, 0, 0xFFFF),
+        "BSRR": Register(0x18),
+        "AFRL": Register(0x20),
+        "AFRH": Register(0x24),
+    }
+
+    def reset(self) -> None:
+        super().reset()
+        if self.chip.family == "h7":
+            self.registers["MODER"] = 0xFFFF_FFFF
+
+    def write_bsrr(self, value: int) -> None:
+        self.registers["ODR"] = self.registers["ODR"] & ~(value >> 16) | value & 0xFFFF
+        self.chip.pins.changed()
+
+    def read_idr(self) -> int:
+        pins = self.chip.pins
+        return sum(pins.sensed(f"P{self.name[-1]}{number}") << number for number in range(16))
+
+    def changed(self) -> None:
+        self.chip.configuration += 1
+        self.chip.pins.changed()
+
+
+class Pins:
+    """Pins go by their data-sheet names, such as "PD5"."""
+
+    def __init__(self, chip: "Chip") -> None:
+        self._chip = chip
+        self.voltages: dict[str, float] = {}
+        """What the outside applies."""
+        self.observers: list[Callable[[], None]] = []
+        """Called whenever a level or a pulse width may have changed."""
+        self.functions = alternate_functions(chip.family)
+
+    def changed(self) -> None:
+        for observer in self.observers:
+            observer()
+
+    def _field(self, pin: str, register: str, width: int) -> int:
+        registers = self._chip.peripherals["GPIO" + pin[1]].registers
+        if register == "AFR":
+            return field(registers["AFRH"] << 32 | registers["AFRL"], 4 * int(pin[2:]), 4)
+        return field(registers[register], width * int(pin[2:]), width)
+
+    def mode(self, pin: str) -> int:
+        return self._field(pin, "MODER", 2)
+
+    def open_drain(self, pin: str) -> bool:
+        return bool(self._field(pin, "OTYPER", 1))
+
+    def level(self, pin: str) -> bool | None:
+        """What the pin drives as a plain output, or None if it does not."""
+        if self.mode(pin) != OUTPUT:
+            return None
+        high = bool(self._field(pin, "ODR", 1))
+        return None if high and self.open_drain(pin) else high
+
+    def sensed(self, pin: str) -> bool:
+        if self.mode(pin) == ANALOG:
+            return False
+        if (driven := self.level(pin)) is not None:
+            return driven
+        if pin in self.voltages:
+            return self.voltages[pin] > 1.65
+        return self._field(pin, "PUPDR", 2) == 1
+
+    def carries(self, pin: str, signal: str) -> bool:
+        function = self.functions.get(signal, {}).get(pin)
+        return self.mode(pin) == ALTERNATE and self._field(pin, "AFR", 4) == function
+
+    def carrier(self, signal: str, wired_to: str | None = None) -> str:
+        """The pin that carries a signal. It must exist, and be the one that the board uses."""
+        options = [wired_to] if wired_to else list(self.functions.get(signal, {}))
+        for pin in options:
+            if self.carries(pin, signal):
+                return pin
+        raise ChipError(
+            f"{signal} is in use, but not on its alternate function of {' or '.join(options)}"
+        )

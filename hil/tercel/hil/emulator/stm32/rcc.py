@@ -1,0 +1,80 @@
+"""What the reset and clock controllers of all the families share."""
+
+from typing import ClassVar
+
+from tercel.hil.emulator.peripheral import Peripheral, Register, field
+
+MHZ = 1_000_000
+
+
+def ahb_divider(code: int) -> int:
+    return 1 if code < 8 else (2, 4, 8, 16, 64, 128, 256, 512)[code - 8]
+
+
+def apb_divider(code: int) -> int:
+    return 1 if code < 4 else 2 << code - 4
+
+
+def gate_registers(enables: dict[str, int], to_reset: int) -> dict[str, Register]:
+    """Each bus has an enable register, and a reset register `to_reset` bytes before it."""
+    return {
+        f"{bus}{kind}": Register(offset - back)
+        for bus, offset in enables.items()
+        for kind, back in (("ENR", 0), ("RSTR", to_reset))
+    }
+
+
+class ClockTree(Peripheral):
+    """Checks the whole tree against the data sheet after each write that can affect it."""
+
+    FLAGS: ClassVar[str]
+    """The register that tells the cause of the last reset."""
+    CLEAR_FLAGS: ClassVar[int]
+    CAUSES: ClassVar[dict[str, int]]
+
+    _flags = 0
+    bus_hz: dict[str, float]
+
+    def after_reset(self, cause: str) -> None:
+        if cause == "power":
+            self._flags = 0
+            for peripheral in self.chip.peripherals.values():
+                peripheral.lose_power()
+        self._flags |= self.CAUSES[cause]
+        self.changed()
+
+    def changed(self) -> None:
+        registers = self.registers
+        if registers[self.FLAGS] & self.CLEAR_FLAGS:
+            self._flags = 0
+        registers[self.FLAGS] = self._flags
+        for peripheral in self.chip.peripherals.values():
+            if peripheral.gate:
+                bus, bit = peripheral.gate
+                held = field(registers[f"{bus}RSTR"], bit)
+                peripheral.clocked = bool(field(registers[f"{bus}ENR"], bit)) and not held
+                if held and not peripheral.IN_BACKUP_DOMAIN:
+                    peripheral.reset()
+        self.chip.configuration += 1
+        self.chip.timeline.set_speed(self.settle())
+
+    def settle(self) -> float:
+        """Updates the ready flags and `bus_hz`, checks the limits, and gives the core's clock."""
+        raise NotImplementedError
+
+    def kernel_hz(self, peripheral: Peripheral) -> float:
+        """The clock from which a peripheral derives its bit rate or its count."""
+        raise NotImplementedError
+
+    def hand_over(self, bootloader: str) -> None:
+        """Leaves the clocks as PX4's or ArduPilot's bootloader does."""
+        raise NotImplementedError
+
+    def within(self, what: str, hz: float, low_mhz: float, high_mhz: float) -> None:
+        if not low_mhz * MHZ <= hz <= high_mhz * MHZ:
+            self.refuse(f"{what} is {hz / MHZ:g} MHz, outside {low_mhz:g} to {high_mhz:g} MHz")
+
+    def bus_clock(self, peripheral: Peripheral) -> float:
+        assert peripheral.gate
+        hz = self.bus_hz[peripheral.gate.bus]
+        return min(2 * hz, self.bus_hz["AHB1"]) if peripheral.name.startswith("TIM") else hz

@@ -1,0 +1,79 @@
+"""Timers that count upwards: a time base, PWM outputs, or a source of DMA requests."""
+
+from typing import ClassVar
+
+from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
+
+_PWM_MODE_1 = 6
+_ADVANCED = ("TIM1", "TIM8")
+_WIDE = ("TIM2", "TIM5")
+
+# A count read again within so few instructions is being polled, so time may leap.
+_POLLING_INSTRUCTIONS = 24
+_POLLING_LEAP = 10e-6
+
+
+class Timer(Peripheral):
+    REGISTERS: ClassVar = {
+        "CR1": Register(0x00, 0, bits(0, 7)),
+        "DIER": Register(0x0C, 0, bits(8)),
+        "EGR": Register(0x14, 0, bits(0)),
+        "CCMR1": Register(0x18, 0, 0x7878),
+        "CCMR2": Register(0x1C, 0, 0x7878),
+        "CCER": Register(0x20, 0, 0x1111),
+        "CNT": Register(0x24, 0, 0),
+        "PSC": Register(0x28, 0, 0xFFFF),
+        "ARR": Register(0x2C, 0xFFFF),
+        **{f"CCR{channel}": Register(0x30 + 4 * channel) for channel in (1, 2, 3, 4)},
+        "BDTR": Register(0x44, 0, bits(15)),
+    }
+
+    def reset(self) -> None:
+        super().reset()
+        self._count_hz = 0.0
+        self._started = 0.0
+        self._last_read = -_POLLING_INSTRUCTIONS
+
+    def write_arr(self, value: int) -> None:
+        self.require(value <= 0xFFFF or self.name in _WIDE, "ARR has only 16 bits")
+        self.registers["ARR"] = value
+
+    def write_egr(self, value: int) -> None:
+        """Only an update loads the prescaler."""
+        if value:
+            self._count_hz = self.chip.clocks.kernel_hz(self) / (self.registers["PSC"] + 1)
+            self._started = self.chip.timeline.now
+
+    def changed(self) -> None:
+        self.require(self._count_hz or not self._running, "it runs with its prescaler not loaded")
+        self.chip.pins.changed()
+
+    @property
+    def _running(self) -> bool:
+        return self.clocked and bool(self.registers["CR1"] & 1)
+
+    def read_cnt(self) -> int:
+        timeline, instructions = self.chip.timeline, self.chip.processor.counter.total
+        if instructions - self._last_read < _POLLING_INSTRUCTIONS:
+            timeline.stall(_POLLING_LEAP)
+        self._last_read = instructions
+        counts = int((timeline.now - self._started) * self._count_hz) if self._running else 0
+        return counts % (self.registers["ARR"] + 1)
+
+    @property
+    def period(self) -> float:
+        return (self.registers["ARR"] + 1) / self._count_hz
+
+    def request_period(self) -> float:
+        self.require(self._running and self.registers["DIER"], "it makes no DMA requests")
+        return self.period
+
+    def pulse_width(self, channel: int) -> float:
+        """Seconds that the channel is high in each period."""
+        registers = self.registers
+        enabled = field(registers["CCER"], 4 * (channel - 1))
+        if not (self._running and enabled) or (self.name in _ADVANCED and not registers["BDTR"]):
+            return 0.0
+        mode = field(registers["CCMR2"] << 16 | registers["CCMR1"], 8 * channel - 5, 4)
+        self.require(mode == _PWM_MODE_1 << 1 | 1, "only PWM mode 1 with preload is modelled")
+        return min(registers[f"CCR{channel}"] / self._count_hz, self.period)

@@ -1,0 +1,78 @@
+"""SysTick, the NVIC and the system control block (ARMv7-M Architecture Reference Manual, B3)."""
+
+from functools import partial
+from typing import ClassVar
+
+from tercel.hil.emulator.peripheral import Peripheral, Register, bits
+
+HARD_FAULT = 3
+_SYSTICK = 15
+_PENDSTCLR, _PENDSTSET = 1 << 25, 1 << 26
+_NVIC_WORDS = 5
+
+
+class SystemControl(Peripheral):
+    REGISTERS: ClassVar = {
+        "CSR": Register(0x010, 0, bits(0, 1, 2)),
+        "RVR": Register(0x014, 0, bits(range(24))),
+        "CVR": Register(0x018),
+        **{f"ICER{i}": Register(0x180 + 4 * i) for i in range(_NVIC_WORDS)},
+        **{f"ICPR{i}": Register(0x280 + 4 * i) for i in range(_NVIC_WORDS)},
+        "ICSR": Register(0xD04, 0, bits(25, 27)),
+        "VTOR": Register(0xD08, 0, bits(range(9, 32))),
+        "AIRCR": Register(0xD0C),
+        "SCR": Register(0xD10, 0, 0),
+        "CCR": Register(0xD14, 0x200, bits(9, 17)),
+        "SHPR3": Register(0xD20),
+        "MPU_CTRL": Register(0xD94, 0, 0),
+        "ICIALLU": Register(0xF50),
+    }
+
+    def reset(self) -> None:
+        super().reset()
+        self.tick_pending = False
+        self.interrupts: set[int] = set()
+        """External interrupts that are enabled and pending. Only a bootloader leaves any."""
+        self._run = object()
+
+    @property
+    def pending(self) -> int | None:
+        """The exception that would be taken if interrupts were unmasked."""
+        if self.tick_pending:
+            return _SYSTICK
+        return 16 + min(self.interrupts) if self.interrupts else None
+
+    def write_csr(self, value: int) -> None:
+        self.registers["CSR"] = value
+        self._run = object()
+        if value & 1:
+            self.require(value == 7, "SysTick must run on the core's clock and pend its exception")
+            self._schedule(self._run, self.chip.timeline.now)
+
+    def _schedule(self, run: object, start: float) -> None:
+        end = start + (self.registers["RVR"] + 1) / self.chip.timeline.hz
+        self.chip.timeline.at(end, partial(self._wrap, run, end))
+
+    def _wrap(self, run: object, time: float) -> None:
+        if run is self._run:
+            self.tick_pending = True
+            self._schedule(run, time)
+
+    def read_cvr(self) -> int:
+        self.refuse("SysTick's count is not modelled")
+
+    def read_icsr(self) -> int:
+        return _PENDSTSET if self.tick_pending else 0
+
+    def write_icsr(self, value: int) -> None:
+        if value & _PENDSTCLR:
+            self.tick_pending = False
+
+    def write_aircr(self, value: int) -> None:
+        self.require(value == 0x05FA_0004, "AIRCR models only a system reset request")
+        self.chip.request_reset("software")
+
+    def changed(self) -> None:
+        for word in range(_NVIC_WORDS):
+            cleared = self.registers[f"ICER{word}"] | self.registers[f"ICPR{word}"]
+            self.interrupts -= {32 * word + bit for bit in range(32) if cleared >> bit & 1}

@@ -1,0 +1,56 @@
+"""Virtual time. An instruction takes one cycle of the core's clock, and a sleep is skipped."""
+
+import heapq
+import itertools
+from collections.abc import Callable
+
+from tercel.hil.emulator.counter import InstructionCounter
+
+
+class Timeline:
+    def __init__(self, counter: InstructionCounter) -> None:
+        self._counter = counter
+        self._seconds, self._instructions = 0.0, 0
+        self.hz = 1.0
+        self._events: list[tuple[float, int, Callable[[], None]]] = []
+        self._order = itertools.count()
+        self._horizon = 0.0
+
+    @property
+    def now(self) -> float:
+        return self._seconds + (self._counter.total - self._instructions) / self.hz
+
+    def set_speed(self, hz: float) -> None:
+        self._seconds, self._instructions, self.hz = self.now, self._counter.total, hz
+        self._stop_processor_at(self._horizon)
+
+    def stall(self, seconds: float) -> None:
+        """Lets time pass inside a register access, in place of the polling that would fill it."""
+        self._seconds += seconds
+        self._stop_processor_at(self._horizon)
+
+    def at(self, time: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._events, (time, next(self._order), action))
+        if time < self._horizon:
+            self._stop_processor_at(time)
+
+    def cancel_all(self) -> None:
+        self._events.clear()
+
+    def allow_until(self, deadline: float) -> None:
+        """The processor may run until the deadline or the next event."""
+        self._stop_processor_at(min(deadline, self._events[0][0]) if self._events else deadline)
+
+    def sleep_until(self, deadline: float) -> None:
+        """Skips to the deadline or the next event."""
+        wake = min(deadline, self._events[0][0]) if self._events else deadline
+        self._seconds, self._instructions = max(wake, self.now), self._counter.total
+
+    def run_due(self) -> None:
+        events, now = self._events, self.now
+        while events and events[0][0] <= now:
+            heapq.heappop(events)[2]()
+
+    def _stop_processor_at(self, time: float) -> None:
+        self._horizon = time
+        self._counter.stop_at(self._instructions + int((time - self._seconds) * self.hz) + 1)
