@@ -11,6 +11,7 @@ enum {
 
 void tc_flight_init(tc_flight *flight) {
     *flight = (tc_flight){
+        .mode = TC_MODE_HOLD,
         .attitude_input = {.attitude = {TC_ONE(30)}},
         .misfit = TC_NO_MISFIT,
     };
@@ -73,6 +74,14 @@ bool tc_flight_configure(tc_flight *flight) {
     flight->misfit = setup.misfit;
     flight->configured_steps++;
     return flight->configured_steps == STEP_COUNT || flight->misfit != TC_NO_MISFIT;
+}
+
+tc_verdict tc_flight_enter_rig(tc_flight *flight) {
+    if (flight->armed && flight->mode != TC_MODE_RIG) {
+        return TC_VERDICT_ARMED;
+    }
+    flight->mode = TC_MODE_RIG;
+    return TC_VERDICT_OK;
 }
 
 tc_verdict tc_flight_arm(tc_flight *flight) {

@@ -13,6 +13,7 @@
 
 typedef struct {
     bool armed;
+    int32_t mode;  /* a TC_MODE_ */
     bool starting; /* the next tick resets the laws onto the vehicle */
     tc_saturations saturations;
     int32_t law;                      /* the attitude law that should fly */
@@ -38,6 +39,10 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
 
 /* Derives a bounded slice of the settings from the parameters. True when nothing is left to do. */
 bool tc_flight_configure(tc_flight *flight);
+
+/* For a simulation only, and never where a motor can turn: from now on the vehicle arms in the air,
+ * with no checks or failsafes, and flies the setpoint in each input record. Refused while armed. */
+tc_verdict tc_flight_enter_rig(tc_flight *flight);
 
 tc_verdict tc_flight_arm(tc_flight *flight);
 void tc_flight_disarm(tc_flight *flight);

@@ -71,7 +71,9 @@ class Flight:
         _require(verdict, f"{name} cannot be set")
 
     def arm(self) -> None:
+        """Arms as the rig does: in the air, to fly the setpoint in each input record."""
         self._configure()
+        _require(lib.tc_flight_enter_rig(self.pointer), "The vehicle cannot enter the rig's mode")
         _require(lib.tc_flight_arm(self.pointer), "The vehicle cannot arm")
 
     def tick(self, record: NDArray[np.void] | np.void) -> np.void:
