@@ -21,6 +21,18 @@ void tc_flight_init(tc_flight *flight) {
     tc_real32_to_fixed(flight->parameters[TC_ATT_LAW], 0, &flight->law);
 }
 
+void tc_flight_restart(tc_flight *flight) {
+    uint32_t kept[TC_PARAMETER_COUNT];
+    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+        kept[index] = flight->parameters[index];
+    }
+    tc_flight_init(flight);
+    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+        flight->parameters[index] = kept[index];
+    }
+    tc_flight_set_parameter(flight, TC_ATT_LAW, kept[TC_ATT_LAW]);
+}
+
 static bool allows(const tc_parameter_row *row, uint32_t real32, int32_t whole) {
     const int32_t rank = tc_real32_rank(real32);
     return rank >= tc_real32_rank(row->minimum) && rank <= tc_real32_rank(row->maximum) &&

@@ -34,6 +34,9 @@ typedef struct {
 /* Default parameters, no airframe, disarmed. */
 void tc_flight_init(tc_flight *flight);
 
+/* The same, but with the parameters that it has. */
+void tc_flight_restart(tc_flight *flight);
+
 /* While armed, only ATT_LAW can be set. */
 tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t real32);
 

@@ -63,7 +63,7 @@ class Member:
 
 def files(dialect: Dialect) -> dict[str, str]:
     used = tomllib.loads(Path(__file__).with_name("used.toml").read_text(encoding="utf-8"))
-    declarations = ['#include "link/channel.h"']
+    declarations = ['#include "link/channel.h"', f"#define TC_VERSION {_version():#x}UL"]
     definitions: list[str] = []
     pieces = [_known_messages(dialect), _record_parts(dialect)]
     for name in used["messages"]:
@@ -75,6 +75,13 @@ def files(dialect: Dialect) -> dict[str, str]:
         declarations += declared
         definitions += defined
     return header("mavlink", declarations) | source("mavlink", definitions)
+
+
+def _version() -> int:
+    """The project's version as AUTOPILOT_VERSION packs it, marked as a development build."""
+    project = Path(__file__).parents[3] / "pyproject.toml"
+    version = tomllib.loads(project.read_text(encoding="utf-8"))["project"]["version"]
+    return int.from_bytes(bytes([*map(int, version.split(".")[:3]), 0]), "big")
 
 
 def _row(message: Any) -> str:

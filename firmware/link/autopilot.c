@@ -1,0 +1,113 @@
+#include "link/autopilot.h"
+#include "link/parameters.h"
+#include "link/receive.h"
+
+enum { REBOOT_DELAY_MS = 100, SAVE_WAIT_MS = 5000 };
+
+void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity) {
+    /* Cleared in place: assigning a literal could put a second autopilot on the stack. */
+    unsigned char *cells = (unsigned char *)autopilot;
+    for (size_t index = 0; index < sizeof *autopilot; index++) {
+        cells[index] = 0;
+    }
+    autopilot->identity = *identity;
+    tc_flight_init(&autopilot->flight);
+    for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
+        tc_streams_init(&autopilot->peers[index].streams);
+    }
+}
+
+void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
+    autopilot->milliseconds++;
+    if (autopilot->hil != TC_TERCEL_HIL_OFF) {
+        tc_hil_tick(autopilot);
+        return;
+    }
+    autopilot->input.record = *sensors;
+    tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
+}
+
+const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot) {
+    const bool live = autopilot->flight.armed && autopilot->hil == TC_TERCEL_HIL_OFF;
+    return live ? autopilot->output.record.motors : NULL;
+}
+
+static void take_system_id(tc_autopilot *autopilot) {
+    int32_t id;
+    tc_real32_to_fixed(autopilot->flight.parameters[TC_MAV_SYS_ID], 0, &id);
+    for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
+        autopilot->channels[index].sender = (tc_sender){0, (uint16_t)id, TC_COMPONENT_AUTOPILOT};
+    }
+}
+
+static void reboot_when_ready(tc_autopilot *autopilot) {
+    const uint32_t waited = autopilot->milliseconds - autopilot->reboot_asked_at;
+    if (waited >= (autopilot->unsaved ? SAVE_WAIT_MS : REBOOT_DELAY_MS)) {
+        autopilot->reboot = autopilot->reboot_asked;
+    }
+}
+
+/* Deriving settings takes every other poll, all to itself. Returns true if it took this one. */
+static bool configure(tc_autopilot *autopilot) {
+    if (autopilot->simulation.restart_is_due) {
+        tc_hil_restart(autopilot);
+        return true;
+    }
+    const int32_t steps = autopilot->flight.configured_steps;
+    if (!autopilot->just_configured) {
+        autopilot->configured = tc_flight_configure(&autopilot->flight);
+    }
+    autopilot->just_configured = steps != autopilot->flight.configured_steps;
+    return autopilot->just_configured;
+}
+
+/* Sends at most one message, and returns its cost. Most of the queue stays free for answers. */
+static int32_t send(const tc_request *to) {
+    if (tc_channel_queued(to->channel) > TC_SEND_SIZE / 4) {
+        return 0;
+    }
+    if (tc_texts_send(&to->autopilot->texts, &to->peer->texts, to->channel)) {
+        return TC_TEXT_COST;
+    }
+    const int32_t cost = tc_streams_send(to);
+    return cost != 0 ? cost : tc_parameters_list_next(to);
+}
+
+static bool turn_to(tc_request *request, int offset) {
+    tc_autopilot *autopilot = request->autopilot;
+    const int index = (autopilot->turn + offset) % TC_CHANNEL_COUNT;
+    request->channel = &autopilot->channels[index];
+    request->peer = &autopilot->peers[index];
+    return request->channel->octets_per_second != 0U;
+}
+
+/* Channels take turns to go first, and so do sending and receiving when the budget is short, so
+ * that a flood on one can starve nothing. */
+void tc_autopilot_poll(tc_autopilot *autopilot) {
+    if (autopilot->channels[0].sender.system == 0U) {
+        take_system_id(autopilot);
+    }
+    if (autopilot->reboot_asked != TC_REBOOT_NONE) {
+        reboot_when_ready(autopilot);
+    }
+    if (configure(autopilot)) {
+        return;
+    }
+    tc_request request;
+    request.autopilot = autopilot;
+    int32_t sending = 0;
+    if (!autopilot->receiving_is_owed && turn_to(&request, 0)) {
+        sending = send(&request);
+    }
+    tc_budget budget = {TC_POLL_BUDGET - sending, sending == 0};
+    bool drained = true;
+    for (int offset = 0; offset < TC_CHANNEL_COUNT; offset++) {
+        if (turn_to(&request, offset) && tc_channel_unread(request.channel) != 0U) {
+            drained = tc_receive(&request, &budget) && drained;
+        }
+    }
+    autopilot->receiving_is_owed = sending != 0 && !drained;
+    if (!autopilot->receiving_is_owed) {
+        autopilot->turn = (uint16_t)((autopilot->turn + 1U) % TC_CHANNEL_COUNT);
+    }
+}

@@ -1,0 +1,77 @@
+/* All that a board calls. Each millisecond, from one thread:
+ *
+ *   1. bring each channel's received octets up to date (link/channel.h);
+ *   2. tc_autopilot_tick(), with fresh sensor readings;
+ *   3. drive the motor pins from tc_autopilot_motors();
+ *   4. tc_autopilot_poll();
+ *   5. send each channel's pending octets, and act on `unsaved` and `reboot`. */
+#ifndef TC_LINK_AUTOPILOT_H
+#define TC_LINK_AUTOPILOT_H
+
+#include "flight/flight.h"
+#include "link/hil.h"
+#include "link/telemetry.h"
+#include "link/texts.h"
+
+enum { TC_CHANNEL_COUNT = 3, TC_TICKS_PER_SECOND = 1000 };
+
+typedef enum { TC_REBOOT_NONE, TC_REBOOT_NORMAL, TC_REBOOT_TO_BOOTLOADER } tc_reboot;
+
+typedef struct {
+    uint16_t board_id;  /* as the bootloader reports it */
+    tc_octet build[8];  /* hash of the image */
+    uint32_t serial[3]; /* the chip's unique id */
+} tc_identity;
+
+/* What the services remember about one channel. Times are the autopilot's `milliseconds`. */
+struct tc_peer {
+    tc_streams streams;
+    tc_text_reader texts;
+    uint16_t unlisted;  /* parameters that a list has yet to send */
+    uint32_t listed_at; /* when it sent the last */
+    uint32_t heard_at;  /* when octets last arrived */
+    size_t heard_up_to;
+};
+
+struct tc_autopilot {
+    /* Set by the board: why the hardware must not arm, or NULL. HIL ignores it. */
+    const char *fault;
+
+    /* Read by the board. */
+    int hil;          /* a TC_TERCEL_HIL_ mode; once it is not 0, only a reboot makes it so */
+    tc_reboot reboot; /* set once the acknowledgement has had time to leave: reset at once */
+    bool unsaved;     /* a parameter changed, outside HIL. The board must clear this. */
+    uint32_t milliseconds;
+
+    tc_reboot reboot_asked;
+    uint32_t reboot_asked_at;
+    bool configured, just_configured, receiving_is_owed;
+    uint16_t turn; /* the channel that is served first */
+    uint32_t corrupt_frames, overflows;
+    tc_input_words input; /* of the last tick */
+    tc_output_words output;
+    tc_hil simulation;
+    tc_identity identity;
+    tc_texts texts;
+    tc_peer peers[TC_CHANNEL_COUNT];
+    tc_channel channels[TC_CHANNEL_COUNT];
+    tc_flight flight;
+};
+
+/* Load stored parameters after this and before the first tick, with tc_flight_set_parameter(). */
+void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity);
+
+/* Counts a millisecond and, outside HIL, flies one tick on `sensors`. */
+void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors);
+
+/* TC_MAX_ROTORS commands from 0 to 1 in Q30, or NULL when no motor may turn. */
+const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot);
+
+/* Reads and answers messages, within a budget of instructions. In lockstep it flies the tick. */
+void tc_autopilot_poll(tc_autopilot *autopilot);
+
+/* Sends a status text on every channel. `text` must stay as it is for good, as a literal does.
+ * `severity` is a TC_MAV_SEVERITY_ level. */
+void tc_autopilot_announce(tc_autopilot *autopilot, uint16_t severity, const char *text);
+
+#endif

@@ -1,0 +1,135 @@
+#include "link/autopilot.h"
+
+enum { TICK_LENGTH = 4 };
+
+static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t layout) {
+    if (autopilot->flight.armed && autopilot->hil == TC_TERCEL_HIL_OFF) {
+        return tc_verdict_text(TC_VERDICT_ARMED);
+    }
+    if (mode == TC_TERCEL_HIL_OFF) {
+        return "only a reboot leaves HIL";
+    }
+    if (mode != TC_TERCEL_HIL_LOCKSTEP && mode != TC_TERCEL_HIL_FREE) {
+        return "no such mode";
+    }
+    return layout != TC_TERCEL_RECORD_LAYOUT ? "host and firmware differ; flash this version"
+                                             : NULL;
+}
+
+int tc_hil_enter(const tc_request *request, int32_t mode, bool to_defaults, int32_t layout) {
+    tc_autopilot *autopilot = request->autopilot;
+    const char *reason = why_not(autopilot, mode, layout);
+    if (reason != NULL) {
+        tc_explain(request, "HIL refused", reason);
+        return TC_MAV_RESULT_DENIED;
+    }
+    if (autopilot->unsaved) {
+        tc_explain(request, "HIL refused", "parameters are still being saved");
+        return TC_MAV_RESULT_TEMPORARILY_REJECTED;
+    }
+    tc_flight_disarm(&autopilot->flight);
+    autopilot->hil = (int)mode;
+    autopilot->configured = false;
+    autopilot->simulation = (tc_hil){
+        .channel = request->channel,
+        .restart_is_due = true,
+        .to_defaults = to_defaults,
+    };
+    return TC_MAV_RESULT_ACCEPTED;
+}
+
+void tc_hil_restart(tc_autopilot *autopilot) {
+    tc_flight *flight = &autopilot->flight;
+    if (autopilot->simulation.to_defaults) {
+        tc_flight_init(flight);
+    } else {
+        tc_flight_restart(flight);
+    }
+    autopilot->simulation.restart_is_due = false;
+}
+
+static void answer(tc_autopilot *autopilot) {
+    tc_channel *channel = autopilot->simulation.channel;
+    for (int index = 0; index < TC_OUTPUT_PARTS; index++) {
+        const tc_record_part part = tc_output_parts[index];
+        const size_t length = TICK_LENGTH + 4U * part.words;
+        tc_octet *payload = tc_channel_reserve(channel, length);
+        if (payload != NULL) {
+            const int32_t *words = autopilot->output.words + part.first_word;
+            tc_put32(payload, autopilot->simulation.tick);
+            TC_UNROLL
+            for (size_t word = 0; word < part.words; word++) {
+                tc_put32(payload + TICK_LENGTH + 4U * word, (uint32_t)words[word]);
+            }
+            tc_channel_commit(channel, length, part.row);
+        }
+    }
+}
+
+static void fly(tc_autopilot *autopilot) {
+    tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
+}
+
+/* Parts count only in their order. Returns true when the record is whole. */
+static bool gather(tc_hil *hil, uint32_t tick, unsigned index, tc_payload payload) {
+    const tc_record_part part = tc_input_parts[index];
+    int32_t *word = hil->arriving.words + part.first_word;
+    int32_t *const end = word + part.words;
+    size_t at = TICK_LENGTH;
+    for (; word != end && at + 4U <= payload.length; at += 4U) {
+        *word++ = tc_signed(tc_get32(payload.octets + at), 32);
+    }
+    if (word != end) {
+        *word++ = tc_signed(tc_read32(payload, at), 32);
+    }
+    while (word != end) {
+        *word++ = 0;
+    }
+    const bool follows = index == 0U || (tick == hil->arriving_tick && index == hil->arrived_parts);
+    hil->arriving_tick = tick;
+    hil->arrived_parts = follows ? (uint16_t)(index + 1U) : 0U;
+    return hil->arrived_parts == TC_INPUT_PARTS;
+}
+
+/* In lockstep only the next tick is flown, and a repeat of the last gets its answer again. So no
+ * loss, in either direction, can change an output. */
+bool tc_hil_take_input(const tc_request *request) {
+    tc_autopilot *autopilot = request->autopilot;
+    tc_hil *hil = &autopilot->simulation;
+    const bool lockstep = autopilot->hil == TC_TERCEL_HIL_LOCKSTEP;
+    if (request->channel != hil->channel || (!lockstep && autopilot->hil != TC_TERCEL_HIL_FREE)) {
+        return true;
+    }
+    if (!autopilot->configured) {
+        return false;
+    }
+    const unsigned index = (unsigned)(request->frame.id - TC_MSG_TERCEL_INPUT);
+    const uint32_t tick = tc_read32(request->payload, 0);
+    const int32_t ahead = tc_signed(hil->flown ? tick - hil->tick : tick + 1U, 32);
+    if (lockstep && ahead == 0 && hil->flown && index == TC_INPUT_PARTS - 1) {
+        answer(autopilot);
+    }
+    if (ahead < 1 || (lockstep && ahead > 1) || !gather(hil, tick, index, request->payload)) {
+        return true;
+    }
+    autopilot->input = hil->arriving;
+    hil->tick = tick;
+    hil->flown = hil->answer_due = true;
+    if (lockstep) {
+        fly(autopilot);
+        answer(autopilot);
+    }
+    return true;
+}
+
+void tc_hil_tick(tc_autopilot *autopilot) {
+    tc_hil *hil = &autopilot->simulation;
+    if (autopilot->hil == TC_TERCEL_HIL_FREE && hil->flown) {
+        fly(autopilot);
+        autopilot->input.record.fresh = 0;
+        if (hil->answer_due) {
+            answer(autopilot);
+        }
+        hil->answer_due = false;
+    }
+}

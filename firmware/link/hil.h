@@ -1,0 +1,40 @@
+/* Hardware in the loop: the flight tick takes its input from a channel and answers on it. */
+#ifndef TC_LINK_HIL_H
+#define TC_LINK_HIL_H
+
+#include "link/request.h"
+#include "tables/records.h"
+
+typedef union {
+    tc_flight_input record;
+    int32_t words[TC_INPUT_WORDS];
+} tc_input_words;
+
+typedef union {
+    tc_flight_output record;
+    int32_t words[TC_OUTPUT_WORDS];
+} tc_output_words;
+
+typedef struct {
+    tc_channel *channel; /* the one that entered HIL; no other may feed it */
+    bool restart_is_due, to_defaults;
+    bool flown;      /* any tick at all */
+    bool answer_due; /* free-running: an input has come since the last tick */
+    uint32_t tick;   /* of the last whole input */
+    uint32_t arriving_tick;
+    uint16_t arrived_parts;
+    tc_input_words arriving;
+} tc_hil;
+
+/* Returns a TC_MAV_RESULT_. `layout` is the sender's TERCEL_RECORD_LAYOUT. */
+int tc_hil_enter(const tc_request *request, int32_t mode, bool to_defaults, int32_t layout);
+
+/* Makes the flight core as it is after a boot. Too costly to share a poll with anything else. */
+void tc_hil_restart(tc_autopilot *autopilot);
+
+bool tc_hil_take_input(const tc_request *request);
+
+/* The board's millisecond, in HIL. */
+void tc_hil_tick(tc_autopilot *autopilot);
+
+#endif

@@ -1,0 +1,112 @@
+#include "link/parameters.h"
+#include "link/autopilot.h"
+
+enum { NAME_LENGTH = 16, NOT_FOUND = -1, LIST_COST = 600 };
+
+static int compare(const tc_octet *asked, const char *name) {
+    int index = 0;
+    while (name[index] != '\0' && asked[index] == (tc_octet)name[index]) {
+        index++;
+    }
+    return index == NAME_LENGTH ? 0 : (int)asked[index] - (int)name[index];
+}
+
+static int find(const tc_octet *name) {
+    int low = 0, high = TC_PARAMETER_COUNT;
+    while (low < high) {
+        const int middle = (low + high) / 2;
+        const int index = (int)tc_parameters_by_name[middle];
+        const int order = compare(name, tc_parameter_table[index].name);
+        if (order == 0) {
+            return index;
+        }
+        low = order > 0 ? middle + 1 : low;
+        high = order > 0 ? high : middle;
+    }
+    return NOT_FOUND;
+}
+
+static bool send_value(const tc_request *to, int index) {
+    tc_msg_param_value message = {
+        .param_value = to->autopilot->flight.parameters[index],
+        .param_count = TC_PARAMETER_COUNT,
+        .param_index = (uint32_t)index,
+        .param_type = TC_MAV_PARAM_TYPE_REAL32,
+    };
+    TC_UNROLL
+    for (int at = 0; at < NAME_LENGTH; at++) {
+        message.param_id[at] = (tc_octet)tc_parameter_table[index].name[at];
+    }
+    return tc_send_param_value(to->channel, &message);
+}
+
+bool tc_take_parameter_list(const tc_request *request) {
+    tc_msg_param_request_list message;
+    tc_unpack_param_request_list(&message, request->payload);
+    if (tc_addresses_us(request, message.target_system, message.target_component)) {
+        request->peer->unlisted = TC_PARAMETER_COUNT;
+    }
+    return true;
+}
+
+/* A list takes at most half of the link, since a radio's air rate may be below its baud. */
+int32_t tc_parameters_list_next(const tc_request *to) {
+    tc_peer *peer = to->peer;
+    if (peer->unlisted == 0U) {
+        return 0;
+    }
+    const uint32_t share = UINT32_C(2000) * (TC_LENGTH_PARAM_VALUE + TC_FRAME_OVERHEAD);
+    if (to->autopilot->milliseconds - peer->listed_at <= share / to->channel->octets_per_second) {
+        return 0;
+    }
+    peer->listed_at = to->autopilot->milliseconds;
+    send_value(to, TC_PARAMETER_COUNT - peer->unlisted--);
+    return LIST_COST;
+}
+
+/* Ground stations probe for other autopilots' names, so an unknown one is no error to announce. */
+bool tc_take_parameter_read(const tc_request *request) {
+    tc_msg_param_request_read message;
+    tc_unpack_param_request_read(&message, request->payload);
+    if (tc_addresses_us(request, message.target_system, message.target_component)) {
+        const int index =
+            message.param_index < 0 ? find(message.param_id) : (int)message.param_index;
+        if (index != NOT_FOUND && index < TC_PARAMETER_COUNT) {
+            send_value(request, index);
+        }
+    }
+    return true;
+}
+
+static void store(const tc_request *request, int index, uint32_t real32) {
+    tc_autopilot *autopilot = request->autopilot;
+    const uint32_t before = autopilot->flight.parameters[index];
+    const tc_verdict verdict = tc_flight_set_parameter(&autopilot->flight, (uint16_t)index, real32);
+    if (verdict != TC_VERDICT_OK) {
+        tc_explain(request, tc_parameter_table[index].name, tc_verdict_text(verdict));
+    } else if (real32 != before) {
+        autopilot->configured = false;
+        autopilot->unsaved = autopilot->unsaved || autopilot->hil == TC_TERCEL_HIL_OFF;
+    }
+}
+
+bool tc_take_parameter_set(const tc_request *request) {
+    tc_msg_param_set message;
+    tc_unpack_param_set(&message, request->payload);
+    if (!tc_addresses_us(request, message.target_system, message.target_component)) {
+        return true;
+    }
+    const int index = find(message.param_id);
+    if (index == NOT_FOUND) {
+        tc_explain(request, "Not set", tc_verdict_text(TC_VERDICT_UNKNOWN_PARAMETER));
+        return true;
+    }
+    /* An integer may have been cast to a float or copied into one, and nothing tells which. */
+    if (message.param_type != TC_MAV_PARAM_TYPE_REAL32) {
+        tc_explain(request, tc_parameter_table[index].name, "send it as a REAL32");
+    } else {
+        store(request, index, message.param_value);
+    }
+    send_value(request, index);
+    return true;
+}

@@ -1,0 +1,14 @@
+/* MAVLink's parameter protocol. Every parameter is a REAL32. */
+#ifndef TC_LINK_PARAMETERS_H
+#define TC_LINK_PARAMETERS_H
+
+#include "link/request.h"
+
+bool tc_take_parameter_list(const tc_request *request);
+bool tc_take_parameter_read(const tc_request *request);
+bool tc_take_parameter_set(const tc_request *request);
+
+/* Sends the next parameter of a list, if one is due, and returns the cost. */
+int32_t tc_parameters_list_next(const tc_request *to);
+
+#endif

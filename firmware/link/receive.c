@@ -1,0 +1,132 @@
+#include "link/receive.h"
+#include "link/autopilot.h"
+#include "link/commands.h"
+#include "link/parameters.h"
+#include "link/queries.h"
+
+enum {
+    STALL_MS = 500, /* after this silence, an unfinished frame is given up */
+    JUNK_COST = 8,  /* per octet */
+    JUNK_RUN = 32,
+    HEADER_COST = 260,
+    OCTET_COST = 5,
+    ANSWER_COST = 150 * TC_OUTPUT_PARTS + 21 * TC_OUTPUT_WORDS
+};
+
+typedef struct {
+    bool (*handle)(const tc_request *); /* false: offer the frame again at the next poll */
+    int32_t cost;
+} service;
+
+static service service_for(uint32_t id) {
+    if (id - TC_MSG_TERCEL_INPUT < TC_INPUT_PARTS) {
+        const bool last = id - TC_MSG_TERCEL_INPUT == TC_INPUT_PARTS - 1;
+        return (service){tc_hil_take_input, last ? 8 * TC_INPUT_WORDS + ANSWER_COST : 500};
+    }
+    switch (id) {
+    case TC_MSG_COMMAND_LONG:
+        return (service){tc_take_command_long, 2400};
+    case TC_MSG_COMMAND_INT:
+        return (service){tc_take_command_int, 2400};
+    case TC_MSG_PARAM_REQUEST_LIST:
+        return (service){tc_take_parameter_list, 50};
+    case TC_MSG_PARAM_REQUEST_READ:
+        return (service){tc_take_parameter_read, 1500};
+    case TC_MSG_PARAM_SET:
+        return (service){tc_take_parameter_set, 1800};
+    case TC_MSG_PING:
+        return (service){tc_take_ping, 400};
+    case TC_MSG_TIMESYNC:
+        return (service){tc_take_timesync, 400};
+    default:
+        return (service){NULL, 0};
+    }
+}
+
+static bool pay(tc_budget *budget, int32_t cost) {
+    if (cost > budget->left && !budget->untouched) {
+        return false;
+    }
+    budget->left -= cost;
+    budget->untouched = false;
+    return true;
+}
+
+static void skip_junk(tc_channel *channel, size_t unread) {
+    const size_t to_end = TC_RECEIVE_SIZE - channel->read_at;
+    const size_t limit = (size_t)tc_min(tc_min((int32_t)unread, (int32_t)to_end), JUNK_RUN);
+    const tc_octet *octets = channel->received + channel->read_at;
+    size_t count = 1;
+    while (count < limit && !tc_starts_frame(octets[count])) {
+        count++;
+    }
+    tc_channel_skip(channel, count);
+}
+
+typedef enum { MOVED_ON, WAITING, OUT_OF_BUDGET } progress;
+
+static progress take_frame(tc_request *request, tc_budget *budget) {
+    tc_channel *channel = request->channel;
+    const tc_frame *frame = &request->frame;
+    const service taker = service_for(frame->id);
+    if (!pay(budget, HEADER_COST + OCTET_COST * (int32_t)frame->size + taker.cost)) {
+        return OUT_OF_BUDGET;
+    }
+    const tc_octet *octets = tc_channel_peek(channel, frame->size);
+    const tc_frame_status status = tc_frame_verify(frame, octets, frame->size, &tc_tercel_dialect);
+    if (status != TC_FRAME_FOUND) {
+        request->autopilot->corrupt_frames += status == TC_FRAME_CORRUPT;
+        budget->left += taker.cost;
+        tc_channel_skip(channel, 1);
+        return MOVED_ON;
+    }
+    request->payload = (tc_payload){octets + frame->header, frame->length};
+    if (taker.handle != NULL && !taker.handle(request)) {
+        return WAITING;
+    }
+    if (frame->id == TC_MSG_TERCEL_INPUT + TC_INPUT_PARTS - 1) {
+        budget->left = 0; /* a poll flies one tick at most */
+    }
+    tc_channel_skip(channel, frame->size);
+    return MOVED_ON;
+}
+
+static progress take_next(tc_request *request, tc_budget *budget, size_t unread, bool stalled) {
+    tc_channel *channel = request->channel;
+    const tc_octet *octets = tc_channel_peek(channel, TC_HEADER_V2);
+    tc_frame_status status = tc_frame_header(&request->frame, octets, unread);
+    if (status == TC_FRAME_FOUND) {
+        if (unread >= request->frame.size) {
+            return take_frame(request, budget);
+        }
+        /* With too few octets this tells only whether the id is known, and so worth the wait. */
+        status = tc_frame_verify(&request->frame, octets, unread, &tc_tercel_dialect);
+    }
+    if (status == TC_FRAME_SHORT && !stalled) {
+        budget->left -= HEADER_COST;
+        return WAITING;
+    }
+    if (!pay(budget, HEADER_COST + JUNK_COST * JUNK_RUN)) {
+        return OUT_OF_BUDGET;
+    }
+    skip_junk(channel, unread);
+    return MOVED_ON;
+}
+
+bool tc_receive(tc_request *request, tc_budget *budget) {
+    tc_channel *channel = request->channel;
+    tc_peer *peer = request->peer;
+    const uint32_t now = request->autopilot->milliseconds;
+    if (peer->heard_up_to != channel->write_at) {
+        peer->heard_up_to = channel->write_at;
+        peer->heard_at = now;
+        request->autopilot->overflows += tc_channel_shed(channel);
+    }
+    progress last = MOVED_ON;
+    while (last == MOVED_ON && tc_channel_unread(channel) != 0U) {
+        const bool stalled = now - peer->heard_at >= STALL_MS;
+        last = budget->left > 0 ? take_next(request, budget, tc_channel_unread(channel), stalled)
+                                : OUT_OF_BUDGET;
+    }
+    return last != OUT_OF_BUDGET;
+}

@@ -1,0 +1,122 @@
+#include "link/autopilot.h"
+
+#define SECOND UINT32_C(1000000)
+#define LONGEST_INTERVAL (1800 * (int32_t)SECOND)
+
+enum {
+    NOT_FOUND = -1,
+    SEARCH_COST = 14 * TC_REPORT_COUNT + 60,
+    /* A channel may send at every third poll, and texts and parameters need some of those. */
+    MESSAGES_PER_SECOND_MAX = 300,
+    LINK_SHARE_PERCENT = 70
+};
+
+static int find(int32_t id) {
+    for (int index = 0; index < TC_REPORT_COUNT; index++) {
+        if (tc_reports[index].id == id) {
+            return index;
+        }
+    }
+    return NOT_FOUND;
+}
+
+static uint32_t microseconds_of(const tc_request *request) {
+    return request->autopilot->milliseconds * 1000U;
+}
+
+void tc_streams_init(tc_streams *streams) {
+    for (int index = 0; index < TC_REPORT_COUNT; index++) {
+        streams->intervals[index] = tc_reports[index].interval_ms * UINT32_C(1000);
+    }
+}
+
+/* Returns the report that is due, taking them in turn, or else rests until one is. */
+static int pick(tc_streams *streams, uint32_t now) {
+    uint32_t rest = SECOND;
+    int index = streams->next;
+    for (int looked = 0; looked < TC_REPORT_COUNT; looked++) {
+        const uint32_t interval = streams->intervals[index], wait = streams->due[index] - now;
+        if (interval != 0U && (wait == 0U || wait > interval)) {
+            /* A report that is late keeps its rhythm, but one that is very late is not made up. */
+            const bool very_late = now - streams->due[index] >= 2U * interval;
+            streams->due[index] = (very_late ? now : streams->due[index]) + interval;
+            return index;
+        }
+        if ((streams->requested >> index & 1U) != 0U) {
+            return index;
+        }
+        rest = interval != 0U && wait < rest ? wait : rest;
+        index = index + 1 < TC_REPORT_COUNT ? index + 1 : 0;
+    }
+    streams->rest_from = now;
+    streams->rest = rest;
+    return NOT_FOUND;
+}
+
+int32_t tc_streams_send(const tc_request *to) {
+    tc_streams *streams = &to->peer->streams;
+    const uint32_t now = microseconds_of(to);
+    const int index = now - streams->rest_from < streams->rest ? NOT_FOUND : pick(streams, now);
+    if (index == NOT_FOUND) {
+        return 0;
+    }
+    streams->requested &= ~(UINT32_C(1) << index);
+    streams->next = (uint16_t)((index + 1) % TC_REPORT_COUNT);
+    tc_reports[index].send(to);
+    return SEARCH_COST + tc_reports[index].cost;
+}
+
+bool tc_streams_request(const tc_request *request, int32_t id) {
+    const int index = find(id);
+    if (index != NOT_FOUND) {
+        request->peer->streams.requested |= UINT32_C(1) << index;
+        request->peer->streams.rest = 0;
+    }
+    return index != NOT_FOUND;
+}
+
+static bool link_can_carry(const tc_request *request, int changed, uint32_t new_interval) {
+    uint32_t messages = 0, octets = 0; /* in 16 s */
+    for (int index = 0; index < TC_REPORT_COUNT; index++) {
+        const uint32_t interval =
+            index == changed ? new_interval : request->peer->streams.intervals[index];
+        const uint32_t count = interval != 0U ? 16U * SECOND / interval : 0U;
+        messages += count;
+        octets += count * (tc_reports[index].length + (uint32_t)TC_FRAME_OVERHEAD);
+    }
+    return messages / 16U <= MESSAGES_PER_SECOND_MAX &&
+           octets / 16U <= request->channel->octets_per_second / 100U * LINK_SHARE_PERCENT;
+}
+
+const char *tc_streams_set(const tc_request *request, int32_t id, int32_t microseconds) {
+    tc_streams *streams = &request->peer->streams;
+    const int index = find(id);
+    if (index == NOT_FOUND) {
+        return "that message is not sent";
+    }
+    if (microseconds < -1 || microseconds > LONGEST_INTERVAL) {
+        return "interval out of range";
+    }
+    if (id == TC_MSG_HEARTBEAT && (microseconds < 0 || microseconds > (int32_t)SECOND)) {
+        return "heartbeats cannot slow down";
+    }
+    const uint32_t usual = tc_reports[index].interval_ms * UINT32_C(1000);
+    const uint32_t interval = microseconds == 0 ? usual : (uint32_t)tc_max(microseconds, 0);
+    const bool slower = streams->intervals[index] != 0U && interval >= streams->intervals[index];
+    if (interval != 0U && !slower && !link_can_carry(request, index, interval)) {
+        return "more than this link can carry";
+    }
+    streams->intervals[index] = interval;
+    streams->due[index] = microseconds_of(request);
+    streams->rest = 0;
+    return NULL;
+}
+
+int32_t tc_streams_interval(const tc_request *request, int32_t id) {
+    const int index = find(id);
+    if (index == NOT_FOUND) {
+        return 0;
+    }
+    const uint32_t interval = request->peer->streams.intervals[index];
+    return interval != 0U ? (int32_t)interval : -1;
+}

@@ -1,0 +1,31 @@
+/* When each report goes out on one channel. */
+#ifndef TC_LINK_TELEMETRY_H
+#define TC_LINK_TELEMETRY_H
+
+#include "link/reports.h"
+
+/* Times are in microseconds, and wrap. */
+typedef struct {
+    uint32_t intervals[TC_REPORT_COUNT]; /* 0 for none */
+    uint32_t due[TC_REPORT_COUNT];
+    uint32_t requested;       /* a bit for each report that is owed once */
+    uint32_t rest_from, rest; /* nothing is due in this span */
+    uint16_t next;
+} tc_streams;
+
+void tc_streams_init(tc_streams *streams);
+
+/* Sends one report, if any is due, and returns the cost. */
+int32_t tc_streams_send(const tc_request *to);
+
+/* Sends a report once, soon. False if there is no such report. */
+bool tc_streams_request(const tc_request *request, int32_t id);
+
+/* As in SET_MESSAGE_INTERVAL, -1 stops a report and 0 restores its default. Returns NULL, or the
+ * reason why nothing changed. */
+const char *tc_streams_set(const tc_request *request, int32_t id, int32_t microseconds);
+
+/* As in MESSAGE_INTERVAL, -1 for a stopped report and 0 for an unknown one. */
+int32_t tc_streams_interval(const tc_request *request, int32_t id);
+
+#endif

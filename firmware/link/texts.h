@@ -1,0 +1,33 @@
+/* Status texts, queued once and sent on each channel as it has room. */
+#ifndef TC_LINK_TEXTS_H
+#define TC_LINK_TEXTS_H
+
+#include "link/request.h"
+
+enum { TC_TEXTS_KEPT = 16, TC_TEXT_PIECES = 3, TC_TEXT_COST = 1300 };
+
+typedef struct {
+    const char *pieces[TC_TEXT_PIECES]; /* joined by ": "; NULL ends them early */
+    uint16_t severity;
+} tc_text;
+
+typedef struct {
+    tc_text kept[TC_TEXTS_KEPT];
+    uint32_t count;   /* ever added */
+    uint32_t last_at; /* ms */
+} tc_texts;
+
+/* How far one channel has got. A text of over 50 characters takes several chunks. */
+typedef struct {
+    uint32_t count;
+    const char *next;
+    uint16_t part, chunk;
+} tc_text_reader;
+
+/* A repeat of the last text within 200 ms is dropped, so that a stream of refusals stays calm. */
+void tc_texts_add(tc_texts *texts, const tc_text *text, uint32_t milliseconds);
+
+/* Sends one chunk, if there is one. */
+bool tc_texts_send(const tc_texts *texts, tc_text_reader *reader, tc_channel *channel);
+
+#endif
