@@ -76,6 +76,11 @@ class Law:
     diagnostics: dict[str, Field]
     """Signals in the order that the law reports them. Each has three axes."""
 
+    @property
+    def symbol(self) -> str:
+        """Its name in C, of its table file and of its reference module."""
+        return self.name.replace("-", "_")
+
 
 def _fields(rows: list[dict[str, Any]]) -> dict[str, Field]:
     return {row["name"]: Field(**row) for row in rows}

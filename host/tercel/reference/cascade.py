@@ -1,0 +1,48 @@
+"""cascade: PX4's design. See docs/laws/cascade.md."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from tercel.reference.law import AxisInput, AxisLaw, Biquad, clip
+
+FADE_RATE = math.radians(400)
+INTEGRAL_SHARE = 0.5
+
+
+class Law(AxisLaw):
+    @cached_property
+    def _gyro_filter(self) -> Biquad:
+        return self.low_pass("CAS_FILTER")
+
+    def reset(self, given: AxisInput) -> None:
+        self.gyro_filter = np.full(4, given.gyro)
+        self.rate_change = 0.0
+        self.integral = clip(given.applied, INTEGRAL_SHARE * self.authority)
+
+    def step(self, given: AxisInput) -> float:
+        h, gain = self.period, self.gain
+        previous_rate = self.gyro_filter[2]
+        rate = self._gyro_filter.step(self.gyro_filter, given.gyro)
+        lag = 1 / (2 * math.pi * gain("CAS_D_FILTER"))
+        self.rate_change += h / (h + lag) * (rate - previous_rate - self.rate_change)
+
+        wanted_rate = given.rate - clip(gain("CAS_ANGLE") * given.error, gain("ATT_RATE_MAX"))
+        self.rate_error = wanted_rate - rate
+        command = (
+            gain("CAS_P") * self.rate_error
+            + self.integral
+            - gain("CAS_D") * self.rate_change / h
+            + gain("CAS_FF_ACCEL") * given.acceleration
+            + gain("CAS_FF_JERK") * given.jerk
+        )
+
+        blocked = command if self.exceeds(abs(command), self.authority) else given.shortfall
+        if not given.airborne:
+            self.integral = 0.0
+        elif blocked * self.rate_error <= 0:
+            fade = max(0.0, 1 - (self.rate_error / FADE_RATE) ** 2)
+            step = h * gain("CAS_I") * fade * self.rate_error
+            self.integral = clip(self.integral + step, INTEGRAL_SHARE * self.authority)
+        return clip(command, self.authority)

@@ -1,0 +1,95 @@
+"""What every reference law is built from. All in SI units: a torque is given as the angular
+acceleration that it would give the nominal inertia."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import signal
+
+Vector = NDArray[np.float64]
+
+_EDGE = 2e-6
+
+
+@dataclass(frozen=True, slots=True)
+class AxisInput:
+    """One axis's tracking problem, in the body frame."""
+
+    error: float
+    """The attitude less the reference, as 2 sin(angle / 2)."""
+    rate: float
+    acceleration: float
+    jerk: float
+    gyro: float
+    applied: float
+    """What the mixer gave last tick."""
+    shortfall: float
+    """What it was asked for and could not give."""
+    airspeed: float
+    tilt: float
+    thrust: float
+    """In multiples of the weight."""
+    airborne: bool
+    tick: int
+
+
+class AxisLaw(ABC):
+    """One axis of an attitude law. Parity compares attributes named as in the C law's state."""
+
+    def __init__(self, parameters: Mapping[str, float], authority: float, axis: int) -> None:
+        self.parameters = parameters
+        self.authority = authority
+        self.axis = axis
+        self.period = 1 / parameters["LOOP_RATE"]
+        self.on_edge = False
+        """Set when rounding could have tipped a discontinuous choice the other way."""
+
+    def gain(self, family: str) -> float:
+        return self.parameters[f"{family}_{'RPY'[self.axis]}"]
+
+    def exceeds(self, value: float, threshold: float) -> bool:
+        """A comparison on which the law jumps."""
+        self.on_edge |= abs(value - threshold) < _EDGE * abs(threshold)
+        return value > threshold
+
+    def frozen(self, command: float, given: AxisInput) -> bool:
+        """Whether the vehicle is not getting what the law asks, so that nothing may adapt."""
+        return (
+            self.exceeds(abs(command), self.authority) or given.shortfall != 0 or not given.airborne
+        )
+
+    def low_pass(self, family: str) -> "Biquad":
+        return Biquad(*signal.butter(2, min(self.gain(family) * self.period, 0.45), fs=1))
+
+    @abstractmethod
+    def reset(self, given: AxisInput) -> None:
+        """Starts on a moving vehicle."""
+
+    @abstractmethod
+    def step(self, given: AxisInput) -> float:
+        """Returns the torque, within the authority."""
+
+
+@dataclass(frozen=True)
+class Biquad:
+    numerator: Vector
+    denominator: Vector
+
+    def step(self, memory: Vector, x: float) -> float:
+        """`memory` holds the last two inputs, then the last two outputs, and is updated."""
+        (b0, b1, b2), (_, a1, a2) = self.numerator.tolist(), self.denominator.tolist()
+        x1, x2, y1, y2 = memory.tolist()
+        y = b0 * x + b1 * x1 + b2 * x2 - a1 * y1 - a2 * y2
+        memory[:] = x, x1, y, y1
+        return float(y)
+
+
+def clamp(x: float, low: float, high: float) -> float:
+    return min(max(x, low), high)
+
+
+def clip(x: float, limit: float) -> float:
+    return clamp(x, -limit, limit)
