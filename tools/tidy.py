@@ -1,0 +1,37 @@
+"""Runs clang-tidy on every C file, with the flags of the first image that compiles it."""
+
+import json
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+TIDY = Path(sys.executable).parent / "clang-tidy"
+
+
+def tidy(source: Path, flags: list[str]) -> bool:
+    target = ["-std=c11", "-ffreestanding", "--target=thumbv7em-none-eabi"]
+    result = subprocess.run(
+        [TIDY, "--quiet", source, "--", *target, *flags], capture_output=True, text=True
+    )
+    print(result.stdout + (result.stderr if result.returncode else ""), end="")
+    return result.returncode == 0
+
+
+def main(build: Path) -> int:
+    flags: dict[Path, list[str]] = {}
+    for entry in json.loads((build / "cross" / "compile_commands.json").read_text()):
+        words = [word for word in shlex.split(entry["command"]) if word.startswith(("-I", "-D"))]
+        flags.setdefault(Path(entry["file"]), words)
+    portable = flags[ROOT / "firmware" / "flight" / "flight.c"]
+    sources = [*ROOT.glob("firmware/**/*.c"), *ROOT.glob("tests/**/*.c")]
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        clean = list(pool.map(lambda source: tidy(source, flags.get(source, portable)), sources))
+    return 0 if all(clean) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]) if sys.argv[1:] else ROOT / "build" / "wheel"))
