@@ -82,12 +82,11 @@ static int reboot(const tc_request *request, const command *asked) {
 }
 
 static int enter_hil(const tc_request *request, const command *asked) {
-    int32_t mode, to_defaults, layout;
-    if (!whole(asked->values[0], &mode) || !whole(asked->values[1], &to_defaults)) {
+    int32_t mode, options, layout;
+    if (!whole(asked->values[0], &mode) || !whole(asked->values[1], &options)) {
         return deny(request, "HIL refused", "param1 and param2 must be whole");
     }
-    return tc_hil_enter(request, mode, to_defaults == 1,
-                        whole(asked->values[2], &layout) ? layout : 0);
+    return tc_hil_enter(request, mode, options, whole(asked->values[2], &layout) ? layout : 0);
 }
 
 static int request_message(const tc_request *request, const command *asked) {

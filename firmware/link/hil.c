@@ -16,7 +16,7 @@ static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t 
                                              : NULL;
 }
 
-int tc_hil_enter(const tc_request *request, int32_t mode, bool to_defaults, int32_t layout) {
+int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32_t layout) {
     tc_autopilot *autopilot = request->autopilot;
     const char *reason = why_not(autopilot, mode, layout);
     if (reason != NULL) {
@@ -33,17 +33,20 @@ int tc_hil_enter(const tc_request *request, int32_t mode, bool to_defaults, int3
     autopilot->simulation = (tc_hil){
         .channel = request->channel,
         .restart_is_due = true,
-        .to_defaults = to_defaults,
+        .options = options,
     };
     return TC_MAV_RESULT_ACCEPTED;
 }
 
 void tc_hil_restart(tc_autopilot *autopilot) {
     tc_flight *flight = &autopilot->flight;
-    if (autopilot->simulation.to_defaults) {
+    if ((autopilot->simulation.options & TC_TERCEL_HIL_OPTION_DEFAULTS) != 0) {
         tc_flight_init(flight);
     } else {
         tc_flight_restart(flight);
+    }
+    if ((autopilot->simulation.options & TC_TERCEL_HIL_OPTION_RIG) != 0) {
+        tc_flight_enter_rig(flight);
     }
     autopilot->simulation.restart_is_due = false;
 }

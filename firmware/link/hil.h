@@ -17,7 +17,8 @@ typedef union {
 
 typedef struct {
     tc_channel *channel; /* the one that entered HIL; no other may feed it */
-    bool restart_is_due, to_defaults;
+    int32_t options;     /* TC_TERCEL_HIL_OPTION_ bits */
+    bool restart_is_due;
     bool flown;      /* any tick at all */
     bool answer_due; /* free-running: an input has come since the last tick */
     uint32_t tick;   /* of the last whole input */
@@ -27,7 +28,7 @@ typedef struct {
 } tc_hil;
 
 /* Returns a TC_MAV_RESULT_. `layout` is the sender's TERCEL_RECORD_LAYOUT. */
-int tc_hil_enter(const tc_request *request, int32_t mode, bool to_defaults, int32_t layout);
+int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32_t layout);
 
 /* Makes the flight core as it is after a boot. Too costly to share a poll with anything else. */
 void tc_hil_restart(tc_autopilot *autopilot);

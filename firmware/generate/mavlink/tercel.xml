@@ -6,7 +6,7 @@
       <entry value="24200" name="MAV_CMD_TERCEL_ENTER_HIL">
         <description>Take sensors from this port and leave the motor pins dead until a reboot. Denied while armed outside HIL. In HIL, it disarms and starts the simulated flight afresh.</description>
         <param index="1" label="Mode" enum="TERCEL_HIL">How ticks are paced.</param>
-        <param index="2" label="Defaults">1 sets every parameter to its default until the reboot; 0 keeps them.</param>
+        <param index="2" label="Options" enum="TERCEL_HIL_OPTION">A sum of options.</param>
         <param index="3" label="Layout">For the lockstep and free modes, the sender's TERCEL_RECORD_LAYOUT.</param>
       </entry>
     </enum>
@@ -16,6 +16,10 @@
       <entry value="2" name="TERCEL_HIL_FREE"><description>The board's clock ticks on the newest TERCEL_INPUT.</description></entry>
       <entry value="3" name="TERCEL_HIL_STANDARD"><description>HIL_SENSOR sets the clock, and HIL_ACTUATOR_CONTROLS answers it.</description></entry>
       <entry value="4" name="TERCEL_HIL_STANDARD_POSE"><description>As the standard mode, but the pose comes from HIL_STATE_QUATERNION instead of the estimator.</description></entry>
+    </enum>
+    <enum name="TERCEL_HIL_OPTION" bitmask="true">
+      <entry value="1" name="TERCEL_HIL_OPTION_DEFAULTS"><description>Every parameter takes its default, until the reboot.</description></entry>
+      <entry value="2" name="TERCEL_HIL_OPTION_RIG"><description>The vehicle arms in the air and flies the setpoint in each TERCEL_INPUT, with no modes or failsafes.</description></entry>
     </enum>
   </enums>
   <messages>

@@ -1,0 +1,59 @@
+"""A board as a target: emulated or real, it flies in HIL over the same MAVLink."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tercel.built import dialect
+from tercel.core.boards import BOARDS
+from tercel.core.errors import TercelError
+from tercel.link.commands import arm, disarm
+from tercel.link.connection import Connection, connect
+from tercel.link.hil import Lockstep, enter_hil
+from tercel.link.tlog import TlogWriter
+
+if TYPE_CHECKING:
+    from tercel.hil.emulator.board import EmulatedBoard
+
+
+class LinkTarget:
+    def __init__(self, session: Lockstep, board: "EmulatedBoard | None") -> None:
+        self._session, self._board = session, board
+
+    def tick(self, record: np.void) -> np.void:
+        return self._session.tick(record)
+
+    def figures(self) -> dict[str, Any]:
+        figures = {"link_retries": self._session.retries}
+        if self._board:
+            figures["law_instructions_max"] = self._board.instructions.watched_max
+            figures["tick_instructions_max"] = self._board.instructions.tick_max
+        return figures
+
+
+@contextmanager
+def open_link_target(
+    name_or_port: str, parameters: Mapping[str, float], tlog: Path | None, image: Path | None = None
+) -> Iterator[LinkTarget]:
+    """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
+    with ExitStack() as stack:
+        log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
+        board = None
+        if name_or_port in BOARDS:
+            from tercel.hil.emulator.board import EmulatedBoard
+
+            emulated = board = EmulatedBoard(name_or_port, image)
+            connection = Connection(board.serial, log, lambda: emulated.now)
+            connection.wait_for_vehicle()
+        else:
+            connection = stack.enter_context(connect(name_or_port, tlog=log))
+        enter_hil(connection, dialect.TERCEL_HIL_LOCKSTEP, parameters)
+        arm(connection)
+        if board:
+            board.watch("tc_attitude_step")
+        yield LinkTarget(Lockstep(connection), board)
+        with suppress(TercelError):  # the flight is complete, whatever becomes of the link now
+            disarm(connection, force=True)

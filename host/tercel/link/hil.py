@@ -1,0 +1,129 @@
+"""Flies the firmware's own tick over a link, with its records carried as integers."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tercel.built import dialect
+from tercel.core.native import lib
+from tercel.core.table import OUTPUT, PARAMETERS
+from tercel.link.commands import request_message, run_command
+from tercel.link.connection import Connection
+from tercel.link.errors import LinkError, RefusedError
+from tercel.link.parameters import REAL32, fetch_parameters, set_parameters
+
+PATIENCE_S = 10.0
+"""A tick is given up after this long without an answer."""
+
+_LEAST_WAIT_S = 0.02
+_FLUSH = bytes(lib.TC_FRAME_MAX)
+"""Completes any frame whose damaged length keeps the board waiting."""
+
+
+class _Part(NamedTuple):
+    kind: Any
+    start: int
+    size: int
+
+
+def _parts(rows: Any) -> list[_Part]:
+    return [_Part(dialect.mavlink_map[r.row >> 8], 4 * r.first_word, 4 * r.words) for r in rows]
+
+
+_INPUT_PARTS = _parts(lib.tc_input_parts)
+_OUTPUT_PARTS = {part.kind.id: part for part in _parts(lib.tc_output_parts)}
+
+
+def is_tercel(connection: Connection) -> bool:
+    version = request_message(connection, "AUTOPILOT_VERSION")
+    return bytes(version.middleware_custom_version).startswith(b"TERCEL")
+
+
+def enter_hil(
+    connection: Connection, mode: int, parameters: Mapping[str, float] | None, rig: bool = True
+) -> None:
+    """Starts a simulated flight in one of the TERCEL_HIL modes, disarmed.
+
+    With `parameters`, the board holds exactly those and defaults for the rest, until it reboots.
+    On the `rig` it arms in the air and flies the setpoint in each input, with no modes.
+    """
+    if not is_tercel(connection):
+        raise RefusedError("That autopilot does not run Tercel. Load it with `tercel flash`.")
+    command, layout = dialect.MAV_CMD_TERCEL_ENTER_HIL, dialect.TERCEL_RECORD_LAYOUT
+    options = dialect.TERCEL_HIL_OPTION_DEFAULTS * (parameters is not None)
+    run_command(connection, command, mode, options | dialect.TERCEL_HIL_OPTION_RIG * rig, layout)
+    if parameters is None:
+        return
+    held = fetch_parameters(connection)
+    if held.keys() != PARAMETERS.keys():
+        raise RefusedError("The board runs another version of Tercel. Flash this one.")
+    wanted = {name: parameters.get(name, row.default) for name, row in PARAMETERS.items()}
+    changes = {name: x for name, x in wanted.items() if np.float32(x) != held[name].number}
+    set_parameters(connection, changes, dict.fromkeys(changes, REAL32))
+
+
+def send_input(connection: Connection, tick: int, record: bytes) -> None:
+    number = tick.to_bytes(4, "little")
+    for kind, start, size in _INPUT_PARTS:
+        connection.send_payload(kind, number + record[start : start + size])
+
+
+class OutputReader:
+    """Puts output records together from their parts."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._tick = -1
+        self._parts: dict[int, bytes] = {}
+
+    def outputs(self, timeout: float) -> Iterator[tuple[int, np.void]]:
+        for frame in self._connection.frames(timeout):
+            if part := _OUTPUT_PARTS.get(frame.id):
+                tick = int.from_bytes(frame.payload[:4], "little")
+                if tick != self._tick:
+                    self._tick, self._parts = tick, {}
+                self._parts[frame.id] = frame.payload[4:].ljust(part.size, b"\0")
+                if len(self._parts) == len(_OUTPUT_PARTS):
+                    whole = b"".join(map(self._parts.pop, _OUTPUT_PARTS))
+                    yield tick, np.frombuffer(whole, _OUTPUT_DTYPE)[0]
+
+
+_OUTPUT_DTYPE = OUTPUT.dtype
+
+
+class Lockstep:
+    """One tick for each input, whatever the link loses. Enter HIL first."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.ticks = self.retries = 0
+        self._reader = OutputReader(connection)
+        self._wait = 1.0
+
+    def tick(self, record: np.void) -> np.void:
+        connection, octets = self.connection, record.tobytes()
+        began, wait = connection.clock(), self._wait
+        while True:
+            sent = connection.clock()
+            send_input(connection, self.ticks, octets)
+            for tick, output in self._reader.outputs(wait):
+                if tick == self.ticks:
+                    self.ticks += 1
+                    self._adapt(connection.clock() - sent, wait)
+                    return output
+            if connection.clock() - began > PATIENCE_S:
+                raise LinkError(self._why_silent())
+            self.retries += 1
+            wait = min(2 * wait, 1.0)
+            connection.write_raw(_FLUSH)
+
+    def _adapt(self, round_trip: float, wait: float) -> None:
+        """After a retry nothing tells which input was answered, so the longer wait is kept."""
+        usual = max(3 * round_trip, _LEAST_WAIT_S)
+        self._wait = wait if wait > self._wait else 0.5 * (self._wait + usual)
+
+    def _why_silent(self) -> str:
+        in_hil = self.connection.heartbeat.base_mode & dialect.MAV_MODE_FLAG_HIL_ENABLED
+        cause = "Check the cable and the power" if in_hil else "It has restarted: check its power"
+        return f"The board did not answer tick {self.ticks} for {PATIENCE_S:g} s. {cause}."
