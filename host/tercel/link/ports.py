@@ -1,7 +1,7 @@
 """Opens a PORT as a stream of bytes."""
 
 import os
-from typing import Protocol
+from typing import Any, Protocol
 
 import serial
 
@@ -14,7 +14,7 @@ DEFAULT_BAUD = 921_600
 class Port(Protocol):
     """The part of a pyserial port that a link needs."""
 
-    timeout: float | None
+    timeout: Any
 
     @property
     def in_waiting(self) -> int: ...
