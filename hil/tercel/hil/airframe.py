@@ -1,0 +1,159 @@
+"""Airframe files. One description feeds both the plant and the firmware's AF_ parameters."""
+
+from math import cos, radians, sin
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from tercel.hil.files import Number, Numbers, Section, Shelf, Triple, parse_chain
+
+GRAVITY = 9.80665
+MAX_ROTORS = 8
+MAX_HOVER_SHARE = 0.9
+AIRFRAMES = Shelf("airframe")
+
+# Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
+_LAYOUTS = {
+    "quad-x": [(45, 1), (225, 1), (315, -1), (135, -1)],
+    "hex": [(30 + 60 * i, (-1) ** i) for i in range(6)],
+    "octo": [(22.5 + 45 * i, (-1) ** i) for i in range(8)],
+    "coaxial-octo": [(90 * (i // 2), -((-1) ** i)) for i in range(8)],
+}
+
+
+class Rotor(Section):
+    x: Annotated[float, Number.like("AF_ROTOR_X_1")]
+    y: Annotated[float, Number.like("AF_ROTOR_Y_1")]
+    turns: Literal["cw", "ccw"]
+
+
+class Motors(Section):
+    """One motor with its propeller. All are alike."""
+
+    thrust_max: Annotated[float, Number.like("AF_THRUST_MAX")]
+    speed_max: Annotated[float, Number(50, 10_000, "rad/s")]
+    torque_per_thrust: Annotated[float, Number(1e-4, 1, "m")]
+    lag: Annotated[float, Number.like("AF_MOTOR_LAG")]
+    delay: Annotated[float, Number.like("AF_DELAY")] = 0.003
+    idle: Annotated[float, Number.like("AF_THRUST_IDLE")] = 0.02
+    curve: Annotated[float, Number.like("AF_THRUST_CURVE")] = 1.0
+    inertia: Annotated[float, Number(0, 0.1, "kg m^2")] = 0.0
+
+
+class Drag(Section):
+    body: Annotated[Triple, Numbers(0, 10, "N/(m/s)^2")] = (0.0, 0.0, 0.0)
+    rotor: Annotated[float, Number(0, 0.01, "kg/rad")] = 0.0
+    inflow: Annotated[float, Number(0, 0.01, "kg/rad")] = 0.0
+    lift: Annotated[float, Number(0, 1, "N/(m/s)^2")] = 0.0
+
+
+class FrameMode(Section):
+    """The frame's first bending mode, as the roll and pitch gyros feel it."""
+
+    frequency: Annotated[float, Number(5, 150, "Hz")] = 40.0
+    damping: Annotated[float, Number(0.005, 0.5)] = 0.03
+    gain: Annotated[float, Number(-2, 2)] = 0.0
+
+
+class Airframe(Section):
+    name: Annotated[str, Field(max_length=100)]
+    mass: Annotated[float, Number.like("AF_MASS")]
+    inertia: Annotated[Triple, Numbers.like("AF_INERTIA_X")]
+    layout: Literal["quad-x", "hex", "octo", "coaxial-octo", "custom"]
+    arm: Annotated[float, Number(0.01, 3, "m")] | None = None
+    rotors: Annotated[tuple[Rotor, ...], Field(max_length=MAX_ROTORS)] = ()
+    motors: Motors
+    drag: Drag = Drag()
+    frame_mode: FrameMode = FrameMode()
+
+    @property
+    def weight(self) -> float:
+        return self.mass * GRAVITY
+
+    @property
+    def geometry(self) -> NDArray[np.float64]:
+        """A row per rotor: metres forward, metres right, and +1 for anticlockwise from above."""
+        if self.layout == "custom" or self.arm is None:
+            return np.array([(r.x, r.y, 1 if r.turns == "ccw" else -1) for r in self.rotors])
+        rows = [
+            (self.arm * cos(radians(bearing)), self.arm * sin(radians(bearing)), spin)
+            for bearing, spin in _LAYOUTS[self.layout]
+        ]
+        return np.round(rows, 12)
+
+    @property
+    def effectiveness(self) -> NDArray[np.float64]:
+        """Thrust and roll, pitch and yaw torque (rows) per newton of each rotor (columns)."""
+        x, y, spin = self.geometry.T
+        return np.array([np.ones_like(x), -y, x, spin * self.motors.torque_per_thrust])
+
+    @property
+    def hover_shares(self) -> NDArray[np.float64]:
+        """Each rotor's thrust in hover, as a share of its most."""
+        return np.linalg.pinv(self.effectiveness)[:, 0] * self.weight / self.motors.thrust_max
+
+    @property
+    def torque_limits(self) -> NDArray[np.float64]:
+        """The torque, N m, about each axis that takes a rotor from hover to idle or full thrust."""
+        hover = self.hover_shares
+        room = np.minimum(hover - self.motors.idle, 1 - hover) * self.motors.thrust_max
+        return 1 / (np.abs(np.linalg.pinv(self.effectiveness)[:, 1:].T) / room).max(axis=1)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """What the firmware is told."""
+        motors, geometry = self.motors, self.geometry
+        values = {
+            "AF_ROTORS": len(geometry),
+            "AF_MASS": self.mass,
+            **{f"AF_INERTIA_{a}": j for a, j in zip("XYZ", self.inertia, strict=True)},
+            "AF_THRUST_MAX": motors.thrust_max,
+            "AF_THRUST_IDLE": motors.idle,
+            "AF_THRUST_CURVE": motors.curve,
+            "AF_MOTOR_LAG": motors.lag,
+            "AF_DELAY": motors.delay,
+        }
+        for number, (x, y, spin) in enumerate(geometry, start=1):
+            values[f"AF_ROTOR_X_{number}"] = x
+            values[f"AF_ROTOR_Y_{number}"] = y
+            values[f"AF_ROTOR_YAW_{number}"] = spin * motors.torque_per_thrust
+        return values
+
+    @model_validator(mode="after")
+    def _can_fly(self) -> Self:
+        self._check_rotors()
+        if 2 * max(self.inertia) > 1.1 * sum(self.inertia):
+            raise ValueError(
+                f"inertia: no body has {list(self.inertia)}; "
+                "allowed: each moment at most the sum of the other two"
+            )
+        hover = self.hover_shares
+        least, most = (self.motors.idle + 0.01) / hover.min(), MAX_HOVER_SHARE / hover.max()
+        if not least <= 1 <= most:
+            raise ValueError(
+                f"mass: these motors cannot hover {self.mass:g} kg with thrust to spare; allowed: "
+                f"{least * self.mass:.3g} to {most * self.mass:.3g} kg, or other motors"
+            )
+        return self
+
+    def _check_rotors(self) -> None:
+        if self.layout != "custom":
+            if self.rotors:
+                raise ValueError('rotors: a list of rotors needs layout = "custom"')
+            if self.arm is None:
+                raise ValueError("arm: is missing; give the metres from the centre to a rotor")
+        elif len(self.rotors) < 4:
+            raise ValueError(f"rotors: a custom layout needs 4 to {MAX_ROTORS} of them")
+        if np.linalg.matrix_rank(self.effectiveness, tol=1e-6) < 4 or self.hover_shares.min() <= 0:
+            raise ValueError(
+                "rotors: they cannot hover and steer about all three axes; "
+                "check their positions and which way each turns"
+            )
+
+
+def load_airframe(name: str | Path) -> Airframe:
+    """A built-in airframe by its name, or the file at a path."""
+    return parse_chain(Airframe, AIRFRAMES.read(AIRFRAMES.find(name)))

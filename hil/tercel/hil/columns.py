@@ -1,0 +1,134 @@
+"""Reads columns of numbers from a CSV file, as people and spreadsheets save it."""
+
+import csv
+import re
+from array import array
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.errors import InputError
+from tercel.hil.files import Number, blaming, read_text, unknown_key
+
+MAX_BYTES = 100_000_000
+_MAX_TITLE_LINES = 20
+_SEPARATORS = ",;\t| "
+_ROUNDING = 1.001  # 3.142 is pi
+
+
+@dataclass(frozen=True)
+class Column:
+    low: float
+    high: float
+    units: Mapping[str, float] = field(default_factory=dict)
+    """Factors to SI. The first applies when the header names no unit."""
+    also: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Heading:
+    index: int
+    text: str
+    factor: float
+    limits: Number
+    """In the file's unit."""
+
+
+def read_columns(
+    path: Path, known: Mapping[str, Column], ascending: str
+) -> dict[str, NDArray[np.float64]]:
+    """The file's columns in SI units. It must have the one named `ascending`, and another."""
+    text = read_text(path, MAX_BYTES)
+    with blaming(path):
+        separator, line, cells = _find_header(text, (ascending, *known[ascending].also))
+        headings = _headings(cells, known)
+    columns, lines = {name: array("d") for name in headings}, array("q")
+    for number, row in _rows(path, text, separator, line):
+        if any(cell.strip() for cell in row[len(cells) :]):
+            raise InputError(f"{path}, line {number}: there are more values than headings.")
+        lines.append(number)
+        for name, heading in headings.items():
+            cell = row[heading.index] if heading.index < len(row) else ""
+            columns[name].append(_number(cell, heading, separator, path, number) * heading.factor)
+    if len(lines) < 2:
+        raise InputError(f"{path} needs at least two rows of numbers below its header.")
+    if (back := np.flatnonzero(np.diff(columns[ascending]) <= 0)).size:
+        raise InputError(
+            f"{path}, line {lines[back[0] + 1]}: {ascending}: is not after the row above; "
+            "allowed: values that rise from row to row."
+        )
+    return {name: np.array(values) for name, values in columns.items()}
+
+
+def _reader(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _words(heading: str) -> list[str]:
+    """`Roll (deg)`, `roll_deg` and `roll [deg]` are all the same."""
+    return re.findall(r"[^\W_]+|[°%]", heading.lower())
+
+
+def _find_header(text: str, first_names: tuple[str, ...]) -> tuple[str, int, list[str]]:
+    """The separator, line number and cells of the first line that has one of these headings."""
+    lines = list(islice(StringIO(text[:100_000], newline=None), _MAX_TITLE_LINES + 1))
+    for separator in _SEPARATORS:
+        for number, line in enumerate(lines, start=1):
+            cells = next(_reader(line.lstrip("#"), separator), [])
+            headings = [words for words in map(_words, cells) if words]
+            if len(headings) > 1 and any(w[0] in first_names and len(w) <= 2 for w in headings):
+                return separator, number, cells
+    raise ValueError(f"has no header; begin it with a line such as {first_names[0]},roll,pitch,yaw")
+
+
+def _headings(cells: list[str], known: Mapping[str, Column]) -> dict[str, _Heading]:
+    names = {alias: name for name, column in known.items() for alias in (name, *column.also)}
+    headings = {}
+    for index, cell in enumerate(cells):
+        if not (words := _words(cell)):
+            continue
+        if words[0] not in names:
+            raise unknown_key(cell.strip(), known)
+        name = names[words[0]]
+        column, text = known[name], cell.strip()[:60]
+        units = column.units or {"": 1.0}
+        unit = " ".join(words[1:]) or next(iter(units))
+        if unit not in units:
+            raise ValueError(f"{text}: has the wrong unit; allowed: {', '.join(units) or 'none'}")
+        if name in headings:
+            raise ValueError(f"{text}: is a second column for {name}; keep one")
+        limits = Number(column.low / units[unit], column.high / units[unit], unit)
+        headings[name] = _Heading(index, text, units[unit], limits)
+    return headings
+
+
+def _rows(path: Path, text: str, separator: str, header: int) -> Iterator[tuple[int, list[str]]]:
+    """Line numbers and cells of the rows that are neither empty nor comments."""
+    number = 0
+    try:
+        for number, row in enumerate(_reader(text, separator), start=1):
+            if number > header and "".join(row).strip() and not row[0].startswith("#"):
+                yield number, row
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number + 1}: is not CSV: {error}.") from None
+
+
+def _number(cell: str, heading: _Heading, separator: str, path: Path, line: int) -> float:
+    limits = heading.limits
+    digits = cell.replace("\N{MINUS SIGN}", "-")
+    try:
+        # Where commas do not separate, they are decimal marks.
+        value = float(digits if separator == "," else digits.replace(",", "."))
+        if limits.low * _ROUNDING <= value <= limits.high * _ROUNDING:
+            return value
+        problem = "is out of range"
+    except ValueError:
+        problem = "is not a number"
+    hint = " For degrees, end the heading with _deg." * (limits.unit == "rad")
+    refusal = limits.refusal(cell.strip(), problem)
+    raise InputError(f"{path}, line {line}: {heading.text}: {refusal}.{hint}")

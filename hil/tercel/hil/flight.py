@@ -1,0 +1,104 @@
+"""One flight on any target, with its log and report: the function behind `tercel fly`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from tercel.hil.follow import followed
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.runs import run_folder
+from tercel.hil.scenario import Scenario, load_scenario
+from tercel.hil.simulation import Digest, Simulation, simulate
+from tercel.hil.targets import HOST, hardware, open_target
+from tercel.logs.recording import Recording
+from tercel.logs.ulog import FlightWriter
+
+BASELINE = "cascade"
+LOG, LINK_LOG, REPORT = "flight.ulg", "link.tlog", "report.html"
+
+
+@dataclass
+class FlightResult:
+    recording: Recording
+    """It has no rows if no files were asked for."""
+    baseline: Recording | None = None
+    """The cascade on the host, with the same plant and noise, as the report draws it."""
+    files: list[Path] = field(default_factory=list)
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return self.recording.info
+
+    @property
+    def failure(self) -> str | None:
+        return self.info.get("failure")
+
+
+def fly(
+    scenario: Scenario | str | Path = "attitude",
+    law: str = DEFAULT_LAW,
+    target: str = "fmuv5",
+    *,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    follow: str | Path | None = None,
+    seed: int = 0,
+    duration: float | None = None,
+    out: Path | None = None,
+    files: bool = True,
+    progress: Callable[[float], None] = lambda share: None,
+    stop: Event | None = None,
+) -> FlightResult:
+    """Flies until the end, until the flight diverges or until `stop` is set.
+
+    A flight that ends early keeps its files, and its result has a `failure`.
+    """
+    scenario, setpoints = load_scenario(scenario, airframe), None
+    if follow is not None:
+        scenario, setpoints = followed(scenario, Path(follow))
+    parameters = flight_parameters(scenario, law, gains)
+    simulation, digest = Simulation(scenario, seed, duration, setpoints, record=files), Digest()
+    about = {"law": law, "target": target, "hardware": hardware(target)}
+
+    with ExitStack() as stack:
+        folder = log = None
+        if files:
+            folder = stack.enter_context(
+                run_folder(out, f"{scenario.name}-{law}", (LOG, LINK_LOG, REPORT))
+            )
+        tlog = folder / LINK_LOG if folder and target != HOST else None
+        controller = stack.enter_context(open_target(target, parameters, tlog))
+        if folder:
+            log = stack.enter_context(FlightWriter(folder / LOG))
+        opening = simulation.info | about
+        for tape in simulation.fly(controller):
+            digest.add(tape)
+            if log:
+                log.append(simulation.recording(parameters, opening, tape))
+            progress(simulation.ticks / simulation.length)
+            if stop and stop.is_set() and simulation.ticks < simulation.length:
+                simulation.failure = f"The flight was interrupted at {simulation.plant.time:.2f} s."
+        info = simulation.info | about | {"output_digest": str(digest), **controller.figures()}
+        if log:
+            log.note(info)
+
+    result = FlightResult(simulation.recording(parameters, info))
+    if folder is None:
+        return result
+    if law != BASELINE:
+        result.baseline = simulate(
+            scenario, BASELINE, gains=gains, seed=seed, duration=duration, setpoints=setpoints
+        )
+    _write_report(folder / REPORT, result)
+    result.files = [folder / name for name in (REPORT, LOG, LINK_LOG) if (folder / name).exists()]
+    return result
+
+
+def _write_report(path: Path, result: FlightResult) -> None:
+    from tercel.report.flight import write_report  # Flights without files need no Plotly.
+
+    if len(result.recording):
+        write_report(path, result.recording, result.baseline)

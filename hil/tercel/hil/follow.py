@@ -1,0 +1,155 @@
+"""Setpoints from a recording: a CSV file, or the attitude in a PX4 log."""
+
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from io import StringIO
+from math import pi
+from pathlib import Path
+
+import numpy as np
+from pyulog import ULog
+
+from tercel.core.errors import InputError
+from tercel.core.table import INPUT
+from tercel.hil.columns import Column, read_columns
+from tercel.hil.missions import (
+    DERIVATIVES,
+    Departure,
+    Floats,
+    Rows,
+    Setpoints,
+    Trajectory,
+    attitudes,
+)
+from tercel.hil.scenario import MAX_DURATION, Scenario
+
+_ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
+_LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_EULER, _QUATERNION = ("roll", "pitch", "yaw"), ("qw", "qx", "qy", "qz")
+_PLACE = ("north", "east", "down")
+_COLUMNS = {
+    "time": Column(-1e10, 1e10, {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}, also=("t",)),
+    "roll": Column(-pi, pi, _ANGLE),
+    "pitch": Column(-pi / 2, pi / 2, _ANGLE),
+    "yaw": Column(-2 * pi, 2 * pi, _ANGLE),
+    **dict.fromkeys(_QUATERNION, Column(-1, 1)),
+    "thrust": Column(0, 4, {"hover": 1.0}),
+    **dict.fromkeys(_PLACE, Column(-10_000, 10_000, _LENGTH)),
+}
+_SPLINE_DEGREE = 5
+_MAX_ACCELERATION = 100.0  # m/s^2
+
+
+class RecordedAttitude:
+    """Interpolates between samples, and starts again after the last."""
+
+    tracks_position = False
+
+    def __init__(self, times: Floats, quaternions: Floats, thrusts: Floats) -> None:
+        flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
+        signs = np.append(1, np.cumprod(np.where(flips, -1, 1)))
+        self._parts = np.ascontiguousarray((quaternions * signs[:, None]).T)
+        self._times, self._thrusts = times, thrusts
+        self.departure = Departure(attitude=quaternions[0] / np.linalg.norm(quaternions[0]))
+
+    def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
+        times = times % self._times[-1]
+        parts = np.array([np.interp(times, self._times, part) for part in self._parts])
+        for name, values in (
+            ("setpoint_attitude", (parts / np.linalg.norm(parts, axis=0)).T),
+            ("setpoint_thrust", np.interp(times, self._times, self._thrusts)),
+        ):
+            inputs[name] = INPUT.fields[name].encode(values)
+
+
+def followed(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]:
+    """The file's setpoints, and the scenario made as long as they are."""
+    with path.open("rb") as file:
+        is_ulog = file.read(len(ULog.HEADER_BYTES)) == ULog.HEADER_BYTES
+    columns = _read_ulog(path) if is_ulog else read_columns(path, _COLUMNS, ascending="time")
+    times = columns["time"] - columns["time"][0]
+    if not 0.01 <= times[-1] <= MAX_DURATION:
+        raise InputError(
+            f"{path}: time: spans {times[-1]:g} s; allowed: 0.01 to {MAX_DURATION:g} s. "
+            "If the unit is not seconds, name it: time_ms or time_us."
+        )
+    tracks_position = any(name in columns for name in _PLACE)
+    setpoints = (_trajectory if tracks_position else _attitude)(path, times, columns)
+    duration = float(times[-1])
+    start = min(scenario.window(duration)[0], duration / 2)
+    changed = scenario.changed(
+        name=path.stem[:100], duration=duration, scoring={"start": start, "end": None}
+    )
+    return changed, setpoints
+
+
+def _require(path: Path, columns: Mapping[str, Floats], *choices: tuple[str, ...]) -> None:
+    """The columns besides time must all come from one of the choices."""
+    given = set(columns) - {"time"}
+    if not any(given <= set(choice) for choice in choices):
+        allowed = "; or ".join(", ".join(choice) for choice in choices)
+        raise InputError(
+            f"{path}: the columns {', '.join(columns)} do not go together; allowed: {allowed}."
+        )
+
+
+def _attitude(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpoints:
+    _require(path, columns, (*_EULER, "thrust"), (*_QUATERNION, "thrust"))
+    zeros = np.zeros_like(times)
+    if any(name in columns for name in _QUATERNION):
+        quaternions = np.transpose([columns.get(name, zeros) for name in _QUATERNION])
+        norms = np.linalg.norm(quaternions, axis=1)
+        if (bad := np.flatnonzero(np.abs(norms - 1) > 0.02)).size:
+            raise InputError(
+                f"{path}: qw, qx, qy, qz: the quaternion at {times[bad[0]]:g} s has length "
+                f"{norms[bad[0]]:.3g}; allowed: 0.98 to 1.02."
+            )
+    else:
+        quaternions = attitudes(np.transpose([columns.get(name, zeros) for name in _EULER]))
+    return RecordedAttitude(times, quaternions, columns.get("thrust", zeros + 1))
+
+
+def _trajectory(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpoints:
+    """A spline through the points. After the last, the setpoint stays there."""
+    from scipy.interpolate import make_interp_spline  # slow to import
+
+    _require(path, columns, (*_PLACE, "yaw"))
+    if len(times) <= _SPLINE_DEGREE:
+        raise InputError(f"{path}: a path needs at least {_SPLINE_DEGREE + 1} rows. Add some.")
+    north, east, down, yaw = (columns.get(name, 0 * times) for name in (*_PLACE, "yaw"))
+    points = np.transpose([north, east, down, np.unwrap(yaw)])
+    spline = make_interp_spline(times, points, k=_SPLINE_DEGREE)
+    acceleration = np.linalg.norm(spline(times, 2)[:, :3], axis=1)
+    if acceleration.max() > _MAX_ACCELERATION:
+        raise InputError(
+            f"{path}: the path needs {acceleration.max():.0f} m/s^2 at "
+            f"{times[acceleration.argmax()]:g} s; allowed: 0 to {_MAX_ACCELERATION:g} m/s^2. "
+            "Smooth it, or write it with more decimals or fewer rows."
+        )
+
+    def curve(at: Floats) -> Floats:
+        held = np.minimum(at, times[-1])
+        motion = np.array([spline(held, order).T for order in range(len(DERIVATIVES))])
+        motion[1:, :, at > times[-1]] = 0
+        return motion
+
+    return Trajectory(curve)
+
+
+def _read_ulog(path: Path) -> dict[str, Floats]:
+    try:
+        with redirect_stdout(StringIO()):  # pyulog prints its warnings
+            data = ULog(str(path), ["vehicle_attitude"]).get_dataset("vehicle_attitude").data
+        times = data["timestamp"] * 1e-6
+        parts = np.array([data[f"q[{i}]"] for i in range(4)], dtype=float)
+    except Exception as error:  # pyulog raises all kinds on a damaged file
+        raise InputError(
+            f"{path} has no readable vehicle_attitude topic. Give a PX4 log that records it."
+        ) from error
+    # A log can hold NaN before its estimator starts, and repeats after a dropout.
+    usable = np.abs(np.linalg.norm(parts, axis=0) - 1) < 0.02
+    times, parts = times[usable], parts[:, usable]
+    later = times > np.append(-1, np.maximum.accumulate(times))[:-1]
+    if later.sum() < 2:
+        raise InputError(f"{path} records fewer than two attitudes. Give a longer log.")
+    return {"time": times[later], **dict(zip(_QUATERNION, parts[:, later], strict=True))}

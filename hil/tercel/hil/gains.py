@@ -1,0 +1,58 @@
+"""Gain files, and the full set of parameters for a flight."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tercel.core.flight import Flight, ParameterError
+from tercel.core.gains import default_gains
+from tercel.core.table import PARAMETERS, attitude_law
+from tercel.hil.files import VERSION, Number, blaming, read_toml, unknown_key
+from tercel.hil.scenario import Scenario
+
+DEFAULT_LAW = "it2-lag"
+
+Gains = Mapping[str, float] | str | Path | None
+"""Parameters by name, or the path of a gain file."""
+
+_SET_ELSEWHERE = {"ATT_LAW": "--law", "LOOP_RATE": "the scenario's loop_rate"}
+
+
+def read_gains(path: str | Path) -> dict[str, float]:
+    gains: dict[str, float] = {}
+    for key, value in read_toml(Path(path)).items():
+        name = key.upper()
+        with blaming(path):
+            if name not in PARAMETERS:
+                raise unknown_key(key, PARAMETERS)
+        with blaming(f"{path}: {key}"):
+            if name in _SET_ELSEWHERE:
+                raise ValueError(f"is not a gain; set it with {_SET_ELSEWHERE[name]}")
+            if name in gains:
+                raise ValueError("is given twice")
+            gains[name] = Number.like(name).parse(value)
+    return gains
+
+
+def gains_text(gains: Mapping[str, float], comment: str) -> str:
+    """The contents of a gain file."""
+    lines = [f"# {line}" for line in comment.splitlines()] + [f"version = {VERSION}"]
+    return "\n".join(lines + [f"{name} = {value:.9g}" for name, value in gains.items()]) + "\n"
+
+
+def flight_parameters(
+    scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None
+) -> dict[str, float]:
+    """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`."""
+    given = read_gains(gains) if isinstance(gains, str | Path) else dict(gains or {})
+    vehicle = scenario.airframe.parameters | {
+        "LOOP_RATE": scenario.loop_rate,
+        "ATT_LAW": attitude_law(law).id,
+    }
+    try:
+        return Flight(vehicle | default_gains(vehicle | given) | given).parameters
+    except ParameterError as error:
+        if isinstance(gains, str | Path) and error.name in given:
+            error.args = (f"{gains}: {error}",)
+        elif error.name not in given:
+            error.args = (f"With the airframe {scenario.airframe.name}: {error}",)
+        raise

@@ -1,0 +1,167 @@
+"""What the vehicle is told to do: setpoints as functions of time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import pi
+from typing import Protocol
+
+import numpy as np
+from numpy.polynomial import Polynomial
+from numpy.typing import NDArray
+
+from tercel.core.table import ENUMS, INPUT
+from tercel.hil.files import Span
+from tercel.hil.plant.noise import generator
+from tercel.hil.plant.vectors import from_euler
+from tercel.hil.scenario import Mission, Scenario, Waypoint
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.void]
+
+DERIVATIVES = ("position", "velocity", "acceleration", "jerk", "snap")
+
+
+@dataclass(frozen=True)
+class Departure:
+    """Where a mission begins."""
+
+    position: Floats | None = None
+    velocity: Floats | tuple[float, ...] = (0, 0, 0)
+    attitude: Floats | tuple[float, ...] = (1, 0, 0, 0)
+
+
+class Setpoints(Protocol):
+    tracks_position: bool
+
+    @property
+    def departure(self) -> Departure: ...
+
+    def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
+        """Writes the setpoints for these ascending times into as many rows."""
+
+
+def _encode(field: str, values: Floats) -> NDArray[np.int32]:
+    return INPUT.fields[field].encode(values)
+
+
+def attitudes(angles: Floats) -> Floats:
+    """Quaternions (n, 4) from roll, pitch and yaw (n, 3)."""
+    return np.stack(from_euler(*angles.T), axis=-1)
+
+
+class _Held:
+    """A signal that jumps to each of its values at a given time."""
+
+    def __init__(self, starts: Floats, values: NDArray[np.int32]) -> None:
+        self._starts, self._values = starts, values
+
+    def at(self, times: Floats) -> NDArray[np.int32]:
+        first, last = np.searchsorted(self._starts, (times[0], times[-1]), side="right")
+        edges = np.searchsorted(times, self._starts[first:last])
+        lengths = np.diff(np.concatenate(([0], edges, [len(times)])))
+        return np.repeat(self._values[first - 1 : last], lengths, axis=0)
+
+
+class RandomSteps:
+    """Each angle, and the thrust, jumps at times of its own. The firmware shapes the jumps."""
+
+    tracks_position = False
+    departure = Departure()
+
+    def __init__(self, mission: Mission, seed: int, duration: float) -> None:
+        def draw(name: str, every: Span, values: Span, first: float) -> tuple[Floats, Floats]:
+            # Drawn in pairs, so that a longer flight begins as a shorter one does.
+            size = int(duration / every[0]) + 1, 2
+            low, high = np.transpose([every, values])
+            pairs = generator(seed, name).uniform(low, high, size)
+            return np.append(0, pairs[:, 0].cumsum()), np.append(first, pairs[:, 1])
+
+        axes = [
+            draw(name, mission.angle_every, (-angle, angle), 0)
+            for name, angle in zip(("roll", "pitch", "yaw"), mission.angle, strict=True)
+        ]
+        starts = np.unique([starts for starts, _ in axes])
+        angles = np.transpose([v[np.searchsorted(t, starts, side="right") - 1] for t, v in axes])
+        self._attitude = _Held(starts, _encode("setpoint_attitude", attitudes(angles)))
+        first_thrust = float(np.clip(1, *mission.thrust))
+        starts, thrusts = draw("thrust", mission.thrust_every, mission.thrust, first_thrust)
+        self._thrust = _Held(starts, _encode("setpoint_thrust", thrusts))
+
+    def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
+        inputs["setpoint_attitude"] = self._attitude.at(times)
+        inputs["setpoint_thrust"] = self._thrust.at(times)
+
+
+Curve = Callable[[Floats], Floats]
+"""From n times to an array (5, 4, n): position through snap, of north, east, down and yaw."""
+
+
+class Trajectory:
+    tracks_position = True
+
+    def __init__(self, curve: Curve) -> None:
+        self.curve = curve
+
+    @property
+    def departure(self) -> Departure:
+        start = self.curve(np.zeros(1))[..., 0]
+        return Departure(start[0, :3], start[1, :3], from_euler(0, 0, start[0, 3]))
+
+    def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
+        motion = self.curve(times)
+        truth["position_setpoint"] = motion[0, :3].T
+        inputs["setpoint_kind"] = ENUMS["setpoint_kind"]["position"]
+        for name, derivative in zip(DERIVATIVES, motion, strict=True):
+            if (field := f"setpoint_{name}") in INPUT.fields:
+                inputs[field] = _encode(field, derivative[:3]).T
+        inputs["setpoint_yaw"] = _encode("setpoint_yaw", (motion[0, 3] + pi) % (2 * pi) - pi)
+        inputs["setpoint_yaw_rate"] = _encode("setpoint_yaw_rate", motion[1, 3])
+
+
+def sines(mission: Mission) -> Curve:
+    """Circles, figures of eight and other Lissajous curves, facing north."""
+    speed = 2 * pi * np.array(mission.frequency)[:, None]
+    amplitude, phase, centre = (
+        np.array(triple)[:, None] for triple in (mission.amplitude, mission.phase, mission.centre)
+    )
+
+    def curve(times: Floats) -> Floats:
+        angle = speed * times + phase
+        motion = np.zeros((len(DERIVATIVES), 4, len(times)))
+        motion[0, :3], motion[1, :3] = amplitude * np.sin(angle), amplitude * speed * np.cos(angle)
+        for order in range(2, len(DERIVATIVES)):
+            motion[order, :3] = -(speed**2) * motion[order - 2, :3]
+        motion[0, :3] += centre
+        return motion
+
+    return curve
+
+
+def tour(waypoints: tuple[Waypoint, ...]) -> Curve:
+    """Holds at each waypoint, then takes the next one's `travel` to reach it, round and round."""
+    # From 0 to 1, with no velocity, acceleration, jerk or snap at either end.
+    blend = Polynomial([0, 0, 0, 0, 0, 126, -420, 540, -315, 70])
+    blends = [blend.deriv(order) for order in range(len(DERIVATIVES))]
+    places = np.array([(*w.position, w.yaw) for w in waypoints])
+    legs = np.roll(places, -1, axis=0) - places
+    holds = np.array([w.hold for w in waypoints])
+    travels = np.roll([w.travel for w in waypoints], -1)
+    arrivals = np.append(0, np.cumsum(holds + travels))
+
+    def curve(times: Floats) -> Floats:
+        times = times % arrivals[-1]
+        leg = np.searchsorted(arrivals, times, side="right") - 1
+        travel, change = travels[leg], legs[leg].T
+        share = np.maximum(times - arrivals[leg] - holds[leg], 0) / travel
+        motion = np.array([change * (b(share) / travel**order) for order, b in enumerate(blends)])
+        motion[0] += places[leg].T
+        return motion
+
+    return curve
+
+
+def mission_setpoints(scenario: Scenario, seed: int, duration: float) -> Setpoints:
+    mission = scenario.mission
+    if mission.kind == "steps":
+        return RandomSteps(mission, seed, duration)
+    return Trajectory(sines(mission) if mission.kind == "sines" else tour(mission.waypoints))

@@ -1,0 +1,106 @@
+"""One vehicle, drawn from a scenario by a seed."""
+
+from math import ceil
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tercel.core.table import INPUT, OUTPUT
+from tercel.hil.plant.body import draw_body
+from tercel.hil.plant.ground import place_ground, rest_on_ground
+from tercel.hil.plant.jit import Part
+from tercel.hil.plant.load import draw_load
+from tercel.hil.plant.loop import TRUTH, WORLD, compiled_loop
+from tercel.hil.plant.noise import generator
+from tercel.hil.plant.rotors import draw_rotors, hold_speeds
+from tercel.hil.plant.sensors import draw_sensors
+from tercel.hil.plant.torques import draw_torques
+from tercel.hil.plant.vectors import from_euler, multiply
+from tercel.hil.plant.wind import draw_wind
+from tercel.hil.scenario import Scenario
+
+MIN_STEP_RATE = 1000  # Hz; a slower loop takes several steps a tick
+
+
+class Tape(NamedTuple):
+    """The rows of a run of ticks."""
+
+    inputs: NDArray[np.void]
+    outputs: NDArray[np.void]
+    truth: NDArray[np.void]
+
+    @classmethod
+    def blank(cls, rows: int) -> Self:
+        return cls(*(np.zeros(rows, dtype) for dtype in (INPUT.dtype, OUTPUT.dtype, TRUTH)))
+
+    def rows(self, start: int, stop: int) -> Self:
+        return type(self)(*(array[start:stop] for array in self))
+
+
+class Plant:
+    """Starts in flight at the given place, or on the ground below it if the scenario says so.
+
+    Step it from Python with `sensed` and `step`, or fly many ticks at once with `run`.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        seed: int = 0,
+        *,
+        position: ArrayLike | None = None,
+        velocity: ArrayLike = (0, 0, 0),
+        attitude: ArrayLike = (1, 0, 0, 0),
+    ) -> None:
+        self._worlds = np.zeros(1, WORLD)
+        self.world: Part = self._worlds[0]
+        """Every constant and state, in double precision. Each part's file has its layout."""
+        self._draw(scenario, seed)
+        body = self.world["body"]
+        body["position"] = scenario.mission.centre if position is None else position
+        body["attitude"] = multiply(tuple(np.asarray(attitude)), from_euler(*scenario.start.upset))
+        if scenario.start.on_ground:
+            rest_on_ground(body)
+        else:
+            body["velocity"], body["rates"] = velocity, scenario.start.rates
+            hold_speeds(self.world["rotors"], np.sqrt(scenario.airframe.hover_shares))
+        self.world["sensors"]["gyro"] = body["rates"]
+        self.world["sensors"]["accelerometer"] = body["specific_force"]
+
+        self._loop = compiled_loop()
+        self._tape = Tape.blank(2)
+        self._motors = self._tape.outputs["motors"][0]
+        self.sensed: np.void = self._tape.inputs[1]
+        """An input record with the sensors' fields filled in. `step` updates it in place."""
+        self.truth: np.void = self._tape.truth[1]
+        """The true state, likewise."""
+        self.run(self._tape, 1, 1)
+
+    @property
+    def time(self) -> float:
+        return float(self.world["time"])
+
+    def step(self, motors: ArrayLike) -> None:
+        """Advances by one tick, under eight commands in the Q format of the output record."""
+        self._motors[:] = motors
+        self._loop(self._worlds, *self._tape, 0, 1)
+
+    def run(self, tape: Tape, start: int, stop: int) -> int:
+        """Flies rows `start` up to `stop` and senses the next. Returns that row's index."""
+        if not 0 <= start <= stop < min(len(tape.inputs), len(tape.outputs), len(tape.truth)):
+            raise IndexError(f"rows {start} to {stop} are not all on the tape")
+        return self._loop(self._worlds, *tape, start, stop)
+
+    def _draw(self, scenario: Scenario, seed: int) -> None:
+        world = self.world
+        steps = world["steps_per_tick"] = ceil(MIN_STEP_RATE / scenario.loop_rate)
+        step = world["step"] = 1 / (scenario.loop_rate * steps)
+        world["period"] = scenario.duration
+        draw_body(world["body"], scenario, generator(seed, "body"))
+        draw_rotors(world["rotors"], scenario, generator(seed, "rotors"), step)
+        draw_wind(world["wind"], scenario.wind, generator(seed, "wind"), step)
+        draw_torques(world["torques"], scenario, generator(seed, "torques"), step)
+        draw_load(world["load"], scenario, generator(seed, "load"), world["body"])
+        draw_sensors(world["sensors"], scenario, generator(seed, "sensors"), world)
+        place_ground(world["ground"], scenario.ground, world["body"])

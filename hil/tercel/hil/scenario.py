@@ -1,0 +1,214 @@
+"""Scenario files: what flies, where it is sent, what it meets, and what is scored.
+
+The defaults are hostile. Torques are shares of the airframe's torque limits, so that one
+scenario suits every vehicle. docs/flying.md describes each key.
+"""
+
+from math import pi
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tercel.hil.airframe import AIRFRAMES, MAX_ROTORS, Airframe, load_airframe
+from tercel.hil.files import (
+    Drawn,
+    Number,
+    Numbers,
+    Section,
+    Shelf,
+    Span,
+    Triple,
+    blaming,
+    parse_chain,
+)
+
+MAX_DURATION = 86_400.0
+MAX_KICKS = 8
+SCENARIOS = Shelf("scenario")
+
+Time = Annotated[float, Number(0, MAX_DURATION, "s")]
+Interval = Annotated[Span, Drawn(0.05, MAX_DURATION, "s")]
+Factor = Annotated[Span, Drawn(0.1, 4)]
+Share = Annotated[float, Number(0, 2)]
+Place = Annotated[Triple, Numbers(-10_000, 10_000, "m")]
+
+
+class Waypoint(Section):
+    position: Place
+    yaw: Annotated[float, Number(-2 * pi, 2 * pi, "rad")] = 0.0
+    travel: Annotated[float, Number(0.1, 3600, "s")] = 3.0
+    hold: Time = 0.0
+
+
+class Mission(Section):
+    kind: Literal["steps", "sines", "waypoints"] = "steps"
+    centre: Place = (0.0, 0.0, -10.0)
+    # Random steps of attitude and thrust.
+    angle: Annotated[Triple, Numbers(0, 1.5, "rad")] = (0.3, 0.3, 0.3)
+    angle_every: Interval = (0.6, 1.5)
+    thrust: Annotated[Span, Drawn(0, 4, "hover")] = (0.6, 1.4)
+    thrust_every: Interval = (0.5, 1.5)
+    # A sine on each world axis, about the centre.
+    amplitude: Annotated[Triple, Numbers(0, 1000, "m")] = (2.0, 2.0, 0.0)
+    frequency: Annotated[Triple, Numbers(0, 2, "Hz")] = (0.2, 0.2, 0.0)
+    phase: Annotated[Triple, Numbers(-2 * pi, 2 * pi, "rad")] = (pi / 2, 0.0, 0.0)
+    # A closed tour, from rest to rest.
+    waypoints: Annotated[tuple[Waypoint, ...], Field(max_length=1000)] = ()
+
+    @model_validator(mode="after")
+    def _has_waypoints(self) -> Self:
+        if (self.kind == "waypoints") != bool(self.waypoints):
+            raise ValueError('kind = "waypoints" and a list of waypoints need each other')
+        return self
+
+
+class Spread(Section):
+    """How the true vehicle differs from its airframe file."""
+
+    mass: Factor = (0.9, 1.1)
+    inertia: Factor = (0.7, 1.3)
+    thrust: Factor = (0.97, 1.03)
+    motor_lag: Factor = (2 / 3, 4 / 3)
+    delay: Annotated[Span, Drawn(0, 4)] = (2 / 3, 4 / 3)
+    rotor_speed: Factor = (8 / 9, 10 / 9)
+    frame_mode: Annotated[Span, Drawn(0.5, 1.5)] = (0.75, 1.25)
+    drag: Annotated[Span, Drawn(0, 4)] = (0.7, 1.3)
+    speed_damping: Annotated[Span, Drawn(0, 10, "1/s")] = (0.0, 0.0)
+    rate_damping: Annotated[Span, Drawn(0, 10, "1/s")] = (0.5, 1.5)
+
+
+class Torques(Section):
+    steps: Share = 0.1
+    steps_every: Interval = (2.0, 4.0)
+    sine: Share = 0.05 / 1.5
+    sine_frequency: Annotated[Span, Drawn(0, 50, "Hz")] = (0.3, 1.5)
+    turbulence: Share = 0.04 / 1.5
+    imbalance: Share = 0.1471
+    flapping: Annotated[Span, Drawn(0, 0.2, "s/m")] = (0.01 / 1.5, 0.03 / 1.5)
+    yaw: Share = 0.5625
+
+
+class Sensors(Section):
+    gyro_noise: Annotated[float, Number(0, 1, "rad/s")] = 0.005
+    gyro_bias: Annotated[float, Number(0, 0.5, "rad/s")] = 0.002
+    gyro_vibration: Annotated[float, Number(0, 2, "rad/s")] = 0.02
+    accelerometer_noise: Annotated[float, Number(0, 10, "m/s^2")] = 0.05
+    accelerometer_bias: Annotated[float, Number(0, 2, "m/s^2")] = 0.05
+    accelerometer_vibration: Annotated[float, Number(0, 50, "m/s^2")] = 0.5
+    velocity_noise: Annotated[float, Number(0, 5, "m/s")] = 0.02
+    position_noise: Annotated[float, Number(0, 5, "m")] = 0.002
+
+
+class Wind(Section):
+    speed: Annotated[Span, Drawn(0, 30, "m/s")] = (0.0, 0.0)
+    towards: Annotated[Span, Drawn(-2 * pi, 2 * pi, "rad")] = (-pi, pi)
+    turbulence: Annotated[float, Number(0, 0.5)] = 0.1
+    height: Annotated[float, Number(3, 300, "m")] = 10.0
+
+
+class Load(Section):
+    mass_share: Annotated[Span, Drawn(0.01, 2)]
+    cable: Annotated[Span, Drawn(0.1, 50, "m")] = (1.0, 1.0)
+    hook: Annotated[float, Number(0, 1, "m")] = 0.0
+    drag: Annotated[float, Number(0, 1, "1/m")] = 0.01
+    swing: Annotated[float, Number(0, pi, "rad")] = 0.0
+    pick_up: Time = 0.0
+    drop: Time | None = None
+
+    @model_validator(mode="after")
+    def _drops_after_picking_up(self) -> Self:
+        if self.drop is not None and self.drop <= self.pick_up:
+            raise ValueError(f"drop is too early; allowed: after pick_up, {self.pick_up:g} s")
+        return self
+
+
+class Kick(Section):
+    at: Time
+    lasts: Time = 0.1
+    torque: Annotated[Triple, Numbers(-10, 10)]
+
+
+class RotorLoss(Section):
+    at: Time
+    rotor: Annotated[int, Number(1, MAX_ROTORS, whole=True)] | None = None
+    remaining: Annotated[float, Number(0, 1)] = 0.0
+
+
+class ExtraDelay(Section):
+    at: Time = 0.0
+    delay: Annotated[float, Number(0, 0.1, "s")] = 0.0
+
+
+class Faults(Section):
+    kicks: Annotated[tuple[Kick, ...], Field(max_length=MAX_KICKS)] = ()
+    rotor_loss: RotorLoss | None = None
+    extra_delay: ExtraDelay = ExtraDelay()
+
+
+class Start(Section):
+    on_ground: bool = False
+    upset: Annotated[Triple, Numbers(-pi, pi, "rad")] = (0.0, 0.0, 0.0)
+    rates: Annotated[Triple, Numbers(-30, 30, "rad/s")] = (0.0, 0.0, 0.0)
+
+
+class Scoring(Section):
+    start: Time = 1.0
+    end: Time | None = None
+
+
+class Scenario(Section):
+    name: Annotated[str, Field(max_length=100)]
+    airframe: Airframe
+    duration: Annotated[float, Number(0.01, MAX_DURATION, "s")] = 30.0
+    loop_rate: Annotated[int, Number.like("LOOP_RATE")] = 1000
+    ground: bool = False
+    start: Start = Start()
+    mission: Mission = Mission()
+    spread: Spread = Spread()
+    torques: Torques = Torques()
+    sensors: Sensors = Sensors()
+    wind: Wind = Wind()
+    load: Load | None = None
+    faults: Faults = Faults()
+    scoring: Scoring = Scoring()
+
+    def window(self, duration: float) -> tuple[float, float]:
+        """When a flight this long is scored. The window shrinks with a short flight."""
+        shrink = min(1.0, duration / self.duration)
+        end = duration if self.scoring.end is None else self.scoring.end * shrink
+        return self.scoring.start * shrink, end
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        end = self.duration if self.scoring.end is None else self.scoring.end
+        if not self.scoring.start < end <= self.duration:
+            raise ValueError(
+                f"scoring: the window from {self.scoring.start:g} to {end:g} s does not fit; "
+                f"allowed: start before end, within the duration of {self.duration:g} s"
+            )
+        if self.start.on_ground and not self.ground:
+            raise ValueError("start.on_ground: needs ground = true")
+        loss, rotors = self.faults.rotor_loss, len(self.airframe.geometry)
+        if loss and loss.rotor and loss.rotor > rotors:
+            raise ValueError(
+                f"faults.rotor_loss.rotor: {self.airframe.name} has no rotor {loss.rotor}; "
+                f"allowed: 1 to {rotors}"
+            )
+        return self
+
+
+def load_scenario(name: str | Path | Scenario, airframe: str | Path | None = None) -> Scenario:
+    """A built-in scenario by its name, or the file at a path, with another airframe if given."""
+    scenario = name if isinstance(name, Scenario) else _read(SCENARIOS.find(name))
+    return scenario if airframe is None else scenario.changed(airframe=load_airframe(airframe))
+
+
+def _read(path: Path) -> Scenario:
+    chain = SCENARIOS.read(path)
+    for file, keys in chain:
+        if isinstance(keys.get("airframe"), str):
+            with blaming(f"{file}: airframe"):
+                found = AIRFRAMES.beside(file).find(keys["airframe"])
+            keys["airframe"] = load_airframe(found)
+    return parse_chain(Scenario, chain)

@@ -1,0 +1,171 @@
+"""Closes the loop between a plant and a controller."""
+
+from collections.abc import Iterator, Mapping
+from ctypes import c_void_p, cast
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tercel.core.errors import InputError, TercelError
+from tercel.core.flight import TICK
+from tercel.hil import scores
+from tercel.hil.files import Number, blaming
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.missions import Setpoints, mission_setpoints
+from tercel.hil.plant import Plant, Tape
+from tercel.hil.plant.scoring import start_scoring
+from tercel.hil.scenario import MAX_DURATION, Scenario, load_scenario
+from tercel.hil.targets import Controller, HostTarget
+from tercel.logs.recording import Recording
+
+MAX_RECORDED_TICKS = 2_000_000
+SEEDS = Number(0, 2**32 - 1, whole=True)
+
+# Ticks between chances to report progress or stop. A compiled chunk fits the processor's cache.
+_COMPILED_CHUNK = 2048
+_STEPPED_CHUNK = 250
+
+
+class Simulation:
+    """One flight. Iterate over `fly`, then read `info`.
+
+    The plant, the setpoints and the noise depend on the scenario and the seed alone.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        seed: int = 0,
+        duration: float | None = None,
+        setpoints: Setpoints | None = None,
+        record: bool = False,
+    ) -> None:
+        with blaming("The seed"):
+            self.seed = SEEDS.parse(seed)
+        with blaming("The duration"):
+            durations = Number(1 / scenario.loop_rate, MAX_DURATION, "s")
+            self.duration = durations.parse(scenario.duration if duration is None else duration)
+        self.scenario = scenario
+        self.length = round(self.duration * scenario.loop_rate)
+        if record and self.length > MAX_RECORDED_TICKS:
+            raise InputError(
+                f"A recorded flight can last {MAX_RECORDED_TICKS / scenario.loop_rate:g} s at "
+                "most. Give a shorter duration, or fly without recording (--no-files)."
+            )
+        self.ticks = 0
+        self.failure: str | None = None
+        self._saturations = 0
+        self._record = record
+        self._tape = Tape.blank((self.length if record else _COMPILED_CHUNK) + 1)
+        self._setpoints = setpoints or mission_setpoints(scenario, self.seed, self.duration)
+        self.plant = Plant(scenario, self.seed, **vars(self._setpoints.departure))
+        self._scoring = self.plant.world["scoring"]
+        window = scenario.window(self.duration)
+        start_scoring(self._scoring, window, scenario.loop_rate, self._setpoints.tracks_position)
+
+    def fly(self, controller: Controller) -> Iterator[Tape]:
+        """Yields each chunk of ticks. Unless the flight is recorded, the next overwrites it."""
+        compiled = isinstance(controller, HostTarget)
+        while self.ticks < self.length and not self.failure:
+            count = min(_COMPILED_CHUNK if compiled else _STEPPED_CHUNK, self.length - self.ticks)
+            first = self.ticks if self._record else 0
+            tape = self._tape.rows(first, first + count + 1)
+            times = np.arange(self.ticks, self.ticks + count) / self.scenario.loop_rate
+            self._setpoints.fill(times, tape.inputs[:count], tape.truth[:count])
+            if isinstance(controller, HostTarget):
+                flown = self._run_compiled(controller, tape, count)
+            else:
+                flown = self._run_stepped(controller, tape, count)
+            self.ticks += flown
+            self.failure = self.failure or scores.divergence(self._scoring, self.plant.time)
+            if flown:
+                self._saturations = int(tape.outputs["saturations"][flown - 1])
+            yield tape.rows(0, flown)
+
+    def _run_compiled(self, host: HostTarget, tape: Tape, count: int) -> int:
+        world = self.plant.world
+        world["tick"], world["flight"] = cast(TICK, c_void_p).value, host.address
+        try:
+            return self.plant.run(tape, 0, count)
+        finally:
+            world["tick"] = 0
+
+    def _run_stepped(self, controller: Controller, tape: Tape, count: int) -> int:
+        run, tick, inputs, outputs = self.plant.run, controller.tick, tape.inputs, tape.outputs
+        run(tape, 0, 0)
+        for row in range(count):
+            if self._scoring["ending"]:
+                return row
+            try:
+                outputs[row] = tick(inputs[row])
+            except TercelError as error:
+                self.failure = f"The flight stopped at {self.plant.time:.2f} s. {error}"
+                return row
+            run(tape, row, row + 1)
+        return count
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """What was flown and its figures so far. `failure` is there if it stopped early."""
+        return {
+            "scenario": self.scenario.name,
+            "airframe": self.scenario.airframe.name,
+            "seed": self.seed,
+            "window_s": list(self.scenario.window(self.duration)),
+            "ticks": self.ticks,
+            **scores.figures(self._scoring),
+            "saturations": self._saturations,
+            **({"failure": self.failure} if self.failure else {}),
+        }
+
+    def recording(
+        self, parameters: Mapping[str, float], info: dict[str, Any], tape: Tape | None = None
+    ) -> Recording:
+        """Of one chunk, or else of all that was recorded."""
+        tape = tape or self._tape.rows(0, self.ticks if self._record else 0)
+        unused = {
+            "position_setpoint": not self._setpoints.tracks_position,
+            "wind": self.scenario.wind.speed[1] == 0,
+            "load_position": self.scenario.load is None,
+            "tension": self.scenario.load is None,
+        }
+        truth = {n: tape.truth[n] for n in tape.truth.dtype.names or () if not unused.get(n)}
+        rate = self.scenario.loop_rate
+        return Recording(rate, dict(parameters), tape.inputs, tape.outputs, truth, info)
+
+
+class Digest:
+    """The first 64 bits of the SHA-256 of a flight's output records."""
+
+    def __init__(self) -> None:
+        self._hash = sha256()
+
+    def add(self, tape: Tape) -> None:
+        self._hash.update(tape.outputs.view(np.uint8).data)
+
+    def __str__(self) -> str:
+        return self._hash.hexdigest()[:16]
+
+
+def simulate(
+    scenario: Scenario | str | Path = "attitude",
+    law: str = DEFAULT_LAW,
+    *,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    seed: int = 0,
+    duration: float | None = None,
+    setpoints: Setpoints | None = None,
+    controller: Controller | None = None,
+    record: bool = True,
+) -> Recording:
+    """Flies on the host, or around `controller`, and writes nothing. The figures are in `info`."""
+    scenario = load_scenario(scenario, airframe)
+    parameters = flight_parameters(scenario, law, gains)
+    simulation, digest = Simulation(scenario, seed, duration, setpoints, record), Digest()
+    for tape in simulation.fly(controller or HostTarget(parameters)):
+        digest.add(tape)
+    info = simulation.info | {"law": law, "output_digest": str(digest)}
+    return simulation.recording(parameters, info)

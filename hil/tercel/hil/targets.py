@@ -1,0 +1,50 @@
+"""What a flight runs on: the host's copy of the core, an emulated board or a real one."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from tercel.core.boards import BOARDS
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+
+HOST = "host"
+
+
+class Controller(Protocol):
+    def tick(self, record: np.void, /) -> np.void:
+        """Takes one input record and returns the output record."""
+
+
+class Target(Controller, Protocol):
+    """A controller with its parameters loaded, armed and waiting for the first tick."""
+
+    def figures(self) -> Mapping[str, float]:
+        """What the target measured about itself, such as instruction counts."""
+
+
+class HostTarget(Flight):
+    """The plant calls this one's C tick directly, with no Python in the loop."""
+
+    def __init__(self, parameters: Mapping[str, float]) -> None:
+        super().__init__(parameters)
+        self.arm()
+
+    def figures(self) -> Mapping[str, float]:
+        return {}
+
+
+def hardware(target: str) -> str:
+    return "host" if target == HOST else "emulated" if target in BOARDS else "real"
+
+
+def open_target(
+    name: str, parameters: Mapping[str, float], tlog: Path | None = None
+) -> AbstractContextManager[Target]:
+    """`name` is host, a board to emulate, or a port. Link traffic goes to `tlog`, if given."""
+    if name == HOST:
+        return nullcontext(HostTarget(parameters))
+    raise InputError(f"There is no target named {name!r}. Use {HOST}.")

@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.interrupt import stop_on_interrupt
+from tercel.core.errors import TercelError
+
+if TYPE_CHECKING:
+    from tercel.hil.flight import FlightResult
+
+
+def command(
+    scenario: Annotated[
+        str, Argument(help="attitude, gusty-circle, slung-load, rotor-loss, or a TOML file.")
+    ] = "attitude",
+    law: Annotated[str, Option(help="The control law.")] = "it2-lag",
+    target: Annotated[str, Option(help="host, a board to emulate, or a port.")] = "fmuv5",
+    airframe: Annotated[
+        str | None, Option(help="A built-in airframe or a TOML file, instead of the scenario's.")
+    ] = None,
+    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    follow: Annotated[
+        Path | None, Option(help="Take the setpoints from a CSV file or a PX4 log.")
+    ] = None,
+    seed: Annotated[int, Option(help="Picks the plant, the setpoints and the noise.")] = 0,
+    duration: Annotated[
+        float | None, Option(help="Seconds to fly, instead of the scenario's.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
+    ] = None,
+    no_files: Annotated[bool, Option("--no-files", help="Write nothing.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Fly a scenario, and write its log and a report."""
+    from tercel.hil.flight import fly
+
+    with stop_on_interrupt() as stop, progress_bar(f"Flying {law} on {target}") as progress:
+        result = fly(
+            scenario,
+            law,
+            target,
+            airframe=airframe,
+            gains=gains,
+            follow=follow,
+            seed=seed,
+            duration=duration,
+            out=out,
+            files=not no_files,
+            progress=progress,
+            stop=stop,
+        )
+    if json:
+        print_json(result.info | {"ok": not result.failure, "files": result.files})
+    else:
+        _print_summary(result)
+    if result.failure:
+        kept = f" Its log is in {result.files[0].parent}." if result.files else ""
+        raise TercelError(result.failure + kept)
+
+
+def _print_summary(result: "FlightResult") -> None:
+    from tercel.hil.scores import LABELS
+
+    info = result.info
+    flights = [info, result.baseline.info] if result.baseline else [info]
+    rows = [
+        (label, *("" if f.get(key) is None else form.format(f[key]) for f in flights))
+        for key, (label, form) in LABELS.items()
+        if info.get(key) is not None
+    ]
+    if result.baseline and "failure" in result.baseline.info:
+        rows.append(("Outcome", "stopped" if result.failure else "flew", "diverged"))
+    where = info["target"] + " (emulated)" * (info["hardware"] == "emulated")
+    seconds = info["ticks"] / result.recording.rate_hz
+    title = f"{info['scenario']}: {info['airframe']} on {where}, {seconds:g} s, seed {info['seed']}"
+    print_table(["", *(flight["law"] for flight in flights)], rows, title)
+    for path in result.files:
+        print_text(f"Wrote {path}")
