@@ -4,18 +4,23 @@ import json
 import struct
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 from pyulog import ULog
 
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS, Field, Law, Record
+from tercel.logs.px4 import UlogSource
+from tercel.logs.reader import Log
 from tercel.logs.recording import Flaw, Recording, word_names, words
+from tercel.logs.rows import Rows
 
 FORMAT_VERSION = 1
 """Rises only when an older reader would misread a log. New fields and topics do not raise it."""
@@ -189,14 +194,15 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
 
 def read_flight(path: str | PathLike[str]) -> Recording:
     """Reads a flight as far as its first missing tick. `flaws` says what is wrong with the file."""
-    log = ULog(str(path), ["tercel_input", "tercel_output", "tercel_truth"])
+    source = UlogSource(Path(path))
+    topics = Log(source, ["tercel_input", "tercel_output", "tercel_truth"])
+    log = source.ulog
     found = log.msg_info_dict.get("tercel_format")
     if found is None:
         raise InputError(f"{path} is a ULog, but not of a Tercel flight.")
     if found > FORMAT_VERSION:
         raise InputError(f"{path} is in Tercel's log format {found}. Upgrade Tercel to read it.")
     layout = _json_notes(log, "tercel_layout")
-    topics = {data.name: data.data for data in log.data_list}
     if not layout or not {"tercel_input", "tercel_output"} <= topics.keys():
         raise InputError(
             f"{path} holds no complete tick: it was cut short or its start is damaged."
@@ -211,7 +217,7 @@ def read_flight(path: str | PathLike[str]) -> Recording:
         parameters=dict(log.initial_parameters),
         inputs=_records(topics["tercel_input"], inputs, ticks),
         outputs=_records(topics["tercel_output"], outputs, ticks),
-        truth=_truth(topics.get("tercel_truth", {}), ticks),
+        truth=_truth(topics["tercel_truth"][:ticks]) if "tercel_truth" in topics else {},
         info=_json_notes(log, "tercel_info"),
         input_record=inputs,
         output_record=outputs,
@@ -245,20 +251,20 @@ def _unbroken(stamps: NDArray[np.uint64], rate_hz: float) -> int:
     return int(wrong.argmax()) if wrong.any() else len(stamps)
 
 
-def _records(columns: dict[str, NDArray[Any]], record: Record, ticks: int) -> NDArray[np.void]:
-    table = np.stack([columns[name][:ticks] for name in word_names(record)], axis=1)
-    return table.view(record.dtype).reshape(ticks)
+def _records(rows: Rows, record: Record, ticks: int) -> Rows:
+    return _table(rows[:ticks], word_names(record)).view(record.dtype).reshape(ticks)
 
 
-def _truth(columns: dict[str, NDArray[Any]], ticks: int) -> dict[str, NDArray[np.floating]]:
-    truth = {}
-    for name in dict.fromkeys(key.partition("[")[0] for key in columns if key != "timestamp"):
-        if name in columns:
-            truth[name] = columns[name][:ticks].copy()
-        else:
-            keys = [key for key in columns if key.startswith(f"{name}[")]
-            truth[name] = np.stack([columns[key][:ticks] for key in keys], axis=1)
-    return truth
+def _truth(rows: Rows) -> dict[str, NDArray[np.floating]]:
+    families = groupby((rows.dtype.names or ())[1:], lambda name: name.partition("[")[0])
+    return {
+        name: _table(rows, list(columns)) if name not in (rows.dtype.names or ()) else rows[name]
+        for name, columns in families
+    }
+
+
+def _table(rows: Rows, names: list[str]) -> NDArray[Any]:
+    return np.ascontiguousarray(structured_to_unstructured(rows[names]))
 
 
 def _altered(

@@ -1,0 +1,78 @@
+"""Reads ArduPilot's binary DataFlash logs, with pymavlink's table of field types."""
+
+import re
+import struct
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tercel.logs.rows import Rows
+from tercel.logs.source import SEVERITIES
+from tercel.logs.walker import Walker
+
+START = b"\xa3\x95"
+DEFINITION_HEADER = START + b"\x80"
+_DEFINITION = struct.Struct("<3xBB4s16s64s")
+
+
+class DataflashSource(Walker):
+    format = "dataflash"
+    clocks = {"TimeUS": 1e-6, "TimeMS": 1e-3}  # noqa: RUF012
+    header_size = 3
+    first_offset = 0
+    start_pattern = re.compile(b"(?=" + START + b")")
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        dtype, _ = _layout("FMT", "BBnNZ", ["Type", "Length", "Name", "Format", "Columns"])
+        self._definitions = self._subscribe(DEFINITION_HEADER, "FMT", dtype, {})
+        del self._by_header[DEFINITION_HEADER]  # Definitions are data too, but must be acted on.
+
+    def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
+        for messages in super().chunks(None if names is None else {*names, "MSG"}):
+            rows = messages.get("MSG")
+            if rows is not None and "Message" in (rows.dtype.names or ()):
+                times = self.seconds(rows)
+                for index, text in enumerate(rows["Message"]):
+                    time = None if times is None else float(times[index])
+                    self._add_text(time, SEVERITIES.index("info"), str(text))
+            yield {n: rows for n, rows in messages.items() if names is None or n in names}
+
+    def _measure(self, chunk: bytes, at: int) -> int:
+        return _DEFINITION.size if chunk.startswith(DEFINITION_HEADER, at) else 0
+
+    def _take(self, message: bytes, at: int) -> None:
+        number, size, *texts = _DEFINITION.unpack(message)
+        name, codes, columns = (t.partition(b"\0")[0].decode(errors="replace") for t in texts)
+        self._definitions.offsets.append(at)
+        header = START + bytes([number])
+        try:
+            dtype, divisors = _layout(name, codes, columns.split(","))
+        except (KeyError, ValueError):
+            return  # Should the log use this message, its bytes will count as damage.
+        if header != DEFINITION_HEADER and len(header) + dtype.itemsize == size:
+            self._subscribe(header, name, dtype, divisors)
+
+
+def _layout(name: str, codes: str, columns: list[str]) -> tuple[np.dtype[Any], dict[str, float]]:
+    from pymavlink.DFReader import FORMAT_TO_STRUCT  # Slow to import, and other formats need none.
+
+    fields: list[tuple[str, Any]] = []
+    divisors = {}
+    # ArduPilot cuts the list of names at 64 characters, so there may be too few.
+    names = [*columns, *(f"field{i}" for i in range(len(columns), len(codes)))]
+    for column, code in zip(names, codes, strict=False):
+        packed, scale, _ = FORMAT_TO_STRUCT[code]
+        if code == "a":
+            fields.append((column, ("<i2", (32,))))
+        elif (name, code) == ("FILE", "Z"):  # A file's contents are not text.
+            fields.append((column, ("u1", (64,))))
+        else:
+            fields.append((column, f"S{packed[:-1]}" if packed.endswith("s") else f"<{packed}"))
+        if scale:
+            divisors[column] = 1 / scale
+    if not fields or not all(names):
+        raise ValueError(name)
+    return np.dtype(fields), divisors

@@ -1,0 +1,211 @@
+"""Reads telemetry logs, which put a time before each MAVLink frame, and raw captures."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.frames import FOUND, Scanner
+from tercel.core.native import ffi, lib
+from tercel.logs import source
+from tercel.logs.dialect import Dialect, enum_name
+from tercel.logs.payloads import decode, groups
+from tercel.logs.rows import Rows, gather
+from tercel.logs.source import CUT_SHORT, MOST_LISTED, NO_MESSAGE, Source
+
+STAMP_SIZE = 8
+_SNIFFED_PIECE = 1 << 16
+_SNIFFED_IN_ALL = 64 << 20
+_ONE_DAY = 86_400
+
+
+@dataclass
+class Sender:
+    system: int
+    component: int
+    frames: int = 0
+    lost: int = 0
+    """By its sequence numbers, which cannot show a run of 128 or more."""
+    kind: str = ""
+
+
+def stamp_size(path: Path, dialect: Dialect) -> int | None:
+    """8 for a tlog, 0 for a raw capture, None if the file is not MAVLink. Names mislead."""
+    with path.open("rb") as file:
+        while file.tell() < _SNIFFED_IN_ALL and (piece := file.read(_SNIFFED_PIECE)):
+            covered = {}
+            for prefix in 0, STAMP_SIZE:
+                frames, _ = Scanner(dialect.crc_extras, prefix).scan(piece, last=True)
+                starts, ends = _extent(frames, prefix)
+                adjoining = starts == np.append(0, ends[:-1])
+                covered[prefix] = int((ends - starts)[adjoining].sum())
+                # Noise passes a checksum once in 20 MB, so three frames in a piece are no accident.
+                covered[prefix] += len(piece) * int(frames["verified"].sum() >= 3)
+            prefix = max(covered, key=covered.__getitem__)
+            if covered[prefix] > len(piece) // 3:
+                return prefix
+    return None
+
+
+def _extent(frames: Rows, prefix: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    offsets = frames["offset"].astype(np.intp)
+    return offsets - prefix, offsets + frames["size"]
+
+
+class MavlinkSource(Source):
+    clocks = {"_timestamp": 1.0}  # noqa: RUF012
+
+    def __init__(self, path: Path, dialect: Dialect, prefix: int) -> None:
+        super().__init__(path)
+        self.format = "tlog" if prefix else "raw"
+        self.dialect = dialect
+        self.senders: dict[int, Sender] = {}
+        self.unknown: Counter[int] = Counter()
+        """Frames with an id outside the dialect. Their checksums cannot be checked."""
+        self._prefix = prefix
+        self._scanner = Scanner(dialect.crc_extras, prefix)
+        self._versions: Counter[str] = Counter()
+        self._sequences: dict[int, int] = {}
+        self._damage_end = -1
+
+    def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
+        wanted = None if names is None else {*names, "HEARTBEAT", "STATUSTEXT"}
+        with self.path.open("rb") as file:
+            last = False
+            while not last:
+                file.seek(self.position)
+                chunk = file.read(source.CHUNK_SIZE)
+                last = len(chunk) < source.CHUNK_SIZE
+                frames, used = self._scanner.scan(chunk, last)
+                frames, stamps = self._locate(chunk, frames, used, last)
+                self._count(frames)
+                messages = decode(chunk, frames, self.dialect, stamps, wanted)
+                self._listen(messages)
+                self.position += used
+                yield {n: rows for n, rows in messages.items() if names is None or n in names}
+
+    def facts(self) -> dict[str, object]:
+        return {
+            "frames": dict(self._versions),
+            "senders": [asdict(sender) for _, sender in sorted(self.senders.items())],
+            "unknown_ids": {str(key): count for key, count in sorted(self.unknown.items())},
+            "bad_checksums": self._scanner.corrupt,
+        }
+
+    def _locate(
+        self, chunk: bytes, frames: Rows, used: int, last: bool
+    ) -> tuple[Rows, tuple[str, NDArray[np.generic]]]:
+        """Notes the damage between the frames, and gives each frame its time or its offset."""
+        if not frames["verified"].all():
+            frames = self._believable(frames)
+        starts, ends = _gaps(frames, self._prefix, used)
+        if self._prefix and len(starts) and len(hidden := self._hidden(chunk, starts, ends)):
+            frames = np.insert(frames, np.searchsorted(frames["offset"], hidden["offset"]), hidden)
+            starts, ends = _gaps(frames, self._prefix, used)
+        self._note_damage(chunk, starts, ends, last)
+        if not self._prefix:
+            return frames, ("_offset", frames["offset"].astype(np.int64) + self.position)
+        return frames, ("_timestamp", _times(chunk, frames, ends))
+
+    def _believable(self, frames: Rows) -> Rows:
+        """Noise can look like a frame of unknown id, so one that follows damage is damage."""
+        starts, ends = _extent(frames, self._prefix)
+        first = -1 if self._damage_end == self.position else 0
+        return frames[(frames["verified"] == 1) | (starts == np.append(first, ends[:-1]))]
+
+    def _hidden(self, chunk: bytes, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> Rows:
+        """Valid frames that lost part of their time stamp, so the scanner stepped past them."""
+        octets = np.frombuffer(chunk, np.uint8)
+        stamps = octets[np.minimum(starts[:, None] + np.arange(STAMP_SIZE), len(octets) - 1)]
+        suspect = np.isin(stamps, [lib.TC_START_V1, lib.TC_START_V2]).any(axis=1)
+        scanner, found = Scanner(self.dialect.crc_extras), []
+        for start, end in zip(starts[suspect].tolist(), ends[suspect].tolist(), strict=True):
+            frames, _ = scanner.scan(chunk[start : end + STAMP_SIZE], last=True)
+            frames["offset"] += start
+            found += frames[frames["verified"] == 1].tolist()
+        return np.array(found, FOUND)
+
+    def _note_damage(
+        self, chunk: bytes, starts: NDArray[np.intp], ends: NDArray[np.intp], last: bool
+    ) -> None:
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            if self.position + start == self._damage_end:
+                self.damage.extend(end - start)
+            else:
+                cause = _cause(chunk, start + self._prefix, end, last and end == len(chunk))
+                self.damage.add(self.position + start, end - start, cause)
+            self._damage_end = self.position + end
+
+    def _count(self, frames: Rows) -> None:
+        verified = frames["verified"] == 1
+        self.unknown.update(frames["id"][~verified].tolist())
+        old = np.count_nonzero(verified & (frames["header"] == lib.TC_HEADER_V1))
+        trailers = frames["size"] - frames["header"] - frames["length"]
+        signed = np.count_nonzero(verified & (trailers > lib.TC_CHECKSUM_SIZE))
+        self._versions.update(v1=int(old), v2=int(verified.sum() - old), signed=int(signed))
+        sequences = frames["sequence"].astype(np.uint8)
+        for key, chosen in groups(frames["system"] << 8 | frames["component"]):
+            if key in self.senders or verified[chosen].any():
+                sender = self.senders.setdefault(key, Sender(*divmod(key, 256)))
+                own = sequences[chosen]
+                before = np.uint8(self._sequences.get(key, own[0]))
+                skipped = (np.diff(own, prepend=before) - np.uint8(1)).view(np.int8)
+                sender.frames += len(own)
+                sender.lost += int(skipped.clip(min=0).sum())
+                self._sequences[key] = int(own[-1])
+
+    def _listen(self, messages: dict[str, Rows]) -> None:
+        if (beats := messages.get("HEARTBEAT")) is not None:
+            for key, chosen in groups(
+                beats["_system"].astype(np.uint16) << 8 | beats["_component"]
+            ):
+                beat = beats[chosen[-1]]
+                kinds = (
+                    enum_name("MAV_TYPE", beat["type"]),
+                    enum_name("MAV_AUTOPILOT", beat["autopilot"]),
+                )
+                self.senders[key].kind = ", ".join(kind for kind in kinds if kind != "invalid")
+        if (texts := messages.get("STATUSTEXT")) is not None:
+            listed = texts[: MOST_LISTED - len(self.texts)]
+            self.texts_seen += len(texts) - len(listed)
+            for row in listed:
+                time = float(row["_timestamp"]) if self._prefix else None
+                self._add_text(time, int(row["severity"]), str(row["text"]))
+
+
+def _gaps(frames: Rows, prefix: int, used: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where the octets that belong to no frame start and end."""
+    starts, ends = _extent(frames, prefix)
+    after, before = np.append(0, ends), np.append(starts, used)
+    broken = np.flatnonzero(before != after)
+    # A frame that overlaps the last one has lost part of its stamp: that is damage of no size.
+    return after[broken], np.maximum(before[broken], after[broken])
+
+
+def _cause(chunk: bytes, start: int, end: int, ends_the_file: bool) -> str:
+    """Why the octets from `start`, where a frame was due, are not one."""
+    frame, octets = ffi.new("tc_frame *"), chunk[start : min(end, start + lib.TC_HEADER_V2)]
+    status = lib.tc_frame_header(frame, ffi.from_buffer("tc_octet[]", octets), len(octets))
+    size = frame.size if status == lib.TC_FRAME_FOUND else None
+    if size == end - start:
+        return f"a frame with id {frame.id} fails its checksum"
+    unfinished = status == lib.TC_FRAME_SHORT or (size is not None and size > end - start)
+    return CUT_SHORT if ends_the_file and unfinished else NO_MESSAGE
+
+
+def _times(chunk: bytes, frames: Rows, gap_ends: NDArray[np.intp]) -> NDArray[np.float64]:
+    if not len(frames):
+        return np.empty(0)
+    offsets = frames["offset"].astype(np.intp)
+    times = gather(chunk, (offsets - STAMP_SIZE).clip(min=0), np.dtype(">u8")) * 1e-6
+    # No checksum covers a stamp. One that follows damage and is far off takes a neighbour's value.
+    suspects = np.searchsorted(offsets, gap_ends)
+    suspects = suspects[suspects < len(frames)]
+    if len(suspects) and len(sound := np.delete(np.arange(len(frames)), suspects)):
+        nearest = times[sound[(np.searchsorted(sound, suspects) - 1).clip(min=0)]]
+        wild = np.abs(times[suspects] - nearest) > _ONE_DAY
+        times[suspects[wild]] = nearest[wild]
+    return times

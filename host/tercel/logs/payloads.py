@@ -1,0 +1,76 @@
+"""Decodes the MAVLink frames that the firmware's scanner found, one array for each message."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.logs.dialect import Dialect, Message
+from tercel.logs.rows import Rows, gather, readable
+
+_SENDER = [("_system", "u1"), ("_component", "u1"), ("_sequence", "u1")]
+_LONGEST = 255
+_ONES_THEN_ZEROS = bytes([255] * _LONGEST + [0] * _LONGEST)
+
+
+def decode(
+    chunk: Any,
+    frames: Rows,
+    dialect: Dialect,
+    stamps: tuple[str, NDArray[Any]] | None = None,
+    names: Collection[str] | None = None,
+) -> dict[str, Rows]:
+    """Each row has `_system`, `_component`, `_sequence`, then the message's own fields.
+
+    `frames` is what `Scanner.scan(chunk)` gave. `stamps` puts a named column first, with a value
+    for each frame. Only the messages in `names` are decoded, if that is given.
+    """
+    heads = np.empty(len(frames), [*([(stamps[0], stamps[1].dtype)] if stamps else []), *_SENDER])
+    for name, _ in _SENDER:
+        heads[name] = frames[name[1:]]
+    if stamps:
+        heads[stamps[0]] = stamps[1]
+    # With this margin, one copy takes a payload together with the room for its head.
+    margin = heads.dtype.itemsize
+    padded = b"".join([bytes(margin), chunk, bytes(_LONGEST)])
+    starts = frames["offset"].astype(np.intp) + frames["header"]
+    lengths, opaque_heads = frames["length"].copy(), heads.view(f"V{margin}")
+    decoded = {}
+    for message_id, chosen in groups(frames["id"]):
+        message = dialect.by_id.get(message_id)
+        if message and (names is None or message.name in names):
+            rows = gather(padded, starts[chosen], _row(message, heads.dtype))
+            table = rows.view(np.uint8).reshape(len(rows), -1)
+            table[:, :margin].view(opaque_heads.dtype)[:, 0] = opaque_heads[chosen]
+            _zero_fill(table[:, margin:], lengths[chosen])
+            decoded[message.name] = readable(rows)
+    return decoded
+
+
+def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each distinct key, with the indices that hold it, in order."""
+    if len(keys):
+        keys = keys.astype(np.min_scalar_type(keys.max()))  # numpy radix-sorts up to 16 bits.
+        order = np.argsort(keys, kind="stable")
+        ordered = keys[order]
+        edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(keys)]
+        for start, end in pairwise(edges):
+            yield int(ordered[start]), order[start:end]
+
+
+@cache
+def _row(message: Message, head: np.dtype[np.void]) -> np.dtype[np.void]:
+    return np.dtype(head.descr + message.payload.descr)
+
+
+def _zero_fill(payloads: NDArray[np.uint8], lengths: NDArray[np.uint16]) -> None:
+    """MAVLink 2 drops a payload's trailing zeros, and MAVLink 1 has no extension fields."""
+    shortest, longest = int(lengths.min()), min(int(lengths.max()), payloads.shape[1])
+    payloads[:, longest:] = 0
+    if shortest < longest:
+        mask = np.dtype(f"V{longest - shortest}")
+        masks = gather(_ONES_THEN_ZEROS, _LONGEST + shortest - lengths, mask)
+        payloads[:, shortest:longest] &= masks.view(np.uint8).reshape(len(lengths), -1)

@@ -1,0 +1,100 @@
+"""Opens a log of any format, which it tells from the contents."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from pyulog import ULog
+
+from tercel.core.errors import InputError
+from tercel.logs.dataflash import DEFINITION_HEADER, DataflashSource
+from tercel.logs.dialect import load_dialect
+from tercel.logs.mavlink import MavlinkSource, stamp_size
+from tercel.logs.px4 import UlogSource
+from tercel.logs.rows import Rows
+from tercel.logs.source import Source
+
+AnyPath = str | PathLike[str]
+
+_FORMATS = "Tercel reads tlogs, raw MAVLink captures, ULogs and binary DataFlash logs."
+_UNPACK = "compressed or an archive. Unpack it first."
+_OTHER_FILES = {
+    (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh", b"7z\xbc\xaf"): _UNPACK,
+    (b"FMT,",): "an ArduPilot log converted to text. Give the .bin file that it came from.",
+    (b"ULogEnc",): "an encrypted ULog. Decrypt it first, with PX4's tools.",
+    (b"version https://git-lfs",): "a Git LFS pointer. Fetch the log with `git lfs pull`.",
+}
+
+
+class DamageWarning(UserWarning):
+    """Part of a log held no valid message, and was skipped."""
+
+
+class Log(dict[str, Rows]):
+    """Message names to structured arrays. `source` has the damage, the texts and other facts."""
+
+    def __init__(self, source: Source, names: Iterable[str] | None = None) -> None:
+        pieces = defaultdict(list)
+        for messages in source.chunks(None if names is None else set(names)):
+            for name, rows in messages.items():
+                pieces[name].append(rows)
+        super().__init__({name: _joined(pieces.pop(name)) for name in sorted(pieces)})
+        self.source = source
+
+
+def read(
+    path: AnyPath, messages: Iterable[str] | str | None = None, dialect: AnyPath | None = None
+) -> Log:
+    """Reads all of a log's messages, or only those named. `dialect` is a MAVLink XML file."""
+    log = Log(open_log(path, dialect), [messages] if isinstance(messages, str) else messages)
+    if log.source.damage:
+        warnings.warn(f"{path}: {log.source.damage}", DamageWarning, stacklevel=2)
+    return log
+
+
+def open_log(path: AnyPath, dialect: AnyPath | None = None) -> Source:
+    """For a log too large for memory: `open_log(path).chunks()` gives it piece by piece."""
+    path = Path(path)
+    if not path.is_file():
+        cause = "is not a regular file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {cause}. Give the path of a log file.")
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if not head:
+        raise InputError(f"{path} is empty: nothing was logged, or the copy failed.")
+    if ULog.HEADER_BYTES.startswith(head[: len(ULog.HEADER_BYTES)]):
+        return UlogSource(path)
+    if head.startswith(DEFINITION_HEADER):
+        return DataflashSource(path)
+    for starts, what in _OTHER_FILES.items():
+        if head.startswith(starts):
+            raise InputError(f"{path} is {what}")
+    definitions = load_dialect(dialect)
+    if (prefix := stamp_size(path, definitions)) is not None:
+        return MavlinkSource(path, definitions, prefix)
+    if head.count(DEFINITION_HEADER) > 1:  # A DataFlash log whose first bytes are damaged.
+        return DataflashSource(path)
+    raise InputError(f"{path} {_why_unreadable(head)} {_FORMATS}")
+
+
+def _why_unreadable(head: bytes) -> str:
+    if not head.strip(b"\0") or not head.strip(b"\xff"):
+        return "starts with blank bytes and holds no message: the storage was never written."
+    if not re.search(rb"[\x00-\x08\x0e-\x1f\xfd\xfe]", head):
+        return "is a text file, not a log."
+    if len(head) < 300 and {b"\xfd", b"\xfe"} & {head[:1], head[8:9]}:
+        return "was cut short before the end of its first MAVLink frame."
+    return (
+        "holds no valid message: it is another kind of file, or a capture at the wrong baud rate."
+    )
+
+
+def _joined(pieces: list[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
+    # numpy would otherwise copy field by field.
+    return np.concatenate([rows.view(np.uint8) for rows in pieces]).view(pieces[0].dtype)

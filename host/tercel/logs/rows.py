@@ -1,0 +1,54 @@
+"""Turns messages scattered through a buffer into structured arrays, without a Python loop."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.void]
+
+
+def gather(
+    octets: Any, offsets: NDArray[np.integer] | list[int], dtype: np.dtype[Any]
+) -> NDArray[Any]:
+    """Copies out one `dtype` from each offset."""
+    size = dtype.itemsize
+    everywhere = np.ndarray(len(octets) - size + 1, f"V{size}", octets, strides=(1,))
+    return everywhere[offsets].view(dtype)
+
+
+def readable(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:
+    """Decodes the byte strings of `rows`, and divides the fields named in `divisors`."""
+    divisors, names = divisors or {}, rows.dtype.names or ()
+    if not divisors and all(rows.dtype[name].kind != "S" for name in names):
+        return rows
+    columns = {name: rows[name] for name in names}
+    columns |= {name: _text(values) for name, values in columns.items() if values.dtype.kind == "S"}
+    columns |= {name: columns[name] / divisor for name, divisor in divisors.items()}
+    result = np.empty(len(rows), [(n, v.dtype, v.shape[1:]) for n, v in columns.items()])
+    for name, values in columns.items():
+        result[name] = values
+    return result
+
+
+def flat_columns(rows: Rows) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Every field, with an array `q` as `q[0]`, `q[1]` and so on."""
+    for name in rows.dtype.names or ():
+        if rows.dtype[name].shape:
+            yield from ((f"{name}[{i}]", column) for i, column in enumerate(rows[name].T))
+        else:
+            yield name, rows[name]
+
+
+def _text(values: NDArray[np.bytes_]) -> NDArray[np.str_]:
+    """Each string ends at its first zero: senders leave stale bytes behind it."""
+    width = values.dtype.itemsize
+    octets = values.copy().view(np.uint8).reshape(-1, width)
+    stale = np.unique(np.nonzero((octets[:, :-1] == 0) & (octets[:, 1:] != 0))[0])
+    octets[stale] *= np.logical_and.accumulate(octets[stale] != 0, axis=1)
+    text = octets.astype("<u4").view(f"<U{width}").reshape(-1)
+    if octets.max(initial=0) > 127:
+        for row in np.flatnonzero((octets > 127).any(axis=1)):
+            text[row] = octets[row].tobytes().decode(errors="replace")
+    return text
