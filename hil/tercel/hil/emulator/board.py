@@ -14,13 +14,15 @@ from tercel.hil.emulator.chip import Chip
 from tercel.hil.emulator.counter import FLASH_START
 from tercel.hil.emulator.image import Image, read_image
 from tercel.hil.emulator.line import Line
+from tercel.hil.emulator.stm32.otg import Otg
 from tercel.hil.emulator.stm32.timer import Timer
 from tercel.hil.emulator.stm32.uart import Uart
+from tercel.hil.emulator.usb_host import UsbHost
 
 Bootloader = Literal["px4", "ardupilot"]
 
 _HOLD_VALUES = {"px4": 0xB007_B007, "ardupilot": 0xB007_0001}
-_BOOT_SECONDS = 2.0
+_BOOT_SECONDS = 10.0
 _STALE_RAM = 0xA5
 _LEFTOVER_INTERRUPT = 67
 
@@ -177,6 +179,10 @@ class EmulatedBoard:
         if self._layout.telem1 is None:
             raise InputError(f"{self.facts.name} has no TELEM1: use its only serial port.")
         return self.attach_uart(*self._layout.telem1, baudrate=57_600)
+
+    def attach_usb(self) -> UsbHost:
+        """Plugs in the cable. The port opens about 0.2 s after the board starts."""
+        return UsbHost(self.chip.find("OTG_FS", Otg))
 
     def level(self, pin: str) -> bool | None:
         """What the pin drives as a plain output, or None if it does not."""

@@ -22,7 +22,7 @@ class SystemControl(Peripheral):
         "VTOR": Register(0xD08, 0, bits(range(9, 32))),
         "AIRCR": Register(0xD0C),
         "SCR": Register(0xD10, 0, 0),
-        "CCR": Register(0xD14, 0x200, bits(9, 17)),
+        "CCR": Register(0xD14, 0x200, bits(8, 9, 17)),
         "SHPR3": Register(0xD20),
         "MPU_CTRL": Register(0xD94, 0, 0),
         "ICIALLU": Register(0xF50),

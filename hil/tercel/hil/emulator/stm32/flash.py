@@ -2,7 +2,8 @@
 
 from typing import Any, ClassVar
 
-from unicorn import UC_HOOK_MEM_WRITE_PROT
+from unicorn import UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE_PROT
+from unicorn.arm_const import UC_ARM_REG_FAULTMASK
 
 from tercel.hil.emulator.counter import FLASH_START
 from tercel.hil.emulator.errors import ChipError
@@ -40,6 +41,7 @@ class FlashController(Peripheral):
     def connect(self) -> None:
         self.log: list[tuple[int, bytes]] = []
         """Every change to flash, in order: where, and what it held afterwards."""
+        self._torn: dict[int, int] = {}
         processor = self.chip.processor
         end = FLASH_START + len(processor.flash) - 1
         processor.engine.hook_add(UC_HOOK_MEM_WRITE_PROT, self._on_store, None, FLASH_START, end)
@@ -103,6 +105,8 @@ class FlashController(Peripheral):
         image = self.chip.image
         self.require(address >= image.address + len(image.contents), "code would be overwritten")
         self.chip.processor.flash[address - FLASH_START :][: len(data)] = memoryview(data)
+        for line in [line for line in self._torn if address <= line < address + len(data)]:
+            self.chip.processor.engine.hook_del(self._torn.pop(line))
         self.log.append((address, data))
         self.chip.timeline.stall(seconds)
 
@@ -119,3 +123,24 @@ class FlashControllerH7(FlashController):
     }
     _LOCK, _PG, _SER, _START, _SNB, _PSIZE = 0, 1, 2, 7, (8, 3), 4
     _UNIT = 32
+
+    def write_ccr(self, value: int) -> None:
+        self.registers["SR"] &= ~value
+
+    def tear(self, address: int) -> None:
+        """Spoils the error-correcting code of a line, as a power cut while it is written does."""
+        processor = self.chip.processor
+        start = address - address % self._UNIT
+        end = start + self._UNIT - 1
+        self._torn[start] = processor.engine.hook_add(
+            UC_HOOK_MEM_READ, self._read_torn, None, start, end
+        )
+        processor.engine.ctl_flush_tb()
+
+    def _read_torn(self, engine: Any, *_: Any) -> None:
+        self.registers["SR"] |= 1 << 26
+        ignored = field(self.chip.system.registers["CCR"], 8) and engine.reg_read(
+            UC_ARM_REG_FAULTMASK
+        )
+        if not ignored:
+            self.chip.bus.fail(ChipError("FLASH: reading a torn line is a bus fault"))

@@ -7,6 +7,7 @@ from tercel.hil.emulator.stm32.dma import Dma, Multiplexer, Stream
 from tercel.hil.emulator.stm32.flash import FlashController, FlashControllerH7
 from tercel.hil.emulator.stm32.gpio import Gpio
 from tercel.hil.emulator.stm32.housekeeping import Backup, Watchdog, Words
+from tercel.hil.emulator.stm32.otg import Otg
 from tercel.hil.emulator.stm32.rcc import ClockTree
 from tercel.hil.emulator.stm32.rcc_f import ClocksF, ClocksF7, PowerF
 from tercel.hil.emulator.stm32.rcc_h7 import ClocksH7, PowerH7
@@ -72,6 +73,7 @@ def _populate_f(chip: "Chip") -> ClockTree:
     _add_ports_and_dma(chip, 0x4002_0000, "AHB1", 0x4002_6000, 21)
     chip.add(Backup(chip, "RTC", 0x4000_2800, Gate("APB1", 10) if seven else None))
     chip.add(Watchdog(chip, "IWDG", 0x4000_3000))
+    chip.add(Otg(chip, "OTG_FS", 0x5000_0000, Gate("AHB2", 7)))
     chip.add(PowerF(chip, "PWR", 0x4000_7000, Gate("APB1", 28)))
     chip.add(FlashController(chip, "FLASH", 0x4002_3C00)).connect()
     return chip.add((ClocksF7 if seven else ClocksF)(chip, "RCC", 0x4002_3800))
@@ -84,5 +86,6 @@ def _populate_h7(chip: "Chip") -> ClockTree:
     chip.add(FlashControllerH7(chip, "FLASH", 0x5200_2000)).connect()
     chip.add(Backup(chip, "RTC", 0x5800_4000, Gate("APB4", 16)))
     chip.add(Watchdog(chip, "IWDG", 0x5800_4800))
+    chip.add(Otg(chip, "OTG_FS", 0x4008_0000, Gate("AHB1", 27)))
     chip.add(PowerH7(chip, "PWR", 0x5802_4800))
     return chip.add(ClocksH7(chip, "RCC", 0x5802_4400))

@@ -1,0 +1,39 @@
+// The loop of every Pixhawk.
+#include "boards/pixhawk/board.h"
+#include "boards/pixhawk/storage.h"
+#include "boards/pixhawk/usb.h"
+#include "boards/stm32/life.h"
+#include "boards/stm32/telemetry.h"
+
+// Telemetry radios come set to the first rate, and companion computers expect the second.
+enum { TELEM1_BAUD = 57600, TELEM2_BAUD = 921600 };
+
+static tc_autopilot autopilot;
+static tc_flight_input sensors;
+static telemetry telem1, telem2;
+static tc_channel *const usb = &autopilot.channels[2];
+
+int main(void) {
+    life_begin(&autopilot);
+    storage_load(&autopilot);
+    pwm_start();
+    usb_open();
+    telemetry_open(&telem1, &board.telem1, TELEM1_BAUD, &autopilot.channels[0]);
+    telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.channels[1]);
+    life_start_ticking();
+    for (;;) {
+        life_await_tick();
+        telemetry_receive(&telem1);
+        telemetry_receive(&telem2);
+        usb_receive(usb);
+        tc_autopilot_tick(&autopilot, &sensors);
+        tc_autopilot_poll(&autopilot);
+        telemetry_send(&telem1);
+        telemetry_send(&telem2);
+        usb_send(usb);
+        storage_poll(&autopilot);
+        if (!storage_busy(&autopilot)) {
+            life_reboot_if_asked(&autopilot);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+// Two sectors of internal flash, above any image and within the first megabyte. Early STM32F427s
+// corrupt reads from the second megabyte while USB is active.
+#ifndef TERCEL_BOARDS_STM32_FLASH_H
+#define TERCEL_BOARDS_STM32_FLASH_H
+
+#include "boards/stm32/chip.h"
+
+// The F7's sectors are twice this size. A line is what the H7 programs in one piece.
+enum { FLASH_SECTOR_SIZE = 128 * 1024, FLASH_LINE_WORDS = 8 };
+
+// False if the option bytes lay the sectors out in another way than the factory's.
+bool flash_usable(void);
+
+// `sector` is 0 or 1.
+uint32_t flash_sector_address(uint32_t sector);
+
+// False if a word's error-correcting code shows that its programming was cut short.
+bool flash_read(uint32_t address, uint32_t *words, size_t count);
+
+// These stall the processor: an erase for up to 2.2 s, and a line for up to 0.8 ms. Reading back
+// tells whether they worked.
+void flash_erase(uint32_t sector);
+void flash_program(uint32_t address, const uint32_t line[FLASH_LINE_WORDS]);
+
+#endif

@@ -1,0 +1,123 @@
+#include "boards/stm32/flash.h"
+
+#include "boards/stm32/wait.h"
+
+#define ACR REGISTER(FLASH + 0x00)
+#define KEYR REGISTER(FLASH + 0x04)
+
+#ifdef STM32_H7
+#define CR REGISTER(FLASH + 0x0C)
+#define SR (FLASH + 0x10)
+#define CLEAR_ERRORS REGISTER(FLASH + 0x14)
+#define ERRORS 0x07EF0000U
+#define SR_BUSY (BIT(0) | BIT(2))
+#define SR_DBECCERR BIT(26)
+#define CR_LOCK BIT(0)
+#define CR_PROGRAM BIT(1)
+#define CR_ERASE(number) (BIT(2) | (number) << 8)
+#define CR_32_BITS (2U << 4)
+#define CR_START BIT(7)
+#define CCR_BFHFNMIGN BIT(8)
+#else
+#define SR (FLASH + 0x0C)
+#define CR REGISTER(FLASH + 0x10)
+#define OPTCR REGISTER(FLASH + 0x14)
+#define CLEAR_ERRORS REGISTER(SR)
+#define ERRORS 0xF3U
+#define SR_BUSY BIT(16)
+#define CR_LOCK BIT(31)
+#define CR_PROGRAM BIT(0)
+#define CR_ERASE(number) (BIT(1) | (number) << 3)
+#define CR_32_BITS (2U << 8)
+#define CR_START BIT(16)
+#define ACR_DCEN BIT(10)
+#define ACR_DCRST BIT(12)
+#endif
+
+#if defined(STM32_H7)
+enum { FIRST_SECTOR = 6, FIRST_ADDRESS = 0x080C0000, SECTOR_SPACING = 0x20000 };
+#elif defined(STM32_F7)
+enum { FIRST_SECTOR = 6, FIRST_ADDRESS = 0x08080000, SECTOR_SPACING = 0x40000 };
+#else
+enum { FIRST_SECTOR = 10, FIRST_ADDRESS = 0x080C0000, SECTOR_SPACING = 0x20000 };
+#endif
+
+bool flash_usable(void) {
+#if defined(STM32_H7)
+    return chip_is_known();
+#elif defined(STM32_F7)
+    return chip_is_known() && OPTCR & BIT(29); // nDBANK
+#else
+    return chip_is_known() && !(OPTCR & BIT(30)); // DB1M
+#endif
+}
+
+uint32_t flash_sector_address(uint32_t sector) {
+    return FIRST_ADDRESS + sector * SECTOR_SPACING;
+}
+
+static void copy(uint32_t address, uint32_t *words, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        words[index] = REGISTER(address + 4 * index);
+    }
+}
+
+bool flash_read(uint32_t address, uint32_t *words, size_t count) {
+#ifdef STM32_H7
+    // Reading a torn line is a bus fault. Unless that is ignored, every later start would end here.
+    CLEAR_ERRORS = ERRORS;
+    __asm__ volatile("cpsid f" ::: "memory");
+    SCB_CCR |= CCR_BFHFNMIGN;
+    barrier();
+    copy(address, words, count);
+    barrier();
+    SCB_CCR &= ~CCR_BFHFNMIGN;
+    __asm__ volatile("cpsie f" ::: "memory");
+    return !(REGISTER(SR) & SR_DBECCERR);
+#else
+    copy(address, words, count);
+    return true;
+#endif
+}
+
+static void begin(uint32_t operation) {
+    if (CR & CR_LOCK) {
+        KEYR = 0x45670123;
+        KEYR = 0xCDEF89AB;
+    }
+    CLEAR_ERRORS = ERRORS;
+    CR = operation | CR_32_BITS;
+    barrier();
+}
+
+static void finish(uint32_t limit_us) {
+    barrier();
+    wait_until(SR, SR_BUSY, 0, limit_us);
+    CR = CR_LOCK;
+#ifdef STM32_F4
+    // The flash's data cache still holds the old contents.
+    const uint32_t settings = ACR;
+    ACR = settings & ~ACR_DCEN;
+    ACR = (settings & ~ACR_DCEN) | ACR_DCRST;
+    ACR = settings & ~ACR_DCEN;
+    ACR = settings;
+#endif
+}
+
+void flash_erase(uint32_t sector) {
+    begin(CR_ERASE(FIRST_SECTOR + sector));
+    CR |= CR_START;
+    finish(4000000);
+}
+
+void flash_program(uint32_t address, const uint32_t line[FLASH_LINE_WORDS]) {
+    begin(CR_PROGRAM);
+    for (uint32_t index = 0; index < FLASH_LINE_WORDS; index++) {
+        REGISTER(address + 4 * index) = line[index];
+        barrier(); // or a Cortex-M7 merges two stores into one of 64 bits
+#ifndef STM32_H7
+        wait_until(SR, SR_BUSY, 0, 1000);
+#endif
+    }
+    finish(1000);
+}

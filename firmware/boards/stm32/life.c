@@ -1,0 +1,55 @@
+#include "boards/stm32/life.h"
+
+#include "boards/stm32/clock.h"
+#include "boards/stm32/restart.h"
+#include "boards/stm32/wait.h"
+
+enum { BUILD_STAMP_WORD = 9 };
+
+static tc_identity identify(void) {
+    tc_identity identity = {.board_id = BOARD_ID};
+    for (uint32_t index = 0; index < COUNT(identity.build); index++) {
+        identity.build[index] =
+            (tc_octet)(vector_table[BUILD_STAMP_WORD + index / 4] >> index % 4 * 8);
+    }
+    for (uint32_t index = 0; index < COUNT(identity.serial); index++) {
+        identity.serial[index] = REGISTER(UNIQUE_ID + 4 * index);
+    }
+    return identity;
+}
+
+void life_begin(tc_autopilot *autopilot) {
+    stop_motors();
+    watchdog_start(SLOW_WATCHDOG_MS);
+    const bool crystal = clock_start();
+    microseconds_start();
+
+    const tc_identity identity = identify();
+    tc_autopilot_init(autopilot, &identity);
+    if (!chip_is_known()) {
+        autopilot->fault = "unknown processor: it is not an " CHIP_NAME;
+    } else if (!crystal) {
+        autopilot->fault = "the crystal did not start";
+    }
+    const char *report = restart_report();
+    if (report) {
+        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL, report);
+    }
+}
+
+void life_start_ticking(void) {
+    watchdog_start(LOOP_WATCHDOG_MS);
+    tick_start(board_clocks.core_hz);
+}
+
+void life_await_tick(void) {
+    watchdog_feed();
+    tick_wait();
+}
+
+void life_reboot_if_asked(const tc_autopilot *autopilot) {
+    if (autopilot->reboot != TC_REBOOT_NONE) {
+        const bool stay = autopilot->reboot == TC_REBOOT_TO_BOOTLOADER;
+        restart(stay ? RESTART_INTO_BOOTLOADER : RESTART_REQUESTED, 0);
+    }
+}
