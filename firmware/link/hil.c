@@ -1,6 +1,6 @@
 #include "link/autopilot.h"
 
-enum { TICK_LENGTH = 4 };
+enum { TICK_LENGTH = 4, HELD = TC_FRESH_IMU | TC_FRESH_SIMULATED };
 
 static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t layout) {
     if (autopilot->flight.armed && autopilot->hil == TC_TERCEL_HIL_OFF) {
@@ -129,7 +129,7 @@ void tc_hil_tick(tc_autopilot *autopilot) {
     tc_hil *hil = &autopilot->simulation;
     if (autopilot->hil == TC_TERCEL_HIL_FREE && hil->flown) {
         fly(autopilot);
-        autopilot->input.record.fresh = 0;
+        autopilot->input.record.fresh &= HELD;
         if (hil->answer_due) {
             answer(autopilot);
         }

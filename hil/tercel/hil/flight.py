@@ -49,6 +49,7 @@ def fly(
     duration: float | None = None,
     out: Path | None = None,
     files: bool = True,
+    free_running: bool = False,
     progress: Callable[[float], None] = lambda share: None,
     stop: Event | None = None,
 ) -> FlightResult:
@@ -70,7 +71,7 @@ def fly(
                 run_folder(out, f"{scenario.name}-{law}", (LOG, LINK_LOG, REPORT))
             )
         tlog = folder / LINK_LOG if folder and target != HOST else None
-        controller = stack.enter_context(open_target(target, parameters, tlog))
+        controller = stack.enter_context(open_target(target, parameters, tlog, free_running))
         if folder:
             log = stack.enter_context(FlightWriter(folder / LOG))
         opening = simulation.info | about

@@ -12,6 +12,7 @@ from tercel.core.boards import BOARDS
 from tercel.core.errors import TercelError
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
+from tercel.link.free_running import FreeRunning
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.tlog import TlogWriter
 
@@ -20,14 +21,14 @@ if TYPE_CHECKING:
 
 
 class LinkTarget:
-    def __init__(self, session: Lockstep, board: "EmulatedBoard | None") -> None:
+    def __init__(self, session: Lockstep | FreeRunning, board: "EmulatedBoard | None") -> None:
         self._session, self._board = session, board
 
     def tick(self, record: np.void) -> np.void:
         return self._session.tick(record)
 
     def figures(self) -> dict[str, Any]:
-        figures = {"link_retries": self._session.retries}
+        figures = self._session.figures()
         if self._board:
             figures["law_instructions_max"] = self._board.instructions.watched_max
             figures["tick_instructions_max"] = self._board.instructions.tick_max
@@ -36,7 +37,11 @@ class LinkTarget:
 
 @contextmanager
 def open_link_target(
-    name_or_port: str, parameters: Mapping[str, float], tlog: Path | None, image: Path | None = None
+    name_or_port: str,
+    parameters: Mapping[str, float],
+    tlog: Path | None,
+    image: Path | None = None,
+    free_running: bool = False,
 ) -> Iterator[LinkTarget]:
     """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
     with ExitStack() as stack:
@@ -50,10 +55,11 @@ def open_link_target(
             connection.wait_for_vehicle()
         else:
             connection = stack.enter_context(connect(name_or_port, tlog=log))
-        enter_hil(connection, dialect.TERCEL_HIL_LOCKSTEP, parameters)
+        mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
+        enter_hil(connection, mode, parameters)
         arm(connection)
         if board:
             board.watch("tc_attitude_step")
-        yield LinkTarget(Lockstep(connection), board)
+        yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
         with suppress(TercelError):  # the flight is complete, whatever becomes of the link now
             disarm(connection, force=True)

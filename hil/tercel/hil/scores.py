@@ -19,6 +19,12 @@ LABELS = {
     "saturations": ("Q-format saturations", "{:,}"),
     "law_instructions_max": ("Law, most instructions", "{:,}"),
     "tick_instructions_max": ("Tick, most instructions", "{:,}"),
+    "latency_mean_ms": ("Link latency, mean", "{:.2f} ms"),
+    "latency_max_ms": ("Link latency, most", "{:.2f} ms"),
+    "jitter_ms": ("Link jitter", "{:.2f} ms"),
+    "answered_pct": ("Ticks that crossed the link", "{:.1f} %"),
+    "host_late_pct": ("Ticks that the host was late for", "{:.1f} %"),
+    "link_retries": ("Ticks sent again", "{:,}"),
     "output_digest": ("Output digest", "{}"),
 }
 """How people read each figure: its name and format."""

@@ -1,5 +1,6 @@
 """What a flight runs on: the host's copy of the core, an emulated board or a real one."""
 
+import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -12,6 +13,7 @@ from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 
 HOST = "host"
+_PORT = re.compile(r"[/\\:,]|^COM\d", re.IGNORECASE)
 
 
 class Controller(Protocol):
@@ -42,9 +44,17 @@ def hardware(target: str) -> str:
 
 
 def open_target(
-    name: str, parameters: Mapping[str, float], tlog: Path | None = None
+    name: str, parameters: Mapping[str, float], tlog: Path | None = None, free_running: bool = False
 ) -> AbstractContextManager[Target]:
     """`name` is host, a board to emulate, or a port. Link traffic goes to `tlog`, if given."""
+    if name == HOST and free_running:
+        raise InputError("Only a board has a clock to run free on. Give a board or a port.")
     if name == HOST:
         return nullcontext(HostTarget(parameters))
-    raise InputError(f"There is no target named {name!r}. Use {HOST}.")
+    if name not in BOARDS and not (_PORT.search(name) or Path(name).exists()):
+        raise InputError(
+            f"There is no target named {name!r}. Use {HOST}, {', '.join(BOARDS)}, or a port."
+        )
+    from tercel.hil.link_target import open_link_target  # A host flight needs no MAVLink.
+
+    return open_link_target(name, parameters, tlog, free_running=free_running)

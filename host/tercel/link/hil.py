@@ -31,6 +31,7 @@ def _parts(rows: Any) -> list[_Part]:
     return [_Part(dialect.mavlink_map[r.row >> 8], 4 * r.first_word, 4 * r.words) for r in rows]
 
 
+_OUTPUT_DTYPE = OUTPUT.dtype
 _INPUT_PARTS = _parts(lib.tc_input_parts)
 _OUTPUT_PARTS = {part.kind.id: part for part in _parts(lib.tc_output_parts)}
 
@@ -89,9 +90,6 @@ class OutputReader:
                     yield tick, np.frombuffer(whole, _OUTPUT_DTYPE)[0]
 
 
-_OUTPUT_DTYPE = OUTPUT.dtype
-
-
 class Lockstep:
     """One tick for each input, whatever the link loses. Enter HIL first."""
 
@@ -117,6 +115,9 @@ class Lockstep:
             self.retries += 1
             wait = min(2 * wait, 1.0)
             connection.write_raw(_FLUSH)
+
+    def figures(self) -> dict[str, float]:
+        return {"link_retries": self.retries}
 
     def _adapt(self, round_trip: float, wait: float) -> None:
         """After a retry nothing tells which input was answered, so the longer wait is kept."""

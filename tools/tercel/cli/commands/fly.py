@@ -32,6 +32,9 @@ def command(
         Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
     ] = None,
     no_files: Annotated[bool, Option("--no-files", help="Write nothing.")] = False,
+    free_running: Annotated[
+        bool, Option("--free-running", help="Let the board tick in real time, not in lockstep.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Fly a scenario, and write its log and a report."""
@@ -49,6 +52,7 @@ def command(
             duration=duration,
             out=out,
             files=not no_files,
+            free_running=free_running,
             progress=progress,
             stop=stop,
         )
