@@ -1,31 +1,37 @@
 #include "link/frame.h"
-#include "tables/checksum.h"
 
 enum { SIGNED = 1 };
 
-static inline TC_ALWAYS_INLINE uint32_t add_octet(uint32_t sum, uint32_t octet) {
-    return sum >> 8 ^ tc_checksum_table[0][(sum ^ octet) & 0xFFU];
-}
-
+/* The checksum is CRC-16/MCRF4XX: division by x^16 + x^12 + x^5 + 1, lowest bit first. Shifts by
+ * 4, 11 and 16 stand for its lower terms. Call their sum u; then the quotient is the data times
+ * 1 / (1 + u), and within 32 bits that is (1 + u) (1 + u^2) (1 + u^4). */
 static inline TC_ALWAYS_INLINE uint32_t add_word(uint32_t sum, uint32_t word) {
-    const uint32_t mixed = sum ^ word;
-    return (uint32_t)tc_checksum_table[3][mixed & 0xFFU] ^
-           tc_checksum_table[2][mixed >> 8 & 0xFFU] ^ tc_checksum_table[1][mixed >> 16 & 0xFFU] ^
-           tc_checksum_table[0][mixed >> 24];
+    uint32_t quotient = sum ^ word;
+    quotient ^= quotient << 4 ^ quotient << 11 ^ quotient << 16;
+    quotient ^= quotient << 8 ^ quotient << 22;
+    quotient ^= quotient << 16;
+    return quotient >> 28 ^ quotient >> 21 ^ quotient >> 16;
 }
 
-/* CRC-16/MCRF4XX of all between the start octet and `end`, then of the CRC extra. */
+/* The same for the first `count` octets of a word, 1 to 4: leading zeros leave no remainder. */
+static inline TC_ALWAYS_INLINE uint32_t add_octets(uint32_t sum, uint32_t word, size_t count) {
+    return (count == 1U ? sum >> 8 : 0U) ^ add_word(0, (sum ^ word) << (32U - 8U * count));
+}
+
+/* Covers all between the start octet and `end`, then the CRC extra. `end` is at least 4. */
 static uint32_t checksum(const tc_octet *octets, size_t end, uint32_t row) {
     uint32_t sum = 0xFFFFU;
     const tc_octet *at = octets + 1;
     size_t left = end - 1U;
-    for (; left >= 8U; left -= 8U, at += 8) {
+    for (; left >= 16U; left -= 16U, at += 16) {
         sum = add_word(add_word(sum, tc_get32(at)), tc_get32(at + 4));
+        sum = add_word(add_word(sum, tc_get32(at + 8)), tc_get32(at + 12));
     }
-    for (; left > 0U; left--) {
-        sum = add_octet(sum, *at++);
+    for (; left >= 4U; left -= 4U, at += 4) {
+        sum = add_word(sum, tc_get32(at));
     }
-    return add_octet(sum, row & 0xFFU);
+    const uint32_t last_four = tc_get32(octets + end - 4U) >> 8 | row << 24;
+    return add_octets(sum, last_four >> (24U - 8U * left), left + 1U);
 }
 
 /* The last row whose id is not above `id`, or the first row. */

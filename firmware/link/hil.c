@@ -73,21 +73,23 @@ static void fly(tc_autopilot *autopilot) {
     tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
 }
 
+static void unpack(int32_t *words, size_t count, tc_payload payload) {
+    const size_t whole = payload.length < TICK_LENGTH ? 0U : (payload.length - TICK_LENGTH) / 4U;
+    size_t word = whole < count ? whole : count;
+    TC_UNROLL
+    for (size_t at = 0; at < word; at++) {
+        words[at] = tc_signed(tc_get32(payload.octets + TICK_LENGTH + 4U * at), 32);
+    }
+    if (word < count) {
+        words[word] = tc_signed(tc_read32(payload, TICK_LENGTH + 4U * word), 32);
+    }
+    while (++word < count) {
+        words[word] = 0;
+    }
+}
+
 /* Parts count only in their order. Returns true when the record is whole. */
-static bool gather(tc_hil *hil, uint32_t tick, unsigned index, tc_payload payload) {
-    const tc_record_part part = tc_input_parts[index];
-    int32_t *word = hil->arriving.words + part.first_word;
-    int32_t *const end = word + part.words;
-    size_t at = TICK_LENGTH;
-    for (; word != end && at + 4U <= payload.length; at += 4U) {
-        *word++ = tc_signed(tc_get32(payload.octets + at), 32);
-    }
-    if (word != end) {
-        *word++ = tc_signed(tc_read32(payload, at), 32);
-    }
-    while (word != end) {
-        *word++ = 0;
-    }
+static bool completes(tc_hil *hil, uint32_t tick, unsigned index) {
     const bool follows = index == 0U || (tick == hil->arriving_tick && index == hil->arrived_parts);
     hil->arriving_tick = tick;
     hil->arrived_parts = follows ? (uint16_t)(index + 1U) : 0U;
@@ -112,10 +114,14 @@ bool tc_hil_take_input(const tc_request *request) {
     if (lockstep && ahead == 0 && hil->flown && index == TC_INPUT_PARTS - 1) {
         answer(autopilot);
     }
-    if (ahead < 1 || (lockstep && ahead > 1) || !gather(hil, tick, index, request->payload)) {
+    if (ahead < 1 || (lockstep && ahead > 1)) {
         return true;
     }
-    autopilot->input = hil->arriving;
+    const tc_record_part part = tc_input_parts[index];
+    unpack(autopilot->input.words + part.first_word, part.words, request->payload);
+    if (!completes(hil, tick, index)) {
+        return true;
+    }
     hil->tick = tick;
     hil->flown = hil->answer_due = true;
     if (lockstep) {

@@ -24,7 +24,6 @@ typedef struct {
     uint32_t tick;   /* of the last whole input */
     uint32_t arriving_tick;
     uint16_t arrived_parts;
-    tc_input_words arriving;
 } tc_hil;
 
 /* Returns a TC_MAV_RESULT_. `layout` is the sender's TERCEL_RECORD_LAYOUT. */

@@ -1,4 +1,4 @@
-/* Little-endian integers in arrays of octets, by shifts and masks alone, so that a cell may be
+/* Little-endian integers in arrays of octets, by shifts and masks, so that a cell may be
  * wider than 8 bits. A cell never holds more than 0xFF. */
 #ifndef TC_LINK_OCTETS_H
 #define TC_LINK_OCTETS_H
@@ -17,9 +17,14 @@ TC_INLINE void tc_put16(tc_octet *at, uint32_t value) {
     tc_put8(at + 1, value >> 8);
 }
 
+/* Compilers do not reliably merge the four octets, so a Cortex-M is told to. */
 TC_INLINE void tc_put32(tc_octet *at, uint32_t value) {
+#if defined(__ARM_FEATURE_UNALIGNED) && defined(__ARMEL__)
+    __builtin_memcpy(at, &value, 4);
+#else
     tc_put16(at, value);
     tc_put16(at + 2, value >> 16);
+#endif
 }
 
 TC_INLINE void tc_put64(tc_octet *at, uint64_t value) {
@@ -32,7 +37,13 @@ TC_INLINE uint32_t tc_get16(const tc_octet *at) {
 }
 
 TC_INLINE uint32_t tc_get32(const tc_octet *at) {
+#if defined(__ARM_FEATURE_UNALIGNED) && defined(__ARMEL__)
+    uint32_t value;
+    __builtin_memcpy(&value, at, 4);
+    return value;
+#else
     return (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+#endif
 }
 
 /* The two's-complement value of the low `bits` bits, 1 to 32. */

@@ -8,9 +8,9 @@ enum {
     STALL_MS = 500, /* after this silence, an unfinished frame is given up */
     JUNK_COST = 8,  /* per octet */
     JUNK_RUN = 32,
-    HEADER_COST = 260,
-    OCTET_COST = 5,
-    ANSWER_COST = 150 * TC_OUTPUT_PARTS + 21 * TC_OUTPUT_WORDS
+    HEADER_COST = 240,
+    OCTET_COST = 3,
+    ANSWER_COST = 150 * TC_OUTPUT_PARTS + 14 * TC_OUTPUT_WORDS
 };
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 static service service_for(uint32_t id) {
     if (id - TC_MSG_TERCEL_INPUT < TC_INPUT_PARTS) {
         const bool last = id - TC_MSG_TERCEL_INPUT == TC_INPUT_PARTS - 1;
-        return (service){tc_hil_take_input, last ? 8 * TC_INPUT_WORDS + ANSWER_COST : 500};
+        return (service){tc_hil_take_input, last ? 100 + ANSWER_COST : 300};
     }
     switch (id) {
     case TC_MSG_COMMAND_LONG:

@@ -1,13 +1,12 @@
 """The MAVLink codec for the firmware, and the Tercel dialect for everyone else."""
 
-from generate.mavlink import checksum, codec, dialect
+from generate.mavlink import codec, dialect
 from generate.table import Table
 
 
 def files(table: Table) -> dict[str, str]:
     tercel = dialect.build(table)
     return {
-        **checksum.files(),
         **codec.files(tercel),
         "python/tercel.xml": tercel.xml,
         "python/dialect.py": tercel.python,
