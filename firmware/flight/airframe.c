@@ -3,7 +3,7 @@
 #include "math/elementary.h"
 
 #define LEAST_AUTHORITY_Q16 TC_ONE(15) /* 0.5 rad/s^2 */
-#define MOST_AUTHORITY_Q16 (6000 * TC_ONE(16))
+#define MOST_AUTHORITY_Q16 (8000 * TC_ONE(16))
 
 /* A rotor to the right rolls the vehicle left; one in front pitches it up. */
 static int lever_parameter(int axis) {

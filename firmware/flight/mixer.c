@@ -1,15 +1,10 @@
 #include "flight/mixer.h"
 
-#include "math/elementary.h"
+#include "math/vector.h"
 
 #define FULL_LOAD TC_ONE(28)
 #define WHOLE TC_ONE(30)
 #define YAW_RESERVE TC_RATIO(15, 100, 28)
-
-typedef struct {
-    int32_t tilt[TC_MAX_ROTORS]; /* the loads that roll and pitch add */
-    int32_t yaw[TC_MAX_ROTORS];
-} demands;
 
 static int32_t lift(const tc_mixer *mixer, int rotor, int32_t thrust) {
     return tc_round(tc_wide(mixer->load_per_channel[rotor][TC_MIXER_THRUST], thrust), 29);
@@ -71,27 +66,31 @@ static int32_t fit_yaw(const tc_mixer *mixer, const int32_t yaw[], int32_t loads
     return share;
 }
 
-static void desaturate(const tc_mixer *mixer, demands *wanted, int32_t loads[], tc_mix *mix) {
-    const int32_t tilt_share = fit_tilt(mixer, wanted->tilt, &mix->thrust);
+static TC_NOINLINE void desaturate(const tc_mixer *mixer, int32_t loads[], tc_mix *mix) {
+    int32_t tilt[TC_MAX_ROTORS], yaw[TC_MAX_ROTORS]; /* the loads that each adds */
+    const int32_t *torque = mix->torque;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        loads[rotor] = lift(mixer, rotor, mix->thrust) +
-                       tc_round(tc_wide(wanted->tilt[rotor], tilt_share), 30);
+        const int32_t *row = mixer->load_per_channel[rotor];
+        tilt[rotor] = tc_round(tc_wide(row[0], torque[0]) + tc_wide(row[1], torque[1]), 29);
+        yaw[rotor] = tc_round(tc_wide(row[2], torque[2]), 29);
     }
-    const int32_t yaw_share = fit_yaw(mixer, wanted->yaw, loads, &mix->thrust);
+    const int32_t tilt_share = fit_tilt(mixer, tilt, &mix->thrust);
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        loads[rotor] = tc_clamp(loads[rotor] + tc_round(tc_wide(wanted->yaw[rotor], yaw_share), 30),
+        loads[rotor] =
+            lift(mixer, rotor, mix->thrust) + tc_round(tc_wide(tilt[rotor], tilt_share), 30);
+    }
+    const int32_t yaw_share = fit_yaw(mixer, yaw, loads, &mix->thrust);
+    for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
+        loads[rotor] = tc_clamp(loads[rotor] + tc_round(tc_wide(yaw[rotor], yaw_share), 30),
                                 mixer->idle, FULL_LOAD);
     }
     for (int axis = 0; axis < 3; axis++) {
-        mix->torque[axis] =
-            tc_round(tc_wide(mix->torque[axis], axis < 2 ? tilt_share : yaw_share), 30);
+        mix->torque[axis] = tc_round(tc_wide(torque[axis], axis < 2 ? tilt_share : yaw_share), 30);
     }
 }
 
 int32_t tc_mixer_command(const tc_mixer *mixer, int32_t load) {
-    if (mixer->curve == TC_ONE(28)) {
-        return tc_sqrt(4 * load, 30);
-    }
+
     /* The root of curve c^2 + linear c = load, in the form that is exact for a small curve. */
     tc_saturations none = {0};
     const int32_t linear = TC_ONE(28) - mixer->curve;
@@ -105,20 +104,21 @@ void tc_mixer_mix(const tc_mixer *mixer, const int32_t torque[3], int32_t thrust
         .torque = {torque[0], torque[1], torque[2]},
         .thrust = tc_clamp(thrust, mixer->thrust_min, mixer->thrust_max),
     };
-    demands wanted;
     int32_t loads[TC_MAX_ROTORS];
-    bool fits = true;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
         const int32_t *row = mixer->load_per_channel[rotor];
-        wanted.tilt[rotor] = tc_round(tc_wide(row[0], torque[0]) + tc_wide(row[1], torque[1]), 29);
-        wanted.yaw[rotor] = tc_round(tc_wide(row[2], torque[2]), 29);
-        loads[rotor] = lift(mixer, rotor, mix->thrust) + wanted.tilt[rotor] + wanted.yaw[rotor];
-        fits = fits && loads[rotor] >= mixer->idle && loads[rotor] <= FULL_LOAD;
+        const int32_t load =
+            tc_round(tc_dot(row, torque) + tc_wide(row[TC_MIXER_THRUST], mix->thrust), 29);
+        if (TC_UNLIKELY(load < mixer->idle || load > FULL_LOAD)) {
+            desaturate(mixer, loads, mix);
+            break;
+        }
+        loads[rotor] = load;
     }
-    if (!fits) {
-        desaturate(mixer, &wanted, loads, mix);
-    }
+    const bool square_law = mixer->curve == TC_ONE(28);
+    TC_NO_UNROLL
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        mix->motors[rotor] = tc_mixer_command(mixer, loads[rotor]);
+        mix->motors[rotor] =
+            square_law ? tc_sqrt_coarse(4 * loads[rotor]) : tc_mixer_command(mixer, loads[rotor]);
     }
 }

@@ -21,6 +21,11 @@ TABLES = {
         "1 / sqrt(x) in Q15, at the middle of 384 steps of x in [0.25, 1)",
         _fixed([math.sqrt(512 / (128.5 + step)) for step in range(384)], 15),
     ),
+    "root_table": (
+        "int32_t",
+        "sqrt(x) in Q30, at 193 points of x in [0.25, 1]",
+        _fixed([math.sqrt(step / 256) for step in range(64, 257)], 30),
+    ),
     "sine_table": (
         "int32_t",
         "sin(x) in Q30, at 65 points of x in [0, pi / 2]",

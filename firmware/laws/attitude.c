@@ -5,17 +5,20 @@
 /* Brings the reference into the body frame. */
 static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
                     tc_saturations *saturations) {
-    int32_t turn[4], rate[3], acceleration[3], jerk[3];
+    int32_t turn[4];
     tc_rotation rotation;
-    tc_quaternion_between(turn, input->reference, input->attitude);
+    tc_quaternion_between(turn, input->attitude, input->reference);
     tc_rotation_from_quaternion(&rotation, turn);
-    tc_rotate_back(rate, &rotation, input->reference_rate, saturations);
-    tc_rotate_back(acceleration, &rotation, input->reference_acceleration, saturations);
-    tc_rotate_back(jerk, &rotation, input->reference_jerk, saturations);
-    TC_UNROLL
+    TC_NO_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        axes[axis] = (tc_axis_input){turn[axis + 1], rate[axis], acceleration[axis],
-                                     jerk[axis],     axis,       input};
+        const int32_t *row = rotation.rows[axis];
+        tc_axis_input *seen = &axes[axis];
+        seen->error = -turn[axis + 1];
+        seen->axis = axis;
+        seen->vehicle = input;
+        seen->rate = tc_narrow(tc_dot(row, input->reference_rate), 30, saturations);
+        seen->acceleration = tc_narrow(tc_dot(row, input->reference_acceleration), 30, saturations);
+        seen->jerk = tc_narrow(tc_dot(row, input->reference_jerk), 30, saturations);
     }
 }
 

@@ -7,12 +7,9 @@
 
 void tc_cascade_configure(tc_cascade_settings *settings, tc_setup *setup, int axis) {
     const tc_real authority = setup->authority[axis];
-    const tc_real turn = tc_real_from_wide(TC_PI_Q29, 28);
-    const tc_real derivative_lag = tc_real_divide(
-        tc_real_whole(1), tc_real_multiply(turn, tc_setup_get(setup, TC_CAS_D_FILTER + axis)));
     *settings = (tc_cascade_settings){
         .gyro_filter = tc_biquad_low_pass(tc_setup_per_tick(setup, TC_CAS_FILTER + axis)),
-        .derivative_share = tc_lag_share(derivative_lag, setup->period),
+        .derivative_filter = tc_biquad_low_pass(tc_setup_per_tick(setup, TC_CAS_D_FILTER + axis)),
         .angle_gain = tc_setup_fixed(setup, TC_CAS_ANGLE + axis, 24),
         .rate_limit = tc_setup_fixed(setup, TC_ATT_RATE_MAX + axis, 25),
         .proportional = tc_setup_per_authority(setup, TC_CAS_P + axis, axis, 23),
@@ -57,9 +54,9 @@ int32_t tc_cascade_step(const tc_cascade_settings *settings, tc_cascade_state *s
     const tc_attitude_input *vehicle = input->vehicle;
     const int32_t rate = tc_biquad_step(&settings->gyro_filter, state->gyro_filter,
                                         vehicle->gyro[input->axis], saturations);
-    state->rate_change =
-        tc_lag(state->rate_change, tc_subtract(rate, state->gyro_filter[3], saturations),
-               settings->derivative_share);
+    const int32_t rate_change =
+        tc_biquad_step(&settings->derivative_filter, state->derivative_filter,
+                       tc_subtract(rate, state->gyro_filter[3], saturations), saturations);
     const int32_t closing =
         tc_narrow_clip(tc_wide(input->error, settings->angle_gain), 28, settings->rate_limit);
     state->rate_error = tc_narrow((int64_t)input->rate - closing - rate, 0, saturations);
@@ -68,7 +65,7 @@ int32_t tc_cascade_step(const tc_cascade_settings *settings, tc_cascade_state *s
                          tc_wide(settings->acceleration_gain, input->acceleration); /* Q48 */
     const int64_t sum =
         tc_round_wide(fast, 4) + tc_round_wide(tc_wide(settings->jerk_gain, input->jerk), 2) -
-        tc_wide(settings->derivative, state->rate_change) + tc_widen(state->integral, 14); /* Q44 */
+        tc_wide(settings->derivative, rate_change) + tc_widen(state->integral, 14); /* Q44 */
     const int32_t torque = tc_narrow_clip(sum, 17, TC_FULL_TORQUE);
 
     if (vehicle->airborne == 0) {

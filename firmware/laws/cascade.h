@@ -8,8 +8,7 @@
 #include "math/filter.h"
 
 typedef struct {
-    tc_biquad gyro_filter;
-    int32_t derivative_share;  /* Q31 */
+    tc_biquad gyro_filter, derivative_filter;
     int32_t angle_gain;        /* 1/s Q24 */
     int32_t rate_limit;        /* rad/s Q25 */
     int32_t proportional;      /* Q23: P / U */

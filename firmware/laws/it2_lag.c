@@ -38,7 +38,7 @@ static void configure_surface(tc_it2_lag_settings *settings, tc_setup *setup, in
         25, TC_ATT_RATE_MAX + axis);
     settings->rate_gain = tc_setup_fit(setup, rate_gain, 23, TC_LAG_C + axis);
     settings->closing_gain =
-        tc_setup_fit(setup, tc_real_multiply(rate_gain, lambda), 17, TC_LAG_C + axis);
+        tc_setup_fit(setup, tc_real_multiply(rate_gain, lambda), 19, TC_LAG_C + axis);
     settings->acceleration_gain = tc_setup_fixed(setup, TC_LAG_C + axis, 22);
     settings->reaching_gain = tc_setup_fixed(setup, TC_LAG_K + axis, 22);
 }
@@ -109,56 +109,59 @@ static int32_t follow_motors(const tc_it2_lag_settings *settings, tc_it2_lag_sta
 static void observe(const tc_it2_lag_settings *settings, tc_it2_lag_state *state, int32_t gyro,
                     int32_t driven, tc_saturations *saturations) {
     const int32_t predicted =
-        tc_narrow(tc_widen(state->observed_rate, 27) +
-                      tc_wide(settings->rate_per_torque, driven + state->disturbance),
-                  27, saturations);
+        tc_add(state->observed_rate,
+               tc_multiply(settings->rate_per_torque, driven + state->disturbance, 27, saturations),
+               saturations);
     const int32_t miss = tc_biquad_step(&settings->innovation_filter, state->innovation,
                                         tc_subtract(gyro, predicted, saturations), saturations);
-    state->observed_rate = tc_narrow(
-        tc_widen(predicted, 30) + tc_wide(settings->rate_correction, miss), 30, saturations);
+    state->observed_rate = tc_add(
+        predicted, tc_multiply(settings->rate_correction, miss, 30, saturations), saturations);
     state->disturbance =
-        tc_narrow_clip(tc_widen(state->disturbance, 21) + tc_wide(settings->disturbance_gain, miss),
-                       21, 2 * TC_FULL_TORQUE);
+        tc_clip(state->disturbance + tc_narrow_clip(tc_wide(settings->disturbance_gain, miss), 21,
+                                                    4 * TC_FULL_TORQUE),
+                2 * TC_FULL_TORQUE);
 }
 
 /* Steps 3 and 4: the rate of change of acceleration that drives the surface to zero, 1/s Q16. */
 static int32_t slide(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
                      const tc_axis_input *input, int32_t driven, tc_saturations *saturations) {
     const int32_t acceleration_error = /* Q22 */
-        tc_narrow(tc_widen(driven + state->disturbance, 22) +
-                      tc_wide(input->acceleration, -settings->per_authority),
-                  27, saturations);
+        tc_subtract((driven + state->disturbance + 16) >> 5,
+                    tc_multiply(input->acceleration, settings->per_authority, 27, saturations),
+                    saturations);
     const int32_t rate_error = tc_subtract(state->observed_rate, input->rate, saturations);
-    const int32_t wanted = tc_multiply_high(input->error, settings->angle_gain); /* Q21 */
-    const bool closing_freely = tc_abs(wanted) < settings->closing_limit >> 4;
-    const int32_t closing = closing_freely
-                                ? tc_round(tc_wide(input->error, settings->angle_gain), 28)
-                            : wanted < 0 ? -settings->closing_limit
-                                         : settings->closing_limit;
-    state->surface =
-        tc_narrow(tc_widen(acceleration_error, 26) + tc_wide(settings->rate_gain, rate_error) +
-                      tc_wide(settings->rate_gain, closing),
-                  26, saturations);
+    const int32_t closing =
+        tc_narrow_clip(tc_wide(input->error, settings->angle_gain), 28, settings->closing_limit);
+    const int32_t surface = tc_add(
+        acceleration_error,
+        tc_multiply(settings->rate_gain, tc_add(rate_error, closing, saturations), 26, saturations),
+        saturations);
+    state->surface = surface;
 
     const int32_t side = /* Q17 */
-        tc_round(tc_wide(tc_clip(state->surface, settings->layer), settings->per_layer), 25);
-    const int64_t feedback = /* Q44 */
+        tc_round(tc_wide(tc_clamp(surface, -settings->layer, settings->layer), settings->per_layer),
+                 25);
+    int64_t feedback = /* Q44 */
         tc_wide(settings->acceleration_gain, acceleration_error) +
-        tc_wide(settings->reaching_gain, state->surface) + tc_wide(state->switching, side) +
-        4 * tc_wide(settings->closing_gain, closing_freely ? rate_error : 0);
-    return tc_narrow(2 * tc_wide(input->jerk, settings->per_authority) - feedback, 28, saturations);
+        tc_wide(settings->reaching_gain, surface) + tc_wide(state->switching, side);
+    if (!tc_exceeds(closing, settings->closing_limit - 1)) {
+        feedback += tc_wide(settings->closing_gain, rate_error);
+    }
+    return tc_narrow(tc_wide(input->jerk, 2 * settings->per_authority) - feedback, 28, saturations);
 }
 
 /* Step 5. */
 static void adapt_switching(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
                             bool frozen) {
-    const int32_t outside = frozen ? 0 : tc_max(tc_abs(state->surface) - settings->layer, 0);
-    const int32_t leaked =
-        state->switching -
-        tc_multiply_high(state->switching - settings->switching_rest, settings->switching_leak);
-    state->switching =
-        tc_narrow_clip(tc_widen(leaked, 22) + tc_wide(settings->switching_growth, outside), 22,
-                       settings->switching_max);
+    int32_t switching =
+        state->switching +
+        tc_multiply_high(settings->switching_rest - state->switching, settings->switching_leak);
+    if (!frozen && tc_exceeds(state->surface, settings->layer)) {
+        const int32_t outside = (int32_t)(tc_magnitude(state->surface) - (uint32_t)settings->layer);
+        switching += tc_narrow_clip(tc_wide(settings->switching_growth, outside), 22,
+                                    settings->switching_max - switching);
+    }
+    state->switching = switching;
 }
 
 int32_t tc_it2_lag_step(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
@@ -174,13 +177,14 @@ int32_t tc_it2_lag_step(const tc_it2_lag_settings *settings, tc_it2_lag_state *s
     observe(settings, state, vehicle->gyro[input->axis], driven, saturations);
     const int32_t jerk = slide(settings, state, input, driven, saturations);
     const int32_t torque =
-        tc_narrow_clip(tc_widen(state->model - state->network, 21) + tc_wide(state->lag, jerk), 21,
-                       TC_FULL_TORQUE);
+        tc_clip(state->model - state->network +
+                    tc_narrow_clip(tc_wide(state->lag, jerk), 21, 6 * TC_FULL_TORQUE),
+                TC_FULL_TORQUE);
 
-    const bool frozen = tc_abs(torque) == TC_FULL_TORQUE || vehicle->shortfall[input->axis] != 0 ||
-                        vehicle->airborne == 0;
+    const bool frozen = tc_exceeds(torque, TC_FULL_TORQUE - 1) ||
+                        vehicle->shortfall[input->axis] != 0 || vehicle->airborne == 0;
     adapt_switching(settings, state, frozen);
-    if (frozen || tc_abs(input->error) > UPSET_ERROR) {
+    if (frozen || tc_exceeds(input->error, UPSET_ERROR)) {
         state->hold = settings->learning.hold_periods;
     }
     return torque;

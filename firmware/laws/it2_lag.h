@@ -29,7 +29,7 @@ typedef struct {
     int32_t angle_gain;            /* 1/s Q24: lambda */
     int32_t closing_limit;         /* rad/s Q25 */
     int32_t rate_gain;             /* Q23: c / U */
-    int32_t closing_gain;          /* Q17: c lambda / U */
+    int32_t closing_gain;          /* Q19: c lambda / U */
     int32_t acceleration_gain;     /* 1/s Q22: c */
     int32_t reaching_gain;         /* 1/s Q22: k */
     int32_t layer, per_layer;      /* Q22, Q20: phi / U and its inverse */

@@ -48,17 +48,17 @@ static void evaluate_basis(int32_t basis[TC_IT2_RULES], const tc_axis_input *inp
 }
 
 /* What the fast half needs of t1 and t2, so that it never divides. */
-static void derive_model(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
-                         tc_saturations *saturations) {
+static inline TC_ALWAYS_INLINE void derive_model(const tc_it2_lag_learning *settings,
+                                                 tc_it2_lag_state *state) {
     const int32_t step = tc_round(tc_wide(settings->period, state->inertia), 29);
-    state->per_inertia = tc_divide(TC_ONE(29), state->inertia, 29, saturations);
+    state->per_inertia = tc_inverse(state->inertia, 58);
     state->model_share =
-        tc_min(tc_divide(step, state->lag + step / 2, 29, saturations), TC_ONE(29));
+        tc_min(tc_round(tc_wide(step, tc_inverse(state->lag + step / 2, 52)), 23), TC_ONE(29));
 }
 
 void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                                const tc_axis_input *input) {
-    tc_saturations none = {0};
+
     int32_t basis[TC_IT2_RULES];
     evaluate_basis(basis, input);
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
@@ -69,7 +69,7 @@ void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_s
     state->rate_band[0] = tc_round(input->rate, 2);
     state->weight_confidence = TC_RATIO(1, 10, 30);
     state->hold = settings->hold_periods; /* the first means cover less than a whole period */
-    derive_model(settings, state, &none);
+    derive_model(settings, state);
 }
 
 /* Step 7: one high-pass stage, then three low-pass ones. The input is within +-2^29. */
@@ -102,12 +102,13 @@ static inline TC_ALWAYS_INLINE motion differentiate(const tc_it2_lag_learning *s
 }
 
 /* Step 8 for one parameter: how far to move it, Q32. The error is Q31. */
-static int32_t correlate(int32_t *confidence, int32_t regressor, int32_t step, int32_t error,
-                         tc_saturations *saturations) {
+static inline TC_ALWAYS_INLINE int32_t correlate(int32_t *confidence, int32_t regressor,
+                                                 int32_t step, int32_t error,
+                                                 tc_saturations *saturations) {
     const int32_t weighted = tc_multiply(regressor, step, 21, saturations); /* Q25 */
-    *confidence =
-        tc_narrow_clip(tc_widen(*confidence, 15) + tc_wide(weighted, regressor), 15, TC_ONE(30));
-    return tc_divide(tc_multiply(weighted, error, 24, saturations), *confidence, 30, saturations);
+    *confidence += tc_narrow_clip(tc_wide(weighted, regressor), 15, TC_ONE(30) - *confidence);
+    return tc_multiply(tc_multiply(weighted, error, 24, saturations), tc_inverse(*confidence, 52),
+                       22, saturations);
 }
 
 /* Steps 8 and 9. Only commanded motion teaches t1 and t2: measured motion is correlated with the
@@ -129,11 +130,11 @@ static void adapt(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
         tc_clamp(state->inertia + tc_round(inertia_change, 3), INERTIA_MIN, INERTIA_MAX);
     state->lag +=
         tc_clamp(lag_change, settings->lag_min - state->lag, settings->lag_max - state->lag);
-    derive_model(settings, state, saturations);
+    derive_model(settings, state);
 
     const int32_t step = tc_round(tc_wide(error, settings->weight_step), 29); /* Q32 */
     tc_it2_learn(state->weights, gradient,
-                 tc_divide(-5 * step, state->weight_confidence, 27, saturations));
+                 tc_multiply(-5 * step, tc_inverse(state->weight_confidence, 56), 29, saturations));
 }
 
 void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,

@@ -1,7 +1,5 @@
 #include "math/elementary.h"
 
-#include "tables/lookup.h"
-
 #define LOG2_E_Q30 INT32_C(1549082005)
 #define LN_2_Q31 INT32_C(1488522236)
 #define TURNS_PER_RADIAN_Q33 INT32_C(1367130551)

@@ -4,6 +4,7 @@
 #define TC_MATH_ELEMENTARY_H
 
 #include "math/fixed.h"
+#include "tables/lookup.h"
 
 /* 1 / x in Q30, for x in [0.5, 1) in Q32. Relative error below 4e-9. */
 TC_INLINE int32_t tc_reciprocal(uint32_t x) {
@@ -11,6 +12,13 @@ TC_INLINE int32_t tc_reciprocal(uint32_t x) {
     const uint32_t seed = (UINT32_MAX / ((x >> 16) + 1U)) << 14;
     const uint32_t shortfall = (uint32_t)((UINT64_C(0) - (uint64_t)x * seed) >> 30);
     return (int32_t)(seed + (uint32_t)(((uint64_t)seed * shortfall) >> 32));
+}
+
+/* 2^shift / x, for a positive x and a result between 1 and 2^30. Error below one unit plus 4e-9 of
+ * the result. */
+TC_INLINE int32_t tc_inverse(int32_t x, int shift) {
+    const int zeros = tc_leading_zeros((uint32_t)x);
+    return tc_reciprocal((uint32_t)x << zeros) >> (62 - zeros - shift);
 }
 
 /* 2^shift numerator / denominator, for a shift of 0 to 30. Error below half a unit plus 4e-9 of
@@ -24,6 +32,18 @@ int32_t tc_sqrt_wide(uint64_t x);
 /* The root of x, both in Qq, with q at most 30. A negative x gives 0. */
 TC_INLINE int32_t tc_sqrt(int32_t x, int q) {
     return x > 0 ? tc_sqrt_wide((uint64_t)x << q) : 0;
+}
+
+/* The root of x in [0, 1], both Q30, at a quarter of the cost. Error below 4e-6. */
+TC_INLINE int32_t tc_sqrt_coarse(int32_t x) {
+    if (TC_UNLIKELY(x <= 0 || x >= TC_ONE(30))) {
+        return x <= 0 ? 0 : TC_ONE(30);
+    }
+    const int halves = tc_leading_zeros((uint32_t)x) / 2;
+    const uint32_t scaled = (uint32_t)x << (2 * halves); /* [0.25, 1), Q32 */
+    const int32_t *row = &tc_root_table[(scaled >> 24) - 64U];
+    const int32_t rise = (int32_t)(((uint64_t)(uint32_t)(row[1] - row[0]) * (scaled << 8)) >> 32);
+    return (row[0] + rise) >> (halves - 1);
 }
 
 /* e^-x in Q30, for x in Q24. A negative x gives 1. Error below 4e-9. */

@@ -21,21 +21,21 @@ static int32_t angle_of(tc_real frequency) {
 static tc_biquad poles(int32_t cosine, int32_t damping) {
     tc_saturations none = {0};
     return (tc_biquad){
-        .first = tc_divide(cosine, TC_ONE(28) + damping, 28, &none),
-        .second = tc_divide(damping - TC_ONE(28), TC_ONE(28) + damping, 29, &none),
+        .back[0] = tc_divide(cosine, TC_ONE(28) + damping, 28, &none),
+        .back[1] = tc_divide(damping - TC_ONE(28), TC_ONE(28) + damping, 29, &none),
     };
 }
 
 static tc_biquad with_unit_gain(tc_biquad filter, int32_t outer) {
-    filter.outer = outer;
-    filter.middle = (TC_ONE(29) - filter.first - filter.second) - outer - outer;
+    filter.forward[0] = filter.forward[2] = outer;
+    filter.forward[1] = (TC_ONE(29) - filter.back[0] - filter.back[1]) - outer - outer;
     return filter;
 }
 
 tc_biquad tc_biquad_low_pass(tc_real cutoff) {
     const tc_sine_cosine turn = tc_sincos(angle_of(cutoff));
     const tc_biquad filter = poles(turn.cosine, tc_multiply_high(turn.sine, ROOT_HALF_Q30));
-    return with_unit_gain(filter, (TC_ONE(29) - filter.first - filter.second) / 4);
+    return with_unit_gain(filter, (TC_ONE(29) - filter.back[0] - filter.back[1]) / 4);
 }
 
 tc_biquad tc_biquad_notch(tc_real centre, tc_real width) {
@@ -43,5 +43,5 @@ tc_biquad tc_biquad_notch(tc_real centre, tc_real width) {
     const tc_sine_cosine half = tc_sincos(angle_of(width) / 2);
     const tc_biquad filter =
         poles(tc_sincos(angle_of(centre)).cosine, tc_divide(half.sine, half.cosine, 28, &none));
-    return with_unit_gain(filter, (TC_ONE(29) - filter.second) / 2);
+    return with_unit_gain(filter, (TC_ONE(29) - filter.back[1]) / 2);
 }

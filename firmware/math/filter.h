@@ -12,18 +12,18 @@ TC_INLINE int32_t tc_lag(int32_t state, int32_t input, int32_t share) {
 /* The share for a time constant, both times in seconds: period / (period + time_constant). */
 int32_t tc_lag_share(tc_real time_constant, tc_real period);
 
-/* y = outer (x + x2) + middle x1 + first y1 + second y2, all Q29. */
+/* y = forward . (x, x1, x2) + back . (y1, y2), all Q29. */
 typedef struct {
-    int32_t outer, middle, first, second;
+    int32_t forward[3], back[2];
 } tc_biquad;
 
 /* A biquad's memory is int32_t[4]: the last two inputs, then the last two outputs. */
 TC_INLINE int32_t tc_biquad_step(const tc_biquad *filter, int32_t memory[4], int32_t input,
                                  tc_saturations *saturations) {
     const int32_t output =
-        tc_narrow(tc_wide(filter->outer, input) + tc_wide(filter->outer, memory[1]) +
-                      tc_wide(filter->middle, memory[0]) + tc_wide(filter->first, memory[2]) +
-                      tc_wide(filter->second, memory[3]),
+        tc_narrow(tc_wide(filter->forward[0], input) + tc_wide(filter->forward[1], memory[0]) +
+                      tc_wide(filter->forward[2], memory[1]) + tc_wide(filter->back[0], memory[2]) +
+                      tc_wide(filter->back[1], memory[3]),
                   29, saturations);
     memory[1] = memory[0];
     memory[0] = input;

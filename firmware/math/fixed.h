@@ -14,7 +14,9 @@
 #define TC_NOINLINE __attribute__((noinline))
 #define TC_ALWAYS_INLINE __attribute__((always_inline))
 #define TC_UNROLL _Pragma("GCC unroll 9")
+#define TC_NO_UNROLL _Pragma("GCC unroll 1")
 #else
+#define TC_NO_UNROLL
 #define TC_UNLIKELY(condition) (condition)
 #define TC_NOINLINE
 #define TC_ALWAYS_INLINE
@@ -38,6 +40,9 @@ typedef struct {
     uint32_t count;
 } tc_saturations;
 
+/* The nearest 32-bit value. Counts one saturation if that is another value. */
+int32_t tc_saturate(int64_t wide, tc_saturations *saturations);
+
 TC_INLINE int64_t tc_wide(int32_t a, int32_t b) {
     return (int64_t)a * b;
 }
@@ -54,17 +59,35 @@ TC_INLINE int64_t tc_round_wide(int64_t wide, int shift) {
 
 /* wide / 2^shift, where the caller knows that the result fits. */
 TC_INLINE int32_t tc_round(int64_t wide, int shift) {
+#if defined(__GNUC__) && defined(__thumb2__)
+    /* The bit shifted out last is the rounding carry: two instructions where C gives four. */
+    if (__builtin_constant_p(shift) && shift > 0 && shift < 32) {
+        int32_t result;
+        __asm__("lsrs %0, %1, %3\n\tadc %0, %0, %2, lsl %4"
+                : "=&r"(result)
+                : "r"((uint32_t)wide), "r"((int32_t)(wide >> 32)), "i"(shift), "i"(32 - shift)
+                : "cc");
+        return result;
+    }
+#endif
     return (int32_t)tc_round_wide(wide, shift);
+}
+
+/* True only if wide / 2^shift fits 32 bits, judged cheaply from the high word: it may be false for
+ * a result of 2^30 or more. */
+TC_INLINE bool tc_surely_fits(int64_t wide, int shift) {
+    if (shift < 2 || shift > 32) {
+        return tc_round_wide(wide, shift) == (int32_t)tc_round_wide(wide, shift);
+    }
+    return (uint32_t)(wide >> 32) + (UINT32_C(1) << (shift - 2)) < UINT32_C(1) << (shift - 1);
 }
 
 /* wide / 2^shift, saturated and counted. */
 TC_INLINE int32_t tc_narrow(int64_t wide, int shift, tc_saturations *saturations) {
-    const int64_t result = tc_round_wide(wide, shift);
-    if (TC_UNLIKELY(result != (int32_t)result)) {
-        saturations->count++;
-        return wide < 0 ? -INT32_MAX : INT32_MAX;
+    if (TC_UNLIKELY(!tc_surely_fits(wide, shift))) {
+        return tc_saturate(tc_round_wide(wide, shift), saturations);
     }
-    return (int32_t)result;
+    return tc_round(wide, shift);
 }
 
 /* a b / 2^shift. */
@@ -78,11 +101,23 @@ TC_INLINE int32_t tc_multiply_high(int32_t a, int32_t b) {
 }
 
 TC_INLINE int32_t tc_add(int32_t a, int32_t b, tc_saturations *saturations) {
-    return tc_narrow((int64_t)a + b, 0, saturations);
+#ifdef __GNUC__
+    int32_t sum;
+    if (!TC_UNLIKELY(__builtin_add_overflow(a, b, &sum))) {
+        return sum;
+    }
+#endif
+    return tc_saturate((int64_t)a + b, saturations);
 }
 
 TC_INLINE int32_t tc_subtract(int32_t a, int32_t b, tc_saturations *saturations) {
-    return tc_narrow((int64_t)a - b, 0, saturations);
+#ifdef __GNUC__
+    int32_t difference;
+    if (!TC_UNLIKELY(__builtin_sub_overflow(a, b, &difference))) {
+        return difference;
+    }
+#endif
+    return tc_saturate((int64_t)a - b, saturations);
 }
 
 TC_INLINE uint32_t tc_magnitude(int32_t x) {
@@ -102,22 +137,30 @@ TC_INLINE int32_t tc_abs(int32_t x) {
     return x < 0 ? -tc_max(x, -INT32_MAX) : x;
 }
 
+/* |x| > limit, for a limit that is not negative. */
+TC_INLINE bool tc_exceeds(int32_t x, int32_t limit) {
+    return (uint32_t)x + (uint32_t)limit > 2U * (uint32_t)limit;
+}
+
 TC_INLINE int32_t tc_clamp(int32_t x, int32_t low, int32_t high) {
     return tc_max(tc_min(x, high), low);
 }
 
-/* x within +-limit. limit is not negative. */
+/* x within +-limit, for a limit that is not negative. Cheaper than tc_clamp when x is inside. */
 TC_INLINE int32_t tc_clip(int32_t x, int32_t limit) {
-    return tc_clamp(x, -limit, limit);
+    if (TC_UNLIKELY(tc_exceeds(x, limit))) {
+        return x < 0 ? -limit : limit;
+    }
+    return x;
 }
 
 /* wide / 2^shift within +-limit, however large wide is. */
 TC_INLINE int32_t tc_narrow_clip(int64_t wide, int shift, int32_t limit) {
-    const int64_t result = tc_round_wide(wide, shift);
-    if (TC_UNLIKELY(result != (int32_t)result)) {
-        return wide < 0 ? -limit : limit;
+    if (TC_UNLIKELY(!tc_surely_fits(wide, shift))) {
+        const int64_t result = tc_round_wide(wide, shift);
+        return result > limit ? limit : result < -limit ? -limit : (int32_t)result;
     }
-    return tc_clip((int32_t)result, limit);
+    return tc_clip(tc_round(wide, shift), limit);
 }
 
 /* x is not zero. */

@@ -45,6 +45,13 @@ def test_square_root():
     assert lib.tc_sqrt(-5, 30) == 0
 
 
+def test_coarse_root_and_inverse():
+    for x in spread(30):
+        assert abs(lib.tc_sqrt_coarse(x) / 2**30 - math.sqrt(x / 2**30)) < 4e-6
+        if x > 2**10:
+            assert abs(lib.tc_inverse(x, 40) - 2**40 / x) < 1 + 4e-9 * 2**40 / x
+
+
 def test_exponential():
     worst = max(abs(lib.tc_exp_negative(x) / 2**30 - math.exp(-x / 2**24)) for x in spread(31))
     assert worst < 4e-9

@@ -16,24 +16,27 @@ class Law(AxisLaw):
     def _gyro_filter(self) -> Biquad:
         return self.low_pass("CAS_FILTER")
 
+    @cached_property
+    def _derivative_filter(self) -> Biquad:
+        return self.low_pass("CAS_D_FILTER")
+
     def reset(self, given: AxisInput) -> None:
         self.gyro_filter = np.full(4, given.gyro)
-        self.rate_change = 0.0
+        self.derivative_filter = np.zeros(4)
         self.integral = clip(given.applied, INTEGRAL_SHARE * self.authority)
 
     def step(self, given: AxisInput) -> float:
         h, gain = self.period, self.gain
         previous_rate = self.gyro_filter[2]
         rate = self._gyro_filter.step(self.gyro_filter, given.gyro)
-        lag = 1 / (2 * math.pi * gain("CAS_D_FILTER"))
-        self.rate_change += h / (h + lag) * (rate - previous_rate - self.rate_change)
+        rate_change = self._derivative_filter.step(self.derivative_filter, rate - previous_rate)
 
         wanted_rate = given.rate - clip(gain("CAS_ANGLE") * given.error, gain("ATT_RATE_MAX"))
         self.rate_error = wanted_rate - rate
         command = (
             gain("CAS_P") * self.rate_error
             + self.integral
-            - gain("CAS_D") * self.rate_change / h
+            - gain("CAS_D") * rate_change / h
             + gain("CAS_FF_ACCEL") * given.acceleration
             + gain("CAS_FF_JERK") * given.jerk
         )
