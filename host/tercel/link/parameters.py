@@ -129,8 +129,7 @@ def set_parameters(
     """As `write_parameters`, but raises the vehicle's reason if it refuses any."""
     connection.texts.clear()
     for name, held in write_parameters(connection, numbers, kinds).items():
-        sent = _pack(connection, name, numbers[name], held.kind)
-        if held.number != _unpack(connection, sent, held.kind):
+        if held.number != as_stored(connection, name, numbers[name], held.kind):
             reason = refusal_reason(connection) or "it gave no reason"
             raise RefusedError(
                 f"The vehicle kept {name} at {held.number:g}, not {numbers[name]:g}: {reason}."
@@ -190,6 +189,11 @@ def _wire_format(connection: Connection, kind: int) -> str:
 
 def _unpack(connection: Connection, value: bytes, kind: int) -> float:
     return float(struct.unpack(_wire_format(connection, kind), value)[0])
+
+
+def as_stored(connection: Connection, name: str, number: float, kind: int) -> float:
+    """What the vehicle would receive for `number`. Raises InputError if the type cannot hold it."""
+    return _unpack(connection, _pack(connection, name, number, kind), kind)
 
 
 def _pack(connection: Connection, name: str, number: float, kind: int) -> bytes:

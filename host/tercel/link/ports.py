@@ -27,13 +27,17 @@ def is_network(name: str) -> bool:
     return ":" in name and name.partition(":")[0].lower() in SCHEMES
 
 
+def split_baud(name: str, baud: int) -> tuple[str, int]:
+    """DEVICE,BAUD as a pair. `baud` stands in where the name has none."""
+    device, _, suffix = name.rpartition(",")
+    return (device, int(suffix)) if device and suffix.isdecimal() else (name, baud)
+
+
 def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
     """Opens DEVICE, DEVICE,BAUD or one of pymavlink's udp, udpin, udpout, tcp and tcpin strings."""
     if is_network(name):
         return open_socket(name)
-    device, _, suffix = name.rpartition(",")
-    if device and suffix.isdecimal():
-        name, baud = device, int(suffix)
+    name, baud = split_baud(name, baud)
     if not 0 < baud < 2**31:
         raise PortError(f"{baud} is not a baud rate. Use one such as 57600 or 921600.")
     try:
