@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tercel.core.errors import InputError
-from tercel.params.values import REAL32, Value, parse_number
+from tercel.link.parameters import REAL32
+from tercel.params.values import Value, parse_number
 
 FORMATS = {".params": "qgc", ".param": "missionplanner", ".parm": "mavproxy"}
 LARGEST_FILE = 4 * 2**20

@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-REAL32 = 9
-"""MAV_PARAM_TYPE_REAL32. The types below it are integers."""
+from tercel.core.errors import InputError
+from tercel.link.parameters import REAL32
 
 _ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103
 _DECIMAL = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
@@ -58,3 +59,17 @@ def parse_number(name: str, text: str) -> float:
     if abs(number) >= _ROUNDS_TO_INFINITY and "inf" not in text.lower():
         raise ValueError(f"{name} is {text[:40]}, too large for any parameter")
     return number
+
+
+def parse_settings(words: Iterable[str]) -> dict[str, float]:
+    """NAME=VALUE or NAME VALUE, any number of times."""
+    parts = " ".join(words).replace("=", " ").split()
+    names = [name.upper() for name in parts[::2]]
+    if len(parts) % 2 or not parts or len(set(names)) < len(names):
+        raise InputError("Give each name once and with one value, as in LOOP_RATE=500.")
+    try:
+        return {
+            name: parse_number(name, text) for name, text in zip(names, parts[1::2], strict=True)
+        }
+    except ValueError as error:
+        raise InputError(f"{error}.") from None

@@ -1,0 +1,91 @@
+"""The way to one board, which outlasts its reboots and unplugs."""
+
+import os
+import time
+from typing import Protocol
+
+from tercel.core.errors import TercelError
+from tercel.link import devices
+from tercel.link.errors import PortError
+from tercel.link.ports import Port, is_network, open_port
+
+
+class Cable(Protocol):
+    """Real, or emulated with a clock of its own."""
+
+    @property
+    def name(self) -> str: ...
+    def port(self, baud: int) -> Port:
+        """The open port, at this rate. Raises TercelError, with the cure, while there is none."""
+
+    def close(self) -> None:
+        """Call it after an OSError, and `port` looks for the board again."""
+
+    def clock(self) -> float: ...
+    def sleep(self, seconds: float) -> None: ...
+    def interference(self) -> str | None:
+        """What on this computer may be keeping an open port silent."""
+
+
+class HostCable:
+    """A PORT of this computer or, with none given, the only autopilot on USB.
+
+    A board that comes back under another device name is known by the USB socket that it is in.
+    """
+
+    clock = staticmethod(time.monotonic)
+    sleep = staticmethod(time.sleep)
+
+    def __init__(self, name: str | None, adapters: bool = False) -> None:
+        self._name, self._adapters = name, adapters
+        self._socket: str | None = None
+        self._port: Port | None = None
+        self._baud = 0
+
+    @property
+    def name(self) -> str:
+        return self._name or "USB"
+
+    def port(self, baud: int) -> Port:
+        if self._port is None:
+            self._port = self._open(self._locate(), baud)
+        elif baud != self._baud:
+            self._port.baudrate = baud  # type: ignore[attr-defined]
+        self._baud = baud
+        return self._port
+
+    def close(self) -> None:
+        if self._port is not None:
+            self._port.close()
+            self._port = None
+
+    def interference(self) -> str | None:
+        if is_network(self.name):
+            return None
+        return devices.obstacle(self.name) or devices.modem_manager_warning(self.name)
+
+    def _locate(self) -> str:
+        name = self._name = self._name or devices.find_port(self._adapters)
+        if not (self._socket or devices.is_hardware(name)):
+            return name
+        for device in devices.usb_devices():
+            if self._socket is None and device.path in (name, os.path.realpath(name)):
+                self._socket = device.socket
+            if device.socket == self._socket:
+                self._name = device.path
+                return device.path
+        if self._socket:
+            raise TercelError(f"{name} left USB and has not come back. Check the cable.")
+        return name
+
+    @staticmethod
+    def _open(name: str, baud: int) -> Port:
+        # Two programs can open one device, and each then gets some of its bytes.
+        if devices.is_hardware(name) and (obstacle := devices.obstacle(name)):
+            raise PortError(obstacle)
+        try:
+            return open_port(name, baud)
+        except PortError as error:
+            if not is_network(name) and (obstacle := devices.obstacle(name)):
+                raise PortError(obstacle) from error
+            raise

@@ -1,0 +1,43 @@
+"""Which autopilot is at the other end, and what state it is in."""
+
+from dataclasses import dataclass
+
+from tercel.built import dialect
+from tercel.link.connection import Connection
+
+_PROJECTS = {dialect.MAV_AUTOPILOT_PX4: "PX4", dialect.MAV_AUTOPILOT_ARDUPILOTMEGA: "ArduPilot"}
+_ATTEMPTS, _WAIT_S = 4, 0.6
+
+
+@dataclass(frozen=True)
+class Autopilot:
+    description: str
+    build_id: str | None = None
+    """Only Tercel reports one."""
+
+
+def identify(connection: Connection) -> Autopilot:
+    project = _PROJECTS.get(connection.heartbeat.autopilot, "an unknown autopilot")
+    # Firmware from before 2020 knows only the second of these requests.
+    requests = [
+        (dialect.MAV_CMD_REQUEST_MESSAGE, dialect.MAVLINK_MSG_ID_AUTOPILOT_VERSION),
+        (dialect.MAV_CMD_REQUEST_AUTOPILOT_CAPABILITIES, 1),
+    ]
+    for command, value in requests * (_ATTEMPTS // 2):
+        connection.mav.command_long_send(*connection.target, command, 0, value, *[0] * 6)
+        if (answer := connection.receive("AUTOPILOT_VERSION", _WAIT_S)) is None:
+            continue
+        if bytes(answer.middleware_custom_version).startswith(b"TERCEL"):
+            build_id = bytes(answer.flight_custom_version).hex()
+            return Autopilot(f"Tercel build {build_id}", build_id)
+        major, minor, patch, _ = answer.flight_sw_version.to_bytes(4, "big")
+        return Autopilot(f"{project} {major}.{minor}.{patch}")
+    return Autopilot(project)
+
+
+def is_armed(connection: Connection) -> bool:
+    return bool(connection.heartbeat.base_mode & dialect.MAV_MODE_FLAG_SAFETY_ARMED)
+
+
+def is_in_hil(connection: Connection) -> bool:
+    return bool(connection.heartbeat.base_mode & dialect.MAV_MODE_FLAG_HIL_ENABLED)

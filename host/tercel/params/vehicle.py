@@ -1,0 +1,231 @@
+"""Gets, sets, saves, loads and compares the parameters of a vehicle.
+
+with tercel.link.connection.connect("/dev/ttyACM0") as vehicle:
+    save(vehicle, "before.params")
+    change(vehicle, {"LOOP_RATE": 500})
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from tercel.core.errors import InputError, TercelError
+from tercel.core.table import PARAMETERS
+from tercel.link import parameters as protocol
+from tercel.link.connection import Connection
+from tercel.link.errors import LinkError
+from tercel.link.identity import identify, is_armed, is_in_hil
+from tercel.params.files import format_of, read_parameters, refuse_to_overwrite, write_parameters
+from tercel.params.values import Value
+
+Progress = Callable[[float], None]
+
+_MOST_LISTED = 10
+# Counters, and readings taken at each boot. ArduPilot wipes itself if FORMAT_VERSION changes.
+_KEPT_BY_THE_VEHICLE = [
+    "STAT_*",
+    "FORMAT_VERSION",
+    "SYSID_SW_MREV",
+    "SYS_NUM_RESETS",
+    "LOG_LASTFILE",
+    "MIS_TOTAL",
+    "FENCE_TOTAL",
+    "RALLY_TOTAL",
+    "CMD_TOTAL",
+    "CMD_INDEX",
+    "GND_ABS_PRESS*",
+    "GND_TEMP",
+    "BARO?_GND_PRESS",
+    "ARSPD*_OFFSET",
+    "COM_FLIGHT_UUID",
+    "LND_FLIGHT_T_??",
+    "_HASH_CHECK",
+]
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    old: Value | None
+    new: Value | None
+
+
+@dataclass
+class Outcome:
+    changes: list[Difference]
+    unchanged: int
+    backup: Path | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def fetch(vehicle: Connection, progress: Progress = lambda _: None) -> dict[str, Value]:
+    readings = protocol.fetch_parameters(vehicle, progress)
+    return {name: Value(reading.number, reading.kind) for name, reading in readings.items()}
+
+
+def get(
+    vehicle: Connection, patterns: Iterable[str] = (), progress: Progress = lambda _: None
+) -> dict[str, Value]:
+    """The named parameters, or all. A name may hold * and ?, and its case does not matter."""
+    wanted = [pattern.upper() for pattern in patterns] or ["*"]
+    if not any(set(pattern) & set("*?[") for pattern in wanted):
+        try:
+            readings = [protocol.read_parameter(vehicle, name) for name in wanted]
+            return {reading.name: Value(reading.number, reading.kind) for reading in readings}
+        except LinkError:
+            pass  # An unknown name gets no answer. The whole list tells that from a dead link.
+    held = fetch(vehicle, progress)
+    found: dict[str, Value] = {}
+    for pattern in wanted:
+        names = sorted(name for name in held if fnmatchcase(name.upper(), pattern))
+        if not names:
+            close = " or ".join(get_close_matches(pattern, held))
+            cure = f"Did you mean {close}?" if close else "`tercel params get PORT` lists them."
+            raise InputError(f"The vehicle has no parameter {pattern}. {cure}")
+        found |= {name: held[name] for name in names}
+    return found
+
+
+def save(
+    vehicle: Connection,
+    path: str | Path,
+    file_format: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = lambda _: None,
+) -> dict[str, Value]:
+    format_of(Path(path), file_format)
+    refuse_to_overwrite(Path(path), overwrite)
+    values = fetch(vehicle, progress)
+    write_parameters(path, values, file_format, vehicle.target[0], overwrite)
+    return values
+
+
+def back_up(vehicle: Connection, values: Mapping[str, Value], folder: str | Path = ".") -> Path:
+    """Writes a new file that is named after the time."""
+    stem = f"parameters-{time.strftime('%Y%m%d-%H%M%S')}"
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    paths = (Path(folder, f"{stem}{ending}.params") for ending in endings)
+    path = next(path for path in paths if not path.exists())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_parameters(path, values, system=vehicle.target[0])
+    return path
+
+
+def change(vehicle: Connection, numbers: Mapping[str, float]) -> Outcome:
+    """Sets all of them or none, and reads each back."""
+    if any(set(name) & set("*?[") for name in numbers):
+        raise InputError("A name to set cannot hold * or ?. Spell each one out.")
+    wanted = {name.upper(): Value(float(number)) for name, number in numbers.items()}
+    outcome = _plan(vehicle, get(vehicle, wanted), wanted)
+    _apply(vehicle, outcome)
+    return outcome
+
+
+def load(
+    vehicle: Connection,
+    path: str | Path,
+    *,
+    skip_unknown: bool = False,
+    dry_run: bool = False,
+    backup_folder: str | Path = ".",
+    progress: Progress = lambda _: None,
+) -> Outcome:
+    """Checks the whole file, backs the vehicle up, then sets what differs: all of it or none."""
+    file = read_parameters(path)
+    held = fetch(vehicle, progress)
+    if is_armed(vehicle) and not dry_run:
+        raise TercelError("The vehicle is armed. Disarm it before loading a parameter file.")
+    unknown = sorted(file.values.keys() - {name.upper() for name in held})
+    if unknown and not skip_unknown:
+        raise InputError(
+            f"Nothing was set: the vehicle does not have {len(unknown)} of the parameters in "
+            f"{path} ({_some(unknown)}). Check that the file is for this firmware, or leave them "
+            "out with --skip-unknown."
+        )
+    own = [n for n in file.values if any(fnmatchcase(n, kept) for kept in _KEPT_BY_THE_VEHICLE)]
+    outcome = _plan(vehicle, held, {n: v for n, v in file.values.items() if n not in own})
+    outcome.notes += file.notes
+    for names, why in (unknown, "the vehicle does not have"), (own, "the vehicle keeps for itself"):
+        if names:
+            outcome.notes.append(f"Left out {len(names)} that {why}: {_some(names)}.")
+    if outcome.changes and not dry_run:
+        outcome.backup = back_up(vehicle, held, backup_folder)
+        _apply(vehicle, outcome)
+    return outcome
+
+
+def diff(old: Mapping[str, Value], new: Mapping[str, Value]) -> list[Difference]:
+    """Compares the parameters of two files or vehicles, as a vehicle would store them."""
+    left, right = ({name.upper(): value for name, value in side.items()} for side in (old, new))
+    return [
+        Difference(name, left.get(name), right.get(name))
+        for name in sorted(left.keys() | right.keys())
+        if not (name in left and name in right and left[name].matches(right[name]))
+    ]
+
+
+def _plan(vehicle: Connection, held: Mapping[str, Value], wanted: Mapping[str, Value]) -> Outcome:
+    is_tercel = identify(vehicle).build_id is not None
+    outcome, faults = Outcome([], 0), []
+    for name, old in held.items():
+        if name.upper() not in wanted:
+            continue
+        new = Value(wanted[name.upper()].number, old.kind)
+        try:
+            if old.matches(new) or not _needs_setting(vehicle, name, old, new, is_tercel):
+                outcome.unchanged += 1
+            else:
+                outcome.changes.append(Difference(name, old, new))
+        except InputError as error:
+            faults.append(str(error))
+    if faults:
+        raise InputError(f"Nothing was set. {_some(faults, ' ')}")
+    if is_tercel and is_in_hil(vehicle):
+        outcome.notes.append("The vehicle is in HIL, so it forgets these values when it reboots.")
+    return outcome
+
+
+def _needs_setting(vehicle: Connection, name: str, old: Value, new: Value, is_tercel: bool) -> bool:
+    """Raises InputError for a value that the vehicle cannot take."""
+    stored = protocol.as_stored(vehicle, name, new.number, _kind(old))
+    if new.is_integer and stored not in (new.number, old.number):
+        raise InputError(f"{name} travels as a float, which would turn {new} into {stored:.0f}.")
+    if is_tercel and (limits := PARAMETERS.get(name)):
+        in_range = np.float32(limits.minimum) <= stored <= np.float32(limits.maximum)
+        if not in_range or (limits.whole and not stored.is_integer()):
+            raise InputError(f"{name} must be {limits.allowed}, not {new}.")
+    return stored != old.number
+
+
+def _apply(vehicle: Connection, outcome: Outcome) -> None:
+    old = {c.name: c.old for c in outcome.changes if c.old}
+    new = {c.name: c.new for c in outcome.changes if c.new}
+    try:
+        _set(vehicle, new)
+    except TercelError as refusal:
+        try:
+            _set(vehicle, old)
+        except TercelError:
+            cure = f"Load {outcome.backup} to undo that" if outcome.backup else "Read them again"
+            raise TercelError(f"{refusal} Some values may have changed. {cure}.") from refusal
+        raise TercelError(f"{refusal} Every value is as it was before.") from refusal
+
+
+def _set(vehicle: Connection, values: Mapping[str, Value]) -> None:
+    numbers = {name: value.number for name, value in values.items()}
+    protocol.set_parameters(vehicle, numbers, {n: _kind(value) for n, value in values.items()})
+
+
+def _kind(value: Value) -> int:
+    return value.kind or protocol.REAL32
+
+
+def _some(items: list[str], between: str = ", ") -> str:
+    more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
+    return between.join(items[:_MOST_LISTED]) + more
