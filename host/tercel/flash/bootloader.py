@@ -6,9 +6,9 @@ A request is an opcode, its arguments and END. A reply is any data, IN_SYNC and 
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from tercel.core.errors import TercelError
+from tercel.link.ports import Port
 
 BAUD = 115_200
 
@@ -42,9 +42,7 @@ def flash_crc(image: bytes, capacity: int) -> int:
 
 
 class Bootloader:
-    """Talks through anything that behaves like a pyserial port."""
-
-    def __init__(self, port: Any) -> None:
+    def __init__(self, port: Port) -> None:
         self._port = port
 
     def probe(self) -> Identity | None:
@@ -56,9 +54,25 @@ class Bootloader:
         self._port.read(2**16)
         try:
             self._ask(_SYNC, seconds=_PROBE_SECONDS)
-            return Identity(*(self._ask(_DEVICE, bytes([item]), size=4) for item in (1, 2, 3, 4)))
+            items = [self._ask(_DEVICE, bytes([item]), size=4) for item in (1, 2, 3, 4)]
         except BootloaderError:
             return None
+        return Identity(*(int.from_bytes(item, "little") for item in items))
+
+    def reserved_vectors(self) -> bytes:
+        """Vectors 7 to 10 of what is in flash, or nothing if the bootloader is too old to say."""
+        try:
+            return self._ask(_DEVICE, b"\x05", size=16, seconds=_PROBE_SECONDS)
+        except BootloaderError:
+            return b""
+
+    def is_mid_upload(self) -> bool:
+        """Whether it has erased since its reset. Only then does it accept an erased word."""
+        try:
+            self._ask(_PROGRAM, b"\x04\xff\xff\xff\xff")
+        except BootloaderError:
+            return False
+        return True
 
     def erase(self) -> None:
         self._ask(_ERASE, seconds=_ERASE_SECONDS)
@@ -71,7 +85,7 @@ class Bootloader:
             progress((start + len(block)) / len(image))
 
     def crc(self) -> int:
-        return self._ask(_CRC, size=4, seconds=_CRC_SECONDS)
+        return int.from_bytes(self._ask(_CRC, size=4, seconds=_CRC_SECONDS), "little")
 
     def boot(self) -> None:
         """Writes the withheld start of an upload, whole or not, and starts the application."""
@@ -79,14 +93,14 @@ class Bootloader:
 
     def _ask(
         self, opcode: int, arguments: bytes = b"", size: int = 0, seconds: float = _REPLY_SECONDS
-    ) -> int:
+    ) -> bytes:
         if self._port.timeout != seconds:
             self._port.timeout = seconds
         # One write, because the bootloader waits only 2 ms for END.
         self._port.write(bytes([opcode, *arguments, _END]))
         reply = self._port.read(size + 2)
         if reply[size:] == _OK:
-            return int.from_bytes(reply[:size], "little")
+            return reply[:size]
         if not reply:
             raise BootloaderError(f"the bootloader did not answer within {seconds:g} s")
         cause = _REFUSALS.get(reply, f"its answer ({reply.hex(' ')}) made no sense")

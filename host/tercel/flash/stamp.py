@@ -11,7 +11,7 @@ from typing import NamedTuple
 FLASH_LINE = 32
 """An STM32H7 programs this many bytes at once, so images are padded to a multiple of it."""
 
-_MAGIC = b"TCL"
+MAGIC = b"TCL"
 _VERSION = 1
 _LAYOUT = struct.Struct("<3sBHH8s")
 _START = 7 * 4
@@ -24,7 +24,7 @@ class Stamp(NamedTuple):
 
 
 def _with_stamp(image: bytes, board_id: int, digest: bytes) -> bytes:
-    fields = _LAYOUT.pack(_MAGIC, _VERSION, board_id, len(image) // FLASH_LINE, digest)
+    fields = _LAYOUT.pack(MAGIC, _VERSION, board_id, len(image) // FLASH_LINE, digest)
     return image[:_START] + fields + image[STAMP_END:]
 
 
@@ -43,7 +43,7 @@ def build_id(image: bytes) -> str:
 
 def read_stamp(image: bytes) -> Stamp | None:
     """None for another project's image. Raises ValueError if the stamp does not fit the image."""
-    if len(image) < STAMP_END or not image.startswith(_MAGIC, _START):
+    if len(image) < STAMP_END or not image.startswith(MAGIC, _START):
         return None
     _, version, board_id, lines, _ = _LAYOUT.unpack_from(image, _START)
     if version != _VERSION:

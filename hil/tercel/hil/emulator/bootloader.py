@@ -129,7 +129,9 @@ class BootloaderModel:
                 self._late_output = _FAILED
             else:
                 if opcode == 0x30:
-                    self._leave_at = self._now + 0.1
+                    self.output += self._late_output
+                    self._late_output = b""
+                    self._leave_at = self._busy_until = self._now + 0.1
                 elif self._host_is_there():
                     self._leave_at = math.inf
 
