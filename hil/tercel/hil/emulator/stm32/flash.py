@@ -92,12 +92,12 @@ class FlashController(Peripheral):
     def _program(self, address: int, size: int, value: int) -> None:
         in_order = address == self._next if self._gathered else address % self._UNIT == 0
         self.require(size == 4 and in_order, "flash takes aligned words, in order")
+        old = self.chip.processor.flash[address - FLASH_START :][:4]
+        self.require(old.min() == 0xFF, f"{address:#x} was programmed without an erase")
         self._gathered += (value & 0xFFFF_FFFF).to_bytes(4, "little")
         self._next = address + 4
         if len(self._gathered) == self._UNIT:
             start, data, self._gathered = self._next - self._UNIT, self._gathered, b""
-            old = self.chip.processor.flash[start - FLASH_START :][: self._UNIT]
-            self.require(old.min() == 0xFF, f"{start:#x} was programmed without an erase")
             self._change(start, data, _PROGRAM_SECONDS)
 
     def _change(self, address: int, data: bytes, seconds: float) -> None:
