@@ -37,7 +37,11 @@ def gcc_images(program, tmp_path_factory):
     program("arm-none-eabi-gcc")
     folder, cmake = tmp_path_factory.mktemp("gcc"), program("cmake")
     options = ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={program('ninja')}"]
-    options += ["--toolchain", "firmware/cmake/arm-gcc.cmake", f"-DPython_EXECUTABLE={sys.executable}"]
+    options += [
+        "--toolchain",
+        "firmware/cmake/arm-gcc.cmake",
+        f"-DPython_EXECUTABLE={sys.executable}",
+    ]
     subprocess.run([cmake, "-S", ".", "-B", folder, *options], cwd=ROOT, check=True)
     subprocess.run([cmake, "--build", folder, "--target", *BOARDS], check=True)
     return folder / "images"

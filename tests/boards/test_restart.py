@@ -74,6 +74,13 @@ def test_the_watchdog_ends_a_hang_and_that_is_reported(name):
     assert "watchdog" in texts_within(link, 1.5)
 
 
+def test_a_ground_station_that_connects_later_still_gets_the_report():
+    board = EmulatedBoard("fmuv5")
+    break_once(board, UNDEFINED)
+    board.run(3)
+    assert "processor fault" in texts_within(talk_to(board, board.attach_usb()), 1.5)
+
+
 @pytest.mark.parametrize(("code", "words"), [(UNDEFINED, "faulted"), (HANG, "watchdog ran out")])
 def test_by_default_a_crash_stops_the_run_and_names_the_function(code, words):
     board = EmulatedBoard("dsp")
@@ -92,4 +99,5 @@ def test_a_reboot_to_the_bootloader_holds_px4s_and_passes_through_ardupilots(nam
         assert board.resets == ["software"]
         assert board.held_in_bootloader == held
         board.serial.reset_input_buffer()
+        board.serial.timeout = 1.1
         assert bool(board.serial.read(1)) != held

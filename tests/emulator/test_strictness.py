@@ -102,7 +102,9 @@ def test_the_signal_tables_agree_with_modm_which_takes_them_from_st(family, file
 
     def under(element):
         return {
-            f"{s.get('driver')}{s.get('instance', '')}_{s.get('name')}".upper().removeprefix("USB_"): s
+            f"{s.get('driver')}{s.get('instance', '')}_{s.get('name')}".upper().removeprefix(
+                "USB_"
+            ): s
             for s in element.iter("signal")
             if part in s.get("device-name", part).split("|")
         }
@@ -122,7 +124,14 @@ def test_the_signal_tables_agree_with_modm_which_takes_them_from_st(family, file
         assert set(signals.MULTIPLEXER_REQUESTS.items()) <= requests
     elif family != "f2":
         routes = {
-            ((int(dma.get("instance")), int(stream.get("position")), int(channel.get("position"))), name)
+            (
+                (
+                    int(dma.get("instance")),
+                    int(stream.get("position")),
+                    int(channel.get("position")),
+                ),
+                name,
+            )
             for dma in root.iter("streams")
             for stream in dma.iter("stream")
             for channel in stream.iter("channel")

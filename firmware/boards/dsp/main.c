@@ -40,7 +40,7 @@ int main(void) {
     telemetry_open(&link, &rs232, 921600, &autopilot.channels[0]);
     life_start_ticking();
     for (;;) {
-        life_await_tick();
+        life_await_tick(&autopilot);
         telemetry_receive(&link);
         tc_autopilot_tick(&autopilot, &no_sensors);
         tc_autopilot_poll(&autopilot);

@@ -22,7 +22,7 @@ int main(void) {
     telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.channels[1]);
     life_start_ticking();
     for (;;) {
-        life_await_tick();
+        life_await_tick(&autopilot);
         telemetry_receive(&telem1);
         telemetry_receive(&telem2);
         usb_receive(usb);

@@ -111,8 +111,7 @@ static bool restore(tc_flight *flight, uint32_t own_layout) {
 void storage_load(tc_autopilot *autopilot) {
     store.usable = flash_usable();
     if (!store.usable) {
-        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_ERROR,
-                              "Unknown flash layout: nothing is stored");
+        life_report(autopilot, "Unknown flash layout: nothing is stored");
         return;
     }
     uint32_t sequence = 0;
@@ -126,8 +125,7 @@ void storage_load(tc_autopilot *autopilot) {
     }
     const uint32_t own_layout = layout();
     if (sequence && !restore(&autopilot->flight, own_layout)) {
-        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_ERROR,
-                              "Stored parameters unfit: defaults in use");
+        life_report(autopilot, "Stored parameters unfit: defaults in use");
     }
     record[FORMAT] = FORMAT_1;
     record[LENGTH] = WORDS;

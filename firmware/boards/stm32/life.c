@@ -6,6 +6,9 @@
 
 enum { BUILD_STAMP_WORD = 9 };
 
+static const char *reports[2];
+static uint32_t channels_heard;
+
 static tc_identity identify(void) {
     tc_identity identity = {.board_id = BOARD_ID};
     for (uint32_t index = 0; index < COUNT(identity.build); index++) {
@@ -16,6 +19,22 @@ static tc_identity identify(void) {
         identity.serial[index] = REGISTER(UNIQUE_ID + 4 * index);
     }
     return identity;
+}
+
+void life_report(tc_autopilot *autopilot, const char *text) {
+    reports[reports[0] != NULL] = text;
+    tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL, text);
+}
+
+static void repeat_reports(tc_autopilot *autopilot) {
+    for (uint32_t index = 0; index < TC_CHANNEL_COUNT; index++) {
+        if (autopilot->channels[index].write_at != 0 && !(channels_heard & BIT(index))) {
+            channels_heard |= BIT(index);
+            for (size_t report = 0; report < COUNT(reports) && reports[report]; report++) {
+                tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL, reports[report]);
+            }
+        }
+    }
 }
 
 void life_begin(tc_autopilot *autopilot) {
@@ -33,7 +52,7 @@ void life_begin(tc_autopilot *autopilot) {
     }
     const char *report = restart_report();
     if (report) {
-        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL, report);
+        life_report(autopilot, report);
     }
 }
 
@@ -42,7 +61,11 @@ void life_start_ticking(void) {
     tick_start(board_clocks.core_hz);
 }
 
-void life_await_tick(void) {
+void life_await_tick(tc_autopilot *autopilot) {
+    // The link drops a text that repeats at once, and a host needs a moment to find the vehicle.
+    if (reports[0] && autopilot->milliseconds % 1000 == 500) {
+        repeat_reports(autopilot);
+    }
     watchdog_feed();
     tick_wait();
 }

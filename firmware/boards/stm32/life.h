@@ -9,10 +9,14 @@ enum { LOOP_WATCHDOG_MS = 50, SLOW_WATCHDOG_MS = 8000 };
 // Starts the clocks and the autopilot, and tells it of a failed restart or an unfit chip.
 void life_begin(tc_autopilot *autopilot);
 
+// Sends a text about start-up now, and again when a channel first hears from its other end, since
+// nobody may have been listening.
+void life_report(tc_autopilot *autopilot, const char *text);
+
 // Call it once all else is set up.
 void life_start_ticking(void);
 
-void life_await_tick(void);
+void life_await_tick(tc_autopilot *autopilot);
 
 void life_reboot_if_asked(const tc_autopilot *autopilot);
 
