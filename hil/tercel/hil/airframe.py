@@ -16,7 +16,7 @@ MAX_HOVER_SHARE = 0.9
 AIRFRAMES = Shelf("airframe")
 
 # Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
-_LAYOUTS = {
+_LAYOUTS: dict[str, list[tuple[float, int]]] = {
     "quad-x": [(45, 1), (225, 1), (315, -1), (135, -1)],
     "hex": [(30 + 60 * i, (-1) ** i) for i in range(6)],
     "octo": [(22.5 + 45 * i, (-1) ** i) for i in range(8)],

@@ -1,8 +1,6 @@
 """Setpoints from a recording: a CSV file, or the attitude in a PX4 log."""
 
 from collections.abc import Mapping
-from contextlib import redirect_stdout
-from io import StringIO
 from math import pi
 from pathlib import Path
 
@@ -22,6 +20,7 @@ from tercel.hil.missions import (
     attitudes,
 )
 from tercel.hil.scenario import MAX_DURATION, Scenario
+from tercel.logs import read
 
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
 _LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001}
@@ -137,15 +136,11 @@ def _trajectory(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Set
 
 
 def _read_ulog(path: Path) -> dict[str, Floats]:
-    try:
-        with redirect_stdout(StringIO()):  # pyulog prints its warnings
-            data = ULog(str(path), ["vehicle_attitude"]).get_dataset("vehicle_attitude").data
-        times = data["timestamp"] * 1e-6
-        parts = np.array([data[f"q[{i}]"] for i in range(4)], dtype=float)
-    except Exception as error:  # pyulog raises all kinds on a damaged file
-        raise InputError(
-            f"{path} has no readable vehicle_attitude topic. Give a PX4 log that records it."
-        ) from error
+    rows = read(path, "vehicle_attitude").get("vehicle_attitude")
+    fields = ["timestamp", *(f"q[{i}]" for i in range(4))]
+    if rows is None or not set(fields) <= set(rows.dtype.names or ()):
+        raise InputError(f"{path} has no vehicle_attitude topic. Give a PX4 log that records it.")
+    times, parts = rows["timestamp"] * 1e-6, np.array([rows[f] for f in fields[1:]], dtype=float)
     # A log can hold NaN before its estimator starts, and repeats after a dropout.
     usable = np.abs(np.linalg.norm(parts, axis=0) - 1) < 0.02
     times, parts = times[usable], parts[:, usable]
