@@ -39,6 +39,7 @@ class Law:
     stage: str
     id: int
     help: str
+    group: str
     diagnostics: list[Field]
 
     @property
@@ -66,7 +67,7 @@ def load() -> Table:
         if law := content.get("law"):
             state = {field.name: field for field in table.records[f"{path.stem}_state"]}
             signals = [state[name] for name in law["diagnostics"]]
-            table.laws.append(Law(**law | {"diagnostics": signals}))
+            table.laws.append(Law(**law | {"group": path.stem, "diagnostics": signals}))
     table.laws.sort(key=lambda law: (law.stage, law.id))
     return table
 

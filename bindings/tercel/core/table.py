@@ -75,6 +75,8 @@ class Law:
     help: str
     diagnostics: dict[str, Field]
     """Signals in the order that the law reports them. Each has three axes."""
+    group: str = ""
+    """The group of its parameters."""
 
     @property
     def symbol(self) -> str:

@@ -17,10 +17,10 @@ from tercel.hil.missions import (
     Rows,
     Setpoints,
     Trajectory,
-    attitudes,
 )
 from tercel.hil.scenario import MAX_DURATION, Scenario
 from tercel.logs import read
+from tercel.report.signals import from_euler
 
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
 _LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001}
@@ -104,7 +104,7 @@ def _attitude(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpo
                 f"{norms[bad[0]]:.3g}; allowed: 0.98 to 1.02."
             )
     else:
-        quaternions = attitudes(np.transpose([columns.get(name, zeros) for name in _EULER]))
+        quaternions = from_euler(np.transpose([columns.get(name, zeros) for name in _EULER]))
     return RecordedAttitude(times, quaternions, columns.get("thrust", zeros + 1))
 
 

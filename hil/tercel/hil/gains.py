@@ -33,6 +33,10 @@ def read_gains(path: str | Path) -> dict[str, float]:
     return gains
 
 
+def given_gains(gains: Gains) -> dict[str, float]:
+    return read_gains(gains) if isinstance(gains, str | Path) else dict(gains or {})
+
+
 def gains_text(gains: Mapping[str, float], comment: str) -> str:
     """The contents of a gain file."""
     lines = [f"# {line}" for line in comment.splitlines()] + [f"version = {VERSION}"]
@@ -43,7 +47,7 @@ def flight_parameters(
     scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None
 ) -> dict[str, float]:
     """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`."""
-    given = read_gains(gains) if isinstance(gains, str | Path) else dict(gains or {})
+    given = given_gains(gains)
     vehicle = scenario.airframe.parameters | {
         "LOOP_RATE": scenario.loop_rate,
         "ATT_LAW": attitude_law(law).id,

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from tercel.core.table import ENUMS, INPUT
 from tercel.hil.files import Span
 from tercel.hil.plant.noise import generator
-from tercel.hil.plant.vectors import from_euler
 from tercel.hil.scenario import Mission, Scenario, Waypoint
+from tercel.report.signals import from_euler
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Rows = NDArray[np.void]
 
 DERIVATIVES = ("position", "velocity", "acceleration", "jerk", "snap")
@@ -42,11 +42,6 @@ class Setpoints(Protocol):
 
 def _encode(field: str, values: Floats) -> NDArray[np.int32]:
     return INPUT.fields[field].encode(values)
-
-
-def attitudes(angles: Floats) -> Floats:
-    """Quaternions (n, 4) from roll, pitch and yaw (n, 3)."""
-    return np.stack(from_euler(*angles.T), axis=-1)
 
 
 class _Held:
@@ -82,7 +77,7 @@ class RandomSteps:
         ]
         starts = np.unique([starts for starts, _ in axes])
         angles = np.transpose([v[np.searchsorted(t, starts, side="right") - 1] for t, v in axes])
-        self._attitude = _Held(starts, _encode("setpoint_attitude", attitudes(angles)))
+        self._attitude = _Held(starts, _encode("setpoint_attitude", from_euler(angles)))
         first_thrust = float(np.clip(1, *mission.thrust))
         starts, thrusts = draw("thrust", mission.thrust_every, mission.thrust, first_thrust)
         self._thrust = _Held(starts, _encode("setpoint_thrust", thrusts))
@@ -105,7 +100,7 @@ class Trajectory:
     @property
     def departure(self) -> Departure:
         start = self.curve(np.zeros(1))[..., 0]
-        return Departure(start[0, :3], start[1, :3], from_euler(0, 0, start[0, 3]))
+        return Departure(start[0, :3], start[1, :3], from_euler(np.array([[0, 0, start[0, 3]]]))[0])
 
     def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
         motion = self.curve(times)

@@ -16,9 +16,10 @@ from tercel.hil.plant.noise import generator
 from tercel.hil.plant.rotors import draw_rotors, hold_speeds
 from tercel.hil.plant.sensors import draw_sensors
 from tercel.hil.plant.torques import draw_torques
-from tercel.hil.plant.vectors import from_euler, multiply
+from tercel.hil.plant.vectors import multiply
 from tercel.hil.plant.wind import draw_wind
 from tercel.hil.scenario import Scenario
+from tercel.report.signals import from_euler
 
 MIN_STEP_RATE = 1000  # Hz; a slower loop takes several steps a tick
 
@@ -59,7 +60,8 @@ class Plant:
         self._draw(scenario, seed)
         body = self.world["body"]
         body["position"] = scenario.mission.centre if position is None else position
-        body["attitude"] = multiply(tuple(np.asarray(attitude)), from_euler(*scenario.start.upset))
+        upset = from_euler(np.array([scenario.start.upset]))[0]
+        body["attitude"] = multiply(tuple(np.asarray(attitude)), tuple(upset))
         if scenario.start.on_ground:
             rest_on_ground(body)
         else:

@@ -2,22 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from tercel.hil.plant.jit import kernel
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
 _INT32_MAX = 2.0**31 - 1
-
-
-def from_euler(roll: Any, pitch: Any, yaw: Any) -> Quaternion:
-    """Yaw, then pitch, then roll. Takes arrays too, and then gives an array for each part."""
-    about_x = np.cos(roll / 2), np.sin(roll / 2), 0.0, 0.0
-    about_y = np.cos(pitch / 2), 0.0, np.sin(pitch / 2), 0.0
-    about_z = np.cos(yaw / 2), 0.0, 0.0, np.sin(yaw / 2)
-    return multiply(multiply(about_z, about_y), about_x)
 
 
 @kernel

@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.interrupt import stop_on_interrupt
+from tercel.cli.options import Airframe, LawName, NoFiles, OutFolder, ScenarioName
 from tercel.core.errors import TercelError
 
 if TYPE_CHECKING:
@@ -12,14 +13,10 @@ if TYPE_CHECKING:
 
 
 def command(
-    scenario: Annotated[
-        str, Argument(help="attitude, gusty-circle, slung-load, rotor-loss, or a TOML file.")
-    ] = "attitude",
-    law: Annotated[str, Option(help="The control law.")] = "it2-lag",
+    scenario: ScenarioName = "attitude",
+    law: LawName = "it2-lag",
     target: Annotated[str, Option(help="host, a board to emulate, or a port.")] = "fmuv5",
-    airframe: Annotated[
-        str | None, Option(help="A built-in airframe or a TOML file, instead of the scenario's.")
-    ] = None,
+    airframe: Airframe = None,
     gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
     follow: Annotated[
         Path | None, Option(help="Take the setpoints from a CSV file or a PX4 log.")
@@ -28,10 +25,8 @@ def command(
     duration: Annotated[
         float | None, Option(help="Seconds to fly, instead of the scenario's.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
-    ] = None,
-    no_files: Annotated[bool, Option("--no-files", help="Write nothing.")] = False,
+    out: OutFolder = None,
+    no_files: NoFiles = False,
     free_running: Annotated[
         bool, Option("--free-running", help="Let the board tick in real time, not in lockstep.")
     ] = False,

@@ -1,0 +1,1 @@
+"""Many flights on the host, to score, compare and tune laws."""

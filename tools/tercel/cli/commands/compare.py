@@ -1,0 +1,57 @@
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
+
+_PAGE = "comparison.html"
+
+
+def command(
+    scenario: ScenarioName = "attitude",
+    laws: Annotated[
+        str | None,
+        Option(help="Names with commas between; LAW=FILE gives a law its own gains. Default: all."),
+    ] = None,
+    airframe: Airframe = None,
+    gains: Annotated[Path | None, Option(help="A gain file for the laws that have none.")] = None,
+    plants: Annotated[int, Option(help="How many plants each law flies.")] = 64,
+    seed: Annotated[int, Option(help="The first plant's seed.")] = 0,
+    margins: Annotated[bool, Option(help="Measure delay margins: most of the time.")] = True,
+    out: OutFolder = None,
+    no_files: NoFiles = False,
+    json: JsonFlag = False,
+) -> None:
+    """Score laws on the same plants, which tuning never sees, and draw the result."""
+    from tercel.core.table import ATTITUDE_LAWS
+    from tercel.hil.runs import run_folder
+    from tercel.hil.studies.compare import compare
+    from tercel.hil.studies.comparison_page import comparison_table, write_comparison
+
+    label = f"compare-{Path(scenario).stem}"
+    with nullcontext() if no_files else run_folder(out, label, [_PAGE]) as folder:
+        with progress_bar("Comparing") as progress:
+            comparison = compare(
+                scenario,
+                list(ATTITUDE_LAWS) if laws is None else laws.split(","),
+                airframe=airframe,
+                gains=gains,
+                plants=plants,
+                seed=seed,
+                margins=margins,
+                progress=progress,
+            )
+        files = [folder / _PAGE] if folder else []
+        for path in files:
+            write_comparison(path, comparison)
+    if json:
+        print_json(comparison.summary() | {"files": files})
+        return
+    flown = comparison.scenario
+    title = f"{flown.name}: {flown.airframe.name}, means over {plants} plants from seed {seed}"
+    print_table(*comparison_table(comparison), title)
+    for path in files:
+        print_text(f"Wrote {path}")

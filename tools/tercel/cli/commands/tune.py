@@ -1,0 +1,80 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.options import Airframe, LawName, ScenarioName
+from tercel.core.errors import TercelError
+
+if TYPE_CHECKING:
+    from tercel.hil.studies.tune import Tuning
+
+
+def command(
+    scenario: ScenarioName = "attitude",
+    law: LawName = "it2-lag",
+    airframe: Airframe = None,
+    gains: Annotated[Path | None, Option(help="A gain file to start from.")] = None,
+    only: Annotated[
+        str, Option(help="The gains to move, such as 'LAG_K,LAG_L*'. Default: all of the law's.")
+    ] = "",
+    activity: Annotated[float, Option(help="The most actuator activity, in percent.")] = 4.0,
+    delay_margin: Annotated[float, Option(help="The least delay margin, in ms.")] = 10.0,
+    budget: Annotated[int, Option(help="How many candidates to try.")] = 1200,
+    plants: Annotated[int, Option(help="How many plants each candidate flies.")] = 16,
+    seed: Annotated[int, Option(help="Picks the plants and the candidates.")] = 0,
+    out: Annotated[
+        Path | None, Option(help="The gain file to write. Default: LAW-SCENARIO-gains.toml.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Tune a law's gains under activity and delay-margin limits. Repeat the command to resume."""
+    from tercel.hil.studies.objective import Limits
+    from tercel.hil.studies.tune import tune
+
+    out = out or Path(f"{law}-{Path(scenario).stem}-gains.toml")
+    try:
+        with progress_bar(f"Tuning {law}") as progress:
+            tuning = tune(
+                scenario,
+                law,
+                airframe=airframe,
+                gains=gains,
+                only=only.split(",") if only else (),
+                limits=Limits(activity, delay_margin),
+                budget=budget,
+                plants=plants,
+                seed=seed,
+                out=out,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        raise TercelError("Tuning was interrupted. Repeat the command to carry on.") from None
+    broken = tuning.after.broken
+    if json:
+        print_json(asdict(tuning) | {"ok": not broken, "file": None if broken else out})
+    else:
+        _print_summary(tuning, f"{law}: {tuning.candidates} candidates on {plants} plants")
+    if broken:
+        raise TercelError(
+            f"No gains kept every limit, so {out} was not written. The best broke: "
+            f"{', '.join(broken)}. Carry on with a larger --budget, or loosen a limit."
+        )
+    if not json:
+        print_text(f"Wrote {out}. Score it on other plants: tercel compare --gains {out}")
+
+
+def _print_summary(tuning: "Tuning", title: str) -> None:
+    from tercel.hil.scores import LABELS
+
+    verdicts = tuning.before, tuning.after
+    rows = [
+        (label, *(form.format(v.figures[key]) if key in v.figures else "-" for v in verdicts))
+        for key, (label, form) in LABELS.items()
+        if key in tuning.after.figures
+    ]
+    rows.append(("Limits broken", *(", ".join(v.broken) or "none" for v in verdicts)))
+    resumed = f", {tuning.resumed} of them from the last run" if tuning.resumed else ""
+    print_table(["", "Before", "After"], rows, title + resumed)

@@ -1,0 +1,18 @@
+"""Arguments that the commands which fly have in common."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ScenarioName = Annotated[
+    str, Argument(help="attitude, gusty-circle, slung-load, rotor-loss, or a TOML file.")
+]
+LawName = Annotated[str, Option(help="The control law.")]
+Airframe = Annotated[
+    str | None, Option(help="A built-in airframe or a TOML file, instead of the scenario's.")
+]
+OutFolder = Annotated[
+    Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
+]
+NoFiles = Annotated[bool, Option("--no-files", help="Write nothing.")]
