@@ -31,7 +31,7 @@ _RARE = re.compile(
             rb"F\w+:",
             rb"[IP]" + _KEY,
             rb"[MQ]." + _KEY,
-            rb"A...\w",
+            rb"A...\w+\Z",
             rb"[LC][0-7\x00-\x07]",
             rb"(?<=\x02\x00)[OR]",
             b"S" + re.escape(ULog.SYNC_BYTES),
