@@ -7,12 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from tercel.core.text import printable
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, so that a file or a vehicle cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def print_json(result: Mapping[str, Any]) -> None:
