@@ -63,6 +63,7 @@ def fly(
     parameters = flight_parameters(scenario, law, gains)
     simulation, digest = Simulation(scenario, seed, duration, setpoints, record=files), Digest()
     about = {"law": law, "target": target, "hardware": hardware(target)}
+    marks = {"free_running": True} if free_running else {}  # Replay refuses such a flight.
 
     with ExitStack() as stack:
         folder = log = None
@@ -74,7 +75,7 @@ def fly(
         controller = stack.enter_context(open_target(target, parameters, tlog, free_running))
         if folder:
             log = stack.enter_context(FlightWriter(folder / LOG))
-        opening = simulation.info | about
+        opening = simulation.info | about | marks
         for tape in simulation.fly(controller):
             digest.add(tape)
             if log:
