@@ -140,6 +140,8 @@ def test_a_truncated_file_keeps_the_rest_and_says_so(load, kind, missing):
         (b"", "is empty"),
         (b"ULog\x01", "cut short inside its header"),
         (FILES["tlog"][0][:20], "cut short"),
+        (ulog(0), "ends before its first data"),
+        (dataflash(3)[:50], "ends inside a message"),
         (gzip.compress(FILES["tlog"][0]), "Unpack it"),
         (b"FMT, 128, 89, FMT", "converted to text"),
         ("time,höhe\r\n1,2\r\n".encode("utf-8-sig"), "text file"),
@@ -164,9 +166,8 @@ def test_an_unreadable_file_is_refused_with_its_cause(load, octets, cause):
     ],
 )
 def test_an_impossible_ulog_format_is_damage(load, formats):
-    log = load(ulog(3, formats))
-    assert not log
-    assert log.source.damage.places[0].cause == "a definition that cannot be used"
+    with pytest.raises(InputError, match="a definition that cannot be used"):
+        load(ulog(3, formats))
 
 
 def test_a_name_that_changes_its_fields_keeps_both(load):

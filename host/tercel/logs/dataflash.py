@@ -32,6 +32,7 @@ class DataflashSource(Walker):
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         for messages in super().chunks(None if names is None else {*names, "MSG"}):
+            self._note_start(messages)
             rows = messages.get("MSG")
             if rows is not None and "Message" in (rows.dtype.names or ()):
                 times = self.seconds(rows)

@@ -20,6 +20,7 @@ STAMP_SIZE = 8
 _SNIFFED_PIECE = 1 << 16
 _SNIFFED_IN_ALL = 64 << 20
 _ONE_DAY = 86_400
+_ONE_YEAR = 365 * _ONE_DAY
 
 
 @dataclass
@@ -56,7 +57,7 @@ def _extent(frames: Rows, prefix: int) -> tuple[NDArray[np.intp], NDArray[np.int
 
 
 class MavlinkSource(Source):
-    clocks = {"_timestamp": 1.0}  # noqa: RUF012
+    clocks = {"_timestamp": 1.0, "time_boot_ms": 1e-3, "time_usec": 1e-6}  # noqa: RUF012
 
     def __init__(self, path: Path, dialect: Dialect, prefix: int) -> None:
         super().__init__(path)
@@ -83,9 +84,15 @@ class MavlinkSource(Source):
                 frames, stamps = self._locate(chunk, frames, used, last)
                 self._count(frames)
                 messages = decode(chunk, frames, self.dialect, stamps, wanted)
+                self._note_start(messages)
                 self._listen(messages)
                 self.position += used
                 yield {n: rows for n, rows in messages.items() if names is None or n in names}
+
+    def seconds(self, rows: Rows) -> NDArray[np.float64] | None:
+        """A raw capture has only the vehicle's time since boot, which `time_usec` may not be."""
+        times = super().seconds(rows)
+        return times if self._prefix or times is None or (times < _ONE_YEAR).all() else None
 
     def facts(self) -> dict[str, object]:
         return {
@@ -94,6 +101,11 @@ class MavlinkSource(Source):
             "unknown_ids": {str(key): count for key, count in sorted(self.unknown.items())},
             "bad_checksums": self._scanner.corrupt,
         }
+
+    def _why_empty(self) -> str:
+        ids = ", ".join(str(key) for key, _ in self.unknown.most_common(5))
+        cure = f"Its frames have unknown ids ({ids}): give their XML file with --dialect."
+        return cure if ids else super()._why_empty()
 
     def _locate(
         self, chunk: bytes, frames: Rows, used: int, last: bool

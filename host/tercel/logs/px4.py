@@ -60,6 +60,7 @@ class UlogSource(Walker):
         self.dropouts: list[dict[str, int]] = []
         self.ulog = self._parse_rare()
         """pyulog's view of all but the data: the info, parameters and texts."""
+        self.start = self.ulog.start_timestamp * 1e-6
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         yield from super().chunks(names)

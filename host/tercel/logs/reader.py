@@ -51,6 +51,8 @@ def read(
 ) -> Log:
     """Reads all of a log's messages, or only those named. `dialect` is a MAVLink XML file."""
     log = Log(open_log(path, dialect), [messages] if isinstance(messages, str) else messages)
+    if messages is None:
+        log.source.require_messages(log)
     if log.source.damage:
         warnings.warn(f"{path}: {log.source.damage}", DamageWarning, stacklevel=2)
     return log

@@ -45,7 +45,7 @@ def _text(values: NDArray[np.bytes_]) -> NDArray[np.str_]:
     """Each string ends at its first zero: senders leave stale bytes behind it."""
     width = values.dtype.itemsize
     octets = values.copy().view(np.uint8).reshape(-1, width)
-    stale = np.unique(np.nonzero((octets[:, :-1] == 0) & (octets[:, 1:] != 0))[0])
+    stale = ((octets[:, :-1] == 0) & (octets[:, 1:] != 0)).any(axis=1)
     octets[stale] *= np.logical_and.accumulate(octets[stale] != 0, axis=1)
     text = octets.astype("<u4").view(f"<U{width}").reshape(-1)
     if octets.max(initial=0) > 127:

@@ -1,14 +1,18 @@
 """What the readers of all formats have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.errors import InputError
 from tercel.logs.rows import Rows
+
+Progress = Callable[[float], None]
+"""Takes the share of the work that is done."""
 
 CHUNK_SIZE = 4 << 20
 MOST_LISTED = 1000
@@ -79,6 +83,8 @@ class Source(ABC):
         self.path = path
         self.size = path.stat().st_size
         self.position = 0
+        self.start: float | None = None
+        """When the log begins, on the clock of `seconds`."""
         self.damage = Damage()
         self.texts: list[Text] = []
         self.texts_seen = 0
@@ -95,8 +101,25 @@ class Source(ABC):
         """When each message was logged, if the format says."""
         for name, unit in self.clocks.items():
             if name in (rows.dtype.names or ()) and rows.dtype[name].kind in "iuf":
-                return rows[name] * unit
+                return np.nan_to_num(rows[name].astype(np.float64), posinf=0, neginf=0) * unit
         return None
+
+    def require_messages(self, found: Collection[str], asked: Collection[str] = ()) -> None:
+        """Once the log is read: raises if it gave nothing, or lacks a message asked for."""
+        if missing := sorted(set(asked) - set(found)):
+            raise InputError(
+                f"{self.path} has no {', '.join(missing)}. `tercel log info` lists its messages."
+            )
+        if not found:
+            raise InputError(f"{self.path} holds no readable message. {self._why_empty()}")
+
+    def _note_start(self, messages: dict[str, Rows]) -> None:
+        if self.start is None:
+            firsts = (self.seconds(rows[:1]) for rows in messages.values())
+            self.start = min((float(t[0]) for t in firsts if t is not None), default=None)
+
+    def _why_empty(self) -> str:
+        return f"Damage: {self.damage}." if self.damage else "It ends before its first data."
 
     def _add_text(self, time: float | None, level: int, text: str) -> None:
         self.texts_seen += 1

@@ -18,12 +18,13 @@ from pyulog import ULog
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS, Field, Law, Record
 from tercel.logs.px4 import UlogSource
-from tercel.logs.reader import Log
+from tercel.logs.reader import Log, open_log
 from tercel.logs.recording import Flaw, Recording, word_names, words
 from tercel.logs.rows import Rows
 
 FORMAT_VERSION = 1
 """Rises only when an older reader would misread a log. New fields and topics do not raise it."""
+TOPICS = {"tercel_input", "tercel_output", "tercel_truth"}
 
 _TYPE_NAMES = {"<i4": "int32_t", "<u8": "uint64_t", "<f4": "float"}
 _MESSAGE_HEADER = [("_size", "<u2"), ("_type", "u1"), ("_id", "<u2")]
@@ -194,12 +195,18 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
 
 def read_flight(path: str | PathLike[str]) -> Recording:
     """Reads a flight as far as its first missing tick. `flaws` says what is wrong with the file."""
-    source = UlogSource(Path(path))
-    topics = Log(source, ["tercel_input", "tercel_output", "tercel_truth"])
+    return ulog_flight(Log(open_log(path), TOPICS))
+
+
+def ulog_flight(topics: Log) -> Recording:
+    source, path = topics.source, topics.source.path
+    if not isinstance(source, UlogSource):
+        raise InputError(f"{path} is not a ULog. Give a flight.ulg that `tercel fly` wrote.")
     log = source.ulog
     found = log.msg_info_dict.get("tercel_format")
     if found is None:
-        raise InputError(f"{path} is a ULog, but not of a Tercel flight.")
+        cut = f", or it is damaged: {source.damage}" * bool(source.damage)
+        raise InputError(f"{path} is a ULog, but not of a Tercel flight{cut}.")
     if found > FORMAT_VERSION:
         raise InputError(f"{path} is in Tercel's log format {found}. Upgrade Tercel to read it.")
     layout = _json_notes(log, "tercel_layout")
@@ -207,7 +214,7 @@ def read_flight(path: str | PathLike[str]) -> Recording:
         raise InputError(
             f"{path} holds no complete tick: it was cut short or its start is damaged."
         )
-    ticks = min(_unbroken(columns["timestamp"], layout["rate_hz"]) for columns in topics.values())
+    ticks = min(_unbroken(topics[n]["timestamp"], layout["rate_hz"]) for n in TOPICS & set(topics))
     inputs, outputs = (
         Record(f"flight_{side}", {row["name"]: Field(**row) for row in layout[side]})
         for side in ("input", "output")

@@ -39,6 +39,7 @@ class Panel:
     label: str
     lines: Sequence[Line]
     logarithmic: bool = False
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,18 @@ def stacked(
     layout: dict[str, Any] = _layout(height) | {"hovermode": "x", "meta": {"time": not x_label}}
     layout["xaxis"] = _axis(x_label or "Time (s)") | {"anchor": f"y{len(panels)}"}
     layout["shapes"] = [_shading(span) for span in spans]
+    layout["annotations"] = []
     traces: list[dict[str, Any]] = []
     for index, panel in enumerate(panels, start=1):
         top, share = 1 - (index - 1) / len(panels), 1 / len(panels)
         bottom = max(top - share + (14 / height if index < len(panels) else 0), 0)
+        if panel.title:
+            top -= 24 / height
+            layout["annotations"].append(_title(panel.title, top))
         suffix = index if index > 1 else ""
         layout[f"yaxis{suffix}"] = _axis(panel.label) | {"domain": [bottom, top]}
         if panel.logarithmic:
-            layout[f"yaxis{suffix}"] |= {"type": "log", "tickformat": ".0e"}
+            layout[f"yaxis{suffix}"] |= _logarithmic(panel.lines)
         traces += [_trace(line, [line.y]) | {"yaxis": f"y{suffix}"} for line in panel.lines]
     return _chart(traces, layout)
 
@@ -156,6 +161,11 @@ def _shading(span: Span) -> dict[str, Any]:
     return place | {"fillcolor": span.colour, "opacity": 0.2, "layer": "below", "line": edge}
 
 
+def _title(text: str, top: float) -> dict[str, Any]:
+    place = {"xref": "paper", "yref": "paper", "x": 0, "y": top, "yanchor": "bottom"}
+    return place | {"text": _plain(text), "showarrow": False, "font": {"size": 13, "weight": 600}}
+
+
 def _axis(label: str) -> dict[str, Any]:
     return {
         "title": {"text": _plain(label), "font": {"size": 12}},
@@ -163,7 +173,16 @@ def _axis(label: str) -> dict[str, Any]:
         "zerolinecolor": "#d5dbe1",
         "hoverformat": ".5~g",
         "exponentformat": "e",
+        "minexponent": 5,
     }
+
+
+def _logarithmic(lines: Sequence[Line]) -> dict[str, Any]:
+    """Plotly's own choice of ticks crowds a short axis: take decades, or 1, 2 and 5."""
+    values = np.concatenate([np.ravel(line.y) for line in lines])
+    positive = values[values > 0]
+    wide = len(positive) and positive.max() > 300 * positive.min()
+    return {"type": "log", "dtick": 1 if wide else "D2", "tickformat": "~g"}
 
 
 def _layout(plot_height: int) -> dict[str, Any]:

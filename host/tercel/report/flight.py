@@ -89,11 +89,8 @@ class _Report:
         self._add_motors()
         self._add_internals()
         self._add_disturbances()
-        sensors = {"gyro": "Gyro (rad/s/√Hz)", "accelerometer": "Accelerometer (m/s²/√Hz)"}
-        rate_hz = self.flight.rate_hz
-        add_vibration(
-            self.page, {sensors[n]: (self.flight.input(n)[self.rows], rate_hz) for n in sensors}
-        )
+        sensors = {name: self.flight.input(name)[self.rows] for name in ("gyro", "accelerometer")}
+        add_vibration(self.page, {name: (x, self.flight.rate_hz) for name, x in sensors.items()})
         self._add_saturations()
 
     def _facts(self) -> list[str]:
@@ -238,12 +235,12 @@ class _Report:
         if law is None or not law.diagnostics:
             return
         signals = self.flight.diagnostics()
-        fields = law.diagnostics.values()
-        self.page.section(
-            "Inside the law", " ".join(f"{label(f.name, '')}: {f.help}." for f in fields)
-        )
-        panels = [self._panel(label(f.name, f.unit), AXES, signals[f.name]) for f in fields]
-        self.page.charts(stacked(panels, spans=self.spans))
+        self.page.section("Inside the law", f"{law.name}: {law.help}.")
+        panels = [
+            self._panel(field.unit, AXES, signals[name], f"{field.help} ({name})")
+            for name, field in law.diagnostics.items()
+        ]
+        self.page.charts(stacked(panels, spans=self.spans, panel_height=160))
 
     def _add_disturbances(self) -> None:
         truth = self.flight.truth
@@ -253,8 +250,8 @@ class _Report:
             self.page.section("Disturbances", "What the simulator applied. The law is not told.")
             self.page.charts(*(stacked([panel], spans=self.spans) for panel in panels))
 
-    def _panel(self, name: str, columns: tuple[str, ...], values: Floats) -> Panel:
-        return Panel(name, column_lines(columns, self.time, values[self.rows]))
+    def _panel(self, name: str, columns: tuple[str, ...], values: Floats, title: str = "") -> Panel:
+        return Panel(name, column_lines(columns, self.time, values[self.rows]), title=title)
 
     def _add_saturations(self) -> None:
         counts = self.flight.outputs["saturations"]

@@ -11,7 +11,8 @@ from tercel.report.page import Page
 from tercel.report.signals import Floats, error_degrees, euler_degrees, spectrum
 
 AXES = ("roll", "pitch", "yaw")
-FEWEST_FOR_SPECTRUM = 64
+_FEWEST_FOR_SPECTRUM = 64
+_DENSITIES = {"gyro": "Gyro (rad/s/√Hz)", "accelerometer": "Accelerometer (m/s²/√Hz)"}
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,13 @@ def add_errors(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[S
 
 
 def add_vibration(page: Page, sensors: dict[str, tuple[Floats, float]]) -> None:
-    """`sensors` maps the label of an amplitude density to three axes of samples and their rate."""
+    """`sensors` maps gyro and accelerometer to three axes of samples and their rate."""
     charts, reach = [], []
     for name, (samples, rate_hz) in sensors.items():
-        if len(samples) >= FEWEST_FOR_SPECTRUM and np.ptp(np.nan_to_num(samples), axis=0).any():
+        enough = len(samples) >= _FEWEST_FOR_SPECTRUM and rate_hz > 0
+        if enough and np.ptp(np.nan_to_num(samples), axis=0).any():
             lines = column_lines("xyz", *spectrum(samples, rate_hz))
-            panel = Panel(name, lines, logarithmic=True)
+            panel = Panel(_DENSITIES[name], lines, logarithmic=True)
             charts.append(stacked([panel], "Frequency (Hz)", panel_height=230))
             reach.append(rate_hz / 2)
     if charts:

@@ -1,0 +1,187 @@
+"""Exports a log's messages as tables, in bounded memory."""
+
+import re
+import shutil
+import tempfile
+import zipfile
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tercel.core.errors import InputError
+from tercel.core.text import printable
+from tercel.logs.reader import AnyPath, open_log
+from tercel.logs.rows import Rows, flat_columns
+from tercel.logs.source import Progress, Source
+
+_CELLS_PER_WRITE = 200_000
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    """A folder with one file for each message, or one .npz file."""
+    counts: dict[str, int]
+    source: Source
+
+
+def export(
+    path: AnyPath,
+    out: AnyPath | None = None,
+    to: str | None = None,
+    messages: Collection[str] = (),
+    dialect: AnyPath | None = None,
+    progress: Progress = lambda share: None,
+) -> Export:
+    """`to` is csv, parquet or npz; by default the suffix of `out`, or else csv.
+
+    The result appears only once it is complete, and never replaces anything.
+    """
+    source, suffix = open_log(path, dialect), Path(out or "").suffix[1:].lower()
+    to = (to or (suffix if suffix in _TABLES else "csv")).lower()
+    if to not in _TABLES:
+        raise InputError(f"There is no export format {to!r}. Use {', '.join(_TABLES)}.")
+    target = Path(out or source.path.stem + (".npz" if to == "npz" else f"-{to}"))
+    if target.exists() and (to == "npz" or not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} exists already. Choose another name with --out.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
+        folder = Path(scratch, "tables")
+        folder.mkdir()
+        counts: Counter[str] = Counter()
+        with closing(_TABLES[to](folder)) as tables:
+            for chunk in source.chunks(messages or None):
+                for name, rows in chunk.items():
+                    tables.append(name, rows)
+                    counts[name] += len(rows)
+                progress(source.position / source.size)
+        source.require_messages(counts, messages)
+        result = tables.result()
+        if result.is_dir() and target.is_dir():
+            for file in result.iterdir():
+                file.rename(target / file.name)
+        else:
+            result.rename(target)
+    return Export(target, dict(sorted(counts.items())), source)
+
+
+class _Tables(ABC):
+    suffix: str
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._paths: dict[str, Path] = {}
+
+    @abstractmethod
+    def append(self, name: str, rows: Rows) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Most formats keep no file open."""
+
+    def result(self) -> Path:
+        return self._folder
+
+    def _path(self, name: str) -> Path:
+        """The log chose the name, so it must neither leave the folder nor meet another."""
+        if name not in self._paths:
+            stem = re.sub(r"\W", "_", name, flags=re.ASCII)[:100] or "_"
+            while stem.lower() in {path.stem.lower() for path in self._paths.values()}:
+                stem += "_"
+            self._paths[name] = self._folder / f"{stem}.{self.suffix}"
+        return self._paths[name]
+
+
+class _Csv(_Tables):
+    suffix = "csv"
+
+    def append(self, name: str, rows: Rows) -> None:
+        columns = dict(flat_columns(rows))
+        line = ",".join(_cell_format(values.dtype) for values in columns.values()) + "\n"
+        step = _CELLS_PER_WRITE // len(columns) + 1
+        with self._path(name).open("a", encoding="utf-8", newline="") as file:
+            if not file.tell():
+                file.write(",".join(map(_text_cell, columns)) + "\n")
+            for start in range(0, len(rows), step):
+                cells = [_cells(values[start : start + step]) for values in columns.values()]
+                file.write(line * len(cells[0]) % tuple(chain(*zip(*cells, strict=True))))
+
+
+def _cell_format(dtype: np.dtype[Any]) -> str:
+    """Nine digits give back every float32 exactly."""
+    return "%.9g" if dtype.kind == "f" and dtype.itemsize <= 4 else "%s"
+
+
+def _cells(values: Any) -> list[Any]:
+    return list(map(_text_cell, values.tolist())) if values.dtype.kind == "U" else values.tolist()
+
+
+def _text_cell(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell, however it splits the line."""
+    text = printable(text).replace("\n", "\\n")
+    text = re.sub(r"(^|;)(?=[\s\"]*[-=+@])", r"\1'", text)
+    return '"' + text.replace('"', '""') + '"' if re.search('[,;"]', text) else text
+
+
+class _Parquet(_Tables):
+    suffix = "parquet"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        try:
+            import pyarrow.parquet
+        except ImportError as error:
+            raise InputError("Parquet needs pyarrow. Install it: pip install pyarrow") from error
+        self._arrow = pyarrow
+        self._writers: dict[str, Any] = {}
+
+    def append(self, name: str, rows: Rows) -> None:
+        columns = {column: np.ascontiguousarray(values) for column, values in flat_columns(rows)}
+        table = self._arrow.table(columns)
+        if name not in self._writers:
+            self._writers[name] = self._arrow.parquet.ParquetWriter(self._path(name), table.schema)
+        self._writers[name].write_table(table)
+
+    def close(self) -> None:
+        for writer in self._writers.values():
+            writer.close()
+
+
+class _Npz(_Tables):
+    """An array's header holds its length, so the rows wait in files of their own."""
+
+    suffix = "npy"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._dtypes: dict[str, np.dtype[np.void]] = {}
+
+    def append(self, name: str, rows: Rows) -> None:
+        self._dtypes[name] = rows.dtype
+        with self._path(name).open("ab") as file:
+            file.write(rows.view(np.uint8).data)
+
+    def result(self) -> Path:
+        archive = self._folder / "tables.npz"
+        with zipfile.ZipFile(archive, "x") as zipped:
+            for name, path in sorted(self._paths.items()):
+                dtype = self._dtypes[name]
+                shape = (path.stat().st_size // dtype.itemsize,)
+                header = {"descr": dtype.descr, "fortran_order": False, "shape": shape}
+                with (
+                    zipped.open(path.name, "w", force_zip64=True) as member,
+                    path.open("rb") as rows,
+                ):
+                    np.lib.format.write_array_header_2_0(member, header)
+                    shutil.copyfileobj(rows, member)
+                path.unlink()
+        return archive
+
+
+_TABLES: dict[str, type[_Tables]] = {"csv": _Csv, "parquet": _Parquet, "npz": _Npz}

@@ -1,0 +1,183 @@
+"""Runs a recorded flight's inputs through the host core again, and compares every output bit."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.table import INPUT, OUTPUT, PARAMETERS, Record, attitude_law
+from tercel.logs import lockstep, ulog
+from tercel.logs.reader import AnyPath, Log, open_log
+from tercel.logs.recording import Recording, word_names, words
+from tercel.logs.rows import Rows
+from tercel.logs.source import Progress
+
+FLIGHT_MESSAGES = ulog.TOPICS | lockstep.PARTS | lockstep.CONTEXT
+_TICKS_PER_STEP = 20_000
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first output that differs, as the firmware's integers."""
+
+    tick: int
+    signal: str
+    recorded: int
+    replayed: int
+
+
+@dataclass(frozen=True)
+class Replay:
+    recorded: Recording
+    replayed: Recording
+    changes: dict[str, float]
+    """The parameters that were not as recorded. With any, the replay is open loop."""
+    difference: Difference | None
+    differing_ticks: int
+    notes: list[str]
+
+    @property
+    def open_loop(self) -> bool:
+        return bool(self.changes)
+
+    @property
+    def failure(self) -> str | None:
+        """Why the log and the host core do not agree, in order of time."""
+        found = [(flaw.tick, flaw.text) for flaw in self.recorded.flaws]
+        if (first := self.difference) and not self.open_loop:
+            text = (
+                f"At tick {first.tick} ({first.tick / self.recorded.rate_hz:g} s), {first.signal}"
+                f" is {first.recorded} in the log but {first.replayed} in the replay."
+                f" {self.differing_ticks:,} of {len(self.recorded):,} ticks differ."
+            )
+            cause = " The flight ran other code or parameters than this version of Tercel has."
+            found.append((first.tick, text + cause * (not found)))
+        return " ".join(text for _, text in sorted(found, key=lambda item: item[0])) or None
+
+    def torque_differences(self) -> dict[str, list[float]]:
+        """Between the two torque commands, per axis, in percent of its authority."""
+        percent = 100 * (self.replayed.output("torque") - self.recorded.output("torque"))
+        rms = np.sqrt((percent**2).sum(axis=0) / max(len(percent), 1))
+        return {"rms": rms.tolist(), "peak": np.abs(percent).max(axis=0, initial=0).tolist()}
+
+    def as_dict(self) -> dict[str, Any]:
+        first = [(flaw.tick, flaw.signal or None) for flaw in self.recorded.flaws]
+        first += [(self.difference.tick, self.difference.signal)] if self.difference else []
+        tick, signal = min(first, key=lambda item: item[0], default=(None, None))
+        return {
+            "ok": self.failure is None,
+            "identical": not first,
+            "open_loop": self.open_loop,
+            "ticks": len(self.recorded),
+            "first_tick": tick,
+            "first_signal": signal,
+            "differing_ticks": self.differing_ticks,
+            "difference": self.difference and asdict(self.difference),
+            "flaws": [asdict(flaw) for flaw in self.recorded.flaws],
+            "changes": self.changes,
+            "torque_difference_pct": self.torque_differences(),
+            "notes": self.notes,
+        }
+
+
+def holds_flight(log: Log) -> bool:
+    return bool(log.keys() & (ulog.TOPICS | lockstep.PARTS))
+
+
+def recorded_flight(log: Log) -> Recording:
+    """The Tercel flight in a log of any format, read with at least FLIGHT_MESSAGES."""
+    if log.source.format == "ulog":
+        return ulog.ulog_flight(log)
+    if not holds_flight(log):
+        raise InputError(
+            f"{log.source.path} holds no Tercel flight. Give the flight.ulg or link.tlog of"
+            " `tercel fly`, or a tlog of `tercel log record`."
+        )
+    return lockstep.lockstep_flight(log)
+
+
+def replay(
+    flight: AnyPath | Recording,
+    law: str | None = None,
+    gains: Mapping[str, float] | None = None,
+    progress: Progress = lambda share: None,
+) -> Replay:
+    """With another `law` or `gains`, shows what they would have commanded on the same inputs."""
+    asked = dict(gains or {}) | ({"ATT_LAW": attitude_law(law).id} if law else {})
+    if "LOOP_RATE" in asked:
+        raise InputError("LOOP_RATE cannot change in a replay: the inputs were sampled at it.")
+    if not isinstance(flight, Recording):
+        flight = recorded_flight(Log(open_log(flight), FLIGHT_MESSAGES - {"tercel_truth"}))
+    if flight.info.get("free_running"):
+        raise InputError("That flight was free-running, so the host did not see each of its ticks.")
+    known = {name: value for name, value in flight.parameters.items() if name in PARAMETERS}
+    core = Flight(known | asked)
+    before = {name: row.default for name, row in PARAMETERS.items()} | known
+    changes = {n: x for n, x in asked.items() if np.float32(x) != np.float32(before[n])}
+    inputs = _converted(flight.inputs, flight.input_record, INPUT)
+    replayed = Recording(
+        flight.rate_hz, core.parameters, inputs, np.zeros(len(inputs), OUTPUT.dtype)
+    )
+    _run(core, replayed, flight.info.get("armed_tick", 0), progress)
+    return Replay(flight, replayed, changes, *_compare(flight, replayed), _notes(flight))
+
+
+def _run(core: Flight, flight: Recording, armed_tick: int, progress: Progress) -> None:
+    flight.outputs[:armed_tick] = core.run(flight.inputs[:armed_tick])
+    if armed_tick < len(flight):
+        core.arm()
+    for start in range(armed_tick, len(flight), _TICKS_PER_STEP):
+        rows = slice(start, start + _TICKS_PER_STEP)
+        flight.outputs[rows] = core.run(flight.inputs[rows])
+        progress(start / len(flight))
+
+
+def _shared(old: Record, new: Record) -> Record:
+    """The fields that mean the same in both."""
+
+    def form(record: Record) -> set[tuple[str, int, int]]:
+        return {(field.name, field.count, field.q) for field in record.fields.values()}
+
+    same = {name for name, _, _ in form(old) & form(new)}
+    return replace(new, fields={name: f for name, f in new.fields.items() if name in same})
+
+
+def _converted(rows: Rows, old: Record, new: Record) -> Rows:
+    """Fields that the old record lacks are zero, which is how the firmware reads an absent one."""
+    if old.dtype == new.dtype and len(_shared(old, new).fields) == len(new.fields):
+        return rows
+    result = np.zeros(len(rows), new.dtype)
+    for name, field in new.fields.items():
+        if name in old.fields and old.fields[name].count == field.count:
+            result[name] = field.encode(old.decode(rows, name))
+    return result
+
+
+def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | None, int]:
+    shared = _shared(recorded.output_record, OUTPUT)
+    old, new = (words(_converted(f.outputs, f.output_record, shared)) for f in (recorded, replayed))
+    ticks = np.flatnonzero((old != new).any(axis=1))
+    if not len(ticks):
+        return None, 0
+    tick = int(ticks[0])
+    word = int((old[tick] != new[tick]).argmax())
+    signal = f"output.{word_names(shared)[word]}"
+    return Difference(tick, signal, int(old[tick, word]), int(new[tick, word])), len(ticks)
+
+
+def _notes(flight: Recording) -> list[str]:
+    """What a log from another version could not be held to."""
+    inputs, outputs = flight.input_record, flight.output_record
+    left_out = {
+        "parameters": flight.parameters.keys() - PARAMETERS.keys(),
+        "inputs": inputs.fields.keys() - INPUT.fields.keys(),
+        "outputs": outputs.fields.keys() - _shared(outputs, OUTPUT).fields.keys(),
+    }
+    return [
+        f"This version of Tercel has no match for the log's {kind} {', '.join(sorted(names))}."
+        for kind, names in left_out.items()
+        if names
+    ]

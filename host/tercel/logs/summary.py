@@ -1,0 +1,75 @@
+"""What a log holds, found in one pass and in bounded memory."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tercel.logs.reader import AnyPath, open_log
+from tercel.logs.source import Progress, Source
+
+_SHORTEST_SPAN_S = 0.1
+"""Messages that all come in one burst have no rate."""
+
+
+@dataclass
+class Timing:
+    """When one kind of message was logged, in seconds."""
+
+    first: float
+    last: float
+    longest_pause: float = 0.0
+
+
+@dataclass
+class Summary:
+    source: Source
+    counts: Counter[str] = field(default_factory=Counter)
+    timings: dict[str, Timing] = field(default_factory=dict)
+
+    @property
+    def duration(self) -> float | None:
+        if self.source.start is None or not self.timings:
+            return None
+        return max(timing.last for timing in self.timings.values()) - self.source.start
+
+    def rate_hz(self, name: str) -> float | None:
+        timing = self.timings.get(name)
+        if timing is None or timing.last - timing.first < _SHORTEST_SPAN_S:
+            return None
+        return (self.counts[name] - 1) / (timing.last - timing.first)
+
+    def as_dict(self) -> dict[str, Any]:
+        source = self.source
+        return {
+            "file": str(source.path),
+            "format": source.format,
+            "bytes": source.size,
+            "start_s": source.start,
+            "duration_s": self.duration,
+            "messages": dict(sorted(self.counts.items())),
+            "rates_hz": {name: self.rate_hz(name) for name in sorted(self.timings)},
+            "longest_pauses_s": {n: t.longest_pause for n, t in sorted(self.timings.items())},
+            "damage": asdict(source.damage),
+            "texts": [asdict(text) for text in source.texts],
+            **source.facts(),
+        }
+
+
+def summarise(
+    path: AnyPath, dialect: AnyPath | None = None, progress: Progress = lambda share: None
+) -> Summary:
+    source = open_log(path, dialect)
+    summary = Summary(source)
+    for messages in source.chunks():
+        for name, rows in messages.items():
+            summary.counts[name] += len(rows)
+            if (times := source.seconds(rows)) is not None:
+                timing = summary.timings.setdefault(name, Timing(float(times[0]), float(times[0])))
+                pause = float(np.diff(times, prepend=timing.last).max())
+                timing.last = float(times[-1])
+                timing.longest_pause = max(timing.longest_pause, pause)
+        progress(source.position / source.size)
+    source.require_messages(summary.counts)
+    return summary

@@ -1,0 +1,227 @@
+"""The report of any log: a Tercel flight in full, or what can be found of another vehicle's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tercel.core.errors import InputError
+from tercel.logs import Log, open_log
+from tercel.logs.reader import AnyPath
+from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
+from tercel.logs.rows import flat_columns
+from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, plane, stacked
+from tercel.report.flight import flight_page
+from tercel.report.page import Page, Tile
+from tercel.report.sections import Track, add_errors, add_tracking, add_vibration
+from tercel.report.vehicle import MESSAGES, Series, Vehicle
+
+_GAP_COLOUR = PALETTE[4]
+_MOST_SHADED = 100
+_MOST_FIELDS = 64
+
+
+def plot(
+    path: AnyPath,
+    out: AnyPath | None = None,
+    start_s: float = 0,
+    end_s: float | None = None,
+    fields: Sequence[str] = (),
+    system: int | None = None,
+    dialect: AnyPath | None = None,
+) -> Path:
+    """Writes the report as a new file. `fields` adds charts, named as `ATTITUDE.roll`."""
+    source, end_s = open_log(path, dialect), np.inf if end_s is None else end_s
+    target = Path(out or f"{source.path.stem}.html")
+    if target.exists():
+        raise InputError(f"{target} exists already. Choose another name with --out.")
+    if not start_s < end_s:
+        raise InputError(f"--start is {start_s:g} s and --end {end_s:g} s. The end must be later.")
+    asked = {field.partition(".")[0] for field in fields}
+    log = Log(source, MESSAGES | FLIGHT_MESSAGES | asked)
+    if asked:
+        source.require_messages(log, asked)
+    if not log:
+        raise InputError(
+            f"{path} has no attitude, gyro or outputs (damage: {source.damage}). Choose what to"
+            " draw with --field; `tercel log info` lists the messages."
+        )
+    vehicle = Vehicle(log, start_s, end_s, system)
+    if system is not None and system not in vehicle.systems:
+        raise InputError(f"{path} has no vehicle with system id {system}, only {vehicle.systems}.")
+    if start_s > 0 and not any(vehicle.reaches(message) for message in log):
+        raise InputError(f"{path} has nothing to draw from {start_s:g} s on. Start earlier.")
+    if holds_flight(log):
+        page = flight_page(recorded_flight(log), None, start_s, end_s)
+    else:
+        page = _Report(vehicle).page
+    if fields:
+        page.section("Chosen fields")
+        page.charts(stacked([_field_panel(vehicle, field) for field in fields]))
+    page.write(target)
+    return target
+
+
+def _field_panel(vehicle: Vehicle, field: str) -> Panel:
+    message, _, name = field.partition(".")
+    known = [column for column, _ in flat_columns(vehicle.log[message])]
+    chosen = [column for column in known if name in (column, column.partition("[")[0])]
+    if not chosen:
+        raise InputError(f"{message} has no field {name!r}. Use one of {', '.join(known)}.")
+    if not (series := vehicle.series(message, chosen[:_MOST_FIELDS])):
+        raise InputError(f"{field} has no numbers with a time in that part of the log.")
+    return Panel("", column_lines(series.names, *series.broken()), title=field)
+
+
+class _Report:
+    def __init__(self, vehicle: Vehicle) -> None:
+        self.vehicle, self.source = vehicle, vehicle.log.source
+        self.attitude, self.gyro = vehicle.signal("attitude"), vehicle.signal("gyro")
+        self.outputs, self.clipping = vehicle.signal("outputs"), vehicle.signal("clipping")
+        self.pulse = self.gyro or self.attitude or self.outputs
+        self.gaps = self._gaps()
+        self.spans = self.gaps[:_MOST_SHADED]
+        track = self._track()
+        self.page = Page(self.source.path.name, self._facts())
+        self._add_banners()
+        self.page.tiles(self._tiles(track))
+        if track:
+            self._add_tracking(track)
+        self._add_position()
+        self._add_outputs()
+        self._add_vibration()
+        self._add_gaps()
+        self._add_texts()
+
+    def _facts(self) -> list[str]:
+        known = self.source.facts()
+        facts = [f"{self.source.format}, {self.source.size:,} bytes"]
+        facts += [f"{key} {known[key]}" for key in ("system", "hardware") if key in known]
+        facts += [f"system {self.vehicle.system}"] * bool(self.vehicle.systems)
+        return facts + ([f"{np.ptp(self.pulse.time):,.1f} s"] if self.pulse else [])
+
+    def _add_banners(self) -> None:
+        if self.source.damage:
+            self.page.banner("The log is damaged:", f"{self.source.damage}.", "warning")
+        if len(self.vehicle.systems) > 1:
+            text = f"This is {self.vehicle.system} of {self.vehicle.systems}. Choose with --system."
+            self.page.banner("Several vehicles.", text)
+        if not self.pulse:
+            text = (
+                "This part of the log has no attitude, gyro or outputs. Draw others with --field."
+            )
+            self.page.banner("Little to draw.", text)
+
+    def _gaps(self) -> list[Span]:
+        """The longest first."""
+        if not self.pulse:
+            return []
+        time = self.pulse.time
+        spans = [Span(float(time[i]), float(time[i + 1]), _GAP_COLOUR) for i in self.pulse.gaps]
+        return sorted(spans, key=lambda span: span.start - span.end)
+
+    def _track(self) -> Track | None:
+        if not self.attitude:
+            return None
+        time, attitude = self.attitude.broken()
+        self.reference = self.vehicle.signal("reference")
+        reference = self.reference.at(time) if self.reference else None
+        return Track("estimate", time, attitude, reference)
+
+    def _tiles(self, track: Track | None) -> list[Tile]:
+        tiles = []
+        if track and track.error is not None and not np.isnan(track.error).all():
+            tilt = np.linalg.norm(track.error[:, :2], axis=1)
+            rms, worst = np.sqrt(np.nanmean(tilt**2)), np.nanargmax(tilt)
+            tiles.append(Tile("Tilt error, RMS", f"{rms:.3g}", "deg", "in flight or not"))
+            when = f"at {track.time[worst]:.1f} s"
+            tiles.append(Tile("Tilt error, peak", f"{tilt[worst]:.3g}", "deg", when))
+        if self.clipping:
+            count = int(np.nan_to_num(np.diff(self.clipping.values, axis=0)).clip(min=0).sum())
+            tiles.append(Tile("Clipped samples", f"{count:,}", tone="warning" if count else "good"))
+        if self.pulse:
+            lost = f"{sum(gap.end - gap.start for gap in self.gaps):.3g} s in all" * bool(self.gaps)
+            tiles.append(
+                Tile("Gaps", f"{len(self.gaps):,}", "", lost, "warning" if lost else "good")
+            )
+        size = self.source.damage.size
+        return [*tiles, Tile("Damage", f"{size:,}", "bytes", tone="warning" if size else "good")]
+
+    def _add_tracking(self, track: Track) -> None:
+        assert self.attitude
+        text = f"The vehicle's own estimate, from {self.attitude.origin}"
+        text += f", and the reference from {self.reference.origin}." if self.reference else "."
+        add_tracking(self.page, [track], text + " Amber marks gaps." * bool(self.gaps), self.spans)
+        caveat = "Each sample is set against the nearest reference, so a slow log adds to it."
+        add_errors(self.page, [track], caveat, self.spans)
+
+    def _add_position(self) -> None:
+        if position := self.vehicle.signal("position"):
+            time, values = position.broken()
+            north, east, down = values.T
+            self.page.section("Position", f"From {position.origin}.")
+            height = Panel("Height (m)", [Line("height", time, -down)])
+            self.page.charts(
+                plane([Line("path", east, north)], "East (m)", "North (m)", 320),
+                stacked([height], spans=self.spans, panel_height=320),
+            )
+
+    def _add_outputs(self) -> None:
+        outputs = self.outputs
+        if not outputs or not (used := np.flatnonzero(np.nan_to_num(outputs.values).any(0))).size:
+            return
+        names = [f"output {index + 1}" for index in used]
+        time, values = outputs.broken()
+        self.page.section(
+            "Motors and saturation",
+            f"From {outputs.origin}. An output that moves, yet dwells at its highest value, has"
+            " saturated.",
+        )
+        panel = Panel("Command", column_lines(names, time, values[:, used]))
+        self.page.charts(stacked([panel], spans=self.spans, panel_height=240))
+        rows = []
+        for name, column in zip(names, outputs.values[:, used].T, strict=True):
+            low, high = np.nanmin(column), np.nanmax(column)
+            if low < high:
+                shares = (f"{100 * (column == limit).mean():.2f} %" for limit in (low, high))
+                rows.append((name, f"{low:.4g}", f"{high:.4g}", *shares))
+        if rows:
+            self.page.table(("Output", "Lowest", "Highest", "At lowest", "At highest"), rows)
+
+    def _add_vibration(self) -> None:
+        sensors = {"gyro": self.gyro, "accelerometer": self.vehicle.signal("accelerometer")}
+        add_vibration(self.page, {n: (s.values, s.rate_hz) for n, s in sensors.items() if s})
+        levels = {"Level (m/s²)": self.vehicle.signal("vibration"), "Clipped": self.clipping}
+        panels = [_panel(name, series) for name, series in levels.items() if series]
+        if panels:
+            self.page.section("Accelerometer health", "As the vehicle measured it, at full rate.")
+            self.page.charts(*(stacked([panel], spans=self.spans) for panel in panels))
+
+    def _add_gaps(self) -> None:
+        pulse, damage = self.pulse, self.source.damage
+        if pulse and len(pulse.time) > 1:
+            longer = f"longer than {1000 * pulse.longest_usual_step:,.0f} ms"
+            self.page.section(
+                "Gaps", f"Steps between samples of {pulse.origin}. A gap is {longer}."
+            )
+            line = Line("step", pulse.time[1:], 1000 * np.diff(pulse.time))
+            self.page.charts(stacked([Panel("Step (ms)", [line])], spans=self.spans))
+        if damage:
+            rows = [(f"{p.offset:,}", f"{p.size:,}", p.cause) for p in damage.places]
+            heading = f"{len(rows):,} of {damage.count:,} damaged places"
+            self.page.table(("Byte", "Size", "Cause"), rows, heading)
+
+    def _add_texts(self) -> None:
+        source = self.source
+        rows = [
+            ("" if t.time is None else f"{t.time - (source.start or 0):.1f}", t.severity, t.text)
+            for t in source.texts
+        ]
+        if rows:
+            cut = f"The first {len(rows):,} of {source.texts_seen:,}."
+            self.page.section("Status texts", cut * (source.texts_seen > len(rows)))
+            self.page.table(("Time (s)", "Severity", "Text"), rows)
+
+
+def _panel(label: str, series: Series) -> Panel:
+    return Panel(label, column_lines(series.names, *series.broken()))

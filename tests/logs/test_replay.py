@@ -1,0 +1,140 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
+from logs.samples import attitude, tlog
+
+from tercel.built import dialect
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.table import INPUT, Record, attitude_law
+from tercel.link.commands import arm
+from tercel.link.connection import Connection
+from tercel.link.hil import Lockstep, enter_hil
+from tercel.link.tlog import TlogWriter
+from tercel.logs.recording import Recording
+from tercel.logs.replay import replay
+from tercel.logs.ulog import write_flight
+from tercel.report.replay import replay_page
+
+TICKS = 300
+
+
+def flown(**parameters):
+    core, inputs = Flight(vehicle_parameters() | parameters), wobbling_inputs(TICKS)
+    core.arm()
+    return Recording(1000, core.parameters, inputs, core.run(inputs))
+
+
+def flip(path, near, bit=0):
+    octets = bytearray(path.read_bytes())
+    octets[octets.index(near.tobytes())] ^= 1 << bit
+    path.write_bytes(octets)
+
+
+@pytest.fixture
+def ulog(tmp_path):
+    write_flight(tmp_path / "flight.ulg", flown())
+    return tmp_path / "flight.ulg"
+
+
+@pytest.fixture
+def link_log(tmp_path):
+    board, path = NativeBoard(), tmp_path / "link.tlog"
+    with TlogWriter(path) as log:
+        connection = Connection(port := board.port(0), log, lambda: board.now)
+        connection.wait_for_vehicle()
+        enter_hil(connection, dialect.TERCEL_HIL_LOCKSTEP, vehicle_parameters())
+        arm(connection)
+        rng = np.random.default_rng(0)
+        port.damage = lambda octets: octets[:-1] if rng.random() < 0.01 else octets
+        session = Lockstep(connection)
+        for record in wobbling_inputs(TICKS):
+            session.tick(record)
+    assert session.retries
+    return path
+
+
+def test_a_ulog_replays_bit_for_bit(ulog, tercel):
+    run = tercel("replay", ulog, "--json")
+    result = json.loads(run.stdout)
+    assert (run.returncode, result["identical"], result["ticks"]) == (0, True, TICKS)
+
+
+def test_the_tlog_of_a_lossy_link_replays_bit_for_bit(link_log):
+    result = replay(link_log)
+    assert result.failure is None
+    assert result.replayed.outputs.tobytes() == flown().outputs.tobytes()
+
+
+def test_the_least_bit_of_an_input_is_found_at_its_tick(ulog, tercel):
+    flip(ulog, flown().inputs["attitude"][123])
+    run = tercel("replay", ulog, "--json")
+    result = json.loads(run.stdout)
+    assert (result["first_tick"], result["first_signal"]) == (123, "input.attitude[0]")
+    assert run.returncode == 1
+    assert "At tick 123, bit 0 of input.attitude[0] is flipped" in run.stderr
+
+
+def test_a_flipped_bit_in_a_tlog_is_found_at_its_tick(link_log):
+    flip(link_log, flown().inputs["gyro"][123])
+    assert replay(link_log).failure.startswith("The input of tick 123 is missing or fails")
+
+
+def test_a_wrong_output_is_named():
+    flight = flown()
+    flight.outputs["motors"][200, 2] += 1
+    result = replay(flight)
+    assert (result.difference.tick, result.difference.signal) == (200, "output.motors[2]")
+    assert result.difference.recorded == result.difference.replayed + 1
+    assert result.differing_ticks == 1
+    assert "At tick 200" in result.failure
+
+
+def test_another_law_is_open_loop_and_no_failure(ulog):
+    result = replay(ulog, "cascade")
+    expected = flown(ATT_LAW=attitude_law("cascade").id)
+    assert result.replayed.outputs.tobytes() == expected.outputs.tobytes()
+    assert (result.open_loop, result.failure) == (True, None)
+    assert min(result.torque_differences()["rms"]) > 0
+    assert "Open loop." in replay_page(result).html()
+    assert not replay(ulog, "it2-lag").open_loop
+
+
+def test_a_log_from_before_the_records_grew_still_replays(tmp_path):
+    flight = flown()
+    used = ("setpoint_thrust", "gyro", "attitude", "setpoint_attitude")
+    old = Record(INPUT.name, {name: INPUT.fields[name] for name in used})
+    inputs = np.zeros(TICKS, old.dtype)
+    for name in used:
+        inputs[name] = flight.inputs[name]
+    parameters = flight.parameters | {"RETIRED": 1}
+    flight = replace(flight, inputs=inputs, input_record=old, parameters=parameters)
+    write_flight(tmp_path / "old.ulg", flight)
+    result = replay(tmp_path / "old.ulg")
+    assert result.failure is None
+    assert "RETIRED" in result.notes[0]
+
+
+def test_what_cannot_be_replayed_is_refused(tmp_path):
+    (tmp_path / "other.tlog").write_bytes(tlog(map(attitude, range(5))))
+    with pytest.raises(InputError, match="holds no Tercel flight"):
+        replay(tmp_path / "other.tlog")
+    with pytest.raises(InputError, match="free-running"):
+        replay(replace(flown(), info={"free_running": True}))
+
+
+@pytest.mark.slow
+def test_ten_minutes_replay_and_one_flipped_bit_is_found(tmp_path):
+    from tercel.hil.simulation import simulate
+
+    flight, path = simulate("attitude", duration=600), tmp_path / "flight.ulg"
+    write_flight(path, flight)
+    result = replay(path).as_dict()
+    assert (result["identical"], result["ticks"]) == (True, 600_000)
+    flip(path, flight.inputs["gyro"][543_210])
+    result = replay(path).as_dict()
+    path.unlink()
+    assert (result["first_tick"], result["first_signal"]) == (543_210, "input.gyro[0]")

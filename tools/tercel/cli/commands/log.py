@@ -1,0 +1,146 @@
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from tercel.cli.console import JsonFlag, print_error, print_json, print_text, progress_bar
+
+if TYPE_CHECKING:
+    from tercel.logs.summary import Summary
+
+command = Typer(
+    help="Inspect a tlog, a raw capture, a ULog or a DataFlash log.", no_args_is_help=True
+)
+
+LogFile = Annotated[Path, Argument(help="A log of Tercel, PX4 or ArduPilot.")]
+Dialect = Annotated[Path | None, Option(help="A MAVLink XML file with further messages.")]
+
+_MOST_SHOWN = 10
+_YEARS_2001_TO_2096 = (1e9, 4e9)
+
+
+@command.command()
+def info(file: LogFile, dialect: Dialect = None, json: JsonFlag = False) -> None:
+    """List a log's messages, senders, status texts and damage."""
+    from tercel.logs.summary import summarise
+
+    with progress_bar(f"Reading {file.name}") as progress:
+        summary = summarise(file, dialect, progress)
+    if json:
+        print_json(summary.as_dict())
+    else:
+        parts = _heading(summary), _messages(summary), _texts(summary), _damage(summary)
+        print_text("\n\n".join(filter(None, map("\n".join, parts))))
+
+
+@command.command()
+def export(
+    file: LogFile,
+    to: Annotated[
+        str | None, Option("--to", "--format", help="csv (the default), parquet or npz.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="A new folder, or for npz a new file.")] = None,
+    message: Annotated[list[str] | None, Option(help="Only this message. May be repeated.")] = None,
+    dialect: Dialect = None,
+    json: JsonFlag = False,
+) -> None:
+    """Write one table for each message."""
+    from tercel.logs.export import export
+
+    with progress_bar(f"Exporting {file.name}") as progress:
+        result = export(file, out, to, message or (), dialect, progress)
+    damage = result.source.damage
+    if json:
+        print_json({"path": result.path, "messages": result.counts, "damage": asdict(damage)})
+        return
+    rows = sum(result.counts.values())
+    print_text(f"Wrote {result.path}: {rows:,} rows in {len(result.counts)} tables.")
+    if damage:
+        print_error(f"Damage: {damage}.")
+
+
+@command.command()
+def plot(
+    file: LogFile,
+    out: Annotated[Path | None, Option(help="A new HTML file. Default: the log's name.")] = None,
+    start: Annotated[float, Option(help="Seconds into the log to start at.")] = 0,
+    end: Annotated[float | None, Option(help="Seconds into the log to end at.")] = None,
+    field: Annotated[
+        list[str] | None, Option(help="Also draw MESSAGE.field. May be repeated.")
+    ] = None,
+    system: Annotated[int | None, Option(help="The vehicle's MAVLink id, among several.")] = None,
+    dialect: Dialect = None,
+    json: JsonFlag = False,
+) -> None:
+    """Draw tracking, motors, vibration and gaps as one HTML page."""
+    from tercel.report.log import plot
+
+    path = plot(file, out, start, end, field or (), system, dialect)
+    if json:
+        print_json({"path": path})
+    else:
+        print_text(f"Wrote {path}")
+
+
+def _heading(summary: "Summary") -> Iterator[str]:
+    source, start = summary.source, summary.source.start
+    span = "" if summary.duration is None else f" over {summary.duration:,.1f} s"
+    if start and _YEARS_2001_TO_2096[0] < start < _YEARS_2001_TO_2096[1]:
+        span += f", from {datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M:%S} UTC"
+    size = f"{source.format}, {source.size:,} bytes"
+    yield f"{source.path.name}: {size}, {summary.counts.total():,} messages{span}"
+    facts: dict[str, Any] = source.facts()
+    if frames := facts.get("frames"):
+        yield "Frames: {v1:,} of MAVLink 1, {v2:,} of MAVLink 2 ({signed:,} signed)".format(
+            **frames
+        )
+    for sender in facts.get("senders", ()):
+        name = "Sender {system}/{component}".format(**sender)
+        name += f" ({sender['kind']})" if sender["kind"] else ""
+        yield f"{name}: {sender['frames']:,} frames, {sender['lost']:,} missing by sequence number"
+    for key in "system", "hardware", "software", "parameters":
+        if key in facts:
+            yield f"{key.capitalize()}: {_one_line(str(facts[key]))}"
+
+
+def _messages(summary: "Summary") -> Iterator[str]:
+    width = max(map(len, ["Message", *summary.counts]))
+    timed = f"{'Rate (Hz)':>11}{'Longest pause (s)':>19}" if summary.timings else ""
+    yield f"{'Message':{width}}{'Count':>12}{timed}"
+    for name, count in sorted(summary.counts.items()):
+        rate = summary.rate_hz(name)
+        timed = f"{rate:11,.2f}{summary.timings[name].longest_pause:19,.3f}" if rate else ""
+        yield f"{_one_line(name):{width}}{count:12,}{timed}"
+
+
+def _texts(summary: "Summary") -> Iterator[str]:
+    source = summary.source
+    for text in source.texts[: 4 * _MOST_SHOWN]:
+        time = "" if text.time is None else f"{text.time - (source.start or 0):9.1f} s  "
+        yield f"{time}{text.severity:10}{_one_line(text.text)}"
+    if (more := source.texts_seen - 4 * _MOST_SHOWN) > 0:
+        yield f"and {more:,} more texts"
+
+
+def _damage(summary: "Summary") -> Iterator[str]:
+    damage = summary.source.damage
+    facts: dict[str, Any] = summary.source.facts()
+    if unknown := facts.get("unknown_ids"):
+        ids = ", ".join(f"{key} ({count:,})" for key, count in list(unknown.items())[:_MOST_SHOWN])
+        yield f"Frames with unknown ids, not decoded: {ids}. Give their XML file with --dialect."
+    if dropouts := facts.get("dropouts"):
+        total = sum(dropout["milliseconds"] for dropout in dropouts)
+        yield f"Dropouts that the logger reported: {len(dropouts):,}, {total:,} ms in all"
+    yield f"Damage: {damage}"
+    if damage.count > 1:
+        for place in damage.places[:_MOST_SHOWN]:
+            yield f"  byte {place.offset:,}: {place.size:,} skipped, {place.cause}"
+    if damage.count > _MOST_SHOWN:
+        yield f"  and {damage.count - _MOST_SHOWN:,} more; --json lists {len(damage.places):,}"
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", "\\n")

@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.core.errors import InputError, TercelError
+
+if TYPE_CHECKING:
+    from tercel.logs.replay import Replay
+
+
+def command(
+    file: Annotated[Path, Argument(help="A flight.ulg, or a tlog of a Tercel flight.")],
+    law: Annotated[str | None, Option(help="Another law, run open loop.")] = None,
+    gains: Annotated[Path | None, Option(help="A gain file, run open loop.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="NAME=VALUE, run open loop. May be repeated.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="A new HTML file that draws both commands.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Run a recorded flight through the host core, and check every output bit."""
+    from tercel.logs.replay import replay
+    from tercel.report.replay import replay_page
+
+    if out and out.exists():
+        raise InputError(f"{out} exists already. Choose another name.")
+    changes = _read_gains(gains) | dict(map(_setting, settings or ()))
+    with progress_bar(f"Replaying {file.name}") as progress:
+        result = replay(file, law, changes, progress)
+    if out:
+        replay_page(result).write(out)
+    if json:
+        print_json(result.as_dict())
+    else:
+        _print_summary(result)
+        if out:
+            print_text(f"Wrote {out}")
+    if result.failure:
+        raise TercelError(result.failure)
+
+
+def _read_gains(path: Path | None) -> dict[str, float]:
+    if path is None:
+        return {}
+    from tercel.hil.gains import read_gains
+
+    return read_gains(path)
+
+
+def _setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip().upper(), float(value)
+    except ValueError:
+        raise InputError(f"--set {text} is not NAME=VALUE with a number such as 1.5.") from None
+
+
+def _print_summary(result: "Replay") -> None:
+    from tercel.report.replay import OPEN_LOOP
+    from tercel.report.sections import AXES
+
+    ticks = len(result.recorded)
+    length = f"{ticks:,} ticks ({ticks / result.recorded.rate_hz:g} s)"
+    for note in result.notes:
+        print_text(note)
+    if result.open_loop:
+        first = result.difference
+        since = f"from tick {first.tick}, in {first.signal}" if first else "nowhere"
+        print_text(f"Open-loop replay of {length}. The outputs differ {since}.")
+        figures = result.torque_differences()
+        rows = [(key, *(f"{x:.3g} %" for x in figures[key.lower()])) for key in ("RMS", "Peak")]
+        print_table(["Torque difference", *AXES], rows)
+        print_text(OPEN_LOOP)
+    elif result.difference is None:
+        print_text(f"Replayed {length}: every output bit is as recorded.")
