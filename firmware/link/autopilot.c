@@ -19,6 +19,7 @@ void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity) {
 
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
     autopilot->milliseconds++;
+    tc_motor_test_tick(autopilot);
     if (autopilot->hil != TC_TERCEL_HIL_OFF) {
         tc_hil_tick(autopilot);
         return;

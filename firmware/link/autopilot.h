@@ -9,6 +9,7 @@
 #define TC_LINK_AUTOPILOT_H
 
 #include "flight/flight.h"
+#include "link/hardware.h"
 #include "link/hil.h"
 #include "link/telemetry.h"
 #include "link/texts.h"
@@ -36,12 +37,14 @@ struct tc_peer {
 struct tc_autopilot {
     /* Set by the board: why the hardware must not arm, or NULL. HIL ignores it. */
     const char *fault;
+    tc_hardware hardware;
 
     /* Read by the board. */
     int hil;          /* a TC_TERCEL_HIL_ mode; once it is not 0, only a reboot makes it so */
     tc_reboot reboot; /* set once the acknowledgement has had time to leave: reset at once */
     bool unsaved;     /* a parameter changed, outside HIL. The board must clear this. */
     uint32_t milliseconds;
+    tc_motor_test motor_test;
 
     tc_reboot reboot_asked;
     uint32_t reboot_asked_at;

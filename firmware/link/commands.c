@@ -89,6 +89,11 @@ static int enter_hil(const tc_request *request, const command *asked) {
     return tc_hil_enter(request, mode, options, whole(asked->values[2], &layout) ? layout : 0);
 }
 
+static int test_motor(const tc_request *request, const command *asked) {
+    const char *reason = tc_motor_test_start(request->autopilot, asked->values);
+    return reason == NULL ? TC_MAV_RESULT_ACCEPTED : deny(request, "Motor test", reason);
+}
+
 static int request_message(const tc_request *request, const command *asked) {
     int32_t id;
     const bool known = whole(asked->values[0], &id) && tc_streams_request(request, id);
@@ -122,6 +127,8 @@ static int run(const tc_request *request, const command *asked) {
         return reboot(request, asked);
     case TC_MAV_CMD_TERCEL_ENTER_HIL:
         return enter_hil(request, asked);
+    case TC_MAV_CMD_TERCEL_TEST_MOTOR:
+        return test_motor(request, asked);
     case TC_MAV_CMD_REQUEST_MESSAGE:
         return request_message(request, asked);
     case TC_MAV_CMD_REQUEST_AUTOPILOT_CAPABILITIES:

@@ -62,5 +62,6 @@ static void autopilot_version(const tc_request *to) {
 const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(HEARTBEAT, 1000, 400, heartbeat),
     REPORT(TERCEL_STATUS, 1000, 400, tercel_status),
+    REPORT(TERCEL_HARDWARE, 0, 2000, tc_hardware_report),
     REPORT(AUTOPILOT_VERSION, 0, 1000, autopilot_version),
 };

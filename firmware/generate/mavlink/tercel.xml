@@ -9,6 +9,13 @@
         <param index="2" label="Options" enum="TERCEL_HIL_OPTION">A sum of options.</param>
         <param index="3" label="Layout">For the lockstep and free modes, the sender's TERCEL_RECORD_LAYOUT.</param>
       </entry>
+      <entry value="24210" name="MAV_CMD_TERCEL_TEST_MOTOR">
+        <description>Turn one motor slowly. The firmware ends the test by itself. Denied while armed, in HIL, with the safety switch on or with a hardware fault.</description>
+        <param index="1" label="Motor">The rotor's number in the airframe, from 1. 0 ends a test.</param>
+        <param index="2" label="Throttle" units="%">At most 20.</param>
+        <param index="3" label="Time" units="s">At most 2.</param>
+        <param index="4" label="Propellers off">Must be 1, to confirm that they are.</param>
+      </entry>
     </enum>
     <enum name="TERCEL_HIL">
       <entry value="0" name="TERCEL_HIL_OFF"><description>Real sensors and motors.</description></entry>
@@ -31,6 +38,25 @@
       <field type="uint32_t" name="overflows">Times that octets arrived faster than the link's budget could read them.</field>
       <field type="uint8_t" name="law">Id of the attitude law that is flying.</field>
       <field type="uint8_t" name="hil" enum="TERCEL_HIL">Where the sensors come from.</field>
+    </message>
+    <message id="24205" name="TERCEL_HARDWARE">
+      <description>What a Pixhawk's drivers see and send. Parts are, in order, the IMU, barometer, compass, GPS and IO coprocessor. Samples are the latest, in the body frame, before calibration, in the formats of TERCEL_INPUT.</description>
+      <field type="int32_t[3]" name="gyro">Body rates.</field>
+      <field type="int32_t[3]" name="accelerometer">Specific force.</field>
+      <field type="int32_t[3]" name="compass">Magnetic field.</field>
+      <field type="int32_t" name="pressure">Static pressure.</field>
+      <field type="int32_t" name="battery_voltage">Battery voltage.</field>
+      <field type="int32_t" name="battery_current">Battery current.</field>
+      <field type="uint16_t[5]" name="identity">Each part's id register; the barometer's PROM checksum; the IO's dialect.</field>
+      <field type="uint16_t[5]" name="errors">Each part's failed transfers and checks while it was working.</field>
+      <field type="uint16_t[16]" name="channels" units="us">RC channels; 0 for one that the receiver lacks.</field>
+      <field type="uint16_t[8]" name="widths" units="us">Pulse width for each motor; 0 for no pulses.</field>
+      <field type="uint8_t[5]" name="health">Each part: 0 starting, 1 working, 2 missing, 3 unknown chip.</field>
+      <field type="uint8_t" name="safety_on">1 while the safety switch holds the motors.</field>
+      <field type="uint8_t" name="receiver">0 none is heard, 1 on the IO's connectors, 2 CRSF.</field>
+      <field type="uint8_t" name="gps_fix" enum="GPS_FIX_TYPE">Kind of fix.</field>
+      <field type="uint8_t" name="gps_satellites">Satellites in use.</field>
+      <field type="char[50]" name="objection">Why the board would not arm; empty if it has no objection.</field>
     </message>
   </messages>
 </mavlink>
