@@ -11,7 +11,7 @@
 /* Since start-up. It wraps after 71 minutes, so compare only differences. */
 uint32_t tc_port_microseconds(void);
 
-/* ---- Pins. TC_PIN('F', 2) is PF2, and 0 is no pin. */
+/* ---- Pins. TC_PIN('F', 2) is PF2, and 0 is no pin, which these functions ignore. */
 typedef uint16_t tc_pin;
 #define TC_PIN(port, number) ((tc_pin)(0x100 | ((port) - 'A') << 4 | (number)))
 

@@ -4,12 +4,13 @@
 #include "boards/pixhawk/usb.h"
 #include "boards/stm32/life.h"
 #include "boards/stm32/telemetry.h"
+#include "drivers/hub.h"
 
 // Telemetry radios come set to the first rate, and companion computers expect the second.
 enum { TELEM1_BAUD = 57600, TELEM2_BAUD = 921600 };
 
 static tc_autopilot autopilot;
-static tc_flight_input sensors;
+static tc_hub hub;
 static telemetry telem1, telem2;
 static tc_channel *const usb = &autopilot.channels[2];
 
@@ -17,6 +18,7 @@ int main(void) {
     life_begin(&autopilot);
     storage_load(&autopilot);
     pwm_start();
+    tc_hub_init(&hub, &tc_board_wiring);
     usb_open();
     telemetry_open(&telem1, &board.telem1, TELEM1_BAUD, &autopilot.channels[0]);
     telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.channels[1]);
@@ -26,12 +28,15 @@ int main(void) {
         telemetry_receive(&telem1);
         telemetry_receive(&telem2);
         usb_receive(usb);
-        tc_autopilot_tick(&autopilot, &sensors);
+        tc_autopilot_tick(&autopilot, tc_hub_sense(&hub, &autopilot));
+        tc_hub_drive(&hub, &autopilot);
         tc_autopilot_poll(&autopilot);
         telemetry_send(&telem1);
         telemetry_send(&telem2);
         usb_send(usb);
-        storage_poll(&autopilot);
+        if (tc_hub_at_rest(&hub)) {
+            storage_poll(&autopilot);
+        }
         if (!storage_busy(&autopilot)) {
             life_reboot_if_asked(&autopilot);
         }

@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING
 
 from tercel.hil.emulator.peripheral import Gate
+from tercel.hil.emulator.stm32.adc import Adc, AdcH7
 from tercel.hil.emulator.stm32.dma import Dma, Multiplexer, Stream
 from tercel.hil.emulator.stm32.flash import FlashController, FlashControllerH7
 from tercel.hil.emulator.stm32.gpio import Gpio
 from tercel.hil.emulator.stm32.housekeeping import Backup, Watchdog, Words
+from tercel.hil.emulator.stm32.i2c import I2c
 from tercel.hil.emulator.stm32.otg import Otg
 from tercel.hil.emulator.stm32.rcc import ClockTree
 from tercel.hil.emulator.stm32.rcc_f import ClocksF, ClocksF7, PowerF
 from tercel.hil.emulator.stm32.rcc_h7 import ClocksH7, PowerH7
+from tercel.hil.emulator.stm32.spi import Spi, SpiF7, SpiH7
 from tercel.hil.emulator.stm32.timer import Timer
 from tercel.hil.emulator.stm32.uart import Uart, UartF7
 
@@ -71,6 +74,11 @@ def _add_ports_and_dma(chip: "Chip", gpio: int, gpio_bus: str, dma: int, dma_bit
 def _populate_f(chip: "Chip") -> ClockTree:
     seven = chip.family == "f7"
     _add_ports_and_dma(chip, 0x4002_0000, "AHB1", 0x4002_6000, 21)
+    for name, base, bit in (("SPI1", 0x4001_3000, 12), ("SPI4", 0x4001_3400, 13)):
+        chip.add((SpiF7 if seven else Spi)(chip, name, base, Gate("APB2", bit)))
+    if seven:
+        chip.add(I2c(chip, "I2C3", 0x4000_5C00, Gate("APB1", 23)))
+    chip.add(Adc(chip, "ADC1", 0x4001_2000, Gate("APB2", 8)))
     chip.add(Backup(chip, "RTC", 0x4000_2800, Gate("APB1", 10) if seven else None))
     chip.add(Watchdog(chip, "IWDG", 0x4000_3000))
     chip.add(Otg(chip, "OTG_FS", 0x5000_0000, Gate("AHB2", 7)))
@@ -81,6 +89,9 @@ def _populate_f(chip: "Chip") -> ClockTree:
 
 def _populate_h7(chip: "Chip") -> ClockTree:
     _add_ports_and_dma(chip, 0x5802_0000, "AHB4", 0x4002_0000, 0)
+    chip.add(SpiH7(chip, "SPI1", 0x4001_3000, Gate("APB2", 12)))
+    chip.add(I2c(chip, "I2C4", 0x5800_1C00, Gate("APB4", 7)))
+    chip.add(AdcH7(chip, "ADC1", 0x4002_2000, Gate("AHB1", 5)))
     chip.add(Multiplexer(chip, "DMAMUX1", 0x4002_0800))
     chip.add(Words(chip, "AXI_TARG7_FN_MOD_ISS_BM", 0x5100_8108, 0))
     chip.add(FlashControllerH7(chip, "FLASH", 0x5200_2000)).connect()

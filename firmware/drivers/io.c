@@ -1,0 +1,310 @@
+#include "drivers/io.h"
+
+enum { CONFIG = 0, STATUS = 1, RC = 4, SETUP = 50, WIDTHS = 54, FAILSAFE = 55, DISARMED = 109 };
+
+/* Registers of the set-up page. No other is ever written: 10 would enter the IO's bootloader. */
+enum {
+    ARMING = 1,
+    FAST_OUTPUTS = 2,
+    FAST_RATE = 4,
+    FORCE_SAFETY_OFF = 12,
+    FORCE_SAFETY_ON = 14, /* from PX4 1.14 it acknowledges a press instead */
+    PX4_5_SAFETY_OFF = 15,
+    PX4_5_GROUP_RATES = 19,
+    ARDUPILOT_RC_PROTOCOLS = 23,
+    ARDUPILOT_OUTPUTS = 27
+};
+
+enum {
+    MAY_ARM = 1 << 0,
+    ARMED = 1 << 1,
+    /* Protocol 4 sends no pulses until told to leave RC alone. That bit moved in PX4 1.10, and
+     * each release gives the other bit a meaning too, so both are set for a moment. */
+    PX4_4_READY = 3 << 6,
+    ARDUPILOT_IGNORE_SWITCH = 1 << 11,
+    MAGIC = 22027,
+    PX4_FLAGS = 2,
+    PX4_5_PRESSED = 1 << 14,
+    /* ArduPilot's status page has grown, and its safety flag has moved. */
+    ARDUPILOT_SAFETY = 16,
+    ARDUPILOT_OLD_SAFETY = 10,
+    ARDUPILOT_RC_REGISTERS = 19,
+    PATIENCE = 10
+};
+
+enum {
+    PX4_4 = TC_DIALECT_PX4_4,
+    PX4_5 = TC_DIALECT_PX4_5,
+    ARDUPILOT = TC_DIALECT_ARDUPILOT,
+    ALL = PX4_4 | PX4_5 | ARDUPILOT
+};
+
+/* Set-up runs through these in order. The widths come first, to replace any that a restart left. */
+enum {
+    IDENTIFY,
+    FIRST_WIDTHS,
+    CHECK_RC_PAGE,
+    FIND_SAFETY,
+    SET_FAILSAFE,
+    SET_DISARMED,
+    SET_READY,
+    SET_FAST_RATE,
+    SET_FAST_OUTPUTS,
+    SET_GROUP_RATES,
+    SET_RC_PROTOCOLS,
+    SET_OUTPUTS,
+    FORCE_SAFETY,
+    SHOW_SAFETY,
+    SET_ARMING,
+    FIRST_SAFETY,
+    SEND_WIDTHS,
+    READ_RC,
+    READ_SAFETY,
+    CHECK_ARMING,
+    SEND_ARMING,
+    ACKNOWLEDGE,
+    RELEASE
+};
+
+static const uint8_t dialects[SEND_WIDTHS] = {
+    [FIRST_WIDTHS] = ALL,
+    [CHECK_RC_PAGE] = ARDUPILOT,
+    [FIND_SAFETY] = ARDUPILOT,
+    [SET_FAILSAFE] = ALL,
+    [SET_DISARMED] = PX4_4 | PX4_5, /* which since 1.10 is what a lost FMU leaves */
+    [SET_READY] = PX4_4,
+    [SET_FAST_RATE] = PX4_4 | ARDUPILOT,
+    [SET_FAST_OUTPUTS] = PX4_4 | ARDUPILOT,
+    [SET_GROUP_RATES] = PX4_5,
+    [SET_RC_PROTOCOLS] = ARDUPILOT,
+    [SET_OUTPUTS] = ARDUPILOT,
+    [FORCE_SAFETY] = ALL,
+    [SHOW_SAFETY] = PX4_5,
+    [SET_ARMING] = ALL,
+    [FIRST_SAFETY] = ALL,
+};
+
+static void start_again(tc_io *io, uint8_t health, uint32_t pause_ms) {
+    io->part.health = health;
+    io->job = IDENTIFY;
+    io->safe = true;
+    io->pressed = false;
+    tc_part_pause(&io->part, pause_ms);
+}
+
+void tc_io_init(tc_io *io) {
+    *io = (tc_io){0};
+    tc_io_link_open();
+    start_again(io, TC_HEALTH_STARTING, 0);
+}
+
+static void set(tc_io *io, uint8_t address, uint16_t value) {
+    tc_io_link_write(&io->link, SETUP, address, &value, 1);
+}
+
+static uint16_t arming(const tc_io *io, bool live) {
+    if (!live) {
+        return MAY_ARM;
+    }
+    return MAY_ARM | ARMED | (io->part.identity == ARDUPILOT ? ARDUPILOT_IGNORE_SWITCH : 0);
+}
+
+/* ArduPilot takes its sixteen failsafe widths whole or not at all. */
+static void send_resting(tc_io *io, uint8_t page) {
+    uint16_t widths[16] = {0};
+    for (size_t i = 0; i < TC_IO_OUTPUTS; i++) {
+        widths[i] = io->given.resting[i];
+    }
+    tc_io_link_write(&io->link, page, 0, widths,
+                     io->part.identity == ARDUPILOT ? TC_COUNT(widths) : TC_IO_OUTPUTS);
+}
+
+static void send(tc_io *io, const tc_io_orders *orders) {
+    static const uint16_t rates[] = {TC_PORT_PWM_HERTZ, TC_PORT_PWM_HERTZ, TC_PORT_PWM_HERTZ};
+    static const uint16_t every_protocol[] = {1, 0};
+    const bool ardupilot = io->part.identity == ARDUPILOT;
+    /* An IO that restarts in flight must not wait for the switch. */
+    const bool released = orders->live || !orders->has_switch;
+    tc_io_link *link = &io->link;
+    switch (io->job) {
+    case IDENTIFY:
+        io->given = *orders;
+        tc_io_link_read(link, CONFIG, 0, 2);
+        break;
+    case CHECK_RC_PAGE:
+        tc_io_link_read(link, RC, ARDUPILOT_RC_REGISTERS, 1);
+        break;
+    case FIND_SAFETY:
+        tc_io_link_read(link, STATUS, ARDUPILOT_SAFETY, 1);
+        break;
+    case SET_FAILSAFE:
+    case SET_DISARMED:
+        send_resting(io, io->job == SET_FAILSAFE ? FAILSAFE : DISARMED);
+        break;
+    case SET_READY:
+        set(io, ARMING, PX4_4_READY);
+        break;
+    case SET_FAST_RATE:
+        set(io, FAST_RATE, TC_PORT_PWM_HERTZ);
+        break;
+    case SET_FAST_OUTPUTS:
+    case SET_OUTPUTS:
+        set(io, io->job == SET_OUTPUTS ? ARDUPILOT_OUTPUTS : FAST_OUTPUTS, 0xFF);
+        break;
+    case SET_GROUP_RATES:
+        tc_io_link_write(link, SETUP, PX4_5_GROUP_RATES, rates, TC_COUNT(rates));
+        break;
+    case SET_RC_PROTOCOLS:
+        tc_io_link_write(link, SETUP, ARDUPILOT_RC_PROTOCOLS, every_protocol, 2);
+        break;
+    case FORCE_SAFETY:
+    case ACKNOWLEDGE:
+        set(io, io->job == FORCE_SAFETY && released ? FORCE_SAFETY_OFF : FORCE_SAFETY_ON, MAGIC);
+        break;
+    case SHOW_SAFETY:
+    case RELEASE:
+        set(io, PX4_5_SAFETY_OFF, io->job == RELEASE || released);
+        break;
+    case SET_ARMING:
+    case SEND_ARMING:
+        io->given.live = orders->live;
+        set(io, ARMING, arming(io, orders->live));
+        break;
+    case FIRST_SAFETY:
+    case READ_SAFETY:
+        tc_io_link_read(link, STATUS, ardupilot ? io->safety_address : PX4_FLAGS, 1);
+        break;
+    case READ_RC:
+        tc_io_link_read(link, RC, 0, (ardupilot ? 2 : 6) + TC_RADIO_CHANNELS);
+        break;
+    case CHECK_ARMING:
+        tc_io_link_read(link, SETUP, ARMING, 1);
+        break;
+    default:
+        tc_io_link_write(link, WIDTHS, 0, orders->widths, TC_IO_OUTPUTS);
+        break;
+    }
+    io->waiting = true;
+}
+
+static uint16_t dialect(uint16_t protocol, uint16_t second) {
+    if (protocol == 4) {
+        return second == 10 ? ARDUPILOT : (second <= 2 ? PX4_4 : 0);
+    }
+    return protocol == 5 ? PX4_5 : 0;
+}
+
+static void take_rc(tc_io *io) {
+    const bool ardupilot = io->part.identity == ARDUPILOT;
+    const uint16_t first = tc_io_link_register(&io->link, 0);
+    const uint16_t count = ardupilot ? first & 0xFF : first;
+    /* The flags must say "good" and not "failsafe". */
+    const bool good =
+        ardupilot ? (first & 0x0300) == 0x0200 : (tc_io_link_register(&io->link, 1) & 0x12) == 0x10;
+    if (good && count > 0) {
+        for (size_t i = 0; i < TC_RADIO_CHANNELS; i++) {
+            io->radio.channels[i] =
+                i < count ? tc_io_link_register(&io->link, (ardupilot ? 2 : 6) + i) : 0;
+        }
+        io->radio.fresh = true;
+    }
+}
+
+static void take_safety(tc_io *io, uint16_t flags) {
+    const uint16_t kind = io->part.identity;
+    io->safe = (flags & (kind == ARDUPILOT ? 0xFF : 1 << (kind == PX4_4 ? 12 : 10))) == 0;
+    io->pressed = kind == PX4_5 && (flags & PX4_5_PRESSED) != 0;
+}
+
+/* False if the reply ends this set-up. */
+static bool take_reply(tc_io *io, bool refused) {
+    const uint16_t first = tc_io_link_register(&io->link, 0);
+    bool known = true;
+    switch (io->job) {
+    case IDENTIFY:
+        io->part.identity = refused ? 0 : dialect(first, tc_io_link_register(&io->link, 1));
+        known = io->part.identity != 0;
+        break;
+    case CHECK_RC_PAGE: /* it was longer, and laid out otherwise, in ArduPilot's first releases */
+        known = refused;
+        break;
+    case FIND_SAFETY:
+        io->safety_address = refused ? ARDUPILOT_OLD_SAFETY : ARDUPILOT_SAFETY;
+        break;
+    case FORCE_SAFETY: /* protocol 5 has the one register in PX4 1.13, and the other since */
+    case SHOW_SAFETY:
+        known = !refused || io->part.identity == PX4_5;
+        break;
+    default:
+        known = !refused;
+        break;
+    }
+    if (!known) {
+        start_again(io, TC_HEALTH_UNKNOWN, TC_RETRY_MS);
+        return false;
+    }
+    if (io->job == CHECK_ARMING && (first & MAY_ARM) == 0) {
+        io->part.errors++; /* the IO has restarted */
+        start_again(io, TC_HEALTH_STARTING, 0);
+        return false;
+    }
+    if (io->job == READ_RC) {
+        take_rc(io);
+    } else if (io->job == FIRST_SAFETY || io->job == READ_SAFETY) {
+        take_safety(io, first);
+    }
+    return true;
+}
+
+static uint8_t next_job(tc_io *io, const tc_io_orders *orders) {
+    static const uint8_t chores[] = {READ_RC, READ_SAFETY, READ_RC, CHECK_ARMING};
+    for (int job = io->job + 1; job < SEND_WIDTHS; job++) {
+        if ((dialects[job] & io->part.identity) != 0) {
+            return (uint8_t)job;
+        }
+    }
+    io->part.health = TC_HEALTH_WORKING;
+    if (io->job == ACKNOWLEDGE) {
+        io->pressed = false;
+        return RELEASE;
+    }
+    io->turn = (uint8_t)((io->turn + 1) % (5 * TC_COUNT(chores)));
+    if (io->turn % 5 != 0) {
+        return SEND_WIDTHS;
+    }
+    if (orders->live != io->given.live) {
+        return SEND_ARMING;
+    }
+    return io->pressed ? ACKNOWLEDGE : chores[io->turn / 5];
+}
+
+static bool is_set_up_for(const tc_io *io, const tc_io_orders *orders) {
+    bool same = io->given.has_switch == orders->has_switch;
+    for (size_t i = 0; i < TC_IO_OUTPUTS; i++) {
+        same &= io->given.resting[i] == orders->resting[i];
+    }
+    /* Without a switch, or in flight, nothing may leave the outputs held. */
+    return same && !(io->job == READ_SAFETY && io->safe && (orders->live || !orders->has_switch));
+}
+
+void tc_io_step(tc_io *io, const tc_io_orders *orders) {
+    if (io->waiting) {
+        const tc_io_outcome outcome = tc_io_link_poll(&io->link);
+        if (outcome == TC_IO_PENDING) {
+            return;
+        }
+        io->waiting = false;
+        if (tc_part_gives_up(&io->part, outcome != TC_IO_FAILED, PATIENCE)) {
+            start_again(io, TC_HEALTH_MISSING, orders->live ? 0 : TC_POWER_UP_MS);
+        } else if (outcome != TC_IO_FAILED && take_reply(io, outcome == TC_IO_REFUSED)) {
+            if (is_set_up_for(io, orders)) {
+                io->job = next_job(io, orders);
+            } else {
+                start_again(io, TC_HEALTH_STARTING, 0);
+            }
+        }
+    }
+    if (!tc_part_paused(&io->part)) {
+        send(io, orders);
+    }
+}

@@ -1,0 +1,60 @@
+#include "drivers/io_link.h"
+
+enum { BAUD = 1500000, HEADER = 4, COUNT = 0x3F, WRITE = 0x40, ERROR = 0x80, MOST_POLLS = 3 };
+
+static const uint8_t polynomial_07[16] = {0x00, 0x07, 0x0E, 0x09, 0x1C, 0x1B, 0x12, 0x15,
+                                          0x38, 0x3F, 0x36, 0x31, 0x24, 0x23, 0x2A, 0x2D};
+
+void tc_io_link_open(void) {
+    tc_port_uart_open(TC_UART_IO, BAUD);
+}
+
+/* A read is padded to its full count, which PX4's firmware needs and ArduPilot's accepts. */
+static void request(tc_io_link *link, uint8_t page, uint8_t offset, const uint16_t *values,
+                    uint8_t count) {
+    uint8_t frame[sizeof link->reply] = {values != NULL ? WRITE | count : count, 0, page, offset};
+    for (size_t i = 0; values != NULL && i < count; i++) {
+        frame[HEADER + 2 * i] = (uint8_t)values[i];
+        frame[HEADER + 2 * i + 1] = (uint8_t)(values[i] >> 8);
+    }
+    const size_t size = HEADER + 2 * (size_t)count;
+    frame[1] = tc_crc8(polynomial_07, frame, size);
+
+    /* Whatever has arrived by now answers something else. */
+    (void)tc_port_uart_read(TC_UART_IO, link->reply, sizeof link->reply);
+    link->page = page;
+    link->offset = offset;
+    link->expected = values != NULL ? 0 : count;
+    link->polls = link->received = 0;
+    (void)tc_port_uart_write(TC_UART_IO, frame, size);
+}
+
+void tc_io_link_read(tc_io_link *link, uint8_t page, uint8_t offset, uint8_t count) {
+    request(link, page, offset, NULL, count);
+}
+
+void tc_io_link_write(tc_io_link *link, uint8_t page, uint8_t offset, const uint16_t *values,
+                      uint8_t count) {
+    request(link, page, offset, values, count);
+}
+
+tc_io_outcome tc_io_link_poll(tc_io_link *link) {
+    uint8_t *reply = link->reply;
+    link->received += (uint8_t)tc_port_uart_read(TC_UART_IO, reply + link->received,
+                                                 sizeof link->reply - link->received);
+    const size_t size = HEADER + 2 * (size_t)(reply[0] & COUNT);
+    if (link->received < size) {
+        return ++link->polls < MOST_POLLS ? TC_IO_PENDING : TC_IO_FAILED;
+    }
+    const uint8_t crc = reply[1];
+    reply[1] = 0;
+    if (crc != tc_crc8(polynomial_07, reply, size)) {
+        return TC_IO_FAILED;
+    }
+    if (reply[0] == ERROR) {
+        return TC_IO_REFUSED;
+    }
+    /* ArduPilot's answer to a write does not name the page. */
+    const bool ours = link->expected == 0 || (reply[2] == link->page && reply[3] == link->offset);
+    return reply[0] == link->expected && ours ? TC_IO_DONE : TC_IO_FAILED;
+}

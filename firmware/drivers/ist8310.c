@@ -1,0 +1,72 @@
+/* iSentek's IST8310 compass. It measures once for each request; called every 5 ms, at 50 Hz. */
+#include "drivers/sensor.h"
+
+enum {
+    WAI = 0x00,
+    STAT1 = 0x02,
+    CNTL1 = 0x0A,
+    CNTL2 = 0x0B,
+    AVGCNTL = 0x41,
+    PDCNTL = 0x42,
+    SOFT_RESET = 0x01,
+    SINGLE_MEASUREMENT = 0x01,
+    DATA_READY = 0x01,
+    FIRST_ADDRESS = 0x0C,
+    PHASES = 4,
+    COUNT = 314573,    /* 0.3 uT, Q20 */
+    MOST_COUNTS = 6826 /* 2048 uT, the most that Q20 holds */
+};
+
+static const tc_setting settings[] = {
+    {CNTL2, SOFT_RESET, 0, 50},
+    {AVGCNTL, 0x24, 0x3F, 0}, /* the mean of 16, which takes 6 ms */
+    {PDCNTL, 0xC0, 0xC0, 0},  /* normal pulse length */
+};
+
+static bool in_range(const uint8_t counts[6]) {
+    for (int i = 0; i < 6; i += 2) {
+        const int16_t count = (int16_t)tc_little_16(counts + i);
+        if (count > MOST_COUNTS || count < -MOST_COUNTS) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool sample(tc_sensor *sensor, tc_flight_input *input) {
+    const tc_device *device = &sensor->mounting->device;
+    const unsigned phase = sensor->phase++ % PHASES;
+    if (phase == 0) {
+        return tc_device_write(device, 0, CNTL1, SINGLE_MEASUREMENT);
+    }
+    if (phase != 2) {
+        return true;
+    }
+    uint8_t data[7]; /* status, field */
+    if (!tc_device_read(device, 0, STAT1, data, sizeof data)) {
+        return false;
+    }
+    if ((data[0] & DATA_READY) != 0 && in_range(data + 1)) {
+        tc_sensor_to_body(sensor, data + 1, false, COUNT, input->compass);
+        input->fresh |= TC_FRESH_COMPASS;
+    }
+    return true;
+}
+
+/* The chip sometimes powers up with a wrong id, or at another of its four addresses, until reset.
+ */
+static void rouse(tc_sensor *sensor) {
+    tc_device elsewhere = sensor->mounting->device;
+    elsewhere.address = (uint8_t)(FIRST_ADDRESS + sensor->phase++ % 4);
+    (void)tc_device_write(&elsewhere, 0, CNTL2, SOFT_RESET);
+}
+
+const tc_chip tc_ist8310 = {
+    .id_address = WAI,
+    .ids = {0x10, 0xA3}, /* the second is the IST8310J */
+    .settings = settings,
+    .setting_count = TC_COUNT(settings),
+    .reset_count = 1,
+    .sample = sample,
+    .rouse = rouse,
+};

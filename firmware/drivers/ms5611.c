@@ -1,0 +1,157 @@
+#include "drivers/ms5611.h"
+
+enum {
+    ADC_READ = 0x00,
+    RESET = 0x1E,
+    /* Oversampling 1024. More would warm the chip, and with it the reading. */
+    CONVERT_PRESSURE = 0x44,
+    CONVERT_TEMPERATURE = 0x54,
+    PROM_READ = 0xA0,
+    CONVERSION_MS = 3,
+    RESET_MS = 4,
+    PATIENCE = 5,
+    HERTZ = 8000000,
+    HIGHEST_PA = 120000,
+    /* The MS5607 of some clones answers alike, but reads as half the pressure. */
+    LOWEST_FIRST_PA = 54000
+};
+
+void tc_ms5611_init(tc_ms5611 *barometer, const tc_device *device) {
+    *barometer = (tc_ms5611){.device = device};
+    tc_part_pause(&barometer->part, TC_POWER_UP_MS);
+}
+
+static void start_again(tc_ms5611 *barometer, uint8_t health) {
+    barometer->part.health = health;
+    barometer->stage = TC_MS5611_RESET;
+    tc_part_pause(&barometer->part, TC_RETRY_MS);
+}
+
+/* Application note AN520. The last octet holds the checksum and counts as 0. */
+static uint8_t crc4(const uint8_t prom[16]) {
+    uint16_t remainder = 0;
+    for (int i = 0; i < 16; i++) {
+        remainder ^= i < 15 ? prom[i] : 0;
+        for (int bit = 0; bit < 8; bit++) {
+            remainder = (uint16_t)(remainder << 1 ^ ((remainder & 0x8000) != 0 ? 0x3000 : 0));
+        }
+    }
+    return (uint8_t)(remainder >> 12);
+}
+
+/* (temperature - limit)^2 below the limit, and 0 above it. Both are in 0.01 C. The temperature is
+ * Q8, because in whole steps it would make the pressure jump by up to 4 Pa in the cold. */
+static int64_t chill(int64_t temperature, int64_t limit) {
+    const int64_t excess = temperature - limit * 256;
+    return excess < 0 ? excess * excess >> 16 : 0;
+}
+
+/* The datasheet's compensation, with its second-order terms. Pa, Q12. */
+static int64_t compensate(const uint8_t prom[16], uint32_t d1, uint32_t d2) {
+    int64_t c[7];
+    for (size_t i = 1; i < 7; i++) {
+        c[i] = tc_big_16(prom + 2 * i);
+    }
+    const int64_t dt = (int64_t)d2 - c[5] * 256;
+    const int64_t temperature = 2000 * 256 + (dt * c[6] >> 15);
+    const int64_t cool = chill(temperature, 2000), cold = chill(temperature, -1500);
+    const int64_t offset = c[2] * 65536 + (c[4] * dt >> 7) - 5 * cool / 2 - 7 * cold;
+    const int64_t sensitivity = c[1] * 32768 + (c[3] * dt >> 8) - 5 * cool / 4 - 11 * cold / 2;
+    return ((d1 * sensitivity >> 21) - offset) >> 3;
+}
+
+static void reset(tc_ms5611 *barometer) {
+    if (!tc_device_read(barometer->device, HERTZ, RESET, NULL, 0)) {
+        start_again(barometer, TC_HEALTH_MISSING);
+        return;
+    }
+    barometer->words = 0;
+    barometer->temperature = 0;
+    barometer->stage = TC_MS5611_PROM;
+    tc_part_pause(&barometer->part, RESET_MS);
+}
+
+static void read_prom(tc_ms5611 *barometer) {
+    const uint8_t at = (uint8_t)(2 * barometer->words++);
+    const bool answered =
+        tc_device_read(barometer->device, HERTZ, PROM_READ + at, barometer->prom + at, 2);
+    if (answered && barometer->words < 8) {
+        return;
+    }
+    if (!answered || tc_device_is_silent(barometer->prom, sizeof barometer->prom)) {
+        start_again(barometer, TC_HEALTH_MISSING);
+    } else if (crc4(barometer->prom) != (barometer->prom[15] & 0x0F)) {
+        start_again(barometer, TC_HEALTH_UNKNOWN);
+    } else {
+        barometer->part.identity = barometer->prom[15] & 0x0F;
+        barometer->stage = TC_MS5611_CONVERT;
+    }
+}
+
+/* A failure can spoil the conversion after it, so the temperature is measured afresh. */
+static void fail(tc_ms5611 *barometer) {
+    barometer->temperature = 0;
+    if (tc_part_gives_up(&barometer->part, false, PATIENCE)) {
+        start_again(barometer, TC_HEALTH_MISSING);
+    }
+}
+
+static void convert(tc_ms5611 *barometer) {
+    const uint8_t command = barometer->temperature != 0 ? CONVERT_PRESSURE : CONVERT_TEMPERATURE;
+    if (!tc_device_read(barometer->device, HERTZ, command, NULL, 0)) {
+        fail(barometer);
+        return;
+    }
+    barometer->stage = TC_MS5611_READ;
+    tc_part_pause(&barometer->part, CONVERSION_MS);
+}
+
+static void report(tc_ms5611 *barometer, int64_t pressure, tc_flight_input *input) {
+    if (pressure <= 0 || pressure >> 12 > HIGHEST_PA) {
+        fail(barometer);
+    } else if (barometer->part.health != TC_HEALTH_WORKING && pressure >> 12 < LOWEST_FIRST_PA) {
+        start_again(barometer, TC_HEALTH_UNKNOWN);
+    } else {
+        barometer->part.health = TC_HEALTH_WORKING;
+        barometer->part.failures = 0;
+        barometer->temperature = 0;
+        input->pressure = (int32_t)pressure;
+        input->fresh |= TC_FRESH_BAROMETER;
+    }
+}
+
+static void read_result(tc_ms5611 *barometer, tc_flight_input *input) {
+    uint8_t data[3];
+    barometer->stage = TC_MS5611_CONVERT;
+    if (!tc_device_read(barometer->device, HERTZ, ADC_READ, data, sizeof data) ||
+        tc_device_is_silent(data, sizeof data)) {
+        fail(barometer);
+        return;
+    }
+    const uint32_t result = (uint32_t)data[0] << 16 | tc_big_16(data + 1);
+    if (barometer->temperature == 0) {
+        barometer->temperature = result;
+    } else {
+        report(barometer, compensate(barometer->prom, result, barometer->temperature), input);
+    }
+}
+
+void tc_ms5611_step(tc_ms5611 *barometer, tc_flight_input *input) {
+    if (tc_part_paused(&barometer->part)) {
+        return;
+    }
+    switch (barometer->stage) {
+    case TC_MS5611_RESET:
+        reset(barometer);
+        break;
+    case TC_MS5611_PROM:
+        read_prom(barometer);
+        break;
+    case TC_MS5611_CONVERT:
+        convert(barometer);
+        break;
+    case TC_MS5611_READ:
+        read_result(barometer, input);
+        break;
+    }
+}

@@ -1,0 +1,45 @@
+/* What every driver shares: a health, a count of errors and a pause. */
+#ifndef TC_DRIVERS_PART_H
+#define TC_DRIVERS_PART_H
+
+#include "drivers/octets.h"
+#include "drivers/port.h"
+#include "tables/records.h"
+
+typedef struct {
+    uint8_t health;   /* TC_HEALTH_* */
+    uint8_t failures; /* in a row */
+    uint16_t identity;
+    uint16_t errors;           /* while it was working */
+    uint32_t paused_at, pause; /* us */
+} tc_part;
+
+/* For the rails to rise, and before another look for a part that is not there. */
+enum { TC_POWER_UP_MS = 100, TC_RETRY_MS = 250 };
+
+static inline void tc_part_pause(tc_part *part, uint32_t milliseconds) {
+    part->paused_at = tc_port_microseconds();
+    part->pause = milliseconds * 1000;
+}
+
+static inline bool tc_part_paused(tc_part *part) {
+    if (part->pause != 0 && tc_port_microseconds() - part->paused_at >= part->pause) {
+        part->pause = 0;
+    }
+    return part->pause != 0;
+}
+
+/* Counts one outcome. True when it is failure number `patience` in a row. */
+static inline bool tc_part_gives_up(tc_part *part, bool succeeded, uint8_t patience) {
+    if (!succeeded && part->health == TC_HEALTH_WORKING) {
+        part->errors++;
+    }
+    part->failures = succeeded ? 0 : (uint8_t)(part->failures + 1);
+    if (part->failures < patience) {
+        return false;
+    }
+    part->failures = 0;
+    return true;
+}
+
+#endif

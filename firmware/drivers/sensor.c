@@ -1,0 +1,139 @@
+#include "drivers/sensor.h"
+
+enum {
+    CHECK_MS = 20,
+    SAMPLE_PATIENCE = 5,
+    CHECK_PATIENCE = 2,         /* one garbled read must not cost the sensor */
+    GYRO_COUNT = 35709,         /* 1 / 16.4 deg/s, in rad/s, Q25 */
+    ACCELEROMETER_COUNT = 20084 /* 1 / 2048 g, in m/s^2, Q22 */
+};
+
+void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting) {
+    *sensor = (tc_sensor){.mounting = mounting};
+    tc_part_pause(&sensor->part, TC_POWER_UP_MS);
+}
+
+static bool read_register(const tc_sensor *sensor, uint8_t address, uint8_t *value) {
+    const tc_chip *chip = sensor->mounting->chip;
+    return tc_device_read(&sensor->mounting->device, chip->hertz, address | chip->read_flag, value,
+                          1);
+}
+
+static void enter(tc_sensor *sensor, tc_sensor_stage stage, uint8_t setting) {
+    sensor->stage = stage;
+    sensor->setting = setting;
+    sensor->mismatches = 0;
+}
+
+/* A chip that worked a moment ago is set up again at once, without its slow reset. */
+static void lose(tc_sensor *sensor) {
+    if (sensor->part.health == TC_HEALTH_WORKING) {
+        sensor->part.health = TC_HEALTH_STARTING;
+        enter(sensor, TC_SENSOR_WRITE, sensor->mounting->chip->reset_count);
+    } else {
+        sensor->part.health = TC_HEALTH_MISSING;
+        enter(sensor, TC_SENSOR_IDENTIFY, 0);
+        tc_part_pause(&sensor->part, TC_RETRY_MS);
+    }
+}
+
+static void identify(tc_sensor *sensor) {
+    const tc_chip *chip = sensor->mounting->chip;
+    uint8_t id = 0;
+    const bool answered =
+        read_register(sensor, chip->id_address, &id) && !tc_device_is_silent(&id, 1);
+    sensor->part.identity = answered ? id : 0;
+    if (answered && (id == chip->ids[0] || id == chip->ids[1])) {
+        enter(sensor, TC_SENSOR_WRITE, 0);
+        return;
+    }
+    sensor->part.health = answered ? TC_HEALTH_UNKNOWN : TC_HEALTH_MISSING;
+    enter(sensor, chip->rouse != NULL ? TC_SENSOR_ROUSE : TC_SENSOR_IDENTIFY, 0);
+    tc_part_pause(&sensor->part, TC_RETRY_MS);
+}
+
+static void write_setting(tc_sensor *sensor) {
+    const tc_chip *chip = sensor->mounting->chip;
+    const tc_setting *setting = &chip->settings[sensor->setting];
+    if (!tc_device_write(&sensor->mounting->device, chip->hertz, setting->address,
+                         setting->value)) {
+        lose(sensor);
+        return;
+    }
+    tc_part_pause(&sensor->part, setting->pause_ms);
+    if (++sensor->setting == chip->setting_count) {
+        enter(sensor, TC_SENSOR_VERIFY, 0);
+    }
+}
+
+static void check_setting(tc_sensor *sensor) {
+    const tc_chip *chip = sensor->mounting->chip;
+    while (sensor->setting < chip->setting_count && chip->settings[sensor->setting].checked == 0) {
+        sensor->setting++;
+    }
+    if (sensor->setting == chip->setting_count) {
+        sensor->part.health = TC_HEALTH_WORKING;
+        sensor->has_worked = true;
+        enter(sensor, TC_SENSOR_RUN, 0);
+        return;
+    }
+    const tc_setting *setting = &chip->settings[sensor->setting];
+    uint8_t value = 0;
+    if (read_register(sensor, setting->address, &value) &&
+        ((value ^ setting->value) & setting->checked) == 0) {
+        enter(sensor, sensor->stage, (uint8_t)(sensor->setting + 1));
+        tc_part_pause(&sensor->part, sensor->stage == TC_SENSOR_RUN ? CHECK_MS : 0);
+    } else if (++sensor->mismatches == CHECK_PATIENCE) {
+        sensor->part.errors += sensor->stage == TC_SENSOR_RUN;
+        lose(sensor);
+    }
+}
+
+void tc_sensor_tend(tc_sensor *sensor) {
+    if (tc_part_paused(&sensor->part)) {
+        return;
+    }
+    switch (sensor->stage) {
+    case TC_SENSOR_IDENTIFY:
+        identify(sensor);
+        break;
+    case TC_SENSOR_ROUSE:
+        sensor->mounting->chip->rouse(sensor);
+        enter(sensor, TC_SENSOR_IDENTIFY, 0);
+        tc_part_pause(&sensor->part, TC_POWER_UP_MS);
+        break;
+    case TC_SENSOR_WRITE:
+        write_setting(sensor);
+        break;
+    case TC_SENSOR_VERIFY:
+    case TC_SENSOR_RUN:
+        check_setting(sensor);
+        break;
+    }
+}
+
+void tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input) {
+    if (sensor->stage == TC_SENSOR_RUN &&
+        tc_part_gives_up(&sensor->part, sensor->mounting->chip->sample(sensor, input),
+                         SAMPLE_PATIENCE)) {
+        sensor->part.pause = 0;
+        lose(sensor);
+    }
+}
+
+void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,
+                       int32_t scale, int32_t body[3]) {
+    for (int i = 0; i < 3; i++) {
+        const int8_t axis = sensor->mounting->axes[i];
+        const uint8_t *at = octets + 2 * ((axis < 0 ? -axis : axis) - TC_X);
+        const int16_t count = (int16_t)(big_endian ? tc_big_16(at) : tc_little_16(at));
+        body[i] = count * (axis < 0 ? -scale : scale);
+    }
+}
+
+void tc_sensor_report_motion(const tc_sensor *sensor, const uint8_t accelerometer[6],
+                             const uint8_t gyro[6], tc_flight_input *input) {
+    tc_sensor_to_body(sensor, accelerometer, true, ACCELEROMETER_COUNT, input->accelerometer);
+    tc_sensor_to_body(sensor, gyro, true, GYRO_COUNT, input->gyro);
+    input->fresh |= TC_FRESH_IMU;
+}

@@ -1,0 +1,72 @@
+/* Three-axis sensors that are set up through registers. A chip is a table and one function; this
+ * module identifies it, sets it up, keeps checking that set-up, and starts again when it is lost.
+ * No call makes more than one transfer. */
+#ifndef TC_DRIVERS_SENSOR_H
+#define TC_DRIVERS_SENSOR_H
+
+#include "drivers/device.h"
+#include "drivers/part.h"
+
+typedef struct {
+    uint8_t address, value;
+    uint8_t checked;  /* the bits that must read back as written */
+    uint8_t pause_ms; /* after the write */
+} tc_setting;
+
+typedef struct tc_sensor tc_sensor;
+
+typedef struct {
+    uint8_t id_address, ids[2];
+    uint8_t read_flag; /* added to an address to read it */
+    uint32_t hertz;    /* for set-up over SPI */
+    const tc_setting *settings;
+    uint8_t setting_count;
+    uint8_t reset_count; /* leading settings that reset the chip; a repair skips them */
+    /* Adds a sample to `input`, if there is a new one. False if the chip failed to answer. */
+    bool (*sample)(tc_sensor *sensor, tc_flight_input *input);
+    /* Or NULL. Called between attempts to identify the chip. */
+    void (*rouse)(tc_sensor *sensor);
+} tc_chip;
+
+/* For body forward, right and down: the chip's axis, as in {TC_Y, -TC_X, TC_Z}. */
+enum { TC_X = 1, TC_Y, TC_Z };
+
+typedef struct {
+    const tc_chip *chip;
+    tc_device device;
+    int8_t axes[3];
+} tc_mounting;
+
+typedef enum {
+    TC_SENSOR_IDENTIFY,
+    TC_SENSOR_ROUSE,
+    TC_SENSOR_WRITE,
+    TC_SENSOR_VERIFY,
+    TC_SENSOR_RUN
+} tc_sensor_stage;
+
+struct tc_sensor {
+    const tc_mounting *mounting;
+    tc_part part;
+    tc_sensor_stage stage;
+    uint8_t setting;    /* the next to write or check */
+    uint8_t mismatches; /* of that setting */
+    uint8_t phase;      /* the chip's own */
+    bool has_worked;
+};
+
+extern const tc_chip tc_mpu6000, tc_icm20689, tc_icm42688p, tc_ist8310, tc_lsm303d;
+
+void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting);
+void tc_sensor_tend(tc_sensor *sensor);
+void tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input);
+
+/* For chips: three 16-bit counts along the chip's axes, times `scale`, into the body frame. */
+void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,
+                       int32_t scale, int32_t body[3]);
+
+/* For IMUs: big-endian counts at +-16 g and +-2000 deg/s. */
+void tc_sensor_report_motion(const tc_sensor *sensor, const uint8_t accelerometer[6],
+                             const uint8_t gyro[6], tc_flight_input *input);
+
+#endif

@@ -1,0 +1,206 @@
+#include "drivers/ublox.h"
+
+enum {
+    SYNC_1 = 0xB5,
+    SYNC_2 = 0x62,
+    HEADER = 6, /* two of sync, class, id, two of length */
+    NAV = 0x01,
+    PVT = 0x07,
+    PVT_LEAST = 84, /* from a u-blox 7 */
+    ACK = 0x05,
+    CFG = 0x06,
+    CFG_PRT = 0x00,
+    CFG_MSG = 0x01,
+    CFG_RATE = 0x08,
+    CFG_NAV5 = 0x24,
+    CFG_VALSET = 0x8A,
+    BAUD = 115200,
+    PERIOD_MS = 200,
+    AIRBORNE_4G = 8,
+    ANSWER_MS = 1100, /* a receiver answers within a second */
+    SILENCE_MS = 1500,
+    OCTETS_PER_STEP = 24 /* twice what the line can bring */
+};
+
+#define U16(x) (uint8_t)(x), (uint8_t)((x) >> 8)
+#define U32(x) U16(x), U16((x) >> 16)
+#define VALSET_TO_RAM 0, 1, 0, 0
+
+/* Up to the M8, each setting has its own message. From the M10 on there are only keys. */
+static const uint8_t old_port[20] = {1, 0, U16(0), U32(0x08D0), U32(BAUD), U16(1), U16(1)};
+static const uint8_t old_rate[] = {U16(PERIOD_MS), U16(1), U16(0)};
+static const uint8_t old_model[36] = {U16(1), AIRBORNE_4G};
+static const uint8_t old_output[] = {NAV, PVT, 1};
+static const uint8_t new_port[] = {VALSET_TO_RAM, U32(0x40520001), U32(BAUD)};
+// clang-format off
+static const uint8_t new_settings[] = {
+    VALSET_TO_RAM,
+    U32(0x10740001), 1,              /* UBX out of UART1 */
+    U32(0x10740002), 0,              /* and no NMEA */
+    U32(0x30210001), U16(PERIOD_MS), /* a measurement this often */
+    U32(0x30210002), U16(1),         /* and a solution for each */
+    U32(0x20110021), AIRBORNE_4G,
+    U32(0x20910007), 1,              /* NAV-PVT for each solution */
+};
+// clang-format on
+
+static const uint32_t bauds[] = {38400, 9600, 57600, 230400, 460800, 921600, BAUD};
+
+/* The steps before these tell the receiver, at each of `bauds`, to move to BAUD. */
+enum { NEW_SETTINGS = TC_COUNT(bauds), OLD_RATE, OLD_MODEL, OLD_OUTPUT, LISTEN, SILENT };
+
+static uint16_t checksum(const uint8_t *frame, size_t length) {
+    uint8_t a = 0, b = 0;
+    for (size_t i = 2; i < HEADER + length; i++) {
+        a += frame[i];
+        b += a;
+    }
+    return (uint16_t)(b << 8 | a);
+}
+
+static size_t pack(uint8_t *frame, uint8_t id, const uint8_t *payload, size_t length) {
+    const uint8_t header[] = {SYNC_1, SYNC_2, CFG, id, U16(length)};
+    for (size_t i = 0; i < HEADER + length; i++) {
+        frame[i] = i < HEADER ? header[i] : payload[i - HEADER];
+    }
+    const uint16_t sum = checksum(frame, length);
+    frame[HEADER + length] = (uint8_t)sum;
+    frame[HEADER + length + 1] = (uint8_t)(sum >> 8);
+    return HEADER + length + 2;
+}
+
+static void ask_for_baud(tc_ublox *gps, uint32_t present) {
+    uint8_t frames[64];
+    size_t count = pack(frames, CFG_PRT, old_port, sizeof old_port);
+    count += pack(frames + count, CFG_VALSET, new_port, sizeof new_port);
+    tc_port_uart_open(TC_UART_GPS, present);
+    (void)tc_port_uart_write(TC_UART_GPS, frames, count);
+    /* The last pause also lets answers to these pass, before any answer counts. */
+    tc_part_pause(&gps->part, present == BAUD ? 150 : 10 + (uint32_t)count * 10000 / present);
+}
+
+static void ask(tc_ublox *gps, uint8_t id, const uint8_t *payload, size_t length) {
+    uint8_t frame[64];
+    (void)tc_port_uart_write(TC_UART_GPS, frame, pack(frame, id, payload, length));
+    gps->awaited = id;
+    tc_part_pause(&gps->part, ANSWER_MS);
+}
+
+static void start_again(tc_ublox *gps, uint8_t health) {
+    gps->part.errors += gps->part.health == TC_HEALTH_WORKING;
+    gps->part.health = health;
+    gps->step = gps->awaited = gps->received = 0;
+    gps->part.pause = 0;
+}
+
+static void take_step(tc_ublox *gps) {
+    const uint8_t step = gps->step++;
+    if (gps->awaited != 0 || step == SILENT) {
+        start_again(gps, TC_HEALTH_MISSING);
+    } else if (step < NEW_SETTINGS) {
+        ask_for_baud(gps, bauds[step]);
+    } else if (step == NEW_SETTINGS) {
+        ask(gps, CFG_VALSET, new_settings, sizeof new_settings);
+    } else if (step == OLD_RATE) {
+        ask(gps, CFG_RATE, old_rate, sizeof old_rate);
+    } else if (step == OLD_MODEL) {
+        ask(gps, CFG_NAV5, old_model, sizeof old_model);
+    } else if (step == OLD_OUTPUT) {
+        ask(gps, CFG_MSG, old_output, sizeof old_output);
+    } else {
+        tc_part_pause(&gps->part, SILENCE_MS);
+    }
+}
+
+static void take_answer(tc_ublox *gps, bool accepted) {
+    const bool by_keys = gps->awaited == CFG_VALSET;
+    gps->awaited = 0;
+    gps->part.pause = 0;
+    if (by_keys && accepted) {
+        gps->step = LISTEN;
+    } else if (!by_keys && !accepted) {
+        start_again(gps, TC_HEALTH_MISSING);
+    }
+}
+
+/* MAVLink's GPS_FIX_TYPE. */
+static int32_t fix_type(uint8_t type, uint8_t flags) {
+    if ((flags & 0x01) == 0 || type < 2 || type > 4) {
+        return 1;
+    }
+    if (type == 2) {
+        return 2;
+    }
+    const int carrier = flags >> 6; /* 1 floating, 2 fixed */
+    if (carrier == 1 || carrier == 2) {
+        return 4 + carrier;
+    }
+    return (flags & 0x02) != 0 ? 4 : 3;
+}
+
+static int32_t accuracy(const uint8_t *at) {
+    const uint32_t value = tc_little_32(at);
+    return value > INT32_MAX ? INT32_MAX : (int32_t)value;
+}
+
+static void report(const uint8_t *pvt, tc_flight_input *input) {
+    input->gps_fix = fix_type(pvt[20], pvt[21]);
+    input->gps_satellites = pvt[23];
+    input->gps_coordinates[0] = (int32_t)tc_little_32(pvt + 28);
+    input->gps_coordinates[1] = (int32_t)tc_little_32(pvt + 24);
+    input->gps_altitude = (int32_t)tc_little_32(pvt + 36);
+    for (size_t i = 0; i < 3; i++) {
+        input->gps_velocity[i] = (int32_t)tc_little_32(pvt + 48 + 4 * i);
+    }
+    input->gps_accuracy[0] = accuracy(pvt + 40);
+    input->gps_accuracy[1] = accuracy(pvt + 44);
+    input->gps_accuracy[2] = accuracy(pvt + 68);
+    input->fresh |= TC_FRESH_GPS;
+}
+
+static void take_frame(tc_ublox *gps, size_t length, tc_flight_input *input) {
+    const uint8_t class = gps->frame[2], id = gps->frame[3], *payload = gps->frame + HEADER;
+    if (checksum(gps->frame, length) != tc_little_16(payload + length)) {
+        gps->part.errors += gps->part.health == TC_HEALTH_WORKING;
+    } else if (class == NAV && id == PVT && length >= PVT_LEAST && gps->step == SILENT) {
+        report(payload, input);
+        gps->part.health = TC_HEALTH_WORKING;
+        tc_part_pause(&gps->part, SILENCE_MS);
+    } else if (class == ACK && length == 2 && gps->awaited != 0 && payload[0] == CFG &&
+               payload[1] == gps->awaited) {
+        take_answer(gps, id == 1);
+    }
+}
+
+static void take_octet(tc_ublox *gps, uint8_t octet, tc_flight_input *input) {
+    gps->frame[gps->received++] = octet;
+    if (gps->received <= 2 && octet != (gps->received == 1 ? SYNC_1 : SYNC_2)) {
+        gps->frame[0] = octet;
+        gps->received = octet == SYNC_1;
+    } else if (gps->received >= HEADER) {
+        const size_t length = tc_little_16(gps->frame + 4);
+        if (HEADER + length + 2 > sizeof gps->frame) {
+            gps->received = 0;
+        } else if (gps->received == HEADER + length + 2) {
+            gps->received = 0;
+            take_frame(gps, length, input);
+        }
+    }
+}
+
+void tc_ublox_init(tc_ublox *gps) {
+    *gps = (tc_ublox){0};
+    tc_port_uart_open(TC_UART_GPS, BAUD);
+    tc_part_pause(&gps->part, TC_POWER_UP_MS);
+}
+
+void tc_ublox_step(tc_ublox *gps, tc_flight_input *input) {
+    uint8_t octets[OCTETS_PER_STEP];
+    const size_t count = tc_port_uart_read(TC_UART_GPS, octets, sizeof octets);
+    for (size_t i = 0; i < count; i++) {
+        take_octet(gps, octets[i], input);
+    }
+    if (!tc_part_paused(&gps->part)) {
+        take_step(gps);
+    }
+}

@@ -1,0 +1,21 @@
+/* A u-blox 7, M8, M9, M10 or F9 receiver, from any usual baud rate to NAV-PVT at 5 Hz and 115200
+ * baud. Settings go to its RAM alone, so a power cycle restores the owner's. */
+#ifndef TC_DRIVERS_UBLOX_H
+#define TC_DRIVERS_UBLOX_H
+
+#include "drivers/part.h"
+
+typedef struct {
+    tc_part part;
+    uint8_t step;       /* of the set-up */
+    uint8_t awaited;    /* id of the CFG message that was sent last */
+    uint8_t received;   /* octets in `frame` */
+    uint8_t frame[100]; /* NAV-PVT is the longest that matters */
+} tc_ublox;
+
+void tc_ublox_init(tc_ublox *gps);
+
+/* Call every millisecond. */
+void tc_ublox_step(tc_ublox *gps, tc_flight_input *input);
+
+#endif

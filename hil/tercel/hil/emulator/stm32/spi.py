@@ -1,0 +1,187 @@
+"""SPI as a polled master with 8-bit frames, and the chips on its bus."""
+
+from collections import deque
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from tercel.hil.emulator.peripheral import Gate, Peripheral, Register, bits, field
+
+if TYPE_CHECKING:
+    from tercel.hil.emulator.chip import Chip
+
+_UNDRIVEN = 0xFF
+
+
+class SpiChip(Protocol):
+    def select(self, hz: float, mode: int) -> None: ...
+    def exchange(self, octet: int) -> int: ...
+    def deselect(self) -> None: ...
+
+
+class SpiMaster(Peripheral):
+    def __init__(self, chip: "Chip", name: str, base: int, gate: Gate) -> None:
+        super().__init__(chip, name, base, gate)
+        self.wires: dict[str, str] = {}
+        """The board's pins for SCK, MISO and MOSI."""
+        self._chips: dict[str, SpiChip] = {}
+        self._selected: tuple[str, SpiChip] | None = None
+        self._checked = -1
+        self._octet_seconds = 0.0
+        self._received: deque[int] = deque()
+
+    def attach(self, select: str, chip: SpiChip) -> None:
+        if not self._chips:
+            self.chip.pins.observers.append(self._notice_deselect)
+        self._chips[select] = chip
+
+    def reset(self) -> None:
+        super().reset()
+        self._received.clear()
+
+    def clocking(self) -> tuple[float, int]:
+        """The bit rate and the SPI mode."""
+        raise NotImplementedError
+
+    def _notice_deselect(self) -> None:
+        if self._selected and self.chip.pins.level(self._selected[0]) is not False:
+            (_, chip), self._selected = self._selected, None
+            chip.deselect()
+
+    def _select(self) -> None:
+        pins = self.chip.pins
+        if self._checked != self.chip.configuration:
+            for signal in ("SCK", "MISO", "MOSI"):
+                pins.carrier(f"{self.name}_{signal}", self.wires.get(signal))
+            self._checked = self.chip.configuration
+        hz, mode = self.clocking()
+        self._octet_seconds = 8 / hz
+        for pin, chip in self._chips.items():
+            level = pins.level(pin)
+            if level is None:
+                self.refuse(f"the chip select {pin} floats during a transfer")
+            if not level:
+                self.require(not self._selected, "two chips are selected")
+                self._selected = (pin, chip)
+                chip.select(hz, mode)
+
+    def shift(self, octet: int) -> None:
+        if not self._selected:
+            self._select()
+        self._received.append(self._selected[1].exchange(octet) if self._selected else _UNDRIVEN)
+        self.chip.timeline.stall(self._octet_seconds)
+
+    def take(self) -> int:
+        self.require(self._received, "its data was read before any had arrived")
+        return self._received.popleft()
+
+    def require_octet(self) -> None:
+        self.require(self.chip.bus.width == 1, "an access wider than 8 bits moves several frames")
+
+
+class Spi(SpiMaster):
+    """The F4's."""
+
+    REGISTERS: ClassVar = {
+        "CR1": Register(0x00, 0, bits(range(7), 8, 9)),
+        "SR": Register(0x08, 0, 0),
+        "DR": Register(0x0C, 0, 0xFF),
+    }
+    NARROW: ClassVar = ("DR",)
+    _SPE, _MASTER = bits(6), bits(2, 8, 9)
+
+    def write_cr1(self, value: int) -> None:
+        old = self.registers["CR1"]
+        self.require(not (old & self._SPE and (old ^ value) & 0x3F), "its clock changed while on")
+        self.registers["CR1"] = value
+
+    def clocking(self) -> tuple[float, int]:
+        control = self.registers["CR1"]
+        self.require(control & self._SPE, "it is off")
+        self.require(control & self._MASTER == self._MASTER, "it needs MSTR, SSM and SSI")
+        return self.chip.clocks.kernel_hz(self) / (2 << field(control, 3, 3)), control & 3
+
+    def read_sr(self) -> int:
+        return 3 if self._received else 2
+
+    def write_dr(self, value: int) -> None:
+        self.require(not self._received, "an octet was overrun")
+        self.shift(value)
+
+    def read_dr(self) -> int:
+        return self.take()
+
+
+class SpiF7(Spi):
+    REGISTERS: ClassVar = Spi.REGISTERS | {"CR2": Register(0x04, 0x0700, bits(range(8, 13)))}
+
+    def clocking(self) -> tuple[float, int]:
+        self.require(self.registers["CR2"] == 0x1700, "8-bit frames need DS = 7 and FRXTH")
+        return super().clocking()
+
+    def write_dr(self, value: int) -> None:
+        self.require_octet()
+        super().write_dr(value)
+
+    def read_dr(self) -> int:
+        self.require_octet()
+        return self.take()
+
+
+class SpiH7(SpiMaster):
+    REGISTERS: ClassVar = {
+        "CR1": Register(0x00, 0, bits(0, 9, 12)),
+        "CR2": Register(0x04, 0, 0xFFFF),
+        "CFG1": Register(0x08, 0x0007_0007, bits(range(5), range(16, 21), range(28, 31))),
+        "CFG2": Register(0x0C, 0, bits(22, 24, 25, 26, 31)),
+        "SR": Register(0x14, 0, 0),
+        "IFCR": Register(0x18, 0, bits(3, 4)),
+        "TXDR": Register(0x20, 0, 0xFF),
+        "RXDR": Register(0x30, 0, 0),
+    }
+    NARROW: ClassVar = ("TXDR", "RXDR")
+    _SPE, _CSTART, _SSI = bits(0), bits(9), bits(12)
+    _RXP, _TXP, _EOT = bits(0), bits(1), bits(3)
+
+    def reset(self) -> None:
+        super().reset()
+        self._left, self._ended = 0, False
+
+    def changed(self) -> None:
+        """CR2, CFG1 or CFG2 was written."""
+        control = self.registers["CR1"]
+        self.require(not control & self._SPE, "it was configured while on")
+        if field(self.registers["CFG2"], 22):
+            self.require(field(self.registers["CFG2"], 26) and control & self._SSI, "mode fault")
+
+    def write_cr1(self, value: int) -> None:
+        if value & self._CSTART:
+            self.require(self.registers["CR1"] & self._SPE, "CSTART was set before SPE")
+            self.require(not self._ended, "EOT was not cleared after the last transfer")
+            self._left = self.registers["CR2"]
+        elif not value & self._SPE:
+            self._left = 0
+            self._received.clear()
+        self.registers["CR1"] = value
+
+    def clocking(self) -> tuple[float, int]:
+        first, second = self.registers["CFG1"], self.registers["CFG2"]
+        self.require(field(first, 0, 5) == 7, "only 8-bit frames are modelled")
+        self.require(field(second, 22), "it is not the master")
+        self.require(field(second, 31), "without AFCNTR its clock floats between transfers")
+        return self.chip.clocks.kernel_hz(self) / (2 << field(first, 28, 3)), field(second, 24, 2)
+
+    def read_sr(self) -> int:
+        return self._TXP | (self._RXP if self._received else 0) | (self._EOT if self._ended else 0)
+
+    def write_ifcr(self, value: int) -> None:
+        self._ended &= not value & self._EOT
+
+    def write_txdr(self, value: int) -> None:
+        self.require_octet()
+        self.require(self._left, "an octet was written outside a started transfer of TSIZE")
+        self._left -= 1
+        self._ended = not self._left
+        self.shift(value)
+
+    def read_rxdr(self) -> int:
+        self.require_octet()
+        return self.take()
