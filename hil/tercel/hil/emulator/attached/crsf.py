@@ -1,0 +1,40 @@
+"""A Crossfire or ExpressLRS receiver."""
+
+from collections.abc import Sequence
+
+from tercel.hil.emulator.attached.part import Clock
+from tercel.hil.emulator.line import Line
+
+BAUD = 420_000
+_PERIOD = 1 / 150
+_CHANNELS, _LINK_STATISTICS = 0x16, 0x14
+
+
+def crc8(polynomial: int, octets: bytes) -> int:
+    crc = 0
+    for octet in octets:
+        crc ^= octet
+        for _ in range(8):
+            crc = (crc << 1 ^ (polynomial if crc & 0x80 else 0)) & 0xFF
+    return crc
+
+
+def _frame(kind: int, payload: bytes) -> bytes:
+    body = bytes([kind]) + payload
+    return bytes([0xC8, len(body) + 1, *body, crc8(0xD5, body)])
+
+
+class Crsf:
+    def __init__(self, line: Line, clock: Clock) -> None:
+        self.line, self._clock = line, clock
+        self.channels: Sequence[int] | None = None
+        """Up to sixteen, in us; None while no transmitter is in range."""
+        self._next_at = 0.0
+
+    def poll(self) -> None:
+        if self.channels is not None and self._clock() >= self._next_at:
+            self._next_at = self._clock() + _PERIOD
+            values = [round((us - 1500) * 8 / 5) + 992 for us in self.channels]
+            packed = sum(value << 11 * index for index, value in enumerate(values))
+            self.line.write(_frame(_LINK_STATISTICS, bytes([60, 60, 100, 9, 0, 2, 1, 60, 100, 9])))
+            self.line.write(_frame(_CHANNELS, packed.to_bytes(22, "little")))

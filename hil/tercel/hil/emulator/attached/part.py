@@ -1,0 +1,157 @@
+"""What the sensor chips share: power, both kinds of bus, and a file of registers."""
+
+import math
+from collections.abc import Callable
+from typing import ClassVar, NoReturn
+
+import numpy as np
+
+from tercel.hil.emulator.attached.surroundings import Surroundings, Vector
+from tercel.hil.emulator.errors import ChipError
+
+Clock = Callable[[], float]
+
+
+class Part:
+    """A chip that takes a command and then data, on SPI or I2C."""
+
+    SPI_HZ: ClassVar[float] = 0.0
+    START_SECONDS: ClassVar[float] = 0.0
+    """From power-up to the first access."""
+
+    def __init__(self, clock: Clock, surroundings: Surroundings) -> None:
+        self.clock, self.surroundings = clock, surroundings
+        self.present = True
+        """False: it drops off the bus, as with a cracked joint."""
+        self.hz = 0.0
+        self._busy_until = math.inf
+        self._command: int | None = None
+        self._index = 0
+        self.reset()
+
+    def reset(self) -> None:
+        """Goes back to the state after power-up. From outside, this is a brown-out."""
+
+    def power(self, on: bool) -> None:
+        self.reset()
+        self._busy_until = self.clock() + self.START_SECONDS if on else math.inf
+
+    def stay_busy(self, seconds: float) -> None:
+        self._busy_until = self.clock() + seconds
+
+    def command(self, octet: int) -> None:
+        """The first octet of a transfer."""
+
+    def data(self, command: int, index: int, written: int | None) -> int:
+        """Each later octet. `written` is None for a read on I2C."""
+        raise NotImplementedError
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise ChipError(f"{type(self).__name__}: {reason}")
+
+    def _begin(self) -> None:
+        if self._busy_until == math.inf:
+            self.refuse("it was addressed with its supply off")
+        if self.clock() < self._busy_until:
+            self.refuse("it was addressed too soon after a reset or a change of mode")
+        self._command, self._index = None, 0
+
+    def _take(self, octet: int) -> int:
+        if self._command is None:
+            self._command = octet
+            self.command(octet)
+            return 0xFF
+        self._index += 1
+        return self.data(self._command, self._index - 1, octet)
+
+    def select(self, hz: float, mode: int) -> None:
+        if mode not in (0, 3) or hz > self.SPI_HZ:
+            self.refuse(f"it cannot take SPI mode {mode} at {hz / 1e6:g} MHz")
+        self.hz = hz
+        self._begin()
+
+    def exchange(self, octet: int) -> int:
+        return self._take(octet) if self.present else 0xFF
+
+    def deselect(self) -> None:
+        self._command = None
+
+    def start(self, reading: bool) -> bool:
+        if self.present and not reading:
+            self._begin()
+        return self.present
+
+    def write(self, octet: int) -> None:
+        self._take(octet)
+
+    def read(self) -> int:
+        if self._command is None:
+            self.refuse("it was read before any command")
+        self._index += 1
+        return self.data(self._command, self._index - 1, None)
+
+    def stop(self) -> None:
+        """The command stays, for a read that follows."""
+
+
+class Bystander(Part):
+    """A chip that shares a bus, and that the firmware must leave alone."""
+
+    def _begin(self) -> None:
+        self.refuse("the firmware addressed a chip that is not its to use")
+
+
+class RegisterChip(Part):
+    """`mounting` takes the chip's axes to the body's."""
+
+    IDENTITY: ClassVar[tuple[int, int]]
+    """The id register, and its value."""
+    WRITABLE: ClassVar[dict[int, int]]
+    """With their values after a reset."""
+    SAMPLE: ClassVar[range]
+    """The registers of status and data."""
+
+    def __init__(self, clock: Clock, surroundings: Surroundings, mounting: np.ndarray) -> None:
+        self.identity = self.IDENTITY[1]
+        self._axes = [(int(abs(column).argmax()), round(column.sum())) for column in mounting.T]
+        self._latched = b""
+        super().__init__(clock, surroundings)
+
+    def reset(self) -> None:
+        self.registers = dict(self.WRITABLE)
+
+    def counts(self, body: Vector, per_unit: float, most: int = 32767) -> list[int]:
+        """A vector along the chip's own axes."""
+        return [
+            min(max(round(sign * body[axis] * per_unit), -most - 1), most)
+            for axis, sign in self._axes
+        ]
+
+    def sample(self) -> bytes:
+        """The contents of SAMPLE, which hold still for one transfer."""
+        raise NotImplementedError
+
+    def written(self, address: int, value: int) -> None:
+        self.registers[address] = value
+
+    def locate(self, command: int, index: int) -> int:
+        return (command & 0x7F) + index
+
+    def command(self, octet: int) -> None:
+        self._latched = b""
+
+    def data(self, command: int, index: int, written: int | None) -> int:
+        address = self.locate(command, index)
+        if written is not None and not (self.SPI_HZ and command & 0x80):
+            if address not in self.registers:
+                self.refuse(f"register {address:#04x} is read-only, reserved or not modelled")
+            self.written(address, written)
+            return 0xFF
+        if address in self.SAMPLE:
+            self._latched = self._latched or self.sample()
+            return self._latched[address - self.SAMPLE.start]
+        if address == self.IDENTITY[0]:
+            return self.identity
+        if address not in self.registers:
+            self.refuse(f"register {address:#04x} is reserved or not modelled")
+        return self.registers[address]

@@ -1,0 +1,42 @@
+"""An emulated Pixhawk on a desk, with a ground station on TELEM2."""
+
+from tercel.hil.emulator.attached.pixhawk import Pixhawk
+from tercel.hil.gains import flight_parameters
+from tercel.hil.scenario import load_scenario
+from tercel.link.connection import Connection
+from tercel.link.hardware import read_hardware
+from tercel.link.parameters import set_parameters
+
+
+class Bench(Pixhawk):
+    def __init__(self, name, prepare=lambda board: None, settle=0.6, **options):
+        super().__init__(name, powered=False, **options)
+        prepare(self)
+        self.power_cycle()
+        self.link = Connection(self.serial, clock=lambda: self.now)
+        self.link.wait_for_vehicle()
+        self.run(settle)
+
+    @property
+    def seen(self):
+        return read_hardware(self.link)
+
+    def set(self, **parameters):
+        set_parameters(self.link, parameters)
+        self.run(0.05)
+
+    def load_airframe(self, airframe="x500", **more):
+        parameters = flight_parameters(load_scenario("attitude", airframe), "cascade", None)
+        self.set(**{name: value for name, value in parameters.items() if "AF_" in name} | more)
+
+    def release_safety(self):
+        self.io.hold_safety_switch()
+        self.run(0.06)
+
+    def widest_pulse(self, seconds):
+        """On any motor pin, looked at twice a millisecond."""
+        widest, end = 0, self.now + seconds
+        while self.now < end:
+            self.run(0.0005)
+            widest = max(widest, *self.io.widths(), *self.aux_widths())
+        return widest
