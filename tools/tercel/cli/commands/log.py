@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ LogFile = Annotated[Path, Argument(help="A log of Tercel, PX4 or ArduPilot.")]
 Dialect = Annotated[Path | None, Option(help="A MAVLink XML file with further messages.")]
 
 _MOST_SHOWN = 10
+_LARGE_FILE = 10_000_000
 _YEARS_2001_TO_2096 = (1e9, 4e9)
 
 
@@ -27,7 +29,7 @@ def info(file: LogFile, dialect: Dialect = None, json: JsonFlag = False) -> None
     """List a log's messages, senders, status texts and damage."""
     from tercel.logs.summary import summarise
 
-    with progress_bar(f"Reading {file.name}") as progress:
+    with _progress("Reading", file) as progress:
         summary = summarise(file, dialect, progress)
     if json:
         print_json(summary.as_dict())
@@ -50,7 +52,7 @@ def export(
     """Write one table for each message."""
     from tercel.logs.export import export
 
-    with progress_bar(f"Exporting {file.name}") as progress:
+    with _progress("Exporting", file) as progress:
         result = export(file, out, to, message or (), dialect, progress)
     damage = result.source.damage
     if json:
@@ -83,6 +85,13 @@ def plot(
         print_json({"path": path})
     else:
         print_text(f"Wrote {path}")
+
+
+def _progress(verb: str, file: Path) -> AbstractContextManager[Callable[[float], None]]:
+    """A small file is done sooner than the bar is loaded."""
+    if file.is_file() and file.stat().st_size > _LARGE_FILE:
+        return progress_bar(f"{verb} {file.name}")
+    return nullcontext(lambda share: None)
 
 
 def _heading(summary: "Summary") -> Iterator[str]:
