@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.metadata import version
 from pkgutil import iter_modules
 from typing import Annotated
 
@@ -15,6 +14,8 @@ from tercel.core.errors import InputError, TercelError
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"tercel {version('tercel')}")
         raise typer.Exit
 
@@ -27,13 +28,14 @@ def _root(
     """Fixed-point flight control: fly it, check it, flash it and inspect it."""
 
 
-def build_app() -> typer.Typer:
+def build_app(asked: str = "") -> typer.Typer:
+    """With every subcommand, or for a quick start with only the one that is `asked` for."""
     app = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for module in iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}").command
-        name = module.name.replace("_", "-")
+    modules = {m.name.replace("_", "-"): m.name for m in iter_modules(commands.__path__)}
+    for name in [asked] if asked in modules else modules:
+        command = import_module(f"{commands.__name__}.{modules[name]}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
@@ -43,7 +45,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     try:
-        build_app()(prog_name="tercel")
+        build_app(*sys.argv[1:2])(prog_name="tercel")
     except TercelError as error:
         print_error(str(error))
         sys.exit(error.exit_code)
