@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tercel.cli.console import (
+from tercel.core.text import printable
     JsonFlag,
     print_error,
     print_json,
