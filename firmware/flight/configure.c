@@ -4,7 +4,8 @@
 #include "math/filter.h"
 
 enum {
-    SHAPER_STEP = TC_AIRFRAME_STEPS,
+    FIRST_AIRFRAME_STEP = TC_ESTIMATOR_STEPS,
+    SHAPER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
     FIRST_LAW_STEP,
     STEP_COUNT = FIRST_LAW_STEP + 3 * TC_ATTITUDE_LAW_COUNT
 };
@@ -55,6 +56,9 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
         if (flight->armed) {
             return TC_VERDICT_ARMED;
         }
+        if (tc_estimator_settings_use(index)) {
+            tc_estimator_forget(&flight->estimator);
+        }
         flight->configured_steps = 0;
         flight->misfit = TC_NO_MISFIT;
     }
@@ -74,8 +78,10 @@ bool tc_flight_configure(tc_flight *flight) {
         .authority = flight->airframe.authority,
         .misfit = TC_NO_MISFIT,
     };
-    if (step < TC_AIRFRAME_STEPS) {
-        tc_airframe_configure(&flight->airframe, &setup, step);
+    if (step < FIRST_AIRFRAME_STEP) {
+        tc_estimator_configure(&flight->estimator, &flight->estimate, &setup, step);
+    } else if (step < SHAPER_STEP) {
+        tc_airframe_configure(&flight->airframe, &setup, step - FIRST_AIRFRAME_STEP);
     } else if (step == SHAPER_STEP) {
         tc_shaper_configure(&flight->shaper, &setup, TC_REF_POLE);
         flight->trim_share = tc_lag_share(tc_real_ratio(1, 2), setup.period);

@@ -4,28 +4,28 @@
 #include "math/filter.h"
 #include "math/quaternion.h"
 
-/* Nothing from before arming may reach an output, or a replay could not match. */
-static void start(tc_flight *flight, const tc_flight_input *input) {
+/* Only the onboard estimate carries over from before arming. */
+static void start(tc_flight *flight) {
     tc_attitude_input *vehicle = &flight->attitude_input;
-    *vehicle = (tc_attitude_input){.attitude = {TC_ONE(30)}, .airborne = 1};
-    tc_quaternion_accept(vehicle->attitude, input->attitude);
+    *vehicle = (tc_attitude_input){.airborne = 1};
+    tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
     tc_shaper_reset(vehicle);
     tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
     flight->saturations.count = 0;
 }
 
-static void sense(tc_flight *flight, const tc_flight_input *input) {
+static void sense(tc_flight *flight) {
+    const tc_estimate *estimate = &flight->estimate;
     tc_attitude_input *vehicle = &flight->attitude_input;
     int32_t velocity[3];
-    tc_copy(vehicle->gyro, input->gyro, 3);
-    tc_quaternion_accept(vehicle->attitude, input->attitude);
-    tc_rotation_from_quaternion(&flight->rotation, vehicle->attitude);
-    tc_rotate_back(velocity, &flight->rotation, input->velocity, &flight->saturations);
+    tc_copy(vehicle->gyro, estimate->rates, 3);
+    tc_copy(vehicle->attitude, estimate->attitude, 4);
+    tc_rotate_back(velocity, &estimate->rotation, estimate->velocity, &flight->saturations);
     vehicle->airspeed[0] = velocity[1];
     vehicle->airspeed[1] = tc_subtract(0, velocity[0], &flight->saturations);
-    vehicle->tilt[0] = flight->rotation.rows[2][1];
-    vehicle->tilt[1] = -flight->rotation.rows[2][0];
+    vehicle->tilt[0] = estimate->rotation.rows[2][1];
+    vehicle->tilt[1] = -estimate->rotation.rows[2][0];
 }
 
 static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
@@ -41,10 +41,11 @@ static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
 }
 
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
+    tc_estimator_step(&flight->estimator, &flight->estimate, input, true);
     if (flight->starting) {
-        start(flight, input);
+        start(flight);
     }
-    sense(flight, input);
+    sense(flight);
     take_setpoint(&flight->setpoint, input);
     tc_shaper_step(&flight->shaper, &flight->attitude_input, flight->setpoint.attitude,
                    &flight->saturations);
@@ -81,11 +82,17 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
     output->thrust = mix.thrust;
     output->law = flight->law;
     output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
+    tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }
 
 void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_output *output) {
-    if (!flight->armed) {
+    /* The rig holds its vehicle, with the safety switch on, while the estimator aligns. */
+    const bool held = flight->mode == TC_MODE_RIG && flight->starting &&
+                      (input->hardware & TC_HARDWARE_SAFETY_ON) != 0;
+    if (!flight->armed || held) {
+        tc_estimator_step(&flight->estimator, &flight->estimate, input, false);
         *output = (tc_flight_output){.law = flight->law};
+        tc_estimator_report(&flight->estimator, &flight->estimate, output);
         return;
     }
     int32_t torque[3];

@@ -6,6 +6,7 @@
 #define TC_FLIGHT_FLIGHT_H
 
 #include "flight/airframe.h"
+#include "flight/estimator/estimator.h"
 #include "flight/shaper.h"
 #include "flight/verdict.h"
 #include "laws/attitude.h"
@@ -18,13 +19,14 @@ typedef struct {
     tc_saturations saturations;
     int32_t law;                      /* the attitude law that should fly */
     tc_setpoint setpoint;             /* its attitude is the last usable one */
-    tc_rotation rotation;             /* of the attitude below */
+    tc_estimate estimate;             /* external or onboard */
     tc_attitude_input attitude_input; /* the vehicle and its reference, as the law sees them */
     int32_t trim[3];                  /* Q27: the applied torque, averaged over about 0.5 s */
     int32_t trim_share;               /* Q31 */
     tc_shaper shaper;
     tc_airframe airframe;
     tc_attitude attitude;
+    tc_estimator estimator;
 
     int32_t configured_steps;
     int32_t misfit; /* the parameter behind TC_VERDICT_MISFIT, or TC_NO_MISFIT */

@@ -45,6 +45,7 @@ def fly(
     airframe: str | Path | None = None,
     gains: Gains = None,
     follow: str | Path | None = None,
+    estimator: str | None = None,
     seed: int = 0,
     duration: float | None = None,
     out: Path | None = None,
@@ -58,6 +59,8 @@ def fly(
     A flight that ends early keeps its files, and its result has a `failure`.
     """
     scenario, setpoints = load_scenario(scenario, airframe), None
+    if estimator is not None:
+        scenario = scenario.changed(estimator=estimator)
     if follow is not None:
         scenario, setpoints = followed(scenario, Path(follow))
     parameters = flight_parameters(scenario, law, gains)

@@ -52,6 +52,8 @@ def flight_parameters(
         "LOOP_RATE": scenario.loop_rate,
         "ATT_LAW": attitude_law(law).id,
     }
+    if scenario.estimator != "external":
+        vehicle |= scenario.navigation.parameters
     try:
         return Flight(vehicle | default_gains(vehicle | given) | given).parameters
     except ParameterError as error:

@@ -22,6 +22,7 @@ from tercel.hil.files import (
     blaming,
     parse_chain,
 )
+from tercel.hil.navigation import Estimator, Navigation
 
 MAX_DURATION = 86_400.0
 MAX_KICKS = 8
@@ -168,6 +169,8 @@ class Scenario(Section):
     spread: Spread = Spread()
     torques: Torques = Torques()
     sensors: Sensors = Sensors()
+    estimator: Estimator = "external"
+    navigation: Navigation = Navigation()
     wind: Wind = Wind()
     load: Load | None = None
     faults: Faults = Faults()

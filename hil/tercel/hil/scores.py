@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tercel.hil.plant.estimation import estimate_figures
 from tercel.hil.plant.jit import Part
 from tercel.hil.plant.scoring import LOST_ANGLE, MAX_DISTANCE, MAX_RATE, MAX_TIME_LOST, Ending
 
@@ -14,6 +15,10 @@ LABELS = {
     "position_rms_m": ("Position error, RMS", "{:.4f} m"),
     "position_peak_m": ("Position error, peak", "{:.3f} m"),
     "swing_rms_deg": ("Residual swing, RMS", "{:.2f} deg"),
+    "estimate_tilt_rms_deg": ("Estimated tilt, RMS error", "{:.3f} deg"),
+    "estimate_heading_rms_deg": ("Estimated heading, RMS error", "{:.3f} deg"),
+    "estimate_position_rms_m": ("Estimated position, RMS error", "{:.4f} m"),
+    "estimate_velocity_rms_m_s": ("Estimated velocity, RMS error", "{:.4f} m/s"),
     "activity_pct": ("Actuator activity", "{:.2f} %"),
     "delay_margin_ms": ("Delay margin", "{:.1f} ms"),
     "saturations": ("Q-format saturations", "{:,}"),
@@ -67,4 +72,5 @@ def figures(scoring: Part) -> dict[str, Any]:
         "swing_rms_deg": rms(scoring["swing_squares"], int(scoring["swing_ticks"]), degree),
         "activity_pct": rms(scoring["activity_squares"].mean(), ticks, 100),
         "activity_by_axis_pct": rms(scoring["activity_squares"], ticks, 100),
+        **estimate_figures(scoring["estimation"]),
     }

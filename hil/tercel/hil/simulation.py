@@ -14,6 +14,7 @@ from tercel.hil import scores
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
 from tercel.hil.missions import Setpoints, mission_setpoints
+from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.scoring import start_scoring
 from tercel.hil.scenario import MAX_DURATION, Scenario, load_scenario
@@ -48,7 +49,10 @@ class Simulation:
             durations = Number(1 / scenario.loop_rate, MAX_DURATION, "s")
             self.duration = durations.parse(scenario.duration if duration is None else duration)
         self.scenario = scenario
-        self.length = round(self.duration * scenario.loop_rate)
+        self.held_ticks = round(ALIGNMENT_TIME * scenario.loop_rate) * (
+            scenario.estimator != "external"
+        )
+        self.length = self.held_ticks + round(self.duration * scenario.loop_rate)
         if record and self.length > MAX_RECORDED_TICKS:
             raise InputError(
                 f"A recorded flight can last {MAX_RECORDED_TICKS / scenario.loop_rate:g} s at "
@@ -60,7 +64,9 @@ class Simulation:
         self._record = record
         self._tape = Tape.blank((self.length if record else _COMPILED_CHUNK) + 1)
         self._setpoints = setpoints or mission_setpoints(scenario, self.seed, self.duration)
-        self.plant = Plant(scenario, self.seed, **vars(self._setpoints.departure))
+        self.plant = Plant(
+            scenario, self.seed, **vars(self._setpoints.departure), held_ticks=self.held_ticks
+        )
         self._scoring = self.plant.world["scoring"]
         window = scenario.window(self.duration)
         start_scoring(self._scoring, window, scenario.loop_rate, self._setpoints.tracks_position)
@@ -72,7 +78,8 @@ class Simulation:
             count = min(_COMPILED_CHUNK if compiled else _STEPPED_CHUNK, self.length - self.ticks)
             first = self.ticks if self._record else 0
             tape = self._tape.rows(first, first + count + 1)
-            times = np.arange(self.ticks, self.ticks + count) / self.scenario.loop_rate
+            ticks = np.arange(self.ticks, self.ticks + count) - self.held_ticks
+            times = np.maximum(ticks, 0) / self.scenario.loop_rate
             self._setpoints.fill(times, tape.inputs[:count], tape.truth[:count])
             if isinstance(controller, HostTarget):
                 flown = self._run_compiled(controller, tape, count)
@@ -108,13 +115,18 @@ class Simulation:
 
     @property
     def info(self) -> dict[str, Any]:
-        """What was flown and its figures so far. `failure` is there if it stopped early."""
+        """What was flown and its figures so far. `failure` is there if it stopped early.
+
+        `ticks` leaves out those spent aligning; `window_s` counts from the first of them.
+        """
+        held_time = self.held_ticks / self.scenario.loop_rate
         return {
             "scenario": self.scenario.name,
             "airframe": self.scenario.airframe.name,
             "seed": self.seed,
-            "window_s": list(self.scenario.window(self.duration)),
-            "ticks": self.ticks,
+            "window_s": [held_time + time for time in self.scenario.window(self.duration)],
+            "estimator": self.scenario.estimator,
+            "ticks": max(self.ticks - self.held_ticks, 0),
             **scores.figures(self._scoring),
             "saturations": self._saturations,
             **({"failure": self.failure} if self.failure else {}),

@@ -47,7 +47,10 @@ def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     signature = tuple(map(numba.typeof, example))
     key = sha256(repr((signature, RECORDS, ENUMS)).encode())
     folder = Path(__file__).parent
-    for source in [*sorted(folder.rglob("*.py")), folder.with_name("airframe.py")]:
+    for source in [
+        *sorted(folder.rglob("*.py")),
+        *map(folder.with_name, ("airframe.py", "navigation.py")),
+    ]:
         key.update(source.read_bytes())
     function.__qualname__ = f"{function.__name__}_{key.hexdigest()[:16]}"
     dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tercel.core.table import INPUT, OUTPUT
+from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.airframe import MAX_ROTORS
 from tercel.hil.plant.body import BODY, body_drag, move, predict
 from tercel.hil.plant.ground import GROUND, ground_reaction
 from tercel.hil.plant.jit import Part, call_c, compiled, kernel, layout
 from tercel.hil.plant.load import LOAD, carry
+from tercel.hil.plant.navigation import NAVIGATION, remember, report_navigation
 from tercel.hil.plant.rotors import ROTORS, rotor_side_effects, rotor_thrust, spin_rotors
 from tercel.hil.plant.scoring import SCORING, score
 from tercel.hil.plant.sensors import SENSORS, bend, report, sample
@@ -19,10 +20,13 @@ from tercel.hil.plant.torques import TORQUES, disturb
 from tercel.hil.plant.vectors import add, conjugate, quaternion, rotate, store, subtract, vector
 from tercel.hil.plant.wind import WIND, blow
 
+_SAFETY_ON = ENUMS["hardware"]["safety_on"]
+
 WORLD = layout(
     step=float,  # s
     steps_per_tick=int,
-    steps=int,
+    steps=int,  # negative while the rig holds the vehicle still
+    starts_held=bool,
     time=float,
     period=float,  # after which the scenario's events repeat
     period_start=float,
@@ -37,6 +41,7 @@ WORLD = layout(
     sensors=SENSORS,
     scoring=SCORING,
     rotors=ROTORS,
+    navigation=NAVIGATION,
 )
 
 TRUTH = np.dtype(
@@ -61,6 +66,9 @@ def _sense(world: Part, inputs: Part, truth: Part) -> None:
     """Changes nothing in the world, so it may run more than once for a tick."""
     body, rotors = world.body, world.rotors
     report(world.sensors, body, world.steps, inputs)
+    report_navigation(world.navigation, world, inputs)
+    if world.starts_held:
+        inputs.hardware = _SAFETY_ON * (world.steps < 0)
     store(truth.position, vector(body.position))
     store(truth.velocity, vector(body.velocity))
     store(truth.attitude, quaternion(body.attitude))
@@ -98,8 +106,11 @@ def _advance(world: Part, commands: Any) -> None:
         force, torque = add(force, more_force), add(torque, more_torque)
     move(body, midpoint, force, torque, step)
 
+
+@kernel
+def _count_step(world: Part) -> None:
     world.steps += 1
-    world.time = world.steps * step
+    world.time = world.steps * world.step
     if world.time - world.period_start >= world.period:
         world.period_start += world.period
     world.scenario_time = world.time - world.period_start
@@ -120,7 +131,10 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
         if world.scoring.enabled:
             score(world.scoring, world, outputs[row], truth[row])
         for i in range(world.steps_per_tick):
-            _advance(world, outputs[row].motors)
+            if world.steps >= 0:
+                _advance(world, outputs[row].motors)
+            _count_step(world)
+            remember(world.navigation, world.body, world.steps)
             sample(world.sensors, world, 1 / (i + 1))
         row += 1
 

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tercel.core.table import INPUT, OUTPUT
+from tercel.hil.airframe import GRAVITY
 from tercel.hil.plant.body import draw_body
 from tercel.hil.plant.ground import place_ground, rest_on_ground
 from tercel.hil.plant.jit import Part
 from tercel.hil.plant.load import draw_load
 from tercel.hil.plant.loop import TRUTH, WORLD, compiled_loop
+from tercel.hil.plant.navigation import draw_navigation
 from tercel.hil.plant.noise import generator
 from tercel.hil.plant.rotors import draw_rotors, hold_speeds
 from tercel.hil.plant.sensors import draw_sensors
 from tercel.hil.plant.torques import draw_torques
-from tercel.hil.plant.vectors import multiply
+from tercel.hil.plant.vectors import conjugate, multiply, rotate
 from tercel.hil.plant.wind import draw_wind
 from tercel.hil.scenario import Scenario
 from tercel.report.signals import from_euler
@@ -42,7 +44,8 @@ class Tape(NamedTuple):
 class Plant:
     """Starts in flight at the given place, or on the ground below it if the scenario says so.
 
-    Step it from Python with `sensed` and `step`, or fly many ticks at once with `run`.
+    Step it from Python with `sensed` and `step`, or fly many ticks at once with `run`. For the
+    first `held_ticks` it is held still with its safety switch on, and its time is negative.
     """
 
     def __init__(
@@ -53,6 +56,7 @@ class Plant:
         position: ArrayLike | None = None,
         velocity: ArrayLike = (0, 0, 0),
         attitude: ArrayLike = (1, 0, 0, 0),
+        held_ticks: int = 0,
     ) -> None:
         self._worlds = np.zeros(1, WORLD)
         self.world: Part = self._worlds[0]
@@ -67,6 +71,11 @@ class Plant:
         else:
             body["velocity"], body["rates"] = velocity, scenario.start.rates
             hold_speeds(self.world["rotors"], np.sqrt(scenario.airframe.hover_shares))
+        if held_ticks:
+            self._hold(held_ticks)
+        draw_navigation(
+            self.world["navigation"], scenario, generator(seed, "navigation"), self.world
+        )
         self.world["sensors"]["gyro"] = body["rates"]
         self.world["sensors"]["accelerometer"] = body["specific_force"]
 
@@ -93,6 +102,13 @@ class Plant:
         if not 0 <= start <= stop < min(len(tape.inputs), len(tape.outputs), len(tape.truth)):
             raise IndexError(f"rows {start} to {stop} are not all on the tape")
         return self._loop(self._worlds, *tape, start, stop)
+
+    def _hold(self, ticks: int) -> None:
+        world, body = self.world, self.world["body"]
+        world["starts_held"], world["steps"] = True, -ticks * world["steps_per_tick"]
+        world["time"] = world["steps"] * world["step"]
+        body["velocity"] = body["rates"] = 0
+        body["specific_force"] = rotate(conjugate(tuple(body["attitude"])), (0.0, 0.0, -GRAVITY))
 
     def _draw(self, scenario: Scenario, seed: int) -> None:
         world = self.world

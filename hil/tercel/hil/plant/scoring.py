@@ -4,6 +4,7 @@ from enum import IntEnum
 from math import asin, atan2, sqrt
 
 from tercel.core.table import OUTPUT
+from tercel.hil.plant.estimation import ESTIMATION, score_estimate
 from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.noise import lag_gain
 from tercel.hil.plant.vectors import dot, multiply, quaternion, subtract, vector
@@ -45,6 +46,7 @@ SCORING = layout(
     position_peak=float,  # squared
     swing_ticks=int,
     swing_squares=float,
+    estimation=ESTIMATION,
 )
 
 
@@ -110,6 +112,8 @@ def score(scoring: Part, world: Part, outputs: Part, truth: Part) -> None:
     _score_attitude(scoring, world.body, outputs, counts)
     if scoring.tracks_position:
         _score_position(scoring, world, truth, counts)
+    if counts:
+        score_estimate(scoring.estimation, world.body, outputs)
     rates = vector(world.body.rates)
     if not dot(rates, rates) < MAX_RATE * MAX_RATE:
         scoring.ending = Ending.SPINNING.value

@@ -21,6 +21,13 @@ def command(
     follow: Annotated[
         Path | None, Option(help="Take the setpoints from a CSV file or a PX4 log.")
     ] = None,
+    estimator: Annotated[
+        str | None,
+        Option(
+            help="external: the simulator's state. onboard: the firmware's estimate, from GPS, "
+            "compass and barometer. mocap: the same from motion capture. Default: the scenario's."
+        ),
+    ] = None,
     seed: Annotated[int, Option(help="Picks the plant, the setpoints and the noise.")] = 0,
     duration: Annotated[
         float | None, Option(help="Seconds to fly, instead of the scenario's.")
@@ -43,6 +50,7 @@ def command(
             airframe=airframe,
             gains=gains,
             follow=follow,
+            estimator=estimator,
             seed=seed,
             duration=duration,
             out=out,

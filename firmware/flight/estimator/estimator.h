@@ -1,0 +1,28 @@
+/* The onboard estimator: strapdown integration in every tick, and a 17-state error Kalman filter
+ * that does one slice of its cycle per tick. See docs/estimator.md. */
+#ifndef TC_FLIGHT_ESTIMATOR_ESTIMATOR_H
+#define TC_FLIGHT_ESTIMATOR_ESTIMATOR_H
+
+#include "flight/estimator/filter.h"
+
+enum { TC_ESTIMATOR_STEPS = 2 + TC_ESTIMATOR_SETTINGS_STEPS };
+
+/* One slice of deriving the settings. It does nothing unless tc_estimator_forget() came first. */
+void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
+                            int step);
+
+/* The estimator stops, and after its next configuration is as if just powered. */
+TC_INLINE void tc_estimator_forget(tc_estimator *estimator) {
+    estimator->configured = false;
+}
+
+/* Every tick, armed or not, and always with the same estimate. The estimate is the input's external
+ * state if there is one and EST_SOURCE allows it; that choice is not revisited while armed. */
+void tc_estimator_step(tc_estimator *estimator, tc_estimate *estimate, const tc_flight_input *input,
+                       bool armed);
+
+/* Fills the output's estimate_ fields. On an external state they are 0: the input has it all. */
+void tc_estimator_report(const tc_estimator *estimator, const tc_estimate *estimate,
+                         tc_flight_output *output);
+
+#endif

@@ -1,0 +1,100 @@
+#include "flight/estimator/imu.h"
+
+/* Just inside the +-2000 deg/s and +-16 g that the drivers set. */
+#define GYRO_RANGE TC_RATIO(34, 1, 25)
+#define ACCELEROMETER_RANGE TC_RATIO(152, 1, 22)
+
+#define STILL_RATE TC_RATIO(2, 100, 25)
+#define STILL_FORCE TC_RATIO(25, 100, 22)
+#define LARGEST_BIAS TC_RATIO(35, 100, 25)
+
+enum { STILL_BLOCKS = 8, SUM_SHIFT = 10 };
+
+TC_INLINE int32_t longer(int32_t duration, int32_t tick) {
+    return tc_min(duration + tick, TC_MILLISECONDS(1000));
+}
+
+TC_INLINE bool same(const int32_t a[3], const int32_t b[3]) {
+    return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
+}
+
+TC_INLINE bool beyond(const int32_t v[3], int32_t range) {
+    return v[0] > range || v[0] < -range || v[1] > range || v[1] < -range || v[2] > range ||
+           v[2] < -range;
+}
+
+TC_INLINE void take(tc_imu *imu, const tc_estimator_settings *settings,
+                    const tc_flight_input *input) {
+    const bool real = (input->fresh & TC_FRESH_SIMULATED) == 0;
+    const int32_t gap = imu->silence;
+    imu->repeats[0] = real && same(imu->raw.gyro, input->gyro) ? longer(imu->repeats[0], gap) : 0;
+    imu->repeats[1] = real && same(imu->raw.accelerometer, input->accelerometer)
+                          ? longer(imu->repeats[1], gap)
+                          : 0;
+    imu->silence = 0;
+    imu->heard = true;
+    if (beyond(input->gyro, GYRO_RANGE) || beyond(input->accelerometer, ACCELEROMETER_RANGE)) {
+        imu->clipped = true;
+    }
+    tc_copy(imu->raw.gyro, input->gyro, 3);
+    tc_copy(imu->raw.accelerometer, input->accelerometer, 3);
+    if (real) {
+        tc_calibrate(imu->calibrated.gyro, &settings->gyro, input->gyro);
+        tc_calibrate(imu->calibrated.accelerometer, &settings->accelerometer, input->accelerometer);
+    } else {
+        imu->calibrated = imu->raw;
+    }
+}
+
+void tc_imu_sense(tc_imu *imu, const tc_estimator_settings *settings,
+                  const tc_flight_input *input) {
+    imu->silence = longer(imu->silence, settings->tick);
+    if ((input->fresh & TC_FRESH_IMU) != 0) {
+        take(imu, settings, input);
+    }
+    TC_UNROLL
+    for (int i = 0; i < 3; i++) {
+        imu->sum.gyro[i] += imu->calibrated.gyro[i] >> SUM_SHIFT;
+        imu->sum.accelerometer[i] += imu->calibrated.accelerometer[i] >> SUM_SHIFT;
+    }
+    imu->count++;
+}
+
+/* Takes a block's mean and clears its sum. Returns whether the mean is near the steady value. */
+static bool average(int32_t mean[3], int32_t sum[3], int32_t count, const int32_t steady[3],
+                    int32_t tolerance) {
+    bool near = true;
+    for (int i = 0; i < 3; i++) {
+        mean[i] = sum[i] / count * TC_ONE(SUM_SHIFT);
+        sum[i] = 0;
+        near = near && tc_abs((mean[i] >> 1) - (steady[i] >> 1)) <= tolerance / 2;
+    }
+    return near;
+}
+
+bool tc_imu_end_block(tc_imu *imu, const tc_estimator_settings *settings) {
+    if (imu->count * settings->tick < TC_MILLISECONDS(95)) {
+        return false;
+    }
+    tc_imu_reading *mean = &imu->mean, *steady = &imu->steady;
+    const bool same_rate = average(mean->gyro, imu->sum.gyro, imu->count, steady->gyro, STILL_RATE);
+    const bool same_force = average(mean->accelerometer, imu->sum.accelerometer, imu->count,
+                                    steady->accelerometer, STILL_FORCE);
+    imu->count = 0;
+    if (!same_rate || !same_force || beyond(mean->gyro, LARGEST_BIAS) || tc_imu_faults(imu) != 0U) {
+        *steady = *mean;
+        imu->still_blocks = 0;
+        return true;
+    }
+    imu->still_blocks = tc_min(imu->still_blocks + 1, STILL_BLOCKS);
+    for (int i = 0; i < 3; i++) {
+        steady->gyro[i] += (mean->gyro[i] - steady->gyro[i]) / imu->still_blocks;
+        steady->accelerometer[i] +=
+            (mean->accelerometer[i] - steady->accelerometer[i]) / imu->still_blocks;
+    }
+    return true;
+}
+
+bool tc_imu_is_still(const tc_imu *imu) {
+    return imu->still_blocks == STILL_BLOCKS;
+}

@@ -1,0 +1,47 @@
+/* The gyro and accelerometer: calibration, health, and whether the vehicle is still. */
+#ifndef TC_FLIGHT_ESTIMATOR_IMU_H
+#define TC_FLIGHT_ESTIMATOR_IMU_H
+
+#include "flight/estimator/settings.h"
+#include "tables/records.h"
+
+typedef struct {
+    int32_t gyro[3];          /* rad/s, Q25 */
+    int32_t accelerometer[3]; /* m/s^2, Q22 */
+} tc_imu_reading;
+
+typedef struct {
+    tc_imu_reading raw, calibrated; /* the last sample */
+    int32_t silence;                /* s, Q20, since it came */
+    int32_t repeats[2];             /* s, Q20, for which each sensor has not changed */
+    bool heard;
+    bool clipped; /* since the filter last cleared this */
+
+    /* Vibration is averaged out over blocks of about 0.1 s. */
+    tc_imu_reading sum; /* of this block's readings, each divided by 1024 */
+    int32_t count;
+    tc_imu_reading mean;   /* of the last block */
+    tc_imu_reading steady; /* the mean of the still blocks */
+    int32_t still_blocks;  /* how many in a row have agreed */
+} tc_imu;
+
+/* Every tick. Without a fresh sample, the last one stands. */
+void tc_imu_sense(tc_imu *imu, const tc_estimator_settings *settings, const tc_flight_input *input);
+
+/* Ends the block if it is long enough, and says whether it did. */
+bool tc_imu_end_block(tc_imu *imu, const tc_estimator_settings *settings);
+
+/* Whether the readings have been steady for 0.8 s or more. */
+bool tc_imu_is_still(const tc_imu *imu);
+
+/* TC_ESTIMATOR_FAULT_ bits for a stale or stuck IMU. */
+TC_INLINE uint16_t tc_imu_faults(const tc_imu *imu) {
+    if (!imu->heard || imu->silence > TC_MILLISECONDS(50)) {
+        return TC_ESTIMATOR_FAULT_IMU_STALE;
+    }
+    return tc_max(imu->repeats[0], imu->repeats[1]) > TC_MILLISECONDS(100)
+               ? TC_ESTIMATOR_FAULT_IMU_STUCK
+               : 0U;
+}
+
+#endif

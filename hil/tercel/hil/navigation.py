@@ -1,0 +1,106 @@
+"""A scenario's [navigation] section: the sensors of the onboard estimator, and where on Earth.
+
+docs/estimator.md describes each key.
+"""
+
+from math import atan2, hypot
+from typing import Annotated, Literal, get_args
+
+import numpy as np
+from pydantic import Field
+
+from tercel.hil.files import Drawn, Number, Numbers, Section, Span, Triple
+
+Estimator = Literal["external", "onboard", "mocap"]
+SensorName = Literal["compass", "barometer", "gps", "mocap"]
+SENSOR_NAMES: tuple[SensorName, ...] = get_args(SensorName)
+
+MAX_DELAY = 0.25  # s
+MAX_FAULTS = 8
+ALIGNMENT_TIME = 4.0
+"""Seconds for which the rig holds a vehicle still, so that its estimator can align."""
+
+Rate = Annotated[float, Number(0, 2000, "Hz")]
+Delay = Annotated[Span, Drawn(0, MAX_DELAY, "s")]
+Metres = Annotated[float, Number(0, 20, "m")]
+Microtesla = Annotated[float, Number(0, 100, "uT")]
+Seconds = Annotated[float, Number(0, 86_400, "s")]
+DriftTime = Annotated[float, Number(0.1, 86_400, "s")]
+
+
+class Compass(Section):
+    rate: Rate = 50.0
+    delay: Delay = (0.005, 0.015)
+    noise: Microtesla = 0.4
+    field: Annotated[Triple, Numbers(-55, 55, "uT")] = (21.5, 1.2, 43.0)
+    hard_iron: Annotated[Triple, Numbers(-200, 200, "uT")] = (12.0, -8.0, 20.0)
+    bias: Microtesla = 0.5
+    motors: Microtesla = 2.0
+
+
+class Barometer(Section):
+    rate: Rate = 50.0
+    delay: Delay = (0.01, 0.03)
+    noise: Metres = 0.25
+    drift: Metres = 0.3
+    drift_time: DriftTime = 100.0
+    airflow: Annotated[float, Number(0, 2)] = 0.1
+
+
+class Gps(Section):
+    rate: Rate = 5.0
+    delay: Delay = (0.09, 0.13)
+    noise: Metres = 0.02
+    drift: Metres = 0.5
+    drift_time: DriftTime = 60.0
+    velocity_noise: Annotated[float, Number(0, 5, "m/s")] = 0.05
+
+
+class Mocap(Section):
+    rate: Rate = 100.0
+    delay: Delay = (0.015, 0.025)
+    noise: Metres = 0.001
+    attitude_noise: Annotated[float, Number(0, 0.5, "rad")] = 0.003
+
+
+class SensorFault(Section):
+    """With no offset, the sensor falls silent."""
+
+    sensor: SensorName
+    at: Seconds
+    lasts: Seconds = 86_400.0
+    offset: Annotated[Triple, Numbers(-1000, 1000)] | None = None
+
+
+class Navigation(Section):
+    latitude: Annotated[float, Number.like("EST_ORIGIN_LAT")] = 47.375
+    longitude: Annotated[float, Number.like("EST_ORIGIN_LON")] = 8.5
+    altitude: Annotated[float, Number(-300, 8000, "m")] = 500.0
+    compass: Compass = Compass()
+    barometer: Barometer = Barometer()
+    gps: Gps = Gps()
+    mocap: Mocap = Mocap()
+    faults: Annotated[tuple[SensorFault, ...], Field(max_length=MAX_FAULTS)] = ()
+
+    @property
+    def origin(self) -> Triple:
+        """Latitude, longitude and altitude, rounded as the firmware's parameters round them."""
+        latitude, longitude, altitude = np.float32([self.latitude, self.longitude, self.altitude])
+        return float(latitude), float(longitude), float(altitude)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those of a vehicle that was calibrated here, and shares the scenario's world frame."""
+        north, east, down = self.compass.field
+        delays = {"BARO": self.barometer, "GPS": self.gps, "MOCAP": self.mocap}
+        return {
+            "EST_SOURCE": 1,
+            "EST_DECLINATION": atan2(east, north),
+            "CAL_MAG_FIELD": hypot(north, east, down),
+            **{
+                f"EST_ORIGIN_{n}": x
+                for n, x in zip(("LAT", "LON", "ALT"), self.origin, strict=True)
+            },
+            **{f"CAL_MAG_OFF_{n}": x for n, x in zip("XYZ", self.compass.hard_iron, strict=True)},
+            **{f"EST_{n}_DELAY": sum(sensor.delay) / 2 for n, sensor in delays.items()},
+        }
