@@ -17,15 +17,22 @@ void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity) {
     }
 }
 
+void tc_autopilot_fly(tc_autopilot *autopilot) {
+    autopilot->ticks++;
+    tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
+}
+
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
-    autopilot->milliseconds++;
     tc_motor_test_tick(autopilot);
+    /* Otherwise telemetry would run ahead of a lockstep flight, by a pass for each message. */
+    autopilot->milliseconds += !autopilot->simulation.kept_waiting;
+    autopilot->simulation.kept_waiting = false;
     if (autopilot->hil != TC_TERCEL_HIL_OFF) {
         tc_hil_tick(autopilot);
         return;
     }
     autopilot->input.record = *sensors;
-    tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
+    tc_autopilot_fly(autopilot);
 }
 
 const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot) {
@@ -102,11 +109,15 @@ void tc_autopilot_poll(tc_autopilot *autopilot) {
     }
     tc_budget budget = {TC_POLL_BUDGET - sending, sending == 0};
     bool drained = true;
+    const uint32_t ticks = autopilot->ticks;
     for (int offset = 0; offset < TC_CHANNEL_COUNT; offset++) {
         if (turn_to(&request, offset) && tc_channel_unread(request.channel) != 0U) {
             drained = tc_receive(&request, &budget) && drained;
         }
     }
+    autopilot->simulation.kept_waiting =
+        autopilot->hil == TC_TERCEL_HIL_LOCKSTEP && !drained && ticks == autopilot->ticks &&
+        tc_channel_unread(autopilot->simulation.channel) != 0U && !autopilot->receiving_is_owed;
     autopilot->receiving_is_owed = sending != 0 && !drained;
     if (!autopilot->receiving_is_owed) {
         autopilot->turn = (uint16_t)((autopilot->turn + 1U) % TC_CHANNEL_COUNT);

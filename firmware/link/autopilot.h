@@ -49,6 +49,7 @@ struct tc_autopilot {
     tc_reboot reboot_asked;
     uint32_t reboot_asked_at;
     bool configured, just_configured, receiving_is_owed;
+    uint32_t ticks;
     uint16_t turn; /* the channel that is served first */
     uint32_t corrupt_frames, overflows;
     tc_input_words input; /* of the last tick */
@@ -72,6 +73,9 @@ const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot);
 
 /* Reads and answers messages, within a budget of instructions. In lockstep it flies the tick. */
 void tc_autopilot_poll(tc_autopilot *autopilot);
+
+/* For the link itself: one flight tick, from `input` to `output`. */
+void tc_autopilot_fly(tc_autopilot *autopilot);
 
 /* Sends a status text on every channel. `text` must stay as it is for good, as a literal does.
  * `severity` is a TC_MAV_SEVERITY_ level. */

@@ -1,5 +1,6 @@
 #include "link/commands.h"
 #include "link/autopilot.h"
+#include "link/reals.h"
 
 enum { LATER = -1, BOOTLOADER = 3 };
 
@@ -7,12 +8,6 @@ typedef struct {
     uint32_t id;
     uint32_t values[4]; /* param1 to param4, REAL32 */
 } command;
-
-/* False unless the REAL32 is exactly a whole number. */
-static bool whole(uint32_t real32, int32_t *value) {
-    return tc_real32_to_fixed(real32, 0, value) &&
-           tc_real32_rank(real32) == tc_real32_rank(tc_real32_from_fixed(*value, 0));
-}
 
 static int deny(const tc_request *request, const char *subject, const char *reason) {
     tc_explain(request, subject, reason);
@@ -28,6 +23,11 @@ static const char *why_not_arm(const tc_autopilot *autopilot) {
     if (own_clock && autopilot->flight.parameters[TC_LOOP_RATE] !=
                          tc_real32_from_fixed(TC_TICKS_PER_SECOND, 0)) {
         return "LOOP_RATE must be 1000";
+    }
+    if (autopilot->hil >= TC_TERCEL_HIL_STANDARD &&
+        !tc_simulator_runs_at(&autopilot->simulation.simulator,
+                              autopilot->flight.parameters[TC_LOOP_RATE])) {
+        return "HIL_SENSOR is not at LOOP_RATE";
     }
     return autopilot->hil == TC_TERCEL_HIL_OFF ? autopilot->fault : NULL;
 }
@@ -55,7 +55,7 @@ static int arm(const tc_request *request) {
 
 static int arm_or_disarm(const tc_request *request, const command *asked) {
     int32_t armed;
-    if (!whole(asked->values[0], &armed) || armed < 0 || armed > 1) {
+    if (!tc_real32_to_whole(asked->values[0], &armed) || armed < 0 || armed > 1) {
         return deny(request, "Arming", "param1 must be 0 or 1");
     }
     if (armed == 1) {
@@ -68,7 +68,7 @@ static int arm_or_disarm(const tc_request *request, const command *asked) {
 static int reboot(const tc_request *request, const command *asked) {
     tc_autopilot *autopilot = request->autopilot;
     int32_t action;
-    if (!whole(asked->values[0], &action) || (action != 1 && action != BOOTLOADER)) {
+    if (!tc_real32_to_whole(asked->values[0], &action) || (action != 1 && action != BOOTLOADER)) {
         return deny(request, "Cannot reboot", "param1 must be 1 or 3");
     }
     if (tc_autopilot_motors(autopilot) != NULL) {
@@ -83,10 +83,12 @@ static int reboot(const tc_request *request, const command *asked) {
 
 static int enter_hil(const tc_request *request, const command *asked) {
     int32_t mode, options, layout;
-    if (!whole(asked->values[0], &mode) || !whole(asked->values[1], &options)) {
+    if (!tc_real32_to_whole(asked->values[0], &mode) ||
+        !tc_real32_to_whole(asked->values[1], &options)) {
         return deny(request, "HIL refused", "param1 and param2 must be whole");
     }
-    return tc_hil_enter(request, mode, options, whole(asked->values[2], &layout) ? layout : 0);
+    return tc_hil_enter(request, mode, options,
+                        tc_real32_to_whole(asked->values[2], &layout) ? layout : 0);
 }
 
 static int test_motor(const tc_request *request, const command *asked) {
@@ -96,13 +98,14 @@ static int test_motor(const tc_request *request, const command *asked) {
 
 static int request_message(const tc_request *request, const command *asked) {
     int32_t id;
-    const bool known = whole(asked->values[0], &id) && tc_streams_request(request, id);
+    const bool known = tc_real32_to_whole(asked->values[0], &id) && tc_streams_request(request, id);
     return known ? TC_MAV_RESULT_ACCEPTED : TC_MAV_RESULT_DENIED;
 }
 
 static int set_interval(const tc_request *request, const command *asked) {
     int32_t id, microseconds;
-    if (!whole(asked->values[0], &id) || !tc_real32_to_fixed(asked->values[1], 0, &microseconds)) {
+    if (!tc_real32_to_whole(asked->values[0], &id) ||
+        !tc_real32_to_fixed(asked->values[1], 0, &microseconds)) {
         return deny(request, "Rate refused", "give an id and microseconds");
     }
     const char *reason = tc_streams_set(request, id, microseconds);
@@ -111,7 +114,7 @@ static int set_interval(const tc_request *request, const command *asked) {
 
 static int get_interval(const tc_request *request, const command *asked) {
     int32_t id;
-    if (!whole(asked->values[0], &id) || id < 0 || id > (int32_t)UINT16_MAX) {
+    if (!tc_real32_to_whole(asked->values[0], &id) || id < 0 || id > (int32_t)UINT16_MAX) {
         return deny(request, "Rate unknown", "param1 must be a message id");
     }
     const tc_msg_message_interval message = {tc_streams_interval(request, id), (uint32_t)id};

@@ -9,11 +9,11 @@ static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t 
     if (mode == TC_TERCEL_HIL_OFF) {
         return "only a reboot leaves HIL";
     }
-    if (mode != TC_TERCEL_HIL_LOCKSTEP && mode != TC_TERCEL_HIL_FREE) {
+    if (mode < 0 || mode > TC_TERCEL_HIL_STANDARD_POSE) {
         return "no such mode";
     }
-    return layout != TC_TERCEL_RECORD_LAYOUT ? "host and firmware differ; flash this version"
-                                             : NULL;
+    const bool differs = mode < TC_TERCEL_HIL_STANDARD && layout != TC_TERCEL_RECORD_LAYOUT;
+    return differs ? "host and firmware differ; flash this version" : NULL;
 }
 
 int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32_t layout) {
@@ -48,6 +48,7 @@ void tc_hil_restart(tc_autopilot *autopilot) {
     if ((autopilot->simulation.options & TC_TERCEL_HIL_OPTION_RIG) != 0) {
         tc_flight_enter_rig(flight);
     }
+    autopilot->input.record = (tc_flight_input){0};
     autopilot->simulation.restart_is_due = false;
 }
 
@@ -67,10 +68,6 @@ static void answer(tc_autopilot *autopilot) {
             tc_channel_commit(channel, length, part.row);
         }
     }
-}
-
-static void fly(tc_autopilot *autopilot) {
-    tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
 }
 
 static void unpack(int32_t *words, size_t count, tc_payload payload) {
@@ -125,7 +122,7 @@ bool tc_hil_take_input(const tc_request *request) {
     hil->tick = tick;
     hil->flown = hil->answer_due = true;
     if (lockstep) {
-        fly(autopilot);
+        tc_autopilot_fly(autopilot);
         answer(autopilot);
     }
     return true;
@@ -134,7 +131,7 @@ bool tc_hil_take_input(const tc_request *request) {
 void tc_hil_tick(tc_autopilot *autopilot) {
     tc_hil *hil = &autopilot->simulation;
     if (autopilot->hil == TC_TERCEL_HIL_FREE && hil->flown) {
-        fly(autopilot);
+        tc_autopilot_fly(autopilot);
         autopilot->input.record.fresh &= HELD;
         if (hil->answer_due) {
             answer(autopilot);

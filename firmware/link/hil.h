@@ -2,7 +2,7 @@
 #ifndef TC_LINK_HIL_H
 #define TC_LINK_HIL_H
 
-#include "link/request.h"
+#include "link/simulator.h"
 #include "tables/records.h"
 
 typedef union {
@@ -24,6 +24,8 @@ typedef struct {
     uint32_t tick;   /* of the last whole input */
     uint32_t arriving_tick;
     uint16_t arrived_parts;
+    bool kept_waiting; /* lockstep: the last poll had no budget left for an input */
+    tc_simulator simulator;
 } tc_hil;
 
 /* Returns a TC_MAV_RESULT_. `layout` is the sender's TERCEL_RECORD_LAYOUT. */

@@ -34,6 +34,12 @@ static service service_for(uint32_t id) {
         return (service){tc_take_parameter_read, 1500};
     case TC_MSG_PARAM_SET:
         return (service){tc_take_parameter_set, 1800};
+    case TC_MSG_HIL_SENSOR:
+        return (service){tc_take_hil_sensor, 1900};
+    case TC_MSG_HIL_GPS:
+        return (service){tc_take_hil_gps, 200};
+    case TC_MSG_HIL_STATE_QUATERNION:
+        return (service){tc_take_hil_pose, 1200};
     case TC_MSG_PING:
         return (service){tc_take_ping, 400};
     case TC_MSG_TIMESYNC:
@@ -80,11 +86,12 @@ static progress take_frame(tc_request *request, tc_budget *budget) {
         tc_channel_skip(channel, 1);
         return MOVED_ON;
     }
+    const uint32_t ticks = request->autopilot->ticks;
     request->payload = (tc_payload){octets + frame->header, frame->length};
     if (taker.handle != NULL && !taker.handle(request)) {
         return WAITING;
     }
-    if (frame->id == TC_MSG_TERCEL_INPUT + TC_INPUT_PARTS - 1) {
+    if (request->autopilot->ticks != ticks) {
         budget->left = 0; /* a poll flies one tick at most */
     }
     tc_channel_skip(channel, frame->size);

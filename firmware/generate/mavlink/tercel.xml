@@ -21,7 +21,7 @@
       <entry value="0" name="TERCEL_HIL_OFF"><description>Real sensors and motors.</description></entry>
       <entry value="1" name="TERCEL_HIL_LOCKSTEP"><description>One tick for each TERCEL_INPUT.</description></entry>
       <entry value="2" name="TERCEL_HIL_FREE"><description>The board's clock ticks on the newest TERCEL_INPUT.</description></entry>
-      <entry value="3" name="TERCEL_HIL_STANDARD"><description>HIL_SENSOR sets the clock, and HIL_ACTUATOR_CONTROLS answers it.</description></entry>
+      <entry value="3" name="TERCEL_HIL_STANDARD"><description>One tick for each HIL_SENSOR, and HIL_ACTUATOR_CONTROLS answers it.</description></entry>
       <entry value="4" name="TERCEL_HIL_STANDARD_POSE"><description>As the standard mode, but the pose comes from HIL_STATE_QUATERNION instead of the estimator.</description></entry>
     </enum>
     <enum name="TERCEL_HIL_OPTION" bitmask="true">

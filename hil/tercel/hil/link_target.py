@@ -46,20 +46,31 @@ def open_link_target(
     """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
     with ExitStack() as stack:
         log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
-        board = None
-        if name_or_port in BOARDS:
-            from tercel.hil.emulator.board import EmulatedBoard
-
-            emulated = board = EmulatedBoard(name_or_port, image)
-            connection = Connection(board.serial, log, lambda: emulated.now)
-            connection.wait_for_vehicle()
-        else:
-            connection = stack.enter_context(connect(name_or_port, tlog=log))
-        mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
-        enter_hil(connection, mode, parameters)
-        arm(connection)
+        try:
+            connection, board = _connect(stack, name_or_port, log, image)
+            mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
+            enter_hil(connection, mode, parameters)
+            arm(connection)
+        except TercelError:
+            if tlog:  # Nothing flew, and the file would stand in the way of the next try.
+                stack.close()
+                tlog.unlink()
+            raise
         if board:
             board.watch("tc_attitude_step")
         yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
-        with suppress(TercelError):  # the flight is complete, whatever becomes of the link now
+        with suppress(TercelError):  # The flight is complete, whatever becomes of the link now.
             disarm(connection, force=True)
+
+
+def _connect(
+    stack: ExitStack, name: str, log: TlogWriter | None, image: Path | None
+) -> tuple[Connection, "EmulatedBoard | None"]:
+    if name not in BOARDS:
+        return stack.enter_context(connect(name, tlog=log)), None
+    from tercel.hil.emulator.board import EmulatedBoard  # A real board needs no emulator.
+
+    board = EmulatedBoard(name, image)
+    connection = Connection(board.serial, log, lambda: board.now)
+    connection.wait_for_vehicle()
+    return connection, board

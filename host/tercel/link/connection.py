@@ -1,15 +1,16 @@
 """Frames and messages over any port."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from tercel.built import dialect
-from tercel.core.frames import Scanner
 from tercel.core.native import ffi, lib
 from tercel.link.errors import LinkError
+from tercel.link.frames import Frame, FrameSplitter
 from tercel.link.ports import DEFAULT_BAUD, Port, open_port
 from tercel.link.tlog import TlogWriter
 
@@ -17,26 +18,12 @@ POLL_S = 0.01
 STALL_S = 0.5
 """After this silence an unfinished frame is given up, and what it hid is read."""
 
-_CODEC = dialect.MAVLink(None)
-
-
-class Frame(NamedTuple):
-    id: int
-    system: int
-    component: int
-    payload: bytes
-    raw: bytes
-
-    def decode(self) -> Any:
-        """As a pymavlink message."""
-        return _CODEC.decode(bytearray(self.raw))
-
 
 class Connection:
     """A link to one vehicle. Send with `mav`, as in pymavlink: `connection.mav.ping_send(...)`.
 
     Every time limit is read on `clock`. Give an emulated board's own clock, and no result depends
-    on how busy the host is.
+    on how busy the host is. A `ground_station` sends heartbeats while it reads.
     """
 
     def __init__(
@@ -44,10 +31,12 @@ class Connection:
         port: Port,
         tlog: TlogWriter | None = None,
         clock: Callable[[], float] = time.monotonic,
+        ground_station: bool = True,
     ) -> None:
         self.port, self.tlog, self.clock = port, tlog, clock
         self.mav = dialect.MAVLink(self, 255, dialect.MAV_COMP_ID_MISSIONPLANNER)
-        self.scanner = Scanner()
+        self._splitter = FrameSplitter()
+        self.scanner = self._splitter.scanner
         self.heartbeat: Any = None
         """The vehicle's latest HEARTBEAT."""
         self.target = (0, 0)
@@ -56,9 +45,9 @@ class Connection:
         """The vehicle's latest status texts."""
         port.timeout = POLL_S
         self._epoch = time.time() - clock()
-        self._held = b""
         self._frames: deque[Frame] = deque()
-        self._heard_at = self._next_beat = clock()
+        self._heard_at = clock()
+        self._next_beat = clock() if ground_station else math.inf
         self._text_id = 0
         self._outgoing = ffi.new("tc_octet[]", lib.TC_FRAME_MAX)
 
@@ -125,17 +114,11 @@ class Connection:
         now = self.clock()
         if fresh:
             self._heard_at = now
-        elif now - self._heard_at < STALL_S or not self._held:
-            return
-        held = self._held + fresh
-        found, used = self.scanner.scan(held, last=not fresh)
-        self._held = held[used:]
-        for at, kind, size, header, length, _, system, component, verified in found.tolist():
-            raw = held[at : at + size]
+        for frame in self._splitter.split(fresh, last=now - self._heard_at >= STALL_S):
             if self.tlog:
-                self.tlog.write(self._epoch + now, raw)
-            if verified:
-                self._accept(Frame(kind, system, component, raw[header : header + length], raw))
+                self.tlog.write(self._epoch + now, frame.raw)
+            if frame.known:
+                self._accept(frame)
 
     def _accept(self, frame: Frame) -> None:
         source = (frame.system, frame.component)

@@ -26,6 +26,10 @@ class SocketPort:
             pass
         return len(self._held)
 
+    def read_waiting(self) -> bytes:
+        waiting = self.in_waiting
+        return self.read(waiting) if waiting else b""
+
     def read(self, size: int, /) -> bytes:
         deadline = time.monotonic() + (float("inf") if self.timeout is None else self.timeout)
         while len(self._held) < size:

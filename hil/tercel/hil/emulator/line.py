@@ -47,6 +47,10 @@ class Line:
     def in_waiting(self) -> int:
         return len(self._from_chip)
 
+    @property
+    def out_waiting(self) -> int:
+        return len(self._to_chip)
+
     def reset_input_buffer(self) -> None:
         self._from_chip.clear()
 

@@ -1,0 +1,15 @@
+/* Between the REAL32 fields of messages and Q formats. */
+#ifndef TC_LINK_REALS_H
+#define TC_LINK_REALS_H
+
+#include "math/real.h"
+
+/* Converts up to four. If any is not finite or does not fit, writes nothing and returns false. */
+bool tc_reals_to_fixed(int32_t *fixed, const uint32_t *reals, int count, int q);
+
+void tc_reals_from_fixed(uint32_t *reals, const int32_t *fixed, int count, int q);
+
+/* False unless the REAL32 is exactly a whole number that fits. */
+bool tc_real32_to_whole(uint32_t real32, int32_t *whole);
+
+#endif

@@ -1,0 +1,23 @@
+/* The standard HIL messages, as other people's simulators speak them. Each HIL_SENSOR is one flight
+ * tick, so LOOP_RATE must be the simulator's rate. */
+#ifndef TC_LINK_SIMULATOR_H
+#define TC_LINK_SIMULATOR_H
+
+#include "flight/estimator/origin.h"
+#include "link/request.h"
+
+typedef struct {
+    uint64_t time;   /* us, of the last HIL_SENSOR */
+    int32_t period;  /* us, Q8: the mean time between them; 0 until two have come */
+    bool has_origin; /* the first pose is the origin */
+    tc_origin origin;
+} tc_simulator;
+
+bool tc_take_hil_sensor(const tc_request *request);
+bool tc_take_hil_gps(const tc_request *request);
+bool tc_take_hil_pose(const tc_request *request);
+
+/* Whether the simulator's rate is within 10 % of a REAL32 rate in Hz. */
+bool tc_simulator_runs_at(const tc_simulator *simulator, uint32_t rate);
+
+#endif

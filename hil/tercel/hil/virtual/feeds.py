@@ -1,0 +1,69 @@
+"""What feeds a virtual vehicle's sensors. Each `step` returns the virtual seconds that it took."""
+
+from collections.abc import Callable, Mapping
+
+from tercel.built import dialect
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.plant import Plant
+from tercel.hil.scenario import Scenario
+from tercel.link.connection import Connection
+from tercel.link.hil import OutputReader, enter_hil, send_input
+
+MILLISECOND = 0.001
+Say = Callable[[str], None]
+
+
+def feed_connection(board: EmulatedBoard) -> Connection:
+    """On TELEM1 with no line delays, which leaves the ground station a port to itself."""
+    line = board.attach_telem1()
+    line.paced = False
+    feed = Connection(line, clock=lambda: board.now, ground_station=False)
+    feed.wait_for_vehicle()
+    line.timeout = MILLISECOND
+    return feed
+
+
+class Bare:
+    """A board alone on a desk."""
+
+    def __init__(self, board: EmulatedBoard) -> None:
+        self._board = board
+
+    def step(self) -> float:
+        self._board.run(MILLISECOND)
+        return MILLISECOND
+
+
+class OwnPlant:
+    """Tercel's plant in lockstep. It stands still while another host has taken over HIL."""
+
+    def __init__(
+        self,
+        board: EmulatedBoard,
+        scenario: Scenario,
+        parameters: Mapping[str, float],
+        seed: int,
+        say: Say,
+    ) -> None:
+        self.plant = Plant(scenario, seed, position=(0, 0, 0))
+        self._feed, self._say = feed_connection(board), say
+        enter_hil(self._feed, dialect.TERCEL_HIL_LOCKSTEP, parameters, rig=False)
+        self._reader = OutputReader(self._feed)
+        self._period = 1 / scenario.loop_rate
+        self._tick = self._silences = 0
+        self._crashed = False
+        send_input(self._feed, 0, self.plant.sensed.tobytes())
+
+    def step(self) -> float:
+        # The link may put a tick off for a few of the board's passes, which are not flight time.
+        patient = self._silences == 0
+        for _, output in self._reader.outputs(8 * MILLISECOND if patient else MILLISECOND / 2):
+            self.plant.step(output["motors"])
+            self._tick, self._silences = self._tick + 1, 0
+            send_input(self._feed, self._tick, self.plant.sensed.tobytes())
+            if not self._crashed and self.plant.world["ground"]["crashed"]:
+                self._crashed = True
+                self._say("The vehicle has crashed. Reboot it from the ground station.")
+            return self._period
+        self._silences += 1
+        return MILLISECOND

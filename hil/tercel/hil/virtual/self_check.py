@@ -1,0 +1,120 @@
+"""Names what a simulator has wrong: the sign of gravity, a unit, or the order of the motors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.hil.airframe import GRAVITY, Airframe
+
+Step = Callable[[list[float]], Any]
+"""Gives the simulator motor commands for one step, and returns a HIL_SENSOR."""
+
+LIFT_S = 0.5
+PUSH = 6.0
+"""rad/s^2 that each motor is asked for, in roll or pitch."""
+
+_COMPASS_BITS, _PRESSURE_BIT = 0x1C0, 0x200
+_GRAVITY_UNITS = {"g": 1, "cm/s^2": 100 * GRAVITY, "mg or mm/s^2": 3000, "ft/s^2": 32.17}
+
+
+def faults_at_rest(samples: Sequence[Any]) -> list[str]:
+    """Judges the HIL_SENSOR messages of a vehicle that stands upright and still."""
+    return [*_gravity_faults(samples), *_compass_faults(samples), *_pressure_faults(samples)]
+
+
+def _gravity_faults(samples: Sequence[Any]) -> Iterator[str]:
+    force = np.median([(s.xacc, s.yacc, s.zacc) for s in samples], axis=0)
+    size = float(np.linalg.norm(force))
+    if not size > 0.3:
+        yield (
+            f"The accelerometer reads {size:.2g} at rest: gravity is missing, or the vehicle is "
+            "falling. Stand it on the ground and send specific force, which is -9.81 in z there."
+        )
+        return
+    if abs(size / GRAVITY - 1) > 0.2:
+        unit = min(_GRAVITY_UNITS, key=lambda name: abs(np.log(size / _GRAVITY_UNITS[name])))
+        yield f"The accelerometer reads {size:.4g} at rest, so its unit may be {unit}. Send m/s^2."
+    if force[2] > 0:
+        yield (
+            f"Gravity has the wrong sign: zacc is {force[2]:+.3g} at rest. The body frame is "
+            "forward-right-down, so send -9.81."
+        )
+
+
+def _compass_faults(samples: Sequence[Any]) -> Iterator[str]:
+    fields = [(s.xmag, s.ymag, s.zmag) for s in samples if s.fields_updated & _COMPASS_BITS]
+    if fields and not 0.15 < (size := float(np.linalg.norm(fields[-1]))) < 1:
+        unit = "T" if size < 0.15 else "uT" if size < 100 else "mG" if size < 1000 else "nT"
+        yield f"The compass reads {size:.3g}, so its unit may be {unit}. Send gauss."
+
+
+def _pressure_faults(samples: Sequence[Any]) -> Iterator[str]:
+    pressures = [s.abs_pressure for s in samples if s.fields_updated & _PRESSURE_BIT]
+    if pressures and not 300 < pressures[-1] < 1200:
+        unit = "Pa" if pressures[-1] >= 1200 else "kPa" if pressures[-1] > 2 else "bar"
+        yield f"The barometer reads {pressures[-1]:.6g}, so its unit may be {unit}. Send hPa."
+
+
+def motor_faults(step: Step, airframe: Airframe, rate: int) -> list[str]:
+    """Lifts the simulated vehicle off, rocks it with each motor in turn and watches the gyro."""
+    motors = airframe.motors
+    expected = (airframe.effectiveness[1:].T * motors.thrust_max) / airframe.inertia
+    climb = np.minimum(1.3 * airframe.hover_shares, 0.85)
+    push = min(PUSH / np.linalg.norm(expected[:, :2], axis=1).max(), 0.15, 0.8 * climb.min())
+
+    def fly(shares: NDArray[np.float64]) -> tuple[float, float, float]:
+        sample = step([_command(share, motors.curve) for share in shares])
+        return sample.xgyro, sample.ygyro, sample.zgyro
+
+    for _ in range(round(LIFT_S * rate)):
+        fly(climb)
+    # Up, down for twice as long, and up again leaves neither a rate nor an angle behind.
+    quarter = max(round(max(0.05, motors.lag) * rate), 1)
+    wave = np.repeat([1.0, -1, -1, 1, 0], quarter)
+    shape = np.cumsum(_lagged(wave, 1 - np.exp(-1 / (rate * motors.lag)))) * push / rate
+    basis = np.column_stack([shape, np.vander(np.linspace(-1, 1, len(wave)), 2)])
+    measured = [
+        np.linalg.lstsq(basis, [fly(climb + push * sign * motor) for sign in wave])[0][0]
+        for motor in np.eye(len(climb))
+    ]
+    return list(_compare(np.array(measured), expected))
+
+
+def _command(share: float, curve: float) -> float:
+    """The inverse of AF_THRUST_CURVE."""
+    return 2 * share / (1 - curve + sqrt((1 - curve) ** 2 + 4 * curve * share))
+
+
+def _lagged(wave: NDArray[np.float64], share: float) -> NDArray[np.float64]:
+    from scipy.signal import lfilter
+
+    return lfilter([0, share], [1, share - 1], wave)
+
+
+def _compare(measured: NDArray[np.float64], expected: NDArray[np.float64]) -> Iterator[str]:
+    """Rows are motors, and columns the angular acceleration of full thrust about each axis."""
+    gain = float(np.linalg.norm(measured[:, :2]) / np.linalg.norm(expected[:, :2]))
+    if not gain > 0.1:
+        yield "No motor turned the vehicle. Check that it can lift off, with controls from 0 to 1."
+        return
+    if gain > 15:
+        yield f"The gyro reads {gain:.0f} times too much, so its unit may be deg/s. Send rad/s."
+    scale = np.abs(expected).max(axis=0)
+    distances = np.linalg.norm(measured[:, None] / gain / scale - expected / scale, axis=2)
+    places = np.linalg.norm((measured[:, None] / gain - expected)[..., :2] / scale[:2], axis=2)
+    for output, row in enumerate(places):
+        # Coaxial rotors share a place, and then the way that they turn tells them apart.
+        rotor = int(np.where(row < row.min() + 1e-6, distances[output], np.inf).argmin())
+        if rotor != output:
+            yield (
+                f"The motor order is wrong: output {output + 1} acts as the airframe's rotor "
+                f"{rotor + 1}. List the rotors in the simulator's order, and check the gyro's axes."
+            )
+        elif measured[output, 2] * expected[output, 2] < 0:
+            yield (
+                f"Rotor {output + 1} turns the other way from the airframe's. Swap its `turns`, "
+                "and check that zgyro is positive clockwise from above."
+            )

@@ -1,0 +1,47 @@
+"""The ground station's side of an emulated board."""
+
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+from tercel.hil.emulator.board import EmulatedBoard
+
+SLACK_S = 0.1
+"""The most lost time that is made up by running fast."""
+
+
+BACKLOG = 4096
+"""Beyond so many octets on the line, a flood is left to the system's own buffers."""
+
+
+class Endpoint(Protocol):
+    def read_waiting(self) -> bytes: ...
+    def write(self, data: bytes, /) -> int: ...
+    def close(self) -> None: ...
+
+
+class Station:
+    """Joins the board's main serial port to sockets or a terminal, and keeps to the wall clock."""
+
+    def __init__(self, board: EmulatedBoard, endpoints: Sequence[Endpoint]) -> None:
+        self._line, self._endpoints = board.serial, endpoints
+        self._due = time.monotonic()
+        self.lost_seconds = 0.0
+
+    def exchange(self) -> None:
+        sent = self._line.read(self._line.in_waiting)
+        for endpoint in self._endpoints:
+            if sent:
+                endpoint.write(sent)
+            if self._line.out_waiting < BACKLOG and (received := endpoint.read_waiting()):
+                self._line.write(received)
+
+    def let_pass(self, seconds: float) -> None:
+        """Sleeps until the wall clock has caught up with so much more virtual time."""
+        self._due += seconds
+        ahead = self._due - time.monotonic()
+        if ahead > 0:
+            time.sleep(ahead)
+        elif ahead < -SLACK_S:
+            self.lost_seconds -= ahead + SLACK_S
+            self._due -= ahead + SLACK_S

@@ -1,0 +1,148 @@
+"""The functions behind `tercel emulate`."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+from tercel.core.errors import InputError
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.files import Number, blaming
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.scenario import Scenario, load_scenario
+from tercel.hil.simulation import SEEDS
+from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, survey
+from tercel.hil.virtual.feeds import Bare, OwnPlant, Say, feed_connection
+from tercel.hil.virtual.self_check import motor_faults
+from tercel.hil.virtual.station import Endpoint, Station
+from tercel.link.pty import PtyPort
+from tercel.link.sockets import open_socket
+
+DEFAULT_UDP = "127.0.0.1:14550"
+DURATIONS = Number(0.001, 1e9, "s")
+
+
+class Feed(Protocol):
+    def step(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Summary:
+    seconds: float
+    lost_seconds: float
+    """How far the host fell behind real time."""
+    reboots: int
+
+
+def flying_field(scenario: str | Path | None, airframe: str | Path | None) -> Scenario:
+    """A scenario's vehicle and weather, on the ground. The default has a light breeze."""
+    field = load_scenario(scenario or "gusty-circle", airframe)
+    breeze = {} if scenario else {"wind": {"speed": [1, 3]}}
+    return field.changed(ground=True, start={"on_ground": True}, **breeze)
+
+
+def emulate(
+    board: str = "fmuv5",
+    *,
+    udp: Sequence[str] = (),
+    pty: Path | None = None,
+    tcp: str | None = None,
+    pose: bool = False,
+    bare: bool = False,
+    scenario: str | Path | None = None,
+    airframe: str | Path | None = None,
+    law: str = DEFAULT_LAW,
+    gains: Gains = None,
+    seed: int = 0,
+    image: Path | None = None,
+    duration: float | None = None,
+    stop: Event | None = None,
+    say: Say = lambda _: None,
+) -> Summary:
+    """Runs a board in real time until `stop` is set, or for `duration` seconds.
+
+    Its sensors come from Tercel's plant, from the simulator at `tcp`, or if `bare` from nowhere.
+    """
+    _check_options(udp, pty, tcp, pose, bare)
+    with blaming("The seed"):
+        SEEDS.parse(seed)
+    with blaming("The duration"):
+        limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
+    field = flying_field(scenario, airframe)
+    parameters = flight_parameters(field, law, gains)
+    chip = EmulatedBoard(board, image)
+    with ExitStack() as stack:
+        addresses = udp or ([] if pty else [DEFAULT_UDP])
+        endpoints: list[Endpoint] = [
+            stack.enter_context(closing(open_socket(f"udpout:{address}"))) for address in addresses
+        ]
+        if pty:
+            endpoints.append(stack.enter_context(closing(PtyPort(pty))))
+        simulator = (
+            Simulator(stack.enter_context(closing(open_socket(f"tcp:{tcp}")))) if tcp else None
+        )
+
+        def start_feed() -> Feed:
+            if simulator is None:
+                return Bare(chip) if bare else OwnPlant(chip, field, parameters, seed, say)
+            return Bridge(
+                simulator,
+                feed_connection(chip),
+                lambda rate: flight_parameters(field.changed(loop_rate=rate), law, gains),
+                pose,
+                say,
+            )
+
+        what = board if bare else f"{field.airframe.name} with {law} on {board}"
+        where = f"is on {pty}" if pty else f"sends to UDP {' and '.join(addresses)}"
+        ready = f"The emulated {what} {where}."
+        return _run(chip, endpoints, start_feed, limit, stop or Event(), lambda: say(ready))
+
+
+def _check_options(
+    udp: Sequence[str], pty: Path | None, tcp: str | None, pose: bool, bare: bool
+) -> None:
+    if udp and pty:
+        raise InputError("The ground station has one port. Give --udp or --pty, not both.")
+    if tcp and bare:
+        raise InputError("A bare board has no simulator. Give --tcp or --bare, not both.")
+    if pose and not tcp:
+        raise InputError("--pose takes the pose from another simulator. Give its address by --tcp.")
+
+
+def _run(
+    board: EmulatedBoard,
+    endpoints: Sequence[Endpoint],
+    start_feed: Callable[[], Feed],
+    limit: float,
+    stop: Event,
+    announce: Callable[[], None],
+) -> Summary:
+    feed, resets = start_feed(), 0
+    board.serial.reset_input_buffer()  # Heartbeats from before HIL would mislead.
+    station, began = Station(board, endpoints), time.monotonic()
+    announce()
+    with suppress(SimulatorGoneError):
+        while not stop.is_set() and time.monotonic() - began < limit:
+            if seconds := feed.step():
+                station.let_pass(seconds)
+            station.exchange()
+            if len(board.resets) > resets:
+                resets = len(board.resets)
+                if board.held_in_bootloader:  # There is none to stay in.
+                    board.power_cycle()
+                feed = start_feed()
+                board.serial.reset_input_buffer()
+    return Summary(time.monotonic() - began, station.lost_seconds, resets)
+
+
+def check_simulator(tcp: str, airframe: str | Path | None = None) -> list[str]:
+    """What is wrong with the simulator at `tcp`, in sentences. It leaves the vehicle in the air."""
+    vehicle = flying_field(None, airframe).airframe
+    with closing(open_socket(f"tcp:{tcp}")) as port:
+        simulator = Simulator(port)
+        rate, faults = survey(simulator)
+        return faults or motor_faults(simulator.step, vehicle, rate)

@@ -1,0 +1,64 @@
+"""A board behind a serial device: here a pty, with an emulated board in another process."""
+
+import json
+import signal
+
+import pytest
+
+from tercel.built import dialect
+from tercel.hil.flight import fly
+from tercel.link.commands import run_command
+from tercel.link.connection import connect
+
+
+def digest(target, **options):
+    result = fly("attitude", target=target, duration=0.3, files=False, **options)
+    assert result.failure is None
+    return result.info["output_digest"]
+
+
+def test_a_port_gives_the_hosts_digest_twice_over(emulate, tmp_path):
+    port = tmp_path / "board"
+    process = emulate("--pty", port, "--bare")
+    assert digest(str(port)) == digest("host")
+    assert digest(f"{port},57600", seed=3) == digest("host", seed=3)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 0
+    assert not port.is_symlink()
+
+
+@pytest.mark.slow
+def test_the_bench_can_borrow_a_virtual_vehicle_until_it_reboots(emulate, tercel, tmp_path):
+    port = tmp_path / "board"
+    emulate("--pty", port)
+    assert digest(str(port)) == digest("host")
+    run = tercel(
+        "fly", "--target", port, "--free-running", "--duration", 0.2, "--no-files", "--json"
+    )
+    assert json.loads(run.stdout)["latency_mean_ms"] > 0.5
+    with connect(str(port)) as link:
+        run_command(link, dialect.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN, 1)
+        status = link.receive("TERCEL_STATUS", 30, lambda s: s.hil == dialect.TERCEL_HIL_LOCKSTEP)
+    assert status is not None
+
+
+def test_free_running_reports_latency_and_still_tracks():
+    info = fly("attitude", duration=1.5, files=False, free_running=True).info
+    assert 1 <= info["latency_mean_ms"] <= info["latency_max_ms"] < 8
+    assert info["jitter_ms"] < 1
+    assert info["attitude_rms_deg"] < 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["fly", "--target", "fmuv7"], "no target named 'fmuv7'"),
+        (["fly", "--target", "./absent"], "Cannot open ./absent"),
+        (["emulate", "--udp", "127.0.0.1:70000"], "is not an address"),
+        (["emulate", "--pty", "."], "Give a new path"),
+    ],
+)
+def test_bad_ports_are_refused(tercel, tmp_path, arguments, reason):
+    run = tercel(*arguments)
+    assert (run.returncode, reason in run.stderr) == (2, True), run.stderr
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
