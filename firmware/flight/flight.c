@@ -54,7 +54,7 @@ void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
 
 /* A law that takes over inherits the torque that has held the vehicle lately, not the last
  * command, which may be the very fault that it is replacing. */
-static void control(tc_flight *flight, int32_t torque[3]) {
+void tc_flight_control(tc_flight *flight, int32_t torque[3]) {
     if (flight->starting || flight->law != flight->attitude.state.law) {
         tc_attitude_input trimmed = flight->attitude_input;
         tc_copy(trimmed.applied, flight->trim, 3);
@@ -97,7 +97,7 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     }
     int32_t torque[3];
     tc_flight_guide(flight, input);
-    control(flight, torque);
+    tc_flight_control(flight, torque);
     tc_flight_actuate(flight, torque, output);
     tc_attitude_diagnose(&flight->attitude, output->diagnostics);
 }

@@ -55,9 +55,10 @@ void tc_flight_disarm(tc_flight *flight);
 /* One period of the loop. Disarmed, the motors are 0. */
 void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_output *output);
 
-/* The tick before and after its attitude law, for a caller that brings its own law. The first
- * fills attitude_input; the second takes torques within +-TC_FULL_TORQUE. */
+/* An armed tick in three parts, for a caller that watches the attitude law or brings its own. The
+ * first fills attitude_input, and the second runs the law; torques are within +-TC_FULL_TORQUE. */
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input);
+void tc_flight_control(tc_flight *flight, int32_t torque[3]);
 void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output);
 
 #endif

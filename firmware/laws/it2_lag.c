@@ -100,8 +100,9 @@ static int32_t follow_motors(const tc_it2_lag_settings *settings, tc_it2_lag_sta
     /* Means of rates lag their differences by a tick, so the drive is taken a tick older. */
     state->drive_mean +=
         tc_multiply_high(state->history[(then - 1U) % HISTORY], TC_RATIO(1, 3, 32));
-    state->gyro_mean += tc_multiply_high(vehicle->gyro[input->axis], TC_RATIO(1, 12, 32));
-    state->rate_mean += tc_multiply_high(input->rate, TC_RATIO(1, 12, 32));
+    state->gyro_mean +=
+        tc_multiply_high(tc_it2_lag_limit_rate(vehicle->gyro[input->axis]), TC_RATIO(1, 3, 32));
+    state->rate_mean += tc_multiply_high(tc_it2_lag_limit_rate(input->rate), TC_RATIO(1, 3, 32));
     return tc_round(tc_wide(state->model, state->per_inertia), 29);
 }
 

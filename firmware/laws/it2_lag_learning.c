@@ -65,16 +65,16 @@ void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_s
         state->basis_band[STAGES * rule] = basis[rule];
     }
     state->drive_band[0] = state->model;
-    state->gyro_band[0] = tc_round(input->vehicle->gyro[input->axis], 2);
-    state->rate_band[0] = tc_round(input->rate, 2);
+    state->gyro_band[0] = tc_it2_lag_limit_rate(input->vehicle->gyro[input->axis]);
+    state->rate_band[0] = tc_it2_lag_limit_rate(input->rate);
     state->weight_confidence = TC_RATIO(1, 10, 30);
     state->hold = settings->hold_periods; /* the first means cover less than a whole period */
     derive_model(settings, state);
 }
 
 /* Step 7: one high-pass stage, then three low-pass ones. The input is within +-2^29. */
-static inline TC_ALWAYS_INLINE int32_t band_pass(int32_t stages[STAGES], int32_t input,
-                                                 int32_t high_pass, int32_t low_pass) {
+static inline TC_ALWAYS_INLINE void band_pass(int32_t stages[STAGES], int32_t input,
+                                              int32_t high_pass, int32_t low_pass) {
     const int32_t slow = stages[0] + tc_multiply_high(input - stages[0], high_pass);
     const int32_t first = stages[1] + tc_multiply_high(input - slow - stages[1], low_pass);
     const int32_t second = stages[2] + tc_multiply_high(first - stages[2], low_pass);
@@ -83,10 +83,9 @@ static inline TC_ALWAYS_INLINE int32_t band_pass(int32_t stages[STAGES], int32_t
     stages[1] = first;
     stages[2] = second;
     stages[3] = third;
-    return third;
 }
 
-/* The first and second derivatives of a band-passed rate, over the authority, in Q20. */
+/* The first and second derivatives of a band-passed rate, over the authority, in Q24 and Q22. */
 typedef struct {
     int32_t acceleration, jerk;
 } motion;
@@ -96,19 +95,20 @@ static inline TC_ALWAYS_INLINE motion differentiate(const tc_it2_lag_learning *s
                                                     tc_saturations *saturations) {
     const int32_t slope = stages[2] - stages[3];
     return (motion){
-        tc_multiply(slope, settings->slope, 26, saturations),
+        tc_multiply(slope, settings->slope, 24, saturations),
         tc_multiply(stages[1] - stages[2] - slope, settings->curvature, 20, saturations),
     };
 }
 
-/* Step 8 for one parameter: how far to move it, Q32. The error is Q31. */
+/* Step 8 for one parameter: how far to move it, Q32. The error is Q31 and the regressor Qq. */
 static inline TC_ALWAYS_INLINE int32_t correlate(int32_t *confidence, int32_t regressor,
-                                                 int32_t step, int32_t error,
+                                                 int32_t step, int q, int32_t error,
                                                  tc_saturations *saturations) {
-    const int32_t weighted = tc_multiply(regressor, step, 21, saturations); /* Q25 */
-    *confidence += tc_narrow_clip(tc_wide(weighted, regressor), 15, TC_ONE(30) - *confidence);
-    return tc_multiply(tc_multiply(weighted, error, 24, saturations), tc_inverse(*confidence, 52),
-                       22, saturations);
+    const int32_t weighted = tc_multiply(regressor, step, q - 2, saturations); /* Q28 */
+    *confidence += tc_narrow_clip(tc_wide(weighted, regressor), q - 2, TC_ONE(30) - *confidence);
+    const int32_t gain =
+        tc_multiply(weighted, tc_inverse(*confidence, 52), 24, saturations); /* Q26 */
+    return tc_narrow_clip(tc_wide(gain, error), 25, TC_ONE(30) - 1);
 }
 
 /* Steps 8 and 9. Only commanded motion teaches t1 and t2: measured motion is correlated with the
@@ -117,15 +117,15 @@ static void adapt(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                   const int32_t gradient[TC_IT2_RULES], tc_saturations *saturations) {
     const motion measured = differentiate(settings, state->gyro_band, saturations);
     const motion commanded = differentiate(settings, state->rate_band, saturations);
-    const int32_t error = tc_narrow_clip(tc_widen(state->drive_band[3], 22) -
+    const int32_t error = tc_narrow_clip(tc_widen(state->drive_band[3], 26) -
                                              tc_wide(state->inertia, measured.acceleration) -
-                                             tc_wide(state->lag >> 3, measured.jerk),
-                                         18, TC_RATIO(1, 10, 31));
+                                             tc_wide(state->lag >> 1, measured.jerk),
+                                         22, TC_RATIO(1, 10, 31));
 
     const int32_t inertia_change = correlate(&state->inertia_confidence, commanded.acceleration,
-                                             settings->inertia_step, error, saturations);
-    const int32_t lag_change =
-        correlate(&state->lag_confidence, commanded.jerk, settings->lag_step, error, saturations);
+                                             settings->inertia_step, 24, error, saturations);
+    const int32_t lag_change = correlate(&state->lag_confidence, commanded.jerk, settings->lag_step,
+                                         22, error, saturations);
     state->inertia =
         tc_clamp(state->inertia + tc_round(inertia_change, 3), INERTIA_MIN, INERTIA_MAX);
     state->lag +=
@@ -141,20 +141,14 @@ void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *sta
                       const tc_axis_input *input, tc_saturations *saturations) {
     const int32_t high_pass = settings->high_pass, low_pass = settings->low_pass;
     int32_t basis[TC_IT2_RULES], gradient[TC_IT2_RULES];
-    evaluate_basis(basis, input);
-
     int64_t excitation = 0;
+    evaluate_basis(basis, input);
     TC_UNROLL
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
-        gradient[rule] =
-            band_pass(&state->basis_band[STAGES * rule], basis[rule], high_pass, low_pass);
+        gradient[rule] = state->basis_band[STAGES * rule + 3];
         excitation += tc_wide(gradient[rule], gradient[rule]);
+        band_pass(&state->basis_band[STAGES * rule], basis[rule], high_pass, low_pass);
     }
-    band_pass(state->drive_band, state->drive_mean, high_pass, low_pass);
-    band_pass(state->gyro_band, state->gyro_mean, high_pass, low_pass);
-    band_pass(state->rate_band, state->rate_mean, high_pass, low_pass);
-    state->drive_mean = state->gyro_mean = state->rate_mean = 0;
-
     const int32_t gained = tc_round(tc_wide(tc_round(excitation, 27), settings->weight_step), 29);
     state->weight_confidence += tc_min(gained, TC_ONE(30) - state->weight_confidence);
     if (state->hold > 0) {
@@ -163,4 +157,9 @@ void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *sta
         adapt(settings, state, gradient, saturations);
     }
     state->network = tc_multiply_high(4 * tc_it2_output(state->weights, basis), WEIGHT_SCALE_Q31);
+
+    band_pass(state->drive_band, state->drive_mean, high_pass, low_pass);
+    band_pass(state->gyro_band, state->gyro_mean, high_pass, low_pass);
+    band_pass(state->rate_band, state->rate_mean, high_pass, low_pass);
+    state->drive_mean = state->gyro_mean = state->rate_mean = 0;
 }

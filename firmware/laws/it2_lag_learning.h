@@ -6,6 +6,12 @@
 
 enum { TC_IT2_LAG_TURNS = 3 };
 
+/* Learning sees rates within +-16 rad/s, Q25, which leaves its filters room. The reference never
+ * turns that fast, so a vehicle that does is upset and not learning. */
+TC_INLINE int32_t tc_it2_lag_limit_rate(int32_t rate) {
+    return tc_clamp(rate, -TC_ONE(29), TC_ONE(29) - 1);
+}
+
 void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setup, int axis);
 
 /* Settles the filters on the present inputs. The state already holds t1 and t2. */

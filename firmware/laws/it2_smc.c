@@ -66,9 +66,14 @@ void tc_it2_smc_reset(const tc_it2_smc_settings *settings, tc_it2_smc_state *sta
     tc_biquad_settle(state->gyro_filter, input->vehicle->gyro[input->axis]);
 }
 
-static void leak_weights(int32_t weights[TC_IT2_RULES], int32_t share) {
+/* A gradient step (Q30) and a leak of 0.05/s, rounded together so that a small leak is not lost. */
+static void learn(const tc_it2_smc_settings *settings, int32_t weights[TC_IT2_RULES],
+                  const int32_t basis[TC_IT2_RULES], int32_t step) {
+    const int32_t leak = -settings->period / 20;
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
-        weights[rule] -= tc_multiply_high(weights[rule], share);
+        const int32_t change =
+            tc_round(tc_wide(step, basis[rule]) + tc_wide(leak, weights[rule]), 32);
+        weights[rule] = tc_clip(weights[rule] + change, TC_ONE(26) - 1);
     }
 }
 
@@ -142,13 +147,11 @@ int32_t tc_it2_smc_step(const tc_it2_smc_settings *settings, tc_it2_smc_state *s
             tc_widen(state->integral, 30) + tc_wide(error, settings->period), 30, TC_ONE(30));
     }
     adapt_switching(settings, state, teacher, tc_clip(control, TC_ONE(20)) * 16);
-    leak_weights(state->drift_weights, settings->period / 20);
-    leak_weights(state->effect_weights, settings->period / 20);
-    tc_it2_learn(state->drift_weights, drift_basis,
-                 tc_multiply(-settings->drift_step, teacher, 27, saturations));
-    tc_it2_learn(state->effect_weights, effect_basis,
-                 tc_multiply(-settings->effect_step, tc_multiply(teacher, torque, 27, saturations),
-                             27, saturations));
+    learn(settings, state->drift_weights, drift_basis,
+          tc_multiply(-settings->drift_step, teacher, 27, saturations));
+    learn(settings, state->effect_weights, effect_basis,
+          tc_multiply(-settings->effect_step, tc_multiply(teacher, torque, 27, saturations), 27,
+                      saturations));
     return torque;
 }
 

@@ -38,9 +38,11 @@ def real32_bits(value: float) -> int:
 class Flight:
     """One vehicle's flight core, configured and disarmed. Other parameters keep their defaults."""
 
-    def __init__(self, parameters: Mapping[str, float]) -> None:
+    def __init__(self, parameters: Mapping[str, float], core: Any = lib) -> None:
+        self.core = core
+        """This package's own build, or one from `tercel.core.native.load`."""
         self.pointer: Any = ffi.new("tc_flight *")
-        lib.tc_flight_init(self.pointer)
+        self.core.tc_flight_init(self.pointer)
         for name, value in parameters.items():
             self.set(name, value)
         if (misfit := self._configure()) and self.parameters["AF_ROTORS"]:
@@ -65,7 +67,9 @@ class Flight:
         if name not in PARAMETERS:
             raise ParameterError(name, value, "a parameter that exists")
         parameter = PARAMETERS[name]
-        verdict = lib.tc_flight_set_parameter(self.pointer, parameter.index, real32_bits(value))
+        verdict = self.core.tc_flight_set_parameter(
+            self.pointer, parameter.index, real32_bits(value)
+        )
         if verdict == lib.TC_VERDICT_OUT_OF_RANGE:
             raise ParameterError(name, value, parameter.allowed)
         _require(verdict, f"{name} cannot be set")
@@ -73,8 +77,10 @@ class Flight:
     def arm(self) -> None:
         """Arms as the rig does: in the air, to fly the setpoint in each input record."""
         self._configure()
-        _require(lib.tc_flight_enter_rig(self.pointer), "The vehicle cannot enter the rig's mode")
-        _require(lib.tc_flight_arm(self.pointer), "The vehicle cannot arm")
+        _require(
+            self.core.tc_flight_enter_rig(self.pointer), "The vehicle cannot enter the rig's mode"
+        )
+        _require(self.core.tc_flight_arm(self.pointer), "The vehicle cannot arm")
 
     def tick(self, record: NDArray[np.void] | np.void) -> np.void:
         """Takes one input record and returns the output record."""
@@ -85,14 +91,14 @@ class Flight:
         outputs = np.zeros(len(inputs), OUTPUT.dtype)
         sources = ffi.from_buffer("tc_flight_input[]", np.ascontiguousarray(inputs))
         targets = ffi.from_buffer("tc_flight_output[]", outputs)
-        tick, flight = lib.tc_flight_tick, self.pointer
+        tick, flight = self.core.tc_flight_tick, self.pointer
         for index in range(len(inputs)):
             tick(flight, sources + index, targets + index)
         return outputs
 
     def _configure(self) -> Parameter | None:
         """Derives the settings, and returns the parameter that they could not hold, if any."""
-        while not lib.tc_flight_configure(self.pointer):
+        while not self.core.tc_flight_configure(self.pointer):
             pass
         misfit = self.pointer.misfit
         return None if misfit == lib.TC_NO_MISFIT else list(PARAMETERS.values())[misfit]

@@ -13,7 +13,7 @@ ffi: Any = declarations.ffi
 
 def load(path: Path) -> Any:
     """Opens a build of the core. It holds no state, so any number of callers can share it."""
-    return ffi.dlopen(str(path))
+    return ffi.dlopen(str(path.resolve()))
 
 
 lib: Any = load(BUILT / "core.native")

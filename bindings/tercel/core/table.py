@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,19 @@ class Record:
     name: str
     fields: dict[str, Field]
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[np.void]:
         return np.dtype(
             [(f.name, "<i4", (f.count,) if f.count > 1 else ()) for f in self.fields.values()]
         )
+
+    def values(self, row: np.void) -> dict[str, list[float]]:
+        """Every field of one record, in its unit."""
+        words = iter(np.frombuffer(row.tobytes(), "<i4").tolist())
+        return {
+            name: [next(words) * 2.0**-field.q for _ in range(field.count)]
+            for name, field in self.fields.items()
+        }
 
     def decode(self, rows: NDArray[np.void], field: str) -> NDArray[np.float64]:
         """One field of an array of these records, in its unit."""

@@ -12,9 +12,12 @@ TURNS = 3
 WEIGHT_SCALE = 0.4
 UPSET_ERROR = 0.1
 HOLD_TIME = 0.3
+FASTEST_LEARNED = 16.0
 
 
 class Law(AxisLaw):
+    tabulated = ("network", "basis_band")
+
     @cached_property
     def _miss_filter(self) -> Biquad:
         return self.low_pass("LAG_FILTER")
@@ -35,7 +38,8 @@ class Law(AxisLaw):
 
         self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
         self.drive_band, self.gyro_band, self.rate_band = map(
-            _settled, (given.applied, given.gyro, given.rate)
+            _settled,
+            (given.applied, clip(given.gyro, FASTEST_LEARNED), clip(given.rate, FASTEST_LEARNED)),
         )
         self.basis_band = np.concatenate([_settled(x) for x in _basis(given)])
         self._sit_out()
@@ -93,17 +97,14 @@ class Law(AxisLaw):
         share = min(h * self.inertia / (self.lag + h * self.inertia / 2), 1)
         self.model += share * (self.history[then % ring] - self.model)
         self.drive_mean += self.history[(then - 1) % ring] / TURNS
-        self.gyro_mean += given.gyro / TURNS
-        self.rate_mean += given.rate / TURNS
+        self.gyro_mean += clip(given.gyro, FASTEST_LEARNED) / TURNS
+        self.rate_mean += clip(given.rate, FASTEST_LEARNED) / TURNS
 
     def _learn(self, given: AxisInput) -> None:
         """Steps 6 to 9."""
         period, basis = TURNS * self.period, _basis(given)
-        gradient = self._band_pass(self.basis_band.reshape(9, 4).T, basis)
-        drive = float(self._band_pass(self.drive_band, self.drive_mean))
-        self._band_pass(self.gyro_band, self.gyro_mean)
-        self._band_pass(self.rate_band, self.rate_mean)
-        self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
+        basis_stages = self.basis_band.reshape(9, 4).T
+        gradient, drive = basis_stages[3], float(self.drive_band[3])
 
         most = 0.05
         self.weight_confidence = min(
@@ -119,6 +120,12 @@ class Law(AxisLaw):
             self.weights = np.clip(self.weights + step / (WEIGHT_SCALE * self.authority), -1, 1)
         self.network = WEIGHT_SCALE * self.authority * float(self.weights @ basis)
 
+        self._band_pass(basis_stages, basis)
+        self._band_pass(self.drive_band, self.drive_mean)
+        self._band_pass(self.gyro_band, self.gyro_mean)
+        self._band_pass(self.rate_band, self.rate_mean)
+        self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
+
     def _learn_motors(self, miss: float) -> None:
         """Step 8."""
         period, motor_lag = TURNS * self.period, self.parameters["AF_MOTOR_LAG"]
@@ -131,7 +138,7 @@ class Law(AxisLaw):
         self.inertia = clamp(self.inertia, 0.6, 1.5)
         self.lag = clamp(self.lag, 0.6 * motor_lag, 13 / 6 * motor_lag)
 
-    def _band_pass(self, stages: Vector, x: float | Vector) -> Vector:
+    def _band_pass(self, stages: Vector, x: float | Vector) -> None:
         """Step 7. Updates the stages in place."""
         period = TURNS * self.period
         slow, fast = (pole * period / (1 + pole * period) for pole in (8, self._pole))
@@ -139,7 +146,6 @@ class Law(AxisLaw):
         stages[1] += fast * (x - stages[0] - stages[1])
         stages[2] += fast * (stages[1] - stages[2])
         stages[3] += fast * (stages[2] - stages[3])
-        return stages[3]
 
     def _derivatives(self, stages: Vector) -> tuple[float, float]:
         _, p1, p2, p3 = stages.tolist()

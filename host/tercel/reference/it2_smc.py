@@ -15,6 +15,8 @@ INTEGRAL_LIMIT = 0.5
 
 
 class Law(AxisLaw):
+    tabulated = ("drift", "effect")
+
     @cached_property
     def _gyro_filter(self) -> Biquad:
         return self.low_pass("SMC_FILTER")

@@ -39,6 +39,9 @@ class AxisInput:
 class AxisLaw(ABC):
     """One axis of an attitude law. Parity compares attributes named as in the C law's state."""
 
+    tabulated: tuple[str, ...] = ()
+    """States that the C takes from a table of membership grades."""
+
     def __init__(self, parameters: Mapping[str, float], authority: float, axis: int) -> None:
         self.parameters = parameters
         self.authority = authority

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from importlib import import_module
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from tercel.core.table import RECORDS, attitude_law
 from tercel.reference.law import AxisInput, AxisLaw, Vector
@@ -13,32 +11,36 @@ from tercel.reference.law import AxisInput, AxisLaw, Vector
 _RECORD = RECORDS["attitude_input"]
 
 
-def axis_inputs(records: NDArray[np.void], authority: Vector) -> list[list[AxisInput]]:
-    """For each of the stage's input records, what its three axes see."""
-    si = {name: _RECORD.decode(records, name) for name in _RECORD.fields}
-    reference = Rotation.from_quat(si["reference"], scalar_first=True)
-    turn = reference.inv() * Rotation.from_quat(si["attitude"], scalar_first=True)
-    to_body = turn.inv()
-    per_axis = np.stack(
-        [
-            2 * turn.as_quat(canonical=True)[:, :3],
-            to_body.apply(si["reference_rate"]),
-            to_body.apply(si["reference_acceleration"]),
-            to_body.apply(si["reference_jerk"]),
-            si["gyro"],
-            si["applied"] * authority,
-            si["shortfall"] * authority,
-            si["airspeed"],
-            si["tilt"],
-        ],
-        axis=-1,
-    )
-    shared = zip(
-        si["thrust"].tolist(), (si["airborne"] != 0).tolist(), records["tick"].tolist(), strict=True
+def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
+    """What each axis sees of the stage's input record."""
+    given = _RECORD.values(record)
+    # The turn from the reference to the body, the short way: conj(reference) * attitude.
+    w, x, y, z = given["reference"]
+    conjugate_times = np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
+    turn = conjugate_times @ given["attitude"]
+    w, x, y, z = turn if turn[0] >= 0 else -turn
+
+    skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    to_body = np.eye(3) - 2 * w * skew + 2 * skew @ skew
+    rate, acceleration, jerk = (
+        (to_body @ given[f"reference_{name}"]).tolist() for name in ("rate", "acceleration", "jerk")
     )
     return [
-        [AxisInput(*[*axis, *common]) for axis in axes]
-        for axes, common in zip(per_axis.tolist(), shared, strict=True)
+        AxisInput(
+            error=2 * float((x, y, z)[axis]),
+            rate=rate[axis],
+            acceleration=acceleration[axis],
+            jerk=jerk[axis],
+            gyro=given["gyro"][axis],
+            applied=given["applied"][axis] * limit,
+            shortfall=given["shortfall"][axis] * limit,
+            airspeed=given["airspeed"][axis],
+            tilt=given["tilt"][axis],
+            thrust=given["thrust"][0],
+            airborne=bool(record["airborne"]),
+            tick=int(record["tick"]),
+        )
+        for axis, limit in enumerate(authority.tolist())
     ]
 
 
