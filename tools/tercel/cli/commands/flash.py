@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tercel.cli.console import (
-from tercel.core.text import printable
     JsonFlag,
     print_error,
     print_json,
     print_text,
-    printable,
     progress_bar,
 )
 from tercel.core.errors import InputError
+from tercel.core.text import printable
 
 if TYPE_CHECKING:
     from tercel.flash.procedure import Flashing
