@@ -121,18 +121,12 @@ def replay(
     replayed = Recording(
         flight.rate_hz, core.parameters, inputs, np.zeros(len(inputs), OUTPUT.dtype)
     )
-    _run(core, replayed, flight.info.get("armed_tick", 0), progress)
-    return Replay(flight, replayed, changes, *_compare(flight, replayed), _notes(flight))
-
-
-def _run(core: Flight, flight: Recording, armed_tick: int, progress: Progress) -> None:
-    flight.outputs[:armed_tick] = core.run(flight.inputs[:armed_tick])
-    if armed_tick < len(flight):
-        core.arm()
-    for start in range(armed_tick, len(flight), _TICKS_PER_STEP):
+    core.arm()
+    for start in range(0, len(inputs), _TICKS_PER_STEP):
         rows = slice(start, start + _TICKS_PER_STEP)
-        flight.outputs[rows] = core.run(flight.inputs[rows])
-        progress(start / len(flight))
+        replayed.outputs[rows] = core.run(inputs[rows])
+        progress(start / len(inputs))
+    return Replay(flight, replayed, changes, *_compare(flight, replayed), _notes(flight))
 
 
 def _shared(old: Record, new: Record) -> Record:
