@@ -1,5 +1,6 @@
 """Reads the TOML files that people write, and refuses bad ones by file, key and allowed range."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ VERSION = 1
 MAX_BYTES = 1_000_000
 MAX_BASES = 8
 MAX_PROBLEMS_SHOWN = 10
+_WITH_UNIT = re.compile(r"(?P<number>(?>[-+]?\d+(\.\d+)?([eE][-+]?\d+)?)) *(?P<unit>[^,.].*)?")
 
 Span = tuple[float, float]
 """The bounds between which each flight draws a value."""
@@ -52,13 +54,11 @@ class Number:
         return ValueError(f"{given!r:.60} {problem}; allowed: {allowed.rstrip()}")
 
     def _without_unit(self, text: str) -> float | None:
-        digits, _, unit = text.strip().partition(" ")
-        if unit and unit.strip() != self.unit:
-            raise self.refusal(text, "has the wrong unit")
-        try:
-            return float(digits)
-        except ValueError:
+        if not (parts := _WITH_UNIT.fullmatch(text.strip())):
             return None
+        if parts["unit"] not in (None, self.unit):
+            raise self.refusal(text, "has the wrong unit")
+        return float(parts["number"])
 
     def __get_pydantic_core_schema__(self, *_: object) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self.parse)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tercel.hil.plant.estimation import estimate_figures
 from tercel.hil.plant.jit import Part
-from tercel.hil.plant.scoring import LOST_ANGLE, MAX_DISTANCE, MAX_RATE, MAX_TIME_LOST, Ending
+from tercel.hil.plant.scoring import MAX_DISTANCE, MAX_RATE, Ending
 
 LABELS = {
     "attitude_rms_deg": ("Attitude error, RMS", "{:.3f} deg"),
@@ -36,9 +36,7 @@ LABELS = {
 
 _REASONS = {
     Ending.SPINNING: f"the vehicle spun faster than {MAX_RATE:g} rad/s",
-    Ending.ATTITUDE_LOST: (
-        f"the attitude was over {degrees(LOST_ANGLE):.0f} degrees off for {MAX_TIME_LOST:g} s"
-    ),
+    Ending.ATTITUDE_LOST: "the attitude stayed far from its reference",
     Ending.ASTRAY: f"the vehicle was over {MAX_DISTANCE:g} m from its setpoint",
     Ending.CRASHED: "the vehicle crashed into the ground",
 }

@@ -1,7 +1,7 @@
 """Running sums for a flight's figures, and the tests that end a flight early."""
 
 from enum import IntEnum
-from math import asin, atan2, sqrt
+from math import asin, atan2, radians, sqrt
 
 from tercel.core.table import OUTPUT
 from tercel.hil.plant.estimation import ESTIMATION, score_estimate
@@ -15,8 +15,9 @@ _ACTIVITY_LAG = 0.03  # s
 
 MAX_RATE = 60.0  # rad/s; the gyro's Q format ends at 64
 MAX_DISTANCE = 25.0  # m
-LOST_ANGLE = 1.0472  # rad
-MAX_TIME_LOST = 2.0  # s
+# The attitude is lost after 2 s of the first error, or 5 s of the second in roll and pitch.
+_LOST_ANGLE, _LOST_TILT = radians(60), radians(10)
+_MAX_TIME_LOST = 2.0  # s
 
 
 class Ending(IntEnum):
@@ -69,9 +70,10 @@ def _score_attitude(scoring: Part, body: Part, outputs: Part, counts: bool) -> N
     # A small error, as nearly all are, needs only the series of the arcsine.
     stretch = 2 + sine * sine / 3 if sine < 0.01 else 2 * asin(min(sine, 1.0)) / sine
     angle = stretch * sine
-    # A tumbling vehicle passes through the right attitude, so time lost is forgiven slowly.
-    change = scoring.period if angle > LOST_ANGLE else -0.25 * scoring.period
-    scoring.time_lost = max(scoring.time_lost + change, 0.0)
+    tilted = stretch * stretch * (axis[0] * axis[0] + axis[1] * axis[1]) > _LOST_TILT * _LOST_TILT
+    # A vehicle that tumbles or rocks passes through the right attitude, so forgive slowly.
+    pace = 1.0 if angle > _LOST_ANGLE else 0.4 if tilted else -0.1
+    scoring.time_lost = max(scoring.time_lost + pace * scoring.period, 0.0)
     for i in range(3):
         torque = outputs.torque[i] * _TORQUE_UNIT
         scoring.smooth_torque[i] += scoring.smoothing * (torque - scoring.smooth_torque[i])
@@ -119,5 +121,5 @@ def score(scoring: Part, world: Part, outputs: Part, truth: Part) -> None:
         scoring.ending = Ending.SPINNING.value
     elif world.ground.crashed:
         scoring.ending = Ending.CRASHED.value
-    elif scoring.time_lost > MAX_TIME_LOST:
+    elif scoring.time_lost > _MAX_TIME_LOST:
         scoring.ending = Ending.ATTITUDE_LOST.value

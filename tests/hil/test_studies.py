@@ -1,0 +1,138 @@
+import json
+
+import numpy as np
+import pytest
+from hil.rig import ideal
+
+from tercel.core.errors import InputError
+from tercel.hil.gains import flight_parameters, read_gains
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+from tercel.hil.studies.compare import Entrant, compare
+from tercel.hil.studies.delay_margin import delay_margin_ms
+from tercel.hil.studies.objective import Limits, Objective
+from tercel.hil.studies.search_space import SearchSpace, law_gains
+from tercel.hil.studies.trials import Case, cases
+from tercel.hil.studies.tune import progress_file, tune
+
+SHORT = load_scenario("attitude").changed(duration=3)
+SLUGGISH = {f"CAS_ANGLE_{axis}": 3.0 for axis in "RPY"}
+UNSTABLE = {"CAS_ANGLE_R": 100, "CAS_P_R": 1, "CAS_I_R": 5000, "CAS_D_R": 0}
+
+
+def test_tuning_and_comparing_never_share_a_plant():
+    highest = cases(SHORT, 1, 2**31 - 10_000)[0].seed + 9_999
+    assert highest < cases(SHORT, 1, 0, tuning=True)[0].seed
+    with pytest.raises(InputError, match="seed"):
+        cases(SHORT, 1, 2**31)
+
+
+def test_sixteen_plants_include_the_eight_corners():
+    corners = {case.scenario.spread for case in cases(SHORT, 16, 0)} - {SHORT.spread}
+    assert len(corners) == 8
+
+
+def test_the_flown_delay_margin_agrees_with_linear_theory():
+    angle, p, i = 6.0, 18.0, 40.0
+    gains = {}
+    for axis in "RPY":
+        values = {"ANGLE": angle, "P": p, "I": i, "D": 0, "FILTER": 150}
+        gains |= {f"CAS_{name}_{axis}": value for name, value in values.items()}
+    scenario = ideal(mission={"angle": [0.02] * 3, "thrust": 1}, spread={"drag": 0}, duration=200)
+
+    s = 1j * np.linspace(1, 100, 10_000)
+    gyro_filter = 1 / (1 + 2**0.5 * s / (300 * np.pi) + (s / (300 * np.pi)) ** 2)
+    loop = (p + i / s) * (angle / s + gyro_filter) / s / (1 + 0.03 * s) * np.exp(-0.0005 * s)
+    crossover = np.abs(np.abs(loop) - 1).argmin()
+    theory = 1000 * (np.angle(loop[crossover]) + np.pi) / s[crossover].imag
+
+    flown = delay_margin_ms([Case(scenario, 0)], flight_parameters(scenario, "cascade", gains))
+    assert flown == pytest.approx(theory, rel=0.05)
+
+
+def test_the_default_law_beats_the_cascade_on_the_benchmark():
+    laws = compare(plants=32, margins=False).summary()["laws"]
+    assert laws["it2-lag"]["ratio"] <= 0.40
+    assert laws["it2-lag"]["activity_pct"] <= laws["cascade"]["activity_pct"]
+    assert laws["it2-lag"]["saturations"] == laws["it2-lag"]["diverged"] == 0
+
+
+def test_a_comparison_is_the_mean_of_flights_that_can_be_repeated():
+    figures = compare(SHORT, ["it2-lag"], plants=3, seed=5, margins=False).summary()["laws"]
+    errors = [simulate(SHORT, seed=seed).info["attitude_rms_deg"] for seed in (5, 6, 7)]
+    assert figures["it2-lag"]["attitude_rms_deg"] == pytest.approx(np.mean(errors))
+    assert figures["it2-lag"]["worst_error"] == max(errors)
+
+
+def test_a_law_that_diverges_gets_no_ratio_and_no_margin():
+    field = {"cascade": Entrant("cascade"), "wild": Entrant("cascade", UNSTABLE)}
+    wild = compare(laws=field, plants=2).summary()["laws"]["wild"]
+    assert (wild["diverged"], wild["ratio"], wild["delay_margin_ms"]) == (2, None, None)
+
+
+def test_the_compare_command_takes_gains_for_one_entrant(tercel, tmp_path):
+    (tmp_path / "slow.toml").write_text("version = 1\nCAS_ANGLE_R = 3")
+    laws = "cascade,cascade=slow.toml"
+    done = tercel("compare", "--laws", laws, "--plants", 2, "--out", ".", "--json")
+    result = json.loads(done.stdout)["laws"]
+    assert result["cascade (slow)"]["ratio"] > 1.2
+    assert result["cascade"]["delay_margin_ms"] > 5
+    assert "cascade (slow)" in (tmp_path / "comparison.html").read_text(encoding="utf-8")
+
+
+def test_roll_and_pitch_move_together_and_a_zero_gain_stays_off():
+    start = flight_parameters(SHORT, gains={"CAS_FF_JERK_Y": 0})
+    space = SearchSpace(law_gains("cascade", "attitude"), start)
+    gains = space.gains(np.linspace(-0.3, 0, len(space.bounds)))
+    roll, pitch = (gains[name] / start[name] for name in ("CAS_P_R", "CAS_P_P"))
+    assert roll == pytest.approx(pitch, rel=1e-3)
+    assert roll < 0.99
+    assert "CAS_FF_JERK_Y" not in gains
+    assert all(name.startswith("CAS_") for name in gains)
+
+
+@pytest.mark.parametrize(
+    ("limits", "gains", "broken"),
+    [
+        (Limits(6, 2), {}, None),
+        (Limits(1, 0), {}, "activity"),
+        (Limits(6, 40), {}, "delay margin"),
+        (Limits(6, 2), {"CAS_ANGLE_R": 0.5}, "recovery"),
+    ],
+)
+def test_the_objective_names_the_limit_that_is_broken(limits, gains, broken):
+    calm = ideal(duration=3, mission={"angle": [0.05] * 3}, sensors={"gyro_vibration": 0.02})
+    verdict = Objective(calm, 1, 0, limits)(flight_parameters(calm, "cascade", gains))
+    assert broken in verdict.broken if broken else not verdict.broken
+
+
+def test_interrupted_tuning_resumes_to_the_same_better_gains(tmp_path):
+    def run(name, **options):
+        settings = {"gains": SLUGGISH, "only": ["cas_angle"], "limits": Limits(8, 2), "plants": 1}
+        return tune(SHORT, "cascade", budget=48, out=tmp_path / name, **settings | options)
+
+    def interrupt(share):
+        if share >= 0.5:
+            raise KeyboardInterrupt
+
+    whole = run("whole.toml")
+    with pytest.raises(KeyboardInterrupt):
+        run("parts.toml", progress=interrupt)
+    assert not (tmp_path / "parts.toml").exists()
+    with pytest.raises(InputError, match="other settings"):
+        run("parts.toml", plants=2)
+    resumed = run("parts.toml")
+
+    assert (resumed.resumed, resumed.gains) == (24, whole.gains)
+    assert read_gains(tmp_path / "parts.toml") == whole.gains
+    assert whole.after.figures["attitude_rms_deg"] < 0.7 * whole.before.figures["attitude_rms_deg"]
+    assert not progress_file(tmp_path / "parts.toml").exists()
+    with pytest.raises(InputError, match="exists"):
+        run("whole.toml")
+
+
+def test_gains_that_break_a_limit_are_not_written(tercel, tmp_path):
+    done = tercel("tune", "--activity", 0.1, "--budget", 12, "--plants", 1, "--out", "g.toml")
+    assert done.returncode == 1
+    assert "The best broke: activity" in done.stderr
+    assert not (tmp_path / "g.toml").exists()
