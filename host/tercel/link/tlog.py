@@ -14,9 +14,10 @@ class TlogWriter:
         except FileExistsError as error:
             raise InputError(f"{path} exists already. Choose another name.") from error
 
-    def write(self, seconds: float, frame: bytes) -> None:
+    def write(self, seconds: float, *frames: bytes) -> None:
         # pymavlink reads the two lowest bits as a link number.
-        self._file.write((int(seconds * 1e6) & ~3).to_bytes(8, "big") + frame)
+        stamp = (int(seconds * 1e6) & ~3).to_bytes(8, "big")
+        self._file.write(stamp.join((b"", *frames)))
 
     def close(self) -> None:
         self._file.close()

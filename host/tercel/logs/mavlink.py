@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from tercel.core.frames import FOUND, Scanner
 from tercel.core.native import ffi, lib
 from tercel.logs import source
-from tercel.logs.dialect import Dialect, enum_name
-from tercel.logs.payloads import decode, groups
+from tercel.logs.dialect import Dialect
+from tercel.logs.payloads import decode
 from tercel.logs.rows import Rows, gather
+from tercel.logs.senders import Senders
 from tercel.logs.source import CUT_SHORT, MOST_LISTED, NO_MESSAGE, Source
 
 STAMP_SIZE = 8
@@ -21,16 +22,6 @@ _SNIFFED_PIECE = 1 << 16
 _SNIFFED_IN_ALL = 64 << 20
 _ONE_DAY = 86_400
 _ONE_YEAR = 365 * _ONE_DAY
-
-
-@dataclass
-class Sender:
-    system: int
-    component: int
-    frames: int = 0
-    lost: int = 0
-    """By its sequence numbers, which cannot show a run of 128 or more."""
-    kind: str = ""
 
 
 def stamp_size(path: Path, dialect: Dialect) -> int | None:
@@ -63,13 +54,12 @@ class MavlinkSource(Source):
         super().__init__(path)
         self.format = "tlog" if prefix else "raw"
         self.dialect = dialect
-        self.senders: dict[int, Sender] = {}
+        self.senders = Senders()
         self.unknown: Counter[int] = Counter()
         """Frames with an id outside the dialect. Their checksums cannot be checked."""
         self._prefix = prefix
         self._scanner = Scanner(dialect.crc_extras, prefix)
         self._versions: Counter[str] = Counter()
-        self._sequences: dict[int, int] = {}
         self._damage_end = -1
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
@@ -158,28 +148,11 @@ class MavlinkSource(Source):
         trailers = frames["size"] - frames["header"] - frames["length"]
         signed = np.count_nonzero(verified & (trailers > lib.TC_CHECKSUM_SIZE))
         self._versions.update(v1=int(old), v2=int(verified.sum() - old), signed=int(signed))
-        sequences = frames["sequence"].astype(np.uint8)
-        for key, chosen in groups(frames["system"] << 8 | frames["component"]):
-            if key in self.senders or verified[chosen].any():
-                sender = self.senders.setdefault(key, Sender(*divmod(key, 256)))
-                own = sequences[chosen]
-                before = np.uint8(self._sequences.get(key, own[0]))
-                skipped = (np.diff(own, prepend=before) - np.uint8(1)).view(np.int8)
-                sender.frames += len(own)
-                sender.lost += int(skipped.clip(min=0).sum())
-                self._sequences[key] = int(own[-1])
+        self.senders.count(frames)
 
     def _listen(self, messages: dict[str, Rows]) -> None:
         if (beats := messages.get("HEARTBEAT")) is not None:
-            for key, chosen in groups(
-                beats["_system"].astype(np.uint16) << 8 | beats["_component"]
-            ):
-                beat = beats[chosen[-1]]
-                kinds = (
-                    enum_name("MAV_TYPE", beat["type"]),
-                    enum_name("MAV_AUTOPILOT", beat["autopilot"]),
-                )
-                self.senders[key].kind = ", ".join(kind for kind in kinds if kind != "invalid")
+            self.senders.describe(beats)
         if (texts := messages.get("STATUSTEXT")) is not None:
             listed = texts[: MOST_LISTED - len(self.texts)]
             self.texts_seen += len(texts) - len(listed)
