@@ -15,6 +15,10 @@ class Cable(Protocol):
 
     @property
     def name(self) -> str: ...
+    @property
+    def has_baud(self) -> bool:
+        """False for a network and for a board's own USB port, which ignore the rate."""
+
     def port(self, baud: int) -> Port:
         """The open port, at this rate. Raises TercelError, with the cure, while there is none."""
 
@@ -41,6 +45,7 @@ class HostCable:
         self._socket: str | None = None
         self._port: Port | None = None
         self._baud = 0
+        self.has_baud = not (name and is_network(name))
 
     @property
     def name(self) -> str:
@@ -72,7 +77,7 @@ class HostCable:
             if self._socket is None and device.path in (name, os.path.realpath(name)):
                 self._socket = device.socket
             if device.socket == self._socket:
-                self._name = device.path
+                self._name, self.has_baud = device.path, not device.is_autopilot
                 return device.path
         if self._socket:
             raise TercelError(f"{name} left USB and has not come back. Check the cable.")

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from serial import SerialException
+
 from tercel.core.boards import find_board
 from tercel.core.errors import TercelError
 from tercel.hil.emulator.board import Bootloader, EmulatedBoard
@@ -50,6 +52,8 @@ class FlashableBoard:
     As on USB, each hand-over between bootloader and application kills the open port for a while.
     `start` stands in for running the image.
     """
+
+    has_baud = False
 
     def __init__(
         self,
@@ -141,4 +145,4 @@ class FlashableBoard:
 
     def _require_open(self) -> None:
         if not self._is_open:
-            raise OSError("the device is gone")
+            raise SerialException("the device is gone")

@@ -1,0 +1,42 @@
+"""What the doctor reports."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Problem = Literal[
+    "port",
+    "silence",
+    "bootloader",
+    "echo",
+    "not-mavlink",
+    "wrong-baud",
+    "lost-bytes",
+    "lost-frames",
+    "unknown-dialect",
+    "saturated",
+    "no-heartbeat",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    problem: Problem
+    evidence: str
+    cure: str
+
+
+@dataclass
+class Diagnosis:
+    source: str
+    baud: int | None = None
+    """None where it has no meaning or is not known."""
+    size: int = 0
+    frames: int = 0
+    """Those with a good checksum."""
+    bytes_per_second: float | None = None
+    senders: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings

@@ -1,0 +1,176 @@
+"""Finds a port and its baud rate, listens for a while, and diagnoses what it heard."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from serial import SerialException
+
+from tercel.core.errors import InputError, TercelError
+from tercel.core.frames import Scanner
+from tercel.doctor.capture import diagnose_file, in_bootloader, without_frames
+from tercel.doctor.diagnosis import Diagnosis, Finding
+from tercel.flash.boards import describe_board
+from tercel.flash.bootloader import BAUD as BOOTLOADER_BAUD
+from tercel.flash.bootloader import Bootloader
+from tercel.link.cable import Cable, HostCable
+from tercel.link.devices import AmbiguousPortError
+from tercel.link.observer import WAKE_UP
+from tercel.link.ports import split_baud
+from tercel.logs.dialect import load_dialect
+
+BAUDS = [921_600, 57_600, 115_200, 2_000_000, 460_800, 230_400, 1_500_000, 1_000_000, 500_000]
+BAUDS += [3_000_000, 38_400, 19_200, 9_600]
+LONGEST_SECONDS = 600
+
+_SILENT_RATES = 4
+"""A wrong rate gives noise. Silence at this many rates, slow and fast, is a silent wire."""
+_HEARTBEAT_SECONDS = 1.3
+_ENOUGH_NOISE = 2000
+_RETURN_SECONDS = 3.0
+
+
+def diagnose_port(
+    port: str | Cable | None = None,
+    baud: int | None = None,
+    dialect: str | Path | None = None,
+    seconds: float = 3.0,
+    capture: Path | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Diagnosis:
+    """With no `port` it takes the only autopilot or serial adapter on USB.
+
+    `baud` is tried first. The bytes that were judged are kept in `capture`, if that is given.
+    """
+    if not 0 < seconds <= LONGEST_SECONDS:
+        raise InputError(f"Listen for more than 0 and at most {LONGEST_SECONDS} seconds.")
+    if capture and capture.exists():
+        raise InputError(f"{capture} exists already. Choose another name.")
+    if isinstance(port, str):
+        port, given = split_baud(port, baud or 0)
+        baud = given or None
+    cable = HostCable(port, adapters=True) if port is None or isinstance(port, str) else port
+    doctor = _Examination(cable, baud, dialect, progress)
+    with closing(cable), TemporaryDirectory() as folder:
+        try:
+            return doctor.run(seconds, capture or Path(folder, "capture.raw"))
+        except AmbiguousPortError:
+            raise
+        except (SerialException, ConnectionError):
+            lost = f"{cable.name} keeps going away. Check the cable, the power and the far end."
+            return Diagnosis(cable.name, findings=[_port_trouble(lost)])
+        except TercelError as error:
+            return Diagnosis(cable.name, findings=[_port_trouble(str(error))])
+
+
+def _port_trouble(sentences: str) -> Finding:
+    evidence, _, cure = sentences.partition(". ")
+    return Finding("port", f"{evidence}.", cure)
+
+
+class _Examination:
+    def __init__(
+        self,
+        cable: Cable,
+        baud: int | None,
+        dialect: str | Path | None,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._cable, self._asked, self._dialect, self._progress = cable, baud, dialect, progress
+        self._crc_extras = load_dialect(dialect).crc_extras
+        self._heard: dict[int, bytes] = {}
+
+    def run(self, seconds: float, capture: Path) -> Diagnosis:
+        try:
+            result = self._examine(seconds, capture)
+        except (SerialException, ConnectionError):
+            # Once is usual: a board that leaves its bootloader leaves USB for a moment.
+            self._cable.close()
+            self._cable.sleep(_RETURN_SECONDS)
+            self._heard.clear()
+            result = self._examine(seconds, capture)
+        if result.findings and (interference := self._cable.interference()):
+            result.findings.append(_port_trouble(interference))
+        return result
+
+    def _examine(self, seconds: float, capture: Path) -> Diagnosis:
+        baud = self._find_baud()
+        if baud is None:
+            loudest = max(self._heard.values(), key=len)
+            capture.write_bytes(loudest)
+            return Diagnosis(self._cable.name, size=len(loudest), findings=[self._why_not()])
+        self._progress(f"Listening for {seconds:g} s")
+        start = self._cable.clock()
+        capture.write_bytes(self._listen(baud, seconds))
+        took, limit = self._cable.clock() - start, baud if self._cable.has_baud else None
+        result = replace(
+            diagnose_file(capture, limit, self._dialect, took), source=self._cable.name
+        )
+        if self._asked not in (None, baud):
+            evidence = f"It talks at {baud} baud, not {self._asked}."
+            result.findings.insert(0, Finding("wrong-baud", evidence, f"Use --baud {baud}."))
+        return result
+
+    def _find_baud(self) -> int | None:
+        rates = list(dict.fromkeys([self._asked or BAUDS[0], *BAUDS]))
+        self._cable.port(rates[0])
+        # Where the rate means nothing, the same time is spent: see `_why_not`.
+        for tried, baud in enumerate(rates if self._cable.has_baud else rates[:1] * _SILENT_RATES):
+            if tried == _SILENT_RATES and not any(self._heard.values()):
+                break
+            self._progress(f"Trying {baud} baud" if self._cable.has_baud else "Waiting for data")
+            heard = self._listen(baud, _HEARTBEAT_SECONDS, self._is_enough, wake=tried > 0)
+            self._heard[baud] = heard
+            if self._has_frames(heard.replace(WAKE_UP, b"")):
+                return baud
+        return None
+
+    def _has_frames(self, heard: bytes) -> bool:
+        frames, _ = Scanner(self._crc_extras).scan(heard, last=True)
+        unbroken = len(frames) > 3 and frames["size"].sum() > 0.8 * len(heard)
+        return bool(frames["verified"].any() or unbroken)
+
+    def _is_enough(self, heard: bytes) -> bool:
+        return len(heard) > _ENOUGH_NOISE or self._has_frames(heard)
+
+    def _listen(
+        self,
+        baud: int,
+        seconds: float,
+        is_enough: Callable[[bytes], bool] | None = None,
+        wake: bool = False,
+    ) -> bytes:
+        port, heard = self._cable.port(baud), bytearray()
+        port.timeout = 0
+        port.read(2**16)
+        port.timeout = 0.02
+        if wake:
+            port.write(WAKE_UP)
+        deadline = self._cable.clock() + seconds
+        while self._cable.clock() < deadline and not (is_enough and is_enough(bytes(heard))):
+            heard += port.read(2**16)
+        return bytes(heard)
+
+    def _why_not(self) -> Finding:
+        heard = self._heard.values()
+        if any(WAKE_UP in sample for sample in heard):
+            cure = "TX is joined to RX: remove the jumper or the short."
+            return Finding("echo", "The port returns what is sent to it.", cure)
+        # By now a bootloader's 5 s are over, so asking cannot hold up a board that was starting.
+        if not any(heard) and (board := Bootloader(self._cable.port(BOOTLOADER_BAUD)).probe()):
+            return in_bootloader(f"{describe_board(board.board_id)} is waiting in its bootloader.")
+        findings = [without_frames(sample) for sample in sorted(heard, key=len, reverse=True)]
+        named = [finding for finding in findings if finding.problem == "not-mavlink"]
+        if named or findings[0].problem != "wrong-baud":
+            return (named or findings)[0]
+        if not self._cable.has_baud:
+            cure = "Check that the other end is set to MAVLink."
+            return Finding("not-mavlink", "Bytes arrive, but no MAVLink frame.", cure)
+        return Finding(
+            "wrong-baud",
+            f"Bytes arrive, but no MAVLink frame at any of {len(heard)} baud rates.",
+            "Give the port's own rate with --baud, and check that it is set to MAVLink and that "
+            "its signal is not inverted.",
+        )
