@@ -38,6 +38,18 @@ static void tercel_status(const tc_request *to) {
     tc_send_tercel_status(to->channel, &message);
 }
 
+static void tercel_law(const tc_request *to) {
+    const tc_flight_output *output = &to->autopilot->output.record;
+    tc_msg_tercel_law message;
+    _Static_assert(sizeof message.diagnostics == sizeof output->diagnostics, "see tercel.xml");
+    message.time_boot_ms = to->autopilot->milliseconds;
+    message.law = (uint32_t)output->law;
+    for (size_t at = 0; at < sizeof output->diagnostics / sizeof(int32_t); at++) {
+        message.diagnostics[at] = output->diagnostics[at];
+    }
+    tc_send_tercel_law(to->channel, &message);
+}
+
 static void autopilot_version(const tc_request *to) {
     const tc_identity *identity = &to->autopilot->identity;
     tc_msg_autopilot_version message = {
@@ -63,5 +75,6 @@ const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(HEARTBEAT, 1000, 400, heartbeat),
     REPORT(TERCEL_STATUS, 1000, 400, tercel_status),
     REPORT(TERCEL_HARDWARE, 0, 2000, tc_hardware_report),
+    REPORT(TERCEL_LAW, 0, 1200, tercel_law),
     REPORT(AUTOPILOT_VERSION, 0, 1000, autopilot_version),
 };

@@ -11,7 +11,7 @@ typedef struct {
     void (*send)(const tc_request *to);
 } tc_report;
 
-enum { TC_REPORT_COUNT = 4 };
+enum { TC_REPORT_COUNT = 5 };
 extern const tc_report tc_reports[TC_REPORT_COUNT];
 
 #endif

@@ -39,6 +39,12 @@
       <field type="uint8_t" name="law">Id of the attitude law that is flying.</field>
       <field type="uint8_t" name="hil" enum="TERCEL_HIL">Where the sensors come from.</field>
     </message>
+    <message id="24202" name="TERCEL_LAW">
+      <description>The attitude law's internals in the latest tick.</description>
+      <field type="uint32_t" name="time_boot_ms" units="ms">Time since boot.</field>
+      <field type="int32_t[18]" name="diagnostics">Up to six signals, three axes each, in the order and Q formats of the law's table.</field>
+      <field type="uint8_t" name="law">Id of the attitude law that ran.</field>
+    </message>
     <message id="24205" name="TERCEL_HARDWARE">
       <description>What a Pixhawk's drivers see and send. Parts are, in order, the IMU, barometer, compass, GPS and IO coprocessor. Samples are the latest, in the body frame, before calibration, in the formats of TERCEL_INPUT.</description>
       <field type="int32_t[3]" name="gyro">Body rates.</field>

@@ -5,8 +5,6 @@ with tercel.link.connection.connect("/dev/ttyACM0") as vehicle:
     change(vehicle, {"LOOP_RATE": 500})
 """
 
-import itertools
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -16,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from tercel.core.errors import InputError, TercelError
+from tercel.core.files import timed_path
 from tercel.core.table import PARAMETERS
 from tercel.link import parameters as protocol
 from tercel.link.connection import Connection
@@ -108,10 +107,7 @@ def save(
 
 def back_up(vehicle: Connection, values: Mapping[str, Value], folder: str | Path = ".") -> Path:
     """Writes a new file that is named after the time."""
-    stem = f"parameters-{time.strftime('%Y%m%d-%H%M%S')}"
-    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    paths = (Path(folder, f"{stem}{ending}.params") for ending in endings)
-    path = next(path for path in paths if not path.exists())
+    path = timed_path(folder, "parameters", ".params")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_parameters(path, values, system=vehicle.target[0])
     return path

@@ -1,0 +1,1 @@
+"""Watches a live link: records it, measures it, and draws it in the terminal."""

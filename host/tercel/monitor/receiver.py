@@ -1,0 +1,87 @@
+"""Reads a link without pause: records each frame as it comes, and outlasts an unplug."""
+
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.errors import TercelError
+from tercel.core.frames import FOUND, Scanner
+from tercel.link.cable import Cable
+from tercel.link.connection import STALL_S
+from tercel.link.tlog import TlogWriter
+from tercel.logs.dialect import Dialect
+from tercel.logs.rows import Rows
+
+_POLL_SECONDS = 0.02
+
+
+class Batch(NamedTuple):
+    octets: bytes
+    frames: Rows
+    times: NDArray[np.float64]
+    """When each frame arrived, in seconds since 1970."""
+
+
+class Receiver:
+    def __init__(self, cable: Cable, baud: int, dialect: Dialect, tlog: TlogWriter | None) -> None:
+        self.scanner = Scanner(dialect.crc_extras)
+        self.trouble: str | None = None
+        """Why the port is away, while it is."""
+        self.reconnections = 0
+        self._cable, self._baud, self._tlog = cable, baud, tlog
+        self._epoch = time.time() - cable.clock()
+        self._held = b""
+        self.heard_at = self.now
+
+    @property
+    def now(self) -> float:
+        return self._epoch + self._cable.clock()
+
+    def send(self, frame: bytes) -> None:
+        with suppress(OSError, TercelError):  # The next read notices, and says why.
+            self._cable.port(self._baud).write(frame)
+            if self._tlog:
+                self._tlog.write(self.now, frame)
+
+    def collect(self, seconds: float, last: bool = False) -> Batch:
+        """What arrives in this time. `last` gives up on a frame that is unfinished by then."""
+        octets, found, times = bytearray(), bytearray(), []
+        deadline, done = self.now + seconds, False
+        while not done:
+            fresh = self._read()
+            now = self.now
+            done = now >= deadline
+            if fresh:
+                self.heard_at = now
+            held = self._held + fresh
+            stalled = self.trouble is not None or now - self.heard_at > STALL_S
+            frames, used = self.scanner.scan(held, last=stalled or (last and done))
+            self._held = held[used:]
+            if self._tlog and len(frames):
+                places = zip(frames["offset"].tolist(), frames["size"].tolist(), strict=True)
+                self._tlog.write(now, *(held[at : at + size] for at, size in places))
+            frames["offset"] += len(octets)
+            octets += held[:used]
+            found += frames.tobytes()
+            times += [now] * len(frames)
+        return Batch(bytes(octets), np.frombuffer(found, FOUND), np.array(times))
+
+    def _read(self) -> bytes:
+        fresh = b""
+        try:
+            port = self._cable.port(self._baud)
+            if port.timeout != _POLL_SECONDS:
+                port.timeout = _POLL_SECONDS
+            fresh = port.read(1)
+            fresh += port.read(port.in_waiting)
+        except (OSError, TercelError) as error:
+            self.trouble = str(error) if isinstance(error, TercelError) else "The port was lost."
+            self._cable.close()
+            self._cable.sleep(0.1)
+        else:
+            self.reconnections += self.trouble is not None
+            self.trouble = None
+        return fresh

@@ -1,0 +1,66 @@
+"""Asks vehicles for messages at given rates, and gives them their own rates back at the end."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from tercel.built import dialect as mavlink
+from tercel.core.errors import InputError
+from tercel.link.observer import observer
+from tercel.logs.dialect import Dialect
+from tercel.monitor.signals import LAW_MESSAGE, find_message
+from tercel.monitor.state import is_autopilot
+from tercel.monitor.telemetry import Telemetry
+
+LAW_RATE_HZ = 10.0
+SLOWEST_HZ, FASTEST_HZ = 0.5, 10_000.0
+_ATTEMPTS = 3
+
+
+def parse_rates(words: Iterable[str]) -> dict[str, float]:
+    rates = {}
+    for word in words:
+        name, _, rate = word.partition("=")
+        try:
+            rates[name] = float(rate)
+        except ValueError:
+            raise InputError(f"{word!r} is not a rate. Write it like ATTITUDE=50.") from None
+    return rates
+
+
+class Requests:
+    def __init__(self, dialect: Dialect, rates: Mapping[str, float]) -> None:
+        self._dialect = dialect
+        self._rates = {find_message(dialect, name).name: rate for name, rate in rates.items()}
+        if not all(SLOWEST_HZ <= rate <= FASTEST_HZ for rate in rates.values()):
+            raise InputError(f"A rate must be from {SLOWEST_HZ:g} to {FASTEST_HZ:g} Hz.")
+        self.asked: dict[tuple[int, str], float] = {}
+        self._attempts: Counter[tuple[int, str]] = Counter()
+        self._sender = observer()
+
+    def due(self, telemetry: Telemetry, now: float) -> Iterator[bytes]:
+        """A few tries for each stream that is off its rate, and anew once a reboot resets it."""
+        for key in telemetry.senders:
+            if not is_autopilot(telemetry, key):
+                continue
+            law = {LAW_MESSAGE: LAW_RATE_HZ} if (key, "TERCEL_STATUS") in telemetry.streams else {}
+            beating = telemetry.streams[key, "HEARTBEAT"].timing(now).rate_hz > 0
+            for name, rate in (law | self._rates).items():
+                stream = telemetry.streams.get((key, name))
+                if stream and math.isclose(stream.timing(now).rate_hz, rate, rel_tol=0.2):
+                    self._attempts[key, name] = 0
+                elif self._attempts[key, name] < _ATTEMPTS:
+                    self._attempts[key, name] += beating
+                    self.asked[key, name] = rate
+                    yield self._command(key, name, 1e6 / rate)
+
+    def withdrawals(self) -> list[bytes]:
+        return [self._command(key, name, 0) for key, name in self.asked]
+
+    def _command(self, key: int, name: str, microseconds: float) -> bytes:
+        values = find_message(self._dialect, name).id, microseconds, *[0] * 5
+        interval = mavlink.MAV_CMD_SET_MESSAGE_INTERVAL
+        frame = self._sender.command_long_encode(*divmod(key, 256), interval, 0, *values)
+        packed: bytes = frame.pack(self._sender)
+        self._sender.seq = (self._sender.seq + 1) % 256
+        return packed

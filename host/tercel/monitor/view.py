@@ -1,0 +1,147 @@
+"""Draws a picture as lines of text that fit the terminal."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.text import Text
+
+from tercel.core.text import printable
+from tercel.monitor.picture import MessageRow, Picture
+from tercel.monitor.signals import Signal
+from tercel.monitor.stream import HISTORY_SECONDS
+from tercel.monitor.telemetry import StatusText
+
+_BARS = "▁▂▃▄▅▆▇█"
+_ACROSS = 3
+_NUMBER_WIDTH = 10
+_MOST_SENDERS = 4
+_LONGEST_NAME = 34
+_SEVERITY_STYLES = {"warning": "yellow", "notice": "", "info": "", "debug": "dim"}
+
+
+def draw(picture: Picture, width: int, height: int | None = None) -> Text:
+    """With no `height` nothing is left out."""
+    top = list(_header(picture))
+    lines = list(_signals(picture, width))
+    table = list(_messages(picture, width))
+    texts = [_text_line(text) for text in picture.texts]
+    if height:
+        texts = texts[-max(2, height // 8) :]
+        room = height - len(top) - len(texts) - 3
+        lines = _cropped(lines, room - min(len(table), max(4, room // 3)))
+        table = _cropped(table, room - len(lines))
+    result: list[Text] = []
+    for part in filter(None, (top, lines, table, texts)):
+        result += [*part, Text()]
+    for line in result if height else table:
+        line.truncate(width, overflow="ellipsis")
+    return Text("\n").join(result[:-1])
+
+
+def sparkline(
+    times: NDArray[np.float64], values: NDArray[np.float64], now: float, width: int
+) -> str:
+    """Each cell shows its value farthest from the median, so that no spike is averaged away."""
+    finite = np.isfinite(values)
+    times, values = times[finite], values[finite]
+    cells = np.full(width, " ")
+    if len(values):
+        place = ((times - now) / HISTORY_SECONDS * width + width).astype(int).clip(0, width - 1)
+        level = (values - values.min()) / (np.ptp(values) or 1.0) * (len(_BARS) - 1)
+        order = np.argsort(np.abs(values - np.median(values)))
+        cells[place[order]] = np.array(list(_BARS))[np.rint(level[order]).astype(int)]
+    return "".join(cells)
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(printable(text).replace("\n", r"\n"), style)
+
+
+def _cropped(lines: list[Text], room: int) -> list[Text]:
+    if len(lines) <= room:
+        return lines
+    shown = lines[: max(room - 1, 0)]
+    return [*shown, _line(f"... {len(lines) - len(shown)} more in a taller window", "dim")]
+
+
+def _header(picture: Picture) -> Iterator[Text]:
+    facts = [picture.port, f"{picture.bytes_per_second / 1000:.1f} kB/s"]
+    if picture.baud:
+        facts[-1] += f", {10 * picture.bytes_per_second / picture.baud:.0%} of {picture.baud} baud"
+    yield _line("   ".join(facts + [f"to {picture.tlog}"] * bool(picture.tlog)), "bold")
+    counts = (
+        f"{picture.frames:,} frames, {picture.lost:,} lost, {picture.skipped_bytes:,} bytes skipped"
+    )
+    yield _line(counts + f", reconnections: {picture.reconnections}" * bool(picture.reconnections))
+    if picture.trouble:
+        yield _line(picture.trouble, "bold red")
+    for sender in sorted(picture.senders, key=lambda sender: not sender.state)[:_MOST_SENDERS]:
+        if sender.state:
+            yield _line(f"{sender.sender} {sender.kind}", "cyan")
+            line = _line("  " + "  ".join(sender.state))
+            line.highlight_regex(r"ARMED|NO HEARTBEAT.*", "bold red")
+            yield line
+        elif sender.kind:
+            yield _line(f"{sender.sender} {sender.kind}", "cyan")
+
+
+def _signals(picture: Picture, width: int) -> Iterator[Text]:
+    labels = [f"{s.name} ({s.unit})" if s.unit else s.name for s in picture.signals]
+    label_width = min(max(map(len, labels), default=0), width // 3)
+    for label, signal in zip(labels, picture.signals, strict=True):
+        count = signal.values.shape[1]
+        for first in range(0, count, _ACROSS):
+            name = f"{signal.name}[{first}:]" if count > _ACROSS else label
+            line = _line(f"{name[-label_width:]:<{label_width}}")
+            for column in range(first, min(first + _ACROSS, count)):
+                room = (width - label_width) // min(count, _ACROSS)
+                line += _cell(signal, column, picture.time, room)
+            yield line
+
+
+def _cell(signal: Signal, column: int, now: float, room: int) -> Text:
+    values = signal.values[:, column]
+    if not len(values):
+        return Text(" " * room)
+    span = f" {values.min():>9.3g} to {values.max():<9.3g}" if room > 50 else ""
+    bars = sparkline(signal.times, values, now, max(room - _NUMBER_WIDTH - len(span) - 1, 1))
+    return Text.assemble(f"{values[-1]:>{_NUMBER_WIDTH}.3g} ", (bars, "green"), (span, "dim"))
+
+
+def _messages(picture: Picture, width: int) -> Iterator[Text]:
+    if not picture.messages:
+        return
+    several = len(picture.senders) > 1
+    rows = sorted(picture.messages, key=lambda row: not row.asked_hz)
+    names = [(f"{row.sender} " * several + row.name)[:_LONGEST_NAME] for row in rows]
+    columns = f"{{:<{max(map(len, names))}}} {{:>10}} {{:>8}} {{:>5}} {{:>5}}  ".format
+    yield _line(columns("Message", "Hz", "Jitter", "Lost", "Share") + "Latest", "bold")
+    for name, row in zip(names, rows, strict=True):
+        rate = f"{row.rate_hz:.1f}" + (f"/{row.asked_hz:g}" if row.asked_hz else "")
+        jitter = "" if row.jitter_ms is None else f"{row.jitter_ms:.1f} ms"
+        style = "yellow" if row.lost or _is_slow(row) else ""
+        line = _line(columns(name, rate, jitter, row.lost, f"{row.share:.0%}"), style)
+        yield line + _line(_latest(row.fields)[:width], "dim")
+
+
+def _is_slow(row: MessageRow) -> bool:
+    return bool(row.asked_hz and row.rate_hz < 0.8 * row.asked_hz)
+
+
+def _latest(fields: dict[str, Any]) -> str:
+    return " ".join(f"{n}={_short(v)}" for n, v in fields.items() if not n.startswith("time_"))
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{' '.join(map(_short, value[:8]))}{' ...' * (len(value) > 8)}]"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _text_line(text: StatusText) -> Text:
+    clock = time.strftime("%H:%M:%S", time.localtime(text.time))
+    style = _SEVERITY_STYLES.get(text.severity, "bold red")
+    return _line(f"{clock} {text.sender} {text.severity}: {text.text}", style)

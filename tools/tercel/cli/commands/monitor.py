@@ -1,0 +1,95 @@
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from tercel.cli.console import JsonFlag, print_error, print_json
+from tercel.cli.interrupt import stop_on_interrupt
+from tercel.core.errors import TercelError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from tercel.monitor.picture import Picture
+
+
+def command(
+    port: Annotated[
+        str | None,
+        Argument(
+            help="A serial device, or udpin:HOST:PORT and the like.", show_default="the one on USB"
+        ),
+    ] = None,
+    baud: Annotated[int, Option(help="For a serial device. USB ignores it.")] = 921_600,
+    field: Annotated[
+        list[str] | None, Option("--field", "-f", help="Draw MESSAGE or MESSAGE.field; repeatable.")
+    ] = None,
+    rate: Annotated[
+        list[str] | None, Option(help="Ask for MESSAGE=HZ while this runs; repeatable.")
+    ] = None,
+    tlog: Annotated[
+        Path | None, Option(help="Record to this new file.", show_default="monitor-TIME.tlog")
+    ] = None,
+    record: Annotated[bool, Option(help="Whether to record.")] = True,
+    plotjuggler: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Feed PlotJuggler's UDP server, often 9870.")
+    ] = None,
+    dialect: Annotated[str | None, Option(help="The vehicle's MAVLink XML file.")] = None,
+    passive: Annotated[bool, Option("--passive", help="Send nothing at all.")] = False,
+    duration: Annotated[float | None, Option(min=0, help="Seconds. Default: to Ctrl-C.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Watch and record a link: state, status texts, fields, the law's internals, rates and loss."""
+    from rich.console import Console
+
+    from tercel.core.files import timed_path
+    from tercel.monitor.plotjuggler import finite
+    from tercel.monitor.requests import parse_rates
+    from tercel.monitor.session import monitor
+    from tercel.monitor.view import draw
+
+    console = Console()
+    live = console.is_terminal and not json
+    if not live:
+        print_error("Monitoring. The summary follows at the end, or after Ctrl-C.")
+    with stop_on_interrupt() as stop, _screen(console) if live else nullcontext() as show:
+        last = monitor(
+            port,
+            baud,
+            tlog=(tlog or timed_path(Path(), "monitor", ".tlog")) if record else None,
+            fields=field or (),
+            rates=parse_rates(rate or ()),
+            dialect=dialect,
+            plotjuggler=plotjuggler,
+            passive=passive,
+            duration=duration,
+            show=show,
+            stop=stop,
+        )
+    if json:
+        print_json(finite({k: v for k, v in asdict(last).items() if k != "signals"}))
+    else:
+        console.print(draw(last, console.width))
+    if not last.frames:
+        raise TercelError(f"No MAVLink came from {last.port}. `tercel doctor` can find out why.")
+
+
+@contextmanager
+def _screen(console: "Console") -> Iterator[Callable[["Picture"], None]]:
+    """Rich draws in a thread of its own, so a slow or frozen terminal never stops the reading."""
+    from rich.live import Live
+    from rich.text import Text
+
+    from tercel.monitor.view import draw
+
+    newest: deque[Picture] = deque(maxlen=1)
+
+    def drawn() -> Text:
+        return draw(newest[0], *console.size) if newest else Text()
+
+    with Live(console=console, screen=True, get_renderable=drawn, refresh_per_second=4):
+        yield newest.append
