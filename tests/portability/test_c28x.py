@@ -1,0 +1,116 @@
+"""The portable core under the C28x's types. TI's own compiler is in no package registry."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import ziglang
+from boards.stepped import SteppedBoard
+from elftools.elf.elffile import ELFFile
+
+from tercel.core.native import BUILT
+from tercel.core.table import ATTITUDE_LAWS
+
+HERE = Path(__file__).parent
+FIRMWARE = HERE.parents[1] / "firmware"
+CLANG = [sys.executable, "-m", "ziglang", "clang", "--target=msp430"]
+
+# No compiler within reach has a 16-bit char, so what depends on its width is forbidden outright.
+RULES = {
+    "a char that holds an octet": r"\b(?:un)?signed char\b(?! \*)",
+    "a copy or fill by size": r"mem(?:cpy|set|move|cmp)\b",
+    "sizeof as a count of octets": r"\bsizeof\b",
+    "a cast that reinterprets memory": r"\((?:const )?(?:tc_octet|char|u?int\w+_t) \*\)",
+    "floating point": r"\b(?:float|double)\b",
+}
+COUNT_OF_ELEMENTS = r"sizeof ?\(?([\w.>-]+)\)? / sizeof ?\(?\1\)?\[0\]\)?"
+CELLS_OF_AN_OBJECT = r"sizeof ?\(?\*\w+"
+STRING = r'"(?:\\.|[^"\\])*"'
+
+
+@pytest.fixture(scope="module")
+def core(tmp_path_factory):
+    """The compiler options and the sources."""
+    generated = tmp_path_factory.mktemp("generated")
+    subprocess.run([sys.executable, "-B", "-m", "generate", generated], cwd=FIRMWARE, check=True)
+    folders = [*(FIRMWARE / layer for layer in ("math", "laws", "flight", "link")), generated]
+    options = [
+        "-std=c11",
+        "-ffreestanding",
+        *(f"-I{f}" for f in (HERE / "c28x", FIRMWARE, generated)),
+    ]
+    return options, [source for folder in folders for source in sorted(folder.rglob("*.c"))]
+
+
+def broken_rules(code):
+    code = re.sub(f"{STRING}|{COUNT_OF_ELEMENTS}|{CELLS_OF_AN_OBJECT}", "", code)
+    lines = {line.strip() for line in code.splitlines() if "typedef long double" not in line}
+    return {(rule, line) for rule, sign in RULES.items() for line in lines if re.search(sign, line)}
+
+
+def clang(*arguments):
+    headers = Path(ziglang.__file__).parent / "lib" / "include"
+    done = subprocess.run([*CLANG, "-isystem", headers, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_it_compiles_with_a_16_bit_int_and_no_8_bit_type(core):
+    options, sources = core
+    strict = ["-Werror", "-Wall", "-Wpedantic", "-Wconversion", "-Wno-sign-conversion"]
+    clang("-fsyntax-only", *strict, *options, *sources)
+
+
+def test_nothing_depends_on_the_width_of_a_char(core):
+    options, sources = core
+    code = clang("-E", "-P", "-U__GNUC__", "-D__CLANG_MAX_ALIGN_T_DEFINED", *options, *sources)
+    assert "tc_flight_tick" in code
+    assert broken_rules(code) == set()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "unsigned char packet[4];",
+        "send(&header, sizeof header);",
+        "__builtin_memcpy(at, &value, 4);",
+        "first = *(const tc_octet *)&value;",
+        "double gain;",
+    ],
+)
+def test_the_rules_catch(line):
+    assert broken_rules(line)
+
+
+def test_the_core_has_no_variables_of_its_own():
+    with (BUILT / "images" / "core-m3.elf").open("rb") as file:
+        sections = list(ELFFile(file).iter_sections())
+    assert [s.name for s in sections if s["sh_flags"] & 1 and s["sh_size"]] == []
+
+
+@pytest.fixture(scope="module")
+def avr(core, program, tmp_path_factory):
+    folder, (options, sources) = tmp_path_factory.mktemp("avr"), core
+    memory = "-Wl,--gc-sections,--defsym=__stack=0xfffe,--defsym=__DATA_REGION_LENGTH__=0xf000"
+    machine = ["-mmcu=atmega2560", "-Os", "-mcall-prologues", "-ffunction-sections", memory]
+    compiler = [program("avr-gcc"), *machine, "-DTC_INLINE=static inline", *options]
+    for command in (
+        [*compiler, *sources, HERE / "avr_port.c", "-o", "core.elf"],
+        [program("avr-objcopy"), "-O", "binary", "core.elf", "core.bin"],
+        [program("cc"), "-O2", HERE / "simavr_host.c", "-lsimavr", "-o", "host"],
+    ):
+        subprocess.run(command, cwd=folder, check=True)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([folder / "host", folder / "core.bin"], **pipes) as process:
+        try:
+            yield SteppedBoard(process.stdin, process.stdout)
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("law", ATTITUDE_LAWS)
+def test_it_flies_the_hosts_outputs_in_simavr(avr, law):
+    avr.assert_flies_like_the_host("attitude", law, 0.1)
