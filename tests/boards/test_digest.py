@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tercel.core.boards import BOARDS
+from tercel.hil.emulator.footprint import footprint
 from tercel.hil.gains import flight_parameters
 from tercel.hil.link_target import open_link_target
 from tercel.hil.scenario import load_scenario
@@ -45,6 +46,13 @@ def gcc_images(program, tmp_path_factory):
     subprocess.run([cmake, "-S", ".", "-B", folder, *options], cwd=ROOT, check=True)
     subprocess.run([cmake, "--build", folder, "--target", *BOARDS], check=True)
     return folder / "images"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("board", BOARDS)
+def test_gcc_images_fit_their_stack(gcc_images, board):
+    memory = footprint(gcc_images / f"tercel-{board}.elf")
+    assert memory.stack_bound < memory.stack_reserved
 
 
 @pytest.mark.slow

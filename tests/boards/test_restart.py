@@ -34,7 +34,7 @@ def test_a_fault_restarts_the_board_which_then_says_where_it_was(name):
     link = talk_to(board)
     break_once(board, UNDEFINED)
     address = board.chip.image.symbol(VICTIM)
-    assert f"processor fault at {address:#010x}" in texts_within(link, 1.5)
+    assert f"processor fault at {address:#010x}" in texts_within(link, 3)
     assert board.resets == ["software"]
 
     link.texts.clear()

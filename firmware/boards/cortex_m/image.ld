@@ -14,7 +14,7 @@ PHDRS
 
 SECTIONS
 {
-    .text : { KEEP(*(.vectors)) *(.text .text.* .rodata .rodata.*) . = ALIGN(8); } > FLASH :code
+    .text : { KEEP(*(.vectors)) vector_table_end = .; *(.text .text.* .rodata .rodata.*) . = ALIGN(8); } > FLASH :code
 
     /* Nothing is mapped below RAM, so an overflow faults before it can overwrite a variable. */
     .stack (NOLOAD) :

@@ -20,6 +20,8 @@ class Image:
     symbols: dict[str, int] = field(default_factory=dict)
     """Addresses by name, without the Thumb bit."""
     functions: list[tuple[str, range]] = field(default_factory=list)
+    code_marks: list[tuple[int, bool]] = field(default_factory=list)
+    """Where instructions (True) and data (False) begin, in order."""
 
     def symbol(self, name: str) -> int:
         if name not in self.symbols:
@@ -45,12 +47,14 @@ def _parse(data: bytes) -> Image:
     if elf["e_machine"] != "EM_ARM" or len(contents) > 2 << 20:
         raise ELFError("it holds no ARM program that fits 2 MiB of flash")
 
-    symbols, functions = {}, []
+    symbols, functions, marks = {}, [], []
     for table in elf.iter_sections("SHT_SYMTAB"):
         for symbol in table.iter_symbols():
             address = symbol["st_value"]
             if symbol["st_info"]["type"] == "STT_FUNC":
                 address &= ~1
                 functions.append((symbol.name, range(address, address + symbol["st_size"])))
+            if symbol.name.startswith("$"):
+                marks.append((address, symbol.name.startswith("$t")))
             symbols[symbol.name] = address
-    return Image(start, contents, symbols, functions)
+    return Image(start, contents, symbols, functions, sorted(marks))
