@@ -20,6 +20,7 @@ void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity) {
 void tc_autopilot_fly(tc_autopilot *autopilot) {
     autopilot->ticks++;
     tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
+    tc_trace_tick(autopilot);
 }
 
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
@@ -61,11 +62,18 @@ static bool configure(tc_autopilot *autopilot) {
         tc_hil_restart(autopilot);
         return true;
     }
+    if (autopilot->trace.restart_is_due) {
+        tc_trace_restart(autopilot);
+        return true;
+    }
     const int32_t steps = autopilot->flight.configured_steps;
     if (!autopilot->just_configured) {
         autopilot->configured = tc_flight_configure(&autopilot->flight);
     }
     autopilot->just_configured = steps != autopilot->flight.configured_steps;
+    if (autopilot->just_configured) {
+        tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_CONFIGURE, 0, NULL, 0);
+    }
     return autopilot->just_configured;
 }
 

@@ -13,6 +13,7 @@
 #include "link/hil.h"
 #include "link/telemetry.h"
 #include "link/texts.h"
+#include "link/trace.h"
 
 enum { TC_CHANNEL_COUNT = 3, TC_TICKS_PER_SECOND = 1000 };
 
@@ -55,6 +56,7 @@ struct tc_autopilot {
     tc_input_words input; /* of the last tick */
     tc_output_words output;
     tc_hil simulation;
+    tc_trace trace;
     tc_identity identity;
     tc_texts texts;
     tc_peer peers[TC_CHANNEL_COUNT];

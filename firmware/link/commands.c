@@ -46,6 +46,7 @@ static int arm(const tc_request *request) {
         return deny(request, "Cannot arm", reason);
     }
     const tc_verdict verdict = tc_flight_arm(flight);
+    tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_ARM, 1, NULL, 0);
     if (verdict == TC_VERDICT_MISFIT) {
         return deny(request, tc_parameter_table[flight->misfit].name, tc_verdict_text(verdict));
     }
@@ -62,6 +63,7 @@ static int arm_or_disarm(const tc_request *request, const command *asked) {
         return arm(request);
     }
     tc_flight_disarm(&request->autopilot->flight);
+    tc_trace_call(request->autopilot, TC_TERCEL_TRACE_KIND_ARM, 0, NULL, 0);
     return TC_MAV_RESULT_ACCEPTED;
 }
 
@@ -94,6 +96,20 @@ static int enter_hil(const tc_request *request, const command *asked) {
 static int test_motor(const tc_request *request, const command *asked) {
     const char *reason = tc_motor_test_start(request->autopilot, asked->values);
     return reason == NULL ? TC_MAV_RESULT_ACCEPTED : deny(request, "Motor test", reason);
+}
+
+static int trace(const tc_request *request, const command *asked) {
+    int32_t on, layout;
+    if (!tc_real32_to_whole(asked->values[0], &on) ||
+        !tc_real32_to_whole(asked->values[1], &layout)) {
+        return deny(request, "Trace refused", "param1 and param2 must be whole");
+    }
+    if (on == 0) {
+        tc_trace_stop(&request->autopilot->trace);
+        return TC_MAV_RESULT_ACCEPTED;
+    }
+    const char *reason = tc_trace_start(request, layout);
+    return reason == NULL ? TC_MAV_RESULT_ACCEPTED : deny(request, "Trace refused", reason);
 }
 
 static int request_message(const tc_request *request, const command *asked) {
@@ -132,6 +148,8 @@ static int run(const tc_request *request, const command *asked) {
         return enter_hil(request, asked);
     case TC_MAV_CMD_TERCEL_TEST_MOTOR:
         return test_motor(request, asked);
+    case TC_MAV_CMD_TERCEL_TRACE:
+        return trace(request, asked);
     case TC_MAV_CMD_REQUEST_MESSAGE:
         return request_message(request, asked);
     case TC_MAV_CMD_REQUEST_AUTOPILOT_CAPABILITIES:

@@ -28,6 +28,7 @@ int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32
         return TC_MAV_RESULT_TEMPORARILY_REJECTED;
     }
     tc_flight_disarm(&autopilot->flight);
+    tc_trace_stop(&autopilot->trace);
     autopilot->hil = (int)mode;
     autopilot->configured = false;
     autopilot->simulation = (tc_hil){

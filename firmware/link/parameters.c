@@ -82,6 +82,8 @@ static void store(const tc_request *request, int index, uint32_t real32) {
     tc_autopilot *autopilot = request->autopilot;
     const uint32_t before = autopilot->flight.parameters[index];
     const tc_verdict verdict = tc_flight_set_parameter(&autopilot->flight, (uint16_t)index, real32);
+    const int32_t word = index;
+    tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_PARAMETER, real32, &word, 1);
     if (verdict != TC_VERDICT_OK) {
         tc_explain(request, tc_parameter_table[index].name, tc_verdict_text(verdict));
     } else if (real32 != before) {

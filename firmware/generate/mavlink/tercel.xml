@@ -9,6 +9,11 @@
         <param index="2" label="Options" enum="TERCEL_HIL_OPTION">A sum of options.</param>
         <param index="3" label="Layout">For the lockstep and free modes, the sender's TERCEL_RECORD_LAYOUT.</param>
       </entry>
+      <entry value="24208" name="MAV_CMD_TERCEL_TRACE">
+        <description>Stream TERCEL_TRACE on this port, so that the flight can be replayed. Starting restarts the flight core, and is denied while armed or if the port is too slow.</description>
+        <param index="1" label="On">1 starts, 0 stops.</param>
+        <param index="2" label="Layout">The sender's TERCEL_RECORD_LAYOUT.</param>
+      </entry>
       <entry value="24210" name="MAV_CMD_TERCEL_TEST_MOTOR">
         <description>Turn one motor slowly. The firmware ends the test by itself. Denied while armed, in HIL, with the safety switch on or with a hardware fault.</description>
         <param index="1" label="Motor">The rotor's number in the airframe, from 1. 0 ends a test.</param>
@@ -16,6 +21,14 @@
         <param index="3" label="Time" units="s">At most 2.</param>
         <param index="4" label="Propellers off">Must be 1, to confirm that they are.</param>
       </entry>
+    </enum>
+    <enum name="TERCEL_TRACE_KIND">
+      <entry value="0" name="TERCEL_TRACE_KIND_MORE"><description>The changes go on in the next message.</description></entry>
+      <entry value="1" name="TERCEL_TRACE_KIND_TICK"><description>A tick. The words are its input, as changes to the last; the value is a check of its output.</description></entry>
+      <entry value="2" name="TERCEL_TRACE_KIND_START"><description>The core restarted. The word is TERCEL_RECORD_LAYOUT; the value is a check of the parameters.</description></entry>
+      <entry value="3" name="TERCEL_TRACE_KIND_CONFIGURE"><description>One slice of the settings was derived.</description></entry>
+      <entry value="4" name="TERCEL_TRACE_KIND_PARAMETER"><description>The word is a parameter's index; the value is the REAL32 that it was offered.</description></entry>
+      <entry value="5" name="TERCEL_TRACE_KIND_ARM"><description>The value is 1 to arm, 0 to disarm.</description></entry>
     </enum>
     <enum name="TERCEL_HIL">
       <entry value="0" name="TERCEL_HIL_OFF"><description>Real sensors and motors.</description></entry>
@@ -44,6 +57,13 @@
       <field type="uint32_t" name="time_boot_ms" units="ms">Time since boot.</field>
       <field type="int32_t[18]" name="diagnostics">Up to six signals, three axes each, in the order and Q formats of the law's table.</field>
       <field type="uint8_t" name="law">Id of the attitude law that ran.</field>
+    </message>
+    <message id="24208" name="TERCEL_TRACE">
+      <description>One tick of the flight core, or one call that changed it.</description>
+      <field type="uint32_t" name="value">As the kind says.</field>
+      <field type="uint16_t" name="number">Counts these messages from the start, so that a loss shows.</field>
+      <field type="uint8_t" name="kind" enum="TERCEL_TRACE_KIND">What happened.</field>
+      <field type="uint8_t[60]" name="changes">Pairs: a word's index plus 1, then its int32_t value. Other words are 0, or in a tick as they were.</field>
     </message>
     <message id="24205" name="TERCEL_HARDWARE">
       <description>What a Pixhawk's drivers see and send. Parts are, in order, the IMU, barometer, compass, GPS and IO coprocessor. Samples are the latest, in the body frame, before calibration, in the formats of TERCEL_INPUT.</description>

@@ -9,14 +9,15 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.table import INPUT, OUTPUT, PARAMETERS, Record, attitude_law
-from tercel.logs import lockstep, ulog
+from tercel.logs import lockstep, trace, ulog
 from tercel.logs.reader import AnyPath, Log, open_log
 from tercel.logs.recording import Recording, word_names, words
+from tercel.logs.rerun import rerun
 from tercel.logs.rows import Rows
 from tercel.logs.source import Progress
 
-FLIGHT_MESSAGES = ulog.TOPICS | lockstep.PARTS | lockstep.CONTEXT
-_TICKS_PER_STEP = 20_000
+_TICK_MESSAGES = ulog.TOPICS | lockstep.PARTS | {trace.TRACE}
+FLIGHT_MESSAGES = _TICK_MESSAGES | lockstep.CONTEXT
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Replay:
 
 
 def holds_flight(log: Log) -> bool:
-    return bool(log.keys() & (ulog.TOPICS | lockstep.PARTS))
+    return bool(log.keys() & _TICK_MESSAGES)
 
 
 def recorded_flight(log: Log) -> Recording:
@@ -96,7 +97,7 @@ def recorded_flight(log: Log) -> Recording:
             f"{log.source.path} holds no Tercel flight. Give the flight.ulg or link.tlog of"
             " `tercel fly`, or a tlog of `tercel log record`."
         )
-    return lockstep.lockstep_flight(log)
+    return trace.traced_flight(log) if trace.TRACE in log else lockstep.lockstep_flight(log)
 
 
 def replay(
@@ -118,14 +119,11 @@ def replay(
     before = {name: row.default for name, row in PARAMETERS.items()} | known
     changes = {n: x for n, x in asked.items() if np.float32(x) != np.float32(before[n])}
     inputs = _converted(flight.inputs, flight.input_record, INPUT)
-    replayed = Recording(
-        flight.rate_hz, core.parameters, inputs, np.zeros(len(inputs), OUTPUT.dtype)
-    )
-    core.arm()
-    for start in range(0, len(inputs), _TICKS_PER_STEP):
-        rows = slice(start, start + _TICKS_PER_STEP)
-        replayed.outputs[rows] = core.run(inputs[rows])
-        progress(start / len(inputs))
+    if "calls" not in flight.info:
+        core.arm()
+    parameters = core.parameters
+    outputs = rerun(core, inputs, flight.info.get("calls", ()), progress)
+    replayed = Recording(flight.rate_hz, parameters, inputs, outputs)
     return Replay(flight, replayed, changes, *_compare(flight, replayed), _notes(flight))
 
 

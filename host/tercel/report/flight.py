@@ -23,6 +23,11 @@ from tercel.report.sections import AXES, Track, add_errors, add_tracking, add_vi
 from tercel.report.signals import Floats
 
 _HARDWARE = {
+    "traced": (
+        "From a board's trace.",
+        "The inputs are the board's. The outputs were rebuilt on the host, and pass the board's"
+        " check of every tick. The log does not say whether the board was real or emulated.",
+    ),
     "host": (
         "Simulated on the host.",
         "The firmware's flight code ran as a library against a simulated vehicle."

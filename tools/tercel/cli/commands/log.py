@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text, progress_bar
+from tercel.cli.interrupt import stop_on_interrupt
 
 if TYPE_CHECKING:
     from tercel.logs.summary import Summary
@@ -85,6 +86,28 @@ def plot(
         print_json({"path": path})
     else:
         print_text(f"Wrote {path}")
+
+
+@command.command()
+def record(
+    port: Annotated[str, Argument(help="A serial device or an address, with a disarmed Tercel.")],
+    out: Annotated[Path, Option(help="A new tlog.")],
+    duration: Annotated[float | None, Option(min=0, help="Seconds. Default: until Ctrl-C.")] = None,
+    baud: Annotated[int, Option(help="For a serial device. USB ignores it.")] = 921_600,
+    json: JsonFlag = False,
+) -> None:
+    """Record what replay needs from a flying board. This restarts its flight core."""
+    from tercel.logs.record import record_port
+
+    def started() -> None:
+        print_error("Recording. Upload any mission and arm now; Ctrl-C ends the log.")
+
+    with stop_on_interrupt() as stop:
+        ticks = record_port(port, out, baud, duration, stop, started)
+    if json:
+        print_json({"path": out, "ticks": ticks})
+    else:
+        print_text(f"Wrote {out}: {ticks:,} ticks.")
 
 
 def _progress(verb: str, file: Path) -> AbstractContextManager[Callable[[float], None]]:

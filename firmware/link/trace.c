@@ -1,0 +1,114 @@
+#include "link/autopilot.h"
+
+enum { PAIR_SIZE = 5 };
+
+_Static_assert(TC_INPUT_WORDS < 256, "a word's number must fit an octet");
+
+const char *tc_trace_start(const tc_request *request, int32_t layout) {
+    tc_autopilot *autopilot = request->autopilot;
+    if (autopilot->flight.armed) {
+        return tc_verdict_text(TC_VERDICT_ARMED);
+    }
+    if (autopilot->flight.mode == TC_MODE_RIG) {
+        return "the rig keeps its own log";
+    }
+    if (layout != TC_TERCEL_RECORD_LAYOUT) {
+        return "host and firmware differ; flash this version";
+    }
+    if (request->channel->octets_per_second / TC_TICKS_PER_SECOND < TC_TRACE_OCTETS_PER_TICK) {
+        return "link too slow; use USB or 921600 baud";
+    }
+    autopilot->trace = (tc_trace){.channel = request->channel, .restart_is_due = true};
+    autopilot->configured = false;
+    return NULL;
+}
+
+void tc_trace_stop(tc_trace *trace) {
+    trace->channel = NULL;
+    trace->restart_is_due = false;
+}
+
+static void give_up(tc_autopilot *autopilot, const char *text) {
+    tc_trace_stop(&autopilot->trace);
+    tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_WARNING, text);
+}
+
+void tc_trace_restart(tc_autopilot *autopilot) {
+    tc_flight *flight = &autopilot->flight;
+    if (flight->armed) { /* by the sticks, since the trace was asked for */
+        give_up(autopilot, "Trace stopped: armed before it began");
+        return;
+    }
+    tc_flight_restart(flight);
+    autopilot->trace.restart_is_due = false;
+    const int32_t layout = TC_TERCEL_RECORD_LAYOUT;
+    tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_START,
+                  tc_trace_check(flight->parameters, TC_PARAMETER_COUNT), &layout, 1);
+}
+
+static bool is_running(const tc_trace *trace) {
+    return trace->channel != NULL && !trace->restart_is_due;
+}
+
+/* Nothing after a missing message can be replayed, so a full queue ends the trace. */
+static bool send(tc_autopilot *autopilot, tc_msg_tercel_trace *message) {
+    message->number = autopilot->trace.number++;
+    if (!tc_send_tercel_trace(autopilot->trace.channel, message)) {
+        give_up(autopilot, "Trace stopped: the link is too slow");
+        return false;
+    }
+    return true;
+}
+
+/* Sends the words that differ from `known`, which it updates, or else from zero. */
+static void send_changes(tc_autopilot *autopilot, uint32_t kind, uint32_t value,
+                         const int32_t *words, int32_t *known, size_t count) {
+    const tc_msg_tercel_trace empty = {.kind = TC_TERCEL_TRACE_KIND_MORE};
+    tc_msg_tercel_trace message = empty;
+    size_t used = 0;
+    for (size_t index = 0; index < count; index++) {
+        if (words[index] == (known != NULL ? known[index] : 0)) {
+            continue;
+        }
+        if (used == sizeof message.changes / sizeof *message.changes) {
+            if (!send(autopilot, &message)) {
+                return;
+            }
+            message = empty;
+            used = 0;
+        }
+        tc_put8(message.changes + used, (uint32_t)index + 1U);
+        tc_put32(message.changes + used + 1U, (uint32_t)words[index]);
+        used += PAIR_SIZE;
+        if (known != NULL) {
+            known[index] = words[index];
+        }
+    }
+    message.kind = kind;
+    message.value = value;
+    send(autopilot, &message);
+}
+
+void tc_trace_tick(tc_autopilot *autopilot) {
+    if (is_running(&autopilot->trace)) {
+        const uint32_t *output = (const uint32_t *)autopilot->output.words;
+        send_changes(autopilot, TC_TERCEL_TRACE_KIND_TICK, tc_trace_check(output, TC_OUTPUT_WORDS),
+                     autopilot->input.words, autopilot->trace.known, TC_INPUT_WORDS);
+    }
+}
+
+void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const int32_t *words,
+                   size_t count) {
+    if (is_running(&autopilot->trace)) {
+        send_changes(autopilot, kind, value, words, NULL, count);
+    }
+}
+
+uint32_t tc_trace_check(const uint32_t *words, size_t count) {
+    uint32_t check = UINT32_C(0x811C9DC5);
+    for (size_t index = 0; index < count; index++) {
+        check = (check ^ words[index]) * UINT32_C(0x01000193);
+        check ^= check >> 16;
+    }
+    return check;
+}

@@ -1,0 +1,36 @@
+/* Streams all that a host needs to replay the flight bit for bit: every call that changes the
+ * flight core, the input words that changed since the last tick, and a check of each output.
+ *
+ * A trace begins by restarting the core, since that is the one state that both ends know. */
+#ifndef TC_LINK_TRACE_H
+#define TC_LINK_TRACE_H
+
+#include "link/request.h"
+
+/* A tick with a new IMU sample takes about 55 octets. The rest is for other sensors and answers. */
+enum { TC_TRACE_OCTETS_PER_TICK = 70 };
+
+typedef struct {
+    tc_channel *channel; /* NULL while nothing is traced */
+    bool restart_is_due;
+    uint16_t number;               /* of the next message */
+    int32_t known[TC_INPUT_WORDS]; /* the input, as the host has it */
+} tc_trace;
+
+/* Returns why the trace cannot start, or NULL. `layout` is the sender's TERCEL_RECORD_LAYOUT. */
+const char *tc_trace_start(const tc_request *request, int32_t layout);
+void tc_trace_stop(tc_trace *trace);
+
+/* Too costly to share a poll with anything else. */
+void tc_trace_restart(tc_autopilot *autopilot);
+
+/* Call these just after a tick, and after anything else that changes the flight core. `kind` is a
+ * TC_TERCEL_TRACE_KIND_. */
+void tc_trace_tick(tc_autopilot *autopilot);
+void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const int32_t *words,
+                   size_t count);
+
+/* Each step is one to one, so a change to any one word changes the result. */
+uint32_t tc_trace_check(const uint32_t *words, size_t count);
+
+#endif

@@ -1,0 +1,55 @@
+"""Gives the host core the same inputs and calls that a recorded one had."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tercel.core.flight import Flight
+from tercel.core.native import lib
+from tercel.core.table import OUTPUT
+from tercel.logs.rows import Rows
+from tercel.logs.source import Progress
+
+_TICKS_PER_STEP = 20_000
+
+
+class Call(NamedTuple):
+    """What changed the core just before a tick, as a TERCEL_TRACE message gives it."""
+
+    tick: int
+    kind: int
+    value: int
+    words: list[int]
+    """Without their trailing zeros."""
+
+
+def rerun(
+    core: Flight, inputs: Rows, calls: Iterable[Any], progress: Progress = lambda share: None
+) -> Rows:
+    outputs, done = np.zeros(len(inputs), OUTPUT.dtype), 0
+
+    def run_to(tick: int) -> None:
+        for start in range(done, min(tick, len(inputs)), _TICKS_PER_STEP):
+            rows = slice(start, min(start + _TICKS_PER_STEP, tick))
+            outputs[rows] = core.run(inputs[rows])
+            progress(start / len(inputs))
+
+    for call in map(Call._make, calls):
+        run_to(call.tick)
+        done = call.tick
+        _make(core.pointer, call)
+    run_to(len(inputs))
+    return outputs
+
+
+def _make(flight: Any, call: Call) -> None:
+    match call.kind:
+        case lib.TC_TERCEL_TRACE_KIND_START:
+            lib.tc_flight_restart(flight)
+        case lib.TC_TERCEL_TRACE_KIND_CONFIGURE:
+            lib.tc_flight_configure(flight)
+        case lib.TC_TERCEL_TRACE_KIND_PARAMETER:
+            lib.tc_flight_set_parameter(flight, call.words[0] & 0xFFFF, call.value)
+        case lib.TC_TERCEL_TRACE_KIND_ARM:
+            (lib.tc_flight_arm if call.value else lib.tc_flight_disarm)(flight)

@@ -1,0 +1,89 @@
+"""Rebuilds a flight from the trace that its board streamed: see firmware/link/trace.h."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.native import ffi, lib
+from tercel.core.table import INPUT, PARAMETERS
+from tercel.logs.lockstep import parameters_at
+from tercel.logs.reader import Log
+from tercel.logs.recording import Flaw, Recording, words
+from tercel.logs.rerun import Call, rerun
+from tercel.logs.rows import Rows
+
+TRACE = "TERCEL_TRACE"
+_PAIR = np.dtype([("word", "u1"), ("value", "<i4")])
+_NUMBERS = 1 << 16
+
+
+def traced_flight(log: Log) -> Recording:
+    """The log's last trace. The outputs are the host core's, as far as the board's checks agree."""
+    path, rows = log.source.path, log[TRACE]
+    if (
+        log.source.format != "tlog"
+        or not (begins := rows["kind"] == lib.TC_TERCEL_TRACE_KIND_START).any()
+    ):
+        raise InputError(f"{path} lacks the start of its trace. Record with `tercel log record`.")
+    rows = rows[np.flatnonzero(begins)[-1] :]
+    skips = np.flatnonzero(rows["number"] != np.arange(len(rows)) % _NUMBERS)
+    whole = rows[: skips[0]] if len(skips) else rows
+    inputs, calls = _unpack(whole)
+    if not len(inputs):
+        raise InputError(f"{path} ends before the first tick of its trace.")
+    if calls[0].words != [lib.TC_TERCEL_RECORD_LAYOUT]:
+        raise InputError(f"{path} comes from another version of Tercel. Replay it with that one.")
+    parameters = parameters_at(log, rows["_timestamp"][0])
+    if _checks(np.array([[parameters[name] for name in PARAMETERS]], "<f4"))[0] != calls[0].value:
+        raise InputError(
+            f"{path} does not hold the parameters that the board began its trace with."
+        )
+    outputs = rerun(Flight(parameters), inputs, calls)
+    checks = whole["value"][whole["kind"] == lib.TC_TERCEL_TRACE_KIND_TICK]
+    wrong = np.flatnonzero(_checks(words(outputs)) != checks)
+    ticks, flaws = int(wrong[0]) if len(wrong) else len(inputs), []
+    if len(wrong):
+        text = f"At tick {ticks}, the replay's output fails the board's check of its own."
+        flaws.append(Flaw(ticks, "output", f"{text} A trace cannot tell in which signal."))
+    elif len(skips):
+        flaws.append(
+            Flaw(ticks, "", f"The link lost or damaged tick {ticks}. The rest is unusable.")
+        )
+    info = {"hardware": "traced", "calls": calls}
+    return Recording(
+        parameters["LOOP_RATE"], parameters, inputs[:ticks], outputs[:ticks], info=info, flaws=flaws
+    )
+
+
+def _checks(table: NDArray[np.generic]) -> NDArray[np.uint32]:
+    cells, width = ffi.from_buffer("uint32_t[]", table), table.shape[1]
+    check = lib.tc_trace_check
+    return np.array([check(cells + at, width) for at in range(0, table.size, width)], np.uint32)
+
+
+def _unpack(rows: Rows) -> tuple[Rows, list[Call]]:
+    """Each message belongs to the first from it on that does not say that more will follow."""
+    ends = np.flatnonzero(rows["kind"] != lib.TC_TERCEL_TRACE_KIND_MORE)
+    pairs = np.ascontiguousarray(rows["changes"][: ends[-1] + 1]).view(_PAIR)
+    used = pairs["word"] != 0
+    owners = np.searchsorted(ends, np.nonzero(used)[0])
+    numbers, values = pairs["word"][used] - 1, pairs["value"][used]
+    is_tick = rows["kind"][ends] == lib.TC_TERCEL_TRACE_KIND_TICK
+    ticks_before = np.cumsum(is_tick) - is_tick
+
+    inputs = np.zeros(is_tick.sum(), INPUT.dtype)
+    of_ticks = is_tick[owners]
+    for number, column in enumerate(words(inputs).T):
+        if (chosen := of_ticks & (numbers == number)).any():
+            since = ticks_before[owners[chosen]]
+            column[since[0] :] = np.repeat(values[chosen], np.diff(since, append=len(inputs)))
+
+    calls, bounds = [], np.searchsorted(owners, np.arange(len(ends) + 1))
+    for index in np.flatnonzero(~is_tick):
+        own, row = slice(bounds[index], bounds[index + 1]), rows[ends[index]]
+        arguments = np.zeros(int(numbers[own].max(initial=0)) + 1, np.int32)
+        arguments[numbers[own]] = values[own]
+        tick = int(ticks_before[index])
+        calls.append(Call(tick, int(row["kind"]), int(row["value"]), arguments.tolist()))
+    return inputs, calls
