@@ -25,7 +25,8 @@ RULES = {
     "a cast that reinterprets memory": r"\((?:const )?(?:tc_octet|char|u?int\w+_t) \*\)",
     "floating point": r"\b(?:float|double)\b",
 }
-COUNT_OF_ELEMENTS = r"sizeof ?\(?([\w.>-]+)\)? / sizeof ?\(?\1\)?\[0\]\)?"
+SIZE = r"sizeof ?\(*[\w.>-]+\)?(?:\[0\])?\)*"
+TWO_SIZES_COMPARED = f"{SIZE} (?:/|[=<>]=) {SIZE}"
 CELLS_OF_AN_OBJECT = r"sizeof ?\(?\*\w+"
 STRING = r'"(?:\\.|[^"\\])*"'
 
@@ -45,7 +46,7 @@ def core(tmp_path_factory):
 
 
 def broken_rules(code):
-    code = re.sub(f"{STRING}|{COUNT_OF_ELEMENTS}|{CELLS_OF_AN_OBJECT}", "", code)
+    code = re.sub(f"{STRING}|{TWO_SIZES_COMPARED}|{CELLS_OF_AN_OBJECT}", "", code)
     lines = {line.strip() for line in code.splitlines() if "typedef long double" not in line}
     return {(rule, line) for rule, sign in RULES.items() for line in lines if re.search(sign, line)}
 
