@@ -128,6 +128,25 @@ def load(
 
 
 @command.command()
+def airframe(
+    port: PortArgument,
+    name: Annotated[str, typer.Argument(help="A built-in airframe or a TOML file.")],
+    law: Annotated[str, typer.Option(help="The control law.")] = "it2-lag",
+    gains: Annotated[Path | None, typer.Option(help="A gain file, over the default gains.")] = None,
+    backup_folder: Annotated[Path, typer.Option(help="Where the old values are saved.")] = Path(),
+    baud: Baud = BAUD,
+    timeout: Timeout = TIMEOUT,
+    json: JsonFlag = False,
+) -> None:
+    """Back a Tercel up, then give it an airframe with the gains that the simulator flies."""
+    from tercel.hil.install import airframe_parameters, install
+
+    parameters = airframe_parameters(name, law, gains)
+    with _connect(port, baud, timeout) as link:
+        _print_outcome(install(link, parameters, backup_folder), "Set", json)
+
+
+@command.command()
 def diff(
     old: Annotated[str, typer.Argument(help="A file or a port.")],
     new: Annotated[str, typer.Argument(help="A file or a port.")],

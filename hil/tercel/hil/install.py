@@ -1,0 +1,32 @@
+"""Puts an airframe on a board: the function behind `tercel params airframe`."""
+
+from pathlib import Path
+
+from tercel.core.gains import default_gains
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, given_gains
+from tercel.hil.scenario import load_scenario
+from tercel.link.connection import Connection
+from tercel.params import vehicle
+
+
+def airframe_parameters(
+    airframe: str | Path, law: str = DEFAULT_LAW, gains: Gains = None
+) -> dict[str, float]:
+    """The airframe, its laws and its gains, as the simulator flies them, and nothing else."""
+    flown = flight_parameters(load_scenario("gusty-circle", airframe), law, gains)
+    own = default_gains(flown).keys() | given_gains(gains).keys()
+    return {
+        name: value
+        for name, value in flown.items()
+        if name in own or name.startswith("AF_") or name.endswith("_LAW")
+    }
+
+
+def install(
+    connection: Connection, parameters: dict[str, float], backup_folder: str | Path = "."
+) -> vehicle.Outcome:
+    """Backs the board up first. Its calibration, outputs and failsafes stay as they are."""
+    backup = vehicle.back_up(connection, vehicle.fetch(connection), backup_folder)
+    outcome = vehicle.change(connection, parameters)
+    outcome.backup = backup
+    return outcome
