@@ -1,8 +1,7 @@
 """An emulated Pixhawk on a desk, with a ground station on TELEM2."""
 
+from tercel.hil.airframe import load_airframe
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
-from tercel.hil.gains import flight_parameters
-from tercel.hil.scenario import load_scenario
 from tercel.link.connection import Connection
 from tercel.link.hardware import read_hardware
 from tercel.link.parameters import set_parameters
@@ -26,8 +25,7 @@ class Bench(Pixhawk):
         self.run(0.05)
 
     def load_airframe(self, airframe="x500", **more):
-        parameters = flight_parameters(load_scenario("attitude", airframe), "cascade", None)
-        self.set(**{name: value for name, value in parameters.items() if "AF_" in name} | more)
+        self.set(**load_airframe(airframe).parameters | more)
 
     def release_safety(self):
         self.io.hold_safety_switch()

@@ -193,8 +193,13 @@ class EmulatedBoard:
 
     def pulse_width(self, pin: str) -> float:
         """Seconds that a timer holds the pin high in each period, or 0."""
+        return self.waveform(pin)[0]
+
+    def waveform(self, pin: str) -> tuple[float, float]:
+        """The pulse's width and its period, in seconds. Both are 0 if no timer has the pin."""
         pins = self.chip.pins
         for signal, options in pins.functions.items():
             if pin in options and signal.startswith("TIM") and pins.carries(pin, signal):
-                return self.chip.find(signal[:-4], Timer).pulse_width(int(signal[-1]))
-        return 0.0
+                timer = self.chip.find(signal[:-4], Timer)
+                return timer.pulse_width(int(signal[-1])), timer.period
+        return 0.0, 0.0

@@ -9,6 +9,7 @@ from threading import Event
 from typing import Protocol
 
 from tercel.core.errors import InputError
+from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
@@ -73,7 +74,7 @@ def emulate(
         limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
     field = flying_field(scenario, airframe)
     parameters = flight_parameters(field, law, gains)
-    chip = EmulatedBoard(board, image)
+    chip = (Pixhawk if bare and board in PIXHAWKS else EmulatedBoard)(board, image)
     with ExitStack() as stack:
         addresses = udp or ([] if pty else [DEFAULT_UDP])
         endpoints: list[Endpoint] = [

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text
+from tercel.core.errors import InputError
 
 if TYPE_CHECKING:
     from tercel.doctor.diagnosis import Diagnosis
@@ -21,9 +22,23 @@ def command(
     dialect: Annotated[str | None, typer.Option(help="The vehicle's MAVLink XML file.")] = None,
     duration: Annotated[float, typer.Option(help="Seconds to listen to a port.")] = 3.0,
     capture: Annotated[Path | None, typer.Option(help="Keep a port's bytes in this file.")] = None,
+    board: Annotated[
+        bool,
+        typer.Option("--board", help="Check a new vehicle's sensors, radio and motors instead."),
+    ] = False,
+    probe: Annotated[
+        str | None, typer.Option(help="With --board: the port of a bench probe on the motor pins.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Find the port and baud rate, and say what is wrong with a link and how to cure it."""
+    if board:
+        from tercel.cli.powerup import run_board_check
+
+        raise typer.Exit(0 if run_board_check(port, baud, probe, json) else 1)
+    if probe:
+        raise InputError("The probe measures a board's motor pins. Add --board.")
+
     from tercel.doctor.capture import diagnose_file
     from tercel.doctor.port import diagnose_port
     from tercel.link.devices import is_port

@@ -1,0 +1,66 @@
+"""Which parts answer, and whether their readings are plausible. The owner does nothing."""
+
+from collections.abc import Iterator
+
+from tercel.link.hardware import Hardware, Part, name_of
+from tercel.powerup.session import Check, Session, verdict
+
+_START_UP_S = 4.0
+_NO_BATTERY_V = 3.0
+_TITLES = {
+    "imu": "IMU",
+    "barometer": "Barometer",
+    "compass": "Compass",
+    "gps": "GPS",
+    "io": "IO chip",
+}
+_CHIPS = {
+    "imu": {0x68: "MPU-6000", 0x98: "ICM-20689", 0x47: "ICM-42688-P"},
+    "compass": {0x10: "IST8310", 0xA3: "IST8310J", 0x49: "LSM303D"},
+}
+_DIALECTS = {"px4_4": "PX4 1.12 or older", "px4_5": "PX4 1.13 or newer", "ardupilot": "ArduPilot"}
+_OPTIONAL = {
+    "gps": "no u-blox receiver answers on the first GPS connector",
+    "io": "none answers, so there are no MAIN outputs, RC connector or safety switch",
+}
+
+
+def _describe(name: str, part: Part, seen: Hardware) -> str:
+    if name == "barometer":
+        return f"MS5611, {seen.pressure / 100:.1f} hPa"
+    if name == "gps":
+        fix = "a fix" if seen.gps_fix >= 3 else "no fix yet"
+        return f"u-blox, {fix}, {seen.gps_satellites} satellites"
+    if name == "io":
+        return f"with the firmware of {_DIALECTS[name_of('dialect', part.identity)]}"
+    return _CHIPS[name].get(part.identity, f"id {part.identity:#04x}")
+
+
+def _check_part(name: str, part: Part, seen: Hardware) -> Check:
+    title = _TITLES[name]
+    if part.health == "working":
+        errors = f"; {part.errors} errors since start-up" if part.errors else ""
+        return Check(title, "note" if errors else "ok", _describe(name, part, seen) + errors)
+    if part.health == "unknown":
+        found = f" (id {part.identity:#04x})" if name in _CHIPS else ""
+        return Check(title, "failed", f"not one that Tercel knows{found}. Do not fly this board.")
+    if name in _OPTIONAL:
+        return Check(title, "note", _OPTIONAL[name])
+    return Check(title, "failed", "it does not answer. Check that the image is for this board.")
+
+
+def check_parts(session: Session) -> Iterator[Check]:
+    for seen in session.watch(_START_UP_S):
+        if all(part.health != "starting" for part in seen.parts.values()):
+            break
+    for name, part in seen.parts.items():
+        yield _check_part(name, part, seen)
+    if seen.battery_voltage < _NO_BATTERY_V:
+        yield Check("Battery", "note", "none is connected, so the motors cannot turn")
+    else:
+        reading = f"{seen.battery_voltage:.2f} V, {seen.battery_current:.1f} A"
+        yield Check("Battery", "ok", f"{reading}. If a meter disagrees, set BAT_VOLT_SCALE.")
+    if seen.parts["imu"].health == "working":
+        size = float(sum(seen.accelerometer**2) ** 0.5)
+        cure = "Keep the vehicle still; if it is still, the accelerometer is faulty."
+        yield verdict("Gravity", abs(size - 9.81) < 2, f"{size:.2f} m/s^2", cure)

@@ -1,0 +1,33 @@
+"""The function behind `tercel doctor PORT --board`."""
+
+from collections.abc import Iterator
+
+from tercel.core.errors import TercelError
+from tercel.link.connection import Connection
+from tercel.link.identity import identify, is_armed, is_in_hil
+from tercel.powerup.axes import check_axes
+from tercel.powerup.motors import check_motors
+from tercel.powerup.parts import check_parts
+from tercel.powerup.probe import Probe
+from tercel.powerup.radio import check_radio
+from tercel.powerup.session import Check, Owner, Session
+
+
+def check_board(
+    connection: Connection, owner: Owner, probe: Probe | None = None
+) -> Iterator[Check]:
+    """Yields each result as it is found. It changes no parameter, and never arms."""
+    autopilot = identify(connection)
+    if autopilot.build_id is None:
+        raise TercelError(f"This board runs {autopilot.description}. Flash Tercel to check it.")
+    if is_armed(connection):
+        raise TercelError("The vehicle is armed. Disarm it and take its propellers off.")
+    if is_in_hil(connection):
+        raise TercelError("The board is in HIL, with its sensors and pins off. Restart it.")
+    if probe:
+        probe.measure()  # so that a wrong port fails before the owner has done any work
+    session = Session(connection, owner)
+    yield from check_parts(session)
+    yield from check_axes(session)
+    yield from check_radio(session)
+    yield from check_motors(session, probe)

@@ -1,0 +1,54 @@
+"""A scripted owner, who handles an emulated Pixhawk as the doctor asks."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+RESTING_STICKS = [1500, 1500, 1000, 1500, 1000, 1000]
+TURNS = {"RIGHT side": 0, "NOSE": 1, "CLOCKWISE": 2}
+STICKS = {"roll stick": 0, "pitch stick": 1, "throttle fully": 2, "yaw stick": 3}
+RATE = 3.0  # rad/s
+FIELD, IRON = np.array([18.0, -12.0, 43.0]), np.array([30.0, -55.0, 12.0])
+
+
+class Owner:
+    def __init__(self, board, wants=("axes", "radio", "motors")):
+        self.board, self.wants = board, wants
+        self.mounting = Rotation.identity()
+        self.gyro_signs, self.compass_signs = np.ones(3), np.ones(3)
+        self.stick_order, self.stick_end = [0, 1, 2, 3], 2000
+        self.denies = ()
+        self.spun = []
+        self._rates, self._since = np.zeros(3), 0.0
+        board.io.channels = list(RESTING_STICKS)
+        self._next, board.chip.on_sleep = board.chip.on_sleep, self._act
+        self._passes = 0
+
+    def _act(self):
+        self._next()
+        self._passes += 1
+        if self._passes % 10:
+            return
+        world, to_board = self.board.surroundings, self.mounting.inv().as_matrix()
+        back = Rotation.from_rotvec(-self._rates * (self.board.now - self._since)).as_matrix()
+        world.rates = self.gyro_signs * (to_board @ self._rates) + 0.02
+        world.specific_force = to_board @ back @ [0, 0, -9.8]
+        world.magnetic_field = self.compass_signs * (to_board @ back @ FIELD) + IRON
+        turning = [n + 1 for n, width in enumerate(self.board.io.widths()) if width > 1000]
+        self.spun += [motor for motor in turning if motor not in self.spun]
+
+    def tell(self, instruction):
+        self._rates, self._since = np.zeros(3), self.board.now
+        for words, axis in TURNS.items():
+            self._rates[axis] = RATE * (words in instruction)
+        for words, stick in STICKS.items():
+            if words in instruction:
+                self.board.io.channels[self.stick_order[stick]] = self.stick_end
+        if "transmitter OFF" in instruction:
+            self.board.io.channels = None
+        if "safety switch" in instruction:
+            self.board.io.hold_safety_switch()
+
+    def confirm(self, question):
+        if question.startswith("Check the"):
+            return any(topic in question for topic in self.wants)
+        return not any(words in question for words in self.denies)

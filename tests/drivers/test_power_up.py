@@ -1,0 +1,192 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+import tty
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from drivers.bench import Bench
+from drivers.owner import Owner
+from scipy.spatial.transform import Rotation
+
+from tercel.built import dialect
+from tercel.core.errors import TercelError
+from tercel.hil.gains import flight_parameters
+from tercel.hil.install import airframe_parameters, install
+from tercel.hil.scenario import load_scenario
+from tercel.link.hil import enter_hil
+from tercel.link.parameters import fetch_parameters
+from tercel.link.ports import open_port
+from tercel.powerup import motors
+from tercel.powerup.probe import Probe
+from tercel.powerup.walk import check_board
+
+ROOT = Path(__file__).parents[2]
+PROBE = ROOT / "hil" / "probe" / "main.py"
+
+
+@pytest.fixture(autouse=True)
+def short_spins(monkeypatch):
+    monkeypatch.setattr(motors, "SECONDS", 0.15)
+
+
+def walk(owner, probe=None):
+    return {check.name: check for check in check_board(owner.board.link, owner, probe)}
+
+
+def failures(checks):
+    return {name: check.detail for name, check in checks.items() if check.outcome == "failed"}
+
+
+def bench(name="fmuv5", **parameters):
+    board = Bench(name)
+    board.load_airframe(**parameters)
+    return board
+
+
+def test_a_sound_vehicle_passes_and_each_motor_is_named():
+    owner = Owner(bench("fmuv6c"))
+    checks = walk(owner)
+    assert {check.outcome for check in checks.values()} == {"ok"}
+    assert checks["IMU"].detail == "ICM-42688-P"
+    assert float(checks["Compass axes"].detail.split()[3]) == pytest.approx(48, abs=4)
+    assert checks["Motor 1"].detail == "front right, anticlockwise"
+    assert owner.spun == [1, 2, 3, 4]
+
+
+def test_no_motor_turns_unless_the_propellers_are_confirmed_off():
+    owner = Owner(bench(SAFETY_SWITCH=0), wants=())
+    assert walk(owner)["Motors"].outcome == "skipped"
+    assert owner.spun == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "value", "failed"),
+    [
+        ("mounting", Rotation.from_euler("z", 180, degrees=True), {"Roll", "Pitch"}),
+        ("gyro_signs", [1, -1, 1], {"Pitch", "Compass axes"}),
+        ("compass_signs", [1, 1, -1], {"Compass axes"}),
+        ("compass_signs", [-1, 1, 1], {"Compass axes"}),
+    ],
+)
+def test_wrong_axes_are_named(fault, value, failed):
+    owner = Owner(bench(), wants=["axes"])
+    setattr(owner, fault, value)
+    assert failures(walk(owner)).keys() == failed
+
+
+def test_swapped_sticks_and_a_reversed_motor_are_named():
+    owner = Owner(bench(), wants=["radio", "motors"])
+    owner.stick_order, owner.denies = [3, 1, 2, 0], ["turn clockwise, seen"]
+    found = failures(walk(owner))
+    assert found.keys() == {"Roll stick", "Yaw stick", "Motor 3", "Motor 4"}
+    assert found["Roll stick"].startswith("channel 4 rose")
+
+
+def test_an_airframe_is_installed_with_a_backup_and_beside_the_owners_settings(tmp_path):
+    board = bench(PWM_MAX=1900, CAL_MAG_OFF_X=7)
+    wanted = airframe_parameters("eight-rotor", "cascade")
+    outcome = install(board.link, wanted, tmp_path)
+    held = {name: reading.number for name, reading in fetch_parameters(board.link).items()}
+    flown = flight_parameters(load_scenario("gusty-circle", "eight-rotor"), "cascade")
+    assert held == pytest.approx(flown | {"PWM_MAX": 1900, "CAL_MAG_OFF_X": 7})
+    assert "AF_ROTORS\t4" in outcome.backup.read_text()
+
+
+def test_a_board_in_hil_is_refused():
+    board = Bench("fmuv5")
+    enter_hil(board.link, dialect.TERCEL_HIL_FREE, {})
+    board.run(1)
+    with pytest.raises(TercelError, match="in HIL"):
+        walk(Owner(board))
+
+
+class WiredProbe(Probe):
+    """The probe's program on MicroPython, with its pins on the emulated board's AUX timers."""
+
+    def __init__(self, port, board, waveforms):
+        super().__init__(port)
+        self.board, self.waveforms, self.pins = board, waveforms, list(board.aux_pins)
+
+    def measure(self):
+        waves = {
+            f"Y{n}": [round(1e6 * time) for time in self.board.waveform(pin)]
+            for n, pin in enumerate(self.pins, 1)
+        }
+        self.waveforms.write_text(json.dumps(waves))
+        return super().measure()
+
+
+def test_the_probe_measures_the_timers_and_finds_crossed_wires(program, tmp_path):
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    waveforms = tmp_path / "waveforms.json"
+    environment = {"MICROPYPATH": str(Path(__file__).parent / "pyboard"), "WAVEFORMS": waveforms}
+    command = [program("micropython"), PROBE]
+    with subprocess.Popen(command, stdin=ours, stdout=ours, env=environment) as pyboard:
+        try:
+            with closing(open_port(os.ttyname(theirs))) as port:
+                owner = Owner(bench(PWM_PORT=1, PWM_DISARMED=950), wants=["motors"])
+                probe = WiredProbe(port, owner.board, waveforms)
+                port.timeout = 60
+                probe.pins[2:4] = reversed(probe.pins[2:4])
+                checks = walk(owner, probe)
+        finally:
+            pyboard.kill()
+    assert checks["Motor 2 pulses"][1:] == ("ok", "950 1150 950 950 0 0 0 0 us")
+    assert checks["Motor 2 stop"][1:] == ("ok", "950 950 950 950 0 0 0 0 us")
+    assert failures(checks).keys() == {"Motor 3 pulses", "Motor 4 pulses"}
+    assert "Y4 has 1150 us instead of 950" in checks["Motor 3 pulses"].detail
+
+
+def test_a_port_that_is_no_probe_is_named():
+    class Repl:
+        in_waiting, answer = 0, iter(b"\r\n>>> ")
+
+        def write(self, _):
+            pass
+
+        def read(self, size):
+            return bytes([next(self.answer)] if size else [])
+
+    with pytest.raises(TercelError, match=r"Copy hil/probe/main\.py"):
+        Probe(Repl()).measure()
+
+
+@pytest.mark.slow
+def test_the_probe_type_checks_against_the_pyboards_stubs(tmp_path):
+    stubs = ROOT / "build" / "micropython-stubs"
+    if not stubs.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the stubs: see .ci/run")
+    # The stubs' own errors are not ours.
+    (tmp_path / "mypy.ini").write_text(
+        f"[mypy]\nstrict = True\nignore_errors = True\nno_site_packages = True\n"
+        f"mypy_path = {stubs}\ncustom_typeshed_dir = {stubs}\n[mypy-main]\nignore_errors = False\n"
+    )
+
+    def check(source):
+        (tmp_path / "main.py").write_text(source)
+        command = [sys.executable, "-m", "mypy", "main.py"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    assert check(PROBE.read_text()).startswith("Success")
+    assert "PULL_LOW" in check(PROBE.read_text().replace("PULL_DOWN", "PULL_LOW"))
+
+
+@pytest.mark.slow
+def test_without_a_terminal_the_command_only_looks(tercel, tmp_path):
+    device = tmp_path / "board"
+    command = [sys.executable, "-m", "tercel.cli", "emulate", "--bare", "--pty", device]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as emulator:
+        try:
+            emulator.stderr.readline()
+            result = tercel("doctor", device, "--board", "--json")
+        finally:
+            emulator.kill()
+    report = json.loads(result.stdout)
+    outcomes = {check["name"]: check["outcome"] for check in report["checks"]}
+    assert (result.returncode, report["ok"], report["complete"]) == (1, False, False)
+    assert (outcomes["IMU"], outcomes["Axes"], outcomes["Motors"]) == ("ok", "skipped", "failed")
