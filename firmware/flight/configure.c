@@ -4,18 +4,21 @@
 #include "math/filter.h"
 
 enum {
-    FIRST_AIRFRAME_STEP = TC_ESTIMATOR_STEPS,
+    FIRST_LIMITS_STEP = TC_ESTIMATOR_STEPS,
+    FIRST_AIRFRAME_STEP = FIRST_LIMITS_STEP + TC_LIMITS_STEPS,
     SHAPER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
     FIRST_LAW_STEP,
     STEP_COUNT = FIRST_LAW_STEP + 3 * TC_ATTITUDE_LAW_COUNT
 };
 
 void tc_flight_init(tc_flight *flight) {
-    *flight = (tc_flight){
-        .mode = TC_MODE_HOLD,
-        .attitude_input = {.attitude = {TC_ONE(30)}},
-        .misfit = TC_NO_MISFIT,
-    };
+    *flight = (tc_flight){0};
+    flight->mode = TC_MODE_HOLD;
+    flight->attitude_input.attitude[0] = TC_ONE(30);
+    flight->misfit = TC_NO_MISFIT;
+    flight->guidance.pilot.age = flight->guidance.stream.age = TC_LONG_AGO;
+    flight->supervisor.battery.percent = -1;
+    flight->mission.reached = TC_NO_ITEM;
     for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
         flight->parameters[index] = tc_parameter_table[index].initial;
     }
@@ -78,13 +81,16 @@ bool tc_flight_configure(tc_flight *flight) {
         .authority = flight->airframe.authority,
         .misfit = TC_NO_MISFIT,
     };
-    if (step < FIRST_AIRFRAME_STEP) {
+    if (step < FIRST_LIMITS_STEP) {
         tc_estimator_configure(&flight->estimator, &flight->estimate, &setup, step);
+    } else if (step < FIRST_AIRFRAME_STEP) {
+        tc_limits_configure(&flight->limits, &setup, step - FIRST_LIMITS_STEP);
     } else if (step < SHAPER_STEP) {
         tc_airframe_configure(&flight->airframe, &setup, step - FIRST_AIRFRAME_STEP);
     } else if (step == SHAPER_STEP) {
         tc_shaper_configure(&flight->shaper, &setup, TC_REF_POLE);
         flight->trim_share = tc_lag_share(tc_real_ratio(1, 2), setup.period);
+        flight->carry_share = tc_lag_share(tc_real_ratio(1, 100), setup.period);
     } else {
         const int slot = step - FIRST_LAW_STEP;
         tc_attitude_configure(&flight->attitude, &setup, slot / 3, slot % 3);
@@ -94,29 +100,12 @@ bool tc_flight_configure(tc_flight *flight) {
     return flight->configured_steps == STEP_COUNT || flight->misfit != TC_NO_MISFIT;
 }
 
-tc_verdict tc_flight_enter_rig(tc_flight *flight) {
-    if (flight->armed && flight->mode != TC_MODE_RIG) {
-        return TC_VERDICT_ARMED;
-    }
-    flight->mode = TC_MODE_RIG;
-    return TC_VERDICT_OK;
-}
-
-tc_verdict tc_flight_arm(tc_flight *flight) {
+tc_verdict tc_flight_settings_verdict(const tc_flight *flight) {
     if (tc_real32_rank(flight->parameters[TC_AF_ROTORS]) == 0) {
         return TC_VERDICT_NO_AIRFRAME;
     }
     if (flight->misfit != TC_NO_MISFIT) {
         return TC_VERDICT_MISFIT;
     }
-    if (flight->configured_steps != STEP_COUNT) {
-        return TC_VERDICT_CONFIGURING;
-    }
-    flight->starting = flight->starting || !flight->armed;
-    flight->armed = true;
-    return TC_VERDICT_OK;
-}
-
-void tc_flight_disarm(tc_flight *flight) {
-    flight->armed = false;
+    return flight->configured_steps == STEP_COUNT ? TC_VERDICT_OK : TC_VERDICT_CONFIGURING;
 }

@@ -1,17 +1,21 @@
 /* The flight tick. */
 #include "flight/flight.h"
 
+#include "flight/round.h"
 #include "math/filter.h"
 #include "math/quaternion.h"
+
+#include <stddef.h>
 
 /* Only the onboard estimate carries over from before arming. */
 static void start(tc_flight *flight) {
     tc_attitude_input *vehicle = &flight->attitude_input;
-    *vehicle = (tc_attitude_input){.airborne = 1};
+    *vehicle = (tc_attitude_input){0};
     tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
     tc_shaper_reset(vehicle);
     tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
+    tc_copy(flight->carry, vehicle->applied, 3);
     flight->saturations.count = 0;
 }
 
@@ -40,27 +44,81 @@ static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
     setpoint->yaw_rate = input->setpoint_yaw_rate;
 }
 
-void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
-    tc_estimator_step(&flight->estimator, &flight->estimate, input, true);
+static void aim(tc_flight *flight, const tc_flight_input *input) {
+    const bool rig = flight->mode == TC_MODE_RIG;
     if (flight->starting) {
         start(flight);
     }
+    flight->attitude_input.airborne = rig || flight->phase == TC_PHASE_AIRBORNE;
     sense(flight);
-    take_setpoint(&flight->setpoint, input);
+    if (rig) {
+        take_setpoint(&flight->setpoint, input);
+    }
     tc_shaper_step(&flight->shaper, &flight->attitude_input, flight->setpoint.attitude,
                    &flight->saturations);
     flight->attitude_input.thrust = flight->setpoint.thrust;
 }
 
+void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
+    tc_estimator_step(&flight->estimator, &flight->estimate, input, true);
+    aim(flight, input);
+}
+
 /* A law that takes over inherits the torque that has held the vehicle lately, not the last
  * command, which may be the very fault that it is replacing. */
-void tc_flight_control(tc_flight *flight, int32_t torque[3]) {
+static void run_law(tc_flight *flight) {
     if (flight->starting || flight->law != flight->attitude.state.law) {
         tc_attitude_input trimmed = flight->attitude_input;
         tc_copy(trimmed.applied, flight->trim, 3);
         tc_attitude_reset(&flight->attitude, flight->law, &trimmed, &flight->saturations);
     }
-    tc_attitude_step(&flight->attitude, &flight->attitude_input, torque, &flight->saturations);
+    tc_attitude_step(&flight->attitude, &flight->attitude_input, flight->torque,
+                     &flight->saturations);
+}
+
+/* Cascade is never abandoned, as nothing could take its place. */
+static void run_law_in_time(tc_flight *flight, bool known_to_overrun) {
+    if (flight->law == TC_LAW_CASCADE || (flight->guard == NULL && !known_to_overrun)) {
+        run_law(flight);
+        return;
+    }
+    const tc_saturations before = flight->saturations;
+    if (known_to_overrun || !flight->guard(run_law, flight)) {
+        flight->saturations = before;
+        flight->attitude.state.law = flight->law; /* whatever was left, cascade starts afresh */
+        tc_supervisor_hand_over(flight, TC_HANDOVER_OVERRAN);
+        run_law(flight);
+    }
+}
+
+/* A change of law makes no step: the difference is carried, and dies away over some 10 ms. */
+static void control(tc_flight *flight, bool known_to_overrun, int32_t torque[3]) {
+    const int32_t last_law = flight->attitude.state.law;
+    run_law_in_time(flight, known_to_overrun);
+    const bool changed = !flight->starting && flight->law != last_law;
+    int32_t *carry = flight->carry;
+    tc_copy(torque, flight->torque, 3);
+    if (TC_UNLIKELY(changed || (carry[0] | carry[1] | carry[2]) != 0)) {
+        for (int axis = 0; axis < 3; axis++) {
+            const int32_t left = tc_lag(carry[axis], 0, flight->carry_share);
+            carry[axis] = changed ? flight->attitude_input.applied[axis] - torque[axis]
+                                  : left - tc_clip(left, TC_ONE(8));
+            torque[axis] = tc_clip(torque[axis] + carry[axis], TC_FULL_TORQUE);
+        }
+    }
+}
+
+void tc_flight_control(tc_flight *flight, int32_t torque[3]) {
+    control(flight, false, torque);
+}
+
+static void report(const tc_flight *flight, tc_flight_output *output) {
+    output->law = flight->law;
+    output->mode = flight->mode;
+    output->phase = flight->phase;
+    output->alarms = flight->supervisor.alarms;
+    output->handover = flight->supervisor.watch.handover;
+    tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }
 
 void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output) {
@@ -80,24 +138,43 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
     tc_copy(output->torque, torque, 3);
     tc_copy(output->applied, mix.torque, 3);
     output->thrust = mix.thrust;
-    output->law = flight->law;
     output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
-    tc_estimator_report(&flight->estimator, &flight->estimate, output);
+    report(flight, output);
+}
+
+/* No law runs, so none can learn or wind up, and each starts afresh with the thrust. */
+static void idle(tc_flight *flight, tc_flight_output *output) {
+    const tc_mixer *mixer = &flight->airframe.mixer;
+    const int32_t command = tc_mixer_command(mixer, mixer->idle);
+    for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
+        output->motors[rotor] = command;
+    }
+    output->thrust = mixer->thrust_min;
+    flight->starting = true;
 }
 
 void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_output *output) {
+    const bool rig = flight->mode == TC_MODE_RIG;
     /* The rig holds its vehicle, with the safety switch on, while the estimator aligns. */
-    const bool held = flight->mode == TC_MODE_RIG && flight->starting &&
-                      (input->hardware & TC_HARDWARE_SAFETY_ON) != 0;
-    if (!flight->armed || held) {
-        tc_estimator_step(&flight->estimator, &flight->estimate, input, false);
-        *output = (tc_flight_output){.law = flight->law};
-        tc_estimator_report(&flight->estimator, &flight->estimate, output);
+    const bool held = rig && flight->starting && (input->hardware & TC_HARDWARE_SAFETY_ON) != 0;
+    tc_estimator_step(&flight->estimator, &flight->estimate, input, flight->armed && !held);
+    if (!rig) {
+        tc_round_step(flight, input);
+    }
+    if (!flight->armed || held || flight->phase == TC_PHASE_IDLE) {
+        *output = (tc_flight_output){0};
+        if (flight->phase == TC_PHASE_IDLE) {
+            idle(flight, output);
+        }
+        report(flight, output);
         return;
     }
     int32_t torque[3];
-    tc_flight_guide(flight, input);
-    tc_flight_control(flight, torque);
+    aim(flight, input);
+    if (!rig) {
+        tc_supervisor_watch(flight);
+    }
+    control(flight, (input->hardware & TC_HARDWARE_LAW_OVERRUN) != 0, torque);
     tc_flight_actuate(flight, torque, output);
     tc_attitude_diagnose(&flight->attitude, output->diagnostics);
 }

@@ -16,6 +16,12 @@ const char *tc_verdict_text(tc_verdict verdict) {
         return "still applying parameters";
     case TC_VERDICT_MISFIT:
         return "does not suit this airframe";
+    case TC_VERDICT_NOT_NOW:
+        return "not possible now";
+    case TC_VERDICT_UNSUPPORTED:
+        return "not supported";
+    case TC_VERDICT_NO_SPACE:
+        return "no room";
     }
     return "";
 }

@@ -9,7 +9,10 @@ typedef enum {
     TC_VERDICT_ARMED,
     TC_VERDICT_NO_AIRFRAME,
     TC_VERDICT_CONFIGURING,
-    TC_VERDICT_MISFIT
+    TC_VERDICT_MISFIT,
+    TC_VERDICT_NOT_NOW,
+    TC_VERDICT_UNSUPPORTED,
+    TC_VERDICT_NO_SPACE
 } tc_verdict;
 
 /* The reason in words, short enough to leave room for a parameter's name in a status text. */

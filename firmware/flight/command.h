@@ -1,0 +1,19 @@
+/* All that reaches a flight between its ticks, apart from parameters. A command is plain 32-bit
+ * words, so that it can be recorded and given again. tables/modes.toml lists the kinds. */
+#ifndef TC_FLIGHT_COMMAND_H
+#define TC_FLIGHT_COMMAND_H
+
+#include "math/fixed.h"
+#include "tables/records.h"
+
+typedef struct {
+    int32_t kind; /* a TC_COMMAND_ */
+    int32_t option;
+    union {
+        tc_offboard offboard;
+        tc_mission_item item;
+        tc_sticks sticks;
+    } with;
+} tc_command;
+
+#endif

@@ -1,0 +1,95 @@
+#include "flight/modes/ground.h"
+
+#include "flight/airframe.h"
+
+#define SPOOL_TIME TC_CLOCK_MS(500)
+#define CONFIRM_TIME TC_CLOCK_MS(300)
+#define STILL TC_MILLIMETRES_A_SECOND(250)
+#define MOVING TC_MILLIMETRES_A_SECOND(700)
+#define RISEN TC_MILLIMETRES(500)
+#define CALM_RATE TC_ONE(25)
+#define SUPPORTED (TC_GRAVITY_Q22 / 20 * 17)
+#define FALLING (TC_GRAVITY_Q22 / 10 * 7)
+
+/* Thrusts, in multiples of the weight. */
+#define LIGHT TC_RATIO(5, 10, 27)
+#define TOO_LITTLE_TO_HOVER TC_RATIO(7, 10, 27)
+#define MAY_HOVER TC_RATIO(8, 10, 27)
+#define BELOW_HOVER TC_RATIO(95, 100, 27)
+#define MUST_CLIMB TC_RATIO(15, 10, 27)
+
+static bool knows_height(const tc_estimate *estimate) {
+    return (estimate->valid & TC_VALID_HEIGHT) != 0U;
+}
+
+static bool confirms(tc_ground *ground, bool test, const tc_limits *limits) {
+    ground->time = test ? tc_older(ground->time, limits) : 0;
+    return ground->time >= CONFIRM_TIME;
+}
+
+static int32_t touch(tc_ground *ground, int32_t thrust, const tc_estimate *estimate) {
+    ground->thrust = thrust;
+    ground->level = tc_clip(estimate->position[2], TC_WORLD_EDGE);
+    ground->time = 0;
+    return TC_PHASE_TOUCHING;
+}
+
+static bool is_flying(const tc_ground *ground, const tc_intent *intent,
+                      const tc_estimate *estimate) {
+    if (ground->support < FALLING || ground->thrust >= tc_min(MUST_CLIMB, intent->most)) {
+        return true;
+    }
+    if (!knows_height(estimate)) {
+        return intent->up && ground->thrust > MAY_HOVER;
+    }
+    const bool rising =
+        estimate->velocity[2] < -STILL || estimate->position[2] < ground->level - RISEN;
+    return tc_abs(estimate->velocity[2]) > MOVING ||
+           (intent->up && ground->thrust > LIGHT && rising);
+}
+
+/* One weight a second while the vehicle may lift, and twice that otherwise. */
+static int32_t ramp(int32_t thrust, bool up, const tc_limits *limits) {
+    const int32_t step = limits->round_time * TC_ONE(11);
+    if (!up) {
+        return tc_max(thrust - 2 * step, 0);
+    }
+    return thrust + (thrust < LIGHT ? 2 * step : step);
+}
+
+static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
+                              const tc_estimate *estimate, const tc_limits *limits) {
+    ground->thrust = intent->direct ? intent->thrust : ramp(ground->thrust, intent->up, limits);
+    if (is_flying(ground, intent, estimate)) {
+        ground->time = 0;
+        return TC_PHASE_AIRBORNE;
+    }
+    if (confirms(ground, !intent->up && ground->thrust <= TC_RESTING_THRUST, limits)) {
+        ground->time = SPOOL_TIME;
+        return TC_PHASE_IDLE;
+    }
+    return TC_PHASE_TOUCHING;
+}
+
+static bool has_stopped(const tc_ground *ground, const tc_intent *intent,
+                        const tc_estimate *estimate) {
+    const bool yielding = intent->direct ? intent->thrust < TOO_LITTLE_TO_HOVER
+                                         : intent->down && intent->thrust < BELOW_HOVER;
+    return yielding && ground->support > SUPPORTED && tc_abs(estimate->rates[0]) < CALM_RATE &&
+           tc_abs(estimate->rates[1]) < CALM_RATE &&
+           (!knows_height(estimate) || tc_abs(estimate->velocity[2]) < STILL);
+}
+
+int32_t tc_ground_step(tc_ground *ground, int32_t phase, const tc_intent *intent,
+                       const tc_estimate *estimate, const tc_limits *limits) {
+    if (phase == TC_PHASE_IDLE) {
+        ground->time = tc_older(ground->time, limits);
+        return intent->up && ground->time >= SPOOL_TIME ? touch(ground, 0, estimate) : phase;
+    }
+    if (phase == TC_PHASE_TOUCHING) {
+        return while_touching(ground, intent, estimate, limits);
+    }
+    return confirms(ground, has_stopped(ground, intent, estimate), limits)
+               ? touch(ground, intent->thrust, estimate)
+               : phase;
+}

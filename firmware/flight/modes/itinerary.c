@@ -1,0 +1,73 @@
+/* Flies the mission: checks every item that is left, then hands them to the route one by one. Each
+ * step takes a round of its own, to bound the work in a tick. */
+#include "flight/modes/modes.h"
+
+#include <stddef.h>
+
+const char *tc_itinerary_read(const tc_flight *flight, const tc_mission_item *item,
+                              tc_order *order) {
+    const bool global = (flight->estimate.valid & TC_VALID_GLOBAL) != 0U;
+    const char *objection = tc_order_read(order, item);
+    return objection != NULL ? objection
+                             : tc_order_locate(order, item, &flight->home,
+                                               global ? &flight->estimator.origin : NULL);
+}
+
+static void abandon(tc_flight *flight, const char *reason) {
+    tc_events_post(&flight->supervisor.events, TC_EVENT_WARNING, "The mission cannot be flown:");
+    tc_events_post(&flight->supervisor.events, TC_EVENT_WARNING, reason);
+    tc_mode_enter(flight, TC_MODE_HOLD, NULL);
+}
+
+/* The goal stays, so the vehicle holds at the waypoint itself. */
+static void finish_item(tc_flight *flight) {
+    tc_mission *mission = &flight->mission;
+    const bool goes_on = tc_mission_item_at(mission, mission->current)->autocontinue != 0;
+    tc_mission_advance(mission);
+    if (mission->finished || !goes_on) {
+        tc_events_post(&flight->supervisor.events, TC_EVENT_INFO,
+                       mission->finished ? "Mission finished" : "Mission paused at a waypoint");
+        flight->mode = TC_MODE_HOLD;
+    }
+}
+
+static const char *take_next(tc_flight *flight) {
+    tc_mission *mission = &flight->mission;
+    tc_guidance *guidance = &flight->guidance;
+    const tc_surroundings around = tc_guidance_surroundings(flight);
+    const char *objection = tc_route_complete(&guidance->next, &around);
+    if (objection != NULL) {
+        return objection;
+    }
+    if (mission->checked < mission->count) {
+        mission->checked++;
+        mission->stage = TC_ITEM_UNREAD;
+    } else {
+        tc_route_start(&guidance->route, &guidance->next, &around);
+        mission->stage = TC_ITEM_STARTED;
+    }
+    return NULL;
+}
+
+bool tc_itinerary_step(tc_flight *flight) {
+    tc_mission *mission = &flight->mission;
+    const char *objection = NULL;
+    if (mission->stage == TC_ITEM_STARTED) {
+        if (flight->guidance.route.leg != TC_LEG_DONE) {
+            return true;
+        }
+        finish_item(flight);
+    } else if (mission->stage == TC_ITEM_READ) {
+        objection = take_next(flight);
+    } else {
+        const int32_t index =
+            mission->checked < mission->count ? mission->checked : mission->current;
+        objection =
+            tc_itinerary_read(flight, tc_mission_item_at(mission, index), &flight->guidance.next);
+        mission->stage = TC_ITEM_READ;
+    }
+    if (objection != NULL) {
+        abandon(flight, objection);
+    }
+    return false;
+}

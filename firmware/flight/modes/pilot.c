@@ -1,0 +1,82 @@
+#include "flight/modes/pilot.h"
+
+enum { ROLL, PITCH, THROTTLE, YAW };
+/* Pulses, in microseconds. */
+enum { LOW = 1000, CENTRE = 1500, TOLERATED = 700, SWITCH_OFFSET = 200 };
+/* One wrong frame must not stop the motors. */
+enum { KILL_FRAMES = 2, GESTURE_STICK = 850 };
+
+#define GESTURE_TIME TC_CLOCK_MS(1000)
+
+bool tc_pilot_listens_to(const tc_pilot *pilot, bool receiver, bool in_use,
+                         const tc_limits *limits) {
+    return receiver == pilot->from_receiver ||
+           (!in_use && (receiver || pilot->age > limits->sticks_time));
+}
+
+void tc_pilot_take(tc_pilot *pilot, const tc_sticks *sticks, bool receiver) {
+    pilot->sticks = *sticks;
+    pilot->from_receiver = receiver;
+    pilot->age = 0;
+}
+
+static bool is_plausible(int32_t pulse) {
+    return pulse >= CENTRE - TOLERATED && pulse <= CENTRE + TOLERATED;
+}
+
+static int32_t centred(int32_t pulse) {
+    return tc_clip(2 * (pulse - CENTRE), TC_FULL_STICK);
+}
+
+static void take_mode_switch(tc_pilot *pilot, int32_t pulse) {
+    int32_t mode = pulse < CENTRE - SWITCH_OFFSET ? TC_MODE_STABILIZED : TC_MODE_ALTITUDE;
+    if (pulse > CENTRE + SWITCH_OFFSET) {
+        mode = TC_MODE_POSITION;
+    }
+    if (is_plausible(pulse) && mode != pilot->switch_mode) {
+        pilot->switch_mode = mode;
+        pilot->switch_moved = true;
+    }
+}
+
+bool tc_pilot_decode(tc_pilot *pilot, const int32_t channels[8], tc_sticks *sticks,
+                     const tc_limits *limits) {
+    if (!is_plausible(channels[ROLL]) || !is_plausible(channels[PITCH]) ||
+        !is_plausible(channels[THROTTLE]) || !is_plausible(channels[YAW])) {
+        return false;
+    }
+    *sticks = (tc_sticks){
+        .forward = centred(channels[PITCH]),
+        .right = centred(channels[ROLL]),
+        .throttle = tc_clamp(channels[THROTTLE] - LOW, 0, TC_FULL_STICK),
+        .turn = centred(channels[YAW]),
+    };
+    if (limits->mode_channel != 0) {
+        take_mode_switch(pilot, channels[limits->mode_channel - 1]);
+    }
+    const bool kill =
+        limits->kill_channel != 0 && channels[limits->kill_channel - 1] > CENTRE + SWITCH_OFFSET;
+    pilot->kill_frames = kill ? tc_min(pilot->kill_frames + 1, KILL_FRAMES) : 0;
+    return true;
+}
+
+bool tc_pilot_kills(const tc_pilot *pilot) {
+    return pilot->kill_frames == KILL_FRAMES;
+}
+
+tc_gesture tc_pilot_step(tc_pilot *pilot, const tc_limits *limits) {
+    const tc_sticks *sticks = &pilot->sticks;
+    const int32_t before = pilot->gesture_time;
+    pilot->age = tc_older(pilot->age, limits);
+    const bool held = pilot->from_receiver && pilot->age <= limits->sticks_time &&
+                      sticks->throttle <= TC_LOW_THROTTLE && tc_abs(sticks->turn) > GESTURE_STICK;
+    pilot->gesture_time = held ? tc_older(before, limits) : 0;
+    if (before >= GESTURE_TIME || pilot->gesture_time < GESTURE_TIME) {
+        return TC_GESTURE_NONE;
+    }
+    return sticks->turn > 0 ? TC_GESTURE_ARM : TC_GESTURE_DISARM;
+}
+
+int32_t tc_stick_share(int32_t stick, int32_t dead_zone, int32_t full) {
+    return (stick - tc_clip(stick, dead_zone)) * (full / (TC_FULL_STICK - dead_zone));
+}

@@ -1,0 +1,42 @@
+/* The sticks, from an RC receiver or a ground station, and the receiver's switches. */
+#ifndef TC_FLIGHT_MODES_PILOT_H
+#define TC_FLIGHT_MODES_PILOT_H
+
+#include "flight/modes/limits.h"
+#include "tables/records.h"
+
+enum { TC_FULL_STICK = 1000, TC_LOW_THROTTLE = 100 };
+
+typedef enum { TC_GESTURE_NONE, TC_GESTURE_ARM, TC_GESTURE_DISARM } tc_gesture;
+
+typedef struct {
+    tc_sticks sticks;
+    int32_t age;          /* s Q16, of the sticks */
+    bool from_receiver;   /* where they came from */
+    bool switch_moved;    /* the owner clears this */
+    int32_t switch_mode;  /* a TC_MODE_, or 0 before the switch is first seen */
+    int32_t kill_frames;  /* in a row, up to those needed */
+    int32_t gesture_time; /* s Q16 */
+} tc_pilot;
+
+/* Whether sticks from this source are to be used. The receiver comes first, but a vehicle that is
+ * flying by one pair of sticks never jumps to the other. */
+bool tc_pilot_listens_to(const tc_pilot *pilot, bool receiver, bool in_use,
+                         const tc_limits *limits);
+
+void tc_pilot_take(tc_pilot *pilot, const tc_sticks *sticks, bool receiver);
+
+/* Takes a frame's switches and decodes its sticks. False, with nothing taken, if a stick's pulse is
+ * not plausible. */
+bool tc_pilot_decode(tc_pilot *pilot, const int32_t channels[8], tc_sticks *sticks,
+                     const tc_limits *limits);
+
+bool tc_pilot_kills(const tc_pilot *pilot);
+
+/* One round. Returns a gesture once, when it has been held for a second. */
+tc_gesture tc_pilot_step(tc_pilot *pilot, const tc_limits *limits);
+
+/* A stick's deflection as a share of `full`, past a dead zone. */
+int32_t tc_stick_share(int32_t stick, int32_t dead_zone, int32_t full);
+
+#endif

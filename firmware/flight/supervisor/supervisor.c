@@ -1,0 +1,132 @@
+/* What the supervisor hears and finds. failsafes.c has what it does about it. */
+#include "flight/modes/modes.h"
+
+#include <stddef.h>
+
+/* More than ten late passes a second pile up. */
+#define LATE_PASS TC_CLOCK_MS(100)
+#define TOO_LATE TC_CLOCK_MS(1000)
+#define STRANDED_TIME TC_CLOCK_MS(1000)
+#define STRANDED_RATE TC_ONE(24)
+/* The squared sine of half of 45 degrees. */
+#define STRANDED_TILT TC_RATIO(146, 1000, 30)
+
+void tc_supervisor_stop(tc_flight *flight, uint16_t severity, const char *text) {
+    if (flight->armed) {
+        tc_events_post(&flight->supervisor.events, severity, text);
+        tc_flight_disarm(flight);
+    }
+}
+
+bool tc_supervisor_take_sticks(tc_flight *flight, const tc_sticks *sticks, bool receiver) {
+    tc_pilot *pilot = &flight->guidance.pilot;
+    const bool in_use = flight->armed && tc_mode_uses_sticks(flight->mode);
+    flight->supervisor.attended = true;
+    flight->supervisor.silence = 0;
+    if (!tc_pilot_listens_to(pilot, receiver, in_use, &flight->limits)) {
+        return false;
+    }
+    tc_pilot_take(pilot, sticks, receiver);
+    return true;
+}
+
+static TC_NOINLINE void hear_receiver(tc_flight *flight, const int32_t channels[8]) {
+    tc_pilot *pilot = &flight->guidance.pilot;
+    tc_sticks sticks;
+    if (tc_pilot_decode(pilot, channels, &sticks, &flight->limits)) {
+        tc_supervisor_take_sticks(flight, &sticks, true);
+    }
+    if (tc_pilot_kills(pilot)) {
+        tc_supervisor_stop(flight, TC_EVENT_CRITICAL, "Kill switch: motors stopped");
+    }
+}
+
+void tc_supervisor_listen(tc_flight *flight, const tc_flight_input *input) {
+    tc_supervisor *supervisor = &flight->supervisor;
+    supervisor->hardware = input->hardware;
+    if ((input->hardware & TC_HARDWARE_LOOP_OVERRUN) != 0) {
+        supervisor->lateness = tc_min(supervisor->lateness + LATE_PASS, 2 * TOO_LATE);
+    }
+    if ((input->fresh & TC_FRESH_BATTERY) != 0) {
+        tc_gauge_take(&supervisor->battery, input->battery_voltage);
+    }
+    if ((input->fresh & TC_FRESH_RECEIVER) != 0) {
+        hear_receiver(flight, input->receiver);
+    }
+}
+
+static void report_refusal(tc_flight *flight, const char *subject, const char *reason) {
+    if (reason != NULL) {
+        tc_events_post(&flight->supervisor.events, TC_EVENT_WARNING, subject);
+        tc_events_post(&flight->supervisor.events, TC_EVENT_WARNING, reason);
+    }
+}
+
+static void obey_receiver(tc_flight *flight, tc_gesture gesture) {
+    tc_pilot *pilot = &flight->guidance.pilot;
+    if (gesture == TC_GESTURE_ARM && !flight->armed) {
+        tc_mode_enter(flight, pilot->switch_mode != 0 ? pilot->switch_mode : TC_MODE_STABILIZED,
+                      NULL);
+        report_refusal(
+            flight, "Cannot arm:", tc_flight_arm(flight) == TC_VERDICT_OK ? NULL : flight->refusal);
+    } else if (gesture == TC_GESTURE_DISARM && flight->phase == TC_PHASE_IDLE) {
+        tc_supervisor_stop(flight, TC_EVENT_INFO, "Disarmed by the sticks");
+    } else if (pilot->switch_moved) {
+        pilot->switch_moved = false;
+        report_refusal(flight,
+                       "Cannot change mode:", tc_mode_request(flight, pilot->switch_mode, NULL));
+    }
+}
+
+/* A vehicle in the air cannot stay both still and far from its reference. */
+static bool is_stranded(const tc_flight *flight) {
+    const int32_t *rates = flight->estimate.rates;
+    return flight->phase >= TC_PHASE_TOUCHING && flight->supervisor.watch.tilt > STRANDED_TILT &&
+           tc_abs(rates[0]) < STRANDED_RATE && tc_abs(rates[1]) < STRANDED_RATE &&
+           tc_abs(rates[2]) < STRANDED_RATE;
+}
+
+void tc_supervisor_attend(tc_flight *flight) {
+    tc_supervisor *supervisor = &flight->supervisor;
+    tc_guidance *guidance = &flight->guidance;
+    const tc_limits *limits = &flight->limits;
+    supervisor->silence = tc_older(supervisor->silence, limits);
+    supervisor->lateness = tc_max(supervisor->lateness - limits->round_time, 0);
+    supervisor->stranded = is_stranded(flight) ? tc_older(supervisor->stranded, limits) : 0;
+    guidance->stream.age = tc_older(guidance->stream.age, limits);
+    obey_receiver(flight, tc_pilot_step(&guidance->pilot, limits));
+}
+
+void tc_supervisor_survey(tc_flight *flight) {
+    const uint16_t valid = flight->estimate.valid;
+    const int32_t known = ((valid & TC_VALID_POSITION) != 0U ? TC_GIVEN_POSITION : 0) |
+                          ((valid & TC_VALID_HEIGHT) != 0U ? TC_GIVEN_HEIGHT : 0);
+    flight->supervisor.beyond_fence =
+        tc_beyond_fence(&flight->home, known, flight->estimate.position, &flight->limits);
+    tc_gauge_step(&flight->supervisor.battery, flight->armed, &flight->limits);
+}
+
+TC_INLINE int32_t when(bool condition, int32_t alarm) {
+    return condition ? alarm : 0;
+}
+
+int32_t tc_supervisor_findings(const tc_flight *flight) {
+    const tc_supervisor *supervisor = &flight->supervisor;
+    const tc_guidance *guidance = &flight->guidance;
+    const tc_limits *limits = &flight->limits;
+    const uint16_t valid = flight->estimate.valid;
+    return when((valid & TC_VALID_ATTITUDE) == 0U, TC_ALARM_IMU_LOST) |
+           when(supervisor->stranded >= STRANDED_TIME, TC_ALARM_CRASHED) |
+           when(flight->phase == TC_PHASE_IDLE && guidance->ground.time > limits->idle_time,
+                TC_ALARM_IDLE) |
+           when((valid & TC_VALID_HEIGHT) == 0U, TC_ALARM_HEIGHT_LOST) |
+           when((valid & TC_VALID_POSITION) == 0U, TC_ALARM_POSITION_LOST) |
+           when((supervisor->hardware & TC_HARDWARE_FAULT) != 0, TC_ALARM_HARDWARE) |
+           when(supervisor->lateness >= TOO_LATE, TC_ALARM_LOOP_OVERRUN) |
+           when(guidance->pilot.age > limits->sticks_time, TC_ALARM_STICKS_LOST) |
+           when(guidance->stream.age > limits->offboard_time, TC_ALARM_SETPOINTS_LOST) |
+           when(supervisor->beyond_fence, TC_ALARM_FENCE) |
+           when(supervisor->attended && supervisor->silence > limits->link_time,
+                TC_ALARM_LINK_LOST) |
+           when(!flight->home.valid, TC_ALARM_NO_HOME) | supervisor->battery.alarms;
+}

@@ -1,0 +1,49 @@
+/* The supervisor: pre-arm checks, the kill switch and the failsafes. It knows nothing of the laws.
+ * docs/safety.md describes it. */
+#ifndef TC_FLIGHT_SUPERVISOR_SUPERVISOR_H
+#define TC_FLIGHT_SUPERVISOR_SUPERVISOR_H
+
+#include "flight/supervisor/events.h"
+#include "flight/supervisor/gauge.h"
+#include "flight/supervisor/watch.h"
+
+struct tc_flight;
+
+typedef struct {
+    int32_t alarms;   /* TC_ALARM_ bits that set off a failsafe and still stand */
+    int32_t hardware; /* the board's latest TC_HARDWARE_ bits */
+    bool attended;    /* by a ground station, sticks or a stream of setpoints, at some time */
+    bool beyond_fence;
+    int32_t silence;  /* s Q16, since any of them was heard */
+    int32_t lateness; /* s Q16: grows with each late pass of the loop, and drains in real time */
+    int32_t stranded; /* s Q16, spent still and far from the reference attitude */
+    tc_gauge battery;
+    tc_watch watch;
+    tc_events events;
+} tc_supervisor;
+
+/* Every tick: the receiver, the battery and the board's own report. */
+void tc_supervisor_listen(struct tc_flight *flight, const tc_flight_input *input);
+
+/* Once a round each. The first runs the clocks and obeys the receiver's switches, the second looks
+ * at the fence and the battery, and the third takes at most one failsafe transition. */
+void tc_supervisor_attend(struct tc_flight *flight);
+void tc_supervisor_survey(struct tc_flight *flight);
+void tc_supervisor_judge(struct tc_flight *flight);
+
+/* Every tick in which a law runs, just before it does. */
+void tc_supervisor_watch(struct tc_flight *flight);
+
+/* Replaces the attitude law with cascade, for a TC_HANDOVER_ reason. */
+void tc_supervisor_hand_over(struct tc_flight *flight, int32_t reason);
+
+/* Every TC_ALARM_ bit that is true now, whether or not the mode cares. */
+int32_t tc_supervisor_findings(const struct tc_flight *flight);
+
+/* Takes sticks, unless they come from a source that has to wait. Returns whether it did. */
+bool tc_supervisor_take_sticks(struct tc_flight *flight, const tc_sticks *sticks, bool receiver);
+
+/* Disarms, and says why. */
+void tc_supervisor_stop(struct tc_flight *flight, uint16_t severity, const char *text);
+
+#endif
