@@ -33,6 +33,7 @@ class EmulatedFlight:
             )
         while not library.call("tc_flight_configure", self._flight).result:
             pass
+        library.call("tc_flight_enter_rig", self._flight)
         if library.call("tc_flight_arm", self._flight).result != lib.TC_VERDICT_OK:
             raise TercelError(f"The core for the Cortex-{cpu.upper()} refused to arm.")
         library.watch("tc_attitude_step")
