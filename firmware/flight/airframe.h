@@ -9,9 +9,6 @@
 
 enum { TC_AIRFRAME_STEPS = 6 };
 
-/* Standard gravity, m/s^2 Q22. */
-#define TC_GRAVITY_Q22 INT32_C(41132071)
-
 typedef struct {
     tc_mixer mixer;
     tc_real authority[3]; /* rad/s^2 */

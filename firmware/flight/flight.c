@@ -16,6 +16,8 @@ static void start(tc_flight *flight) {
     tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
     tc_copy(flight->carry, vehicle->applied, 3);
+    flight->thrust = flight->mode == TC_MODE_RIG ? TC_ONE(27) : flight->airframe.mixer.thrust_min;
+    tc_position_stop(&flight->position, flight->thrust);
     flight->saturations.count = 0;
 }
 
@@ -44,6 +46,24 @@ static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
     setpoint->yaw_rate = input->setpoint_yaw_rate;
 }
 
+/* The position stage, where the setpoint needs it, and then the reference filter. */
+static void follow_setpoint(tc_flight *flight) {
+    const tc_setpoint *setpoint = &flight->setpoint;
+    tc_attitude_input *vehicle = &flight->attitude_input;
+    tc_position_stage *position = &flight->position;
+    const bool steers = setpoint->kind == TC_SETPOINT_KIND_POSITION;
+    if (steers || setpoint->kind == TC_SETPOINT_KIND_ALTITUDE) {
+        tc_position_step(position, setpoint, &flight->estimate, flight->law, flight->thrust,
+                         vehicle->airborne != 0, &flight->saturations);
+        vehicle->thrust = position->thrust;
+    } else {
+        tc_position_stop(position, flight->thrust);
+        vehicle->thrust = setpoint->thrust;
+    }
+    tc_shaper_step(steers ? &position->settings.shapers[position->laws.law] : &flight->shaper,
+                   vehicle, steers ? position->attitude : setpoint->attitude, &flight->saturations);
+}
+
 static void aim(tc_flight *flight, const tc_flight_input *input) {
     const bool rig = flight->mode == TC_MODE_RIG;
     if (flight->starting) {
@@ -54,9 +74,7 @@ static void aim(tc_flight *flight, const tc_flight_input *input) {
     if (rig) {
         take_setpoint(&flight->setpoint, input);
     }
-    tc_shaper_step(&flight->shaper, &flight->attitude_input, flight->setpoint.attitude,
-                   &flight->saturations);
-    flight->attitude_input.thrust = flight->setpoint.thrust;
+    follow_setpoint(flight);
 }
 
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
@@ -131,6 +149,7 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
         flight->trim[axis] = tc_lag(flight->trim[axis], mix.torque[axis], flight->trim_share);
     }
     vehicle->tick = (int32_t)(((uint32_t)vehicle->tick + 1U) % TC_TICK_CYCLE);
+    flight->thrust = mix.thrust;
     flight->starting = false;
 
     tc_copy(output->motors, mix.motors, TC_MAX_ROTORS);

@@ -10,7 +10,7 @@
 #include "flight/estimator/estimator.h"
 #include "flight/modes/guidance.h"
 #include "flight/modes/mission.h"
-#include "flight/shaper.h"
+#include "flight/position_stage.h"
 #include "flight/supervisor/supervisor.h"
 #include "flight/verdict.h"
 #include "laws/attitude.h"
@@ -30,6 +30,7 @@ typedef struct tc_flight {
     tc_setpoint setpoint;             /* its attitude is the last usable one */
     tc_estimate estimate;             /* external or onboard */
     tc_attitude_input attitude_input; /* the vehicle and its reference, as the law sees them */
+    int32_t thrust;                   /* Q27: what the mixer gave last tick */
     int32_t trim[3];                  /* Q27: the applied torque, averaged over about 0.5 s */
     int32_t trim_share;               /* Q31 */
     int32_t torque[3];                /* Q27: the law's latest */
@@ -44,6 +45,7 @@ typedef struct tc_flight {
     tc_shaper shaper;
     tc_airframe airframe;
     tc_attitude attitude;
+    tc_position_stage position;
     tc_estimator estimator;
 
     int32_t configured_steps;

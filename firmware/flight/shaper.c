@@ -2,22 +2,22 @@
 
 #include "math/quaternion.h"
 
-void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, int pole) {
+void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3]) {
     const tc_real three = tc_real_whole(3);
     shaper->period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE);
     for (int axis = 0; axis < 3; axis++) {
-        const tc_real p = tc_setup_get(setup, pole + axis);
+        const tc_real p = tc_setup_get(setup, poles[axis]);
         const tc_real squared = tc_real_multiply(p, p);
-        if (tc_setup_fit(setup, tc_setup_per_tick(setup, pole + axis), 16, pole + axis) >
-            TC_ONE(14)) {
-            tc_setup_refuse(setup, pole + axis); /* too fast for the loop rate */
+        if (tc_setup_fit(setup, tc_setup_per_tick(setup, poles[axis]), 16, poles[axis]) >
+            TC_RATIO(3, 10, 16)) {
+            tc_setup_refuse(setup, poles[axis]); /* too fast for the loop rate */
         }
         shaper->angle_gain[axis] =
-            tc_setup_fit(setup, tc_real_multiply(squared, p), 11, pole + axis);
+            tc_setup_fit(setup, tc_real_multiply(squared, p), 11, poles[axis]);
         shaper->rate_gain[axis] =
-            tc_setup_fit(setup, tc_real_multiply(squared, three), 15, pole + axis);
+            tc_setup_fit(setup, tc_real_multiply(squared, three), 15, poles[axis]);
         shaper->acceleration_gain[axis] =
-            tc_setup_fit(setup, tc_real_multiply(p, three), 20, pole + axis);
+            tc_setup_fit(setup, tc_real_multiply(p, three), 20, poles[axis]);
 
         /* A held error e gives the rate p e / 3, and accelerations below p^2 e / 4. */
         const tc_real by_rate =
@@ -25,7 +25,7 @@ void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, int pole) {
         const tc_real by_torque =
             tc_real_divide(tc_real_add(setup->authority[axis], setup->authority[axis]), squared);
         shaper->error_limit[axis] = tc_setup_fit(
-            setup, tc_real_min(tc_real_min(by_rate, by_torque), tc_real_whole(2)), 29, pole + axis);
+            setup, tc_real_min(tc_real_min(by_rate, by_torque), tc_real_whole(2)), 29, poles[axis]);
     }
 }
 

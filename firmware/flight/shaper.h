@@ -15,8 +15,8 @@ typedef struct {
     int32_t period;               /* s Q32 */
 } tc_shaper;
 
-/* `pole` is the first of three parameters that hold the poles. */
-void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, int pole);
+/* `poles` names the parameter that holds each axis's pole. */
+void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3]);
 
 /* The filter's state is the four reference fields of the attitude stage's input. A reset starts
  * them at that input's attitude, at rest. */

@@ -10,16 +10,19 @@ from generate.table import MAX_NAME_LENGTH, Law, Parameter, Table
 
 
 def files(table: Table) -> dict[str, str]:
-    generated = {
+    attitude, position = (
+        [law for law in table.laws if law.stage == stage] for stage in ("attitude", "position")
+    )
+    return {
         **header("parameters", _parameter_declarations(table.parameters)),
         **source("parameters", _parameter_rows(table.parameters)),
         **header("records", _records(table)),
+        **header("attitude_laws", _law_list("attitude", attitude)),
+        **header(
+            "position_laws", [*_law_list("position", position), *_pairing(attitude, position)]
+        ),
         "python/table.json": json.dumps(asdict(table)),
     }
-    for stage in {law.stage for law in table.laws}:
-        laws = [law for law in table.laws if law.stage == stage]
-        generated |= header(f"{stage}_laws", _law_list(stage, laws))
-    return generated
 
 
 def _parameter_declarations(parameters: list[Parameter]) -> Iterator[str]:
@@ -75,3 +78,10 @@ def _law_list(stage: str, laws: list[Law]) -> Iterator[str]:
     yield "};"
     rows = " ".join(f"ROW({law.id}, {law.symbol})" for law in laws)
     yield f"#define TC_{stage.upper()}_LAWS(ROW) {rows}"
+
+
+def _pairing(attitude: list[Law], position: list[Law]) -> Iterator[str]:
+    ids = {law.name: law.id for law in position}
+    pairs = ", ".join(str(ids.get(law.name, ids["cascade"])) for law in attitude)
+    yield f"#define TC_POSITION_LAW_OF_EACH_ATTITUDE_LAW {pairs}"
+    yield f"#define TC_POLE_OF_EACH_POSITION_LAW {', '.join(f'TC_{law.pole}' for law in position)}"

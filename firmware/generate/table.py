@@ -39,12 +39,11 @@ class Law:
     stage: str
     id: int
     help: str
-    group: str
+    symbol: str
+    """Its name in C, which is also its table's, its parameter group's and its reference's."""
     diagnostics: list[Field]
-
-    @property
-    def symbol(self) -> str:
-        return self.name.replace("-", "_")
+    pole: str = ""
+    """For a position law, the parameter with the pole of the reference filter under it."""
 
 
 @dataclass
@@ -66,8 +65,8 @@ def load() -> Table:
         table.enums |= content.get("enums", {})
         if law := content.get("law"):
             state = {field.name: field for field in table.records[f"{path.stem}_state"]}
-            signals = [state[name] for name in law["diagnostics"]]
-            table.laws.append(Law(**law | {"group": path.stem, "diagnostics": signals}))
+            signals = [state[name] for name in law.get("diagnostics", [])]
+            table.laws.append(Law(**law | {"symbol": path.stem, "diagnostics": signals}))
     table.laws.sort(key=lambda law: (law.stage, law.id))
     return table
 

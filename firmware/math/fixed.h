@@ -33,6 +33,9 @@
     ((int32_t)((((int64_t)(numerator) << (q)) + (denominator) / 2) / (denominator)))
 
 #define TC_PI_Q29 INT32_C(1686629713)
+/* Standard gravity in m/s^2, and its inverse. */
+#define TC_GRAVITY_Q22 INT32_C(41132071)
+#define TC_PER_GRAVITY_Q32 INT32_C(437964779)
 
 /* Counts the results that their Q format could not hold. A limit that a law applies on purpose
  * (tc_clip, tc_clamp) is not counted. */

@@ -7,17 +7,18 @@ its dead time or its motors ask for that.
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from tercel.core.flight import Flight
-from tercel.core.table import ATTITUDE_LAWS, PARAMETERS
+from tercel.core.table import ATTITUDE_LAWS, PARAMETERS, POSITION_LAWS, Law, Parameter
 
 _TUNED_AUTHORITY = (75.0, 68.2, 11.1)
 _TUNED_LAG = PARAMETERS["AF_MOTOR_LAG"].default
 _TUNED_DEAD_TIME = PARAMETERS["AF_DELAY"].default + 1 / PARAMETERS["LOOP_RATE"].default
 _FILTER_DELAY = 0.008
 _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
-_LAG_AWARE = ("it2_lag", "cascade", "indi")
+_LAG_AWARE = ("it2-lag", "cascade", "indi")
 """Laws that feed back acceleration. The others can be no quicker than the motors."""
-_LAW_GROUPS = {law.symbol for law in ATTITUDE_LAWS.values()}
 
 
 def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
@@ -28,24 +29,53 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     by_delay = (_TUNED_DEAD_TIME + _FILTER_DELAY) / (dead_time + _FILTER_DELAY)
     authority = Flight({name: x for name, x in given.items() if name.startswith("AF_")}).authority
 
-    gains = {}
-    for index, axis in enumerate("RPY"):
-        strength = authority[index] / _TUNED_AUTHORITY[index]
-        # Authority over lag is the jerk that the motors can give, and demands grow as pace cubed.
-        by_jerk = (strength * _TUNED_LAG / lag) ** (1 / 3)
-        pace = float(min(by_delay, by_jerk, 1))
-        gains[f"REF_POLE_{axis}"] = PARAMETERS[f"REF_POLE_{axis}"].default * min(by_jerk, 1)
-        for name, row in PARAMETERS.items():
-            if row.group in _LAW_GROUPS and name == f"{row.family}_{axis}":
-                own_pace = pace if row.group in _LAG_AWARE else min(pace, _TUNED_LAG / lag)
-                gains[name] = row.default * own_pace ** _TIME_POWERS.get(row.unit, 0)
+    strength = authority / _TUNED_AUTHORITY
+    # Authority over lag is the jerk that the motors can give, and demands grow as pace cubed.
+    by_jerk = np.minimum(np.cbrt(strength * _TUNED_LAG / lag), 1)
+    pace = np.minimum(by_jerk, by_delay)
+
+    gains = {
+        row.name: row.default * x
+        for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
+    }
+    for name, law in ATTITUDE_LAWS.items():
+        own = pace if name in _LAG_AWARE else np.minimum(pace, _TUNED_LAG / lag)
+        for row in _rows(law.symbol):
+            if (axis := "RPY".find(row.name.removeprefix(f"{row.family}_"))) >= 0:
+                gains[row.name] = _paced(row, own[axis])
                 if row.unit == "rad/s":  # A boundary layer, across which a share of authority acts.
-                    gains[name] *= strength / own_pace
-        _fit_cascade_to_lag(gains, axis, lag * pace / _TUNED_LAG)
+                    gains[row.name] *= strength[axis] / own[axis]
+        if name in POSITION_LAWS:
+            gains |= _position_gains(POSITION_LAWS[name], own[:2].min(), lag)
+    for index, suffix in enumerate("RPY"):
+        _fit_cascade_to_lag(gains, suffix, lag * pace[index] / _TUNED_LAG)
+        gains[f"IND_FF_JERK_{suffix}"] *= lag * pace[index] / _TUNED_LAG
     return {
         name: float(min(max(value, PARAMETERS[name].minimum), PARAMETERS[name].maximum))
         for name, value in gains.items()
     }
+
+
+def _rows(group: str, family: str = "") -> list[Parameter]:
+    return [
+        row
+        for row in PARAMETERS.values()
+        if row.group == group and family in ("", row.family) and not row.whole
+    ]
+
+
+def _paced(row: Parameter, pace: float) -> float:
+    return row.default * pace ** _TIME_POWERS.get(row.unit, 0)
+
+
+def _position_gains(law: Law, tilt_pace: float, lag: float) -> dict[str, float]:
+    """Sideways, the vehicle is as quick as its attitude loop; upward, as its motors too."""
+    lift_pace = min(tilt_pace, (_TUNED_LAG / lag) ** 0.5)
+    gains = {
+        row.name: _paced(row, lift_pace if row.name.endswith("_V") else tilt_pace)
+        for row in _rows(law.symbol)
+    }
+    return gains | {law.pole: PARAMETERS[law.pole].default * tilt_pace}
 
 
 def _fit_cascade_to_lag(gains: dict[str, float], axis: str, ratio: float) -> None:

@@ -84,13 +84,10 @@ class Law:
     help: str
     diagnostics: dict[str, Field]
     """Signals in the order that the law reports them. Each has three axes."""
-    group: str = ""
-    """The group of its parameters."""
-
-    @property
-    def symbol(self) -> str:
-        """Its name in C, of its table file and of its reference module."""
-        return self.name.replace("-", "_")
+    symbol: str = ""
+    """Its name in C, which is also its table's, its parameter group's and its reference's."""
+    pole: str = ""
+    """For a position law, the parameter with the pole of the reference filter under it."""
 
 
 def _fields(rows: list[dict[str, Any]]) -> dict[str, Field]:
@@ -106,6 +103,7 @@ RECORDS = {name: Record(name, _fields(rows)) for name, rows in _declared["record
 ENUMS: dict[str, dict[str, int]] = _declared["enums"]
 LAWS = [Law(**row | {"diagnostics": _fields(row["diagnostics"])}) for row in _declared["laws"]]
 ATTITUDE_LAWS = {law.name: law for law in LAWS if law.stage == "attitude"}
+POSITION_LAWS = {law.name: law for law in LAWS if law.stage == "position"}
 INPUT = RECORDS["flight_input"]
 OUTPUT = RECORDS["flight_output"]
 
@@ -114,3 +112,8 @@ def attitude_law(name: str) -> Law:
     if name not in ATTITUDE_LAWS:
         raise InputError(f"There is no law named {name!r}. Use one of {', '.join(ATTITUDE_LAWS)}.")
     return ATTITUDE_LAWS[name]
+
+
+def position_law(name: str) -> Law:
+    """The position law that flies over the attitude law of this name."""
+    return POSITION_LAWS.get(attitude_law(name).name, POSITION_LAWS["cascade"])

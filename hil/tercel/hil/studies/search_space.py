@@ -14,7 +14,7 @@ _REACH = 100.0  # no gain moves by more than this factor
 
 
 def law_gains(law: str, stage: str) -> list[Parameter]:
-    groups = {row.group for row in LAWS if (row.name, row.stage) == (law, stage)}
+    groups = {row.symbol for row in LAWS if (row.name, row.stage) == (law, stage)}
     return [row for row in PARAMETERS.values() if row.group in groups and not row.whole]
 
 

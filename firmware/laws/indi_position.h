@@ -1,0 +1,19 @@
+/* indi's position loop: the outer loop of Smeur, de Croon and Chu (2018). The accelerometer says
+ * what the present thrust achieves, and the law commands the difference. See docs/laws/indi.md. */
+#ifndef TC_LAWS_INDI_POSITION_H
+#define TC_LAWS_INDI_POSITION_H
+
+#include "laws/position_law.h"
+#include "math/filter.h"
+
+typedef struct {
+    tc_biquad filter;
+    int32_t position_gain; /* 1/s Q22 */
+    int32_t velocity_gain; /* 1/s Q22 */
+    int32_t integral;      /* 1/s^2 Q29: H I */
+    int32_t lead;          /* s Q26 */
+} tc_indi_position_settings;
+
+TC_DECLARE_POSITION_LAW(indi_position);
+
+#endif
