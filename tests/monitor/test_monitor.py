@@ -158,6 +158,11 @@ def test_any_message_with_any_contents_fits_any_window(size):
     assert len(lines) <= max(size[1], 12)
 
 
+def test_a_sparkline_joins_slow_samples_but_shows_a_gap():
+    times = np.array([0.0, 1, 2, 3, 8, 9])
+    assert sparkline(times, times, 10, 20) == "▁▁▂▂▃▃▃▃▃       ▇▇██"
+
+
 def test_a_sparkline_keeps_a_single_spike():
     times, values = np.linspace(0, 10, 1000, endpoint=False), np.zeros(1000)
     values[[250, 600]] = 1, math.nan

@@ -68,6 +68,7 @@ def test_files_read_alike_however_they_were_saved(read, text):
         ("RATE_P,0,135\n", "line 1: .*decimal comma"),
         ("RATE_P;1,500\n", "1.500 or 1500"),
         ("RATE_P,fast\nTRIM,1\n", "line 1: RATE_P is 'fast'"),
+        ("rate p,0.1\nTRIM,1\n", "line 1"),
         ("RATE_P,1_0\n", "not a plain number"),
         ("RATE_P,1e39\n", "too large"),
         ("TRIM,1\nRATE_P\n", "line 2"),

@@ -45,6 +45,7 @@ class HostCable:
         self._socket: str | None = None
         self._port: Port | None = None
         self._baud = 0
+        self._was_open = False
         self.has_baud = not (name and is_network(name))
 
     @property
@@ -54,6 +55,7 @@ class HostCable:
     def port(self, baud: int) -> Port:
         if self._port is None:
             self._port = self._open(self._locate(), baud)
+            self._was_open = True
         elif baud != self._baud:
             self._port.baudrate = baud  # type: ignore[attr-defined]
         self._baud = baud
@@ -83,8 +85,9 @@ class HostCable:
             raise TercelError(f"{name} left USB and has not come back. Check the cable.")
         return name
 
-    @staticmethod
-    def _open(name: str, baud: int) -> Port:
+    def _open(self, name: str, baud: int) -> Port:
+        if self._was_open and not (is_network(name) or devices.is_port(name)):
+            raise PortError(f"{name} has gone away. Check the cable and the power.")
         # Two programs can open one device, and each then gets some of its bytes.
         if devices.is_hardware(name) and (obstacle := devices.obstacle(name)):
             raise PortError(obstacle)

@@ -26,6 +26,7 @@ class Signal:
     times: NDArray[np.float64]
     values: NDArray[np.float64]
     """One column for each element or axis."""
+    axes: tuple[str, ...] = ()
 
 
 def find_message(dialect: Dialect, name: str) -> Message:
@@ -66,6 +67,8 @@ def signals(telemetry: Telemetry, fields: list[tuple[str, str]], now: float) -> 
     since = now - HISTORY_SECONDS
     for message, field in [*fields, (LAW_MESSAGE, "")]:
         streams = {key: s for (key, name), s in telemetry.streams.items() if name == message}
+        if field and not streams:
+            yield Signal(f"{message}.{field}", "", np.empty(0), np.empty((0, 1)))
         for key, stream in streams.items():
             prefix = f"{telemetry.senders[key]} " if len(streams) > 1 else ""
             if field:
@@ -81,4 +84,5 @@ def _internals(stream: Stream, prefix: str, since: float) -> Iterator[Signal]:
         times, raw = stream.column("diagnostics", since)
         of_this_law = stream.column("law", since)[1] == law.id
         for name, values in law_signals(law, raw[of_this_law]).items():
-            yield Signal(prefix + name, law.diagnostics[name].unit, times[of_this_law], values)
+            unit = law.diagnostics[name].unit
+            yield Signal(prefix + name, unit, times[of_this_law], values, AXES)

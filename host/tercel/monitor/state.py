@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from pymavlink import mavutil
-
 from tercel.built import dialect
 from tercel.logs.dialect import enum_name
 from tercel.monitor.signals import LAW_BY_ID
@@ -58,5 +56,7 @@ def _mode(autopilot: int, vehicle_type: int, number: int) -> str:
         name = _PX4_MAIN.get(number >> 16 & 0xFF)
         name = _PX4_AUTO.get(number >> 24, name) if name == "auto" else name
     elif autopilot == dialect.MAV_AUTOPILOT_ARDUPILOTMEGA:
+        from pymavlink import mavutil  # It takes 0.1 s, and only ArduPilot needs it.
+
         name = (mavutil.mode_mapping_bynumber(vehicle_type) or {}).get(number)
     return name.lower() if name else f"mode {number}"

@@ -10,14 +10,13 @@ from rich.text import Text
 
 from tercel.core.text import printable
 from tercel.monitor.picture import MessageRow, Picture
-from tercel.monitor.signals import Signal
 from tercel.monitor.stream import HISTORY_SECONDS
 from tercel.monitor.telemetry import StatusText
 
 _BARS = "▁▂▃▄▅▆▇█"
 _ACROSS = 3
-_NUMBER_WIDTH = 10
-_MOST_SENDERS = 4
+_NUMBER_WIDTH = 11
+_MOST_VEHICLES = 4
 _LONGEST_NAME = 34
 _SEVERITY_STYLES = {"warning": "yellow", "notice": "", "info": "", "debug": "dim"}
 
@@ -53,6 +52,10 @@ def sparkline(
         level = (values - values.min()) / (np.ptp(values) or 1.0) * (len(_BARS) - 1)
         order = np.argsort(np.abs(values - np.median(values)))
         cells[place[order]] = np.array(list(_BARS))[np.rint(level[order]).astype(int)]
+        # A slow signal holds its value until the next is due. A longer gap stays blank.
+        usual = np.median(np.diff(times)) / HISTORY_SECONDS * width if len(times) > 1 else 0
+        for _ in range(min(int(np.ceil(usual)) if usual > 0.9 else 0, width)):
+            cells[1:] = np.where(cells[1:] == " ", cells[:-1], cells[1:])
     return "".join(cells)
 
 
@@ -78,37 +81,47 @@ def _header(picture: Picture) -> Iterator[Text]:
     yield _line(counts + f", reconnections: {picture.reconnections}" * bool(picture.reconnections))
     if picture.trouble:
         yield _line(picture.trouble, "bold red")
-    for sender in sorted(picture.senders, key=lambda sender: not sender.state)[:_MOST_SENDERS]:
-        if sender.state:
-            yield _line(f"{sender.sender} {sender.kind}", "cyan")
-            line = _line("  " + "  ".join(sender.state))
-            line.highlight_regex(r"ARMED|NO HEARTBEAT.*", "bold red")
-            yield line
-        elif sender.kind:
-            yield _line(f"{sender.sender} {sender.kind}", "cyan")
+    for sender in [sender for sender in picture.senders if sender.state][:_MOST_VEHICLES]:
+        yield _line(f"{sender.sender} {sender.kind}", "cyan")
+        line = _line("  " + "  ".join(sender.state))
+        line.highlight_regex(r"ARMED|NO HEARTBEAT.*", "bold red")
+        yield line
+    if others := [f"{s.sender} {s.kind}".strip() for s in picture.senders if not s.state]:
+        yield _line("; ".join(others), "cyan")
 
 
 def _signals(picture: Picture, width: int) -> Iterator[Text]:
     labels = [f"{s.name} ({s.unit})" if s.unit else s.name for s in picture.signals]
     label_width = min(max(map(len, labels), default=0), width // 3)
+    heading: tuple[str, ...] = ()
     for label, signal in zip(labels, picture.signals, strict=True):
         count = signal.values.shape[1]
+        room = (width - label_width) // min(count, _ACROSS)
+        if signal.axes != heading:
+            heading = signal.axes
+            names = (axis.rjust(_NUMBER_WIDTH).ljust(room) for axis in heading)
+            yield _line(" " * label_width + "".join(names), "bold")
+        if not len(signal.values):
+            yield _line(f"{label}  does not arrive; --rate can ask for its message", "dim")
+            continue
         for first in range(0, count, _ACROSS):
             name = f"{signal.name}[{first}:]" if count > _ACROSS else label
-            line = _line(f"{name[-label_width:]:<{label_width}}")
-            for column in range(first, min(first + _ACROSS, count)):
-                room = (width - label_width) // min(count, _ACROSS)
-                line += _cell(signal, column, picture.time, room)
+            line = _line(name[-label_width:].ljust(label_width))
+            for values in signal.values.T[first : first + _ACROSS]:
+                line += _cell(signal.times, values, picture.time, room)
             yield line
 
 
-def _cell(signal: Signal, column: int, now: float, room: int) -> Text:
-    values = signal.values[:, column]
-    if not len(values):
-        return Text(" " * room)
-    span = f" {values.min():>9.3g} to {values.max():<9.3g}" if room > 50 else ""
-    bars = sparkline(signal.times, values, now, max(room - _NUMBER_WIDTH - len(span) - 1, 1))
-    return Text.assemble(f"{values[-1]:>{_NUMBER_WIDTH}.3g} ", (bars, "green"), (span, "dim"))
+def _cell(times: NDArray[np.float64], values: NDArray[np.float64], now: float, room: int) -> Text:
+    span = f"{_number(values.min())} to{_number(values.max())}" if room > 50 else ""
+    bars = sparkline(times, values, now, max(room - _NUMBER_WIDTH - len(span) - 1, 1))
+    return Text.assemble(f"{_number(values[-1])} ", (bars, "green"), (span, "dim"))
+
+
+def _number(value: float) -> str:
+    """With as many digits as fit, up to five; whole numbers have all of theirs."""
+    texts = (f"{value:.{digits}g}" for digits in (10 if value.is_integer() else 5, 4, 3, 2))
+    return next(text for text in texts if len(text) < _NUMBER_WIDTH).rjust(_NUMBER_WIDTH)
 
 
 def _messages(picture: Picture, width: int) -> Iterator[Text]:

@@ -17,6 +17,7 @@ AUTOPILOT = 1
 
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,15}", re.ASCII)
 _COMMENT = re.compile(r"#|//|@READONLY")
+_NUMBER_CELL = re.compile(r'[,;|=\t] *"?[+-]?\.?\d')
 _HEADING = re.compile(r"(?i)\bvalues?\b")
 
 
@@ -42,7 +43,7 @@ def read_parameters(path: str | Path) -> ParameterFile:
             if not earlier.matches(value):
                 raise ValueError(f"{name} is {value} here but {earlier} further up. Keep one")
         except ValueError as error:
-            if components or not _is_title(cells):
+            if components or not _is_title(line):
                 raise InputError(f"{path}, line {number}: {error}.") from None
             result.notes.append(f"Line {number} of {path} was taken for a title.")
     if not components:
@@ -97,10 +98,11 @@ def _row(cells: list[str]) -> tuple[int, str, Value]:
     return component, cells[0].upper(), Value(parse_number(cells[0], cells[1]), kind)
 
 
-def _is_title(cells: list[str]) -> bool:
+def _is_title(line: str) -> bool:
     """Whether a row that did not parse reads as words, rather than as a mistyped parameter."""
-    first = cells[0].split()[0]
-    return bool(_HEADING.search(" ".join(cells[1:]))) or (first.isalpha() and not first.isupper())
+    first = next(iter(re.findall(r"\w+", line)), "")
+    is_words = bool(_HEADING.search(line)) or (first.isalpha() and not first.isupper())
+    return is_words and not _NUMBER_CELL.search(line)
 
 
 def format_of(path: Path, chosen: str | None = None) -> str:

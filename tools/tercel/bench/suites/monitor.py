@@ -1,0 +1,93 @@
+"""`tercel monitor` on a full 2 Mbaud line, while it records, draws and feeds PlotJuggler.
+
+The line is a pseudo-terminal that drops what is not read in time, as a UART's driver does.
+"""
+
+import os
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pymavlink.dialects.v20 import common
+
+from tercel.bench import Figure
+from tercel.link.pty import PtyPort
+from tercel.logs import read
+
+BYTES_PER_SECOND, SECONDS = 200_000, 10
+_PEER = """
+import sys
+from pymavlink import mavutil
+link = mavutil.mavlink_connection(sys.argv[1], baud=2_000_000)
+link.setup_logfile(sys.argv[2])
+link.write(b"ready")
+while link.recv_match(blocking=True, timeout=2):
+    pass
+link.logfile.close()
+"""
+
+
+def run() -> Iterator[Figure]:
+    frames = _traffic()
+    command = ["-m", "tercel.cli", "monitor", "--baud=2000000", f"--duration={SECONDS + 2}"]
+    with socket.socket(type=socket.SOCK_DGRAM) as plotjuggler:
+        plotjuggler.bind(("127.0.0.1", 0))
+        extras = ["--field=ATTITUDE", f"--plotjuggler={plotjuggler.getsockname()[1]}"]
+        lost, busy = _measure([*command, *extras, "{port}", "--tlog={tlog}"], frames)
+    _, plain = _measure([*command, "--json", "{port}", "--tlog={tlog}"], frames)
+    peer_lost, peer = _measure(["-c", _PEER, "{port}", "{tlog}"], frames)
+    yield Figure(f"frames lost of {len(frames):,}, drawing and feeding", lost, "frames")
+    yield Figure("frames that pymavlink lost, only recording", peer_lost, "frames")
+    yield Figure("drawing and feeding, start-up included", busy, "CPU s")
+    yield Figure("decoding and recording, start-up included", plain, "CPU s", "pymavlink", peer)
+
+
+def _traffic() -> list[bytes]:
+    """Small frames, which cost the most for each byte."""
+    mav, frames, size = common.MAVLink(None, 1, 1), list[bytes](), 0
+    while size < BYTES_PER_SECOND * SECONDS:
+        now = size * 1000 // BYTES_PER_SECOND
+        for message in (
+            mav.attitude_encode(now, 0.1, now % 700 / 1000, 0.3, 0.4, 0.5, 0.6),
+            mav.local_position_ned_encode(now, 1, 2, 3, 4, 5, 6),
+            mav.scaled_imu_encode(now, 1, 2, 3, 4, 5, 6, 7, 8, 9),
+            mav.vfr_hud_encode(1, 2, 3, 4, 5, 6),
+        ):
+            frames.append(message.pack(mav))
+            mav.seq, size = (mav.seq + 1) % 256, size + len(frames[-1])
+    return frames
+
+
+def _measure(arguments: list[str], frames: list[bytes]) -> tuple[int, float]:
+    """The frames that a Python program failed to record, and the CPU time that it took."""
+    with TemporaryDirectory() as folder:
+        device, tlog = Path(folder, "port"), Path(folder, "link.tlog")
+        port, (screen, terminal) = PtyPort(device), os.openpty()
+        command = [sys.executable, *(word.format(port=device, tlog=tlog) for word in arguments)]
+        before = os.times()
+        with subprocess.Popen(command, stdout=terminal, stderr=terminal) as program:
+            _play(b"".join(frames), port, screen, program)
+        after = os.times()
+        port.close()
+        os.close(screen)
+        os.close(terminal)
+        recorded = sum(int((rows["_system"] == 1).sum()) for rows in read(tlog).values())
+    return len(frames) - recorded, sum(after[2:4]) - sum(before[2:4])
+
+
+def _play(stream: bytes, port: PtyPort, screen: int, program: subprocess.Popen[bytes]) -> None:
+    """Starts when the program first speaks, and sends what is due every millisecond."""
+    start, sent = None, 0
+    while program.poll() is None:
+        if select.select([screen], [], [], 0.001)[0]:
+            os.read(screen, 65_536)
+        if port.read_waiting() and start is None:
+            start = time.monotonic()
+        if start is not None:
+            due = int((time.monotonic() - start) * BYTES_PER_SECOND)
+            sent += port.write(stream[sent:due])
