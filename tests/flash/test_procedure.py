@@ -49,7 +49,8 @@ def test_a_blank_board_with_stock_firmware_that_stays_silent(file, bootloader):
     result = flash(file, board)
     assert result.flashed
     assert holds(board, NEW)
-    assert "no heartbeat" in result.notes[0]
+    assert "No parameters were saved" in result.notes[0]
+    assert "no heartbeat" in result.notes[1]
 
 
 @both

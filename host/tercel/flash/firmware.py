@@ -39,6 +39,8 @@ def read_firmware(path: str | Path) -> Firmware:
         raise InputError(f"{path} is over {LARGEST_FILE >> 20} MiB, too large to be firmware.")
     try:
         firmware = _parse(data)
+    except InputError as error:
+        raise InputError(f"{path} cannot be flashed: {error}.") from error
     except (ValueError, ELFError, zlib.error, RecursionError) as error:
         raise InputError(
             f"{path} is truncated or corrupt: {error}. Download or build it again."
@@ -71,7 +73,7 @@ def _unpack(fields: dict[str, Any]) -> Firmware:
         if type(fields.get(name)) is not kind:
             raise ValueError(f"its field {name!r} is missing or of the wrong type")
     if fields.get("extf_image_size"):
-        raise ValueError("part of it belongs in external flash, which only its own tools write")
+        raise InputError("part of it belongs in external flash. Use its own project's uploader")
     image = _inflate(fields["image"])
     if not image or len(image) != fields["image_size"]:
         raise ValueError(f"its image has {len(image):,} bytes, not {fields['image_size']:,}")

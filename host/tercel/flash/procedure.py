@@ -255,6 +255,8 @@ class _Job:
                 f"{stage} failed: {cause}. {hint} The bootloader is unharmed: flash again."
             ) from error
         self.result.flashed = True
+        if self._backup_folder is not None and not self.result.backup:
+            self.result.notes.append("No parameters were saved, as no autopilot was running.")
 
     def _check_what_runs(self) -> None:
         build_id = self._firmware.build_id

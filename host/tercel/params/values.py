@@ -11,7 +11,7 @@ from tercel.core.errors import InputError
 from tercel.link.parameters import REAL32
 
 _ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103
-_DECIMAL = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
+_DECIMAL = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
 _HEXADECIMAL = re.compile(r"0x[\da-f]{1,8}", re.ASCII | re.IGNORECASE)
 _COMMA_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
