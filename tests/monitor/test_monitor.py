@@ -21,7 +21,7 @@ from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.pty import PtyPort
 from tercel.monitor.session import monitor
-from tercel.monitor.view import draw, sparkline
+from tercel.monitor.view import draw, news, sparkline
 
 
 def rows(picture):
@@ -138,6 +138,8 @@ def test_status_text_is_joined_and_stays_text():
     shown = draw(picture, 200, 24).plain
     assert r"warning: [bold red]<b>=A1</b>\x1b[2J\nARMED" in shown
     assert "\x1b" not in shown
+    assert list(news(None, picture))[-1] in shown
+    assert list(news(picture, picture)) == []
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60), (40, 12), (10, 3)])

@@ -40,6 +40,14 @@ def draw(picture: Picture, width: int, height: int | None = None) -> Text:
     return Text("\n").join(result[:-1])
 
 
+def news(before: Picture | None, now: Picture) -> Iterator[str]:
+    """What has happened between two pictures, a line each."""
+    if before is None or now.trouble != before.trouble:
+        yield now.trouble or f"Listening to {now.port}."
+    known = set(before.texts if before else ())
+    yield from (_text_line(text).plain for text in now.texts if text not in known)
+
+
 def sparkline(
     times: NDArray[np.float64], values: NDArray[np.float64], now: float, width: int
 ) -> str:

@@ -8,15 +8,16 @@ from threading import Event
 
 @contextmanager
 def stop_on_interrupt() -> Iterator[Event]:
-    """Yields an event that the first Ctrl-C sets. A second one interrupts as usual."""
+    """Yields an event that SIGTERM or a first Ctrl-C sets. A second Ctrl-C interrupts as usual."""
     stop = Event()
 
     def ask(*_: object) -> None:
         stop.set()
-        signal.signal(signal.SIGINT, previous)
+        signal.signal(signal.SIGINT, previous[signal.SIGINT])
 
-    previous = signal.signal(signal.SIGINT, ask)
+    previous = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield stop
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

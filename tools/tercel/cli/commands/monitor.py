@@ -1,8 +1,9 @@
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -53,10 +54,8 @@ def command(
     from tercel.monitor.view import draw
 
     console = Console()
-    live = console.is_terminal and not json
-    if not live:
-        print_error("Monitoring. The summary follows at the end, or after Ctrl-C.")
-    with stop_on_interrupt() as stop, _screen(console) if live else nullcontext() as show:
+    display = _screen(console) if console.is_terminal and not json else _news()
+    with stop_on_interrupt() as stop, display as show:
         last = monitor(
             port,
             baud,
@@ -75,6 +74,8 @@ def command(
     else:
         console.print(draw(last, console.width))
     if not last.frames:
+        if last.tlog and not tlog:
+            last.tlog.unlink()
         raise TercelError(f"No MAVLink came from {last.port}. `tercel doctor` can find out why.")
 
 
@@ -93,3 +94,26 @@ def _screen(console: "Console") -> Iterator[Callable[["Picture"], None]]:
 
     with Live(console=console, screen=True, get_renderable=drawn, refresh_per_second=4):
         yield newest.append
+
+
+@contextmanager
+def _news() -> Iterator[Callable[["Picture"], None]]:
+    """Without a terminal, status texts and trouble go to stderr as they come, from a thread."""
+    from tercel.monitor.view import news
+
+    newest: deque[Picture] = deque(maxlen=1)
+    done = Event()
+
+    def report() -> None:
+        before = None
+        while not done.wait(0.25):
+            for picture in list(newest):
+                for line in news(before, picture):
+                    print_error(line)
+                before = picture
+
+    Thread(target=report, daemon=True).start()
+    try:
+        yield newest.append
+    finally:
+        done.set()
