@@ -8,8 +8,8 @@
 #define RESTING_RATE TC_RATIO(2, 1000, 24)
 #define RESTING_SPEED TC_RATIO(5, 100, 24)
 /* The deviation of a flying vehicle's velocity, for an observation every 0.1 s and every 0.3 s. */
-#define ROAMING_SPEED TC_RATIO(30, 1, 24)
-#define SELDOM_ROAMING_SPEED TC_RATIO(20, 1, 24)
+#define ROAMING_SPEED TC_RATIO(20, 1, 24)
+#define SELDOM_ROAMING_SPEED TC_RATIO(12, 1, 24)
 #define CLIMBING_SPEED TC_RATIO(5, 1, 24)
 #define TURNING TC_RATIO(5, 100, 24) /* rad in 0.5 s */
 

@@ -11,7 +11,7 @@ bool tc_observe_compass(tc_estimator *estimator, tc_estimate *estimate) {
     tc_compass_sample *sample = &estimator->compass;
     const tc_estimator_settings *settings = &estimator->settings;
     const tc_track *track = &estimator->tracks.heading;
-    if (!sample->arrival.waiting || estimator->mocap_gives_heading ||
+    if (!sample->arrival.waiting || estimator->mocap_gives_heading || estimator->heading_wrong ||
         (settings->field == 0 && !sample->simulated) ||
         (track->anchored && (uint32_t)tc_estimator_age(estimator, track->judged) < INTERVAL)) {
         return false;

@@ -28,7 +28,7 @@ static const reason fault_reasons[] = {
     {TC_ESTIMATOR_FAULT_MOCAP_REJECTED, "motion capture disagrees with the IMU"},
     {TC_ESTIMATOR_FAULT_COMPASS_LOST, "no data from the compass"},
     {TC_ESTIMATOR_FAULT_COMPASS_UNCALIBRATED, "the compass is not calibrated"},
-    {TC_ESTIMATOR_FAULT_COMPASS_DISTURBED, "the compass is disturbed"},
+    {TC_ESTIMATOR_FAULT_COMPASS_DISTURBED, "compass disturbed, or badly calibrated"},
     {TC_ESTIMATOR_FAULT_BAROMETER_LOST, "no data from the barometer"},
     {TC_ESTIMATOR_FAULT_BAROMETER_REJECTED, "the barometer disagrees with the IMU"},
     {TC_ESTIMATOR_FAULT_GPS_LOST, "no GPS fix"},

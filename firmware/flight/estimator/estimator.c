@@ -5,7 +5,7 @@
 
 #define SHORTEST_CYCLE TC_MILLISECONDS(19)
 
-enum { SOURCE_COUNT = 6 };
+enum { SOURCE_COUNT = 7 };
 
 void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
                             int step) {
@@ -85,8 +85,10 @@ static bool consult(tc_estimator *estimator, tc_estimate *estimate, int source) 
     case 2:
         return tc_observe_compass(estimator, estimate);
     case 3:
-        return tc_observe_gps(estimator, estimate);
+        return tc_observe_gps_velocity(estimator, estimate);
     case 4:
+        return tc_observe_gps_position(estimator, estimate);
+    case 5:
         return tc_observe_barometer(estimator, estimate);
     default:
         return tc_observe_assumptions(estimator, estimate);
@@ -146,7 +148,8 @@ static void run_slice(tc_estimator *estimator, tc_estimate *estimate) {
         enter(estimator, TC_STAGE_BEGIN);
         break;
     case TC_STAGE_PREDICT:
-        if (tc_estimator_predict(estimator, estimator->progress++)) {
+        tc_estimator_predict(estimator, estimator->progress++);
+        if (estimator->progress == TC_PREDICTION_ROWS) {
             enter(estimator, TC_STAGE_OBSERVE);
         }
         break;

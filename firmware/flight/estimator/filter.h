@@ -2,6 +2,7 @@
 #ifndef TC_FLIGHT_ESTIMATOR_FILTER_H
 #define TC_FLIGHT_ESTIMATOR_FILTER_H
 
+#include "flight/estimator/course.h"
 #include "flight/estimator/inertial.h"
 #include "flight/estimator/kalman.h"
 
@@ -36,6 +37,13 @@ typedef struct {
     int32_t position[3], attitude[4];
 } tc_mocap_sample;
 
+/* The position of a good fix. It waits here, safe from the next, while the velocity is observed. */
+typedef struct {
+    tc_arrival arrival;
+    int32_t position[3]; /* m, Q16, world frame */
+    int32_t accuracy[2]; /* mm, horizontal and vertical */
+} tc_gps_position;
+
 /* How one kind of measurement has agreed with the estimate. */
 typedef struct {
     uint32_t judged, used; /* when one was last seen, and last accepted */
@@ -59,12 +67,13 @@ typedef struct {
     int64_t attitude_noise, velocity_noise; /* variances, Q48 */
 } tc_span;
 
-enum { TC_MOST_OBSERVATIONS = 7 };
+enum { TC_MOST_OBSERVATIONS = 6, TC_PREDICTION_ROWS = 13 };
 
 typedef struct {
     bool configured, external, aligned, armed;
     bool upset;         /* the estimate is likely further off than its covariance says */
     bool weight_wrong;  /* the accelerometer did not read 1 g at rest */
+    bool heading_wrong; /* GPS showed it to be, so the compass is not trusted again */
     bool block_waiting; /* the filter has not seen the IMU's last block */
     bool uses_mocap, mocap_gives_heading, gps_good, compass_strange, has_origin;
     int16_t stage, progress, next_bias;
@@ -82,6 +91,8 @@ typedef struct {
     tc_compass_sample compass;
     tc_barometer_sample barometer;
     tc_gps_sample gps;
+    tc_gps_position gps_position;
+    tc_course course;
     tc_mocap_sample mocap;
     struct {
         tc_track heading, velocity, position, height, barometer;
@@ -133,8 +144,8 @@ void tc_estimator_start(tc_estimator *estimator, tc_estimate *estimate);
 
 /* Makes the present the epoch. */
 void tc_estimator_take_span(tc_estimator *estimator);
-/* A slice of carrying the covariance across the span. True after the last. */
-bool tc_estimator_predict(tc_estimator *estimator, int slice);
+/* Carries the covariance across the span, one of TC_PREDICTION_ROWS at a time. */
+void tc_estimator_predict(tc_estimator *estimator, int row);
 /* Carries the errors from the epoch to the present, and adds them to the estimate. */
 void tc_estimator_correct(tc_estimator *estimator, tc_estimate *estimate);
 

@@ -43,21 +43,46 @@ static bool is_good(const tc_estimator *estimator) {
            accuracy(sample, 2) <= leeway * WORST_SPEED_ACCURACY;
 }
 
-static void observe_velocity(tc_estimator *estimator, tc_estimate *estimate, const tc_past *past) {
+static bool heading_is_wrong(tc_estimator *estimator, const tc_past *past, const int32_t velocity[3]) {
+    const uint32_t *totals = estimator->inertial.totals.velocity;
+    const uint32_t gps[2] = {(uint32_t)velocity[0], (uint32_t)velocity[1]};
+    const uint32_t imu[2] = {totals[0] - (uint32_t)past->change.velocity[0],
+                             totals[1] - (uint32_t)past->change.velocity[1]};
+    const int32_t elapsed = tc_estimator_age(estimator, estimator->tracks.velocity.judged);
+    return tc_course_is_askew(&estimator->course, gps, imu, elapsed) && estimator->armed &&
+           estimator->clipping == 0;
+}
+
+/* The heading cannot jump in flight, so the rest of this one is flown without it. */
+static void give_up_heading(tc_estimator *estimator) {
+    estimator->heading_wrong = true;
+    estimator->tracks.heading.anchored = false;
+    estimator->tracks.velocity.anchored = false;
+    estimator->tracks.position.anchored = false;
+    estimator->gps_position.arrival.waiting = false;
+}
+
+static void observe_velocity(tc_estimator *estimator, tc_estimate *estimate) {
+    tc_past past;
+    tc_recall(&past, estimator, estimate, &estimator->gps.arrival, estimator->settings.gps_delay);
     const int32_t level_deviation = deviation_of(accuracy(&estimator->gps, 2));
     tc_saturations clipped = {0};
-    int32_t differences[3], residuals[3], deviations[3]; /* Q22, Q24, Q24 */
+    int32_t measured[3], differences[3], residuals[3], deviations[3]; /* Q22, Q22, Q24, Q24 */
     bool plausible = true;
     for (int i = 0; i < 3; i++) {
-        const int32_t measured =
+        measured[i] =
             tc_round(tc_wide(estimator->gps.velocity[i], METRES_PER_MILLIMETRE_Q40), 18);
-        differences[i] = tc_subtract(measured, past->velocity[i], &clipped);
+        differences[i] = tc_subtract(measured[i], past.velocity[i], &clipped);
         residuals[i] = 4 * tc_clip(differences[i], TC_ONE(29) - 1);
         /* The delay is taken as known to a quarter of itself. */
         deviations[i] = level_deviation + (i == 2 ? level_deviation / 2 : 0) +
-                        tc_min(tc_abs(past->change.velocity[i]), TC_ONE(28));
+                        tc_min(tc_abs(past.change.velocity[i]), TC_ONE(28));
         plausible = plausible &&
                     tc_is_plausible(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
+    }
+    if (heading_is_wrong(estimator, &past, measured)) {
+        give_up_heading(estimator);
+        return;
     }
     const tc_judgement judgement =
         tc_judge(estimator, &estimator->tracks.velocity, plausible, VELOCITY_PATIENCE);
@@ -70,7 +95,7 @@ static void observe_velocity(tc_estimator *estimator, tc_estimate *estimate, con
         }
     }
     if (judgement == TC_JUDGED_INSISTENT) {
-        /* A wrong heading looks like this, and to hold position on it is to fly away. */
+        /* Nothing says which was wrong, so neither is flown on until they agree again. */
         estimator->upset = true;
         estimator->distrust = DISTRUST;
         estimator->valid &= (uint16_t)~TC_VALID_POSITION;
@@ -86,7 +111,7 @@ static void observe_height(tc_estimator *estimator, const tc_past *past, int32_t
     const int64_t before = estimator->inertial.position[2];
     const int32_t lag = estimator->lag[2];
     /* Its errors last for minutes, so many samples are worth no more than a few. */
-    const int32_t deviation = 2 * deviation_of(accuracy(&estimator->gps, 1));
+    const int32_t deviation = 2 * deviation_of(estimator->gps_position.accuracy[1]);
     tc_observe_height(estimator, past, down, deviation, HEIGHT_PATIENCE);
     if (!may_jump && estimator->inertial.position[2] != before) {
         estimator->inertial.position[2] = before;
@@ -97,7 +122,7 @@ static void observe_height(tc_estimator *estimator, const tc_past *past, int32_t
     }
 }
 
-bool tc_observe_gps(tc_estimator *estimator, tc_estimate *estimate) {
+bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate) {
     tc_gps_sample *sample = &estimator->gps;
     if (!sample->arrival.waiting || estimator->uses_mocap) {
         return false;
@@ -113,16 +138,27 @@ bool tc_observe_gps(tc_estimator *estimator, tc_estimate *estimate) {
         estimator->gps_good = estimator->has_origin;
         return true;
     }
-    int32_t position[3];
-    if (!tc_origin_to_local(&estimator->origin, &sample->place, position)) {
-        estimator->gps_good = false;
-        return true;
+    tc_gps_position *fix = &estimator->gps_position;
+    estimator->gps_good = tc_origin_to_local(&estimator->origin, &sample->place, fix->position);
+    if (estimator->gps_good) {
+        fix->arrival = (tc_arrival){.time = sample->arrival.time, .waiting = true};
+        fix->accuracy[0] = accuracy(sample, 0);
+        fix->accuracy[1] = accuracy(sample, 1);
+        observe_velocity(estimator, estimate);
     }
+    return true;
+}
+
+bool tc_observe_gps_position(tc_estimator *estimator, tc_estimate *estimate) {
+    tc_gps_position *fix = &estimator->gps_position;
+    if (!fix->arrival.waiting) {
+        return false;
+    }
+    fix->arrival.waiting = false;
     tc_past past;
-    tc_recall(&past, estimator, estimate, &sample->arrival, estimator->settings.gps_delay);
-    observe_velocity(estimator, estimate, &past);
-    tc_observe_position(estimator, &past, position, deviation_of(accuracy(sample, 0)),
+    tc_recall(&past, estimator, estimate, &fix->arrival, estimator->settings.gps_delay);
+    tc_observe_position(estimator, &past, fix->position, deviation_of(fix->accuracy[0]),
                         POSITION_PATIENCE);
-    observe_height(estimator, &past, position[2]);
+    observe_height(estimator, &past, fix->position[2]);
     return true;
 }

@@ -31,7 +31,9 @@ static void let_time_pass(tc_estimator *estimator) {
     listen(estimator, &estimator->gps.arrival, SILENCE + SILENCE / 2);
     listen(estimator, &estimator->mocap.arrival, MOCAP_SILENCE);
     estimator->clipping = tc_max(estimator->clipping - elapsed, 0);
-    estimator->distrust = tc_max(estimator->distrust - elapsed, 0);
+    if (estimator->tracks.velocity.doubt == 0) {
+        estimator->distrust = tc_max(estimator->distrust - elapsed, 0);
+    }
     estimator->gps_probation = estimator->gps_good && estimator->gps.arrival.present
                                    ? tc_min(estimator->gps_probation + elapsed, GPS_COAST)
                                    : 0;
@@ -64,7 +66,7 @@ static uint16_t heading_fault(const tc_estimator *estimator) {
     if (estimator->settings.field == 0 && !estimator->compass.simulated) {
         return TC_ESTIMATOR_FAULT_COMPASS_UNCALIBRATED;
     }
-    return rejected || estimator->compass_strange ? TC_ESTIMATOR_FAULT_COMPASS_DISTURBED : 0U;
+    return rejected || estimator->compass_strange || estimator->heading_wrong ? TC_ESTIMATOR_FAULT_COMPASS_DISTURBED : 0U;
 }
 
 static uint16_t position_fault(const tc_estimator *estimator) {

@@ -136,7 +136,7 @@ void tc_kalman_measure(tc_kalman *kalman, const tc_blend *blend, int32_t residua
 
     const int32_t first = tc_round(tc_wide(scaled.weights[0], inverse), 27); /* Q22, for Q16 */
     const int32_t second = tc_round(tc_wide(scaled.weights[1], inverse), 27);
-    UNROLL_ERRORS
+    TC_UNROLL
     for (int j = 0; j < TC_ERROR_COUNT; j++) {
         kalman->gain[j] =
             (int32_t)((tc_wide(first, scaled.rows[0][j]) + tc_wide(second, scaled.rows[1][j])) >>

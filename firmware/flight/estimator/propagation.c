@@ -28,7 +28,7 @@
 #define LARGEST_TURN TC_RATIO(4, 10, 30)
 #define FARTHEST ((int64_t)32000 << 27)
 
-enum { BIAS_COUNT = TC_ERROR_ATTITUDE, ROW_COUNT = 13, ROWS_PER_SLICE = 2 };
+enum { BIAS_COUNT = TC_ERROR_ATTITUDE };
 
 /* The variance, Q48, that white noise of a density adds in a time, both Q24. */
 static int64_t spread(int32_t density, int32_t duration) {
@@ -112,7 +112,7 @@ static int32_t bias_drift(const tc_estimator_settings *settings, int bias) {
 
 /* The transition matrix as a product of steps that each change one error, in an order in which each
  * reads only old values. */
-static void predict_row(tc_estimator *estimator, int row) {
+void tc_estimator_predict(tc_estimator *estimator, int row) {
     const tc_span *span = &estimator->span;
     const int axis = row % 3;
     tc_blend blend;
@@ -153,14 +153,6 @@ static void predict_row(tc_estimator *estimator, int row) {
     }
     blend.errors[0] = target;
     tc_kalman_replace(&estimator->kalman, target, &blend);
-}
-
-bool tc_estimator_predict(tc_estimator *estimator, int slice) {
-    const int end = (int)tc_min((slice + 1) * ROWS_PER_SLICE, ROW_COUNT);
-    for (int row = slice * ROWS_PER_SLICE; row < end; row++) {
-        predict_row(estimator, row);
-    }
-    return end == ROW_COUNT;
 }
 
 static void correct_motion(tc_estimator *estimator, tc_estimate *estimate) {

@@ -19,11 +19,11 @@ static int32_t read_in_steps(tc_setup *setup, int index, int32_t steps_per_unit)
 }
 
 /* Makes the matrix the mount's rotation times a symmetric matrix, whose parts are in Q29. */
-static void mount(tc_calibration *calibration, tc_setup *setup, int angles, const int32_t gain[3],
+static void mount(tc_calibration *calibration, tc_setup *setup, const int32_t gain[3],
                   const int32_t skew[3]) {
     int32_t euler[3], attitude[4];
     tc_rotation rotation;
-    read_axes(euler, setup, angles, 29);
+    read_axes(euler, setup, TC_BOARD_MOUNT, 29);
     tc_quaternion_from_euler(attitude, euler);
     tc_rotation_from_quaternion(&rotation, attitude);
     const int32_t shape[3][3] = {
@@ -66,18 +66,18 @@ void tc_estimator_settings_configure(tc_estimator_settings *settings, tc_setup *
     switch (step) {
     case 0:
         read_axes(settings->gyro.offset, setup, TC_CAL_GYRO_OFF, 25);
-        mount(&settings->gyro, setup, TC_IMU_MOUNT, gain, skew);
+        mount(&settings->gyro, setup, gain, skew);
         break;
     case 1:
         read_axes(settings->accelerometer.offset, setup, TC_CAL_ACC_OFF, 22);
         read_axes(gain, setup, TC_CAL_ACC_GAIN, 29);
-        mount(&settings->accelerometer, setup, TC_IMU_MOUNT, gain, skew);
+        mount(&settings->accelerometer, setup, gain, skew);
         break;
     case 2:
         read_axes(settings->compass.offset, setup, TC_CAL_MAG_OFF, 20);
         read_axes(gain, setup, TC_CAL_MAG_GAIN, 29);
         read_axes(skew, setup, TC_CAL_MAG_SKEW, 29);
-        mount(&settings->compass, setup, TC_MAG_MOUNT, gain, skew);
+        mount(&settings->compass, setup, gain, skew);
         break;
     default:
         configure_filter(settings, setup);

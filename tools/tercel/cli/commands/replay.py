@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.settings import parse_setting
 from tercel.core.errors import InputError, TercelError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def command(
 
     if out and out.exists():
         raise InputError(f"{out} exists already. Choose another name.")
-    changes = _read_gains(gains) | dict(map(_setting, settings or ()))
+    changes = _read_gains(gains) | dict(map(parse_setting, settings or ()))
     with progress_bar(f"Replaying {file.name}") as progress:
         result = replay(file, law, changes, progress)
     if out:
@@ -47,14 +48,6 @@ def _read_gains(path: Path | None) -> dict[str, float]:
     from tercel.hil.gains import read_gains
 
     return read_gains(path)
-
-
-def _setting(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        return name.strip().upper(), float(value)
-    except ValueError:
-        raise InputError(f"--set {text} is not NAME=VALUE with a number such as 1.5.") from None
 
 
 def _print_summary(result: "Replay") -> None:

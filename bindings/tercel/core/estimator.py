@@ -1,0 +1,32 @@
+"""The firmware's estimator on its own, open loop over recorded or simulated sensors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tercel.core.flight import Flight
+from tercel.core.native import ffi, lib
+from tercel.core.table import OUTPUT
+
+
+class Estimator:
+    """It needs no airframe. Parameters that are not given keep their defaults."""
+
+    def __init__(self, parameters: Mapping[str, float]) -> None:
+        self._flight = Flight(parameters)
+        self.state: Any = ffi.addressof(self._flight.pointer, "estimator")
+        self.estimate: Any = ffi.addressof(self._flight.pointer, "estimate")
+
+    def run(self, inputs: NDArray[np.void], armed: ArrayLike = False) -> NDArray[np.void]:
+        """Ticks once per input record. Only the outputs' `estimate_` fields are filled."""
+        outputs = np.zeros(len(inputs), OUTPUT.dtype)
+        sources = ffi.from_buffer("tc_flight_input[]", np.ascontiguousarray(inputs))
+        targets = ffi.from_buffer("tc_flight_output[]", outputs)
+        step, report = lib.tc_estimator_step, lib.tc_estimator_report
+        state, estimate = self.state, self.estimate
+        for index, flying in enumerate(np.broadcast_to(armed, len(inputs)).tolist()):
+            step(state, estimate, sources + index, flying)
+            report(state, estimate, targets + index)
+        return outputs
