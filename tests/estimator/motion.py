@@ -64,7 +64,9 @@ class Errors:
 class Motion:
     """A multirotor that follows `path`, which maps times to positions and headings."""
 
-    def __init__(self, path, seconds, sensors="compass barometer gps", rate=250, seed=0, mount=None):
+    def __init__(
+        self, path, seconds, sensors="compass barometer gps", rate=250, seed=0, mount=None
+    ):
         self.rate, self.time = rate, np.arange(round(seconds * rate)) / rate
         self.armed = self.time >= TAKE_OFF
         self.position, heading = path(self.time)
@@ -90,7 +92,9 @@ class Motion:
         self.inputs["fresh"][self.during(start, end)] &= ~FRESH[sensor]
 
     def shift_gps(self, north, start, end=np.inf):
-        self.add("gps_coordinates", [1e7 * north / METRES_PER_DEGREE[0], 0], self.during(start, end))
+        self.add(
+            "gps_coordinates", [1e7 * north / METRES_PER_DEGREE[0], 0], self.during(start, end)
+        )
 
     def estimate(self, **parameters):
         self.estimator = Estimator({"LOOP_RATE": self.rate} | CALIBRATED | AT_HOME | parameters)
@@ -132,7 +136,9 @@ class Motion:
         self.add("compass", self._noisy(self.attitude[then].inv().apply(FIELD), 0.4))
 
     def _sense_barometer(self):
-        height = self._noisy(HOME[2] + 40 - self.position[self._sample("barometer", 50, 0.02), 2], 0.2)
+        height = self._noisy(
+            HOME[2] + 40 - self.position[self._sample("barometer", 50, 0.02), 2], 0.2
+        )
         self.add("pressure", 101325 * (1 - 0.0065 * height / 288.15) ** 5.25588)
 
     def _sense_gps(self):

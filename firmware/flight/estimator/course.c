@@ -28,8 +28,10 @@ bool tc_course_is_askew(tc_course *course, const uint32_t gps[2], const uint32_t
     const int64_t along = tc_wide(a[0], b[0]) + tc_wide(a[1], b[1]);
     const int64_t across = tc_wide(a[0], b[1]) - tc_wide(a[1], b[0]);
     const int64_t least = tc_wide(LEAST_CHANGE, LEAST_CHANGE);
-    const bool alike_in_size = first > least && second > least && first < 4 * second && second < 4 * first;
+    const bool alike_in_size =
+        first > least && second > least && first < 4 * second && second < 4 * first;
     const bool beyond_45_degrees = along < across || along < -across;
-    course->misses = alike_in_size && beyond_45_degrees ? tc_min(course->misses + 1, MOST_MISSES) : 0;
+    course->misses =
+        alike_in_size && beyond_45_degrees ? tc_min(course->misses + 1, MOST_MISSES) : 0;
     return course->misses == MOST_MISSES;
 }

@@ -43,7 +43,8 @@ static bool is_good(const tc_estimator *estimator) {
            accuracy(sample, 2) <= leeway * WORST_SPEED_ACCURACY;
 }
 
-static bool heading_is_wrong(tc_estimator *estimator, const tc_past *past, const int32_t velocity[3]) {
+static bool heading_is_wrong(tc_estimator *estimator, const tc_past *past,
+                             const int32_t velocity[3]) {
     const uint32_t *totals = estimator->inertial.totals.velocity;
     const uint32_t gps[2] = {(uint32_t)velocity[0], (uint32_t)velocity[1]};
     const uint32_t imu[2] = {totals[0] - (uint32_t)past->change.velocity[0],
@@ -70,8 +71,7 @@ static void observe_velocity(tc_estimator *estimator, tc_estimate *estimate) {
     int32_t measured[3], differences[3], residuals[3], deviations[3]; /* Q22, Q22, Q24, Q24 */
     bool plausible = true;
     for (int i = 0; i < 3; i++) {
-        measured[i] =
-            tc_round(tc_wide(estimator->gps.velocity[i], METRES_PER_MILLIMETRE_Q40), 18);
+        measured[i] = tc_round(tc_wide(estimator->gps.velocity[i], METRES_PER_MILLIMETRE_Q40), 18);
         differences[i] = tc_subtract(measured[i], past.velocity[i], &clipped);
         residuals[i] = 4 * tc_clip(differences[i], TC_ONE(29) - 1);
         /* The delay is taken as known to a quarter of itself. */

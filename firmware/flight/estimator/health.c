@@ -66,7 +66,9 @@ static uint16_t heading_fault(const tc_estimator *estimator) {
     if (estimator->settings.field == 0 && !estimator->compass.simulated) {
         return TC_ESTIMATOR_FAULT_COMPASS_UNCALIBRATED;
     }
-    return rejected || estimator->compass_strange || estimator->heading_wrong ? TC_ESTIMATOR_FAULT_COMPASS_DISTURBED : 0U;
+    return rejected || estimator->compass_strange || estimator->heading_wrong
+               ? TC_ESTIMATOR_FAULT_COMPASS_DISTURBED
+               : 0U;
 }
 
 static uint16_t position_fault(const tc_estimator *estimator) {

@@ -85,14 +85,16 @@ class Navigation(Section):
     @property
     def origin(self) -> Triple:
         """Latitude, longitude and altitude, rounded as the firmware's parameters round them."""
-        latitude, longitude, altitude = np.float32([self.latitude, self.longitude, self.altitude])
+        latitude, longitude, altitude = map(
+            np.float32, (self.latitude, self.longitude, self.altitude)
+        )
         return float(latitude), float(longitude), float(altitude)
 
     @property
     def parameters(self) -> dict[str, float]:
         """Those of a vehicle that was calibrated here, and shares the scenario's world frame."""
         north, east, down = self.compass.field
-        delays = {"BARO": self.barometer, "GPS": self.gps, "MOCAP": self.mocap}
+        delays = {"BARO": self.barometer.delay, "GPS": self.gps.delay, "MOCAP": self.mocap.delay}
         return {
             "EST_SOURCE": 1,
             "EST_DECLINATION": atan2(east, north),
@@ -102,5 +104,5 @@ class Navigation(Section):
                 for n, x in zip(("LAT", "LON", "ALT"), self.origin, strict=True)
             },
             **{f"CAL_MAG_OFF_{n}": x for n, x in zip("XYZ", self.compass.hard_iron, strict=True)},
-            **{f"EST_{n}_DELAY": sum(sensor.delay) / 2 for n, sensor in delays.items()},
+            **{f"EST_{n}_DELAY": sum(span) / 2 for n, span in delays.items()},
         }

@@ -114,8 +114,8 @@ class _Sensors:
 
         compass = log.get(_COMPASS, imu)  # Before PX4 1.8 it came with the IMU.
         if "magnetometer_ga[0]" in (compass.dtype.names or ()):
-            field = _MICROTESLA_PER_GAUSS * _array(compass, "magnetometer_ga")
-            self._add("compass", compass, compass=field)
+            fields = _MICROTESLA_PER_GAUSS * _array(compass, "magnetometer_ga")
+            self._add("compass", compass, compass=fields)
         if _AIR in log:
             self._add("barometer", log[_AIR], pressure=log[_AIR]["baro_pressure_pa"])
         if _GPS in log:
@@ -137,7 +137,11 @@ class _Sensors:
         if "lat" in (rows.dtype.names or ()):
             place = _columns(rows, "lat", "lon", "alt")
         else:
-            place = _columns(rows, "latitude_deg", "longitude_deg", "altitude_msl_m") * [1e7, 1e7, 1e3]
+            place = _columns(rows, "latitude_deg", "longitude_deg", "altitude_msl_m") * [
+                1e7,
+                1e7,
+                1e3,
+            ]
         self._add(
             "gps",
             rows,
@@ -163,7 +167,9 @@ def _beside(
 
 def _compare_attitude(rows: Rows, sensors: _Sensors, outputs: Rows) -> Pair | None:
     theirs = euler_degrees(_array(rows, "q", 4))
-    needed = _VALID["heading" if (outputs["estimate_valid"] & _VALID["heading"]).any() else "attitude"]
+    needed = _VALID[
+        "heading" if (outputs["estimate_valid"] & _VALID["heading"]).any() else "attitude"
+    ]
     time, px4, ours = _beside(rows, theirs, sensors, outputs, "estimate_attitude", needed)
     ours = euler_degrees(ours)
     return Pair(time, px4, ours, (ours - px4 + 180) % 360 - 180) if len(time) else None
@@ -172,5 +178,7 @@ def _compare_attitude(rows: Rows, sensors: _Sensors, outputs: Rows) -> Pair | No
 def _compare_velocity(rows: Rows, sensors: _Sensors, outputs: Rows) -> Pair | None:
     rows = rows[rows["v_xy_valid"] != 0]
     theirs = _columns(rows, "vx", "vy", "vz")
-    time, px4, ours = _beside(rows, theirs, sensors, outputs, "estimate_velocity", _VALID["position"])
+    time, px4, ours = _beside(
+        rows, theirs, sensors, outputs, "estimate_velocity", _VALID["position"]
+    )
     return Pair(time, px4, ours, ours - px4) if len(time) else None

@@ -27,7 +27,10 @@ def _add_pair(page: Page, title: str, pair: Pair, axes: Sequence[str], unit: str
     panels = [
         Panel(
             label(axis, unit),
-            [Line("PX4", pair.time, pair.px4[:, i], MUTED), Line("Tercel", pair.time, pair.tercel[:, i])],
+            [
+                Line("PX4", pair.time, pair.px4[:, i], MUTED),
+                Line("Tercel", pair.time, pair.tercel[:, i]),
+            ],
         )
         for i, axis in enumerate(axes)
     ]

@@ -13,7 +13,7 @@ from tercel.powerup.probe import Probe
 from tercel.powerup.walk import check_board
 
 
-class _Terminal:
+class Terminal:
     def tell(self, instruction: str) -> None:
         print_error(f">>> {instruction}")
 
@@ -31,7 +31,7 @@ def run_board_check(port: str | None, baud: int | None, probe: str | None, json:
     with ExitStack() as stack:
         pyboard = Probe(stack.enter_context(closing(open_port(probe)))) if probe else None
         connection = stack.enter_context(connect(port or find_port(), baud or DEFAULT_BAUD))
-        for check in check_board(connection, _Terminal(), pyboard):
+        for check in check_board(connection, Terminal(), pyboard):
             checks.append(check)
             outcome = "FAILED" if check.outcome == "failed" else check.outcome
             (print_error if json else print_text)(f"{outcome:8}{check.name}: {check.detail}")

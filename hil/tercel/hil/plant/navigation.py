@@ -126,8 +126,8 @@ def draw_navigation(
         slot["sensor"], slot["silent"] = ENUMS["fresh"][fault.sensor], fault.offset is None
         slot["start"], slot["end"] = fault.at, fault.at + fault.lasts
         slot["offset"] = fault.offset or 0
-    for name in ("position", "velocity", "attitude"):
-        navigation["past"][name] = world["body"][name]
+    for state in ("position", "velocity", "attitude"):
+        navigation["past"][state] = world["body"][state]
 
 
 @kernel

@@ -30,7 +30,9 @@ def command(
         return
     rows = [("Roll, pitch, yaw (deg)", *(f"{x:.3f}" for x in result.attitude.rms))]
     if result.velocity:
-        rows.append(("Velocity north, east, down (m/s)", *(f"{x:.3f}" for x in result.velocity.rms)))
+        rows.append(
+            ("Velocity north, east, down (m/s)", *(f"{x:.3f}" for x in result.velocity.rms))
+        )
     span = f"{result.attitude.time[0]:.1f} to {result.seconds:.1f} s at {result.rate_hz} Hz"
     print_table(["", "", "", ""], rows, f"RMS difference from PX4, {span}")
     print_text(CAVEAT)

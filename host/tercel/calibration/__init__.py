@@ -1,0 +1,1 @@
+"""Calibration of a board's gyro, accelerometer and compass."""

@@ -1,0 +1,131 @@
+"""From raw samples to calibration parameters. Samples are rows of x, y, z in the board's axes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.constants import g
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from tercel.core.errors import TercelError
+from tercel.core.table import PARAMETERS
+
+Floats = NDArray[np.float64]
+
+_EARTH_FIELD = 15.0, 80.0  # uT; the Earth's runs from 22 to 67
+_WORST_COMPASS_MISFIT = 0.05  # RMS, as a share of the field
+_COMPASS_NOISE = 1.0  # uT
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+_PATCHES = 30
+
+
+class CalibrationError(TercelError):
+    """The samples do not give a calibration that is safe to fly."""
+
+
+class Fit(NamedTuple):
+    parameters: dict[str, float]
+    summary: str
+
+
+def _family(name: str, values: Floats, cure: str) -> dict[str, float]:
+    named = {f"{name}_{axis}": float(value) for axis, value in zip("XYZ", values, strict=True)}
+    for key, value in named.items():
+        if not PARAMETERS[key].minimum <= value <= PARAMETERS[key].maximum:
+            allowed = PARAMETERS[key].allowed
+            raise CalibrationError(f"{key} came out as {value:.3g}, outside {allowed}. {cure}")
+    return named
+
+
+def fit_gyro(rates: Floats) -> Fit:
+    """From samples at rest."""
+    offset = rates.mean(axis=0)
+    cure = "Keep the vehicle still, on something that does not turn."
+    return Fit(_family("CAL_GYRO_OFF", offset, cure), f"offset {np.linalg.norm(offset):.4f} rad/s")
+
+
+def fit_accelerometer(forces: Floats) -> Fit:
+    """From one mean for each of six sides. Only their lengths count, so no side need be square."""
+
+    def misfits(x: Floats) -> Floats:
+        return np.asarray(np.linalg.norm((forces - x[:3]) * x[3:], axis=1) - g)
+
+    offset, gain = least_squares(misfits, [0, 0, 0, 1, 1, 1]).x.reshape(2, 3)
+    cure = "Try again on a firm surface; if it fails again, do not fly this board."
+    return Fit(
+        _family("CAL_ACC_OFF", offset, cure) | _family("CAL_ACC_GAIN", gain, cure),
+        f"offset {np.linalg.norm(offset):.3f} m/s^2, gains within {abs(gain - 1).max():.1%} of 1",
+    )
+
+
+def _sphere(fields: Floats) -> tuple[Floats, float]:
+    """Centre and radius, from |field|^2 = 2 centre . field + constant."""
+    terms = np.column_stack([2 * fields, np.ones(len(fields))])
+    centre = np.linalg.lstsq(terms, (fields**2).sum(axis=1))[0][:3]
+    return centre, float(np.median(np.linalg.norm(fields - centre, axis=1)))
+
+
+def _patches(fields: Floats, centre: Floats) -> NDArray[np.intp]:
+    """Which of some equal patches of the sphere each sample lies in."""
+    index = np.arange(_PATCHES)
+    z = 1 - (2 * index + 1) / _PATCHES
+    ring, angle = np.sqrt(1 - z * z), _GOLDEN_ANGLE * index
+    middles = np.column_stack([ring * np.cos(angle), ring * np.sin(angle), z])
+    return np.asarray(np.argmax((fields - centre) @ middles.T, axis=1))
+
+
+def compass_coverage(fields: Floats) -> float:
+    """The share of all directions in which the field has been seen."""
+    if len(fields) < _PATCHES or np.linalg.svd(fields - fields.mean(axis=0), compute_uv=False)[
+        -1
+    ] < 3 * _COMPASS_NOISE * np.sqrt(len(fields)):
+        return 0.0  # A spot or a ring: its noise alone would seem to cover a sphere.
+    return len(np.unique(_patches(fields, _sphere(fields)[0]))) / _PATCHES
+
+
+def fit_compass(fields: Floats) -> Fit:
+    """The offset and symmetric matrix that put the samples on a sphere of the same mean radius."""
+    centre, radius = _sphere(fields)
+    patches = _patches(fields, centre)
+    weights = 1 / np.bincount(patches)[patches]  # A pause in one attitude must not count for more.
+
+    def misfits(x: Floats) -> Floats:
+        (xx, yy, zz), (yz, xz, xy) = x[3:6], x[6:]
+        matrix = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+        return np.asarray(np.linalg.norm((fields - x[:3]) @ matrix, axis=1) - radius)
+
+    def weighted(x: Floats) -> Floats:
+        misfit = misfits(x)
+        return np.asarray(np.sqrt(weights / np.hypot(1, misfit / _COMPASS_NOISE)) * misfit)
+
+    solution = least_squares(weighted, [*centre, 1, 1, 1, 0, 0, 0]).x
+    misfit = float(np.sqrt(np.average(misfits(solution) ** 2, weights=weights)))
+    cure = "Try again outdoors, away from steel, magnets and live cables."
+    if not _EARTH_FIELD[0] < radius < _EARTH_FIELD[1]:
+        raise CalibrationError(f"The field was {radius:.0f} uT, which is not the Earth's. {cure}")
+    if misfit > _WORST_COMPASS_MISFIT * radius:
+        raise CalibrationError(f"The field's strength varied by {misfit / radius:.0%}. {cure}")
+    offset, gain, skew = solution.reshape(3, 3)
+    return Fit(
+        _family("CAL_MAG_OFF", offset, "Move the board away from magnets and steel screws.")
+        | _family("CAL_MAG_GAIN", gain, cure)
+        | _family("CAL_MAG_SKEW", skew, cure)
+        | {"CAL_MAG_FIELD": radius},
+        f"field {radius:.1f} uT, offset {np.linalg.norm(offset):.1f} uT, misfit {misfit:.2f} uT",
+    )
+
+
+def fit_level(force: Floats, mount: Floats) -> Fit:
+    """From the calibrated force on a level vehicle, and the mount's roll, pitch and yaw so far."""
+    rotation = Rotation.from_euler("xyz", mount)
+    trim = Rotation.align_vectors([0, 0, -1], rotation.apply(force))[0]
+    degrees = np.degrees(trim.magnitude())
+    if degrees > 10:
+        raise CalibrationError(
+            f"The board is {degrees:.0f} degrees from level. Level the vehicle, or first set "
+            "BOARD_MOUNT_R, _P and _Y to how the board is mounted."
+        )
+    angles = (trim * rotation).as_euler("xyz")
+    named = {f"BOARD_MOUNT_{axis}": float(x) for axis, x in zip("RPY", angles, strict=True)}
+    return Fit(named, f"trimmed by {degrees:.2f} degrees")

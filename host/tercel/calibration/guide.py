@@ -1,0 +1,226 @@
+"""Walks an owner through calibration, and stores each result on the board as it comes.
+
+with tercel.link.connection.connect("/dev/ttyACM0") as vehicle:
+    for result in calibrate(vehicle, owner, ["gyro", "compass"]):
+        print(result)
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+from pygeomag import GeoMag, decimal_year_from_date
+
+from tercel.calibration import fits
+from tercel.calibration.fits import CalibrationError, Fit, Floats
+from tercel.core.errors import InputError, TercelError
+from tercel.link.commands import request_message
+from tercel.link.connection import Connection
+from tercel.link.hardware import Hardware
+from tercel.link.hil import is_tercel
+from tercel.link.identity import is_armed, is_in_hil
+from tercel.params import vehicle
+from tercel.powerup.session import Owner, Session
+
+Place = tuple[float, float]
+"""Latitude and longitude, in degrees."""
+
+USUAL = ("gyro", "accelerometer", "compass")
+PATIENCE_S = 120.0
+
+_REST_S, _FEWEST_READINGS = 1.5, 10
+_RESTING_RATE, _RESTING_FORCE = 0.01, 0.15  # deviations in rad/s and m/s^2, well above the noise
+_RESTING_CREEP = 0.06  # m/s^2 between the halves of a rest: a turn of 0.5 deg/s
+_SQUARE = np.cos(np.radians(25))
+_ENOUGH_COVERAGE = 0.85
+_SAVING_S = 0.5  # The board writes its flash 0.2 s after the last change.
+_THREE_DIMENSIONS = 3
+
+# By the axis, then the sign, of the specific force: it points up.
+_SIDES = {
+    (2, -1): "upright",
+    (2, 1): "upside down",
+    (0, 1): "arrow up",
+    (0, -1): "arrow down",
+    (1, -1): "right edge down",
+    (1, 1): "left edge down",
+}
+
+
+class Result(NamedTuple):
+    sensor: str
+    summary: str
+    before: dict[str, float]
+    after: dict[str, float]
+
+
+class _Rest(NamedTuple):
+    rates: Floats
+    force: Floats
+
+
+def calibrate(
+    connection: Connection,
+    owner: Owner,
+    sensors: Sequence[str] = USUAL,
+    *,
+    place: Place | None = None,
+    dry_run: bool = False,
+) -> Iterator[Result]:
+    """`sensors` are any of gyro, accelerometer, compass and level. A failure changes nothing more.
+
+    The compass's declination comes from `place`, or else from the GPS if it has a fix.
+    """
+    steps = check_request(sensors, place)
+    _check_vehicle(connection)
+    session = Session(connection, owner)
+    for name in steps:
+        part = "compass" if name == "compass" else "imu"
+        if (health := session.read().parts[part].health) != "working":
+            raise TercelError(f"The {part} is {health}. Run `tercel doctor PORT --board`.")
+        fit = _STEPS[name](session)
+        if name == "compass":
+            fit = _with_declination(fit, place or _gps_place(session))
+        before = _held(connection, *fit.parameters)
+        if not dry_run:
+            vehicle.change(connection, fit.parameters)
+            session.pause(_SAVING_S)
+        yield Result(name, fit.summary, before, fit.parameters)
+
+
+def check_request(sensors: Sequence[str], place: Place | None) -> list[str]:
+    """The steps to take, in the order in which they depend on each other."""
+    asked = [name.lower() for name in sensors]
+    for name in set(asked) - _STEPS.keys():
+        raise InputError(f"There is no calibration named {name!r}. Use {', '.join(_STEPS)}.")
+    if place and not (abs(place[0]) <= 90 and abs(place[1]) <= 180):
+        raise InputError("The place is off the map. Give latitude, then longitude, in degrees.")
+    return [name for name in _STEPS if name in asked]
+
+
+def _check_vehicle(connection: Connection) -> None:
+    if not is_tercel(connection):
+        raise TercelError("That autopilot does not run Tercel. Calibrate it with its own tools.")
+    if is_armed(connection):
+        raise TercelError("The vehicle is armed. Disarm it and take its propellers off.")
+    if is_in_hil(connection):
+        raise TercelError("The vehicle is in HIL, where nothing is stored. Reboot it.")
+
+
+def _held(connection: Connection, *names: str) -> dict[str, float]:
+    return {name: value.number for name, value in vehicle.get(connection, names).items()}
+
+
+def _readings(session: Session) -> Iterator[Hardware]:
+    for seen in session.watch(PATIENCE_S):
+        if is_armed(session.connection):
+            raise TercelError("The vehicle was armed. Disarm it and take its propellers off.")
+        yield seen
+
+
+def _rests(session: Session) -> Iterator[_Rest]:
+    """Each stretch for which the board lies still, until patience runs out."""
+    window: deque[tuple[float, Floats]] = deque()
+    for seen in _readings(session):
+        now = session.connection.clock()
+        window.append((now, np.array([seen.gyro, seen.accelerometer])))
+        if now - window[0][0] < _REST_S or len(window) < _FEWEST_READINGS:
+            continue
+        rates, forces = np.stack([sample for _, sample in window], axis=1)
+        early, late = (half.mean(axis=0) for half in np.array_split(forces, 2))
+        if (
+            rates.std(axis=0).max() < _RESTING_RATE
+            and forces.std(axis=0).max() < _RESTING_FORCE
+            and abs(late - early).max() < _RESTING_CREEP
+        ):
+            yield _Rest(rates, forces.mean(axis=0))
+            window.clear()
+        else:
+            window.popleft()
+
+
+def _one_rest(session: Session, instruction: str) -> _Rest:
+    session.owner.tell(instruction)
+    for rest in _rests(session):
+        return rest
+    raise CalibrationError(f"The vehicle was never still in {PATIENCE_S:g} s. Set it on the floor.")
+
+
+def _gyro(session: Session) -> Fit:
+    return fits.fit_gyro(_one_rest(session, "Set the vehicle down, and leave it still.").rates)
+
+
+def _accelerometer(session: Session) -> Fit:
+    forces: dict[str, Floats] = {}
+    session.owner.tell("Rest the board still on each of its six sides, in any order.")
+    while left := [side for side in _SIDES.values() if side not in forces]:
+        session.owner.tell(f"To do: {', '.join(left)}.")
+        for _, force in _rests(session):
+            axis = int(np.argmax(abs(force)))
+            side = _SIDES[axis, 1 if force[axis] > 0 else -1]
+            if side in left and abs(force[axis]) > _SQUARE * np.linalg.norm(force):
+                forces[side] = force
+                break
+        else:
+            raise CalibrationError(
+                f"The board was not still and {' or '.join(left)} within {PATIENCE_S:g} s. "
+                "Lean it on something firm, within 25 degrees of square."
+            )
+    return fits.fit_accelerometer(np.array(list(forces.values())))
+
+
+def _compass(session: Session) -> Fit:
+    session.owner.tell("Away from steel, turn the vehicle slowly through every attitude.")
+    fields, told, coverage = [], 0.0, 0.0
+    for seen in _readings(session):
+        fields.append(seen.compass)
+        if len(fields) % _FEWEST_READINGS:
+            continue
+        coverage = fits.compass_coverage(np.array(fields)) / _ENOUGH_COVERAGE
+        if coverage >= 1:
+            return fits.fit_compass(np.array(fields))
+        if coverage >= told + 0.2:
+            told = coverage
+            session.owner.tell(f"{coverage:.0%} done. Keep turning.")
+    raise CalibrationError(
+        f"After {PATIENCE_S:g} s the compass was {coverage:.0%} done. Try again, and give the "
+        "vehicle a full turn on each of its six sides."
+    )
+
+
+def _level(session: Session) -> Fit:
+    rest = _one_rest(session, "Set the vehicle with its rotors level, and leave it still.")
+    families = {"CAL_ACC_OFF": "XYZ", "CAL_ACC_GAIN": "XYZ", "BOARD_MOUNT": "RPY"}
+    names = [f"{family}_{axis}" for family, axes in families.items() for axis in axes]
+    held = _held(session.connection, *names)
+    offset, gain, mount = np.reshape([held[name] for name in names], (3, 3))
+    return fits.fit_level((rest.force - offset) * gain, mount)
+
+
+def _gps_place(session: Session) -> Place | None:
+    if session.read().gps_fix < _THREE_DIMENSIONS:
+        return None
+    fix = request_message(session.connection, "GPS_RAW_INT")
+    return (fix.lat / 1e7, fix.lon / 1e7) if fix.fix_type >= _THREE_DIMENSIONS else None
+
+
+def _with_declination(fit: Fit, place: Place | None) -> Fit:
+    if place is None:
+        note = "no GPS fix, so the declination is as it was: give --place, or set EST_DECLINATION"
+        return Fit(fit.parameters, f"{fit.summary}; {note}")
+    year = decimal_year_from_date(date.today())
+    degrees = GeoMag().calculate(*place, 0, year, allow_date_outside_lifespan=True).d
+    return Fit(
+        fit.parameters | {"EST_DECLINATION": float(np.radians(degrees))},
+        f"{fit.summary}, declination {degrees:.1f} degrees east",
+    )
+
+
+_STEPS: dict[str, Callable[[Session], Fit]] = {
+    "gyro": _gyro,
+    "accelerometer": _accelerometer,
+    "compass": _compass,
+    "level": _level,
+}
