@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import termios
 from types import SimpleNamespace
 
 import pytest
@@ -110,6 +111,34 @@ def test_a_board_is_followed_to_its_new_name_and_never_to_another_board(silent, 
         usb.append(Plugged(renamed))
         assert cable.port(115_200).name == renamed
         cable.close()
+
+
+def test_one_open_port_serves_the_autopilots_rate_and_the_bootloaders(silent):
+    cable = HostCable(silent)
+    for baud, code in (57_600, termios.B57600), (115_200, termios.B115200):
+        assert termios.tcgetattr(cable.port(baud))[4] == code
+    cable.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("/dev/ttyACM99", True),
+        ("/dev/cu.usbmodem99", True),
+        ("com99", True),
+        ("/dev/ttys099", False),
+    ],
+)
+def test_hardware_is_known_by_its_name(name, expected):
+    assert devices.is_hardware(name) == expected
+
+
+def test_build_writes_four_files_and_refuses_an_unknown_board(tercel, tmp_path):
+    files = json.loads(tercel("build", "--board", "pixhawk1", "--out", "out", "--json").stdout)[
+        "files"
+    ]
+    assert [(tmp_path / name).is_file() for name in files] == [True] * 4
+    assert tercel("build", "--board", "cube").returncode == 2
 
 
 def test_a_network_address_is_refused(file):

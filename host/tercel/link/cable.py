@@ -67,7 +67,7 @@ class HostCable:
             self._port = None
 
     def interference(self) -> str | None:
-        if is_network(self.name):
+        if is_network(self.name) or not devices.is_port(self.name):
             return None
         return devices.obstacle(self.name) or devices.modem_manager_warning(self.name)
 
@@ -86,7 +86,7 @@ class HostCable:
         return name
 
     def _open(self, name: str, baud: int) -> Port:
-        if self._was_open and not (is_network(name) or devices.is_port(name)):
+        if self._was_open and not devices.is_port(name):
             raise PortError(f"{name} has gone away. Check the cable and the power.")
         # Two programs can open one device, and each then gets some of its bytes.
         if devices.is_hardware(name) and (obstacle := devices.obstacle(name)):

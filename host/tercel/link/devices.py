@@ -17,7 +17,7 @@ _AUTOPILOT_VENDORS = {0x26AC, 0x3185, 0x3162, 0x3163, 0x2DAE}
 _ADAPTER_VENDORS = {0x0403, 0x10C4, 0x067B, 0x1A86}
 _AUTOPILOT_IDS = {(0x0483, 0x5740), (0x1209, 0x5740), (0x1209, 0x5741)}
 _AUTOPILOT_NAMES = re.compile("ArduPilot|PX4|Tercel")
-_HARDWARE = re.compile(r"/dev/(tty|cu\.|serial/).+|(\\\\\.\\)?COM\d+", re.IGNORECASE)
+_HARDWARE = re.compile(r"/dev/(tty(?!s\d)|cu\.|serial/).+|(\\\\\.\\)?(?i:COM)\d+")
 
 
 class AmbiguousPortError(InputError):
