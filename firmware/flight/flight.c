@@ -13,6 +13,7 @@ static void start(tc_flight *flight) {
     *vehicle = (tc_attitude_input){0};
     tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
     tc_shaper_reset(vehicle);
+    tc_notches_reset(&flight->notches);
     tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
     tc_copy(flight->carry, vehicle->applied, 3);
@@ -60,6 +61,7 @@ static void follow_setpoint(tc_flight *flight) {
         tc_position_stop(position, flight->thrust);
         vehicle->thrust = setpoint->thrust;
     }
+    vehicle->payload_changed = position->payload_changed;
     tc_shaper_step(steers ? &position->settings.shapers[position->laws.law] : &flight->shaper,
                    vehicle, steers ? position->attitude : setpoint->attitude, &flight->saturations);
 }
@@ -75,6 +77,8 @@ static void aim(tc_flight *flight, const tc_flight_input *input) {
         take_setpoint(&flight->setpoint, input);
     }
     follow_setpoint(flight);
+    tc_notches_step(&flight->notches, &flight->attitude_input, flight->thrust,
+                    &flight->saturations);
 }
 
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {

@@ -10,6 +10,7 @@
 #include "flight/estimator/estimator.h"
 #include "flight/modes/guidance.h"
 #include "flight/modes/mission.h"
+#include "flight/notches.h"
 #include "flight/position_stage.h"
 #include "flight/supervisor/supervisor.h"
 #include "flight/verdict.h"
@@ -43,6 +44,7 @@ typedef struct tc_flight {
     tc_guidance guidance;
     tc_supervisor supervisor;
     tc_shaper shaper;
+    tc_notches notches;
     tc_airframe airframe;
     tc_attitude attitude;
     tc_position_stage position;

@@ -4,7 +4,8 @@
 
 #define SPEED_LIMIT (64 * TC_ONE(22))
 #define JERK_LIMIT (2048 * TC_ONE(18))
-#define SURPRISE_LIMIT (30 * TC_ONE(22)) /* m/s^2: a knock is no lasting force */
+#define SMOOTHING_LIMIT TC_RATIO(1, 4, 22) /* m */
+#define SURPRISE_LIMIT (30 * TC_ONE(22))   /* m/s^2: a knock is no lasting force */
 
 static void configure_stage(tc_position_settings *settings, tc_setup *setup,
                             const tc_mixer *mixer) {
@@ -13,7 +14,11 @@ static void configure_stage(tc_position_settings *settings, tc_setup *setup,
     settings->turn_shift = tc_setup_fixed(setup, TC_LOOP_RATE, 0) >= 800 ? 2 : 0;
     settings->error_limit = tc_setup_fixed(setup, TC_POS_ERROR_MAX, 22);
     settings->motor_share = tc_lag_share(lag, setup->period);
-    settings->trim_share = tc_lag_share(tc_real_from_wide(1, settings->turn_shift), setup->period);
+    const tc_real period = {setup->period.mantissa, setup->period.exponent + settings->turn_shift};
+    settings->period = tc_setup_fit(setup, period, 32, TC_LOOP_RATE);
+    settings->trim_share = tc_lag_share(tc_real_ratio(1, 2), period);
+    settings->blend_share =
+        tc_lag_share(tc_real_divide(tc_real_whole(1), tc_setup_get(setup, TC_POS_BLEND)), period);
     settings->yaw_lead =
         tc_setup_fit(setup, tc_real_divide(tc_real_whole(3), tc_setup_get(setup, TC_REF_POLE + 2)),
                      28, TC_REF_POLE + 2);
@@ -39,6 +44,7 @@ void tc_position_configure(tc_position_stage *stage, tc_setup *setup, const tc_m
 
 void tc_position_stop(tc_position_stage *stage, int32_t thrust) {
     stage->running_axes = 0;
+    stage->payload_changed = false;
     stage->motor_thrust = tc_thrust_per_mass(thrust);
 }
 
@@ -46,6 +52,7 @@ void tc_position_stop(tc_position_stage *stage, int32_t thrust) {
 static void start(tc_position_stage *stage, const tc_estimate *estimate, int32_t thrust) {
     if (stage->running_axes == 0) {
         stage->thrust = thrust;
+        stage->usual_trim = 0;
     }
     tc_copy(stage->attitude, estimate->attitude, 4);
     for (int axis = 0; axis < 3; axis++) {
@@ -56,7 +63,7 @@ static void start(tc_position_stage *stage, const tc_estimate *estimate, int32_t
     }
 }
 
-/* Adds this tick's measurements to the period's sums. A first tick stands for its whole period. */
+/* Adds this tick's specific force to the period's sum. A first tick stands for its whole period. */
 static void gather(tc_position_stage *stage, const tc_estimate *estimate, int32_t thrust,
                    bool first) {
     const int shift = first ? 0 : (int)stage->settings.turn_shift;
@@ -66,34 +73,48 @@ static void gather(tc_position_stage *stage, const tc_estimate *estimate, int32_
         const int32_t force = tc_clip(estimate->specific_force[axis], TC_ONE(29)) +
                               (axis == TC_DOWN ? stage->motor_thrust : 0);
         stage->force_sum[axis] = (first ? 0 : stage->force_sum[axis]) + (force >> shift);
-        stage->velocity_sum[axis] = (first ? 0 : stage->velocity_sum[axis]) +
-                                    (tc_clip(estimate->velocity[axis], SPEED_LIMIT) >> shift);
     }
 }
 
-/* Turns the sums into the period's means. */
 static void close_period(tc_position_stage *stage, const tc_estimate *estimate) {
-    tc_position_input *input = &stage->input;
     for (int axis = 0; axis < 3; axis++) {
         const int32_t *row = estimate->rotation.rows[axis];
-        input->unexplained[axis] =
+        stage->input.unexplained[axis] =
             tc_narrow_clip(tc_dot(row, stage->force_sum), 30, SURPRISE_LIMIT);
-        input->applied[axis] = (axis == TC_DOWN ? TC_GRAVITY_Q22 : 0) -
-                               tc_round(tc_wide(row[2], stage->motor_thrust), 30);
-        input->velocity[axis] = stage->velocity_sum[axis];
+        stage->input.applied[axis] = (axis == TC_DOWN ? TC_GRAVITY_Q22 : 0) -
+                                     tc_round(tc_wide(row[2], stage->motor_thrust), 30);
     }
     for (int axis = 0; axis < 3; axis++) {
-        stage->force_sum[axis] = stage->velocity_sum[axis] = 0;
+        stage->force_sum[axis] = 0;
     }
+}
+
+/* Carries velocity and position forward by the accelerometer, then toward their measurements. */
+static void smooth(tc_position_stage *stage, const tc_estimate *estimate, int axis, bool afresh) {
+    tc_position_input *input = &stage->input;
+    const int32_t period = stage->settings.period, share = stage->settings.blend_share;
+    const int32_t measured = tc_clip(estimate->velocity[axis], SPEED_LIMIT);
+    const int32_t gained =
+        tc_multiply_high(input->applied[axis] + input->unexplained[axis], period);
+    const int32_t moved = tc_narrow_clip(
+        64 * ((int64_t)estimate->position[axis] - stage->last_position[axis]), 0, TC_ONE(23));
+    const int32_t ahead = stage->smoothing[axis] +
+                          tc_multiply_high(input->velocity[axis] + gained / 2, period) - moved;
+    stage->smoothing[axis] = afresh ? 0 : tc_lag(tc_clip(ahead, SMOOTHING_LIMIT), 0, share);
+    input->velocity[axis] =
+        afresh ? measured : tc_lag(input->velocity[axis] + gained, measured, share);
+    stage->last_position[axis] = estimate->position[axis];
 }
 
 static void run_axis(tc_position_stage *stage, const tc_setpoint *setpoint,
                      const tc_estimate *estimate, int axis, bool airborne,
                      tc_saturations *saturations) {
     tc_position_input *input = &stage->input;
+    smooth(stage, estimate, axis, stage->resetting[axis] || !airborne);
     input->error[axis] =
-        tc_narrow_clip(64 * ((int64_t)estimate->position[axis] - setpoint->position[axis]), 0,
-                       stage->settings.error_limit);
+        tc_narrow_clip(64 * ((int64_t)estimate->position[axis] - setpoint->position[axis]) +
+                           stage->smoothing[axis],
+                       0, stage->settings.error_limit);
     input->reference_position[axis] = setpoint->position[axis];
     input->reference_velocity[axis] = tc_clip(setpoint->velocity[axis], SPEED_LIMIT);
     input->velocity_error[axis] = input->velocity[axis] - input->reference_velocity[axis];
@@ -109,6 +130,15 @@ static void run_axis(tc_position_stage *stage, const tc_setpoint *setpoint,
     stage->acceleration[axis] = tc_position_law_step(&stage->laws, input, axis, saturations);
     stage->trim[axis] =
         tc_lag(stage->trim[axis], -input->unexplained[axis], stage->settings.trim_share);
+}
+
+/* A quick change of the vertical trim by an eighth of the weight is a payload gained or lost. */
+static void watch_payload(tc_position_stage *stage) {
+    const int32_t trim = stage->trim[TC_DOWN];
+    stage->payload_changed = tc_exceeds(trim - stage->usual_trim, TC_GRAVITY_Q22 / 8);
+    stage->usual_trim = stage->payload_changed
+                            ? trim
+                            : tc_lag(stage->usual_trim, trim, stage->settings.trim_share / 16);
 }
 
 static void combine(tc_position_stage *stage, const tc_setpoint *setpoint,
@@ -145,12 +175,14 @@ void tc_position_step(tc_position_stage *stage, const tc_setpoint *setpoint,
         stage->turn = 0;
     }
     gather(stage, estimate, thrust, first);
+    stage->payload_changed = false;
 
     /* Height goes first, because the other axes may ask what it has found. */
     for (int turns = TC_POSITION_TURNS >> stage->settings.turn_shift; turns > 0; turns--) {
         if (stage->turn == 0) {
             close_period(stage, estimate);
             run_axis(stage, setpoint, estimate, TC_DOWN, airborne, saturations);
+            watch_payload(stage);
         } else if (stage->turn == TC_POSITION_TURNS - 1) {
             combine(stage, setpoint, estimate);
         } else if (axes == 3) {

@@ -1,7 +1,8 @@
 /* The position stage: from a position setpoint to an attitude and a thrust.
  *
  * In a loop of 800 Hz or more its period is four ticks, one for each world axis and one to combine
- * them, and it works on means over that period. In a slower loop it does all that every tick. */
+ * them, and it takes the mean specific force over that period. In a slower loop it does all that
+ * every tick. Every law sees position and velocity smoothed with the accelerometer. */
 #ifndef TC_FLIGHT_POSITION_STAGE_H
 #define TC_FLIGHT_POSITION_STAGE_H
 
@@ -17,6 +18,8 @@ typedef struct {
     int32_t error_limit; /* m Q22 */
     int32_t motor_share; /* Q31, for a tick */
     int32_t trim_share;  /* Q31, for a period */
+    int32_t period;      /* s Q32 */
+    int32_t blend_share; /* Q31, for a period */
     int32_t yaw_lead;    /* s Q28: the reference filter's lag in yaw */
     tc_thrust_limits limits;
     tc_shaper shapers[TC_POSITION_LAW_COUNT];
@@ -26,14 +29,18 @@ typedef struct {
     int32_t attitude[4]; /* Q30: what the stage commands, for TC_SETPOINT_KIND_POSITION */
     int32_t thrust;      /* Q27, in multiples of the weight */
 
+    bool payload_changed; /* in this tick */
+
     int32_t turn;         /* the next of its TC_POSITION_TURNS */
     int32_t running_axes; /* 0, 1 for height alone, or 3 */
     bool resetting[3];
-    int32_t motor_thrust;    /* m/s^2 Q22: thrust over mass, by the motor model */
-    int32_t force_sum[3];    /* m/s^2 Q22, body frame: specific force less that thrust */
-    int32_t velocity_sum[3]; /* m/s Q22 */
-    int32_t trim[3];         /* m/s^2 Q22: what has held the vehicle lately, for a new law */
-    int32_t acceleration[3]; /* m/s^2 Q22: what the law asked for */
+    int32_t motor_thrust;     /* m/s^2 Q22: thrust over mass, by the motor model */
+    int32_t force_sum[3];     /* m/s^2 Q22, body frame: specific force less that thrust */
+    int32_t last_position[3]; /* m Q16, as measured */
+    int32_t smoothing[3];     /* m Q22: the smoothed position less that */
+    int32_t trim[3];          /* m/s^2 Q22: what has held the vehicle lately, for a new law */
+    int32_t usual_trim;       /* m/s^2 Q22: the vertical trim over a longer time */
+    int32_t acceleration[3];  /* m/s^2 Q22: what the law asked for */
     tc_position_input input;
     tc_position_laws laws;
     tc_position_settings settings;

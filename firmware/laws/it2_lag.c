@@ -61,12 +61,6 @@ void tc_it2_lag_configure(tc_it2_lag_settings *settings, tc_setup *setup, int ax
     configure_surface(settings, setup, axis);
     configure_switching(settings, setup, axis);
     tc_it2_lag_learning_configure(&settings->learning, setup, axis);
-    const tc_real lag = tc_real_multiply(tc_setup_get(setup, TC_LAG_T2 + axis),
-                                         tc_setup_get(setup, TC_AF_MOTOR_LAG));
-    settings->initial_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, 29);
-    settings->initial_lag = tc_setup_fit(setup, lag, 32, TC_LAG_T2 + axis);
-    settings->initial_confidence[0] = tc_setup_fixed(setup, TC_LAG_P1 + axis, 30);
-    settings->initial_confidence[1] = tc_setup_fixed(setup, TC_LAG_P2 + axis, 30);
 }
 
 void tc_it2_lag_reset(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
@@ -75,10 +69,6 @@ void tc_it2_lag_reset(const tc_it2_lag_settings *settings, tc_it2_lag_state *sta
     *state = (tc_it2_lag_state){
         .model = trim,
         .observed_rate = input->vehicle->gyro[input->axis],
-        .inertia = settings->initial_inertia,
-        .lag = settings->initial_lag,
-        .inertia_confidence = settings->initial_confidence[0],
-        .lag_confidence = settings->initial_confidence[1],
     };
     for (int i = 0; i < HISTORY; i++) {
         state->history[i] = trim;
@@ -115,6 +105,7 @@ static void observe(const tc_it2_lag_settings *settings, tc_it2_lag_state *state
                saturations);
     const int32_t miss = tc_biquad_step(&settings->innovation_filter, state->innovation,
                                         tc_subtract(gyro, predicted, saturations), saturations);
+
     state->observed_rate = tc_add(
         predicted, tc_multiply(settings->rate_correction, miss, 30, saturations), saturations);
     state->disturbance =
@@ -123,20 +114,26 @@ static void observe(const tc_it2_lag_settings *settings, tc_it2_lag_state *state
                 2 * TC_FULL_TORQUE);
 }
 
+static int32_t paced(int32_t value, int32_t pace) {
+    return tc_round(tc_wide(value, pace), 31);
+}
+
 /* Steps 3 and 4: the rate of change of acceleration that drives the surface to zero, 1/s Q16. */
 static int32_t slide(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
                      const tc_axis_input *input, int32_t driven, tc_saturations *saturations) {
-    const int32_t acceleration_error = /* Q22 */
+    const int32_t pace = 2 * tc_min(state->pace, TC_ONE(30) - 1); /* Q31 */
+    const int32_t acceleration_error =                            /* Q22 */
         tc_subtract((driven + state->disturbance + 16) >> 5,
                     tc_multiply(input->acceleration, settings->per_authority, 27, saturations),
                     saturations);
     const int32_t rate_error = tc_subtract(state->observed_rate, input->rate, saturations);
-    const int32_t closing =
-        tc_narrow_clip(tc_wide(input->error, settings->angle_gain), 28, settings->closing_limit);
-    const int32_t surface = tc_add(
-        acceleration_error,
-        tc_multiply(settings->rate_gain, tc_add(rate_error, closing, saturations), 26, saturations),
-        saturations);
+    const int32_t closing = tc_narrow_clip(tc_wide(paced(input->error, pace), settings->angle_gain),
+                                           28, settings->closing_limit);
+    const int32_t surface =
+        tc_add(acceleration_error,
+               tc_multiply(paced(settings->rate_gain, pace),
+                           tc_add(rate_error, closing, saturations), 26, saturations),
+               saturations);
     state->surface = surface;
 
     const int32_t side = /* Q17 */
@@ -146,9 +143,11 @@ static int32_t slide(const tc_it2_lag_settings *settings, tc_it2_lag_state *stat
         tc_wide(settings->acceleration_gain, acceleration_error) +
         tc_wide(settings->reaching_gain, surface) + tc_wide(state->switching, side);
     if (!tc_exceeds(closing, settings->closing_limit - 1)) {
-        feedback += tc_wide(settings->closing_gain, rate_error);
+        feedback += tc_wide(paced(settings->closing_gain, pace), rate_error);
     }
-    return tc_narrow(tc_wide(input->jerk, 2 * settings->per_authority) - feedback, 28, saturations);
+    return tc_narrow(tc_wide(input->jerk, 2 * settings->per_authority) -
+                         tc_wide(tc_narrow(feedback, 28, saturations), pace >> 3),
+                     28, saturations);
 }
 
 /* Step 5. */
@@ -171,6 +170,9 @@ int32_t tc_it2_lag_step(const tc_it2_lag_settings *settings, tc_it2_lag_state *s
     const int32_t driven = follow_motors(settings, state, input);
     if ((uint32_t)vehicle->tick % TC_IT2_LAG_TURNS == (uint32_t)input->axis) {
         tc_it2_lag_learn(&settings->learning, state, input, saturations);
+    }
+    if (TC_UNLIKELY(vehicle->payload_changed != 0)) {
+        tc_it2_lag_forget(&settings->learning, state);
     }
     if (vehicle->airborne == 0) { /* the ground would pass for a torque without end */
         state->disturbance = 0;
@@ -197,5 +199,5 @@ void tc_it2_lag_diagnose(const tc_it2_lag_state *state, int32_t signals[TC_LAW_S
     signals[2] = state->network;
     signals[3] = state->inertia;
     signals[4] = state->lag;
-    signals[5] = state->switching;
+    signals[5] = state->pace;
 }

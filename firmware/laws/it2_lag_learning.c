@@ -4,6 +4,8 @@
 
 enum { STAGES = 4 };
 
+#define LEAST_PACE TC_RATIO(3, 10, 30)
+#define MOST_PACE TC_RATIO(115, 100, 30)
 #define INERTIA_MIN TC_RATIO(6, 10, 29)
 #define INERTIA_MAX TC_RATIO(15, 10, 29)
 #define WEIGHT_SCALE_Q31 TC_RATIO(4, 10, 31) /* a weight of 1 is this much of the authority */
@@ -20,16 +22,29 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         tc_real_min(tc_real_whole(60), tc_real_divide(tc_real_ratio(9, 10), period));
     const tc_real slope = tc_real_divide(pole, setup->authority[axis]);
     const int32_t motor_lag = tc_setup_fixed(setup, TC_AF_MOTOR_LAG, 32);
+    const tc_real learning_period =
+        tc_real_divide(period, tc_setup_get(setup, TC_LAG_MEMORY + axis));
+    const tc_real effort = tc_real_divide(
+        tc_real_add(tc_setup_get(setup, TC_LAG_C + axis), tc_setup_get(setup, TC_LAG_K + axis)),
+        tc_setup_get(setup, TC_LAG_CALM + axis));
+    const int32_t memory_q32 = tc_setup_fit(
+        setup, tc_real_min(learning_period, tc_real_ratio(3, 100)), 32, TC_LAG_MEMORY + axis);
     const int32_t period_q32 = tc_setup_fit(setup, period, 32, TC_LOOP_RATE);
     *settings = (tc_it2_lag_learning){
         .high_pass = share_of(setup, tc_real_whole(8), period),
         .low_pass = share_of(setup, pole, period),
         .slope = tc_setup_fit(setup, slope, 23, TC_AF_INERTIA + axis),
         .curvature = tc_setup_fit(setup, tc_real_multiply(slope, pole), 17, TC_AF_INERTIA + axis),
-        .inertia_step = tc_round(tc_wide(period_q32, TC_RATIO(5625, 40, 16)), 22),
-        .lag_step = tc_round(tc_wide(period_q32, TC_RATIO(5625, 15000, 16)), 22),
+        .inertia_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 40, 16)), 22),
+        .lag_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 15000, 16)), 22),
         .weight_step = 5 * period_q32,
         .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
+        .pace_step = period_q32 / 5,
+        .effort_gain = tc_setup_fit(setup, effort, 16, TC_LAG_CALM + axis),
+        .first_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, 29),
+        .first_lag = tc_round(tc_wide(motor_lag, tc_setup_fixed(setup, TC_LAG_T2 + axis, 29)), 29),
+        .first_confidence = {tc_setup_fixed(setup, TC_LAG_P1 + axis, 30),
+                             tc_setup_fixed(setup, TC_LAG_P2 + axis, 30)},
         .lag_min = tc_round(tc_wide(motor_lag, TC_RATIO(6, 10, 29)), 29),
         .lag_max = tc_round(tc_wide(motor_lag, TC_RATIO(13, 6, 29)), 29),
         .period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE),
@@ -56,6 +71,15 @@ static inline TC_ALWAYS_INLINE void derive_model(const tc_it2_lag_learning *sett
         tc_min(tc_round(tc_wide(step, tc_inverse(state->lag + step / 2, 52)), 23), TC_ONE(29));
 }
 
+void tc_it2_lag_forget(const tc_it2_lag_learning *settings, tc_it2_lag_state *state) {
+    state->inertia = settings->first_inertia;
+    state->lag = settings->first_lag;
+    state->inertia_confidence = settings->first_confidence[0];
+    state->lag_confidence = settings->first_confidence[1];
+    state->hold = settings->hold_periods; /* the filters hold nothing of the present vehicle yet */
+    derive_model(settings, state);
+}
+
 void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                                const tc_axis_input *input) {
 
@@ -68,8 +92,8 @@ void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_s
     state->gyro_band[0] = tc_it2_lag_limit_rate(input->vehicle->gyro[input->axis]);
     state->rate_band[0] = tc_it2_lag_limit_rate(input->rate);
     state->weight_confidence = TC_RATIO(1, 10, 30);
-    state->hold = settings->hold_periods; /* the first means cover less than a whole period */
-    derive_model(settings, state);
+    state->pace = MOST_PACE;
+    tc_it2_lag_forget(settings, state);
 }
 
 /* Step 7: one high-pass stage, then three low-pass ones. The input is within +-2^29. */
@@ -137,6 +161,19 @@ static void adapt(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                  tc_multiply(-5 * step, tc_inverse(state->weight_confidence, 56), 29, saturations));
 }
 
+/* Step 10. Ringing or noise slows the surface until the feedback's RMS is the calm level. The
+ * credit above 1 absorbs a lone jolt. */
+static void govern(const tc_it2_lag_learning *settings, tc_it2_lag_state *state) {
+    const int32_t gain = tc_multiply_high(
+        tc_round(tc_wide(settings->effort_gain, tc_min(state->pace, TC_ONE(30))), 30),
+        state->lag); /* Q16 */
+    const int32_t effort =
+        tc_narrow_clip(tc_wide(gain, state->surface), 10, 3 * TC_ONE(28)); /* Q28 */
+    const int32_t spare = TC_ONE(26) - tc_round(tc_wide(effort, effort), 30);
+    state->pace = tc_clamp(state->pace + tc_round(tc_wide(spare, settings->pace_step), 28),
+                           LEAST_PACE, MOST_PACE);
+}
+
 void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                       const tc_axis_input *input, tc_saturations *saturations) {
     const int32_t high_pass = settings->high_pass, low_pass = settings->low_pass;
@@ -157,6 +194,8 @@ void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *sta
         adapt(settings, state, gradient, saturations);
     }
     state->network = tc_multiply_high(4 * tc_it2_output(state->weights, basis), WEIGHT_SCALE_Q31);
+
+    govern(settings, state);
 
     band_pass(state->drive_band, state->drive_mean, high_pass, low_pass);
     band_pass(state->gyro_band, state->gyro_mean, high_pass, low_pass);

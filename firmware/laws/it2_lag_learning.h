@@ -14,7 +14,10 @@ TC_INLINE int32_t tc_it2_lag_limit_rate(int32_t rate) {
 
 void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setup, int axis);
 
-/* Settles the filters on the present inputs. The state already holds t1 and t2. */
+/* Goes back to the first guesses at t1 and t2, which err on the safe side. */
+void tc_it2_lag_forget(const tc_it2_lag_learning *settings, tc_it2_lag_state *state);
+
+/* That, and settles the filters on the present inputs. */
 void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                                const tc_axis_input *input);
 

@@ -15,15 +15,12 @@ void tc_it2_lag_position_configure(tc_it2_lag_position_settings *settings, tc_se
                                    int axis) {
     const int observer = tc_position_gain(TC_LAGP_OBSERVER, axis),
               integral = tc_position_gain(TC_LAGP_I, axis);
-    const tc_real one = tc_real_whole(1), step = tc_setup_per_tick(setup, observer);
+    const tc_real step = tc_setup_per_tick(setup, observer);
     if (tc_real_less(tc_real_ratio(1, 2), step)) {
         tc_setup_refuse(setup, observer); /* too fast for the loop rate */
     }
     *settings = (tc_it2_lag_position_settings){
         .period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE),
-        .velocity_share = tc_lag_share(
-            tc_real_divide(one, tc_setup_get(setup, tc_position_gain(TC_LAGP_BLEND, axis))),
-            setup->period),
         .observer_stiffness = tc_setup_fit(
             setup, tc_real_multiply(step, tc_setup_get(setup, observer)), 24, observer),
         .observer_damping =
@@ -43,7 +40,7 @@ void tc_it2_lag_position_configure(tc_it2_lag_position_settings *settings, tc_se
 void tc_it2_lag_position_reset(tc_it2_lag_position_state *state, const tc_position_input *input,
                                int axis, int32_t trim) {
     *state = (tc_it2_lag_position_state){
-        .velocity_error = input->velocity_error[axis],
+
         .disturbance = -trim,
         .steady = -trim,
         .steady_velocity = input->reference_velocity[axis],
@@ -56,12 +53,6 @@ void tc_it2_lag_position_reset(tc_it2_lag_position_state *state, const tc_positi
 static void observe(const tc_it2_lag_position_settings *settings, tc_it2_lag_position_state *state,
                     const tc_position_input *input, int axis, int32_t drag,
                     tc_saturations *saturations) {
-    const int32_t slip =
-        input->applied[axis] + input->unexplained[axis] - input->acceleration[axis];
-    state->velocity_error =
-        tc_lag(tc_add(state->velocity_error, tc_multiply_high(slip, settings->period), saturations),
-               input->velocity_error[axis], settings->velocity_share);
-
     const int32_t miss =
         tc_subtract(input->unexplained[axis] + drag, state->disturbance, saturations);
     state->disturbance_rate = tc_narrow(
@@ -151,7 +142,7 @@ int32_t tc_it2_lag_position_step(const tc_it2_lag_position_settings *settings,
     const int32_t error = input->error[axis] - offset.position;
     const int32_t miss =
         tc_subtract(offset.velocity - tc_multiply(settings->position_gain, error, 22, saturations),
-                    state->velocity_error, saturations);
+                    input->velocity_error[axis], saturations);
     const int32_t needed =
         input->acceleration[axis] + offset.acceleration + drag - state->disturbance;
     const int32_t jerk =

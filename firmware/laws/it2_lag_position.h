@@ -8,7 +8,6 @@
 
 typedef struct {
     int32_t period;             /* s Q32 */
-    int32_t velocity_share;     /* Q31 */
     int32_t observer_stiffness; /* 1/s Q24: H w^2 */
     int32_t observer_damping;   /* Q30: 2 zeta H w */
     int32_t position_gain;      /* 1/s Q22 */

@@ -26,6 +26,9 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     given = {name: row.default for name, row in PARAMETERS.items()} | dict(parameters)
     lag = given["AF_MOTOR_LAG"]
     dead_time = given["AF_DELAY"] + 1 / given["LOOP_RATE"]
+    for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
+        if given[notch]:  # Well below its centre, a notch is a delay.
+            dead_time += given[f"{notch}_BAND"] / (2 * np.pi * given[notch])
     by_delay = (_TUNED_DEAD_TIME + _FILTER_DELAY) / (dead_time + _FILTER_DELAY)
     authority = Flight({name: x for name, x in given.items() if name.startswith("AF_")}).authority
 

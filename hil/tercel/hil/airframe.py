@@ -16,6 +16,7 @@ MAX_HOVER_SHARE = 0.9
 AIRFRAMES = Shelf("airframe")
 
 # Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
+_SLOW_ROTOR_HZ = 75.0  # Faster rotors shake at frequencies that the laws' own filters stop.
 _LAYOUTS: dict[str, list[tuple[float, int]]] = {
     "quad-x": [(45, 1), (225, 1), (315, -1), (135, -1)],
     "hex": [(30 + 60 * i, (-1) ** i) for i in range(6)],
@@ -106,6 +107,7 @@ class Airframe(Section):
     def parameters(self) -> dict[str, float]:
         """What the firmware is told."""
         motors, geometry = self.motors, self.geometry
+        rotor_hz = motors.speed_max * float(np.sqrt(self.hover_shares.mean())) / (2 * np.pi)
         values = {
             "AF_ROTORS": len(geometry),
             "AF_MASS": self.mass,
@@ -115,6 +117,8 @@ class Airframe(Section):
             "AF_THRUST_CURVE": motors.curve,
             "AF_MOTOR_LAG": motors.lag,
             "AF_DELAY": motors.delay,
+            "NOTCH_FRAME": self.frame_mode.frequency if self.frame_mode.gain else 0.0,
+            "NOTCH_ROTOR": rotor_hz if 10 <= rotor_hz < _SLOW_ROTOR_HZ else 0.0,
         }
         for number, (x, y, spin) in enumerate(geometry, start=1):
             values[f"AF_ROTOR_X_{number}"] = x

@@ -12,6 +12,7 @@ TURNS = 3
 WEIGHT_SCALE = 0.4
 UPSET_ERROR = 0.1
 HOLD_TIME = 0.3
+LEAST_PACE, MOST_PACE = 0.3, 1.15
 FASTEST_LEARNED = 16.0
 
 
@@ -27,14 +28,14 @@ class Law(AxisLaw):
         return min(60, 0.9 / (TURNS * self.period))
 
     def reset(self, given: AxisInput) -> None:
-        self.inertia = self.gain("LAG_T1")
-        self.lag = self.gain("LAG_T2") * self.parameters["AF_MOTOR_LAG"]
-        self.inertia_confidence, self.lag_confidence = self.gain("LAG_P1"), self.gain("LAG_P2")
+        self._forget()
+        self.pace = MOST_PACE
         self.weights, self.weight_confidence, self.network = np.zeros(9), 0.1, 0.0
 
         self.model, self.history = given.applied, np.full(32, given.applied)
         self.observed_rate, self.innovation = given.gyro, np.zeros(4)
-        self.disturbance, self.switching = -given.applied / self.inertia, 0.0
+        self.disturbance = -given.applied / self.inertia
+        self.surface = self.switching = 0.0
 
         self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
         self.drive_band, self.gyro_band, self.rate_band = map(
@@ -42,7 +43,6 @@ class Law(AxisLaw):
             (given.applied, clip(given.gyro, FASTEST_LEARNED), clip(given.rate, FASTEST_LEARNED)),
         )
         self.basis_band = np.concatenate([_settled(x) for x in _basis(given)])
-        self._sit_out()
 
     def step(self, given: AxisInput) -> float:
         h, gain, authority = self.period, self.gain, self.authority
@@ -50,6 +50,8 @@ class Law(AxisLaw):
         driven = self.model / self.inertia
         if given.tick % TURNS == self.axis:
             self._learn(given)
+        if given.payload_changed:
+            self._forget()
         if not given.airborne:
             self.disturbance = 0.0
 
@@ -60,10 +62,11 @@ class Law(AxisLaw):
         self.disturbance = clip(self.disturbance + h * gain("LAG_L2") * miss, 2 * authority)
 
         # Step 3
-        lam, c, k = gain("LAG_LAMBDA"), gain("LAG_C"), gain("LAG_K")
+        pace = min(self.pace, 1)
+        lam, c, k = pace * gain("LAG_LAMBDA"), pace * gain("LAG_C"), gain("LAG_K")
         acceleration_error = driven + self.disturbance - given.acceleration
         rate_error = self.observed_rate - given.rate
-        fastest = min(gain("ATT_RATE_MAX"), authority / lam)
+        fastest = min(gain("ATT_RATE_MAX"), authority / gain("LAG_LAMBDA"))
         self.surface = acceleration_error + c * (rate_error + clip(lam * given.error, fastest))
 
         # Step 4
@@ -72,8 +75,7 @@ class Law(AxisLaw):
         jerk = (
             given.jerk
             - c * (acceleration_error + closing_rate)
-            - k * self.surface
-            - self.switching * clip(self.surface / phi, 1)
+            - pace * (k * self.surface + self.switching * clip(self.surface / phi, 1))
         )
         command = self.model + self.lag * jerk - self.network
 
@@ -85,6 +87,12 @@ class Law(AxisLaw):
         if frozen or self.exceeds(abs(given.error), UPSET_ERROR):
             self._sit_out()
         return clip(command, authority)
+
+    def _forget(self) -> None:
+        self.inertia = self.gain("LAG_T1")
+        self.lag = self.gain("LAG_T2") * self.parameters["AF_MOTOR_LAG"]
+        self.inertia_confidence, self.lag_confidence = self.gain("LAG_P1"), self.gain("LAG_P2")
+        self._sit_out()
 
     def _sit_out(self) -> None:
         self.hold = int(HOLD_TIME / (TURNS * self.period) + 0.5)
@@ -101,7 +109,7 @@ class Law(AxisLaw):
         self.rate_mean += clip(given.rate, FASTEST_LEARNED) / TURNS
 
     def _learn(self, given: AxisInput) -> None:
-        """Steps 6 to 9."""
+        """Steps 6 to 10."""
         period, basis = TURNS * self.period, _basis(given)
         basis_stages = self.basis_band.reshape(9, 4).T
         gradient, drive = basis_stages[3], float(self.drive_band[3])
@@ -120,6 +128,12 @@ class Law(AxisLaw):
             self.weights = np.clip(self.weights + step / (WEIGHT_SCALE * self.authority), -1, 1)
         self.network = WEIGHT_SCALE * self.authority * float(self.weights @ basis)
 
+        # Step 10
+        damping = min(self.pace, 1) * (self.gain("LAG_C") + self.gain("LAG_K"))
+        feedback = self.lag * damping * self.surface
+        effort = clip(feedback / (self.gain("LAG_CALM") * self.authority), 3)
+        self.pace = clamp(self.pace + period * 0.2 * (1 - effort**2), LEAST_PACE, MOST_PACE)
+
         self._band_pass(basis_stages, basis)
         self._band_pass(self.drive_band, self.drive_mean)
         self._band_pass(self.gyro_band, self.gyro_mean)
@@ -128,7 +142,8 @@ class Law(AxisLaw):
 
     def _learn_motors(self, miss: float) -> None:
         """Step 8."""
-        period, motor_lag = TURNS * self.period, self.parameters["AF_MOTOR_LAG"]
+        period = min(TURNS * self.period / self.gain("LAG_MEMORY"), 0.03)
+        motor_lag = self.parameters["AF_MOTOR_LAG"]
         z1, z2 = self._derivatives(self.rate_band)
         most1, most2 = (most * (self.authority / 75) ** 2 for most in (40, 15000))
         self.inertia_confidence = min(self.inertia_confidence + period * z1**2 / most1, 1)

@@ -33,6 +33,7 @@ class AxisInput:
     thrust: float
     """In multiples of the weight."""
     airborne: bool
+    payload_changed: bool
     tick: int
 
 

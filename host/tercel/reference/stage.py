@@ -38,6 +38,7 @@ def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
             tilt=given["tilt"][axis],
             thrust=given["thrust"][0],
             airborne=bool(record["airborne"]),
+            payload_changed=bool(record["payload_changed"]),
             tick=int(record["tick"]),
         )
         for axis, limit in enumerate(authority.tolist())
