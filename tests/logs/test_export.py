@@ -1,11 +1,15 @@
 import csv
 import json
+import re
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from logs.samples import attitude, dataflash_format, frame, mavlink, status, tlog
 
+from tercel.bench.suites.logs import telemetry
 from tercel.core.errors import InputError
 from tercel.logs import read, source
 from tercel.logs.export import export
@@ -112,3 +116,24 @@ def test_an_empty_file_exits_with_2_and_a_sentence(tercel, tmp_path):
     run = tercel("log", "export", "empty.tlog")
     assert (run.returncode, run.stdout) == (2, "")
     assert run.stderr.startswith("empty.tlog is empty")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's measure of peak memory")
+def test_a_gigabyte_is_summarised_and_exported_in_under_500_mb(tmp_path):
+    piece, path = telemetry(25_000), tmp_path / "large.tlog"
+    copies = 10**9 // len(piece) + 1
+    with path.open("wb") as file:
+        file.writelines([piece] * copies)
+    # A child's peak starts at its parent's size, so each reports its own.
+    script = (
+        "import atexit, sys; from tercel.cli.main import main;"
+        "atexit.register(lambda: sys.stderr.write(open('/proc/self/status').read())); main()"
+    )
+    for job in ["info"], ["export", "--out", "large.npz"]:
+        command = [sys.executable, "-c", script, "log", *job, path, "--json"]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+        assert sum(json.loads(run.stdout)["messages"].values()) == 25_000 * copies
+        assert int(re.search(r"VmHWM:\s*(\d+) kB", run.stderr)[1]) * 1024 < 500e6
+    path.unlink()
+    (tmp_path / "large.npz").unlink()

@@ -181,3 +181,11 @@ def test_ulog_texts_and_dropouts_are_kept(load):
     log = load(ulog(2) + ulog_message("O", struct.pack("<H", 40)) + text)
     assert log.source.texts == [source.Text(2.0, "error", "Low battery")]
     assert log.source.dropouts == [{"offset": len(ulog(2)), "milliseconds": 40}]
+
+
+def test_endless_definitions_are_refused(load):
+    wide = ulog(0, ["probe:uint8_t[60000] x;"]) + ulog_message("A", b"\0\0\0probe") * 10_000
+    with pytest.raises(InputError, match="over 1,000,000 fields"):
+        load(wide)
+    with pytest.raises(InputError, match="over 2,000 kinds"):
+        load(b"".join(dataflash_format(7, f"{n:x}", "B", "x", 4) for n in range(3000)))

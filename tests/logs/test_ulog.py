@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,3 +108,36 @@ def test_one_flipped_bit_is_named(path, bit):
     (flaw,) = read_flight(path).flaws
     assert (flaw.tick, flaw.signal) == (17, "input.gyro[1]")
     assert f"bit {bit} " in flaw.text
+
+
+def test_a_changed_parameter_is_noticed(path):
+    write_flight(path, random_recording(3))
+    mass = b"AF_MASS" + np.float32(1.25).tobytes()
+    path.write_bytes(path.read_bytes().replace(mass, b"AF_MASS" + np.float32(1.5).tobytes()))
+    with pytest.raises(InputError, match="changed in its parameters"):
+        read_flight(path)
+
+
+def test_a_log_that_pyulog_has_rewritten_still_reads(path, tmp_path):
+    flight = random_recording(20, scenario="x" * 5000)
+    write_flight(path, flight)
+    ULog(str(path)).write_ulog(str(tmp_path / "again.ulg"))
+    back = read_flight(tmp_path / "again.ulg")
+    assert (back.inputs.tobytes(), back.flaws) == (flight.inputs.tobytes(), [])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_keeps_the_ticks_that_fitted(path):
+    script = f"""
+import resource
+from logs.flights import random_recording
+from tercel.logs.ulog import write_flight
+resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+write_flight({str(path)!r}, random_recording(3000))
+"""
+    tests = Path(__file__).parents[1]
+    run = subprocess.run([sys.executable, "-c", script], cwd=tests, capture_output=True, text=True)
+    assert "File too large" in run.stderr
+    back = read_flight(path)
+    assert len(back) > 300
+    assert back.inputs.tobytes() == random_recording(3000).inputs[: len(back)].tobytes()

@@ -38,8 +38,8 @@ def log(tmp_path):
 def test_a_tlog_shows_error_gaps_and_texts_of_one_vehicle(log, tmp_path):
     page, tiles, charts = drawn(log, tmp_path)
     assert (tiles["Tilt error, RMS"], tiles["Gaps"]) == ("5.73", "1")
-    (gap,) = charts[0]["layout"]["shapes"]
-    assert (gap["x0"], gap["x1"]) == pytest.approx((3.96, 5.0), abs=1e-4)
+    (gap,) = {(shape["x0"], shape["x1"]) for shape in charts[0]["layout"]["shapes"]}
+    assert gap == pytest.approx((3.96, 5.0), abs=1e-4)
     assert "Several vehicles" in page.text_content()
     assert "<img src=x>" in [cell.text for cell in page.iter("td")]
 

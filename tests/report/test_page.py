@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from logs.flights import LAW, random_recording
 
+from tercel.core.table import ENUMS
 from tercel.report.flight import flight_page, write_report
 
 MARKUP = '</script><img src=x onerror="document.title=1"><a href="x">&amp;</a>'
@@ -72,3 +73,10 @@ def test_a_flight_that_failed_at_once_has_a_report(ticks):
 def test_a_long_flight_makes_no_larger_a_page():
     short, long = (len(flight_page(random_recording(n)).html()) for n in (6_000, 60_000))
     assert long < 1.05 * short
+
+
+def test_events_are_listed_from_the_release():
+    flight = random_recording(50, held_s=0.02)
+    flight.outputs[:] = 0
+    flight.outputs["estimate_faults"][30:] = ENUMS["estimator_fault"]["gps_lost"]
+    assert "0.010estimate faultsgps lost" in visible(flight_page(flight))

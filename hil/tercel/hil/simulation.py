@@ -125,6 +125,7 @@ class Simulation:
             "airframe": self.scenario.airframe.name,
             "seed": self.seed,
             "window_s": [held_time + time for time in self.scenario.window(self.duration)],
+            "held_s": held_time,
             "estimator": self.scenario.estimator,
             "ticks": max(self.ticks - self.held_ticks, 0),
             **scores.figures(self._scoring),

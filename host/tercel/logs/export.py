@@ -173,7 +173,8 @@ class _Npz(_Tables):
             for name, path in sorted(self._paths.items()):
                 dtype = self._dtypes[name]
                 shape = (path.stat().st_size // dtype.itemsize,)
-                header = {"descr": dtype.descr, "fortran_order": False, "shape": shape}
+                fields = [(ascii(field)[1:-1], *rest) for field, *rest in dtype.descr]
+                header = {"descr": fields, "fortran_order": False, "shape": shape}
                 with (
                     zipped.open(path.name, "w", force_zip64=True) as member,
                     path.open("rb") as rows,

@@ -19,6 +19,9 @@ from tercel.logs.walker import Walker
 _FILE_HEADER_SIZE = 16
 _LARGEST_BODY = 0xFFFF - 2
 _DEEPEST_NESTING = 16
+_MOST_FIELDS = 1_000_000
+_MOST_RARE_OCTETS = 64_000_000
+_MOST_DROPOUTS = 500_000
 _TYPES = {
     **{f"{u}int{bits}_t": f"<{u or 'i'}{bits // 8}" for u in ("", "u") for bits in (8, 16, 32, 64)},
     **{"float": "<f4", "double": "<f8", "bool": "i1", "char": "i1"},
@@ -57,6 +60,7 @@ class UlogSource(Walker):
         if len(self._rare) < _FILE_HEADER_SIZE:
             raise InputError(f"{path} is a ULog that was cut short inside its header.")
         self._formats: dict[str, list[tuple[str, int, str]]] = {}
+        self._fields_defined = 0
         self.dropouts: list[dict[str, int]] = []
         self.ulog = self._parse_rare()
         """pyulog's view of all but the data: the info, parameters and texts."""
@@ -106,8 +110,13 @@ class UlogSource(Walker):
             elif kind != "S":
                 self._check(kind, body)
                 self._rare += message
+        except InputError:
+            raise
         except (LookupError, ValueError, struct.error):
             self.damage.add(self.position + at, len(message), "a definition that cannot be used")
+        self._require_at_most(self._fields_defined, _MOST_FIELDS, "fields")
+        self._require_at_most(len(self._rare), _MOST_RARE_OCTETS, "bytes of texts and parameters")
+        self._require_at_most(len(self.dropouts), _MOST_DROPOUTS, "dropouts")
         if kind == "B":
             self._parse_rare()  # Refuses flags that change what the data means.
 
@@ -119,7 +128,10 @@ class UlogSource(Walker):
 
     def _add_topic(self, body: bytes) -> None:
         instance, name = body[0], body[3:].decode()
-        fields = list(islice(self._flatten(name, "", 0), _LARGEST_BODY + 1))
+        fields = []
+        for field in islice(self._flatten(name, "", 0), _LARGEST_BODY + 1):
+            fields.append(field)
+            self._fields_defined += 1
         while fields[-1][0].startswith("_padding"):  # Padding at the end is not logged.
             fields.pop()
         dtype = np.dtype(fields)

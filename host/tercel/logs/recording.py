@@ -35,8 +35,9 @@ class Recording:
     (n, 3); any other name is logged too."""
     info: dict[str, Any] = field(default_factory=dict)
     """Anything that JSON can hold. The report reads `scenario`, `airframe`, `target`, `hardware`
-    (host, emulated or real), `seed`, `window_s` (the scoring window's start and end), `failure`
-    (why the flight stopped early) and the figures that `tercel fly --json` prints."""
+    (host, emulated or real), `seed`, `window_s` (the scored stretch, from the first tick),
+    `failure` (why the flight stopped early) and the figures that `tercel fly --json` prints.
+    Replay makes any `calls` (see `rerun.Call`) instead of arming before the first tick."""
     input_record: Record = INPUT
     """The layout of `inputs`. A log from another version brings its own, as it does its laws."""
     output_record: Record = OUTPUT
@@ -50,8 +51,22 @@ class Recording:
 
     @property
     def time(self) -> NDArray[np.float64]:
-        """Seconds since the first tick."""
-        return np.arange(len(self)) / self.rate_hz
+        """Seconds since the vehicle was let go."""
+        return np.arange(len(self)) / self.rate_hz - self.held_s
+
+    @property
+    def held_s(self) -> float:
+        """How long the rig held the vehicle at first, for its estimator to align."""
+        return self.info.get("held_s", 0.0)
+
+    @property
+    def attitude(self) -> NDArray[np.float64]:
+        """As the firmware knew it: its own estimate, or else the external one."""
+        external = self.input("attitude")
+        if "estimate_attitude" not in self.output_record.fields:
+            return external
+        estimate = self.output("estimate_attitude")
+        return np.where(estimate.any(axis=1, keepdims=True), estimate, external)
 
     @property
     def law(self) -> Law | None:

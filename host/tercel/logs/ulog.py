@@ -2,6 +2,7 @@
 
 import json
 import struct
+import zlib
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import groupby
@@ -20,7 +21,8 @@ from tercel.core.table import PARAMETERS, Field, Law, Record
 from tercel.logs.px4 import UlogSource
 from tercel.logs.reader import Log, open_log
 from tercel.logs.recording import Flaw, Recording, word_names, words
-from tercel.logs.rows import Rows
+from tercel.logs.rows import Rows, flat_columns
+from tercel.logs.source import Source
 
 FORMAT_VERSION = 1
 """Rises only when an older reader would misread a log. New fields and topics do not raise it."""
@@ -106,7 +108,7 @@ def _topics(chunk: Recording) -> _Topics:
     topics |= {
         "tercel_truth": dict(chunk.truth),
         "tercel_law": dict(chunk.diagnostics()),
-        "vehicle_attitude": {"q": chunk.input("attitude")},
+        "vehicle_attitude": {"q": chunk.attitude},
         "vehicle_attitude_setpoint": {"q_d": chunk.output("reference")},
         "vehicle_angular_velocity": {"xyz": chunk.input("gyro")},
         "actuator_motors": {"control": chunk.output("motors")},
@@ -167,6 +169,10 @@ def _notes(info: dict[str, Any], timestamp: int) -> bytes:
     return octets
 
 
+def _definitions_check(layout: dict[str, Any], parameters: dict[str, float]) -> int:
+    return zlib.crc32(json.dumps([layout, parameters], sort_keys=True, default=str).encode())
+
+
 def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
     parts = [ULog.HEADER_BYTES + struct.pack("<BQ", 1, 0), _message("B", bytes(40))]
     for topic in row.names or ():
@@ -179,7 +185,7 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
         parts.append(_keyed("I", f"char[{len(text)}] {key}", text.encode()))
     parts.append(_keyed("I", "int32_t tercel_format", struct.pack("<i", FORMAT_VERSION)))
     layout = {
-        "rate_hz": first.rate_hz,
+        "rate_hz": float(first.rate_hz),
         "input": [asdict(field) for field in first.input_record.fields.values()],
         "output": [asdict(field) for field in first.output_record.fields.values()],
         "laws": [asdict(law) for law in first.laws.values()],
@@ -187,7 +193,10 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
     parts.append(_json_messages("tercel_layout", layout))
     # Defaults are written too, so the log still replays after one of them changes.
     parameters = {name: row.default for name, row in PARAMETERS.items()} | first.parameters
+    parameters = {name: float(np.float32(x)) for name, x in parameters.items()}
     parts += [_keyed("P", f"float {name}", struct.pack("<f", x)) for name, x in parameters.items()]
+    check = struct.pack("<I", _definitions_check(layout, parameters))
+    parts.append(_keyed("I", "uint32_t tercel_check", check))
     for index, topic in enumerate(row.names or ()):
         parts.append(_message("A", struct.pack("<BH", 0, index) + topic.encode()))
     return b"".join(parts) + _notes(first.info, 0)
@@ -199,26 +208,20 @@ def read_flight(path: str | PathLike[str]) -> Recording:
 
 
 def ulog_flight(topics: Log) -> Recording:
-    source, path = topics.source, topics.source.path
-    if not isinstance(source, UlogSource):
-        raise InputError(f"{path} is not a ULog. Give a flight.ulg that `tercel fly` wrote.")
-    log = source.ulog
-    found = log.msg_info_dict.get("tercel_format")
-    if found is None:
-        cut = f", or it is damaged: {source.damage}" * bool(source.damage)
-        raise InputError(f"{path} is a ULog, but not of a Tercel flight{cut}.")
-    if found > FORMAT_VERSION:
-        raise InputError(f"{path} is in Tercel's log format {found}. Upgrade Tercel to read it.")
-    layout = _json_notes(log, "tercel_layout")
-    if not layout or not {"tercel_input", "tercel_output"} <= topics.keys():
-        raise InputError(
-            f"{path} holds no complete tick: it was cut short or its start is damaged."
-        )
-    ticks = min(_unbroken(topics[n]["timestamp"], layout["rate_hz"]) for n in TOPICS & set(topics))
+    log, layout = _checked_definitions(topics.source)
     inputs, outputs = (
         Record(f"flight_{side}", {row["name"]: Field(**row) for row in layout[side]})
         for side in ("input", "output")
     )
+    for topic, record in ("tercel_input", inputs), ("tercel_output", outputs):
+        fields = ("timestamp", *word_names(record), "checksum")
+        if topic not in topics or topics[topic].dtype.names != fields:
+            path = topics.source.path
+            raise InputError(
+                f"{path} holds no whole tick: it was cut short, or its start is damaged."
+            )
+    timed = [rows for name, rows in topics.items() if name in TOPICS]
+    ticks = min(_unbroken(next(flat_columns(rows))[1], layout["rate_hz"]) for rows in timed)
     recording = Recording(
         rate_hz=layout["rate_hz"],
         parameters=dict(log.initial_parameters),
@@ -238,12 +241,31 @@ def ulog_flight(topics: Log) -> Recording:
     return recording
 
 
+def _checked_definitions(source: Source) -> tuple[ULog, dict[str, Any]]:
+    path = source.path
+    if not isinstance(source, UlogSource):
+        raise InputError(f"{path} is not a ULog. Give a flight.ulg that `tercel fly` wrote.")
+    log, layout = source.ulog, _json_notes(source.ulog, "tercel_layout")
+    found = log.msg_info_dict.get("tercel_format")
+    if not isinstance(found, int):
+        cut = f", or it is damaged: {source.damage}" * bool(source.damage)
+        raise InputError(f"{path} is a ULog, but not of a Tercel flight{cut}.")
+    if found > FORMAT_VERSION:
+        raise InputError(f"{path} is in Tercel's log format {found}. Upgrade Tercel to read it.")
+    if log.msg_info_dict.get("tercel_check") != _definitions_check(layout, log.initial_parameters):
+        raise InputError(
+            f"{path} was cut short or changed in its parameters or layout, so its flight cannot be"
+            " trusted. `tercel log export` still reads what is there."
+        )
+    return log, layout
+
+
 def _json_notes(log: ULog, key: str) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for pieces in log.msg_info_multiple_dict.get(key, []):
         try:
             merged |= json.loads("".join(pieces))
-        except ValueError:
+        except (TypeError, ValueError):
             continue  # A note cut short must not cost the ticks.
     return merged
 

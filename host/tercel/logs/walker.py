@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from tercel.core.errors import InputError
 from tercel.logs import source
 from tercel.logs.rows import Rows, gather, readable
 from tercel.logs.source import CUT_SHORT, NO_MESSAGE, Source
 
+_MOST_TOPICS = 2000
 _LOOK_AHEAD = 1 << 18
 """Read beyond each chunk: room for the longest message and the next, which vouches for it."""
 
@@ -51,8 +53,15 @@ class Walker(Source):
     ) -> Topic:
         while (topic := self._topics.setdefault(name, Topic(name, dtype, divisors))).dtype != dtype:
             name += "+"  # The log gave this name other fields before.
+        self._require_at_most(len(self._topics), _MOST_TOPICS, "kinds of message")
         self._by_header[header] = topic.offsets, len(header) + dtype.itemsize
         return topic
+
+    def _require_at_most(self, count: int, limit: int, what: str) -> None:
+        if count > limit:
+            raise InputError(
+                f"{self.path} has over {limit:,} {what}, far more than a vehicle logs."
+            )
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         self.position = self.first_offset

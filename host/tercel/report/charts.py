@@ -70,8 +70,7 @@ def stacked(
     height = panel_height * len(panels)
     layout: dict[str, Any] = _layout(height) | {"hovermode": "x", "meta": {"time": not x_label}}
     layout["xaxis"] = _axis(x_label or "Time (s)") | {"anchor": f"y{len(panels)}"}
-    layout["shapes"] = [_shading(span) for span in spans]
-    layout["annotations"] = []
+    layout |= {"shapes": [], "annotations": []}
     traces: list[dict[str, Any]] = []
     for index, panel in enumerate(panels, start=1):
         top, share = 1 - (index - 1) / len(panels), 1 / len(panels)
@@ -79,6 +78,7 @@ def stacked(
         if panel.title:
             top -= 24 / height
             layout["annotations"].append(_title(panel.title, top))
+        layout["shapes"] += [_shading(span, bottom, top) for span in spans]
         suffix = index if index > 1 else ""
         layout[f"yaxis{suffix}"] = _axis(panel.label) | {"domain": [bottom, top]}
         if panel.logarithmic:
@@ -155,10 +155,10 @@ def _chart(traces: list[dict[str, Any]], layout: dict[str, Any]) -> Chart:
     return {"data": traces, "layout": layout | {"showlegend": len(named) > 1}}
 
 
-def _shading(span: Span) -> dict[str, Any]:
-    place = {"type": "rect", "yref": "paper", "x0": span.start, "x1": span.end, "y0": 0, "y1": 1}
-    edge = {"color": span.colour, "width": 1}
-    return place | {"fillcolor": span.colour, "opacity": 0.2, "layer": "below", "line": edge}
+def _shading(span: Span, bottom: float, top: float) -> dict[str, Any]:
+    place = {"yref": "paper", "x0": span.start, "x1": span.end, "y0": bottom, "y1": top}
+    paint = {"fillcolor": span.colour, "opacity": 0.2, "line": {"color": span.colour, "width": 1}}
+    return {"type": "rect", "layer": "below", **place, **paint}
 
 
 def _title(text: str, top: float) -> dict[str, Any]:
@@ -169,6 +169,11 @@ def _title(text: str, top: float) -> dict[str, Any]:
 def _axis(label: str) -> dict[str, Any]:
     return {
         "title": {"text": _plain(label), "font": {"size": 12}},
+        "showline": True,
+        "linecolor": "#d5dbe1",
+        "ticks": "outside",
+        "ticklen": 3,
+        "tickcolor": "#d5dbe1",
         "gridcolor": "#edf0f3",
         "zerolinecolor": "#d5dbe1",
         "hoverformat": ".5~g",

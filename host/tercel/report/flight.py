@@ -18,8 +18,17 @@ from tercel.report.charts import (
     plane,
     stacked,
 )
+from tercel.report.onboard import add_estimate, add_events
 from tercel.report.page import Page, Tile
-from tercel.report.sections import AXES, Track, add_errors, add_tracking, add_vibration, label
+from tercel.report.sections import (
+    AXES,
+    WORLD,
+    Track,
+    add_errors,
+    add_tracking,
+    add_vibration,
+    label,
+)
 from tercel.report.signals import Floats
 
 _HARDWARE = {
@@ -43,7 +52,6 @@ _HARDWARE = {
         "The firmware ran on the board at {target}, against a simulated vehicle.",
     ),
 }
-_WORLD = ("north", "east", "down")
 _LIMITED = 1e-3
 """The mixer limited an axis if it fell short by more than this share of the axis's authority."""
 
@@ -56,7 +64,10 @@ def write_report(
 
 
 def flight_page(
-    flight: Recording, baseline: Recording | None = None, start_s: float = 0, end_s: float = np.inf
+    flight: Recording,
+    baseline: Recording | None = None,
+    start_s: float = -np.inf,
+    end_s: float = np.inf,
 ) -> Page:
     return _Report(flight, baseline, start_s, end_s).page
 
@@ -85,22 +96,26 @@ class _Report:
         if self.baseline is not None:
             tracks.append(self._track(self.baseline, MUTED))
         self.page.tiles(self._scores() + self._health(tracks[0]))
-        source = "true" if "attitude" in self.flight.truth else "measured"
+        source = "true" if "attitude" in self.flight.truth else "measured or estimated"
         text = f"The {source} attitude, and the shaped reference that the law was given."
         add_tracking(self.page, tracks, text, self.spans)
         unscored = "Grey stretches are not scored." if "window_s" in self.flight.info else ""
         add_errors(self.page, tracks, unscored, self.spans)
         self._add_position()
+        add_estimate(self.page, self.flight, self.rows, self.spans)
         self._add_motors()
         self._add_internals()
         self._add_disturbances()
         sensors = {name: self.flight.input(name)[self.rows] for name in ("gyro", "accelerometer")}
         add_vibration(self.page, {name: (x, self.flight.rate_hz) for name, x in sensors.items()})
         self._add_saturations()
+        add_events(self.page, self.flight, self.rows)
 
     def _facts(self) -> list[str]:
         flight = self.flight
-        named = [key for key in ("airframe", "target", "feed", "seed") if key in flight.info]
+        named = [
+            key for key in ("airframe", "target", "feed", "estimator", "seed") if key in flight.info
+        ]
         facts = [f"{key} {flight.info[key]}" for key in named]
         seconds = len(flight) / flight.rate_hz
         facts.append(f"{seconds:g} s, {len(flight):,} ticks at {flight.rate_hz:g} Hz")
@@ -117,17 +132,21 @@ class _Report:
         for flaw in flight.flaws:
             page.banner("The log is damaged.", flaw.text, "warning")
         if flight.law and (taken := np.flatnonzero(flight.outputs["law"] != flight.law.id)).size:
-            text = f"It flew {len(taken):,} ticks, from {taken[0] / flight.rate_hz:g} s."
+            text = f"It flew {len(taken):,} ticks, from {flight.time[taken[0]]:g} s."
             page.banner(f"Another law took over from {flight.law.name}.", text, "warning")
         unknown = ("Unknown target.", "The log does not say where the firmware ran.")
         heading, text = _HARDWARE.get(flight.info.get("hardware", ""), unknown)
         page.banner(heading, text.format(target=flight.info.get("target", "")))
+        if flight.held_s:
+            text = f"The vehicle was held for {flight.held_s:g} s while its estimator aligned."
+            page.banner("Time 0 is the release.", text)
         if len(self.time) < len(flight):
             page.banner("An excerpt.", "The scores are the whole flight's.")
 
     def _spans(self) -> list[Span]:
         first, last = float(self.time[0]), float(self.time[-1])
-        start, end = self.flight.info.get("window_s", (first, last))
+        window = self.flight.info.get("window_s", (-np.inf, np.inf))
+        start, end = (float(time) - self.flight.held_s for time in window)
         unscored = [Span(first, min(start, last)), Span(max(end, first), last)]
         spans = [span for span in unscored if span.end > span.start]
         if self.flight.info.get("failure") and self.rows.stop == len(self.flight):
@@ -135,9 +154,8 @@ class _Report:
         return spans
 
     def _track(self, flight: Recording, colour: str) -> Track:
-        attitude = (
-            flight.truth["attitude"] if "attitude" in flight.truth else flight.input("attitude")
-        )
+        attitude = flight.truth.get("attitude")
+        attitude = flight.attitude if attitude is None else attitude
         rows, reference = self.rows, flight.output("reference")
         return Track(_name(flight), flight.time[rows], attitude[rows], reference[rows], colour)
 
@@ -169,6 +187,9 @@ class _Report:
     def _health(self, track: Track) -> list[Tile]:
         assert track.error is not None
         angles = np.nan_to_num(np.linalg.norm(track.error, axis=1))
+        for span in self.spans:
+            if span.colour == MUTED and not self.flight.info.get("failure"):
+                angles[(self.time >= span.start) & (self.time < span.end)] = 0
         worst = int(angles.argmax())
         shortfall = (
             self.flight.output("torque")[self.rows] - self.flight.output("applied")[self.rows]
@@ -200,7 +221,7 @@ class _Report:
         paths.append(Line("setpoint", setpoint[:, 1], setpoint[:, 0], INK, dashed=True))
         panels = [
             Panel(label(f"{axis} error", "m"), lines)
-            for axis, lines in zip(_WORLD, zip(*errors, strict=True), strict=True)
+            for axis, lines in zip(WORLD, zip(*errors, strict=True), strict=True)
         ]
         self.page.section(
             "Position", "The path seen from above, and how far it is off the setpoint."
@@ -249,7 +270,7 @@ class _Report:
 
     def _add_disturbances(self) -> None:
         truth = self.flight.truth
-        kinds = {"disturbance": ("Torque (N m)", AXES), "wind": ("Wind (m/s)", _WORLD)}
+        kinds = {"disturbance": ("Torque (N m)", AXES), "wind": ("Wind (m/s)", WORLD)}
         panels = [self._panel(*kinds[n], truth[n]) for n in kinds if n in truth and truth[n].any()]
         if panels:
             self.page.section("Disturbances", "What the simulator applied. The law is not told.")
@@ -263,7 +284,7 @@ class _Report:
         if not counts.any():
             self.page.section("Saturations", "Every result fitted its Q format.")
             return
-        first = (counts != 0).argmax() / self.flight.rate_hz
+        first = self.flight.time[(counts != 0).argmax()]
         self.page.section(
             "Saturations",
             f"Results too large for their Q format were clipped, first at {first:g} s. Where the"

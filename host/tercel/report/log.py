@@ -10,10 +10,10 @@ from tercel.logs import Log, open_log
 from tercel.logs.reader import AnyPath
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
 from tercel.logs.rows import flat_columns
-from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, plane, stacked
+from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, stacked
 from tercel.report.flight import flight_page
 from tercel.report.page import Page, Tile
-from tercel.report.sections import Track, add_errors, add_tracking, add_vibration
+from tercel.report.sections import Track, add_errors, add_path, add_tracking, add_vibration
 from tercel.report.vehicle import MESSAGES, Series, Vehicle
 
 _GAP_COLOUR = PALETTE[4]
@@ -24,14 +24,15 @@ _MOST_FIELDS = 64
 def plot(
     path: AnyPath,
     out: AnyPath | None = None,
-    start_s: float = 0,
+    start_s: float | None = None,
     end_s: float | None = None,
     fields: Sequence[str] = (),
     system: int | None = None,
     dialect: AnyPath | None = None,
 ) -> Path:
     """Writes the report as a new file. `fields` adds charts, named as `ATTITUDE.roll`."""
-    source, end_s = open_log(path, dialect), np.inf if end_s is None else end_s
+    source = open_log(path, dialect)
+    start_s, end_s = -np.inf if start_s is None else start_s, np.inf if end_s is None else end_s
     target = Path(out or f"{source.path.stem}.html")
     if target.exists():
         raise InputError(f"{target} exists already. Choose another name with --out.")
@@ -46,7 +47,7 @@ def plot(
             f"{path} has no attitude, gyro or outputs (damage: {source.damage}). Choose what to"
             " draw with --field; `tercel log info` lists the messages."
         )
-    vehicle = Vehicle(log, start_s, end_s, system)
+    vehicle = Vehicle(log, max(start_s, 0), end_s, system)
     if system is not None and system not in vehicle.systems:
         raise InputError(f"{path} has no vehicle with system id {system}, only {vehicle.systems}.")
     if start_s > 0 and not any(vehicle.reaches(message) for message in log):
@@ -157,14 +158,7 @@ class _Report:
 
     def _add_position(self) -> None:
         if position := self.vehicle.signal("position"):
-            time, values = position.broken()
-            north, east, down = values.T
-            self.page.section("Position", f"From {position.origin}.")
-            height = Panel("Height (m)", [Line("height", time, -down)])
-            self.page.charts(
-                plane([Line("path", east, north)], "East (m)", "North (m)", 320),
-                stacked([height], spans=self.spans, panel_height=320),
-            )
+            add_path(self.page, *position.broken(), f"From {position.origin}.", self.spans)
 
     def _add_outputs(self) -> None:
         outputs = self.outputs

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tercel.report.charts import INK, PALETTE, Line, Panel, Span, column_lines, stacked
+from tercel.report.charts import INK, PALETTE, Line, Panel, Span, column_lines, plane, stacked
 from tercel.report.page import Page
 from tercel.report.signals import Floats, error_degrees, euler_degrees, spectrum
 
 AXES = ("roll", "pitch", "yaw")
+WORLD = ("north", "east", "down")
 _FEWEST_FOR_SPECTRUM = 64
 _DENSITIES = {"gyro": "Gyro (rad/s/√Hz)", "accelerometer": "Accelerometer (m/s²/√Hz)"}
 
@@ -59,6 +60,17 @@ def add_errors(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[S
     ]
     page.section("Error", f"The turn from the reference to the attitude, in body axes. {text}")
     page.charts(stacked(panels, spans=spans))
+
+
+def add_path(page: Page, time: Floats, position: Floats, text: str, spans: Sequence[Span]) -> None:
+    north, east, down = position.T
+    page.section("Position", text)
+    page.charts(
+        plane([Line("path", east, north)], "East (m)", "North (m)", 320),
+        stacked(
+            [Panel("Height (m)", [Line("height", time, -down)])], spans=spans, panel_height=320
+        ),
+    )
 
 
 def add_vibration(page: Page, sensors: dict[str, tuple[Floats, float]]) -> None:

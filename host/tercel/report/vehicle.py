@@ -178,6 +178,7 @@ class Vehicle:
         time = time - (self.log.source.start or 0)
         order = np.argsort(time, kind="stable")
         order = order[(time[order] >= self._window[0]) & (time[order] <= self._window[1])]
-        values = np.stack([columns[name][order] for name in names], axis=1).astype(np.float64)
+        with np.errstate(invalid="ignore"):  # Converting a signalling NaN would warn.
+            values = np.stack([columns[name][order] for name in names], axis=1, dtype=np.float64)
         values[np.isinf(values)] = np.nan
         return Series(message, names, time[order], values) if len(order) else None

@@ -69,8 +69,8 @@ def export(
 def plot(
     file: LogFile,
     out: Annotated[Path | None, Option(help="A new HTML file. Default: the log's name.")] = None,
-    start: Annotated[float, Option(help="Seconds into the log to start at.")] = 0,
-    end: Annotated[float | None, Option(help="Seconds into the log to end at.")] = None,
+    start: Annotated[float | None, Option(help="Draw only from this many seconds.")] = None,
+    end: Annotated[float | None, Option(help="Draw only up to this many seconds.")] = None,
     field: Annotated[
         list[str] | None, Option(help="Also draw MESSAGE.field. May be repeated.")
     ] = None,
