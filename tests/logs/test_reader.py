@@ -189,3 +189,8 @@ def test_endless_definitions_are_refused(load):
         load(wide)
     with pytest.raises(InputError, match="over 2,000 kinds"):
         load(b"".join(dataflash_format(7, f"{n:x}", "B", "x", 4) for n in range(3000)))
+
+
+def test_a_tlog_with_damage_after_every_frame_keeps_its_times(load):
+    log = load(tlog([frame + b"junk" for frame in FRAMES]))
+    assert np.diff(log["ATTITUDE"]["_timestamp"]) == pytest.approx(0.02, abs=1e-6)

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,10 +18,11 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.core.text import printable
 from tercel.logs.reader import AnyPath, open_log
-from tercel.logs.rows import Rows, flat_columns
+from tercel.logs.rows import Rows, flat_columns, joined
 from tercel.logs.source import Progress, Source
 
 _CELLS_PER_WRITE = 200_000
+_POOLED_SIZE = 24 << 20
 
 
 @dataclass(frozen=True)
@@ -140,15 +141,29 @@ class _Parquet(_Tables):
             raise InputError("Parquet needs pyarrow. Install it: pip install pyarrow") from error
         self._arrow = pyarrow
         self._writers: dict[str, Any] = {}
+        self._waiting: defaultdict[str, list[Rows]] = defaultdict(list)
+        self._waiting_size = 0
 
     def append(self, name: str, rows: Rows) -> None:
-        columns = {column: np.ascontiguousarray(values) for column, values in flat_columns(rows)}
-        table = self._arrow.table(columns)
-        if name not in self._writers:
-            self._writers[name] = self._arrow.parquet.ParquetWriter(self._path(name), table.schema)
-        self._writers[name].write_table(table)
+        """Rows are pooled, because a writer keeps a description of each group in memory."""
+        self._waiting[name].append(rows)
+        self._waiting_size += rows.nbytes
+        if self._waiting_size > _POOLED_SIZE:
+            self._write()
+
+    def _write(self) -> None:
+        while self._waiting:
+            name, pieces = self._waiting.popitem()
+            columns = flat_columns(joined(pieces))
+            table = self._arrow.table({key: np.ascontiguousarray(x) for key, x in columns})
+            if name not in self._writers:
+                writer = self._arrow.parquet.ParquetWriter(self._path(name), table.schema)
+                self._writers[name] = writer
+            self._writers[name].write_table(table)
+        self._waiting_size = 0
 
     def close(self) -> None:
+        self._write()
         for writer in self._writers.values():
             writer.close()
 

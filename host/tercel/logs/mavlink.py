@@ -28,18 +28,24 @@ def stamp_size(path: Path, dialect: Dialect) -> int | None:
     """8 for a tlog, 0 for a raw capture, None if the file is not MAVLink. Names mislead."""
     with path.open("rb") as file:
         while file.tell() < _SNIFFED_IN_ALL and (piece := file.read(_SNIFFED_PIECE)):
-            covered = {}
-            for prefix in 0, STAMP_SIZE:
-                frames, _ = Scanner(dialect.crc_extras, prefix).scan(piece, last=True)
-                starts, ends = _extent(frames, prefix)
-                adjoining = starts == np.append(0, ends[:-1])
-                covered[prefix] = int((ends - starts)[adjoining].sum())
-                # Noise passes a checksum once in 20 MB, so three frames in a piece are no accident.
-                covered[prefix] += len(piece) * int(frames["verified"].sum() >= 3)
-            prefix = max(covered, key=covered.__getitem__)
-            if covered[prefix] > len(piece) // 3:
-                return prefix
+            scores = {prefix: _likeness(piece, dialect, prefix) for prefix in (0, STAMP_SIZE)}
+            if max(scores.values()) > 1 / 3:
+                return max(scores, key=scores.__getitem__)
     return None
+
+
+def _likeness(piece: bytes, dialect: Dialect, prefix: int) -> float:
+    """The share of `piece` that is frames back to back, plus credit for frames among damage."""
+    frames, _ = Scanner(dialect.crc_extras, prefix).scan(piece, last=True)
+    starts, ends = _extent(frames, prefix)
+    share = int((ends - starts)[starts == np.append(0, ends[:-1])].sum()) / len(piece)
+    frames = frames[frames["verified"] == 1]
+    if len(frames) < 3:  # Noise passes a checksum once in about 20 MB.
+        return share
+    if not prefix:
+        return share + 1
+    steps = np.diff(_stamps(piece, frames))
+    return share + 1 + 0.1 * (((steps > 0) & (steps < _ONE_DAY)).mean() > 0.5)
 
 
 def _extent(frames: Rows, prefix: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -61,6 +67,7 @@ class MavlinkSource(Source):
         self._scanner = Scanner(dialect.crc_extras, prefix)
         self._versions: Counter[str] = Counter()
         self._damage_end = -1
+        self._last_time = np.nan
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         wanted = None if names is None else {*names, "HEARTBEAT", "STATUSTEXT"}
@@ -110,7 +117,7 @@ class MavlinkSource(Source):
         self._note_damage(chunk, starts, ends, last)
         if not self._prefix:
             return frames, ("_offset", frames["offset"].astype(np.int64) + self.position)
-        return frames, ("_timestamp", _times(chunk, frames, ends))
+        return frames, ("_timestamp", self._times(chunk, frames, ends))
 
     def _believable(self, frames: Rows) -> Rows:
         """Noise can look like a frame of unknown id, so one that follows damage is damage."""
@@ -129,6 +136,19 @@ class MavlinkSource(Source):
             frames["offset"] += start
             found += frames[frames["verified"] == 1].tolist()
         return np.array(found, FOUND)
+
+    def _times(self, chunk: bytes, frames: Rows, gap_ends: NDArray[np.intp]) -> NDArray[np.float64]:
+        """No checksum covers a stamp, so one that follows damage must be near the last."""
+        times = _stamps(chunk, frames)
+        suspects = np.searchsorted(frames["offset"], gap_ends)
+        if len(suspects := suspects[suspects < len(frames)]):
+            sound = np.delete(np.arange(len(frames)), suspects)
+            first = times[sound[0]] if np.isnan(self._last_time) and len(sound) else self._last_time
+            before = np.append(first, times[sound])[np.searchsorted(sound, suspects)]
+            wild = np.abs(times[suspects] - before) > _ONE_DAY
+            times[suspects[wild]] = before[wild]
+        self._last_time = times[-1] if len(times) else self._last_time
+        return times
 
     def _note_damage(
         self, chunk: bytes, starts: NDArray[np.intp], ends: NDArray[np.intp], last: bool
@@ -181,16 +201,8 @@ def _cause(chunk: bytes, start: int, end: int, ends_the_file: bool) -> str:
     return CUT_SHORT if ends_the_file and unfinished else NO_MESSAGE
 
 
-def _times(chunk: bytes, frames: Rows, gap_ends: NDArray[np.intp]) -> NDArray[np.float64]:
+def _stamps(chunk: bytes, frames: Rows) -> NDArray[np.float64]:
     if not len(frames):
         return np.empty(0)
-    offsets = frames["offset"].astype(np.intp)
-    times = gather(chunk, (offsets - STAMP_SIZE).clip(min=0), np.dtype(">u8")) * 1e-6
-    # No checksum covers a stamp. One that follows damage and is far off takes a neighbour's value.
-    suspects = np.searchsorted(offsets, gap_ends)
-    suspects = suspects[suspects < len(frames)]
-    if len(suspects) and len(sound := np.delete(np.arange(len(frames)), suspects)):
-        nearest = times[sound[(np.searchsorted(sound, suspects) - 1).clip(min=0)]]
-        wild = np.abs(times[suspects] - nearest) > _ONE_DAY
-        times[suspects[wild]] = nearest[wild]
-    return times
+    starts = (frames["offset"].astype(np.intp) - STAMP_SIZE).clip(min=0)
+    return gather(chunk, starts, np.dtype(">u8")) * 1e-6

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 from pyulog import ULog
 
 from tercel.core.errors import InputError
@@ -15,7 +14,7 @@ from tercel.logs.dataflash import DEFINITION_HEADER, DataflashSource
 from tercel.logs.dialect import load_dialect
 from tercel.logs.mavlink import MavlinkSource, stamp_size
 from tercel.logs.px4 import UlogSource
-from tercel.logs.rows import Rows
+from tercel.logs.rows import Rows, joined
 from tercel.logs.source import Source
 
 AnyPath = str | PathLike[str]
@@ -42,7 +41,7 @@ class Log(dict[str, Rows]):
         for messages in source.chunks(None if names is None else set(names)):
             for name, rows in messages.items():
                 pieces[name].append(rows)
-        super().__init__({name: _joined(pieces.pop(name)) for name in sorted(pieces)})
+        super().__init__({name: joined(pieces.pop(name)) for name in sorted(pieces)})
         self.source = source
 
 
@@ -93,10 +92,3 @@ def _why_unreadable(head: bytes) -> str:
     return (
         "holds no valid message: it is another kind of file, or a capture at the wrong baud rate."
     )
-
-
-def _joined(pieces: list[Rows]) -> Rows:
-    if len(pieces) == 1:
-        return pieces[0]
-    # numpy would otherwise copy field by field.
-    return np.concatenate([rows.view(np.uint8) for rows in pieces]).view(pieces[0].dtype)

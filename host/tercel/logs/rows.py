@@ -32,6 +32,13 @@ def readable(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:
     return result
 
 
+def joined(pieces: list[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
+    # numpy would otherwise copy field by field.
+    return np.concatenate([rows.view(np.uint8) for rows in pieces]).view(pieces[0].dtype)
+
+
 def flat_columns(rows: Rows) -> Iterator[tuple[str, NDArray[Any]]]:
     """Every field, with an array `q` as `q[0]`, `q[1]` and so on."""
     for name in rows.dtype.names or ():

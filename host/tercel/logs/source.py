@@ -14,7 +14,8 @@ from tercel.logs.rows import Rows
 Progress = Callable[[float], None]
 """Takes the share of the work that is done."""
 
-CHUNK_SIZE = 4 << 20
+CHUNK_SIZE = 1 << 20
+"""Small enough for the allocator to reuse each buffer; fresh pages cost as much as decoding."""
 MOST_LISTED = 1000
 """Damaged places and text messages beyond this many are counted, but not listed."""
 
