@@ -43,7 +43,7 @@ void tc_trace_restart(tc_autopilot *autopilot) {
     autopilot->trace.restart_is_due = false;
     const int32_t layout = TC_TERCEL_RECORD_LAYOUT;
     tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_START,
-                  tc_trace_check(flight->parameters, TC_PARAMETER_COUNT), &layout, 1);
+                  tc_trace_parameter_check(flight->parameters), &layout, 1);
 }
 
 static bool is_running(const tc_trace *trace) {
@@ -70,7 +70,7 @@ static void send_changes(tc_autopilot *autopilot, uint32_t kind, uint32_t value,
         if (words[index] == (known != NULL ? known[index] : 0)) {
             continue;
         }
-        if (used == sizeof message.changes / sizeof *message.changes) {
+        if (used == sizeof message.changes / sizeof message.changes[0]) {
             if (!send(autopilot, &message)) {
                 return;
             }
@@ -90,11 +90,19 @@ static void send_changes(tc_autopilot *autopilot, uint32_t kind, uint32_t value,
 }
 
 void tc_trace_tick(tc_autopilot *autopilot) {
-    if (is_running(&autopilot->trace)) {
-        const uint32_t *output = (const uint32_t *)autopilot->output.words;
-        send_changes(autopilot, TC_TERCEL_TRACE_KIND_TICK, tc_trace_check(output, TC_OUTPUT_WORDS),
-                     autopilot->input.words, autopilot->trace.known, TC_INPUT_WORDS);
+    if (!is_running(&autopilot->trace)) {
+        return;
     }
+    /* The host cannot find out that a law ran out of time, so the input that it gets says so. */
+    const tc_flight_output *output = &autopilot->output.record;
+    const int32_t hardware = autopilot->input.record.hardware;
+    if (output->handover == TC_HANDOVER_OVERRAN && output->law == TC_LAW_CASCADE) {
+        autopilot->input.record.hardware |= TC_HARDWARE_LAW_OVERRUN;
+    }
+    send_changes(autopilot, TC_TERCEL_TRACE_KIND_TICK,
+                 tc_trace_output_check(autopilot->output.words), autopilot->input.words,
+                 autopilot->trace.known, TC_INPUT_WORDS);
+    autopilot->input.record.hardware = hardware;
 }
 
 void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const int32_t *words,
@@ -104,11 +112,24 @@ void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const
     }
 }
 
-uint32_t tc_trace_check(const uint32_t *words, size_t count) {
-    uint32_t check = UINT32_C(0x811C9DC5);
-    for (size_t index = 0; index < count; index++) {
-        check = (check ^ words[index]) * UINT32_C(0x01000193);
-        check ^= check >> 16;
+/* One to one in each argument, so a change to any one word changes a check. */
+static uint32_t mix(uint32_t check, uint32_t word) {
+    const uint32_t product = (check ^ word) * UINT32_C(0x01000193);
+    return product ^ product >> 16;
+}
+
+uint32_t tc_trace_output_check(const int32_t words[TC_OUTPUT_WORDS]) {
+    uint32_t check = 1;
+    for (int index = 0; index < TC_OUTPUT_WORDS; index++) {
+        check = mix(check, (uint32_t)words[index]);
+    }
+    return check;
+}
+
+uint32_t tc_trace_parameter_check(const uint32_t parameters[TC_PARAMETER_COUNT]) {
+    uint32_t check = 1;
+    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+        check = mix(check, parameters[index]);
     }
     return check;
 }

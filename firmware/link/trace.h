@@ -6,6 +6,7 @@
 #define TC_LINK_TRACE_H
 
 #include "link/request.h"
+#include "tables/parameters.h"
 
 /* A tick with a new IMU sample takes about 55 octets. The rest is for other sensors and answers. */
 enum { TC_TRACE_OCTETS_PER_TICK = 70 };
@@ -30,7 +31,7 @@ void tc_trace_tick(tc_autopilot *autopilot);
 void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const int32_t *words,
                    size_t count);
 
-/* Each step is one to one, so a change to any one word changes the result. */
-uint32_t tc_trace_check(const uint32_t *words, size_t count);
+uint32_t tc_trace_output_check(const int32_t words[TC_OUTPUT_WORDS]);
+uint32_t tc_trace_parameter_check(const uint32_t parameters[TC_PARAMETER_COUNT]);
 
 #endif

@@ -9,6 +9,7 @@ from logs.samples import attitude, tlog
 from tercel.built import dialect
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
+from tercel.core.native import ffi
 from tercel.core.table import INPUT, Record, attitude_law
 from tercel.link.commands import arm
 from tercel.link.connection import Connection
@@ -138,3 +139,14 @@ def test_ten_minutes_replay_and_one_flipped_bit_is_found(tmp_path):
     result = replay(path).as_dict()
     path.unlink()
     assert (result["first_tick"], result["first_signal"]) == (543_210, "input.gyro[0]")
+
+
+def test_a_law_that_overran_on_the_board_is_handed_over_at_the_same_tick():
+    core, inputs = Flight(vehicle_parameters()), wobbling_inputs(TICKS)
+    core.arm()
+    in_time = core.run(inputs[:100])
+    too_late = ffi.callback(ffi.typeof(core.pointer.guard), lambda *_: False)
+    core.pointer.guard = too_late
+    outputs = np.concatenate([in_time, core.run(inputs[100:])])
+    assert outputs["law"][99] != outputs["law"][100]
+    assert replay(Recording(1000, core.parameters, inputs, outputs)).failure is None

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
-from tercel.core.table import INPUT, OUTPUT, PARAMETERS, Record, attitude_law
+from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, Record, attitude_law
 from tercel.logs import lockstep, trace, ulog
 from tercel.logs.reader import AnyPath, Log, open_log
 from tercel.logs.recording import Recording, word_names, words
@@ -119,12 +120,23 @@ def replay(
     before = {name: row.default for name, row in PARAMETERS.items()} | known
     changes = {n: x for n, x in asked.items() if np.float32(x) != np.float32(before[n])}
     inputs = _converted(flight.inputs, flight.input_record, INPUT)
+    if (overran := _overran(flight)).any() and not changes:
+        inputs = inputs.copy()
+        inputs["hardware"][overran] |= ENUMS["hardware"]["law_overrun"]
     if "calls" not in flight.info:
         core.arm()
     parameters = core.parameters
     outputs = rerun(core, inputs, flight.info.get("calls", ()), progress)
     replayed = Recording(flight.rate_hz, parameters, inputs, outputs)
     return Replay(flight, replayed, changes, *_compare(flight, replayed), _notes(flight))
+
+
+def _overran(flight: Recording) -> NDArray[np.bool_]:
+    """The ticks that cascade flew because the law had run out of time, which it cannot here."""
+    if "handover" not in flight.output_record.fields:
+        return np.zeros(len(flight), bool)
+    handed_over = flight.outputs["handover"] == ENUMS["handover"]["overran"]
+    return handed_over & (flight.outputs["law"] == attitude_law("cascade").id)
 
 
 def _shared(old: Record, new: Record) -> Record:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
-from tercel.core.table import INPUT, PARAMETERS
+from tercel.core.table import INPUT
 from tercel.logs.lockstep import parameters_at
 from tercel.logs.reader import Log
 from tercel.logs.recording import Flaw, Recording, words
@@ -35,13 +35,14 @@ def traced_flight(log: Log) -> Recording:
     if calls[0].words != [lib.TC_TERCEL_RECORD_LAYOUT]:
         raise InputError(f"{path} comes from another version of Tercel. Replay it with that one.")
     parameters = parameters_at(log, rows["_timestamp"][0])
-    if _checks(np.array([[parameters[name] for name in PARAMETERS]], "<f4"))[0] != calls[0].value:
+    core = Flight(parameters)
+    if lib.tc_trace_parameter_check(core.pointer.parameters) != calls[0].value:
         raise InputError(
             f"{path} does not hold the parameters that the board began its trace with."
         )
-    outputs = rerun(Flight(parameters), inputs, calls)
+    outputs = rerun(core, inputs, calls)
     checks = whole["value"][whole["kind"] == lib.TC_TERCEL_TRACE_KIND_TICK]
-    wrong = np.flatnonzero(_checks(words(outputs)) != checks)
+    wrong = np.flatnonzero(_checks(outputs) != checks)
     ticks, flaws = int(wrong[0]) if len(wrong) else len(inputs), []
     if len(wrong):
         text = f"At tick {ticks}, the replay's output fails the board's check of its own."
@@ -56,10 +57,10 @@ def traced_flight(log: Log) -> Recording:
     )
 
 
-def _checks(table: NDArray[np.generic]) -> NDArray[np.uint32]:
-    cells, width = ffi.from_buffer("uint32_t[]", table), table.shape[1]
-    check = lib.tc_trace_check
-    return np.array([check(cells + at, width) for at in range(0, table.size, width)], np.uint32)
+def _checks(outputs: Rows) -> NDArray[np.uint32]:
+    table, check = words(outputs), lib.tc_trace_output_check
+    cells, starts = ffi.from_buffer("int32_t[]", table), range(0, table.size, table.shape[1])
+    return np.array([check(cells + start) for start in starts], np.uint32)
 
 
 def _unpack(rows: Rows) -> tuple[Rows, list[Call]]:
