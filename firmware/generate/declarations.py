@@ -64,7 +64,9 @@ def _records(table: Table) -> Iterator[str]:
         yield "};"
     for name, fields in table.records.items():
         yield "typedef struct {"
-        for field in fields:
+        parts = table.parts[name]
+        yield from (f"    tc_{part} {member};" for member, part in parts.items())
+        for field in fields[sum(len(table.records[part]) for part in parts.values()) :]:
             length = f"[{field.count}]" if field.count > 1 else ""
             yield f"    int32_t {field.name}{length}; /* {field.unit} Q{field.q}: {field.help} */"
         yield f"}} tc_{name};"

@@ -1,6 +1,7 @@
 """Reads tables/*.toml, where every parameter, record and law is declared once."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,12 +45,16 @@ class Law:
     diagnostics: list[Field]
     pole: str = ""
     """For a position law, the parameter with the pole of the reference filter under it."""
+    shares: Sequence[str] = ()
+    """Other laws' parameter groups, whose gains it flies on too."""
 
 
 @dataclass
 class Table:
     parameters: list[Parameter] = field(default_factory=list)
     records: dict[str, list[Field]] = field(default_factory=dict)
+    parts: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Earlier records that a record begins with. C nests them by name; Python sees it flat."""
     enums: dict[str, dict[str, int]] = field(default_factory=dict)
     laws: list[Law] = field(default_factory=list)
 
@@ -61,7 +66,9 @@ def load() -> Table:
         for family, row in content.get("parameters", {}).items():
             table.parameters += _expand(path.stem, family, row)
         for name, rows in content.get("records", {}).items():
-            table.records[name] = _fields(rows)
+            table.parts[name] = parts = rows.pop("parts", {})
+            inherited = [field for part in parts.values() for field in table.records[part]]
+            table.records[name] = inherited + _fields(rows)
         table.enums |= content.get("enums", {})
         if law := content.get("law"):
             state = {field.name: field for field in table.records[f"{path.stem}_state"]}

@@ -104,21 +104,41 @@ static inline TC_ALWAYS_INLINE void find_end(int32_t basis[TC_IT2_RULES],
     normalise(basis, total);
 }
 
-void tc_it2_karnik_mendel(int32_t least[TC_IT2_RULES], int32_t greatest[TC_IT2_RULES],
-                          const tc_it2_firing *firing, const int32_t weights[TC_IT2_RULES]) {
-    int32_t keys[TC_IT2_RULES], total = 0;
-    int64_t moment = 0;
+/* The output's sums with every rule at its lower strength, and the rules in order of weight. */
+typedef struct {
+    int32_t keys[TC_IT2_RULES], total;
+    int64_t moment;
+} lower_sums;
+
+static inline TC_ALWAYS_INLINE void start(lower_sums *sums, int32_t *basis, int32_t *other_basis,
+                                          const tc_it2_firing *firing, const int32_t *weights) {
+    sums->total = 0;
+    sums->moment = 0;
     TC_UNROLL
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         const int32_t strength = firing->lower[rule], weight = weights[rule];
-        least[rule] = greatest[rule] = strength;
-        keys[rule] = 16 * weight + rule;
-        moment += tc_wide(strength, weight);
-        total += strength;
+        basis[rule] = other_basis[rule] = strength;
+        sums->keys[rule] = 16 * weight + rule;
+        sums->moment += tc_wide(strength, weight);
+        sums->total += strength;
     }
-    sort(keys);
-    find_end(least, firing, &keys[0], 1, moment, total);
-    find_end(greatest, firing, &keys[TC_IT2_RULES - 1], -1, moment, total);
+    sort(sums->keys);
+}
+
+void tc_it2_karnik_mendel(int32_t least[TC_IT2_RULES], int32_t greatest[TC_IT2_RULES],
+                          const tc_it2_firing *firing, const int32_t weights[TC_IT2_RULES]) {
+    lower_sums sums;
+    start(&sums, least, greatest, firing, weights);
+    find_end(least, firing, &sums.keys[0], 1, sums.moment, sums.total);
+    find_end(greatest, firing, &sums.keys[TC_IT2_RULES - 1], -1, sums.moment, sums.total);
+}
+
+void tc_it2_one_end(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
+                    const int32_t weights[TC_IT2_RULES], bool greatest) {
+    lower_sums sums;
+    start(&sums, basis, basis, firing, weights);
+    find_end(basis, firing, &sums.keys[greatest ? TC_IT2_RULES - 1 : 0], greatest ? -1 : 1,
+             sums.moment, sums.total);
 }
 
 void tc_it2_reduce(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,

@@ -31,6 +31,10 @@ void tc_it2_nie_tan(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing);
 void tc_it2_karnik_mendel(int32_t least[TC_IT2_RULES], int32_t greatest[TC_IT2_RULES],
                           const tc_it2_firing *firing, const int32_t weights[TC_IT2_RULES]);
 
+/* One of those ends, for consequents that are intervals: each end then has weights of its own. */
+void tc_it2_one_end(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
+                    const int32_t weights[TC_IT2_RULES], bool greatest);
+
 /* The basis of the middle between those ends if `exact`, else Nie and Tan's. */
 void tc_it2_reduce(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
                    const int32_t weights[TC_IT2_RULES], bool exact);

@@ -1,6 +1,7 @@
 """The firmware's parameters, records and laws, as declared in firmware/generate/tables."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -88,6 +89,8 @@ class Law:
     """Its name in C, which is also its table's, its parameter group's and its reference's."""
     pole: str = ""
     """For a position law, the parameter with the pole of the reference filter under it."""
+    shares: Sequence[str] = ()
+    """Other laws' parameter groups, whose gains it flies on too."""
 
 
 def _fields(rows: list[dict[str, Any]]) -> dict[str, Field]:

@@ -50,6 +50,8 @@ class AxisLaw(ABC):
         self.period = 1 / parameters["LOOP_RATE"]
         self.on_edge = False
         """Set when rounding could have tipped a discontinuous choice the other way."""
+        self.undecided: set[str] = set()
+        """States whose step hung on such a choice, while the torque did not."""
 
     def gain(self, family: str) -> float:
         return self.parameters[f"{family}_{'RPY'[self.axis]}"]

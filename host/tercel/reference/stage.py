@@ -60,6 +60,7 @@ class AttitudeStage:
         """Each axis's torque, as a share of its authority. The first step resets the law."""
         for law, given in zip(self.axes, inputs, strict=True):
             law.on_edge = False
+            law.undecided.clear()
             if not self._started:
                 law.reset(given)
         self._started = True

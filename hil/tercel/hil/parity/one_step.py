@@ -43,7 +43,8 @@ def one_step(case: Case) -> list[Check]:
             ticks.append(tick)
             before.append(start)
             after.append(flight.law_state(case.state))
-            expected.append([_words(law, case.state) for law in reference.axes])
+            axes = zip(reference.axes, after[-1], strict=True)
+            expected.append([_words(law, case.state, state) for law, state in axes])
 
     steps = _Steps(
         case.state,
@@ -73,11 +74,13 @@ def _load(law: AxisLaw, record: Record, state: np.void) -> None:
             setattr(law, name, np.array(values) * scale if len(values) > 1 else values[0] * scale)
 
 
-def _words(law: AxisLaw, record: Record) -> Vector:
-    """The reference's state in the C's last bits, unrounded. NaN where only the C keeps a value."""
+def _words(law: AxisLaw, record: Record, theirs: np.void) -> Vector:
+    """The reference's state in the C's last bits, unrounded. The C's own where it has no say."""
     return np.hstack(
         [
-            getattr(law, name, np.full(field.count, np.nan)) * 2.0**field.q / _scale(law, field)
+            getattr(law, name) * 2.0**field.q / _scale(law, field)
+            if hasattr(law, name) and name not in law.undecided
+            else theirs[name]
             for name, field in record.fields.items()
         ]
     )
@@ -96,7 +99,6 @@ class _Steps:
         expected: Vector,
     ) -> None:
         start, end = (x.view("<i4").reshape(expected.shape).astype(float) for x in (before, after))
-        expected = np.where(np.isnan(expected).all(axis=0), end, expected)
         self.ticks = ticks
         self.names = [name for name, field in record.fields.items() for _ in range(field.count)]
         self.table_error = np.array(

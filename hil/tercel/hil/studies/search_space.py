@@ -14,7 +14,8 @@ _REACH = 100.0  # no gain moves by more than this factor
 
 
 def law_gains(law: str, stage: str) -> list[Parameter]:
-    groups = {row.symbol for row in LAWS if (row.name, row.stage) == (law, stage)}
+    named = [row for row in LAWS if (row.name, row.stage) == (law, stage)]
+    groups = {group for row in named for group in (row.symbol, *row.shares)}
     return [row for row in PARAMETERS.values() if row.group in groups and not row.whole]
 
 

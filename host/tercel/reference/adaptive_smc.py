@@ -1,0 +1,66 @@
+"""adaptive-smc: Chen and Li's law with no network, repaired. See docs/laws/adaptive-smc.md."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_continuous_lyapunov
+
+from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clip
+
+INTEGRAL_LIMIT = 0.5
+SWITCHING_LIMIT = 0.3
+
+
+class Law(AxisLaw):
+    @cached_property
+    def _gyro_filter(self) -> Biquad:
+        return self.low_pass("SMC_FILTER")
+
+    @cached_property
+    def _feedback(self) -> Vector:
+        return np.array([self.gain(f"SMC_K{order}") for order in (1, 2, 3)])
+
+    @cached_property
+    def _surface(self) -> Vector:
+        """B^T P, scaled so that the rate error counts once."""
+        a = np.array([[0, 1, 0], [0, 0, 1], -self._feedback])
+        row = solve_continuous_lyapunov(a.T, -np.eye(3))[2]
+        return row / row[2]
+
+    def reset(self, given: AxisInput) -> None:
+        self.gyro_filter = np.full(4, given.gyro)
+        self.integral = clip(given.applied / self._feedback[0], INTEGRAL_LIMIT)
+        self.switching, self.relative_switching = self.gain("SMC_K0") * self.authority, 0.0
+
+    def model(self, given: AxisInput, rate: float) -> tuple[float, float]:
+        """f and b, in y'' = f + b u."""
+        return 0.0, 1.0
+
+    def learn(self, given: AxisInput, sigma: float, command: float) -> None:
+        """Improves the model. `sigma` is 0 while nothing may learn."""
+
+    def step(self, given: AxisInput) -> float:
+        rate = self._gyro_filter.step(self.gyro_filter, given.gyro)
+        errors = np.array([self.integral, -given.error, given.rate - rate])
+        drift, effect = self.model(given, rate)
+
+        self.surface = float(self._surface @ errors)
+        control = (given.acceleration - drift + float(self._feedback @ errors)) / effect
+        push = self.switching + self.relative_switching * abs(control)
+        command = control + push * clip(self.surface / self.gain("SMC_PHI"), 1) / effect
+
+        frozen = self.frozen(command, given)
+        sigma = 0.0 if frozen else self.surface
+        if not frozen:
+            self.integral = clip(self.integral - self.period * given.error, INTEGRAL_LIMIT)
+        self._adapt_switching(sigma, min(abs(control), self.authority))
+        self.learn(given, sigma, command)
+        return clip(command, self.authority)
+
+    def _adapt_switching(self, sigma: float, effort: float) -> None:
+        h, gain = self.period, self.gain
+        outside, rest = max(abs(sigma) - gain("SMC_PHI"), 0), gain("SMC_K0") * self.authority
+        self.switching += h * (gain("SMC_G1") * outside - (self.switching - rest))
+        self.switching = min(self.switching, max(SWITCHING_LIMIT * self.authority, rest))
+        self.relative_switching += h * (gain("SMC_G2") * outside * effort - self.relative_switching)
+        self.relative_switching = min(self.relative_switching, SWITCHING_LIMIT)

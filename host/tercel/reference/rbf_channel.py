@@ -1,0 +1,58 @@
+"""What rbf-smc and backstepping share: one channel y'' = u + d, of attitude or of position."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clip
+
+
+@dataclass(frozen=True, slots=True)
+class Tracking:
+    error: float
+    """The vehicle less the reference."""
+    rate_error: float
+    goal: float
+    goal_rate: float
+    goal_acceleration: float
+    held: bool
+    """The vehicle cannot follow, so nothing may learn."""
+
+
+class ChannelLaw(AxisLaw):
+    """A channel's law on an attitude axis. Its gains are the families that start with `prefix`."""
+
+    prefix: str
+
+    @abstractmethod
+    def start(self, tracking: Tracking, trim: float) -> None:
+        """Starts on a vehicle that `trim` holds steady."""
+
+    @abstractmethod
+    def demand(self, tracking: Tracking) -> float:
+        """The acceleration that the law asks for, before any limit."""
+
+    def own(self, name: str) -> float:
+        return self.gain(f"{self.prefix}_{name}")
+
+    def teacher(self, surface: float, demand: float, tracking: Tracking) -> float:
+        return 0.0 if self.exceeds(abs(demand), self.authority) or tracking.held else surface
+
+    @cached_property
+    def _gyro_filter(self) -> Biquad:
+        return self.low_pass(f"{self.prefix}_FILTER")
+
+    def _tracking(self, given: AxisInput, rate: float) -> Tracking:
+        angle = given.tilt - given.error if self.axis < 2 else 0.0
+        held = given.shortfall != 0 or not given.airborne
+        return Tracking(given.error, rate - given.rate, angle, given.rate, given.acceleration, held)
+
+    def reset(self, given: AxisInput) -> None:
+        self.gyro_filter: Vector = np.full(4, given.gyro)
+        self.start(self._tracking(given, given.gyro), given.applied)
+
+    def step(self, given: AxisInput) -> float:
+        rate = self._gyro_filter.step(self.gyro_filter, given.gyro)
+        return clip(self.demand(self._tracking(given, rate)), self.authority)

@@ -1,0 +1,12 @@
+"""The repairs that all the papers' sliding-mode laws share."""
+
+import numpy as np
+
+from tercel.reference.law import Vector
+
+WEIGHT_LEAK = 0.05
+
+
+def learned(weights: Vector, rate: Vector, period: float, limit: float = 1.0) -> Vector:
+    """The weights a tick later: they follow `rate`, leak, and are projected onto the limit."""
+    return np.clip(weights + period * (rate - WEIGHT_LEAK * weights), -limit, limit)

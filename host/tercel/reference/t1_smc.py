@@ -1,0 +1,8 @@
+"""t1-smc: it2-smc with certain means. See docs/laws/t1-smc.md."""
+
+from tercel.reference import it2_smc
+
+
+class Law(it2_smc.Law):
+    spread = 0.0
+    exact = False
