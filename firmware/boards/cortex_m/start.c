@@ -9,12 +9,13 @@
 #define MPU_CTRL REGISTER(0xE000ED94)
 #define SCB_ICIALLU REGISTER(0xE000EF50)
 #define ICSR_CLEAR_PENDING (BIT(25) | BIT(27))
+#define SYSTICK_LOWEST_PRIORITY 0xF0000000U
 #define CCR_STKALIGN BIT(9)
 #define CCR_IC BIT(17)
 
 extern uint32_t stack_bottom[], stack_top[], data_start[], data_end[], data_copy[], zeros_end[];
 
-// No interrupt is ever enabled in the NVIC, so the table ends with the system exceptions.
+// The table ends with TIM2's interrupt, number 28, which is the only one ever enabled.
 // ArduPilot's bootloader refuses an image with 0xFFFFFFFF in any of the first eight words.
 __asm__(".pushsection .vectors, \"a\"\n"
         ".global vector_table\n"
@@ -23,6 +24,7 @@ __asm__(".pushsection .vectors, \"a\"\n"
         ".word fault_entry, fault_entry, fault_entry, fault_entry, fault_entry\n"
         ".word 0, 0, 0, 0\n"
         ".word fault_entry, fault_entry, 0, fault_entry, fault_entry\n"
+        ".rept 29\n .word fault_entry\n .endr\n"
         ".popsection");
 
 static void take_over_processor(void) {
@@ -34,7 +36,7 @@ static void take_over_processor(void) {
     SCB_ICSR = ICSR_CLEAR_PENDING;
     SCB_VTOR = (uintptr_t)vector_table;
     SCB_SCR = 0;
-    SCB_SHPR3 = 0;
+    SCB_SHPR3 = SYSTICK_LOWEST_PRIORITY;
     MPU_CTRL = 0;
 #ifdef CORTEX_M7
     // Both bootloaders leave the data cache off. It stays off, so DMA needs no cache upkeep.
@@ -48,11 +50,11 @@ static void take_over_processor(void) {
 }
 
 __attribute__((used)) void start(void) {
-    take_over_processor();
     const volatile uint32_t *from = data_copy;
     for (volatile uint32_t *to = data_start; to < zeros_end; to++) {
         *to = to < data_end ? *from++ : 0;
     }
+    take_over_processor();
     main();
 }
 
@@ -73,9 +75,45 @@ __attribute__((used)) void report_fault(const uint32_t *frame) {
     on_fault(frame >= stack_bottom && frame + 8 <= stack_top ? frame[6] : 0);
 }
 
-// The new stack starts above `stack_top`, so it cannot overwrite the frame.
+// The stack pointer inside call_until_exception(), or 0 outside it.
+uint32_t guarded_stack;
+
+__attribute__((naked)) bool call_until_exception(__attribute__((unused)) void *argument,
+                                                 __attribute__((unused)) void (*function)(void)) {
+    __asm__("push {r3-r11, lr}\n"
+            "ldr r2, =guarded_stack\n"
+            "str sp, [r2]\n"
+            "movs r2, #0x80\n"
+            "msr basepri, r2\n"
+            "cpsie i\n"
+            "blx r1\n"
+            "movs r0, #1\n"
+            "cpsid i\n"
+            "guarded_call_ends:\n"
+            "movs r1, #0\n"
+            "msr basepri, r1\n"
+            "ldr r2, =guarded_stack\n"
+            "str r1, [r2]\n"
+            "pop {r3-r11, pc}");
+}
+
+// Every exception comes here. Inside a guarded call it returns, through a frame made for the
+// purpose, to that call's end. Otherwise it reports, on a stack that cannot overwrite the frame.
 __attribute__((naked)) void fault_entry(void) {
-    __asm__("mov r0, sp\n"
+    __asm__("cpsid i\n"
+            "ldr r1, =guarded_stack\n"
+            "ldr r1, [r1]\n"
+            "cbz r1, 1f\n"
+            "subs r1, #32\n"
+            "mov sp, r1\n"
+            "movs r0, #0\n"
+            "ldr r2, =guarded_call_ends\n"
+            "mov r3, #0x01000000\n"
+            "str r0, [sp]\n"           // r0
+            "strd r2, r3, [sp, #24]\n" // pc and xpsr
+            "mvn lr, #6\n"             // to thread mode, on the main stack
+            "bx lr\n"
+            "1: mov r0, sp\n"
             "ldr r1, =fault_stack_top\n"
             "mov sp, r1\n"
             "b report_fault");

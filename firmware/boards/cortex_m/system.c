@@ -14,11 +14,13 @@ void tick_start(uint32_t core_hz) {
     SYST_CSR = CSR_RUN_ON_CORE_CLOCK;
 }
 
-void tick_wait(void) {
+bool tick_wait(void) {
+    const bool in_time = !(SCB_ICSR & ICSR_PENDSTSET);
     do {
         __asm__ volatile("dsb\n wfi" ::: "memory");
     } while (!(SCB_ICSR & ICSR_PENDSTSET));
     SCB_ICSR = ICSR_PENDSTCLR;
+    return in_time;
 }
 
 void system_reset(void) {

@@ -1,6 +1,7 @@
 // What every Cortex-M3, M4 and M7 has. Names follow the ARMv7-M Architecture Reference Manual.
 //
-// The firmware is one thread. Interrupts stay masked, so a pending one only ends a sleep.
+// The firmware is one thread. Outside call_until_exception() interrupts stay masked, so a pending
+// one only ends a sleep.
 #ifndef TERCEL_BOARDS_CORTEX_M_SYSTEM_H
 #define TERCEL_BOARDS_CORTEX_M_SYSTEM_H
 
@@ -32,8 +33,12 @@ extern const volatile uint32_t vector_table[];
 
 void tick_start(uint32_t core_hz);
 
-// Sleeps until the next millisecond, unless that has already begun.
-void tick_wait(void);
+// Sleeps until the next millisecond, unless that has already begun: then it returns false.
+bool tick_wait(void);
+
+// Calls function(argument) with all interrupts but SysTick unmasked. Any interrupt or fault ends
+// the call where it stands, and then the result is false.
+bool call_until_exception(void *argument, void (*function)(void));
 
 _Noreturn void system_reset(void);
 

@@ -24,11 +24,13 @@ int main(void) {
     telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.channels[1]);
     life_start_ticking();
     for (;;) {
-        life_await_tick(&autopilot);
+        const bool in_time = life_await_tick(&autopilot);
         telemetry_receive(&telem1);
         telemetry_receive(&telem2);
         usb_receive(usb);
-        tc_autopilot_tick(&autopilot, tc_hub_sense(&hub, &autopilot));
+        tc_flight_input *sensors = tc_hub_sense(&hub, &autopilot);
+        sensors->hardware |= in_time ? 0 : TC_HARDWARE_LOOP_OVERRUN;
+        tc_autopilot_tick(&autopilot, sensors);
         tc_hub_drive(&hub, &autopilot);
         tc_autopilot_poll(&autopilot);
         telemetry_send(&telem1);

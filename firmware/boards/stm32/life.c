@@ -1,6 +1,7 @@
 #include "boards/stm32/life.h"
 
 #include "boards/stm32/clock.h"
+#include "boards/stm32/guard.h"
 #include "boards/stm32/restart.h"
 #include "boards/stm32/wait.h"
 
@@ -58,16 +59,18 @@ void life_begin(tc_autopilot *autopilot) {
 
 void life_start_ticking(void) {
     watchdog_start(LOOP_WATCHDOG_MS);
+    guard_start();
     tick_start(board_clocks.core_hz);
 }
 
-void life_await_tick(tc_autopilot *autopilot) {
+bool life_await_tick(tc_autopilot *autopilot) {
+    autopilot->flight.guard = guard; // here, because starting the flight core afresh clears it
     // The link drops a text that repeats at once, and a host needs a moment to find the vehicle.
     if (reports[0] && autopilot->milliseconds % 1000 == 500) {
         repeat_reports(autopilot);
     }
     watchdog_feed();
-    tick_wait();
+    return tick_wait();
 }
 
 void life_reboot_if_asked(const tc_autopilot *autopilot) {

@@ -16,7 +16,8 @@ void life_report(tc_autopilot *autopilot, const char *text);
 // Call it once all else is set up.
 void life_start_ticking(void);
 
-void life_await_tick(tc_autopilot *autopilot);
+// False if the tick is late, because the last one overran.
+bool life_await_tick(tc_autopilot *autopilot);
 
 void life_reboot_if_asked(const tc_autopilot *autopilot);
 

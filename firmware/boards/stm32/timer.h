@@ -7,6 +7,7 @@
 enum {
     TIM_CR1 = 0x00,
     TIM_DIER = 0x0C,
+    TIM_SR = 0x10,
     TIM_EGR = 0x14,
     TIM_CCMR1 = 0x18,
     TIM_CCER = 0x20,

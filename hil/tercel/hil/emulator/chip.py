@@ -21,6 +21,8 @@ from tercel.hil.emulator.timeline import Timeline
 
 Model = TypeVar("Model", bound=Peripheral)
 
+_THUMB = 1 << 24
+_TO_THREAD_MODE = 0xFFFF_FFF9
 _STACKED = [
     getattr(arm_const, f"UC_ARM_REG_{name}")
     for name in ("R0", "R1", "R2", "R3", "R12", "LR", "PC", "XPSR")
@@ -48,7 +50,7 @@ class Chip:
         self.configuration = 0
         """Changes with any clock or pin mode, so that models know when to check theirs again."""
         self.running = False
-        self.asleep = False
+        self.asleep = self._in_handler = False
         self._reset_cause: str | None = None
         self._reset_context = self.processor.engine.context_save()
 
@@ -69,6 +71,7 @@ class Chip:
     def reset(self, cause: str) -> None:
         """`cause` is "power", "software" or "watchdog". The processor waits for `start`."""
         self.running, self.asleep, self._reset_cause = False, False, None
+        self._in_handler = False
         self.timeline.cancel_all()
         self.processor.engine.context_restore(self._reset_context)
         for peripheral in self.peripherals.values():
@@ -90,7 +93,7 @@ class Chip:
     def run_until(self, deadline: float, done: Callable[[], object]) -> None:
         timeline = self.timeline
         while timeline.now < deadline and not done():
-            if self.running and (not self.asleep or self._wake()):
+            if self.running and self._attend():
                 timeline.allow_until(deadline)
                 self._execute()
             else:
@@ -100,20 +103,26 @@ class Chip:
                 self.reset(cause)
                 self.on_reset(cause)
 
-    def _wake(self) -> bool:
-        exception = self.system.pending
-        if exception is None:
-            return False
-        self.asleep = False
-        if not self.processor.masked():
-            self._enter(exception)
-        return True
+    def _attend(self) -> bool:
+        """Wakes the processor for a pending exception, and takes that unless it is masked."""
+        system = self.system
+        if system.tick_pending or system.interrupts:
+            exception = system.exception_above(self.processor.base_priority())
+            if exception is not None:
+                self.asleep = False
+                if not (self._in_handler or self.processor.masked()):
+                    self._enter(exception)
+        return not self.asleep
 
     def _execute(self) -> None:
         try:
             self.asleep = self.processor.resume()
         except UcError as error:
-            self.fault(str(error))
+            counter = self.processor.engine.reg_read(arm_const.UC_ARM_REG_PC)
+            if self._in_handler and counter | 1 == _TO_THREAD_MODE:
+                self._leave()
+            else:
+                self.fault(str(error))
         if failure := self.bus.failure:
             self.running, self.asleep, self.bus.failure = False, False, None
             raise self.explained(str(failure)) if isinstance(failure, ChipError) else failure
@@ -132,12 +141,26 @@ class Chip:
         self._enter(HARD_FAULT)
 
     def _enter(self, exception: int) -> None:
-        """Takes an exception. No handler of ours returns, so returning is not modelled."""
+        """Exceptions do not nest here, and use only the main stack."""
+        self._in_handler = True
+        self.processor.counter.end_watched_call()
         engine = self.processor.engine
         stack = (engine.reg_read(arm_const.UC_ARM_REG_SP) - 32) & ~7
         if stack in self.processor.ram_span:
             engine.mem_write(stack, struct.pack("<8I", *engine.reg_read_batch(_STACKED)))
         engine.reg_write(arm_const.UC_ARM_REG_SP, stack)
-        engine.reg_write(arm_const.UC_ARM_REG_XPSR, 1 << 24)
+        engine.reg_write(arm_const.UC_ARM_REG_XPSR, _THUMB)
+        engine.reg_write(arm_const.UC_ARM_REG_LR, _TO_THREAD_MODE)
         vector = engine.mem_read(self.system.registers["VTOR"] + 4 * exception, 4)
         self.processor.jump(int.from_bytes(vector, "little"))
+
+    def _leave(self) -> None:
+        engine = self.processor.engine
+        stack = engine.reg_read(arm_const.UC_ARM_REG_SP)
+        frame = dict(zip(_STACKED, struct.unpack("<8I", engine.mem_read(stack, 32)), strict=True))
+        resume, status = frame.pop(arm_const.UC_ARM_REG_PC), frame[arm_const.UC_ARM_REG_XPSR]
+        if resume & 1 or status & 0x0100_03FF != _THUMB:
+            raise self.explained("An exception returned through a malformed frame")
+        engine.reg_write_batch([*frame.items(), (arm_const.UC_ARM_REG_SP, stack + 32)])
+        self.processor.jump(resume)
+        self._in_handler = False

@@ -114,6 +114,12 @@ class InstructionCounter:
     def watch(self, entry: int) -> None:
         self._words[3], self._words[4] = entry, 0
 
+    def end_watched_call(self) -> None:
+        """For a call that will never return."""
+        words = self._words
+        if words[4]:
+            words[4], words[6] = 0, words[6] + words[0] - words[5]
+
     def forget(self, image: Image) -> None:
         """Clears the profile and what was learned of the code, which may have been replaced."""
         first = (image.address - FLASH_START) // 2

@@ -68,6 +68,9 @@ class Processor:
     def masked(self) -> bool:
         return bool(self._register(arm_const.UC_ARM_REG_PRIMASK))
 
+    def base_priority(self) -> int:
+        return self._register(arm_const.UC_ARM_REG_BASEPRI)
+
     def _register(self, register: int) -> int:
         """Unicorn's own wrapper takes four times as long, and this runs every tick."""
         uclib.uc_reg_read(self.engine._uch, register, self._word_pointer)

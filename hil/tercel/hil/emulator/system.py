@@ -1,5 +1,6 @@
 """SysTick, the NVIC and the system control block (ARMv7-M Architecture Reference Manual, B3)."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
@@ -16,6 +17,7 @@ class SystemControl(Peripheral):
         "CSR": Register(0x010, 0, bits(0, 1, 2)),
         "RVR": Register(0x014, 0, bits(range(24))),
         "CVR": Register(0x018),
+        "ISER0": Register(0x100),
         **{f"ICER{i}": Register(0x180 + 4 * i) for i in range(_NVIC_WORDS)},
         **{f"ICPR{i}": Register(0x280 + 4 * i) for i in range(_NVIC_WORDS)},
         "ICSR": Register(0xD04, 0, bits(25, 27)),
@@ -32,15 +34,17 @@ class SystemControl(Peripheral):
         super().reset()
         self.tick_pending = False
         self.interrupts: set[int] = set()
-        """External interrupts that are enabled and pending. Only a bootloader leaves any."""
+        """External interrupts that are enabled and pending."""
+        self._enabled: set[int] = set()
         self._run = object()
 
-    @property
-    def pending(self) -> int | None:
-        """The exception that would be taken if interrupts were unmasked."""
-        if self.tick_pending:
+    def exception_above(self, basepri: int) -> int | None:
+        """The pending exception that BASEPRI lets through. Interrupts all have priority 0."""
+        if self.interrupts:
+            return 16 + min(self.interrupts)
+        if self.tick_pending and (not basepri or self.registers["SHPR3"] >> 24 < basepri):
             return _SYSTICK
-        return 16 + min(self.interrupts) if self.interrupts else None
+        return None
 
     def write_csr(self, value: int) -> None:
         self.registers["CSR"] = value
@@ -72,7 +76,20 @@ class SystemControl(Peripheral):
         self.require(value == 0x05FA_0004, "AIRCR models only a system reset request")
         self.chip.request_reset("software")
 
-    def changed(self) -> None:
-        for word in range(_NVIC_WORDS):
-            cleared = self.registers[f"ICER{word}"] | self.registers[f"ICPR{word}"]
-            self.interrupts -= {32 * word + bit for bit in range(32) if cleared >> bit & 1}
+    def writer(self, name: str) -> Callable[[int], None]:
+        if name[:-1] in ("ISER", "ICER", "ICPR"):
+            return partial(self._write_nvic, name[:-1], 32 * int(name[-1]))
+        return super().writer(name)
+
+    def _write_nvic(self, name: str, first: int, value: int) -> None:
+        numbers = {first + bit for bit in range(32) if value >> bit & 1}
+        if name == "ISER":
+            self._enabled |= numbers
+            return
+        self.interrupts -= numbers
+        if name == "ICER":
+            self._enabled -= numbers
+
+    def raise_interrupt(self, number: int) -> None:
+        if number in self._enabled:
+            self.interrupts.add(number)

@@ -1,10 +1,12 @@
-"""Timers that count upwards: a time base, PWM outputs, or a source of DMA requests."""
+"""Timers that count upwards: a time base with an alarm, PWM outputs, or DMA requests."""
 
 from typing import ClassVar
 
 from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
 
 _PWM_MODE_1 = 6
+_CC1IE = 1 << 1
+_TIM2_INTERRUPT = 28
 _ADVANCED = ("TIM1", "TIM8")
 _WIDE = ("TIM2", "TIM5")
 
@@ -16,7 +18,8 @@ _POLLING_LEAP = 10e-6
 class Timer(Peripheral):
     REGISTERS: ClassVar = {
         "CR1": Register(0x00, 0, bits(0, 7)),
-        "DIER": Register(0x0C, 0, bits(8)),
+        "DIER": Register(0x0C, 0, bits(1, 8)),
+        "SR": Register(0x10, 0, 0),
         "EGR": Register(0x14, 0, bits(0)),
         "CCMR1": Register(0x18, 0, 0x7878),
         "CCMR2": Register(0x1C, 0, 0x7878),
@@ -32,11 +35,34 @@ class Timer(Peripheral):
         super().reset()
         self._count_hz = 0.0
         self._started = 0.0
+        self._alarm: float | None = None
+        self._flag_cleared = False
         self._last_read = -_POLLING_INSTRUCTIONS
 
     def write_arr(self, value: int) -> None:
         self.require(value <= 0xFFFF or self.name in _WIDE, "ARR has only 16 bits")
         self.registers["ARR"] = value
+
+    def write_ccr1(self, value: int) -> None:
+        self.registers["CCR1"], self._flag_cleared = value, False
+        if self.registers["CCER"]:
+            self.changed()
+
+    def write_sr(self, value: int) -> None:
+        self._flag_cleared = True
+
+    def write_dier(self, value: int) -> None:
+        self.registers["DIER"], self._alarm = value, None
+        if value & _CC1IE:
+            self.require(self.name == "TIM2", "only TIM2's interrupt is modelled")
+            self.require(self._flag_cleared, "an earlier match may have left CC1IF set")
+            counts = (self.registers["CCR1"] - self._count()) % (self.registers["ARR"] + 1)
+            self._alarm = self.chip.timeline.now + counts / self._count_hz
+            self.chip.timeline.at(self._alarm, self._ring)
+
+    def _ring(self) -> None:
+        if self._alarm is not None and self.chip.timeline.now >= self._alarm:
+            self.chip.system.raise_interrupt(_TIM2_INTERRUPT)
 
     def write_egr(self, value: int) -> None:
         """Only an update loads the prescaler."""
@@ -57,8 +83,11 @@ class Timer(Peripheral):
         if instructions - self._last_read < _POLLING_INSTRUCTIONS:
             timeline.stall(_POLLING_LEAP)
         self._last_read = instructions
-        counts = int((timeline.now - self._started) * self._count_hz) if self._running else 0
-        return counts % (self.registers["ARR"] + 1)
+        return self._count()
+
+    def _count(self) -> int:
+        counts = int((self.chip.timeline.now - self._started) * self._count_hz)
+        return counts % (self.registers["ARR"] + 1) if self._running else 0
 
     @property
     def period(self) -> float:
@@ -66,6 +95,8 @@ class Timer(Peripheral):
 
     def request_period(self) -> float:
         self.require(self._running and self.registers["DIER"], "it makes no DMA requests")
+        fresh = self.chip.timeline.now - self._started < self.period
+        self.require(fresh, "a request from before the transfer is still waiting")
         return self.period
 
     def pulse_width(self, channel: int) -> float:
