@@ -38,6 +38,6 @@ bool tc_port_uart_write(tc_uart uart, const uint8_t *octets, size_t count) {
         return false;
     }
     __builtin_memcpy(serial[uart].sending, octets, count);
-    dma_send(route, serial[uart].sending, count);
+    uart_send(&board.serial[uart], serial[uart].sending, count);
     return true;
 }

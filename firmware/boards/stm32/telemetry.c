@@ -20,7 +20,7 @@ void telemetry_send(telemetry *self) {
         const tc_octet *octets;
         self->in_flight = tc_channel_pending(self->channel, &octets);
         if (self->in_flight > 0) {
-            dma_send(&self->port->tx_dma, octets, self->in_flight);
+            uart_send(self->port, octets, self->in_flight);
         }
     }
 }

@@ -25,8 +25,17 @@ void uart_set_baud(const uart_plan *port, uint32_t baud) {
     if (port->pacer) {
         // An octet takes ten bits. The timer allows ten and a quarter.
         timer_start(port->pacer, 41, divider * (timer_hz(port->pacer) / bus_hz(port->unit)) / 4);
+    }
+}
+
+void uart_send(const uart_plan *port, const void *octets, uint32_t count) {
+    if (port->pacer) {
+        // A request left from the idle time would let the second octet overwrite the first.
+        REGISTER(port->pacer + TIM_DIER) = 0;
+        REGISTER(port->pacer + TIM_EGR) = 1;
         REGISTER(port->pacer + TIM_DIER) = DIER_UDE;
     }
+    dma_send(&port->tx_dma, octets, count);
 }
 
 void uart_open(const uart_plan *port, uint32_t baud, volatile void *ring, uint32_t size) {

@@ -15,10 +15,13 @@ typedef struct {
     uint32_t pacer;
 } uart_plan;
 
-// Receives into `ring` from now on. Send with dma_send(&port->tx_dma, ...).
+// Receives into `ring` from now on.
 void uart_open(const uart_plan *port, uint32_t baud, volatile void *ring, uint32_t size);
 
 void uart_set_baud(const uart_plan *port, uint32_t baud);
+
+// `octets` must not change, and nothing more may be sent, while dma_busy(&port->tx_dma).
+void uart_send(const uart_plan *port, const void *octets, uint32_t count);
 
 // Where in the ring the next octet will land.
 static inline uint32_t uart_write_position(const uart_plan *port, uint32_t size) {

@@ -58,6 +58,7 @@ class Stream(Peripheral):
         self._checked: tuple[int, ...] = ()
         self._uart: Uart
         self._octet_seconds = 0.0
+        self._pacer: Timer | None = None
 
     def changed(self) -> None:
         if self.registers["CR"] & _EN:
@@ -82,8 +83,10 @@ class Stream(Peripheral):
             self._checked = setup
         if not value & _FROM_MEMORY:
             return
+        period = self._pacer.request_period() if self._pacer else self._octet_seconds
+        self.require(period >= self._octet_seconds, "its timer outruns the UART")
         if self._uart.paced:
-            end = self.chip.timeline.now + self._size * self._octet_seconds
+            end = self.chip.timeline.now + self._size * period
             self.chip.timeline.at(end, partial(self._finish_sending, self._checked))
         else:
             self._finish_sending(setup)
@@ -110,10 +113,7 @@ class Stream(Peripheral):
         self.require(timed or request == wanted, f"its request is {request}, not {wanted}")
         if sending:
             self._octet_seconds = uart.check_sending(own_requests=not timed)
-        if timed:
-            period = self.chip.find("TIM8", Timer).request_period()
-            self.require(period >= self._octet_seconds, f"the timer outruns {uart.name}")
-            self._octet_seconds = period
+        self._pacer = self.chip.find("TIM8", Timer) if timed else None
 
     def _finish_sending(self, setup: tuple[int, ...]) -> None:
         if setup == self._checked:
