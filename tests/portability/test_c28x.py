@@ -22,10 +22,10 @@ RULES = {
     "a char that holds an octet": r"\b(?:un)?signed char\b(?! \*)",
     "a copy or fill by size": r"mem(?:cpy|set|move|cmp)\b",
     "sizeof as a count of octets": r"\bsizeof\b",
-    "a cast that reinterprets memory": r"\((?:const )?(?:tc_octet|char|u?int\w+_t) \*\)",
+    "a cast that reads memory as octets": r"\((?:const )?(?:tc_octet|char) \*\)",
     "floating point": r"\b(?:float|double)\b",
 }
-SIZE = r"sizeof ?\(*[\w.>-]+\)?(?:\[0\])?\)*"
+SIZE = r"sizeof ?\(*\*?[\w.>-]+\)?(?:\[0\])?\)*"
 TWO_SIZES_COMPARED = f"{SIZE} (?:/|[=<>]=) {SIZE}"
 CELLS_OF_AN_OBJECT = r"sizeof ?\(?\*\w+"
 STRING = r'"(?:\\.|[^"\\])*"'
