@@ -15,7 +15,12 @@
 #include "link/texts.h"
 #include "link/trace.h"
 
-enum { TC_CHANNEL_COUNT = 3, TC_TICKS_PER_SECOND = 1000 };
+/* A port that is short of RAM defines this as 1, for every file. */
+#ifndef TC_CHANNELS
+#define TC_CHANNELS 3
+#endif
+
+enum { TC_CHANNEL_COUNT = TC_CHANNELS, TC_TICKS_PER_SECOND = 1000 };
 
 typedef enum { TC_REBOOT_NONE, TC_REBOOT_NORMAL, TC_REBOOT_TO_BOOTLOADER } tc_reboot;
 

@@ -44,8 +44,8 @@ class SteppedBoard:
         octets, self._from_chip = self._from_chip[:size], self._from_chip[size:]
         return octets
 
-    def assert_flies_like_the_host(self, name, law, duration):
-        scenario, link = load_scenario(name), self._link
+    def assert_flies_like_the_host(self, name, law, duration, **changes):
+        scenario, link = load_scenario(name).changed(**changes), self._link
         enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight_parameters(scenario, law, None))
         arm(link)
         flown = simulate(scenario, law, duration=duration, controller=Lockstep(link), record=False)

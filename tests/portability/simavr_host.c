@@ -1,4 +1,4 @@
-/* Runs an ATmega2560 program in simavr with 64 KiB of RAM, as with external memory fitted, and
+/* Runs an ATmega2560 program in simavr with 64 KiB of RAM and 1 MiB of flash, and
  * joins one of its registers to standard input and output. */
 #include <simavr/sim_avr.h>
 #include <simavr/sim_io.h>
@@ -23,6 +23,7 @@ static void give(avr_t *avr, avr_io_addr_t address, uint8_t character, void *unu
 int main(int count, char **arguments) {
     avr_t *avr = avr_make_mcu_by_name("atmega2560");
     avr->ramend = 0xFFFE;
+    avr->flashend = 0xFFFFF;
     avr_init(avr);
     avr->codeend = fread(avr->flash, 1, avr->flashend + 1, fopen(arguments[1], "rb"));
     avr_register_io_read(avr, LINE, take, NULL);

@@ -95,8 +95,10 @@ def test_the_core_has_no_variables_of_its_own():
 def avr(core, program, tmp_path_factory):
     folder, (options, sources) = tmp_path_factory.mktemp("avr"), core
     memory = "-Wl,--gc-sections,--defsym=__stack=0xfffe,--defsym=__DATA_REGION_LENGTH__=0xf000"
-    machine = ["-mmcu=atmega2560", "-Os", "-mcall-prologues", "-ffunction-sections", memory]
-    compiler = [program("avr-gcc"), *machine, "-DTC_INLINE=static inline", *options]
+    memory += ",--defsym=__TEXT_REGION_LENGTH__=0x100000"
+    machine = ["-mmcu=atmega2560", "-O1", "-ffunction-sections", memory]
+    compiler = [program("avr-gcc"), *machine, "-DTC_INLINE=static inline", "-DTC_CHANNELS=1"]
+    compiler += options
     for command in (
         [*compiler, *sources, HERE / "avr_port.c", "-o", "core.elf"],
         [program("avr-objcopy"), "-O", "binary", "core.elf", "core.bin"],
@@ -115,3 +117,8 @@ def avr(core, program, tmp_path_factory):
 @pytest.mark.parametrize("law", ATTITUDE_LAWS)
 def test_it_flies_the_hosts_outputs_in_simavr(avr, law):
     avr.assert_flies_like_the_host("attitude", law, 0.1)
+
+
+@pytest.mark.slow
+def test_so_do_the_position_loop_and_the_estimator(avr):
+    avr.assert_flies_like_the_host("gusty-circle", "it2-lag", 0.3, estimator="onboard")
