@@ -1,8 +1,7 @@
 // The clock tree of the F2, F4 and F7 (RM0033, RM0090, RM0410).
 #include "boards/stm32/clock.h"
 
-#include "boards/stm32/restart.h"
-#include "boards/stm32/wait.h"
+#include "boards/stm32/clock_steps.h"
 
 #define RCC_CR (RCC + 0x00)
 #define RCC_PLLCFGR (RCC + 0x04)
@@ -13,7 +12,10 @@
 #define RCC_APB1ENR (RCC + 0x40)
 #define RCC_APB2ENR (RCC + 0x44)
 #define RCC_DCKCFGR2 (RCC + 0x90)
-#define RESET_REGISTER(enable_register) REGISTER((enable_register) - 0x20)
+#define RCC_AHB1RSTR (RCC + 0x10)
+#define RCC_AHB2RSTR (RCC + 0x14)
+#define RCC_APB1RSTR (RCC + 0x20)
+#define RCC_APB2RSTR (RCC + 0x24)
 #define PWR_CR (PWR + 0x00)
 #define PWR_CSR (PWR + 0x04)
 #define FLASH_ACR (FLASH + 0x00)
@@ -49,18 +51,6 @@ void clock_enable(uint32_t peripheral) {
     }
     REGISTER(gate) |= BIT(bit);
     (void)REGISTER(gate); // the clock takes two bus cycles to arrive
-}
-
-static void expect(uint32_t address, uint32_t mask, uint32_t value) {
-    if (!poll_until(address, mask, value)) {
-        restart(RESTART_CLOCK, address);
-    }
-}
-
-static void reset_peripherals(uint32_t enable_register, uint32_t which) {
-    RESET_REGISTER(enable_register) = which;
-    (void)RESET_REGISTER(enable_register);
-    RESET_REGISTER(enable_register) = 0;
 }
 
 // ArduPilot's bootloader hands over with the PLL still driving the core.
@@ -105,10 +95,10 @@ static uint32_t bus_prescaler(uint32_t divider) {
 bool clock_start(void) {
     const clock_plan *plan = &board_clocks;
     use_internal_oscillator();
-    reset_peripherals(RCC_AHB1ENR, BIT(21) | BIT(22)); // DMA
-    reset_peripherals(RCC_AHB2ENR, BIT(7));            // USB
-    reset_peripherals(RCC_APB1ENR, ~BIT(28));          // all but the power controller
-    reset_peripherals(RCC_APB2ENR, UINT32_MAX);
+    reset_peripherals(RCC_AHB1RSTR, BIT(21) | BIT(22)); // DMA
+    reset_peripherals(RCC_AHB2RSTR, BIT(7));            // USB
+    reset_peripherals(RCC_APB1RSTR, ~BIT(28));          // all but the power controller
+    reset_peripherals(RCC_APB2RSTR, UINT32_MAX);
 
     REGISTER(RCC_CR) |= CR_HSEON;
     const bool crystal = poll_until(RCC_CR, CR_HSERDY, CR_HSERDY);

@@ -1,8 +1,7 @@
 // The clock tree of the H743 (RM0433): the AHB at half the core's clock, each APB at a quarter.
 #include "boards/stm32/clock.h"
 
-#include "boards/stm32/restart.h"
-#include "boards/stm32/wait.h"
+#include "boards/stm32/clock_steps.h"
 
 #define RCC_CR (RCC + 0x00)
 #define RCC_CFGR (RCC + 0x10)
@@ -24,7 +23,10 @@
 #define RCC_APB2ENR (RCC + 0xF0)
 #define RCC_APB4ENR (RCC + 0xF4)
 #define RCC_AHB1LPENR (RCC + 0x100)
-#define RESET_REGISTER(enable_register) REGISTER((enable_register) - 0x58)
+#define RCC_AHB1RSTR (RCC + 0x80)
+#define RCC_APB1LRSTR (RCC + 0x90)
+#define RCC_APB2RSTR (RCC + 0x98)
+#define RCC_APB4RSTR (RCC + 0x9C)
 #define PWR_CSR1 (PWR + 0x04)
 #define PWR_CR3 (PWR + 0x0C)
 #define PWR_D3CR (PWR + 0x18)
@@ -69,18 +71,6 @@ void clock_enable(uint32_t peripheral) {
     (void)REGISTER(gate); // the clock takes two bus cycles to arrive
 }
 
-static void expect(uint32_t address, uint32_t mask, uint32_t value) {
-    if (!poll_until(address, mask, value)) {
-        restart(RESTART_CLOCK, address);
-    }
-}
-
-static void reset_peripherals(uint32_t enable_register, uint32_t which) {
-    RESET_REGISTER(enable_register) = which;
-    (void)RESET_REGISTER(enable_register);
-    RESET_REGISTER(enable_register) = 0;
-}
-
 // ArduPilot's bootloader hands over with the PLL still driving the core.
 static void use_internal_oscillator(void) {
     REGISTER(RCC_CR) |= CR_HSION;
@@ -122,10 +112,10 @@ bool clock_start(void) {
         REGISTER(AXI_SRAM_ISSUING) = 1; // before revision V, parallel reads can corrupt this RAM
     }
     use_internal_oscillator();
-    reset_peripherals(RCC_AHB1ENR, BIT(0) | BIT(1) | BIT(5) | BIT(27)); // DMA, ADC, USB
-    reset_peripherals(RCC_APB1LENR, UINT32_MAX);
-    reset_peripherals(RCC_APB2ENR, UINT32_MAX);
-    reset_peripherals(RCC_APB4ENR, BIT(7)); // I2C4
+    reset_peripherals(RCC_AHB1RSTR, BIT(0) | BIT(1) | BIT(5) | BIT(27)); // DMA, ADC, USB
+    reset_peripherals(RCC_APB1LRSTR, UINT32_MAX);
+    reset_peripherals(RCC_APB2RSTR, UINT32_MAX);
+    reset_peripherals(RCC_APB4RSTR, BIT(7)); // I2C4
     raise_voltage();
 
     REGISTER(RCC_CR) |= CR_HSEON;
