@@ -1,5 +1,6 @@
 #include "link/autopilot.h"
 #include "link/parameters.h"
+#include "link/piloting.h"
 #include "link/receive.h"
 
 enum { REBOOT_DELAY_MS = 100, SAVE_WAIT_MS = 5000 };
@@ -18,8 +19,15 @@ void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity) {
 }
 
 void tc_autopilot_fly(tc_autopilot *autopilot) {
+    tc_flight_input *input = &autopilot->input.record;
+    if (autopilot->pose.fresh) {
+        autopilot->pose.fresh = false;
+        input->fresh |= TC_FRESH_MOCAP;
+        tc_copy(input->mocap_position, autopilot->pose.position, 3);
+        tc_copy(input->mocap_attitude, autopilot->pose.attitude, 4);
+    }
     autopilot->ticks++;
-    tc_flight_tick(&autopilot->flight, &autopilot->input.record, &autopilot->output.record);
+    tc_flight_tick(&autopilot->flight, input, &autopilot->output.record);
     tc_trace_tick(autopilot);
 }
 
@@ -33,6 +41,9 @@ void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) 
         return;
     }
     autopilot->input.record = *sensors;
+    if (!autopilot->flight.armed && tc_why_not_arm(autopilot) != NULL) {
+        autopilot->input.record.hardware |= TC_HARDWARE_FAULT; /* or the sticks could arm it */
+    }
     tc_autopilot_fly(autopilot);
 }
 
@@ -85,7 +96,8 @@ static int32_t send(const tc_request *to) {
     if (tc_texts_send(&to->autopilot->texts, &to->peer->texts, to->channel)) {
         return TC_TEXT_COST;
     }
-    const int32_t cost = tc_streams_send(to);
+    int32_t cost = tc_upload_retry(to);
+    cost = cost != 0 ? cost : tc_streams_send(to);
     return cost != 0 ? cost : tc_parameters_list_next(to);
 }
 
@@ -109,6 +121,7 @@ void tc_autopilot_poll(tc_autopilot *autopilot) {
     if (configure(autopilot)) {
         return;
     }
+    tc_spread_news(autopilot);
     tc_request request;
     request.autopilot = autopilot;
     int32_t sending = 0;

@@ -11,6 +11,8 @@
 #include "flight/flight.h"
 #include "link/hardware.h"
 #include "link/hil.h"
+#include "link/missions.h"
+#include "link/setpoints.h"
 #include "link/telemetry.h"
 #include "link/texts.h"
 #include "link/trace.h"
@@ -38,6 +40,7 @@ struct tc_peer {
     uint32_t listed_at; /* when it sent the last */
     uint32_t heard_at;  /* when octets last arrived */
     size_t heard_up_to;
+    uint16_t unlisted_modes; /* a bit for each that was requested */
 };
 
 struct tc_autopilot {
@@ -62,6 +65,9 @@ struct tc_autopilot {
     tc_output_words output;
     tc_hil simulation;
     tc_trace trace;
+    tc_upload upload;
+    tc_pose pose;
+    tc_news told;
     tc_identity identity;
     tc_texts texts;
     tc_peer peers[TC_CHANNEL_COUNT];

@@ -5,6 +5,15 @@
 
 #include "link/request.h"
 
+enum { TC_NO_FRAME = 0x100 };
+
+typedef struct {
+    uint32_t id;
+    uint32_t values[4]; /* param1 to param4, REAL32 */
+    uint32_t place[3];  /* x, y and z; with no frame, param5 to param7 */
+    uint32_t frame;
+} tc_asked;
+
 bool tc_take_command_long(const tc_request *request);
 bool tc_take_command_int(const tc_request *request);
 

@@ -23,3 +23,33 @@ bool tc_take_timesync(const tc_request *request) {
     }
     return true;
 }
+
+bool tc_take_file_request(const tc_request *request) {
+    enum { SESSION = 2, OPCODE = 3, ACK = 128, NAK = 129, FILE_NOT_FOUND = 10 };
+    enum { TERMINATE_SESSION = 1, RESET_SESSIONS = 2 };
+    tc_msg_file_transfer_protocol m;
+    tc_unpack_file_transfer_protocol(&m, request->payload);
+    const tc_octet opcode = m.payload[OPCODE];
+    if (tc_addresses_us(request, m.target_system, m.target_component) && opcode < ACK) {
+        const bool done = opcode == TERMINATE_SESSION || opcode == RESET_SESSIONS;
+        /* sequence[2] session opcode size requested_opcode burst padding offset[4] data */
+        tc_msg_file_transfer_protocol answer = {
+            .target_system = request->frame.system,
+            .target_component = request->frame.component,
+            .payload = {0, 0, m.payload[SESSION], done ? ACK : NAK, !done, opcode,
+                        [12] = done ? 0 : FILE_NOT_FOUND},
+        };
+        tc_put16(answer.payload, tc_get16(m.payload) + 1U);
+        tc_send_file_transfer_protocol(request->channel, &answer);
+    }
+    return true;
+}
+
+bool tc_take_log_request(const tc_request *request) {
+    tc_msg_log_request_list m;
+    tc_unpack_log_request_list(&m, request->payload);
+    if (tc_addresses_us(request, m.target_system, m.target_component)) {
+        tc_send_log_entry(request->channel, &(tc_msg_log_entry){0});
+    }
+    return true;
+}

@@ -1,6 +1,7 @@
 #include "link/receive.h"
 #include "link/autopilot.h"
 #include "link/commands.h"
+#include "link/modes.h"
 #include "link/parameters.h"
 #include "link/queries.h"
 
@@ -40,6 +41,43 @@ static service service_for(uint32_t id) {
         return (service){tc_take_hil_gps, 200};
     case TC_MSG_HIL_STATE_QUATERNION:
         return (service){tc_take_hil_pose, 1200};
+    case TC_MSG_HEARTBEAT:
+        return (service){tc_take_heartbeat, 300};
+    case TC_MSG_SET_MODE:
+        return (service){tc_take_set_mode, 1500};
+    case TC_MSG_SET_POSITION_TARGET_LOCAL_NED:
+        return (service){tc_take_local_target, 2000};
+    case TC_MSG_SET_POSITION_TARGET_GLOBAL_INT:
+        return (service){tc_take_global_target, 2200};
+    case TC_MSG_SET_ATTITUDE_TARGET:
+        return (service){tc_take_attitude_target, 1400};
+    case TC_MSG_MANUAL_CONTROL:
+        return (service){tc_take_manual_control, 500};
+    case TC_MSG_ATT_POS_MOCAP:
+        return (service){tc_take_mocap_pose, 700};
+    case TC_MSG_VISION_POSITION_ESTIMATE:
+        return (service){tc_take_vision_pose, 1200};
+    case TC_MSG_MISSION_COUNT:
+        return (service){tc_take_mission_count, 800};
+    case TC_MSG_MISSION_CLEAR_ALL:
+        return (service){tc_take_mission_clear, 800};
+    case TC_MSG_MISSION_ITEM_INT:
+        return (service){tc_take_mission_item_int, 1800};
+    case TC_MSG_MISSION_ITEM:
+        return (service){tc_take_mission_item, 2000};
+    case TC_MSG_MISSION_REQUEST_LIST:
+        return (service){tc_take_mission_list, 400};
+    case TC_MSG_MISSION_REQUEST:
+    case TC_MSG_MISSION_REQUEST_INT:
+        return (service){tc_take_mission_request, 600};
+    case TC_MSG_MISSION_SET_CURRENT:
+        return (service){tc_take_mission_seek, 600};
+    case TC_MSG_FILE_TRANSFER_PROTOCOL:
+        return (service){tc_take_file_request, 700};
+    case TC_MSG_REQUEST_DATA_STREAM:
+        return (service){tc_take_stream_request, 1500};
+    case TC_MSG_LOG_REQUEST_LIST:
+        return (service){tc_take_log_request, 400};
     case TC_MSG_PING:
         return (service){tc_take_ping, 400};
     case TC_MSG_TIMESYNC:

@@ -1,5 +1,8 @@
 #include "link/reports.h"
 #include "link/autopilot.h"
+#include "link/health.h"
+#include "link/modes.h"
+#include "link/navigation.h"
 
 enum { MAVLINK_VERSION = 3 };
 
@@ -13,13 +16,15 @@ static uint32_t vehicle_type(const tc_flight *flight) {
 
 static void heartbeat(const tc_request *to) {
     const tc_autopilot *autopilot = to->autopilot;
-    const bool armed = autopilot->flight.armed;
+    const tc_flight *flight = &autopilot->flight;
+    const uint32_t active =
+        flight->supervisor.alarms != 0 ? TC_MAV_STATE_CRITICAL : TC_MAV_STATE_ACTIVE;
     const tc_msg_heartbeat message = {
-        .type = vehicle_type(&autopilot->flight),
-        .autopilot = TC_MAV_AUTOPILOT_GENERIC,
-        .base_mode = (armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U) |
-                     (autopilot->hil != TC_TERCEL_HIL_OFF ? TC_MAV_MODE_FLAG_HIL_ENABLED : 0U),
-        .system_status = armed ? TC_MAV_STATE_ACTIVE : TC_MAV_STATE_STANDBY,
+        .custom_mode = tc_custom_mode(flight->mode),
+        .type = vehicle_type(flight),
+        .autopilot = tc_claims_px4(autopilot) ? TC_MAV_AUTOPILOT_PX4 : TC_MAV_AUTOPILOT_GENERIC,
+        .base_mode = tc_base_mode(autopilot),
+        .system_status = flight->armed ? active : TC_MAV_STATE_STANDBY,
         .mavlink_version = MAVLINK_VERSION,
     };
     tc_send_heartbeat(to->channel, &message);
@@ -53,9 +58,13 @@ static void tercel_law(const tc_request *to) {
 static void autopilot_version(const tc_request *to) {
     const tc_identity *identity = &to->autopilot->identity;
     tc_msg_autopilot_version message = {
-        .capabilities = TC_MAV_PROTOCOL_CAPABILITY_PARAM_FLOAT |
-                        TC_MAV_PROTOCOL_CAPABILITY_COMMAND_INT |
-                        TC_MAV_PROTOCOL_CAPABILITY_MAVLINK2,
+        .capabilities =
+            TC_MAV_PROTOCOL_CAPABILITY_PARAM_FLOAT | TC_MAV_PROTOCOL_CAPABILITY_MISSION_INT |
+            TC_MAV_PROTOCOL_CAPABILITY_COMMAND_INT |
+            TC_MAV_PROTOCOL_CAPABILITY_SET_ATTITUDE_TARGET |
+            TC_MAV_PROTOCOL_CAPABILITY_SET_POSITION_TARGET_LOCAL_NED |
+            TC_MAV_PROTOCOL_CAPABILITY_SET_POSITION_TARGET_GLOBAL_INT |
+            TC_MAV_PROTOCOL_CAPABILITY_FLIGHT_TERMINATION | TC_MAV_PROTOCOL_CAPABILITY_MAVLINK2,
         .uid = (uint64_t)(identity->serial[1] ^ identity->serial[2]) << 32 | identity->serial[0],
         .flight_sw_version = TC_VERSION,
         .board_version = (uint32_t)identity->board_id << 16,
@@ -69,12 +78,55 @@ static void autopilot_version(const tc_request *to) {
 }
 
 #define REPORT(name, interval_ms, cost, send)                                                      \
-    {TC_MSG_##name, TC_LENGTH_##name, interval_ms, cost, send}
+    {TC_MSG_##name, TC_LENGTH_##name, interval_ms, cost, send, 0}
+#define MOTION(name, interval_ms, cost, send, group)                                               \
+    {TC_MSG_##name, TC_LENGTH_##name, interval_ms, cost, send, TC_MAV_DATA_STREAM_##group}
 
 const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(HEARTBEAT, 1000, 400, heartbeat),
+    REPORT(EXTENDED_SYS_STATE, 1000, 300, tc_report_landed_state),
+    REPORT(CURRENT_MODE, 2000, 300, tc_report_current_mode),
+    REPORT(MISSION_CURRENT, 1000, 300, tc_report_mission_current),
+    REPORT(MISSION_ITEM_REACHED, 0, 300, tc_report_mission_reached),
+    REPORT(HOME_POSITION, 2000, 900, tc_report_home),
+    REPORT(SYS_STATUS, 1000, 1000, tc_report_system),
+    REPORT(BATTERY_STATUS, 2000, 600, tc_report_battery),
+    MOTION(ATTITUDE, 100, 1300, tc_report_attitude, EXTRA1),
+    MOTION(LOCAL_POSITION_NED, 200, 600, tc_report_local_position, POSITION),
+    MOTION(GLOBAL_POSITION_INT, 200, 800, tc_report_global_position, POSITION),
+    MOTION(VFR_HUD, 500, 900, tc_report_hud, EXTRA2),
+    REPORT(ATTITUDE_QUATERNION, 200, 600, tc_report_quaternion),
+    REPORT(GPS_RAW_INT, 1000, 900, tc_report_gps),
+    REPORT(RC_CHANNELS, 0, 600, tc_report_receiver),
+    REPORT(SERVO_OUTPUT_RAW, 0, 600, tc_report_pulses),
+    REPORT(AVAILABLE_MODES, 0, 900, tc_report_available_mode),
     REPORT(TERCEL_STATUS, 1000, 400, tercel_status),
     REPORT(TERCEL_HARDWARE, 0, 2000, tc_hardware_report),
     REPORT(TERCEL_LAW, 0, 1200, tercel_law),
     REPORT(AUTOPILOT_VERSION, 0, 1000, autopilot_version),
 };
+
+static void tell(tc_autopilot *autopilot, int32_t *told, int32_t now, int32_t id) {
+    if (*told != now) {
+        *told = now;
+        tc_streams_broadcast(autopilot, id);
+    }
+}
+
+void tc_spread_news(tc_autopilot *autopilot) {
+    tc_flight *flight = &autopilot->flight;
+    tc_news *told = &autopilot->told;
+    const int32_t state = (flight->mode * 4 + flight->phase) * 2 + flight->armed;
+    if (told->state != state) {
+        tell(autopilot, &told->state, state, TC_MSG_HEARTBEAT);
+        tc_streams_broadcast(autopilot, TC_MSG_EXTENDED_SYS_STATE);
+        tc_streams_broadcast(autopilot, TC_MSG_CURRENT_MODE);
+    }
+    tell(autopilot, &told->item, flight->mission.current, TC_MSG_MISSION_CURRENT);
+    tell(autopilot, &told->reached, flight->mission.reached, TC_MSG_MISSION_ITEM_REACHED);
+    tell(autopilot, &told->home, flight->home.changes, TC_MSG_HOME_POSITION);
+    tc_event event;
+    if (tc_flight_next_event(flight, &event)) {
+        tc_autopilot_announce(autopilot, event.severity, event.text);
+    }
+}

@@ -9,9 +9,18 @@ typedef struct {
     uint16_t interval_ms; /* by default; 0 for none */
     uint16_t cost;        /* instructions */
     void (*send)(const tc_request *to);
+    uint16_t group; /* its MAV_DATA_STREAM, or 0 */
 } tc_report;
 
-enum { TC_REPORT_COUNT = 5 };
+/* What ground stations were last told. */
+typedef struct {
+    int32_t state, item, reached, home;
+} tc_news;
+
+/* Requests, on every channel, the reports of whatever has changed, and passes on one event. */
+void tc_spread_news(tc_autopilot *autopilot);
+
+enum { TC_REPORT_COUNT = 21 };
 extern const tc_report tc_reports[TC_REPORT_COUNT];
 
 #endif

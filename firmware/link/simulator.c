@@ -134,8 +134,10 @@ bool tc_take_hil_pose(const tc_request *request) {
     tc_unpack_hil_state_quaternion(&m, request->payload);
     const tc_place place = {m.lat, m.lon, m.alt};
     simulator->has_origin = simulator->has_origin || tc_origin_set(&simulator->origin, &place);
+    const tc_estimator *estimator = &request->autopilot->flight.estimator;
+    const tc_origin *origin = estimator->has_origin ? &estimator->origin : &simulator->origin;
     int32_t position[3];
-    if (!simulator->has_origin || !tc_origin_to_local(&simulator->origin, &place, position) ||
+    if (!simulator->has_origin || !tc_origin_to_local(origin, &place, position) ||
         !tc_reals_to_fixed(input->attitude, m.attitude_quaternion, 4, 30)) {
         tc_explain(request, "HIL_STATE_QUATERNION", "out of range");
         return true;

@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t time;   /* us, of the last HIL_SENSOR */
     int32_t period;  /* us, Q8: the mean time between them; 0 until two have come */
-    bool has_origin; /* the first pose is the origin */
+    bool has_origin; /* the first pose, which counts unless EST_ORIGIN_ is set */
     tc_origin origin;
 } tc_simulator;
 

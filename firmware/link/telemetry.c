@@ -1,7 +1,10 @@
 #include "link/autopilot.h"
 
 #define SECOND UINT32_C(1000000)
+#define TOO_FAST "more than this link can carry"
 #define LONGEST_INTERVAL (1800 * (int32_t)SECOND)
+
+_Static_assert(TC_REPORT_COUNT <= 32, "`requested` has a bit for each report");
 
 enum {
     NOT_FOUND = -1,
@@ -38,7 +41,7 @@ static int pick(tc_streams *streams, uint32_t now) {
         const uint32_t interval = streams->intervals[index], wait = streams->due[index] - now;
         if (interval != 0U && (wait == 0U || wait > interval)) {
             /* A report that is late keeps its rhythm, but one that is very late is not made up. */
-            const bool very_late = now - streams->due[index] >= 2U * interval;
+            const bool very_late = now - streams->due[index] >= interval + SECOND / 10U;
             streams->due[index] = (very_late ? now : streams->due[index]) + interval;
             return index;
         }
@@ -75,6 +78,15 @@ bool tc_streams_request(const tc_request *request, int32_t id) {
     return index != NOT_FOUND;
 }
 
+void tc_streams_broadcast(tc_autopilot *autopilot, int32_t id) {
+    const int index = find(id);
+    const uint32_t bit = index != NOT_FOUND ? UINT32_C(1) << index : 0U;
+    for (tc_peer *peer = autopilot->peers; peer < autopilot->peers + TC_CHANNEL_COUNT; peer++) {
+        peer->streams.requested |= bit;
+        peer->streams.rest = 0;
+    }
+}
+
 static bool link_can_carry(const tc_request *request, int changed, uint32_t new_interval) {
     uint32_t messages = 0, octets = 0; /* in 16 s */
     for (int index = 0; index < TC_REPORT_COUNT; index++) {
@@ -104,7 +116,7 @@ const char *tc_streams_set(const tc_request *request, int32_t id, int32_t micros
     const uint32_t interval = microseconds == 0 ? usual : (uint32_t)tc_max(microseconds, 0);
     const bool slower = streams->intervals[index] != 0U && interval >= streams->intervals[index];
     if (interval != 0U && !slower && !link_can_carry(request, index, interval)) {
-        return "more than this link can carry";
+        return TOO_FAST;
     }
     streams->intervals[index] = interval;
     streams->due[index] = microseconds_of(request);
@@ -119,4 +131,30 @@ int32_t tc_streams_interval(const tc_request *request, int32_t id) {
     }
     const uint32_t interval = request->peer->streams.intervals[index];
     return interval != 0U ? (int32_t)interval : -1;
+}
+
+bool tc_take_stream_request(const tc_request *request) {
+    tc_msg_request_data_stream m;
+    tc_unpack_request_data_stream(&m, request->payload);
+    if (!tc_addresses_us(request, m.target_system, m.target_component) || m.start_stop == 0U ||
+        m.req_message_rate == 0U) {
+        return true;
+    }
+    tc_streams *streams = &request->peer->streams;
+    const tc_streams before = *streams;
+    const uint32_t interval = SECOND / m.req_message_rate;
+    for (int index = 0; index < TC_REPORT_COUNT; index++) {
+        const uint32_t group = tc_reports[index].group;
+        if (group != 0U &&
+            (m.req_stream_id == group || m.req_stream_id == TC_MAV_DATA_STREAM_ALL) &&
+            streams->intervals[index] > interval) {
+            streams->intervals[index] = interval;
+            streams->rest = 0;
+        }
+    }
+    if (!link_can_carry(request, NOT_FOUND, 0)) {
+        *streams = before;
+        tc_explain(request, "Rate refused", TOO_FAST);
+    }
+    return true;
 }

@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from tercel.core.flight import real32_bits
 from tercel.core.gains import default_gains
 from tercel.core.native import ffi, lib
-from tercel.core.table import INPUT
+from tercel.core.table import INPUT, PARAMETERS
+from tercel.hil.gains import flight_parameters
+from tercel.hil.plant import Plant
+from tercel.hil.virtual.vehicle import flying_field
 
 
 def vehicle_parameters():
@@ -91,3 +95,35 @@ class NativeBoard:
             self.autopilot.unsaved = False
             for port in self._ports:
                 port.carry()
+
+
+class FlyingBoard(NativeBoard):
+    """Outside HIL, as on a real vehicle: its sensors and motors are the plant's."""
+
+    def __init__(self):
+        super().__init__()
+        field = flying_field(None, "x500")
+        for name, value in flight_parameters(field).items():
+            lib.tc_flight_set_parameter(
+                ffi.addressof(self.autopilot.flight), PARAMETERS[name].index, real32_bits(value)
+            )
+        self.plant = Plant(field, position=(0, 0, 0))
+
+    @property
+    def position(self):
+        return np.array(self.plant.truth["position"])
+
+    def run(self, seconds):
+        for _ in range(round(seconds * 1000)):
+            self.sensors[0] = self.plant.sensed
+            super().run(0.001)
+            self.plant.step(self.motors or 0)
+
+
+def stay(link, seconds, every_tenth=lambda: None):
+    """Lets time pass with a ground station listening, and returns the frames that came."""
+    frames = []
+    for _ in range(round(10 * seconds)):
+        every_tenth()
+        frames += link.frames(0.0995)
+    return frames

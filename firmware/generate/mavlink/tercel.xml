@@ -28,7 +28,7 @@
       <entry value="2" name="TERCEL_TRACE_KIND_START"><description>The core restarted. The word is TERCEL_RECORD_LAYOUT; the value is a check of the parameters.</description></entry>
       <entry value="3" name="TERCEL_TRACE_KIND_CONFIGURE"><description>One slice of the settings was derived.</description></entry>
       <entry value="4" name="TERCEL_TRACE_KIND_PARAMETER"><description>The word is a parameter's index; the value is the REAL32 that it was offered.</description></entry>
-      <entry value="5" name="TERCEL_TRACE_KIND_ARM"><description>The value is 1 to arm, 0 to disarm.</description></entry>
+      <entry value="5" name="TERCEL_TRACE_KIND_COMMAND"><description>The words are a tc_command, less its trailing zeros.</description></entry>
     </enum>
     <enum name="TERCEL_HIL">
       <entry value="0" name="TERCEL_HIL_OFF"><description>Real sensors and motors.</description></entry>

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tercel.core.flight import Flight
-from tercel.core.native import lib
+from tercel.core.native import ffi, lib
 from tercel.core.table import OUTPUT
 from tercel.logs.rows import Rows
 from tercel.logs.source import Progress
@@ -51,5 +51,8 @@ def _make(flight: Any, call: Call) -> None:
             lib.tc_flight_configure(flight)
         case lib.TC_TERCEL_TRACE_KIND_PARAMETER:
             lib.tc_flight_set_parameter(flight, call.words[0] & 0xFFFF, call.value)
-        case lib.TC_TERCEL_TRACE_KIND_ARM:
-            (lib.tc_flight_arm if call.value else lib.tc_flight_disarm)(flight)
+        case lib.TC_TERCEL_TRACE_KIND_COMMAND:
+            command = ffi.new("int32_t[]", ffi.sizeof("tc_command") // 4)
+            for index, word in enumerate(call.words[: len(command)]):
+                command[index] = word
+            lib.tc_flight_command(flight, ffi.cast("tc_command *", command))

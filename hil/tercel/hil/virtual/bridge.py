@@ -1,5 +1,6 @@
 """Joins someone else's simulator to a board, through the standard HIL messages."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from itertools import pairwise
@@ -35,7 +36,9 @@ class Simulator:
     def __init__(self, port: SocketPort) -> None:
         self._port, self._splitter = port, FrameSplitter()
         self.mav = dialect.MAVLink(self, 1, 1)
-        self._beat_at = -1.0
+        self._beat_at = -math.inf
+        self.origin: dict[str, float] = {}
+        """Where its first pose was, as parameters."""
 
     def write(self, octets: bytes) -> None:
         try:
@@ -55,7 +58,11 @@ class Simulator:
             octets += self._port.read_waiting()
         except ConnectionError as error:
             raise SimulatorGoneError from error
-        return [frame for frame in self._splitter.split(octets) if frame.id in _PASSED_ON]
+        frames = [frame for frame in self._splitter.split(octets) if frame.id in _PASSED_ON]
+        for pose in (frame.decode() for frame in frames if frame.id == _POSE and not self.origin):
+            place = {"LAT": pose.lat / 1e7, "LON": pose.lon / 1e7, "ALT": pose.alt / 1e3}
+            self.origin = {f"EST_ORIGIN_{name}": value for name, value in place.items()}
+        return frames
 
     def ask_for_pose(self, rate: float) -> None:
         command = dialect.MAV_CMD_SET_MESSAGE_INTERVAL
@@ -100,13 +107,16 @@ class Bridge:
         say: Say,
     ) -> None:
         self._simulator, self._board = simulator, board
+        if pose:
+            simulator.ask_for_pose(PARAMETERS["LOOP_RATE"].maximum)
         rate, faults = survey(simulator)
+        if pose and not simulator.origin:
+            faults.append("It sends no HIL_STATE_QUATERNION. Turn that on, or leave --pose out.")
         if faults:
             raise TercelError("\n".join(["The simulator failed the self-check.", *faults]))
-        if pose:
-            simulator.ask_for_pose(rate)
         mode = dialect.TERCEL_HIL_STANDARD_POSE if pose else dialect.TERCEL_HIL_STANDARD
-        enter_hil(board, mode, parameters_at(rate), rig=False)
+        origin = simulator.origin if pose else {}
+        enter_hil(board, mode, {**parameters_at(rate), **origin}, rig=False)
         say(f"The simulator runs at {rate} Hz.")
         self._frames: list[Frame] = []
 

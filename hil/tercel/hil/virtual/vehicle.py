@@ -41,8 +41,9 @@ class Summary:
 def flying_field(scenario: str | Path | None, airframe: str | Path | None) -> Scenario:
     """A scenario's vehicle and weather, on the ground. The default has a light breeze."""
     field = load_scenario(scenario or "gusty-circle", airframe)
-    breeze = {} if scenario else {"wind": {"speed": [1, 3]}}
-    return field.changed(ground=True, start={"on_ground": True}, **breeze)
+    changes = {} if scenario else {"wind": {"speed": [1, 3]}}
+    estimator = "onboard" if field.estimator == "external" else field.estimator
+    return field.changed(ground=True, start={"on_ground": True}, estimator=estimator, **changes)
 
 
 def emulate(
@@ -92,7 +93,9 @@ def emulate(
             return Bridge(
                 simulator,
                 feed_connection(chip),
-                lambda rate: flight_parameters(field.changed(loop_rate=rate), law, gains),
+                lambda rate: flight_parameters(
+                    field.changed(loop_rate=rate, estimator="external"), law, gains
+                ),
                 pose,
                 say,
             )

@@ -1,0 +1,142 @@
+#include "link/health.h"
+#include "link/autopilot.h"
+#include "link/piloting.h"
+
+enum {
+    INERTIAL = TC_MAV_SYS_STATUS_SENSOR_3D_GYRO | TC_MAV_SYS_STATUS_SENSOR_3D_ACCEL,
+    IMU_FAULTS = TC_ESTIMATOR_FAULT_IMU_STALE | TC_ESTIMATOR_FAULT_IMU_STUCK |
+        TC_ESTIMATOR_FAULT_GRAVITY,
+    COMPASS_FAULTS = TC_ESTIMATOR_FAULT_COMPASS_LOST | TC_ESTIMATOR_FAULT_COMPASS_UNCALIBRATED |
+        TC_ESTIMATOR_FAULT_COMPASS_DISTURBED,
+    BAROMETER_FAULTS = TC_ESTIMATOR_FAULT_BAROMETER_LOST | TC_ESTIMATOR_FAULT_BAROMETER_REJECTED,
+    GPS_FAULTS = TC_ESTIMATOR_FAULT_GPS_LOST | TC_ESTIMATOR_FAULT_GPS_POOR |
+        TC_ESTIMATOR_FAULT_GPS_REJECTED,
+    MOCAP_FAULTS = TC_ESTIMATOR_FAULT_MOCAP_LOST | TC_ESTIMATOR_FAULT_MOCAP_REJECTED,
+    UNKNOWN = -1,
+    UNKNOWN_RSSI = 255
+};
+
+static void describe(tc_msg_sys_status *message, uint32_t sensor, bool present, bool healthy) {
+    if (present) {
+        message->onboard_control_sensors_present |= sensor;
+        message->onboard_control_sensors_enabled |= sensor;
+        message->onboard_control_sensors_health |= healthy ? sensor : 0U;
+    }
+}
+
+static uint32_t millivolts(const tc_gauge *battery) {
+    const int32_t reading = tc_round(tc_wide(battery->reading, 1000), 20);
+    return battery->measured ? (uint32_t)tc_clamp(reading, 0, UINT16_MAX - 1) : UINT16_MAX;
+}
+
+static int32_t centiamperes(const tc_autopilot *autopilot) {
+    const int32_t reading =
+        tc_narrow_clip(tc_wide(autopilot->input.record.battery_current, 100), 20, INT16_MAX);
+    return autopilot->flight.supervisor.battery.measured ? tc_max(reading, 0) : UNKNOWN;
+}
+
+void tc_report_system(const tc_request *to) {
+    const tc_flight *flight = &to->autopilot->flight;
+    const tc_estimator *estimator = &flight->estimator;
+    const tc_gauge *battery = &flight->supervisor.battery;
+    const uint16_t faults = flight->estimate.faults, valid = flight->estimate.valid;
+    tc_msg_sys_status m = {
+        .voltage_battery = millivolts(battery),
+        .current_battery = centiamperes(to->autopilot),
+        .errors_comm = to->autopilot->corrupt_frames,
+        .battery_remaining = battery->percent,
+    };
+    describe(&m, INERTIAL, true, (faults & IMU_FAULTS) == 0U);
+    describe(&m, TC_MAV_SYS_STATUS_SENSOR_3D_MAG, estimator->compass.arrival.present,
+             (faults & COMPASS_FAULTS) == 0U);
+    describe(&m, TC_MAV_SYS_STATUS_SENSOR_ABSOLUTE_PRESSURE, estimator->barometer.arrival.present,
+             (faults & BAROMETER_FAULTS) == 0U);
+    describe(&m, TC_MAV_SYS_STATUS_SENSOR_GPS, estimator->gps.arrival.present,
+             (faults & GPS_FAULTS) == 0U);
+    describe(&m, TC_MAV_SYS_STATUS_SENSOR_VISION_POSITION,
+             estimator->mocap.arrival.present || estimator->external,
+             (faults & MOCAP_FAULTS) == 0U);
+    describe(&m, TC_MAV_SYS_STATUS_AHRS, true, (valid & TC_VALID_ATTITUDE) != 0U);
+    describe(&m, TC_MAV_SYS_STATUS_SENSOR_BATTERY, battery->measured, battery->alarms == 0);
+    describe(&m, TC_MAV_SYS_STATUS_GEOFENCE, true,
+             (flight->supervisor.alarms & TC_ALARM_FENCE) == 0);
+    const bool ready = flight->armed || (tc_why_not_arm(to->autopilot) == NULL &&
+                                         tc_flight_objection(flight) == NULL);
+    describe(&m, TC_MAV_SYS_STATUS_PREARM_CHECK, true, ready);
+    tc_send_sys_status(to->channel, &m);
+}
+
+/* Cells are not measured one by one, so the first voltage is the whole battery's. */
+void tc_report_battery(const tc_request *to) {
+    const tc_gauge *battery = &to->autopilot->flight.supervisor.battery;
+    if (!battery->measured) {
+        return;
+    }
+    const bool empty = (battery->alarms & TC_ALARM_BATTERY_EMPTY) != 0;
+    tc_msg_battery_status message = {
+        .current_consumed = UNKNOWN,
+        .energy_consumed = UNKNOWN,
+        .temperature = INT16_MAX,
+        .voltages = {millivolts(battery)},
+        .current_battery = centiamperes(to->autopilot),
+        .battery_remaining = battery->percent,
+        .charge_state = empty                  ? TC_MAV_BATTERY_CHARGE_STATE_CRITICAL
+                        : battery->alarms != 0 ? TC_MAV_BATTERY_CHARGE_STATE_LOW
+                                               : TC_MAV_BATTERY_CHARGE_STATE_OK,
+    };
+    for (int cell = 1; cell < 10; cell++) {
+        message.voltages[cell] = UINT16_MAX;
+    }
+    tc_send_battery_status(to->channel, &message);
+}
+
+static uint32_t landed_state(const tc_flight *flight) {
+    if (!flight->armed || (flight->phase != TC_PHASE_AIRBORNE && flight->mode != TC_MODE_RIG &&
+                           flight->mode != TC_MODE_TAKEOFF)) {
+        return TC_MAV_LANDED_STATE_ON_GROUND;
+    }
+    if (flight->mode == TC_MODE_TAKEOFF) {
+        return TC_MAV_LANDED_STATE_TAKEOFF;
+    }
+    const bool landing = flight->mode == TC_MODE_LAND || flight->mode == TC_MODE_DESCEND;
+    return landing ? TC_MAV_LANDED_STATE_LANDING : TC_MAV_LANDED_STATE_IN_AIR;
+}
+
+void tc_report_landed_state(const tc_request *to) {
+    const tc_msg_extended_sys_state message = {.landed_state =
+                                                   landed_state(&to->autopilot->flight)};
+    tc_send_extended_sys_state(to->channel, &message);
+}
+
+void tc_report_receiver(const tc_request *to) {
+    const uint16_t *c = to->autopilot->hardware.channels;
+    const tc_msg_rc_channels message = {to->autopilot->milliseconds,
+                                        c[0],
+                                        c[1],
+                                        c[2],
+                                        c[3],
+                                        c[4],
+                                        c[5],
+                                        c[6],
+                                        c[7],
+                                        c[8],
+                                        c[9],
+                                        c[10],
+                                        c[11],
+                                        c[12],
+                                        c[13],
+                                        c[14],
+                                        c[15],
+                                        UINT16_MAX,
+                                        UINT16_MAX,
+                                        c[0] != 0U ? 16U : 0U,
+                                        UNKNOWN_RSSI};
+    tc_send_rc_channels(to->channel, &message);
+}
+
+void tc_report_pulses(const tc_request *to) {
+    const uint16_t *w = to->autopilot->hardware.widths;
+    const tc_msg_servo_output_raw message = {
+        to->autopilot->milliseconds * 1000U, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]};
+    tc_send_servo_output_raw(to->channel, &message);
+}

@@ -1,0 +1,258 @@
+#include "link/autopilot.h"
+#include "link/orders.h"
+
+#define SUBJECT "Mission refused"
+
+enum { RETRY_MS = 500, REQUESTS_MAX = 10, RETRY_COST = 400 };
+
+static void acknowledge(const tc_request *request, uint32_t list, uint32_t result) {
+    const tc_msg_mission_ack message = {request->frame.system, request->frame.component, result,
+                                        list};
+    tc_send_mission_ack(request->channel, &message);
+}
+
+static uint32_t mission_result(tc_verdict verdict) {
+    switch (verdict) {
+    case TC_VERDICT_OK:
+        return TC_MAV_MISSION_ACCEPTED;
+    case TC_VERDICT_OUT_OF_RANGE:
+        return TC_MAV_MISSION_INVALID;
+    case TC_VERDICT_UNSUPPORTED:
+        return TC_MAV_MISSION_UNSUPPORTED;
+    case TC_VERDICT_NO_SPACE:
+        return TC_MAV_MISSION_NO_SPACE;
+    default:
+        return TC_MAV_MISSION_DENIED;
+    }
+}
+
+static void request_next(const tc_request *to) {
+    tc_upload *upload = &to->autopilot->upload;
+    const tc_msg_mission_request_int message = {
+        .seq = upload->next,
+        .target_system = upload->system,
+        .target_component = upload->component,
+    };
+    tc_send_mission_request_int(upload->channel, &message);
+    upload->requests++;
+    upload->requested_at = to->autopilot->milliseconds;
+}
+
+int32_t tc_upload_retry(const tc_request *to) {
+    tc_upload *upload = &to->autopilot->upload;
+    if (!upload->active || upload->channel != to->channel ||
+        to->autopilot->milliseconds - upload->requested_at < RETRY_MS) {
+        return 0;
+    }
+    if (upload->requests < REQUESTS_MAX) {
+        request_next(to);
+    } else {
+        const tc_msg_mission_ack message = {upload->system, upload->component,
+                                            TC_MAV_MISSION_OPERATION_CANCELLED, 0};
+        tc_send_mission_ack(to->channel, &message);
+        tc_explain(to, "Mission upload timed out", "the old one stands");
+        upload->active = false;
+    }
+    return RETRY_COST;
+}
+
+static bool is_uploader(const tc_request *request) {
+    const tc_upload *upload = &request->autopilot->upload;
+    return upload->channel == request->channel && upload->system == request->frame.system &&
+           upload->component == request->frame.component;
+}
+
+static void begin(const tc_request *request, uint32_t list, uint32_t count) {
+    tc_upload *upload = &request->autopilot->upload;
+    if (list != TC_MAV_MISSION_TYPE_MISSION && list != TC_MAV_MISSION_TYPE_ALL) {
+        if (count != 0U) {
+            tc_explain(request, "No fence or rally lists", "use the parameters");
+        }
+        acknowledge(request, list,
+                    count == 0U ? TC_MAV_MISSION_ACCEPTED : TC_MAV_MISSION_UNSUPPORTED);
+        return;
+    }
+    if (upload->active && !is_uploader(request)) {
+        tc_explain(request, SUBJECT, "another upload is under way");
+        acknowledge(request, list, TC_MAV_MISSION_DENIED);
+        return;
+    }
+    const tc_command command = {.kind = TC_COMMAND_MISSION_BEGIN, .option = (int32_t)count};
+    const tc_verdict verdict = tc_give(request, SUBJECT, &command);
+    *upload = (tc_upload){
+        .channel = request->channel,
+        .system = request->frame.system,
+        .component = request->frame.component,
+        .active = verdict == TC_VERDICT_OK && count > 0U,
+        .count = (uint16_t)count,
+    };
+    if (upload->active) {
+        request_next(request);
+    } else {
+        acknowledge(request, list, mission_result(verdict));
+    }
+}
+
+bool tc_take_mission_count(const tc_request *request) {
+    tc_msg_mission_count m;
+    tc_unpack_mission_count(&m, request->payload);
+    if (tc_addresses_us(request, m.target_system, m.target_component)) {
+        begin(request, m.mission_type, m.count);
+    }
+    return true;
+}
+
+bool tc_take_mission_clear(const tc_request *request) {
+    tc_msg_mission_clear_all m;
+    tc_unpack_mission_clear_all(&m, request->payload);
+    if (tc_addresses_us(request, m.target_system, m.target_component)) {
+        begin(request, m.mission_type, 0);
+    }
+    return true;
+}
+
+/* An item out of turn is a repeat, and is dropped; a repeat of the last is acknowledged again. */
+static void take_item(const tc_request *request, const tc_msg_mission_item_int *m, bool fits) {
+    tc_upload *upload = &request->autopilot->upload;
+    if (!tc_addresses_us(request, m->target_system, m->target_component)) {
+        return;
+    }
+    const bool ours = is_uploader(request) && m->mission_type == TC_MAV_MISSION_TYPE_MISSION;
+    if (!ours || !upload->active) {
+        const bool repeat = ours && upload->next == upload->count && m->seq + 1U == upload->count;
+        acknowledge(request, m->mission_type,
+                    repeat ? TC_MAV_MISSION_ACCEPTED : TC_MAV_MISSION_INVALID_SEQUENCE);
+        return;
+    }
+    if (m->seq != upload->next) {
+        return;
+    }
+    tc_command command = {.kind = TC_COMMAND_MISSION_ITEM, .option = (int32_t)m->seq};
+    command.with.item =
+        tc_item_of(m->command, m->frame, (uint32_t[]){m->param1, m->param2, m->param3, m->param4},
+                   (int32_t[]){m->x, m->y}, m->z);
+    command.with.item.autocontinue = (int32_t)m->autocontinue;
+    if (!fits) {
+        tc_explain(request, SUBJECT, "a coordinate is out of range");
+    }
+    const tc_verdict verdict = fits ? tc_give(request, SUBJECT, &command) : TC_VERDICT_OUT_OF_RANGE;
+    upload->next = (uint16_t)(upload->next + (verdict == TC_VERDICT_OK));
+    upload->requests = 0;
+    upload->active = verdict == TC_VERDICT_OK && upload->next < upload->count;
+    if (upload->active) {
+        request_next(request);
+    } else {
+        acknowledge(request, m->mission_type, mission_result(verdict));
+    }
+}
+
+bool tc_take_mission_item_int(const tc_request *request) {
+    tc_msg_mission_item_int m;
+    tc_unpack_mission_item_int(&m, request->payload);
+    take_item(request, &m, true);
+    return true;
+}
+
+/* The older MISSION_ITEM has the same layout, with REAL32 coordinates. */
+bool tc_take_mission_item(const tc_request *request) {
+    tc_msg_mission_item_int m;
+    tc_unpack_mission_item_int(&m, request->payload);
+    const bool local = m.frame == TC_AXES_LOCAL;
+    const bool fits = tc_coordinate_from_real32(&m.x, (uint32_t)m.x, local) &&
+                      tc_coordinate_from_real32(&m.y, (uint32_t)m.y, local);
+    take_item(request, &m, fits);
+    return true;
+}
+
+static uint32_t length_of(const tc_request *request, uint32_t list) {
+    const tc_mission *mission = &request->autopilot->flight.mission;
+    return list == TC_MAV_MISSION_TYPE_MISSION ? (uint32_t)mission->count : 0U;
+}
+
+bool tc_take_mission_list(const tc_request *request) {
+    tc_msg_mission_request_list m;
+    tc_unpack_mission_request_list(&m, request->payload);
+    if (tc_addresses_us(request, m.target_system, m.target_component)) {
+        const tc_msg_mission_count answer = {length_of(request, m.mission_type),
+                                             request->frame.system, request->frame.component,
+                                             m.mission_type};
+        tc_send_mission_count(request->channel, &answer);
+    }
+    return true;
+}
+
+/* MISSION_REQUEST has the same layout as MISSION_REQUEST_INT, and gets the same answer. */
+bool tc_take_mission_request(const tc_request *request) {
+    tc_msg_mission_request_int m;
+    tc_unpack_mission_request_int(&m, request->payload);
+    if (!tc_addresses_us(request, m.target_system, m.target_component)) {
+        return true;
+    }
+    if (m.seq >= length_of(request, m.mission_type)) {
+        acknowledge(request, m.mission_type, TC_MAV_MISSION_INVALID_SEQUENCE);
+        return true;
+    }
+    const tc_mission *mission = &request->autopilot->flight.mission;
+    const tc_mission_item *item = tc_mission_item_at(mission, (int32_t)m.seq);
+    const tc_msg_mission_item_int answer = {
+        .param1 = (uint32_t)item->arguments[0],
+        .param2 = (uint32_t)item->arguments[1],
+        .param3 = (uint32_t)item->arguments[2],
+        .param4 = (uint32_t)item->arguments[3],
+        .x = item->coordinates[0],
+        .y = item->coordinates[1],
+        .z = (uint32_t)item->altitude,
+        .seq = m.seq,
+        .command = (uint32_t)item->action,
+        .target_system = request->frame.system,
+        .target_component = request->frame.component,
+        .frame = (uint32_t)item->axes,
+        .current = (int32_t)m.seq == mission->current,
+        .autocontinue = (uint32_t)item->autocontinue,
+    };
+    tc_send_mission_item_int(request->channel, &answer);
+    return true;
+}
+
+bool tc_take_mission_seek(const tc_request *request) {
+    tc_msg_mission_set_current m;
+    tc_unpack_mission_set_current(&m, request->payload);
+    if (tc_addresses_us(request, m.target_system, m.target_component)) {
+        tc_give_plain(request, "Item refused", TC_COMMAND_MISSION_SEEK, (int32_t)m.seq);
+        tc_streams_request(request, TC_MSG_MISSION_CURRENT);
+    }
+    return true;
+}
+
+static uint32_t mission_state(const tc_flight *flight) {
+    const tc_mission *mission = &flight->mission;
+    if (mission->count == 0) {
+        return TC_MISSION_STATE_NO_MISSION;
+    }
+    if (mission->finished) {
+        return TC_MISSION_STATE_COMPLETE;
+    }
+    if (flight->armed && flight->mode == TC_MODE_MISSION) {
+        return TC_MISSION_STATE_ACTIVE;
+    }
+    return mission->current > 0 ? TC_MISSION_STATE_PAUSED : TC_MISSION_STATE_NOT_STARTED;
+}
+
+void tc_report_mission_current(const tc_request *to) {
+    const tc_flight *flight = &to->autopilot->flight;
+    const tc_msg_mission_current message = {
+        .seq = (uint32_t)flight->mission.current,
+        .total = flight->mission.count > 0 ? (uint32_t)flight->mission.count : UINT16_MAX,
+        .mission_state = mission_state(flight),
+        .mission_mode = flight->mode == TC_MODE_MISSION ? 1U : 2U,
+    };
+    tc_send_mission_current(to->channel, &message);
+}
+
+void tc_report_mission_reached(const tc_request *to) {
+    const int32_t reached = to->autopilot->flight.mission.reached;
+    if (reached >= 0) {
+        tc_send_mission_item_reached(to->channel,
+                                     &(tc_msg_mission_item_reached){(uint32_t)reached});
+    }
+}

@@ -1,0 +1,31 @@
+/* MAVLink's mission protocol. The flight core checks and keeps the items, and the old mission
+ * stands until the last item of a new one is accepted. There are no fence or rally lists. */
+#ifndef TC_LINK_MISSIONS_H
+#define TC_LINK_MISSIONS_H
+
+#include "link/request.h"
+
+typedef struct {
+    tc_channel *channel; /* of the last upload */
+    uint16_t system, component;
+    bool active;
+    uint16_t count, next; /* equal once an upload is complete */
+    uint16_t requests;    /* for `next` */
+    uint32_t requested_at;
+} tc_upload;
+
+bool tc_take_mission_count(const tc_request *request);
+bool tc_take_mission_item_int(const tc_request *request);
+bool tc_take_mission_item(const tc_request *request);
+bool tc_take_mission_clear(const tc_request *request);
+bool tc_take_mission_list(const tc_request *request);
+bool tc_take_mission_request(const tc_request *request);
+bool tc_take_mission_seek(const tc_request *request);
+
+/* Asks again for an item that has not come, if that is due, and returns the cost. */
+int32_t tc_upload_retry(const tc_request *to);
+
+void tc_report_mission_current(const tc_request *to);
+void tc_report_mission_reached(const tc_request *to);
+
+#endif

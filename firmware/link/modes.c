@@ -1,0 +1,172 @@
+#include "link/modes.h"
+#include "link/autopilot.h"
+#include "link/orders.h"
+#include "link/reals.h"
+
+#define PX4_MODE(main, sub) ((uint32_t)(main) << 16 | (uint32_t)(sub) << 24)
+#define SUBJECT "Mode refused"
+
+enum { PX4_MANUAL = 1, PX4_AUTO = 4, PX4_STABILIZED = 7 };
+enum { NO_MODE = -1, NO_NUMBER = -1, NAME_LENGTH = 12 };
+enum {
+    PILOTED = TC_MAV_MODE_FLAG_MANUAL_INPUT_ENABLED | TC_MAV_MODE_FLAG_STABILIZE_ENABLED,
+    GUIDED = TC_MAV_MODE_FLAG_GUIDED_ENABLED | TC_MAV_MODE_FLAG_STABILIZE_ENABLED,
+    AUTOMATIC = GUIDED | TC_MAV_MODE_FLAG_AUTO_ENABLED
+};
+
+typedef struct {
+    char name[NAME_LENGTH];
+    uint32_t custom;
+    int16_t arducopter; /* the number of the same mode there, if it is safe to enter by mistake */
+    uint16_t standard, flags;
+} mode_row;
+
+static const mode_row rows[TC_MODE_COUNT] = {
+    [TC_MODE_RIG] = {"Rig", 0, NO_NUMBER, 0, GUIDED},
+    [TC_MODE_STABILIZED] = {"Stabilized", PX4_MODE(PX4_STABILIZED, 0), NO_NUMBER, 0, PILOTED},
+    [TC_MODE_ALTITUDE] = {"Altitude", PX4_MODE(2, 0), 2, TC_MAV_STANDARD_MODE_ALTITUDE_HOLD,
+                          PILOTED},
+    [TC_MODE_POSITION] = {"Position", PX4_MODE(3, 0), 16, TC_MAV_STANDARD_MODE_POSITION_HOLD,
+                          PILOTED},
+    [TC_MODE_HOLD] = {"Hold", PX4_MODE(PX4_AUTO, 3), 5, 0, AUTOMATIC},
+    [TC_MODE_TAKEOFF] = {"Takeoff", PX4_MODE(PX4_AUTO, 2), NO_NUMBER, TC_MAV_STANDARD_MODE_TAKEOFF,
+                         AUTOMATIC},
+    [TC_MODE_LAND] = {"Land", PX4_MODE(PX4_AUTO, 6), 9, TC_MAV_STANDARD_MODE_LAND, AUTOMATIC},
+    [TC_MODE_RETURN] = {"Return", PX4_MODE(PX4_AUTO, 5), 6, TC_MAV_STANDARD_MODE_SAFE_RECOVERY,
+                        AUTOMATIC},
+    [TC_MODE_MISSION] = {"Mission", PX4_MODE(PX4_AUTO, 4), NO_NUMBER, TC_MAV_STANDARD_MODE_MISSION,
+                         AUTOMATIC},
+    [TC_MODE_OFFBOARD] = {"Offboard", PX4_MODE(6, 0), NO_NUMBER, 0, GUIDED},
+    [TC_MODE_DESCEND] = {"Descend", PX4_MODE(PX4_AUTO, 20), NO_NUMBER, 0, AUTOMATIC},
+};
+
+bool tc_claims_px4(const tc_autopilot *autopilot) {
+    return tc_real32_rank(autopilot->flight.parameters[TC_MAV_IDENTITY]) != 0;
+}
+
+uint32_t tc_custom_mode(int32_t mode) {
+    return rows[mode].custom;
+}
+
+uint32_t tc_base_mode(const tc_autopilot *autopilot) {
+    return (uint32_t)TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED | rows[autopilot->flight.mode].flags |
+           (autopilot->flight.armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U) |
+           (autopilot->hil != TC_TERCEL_HIL_OFF ? TC_MAV_MODE_FLAG_HIL_ENABLED : 0U);
+}
+
+static int enter(const tc_request *request, int32_t mode) {
+    return mode == NO_MODE ? tc_deny(request, SUBJECT, "no such mode")
+                           : tc_give_plain(request, SUBJECT, TC_COMMAND_MODE, mode);
+}
+
+/* PX4's numbers are 65,536 and more, and ArduCopter's are small. On a multicopter, PX4's manual
+ * mode is its stabilized one. */
+static int32_t mode_numbered(uint32_t number) {
+    const uint32_t wanted =
+        number == PX4_MODE(PX4_MANUAL, 0) ? PX4_MODE(PX4_STABILIZED, 0) : number;
+    for (int32_t mode = TC_MODE_RIG + 1; mode < TC_MODE_COUNT; mode++) {
+        const mode_row *row = &rows[mode];
+        if (wanted == row->custom ||
+            (row->arducopter >= 0 && wanted == (uint32_t)row->arducopter)) {
+            return mode;
+        }
+    }
+    return NO_MODE;
+}
+
+bool tc_take_set_mode(const tc_request *request) {
+    tc_msg_set_mode message;
+    tc_unpack_set_mode(&message, request->payload);
+    if (tc_addresses_us(request, message.target_system, 0)) {
+        const bool custom = (message.base_mode & TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED) != 0U;
+        enter(request, custom ? mode_numbered(message.custom_mode) : NO_MODE);
+    }
+    return true;
+}
+
+/* For a generic quadrotor MAVProxy sends ArduCopter's number, with no other flag and zeros after
+ * it. PX4's clients send a main mode in the same place, but add a flag, a sub-mode or NaNs. A bare
+ * number could come from either, so it counts only if its one meaning here is harmless: 6, which is
+ * ArduCopter's return and PX4's offboard, does not. */
+static int enter_bare_number(const tc_request *request, int32_t number) {
+    const int32_t mode = mode_numbered((uint32_t)number);
+    if (mode == TC_MODE_RETURN) {
+        return tc_deny(request, "Mode 6 is ambiguous", "send command 20 to return");
+    }
+    return mode == NO_MODE && number <= PX4_STABILIZED
+               ? tc_deny(request, SUBJECT, "PX4 and ArduPilot differ on it")
+               : enter(request, mode);
+}
+
+int tc_set_mode(const tc_request *request, const uint32_t values[4]) {
+    int32_t flags, main, sub = 0;
+    if (!tc_real32_to_whole(values[0], &flags) || !tc_real32_to_whole(values[1], &main) ||
+        !(tc_real32_is_nan(values[2]) || tc_real32_to_whole(values[2], &sub)) || main < 0 ||
+        sub < 0 || sub > 0xFF || (flags & TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED) == 0) {
+        return enter(request, NO_MODE);
+    }
+    if (main > 0xFF) {
+        return enter(request, mode_numbered((uint32_t)main));
+    }
+    const int32_t state = TC_MAV_MODE_FLAG_SAFETY_ARMED | TC_MAV_MODE_FLAG_HIL_ENABLED;
+    const bool bare = (flags & ~state) == TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED &&
+                      tc_real32_rank(values[2]) == 0 && !tc_real32_is_nan(values[3]);
+    return bare && !tc_claims_px4(request->autopilot)
+               ? enter_bare_number(request, main)
+               : enter(request, mode_numbered(PX4_MODE(main, sub)));
+}
+
+int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]) {
+    int32_t standard, mode = TC_MODE_COUNT - 1;
+    if (!tc_real32_to_whole(values[0], &standard) || standard == 0) {
+        return enter(request, NO_MODE);
+    }
+    while (mode != NO_MODE && rows[mode].standard != standard) {
+        mode--;
+    }
+    return enter(request, mode);
+}
+
+void tc_report_current_mode(const tc_request *to) {
+    const mode_row *row = &rows[to->autopilot->flight.mode];
+    const tc_msg_current_mode message = {.custom_mode = row->custom,
+                                         .standard_mode = row->standard};
+    tc_send_current_mode(to->channel, &message);
+}
+
+/* Modes are listed from 1, and 0 asks for them all. */
+int tc_request_modes(const tc_request *request, const uint32_t values[4]) {
+    int32_t index = 0;
+    if (!(tc_real32_is_nan(values[1]) || tc_real32_to_whole(values[1], &index)) || index < 0 ||
+        index > TC_MODE_COUNT) {
+        return tc_deny(request, "Modes", "no such index");
+    }
+    request->peer->unlisted_modes |=
+        (uint16_t)(index == 0 ? (1U << TC_MODE_COUNT) - 1U : 1U << (index - 1));
+    tc_streams_request(request, TC_MSG_AVAILABLE_MODES);
+    return TC_MAV_RESULT_ACCEPTED;
+}
+
+void tc_report_available_mode(const tc_request *to) {
+    const uint32_t unlisted = to->peer->unlisted_modes;
+    if (unlisted == 0U) {
+        return;
+    }
+    const int mode = 31 - tc_leading_zeros(unlisted & (0U - unlisted));
+    const bool selectable = mode != TC_MODE_RIG && mode != TC_MODE_DESCEND;
+    tc_msg_available_modes message = {
+        .number_modes = TC_MODE_COUNT,
+        .mode_index = (uint32_t)mode + 1U,
+        .standard_mode = rows[mode].standard,
+        .custom_mode = rows[mode].custom,
+        .properties = selectable ? 0U : TC_MAV_MODE_PROPERTY_NOT_USER_SELECTABLE,
+    };
+    for (int at = 0; at < NAME_LENGTH && rows[mode].standard == 0U; at++) {
+        message.mode_name[at] = (tc_octet)rows[mode].name[at];
+    }
+    tc_send_available_modes(to->channel, &message);
+    to->peer->unlisted_modes = (uint16_t)(unlisted & (unlisted - 1U));
+    if (to->peer->unlisted_modes != 0U) {
+        tc_streams_request(to, TC_MSG_AVAILABLE_MODES);
+    }
+}

@@ -1,0 +1,24 @@
+/* Flight modes as MAVLink numbers them. Tercel reports PX4's numbers, which MAVSDK needs. */
+#ifndef TC_LINK_MODES_H
+#define TC_LINK_MODES_H
+
+#include "link/request.h"
+
+/* Whether MAV_IDENTITY tells ground stations that this is a PX4. */
+bool tc_claims_px4(const tc_autopilot *autopilot);
+
+uint32_t tc_custom_mode(int32_t mode);
+uint32_t tc_base_mode(const tc_autopilot *autopilot);
+
+/* Each takes the first four REAL32 values of its command, and returns a TC_MAV_RESULT_. */
+int tc_set_mode(const tc_request *request, const uint32_t values[4]);
+int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]);
+int tc_request_modes(const tc_request *request, const uint32_t values[4]);
+
+bool tc_take_set_mode(const tc_request *request);
+
+void tc_report_current_mode(const tc_request *to);
+/* Sends the next mode of those that were requested. */
+void tc_report_available_mode(const tc_request *to);
+
+#endif

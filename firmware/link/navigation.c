@@ -1,0 +1,171 @@
+#include "link/navigation.h"
+#include "link/autopilot.h"
+#include "link/reals.h"
+#include "math/elementary.h"
+#include "math/quaternion.h"
+
+#define CENTIDEGREES_PER_RADIAN INT32_C(375493621) /* Q16 */
+#define FULL_TURN INT32_C(36000)
+
+static const tc_estimate *estimate_with(const tc_request *to, uint16_t needed) {
+    const tc_estimate *estimate = &to->autopilot->flight.estimate;
+    return (estimate->valid & needed) == needed ? estimate : NULL;
+}
+
+static uint64_t microseconds(const tc_request *to) {
+    return to->autopilot->milliseconds * UINT64_C(1000);
+}
+
+/* Centidegrees clockwise from north, from 0 to 35,999. */
+static uint32_t bearing(int32_t north, int32_t east) {
+    const int32_t angle = tc_round(tc_wide(tc_atan2(east, north), CENTIDEGREES_PER_RADIAN), 45);
+    return (uint32_t)((angle + FULL_TURN) % FULL_TURN);
+}
+
+static uint32_t heading(const tc_estimate *estimate) {
+    return bearing(estimate->rotation.rows[0][0], estimate->rotation.rows[1][0]);
+}
+
+static int32_t ground_speed(const int32_t velocity[3]) {
+    return tc_sqrt_wide((uint64_t)tc_wide(velocity[0], velocity[0]) +
+                        (uint64_t)tc_wide(velocity[1], velocity[1]));
+}
+
+static int32_t centimetres(int32_t q22) {
+    return tc_narrow_clip(tc_wide(q22, 100), 22, INT16_MAX);
+}
+
+/* In m, Q16, above home or else above the origin. */
+static int32_t height(const tc_flight *flight) {
+    const int32_t ground = flight->home.valid ? flight->home.position[2] : 0;
+    return tc_narrow_clip((int64_t)ground - flight->estimate.position[2], 0, INT32_MAX);
+}
+
+void tc_report_attitude(const tc_request *to) {
+    const tc_estimate *estimate = estimate_with(to, TC_VALID_ATTITUDE);
+    if (estimate != NULL) {
+        int32_t angles[3];
+        uint32_t a[3], r[3];
+        tc_euler_from_rotation(angles, &estimate->rotation);
+        tc_reals_from_fixed(a, angles, 3, 29);
+        tc_reals_from_fixed(r, estimate->rates, 3, 25);
+        tc_send_attitude(to->channel, &(tc_msg_attitude){to->autopilot->milliseconds, a[0], a[1],
+                                                         a[2], r[0], r[1], r[2]});
+    }
+}
+
+void tc_report_quaternion(const tc_request *to) {
+    const tc_estimate *estimate = estimate_with(to, TC_VALID_ATTITUDE);
+    if (estimate != NULL) {
+        uint32_t q[4], r[3];
+        tc_reals_from_fixed(q, estimate->attitude, 4, 30);
+        tc_reals_from_fixed(r, estimate->rates, 3, 25);
+        tc_send_attitude_quaternion(
+            to->channel, &(tc_msg_attitude_quaternion){to->autopilot->milliseconds, q[0], q[1],
+                                                       q[2], q[3], r[0], r[1], r[2]});
+    }
+}
+
+void tc_report_local_position(const tc_request *to) {
+    const tc_estimate *estimate = estimate_with(to, TC_VALID_POSITION | TC_VALID_HEIGHT);
+    if (estimate != NULL) {
+        uint32_t p[3], v[3];
+        tc_reals_from_fixed(p, estimate->position, 3, 16);
+        tc_reals_from_fixed(v, estimate->velocity, 3, 22);
+        tc_send_local_position_ned(to->channel,
+                                   &(tc_msg_local_position_ned){to->autopilot->milliseconds, p[0],
+                                                                p[1], p[2], v[0], v[1], v[2]});
+    }
+}
+
+void tc_report_global_position(const tc_request *to) {
+    const tc_flight *flight = &to->autopilot->flight;
+    const tc_estimate *estimate =
+        estimate_with(to, TC_VALID_POSITION | TC_VALID_HEIGHT | TC_VALID_GLOBAL);
+    if (estimate == NULL) {
+        return;
+    }
+    const tc_place place = tc_origin_to_place(&flight->estimator.origin, estimate->position);
+    const tc_msg_global_position_int message = {
+        .time_boot_ms = to->autopilot->milliseconds,
+        .lat = place.latitude,
+        .lon = place.longitude,
+        .alt = place.altitude,
+        .relative_alt = tc_round(tc_wide(height(flight), 1000), 16),
+        .vx = centimetres(estimate->velocity[0]),
+        .vy = centimetres(estimate->velocity[1]),
+        .vz = centimetres(estimate->velocity[2]),
+        .hdg = (estimate->valid & TC_VALID_HEADING) != 0U ? heading(estimate) : UINT16_MAX,
+    };
+    tc_send_global_position_int(to->channel, &message);
+}
+
+void tc_report_hud(const tc_request *to) {
+    const tc_flight *flight = &to->autopilot->flight;
+    const tc_estimate *estimate = estimate_with(to, TC_VALID_ATTITUDE | TC_VALID_HEIGHT);
+    if (estimate == NULL) {
+        return;
+    }
+    const int32_t origin =
+        flight->estimator.has_origin ? flight->estimator.origin.place.altitude : 0;
+    const int64_t altitude =
+        tc_wide(origin, TC_RATIO(1, 1000, 40)) - tc_widen(estimate->position[2], 24);
+    int32_t rotors, commands = 0; /* Q20 */
+    tc_real32_to_fixed(flight->parameters[TC_AF_ROTORS], 0, &rotors);
+    for (int rotor = 0; rotor < TC_MAX_ROTORS; rotor++) {
+        commands += to->autopilot->output.record.motors[rotor] >> 10;
+    }
+    const bool moving = (estimate->valid & TC_VALID_POSITION) != 0U;
+    const tc_msg_vfr_hud message = {
+        .groundspeed = moving ? tc_real32_from_fixed(ground_speed(estimate->velocity), 22) : 0U,
+        .alt = tc_real32_from_fixed(tc_round(altitude, 28), 12),
+        .climb = tc_real32_from_fixed(-(estimate->velocity[2] / 2), 21),
+        .heading = (int32_t)(heading(estimate) / 100U),
+        .throttle = (uint32_t)tc_round(100 * commands / tc_max(rotors, 1), 20),
+    };
+    tc_send_vfr_hud(to->channel, &message);
+}
+
+void tc_report_home(const tc_request *to) {
+    const tc_flight *flight = &to->autopilot->flight;
+    if (!flight->home.valid || !flight->estimator.has_origin) {
+        return;
+    }
+    const tc_place place = tc_origin_to_place(&flight->estimator.origin, flight->home.position);
+    uint32_t p[3];
+    tc_reals_from_fixed(p, flight->home.position, 3, 16);
+    const tc_msg_home_position message = {
+        place.latitude,
+        place.longitude,
+        place.altitude,
+        p[0],
+        p[1],
+        p[2],
+        {tc_real32_from_fixed(1, 0)},
+    };
+    tc_send_home_position(to->channel, &message);
+}
+
+void tc_report_gps(const tc_request *to) {
+    const tc_estimator *estimator = &to->autopilot->flight.estimator;
+    const tc_gps_sample *gps = &estimator->gps;
+    tc_msg_gps_raw_int message = {.time_usec = microseconds(to),
+                                  .eph = UINT16_MAX,
+                                  .epv = UINT16_MAX,
+                                  .vel = UINT16_MAX,
+                                  .cog = UINT16_MAX};
+    if (gps->arrival.present &&
+        (to->autopilot->flight.estimate.faults & TC_ESTIMATOR_FAULT_GPS_LOST) == 0U) {
+        message.fix_type = (uint32_t)tc_max(gps->fix, 1);
+        message.satellites_visible = (uint32_t)gps->satellites;
+        message.lat = gps->place.latitude;
+        message.lon = gps->place.longitude;
+        message.alt = gps->place.altitude;
+        message.vel = (uint32_t)tc_min(ground_speed(gps->velocity) / 10, UINT16_MAX);
+        message.cog = bearing(gps->velocity[0], gps->velocity[1]);
+        message.h_acc = (uint32_t)gps->accuracy[0];
+        message.v_acc = (uint32_t)gps->accuracy[1];
+        message.vel_acc = (uint32_t)gps->accuracy[2];
+    }
+    tc_send_gps_raw_int(to->channel, &message);
+}

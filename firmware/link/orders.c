@@ -1,0 +1,68 @@
+#include "link/orders.h"
+#include "link/autopilot.h"
+
+enum { COMMAND_WORDS = sizeof(tc_command) / sizeof(int32_t) };
+
+typedef union {
+    tc_command command;
+    int32_t words[COMMAND_WORDS];
+} command_words;
+
+tc_verdict tc_give(const tc_request *request, const char *subject, const tc_command *command) {
+    tc_flight *flight = &request->autopilot->flight;
+    const tc_verdict verdict = tc_flight_command(flight, command);
+    if (verdict == TC_VERDICT_OK && request->autopilot->trace.channel != NULL) {
+        const command_words given = {*command};
+        tc_trace_call(request->autopilot, TC_TERCEL_TRACE_KIND_COMMAND, 0, given.words,
+                      COMMAND_WORDS);
+    } else if (verdict == TC_VERDICT_MISFIT) {
+        tc_explain(request, tc_parameter_table[flight->misfit].name, flight->refusal);
+    } else if (verdict != TC_VERDICT_OK) {
+        tc_explain(request, subject, flight->refusal);
+    }
+    return verdict;
+}
+
+int tc_give_plain(const tc_request *request, const char *subject, int32_t kind, int32_t option) {
+    return tc_result_of(tc_give(request, subject, &(tc_command){.kind = kind, .option = option}));
+}
+
+int tc_result_of(tc_verdict verdict) {
+    switch (verdict) {
+    case TC_VERDICT_OK:
+        return TC_MAV_RESULT_ACCEPTED;
+    case TC_VERDICT_OUT_OF_RANGE:
+        return TC_MAV_RESULT_DENIED;
+    case TC_VERDICT_UNSUPPORTED:
+        return TC_MAV_RESULT_UNSUPPORTED;
+    default:
+        return TC_MAV_RESULT_TEMPORARILY_REJECTED;
+    }
+}
+
+int tc_deny(const tc_request *request, const char *subject, const char *reason) {
+    tc_explain(request, subject, reason);
+    return TC_MAV_RESULT_DENIED;
+}
+
+tc_mission_item tc_item_of(uint32_t action, uint32_t frame, const uint32_t values[4],
+                           const int32_t coordinates[2], uint32_t altitude) {
+    return (tc_mission_item){
+        .action = (int32_t)action,
+        .axes = (int32_t)frame,
+        .autocontinue = 1,
+        .arguments = {tc_signed(values[0], 32), tc_signed(values[1], 32), tc_signed(values[2], 32),
+                      tc_signed(values[3], 32)},
+        .coordinates = {coordinates[0], coordinates[1]},
+        .altitude = tc_signed(altitude, 32),
+    };
+}
+
+bool tc_coordinate_from_real32(int32_t *coordinate, uint32_t real32, bool local) {
+    if (tc_real32_is_nan(real32)) {
+        *coordinate = INT32_MAX;
+        return true;
+    }
+    const tc_real scale = tc_real_whole(local ? INT32_C(10000) : INT32_C(10000000));
+    return tc_real_to_fixed(tc_real_multiply(tc_real_from_real32(real32), scale), 0, coordinate);
+}

@@ -1,0 +1,27 @@
+/* The one way from a message to the flight core's commands. */
+#ifndef TC_LINK_ORDERS_H
+#define TC_LINK_ORDERS_H
+
+#include "flight/flight.h"
+#include "link/request.h"
+
+/* Gives the command. A refusal goes out as the status text "subject: reason". */
+tc_verdict tc_give(const tc_request *request, const char *subject, const tc_command *command);
+
+/* Gives a command that has only an option, and returns a TC_MAV_RESULT_. */
+int tc_give_plain(const tc_request *request, const char *subject, int32_t kind, int32_t option);
+
+int tc_result_of(tc_verdict verdict);
+
+/* Explains, and returns TC_MAV_RESULT_DENIED. */
+int tc_deny(const tc_request *request, const char *subject, const char *reason);
+
+/* An item from the fields that COMMAND_INT and MISSION_ITEM_INT share. */
+tc_mission_item tc_item_of(uint32_t action, uint32_t frame, const uint32_t values[4],
+                           const int32_t coordinates[2], uint32_t altitude);
+
+/* REAL32 degrees, or metres if `local`, as the integer of the _INT messages. NaN gives INT32_MAX,
+ * which also means unused. False if it does not fit. */
+bool tc_coordinate_from_real32(int32_t *coordinate, uint32_t real32, bool local);
+
+#endif

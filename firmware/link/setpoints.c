@@ -1,0 +1,194 @@
+#include "link/autopilot.h"
+#include "link/orders.h"
+#include "link/reals.h"
+#include "math/quaternion.h"
+
+#define SUBJECT "Setpoint refused"
+#define UNUSABLE "not finite, or out of range"
+
+/* POSITION_TARGET_TYPEMASK and ATTITUDE_TARGET_TYPEMASK: a set bit marks a field to ignore. */
+enum { POSITION = 0x3, HEIGHT = 0x4, VELOCITY = 0x18, CLIMB = 0x20, ACCELERATION = 0x1C0 };
+enum { FORCE = 0x200, YAW = 0x400, YAW_RATE = 0x800 };
+enum { THRUST_VECTOR = 0x20, THRUST = 0x40, ATTITUDE = 0x80 };
+
+/* A run of fields that count, or are ignored, together. */
+typedef struct {
+    uint16_t mask, given;
+    int16_t first, count, q;
+} group;
+
+enum { FIELD_COUNT = 11, GROUP_COUNT = 7 };
+static const group groups[GROUP_COUNT] = {
+    {POSITION, TC_GIVEN_POSITION, 0, 2, 16},         {HEIGHT, TC_GIVEN_HEIGHT, 2, 1, 16},
+    {VELOCITY, TC_GIVEN_VELOCITY, 3, 2, 22},         {CLIMB, TC_GIVEN_CLIMB, 5, 1, 22},
+    {ACCELERATION, TC_GIVEN_ACCELERATION, 6, 3, 22}, {YAW, TC_GIVEN_YAW, 9, 1, 27},
+    {YAW_RATE, TC_GIVEN_YAW_RATE, 10, 1, 25},
+};
+
+/* Returns why not, or NULL. */
+static const char *read_target(tc_offboard *target, const tc_msg_set_position_target_local_ned *m) {
+    const uint32_t reals[FIELD_COUNT] = {m->x,   m->y,   m->z,   m->vx,  m->vy,      m->vz,
+                                         m->afx, m->afy, m->afz, m->yaw, m->yaw_rate};
+    int32_t fixed[FIELD_COUNT] = {0};
+    for (const group *g = groups; g < groups + GROUP_COUNT; g++) {
+        const uint32_t ignored = m->type_mask & g->mask;
+        if (ignored != 0U && ignored != g->mask) {
+            return "the mask splits a vector";
+        }
+        if (ignored == 0U) {
+            if (!tc_reals_to_fixed(fixed + g->first, reals + g->first, g->count, g->q)) {
+                return UNUSABLE;
+            }
+            target->given |= g->given;
+        }
+    }
+    tc_copy(target->position, fixed, 3);
+    tc_copy(target->velocity, fixed + 3, 3);
+    tc_copy(target->acceleration, fixed + 6, 3);
+    target->yaw = fixed[9];
+    target->yaw_rate = fixed[10];
+    const bool force = (m->type_mask & (FORCE | ACCELERATION)) == FORCE;
+    return force ? "forces are not supported" : NULL;
+}
+
+static bool follow(const tc_request *request, const tc_command *command, const char *objection) {
+    if (objection != NULL) {
+        tc_explain(request, SUBJECT, objection);
+    } else {
+        tc_give(request, SUBJECT, command);
+    }
+    return true;
+}
+
+bool tc_take_local_target(const tc_request *request) {
+    tc_msg_set_position_target_local_ned m;
+    tc_unpack_set_position_target_local_ned(&m, request->payload);
+    if (!tc_addresses_us(request, m.target_system, m.target_component)) {
+        return true;
+    }
+    tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {0}};
+    const bool body = m.coordinate_frame == TC_MAV_FRAME_BODY_FRD;
+    command.with.offboard.axes = body ? TC_AXES_BODY_OFFSET : (int32_t)m.coordinate_frame;
+    return follow(request, &command, read_target(&command.with.offboard, &m));
+}
+
+/* The target's height is still the message's altitude. */
+static const char *localise(tc_offboard *target, const tc_flight *flight, tc_place place,
+                            uint32_t frame) {
+    const bool above_home = frame == TC_AXES_ABOVE_HOME || frame == TC_AXES_ABOVE_HOME_INT;
+    if (!above_home && frame != TC_AXES_GLOBAL && frame != TC_AXES_GLOBAL_INT) {
+        return "that frame is not supported";
+    }
+    if (!flight->estimator.has_origin || (above_home && !flight->home.valid)) {
+        return "no global position yet";
+    }
+    const tc_origin *origin = &flight->estimator.origin;
+    const int64_t zero =
+        above_home ? flight->home.position[2]
+                   : tc_round_wide(tc_wide(origin->place.altitude, TC_RATIO(1, 1000, 40)), 24);
+    const int64_t down = zero - target->position[2];
+    place.altitude = origin->place.altitude;
+    if ((target->given & TC_GIVEN_POSITION) != 0 &&
+        !tc_origin_to_local(origin, &place, target->position)) {
+        return UNUSABLE;
+    }
+    target->position[2] = tc_narrow_clip(down, 0, INT32_MAX);
+    return NULL;
+}
+
+/* The global message has the local one's layout, with latitude and longitude for x and y. */
+bool tc_take_global_target(const tc_request *request) {
+    tc_msg_set_position_target_local_ned m;
+    tc_unpack_set_position_target_local_ned(&m, request->payload);
+    if (!tc_addresses_us(request, m.target_system, m.target_component)) {
+        return true;
+    }
+    const tc_place place = {tc_signed(m.x, 32), tc_signed(m.y, 32), 0};
+    m.x = m.y = 0;
+    tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {.axes = TC_AXES_LOCAL}};
+    const char *objection = read_target(&command.with.offboard, &m);
+    if (objection == NULL) {
+        objection = localise(&command.with.offboard, &request->autopilot->flight, place,
+                             m.coordinate_frame);
+    }
+    return follow(request, &command, objection);
+}
+
+static const char *read_attitude(tc_offboard *target, const tc_msg_set_attitude_target *m) {
+    const uint32_t rates[3] = {m->body_roll_rate, m->body_pitch_rate, m->body_yaw_rate};
+    if ((m->type_mask & (THRUST_VECTOR | THRUST | ATTITUDE)) != 0U) {
+        return "give an attitude and a thrust";
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        if ((m->type_mask >> axis & 1U) == 0U && tc_real32_rank(rates[axis]) != 0) {
+            return "body rates are not supported";
+        }
+    }
+    const bool fits = tc_reals_to_fixed(target->attitude, m->q, 4, 30) &&
+                      tc_real32_to_fixed(m->thrust, 30, &target->thrust);
+    return fits ? NULL : UNUSABLE;
+}
+
+bool tc_take_attitude_target(const tc_request *request) {
+    tc_msg_set_attitude_target m;
+    tc_unpack_set_attitude_target(&m, request->payload);
+    tc_command command = {.kind = TC_COMMAND_OFFBOARD,
+                          .with.offboard = {.given = TC_GIVEN_ATTITUDE}};
+    return !tc_addresses_us(request, m.target_system, m.target_component) ||
+           follow(request, &command, read_attitude(&command.with.offboard, &m));
+}
+
+bool tc_take_manual_control(const tc_request *request) {
+    tc_msg_manual_control m;
+    tc_unpack_manual_control(&m, request->payload);
+    if (tc_addresses_us(request, m.target, 0)) {
+        const tc_command command = {.kind = TC_COMMAND_STICKS, .with.sticks = {m.x, m.y, m.z, m.r}};
+        tc_give(request, "Sticks refused", &command);
+    }
+    return true;
+}
+
+bool tc_take_heartbeat(const tc_request *request) {
+    tc_msg_heartbeat m;
+    tc_unpack_heartbeat(&m, request->payload);
+    if (m.type == TC_MAV_TYPE_GCS) {
+        tc_give_plain(request, "Heartbeat", TC_COMMAND_HEARTBEAT, 0);
+    }
+    return true;
+}
+
+static bool keep_pose(const tc_request *request, tc_pose *pose, const uint32_t position[3]) {
+    if ((request->autopilot->simulation.options & TC_TERCEL_HIL_OPTION_RIG) != 0) {
+        return true; /* the rig's inputs are its host's alone */
+    }
+    if (pose->fresh && tc_reals_to_fixed(pose->position, position, 3, 16)) {
+        request->autopilot->pose = *pose;
+    } else {
+        tc_explain(request, "Pose refused", UNUSABLE);
+    }
+    return true;
+}
+
+/* In both messages, NaN stands for no attitude. */
+bool tc_take_mocap_pose(const tc_request *request) {
+    tc_msg_att_pos_mocap m;
+    tc_unpack_att_pos_mocap(&m, request->payload);
+    tc_pose pose = {0};
+    pose.fresh = tc_real32_is_nan(m.q[0]) || tc_reals_to_fixed(pose.attitude, m.q, 4, 30);
+    return keep_pose(request, &pose, (uint32_t[]){m.x, m.y, m.z});
+}
+
+bool tc_take_vision_pose(const tc_request *request) {
+    tc_msg_vision_position_estimate m;
+    tc_unpack_vision_position_estimate(&m, request->payload);
+    tc_pose pose = {.fresh = tc_real32_is_nan(m.yaw)};
+    int32_t angles[3];
+    if (tc_reals_to_fixed(angles, (uint32_t[]){m.roll, m.pitch, m.yaw}, 3, 28)) {
+        for (int axis = 0; axis < 3; axis++) {
+            angles[axis] = tc_wrap_angle(tc_widen(angles[axis], 1));
+        }
+        tc_quaternion_from_euler(pose.attitude, angles);
+        pose.fresh = true;
+    }
+    return keep_pose(request, &pose, (uint32_t[]){m.x, m.y, m.z});
+}

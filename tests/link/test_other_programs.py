@@ -1,0 +1,148 @@
+"""Unmodified ground stations and a simulator that is not ours, on loopback, in real time."""
+
+import subprocess
+import time
+from contextlib import closing
+from importlib import import_module
+from math import nan
+
+import numpy as np
+import pytest
+from link.native import stay
+
+from tercel.built import dialect
+from tercel.core.table import PARAMETERS
+from tercel.link.commands import arm, run_command
+from tercel.link.connection import Connection
+from tercel.link.ports import open_port
+
+pytestmark = pytest.mark.slow
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def plugin(name):
+    return import_module(f"mavsdk.plugins.{name}")
+
+
+def waypoint(home, north, east):
+    mission = plugin("mission")
+    place = (home.latitude_deg + north / 111_180, home.longitude_deg + east / 75_520, 4.0)
+    camera, action = mission.MissionItem.CameraAction.NONE, mission.MissionItem.VehicleAction.NONE
+    return mission.MissionItem(*place, 4, True, nan, nan, camera, nan, nan, nan, nan, nan, action)
+
+
+def test_mavsdk_flies_from_take_off_to_landing(program, emulate, free_udp_port):
+    program("mavproxy.py")  # The `stations` extra brings both.
+    mavsdk, offboard, mission = import_module("mavsdk"), plugin("offboard"), plugin("mission")
+    kind = mavsdk.ComponentType.GROUND_STATION
+    with mavsdk.Mavsdk(mavsdk.Configuration.create_with_component_type(kind)) as sdk:
+        sdk.add_any_connection(f"udpin://127.0.0.1:{free_udp_port}")
+        emulate("--udp", f"127.0.0.1:{free_udp_port}", "--airframe", "x500")
+        system = sdk.first_autopilot(30)
+        action, telemetry = plugin("action").Action(system), plugin("telemetry").Telemetry(system)
+        parameters = plugin("param").Param(system)
+
+        def near(north, east, down):
+            at = telemetry.position_velocity_ned().position
+            return np.linalg.norm([at.north_m - north, at.east_m - east, at.down_m - down]) < 1
+
+        assert {row.name for row in parameters.get_all_params().float_params} == set(PARAMETERS)
+        parameters.set_param_float("NAV_RETURN", 4)
+        eventually(telemetry.health_all_ok)
+        action.arm()
+        action.takeoff()
+        eventually(lambda: telemetry.position().relative_altitude_m > 1.7 and telemetry.in_air())
+
+        pilot = offboard.Offboard(system)
+        pilot.set_position_ned(offboard.PositionNedYaw(4, -3, -4, 90))
+        pilot.start()
+        eventually(lambda: near(4, -3, -4))
+        pilot.set_velocity_body(offboard.VelocityBodyYawspeed(2, 0, 0, 0))
+        eventually(lambda: telemetry.velocity_ned().east_m_s > 1.7)
+        assert telemetry.flight_mode().name == "OFFBOARD"
+        pilot.stop()
+
+        planner, home = mission.Mission(system), telemetry.home()
+        planner.upload_mission(mission.MissionPlan([waypoint(home, 8, 0), waypoint(home, 8, 6)]))
+        assert len(planner.download_mission().mission_items) == 2
+        planner.start_mission()
+        eventually(planner.is_mission_finished)
+        eventually(lambda: (telemetry.position().longitude_deg - home.longitude_deg) * 75_520 > 5)
+
+        action.return_to_launch()
+        eventually(lambda: abs(telemetry.position().latitude_deg - home.latitude_deg) < 1e-5)
+        action.land()
+        eventually(lambda: not telemetry.armed())
+        assert not telemetry.in_air()
+
+
+def test_mavproxy_fetches_sets_and_arms(program, emulate, free_udp_port, tmp_path):
+    address, screen = f"127.0.0.1:{free_udp_port}", tmp_path / "screen"
+    command = [program("mavproxy.py"), "--master", f"udpin:{address}", "--nowait"]
+    command += ["--default-modules", "link,param,arm,mode,ftp,wp,fence,rally,cmdlong,battery"]
+    emulate("--udp", address)
+    environment = {"HOME": str(tmp_path), "PYTHONUNBUFFERED": "1"}
+    with screen.open("w") as output:
+        proxy = subprocess.Popen(
+            command, cwd=tmp_path, env=environment, stdin=subprocess.PIPE, stdout=output, bufsize=0
+        )
+
+    def shows(text, typed=b""):
+        def seen():
+            proxy.stdin.write(typed)
+            time.sleep(0.3)
+            return text in screen.read_text()
+
+        eventually(seen, 60)
+        return time.monotonic()
+
+    try:
+        connected = shows("Detected vehicle")
+        assert shows(f"Received {len(PARAMETERS)} parameters") - connected < 9, (
+            "FTP stalls for 11 s"
+        )
+        proxy.stdin.write(b"param set NAV_SPEED 3.5\n")
+        shows("NAV_SPEED = 3.5", b"param fetch NAV_SPEED\n")
+        shows("ARMED", b"arm throttle\n")
+        shows("Mode 6 is ambiguous", b"mode RTL\n")
+        assert "breach" not in screen.read_text()
+    finally:
+        proxy.kill()
+        proxy.wait()
+        print(screen.read_text())
+
+
+def test_rotorpys_px4_bridge_flies_the_firmware(emulate, free_udp_port):
+    from link.rotorpy_bridge import RotorPyBridge
+
+    address = f"127.0.0.1:{free_udp_port}"
+    with RotorPyBridge() as rotorpy, closing(open_port(f"udpin:{address}")) as port:
+        emulate("--udp", address, "--tcp", rotorpy.address, "--pose", "--airframe", "hummingbird")
+        link = Connection(port)
+        link.wait_for_vehicle(30)
+
+        def fly_for(seconds, every_tenth=lambda: None):
+            end, deadline = rotorpy.time + seconds, time.monotonic() + 200
+            while rotorpy.time < end:
+                assert time.monotonic() < deadline
+                stay(link, 0.1, every_tenth)
+
+        def target():
+            fields = (0b100111111000, 2, 1, -3, *[0] * 8)
+            link.mav.set_position_target_local_ned_send(0, 1, 1, 1, *fields)
+
+        fly_for(0.5)
+        arm(link)
+        run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, nan, nan, 2)
+        fly_for(6, target)
+        assert rotorpy.state["x"] == pytest.approx([0, 0, 2], abs=0.15)
+        run_command(link, dialect.MAV_CMD_DO_SET_MODE, 1, 6, 0, nan)
+        fly_for(6, target)
+        print("east, north, up:", rotorpy.state["x"])
+        assert rotorpy.state["x"] == pytest.approx([1, 2, 3], abs=0.15)

@@ -1,0 +1,129 @@
+"""The MAVLink link: its instructions under a flood, and what a lockstep tick costs the host."""
+
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import nan
+
+from tercel.bench import Figure
+from tercel.built import dialect
+from tercel.core.table import PARAMETERS
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.flight import fly
+from tercel.hil.gains import flight_parameters
+from tercel.hil.virtual.feeds import OwnPlant
+from tercel.hil.virtual.vehicle import flying_field
+
+_MAV = dialect.MAVLink(None, 255, 190)
+_PLACE = (473_750_300, 85_000_300, 5.0)
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    """The most instructions in any one call or millisecond."""
+
+    flight: int
+    link: int
+    """One poll that flies no tick, as outside HIL."""
+    lockstep: int
+    """All that the board does in a millisecond of lockstep."""
+
+
+def _command(command: int, *values: float) -> bytes:
+    return _MAV.command_long_encode(1, 1, command, 0, *values, *[nan] * (7 - len(values))).pack(
+        _MAV
+    )
+
+
+def floods() -> dict[str, bytes]:
+    """The dearest form of each message that the firmware acts on, and three kinds of damage."""
+    name, motion = max(PARAMETERS, key=len).encode(), [0.3] * 8
+    item = (0, 6, 16, 0, 1, 1, 1, 0, 45)
+    messages = {
+        "parameter set": _MAV.param_set_encode(1, 1, name, 1.5, 9),
+        "parameter read": _MAV.param_request_read_encode(1, 1, name, -1),
+        "parameter list": _MAV.param_request_list_encode(1, 1),
+        "local setpoint": _MAV.set_position_target_local_ned_encode(
+            1, 1, 1, 9, 0, 1, 1, -1, *motion
+        ),
+        "global setpoint": _MAV.set_position_target_global_int_encode(
+            1, 1, 1, 6, 0, *_PLACE, *motion
+        ),
+        "attitude setpoint": _MAV.set_attitude_target_encode(1, 1, 1, 7, [0.5] * 4, 0, 0, 0, 0.5),
+        "sticks": _MAV.manual_control_encode(1, 10, 10, 500, 10, 1),
+        "heartbeat": _MAV.heartbeat_encode(dialect.MAV_TYPE_GCS, 8, 0, 0, 4),
+        "mode": _MAV.set_mode_encode(1, 1, 0x03040000),
+        "ping": _MAV.ping_encode(1, 1, 0, 0),
+        "time sync": _MAV.timesync_encode(0, 1),
+        "file": _MAV.file_transfer_protocol_encode(0, 1, 1, [4] * 251),
+        "streams": _MAV.request_data_stream_encode(1, 1, 0, 50, 1),
+        "mission list": _MAV.mission_request_list_encode(1, 1),
+        "mission read": _MAV.mission_request_int_encode(1, 1, 0),
+        "mission seek": _MAV.mission_set_current_encode(1, 1, 0),
+        "mocap": _MAV.att_pos_mocap_encode(1, [0.5] * 4, 1, 1, -1, [1] * 21),
+        "vision": _MAV.vision_position_estimate_encode(1, 1, 1, -1, 1, 1, 1, [1] * 21),
+    }
+    count = _MAV.mission_count_encode(1, 1, 1).pack(_MAV)
+    degrees = (_PLACE[0] / 1e7, _PLACE[1] / 1e7)
+    return {
+        "mission": count + _MAV.mission_item_int_encode(1, 1, *item, *_PLACE).pack(_MAV),
+        "old mission": count + _MAV.mission_item_encode(1, 1, *item, *degrees, 5).pack(_MAV),
+        "reposition": _command(dialect.MAV_CMD_DO_REPOSITION, 2, 1, 0, 1, *degrees, 505),
+        "start": _command(dialect.MAV_CMD_MISSION_START, 0) + _command(176, 1, 4, 3),
+        "rate": _command(
+            dialect.MAV_CMD_SET_MESSAGE_INTERVAL, dialect.MAVLINK_MSG_ID_ATTITUDE, 5000
+        ),
+        "requests": b"".join(_command(512, number) for number in dialect.mavlink_map),
+        **{name: message.pack(_MAV) for name, message in messages.items()},
+        "noise": random.Random(0).randbytes(4000),
+        "start octets": b"\xfd\xfe" * 50,
+        "long false starts": b"\xfd\xff\0\0\0\1\1\x4c\0\0",
+        "return": _command(dialect.MAV_CMD_NAV_RETURN_TO_LAUNCH),
+    }
+
+
+def worst_case(board_name: str = "fmuv5") -> WorstCase:
+    """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
+    board, field = EmulatedBoard(board_name), flying_field(None, None)
+    feed = OwnPlant(board, field, flight_parameters(field), 0, print)
+
+    def fly_for(ticks: int, flood: bytes = b"") -> None:
+        for _ in range(ticks):
+            if board.serial.out_waiting < 256:
+                board.serial.write(flood * (256 // max(len(flood), 1) + 1))
+            feed.step()
+            board.serial.reset_input_buffer()
+
+    fly_for(4000)
+    board.watch("tc_flight_tick")
+    board.serial.write(_command(400, 1) + _command(dialect.MAV_CMD_NAV_TAKEOFF, nan, *[nan] * 5, 3))
+    fly_for(4000)
+    for flood in floods().values():
+        fly_for(250, flood)
+    flight, lockstep = board.instructions.watched_max, board.instructions.tick_max
+    if feed.plant.truth["position"][2] > -1:
+        raise RuntimeError("the vehicle was not in the air")
+
+    board.run(0.1)  # With no more input, the polls fly no tick.
+    board.watch("tc_autopilot_poll")
+    for flood in floods().values():
+        board.serial.write(flood * (15_000 // len(flood) + 1))
+        board.run(0.08)
+    return WorstCase(flight, board.instructions.watched_max, lockstep)
+
+
+def _cpu_seconds(duration: float) -> float:
+    began = time.process_time()
+    fly("attitude", duration=duration, files=False)
+    return time.process_time() - began
+
+
+def run() -> Iterator[Figure]:
+    worst = worst_case()
+    yield Figure("Flight tick under a flood", worst.flight, "instructions")
+    yield Figure("Link under a flood", worst.link, "instructions")
+    yield Figure("A millisecond of lockstep under a flood", worst.lockstep, "instructions")
+    _cpu_seconds(0.1)
+    extra = _cpu_seconds(11) - _cpu_seconds(1)
+    yield Figure("Emulated flight: plant, link and chip", extra / 10, "ms of CPU a tick")
