@@ -10,9 +10,6 @@ from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import OUTPUT, RECORDS, Record
 
-_STAGE_INPUT = RECORDS["attitude_input"].dtype
-_OUTPUT = OUTPUT.dtype
-
 
 class SplitFlight(Flight):
     """Armed. Each tick is `guide`, then `control` or a law of the caller's, then `actuate`."""
@@ -26,7 +23,7 @@ class SplitFlight(Flight):
         self.core.tc_flight_guide(
             self.pointer, ffi.from_buffer("tc_flight_input *", record.tobytes())
         )
-        return _copy(self.pointer.attitude_input, _STAGE_INPUT, 1)[0]
+        return snapshot(self.pointer.attitude_input, RECORDS["attitude_input"])[0]
 
     def control(self) -> list[int]:
         torque = ffi.new("int32_t[3]")
@@ -36,12 +33,9 @@ class SplitFlight(Flight):
     def actuate(self, torque: list[int]) -> np.void:
         output = ffi.new("tc_flight_output *")
         self.core.tc_flight_actuate(self.pointer, torque, output)
-        return _copy(output[0], _OUTPUT, 1)[0]
-
-    def law_state(self, record: Record) -> NDArray[np.void]:
-        """The running law's state on each axis."""
-        return _copy(self.pointer.attitude.state.of, record.dtype, 3)
+        return snapshot(output[0], OUTPUT)[0]
 
 
-def _copy(member: Any, dtype: np.dtype[np.void], count: int) -> NDArray[np.void]:
-    return np.frombuffer(bytes(ffi.buffer(ffi.addressof(member))), dtype, count)
+def snapshot(member: Any, record: Record, count: int = 1) -> NDArray[np.void]:
+    """A copy of `count` records from a struct or union inside the core."""
+    return np.frombuffer(bytes(ffi.buffer(ffi.addressof(member))), record.dtype, count)

@@ -37,38 +37,49 @@ class AxisInput:
     tick: int
 
 
-class AxisLaw(ABC):
-    """One axis of an attitude law. Parity compares attributes named as in the C law's state."""
+class ReferenceLaw(ABC):
+    """One axis of a law. Parity compares attributes named as in the C law's state."""
 
     tabulated: tuple[str, ...] = ()
     """States that the C takes from a table of membership grades."""
+    suffixes: str
+    """What ends the names of each axis's gains."""
 
-    def __init__(self, parameters: Mapping[str, float], authority: float, axis: int) -> None:
+    def __init__(self, parameters: Mapping[str, float], period: float, axis: int) -> None:
         self.parameters = parameters
-        self.authority = authority
+        self.period = period
         self.axis = axis
-        self.period = 1 / parameters["LOOP_RATE"]
         self.on_edge = False
         """Set when rounding could have tipped a discontinuous choice the other way."""
         self.undecided: set[str] = set()
-        """States whose step hung on such a choice, while the torque did not."""
+        """States whose step hung on such a choice, while the output did not."""
 
     def gain(self, family: str) -> float:
-        return self.parameters[f"{family}_{'RPY'[self.axis]}"]
+        return self.parameters[f"{family}_{self.suffixes[self.axis]}"]
 
     def exceeds(self, value: float, threshold: float) -> bool:
         """A comparison on which the law jumps."""
         self.on_edge |= abs(value - threshold) < _EDGE * abs(threshold)
         return value > threshold
 
+    def low_pass(self, family: str) -> "Biquad":
+        return Biquad(*signal.butter(2, min(self.gain(family) * self.period, 0.45), fs=1))
+
+
+class AxisLaw(ReferenceLaw):
+    """One axis of an attitude law."""
+
+    suffixes = "RPY"
+
+    def __init__(self, parameters: Mapping[str, float], authority: float, axis: int) -> None:
+        super().__init__(parameters, 1 / parameters["LOOP_RATE"], axis)
+        self.authority = authority
+
     def frozen(self, command: float, given: AxisInput) -> bool:
         """Whether the vehicle is not getting what the law asks, so that nothing may adapt."""
         return (
             self.exceeds(abs(command), self.authority) or given.shortfall != 0 or not given.airborne
         )
-
-    def low_pass(self, family: str) -> "Biquad":
-        return Biquad(*signal.butter(2, min(self.gain(family) * self.period, 0.45), fs=1))
 
     @abstractmethod
     def reset(self, given: AxisInput) -> None:

@@ -56,13 +56,12 @@ class AttitudeStage:
         ]
         self._started = False
 
-    def step(self, inputs: list[AxisInput]) -> Vector:
+    def step(self, record: np.void) -> Vector:
         """Each axis's torque, as a share of its authority. The first step resets the law."""
-        for law, given in zip(self.axes, inputs, strict=True):
-            law.on_edge = False
-            law.undecided.clear()
+        torques = []
+        for law, given in zip(self.axes, axis_inputs(record, self.authority), strict=True):
             if not self._started:
                 law.reset(given)
+            torques.append(law.step(given))
         self._started = True
-        torques = [law.step(given) for law, given in zip(self.axes, inputs, strict=True)]
         return np.array(torques) / self.authority

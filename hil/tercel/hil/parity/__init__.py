@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tercel.core import native
-from tercel.core.table import ATTITUDE_LAWS, attitude_law
+from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS, attitude_law
 from tercel.hil.gains import Gains
 from tercel.hil.parity.case import Case, Check
 from tercel.hil.parity.flights import closed_loop, replay, same_bits
@@ -22,7 +22,7 @@ LAYERS = {
 @dataclass(frozen=True)
 class Parity:
     laws: dict[str, dict[str, list[Check]]]
-    """For each law, each layer's checks."""
+    """For each law, the checks of each stage and layer."""
 
     def holds(self, law: str) -> bool:
         return all(check.ok for checks in self.laws[law].values() for check in checks)
@@ -43,13 +43,15 @@ def parity(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Parity:
     """Checks the named laws, or all. `core` is another build of the host core to check."""
-    chosen = [attitude_law(name) for name in dict.fromkeys(laws or ATTITUDE_LAWS)]
+    names = [attitude_law(name).name for name in dict.fromkeys(laws or ATTITUDE_LAWS)]
+    chosen = [
+        law for name in names for law in (ATTITUDE_LAWS[name], POSITION_LAWS.get(name)) if law
+    ]
     build = native.load(core) if core else native.lib
-    results: dict[str, dict[str, list[Check]]] = {}
+    results: dict[str, dict[str, list[Check]]] = {name: {} for name in names}
     for law in chosen:
         case = Case.fly(law, build, airframe, gains, seed, duration)
-        results[law.name] = {}
         for name, layer in LAYERS.items():
-            results[law.name][name] = layer(case)
+            results[law.name][f"{law.stage}, {name}"] = layer(case)
             progress(sum(map(len, results.values())) / (len(chosen) * len(LAYERS)))
     return Parity(results)

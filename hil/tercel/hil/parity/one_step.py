@@ -1,16 +1,17 @@
 """Layer 1: from the C law's own state, the reference must take the same step."""
 
-import numpy as np
-from numpy.typing import NDArray
+from itertools import islice
 
-from tercel.core.table import Field, Record
-from tercel.hil.parity.case import TORQUE, Case, Check, largest_gap
-from tercel.reference.law import AxisLaw, Vector
-from tercel.reference.stage import axis_inputs
+import numpy as np
+
+from tercel.core.table import RECORDS, Field, Record
+from tercel.hil.parity.case import Case, Check, largest_gap
+from tercel.hil.parity.probes import Probe, Step
+from tercel.reference.law import AxisLaw, ReferenceLaw, Vector
 
 STRIDE = 5
-"""Every so many ticks are checked. It shares no factor with a law's own periods."""
-TORQUE_LIMIT = 2e-4
+"""Every so many steps are checked. It shares no factor with a law's own periods."""
+OUTPUT_LIMIT = 2e-4
 EDGE_SHARE = 1e-4
 UNITS, SHARE = 2, 1e-3
 """A state's step may differ by this many last bits, plus this share of its size."""
@@ -21,60 +22,46 @@ BIAS_LIMIT = 0.25
 
 
 def one_step(case: Case) -> list[Check]:
-    flight, reference = case.start()
-    torque_gaps = np.zeros((len(case.recording.inputs), 3))
-    ticks, before, after, expected = [], [], [], []
-    edges = 0
-    for tick, record in enumerate(case.recording.inputs):
-        stage_input, start = flight.guide(record), flight.law_state(case.state)
-        torque = flight.control()
-        flight.actuate(torque)
-        if tick % STRIDE:
-            continue
-        if tick:  # The first step resets both laws instead.
-            for law, state in zip(reference.axes, start, strict=True):
-                _load(law, case.state, state)
-        wanted = reference.step(axis_inputs(stage_input, reference.authority))
-        if any(law.on_edge for law in reference.axes):
+    probe = case.probe()
+    laws, state = probe.reference.axes, RECORDS[f"{case.law.symbol}_state"]
+    gaps = np.zeros((len(case.recording.inputs), 3))
+    checked, expected, edges = [], [], 0
+    for step in islice(probe.steps(case.recording.inputs), 0, None, STRIDE):
+        for law, start in zip(laws, step.before, strict=True):
+            law.on_edge, law.undecided = False, set()
+            _load(law, state, start)
+        wanted = probe.reference.step(step.given)  # The first step resets both laws.
+        if any(law.on_edge for law in laws):
             edges += 1
             continue
-        torque_gaps[tick] = TORQUE.decode(torque) - wanted
-        if tick:
-            ticks.append(tick)
-            before.append(start)
-            after.append(flight.law_state(case.state))
-            axes = zip(reference.axes, after[-1], strict=True)
-            expected.append([_words(law, case.state, state) for law, state in axes])
+        gaps[step.tick] = step.output - wanted
+        checked.append(step)
+        expected.append(
+            [_words(law, state, end) for law, end in zip(laws, step.after, strict=True)]
+        )
 
-    steps = _Steps(
-        case.state,
-        reference.axes[0].tabulated,
-        ticks,
-        np.array(before),
-        np.array(after),
-        np.array(expected),
-    )
+    steps = _Steps(probe, state, checked[1:], np.array(expected[1:]))
     return [
-        largest_gap("torque, of authority", torque_gaps, TORQUE_LIMIT),
+        largest_gap(probe.output, gaps, OUTPUT_LIMIT, probe.axes),
         steps.worst(),
         steps.bias(),
-        Check("ticks skipped on a threshold", edges, np.ceil(EDGE_SHARE * len(torque_gaps))),
+        Check("ticks skipped on a threshold", edges, np.ceil(EDGE_SHARE * len(gaps))),
     ]
 
 
-def _scale(law: AxisLaw, field: Field) -> float:
+def _scale(law: ReferenceLaw, field: Field) -> float:
     """What the reference's SI value is of the C's."""
-    return law.authority if field.unit.startswith("authority") else 1.0
+    return law.authority if isinstance(law, AxisLaw) and field.unit.startswith("authority") else 1
 
 
-def _load(law: AxisLaw, record: Record, state: np.void) -> None:
+def _load(law: ReferenceLaw, record: Record, state: np.void) -> None:
     for name, values in record.values(state).items():
         if hasattr(law, name):
             scale = _scale(law, record.fields[name])
             setattr(law, name, np.array(values) * scale if len(values) > 1 else values[0] * scale)
 
 
-def _words(law: AxisLaw, record: Record, theirs: np.void) -> Vector:
+def _words(law: ReferenceLaw, record: Record, theirs: np.void) -> Vector:
     """The reference's state in the C's last bits, unrounded. The C's own where it has no say."""
     return np.hstack(
         [
@@ -89,17 +76,11 @@ def _words(law: AxisLaw, record: Record, theirs: np.void) -> Vector:
 class _Steps:
     """Arrays with one row per checked tick, then the axis, then each word of the state."""
 
-    def __init__(
-        self,
-        record: Record,
-        tabulated: tuple[str, ...],
-        ticks: list[int],
-        before: NDArray[np.void],
-        after: NDArray[np.void],
-        expected: Vector,
-    ) -> None:
-        start, end = (x.view("<i4").reshape(expected.shape).astype(float) for x in (before, after))
-        self.ticks = ticks
+    def __init__(self, probe: Probe, record: Record, steps: list[Step], expected: Vector) -> None:
+        states = np.array([(step.before, step.after) for step in steps]).view("<i4")
+        start, end = states.reshape(len(steps), 2, 3, -1).astype(float).swapaxes(0, 1)
+        tabulated = probe.reference.axes[0].tabulated
+        self.axes, self.ticks = probe.axes, [step.tick for step in steps]
         self.names = [name for name, field in record.fields.items() for _ in range(field.count)]
         self.table_error = np.array(
             [
@@ -132,4 +113,4 @@ class _Steps:
         return Check("state bias, last bits", float(bias.max()), BIAS_LIMIT, self._name(axis, word))
 
     def _name(self, axis: np.intp, word: np.intp) -> str:
-        return f"{('roll', 'pitch', 'yaw')[axis]} {self.names[word]}"
+        return f"{self.axes[axis]} {self.names[word]}"

@@ -1,0 +1,98 @@
+"""Taps into the C core around one stage's law, to watch it or to put the reference in its place."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.split_flight import SplitFlight, snapshot
+from tercel.core.table import OUTPUT, RECORDS, Law
+from tercel.reference.law import Vector
+from tercel.reference.position_law import GRAVITY, PositionStage
+from tercel.reference.stage import AttitudeStage
+
+_TORQUE = OUTPUT.fields["torque"]
+_POSITION_INPUT = RECORDS["position_input"]
+_ACCELERATION = _POSITION_INPUT.fields["acceleration"]
+
+
+class Step(NamedTuple):
+    """One step of the C law, on three axes."""
+
+    tick: int
+    given: np.void
+    before: NDArray[np.void]
+    after: NDArray[np.void]
+    output: Vector
+
+
+class Probe(Protocol):
+    axes: tuple[str, ...]
+    output: str
+    score: str
+
+    @property
+    def reference(self) -> AttitudeStage | PositionStage: ...
+
+    def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
+        """Runs the C law over recorded inputs."""
+
+    def tick(self, record: np.void, /) -> np.void:
+        """One tick of the firmware, flown by the reference law."""
+
+
+class AttitudeProbe:
+    axes: tuple[str, ...] = ("roll", "pitch", "yaw")
+    output = "torque, of authority"
+    score = "attitude_rms_deg"
+
+    def __init__(self, law: Law, flight: SplitFlight) -> None:
+        self._flight, self._state = flight, RECORDS[f"{law.symbol}_state"]
+        self.reference = AttitudeStage(law.name, flight.parameters, flight.authority)
+
+    def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
+        flight, state = self._flight, self._flight.pointer.attitude.state.of
+        for tick, record in enumerate(inputs):
+            given, before = flight.guide(record), snapshot(state, self._state, 3)
+            torque = flight.control()
+            flight.actuate(torque)
+            yield Step(tick, given, before, snapshot(state, self._state, 3), _TORQUE.decode(torque))
+
+    def tick(self, record: np.void, /) -> np.void:
+        torque = self.reference.step(self._flight.guide(record))
+        return self._flight.actuate(_TORQUE.encode(torque).tolist())
+
+
+class PositionProbe:
+    """For a loop fast enough that the stage combines its axes in a tick of their own."""
+
+    axes: tuple[str, ...] = ("north", "east", "down")
+    output = "acceleration, of gravity"
+    score = "position_rms_m"
+
+    def __init__(self, law: Law, flight: SplitFlight) -> None:
+        self._flight, self._state = flight, RECORDS[f"{law.symbol}_state"]
+        self._stage = flight.pointer.position
+        self.reference = PositionStage(law.name, flight.parameters)
+
+    @property
+    def _about_to_combine(self) -> bool:
+        return self._stage.turn == self._flight.core.TC_POSITION_TURNS - 1
+
+    def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
+        stage = self._stage
+        before = snapshot(stage.laws.of, self._state, 3)
+        for tick, record in enumerate(inputs):
+            self._flight.tick(record)
+            if self._about_to_combine:
+                after = snapshot(stage.laws.of, self._state, 3)
+                output = _ACCELERATION.decode(list(stage.acceleration)) / GRAVITY
+                yield Step(tick, snapshot(stage.input, _POSITION_INPUT)[0], before, after, output)
+                before = after
+
+    def tick(self, record: np.void, /) -> np.void:
+        if self._about_to_combine:
+            wanted = self.reference.step(snapshot(self._stage.input, _POSITION_INPUT)[0])
+            self._stage.acceleration = _ACCELERATION.encode(wanted * GRAVITY).tolist()
+        return self._flight.tick(record)

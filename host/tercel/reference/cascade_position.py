@@ -1,0 +1,30 @@
+"""cascade's position loop: PX4's design. See docs/laws/cascade.md."""
+
+import math
+from typing import Self
+
+from tercel.reference.law import clip
+from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, PositionLaw
+
+
+class Law(PositionLaw):
+    def reset(self, given: PositionInput, trim: float) -> None:
+        self.last_velocity, self.velocity_change = given.velocity, 0.0
+        self.integral = clip(trim, GRAVITY)
+
+    def step(self, given: PositionInput, down: Self) -> float:
+        gain = self.gain
+        share = self.share(1 / (2 * math.pi * self.parameters["CASP_D_FILTER"]))
+        self.velocity_change += share * (given.velocity - self.last_velocity - self.velocity_change)
+        self.last_velocity = given.velocity
+
+        miss = -given.velocity_error - gain("CASP_POSITION") * given.error
+        feedback = gain("CASP_P") * miss - gain("CASP_D") * self.velocity_change / self.period
+        acceleration = given.acceleration + feedback + self.integral
+
+        if self.axis != DOWN:
+            miss -= 2 / gain("CASP_P") * given.shortfall
+        elif given.shortfall * miss > 0:
+            miss = 0
+        self.integral = clip(self.integral + self.period * gain("CASP_I") * miss, GRAVITY)
+        return acceleration

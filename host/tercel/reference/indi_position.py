@@ -1,0 +1,29 @@
+"""indi's position loop. See docs/laws/indi.md."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tercel.reference.law import Biquad, clip
+from tercel.reference.position_law import PositionInput, PositionLaw
+
+BIAS_LIMIT = 2.0
+
+
+class Law(PositionLaw):
+    @cached_property
+    def _filter(self) -> Biquad:
+        return self.low_pass("INDP_FILTER")
+
+    def reset(self, given: PositionInput, trim: float) -> None:
+        self.increment, self.bias = np.full(4, trim), 0.0
+
+    def step(self, given: PositionInput, down: Self) -> float:
+        gain = self.gain
+        miss = -given.velocity_error - gain("INDP_POSITION") * given.error
+        wanted = given.acceleration + gain("INDP_FF_JERK") * given.jerk
+        wanted += gain("INDP_VELOCITY") * miss + self.bias
+        if given.shortfall == 0:
+            self.bias = clip(self.bias - self.period * gain("INDP_I") * given.error, BIAS_LIMIT)
+        return wanted + self._filter.step(self.increment, -given.unexplained)
