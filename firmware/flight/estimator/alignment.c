@@ -10,7 +10,7 @@
 #define THOUSANDTHS(count) TC_RATIO(count, 1000, 24)
 
 static const int32_t first_deviations[TC_ERROR_COUNT] = {
-    THOUSANDTHS(200),  THOUSANDTHS(200), THOUSANDTHS(400), /* accelerometer bias */
+    THOUSANDTHS(100), THOUSANDTHS(100), THOUSANDTHS(200), /* accelerometer bias */
     THOUSANDTHS(2),    THOUSANDTHS(2),   THOUSANDTHS(2),   /* gyro bias */
     THOUSANDTHS(100),                                      /* declination */
     THOUSANDTHS(1000),                                     /* barometer bias */
@@ -68,7 +68,7 @@ void tc_estimator_turn_heading(tc_estimator *estimator, tc_estimate *estimate, i
 void tc_estimator_start(tc_estimator *estimator, tc_estimate *estimate) {
     tc_kalman_start(&estimator->kalman, first_deviations);
     for (int i = 0; i < 3; i++) {
-        estimate->velocity[i] = 0;
+        estimate->velocity[i] = estimator->inertial.velocity_lag[i] = 0;
     }
     estimator->tracks.velocity = (tc_track){0};
     estimator->tracks.position = (tc_track){0};

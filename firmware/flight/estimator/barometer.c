@@ -49,7 +49,8 @@ bool tc_observe_barometer(tc_estimator *estimator, tc_estimate *estimate) {
     if (judgement == TC_JUDGED_GOOD) {
         observation = tc_observe(estimator, TC_ERROR_BAROMETER_BIAS, residual, deviation);
         observation->weight = TC_ONE(24);
-        observation->frozen = estimator->tracks.position.anchored ? 0 : 2;
+        /* Airflow makes its error follow the tilt, just as a sideways accelerometer bias would. */
+        observation->frozen = TC_ERROR_ACCELEROMETER_BIAS + 2;
     } else {
         /* Whichever was wrong, the height goes on from where it is. */
         estimator->barometer_bias = bias;

@@ -5,7 +5,7 @@
 
 #define SHORTEST_CYCLE TC_MILLISECONDS(19)
 
-enum { SOURCE_COUNT = 7 };
+enum { SOURCE_COUNT = 8 };
 
 void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
                             int step) {
@@ -85,10 +85,12 @@ static bool consult(tc_estimator *estimator, tc_estimate *estimate, int source) 
     case 2:
         return tc_observe_compass(estimator, estimate);
     case 3:
-        return tc_observe_gps_velocity(estimator, estimate);
+        return tc_observe_gps_fix(estimator);
     case 4:
-        return tc_observe_gps_position(estimator, estimate);
+        return tc_observe_gps_velocity(estimator, estimate);
     case 5:
+        return tc_observe_gps_position(estimator, estimate);
+    case 6:
         return tc_observe_barometer(estimator, estimate);
     default:
         return tc_observe_assumptions(estimator, estimate);
@@ -174,13 +176,10 @@ static void publish_position(tc_estimator *estimator, tc_estimate *estimate) {
             estimator->lag[i] = 0;
             continue;
         }
-        int64_t shown = *position >> 11;
-        if (TC_UNLIKELY(estimator->lag[i] != 0)) {
-            estimator->lag[i] =
-                estimator->armed ? estimator->lag[i] - tc_clip(estimator->lag[i], pace) : 0;
-            shown -= estimator->lag[i];
-        }
-        estimate->position[i] = tc_narrow(shown, 0, &clipped);
+        const int32_t lag = estimator->lag[i];
+        const int32_t eased = (int32_t)(tc_wide(lag, estimator->inertial.easing) >> 32) + (lag > 0);
+        estimator->lag[i] = lag - tc_clip(eased, pace);
+        estimate->position[i] = tc_subtract((int32_t)(*position >> 11), estimator->lag[i], &clipped);
     }
 }
 

@@ -37,12 +37,13 @@ typedef struct {
     int32_t position[3], attitude[4];
 } tc_mocap_sample;
 
-/* The position of a good fix. It waits here, safe from the next, while the velocity is observed. */
+/* A good sample in the world frame. It is observed over several ticks, safe from the next. */
 typedef struct {
     tc_arrival arrival;
-    int32_t position[3]; /* m, Q16, world frame */
-    int32_t accuracy[2]; /* mm, horizontal and vertical */
-} tc_gps_position;
+    int32_t position[3];  /* m, Q16 */
+    int32_t velocity[3];  /* m/s, Q22 */
+    int32_t deviation[3]; /* Q24: of horizontal position, height and speed */
+} tc_gps_fix;
 
 /* How one kind of measurement has agreed with the estimate. */
 typedef struct {
@@ -83,7 +84,7 @@ typedef struct {
     int32_t gps_probation;      /* s, Q20, for which the fix has been good */
     int32_t declination;        /* rad, Q29 */
     int32_t barometer_bias;     /* m, Q16: barometric less true position, downward */
-    int32_t lag[3];             /* m, Q16: the part of a jump that the output has yet to follow */
+    int32_t lag[3];             /* m, Q16: corrections and jumps that the estimate has yet to follow */
 
     tc_estimator_settings settings;
     tc_imu imu;
@@ -91,7 +92,7 @@ typedef struct {
     tc_compass_sample compass;
     tc_barometer_sample barometer;
     tc_gps_sample gps;
-    tc_gps_position gps_position;
+    tc_gps_fix fix;
     tc_course course;
     tc_mocap_sample mocap;
     struct {

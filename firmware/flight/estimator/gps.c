@@ -43,12 +43,15 @@ static bool is_good(const tc_estimator *estimator) {
            accuracy(sample, 2) <= leeway * WORST_SPEED_ACCURACY;
 }
 
-static bool heading_is_wrong(tc_estimator *estimator, const tc_past *past,
-                             const int32_t velocity[3]) {
+static bool heading_is_wrong(tc_estimator *estimator) {
+    const tc_gps_fix *fix = &estimator->fix;
     const uint32_t *totals = estimator->inertial.totals.velocity;
-    const uint32_t gps[2] = {(uint32_t)velocity[0], (uint32_t)velocity[1]};
-    const uint32_t imu[2] = {totals[0] - (uint32_t)past->change.velocity[0],
-                             totals[1] - (uint32_t)past->change.velocity[1]};
+    const uint32_t taken = fix->arrival.time - (uint32_t)estimator->settings.gps_delay;
+    tc_inertial_change change;
+    tc_inertial_since(&change, &estimator->inertial, tc_estimator_age(estimator, taken));
+    const uint32_t gps[2] = {(uint32_t)fix->velocity[0], (uint32_t)fix->velocity[1]};
+    const uint32_t imu[2] = {totals[0] - (uint32_t)change.velocity[0],
+                             totals[1] - (uint32_t)change.velocity[1]};
     const int32_t elapsed = tc_estimator_age(estimator, estimator->tracks.velocity.judged);
     return tc_course_is_askew(&estimator->course, gps, imu, elapsed) && estimator->armed &&
            estimator->clipping == 0;
@@ -60,69 +63,10 @@ static void give_up_heading(tc_estimator *estimator) {
     estimator->tracks.heading.anchored = false;
     estimator->tracks.velocity.anchored = false;
     estimator->tracks.position.anchored = false;
-    estimator->gps_position.arrival.waiting = false;
+    estimator->fix.arrival.waiting = false;
 }
 
-static void observe_velocity(tc_estimator *estimator, tc_estimate *estimate) {
-    tc_past past;
-    tc_recall(&past, estimator, estimate, &estimator->gps.arrival, estimator->settings.gps_delay);
-    const int32_t level_deviation = deviation_of(accuracy(&estimator->gps, 2));
-    tc_saturations clipped = {0};
-    int32_t measured[3], differences[3], residuals[3], deviations[3]; /* Q22, Q22, Q24, Q24 */
-    bool plausible = true;
-    for (int i = 0; i < 3; i++) {
-        measured[i] = tc_round(tc_wide(estimator->gps.velocity[i], METRES_PER_MILLIMETRE_Q40), 18);
-        differences[i] = tc_subtract(measured[i], past.velocity[i], &clipped);
-        residuals[i] = 4 * tc_clip(differences[i], TC_ONE(29) - 1);
-        /* The delay is taken as known to a quarter of itself. */
-        deviations[i] = level_deviation + (i == 2 ? level_deviation / 2 : 0) +
-                        tc_min(tc_abs(past.change.velocity[i]), TC_ONE(28));
-        plausible = plausible &&
-                    tc_is_plausible(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
-    }
-    if (heading_is_wrong(estimator, &past, measured)) {
-        give_up_heading(estimator);
-        return;
-    }
-    const tc_judgement judgement =
-        tc_judge(estimator, &estimator->tracks.velocity, plausible, VELOCITY_PATIENCE);
-    for (int i = 0; i < 3 && judgement != TC_JUDGED_OUTLIER; i++) {
-        if (judgement == TC_JUDGED_GOOD) {
-            tc_observe(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
-        } else {
-            estimate->velocity[i] = tc_add(estimate->velocity[i], differences[i], &clipped);
-            tc_restart(estimator, TC_ERROR_VELOCITY + i, deviations[i]);
-        }
-    }
-    if (judgement == TC_JUDGED_INSISTENT) {
-        /* Nothing says which was wrong, so neither is flown on until they agree again. */
-        estimator->upset = true;
-        estimator->distrust = DISTRUST;
-        estimator->valid &= (uint16_t)~TC_VALID_POSITION;
-        estimator->tracks.position.anchored = false;
-    }
-}
-
-/* When the GPS's height and ours must be brought together, it is the origin that moves, unless it
- * was given and the vehicle is not flying on another height. */
-static void observe_height(tc_estimator *estimator, const tc_past *past, int32_t down) {
-    const bool may_jump = tc_estimator_origin_is_given(&estimator->settings) &&
-                          !(estimator->armed && tc_estimator_aided(estimator, 2));
-    const int64_t before = estimator->inertial.position[2];
-    const int32_t lag = estimator->lag[2];
-    /* Its errors last for minutes, so many samples are worth no more than a few. */
-    const int32_t deviation = 2 * deviation_of(estimator->gps_position.accuracy[1]);
-    tc_observe_height(estimator, past, down, deviation, HEIGHT_PATIENCE);
-    if (!may_jump && estimator->inertial.position[2] != before) {
-        estimator->inertial.position[2] = before;
-        estimator->lag[2] = lag;
-        const int32_t gap[3] = {0, 0,
-                                tc_narrow_clip((int64_t)down - past->position[2], 0, INT32_MAX)};
-        estimator->origin.place.altitude = tc_origin_to_place(&estimator->origin, gap).altitude;
-    }
-}
-
-bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate) {
+bool tc_observe_gps_fix(tc_estimator *estimator) {
     tc_gps_sample *sample = &estimator->gps;
     if (!sample->arrival.waiting || estimator->uses_mocap) {
         return false;
@@ -138,26 +82,87 @@ bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate) {
         estimator->gps_good = estimator->has_origin;
         return true;
     }
-    tc_gps_position *fix = &estimator->gps_position;
+    tc_gps_fix *fix = &estimator->fix;
     estimator->gps_good = tc_origin_to_local(&estimator->origin, &sample->place, fix->position);
-    if (estimator->gps_good) {
-        fix->arrival = (tc_arrival){.time = sample->arrival.time, .waiting = true};
-        fix->accuracy[0] = accuracy(sample, 0);
-        fix->accuracy[1] = accuracy(sample, 1);
-        observe_velocity(estimator, estimate);
+    if (!estimator->gps_good) {
+        return true;
+    }
+    fix->arrival = (tc_arrival){.time = sample->arrival.time, .waiting = true};
+    for (int i = 0; i < 3; i++) {
+        fix->velocity[i] = tc_round(tc_wide(sample->velocity[i], METRES_PER_MILLIMETRE_Q40), 18);
+        fix->deviation[i] = deviation_of(accuracy(sample, i));
+    }
+    if (heading_is_wrong(estimator)) {
+        give_up_heading(estimator);
     }
     return true;
 }
 
+bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate) {
+    const tc_gps_fix *fix = &estimator->fix;
+    if (!fix->arrival.waiting) {
+        return false;
+    }
+    tc_past past;
+    tc_recall(&past, estimator, estimate, &fix->arrival, estimator->settings.gps_delay);
+    int32_t residuals[3], deviations[3];
+    bool plausible = true;
+    for (int i = 0; i < 3; i++) {
+        residuals[i] = 4 * tc_narrow_clip((int64_t)fix->velocity[i] - past.velocity[i], 0, TC_ONE(29) - 1);
+        /* The delay is taken as known to a quarter of itself. */
+        deviations[i] = fix->deviation[2] + (i == 2 ? fix->deviation[2] / 2 : 0) +
+                        tc_min(tc_abs(past.change.velocity[i]), TC_ONE(28));
+        plausible = plausible &&
+                    tc_is_plausible(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
+    }
+    const tc_judgement judgement =
+        tc_judge(estimator, &estimator->tracks.velocity, plausible, VELOCITY_PATIENCE);
+    for (int i = 0; i < 3 && judgement != TC_JUDGED_OUTLIER; i++) {
+        if (judgement == TC_JUDGED_GOOD) {
+            tc_observe(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
+        } else {
+            tc_inertial_correct_velocity(&estimator->inertial, estimate, i, residuals[i] / 4);
+            tc_restart(estimator, TC_ERROR_VELOCITY + i, deviations[i]);
+        }
+    }
+    if (judgement == TC_JUDGED_INSISTENT) {
+        /* Nothing says which was wrong, so neither is flown on until they agree again. */
+        estimator->upset = true;
+        estimator->distrust = DISTRUST;
+        estimator->valid &= (uint16_t)~TC_VALID_POSITION;
+        estimator->tracks.position.anchored = false;
+    }
+    return true;
+}
+
+/* When the GPS's height and ours must be brought together, it is the origin that moves, unless it
+ * was given and the vehicle is not flying on another height. */
+static void observe_height(tc_estimator *estimator, const tc_past *past, int32_t down) {
+    const bool may_jump = tc_estimator_origin_is_given(&estimator->settings) &&
+                          !(estimator->armed && tc_estimator_aided(estimator, 2));
+    const int64_t before = estimator->inertial.position[2];
+    const int32_t lag = estimator->lag[2];
+    /* Its errors last for minutes, so many samples are worth no more than a few. */
+    const int32_t deviation = 2 * estimator->fix.deviation[1];
+    tc_observe_height(estimator, past, down, deviation, HEIGHT_PATIENCE);
+    if (!may_jump && estimator->inertial.position[2] != before) {
+        estimator->inertial.position[2] = before;
+        estimator->lag[2] = lag;
+        const int32_t gap[3] = {0, 0,
+                                tc_narrow_clip((int64_t)down - past->position[2], 0, INT32_MAX)};
+        estimator->origin.place.altitude = tc_origin_to_place(&estimator->origin, gap).altitude;
+    }
+}
+
 bool tc_observe_gps_position(tc_estimator *estimator, tc_estimate *estimate) {
-    tc_gps_position *fix = &estimator->gps_position;
+    tc_gps_fix *fix = &estimator->fix;
     if (!fix->arrival.waiting) {
         return false;
     }
     fix->arrival.waiting = false;
     tc_past past;
     tc_recall(&past, estimator, estimate, &fix->arrival, estimator->settings.gps_delay);
-    tc_observe_position(estimator, &past, fix->position, deviation_of(fix->accuracy[0]),
+    tc_observe_position(estimator, &past, fix->position, fix->deviation[0],
                         POSITION_PATIENCE);
     observe_height(estimator, &past, fix->position[2]);
     return true;

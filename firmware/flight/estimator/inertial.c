@@ -4,6 +4,8 @@
 #include "math/quaternion.h"
 
 #define LARGEST_TURN TC_RATIO(4, 10, 30)
+#define FASTEST TC_RATIO(400, 1, 22)
+#define LARGEST_LAG TC_RATIO(1, 1, 22)
 
 TC_INLINE void remember(tc_inertial *inertial, int32_t tick) {
     inertial->newest_age += tick;
@@ -38,17 +40,27 @@ void tc_inertial_step(tc_inertial *inertial, tc_estimate *estimate, const tc_imu
             (int32_t)(tc_dot(row, estimate->specific_force) >> 32) +
             (i == 2 ? TC_GRAVITY_Q22 / 4 : 0);
         const int32_t gained = tc_round(tc_wide(acceleration, period), 35);
+        const int32_t lag = inertial->velocity_lag[i];
+        const int32_t eased = (int32_t)(tc_wide(lag, inertial->easing) >> 32);
         const int32_t before = estimate->velocity[i];
-        estimate->velocity[i] = tc_add(before, gained, &clipped);
+        estimate->velocity[i] = tc_clip(before + gained + eased, FASTEST);
+        inertial->velocity_lag[i] = lag - eased;
         inertial->totals.velocity[i] += (uint32_t)gained;
-        inertial->position[i] +=
-            tc_multiply_high((before >> 1) + (estimate->velocity[i] >> 1), period);
+        inertial->position[i] += tc_multiply_high(before + lag + (gained >> 1), period);
         TC_UNROLL
         for (int j = 0; j < 3; j++) {
             inertial->rotation_sum[i][j] += row[j] >> 8;
         }
     }
     remember(inertial, settings->tick);
+}
+
+void tc_inertial_correct_velocity(tc_inertial *inertial, tc_estimate *estimate, int axis,
+                                  int64_t change) {
+    const int64_t lag = inertial->velocity_lag[axis] + change;
+    inertial->velocity_lag[axis] = tc_narrow_clip(lag, 0, LARGEST_LAG);
+    estimate->velocity[axis] =
+        tc_narrow_clip(estimate->velocity[axis] + lag - inertial->velocity_lag[axis], 0, FASTEST);
 }
 
 void tc_inertial_rest(tc_imu_reading *reading, const tc_inertial *inertial,

@@ -152,16 +152,20 @@ void tc_kalman_measure(tc_kalman *kalman, const tc_blend *blend, int32_t residua
 }
 
 void tc_kalman_learn(tc_kalman *kalman, int frozen) {
+    /* Passing each remainder on rounds without bias, and makes an element one multiply-add. */
+    uint32_t fraction = UINT32_C(1) << 31;
     UNROLL_ERRORS
     for (int i = 0; i < TC_ERROR_COUNT; i++) {
         if (i < frozen) {
             continue;
         }
-        const int32_t gain = kalman->gain[i];
+        const int32_t gain = -kalman->gain[i];
         UNROLL_ERRORS
         for (int j = 0; j <= i; j++) {
-            const int32_t lowered =
-                kalman->mantissa[i][j] - (int32_t)(tc_wide(gain, kalman->gain[j]) >> 32);
+            const uint64_t before = (uint64_t)(uint32_t)kalman->mantissa[i][j] << 32 | fraction;
+            const uint64_t after = before + (uint64_t)tc_wide(gain, kalman->gain[j]);
+            const int32_t lowered = (int32_t)(after >> 32);
+            fraction = (uint32_t)after;
             kalman->mantissa[i][j] = lowered;
             kalman->mantissa[j][i] = lowered;
         }

@@ -12,9 +12,10 @@ void tc_recall(tc_past *past, const tc_estimator *estimator, const tc_estimate *
     past->after_epoch =
         16 * (tc_clamp(tc_estimator_age(estimator, estimator->epoch), 0, OLDEST) - age);
     for (int i = 0; i < 3; i++) {
-        past->velocity[i] = tc_subtract(estimate->velocity[i], past->change.velocity[i], &clipped);
+        const int32_t present = tc_inertial_velocity(&estimator->inertial, estimate, i);
+        past->velocity[i] = tc_subtract(present, past->change.velocity[i], &clipped);
         const int64_t travelled =
-            tc_wide(estimate->velocity[i], age) + tc_wide(past->velocity[i], age);
+            tc_wide(present, age) + tc_wide(past->velocity[i], age);
         past->position[i] =
             tc_narrow(estimator->inertial.position[i] - (travelled >> 16), 11, &clipped);
     }

@@ -57,6 +57,7 @@ TC_INLINE int32_t tc_position_residual(int32_t measured, int32_t expected) {
 bool tc_observe_mocap_heading(tc_estimator *estimator, tc_estimate *estimate);
 bool tc_observe_mocap_position(tc_estimator *estimator, tc_estimate *estimate);
 bool tc_observe_compass(tc_estimator *estimator, tc_estimate *estimate);
+bool tc_observe_gps_fix(tc_estimator *estimator);
 bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate);
 bool tc_observe_gps_position(tc_estimator *estimator, tc_estimate *estimate);
 bool tc_observe_barometer(tc_estimator *estimator, tc_estimate *estimate);

@@ -28,6 +28,8 @@
 #define LARGEST_TURN TC_RATIO(4, 10, 30)
 #define FARTHEST ((int64_t)32000 << 27)
 
+/* 1/s: how fast the estimate follows a correction. Motion capture's are small and frequent. */
+enum { EASING = 8, MOCAP_EASING = 40 };
 enum { BIAS_COUNT = TC_ERROR_ATTITUDE };
 
 /* The variance, Q48, that white noise of a density adds in a time, both Q24. */
@@ -75,6 +77,7 @@ void tc_estimator_take_span(tc_estimator *estimator) {
         }
     }
     find_noise(span, estimator);
+    inertial->easing = estimator->settings.period / 32 * (estimator->uses_mocap ? MOCAP_EASING : EASING);
     if (estimator->imu.clipped) {
         estimator->clipping = TC_MILLISECONDS(1000);
     }
@@ -165,10 +168,12 @@ static void correct_motion(tc_estimator *estimator, tc_estimate *estimate) {
     for (int i = 0; i < 3; i++) {
         const int32_t velocity = tc_round(error[TC_ERROR_VELOCITY + i], 2);
         const int32_t later = tc_add(velocity, gained[i], &clipped);
-        estimate->velocity[i] = tc_add(estimate->velocity[i], later, &clipped);
-        const int64_t position = estimator->inertial.position[i] +
-                                 tc_widen(error[TC_ERROR_POSITION + i], 3) +
-                                 ((tc_wide(velocity, age) + tc_wide(later, age)) >> 16);
+        tc_inertial_correct_velocity(&estimator->inertial, estimate, i, later);
+        const int64_t shift = tc_widen(error[TC_ERROR_POSITION + i], 3) +
+                              ((tc_wide(velocity, age) + tc_wide(later, age)) >> 16);
+        estimator->lag[i] =
+            estimator->armed ? tc_add(estimator->lag[i], tc_round(shift, 11), &clipped) : 0;
+        const int64_t position = estimator->inertial.position[i] + shift;
         estimator->inertial.position[i] = position > FARTHEST    ? FARTHEST
                                           : position < -FARTHEST ? -FARTHEST
                                                                  : position;

@@ -1,0 +1,59 @@
+"""The estimator's worst tick in instructions, and how well gusty-circle is flown on it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tercel.bench import Figure
+from tercel.core.errors import TercelError
+from tercel.hil.emulator.flight import CPUS, EmulatedFlight
+from tercel.hil.navigation import SENSOR_NAMES, Estimator
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+
+_LAWS = ("it2-lag", "cascade")
+_SEEDS = 8
+_FIGURES = {
+    "position_rms_m": ("position error", "m"),
+    "attitude_rms_deg": ("attitude error", "deg"),
+    "activity_pct": ("activity", "%"),
+    "estimate_position_rms_m": ("estimated position's error", "m"),
+    "estimate_velocity_rms_m_s": ("estimated velocity's error", "m/s"),
+    "estimate_tilt_rms_deg": ("estimated tilt's error", "deg"),
+    "estimate_heading_rms_deg": ("estimated heading's error", "deg"),
+}
+
+
+def run() -> Iterator[Figure]:
+    for cpu in CPUS:
+        worst = max(worst_tick(cpu, "onboard"), worst_tick(cpu, "mocap"))
+        yield Figure(f"worst tick, Cortex-{cpu.upper()}", worst, "instructions")
+    for estimator in ("onboard", "mocap", "external"):
+        scenario = load_scenario("gusty-circle").changed(estimator=estimator)
+        for law in _LAWS:
+            flights = [simulate(scenario, law, seed=n, record=False).info for n in range(_SEEDS)]
+            for failure in filter(None, (flight.get("failure") for flight in flights)):
+                raise TercelError(f"{law} did not fly gusty-circle on {estimator}. {failure}")
+            for key, (name, unit) in _FIGURES.items():
+                if key in flights[0]:
+                    rms = float(np.sqrt(np.mean([flight[key] ** 2 for flight in flights])))
+                    yield Figure(f"{estimator}, {law}: {name}", rms, unit)
+
+
+def worst_tick(cpu: str, estimator: Estimator) -> int:
+    """From power-up, with every sensor fresh in every tick, and then jumping until it is obeyed."""
+    rate = 100
+    scenario = load_scenario("attitude").changed(
+        estimator=estimator,
+        loop_rate=rate,
+        navigation={
+            **{name: {"rate": rate} for name in SENSOR_NAMES},
+            "faults": [{"sensor": name, "at": 2, "offset": [9, 9, 9]} for name in SENSOR_NAMES],
+        },
+    )
+    recording = simulate(scenario, "cascade", duration=14)
+    flight = EmulatedFlight(cpu, recording.parameters)
+    flight.library.watch("tc_estimator_step")
+    if flight.run(recording.inputs).tobytes() != recording.outputs.tobytes():
+        raise TercelError(f"The estimator on a Cortex-{cpu.upper()} differs from the host's.")
+    return flight.law_instructions_max
