@@ -99,6 +99,7 @@ class Motion:
     def estimate(self, **parameters):
         self.estimator = Estimator({"LOOP_RATE": self.rate} | CALIBRATED | AT_HOME | parameters)
         outputs = self.estimator.run(self.inputs, self.armed)
+        self.last = outputs[-1]
         attitude, position, velocity = (
             OUTPUT.decode(outputs, f"estimate_{n}") for n in ("attitude", "position", "velocity")
         )

@@ -3,17 +3,12 @@
 import numpy as np
 import pytest
 from estimator.motion import FAULT, FRESH, VALID, Motion, hover, tour
+from scipy.spatial.transform import Rotation
 
-from tercel.core.estimator import Estimator
-from tercel.core.native import ffi, lib
+from tercel.core.estimator import Estimator, objection
 from tercel.core.table import INPUT
 
 EVERYTHING = sum(VALID.values())
-
-
-def objection(motion, need):
-    text = lib.tc_estimate_objection(motion.estimator.estimate, VALID[need])
-    return ffi.string(text).decode() if text else None
 
 
 def times(motion, flags):
@@ -68,13 +63,13 @@ def test_before_flight_each_objection_has_its_reason(spoil, need, reason):
     motion = Motion(hover, 3.9)
     spoil(motion)
     motion.estimate()
-    assert objection(motion, need) == reason
+    assert objection(motion.last, need) == reason
 
 
 def test_an_uncalibrated_compass_is_not_used():
     motion = Motion(hover, 3.9)
     motion.estimate(CAL_MAG_FIELD=0)
-    assert objection(motion, "position") == "the compass is not calibrated"
+    assert objection(motion.last, "position") == "the compass is not calibrated"
 
 
 @pytest.mark.parametrize("field", ["gyro", "accelerometer"])
@@ -151,7 +146,7 @@ def test_a_compass_that_is_far_wrong_costs_the_position_but_not_the_tilt(degrees
     errors = motion.estimate(EST_DECLINATION=np.radians(degrees))
     assert times(motion, lacking(errors, "position"))[0] < 8
     assert errors.tilt[motion.armed].max() < 3
-    assert objection(motion, "position") == "compass disturbed, or badly calibrated"
+    assert objection(motion.last, "position") == "compass disturbed, or badly calibrated"
 
 
 @pytest.mark.parametrize("field", [[0, 25, 0], [40, 40, 40]])
@@ -185,8 +180,32 @@ def test_motion_capture_outliers_are_rejected_and_its_loss_is_reported():
     errors = motion.estimate()
     assert errors.position[motion.during(4, 15)].max() < 0.03
     assert times(motion, lacking(errors, "position"))[0] == pytest.approx(16, abs=0.2)
-    assert objection(motion, "position") == "motion capture lost"
-    assert objection(motion, "height") is None
+    assert objection(motion.last, "position") == "motion capture lost"
+    assert objection(motion.last, "height") is None
+
+
+def misdefine_rigid_body(motion, axis, degrees):
+    poses = Rotation.from_quat(INPUT.decode(motion.inputs, "mocap_attitude"), scalar_first=True)
+    poses *= Rotation.from_euler(axis, degrees, degrees=True)
+    motion.inputs["mocap_attitude"] = INPUT.fields["mocap_attitude"].encode(
+        poses.as_quat(scalar_first=True)
+    )
+
+
+def test_motion_capture_with_another_axis_up_is_refused_before_flight():
+    motion = Motion(hover, 3.9, "barometer mocap")
+    misdefine_rigid_body(motion, "x", 90)
+    motion.estimate()
+    assert objection(motion.last, "position") == "motion capture disagrees with the IMU"
+
+
+@pytest.mark.parametrize("degrees", [90, 180])
+def test_a_rigid_body_that_faces_the_wrong_way_cannot_overturn_the_estimate(degrees):
+    motion = Motion(tour, 30, "barometer mocap")
+    misdefine_rigid_body(motion, "z", degrees)
+    errors = motion.estimate()
+    assert errors.tilt[motion.armed].max() < 15
+    assert times(motion, lacking(errors, "position"))[0] < 9
 
 
 def test_motion_capture_without_attitude_takes_its_heading_from_the_compass():

@@ -10,7 +10,7 @@
 #define THOUSANDTHS(count) TC_RATIO(count, 1000, 24)
 
 static const int32_t first_deviations[TC_ERROR_COUNT] = {
-    THOUSANDTHS(100), THOUSANDTHS(100), THOUSANDTHS(200), /* accelerometer bias */
+    THOUSANDTHS(100),  THOUSANDTHS(100), THOUSANDTHS(200), /* accelerometer bias */
     THOUSANDTHS(2),    THOUSANDTHS(2),   THOUSANDTHS(2),   /* gyro bias */
     THOUSANDTHS(100),                                      /* declination */
     THOUSANDTHS(1000),                                     /* barometer bias */

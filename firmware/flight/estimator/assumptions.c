@@ -35,7 +35,8 @@ bool tc_observe_assumptions(tc_estimator *estimator, tc_estimate *estimate) {
             tc_observe(estimator, TC_ERROR_GYRO_BIAS + i, rate / 2, RESTING_RATE);
         }
         if (!tc_estimator_aided(estimator, i)) {
-            const int32_t residual = -4 * tc_clip(tc_inertial_velocity(&estimator->inertial, estimate, i), TC_ONE(28));
+            const int32_t residual =
+                -4 * tc_clip(tc_inertial_velocity(&estimator->inertial, estimate, i), TC_ONE(28));
             const int32_t flying = i < 2 ? roaming : CLIMBING_SPEED;
             tc_observe(estimator, TC_ERROR_VELOCITY + i, residual, resting ? RESTING_SPEED : flying)
                 ->frozen = frozen;

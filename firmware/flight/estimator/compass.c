@@ -38,8 +38,7 @@ bool tc_observe_compass(tc_estimator *estimator, tc_estimate *estimate) {
     tc_inertial_since(&change, &estimator->inertial, age);
     const int32_t bearing = tc_wrap_angle((int64_t)tc_atan2(world[1], world[0]) -
                                           32 * tc_clip(change.heading, TC_ONE(25)));
-    const int32_t *rates = estimate->rates;
-    const int32_t rate = tc_abs(rates[0]) / 4 + tc_abs(rates[1]) / 4 + tc_abs(rates[2]) / 4;
+    const int32_t rate = tc_turn_rate(estimate->rates);
     const int32_t blur = tc_narrow_clip(tc_wide(rate, age + TIMING), 19, TC_ONE(24));
     tc_observe_heading(estimator, estimate,
                        tc_wrap_angle((int64_t)estimator->declination - bearing), DEVIATION + blur,

@@ -179,7 +179,8 @@ static void publish_position(tc_estimator *estimator, tc_estimate *estimate) {
         const int32_t lag = estimator->lag[i];
         const int32_t eased = (int32_t)(tc_wide(lag, estimator->inertial.easing) >> 32) + (lag > 0);
         estimator->lag[i] = lag - tc_clip(eased, pace);
-        estimate->position[i] = tc_subtract((int32_t)(*position >> 11), estimator->lag[i], &clipped);
+        estimate->position[i] =
+            tc_subtract((int32_t)(*position >> 11), estimator->lag[i], &clipped);
     }
 }
 

@@ -76,7 +76,7 @@ typedef struct {
     bool weight_wrong;  /* the accelerometer did not read 1 g at rest */
     bool heading_wrong; /* GPS showed it to be, so the compass is not trusted again */
     bool block_waiting; /* the filter has not seen the IMU's last block */
-    bool uses_mocap, mocap_gives_heading, gps_good, compass_strange, has_origin;
+    bool uses_mocap, mocap_gives_heading, mocap_askew, gps_good, compass_strange, has_origin;
     int16_t stage, progress, next_bias;
     uint16_t valid, faults;     /* as of the last epoch */
     uint32_t now, epoch;        /* the clock, and the time that the covariance describes */
@@ -84,7 +84,7 @@ typedef struct {
     int32_t gps_probation;      /* s, Q20, for which the fix has been good */
     int32_t declination;        /* rad, Q29 */
     int32_t barometer_bias;     /* m, Q16: barometric less true position, downward */
-    int32_t lag[3];             /* m, Q16: corrections and jumps that the estimate has yet to follow */
+    int32_t lag[3]; /* m, Q16: corrections and jumps that the estimate has yet to follow */
 
     tc_estimator_settings settings;
     tc_imu imu;

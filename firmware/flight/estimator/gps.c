@@ -108,7 +108,8 @@ bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate) {
     int32_t residuals[3], deviations[3];
     bool plausible = true;
     for (int i = 0; i < 3; i++) {
-        residuals[i] = 4 * tc_narrow_clip((int64_t)fix->velocity[i] - past.velocity[i], 0, TC_ONE(29) - 1);
+        residuals[i] =
+            4 * tc_narrow_clip((int64_t)fix->velocity[i] - past.velocity[i], 0, TC_ONE(29) - 1);
         /* The delay is taken as known to a quarter of itself. */
         deviations[i] = fix->deviation[2] + (i == 2 ? fix->deviation[2] / 2 : 0) +
                         tc_min(tc_abs(past.change.velocity[i]), TC_ONE(28));
@@ -162,8 +163,7 @@ bool tc_observe_gps_position(tc_estimator *estimator, tc_estimate *estimate) {
     fix->arrival.waiting = false;
     tc_past past;
     tc_recall(&past, estimator, estimate, &fix->arrival, estimator->settings.gps_delay);
-    tc_observe_position(estimator, &past, fix->position, fix->deviation[0],
-                        POSITION_PATIENCE);
+    tc_observe_position(estimator, &past, fix->position, fix->deviation[0], POSITION_PATIENCE);
     observe_height(estimator, &past, fix->position[2]);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #define SILENCE TC_MILLISECONDS(1000)
 #define MOCAP_SILENCE TC_MILLISECONDS(300)
+#define MOCAP_ABSENCE TC_MILLISECONDS(10000)
 #define NOTABLE_DOUBT TC_MILLISECONDS(300)
 /* How long the IMU alone may carry on. */
 #define GPS_COAST TC_MILLISECONDS(5000)
@@ -51,6 +52,15 @@ static void let_time_pass(tc_estimator *estimator) {
     }
 }
 
+/* On the ground, a vehicle that has left its motion capture behind goes back to GPS. */
+static void leave_mocap(tc_estimator *estimator) {
+    if (estimator->uses_mocap && !estimator->armed && estimator->gps.arrival.present &&
+        estimator->gps.fix >= THREE_DIMENSIONS &&
+        (uint32_t)tc_estimator_age(estimator, estimator->mocap.arrival.time) > MOCAP_ABSENCE) {
+        estimator->uses_mocap = estimator->mocap_gives_heading = estimator->aligned = false;
+    }
+}
+
 static bool doubted(const tc_track *track) {
     return track->anchored && track->doubt > NOTABLE_DOUBT;
 }
@@ -58,7 +68,7 @@ static bool doubted(const tc_track *track) {
 static uint16_t heading_fault(const tc_estimator *estimator) {
     const bool rejected = doubted(&estimator->tracks.heading);
     if (estimator->mocap_gives_heading) {
-        return rejected ? TC_ESTIMATOR_FAULT_MOCAP_REJECTED : 0U;
+        return rejected || estimator->mocap_askew ? TC_ESTIMATOR_FAULT_MOCAP_REJECTED : 0U;
     }
     if (!estimator->compass.arrival.present) {
         return TC_ESTIMATOR_FAULT_COMPASS_LOST;
@@ -99,6 +109,7 @@ static uint16_t barometer_fault(const tc_estimator *estimator) {
 
 void tc_estimator_assess(tc_estimator *estimator) {
     let_time_pass(estimator);
+    leave_mocap(estimator);
     if (!estimator->aligned) {
         estimator->valid = 0;
         estimator->faults = (uint16_t)(TC_ESTIMATOR_FAULT_NOT_ALIGNED |

@@ -34,6 +34,11 @@ bool tc_imu_end_block(tc_imu *imu, const tc_estimator_settings *settings);
 /* Whether the readings have been steady for 0.8 s or more. */
 bool tc_imu_is_still(const tc_imu *imu);
 
+/* An upper bound on the length of body rates in Q25. It is in rad/s, Q23. */
+TC_INLINE int32_t tc_turn_rate(const int32_t rates[3]) {
+    return tc_abs(rates[0]) / 4 + tc_abs(rates[1]) / 4 + tc_abs(rates[2]) / 4;
+}
+
 /* TC_ESTIMATOR_FAULT_ bits for a stale or stuck IMU. */
 TC_INLINE uint16_t tc_imu_faults(const tc_imu *imu) {
     if (!imu->heard || imu->silence > TC_MILLISECONDS(50)) {

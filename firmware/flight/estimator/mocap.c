@@ -1,19 +1,22 @@
 /* Motion capture gives position and heading. Tilt is left to the accelerometer, since a rigid body
- * is seldom defined level. Its frame is its own, so once it has been heard GPS is not used. */
+ * is seldom defined level. Its frame is its own, so while it is in use GPS is not. */
 #include "flight/estimator/observation.h"
 #include "math/quaternion.h"
 
 #define PATIENCE TC_MILLISECONDS(500)
 #define HEADING_DEVIATION TC_RATIO(2, 100, 24)
+#define WORST_TILT TC_RATIO(15, 100, 30) /* rad */
 /* s, Q20. A sample's age is known no better than this. */
 #define TIMING TC_MILLISECONDS(3)
 
-/* How far `measured` is turned from the estimate about the vertical, in rad, Q29. */
-static int32_t heading_gap(const int32_t measured[4], const int32_t own[4]) {
-    const int32_t inverse[4] = {own[0], -own[1], -own[2], -own[3]};
-    int32_t gap[4];
-    tc_quaternion_multiply(gap, measured, inverse);
-    return 2 * (gap[0] < 0 ? tc_atan2(-gap[3], -gap[0]) : tc_atan2(gap[3], gap[0]));
+/* Whether the turn from the estimate to a pose, in the world frame, tilts by more than it should.
+ * Then the markers have been mistaken, or the rigid body's axes are not the vehicle's, and the
+ * positions would be absorbed as a tilt of the same size or worse. */
+static bool is_askew(const int32_t gap[4], const tc_estimate *estimate, int32_t age) {
+    const int32_t half_limit =
+        WORST_TILT / 2 +
+        tc_narrow_clip(tc_wide(tc_turn_rate(estimate->rates), age), 14, TC_ONE(29));
+    return tc_wide(gap[1], gap[1]) + tc_wide(gap[2], gap[2]) > tc_wide(half_limit, half_limit);
 }
 
 static bool take_up(tc_estimator *estimator, bool has_attitude) {
@@ -38,15 +41,25 @@ bool tc_observe_mocap_heading(tc_estimator *estimator, tc_estimate *estimate) {
     }
     int32_t attitude[4];
     const bool has_attitude = tc_quaternion_accept(attitude, sample->attitude);
-    if (take_up(estimator, has_attitude) && has_attitude && estimator->mocap_gives_heading) {
-        tc_past past;
-        tc_recall(&past, estimator, estimate, &sample->arrival, estimator->settings.mocap_delay);
-        const int32_t turned = tc_clip(past.change.heading, TC_ONE(25));
-        const int32_t residual =
-            tc_wrap_angle((int64_t)heading_gap(attitude, estimate->attitude) + 32 * turned);
-        tc_observe_heading(estimator, estimate, residual, HEADING_DEVIATION + tc_abs(turned) / 4,
-                           false);
+    estimator->mocap_askew = false;
+    if (!take_up(estimator, has_attitude) || !has_attitude || !estimator->mocap_gives_heading) {
+        return true;
     }
+    const int32_t *own = estimate->attitude;
+    int32_t gap[4];
+    tc_quaternion_multiply(gap, attitude, (const int32_t[4]){own[0], -own[1], -own[2], -own[3]});
+    const int32_t age =
+        tc_estimator_age(estimator, sample->arrival.time) + estimator->settings.mocap_delay;
+    estimator->mocap_askew = is_askew(gap, estimate, age);
+    if (estimator->mocap_askew) {
+        return true;
+    }
+    tc_inertial_change change;
+    tc_inertial_since(&change, &estimator->inertial, age);
+    const int32_t turned = tc_clip(change.heading, TC_ONE(25));
+    const int32_t half = gap[0] < 0 ? tc_atan2(-gap[3], -gap[0]) : tc_atan2(gap[3], gap[0]);
+    tc_observe_heading(estimator, estimate, tc_wrap_angle(2 * (int64_t)half + 32 * turned),
+                       HEADING_DEVIATION + tc_abs(turned) / 4, false);
     return true;
 }
 
@@ -56,7 +69,7 @@ bool tc_observe_mocap_position(tc_estimator *estimator, tc_estimate *estimate) {
         return false;
     }
     sample->arrival.waiting = false;
-    if (!estimator->uses_mocap) {
+    if (!estimator->uses_mocap || estimator->mocap_askew) {
         return false;
     }
     tc_past past;

@@ -14,8 +14,7 @@ void tc_recall(tc_past *past, const tc_estimator *estimator, const tc_estimate *
     for (int i = 0; i < 3; i++) {
         const int32_t present = tc_inertial_velocity(&estimator->inertial, estimate, i);
         past->velocity[i] = tc_subtract(present, past->change.velocity[i], &clipped);
-        const int64_t travelled =
-            tc_wide(present, age) + tc_wide(past->velocity[i], age);
+        const int64_t travelled = tc_wide(present, age) + tc_wide(past->velocity[i], age);
         past->position[i] =
             tc_narrow(estimator->inertial.position[i] - (travelled >> 16), 11, &clipped);
     }

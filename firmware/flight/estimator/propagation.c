@@ -26,6 +26,7 @@
 #define LARGEST_GYRO_BIAS TC_RATIO(4, 10, 25)
 #define LARGEST_ACCELEROMETER_BIAS TC_RATIO(2, 1, 22)
 #define LARGEST_TURN TC_RATIO(4, 10, 30)
+#define LARGEST_EASED_SHIFT TC_RATIO(1, 10, 16)
 #define FARTHEST ((int64_t)32000 << 27)
 
 /* 1/s: how fast the estimate follows a correction. Motion capture's are small and frequent. */
@@ -49,8 +50,7 @@ static void force_since(int32_t force[3], const tc_inertial *inertial, int32_t a
 
 static void find_noise(tc_span *span, const tc_estimator *estimator) {
     const tc_estimator_settings *settings = &estimator->settings;
-    const int32_t *rates = estimator->imu.mean.gyro;
-    const int32_t rate = tc_abs(rates[0]) / 4 + tc_abs(rates[1]) / 4 + tc_abs(rates[2]) / 4;
+    const int32_t rate = tc_turn_rate(estimator->imu.mean.gyro);
     const bool clipped = estimator->imu.clipped;
     span->attitude_noise = spread(clipped ? CLIPPED_GYRO : settings->gyro_noise, span->duration) +
                            spread(tc_round(tc_wide(rate, SCALE_ERROR), 23), span->duration);
@@ -77,7 +77,8 @@ void tc_estimator_take_span(tc_estimator *estimator) {
         }
     }
     find_noise(span, estimator);
-    inertial->easing = estimator->settings.period / 32 * (estimator->uses_mocap ? MOCAP_EASING : EASING);
+    inertial->easing =
+        estimator->settings.period / 32 * (estimator->uses_mocap ? MOCAP_EASING : EASING);
     if (estimator->imu.clipped) {
         estimator->clipping = TC_MILLISECONDS(1000);
     }
@@ -171,8 +172,9 @@ static void correct_motion(tc_estimator *estimator, tc_estimate *estimate) {
         tc_inertial_correct_velocity(&estimator->inertial, estimate, i, later);
         const int64_t shift = tc_widen(error[TC_ERROR_POSITION + i], 3) +
                               ((tc_wide(velocity, age) + tc_wide(later, age)) >> 16);
-        estimator->lag[i] =
-            estimator->armed ? tc_add(estimator->lag[i], tc_round(shift, 11), &clipped) : 0;
+        const int32_t lag = estimator->lag[i];
+        const int32_t room = tc_max(tc_abs(lag), LARGEST_EASED_SHIFT);
+        estimator->lag[i] = estimator->armed ? tc_narrow_clip(lag + (shift >> 11), 0, room) : 0;
         const int64_t position = estimator->inertial.position[i] + shift;
         estimator->inertial.position[i] = position > FARTHEST    ? FARTHEST
                                           : position < -FARTHEST ? -FARTHEST

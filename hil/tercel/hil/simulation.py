@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tercel.core.errors import InputError, TercelError
+from tercel.core.estimator import objection
 from tercel.core.flight import TICK
 from tercel.hil import scores
 from tercel.hil.files import Number, blaming
@@ -75,7 +76,8 @@ class Simulation:
         """Yields each chunk of ticks. Unless the flight is recorded, the next overwrites it."""
         compiled = isinstance(controller, HostTarget)
         while self.ticks < self.length and not self.failure:
-            count = min(_COMPILED_CHUNK if compiled else _STEPPED_CHUNK, self.length - self.ticks)
+            end = self.held_ticks if self.ticks < self.held_ticks else self.length
+            count = min(_COMPILED_CHUNK if compiled else _STEPPED_CHUNK, end - self.ticks)
             first = self.ticks if self._record else 0
             tape = self._tape.rows(first, first + count + 1)
             ticks = np.arange(self.ticks, self.ticks + count) - self.held_ticks
@@ -89,7 +91,20 @@ class Simulation:
             self.failure = self.failure or scores.divergence(self._scoring, self.plant.time)
             if flown:
                 self._saturations = int(tape.outputs["saturations"][flown - 1])
+            if flown and self.ticks == self.held_ticks:
+                self.failure = self._why_not_ready(tape.outputs[flown - 1])
             yield tape.rows(0, flown)
+
+    def _why_not_ready(self, output: np.void) -> str | None:
+        needs = (
+            ("attitude", "height", "position") if self._setpoints.tracks_position else ("attitude",)
+        )
+        if reason := objection(output, *needs):
+            return (
+                f"The estimator was not ready after {ALIGNMENT_TIME:g} s: {reason}. "
+                "Check the scenario's [sensors] and [navigation]."
+            )
+        return None
 
     def _run_compiled(self, host: HostTarget, tape: Tape, count: int) -> int:
         world = self.plant.world

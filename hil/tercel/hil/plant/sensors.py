@@ -123,7 +123,8 @@ def bend(sensors: Part, body: Part, rotor_torque: Vector, step: float) -> None:
 @kernel
 def sample(sensors: Part, world: Part, weight: float) -> None:
     """Takes a sample of the inertial sensors, which has this weight in the running mean."""
-    shake, body = _vibrate(sensors, world.rotors), world.body
+    body = world.body
+    shake = _vibrate(sensors, world.rotors) if world.steps > 0 else (0.0, 0.0, 0.0)
     noise = normals(sensors.gyro_stream, world.steps, sensors.gyro_noise)
     noise = add_scaled(noise, sensors.gyro_vibration, shake)
     error = vector(sensors.attitude_error)
