@@ -93,6 +93,7 @@ bool tc_flight_configure(tc_flight *flight) {
         tc_shaper_configure(&flight->shaper, &setup,
                             (const int[3]){TC_REF_POLE, TC_REF_POLE + 1, TC_REF_POLE + 2});
         flight->trim_share = tc_lag_share(tc_real_ratio(1, 2), setup.period);
+        tc_watch_configure(&flight->supervisor.watch_settings, &setup);
         flight->carry_share = tc_lag_share(tc_real_ratio(1, 100), setup.period);
     } else if (step == NOTCH_STEP) {
         tc_notches_configure(&flight->notches, &setup);

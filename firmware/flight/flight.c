@@ -139,7 +139,7 @@ static void report(const tc_flight *flight, tc_flight_output *output) {
     output->mode = flight->mode;
     output->phase = flight->phase;
     output->alarms = flight->supervisor.alarms;
-    output->handover = flight->supervisor.watch.handover;
+    output->handover = flight->supervisor.handover;
     tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }
 
@@ -195,7 +195,9 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     int32_t torque[3];
     aim(flight, input);
     if (!rig) {
-        tc_supervisor_watch(flight);
+        tc_supervisor_watch(flight, tc_round_has_room(flight));
+    } else if (flight->supervisor.watch_settings.in_rig) {
+        tc_supervisor_watch(flight, flight->attitude_input.tick % TC_ROUND_TICKS == 0);
     }
     control(flight, (input->hardware & TC_HARDWARE_LAW_OVERRUN) != 0, torque);
     tc_flight_actuate(flight, torque, output);

@@ -39,3 +39,7 @@ void tc_round_step(tc_flight *flight, const tc_flight_input *input) {
     flight->slot = (uint16_t)((flight->slot + 1U) % TC_ROUND_TICKS);
     tc_guidance_advance(flight);
 }
+
+bool tc_round_has_room(const tc_flight *flight) {
+    return flight->slot == JUDGE + 1;
+}

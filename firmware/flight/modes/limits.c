@@ -7,7 +7,7 @@ static int32_t unless_zero(int32_t limit) {
     return limit == 0 ? TC_NEVER : limit;
 }
 
-static int32_t half_sine(tc_setup *setup, int index) {
+int32_t tc_half_sine(tc_setup *setup, int index) {
     return tc_sincos(tc_min(tc_setup_fixed(setup, index, 28), TC_PI_Q29 / 2)).sine;
 }
 
@@ -38,8 +38,8 @@ static void configure_modes(tc_limits *limits, tc_setup *setup) {
     limits->radius = tc_setup_fixed(setup, TC_NAV_RADIUS, 16);
     limits->takeoff_height = tc_setup_fixed(setup, TC_NAV_TAKEOFF, 16);
     limits->return_height = tc_setup_fixed(setup, TC_NAV_RETURN, 16);
-    limits->offboard_tilt = half_sine(setup, TC_OFFB_TILT_MAX);
-    limits->stick_tilt = half_sine(setup, TC_RC_TILT);
+    limits->offboard_tilt = tc_half_sine(setup, TC_OFFB_TILT_MAX);
+    limits->stick_tilt = tc_half_sine(setup, TC_RC_TILT);
     limits->mode_channel = tc_setup_fixed(setup, TC_RC_MODE_CHANNEL, 0);
     limits->kill_channel = tc_setup_fixed(setup, TC_RC_KILL_CHANNEL, 0);
 }

@@ -43,6 +43,9 @@ typedef struct {
 /* Call with each step from 0 to TC_LIMITS_STEPS - 1. They need no airframe. */
 void tc_limits_configure(tc_limits *limits, tc_setup *setup, int step);
 
+/* The sine of half the angle that a parameter holds, Q30. */
+int32_t tc_half_sine(tc_setup *setup, int index);
+
 /* A clock, one round later. */
 TC_INLINE int32_t tc_older(int32_t clock, const tc_limits *limits) {
     return tc_min(clock + limits->round_time, TC_LONG_AGO);

@@ -1,6 +1,6 @@
 #include "flight/modes/path.h"
 
-#define LEASH TC_MILLIMETRES(2000)
+#define LEASH TC_MILLIMETRES(1000)
 #define YAW_LEASH TC_RATIO(3, 2, 29)
 #define STOPPED TC_MILLIMETRES_A_SECOND(50)
 #define FAR (2000 * TC_ONE(16))

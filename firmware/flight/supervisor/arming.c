@@ -102,7 +102,8 @@ tc_verdict tc_flight_arm(tc_flight *flight) {
     }
     flight->armed = flight->starting = true;
     flight->supervisor.alarms = 0;
-    flight->supervisor.watch.handover = TC_HANDOVER_NONE;
+    flight->supervisor.handover = TC_HANDOVER_NONE;
+    flight->supervisor.doubted = false;
     if (flight->mode != TC_MODE_RIG) {
         prepare_on_the_ground(flight);
     }

@@ -92,12 +92,36 @@ void tc_supervisor_hand_over(tc_flight *flight, int32_t reason) {
         [TC_HANDOVER_OVERRAN] = "The law overran: cascade takes over",
     };
     flight->law = TC_LAW_CASCADE;
-    flight->supervisor.watch.handover = reason;
+    flight->supervisor.handover = reason;
     tc_events_post(&flight->supervisor.events, TC_EVENT_CRITICAL, texts[reason]);
 }
 
-void tc_supervisor_watch(tc_flight *flight) {
-    if (flight->attitude_input.tick % TC_ROUND_TICKS == 0) {
-        tc_watch_step(&flight->supervisor.watch, &flight->attitude_input);
+/* Nothing can take the place of cascade, so the operator is only told, once. */
+static void doubt_cascade(tc_supervisor *supervisor) {
+    if (!supervisor->doubted && supervisor->handover == TC_HANDOVER_NONE) {
+        tc_events_post(&supervisor->events, TC_EVENT_CRITICAL, "Cascade diverges or oscillates: land");
+    }
+    supervisor->doubted = true;
+}
+
+void tc_supervisor_watch(tc_flight *flight, bool judges) {
+    tc_supervisor *supervisor = &flight->supervisor;
+    if (flight->starting || flight->law != flight->attitude.state.law) {
+        supervisor->watch = (tc_watch){0};
+        return;
+    }
+    tc_watch_count(&supervisor->watch, &supervisor->watch_settings, flight->torque, flight->trim);
+    if (!judges) {
+        return;
+    }
+    const int32_t verdict = tc_watch_judge(&supervisor->watch, &supervisor->watch_settings,
+                                           &flight->attitude_input, &flight->limits);
+    if (verdict == TC_HANDOVER_NONE || flight->attitude_input.airborne == 0) {
+        return;
+    }
+    if (flight->law == TC_LAW_CASCADE) {
+        doubt_cascade(supervisor);
+    } else {
+        tc_supervisor_hand_over(flight, verdict);
     }
 }

@@ -13,11 +13,14 @@ typedef struct {
     int32_t alarms;   /* TC_ALARM_ bits that set off a failsafe and still stand */
     int32_t hardware; /* the board's latest TC_HARDWARE_ bits */
     bool attended;    /* by a ground station, sticks or a stream of setpoints, at some time */
+    bool doubted; /* cascade itself has failed the watch in this flight */
     bool beyond_fence;
     int32_t silence;  /* s Q16, since any of them was heard */
     int32_t lateness; /* s Q16: grows with each late pass of the loop, and drains in real time */
     int32_t stranded; /* s Q16, spent still and far from the reference attitude */
     tc_gauge battery;
+    int32_t handover; /* a TC_HANDOVER_: the last in this flight */
+    tc_watch_settings watch_settings;
     tc_watch watch;
     tc_events events;
 } tc_supervisor;
@@ -31,8 +34,8 @@ void tc_supervisor_attend(struct tc_flight *flight);
 void tc_supervisor_survey(struct tc_flight *flight);
 void tc_supervisor_judge(struct tc_flight *flight);
 
-/* Every tick in which a law runs, just before it does. */
-void tc_supervisor_watch(struct tc_flight *flight);
+/* Every tick in which a law runs, just before it does. `judges` is true once a round. */
+void tc_supervisor_watch(struct tc_flight *flight, bool judges);
 
 /* Replaces the attitude law with cascade, for a TC_HANDOVER_ reason. */
 void tc_supervisor_hand_over(struct tc_flight *flight, int32_t reason);
