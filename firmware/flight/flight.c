@@ -66,12 +66,14 @@ static void follow_setpoint(tc_flight *flight) {
                    vehicle, steers ? position->attitude : setpoint->attitude, &flight->saturations);
 }
 
+/* The laws are set free as the rotors take the whole weight, before any motion can show it. */
 static void aim(tc_flight *flight, const tc_flight_input *input) {
     const bool rig = flight->mode == TC_MODE_RIG;
     if (flight->starting) {
         start(flight);
     }
-    flight->attitude_input.airborne = rig || flight->phase == TC_PHASE_AIRBORNE;
+    flight->attitude_input.airborne = rig || flight->phase == TC_PHASE_AIRBORNE ||
+                                      (flight->guidance.intent.up && flight->thrust > TC_ONE(27));
     sense(flight);
     if (rig) {
         take_setpoint(&flight->setpoint, input);

@@ -96,8 +96,8 @@ def test_a_false_touchdown_is_found_out():
             record["velocity"][2], record["accelerometer"][2] = 0, -9.81 * 2**22
 
     vehicle.fly(2).tamper = seem_to_rest
-    vehicle.until(lambda: vehicle.phase == "touching", 3).tamper = None
-    assert vehicle.fly(0.3).phase == "airborne"
+    vehicle.until(lambda: TOUCHING in vehicle.tape.outputs["phase"][-20:], 3).tamper = None
+    assert vehicle.fly(0.3).phase == "airborne" and vehicle.position[2] < -10
     assert touchdown_speed(vehicle.lands()) < 0.9
 
 

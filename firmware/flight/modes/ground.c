@@ -4,11 +4,15 @@
 
 #define SPOOL_TIME TC_CLOCK_MS(500)
 #define CONFIRM_TIME TC_CLOCK_MS(300)
+#define SHAKEN_TIME TC_CLOCK_MS(400)
 #define STILL TC_MILLIMETRES_A_SECOND(250)
+#define DESCENDING TC_MILLIMETRES_A_SECOND(300)
+#define HELD_BACK TC_MILLIMETRES_A_SECOND(200)
 #define MOVING TC_MILLIMETRES_A_SECOND(700)
 #define RISEN TC_MILLIMETRES(500)
 #define CALM_RATE TC_ONE(25)
 #define SUPPORTED (TC_GRAVITY_Q22 / 20 * 17)
+#define KNOCKED (TC_GRAVITY_Q22 / 4 * 5)
 #define FALLING (TC_GRAVITY_Q22 / 10 * 7)
 
 /* Thrusts, in multiples of the weight. */
@@ -16,7 +20,8 @@
 #define TOO_LITTLE_TO_HOVER TC_RATIO(7, 10, 27)
 #define MAY_HOVER TC_RATIO(8, 10, 27)
 #define BELOW_HOVER TC_RATIO(95, 100, 27)
-#define MUST_CLIMB TC_RATIO(15, 10, 27)
+#define GENTLE TC_RATIO(115, 100, 27)
+#define MUST_CLIMB TC_RATIO(13, 10, 27)
 
 static bool knows_height(const tc_estimate *estimate) {
     return (estimate->valid & TC_VALID_HEIGHT) != 0U;
@@ -30,7 +35,7 @@ static bool confirms(tc_ground *ground, bool test, const tc_limits *limits) {
 static int32_t touch(tc_ground *ground, int32_t thrust, const tc_estimate *estimate) {
     ground->thrust = thrust;
     ground->level = tc_clip(estimate->position[2], TC_WORLD_EDGE);
-    ground->time = 0;
+    ground->time = ground->shaken = 0;
     return TC_PHASE_TOUCHING;
 }
 
@@ -48,13 +53,14 @@ static bool is_flying(const tc_ground *ground, const tc_intent *intent,
            (intent->up && ground->thrust > LIGHT && rising);
 }
 
-/* One weight a second while the vehicle may lift, and twice that otherwise. */
+/* Two weights a second, but twice that toward lift-off: a vehicle that is light on its feet slides
+ * and tips, and must not linger. */
 static int32_t ramp(int32_t thrust, bool up, const tc_limits *limits) {
-    const int32_t step = limits->round_time * TC_ONE(11);
+    const int32_t step = limits->round_time * TC_ONE(12);
     if (!up) {
-        return tc_max(thrust - 2 * step, 0);
+        return tc_max(thrust - step, 0);
     }
-    return thrust + (thrust < LIGHT ? 2 * step : step);
+    return thrust + (thrust < LIGHT ? step : 2 * step);
 }
 
 static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
@@ -74,10 +80,33 @@ static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
 static bool has_stopped(const tc_ground *ground, const tc_intent *intent,
                         const tc_estimate *estimate) {
     const bool yielding = intent->direct ? intent->thrust < TOO_LITTLE_TO_HOVER
-                                         : intent->down && intent->thrust < BELOW_HOVER;
+                                         : intent->sink > DESCENDING && intent->thrust < BELOW_HOVER;
     return yielding && ground->support > SUPPORTED && tc_abs(estimate->rates[0]) < CALM_RATE &&
            tc_abs(estimate->rates[1]) < CALM_RATE &&
            (!knows_height(estimate) || tc_abs(estimate->velocity[2]) < STILL);
+}
+
+/* Something other than the rotors is slowing a descent: sharply, or softly, as one foot does. */
+static bool is_knocked(const tc_ground *ground, const tc_intent *intent,
+                       const tc_estimate *estimate) {
+    const int32_t sink = estimate->velocity[2];
+    const bool sharply = ground->support > KNOCKED && intent->thrust < GENTLE;
+    const bool softly = ground->support > SUPPORTED && intent->thrust < TOO_LITTLE_TO_HOVER &&
+                        !intent->direct && sink < intent->sink - HELD_BACK;
+    return sink > 0 && (sharply || softly);
+}
+
+/* After a knock there is little doubt, and a law that goes on fighting the ground may tip the
+ * vehicle, so the test starts at once. */
+static int32_t while_airborne(tc_ground *ground, const tc_intent *intent,
+                              const tc_estimate *estimate, const tc_limits *limits) {
+    ground->shaken = is_knocked(ground, intent, estimate)
+                         ? SHAKEN_TIME
+                         : tc_max(ground->shaken - limits->round_time, 0);
+    const bool stopped = has_stopped(ground, intent, estimate);
+    return confirms(ground, stopped, limits) || (stopped && ground->shaken > 0)
+               ? touch(ground, intent->thrust, estimate)
+               : TC_PHASE_AIRBORNE;
 }
 
 int32_t tc_ground_step(tc_ground *ground, int32_t phase, const tc_intent *intent,
@@ -86,10 +115,6 @@ int32_t tc_ground_step(tc_ground *ground, int32_t phase, const tc_intent *intent
         ground->time = tc_older(ground->time, limits);
         return intent->up && ground->time >= SPOOL_TIME ? touch(ground, 0, estimate) : phase;
     }
-    if (phase == TC_PHASE_TOUCHING) {
-        return while_touching(ground, intent, estimate, limits);
-    }
-    return confirms(ground, has_stopped(ground, intent, estimate), limits)
-               ? touch(ground, intent->thrust, estimate)
-               : phase;
+    return phase == TC_PHASE_TOUCHING ? while_touching(ground, intent, estimate, limits)
+                                      : while_airborne(ground, intent, estimate, limits);
 }

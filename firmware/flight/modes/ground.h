@@ -13,15 +13,17 @@
 typedef struct {
     int32_t support; /* m/s^2 Q22: the specific force along the thrust, smoothed */
     int32_t time;    /* s Q16: idle, or spent meeting the test for the next phase */
+    int32_t shaken;  /* s Q16: counts down after a knock that may be a touchdown */
     int32_t thrust;  /* Q27, while touching */
     int32_t level;   /* m Q16, down: where it last touched */
 } tc_ground;
 
 /* What the mode is asking for. */
 typedef struct {
-    bool up, down;
+    bool up;
     bool direct;    /* it sets the thrust itself */
     int32_t thrust; /* Q27, as commanded now */
+    int32_t sink;   /* m/s Q22, down */
     int32_t most;   /* Q27: all that the rotors can give */
 } tc_intent;
 

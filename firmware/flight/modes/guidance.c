@@ -8,7 +8,6 @@ enum { DEAD_ZONE = 40, THROTTLE_DEAD_ZONE = 150, HALF_THROTTLE = TC_FULL_STICK /
 #define HOVER TC_ONE(27)
 #define ASKS_TO_RISE TC_MILLIMETRES_A_SECOND(100)
 #define ASKS_FOR_HEIGHT TC_MILLIMETRES(300)
-#define DESCENDING TC_MILLIMETRES_A_SECOND(300)
 
 tc_surroundings tc_guidance_surroundings(const tc_flight *flight) {
     return (tc_surroundings){&flight->estimate, &flight->setpoint, &flight->home, &flight->limits,
@@ -24,7 +23,7 @@ void tc_guidance_orient(tc_flight *flight) {
         tc_home_follow(&flight->home, &flight->estimate);
         return;
     }
-    guidance->intent.down = flight->setpoint.velocity[2] > DESCENDING;
+    guidance->intent.sink = flight->setpoint.velocity[2];
     guidance->intent.thrust = flight->phase == TC_PHASE_AIRBORNE && !guidance->intent.direct
                                   ? flight->attitude_input.thrust
                                   : flight->setpoint.thrust;

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     int32_t tilt; /* Q30: the squared sine of half the angle between the thrust and its reference */
+    int32_t suspicion; /* s Q16, since a divergence that may yet prove to be a touchdown */
     tc_swing axes[3];
 } tc_watch;
 
