@@ -35,7 +35,7 @@ static bool confirms(tc_ground *ground, bool test, const tc_limits *limits) {
 static int32_t touch(tc_ground *ground, int32_t thrust, const tc_estimate *estimate) {
     ground->thrust = thrust;
     ground->level = tc_clip(estimate->position[2], TC_WORLD_EDGE);
-    ground->time = ground->shaken = 0;
+    ground->time = 0;
     return TC_PHASE_TOUCHING;
 }
 
@@ -68,6 +68,7 @@ static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
     ground->thrust = intent->direct ? intent->thrust : ramp(ground->thrust, intent->up, limits);
     if (is_flying(ground, intent, estimate)) {
         ground->time = 0;
+        ground->shaken = intent->up ? 0 : SHAKEN_TIME;
         return TC_PHASE_AIRBORNE;
     }
     if (confirms(ground, !intent->up && ground->thrust <= TC_RESTING_THRUST, limits)) {

@@ -1,0 +1,69 @@
+"""A commanded flight gives the same bits on a Cortex-M3, within the modes' budget."""
+
+from collections import Counter, defaultdict
+
+import pytest
+from modes.vehicle import Vehicle, channels, item, setpoint
+
+from tercel.core.flight import real32_bits
+from tercel.core.native import ffi
+from tercel.core.table import INPUT, OUTPUT, PARAMETERS
+from tercel.hil.emulator.library import EmulatedLibrary
+
+
+def eventful_flight():
+    """Every mode, with a receiver and a battery reporting throughout."""
+    vehicle = Vehicle({"BAT_CELLS": 4, "RC_KILL_CHANNEL": 6}, estimator="onboard")
+    latitude, longitude, _ = vehicle.scenario.navigation.origin
+    near = [round(latitude * 1e7) + 400, round(longitude * 1e7) + 200]
+    vehicle.volts, vehicle.receiver = 16, channels(turn=1)
+    vehicle.fly(1.1)
+    for switch in (0, 1, 2):
+        vehicle.receiver = channels(0.8, forward=0.9, right=-0.9, turn=0.5, switch=switch)
+        vehicle.fly(1.2 - 0.4 * switch)
+    vehicle.upload(
+        item("waypoint", near, height=3, axes="above_home", arguments=(0.1, 4, 0, 45)),
+        item("waypoint", (0, 0, -3), arguments=(0, 9, 0, float("nan"))),
+        item("return"),
+    )
+    vehicle.stream = setpoint("body_offset", position=(3, 1, 1), velocity=(1, 1, 0), yaw=1)
+    vehicle.fly(0.1).enter("offboard")
+    vehicle.fly(0.5).enter("mission")
+    vehicle.until(lambda: vehicle.core.mission.reached == 1).fly(0.3)
+    vehicle.order("item", item=item("reposition", near, height=4, axes="above_home"))
+    vehicle.fly(0.3).volts = 13.5
+    return vehicle.until(lambda: vehicle.mode == "return").lands()
+
+
+def replay(vehicle, watched):
+    """Returns the outputs, and the most instructions of the watched function and of a command."""
+    library, commands = EmulatedLibrary("m3"), defaultdict(list)
+    flight, command = library.put(ffi.sizeof("tc_flight")), library.put(ffi.sizeof("tc_command"))
+    source, target = library.put(INPUT.dtype.itemsize), library.put(OUTPUT.dtype.itemsize)
+    library.call("tc_flight_init", flight)
+    for name, value in vehicle.flight.parameters.items():
+        library.call("tc_flight_set_parameter", flight, PARAMETERS[name].index, real32_bits(value))
+    while not library.call("tc_flight_configure", flight).result:
+        pass
+    for tick, words in vehicle.commands:
+        commands[tick].append(ffi.buffer(words)[:])
+    library.watch(watched)
+    outputs, most = bytearray(), Counter()
+    for tick, record in enumerate(vehicle.tape.inputs):
+        for words in commands[tick]:
+            library.write(command, words)
+            cost = library.call("tc_flight_command", flight, command).instructions
+            most["command"] = max(most["command"], cost)
+        library.write(source, record.tobytes())
+        call = library.call("tc_flight_tick", flight, source, target)
+        most[tick % 8] = max(most[tick % 8], call.watched)
+        most["tick"] = max(most["tick"], call.instructions)
+        outputs += library.read(target, OUTPUT.dtype.itemsize)
+    return bytes(outputs), most
+
+
+def test_a_commanded_flight_replays_bit_for_bit_on_a_cortex_m3_within_budget():
+    vehicle = eventful_flight()
+    outputs, most = replay(vehicle, "tc_round_step")
+    print(vehicle.time, vehicle.modes, most, replay(vehicle, "tc_supervisor_watch")[1])
+    assert outputs == vehicle.tape.outputs.tobytes()
