@@ -62,7 +62,8 @@ static tc_verdict do_item(tc_flight *flight, const tc_mission_item *item) {
     }
     const tc_surroundings around = tc_guidance_surroundings(flight);
     tc_order order;
-    objection = tc_itinerary_read(flight, item, &order);
+    objection = tc_order_read(&order, item);
+    objection = objection != NULL ? objection : tc_itinerary_locate(flight, item, &order);
     objection = objection != NULL ? objection : tc_route_complete(&order, &around);
     if (objection != NULL) {
         return answer(flight, TC_VERDICT_OUT_OF_RANGE, objection);

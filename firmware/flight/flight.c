@@ -185,6 +185,8 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     tc_estimator_step(&flight->estimator, &flight->estimate, input, flight->armed && !held);
     if (!rig) {
         tc_round_step(flight, input);
+    } else if (flight->supervisor.watch_settings.in_rig && flight->armed) {
+        tc_supervisor_watch(flight, flight->attitude_input.tick % TC_ROUND_TICKS == 0);
     }
     if (!flight->armed || held || flight->phase == TC_PHASE_IDLE) {
         *output = (tc_flight_output){0};
@@ -196,11 +198,6 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     }
     int32_t torque[3];
     aim(flight, input);
-    if (!rig) {
-        tc_supervisor_watch(flight, tc_round_has_room(flight));
-    } else if (flight->supervisor.watch_settings.in_rig) {
-        tc_supervisor_watch(flight, flight->attitude_input.tick % TC_ROUND_TICKS == 0);
-    }
     control(flight, (input->hardware & TC_HARDWARE_LAW_OVERRUN) != 0, torque);
     tc_flight_actuate(flight, torque, output);
     tc_attitude_diagnose(&flight->attitude, output->diagnostics);

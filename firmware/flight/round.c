@@ -1,7 +1,7 @@
 #include "flight/round.h"
 
 /* In this order a finding reaches the setpoint within the same round. */
-enum { ATTEND, JUDGE, ORIENT, PLAN, VELOCITY, ACCELERATION, JERK, POSE };
+enum { SURVEY, JUDGE, ORIENT, PLAN, VELOCITY, ACCELERATION, JERK, POSE };
 
 static void take_armed_slot(tc_flight *flight) {
     tc_path *path = &flight->guidance.path;
@@ -24,22 +24,36 @@ static void take_armed_slot(tc_flight *flight) {
     }
 }
 
+static void take_slot(tc_flight *flight) {
+    switch (flight->slot) {
+    case SURVEY:
+        tc_supervisor_survey(flight);
+        break;
+    case JUDGE:
+        if (!tc_supervisor_judge(flight)) {
+            tc_supervisor_obey_receiver(flight);
+        }
+        break;
+    case ORIENT:
+        tc_guidance_orient(flight);
+        break;
+    default:
+        if (flight->slot == POSE) {
+            tc_supervisor_read_receiver(flight);
+        }
+        if (flight->armed) {
+            take_armed_slot(flight);
+        }
+        break;
+    }
+}
+
 void tc_round_step(tc_flight *flight, const tc_flight_input *input) {
     tc_supervisor_listen(flight, input);
-    if (flight->slot == ATTEND) {
-        tc_supervisor_survey(flight);
-        tc_supervisor_attend(flight);
-    } else if (flight->slot == JUDGE) {
-        tc_supervisor_judge(flight);
-    } else if (flight->slot == ORIENT) {
-        tc_guidance_orient(flight);
-    } else if (flight->armed) {
-        take_armed_slot(flight);
+    take_slot(flight);
+    if (flight->armed) {
+        tc_supervisor_watch(flight, flight->slot == SURVEY);
     }
     flight->slot = (uint16_t)((flight->slot + 1U) % TC_ROUND_TICKS);
     tc_guidance_advance(flight);
-}
-
-bool tc_round_has_room(const tc_flight *flight) {
-    return flight->slot == JUDGE + 1;
 }

@@ -8,7 +8,4 @@
  * this tick's setpoint. */
 void tc_round_step(tc_flight *flight, const tc_flight_input *input);
 
-/* True after the lightest slot of each round. */
-bool tc_round_has_room(const tc_flight *flight);
-
 #endif

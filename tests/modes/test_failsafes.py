@@ -42,23 +42,27 @@ def silent(*sensors, at, lasts=3600):
     return {"estimator": "onboard", "navigation": {"faults": faults}}
 
 
-@pytest.mark.parametrize("switch", [0, 1, 2])
-def test_lost_radio_returns(switch):
-    vehicle = away()
-    vehicle.receiver = channels(0.55, forward=0.5, switch=switch)
+@pytest.mark.parametrize("mode", ["stabilized", "altitude", "position"])
+def test_lost_radio_returns(mode):
+    vehicle = away().take_sticks(mode, 0.55, forward=0.5)
     vehicle.fly(2).receiver = None
     reacts(vehicle, "sticks_lost", "return", 0.5)
     assert is_home(vehicle.lands())
 
 
 def test_a_pilot_takes_the_vehicle_back_only_by_moving_the_switch():
-    vehicle = away()
-    vehicle.receiver = channels(0.5, switch=2)
+    vehicle = away().take_sticks("position")
     vehicle.fly(1).receiver = None
     vehicle.fly(1).receiver = channels(0.5, switch=2)
     assert vehicle.fly(1).mode == "return" and not vehicle.core.supervisor.alarms
     vehicle.receiver = channels(0.5, switch=1)
     assert vehicle.fly(0.1).mode == "altitude"
+
+
+def test_a_transmitter_turned_on_in_flight_takes_nothing():
+    vehicle = away()
+    vehicle.receiver = channels(throttle=0)
+    assert vehicle.fly(1).mode == "hold"
 
 
 def test_lost_ground_station_sticks_return():
@@ -79,7 +83,7 @@ def test_lost_link_returns():
 
 
 def test_a_lost_link_is_no_alarm_while_the_radio_is_there():
-    vehicle = Vehicle({"RC_MODE_CHANNEL": 0}).take_off()
+    vehicle = Vehicle().take_off()
     vehicle.receiver, vehicle.heartbeats = channels(0.5), False
     assert vehicle.fly(8).mode == "hold"
     vehicle.receiver = None
@@ -110,8 +114,7 @@ def test_gps_that_comes_back_turns_the_descent_into_a_landing():
 
 
 def test_lost_gps_leaves_a_pilot_with_altitude():
-    vehicle = Vehicle(**silent("gps", at=15)).take_off()
-    vehicle.receiver = channels(0.5, switch=2)
+    vehicle = Vehicle(**silent("gps", at=15)).take_off().take_sticks("position")
     vehicle.until(lambda: vehicle.mode == "altitude", 15).fly(3)
     assert vehicle.position[2] == pytest.approx(-5, abs=1.5)
     assert "GPS" in vehicle.ask_mode("return")
@@ -129,8 +132,7 @@ def test_with_no_height_at_all_it_still_comes_down_and_stops(seed):
 
 def test_lost_height_leaves_a_pilot_with_stabilized():
     vehicle = Vehicle(**silent("gps", "barometer", at=15)).take_off(10)
-    vehicle.receiver = channels(0.5, switch=1)
-    vehicle.until(lambda: vehicle.mode == "stabilized", 15)
+    vehicle.take_sticks("altitude").until(lambda: vehicle.mode == "stabilized", 15)
     assert "Failsafe: height lost" in vehicle.events and vehicle.fly(1).tilt[-1] < 0.06
 
 
@@ -198,7 +200,7 @@ def test_a_hardware_fault_lands():
 
 
 def test_the_kill_switch_stops_the_motors_in_its_second_frame():
-    vehicle = away({"RC_KILL_CHANNEL": 6, "RC_MODE_CHANNEL": 0})
+    vehicle = away({"RC_KILL_CHANNEL": 6})
     vehicle.receiver = channels(kill=True)
     vehicle.fly(0.02).receiver = channels()
     vehicle.fly(0.1).receiver = channels(kill=True)

@@ -1,22 +1,23 @@
 """A commanded flight gives the same bits on a Cortex-M3, within the modes' budget."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
-import pytest
+import numpy as np
 from modes.vehicle import Vehicle, channels, item, setpoint
 
 from tercel.core.flight import real32_bits
 from tercel.core.native import ffi
-from tercel.core.table import INPUT, OUTPUT, PARAMETERS
+from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
 from tercel.hil.emulator.library import EmulatedLibrary
 
 
 def eventful_flight():
-    """Every mode, with a receiver and a battery reporting throughout."""
+    """Every mode, with a receiver and a battery reporting in every tick."""
     vehicle = Vehicle({"BAT_CELLS": 4, "RC_KILL_CHANNEL": 6}, estimator="onboard")
     latitude, longitude, _ = vehicle.scenario.navigation.origin
     near = [round(latitude * 1e7) + 400, round(longitude * 1e7) + 200]
     vehicle.volts, vehicle.receiver = 16, channels(turn=1)
+    vehicle.tamper = vehicle.add_sensors
     vehicle.fly(1.1)
     for switch in (0, 1, 2):
         vehicle.receiver = channels(0.8, forward=0.9, right=-0.9, turn=0.5, switch=switch)
@@ -35,8 +36,8 @@ def eventful_flight():
     return vehicle.until(lambda: vehicle.mode == "return").lands()
 
 
-def replay(vehicle, watched):
-    """Returns the outputs, and the most instructions of the watched function and of a command."""
+def replay(vehicle):
+    """Returns the outputs, and the instructions of each tick's modes and of each command."""
     library, commands = EmulatedLibrary("m3"), defaultdict(list)
     flight, command = library.put(ffi.sizeof("tc_flight")), library.put(ffi.sizeof("tc_command"))
     source, target = library.put(INPUT.dtype.itemsize), library.put(OUTPUT.dtype.itemsize)
@@ -47,23 +48,23 @@ def replay(vehicle, watched):
         pass
     for tick, words in vehicle.commands:
         commands[tick].append(ffi.buffer(words)[:])
-    library.watch(watched)
-    outputs, most = bytearray(), Counter()
+    library.watch("tc_round_step")
+    outputs, tick_costs, command_costs = bytearray(), [], []
     for tick, record in enumerate(vehicle.tape.inputs):
         for words in commands[tick]:
             library.write(command, words)
-            cost = library.call("tc_flight_command", flight, command).instructions
-            most["command"] = max(most["command"], cost)
+            command_costs.append(library.call("tc_flight_command", flight, command).instructions)
         library.write(source, record.tobytes())
-        call = library.call("tc_flight_tick", flight, source, target)
-        most[tick % 8] = max(most[tick % 8], call.watched)
-        most["tick"] = max(most["tick"], call.instructions)
+        tick_costs.append(library.call("tc_flight_tick", flight, source, target).watched)
         outputs += library.read(target, OUTPUT.dtype.itemsize)
-    return bytes(outputs), most
+    return outputs, np.array(tick_costs), command_costs
 
 
 def test_a_commanded_flight_replays_bit_for_bit_on_a_cortex_m3_within_budget():
     vehicle = eventful_flight()
-    outputs, most = replay(vehicle, "tc_round_step")
-    print(vehicle.time, vehicle.modes, most, replay(vehicle, "tc_supervisor_watch")[1])
+    outputs, tick_costs, command_costs = replay(vehicle)
     assert outputs == vehicle.tape.outputs.tobytes()
+    flying = vehicle.tape.outputs["phase"] > ENUMS["phase"]["idle"]
+    most = tick_costs[flying].max(), tick_costs[~flying].max(), max(command_costs)
+    print("Most instructions: {} beside a law, {} with none, {} in a command".format(*most))
+    assert 0 < most[0] <= 900 and max(most) <= 1500

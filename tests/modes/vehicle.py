@@ -124,6 +124,12 @@ class Vehicle:
         self.order("item", item=item("reposition", place))
         return self.until(lambda: np.linalg.norm(self.estimate - place) < 0.3)
 
+    def take_sticks(self, mode, throttle=0.5, **sticks):
+        switch = ENUMS["mode"][mode] - ENUMS["mode"]["stabilized"]
+        self.receiver = channels(throttle, switch=switch, **sticks)
+        self.fly(0.04).enter(mode)
+        return self
+
     def fly(self, seconds):
         for _ in range(round(seconds * FRAME_RATE)):
             self._frame()
@@ -152,7 +158,7 @@ class Vehicle:
         if self.sticks:
             self.order("sticks", sticks=self.sticks)
 
-    def _add_sensors(self, record):
+    def add_sensors(self, record):
         if self.receiver:
             record["fresh"] |= bits("fresh", "receiver")
             record["receiver"] = self.receiver
@@ -166,7 +172,7 @@ class Vehicle:
         self.ticks += self.rate // FRAME_RATE
         compiled_from = self.ticks if self.tamper else first + 1
         plant.run(tape, first, first)
-        self._add_sensors(tape.inputs[first])
+        self.add_sensors(tape.inputs[first])
         for row in range(first, compiled_from):
             if self.tamper:
                 self.tamper(tape.inputs[row])

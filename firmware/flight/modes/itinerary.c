@@ -4,13 +4,10 @@
 
 #include <stddef.h>
 
-const char *tc_itinerary_read(const tc_flight *flight, const tc_mission_item *item,
-                              tc_order *order) {
+const char *tc_itinerary_locate(const tc_flight *flight, const tc_mission_item *item,
+                                tc_order *order) {
     const bool global = (flight->estimate.valid & TC_VALID_GLOBAL) != 0U;
-    const char *objection = tc_order_read(order, item);
-    return objection != NULL ? objection
-                             : tc_order_locate(order, item, &flight->home,
-                                               global ? &flight->estimator.origin : NULL);
+    return tc_order_locate(order, item, &flight->home, global ? &flight->estimator.origin : NULL);
 }
 
 static void abandon(tc_flight *flight, const char *reason) {
@@ -57,14 +54,15 @@ bool tc_itinerary_step(tc_flight *flight) {
             return true;
         }
         finish_item(flight);
-    } else if (mission->stage == TC_ITEM_READ) {
+    } else if (mission->stage == TC_ITEM_LOCATED) {
         objection = take_next(flight);
     } else {
-        const int32_t index =
-            mission->checked < mission->count ? mission->checked : mission->current;
-        objection =
-            tc_itinerary_read(flight, tc_mission_item_at(mission, index), &flight->guidance.next);
-        mission->stage = TC_ITEM_READ;
+        const tc_mission_item *item = tc_mission_item_at(
+            mission, mission->checked < mission->count ? mission->checked : mission->current);
+        objection = mission->stage == TC_ITEM_UNREAD
+                        ? tc_order_read(&flight->guidance.next, item)
+                        : tc_itinerary_locate(flight, item, &flight->guidance.next);
+        mission->stage++;
     }
     if (objection != NULL) {
         abandon(flight, objection);

@@ -6,7 +6,7 @@
 #include "tables/records.h"
 
 enum { TC_MISSION_CAPACITY = 100, TC_NO_ITEM = -1 };
-enum { TC_ITEM_UNREAD, TC_ITEM_READ, TC_ITEM_STARTED };
+enum { TC_ITEM_UNREAD, TC_ITEM_READ, TC_ITEM_LOCATED, TC_ITEM_STARTED };
 
 typedef struct {
     int32_t count;

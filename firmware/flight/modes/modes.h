@@ -24,9 +24,9 @@ const char *tc_mode_enter(tc_flight *flight, int32_t mode, const tc_order *order
 /* What an operator's request comes to. Returns why it was refused, or NULL. */
 const char *tc_mode_request(tc_flight *flight, int32_t mode, const tc_order *order);
 
-/* Reads and locates an item. Returns why it cannot, or NULL. */
-const char *tc_itinerary_read(const tc_flight *flight, const tc_mission_item *item,
-                              tc_order *order);
+/* Finds the place of an item that has been read. Returns why it cannot, or NULL. */
+const char *tc_itinerary_locate(const tc_flight *flight, const tc_mission_item *item,
+                                tc_order *order);
 
 /* One round of a mission. True if the route should now take its step. */
 bool tc_itinerary_step(tc_flight *flight);

@@ -3,8 +3,7 @@
 enum { ROLL, PITCH, THROTTLE, YAW };
 /* Pulses, in microseconds. */
 enum { LOW = 1000, CENTRE = 1500, TOLERATED = 700, SWITCH_OFFSET = 200 };
-/* One wrong frame must not stop the motors. */
-enum { KILL_FRAMES = 2, GESTURE_STICK = 850 };
+enum { GESTURE_STICK = 850 };
 
 #define GESTURE_TIME TC_CLOCK_MS(1000)
 
@@ -39,8 +38,23 @@ static void take_mode_switch(tc_pilot *pilot, int32_t pulse) {
     }
 }
 
-bool tc_pilot_decode(tc_pilot *pilot, const int32_t channels[8], tc_sticks *sticks,
-                     const tc_limits *limits) {
+void tc_pilot_hear(tc_pilot *pilot, const int32_t channels[8], const tc_limits *limits) {
+    TC_UNROLL
+    for (int index = 0; index < 8; index++) {
+        pilot->channels[index] = channels[index];
+    }
+    pilot->unread = true;
+    const bool kill =
+        limits->kill_channel != 0 && channels[limits->kill_channel - 1] > CENTRE + SWITCH_OFFSET;
+    pilot->kill_frames = kill ? tc_min(pilot->kill_frames + 1, TC_KILL_FRAMES) : 0;
+}
+
+bool tc_pilot_decode(tc_pilot *pilot, tc_sticks *sticks, const tc_limits *limits) {
+    const int32_t *channels = pilot->channels;
+    if (!pilot->unread) {
+        return false;
+    }
+    pilot->unread = false;
     if (!is_plausible(channels[ROLL]) || !is_plausible(channels[PITCH]) ||
         !is_plausible(channels[THROTTLE]) || !is_plausible(channels[YAW])) {
         return false;
@@ -54,27 +68,19 @@ bool tc_pilot_decode(tc_pilot *pilot, const int32_t channels[8], tc_sticks *stic
     if (limits->mode_channel != 0) {
         take_mode_switch(pilot, channels[limits->mode_channel - 1]);
     }
-    const bool kill =
-        limits->kill_channel != 0 && channels[limits->kill_channel - 1] > CENTRE + SWITCH_OFFSET;
-    pilot->kill_frames = kill ? tc_min(pilot->kill_frames + 1, KILL_FRAMES) : 0;
     return true;
 }
 
-bool tc_pilot_kills(const tc_pilot *pilot) {
-    return pilot->kill_frames == KILL_FRAMES;
-}
-
-tc_gesture tc_pilot_step(tc_pilot *pilot, const tc_limits *limits) {
+void tc_pilot_step(tc_pilot *pilot, const tc_limits *limits) {
     const tc_sticks *sticks = &pilot->sticks;
     const int32_t before = pilot->gesture_time;
     pilot->age = tc_older(pilot->age, limits);
     const bool held = pilot->from_receiver && pilot->age <= limits->sticks_time &&
                       sticks->throttle <= TC_LOW_THROTTLE && tc_abs(sticks->turn) > GESTURE_STICK;
     pilot->gesture_time = held ? tc_older(before, limits) : 0;
-    if (before >= GESTURE_TIME || pilot->gesture_time < GESTURE_TIME) {
-        return TC_GESTURE_NONE;
+    if (before < GESTURE_TIME && pilot->gesture_time >= GESTURE_TIME) {
+        pilot->gesture = sticks->turn > 0 ? TC_GESTURE_ARM : TC_GESTURE_DISARM;
     }
-    return sticks->turn > 0 ? TC_GESTURE_ARM : TC_GESTURE_DISARM;
 }
 
 int32_t tc_stick_share(int32_t stick, int32_t dead_zone, int32_t full) {

@@ -6,17 +6,22 @@
 #include "tables/records.h"
 
 enum { TC_FULL_STICK = 1000, TC_LOW_THROTTLE = 100 };
+/* One wrong frame must not stop the motors. */
+enum { TC_KILL_FRAMES = 2 };
 
-typedef enum { TC_GESTURE_NONE, TC_GESTURE_ARM, TC_GESTURE_DISARM } tc_gesture;
+enum { TC_GESTURE_NONE, TC_GESTURE_ARM, TC_GESTURE_DISARM };
 
 typedef struct {
     tc_sticks sticks;
+    int32_t channels[8]; /* us: the receiver's latest frame */
+    bool unread;         /* it has not been decoded */
     int32_t age;          /* s Q16, of the sticks */
     bool from_receiver;   /* where they came from */
     bool switch_moved;    /* the owner clears this */
     int32_t switch_mode;  /* a TC_MODE_, or 0 before the switch is first seen */
     int32_t kill_frames;  /* in a row, up to those needed */
     int32_t gesture_time; /* s Q16 */
+    int32_t gesture; /* a TC_GESTURE_ that has been held for a second; the owner clears it */
 } tc_pilot;
 
 /* Whether sticks from this source are to be used. The receiver comes first, but a vehicle that is
@@ -26,15 +31,19 @@ bool tc_pilot_listens_to(const tc_pilot *pilot, bool receiver, bool in_use,
 
 void tc_pilot_take(tc_pilot *pilot, const tc_sticks *sticks, bool receiver);
 
-/* Takes a frame's switches and decodes its sticks. False, with nothing taken, if a stick's pulse is
- * not plausible. */
-bool tc_pilot_decode(tc_pilot *pilot, const int32_t channels[8], tc_sticks *sticks,
-                     const tc_limits *limits);
+/* Keeps a frame, and reads its kill switch, which cannot wait for the round. */
+void tc_pilot_hear(tc_pilot *pilot, const int32_t channels[8], const tc_limits *limits);
 
-bool tc_pilot_kills(const tc_pilot *pilot);
+TC_INLINE bool tc_pilot_kills(const tc_pilot *pilot) {
+    return pilot->kill_frames == TC_KILL_FRAMES;
+}
 
-/* One round. Returns a gesture once, when it has been held for a second. */
-tc_gesture tc_pilot_step(tc_pilot *pilot, const tc_limits *limits);
+/* Decodes an unread frame: takes its mode switch, and writes its sticks. False if there is none, or
+ * a stick's pulse is not plausible. */
+bool tc_pilot_decode(tc_pilot *pilot, tc_sticks *sticks, const tc_limits *limits);
+
+/* One round. */
+void tc_pilot_step(tc_pilot *pilot, const tc_limits *limits);
 
 /* A stick's deflection as a share of `full`, past a dead zone. */
 int32_t tc_stick_share(int32_t stick, int32_t dead_zone, int32_t full);

@@ -63,12 +63,12 @@ static void take(tc_flight *flight, const transition *row, int32_t findings) {
     tc_mode_enter(flight, tc_mode_or_fallback(flight, row->to, findings), NULL);
 }
 
-void tc_supervisor_judge(tc_flight *flight) {
+bool tc_supervisor_judge(tc_flight *flight) {
     tc_supervisor *supervisor = &flight->supervisor;
     const int32_t findings = tc_supervisor_findings(flight);
     supervisor->alarms &= findings;
     if (!flight->armed) {
-        return;
+        return false;
     }
     const int32_t pending =
         findings & (tc_mode_needs(flight, flight->mode) | (ONCE & ~supervisor->alarms));
@@ -76,11 +76,13 @@ void tc_supervisor_judge(tc_flight *flight) {
     for (size_t i = 0; pending != 0 && i < sizeof transitions / sizeof transitions[0]; i++) {
         if ((transitions[i].alarm & pending) != 0 && (transitions[i].from & mode) != 0) {
             take(flight, &transitions[i], findings);
-            return;
+            return true;
         }
     }
     if (flight->mode == TC_MODE_DESCEND &&
         tc_mode_or_fallback(flight, TC_MODE_LAND, findings) == TC_MODE_LAND) {
         tc_mode_enter(flight, TC_MODE_LAND, NULL);
+        return true;
     }
+    return false;
 }

@@ -30,15 +30,15 @@ bool tc_supervisor_take_sticks(tc_flight *flight, const tc_sticks *sticks, bool 
     return true;
 }
 
-static TC_NOINLINE void hear_receiver(tc_flight *flight, const int32_t channels[8]) {
+void tc_supervisor_read_receiver(tc_flight *flight) {
     tc_pilot *pilot = &flight->guidance.pilot;
+    const bool unseen = pilot->switch_mode == 0;
     tc_sticks sticks;
-    if (tc_pilot_decode(pilot, channels, &sticks, &flight->limits)) {
+    if (tc_pilot_decode(pilot, &sticks, &flight->limits)) {
         tc_supervisor_take_sticks(flight, &sticks, true);
     }
-    if (tc_pilot_kills(pilot)) {
-        tc_supervisor_stop(flight, TC_EVENT_CRITICAL, "Kill switch: motors stopped");
-    }
+    /* A transmitter that is turned on in flight, its throttle low, must not take the vehicle. */
+    pilot->switch_moved = pilot->switch_moved && !(unseen && flight->armed);
 }
 
 void tc_supervisor_listen(tc_flight *flight, const tc_flight_input *input) {
@@ -51,7 +51,10 @@ void tc_supervisor_listen(tc_flight *flight, const tc_flight_input *input) {
         tc_gauge_take(&supervisor->battery, input->battery_voltage);
     }
     if ((input->fresh & TC_FRESH_RECEIVER) != 0) {
-        hear_receiver(flight, input->receiver);
+        tc_pilot_hear(&flight->guidance.pilot, input->receiver, &flight->limits);
+        if (tc_pilot_kills(&flight->guidance.pilot)) {
+            tc_supervisor_stop(flight, TC_EVENT_CRITICAL, "Kill switch: motors stopped");
+        }
     }
 }
 
@@ -62,8 +65,10 @@ static void report_refusal(tc_flight *flight, const char *subject, const char *r
     }
 }
 
-static void obey_receiver(tc_flight *flight, tc_gesture gesture) {
+void tc_supervisor_obey_receiver(tc_flight *flight) {
     tc_pilot *pilot = &flight->guidance.pilot;
+    const int32_t gesture = pilot->gesture;
+    pilot->gesture = TC_GESTURE_NONE;
     if (gesture == TC_GESTURE_ARM && !flight->armed) {
         tc_mode_enter(flight, pilot->switch_mode != 0 ? pilot->switch_mode : TC_MODE_STABILIZED,
                       NULL);
@@ -86,7 +91,7 @@ static bool is_stranded(const tc_flight *flight) {
            tc_abs(rates[2]) < STRANDED_RATE;
 }
 
-void tc_supervisor_attend(tc_flight *flight) {
+void tc_supervisor_survey(tc_flight *flight) {
     tc_supervisor *supervisor = &flight->supervisor;
     tc_guidance *guidance = &flight->guidance;
     const tc_limits *limits = &flight->limits;
@@ -94,16 +99,13 @@ void tc_supervisor_attend(tc_flight *flight) {
     supervisor->lateness = tc_max(supervisor->lateness - limits->round_time, 0);
     supervisor->stranded = is_stranded(flight) ? tc_older(supervisor->stranded, limits) : 0;
     guidance->stream.age = tc_older(guidance->stream.age, limits);
-    obey_receiver(flight, tc_pilot_step(&guidance->pilot, limits));
-}
-
-void tc_supervisor_survey(tc_flight *flight) {
+    tc_pilot_step(&guidance->pilot, limits);
     const uint16_t valid = flight->estimate.valid;
     const int32_t known = ((valid & TC_VALID_POSITION) != 0U ? TC_GIVEN_POSITION : 0) |
                           ((valid & TC_VALID_HEIGHT) != 0U ? TC_GIVEN_HEIGHT : 0);
-    flight->supervisor.beyond_fence =
-        tc_beyond_fence(&flight->home, known, flight->estimate.position, &flight->limits);
-    tc_gauge_step(&flight->supervisor.battery, flight->armed, &flight->limits);
+    supervisor->beyond_fence =
+        tc_beyond_fence(&flight->home, known, flight->estimate.position, limits);
+    tc_gauge_step(&supervisor->battery, flight->armed, limits);
 }
 
 TC_INLINE int32_t when(bool condition, int32_t alarm) {

@@ -28,13 +28,16 @@ typedef struct {
 /* Every tick: the receiver, the battery and the board's own report. */
 void tc_supervisor_listen(struct tc_flight *flight, const tc_flight_input *input);
 
-/* Once a round each. The first runs the clocks and obeys the receiver's switches, the second looks
- * at the fence and the battery, and the third takes at most one failsafe transition. */
-void tc_supervisor_attend(struct tc_flight *flight);
+/* Once a round each: the clocks, the fence and the battery; the receiver's sticks; its mode switch
+ * and gestures. */
 void tc_supervisor_survey(struct tc_flight *flight);
-void tc_supervisor_judge(struct tc_flight *flight);
+void tc_supervisor_read_receiver(struct tc_flight *flight);
+void tc_supervisor_obey_receiver(struct tc_flight *flight);
 
-/* Every tick in which a law runs, just before it does. `judges` is true once a round. */
+/* Once a round: takes at most one failsafe transition, and returns whether it did. */
+bool tc_supervisor_judge(struct tc_flight *flight);
+
+/* Every armed tick, on what the law saw and did in the last. `judges` is true once a round. */
 void tc_supervisor_watch(struct tc_flight *flight, bool judges);
 
 /* Replaces the attitude law with cascade, for a TC_HANDOVER_ reason. */
