@@ -187,7 +187,9 @@ WORDS = st.one_of(st.sampled_from(EDGES), st.integers(0, 22), st.integers(-(2**2
 
 
 @settings(max_examples=40)
-@given(st.lists(st.tuples(st.integers(4, 12), st.lists(WORDS, min_size=20, max_size=20)), max_size=25))
+@given(
+    st.lists(st.tuples(st.integers(4, 12), st.lists(WORDS, min_size=20, max_size=20)), max_size=25)
+)
 def test_no_words_take_the_path_beyond_its_limits(commands):
     vehicle = Vehicle().take_off(1)
     for kind, words in commands:

@@ -50,8 +50,16 @@ def test_the_path_keeps_to_its_limits_and_to_a_straight_line():
     for _ in range(1000):
         now = vehicle.fly(0.02).core.setpoint
         path.append([list(now.position), list(now.velocity), list(now.acceleration)])
-    position, velocity, acceleration = np.transpose(path, (1, 0, 2)) / [[[2**16]], [[2**22]], [[2**22]]]
-    for signal, limit in ((velocity, 6), (acceleration, 2), (np.diff(acceleration, axis=0) * 50, 5)):
+    position, velocity, acceleration = np.transpose(path, (1, 0, 2)) / [
+        [[2**16]],
+        [[2**22]],
+        [[2**22]],
+    ]
+    for signal, limit in (
+        (velocity, 6),
+        (acceleration, 2),
+        (np.diff(acceleration, axis=0) * 50, 5),
+    ):
         assert np.linalg.norm(signal, axis=1).max() == pytest.approx(limit, rel=0.02)
     assert np.gradient(position, 0.02, axis=0) == pytest.approx(velocity, abs=0.02)
     way = (goal - start) / np.linalg.norm(goal - start)

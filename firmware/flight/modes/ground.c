@@ -80,8 +80,9 @@ static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
 
 static bool has_stopped(const tc_ground *ground, const tc_intent *intent,
                         const tc_estimate *estimate) {
-    const bool yielding = intent->direct ? intent->thrust < TOO_LITTLE_TO_HOVER
-                                         : intent->sink > DESCENDING && intent->thrust < BELOW_HOVER;
+    const bool yielding = intent->direct
+                              ? intent->thrust < TOO_LITTLE_TO_HOVER
+                              : intent->sink > DESCENDING && intent->thrust < BELOW_HOVER;
     return yielding && ground->support > SUPPORTED && tc_abs(estimate->rates[0]) < CALM_RATE &&
            tc_abs(estimate->rates[1]) < CALM_RATE &&
            (!knows_height(estimate) || tc_abs(estimate->velocity[2]) < STILL);

@@ -46,6 +46,13 @@ void tc_goal_move(tc_goal *goal, int32_t parts, const int32_t velocity[3],
     goal->held = (goal->held | (parts & ~braking)) & ~moved;
 }
 
+static int free_axes(int32_t kind) {
+    if (kind == TC_SETPOINT_KIND_POSITION) {
+        return 0;
+    }
+    return kind == TC_SETPOINT_KIND_ALTITUDE ? 2 : 3;
+}
+
 static int32_t approach_speed(int32_t distance, const tc_limits *limits) {
     if (distance <= limits->knee) {
         return tc_round(tc_wide(limits->closing, distance), 18);
@@ -79,9 +86,10 @@ void tc_path_choose_velocity(tc_path *path, const tc_setpoint *setpoint, const t
 
 void tc_path_choose_acceleration(tc_path *path, const tc_setpoint *setpoint,
                                  const tc_limits *limits) {
+    const int free = free_axes(setpoint->kind); /* they must not use up the limit */
     TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        const int32_t error = path->velocity[axis] - setpoint->velocity[axis];
+        const int32_t error = axis < free ? 0 : path->velocity[axis] - setpoint->velocity[axis];
         path->acceleration[axis] =
             path->goal.acceleration[axis] + tc_round(tc_wide(limits->agility, error), 24);
     }
@@ -108,13 +116,6 @@ void tc_path_choose_turn(const tc_goal *goal, tc_setpoint *setpoint, int32_t hea
     }
     const int32_t error = tc_clip(rate, limits->turn_rate) - setpoint->yaw_rate;
     setpoint->yaw_rate += tc_round(tc_wide(error, YAW_AGILITY * limits->round_time), 16);
-}
-
-static int free_axes(int32_t kind) {
-    if (kind == TC_SETPOINT_KIND_POSITION) {
-        return 0;
-    }
-    return kind == TC_SETPOINT_KIND_ALTITUDE ? 2 : 3;
 }
 
 void tc_path_advance(tc_path *path, tc_setpoint *setpoint, const tc_estimate *estimate,

@@ -13,15 +13,15 @@ enum { TC_GESTURE_NONE, TC_GESTURE_ARM, TC_GESTURE_DISARM };
 
 typedef struct {
     tc_sticks sticks;
-    int32_t channels[8]; /* us: the receiver's latest frame */
-    bool unread;         /* it has not been decoded */
+    int32_t channels[8];  /* us: the receiver's latest frame */
+    bool unread;          /* it has not been decoded */
     int32_t age;          /* s Q16, of the sticks */
     bool from_receiver;   /* where they came from */
     bool switch_moved;    /* the owner clears this */
     int32_t switch_mode;  /* a TC_MODE_, or 0 before the switch is first seen */
     int32_t kill_frames;  /* in a row, up to those needed */
     int32_t gesture_time; /* s Q16 */
-    int32_t gesture; /* a TC_GESTURE_ that has been held for a second; the owner clears it */
+    int32_t gesture;      /* a TC_GESTURE_ that has been held for a second; the owner clears it */
 } tc_pilot;
 
 /* Whether sticks from this source are to be used. The receiver comes first, but a vehicle that is

@@ -18,7 +18,8 @@ void tc_supervisor_hand_over(tc_flight *flight, int32_t reason) {
 /* Nothing can take the place of cascade, so the operator is only told, once. */
 static void doubt_cascade(tc_supervisor *supervisor) {
     if (!supervisor->doubted && supervisor->handover == TC_HANDOVER_NONE) {
-        tc_events_post(&supervisor->events, TC_EVENT_CRITICAL, "Cascade diverges or oscillates: land");
+        tc_events_post(&supervisor->events, TC_EVENT_CRITICAL,
+                       "Cascade diverges or oscillates: land");
     }
     supervisor->doubted = true;
 }
@@ -38,7 +39,8 @@ static int32_t excuse_the_ground(tc_flight *flight, int32_t verdict) {
         *suspicion = 0;
         return TC_HANDOVER_NONE;
     }
-    if (*suspicion == 0 && (verdict == TC_HANDOVER_NONE || flight->estimate.velocity[2] < SINKING)) {
+    if (*suspicion == 0 &&
+        (verdict == TC_HANDOVER_NONE || flight->estimate.velocity[2] < SINKING)) {
         return verdict;
     }
     *suspicion = tc_older(*suspicion, &flight->limits);

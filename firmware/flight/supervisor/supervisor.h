@@ -13,7 +13,7 @@ typedef struct {
     int32_t alarms;   /* TC_ALARM_ bits that set off a failsafe and still stand */
     int32_t hardware; /* the board's latest TC_HARDWARE_ bits */
     bool attended;    /* by a ground station, sticks or a stream of setpoints, at some time */
-    bool doubted; /* cascade itself has failed the watch in this flight */
+    bool doubted;     /* cascade itself has failed the watch in this flight */
     bool beyond_fence;
     int32_t silence;  /* s Q16, since any of them was heard */
     int32_t lateness; /* s Q16: grows with each late pass of the loop, and drains in real time */

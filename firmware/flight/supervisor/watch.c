@@ -39,8 +39,9 @@ void tc_watch_count(tc_watch *watch, const tc_watch_settings *settings, const in
 
 static bool oscillates(tc_swing *swing, int32_t allowed, const tc_limits *limits) {
     /* The allowance dies away over a quarter of a second. */
-    swing->manoeuvre = tc_max(
-        allowed, swing->manoeuvre - tc_multiply_high(swing->manoeuvre, limits->round_time << 17) * 2);
+    swing->manoeuvre =
+        tc_max(allowed,
+               swing->manoeuvre - tc_multiply_high(swing->manoeuvre, limits->round_time << 17) * 2);
     swing->quiet = tc_older(swing->quiet, limits);
     swing->swings = swing->quiet > SLOWEST_SWING ? 0 : swing->swings;
     return swing->swings == SWINGS;

@@ -9,11 +9,11 @@
 #include "tables/records.h"
 
 typedef struct {
-    bool in_rig;            /* it also runs in the rig's mode */
-    int32_t tilt;           /* Q30: the squared sine of half of WATCH_ANGLE */
-    int32_t rate;           /* rad/s Q25 */
-    int32_t torque;         /* Q27 */
-    int32_t allowance[3];   /* Q24: the torque allowed for each rad/s^2 of the reference */
+    bool in_rig;          /* it also runs in the rig's mode */
+    int32_t tilt;         /* Q30: the squared sine of half of WATCH_ANGLE */
+    int32_t rate;         /* rad/s Q25 */
+    int32_t torque;       /* Q27 */
+    int32_t allowance[3]; /* Q24: the torque allowed for each rad/s^2 of the reference */
 } tc_watch_settings;
 
 typedef struct {

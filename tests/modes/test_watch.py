@@ -1,0 +1,91 @@
+"""The watch on the attitude law, and the hand-over to cascade."""
+
+import numpy as np
+import pytest
+from modes.vehicle import CALM, Vehicle, channels, name_of
+
+from tercel.bench.suites.supervisor import AIRFRAMES, false_alarms, unstable_flights, unstable_gains
+from tercel.core.native import lib
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+
+BREEZE = {"wind": {"speed": (0, 5)}}
+
+
+def survives_an_unstable_law(seed):
+    """Takes off on cascade, is switched to the unstable law at 5 m, and must land on cascade."""
+    airframe = AIRFRAMES[seed % len(AIRFRAMES)]
+    gains = unstable_gains(airframe, seed)
+    vehicle = Vehicle(gains, airframe=airframe, law="cascade", seed=seed, **BREEZE).take_off(5)
+    vehicle.flight.set("ATT_LAW", lib.TC_LAW_IT2_LAG)
+    recovered = vehicle.fly(5).core.law == lib.TC_LAW_CASCADE
+    recovered &= np.linalg.norm(vehicle.position - [0, 0, -5]) < 0.5
+    vehicle.enter("land")
+    return recovered and bool(vehicle.lands())
+
+
+@pytest.mark.parametrize("seed", range(7))
+def test_an_unstable_law_is_caught_in_flight(seed):
+    assert survives_an_unstable_law(seed)
+
+
+def test_an_unstable_law_is_caught_at_take_off():
+    vehicle = Vehicle(unstable_gains("eight-rotor", 1), **CALM).take_off(3)
+    assert "The law oscillated: cascade takes over" in vehicle.events
+    assert vehicle.position == pytest.approx([0, 0, -3], abs=0.3) and vehicle.tilt.max() < 0.3
+
+
+def test_a_vehicle_thrown_from_its_reference_is_a_divergence():
+    scenario = load_scenario("attitude").changed(faults={"kicks": [{"at": 1, "torque": [3, 0, 0]}]})
+    outputs = simulate(scenario, gains={"WATCH_RIG": 1}, duration=2).outputs
+    assert not outputs["handover"][:1000].any()
+    assert name_of("handover", outputs["handover"][1150]) == "diverged"
+
+
+def test_the_rig_leaves_a_law_alone_unless_asked():
+    flight = simulate(gains=unstable_gains("eight-rotor", 1), duration=2)
+    assert (flight.outputs["law"] == lib.TC_LAW_IT2_LAG).all()
+    assert flight.info["activity_pct"] > 50
+
+
+def test_an_unstable_cascade_is_reported():
+    vehicle = Vehicle({"CAS_P_R": 400}, law="cascade", **CALM).take_off()
+    assert vehicle.events.count("Cascade diverges or oscillates: land") == 1
+
+
+@pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "octo-10kg"])
+def test_a_pilot_who_thrashes_the_sticks_is_no_alarm(airframe):
+    vehicle = Vehicle(airframe=airframe, **CALM).take_off(20).take_sticks("stabilized")
+    for half_period in (0.4, 0.24, 0.16, 0.1, 0.06):
+        for side in (1, -1) * 6:
+            vehicle.receiver = channels(0.54, forward=side, right=side, turn=side)
+            vehicle.fly(half_period)
+    assert vehicle.phase == "airborne" and not vehicle.tape.outputs["handover"].any()
+
+
+@pytest.mark.parametrize(("old", "new"), [("it2-lag", "cascade"), ("cascade", "it2-lag")])
+def test_a_change_of_law_makes_no_bump(old, new):
+    """In a wind, with a trim to hold: against the same flight with no change."""
+    steps, tilts, moves = [], [], []
+    for seed in range(5):
+        changed, kept = (Vehicle(law=old, seed=seed).take_off().fly(2) for _ in range(2))
+        at = changed.ticks
+        changed.flight.set("ATT_LAW", getattr(lib, f"TC_LAW_{new.replace('-', '_').upper()}"))
+        outputs = changed.fly(1).tape.outputs
+        assert outputs["law"][at] != outputs["law"][at - 1]
+        steps.append(np.abs(outputs["torque"][at] - outputs["applied"][at - 1]).max() / 2**27)
+        tilts.append(np.degrees(np.abs(changed.tilt - kept.fly(1).tilt).max()))
+        moves.append(np.abs(changed.tape.truth["position"] - kept.tape.truth["position"]).max())
+    print(f"{old} to {new}: step {max(steps):g}, {max(tilts):.1f} deg, {max(moves):.3f} m")
+    assert max(steps) == 0 and max(tilts) < 5 and max(moves) < 0.1
+
+
+@pytest.mark.slow
+def test_99_of_100_unstable_flights_recover():
+    assert next(unstable_flights(100)).value >= 99
+    assert sum(map(survives_an_unstable_law, range(100))) >= 99
+
+
+@pytest.mark.slow
+def test_no_false_alarm_in_1000_sound_flights():
+    assert false_alarms(1000) == 0

@@ -1,0 +1,77 @@
+"""How well the supervisor's watch tells an unstable law from a sound one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tercel.bench import Figure
+from tercel.core.table import OUTPUT
+from tercel.hil.gains import flight_parameters
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+from tercel.logs.recording import Recording
+
+AIRFRAMES = (
+    "eight-rotor",
+    "crazyflie",
+    "crazyflie-brushless",
+    "hummingbird",
+    "px4-sih-quad",
+    "x500",
+    "octo-10kg",
+)
+FAULTS = (("LAG_L1", 0.1), ("LAG_L2", 6.0), ("LAG_FILTER", 0.15))
+"""Each factor, on that gain of roll and pitch, makes it2-lag unstable."""
+
+_WATCHED = {"WATCH_RIG": 1.0}
+_RECOVERED_DEG = 5.0
+
+
+def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
+    family, factor = FAULTS[seed % len(FAULTS)]
+    defaults = flight_parameters(load_scenario("attitude", airframe))
+    return {f"{family}_{axis}": factor * defaults[f"{family}_{axis}"] for axis in "RP"}
+
+
+def run() -> Iterator[Figure]:
+    yield from unstable_flights(100)
+    yield Figure("sound law: false alarms in 1,000 flights of 30 s", false_alarms(1000), "flights")
+
+
+def unstable_flights(count: int) -> Iterator[Figure]:
+    delays, peaks, recovered = [], [], 0
+    for seed in range(count):
+        airframe = AIRFRAMES[seed % len(AIRFRAMES)]
+        gains = unstable_gains(airframe, seed) | _WATCHED
+        flight = simulate("attitude", airframe=airframe, gains=gains, seed=seed, duration=6)
+        caught, error = np.flatnonzero(flight.outputs["handover"]), _error_deg(flight)
+        if caught.size and "failure" not in flight.info:
+            recovered += bool(error[-2 * flight.rate_hz :].max() < _RECOVERED_DEG)
+            delays.append(caught[0] / flight.rate_hz)
+            peaks.append(error.max())
+    name = f"unstable law: caught and recovered, of {count}"
+    yield Figure(name, recovered, "flights", higher_is_better=True)
+    yield Figure("unstable law: time to catch it, median", float(np.median(delays)), "s")
+    yield Figure("unstable law: time to catch it, most", max(delays), "s")
+    yield Figure("unstable law: peak attitude error, median", float(np.median(peaks)), "deg")
+    yield Figure("unstable law: peak attitude error, most", max(peaks), "deg")
+
+
+def false_alarms(count: int) -> int:
+    """Flights take turns between the two scenarios, and among the airframes."""
+    alarms = 0
+    for seed in range(count):
+        scenario, airframe = (
+            ("attitude", "gusty-circle")[seed % 2],
+            AIRFRAMES[seed % len(AIRFRAMES)],
+        )
+        flight = simulate(scenario, airframe=airframe, gains=_WATCHED, seed=seed)
+        alarms += bool(flight.outputs["handover"].any())
+    return alarms
+
+
+def _error_deg(flight: Recording) -> np.ndarray:
+    alignment = np.sum(
+        OUTPUT.decode(flight.outputs, "reference") * flight.truth["attitude"], axis=1
+    )
+    return np.asarray(np.degrees(2 * np.arccos(np.abs(alignment).clip(max=1))))
