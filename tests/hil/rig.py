@@ -4,20 +4,13 @@ import numpy as np
 
 from tercel.core.table import OUTPUT
 from tercel.hil.plant import Plant, Tape
-from tercel.hil.scenario import Sensors, Spread, Torques, load_scenario
-
-_SCALES = ("mass", "inertia", "thrust", "motor_lag", "rotor_speed", "frame_mode", "drag")
-_SIZES = ("steps", "sine", "turbulence", "imbalance", "flapping")
+from tercel.hil.scenario import load_scenario
 
 
 def ideal(airframe="eight-rotor", **changes):
     """The airframe exactly as its file has it, with no delay, disturbance or noise."""
-    scenario = load_scenario("attitude", airframe).changed(
-        spread=Spread(**dict.fromkeys(_SCALES, 1), delay=0, rate_damping=0),
-        torques=Torques(**dict.fromkeys(_SIZES, 0)),
-        sensors=Sensors(**dict.fromkeys(Sensors.model_fields, 0)),
-    )
-    return scenario.changed(**changes)
+    scenario = load_scenario("attitude", airframe).undisturbed().nominal()
+    return scenario.changed(spread={"delay": 0}).changed(**changes)
 
 
 def hover_commands(scenario, ticks):

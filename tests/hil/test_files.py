@@ -4,7 +4,7 @@ import pytest
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.hil.airframe import AIRFRAMES, load_airframe
-from tercel.hil.gains import flight_parameters, gains_text, read_gains
+from tercel.hil.gains import flight_parameters, read_gains, write_gains
 from tercel.hil.scenario import SCENARIOS, load_scenario
 
 QUAD = """version = 1
@@ -135,9 +135,9 @@ def test_a_scenario_builds_on_another_and_finds_its_airframe_beside_it(saved):
     assert (scenario.wind.speed, scenario.wind.height) == ((3, 3), 5)
 
 
-def test_a_gain_file_goes_over_the_default_gains(saved):
+def test_a_gain_file_goes_over_the_default_gains(tmp_path):
     scenario = load_scenario("attitude", "crazyflie")
-    path = saved(gains_text({"cas_p_r": 33.25}, "two\nlines"))
+    write_gains(path := tmp_path / "gains.toml", {"cas_p_r": 33.25}, "two\nlines\x1b")
     assert flight_parameters(scenario, gains=path) == flight_parameters(scenario) | {
         "CAS_P_R": 33.25
     }

@@ -52,6 +52,19 @@ def test_the_figures_are_those_of_the_recording():
     assert info["output_digest"] == sha256(flight.outputs.tobytes()).hexdigest()[:16]
 
 
+def test_the_position_and_swing_figures_are_those_of_the_recording():
+    flight = simulate("slung-load", "cascade")
+    truth, info, time = flight.truth, flight.info, flight.time
+    error = np.linalg.norm(truth["position"] - truth["position_setpoint"], axis=1)[time >= 2]
+    assert "failure" not in info
+    assert info["position_rms_m"] == pytest.approx(np.sqrt((error**2).mean()), rel=1e-3)
+    assert info["position_peak_m"] == pytest.approx(error.max(), rel=1e-3)
+    cable = truth["load_position"] - truth["position"]
+    swing = np.degrees(np.arctan2(np.hypot(cable[:, 0], cable[:, 1]), cable[:, 2]))
+    rests = (abs(time - 10.75) < 2.25) | (abs(time - 18.75) < 2.25) | (abs(time - 27.25) < 2.25)
+    assert info["swing_rms_deg"] == pytest.approx(np.sqrt((swing[rests] ** 2).mean()), rel=0.1)
+
+
 @pytest.mark.parametrize("rate", [250, 1000])
 def test_recording_or_calling_from_python_changes_no_bit(rate):
     scenario = load_scenario("attitude").changed(loop_rate=rate, duration=3)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from tercel.core.errors import InputError
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
 from tercel.core.table import PARAMETERS, attitude_law
+from tercel.core.text import printable
 from tercel.hil.files import VERSION, Number, blaming, read_toml, unknown_key
 from tercel.hil.scenario import Scenario
 
@@ -37,10 +39,17 @@ def given_gains(gains: Gains) -> dict[str, float]:
     return read_gains(gains) if isinstance(gains, str | Path) else dict(gains or {})
 
 
-def gains_text(gains: Mapping[str, float], comment: str) -> str:
-    """The contents of a gain file."""
-    lines = [f"# {line}" for line in comment.splitlines()] + [f"version = {VERSION}"]
-    return "\n".join(lines + [f"{name} = {value:.9g}" for name, value in gains.items()]) + "\n"
+def refuse_existing(path: Path | None) -> None:
+    """For long work to call first, before it has anything to lose."""
+    if path and path.exists():
+        raise InputError(f"{path} exists. Give another --out; --gains {path} would start from it.")
+
+
+def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
+    lines = [f"# {line}" for line in printable(comment).splitlines()] + [f"version = {VERSION}"]
+    lines += [f"{name} = {value:.9g}" for name, value in gains.items()]
+    with path.open("x", encoding="utf-8") as file:
+        file.write("\n".join(lines) + "\n")
 
 
 def flight_parameters(

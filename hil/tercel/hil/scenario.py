@@ -182,6 +182,22 @@ class Scenario(Section):
         end = duration if self.scoring.end is None else self.scoring.end * shrink
         return self.scoring.start * shrink, end
 
+    def undisturbed(self) -> Self:
+        """The same mission with no wind, torque, noise, load or fault."""
+        sizes = ("steps", "sine", "turbulence", "imbalance", "flapping")
+        return self.changed(
+            torques=dict.fromkeys(sizes, 0),
+            sensors=dict.fromkeys(Sensors.model_fields, 0),
+            wind=Wind(),
+            load=None,
+            faults=Faults(),
+        )
+
+    def nominal(self) -> Self:
+        """The same, flown by the very vehicle that the airframe file describes."""
+        exact = dict.fromkeys(Spread.model_fields, 1) | {"speed_damping": 0, "rate_damping": 0}
+        return self.changed(spread=exact)
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         end = self.duration if self.scoring.end is None else self.scoring.end

@@ -3,16 +3,14 @@
 import numpy as np
 
 from tercel.reference.law import Vector, clip
-from tercel.reference.rbf_channel import ChannelLaw, Tracking
+from tercel.reference.rbf_channel import AttitudeChannel, Channel, Tracking
 from tercel.reference.sliding import learned
 
 CENTRES = np.arange(-2.0, 3.0)
 WIDTH = 5.0
 
 
-class Law(ChannelLaw):
-    prefix = "BS"
-
+class BacksteppingChannel(Channel):
     def start(self, tracking: Tracking, trim: float) -> None:
         self.weights: Vector = np.zeros(len(CENTRES))
         self.compensator = clip(-trim, self.authority)
@@ -32,3 +30,7 @@ class Law(ChannelLaw):
         rate = np.array(own("ETA2") * teacher)
         self.compensator = float(learned(np.array(self.compensator), rate, h, limit))
         return demand
+
+
+class Law(BacksteppingChannel, AttitudeChannel):
+    prefix = "BS"

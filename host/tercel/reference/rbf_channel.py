@@ -3,10 +3,15 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clip
+from tercel.reference.law import AxisInput, AxisLaw, Biquad, ReferenceLaw, Vector, clip
+from tercel.reference.position_law import GRAVITY, PositionInput, PositionLaw
+
+FARTHEST_GOAL = 5.0
+"""Metres from its start that a reference counts as, at most: the nodes must still reach it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +26,11 @@ class Tracking:
     """The vehicle cannot follow, so nothing may learn."""
 
 
-class ChannelLaw(AxisLaw):
-    """A channel's law on an attitude axis. Its gains are the families that start with `prefix`."""
+class Channel(ReferenceLaw):
+    """A law for any channel. Its gains are the families that start with `prefix`."""
 
     prefix: str
+    authority: float
 
     @abstractmethod
     def start(self, tracking: Tracking, trim: float) -> None:
@@ -40,6 +46,8 @@ class ChannelLaw(AxisLaw):
     def teacher(self, surface: float, demand: float, tracking: Tracking) -> float:
         return 0.0 if self.exceeds(abs(demand), self.authority) or tracking.held else surface
 
+
+class AttitudeChannel(Channel, AxisLaw):
     @cached_property
     def _gyro_filter(self) -> Biquad:
         return self.low_pass(f"{self.prefix}_FILTER")
@@ -56,3 +64,24 @@ class ChannelLaw(AxisLaw):
     def step(self, given: AxisInput) -> float:
         rate = self._gyro_filter.step(self.gyro_filter, given.gyro)
         return clip(self.demand(self._tracking(given, rate)), self.authority)
+
+
+class PositionChannel(Channel, PositionLaw):
+    authority = GRAVITY
+
+    def _tracking(self, given: PositionInput) -> Tracking:
+        return Tracking(
+            given.error,
+            given.velocity_error,
+            clip(given.reference_position - self.origin, FARTHEST_GOAL),
+            given.reference_velocity,
+            given.acceleration,
+            held=given.shortfall != 0,
+        )
+
+    def reset(self, given: PositionInput, trim: float) -> None:
+        self.origin = given.reference_position
+        self.start(self._tracking(given), trim)
+
+    def step(self, given: PositionInput, down: Self) -> float:
+        return clip(self.demand(self._tracking(given)), self.authority)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from tercel.reference.law import Vector, clip
-from tercel.reference.rbf_channel import ChannelLaw, Tracking
+from tercel.reference.rbf_channel import AttitudeChannel, Channel, Tracking
 from tercel.reference.sliding import learned
 
 NODES = 5
@@ -24,9 +24,7 @@ def activations(inputs: Vector, nodes: Vector) -> Vector:
     return np.exp(-squares / (2 * nodes[:, -1] ** 2))
 
 
-class Law(ChannelLaw):
-    prefix = "RBF"
-
+class RbfChannel(Channel):
     @cached_property
     def _nodes(self) -> Vector:
         return np.array([[self.parameters[n] for n in row] for row in node_parameters(self.prefix)])
@@ -48,3 +46,7 @@ class Law(ChannelLaw):
         rate = own("G") * self.teacher(s, demand, tracking) * basis
         self.weights = learned(self.weights, rate, self.period, self.authority)
         return demand
+
+
+class Law(RbfChannel, AttitudeChannel):
+    prefix = "RBF"

@@ -7,7 +7,7 @@ import numpy as np
 from tercel.core.table import RECORDS, Field, Record
 from tercel.hil.parity.case import Case, Check, largest_gap
 from tercel.hil.parity.probes import Probe, Step
-from tercel.reference.law import AxisLaw, ReferenceLaw, Vector
+from tercel.reference.law import ReferenceLaw, Vector
 
 STRIDE = 5
 """Every so many steps are checked. It shares no factor with a law's own periods."""
@@ -51,7 +51,7 @@ def one_step(case: Case) -> list[Check]:
 
 def _scale(law: ReferenceLaw, field: Field) -> float:
     """What the reference's SI value is of the C's."""
-    return law.authority if isinstance(law, AxisLaw) and field.unit.startswith("authority") else 1
+    return getattr(law, "authority", 1) if field.unit.startswith("authority") else 1
 
 
 def _load(law: ReferenceLaw, record: Record, state: np.void) -> None:

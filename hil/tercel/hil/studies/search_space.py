@@ -15,6 +15,11 @@ _REACH = 100.0  # no gain moves by more than this factor
 
 def law_gains(law: str, stage: str) -> list[Parameter]:
     named = [row for row in LAWS if (row.name, row.stage) == (law, stage)]
+    if not named:
+        raise InputError(
+            f"{law} has no {stage} gains of its own: it flies under the cascade's. "
+            "Tune it on attitude, or name the gains with --only."
+        )
     groups = {group for row in named for group in (row.symbol, *row.shares)}
     return [row for row in PARAMETERS.values() if row.group in groups and not row.whole]
 

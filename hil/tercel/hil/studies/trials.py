@@ -100,9 +100,14 @@ def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> li
     return drawn
 
 
+def stage_of(scenario: Scenario) -> str:
+    """The outermost stage of control that the scenario exercises."""
+    return "attitude" if scenario.mission.kind == "steps" else "position"
+
+
 def error_keys(scenario: Scenario) -> tuple[str, ...]:
     """The figures by which laws are judged in this scenario, the main one first."""
-    if scenario.mission.kind == "steps":
+    if stage_of(scenario) == "attitude":
         return ("attitude_rms_deg",)
     if scenario.faults.rotor_loss:
         return ("position_peak_m",)

@@ -8,16 +8,22 @@ from pathlib import Path
 import numpy as np
 from cmaes import CMA
 
-from tercel.core.errors import InputError
 from tercel.core.flight import ParameterError
 from tercel.core.native import BUILT
 from tercel.hil.files import Number, blaming
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, gains_text, given_gains
+from tercel.hil.gains import (
+    DEFAULT_LAW,
+    Gains,
+    flight_parameters,
+    given_gains,
+    refuse_existing,
+    write_gains,
+)
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.checkpoint import Checkpoint, Generation
 from tercel.hil.studies.objective import UNFLYABLE, Limits, Objective, Verdict
 from tercel.hil.studies.search_space import SearchSpace, law_gains, matching
-from tercel.hil.studies.trials import in_parallel
+from tercel.hil.studies.trials import in_parallel, stage_of
 
 POPULATION = 12
 MAX_BUDGET = 100_000
@@ -56,12 +62,10 @@ def tune(
     """
     with blaming("The budget"):
         generations = Number(POPULATION, MAX_BUDGET, whole=True).parse(budget) // POPULATION
-    if out and out.exists():
-        raise InputError(f"{out} exists. Give another --out; --gains {out} would start from it.")
+    refuse_existing(out)
     scenario, given = load_scenario(scenario, airframe), given_gains(gains)
     start = flight_parameters(scenario, law, gains)
-    stage = "attitude" if scenario.mission.kind == "steps" else "position"
-    space = SearchSpace(matching(only) if only else law_gains(law, stage), start)
+    space = SearchSpace(matching(only) if only else law_gains(law, stage_of(scenario)), start)
     objective = Objective(scenario, plants, seed, limits)
     settings = repr((scenario, start, space.names, limits, plants, seed, POPULATION))
     key = sha256(settings.encode() + (BUILT / "core.native").read_bytes()).hexdigest()
@@ -86,8 +90,7 @@ def tune(
             f"{scenario.loop_rate} Hz: {len(tried)} candidates, {plants} plants, seed {seed}.\n"
             f"Limits: {limits.activity_pct:g} % activity, {limits.delay_margin_ms:g} ms more delay."
         )
-        with out.open("x", encoding="utf-8") as file:
-            file.write(gains_text(tuning.gains, comment))
+        write_gains(out, tuning.gains, comment)
         checkpoint.remove()
     return tuning
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, LawName, ScenarioName
-from tercel.core.errors import TercelError
+from tercel.cli.options import Airframe, ScenarioName
+from tercel.core.errors import InputError, TercelError
 
 if TYPE_CHECKING:
     from tercel.hil.studies.tune import Tuning
@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 def command(
     scenario: ScenarioName = "attitude",
-    law: LawName = "it2-lag",
+    law: Annotated[
+        str | None, Option(help="The control law. Default: it2-lag, or rbf-smc with --pso.")
+    ] = None,
+    pso: Annotated[
+        bool, Option("--pso", help="Place rbf-smc's nodes by particle swarm instead.")
+    ] = False,
     airframe: Airframe = None,
     gains: Annotated[Path | None, Option(help="A gain file to start from.")] = None,
     only: Annotated[
@@ -34,6 +39,13 @@ def command(
     from tercel.hil.studies.objective import Limits
     from tercel.hil.studies.tune import tune
 
+    if pso:
+        if law not in (None, "rbf-smc") or only:
+            raise InputError("--pso places the nodes of rbf-smc alone. Leave out --law and --only.")
+        out = out or Path(f"rbf-smc-{Path(scenario).stem}-nodes.toml")
+        _place_nodes(scenario, airframe, gains, seed, out, json)
+        return
+    law = law or "it2-lag"
     out = out or Path(f"{law}-{Path(scenario).stem}-gains.toml")
     try:
         with progress_bar(f"Tuning {law}") as progress:
@@ -64,6 +76,20 @@ def command(
         )
     if not json:
         print_text(f"Wrote {out}. Score it on other plants: tercel compare --gains {out}")
+
+
+def _place_nodes(
+    scenario: str, airframe: str | None, gains: Path | None, seed: int, out: Path, json: bool
+) -> None:
+    from tercel.hil.studies.swarm import place_nodes
+
+    placement = place_nodes(scenario, airframe=airframe, gains=gains, seed=seed, out=out)
+    if json:
+        print_json(asdict(placement) | {"ok": True, "file": out})
+        return
+    errors = [f"{error:.3g}" for error in placement.fit_error.values()]
+    print_table(["", "No network", "Before", "After"], [["Mean error of the fit", *errors]])
+    print_text(f"Wrote {out}. A better fit may not fly better: tercel compare --gains {out}")
 
 
 def _print_summary(tuning: "Tuning", title: str) -> None:

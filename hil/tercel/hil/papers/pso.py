@@ -1,0 +1,49 @@
+"""Li et al. (2021): sliding-mode control with RBF networks whose nodes a particle swarm places."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tercel.hil.missions import Departure, Trajectory, sines
+from tercel.hil.papers import Claim, at_most, smaller
+from tercel.hil.papers._measures import completed, mean_errors, settling_time
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+from tercel.hil.studies.compare import Entrant
+from tercel.hil.studies.swarm import LAW, place_nodes
+
+_UNPLACED = Path(__file__).with_name("pso-unplaced.toml")
+_PEAK_ERRORS = np.array([0.5775, 0.09, 0.8676])  # m, as published
+_CONVERGED = 0.02  # m
+
+
+class _FromOffset(Trajectory):
+    """The paper's trajectory and first state are lost, so we start at its peak errors."""
+
+    @property
+    def departure(self) -> Departure:
+        return Departure(self.curve(np.zeros(1))[0, :3, 0] + _PEAK_ERRORS)
+
+
+def _convergence_time(gains: Path | None) -> float:
+    scenario = load_scenario("gusty-circle").undisturbed().nominal()
+    scenario = scenario.changed(mission={"frequency": [0.03, 0.03, 0]}, torques={"sine": 0.03})
+    setpoints = _FromOffset(sines(scenario.mission))
+    flight = completed(simulate(scenario, LAW, gains=gains, setpoints=setpoints))
+    error = flight.truth["position"] - flight.truth["position_setpoint"]
+    return settling_time(flight, error, _CONVERGED)
+
+
+def claims() -> Iterator[Claim]:
+    placed, unplaced = _convergence_time(None), _convergence_time(_UNPLACED)
+    yield at_most("Position errors converge without the swarm", 7.24, unplaced, "s")
+    yield smaller("Convergence time: with the swarm against without", placed, unplaced)
+    field = {"placed": Entrant(LAW), "unplaced": Entrant(LAW, _UNPLACED)}
+    for stage, scenario in ("position", "gusty-circle"), ("attitude", "attitude"):
+        fit = place_nodes(scenario, gains=_UNPLACED).fit_error
+        yield smaller(
+            f"Fit of the {stage} network: with against without", fit["after"], fit["before"]
+        )
+        errors = mean_errors(scenario, field)
+        yield smaller(f"Error on {scenario}: with against without", *errors.values())

@@ -1,0 +1,93 @@
+"""The slung-load paper: backstepping sliding-mode control with an RBF network."""
+
+from collections.abc import Iterator
+from math import pi
+
+import numpy as np
+
+from tercel.hil.gains import flight_parameters
+from tercel.hil.papers import Claim, at_most
+from tercel.hil.papers._measures import PLANTS, completed, per_axis, settling_time
+from tercel.hil.scenario import Scenario, load_scenario
+from tercel.hil.simulation import simulate
+from tercel.hil.studies.delay_margin import delay_margin_ms
+from tercel.hil.studies.objective import Limits
+from tercel.hil.studies.trials import cases
+from tercel.report.signals import error_degrees
+
+LAW = "backstepping"
+_FLIGHTS = 20
+_KICK_AT, _RECOVERED_DEG = 5.0, 2.0
+_DISTURBANCE, _HOLDS_DEG = 0.3, 2.0
+
+
+def _loaded_hover(wind: tuple[float, float]) -> Scenario:
+    return load_scenario("gusty-circle").changed(
+        mission={"amplitude": [0, 0, 0]},
+        wind={"speed": wind, "turbulence": 0.1},
+        load={"mass_share": 0.2},
+    )
+
+
+def _hover_errors(wind: tuple[float, float]) -> tuple[float, float]:
+    """RMS error across and down, in the median flight.
+
+    In the strongest winds the vehicle runs out of tilt, which is no fault of the law.
+    """
+    squares = []
+    for seed in range(_FLIGHTS):
+        flight = completed(simulate(_loaded_hover(wind), LAW, seed=seed))
+        error = flight.truth["position"] - flight.truth["position_setpoint"]
+        squares.append(np.mean(error[flight.time >= flight.info["window_s"][0]] ** 2, axis=0))
+    north, east, down = np.transpose(squares)
+    return float(np.median(north + east) ** 0.5), float(np.median(down) ** 0.5)
+
+
+def _recovery_time(seed: int) -> float:
+    """Until the error is again as it is in the same flight without the knock."""
+    kick = {"at": _KICK_AT, "lasts": 0.1, "torque": [1.2, 0, 0]}
+    errors = []
+    for kicks in [kick], []:
+        scenario = _loaded_hover((2, 2)).changed(duration=12, faults={"kicks": kicks})
+        flight = completed(simulate(scenario, LAW, seed=seed))
+        errors.append(error_degrees(flight.output("reference"), flight.truth["attitude"]))
+    return settling_time(flight, errors[0] - errors[1], _RECOVERED_DEG) - _KICK_AT
+
+
+def _printed_simulation(unit: str) -> Claim:
+    """The printed vehicle and gains under 0.3 cos(0.4 t), whose unit the paper does not give."""
+    scenario = load_scenario("attitude", "slung-load-quad").undisturbed().nominal()
+    limits = scenario.airframe.torque_limits
+    authority = limits / scenario.airframe.inertia
+    size = _DISTURBANCE / (limits if unit == "N m" else authority)
+    torques = {"sine": size[0], "sine_frequency": 0.4 / (2 * pi), "yaw": size[2] / size[0]}
+    gains = per_axis(
+        BS_ALPHA=(9.5, 14.5, 11.5),
+        BS_GAMMA=(15, 25, 20),
+        BS_H=(1, 4, 1) / authority,
+        BS_PHI=0.001,
+        BS_ETA1=9,
+        BS_ETA2=2,
+    )
+    scenario = scenario.changed(torques=torques, mission={"thrust": 1})
+    info = simulate(scenario, LAW, gains=gains, record=False).info
+    claim = f"Attitude error of the printed vehicle and gains, under 0.3 {unit}"
+    if "failure" in info:
+        return Claim(claim, "stable", "diverged", False)
+    return Claim(
+        claim, "stable", info["attitude_rms_deg"], info["attitude_rms_deg"] < _HOLDS_DEG, "deg"
+    )
+
+
+def claims() -> Iterator[Claim]:
+    across, down = _hover_errors((2, 15))
+    yield at_most("Horizontal RMS error in hover, in 2 to 15 m/s of wind", 0.021, across, "m")
+    yield at_most("Vertical RMS error in hover, in 2 to 15 m/s of wind", 0.082, down, "m")
+    yield at_most("Horizontal RMS error in hover, in 2 m/s", 0.021, _hover_errors((2, 2))[0], "m")
+    slowest = max(map(_recovery_time, range(_FLIGHTS)))
+    yield at_most("The attitude recovers from a knock", 2.0, slowest, "s")
+    yield from map(_printed_simulation, ("rad/s^2", "N m"))
+
+    scenario = load_scenario("attitude")
+    margin = delay_margin_ms(cases(scenario, PLANTS, 0), flight_parameters(scenario, LAW)) or 0.0
+    yield Claim("Delay margin", "tolerant", margin, margin >= Limits().delay_margin_ms, "ms")

@@ -1,0 +1,8 @@
+"""backstepping on a world axis. See docs/laws/backstepping.md."""
+
+from tercel.reference.backstepping import BacksteppingChannel
+from tercel.reference.rbf_channel import PositionChannel
+
+
+class Law(BacksteppingChannel, PositionChannel):
+    prefix = "BSP"

@@ -1,0 +1,8 @@
+"""rbf-smc on a world axis. See docs/laws/rbf-smc.md."""
+
+from tercel.reference.rbf_channel import PositionChannel
+from tercel.reference.rbf_smc import RbfChannel
+
+
+class Law(RbfChannel, PositionChannel):
+    prefix = "RBFP"

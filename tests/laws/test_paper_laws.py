@@ -1,0 +1,74 @@
+"""What the papers' laws learn, and that the repairs keep it bounded."""
+
+import numpy as np
+import pytest
+from hil.rig import ideal
+
+from tercel.hil.papers._measures import per_axis
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+
+PAPER_LAWS = ("adaptive-smc", "t1-smc", "it2-smc", "rbf-smc", "backstepping")
+STILL = {"angle": [0, 0, 0], "thrust": 1}
+
+
+def test_with_no_learning_the_networks_add_nothing_to_adaptive_smc():
+    gains = per_axis(SMC_GF=0, SMC_GB=0)
+    plain, *others = (simulate(law=law, gains=gains, duration=3) for law in PAPER_LAWS[:3])
+    for flight in others:
+        assert (flight.outputs["motors"] == plain.outputs["motors"]).all()
+
+
+def test_rules_are_generated_only_where_the_vehicle_goes():
+    def rules(scenario, **gains):
+        return simulate(scenario, "it2-smc", gains=gains, duration=20).diagnostics()["rules"]
+
+    lively = rules(load_scenario("attitude"))[:, 0]
+    assert (lively[0], np.diff(lively).min()) == (1, 0)
+    assert 2 <= lively[-1] <= 9
+    assert rules(ideal(mission=STILL)).max() == 1
+    assert rules(ideal(mission=STILL), SMC_GROW=0).min() == 9
+
+
+def test_adapting_means_and_widths_fits_a_state_dependent_torque_better():
+    damped = ideal(spread={"rate_damping": 10, "drag": 0}, duration=100, scoring={"start": 50})
+
+    def error(rate):
+        gains = per_axis(SMC_GF=30, SMC_GP=rate, SMC_K0=0)
+        return simulate(damped, "it2-smc", gains=gains, record=False).info["attitude_rms_deg"]
+
+    assert error(30) < 0.9 * error(0)
+
+
+@pytest.mark.parametrize("law", ["rbf-smc", "backstepping"])
+def test_the_network_learns_a_steady_torque(law):
+    kick = {"at": 0, "lasts": 20, "torque": [0.2, 0, 0]}
+    quick = per_axis(RBF_G=200, BS_ETA1=30)  # the leak keeps a slow learner well short
+    flight = simulate(ideal(mission=STILL, faults={"kicks": [kick]}, duration=15), law, gains=quick)
+    learned = flight.diagnostics()
+    total = learned["network"] + learned.get("compensator", 0)
+    assert total[-1] == pytest.approx([0.2, 0, 0], abs=0.015)
+
+
+@pytest.mark.parametrize("law", PAPER_LAWS)
+def test_an_overload_winds_nothing_up(law):
+    kick = {"at": 1, "lasts": 0.3, "torque": [1.1, 0, 0]}
+    scenario = ideal(mission=STILL, faults={"kicks": [kick]}, duration=5, scoring={"start": 4})
+    info = simulate(scenario, law, record=False).info
+    assert "failure" not in info
+    assert info["attitude_peak_deg"] < 2
+    assert info["activity_pct"] < 1
+    assert info["saturations"] == 0
+
+
+@pytest.mark.parametrize("law", ["rbf-smc", "backstepping"])
+def test_the_position_channels_carry_an_unknown_mass_in_wind(law):
+    scenario = load_scenario("gusty-circle").undisturbed()
+    scenario = scenario.changed(
+        mission={"amplitude": [0, 0, 0]},
+        spread={"mass": 1.2},
+        wind={"speed": 5, "turbulence": 0},
+        duration=20,
+        scoring={"start": 15},
+    )
+    assert simulate(scenario, law, record=False).info["position_peak_m"] < 0.02
