@@ -18,6 +18,11 @@ void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity) {
     }
 }
 
+/* Changes in the ticks that reset a law, which are the longest. */
+static int32_t laws_in_force(const tc_flight *flight) {
+    return flight->starting ? -1 : flight->attitude.state.law * 4 + flight->setpoint.kind;
+}
+
 void tc_autopilot_fly(tc_autopilot *autopilot) {
     tc_flight_input *input = &autopilot->input.record;
     if (autopilot->pose.fresh) {
@@ -26,20 +31,20 @@ void tc_autopilot_fly(tc_autopilot *autopilot) {
         tc_copy(input->mocap_position, autopilot->pose.position, 3);
         tc_copy(input->mocap_attitude, autopilot->pose.attitude, 4);
     }
-    autopilot->ticks++;
-    tc_flight_tick(&autopilot->flight, input, &autopilot->output.record);
+    tc_flight *flight = &autopilot->flight;
+    const int32_t before = laws_in_force(flight);
+    tc_flight_tick(flight, input, &autopilot->output.record);
+    autopilot->tick_was_long = laws_in_force(flight) != before;
     tc_trace_tick(autopilot);
 }
 
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
     tc_motor_test_tick(autopilot);
-    /* Otherwise telemetry would run ahead of a lockstep flight, by a pass for each message. */
-    autopilot->milliseconds += !autopilot->simulation.kept_waiting;
-    autopilot->simulation.kept_waiting = false;
     if (autopilot->hil != TC_TERCEL_HIL_OFF) {
-        tc_hil_tick(autopilot);
+        autopilot->milliseconds += tc_hil_tick(autopilot);
         return;
     }
+    autopilot->milliseconds++;
     autopilot->input.record = *sensors;
     if (!autopilot->flight.armed && tc_why_not_arm(autopilot) != NULL) {
         autopilot->input.record.hardware |= TC_HARDWARE_FAULT; /* or the sticks could arm it */
@@ -111,17 +116,7 @@ static bool turn_to(tc_request *request, int offset) {
 
 /* Channels take turns to go first, and so do sending and receiving when the budget is short, so
  * that a flood on one can starve nothing. */
-void tc_autopilot_poll(tc_autopilot *autopilot) {
-    if (autopilot->channels[0].sender.system == 0U) {
-        take_system_id(autopilot);
-    }
-    if (autopilot->reboot_asked != TC_REBOOT_NONE) {
-        reboot_when_ready(autopilot);
-    }
-    if (configure(autopilot)) {
-        return;
-    }
-    tc_spread_news(autopilot);
+static void serve_channels(tc_autopilot *autopilot) {
     tc_request request;
     request.autopilot = autopilot;
     int32_t sending = 0;
@@ -130,17 +125,27 @@ void tc_autopilot_poll(tc_autopilot *autopilot) {
     }
     tc_budget budget = {TC_POLL_BUDGET - sending, sending == 0};
     bool drained = true;
-    const uint32_t ticks = autopilot->ticks;
     for (int offset = 0; offset < TC_CHANNEL_COUNT; offset++) {
         if (turn_to(&request, offset) && tc_channel_unread(request.channel) != 0U) {
             drained = tc_receive(&request, &budget) && drained;
         }
     }
-    autopilot->simulation.kept_waiting =
-        autopilot->hil == TC_TERCEL_HIL_LOCKSTEP && !drained && ticks == autopilot->ticks &&
-        tc_channel_unread(autopilot->simulation.channel) != 0U && !autopilot->receiving_is_owed;
     autopilot->receiving_is_owed = sending != 0 && !drained;
     if (!autopilot->receiving_is_owed) {
         autopilot->turn = (uint16_t)((autopilot->turn + 1U) % TC_CHANNEL_COUNT);
+    }
+}
+
+void tc_autopilot_poll(tc_autopilot *autopilot) {
+    if (autopilot->channels[0].sender.system == 0U) {
+        take_system_id(autopilot);
+    }
+    if (autopilot->reboot_asked != TC_REBOOT_NONE) {
+        reboot_when_ready(autopilot);
+    }
+    if (autopilot->tick_was_long) {
+        autopilot->tick_was_long = false;
+    } else if (!tc_hil_answer(autopilot) && !configure(autopilot) && !tc_spread_news(autopilot)) {
+        serve_channels(autopilot);
     }
 }

@@ -40,6 +40,7 @@ struct tc_peer {
     uint32_t listed_at; /* when it sent the last */
     uint32_t heard_at;  /* when octets last arrived */
     size_t heard_up_to;
+    bool frame_is_sound;     /* the next unread one has passed its check, and lies in one piece */
     uint16_t unlisted_modes; /* a bit for each that was requested */
 };
 
@@ -58,8 +59,8 @@ struct tc_autopilot {
     tc_reboot reboot_asked;
     uint32_t reboot_asked_at;
     bool configured, just_configured, receiving_is_owed;
-    uint32_t ticks;
-    uint16_t turn; /* the channel that is served first */
+    bool tick_was_long; /* then the poll leaves the rest of the millisecond to it */
+    uint16_t turn;      /* the channel that is served first */
     uint32_t corrupt_frames, overflows;
     tc_input_words input; /* of the last tick */
     tc_output_words output;
@@ -78,13 +79,13 @@ struct tc_autopilot {
 /* Load stored parameters after this and before the first tick, with tc_flight_set_parameter(). */
 void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity);
 
-/* Counts a millisecond and, outside HIL, flies one tick on `sensors`. */
+/* Counts a millisecond and flies one tick: on `sensors`, or in HIL on what the link brought. */
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors);
 
 /* TC_MAX_ROTORS commands from 0 to 1 in Q30, or NULL when no motor may turn. */
 const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot);
 
-/* Reads and answers messages, within a budget of instructions. In lockstep it flies the tick. */
+/* Reads and answers messages, within a budget of instructions. */
 void tc_autopilot_poll(tc_autopilot *autopilot);
 
 /* For the link itself: one flight tick, from `input` to `output`. */

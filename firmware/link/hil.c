@@ -1,6 +1,6 @@
 #include "link/autopilot.h"
 
-enum { TICK_LENGTH = 4, HELD = TC_FRESH_IMU | TC_FRESH_SIMULATED };
+enum { USUAL_WAIT = 4, TICK_LENGTH = 4, HELD = TC_FRESH_IMU | TC_FRESH_SIMULATED };
 
 static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t layout) {
     if (autopilot->flight.armed && autopilot->hil == TC_TERCEL_HIL_OFF) {
@@ -53,7 +53,7 @@ void tc_hil_restart(tc_autopilot *autopilot) {
     autopilot->simulation.restart_is_due = false;
 }
 
-static void answer(tc_autopilot *autopilot) {
+static void send_output(tc_autopilot *autopilot) {
     tc_channel *channel = autopilot->simulation.channel;
     for (int index = 0; index < TC_OUTPUT_PARTS; index++) {
         const tc_record_part part = tc_output_parts[index];
@@ -94,7 +94,7 @@ static bool completes(tc_hil *hil, uint32_t tick, unsigned index) {
     return hil->arrived_parts == TC_INPUT_PARTS;
 }
 
-/* In lockstep only the next tick is flown, and a repeat of the last gets its answer again. So no
+/* In lockstep only the next tick is taken, and a repeat of the last gets its answer again. So no
  * loss, in either direction, can change an output. */
 bool tc_hil_take_input(const tc_request *request) {
     tc_autopilot *autopilot = request->autopilot;
@@ -108,35 +108,43 @@ bool tc_hil_take_input(const tc_request *request) {
     }
     const unsigned index = (unsigned)(request->frame.id - TC_MSG_TERCEL_INPUT);
     const uint32_t tick = tc_read32(request->payload, 0);
-    const int32_t ahead = tc_signed(hil->flown ? tick - hil->tick : tick + 1U, 32);
-    if (lockstep && ahead == 0 && hil->flown && index == TC_INPUT_PARTS - 1) {
-        answer(autopilot);
-    }
-    if (ahead < 1 || (lockstep && ahead > 1)) {
-        return true;
-    }
-    const tc_record_part part = tc_input_parts[index];
-    unpack(autopilot->input.words + part.first_word, part.words, request->payload);
-    if (!completes(hil, tick, index)) {
-        return true;
-    }
-    hil->tick = tick;
-    hil->flown = hil->answer_due = true;
-    if (lockstep) {
-        tc_autopilot_fly(autopilot);
-        answer(autopilot);
+    const int32_t ahead = tc_signed(hil->fed ? tick - hil->tick : tick + 1U, 32);
+    hil->answer_due = lockstep && hil->fed && ahead == 0 && index == TC_INPUT_PARTS - 1;
+    if (ahead == 1 || (ahead > 1 && !lockstep)) {
+        const tc_record_part part = tc_input_parts[index];
+        unpack(autopilot->input.words + part.first_word, part.words, request->payload);
+        if (completes(hil, tick, index)) {
+            hil->tick = tick;
+            hil->fed = hil->tick_due = true;
+        }
     }
     return true;
 }
 
-void tc_hil_tick(tc_autopilot *autopilot) {
+bool tc_hil_tick(tc_autopilot *autopilot) {
     tc_hil *hil = &autopilot->simulation;
-    if (autopilot->hil == TC_TERCEL_HIL_FREE && hil->flown) {
-        tc_autopilot_fly(autopilot);
-        autopilot->input.record.fresh &= HELD;
-        if (hil->answer_due) {
-            answer(autopilot);
-        }
-        hil->answer_due = false;
+    const bool running_free = autopilot->hil == TC_TERCEL_HIL_FREE && hil->fed;
+    if (!hil->tick_due && !running_free) {
+        hil->waited = (uint16_t)tc_min(hil->waited + 1, USUAL_WAIT + 1);
+        return hil->waited > USUAL_WAIT || autopilot->hil != TC_TERCEL_HIL_LOCKSTEP;
     }
+    tc_autopilot_fly(autopilot);
+    autopilot->input.record.fresh &= running_free ? HELD : 0;
+    hil->answer_due = hil->answer_due || hil->tick_due;
+    hil->tick_due = false;
+    hil->waited = 0;
+    return true;
+}
+
+bool tc_hil_answer(tc_autopilot *autopilot) {
+    if (!autopilot->simulation.answer_due) {
+        return false;
+    }
+    autopilot->simulation.answer_due = false;
+    if (autopilot->hil >= TC_TERCEL_HIL_STANDARD) {
+        tc_simulator_answer(autopilot);
+    } else {
+        send_output(autopilot);
+    }
+    return true;
 }

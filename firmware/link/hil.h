@@ -19,12 +19,14 @@ typedef struct {
     tc_channel *channel; /* the one that entered HIL; no other may feed it */
     int32_t options;     /* TC_TERCEL_HIL_OPTION_ bits */
     bool restart_is_due;
-    bool flown;      /* any tick at all */
-    bool answer_due; /* free-running: an input has come since the last tick */
-    uint32_t tick;   /* of the last whole input */
+    bool fed; /* any input at all */
+    /* A poll takes an input, the next tick flies it, and the poll after that answers. So a tick
+     * shares its millisecond with no more work than it does outside HIL. */
+    bool tick_due, answer_due;
+    uint32_t tick; /* of the last whole input */
     uint32_t arriving_tick;
     uint16_t arrived_parts;
-    bool kept_waiting; /* lockstep: the last poll had no budget left for an input */
+    uint16_t waited; /* milliseconds since the last tick, up to a few */
     tc_simulator simulator;
 } tc_hil;
 
@@ -36,7 +38,11 @@ void tc_hil_restart(tc_autopilot *autopilot);
 
 bool tc_hil_take_input(const tc_request *request);
 
-/* The board's millisecond, in HIL. */
-void tc_hil_tick(tc_autopilot *autopilot);
+/* The board's millisecond, in HIL. Returns false if it should not be counted: telemetry would run
+ * ahead of a lockstep flight by the few that each input takes to arrive. */
+bool tc_hil_tick(tc_autopilot *autopilot);
+
+/* Sends the last tick's output, if it is owed, and says whether it was. */
+bool tc_hil_answer(tc_autopilot *autopilot);
 
 #endif

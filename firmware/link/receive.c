@@ -10,8 +10,7 @@ enum {
     JUNK_COST = 8,  /* per octet */
     JUNK_RUN = 32,
     HEADER_COST = 240,
-    OCTET_COST = 3,
-    ANSWER_COST = 150 * TC_OUTPUT_PARTS + 14 * TC_OUTPUT_WORDS
+    OCTET_COST = 3
 };
 
 typedef struct {
@@ -21,8 +20,7 @@ typedef struct {
 
 static service service_for(uint32_t id) {
     if (id - TC_MSG_TERCEL_INPUT < TC_INPUT_PARTS) {
-        const bool last = id - TC_MSG_TERCEL_INPUT == TC_INPUT_PARTS - 1;
-        return (service){tc_hil_take_input, last ? 100 + ANSWER_COST : 300};
+        return (service){tc_hil_take_input, 250};
     }
     switch (id) {
     case TC_MSG_COMMAND_LONG:
@@ -30,13 +28,13 @@ static service service_for(uint32_t id) {
     case TC_MSG_COMMAND_INT:
         return (service){tc_take_command_int, 2400};
     case TC_MSG_PARAM_REQUEST_LIST:
-        return (service){tc_take_parameter_list, 50};
+        return (service){tc_take_parameter_list, 150};
     case TC_MSG_PARAM_REQUEST_READ:
         return (service){tc_take_parameter_read, 1500};
     case TC_MSG_PARAM_SET:
         return (service){tc_take_parameter_set, 1800};
     case TC_MSG_HIL_SENSOR:
-        return (service){tc_take_hil_sensor, 1900};
+        return (service){tc_take_hil_sensor, 1100};
     case TC_MSG_HIL_GPS:
         return (service){tc_take_hil_gps, 200};
     case TC_MSG_HIL_STATE_QUATERNION:
@@ -73,7 +71,7 @@ static service service_for(uint32_t id) {
     case TC_MSG_MISSION_SET_CURRENT:
         return (service){tc_take_mission_seek, 600};
     case TC_MSG_FILE_TRANSFER_PROTOCOL:
-        return (service){tc_take_file_request, 700};
+        return (service){tc_take_file_request, 800};
     case TC_MSG_REQUEST_DATA_STREAM:
         return (service){tc_take_stream_request, 1500};
     case TC_MSG_LOG_REQUEST_LIST:
@@ -109,29 +107,38 @@ static void skip_junk(tc_channel *channel, size_t unread) {
 
 typedef enum { MOVED_ON, WAITING, OUT_OF_BUDGET } progress;
 
+/* Checking a frame and acting on it are paid for apart, so a dear one may take two polls. */
 static progress take_frame(tc_request *request, tc_budget *budget) {
     tc_channel *channel = request->channel;
+    tc_peer *peer = request->peer;
     const tc_frame *frame = &request->frame;
+    if (!peer->frame_is_sound) {
+        if (!pay(budget, HEADER_COST + OCTET_COST * (int32_t)frame->size)) {
+            return OUT_OF_BUDGET;
+        }
+        const tc_frame_status status = tc_frame_verify(frame, tc_channel_peek(channel, frame->size),
+                                                       frame->size, &tc_tercel_dialect);
+        if (status != TC_FRAME_FOUND) {
+            request->autopilot->corrupt_frames += status == TC_FRAME_CORRUPT;
+            tc_channel_skip(channel, 1);
+            return MOVED_ON;
+        }
+        peer->frame_is_sound = true;
+    }
     const service taker = service_for(frame->id);
-    if (!pay(budget, HEADER_COST + OCTET_COST * (int32_t)frame->size + taker.cost)) {
+    if (!pay(budget, taker.cost)) {
         return OUT_OF_BUDGET;
     }
-    const tc_octet *octets = tc_channel_peek(channel, frame->size);
-    const tc_frame_status status = tc_frame_verify(frame, octets, frame->size, &tc_tercel_dialect);
-    if (status != TC_FRAME_FOUND) {
-        request->autopilot->corrupt_frames += status == TC_FRAME_CORRUPT;
-        budget->left += taker.cost;
-        tc_channel_skip(channel, 1);
-        return MOVED_ON;
-    }
-    const uint32_t ticks = request->autopilot->ticks;
-    request->payload = (tc_payload){octets + frame->header, frame->length};
+    request->payload =
+        (tc_payload){channel->received + channel->read_at + frame->header, frame->length};
     if (taker.handle != NULL && !taker.handle(request)) {
         return WAITING;
     }
-    if (request->autopilot->ticks != ticks) {
-        budget->left = 0; /* a poll flies one tick at most */
+    const tc_hil *hil = &request->autopilot->simulation;
+    if (hil->tick_due || hil->answer_due) {
+        budget->left = 0; /* what follows an input must wait for its tick and answer */
     }
+    peer->frame_is_sound = false;
     tc_channel_skip(channel, frame->size);
     return MOVED_ON;
 }
@@ -165,7 +172,10 @@ bool tc_receive(tc_request *request, tc_budget *budget) {
     if (peer->heard_up_to != channel->write_at) {
         peer->heard_up_to = channel->write_at;
         peer->heard_at = now;
-        request->autopilot->overflows += tc_channel_shed(channel);
+        if (tc_channel_shed(channel)) {
+            request->autopilot->overflows++;
+            peer->frame_is_sound = false;
+        }
     }
     progress last = MOVED_ON;
     while (last == MOVED_ON && tc_channel_unread(channel) != 0U) {

@@ -6,7 +6,7 @@
 
 /* Work is charged in Cortex-M instructions, by estimates that err on the high side. A frame that
  * the rest of the budget cannot pay for waits for the next poll. */
-enum { TC_POLL_BUDGET = 2500 };
+enum { TC_POLL_BUDGET = 2000 };
 
 typedef struct {
     int32_t left;

@@ -106,27 +106,29 @@ const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(AUTOPILOT_VERSION, 0, 1000, autopilot_version),
 };
 
-static void tell(tc_autopilot *autopilot, int32_t *told, int32_t now, int32_t id) {
-    if (*told != now) {
+static bool tell(tc_autopilot *autopilot, int32_t *told, int32_t now, int32_t id) {
+    const bool news = *told != now;
+    if (news) {
         *told = now;
         tc_streams_broadcast(autopilot, id);
     }
+    return news;
 }
 
-void tc_spread_news(tc_autopilot *autopilot) {
+bool tc_spread_news(tc_autopilot *autopilot) {
     tc_flight *flight = &autopilot->flight;
     tc_news *told = &autopilot->told;
-    const int32_t state = (flight->mode * 4 + flight->phase) * 2 + flight->armed;
-    if (told->state != state) {
-        tell(autopilot, &told->state, state, TC_MSG_HEARTBEAT);
-        tc_streams_broadcast(autopilot, TC_MSG_EXTENDED_SYS_STATE);
-        tc_streams_broadcast(autopilot, TC_MSG_CURRENT_MODE);
-    }
-    tell(autopilot, &told->item, flight->mission.current, TC_MSG_MISSION_CURRENT);
-    tell(autopilot, &told->reached, flight->mission.reached, TC_MSG_MISSION_ITEM_REACHED);
-    tell(autopilot, &told->home, flight->home.changes, TC_MSG_HOME_POSITION);
     tc_event event;
     if (tc_flight_next_event(flight, &event)) {
         tc_autopilot_announce(autopilot, event.severity, event.text);
     }
+    const int32_t state = (flight->mode * 4 + flight->phase) * 2 + flight->armed;
+    if (tell(autopilot, &told->state, state, TC_MSG_HEARTBEAT)) {
+        tc_streams_broadcast(autopilot, TC_MSG_EXTENDED_SYS_STATE);
+        tc_streams_broadcast(autopilot, TC_MSG_CURRENT_MODE);
+        return true;
+    }
+    return tell(autopilot, &told->item, flight->mission.current, TC_MSG_MISSION_CURRENT) ||
+           tell(autopilot, &told->reached, flight->mission.reached, TC_MSG_MISSION_ITEM_REACHED) ||
+           tell(autopilot, &told->home, flight->home.changes, TC_MSG_HOME_POSITION);
 }

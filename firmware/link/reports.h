@@ -17,8 +17,9 @@ typedef struct {
     int32_t state, item, reached, home;
 } tc_news;
 
-/* Requests, on every channel, the reports of whatever has changed, and passes on one event. */
-void tc_spread_news(tc_autopilot *autopilot);
+/* Passes on one event. If something has changed, requests its reports on every channel and returns
+ * true. */
+bool tc_spread_news(tc_autopilot *autopilot);
 
 enum { TC_REPORT_COUNT = 21 };
 extern const tc_report tc_reports[TC_REPORT_COUNT];

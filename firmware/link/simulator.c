@@ -70,16 +70,15 @@ static bool read_sensors(tc_flight_input *input, const tc_msg_hil_sensor *m) {
     return usable == claimed;
 }
 
-static void answer(const tc_request *to, uint64_t time) {
-    const tc_autopilot *autopilot = to->autopilot;
+void tc_simulator_answer(const tc_autopilot *autopilot) {
     tc_msg_hil_actuator_controls message = {
-        .time_usec = time,
+        .time_usec = autopilot->simulation.simulator.time,
         .flags = ACTUATORS_IN_LOCKSTEP,
         .mode = TC_MAV_MODE_FLAG_HIL_ENABLED |
                 (autopilot->flight.armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U),
     };
     tc_reals_from_fixed(message.controls, autopilot->output.record.motors, TC_MAX_ROTORS, 30);
-    tc_send_hil_actuator_controls(to->channel, &message);
+    tc_send_hil_actuator_controls(autopilot->simulation.channel, &message);
 }
 
 bool tc_take_hil_sensor(const tc_request *request) {
@@ -97,9 +96,7 @@ bool tc_take_hil_sensor(const tc_request *request) {
         if (!read_sensors(&autopilot->input.record, &message)) {
             tc_explain(request, "HIL_SENSOR", "not finite, or in the wrong unit");
         }
-        tc_autopilot_fly(autopilot);
-        autopilot->input.record.fresh = 0;
-        answer(request, message.time_usec);
+        autopilot->simulation.tick_due = true;
     }
     return true;
 }
@@ -128,16 +125,22 @@ bool tc_take_hil_pose(const tc_request *request) {
     if (!feeds_us(request) || request->autopilot->hil != TC_TERCEL_HIL_STANDARD_POSE) {
         return true;
     }
+    if (!request->autopilot->configured) {
+        return false;
+    }
     tc_simulator *simulator = &request->autopilot->simulation.simulator;
     tc_flight_input *input = &request->autopilot->input.record;
     tc_msg_hil_state_quaternion m;
     tc_unpack_hil_state_quaternion(&m, request->payload);
     const tc_place place = {m.lat, m.lon, m.alt};
     simulator->has_origin = simulator->has_origin || tc_origin_set(&simulator->origin, &place);
-    const tc_estimator *estimator = &request->autopilot->flight.estimator;
-    const tc_origin *origin = estimator->has_origin ? &estimator->origin : &simulator->origin;
+    tc_estimator *estimator = &request->autopilot->flight.estimator;
+    if (simulator->has_origin && !estimator->has_origin) {
+        estimator->origin = simulator->origin;
+        estimator->has_origin = true;
+    }
     int32_t position[3];
-    if (!simulator->has_origin || !tc_origin_to_local(origin, &place, position) ||
+    if (!simulator->has_origin || !tc_origin_to_local(&estimator->origin, &place, position) ||
         !tc_reals_to_fixed(input->attitude, m.attitude_quaternion, 4, 30)) {
         tc_explain(request, "HIL_STATE_QUATERNION", "out of range");
         return true;

@@ -17,6 +17,8 @@ bool tc_take_hil_sensor(const tc_request *request);
 bool tc_take_hil_gps(const tc_request *request);
 bool tc_take_hil_pose(const tc_request *request);
 
+void tc_simulator_answer(const tc_autopilot *autopilot);
+
 /* Whether the simulator's rate is within 10 % of a REAL32 rate in Hz. */
 bool tc_simulator_runs_at(const tc_simulator *simulator, uint32_t rate);
 

@@ -8,7 +8,7 @@ _Static_assert(TC_REPORT_COUNT <= 32, "`requested` has a bit for each report");
 
 enum {
     NOT_FOUND = -1,
-    SEARCH_COST = 14 * TC_REPORT_COUNT + 60,
+    SEARCH_COST = 20 * TC_REPORT_COUNT + 60,
     /* A channel may send at every third poll, and texts and parameters need some of those. */
     MESSAGES_PER_SECOND_MAX = 300,
     LINK_SHARE_PERCENT = 70
@@ -59,9 +59,12 @@ static int pick(tc_streams *streams, uint32_t now) {
 int32_t tc_streams_send(const tc_request *to) {
     tc_streams *streams = &to->peer->streams;
     const uint32_t now = microseconds_of(to);
-    const int index = now - streams->rest_from < streams->rest ? NOT_FOUND : pick(streams, now);
-    if (index == NOT_FOUND) {
+    if (now - streams->rest_from < streams->rest) {
         return 0;
+    }
+    const int index = pick(streams, now);
+    if (index == NOT_FOUND) {
+        return SEARCH_COST;
     }
     streams->requested &= ~(UINT32_C(1) << index);
     streams->next = (uint16_t)((index + 1) % TC_REPORT_COUNT);

@@ -32,7 +32,8 @@ bool tc_real_to_fixed(tc_real x, int q, int32_t *fixed) {
         *fixed = x.mantissa < 0 ? -INT32_MAX : INT32_MAX;
         return false;
     }
-    *fixed = tc_round(x.mantissa, (int)shift);
+    /* As tc_round(), without the cost of 64 bits. */
+    *fixed = shift == 0 ? x.mantissa : (x.mantissa >> shift) + (x.mantissa >> (shift - 1) & 1);
     return true;
 }
 

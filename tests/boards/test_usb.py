@@ -40,7 +40,7 @@ def test_a_flood_from_the_host_is_held_back_and_nothing_is_lost():
     link = talk_to(board, board.attach_usb())
     for count in range(1, 301):
         link.mav.param_set_send(*link.target, b"AF_MASS", count / 100, 9)
-    answers = [f.decode() for f in link.frames(1) if f.id == dialect.MAVLINK_MSG_ID_PARAM_VALUE]
+    answers = [f.decode() for f in link.frames(2) if f.id == dialect.MAVLINK_MSG_ID_PARAM_VALUE]
     assert {round(100 * answer.param_value) for answer in answers} == set(range(1, 301))
 
 

@@ -186,8 +186,7 @@ def test_an_armed_vehicle_keeps_its_state(grounded):
 
 
 def test_simulated_sensors_are_ignored_outside_hil(grounded):
-    vehicle, link = grounded
-    ticks = vehicle.autopilot.ticks - vehicle.autopilot.milliseconds
+    _, link = grounded
 
     def upside_down():
         link.mav.hil_sensor_send(1, 0, 0, 9.81, 3, 0, 0, *[0] * 7, 0x3F)
@@ -196,6 +195,5 @@ def test_simulated_sensors_are_ignored_outside_hil(grounded):
 
     frames = stay(link, 1, upside_down)
     assert dialect.MAVLINK_MSG_ID_HIL_ACTUATOR_CONTROLS not in {frame.id for frame in frames}
-    assert vehicle.autopilot.ticks - vehicle.autopilot.milliseconds == ticks
     assert abs(link.receive("ATTITUDE").roll) < 0.05
     assert link.receive("GPS_RAW_INT", 1.1).lat == pytest.approx(47.375e7, abs=1000)

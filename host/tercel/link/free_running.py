@@ -10,7 +10,7 @@ from tercel.link.errors import LinkError
 from tercel.link.hil import OutputReader, send_input
 
 PERIOD_S = 0.001
-IN_FLIGHT = 3
+IN_FLIGHT = 2
 """Unanswered inputs at which new ones are skipped, so that a slow link builds no backlog."""
 LOST_AFTER_S = 0.1
 SILENCE_S = 2.0

@@ -37,8 +37,7 @@ class Simulator:
         self._port, self._splitter = port, FrameSplitter()
         self.mav = dialect.MAVLink(self, 1, 1)
         self._beat_at = -math.inf
-        self.origin: dict[str, float] = {}
-        """Where its first pose was, as parameters."""
+        self.sends_pose = False
 
     def write(self, octets: bytes) -> None:
         try:
@@ -59,9 +58,7 @@ class Simulator:
         except ConnectionError as error:
             raise SimulatorGoneError from error
         frames = [frame for frame in self._splitter.split(octets) if frame.id in _PASSED_ON]
-        for pose in (frame.decode() for frame in frames if frame.id == _POSE and not self.origin):
-            place = {"LAT": pose.lat / 1e7, "LON": pose.lon / 1e7, "ALT": pose.alt / 1e3}
-            self.origin = {f"EST_ORIGIN_{name}": value for name, value in place.items()}
+        self.sends_pose = self.sends_pose or any(frame.id == _POSE for frame in frames)
         return frames
 
     def ask_for_pose(self, rate: float) -> None:
@@ -110,13 +107,12 @@ class Bridge:
         if pose:
             simulator.ask_for_pose(PARAMETERS["LOOP_RATE"].maximum)
         rate, faults = survey(simulator)
-        if pose and not simulator.origin:
+        if pose and not simulator.sends_pose:
             faults.append("It sends no HIL_STATE_QUATERNION. Turn that on, or leave --pose out.")
         if faults:
             raise TercelError("\n".join(["The simulator failed the self-check.", *faults]))
         mode = dialect.TERCEL_HIL_STANDARD_POSE if pose else dialect.TERCEL_HIL_STANDARD
-        origin = simulator.origin if pose else {}
-        enter_hil(board, mode, {**parameters_at(rate), **origin}, rig=False)
+        enter_hil(board, mode, parameters_at(rate), rig=False)
         say(f"The simulator runs at {rate} Hz.")
         self._frames: list[Frame] = []
 

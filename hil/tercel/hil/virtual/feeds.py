@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from tercel.built import dialect
+from tercel.core.errors import InputError
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.plant import Plant
 from tercel.hil.scenario import Scenario
@@ -15,7 +16,12 @@ Say = Callable[[str], None]
 
 def feed_connection(board: EmulatedBoard) -> Connection:
     """On TELEM1 with no line delays, which leaves the ground station a port to itself."""
-    line = board.attach_telem1()
+    try:
+        line = board.attach_telem1()
+    except InputError as error:
+        raise InputError(
+            f"{board.facts.name} has no port to spare for a plant. Add --bare."
+        ) from error
     line.paced = False
     feed = Connection(line, clock=lambda: board.now, ground_station=False)
     feed.wait_for_vehicle()

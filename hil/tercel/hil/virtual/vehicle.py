@@ -41,7 +41,7 @@ class Summary:
 def flying_field(scenario: str | Path | None, airframe: str | Path | None) -> Scenario:
     """A scenario's vehicle and weather, on the ground. The default has a light breeze."""
     field = load_scenario(scenario or "gusty-circle", airframe)
-    changes = {} if scenario else {"wind": {"speed": [1, 3]}}
+    changes = {"loop_rate": 1000} | ({} if scenario else {"wind": {"speed": [1, 3]}})
     estimator = "onboard" if field.estimator == "external" else field.estimator
     return field.changed(ground=True, start={"on_ground": True}, estimator=estimator, **changes)
 

@@ -23,11 +23,14 @@ _PLACE = (473_750_300, 85_000_300, 5.0)
 class WorstCase:
     """The most instructions in any one call or millisecond."""
 
+    lift_off: int
+    """The flight tick that resets the laws. The link sits out such a tick."""
     flight: int
+    """Any later flight tick."""
     link: int
-    """One poll that flies no tick, as outside HIL."""
-    lockstep: int
-    """All that the board does in a millisecond of lockstep."""
+    """One poll."""
+    whole: int
+    """All that the board does in a millisecond, its serial ports included."""
 
 
 def _command(command: int, *values: float) -> bytes:
@@ -98,19 +101,22 @@ def worst_case(board_name: str = "fmuv5") -> WorstCase:
     fly_for(4000)
     board.watch("tc_flight_tick")
     board.serial.write(_command(400, 1) + _command(dialect.MAV_CMD_NAV_TAKEOFF, nan, *[nan] * 5, 3))
-    fly_for(4000)
+    fly_for(1000)
+    lift_off, whole = board.instructions.watched_max, board.instructions.tick_max
+    board.watch("tc_flight_tick")
+    fly_for(3000)
     for flood in floods().values():
         fly_for(250, flood)
-    flight, lockstep = board.instructions.watched_max, board.instructions.tick_max
+    flight, whole = board.instructions.watched_max, max(whole, board.instructions.tick_max)
     if feed.plant.truth["position"][2] > -1:
         raise RuntimeError("the vehicle was not in the air")
 
-    board.run(0.1)  # With no more input, the polls fly no tick.
+    board.run(0.1)  # With no more input, every poll is the flood's.
     board.watch("tc_autopilot_poll")
     for flood in floods().values():
         board.serial.write(flood * (15_000 // len(flood) + 1))
         board.run(0.08)
-    return WorstCase(flight, board.instructions.watched_max, lockstep)
+    return WorstCase(lift_off, flight, board.instructions.watched_max, whole)
 
 
 def _cpu_seconds(duration: float) -> float:
@@ -121,9 +127,11 @@ def _cpu_seconds(duration: float) -> float:
 
 def run() -> Iterator[Figure]:
     worst = worst_case()
-    yield Figure("Flight tick under a flood", worst.flight, "instructions")
+    yield Figure("Flight tick at lift-off, with no link work", worst.lift_off, "instructions")
+    yield Figure("Any other flight tick", worst.flight, "instructions")
     yield Figure("Link under a flood", worst.link, "instructions")
-    yield Figure("A millisecond of lockstep under a flood", worst.lockstep, "instructions")
+    yield Figure("Those two together", worst.flight + worst.link, "instructions")
+    yield Figure("Whole millisecond under a flood", worst.whole, "instructions")
     _cpu_seconds(0.1)
     extra = _cpu_seconds(11) - _cpu_seconds(1)
     yield Figure("Emulated flight: plant, link and chip", extra / 10, "ms of CPU a tick")
