@@ -1,0 +1,145 @@
+"""Tercel's fixed-point core as a controller for RotorPy.
+
+RotorPy's world has z up and its bodies face forward, left and up. Half a turn about x takes both
+into our frames. This module does not import RotorPy.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.gains import default_gains
+from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, attitude_law
+from tercel.hil.airframe import GRAVITY
+from tercel.hil.gains import DEFAULT_LAW, Gains, given_gains
+
+_FLIP = np.array([1.0, -1.0, -1.0])
+_STEP_TOLERANCE = 0.01
+
+
+class TercelControl:
+    """Flies a RotorPy vehicle by `cmd_motor_speeds`, with gains derived from its parameters.
+
+    `rate_hz` must be the simulation's rate. Of the state, only position, velocity, attitude and
+    rates are read; the accelerometer is the difference of two velocities. A time earlier than the
+    last starts a new flight.
+    """
+
+    def __init__(
+        self,
+        quad_params: Mapping[str, Any],
+        law: str = DEFAULT_LAW,
+        rate_hz: int = 500,
+        gains: Gains = None,
+    ) -> None:
+        given = given_gains(gains)
+        vehicle = airframe_parameters(quad_params) | {
+            "LOOP_RATE": rate_hz,
+            "ATT_LAW": attitude_law(law).id,
+        }
+        self.parameters = Flight(vehicle | default_gains(vehicle | given) | given).parameters
+        self.saturations = 0
+        """Results that a Q format could not hold in this flight."""
+        self._period = 1 / rate_hz
+        self._speed_max = float(quad_params["rotor_speed_max"])
+        self._thrust_max = vehicle["AF_THRUST_MAX"]
+        self._effect = np.array(
+            [
+                [vehicle[f"AF_ROTOR_{key}_{n + 1}"] for n in range(int(vehicle["AF_ROTORS"]))]
+                for key in ("Y", "X", "YAW")
+            ]
+        ) * [[-1], [1], [1]]
+        self._time = np.inf
+
+    def update(
+        self, t: float, state: Mapping[str, Any], flat_output: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        if t != self._time:
+            if t < self._time:
+                self._flight = Flight(self.parameters)
+                self._flight.arm()
+                self._velocity = _FLIP * state["v"]
+            elif abs((t - self._time) / self._period - 1) > _STEP_TOLERANCE:
+                raise InputError(
+                    f"The simulation steps at {1 / (t - self._time):.4g} Hz, but this controller was made "
+                    f"for {1 / self._period:g} Hz. Give both the same rate."
+                )
+            self._time = t
+            self._control = self._commands(self._flight.tick(self._record(state, flat_output)))
+        return self._control
+
+    def _record(self, state: Mapping[str, Any], flat: Mapping[str, Any]) -> NDArray[np.void]:
+        x, y, z, w = state["q"]
+        attitude, velocity = np.array([w, x, -y, -z]), _FLIP * state["v"]
+        force = (velocity - self._velocity) / self._period - (0, 0, GRAVITY)
+        self._velocity = velocity
+        values = {
+            "gyro": _FLIP * state["w"],
+            "attitude": attitude,
+            "position": _FLIP * state["x"],
+            "velocity": velocity,
+            "accelerometer": Rotation.from_quat(attitude, scalar_first=True).apply(
+                force, inverse=True
+            ),
+            "setpoint_kind": ENUMS["setpoint_kind"]["position"],
+            "setpoint_position": _FLIP * flat["x"],
+            "setpoint_velocity": _FLIP * flat["x_dot"],
+            "setpoint_acceleration": _FLIP * flat["x_ddot"],
+            "setpoint_jerk": _FLIP * flat["x_dddot"],
+            "setpoint_yaw": (np.pi - flat["yaw"]) % (2 * np.pi) - np.pi,
+            "setpoint_yaw_rate": -flat["yaw_dot"],
+        }
+        record = np.zeros(1, INPUT.dtype)
+        for name, value in values.items():
+            if not np.isfinite(value).all():
+                raise InputError(f"At {self._time:g} s the {name.replace('_', ' ')} is not finite.")
+            record[name] = INPUT.fields[name].encode(value)
+        return record
+
+    def _commands(self, output: np.void) -> dict[str, Any]:
+        """The speeds, and what RotorPy's plots expect beside them."""
+        self.saturations = int(output["saturations"])
+        values = OUTPUT.values(output)
+        commands = np.array(values["motors"][: self._effect.shape[1]])
+        thrusts = self._thrust_max * commands**2
+        w, x, y, z = values["reference"]
+        return {
+            "cmd_motor_speeds": self._speed_max * commands,
+            "cmd_motor_thrusts": thrusts,
+            "cmd_thrust": thrusts.sum(),
+            "cmd_moment": _FLIP * (self._effect @ thrusts),
+            "cmd_q": np.array([x, -y, -z, w]),
+        }
+
+
+def airframe_parameters(quad_params: Mapping[str, Any]) -> dict[str, float]:
+    """The firmware's airframe for one of RotorPy's vehicles. It has no dead time or tilt limit."""
+    try:
+        thrust_per_speed, speed_max = quad_params["k_eta"], quad_params["rotor_speed_max"]
+        parameters = {
+            "AF_ROTORS": quad_params["num_rotors"],
+            "AF_MASS": quad_params["mass"],
+            **{f"AF_INERTIA_{axis.upper()}": quad_params[f"I{axis}{axis}"] for axis in "xyz"},
+            "AF_THRUST_MAX": thrust_per_speed * speed_max**2,
+            "AF_THRUST_IDLE": max((quad_params["rotor_speed_min"] / speed_max) ** 2, 0.01),
+            "AF_MOTOR_LAG": quad_params["tau_m"],
+            "AF_DELAY": 0.0,
+            "POS_TILT_MAX": PARAMETERS["POS_TILT_MAX"].maximum,
+        }
+        rotors = zip(
+            quad_params["rotor_pos"].values(), quad_params["rotor_directions"], strict=True
+        )
+        for number, (position, direction) in enumerate(rotors, start=1):
+            parameters[f"AF_ROTOR_X_{number}"] = position[0]
+            parameters[f"AF_ROTOR_Y_{number}"] = -position[1]
+            parameters[f"AF_ROTOR_YAW_{number}"] = (
+                -direction * quad_params["k_m"] / thrust_per_speed
+            )
+    except KeyError as error:
+        raise InputError(f"quad_params has no {error}. Give one of RotorPy's vehicles.") from error
+    return {name: float(value) for name, value in parameters.items()}

@@ -1,0 +1,79 @@
+"""Position error in RotorPy, beside its own SE3Control. It needs the `peers` extra."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from tercel.bench import Figure
+from tercel.core.errors import InputError
+from tercel.hil.rotorpy import TercelControl
+
+VEHICLES = ("hummingbird", "crazyflie", "crazyfliebrushless", "px4_sihsim_quadx")
+RATE_HZ = 500
+DURATION, SETTLING = 10.0, 3.0
+
+
+def vehicle_parameters(name: str) -> dict[str, Any]:
+    return dict(import_module(f"rotorpy.vehicles.{name}_params").quad_params)
+
+
+def cases() -> dict[str, tuple[Any, Any]]:
+    """Paths and winds. No gain was tuned on any of them, or in RotorPy at all."""
+    from rotorpy.trajectories.circular_traj import ThreeDCircularTraj
+    from rotorpy.trajectories.lissajous_traj import TwoDLissajous
+    from rotorpy.wind.default_winds import ConstantWind, NoWind, SinusoidWind
+
+    loop = ThreeDCircularTraj(radius=np.array([1.5, 1.5, 0.5]), freq=np.array([0.22, 0.22, 0.11]))
+    eight = TwoDLissajous(A=2, B=1, a=0.9, b=1.8, delta=0, yaw_bool=False)
+    gusts = SinusoidWind(np.array([3, 2.5, 1]), np.array([0.4, 0.27, 0.6]))
+    return {
+        "figure of eight, calm": (eight, NoWind()),
+        "figure of eight, gusts": (eight, gusts),
+        "tilted loop, 5 m/s wind": (loop, ConstantWind(-3, 4, 0)),
+    }
+
+
+def position_error(
+    parameters: dict[str, Any], controller: Any, path: Any, wind: Any, duration: float = DURATION
+) -> float:
+    """RMS, in metres, from a hover on the path's first point."""
+    from rotorpy.vehicles.multirotor import Multirotor
+
+    hover = np.sqrt(parameters["mass"] * 9.81 / parameters["num_rotors"] / parameters["k_eta"])
+    start = path.update(0)
+    state = {
+        "x": start["x"].astype(float),
+        "v": start["x_dot"].astype(float),
+        "q": np.array([0.0, 0, 0, 1]),
+        "w": np.zeros(3),
+        "wind": np.zeros(3),
+        "rotor_speeds": np.full(parameters["num_rotors"], hover),
+    }
+    vehicle, errors = Multirotor(parameters, initial_state=state), []
+    for t in np.arange(round(duration * RATE_HZ)) / RATE_HZ:
+        flat = path.update(t)
+        state["wind"] = wind.update(t, state["x"])
+        errors.append(state["x"] - flat["x"])
+        state = vehicle.step(state, controller.update(t, state, flat), 1 / RATE_HZ)
+    return float(np.sqrt(np.square(errors[round(SETTLING * RATE_HZ) :]).sum(axis=1).mean()))
+
+
+def run() -> Iterator[Figure]:
+    if not find_spec("rotorpy"):
+        raise InputError('This suite needs RotorPy. Install it with: pip install ".[peers]"')
+    from rotorpy.controllers.quadrotor_control import SE3Control
+
+    for vehicle in VEHICLES:
+        parameters = vehicle_parameters(vehicle)
+        for name, (path, wind) in cases().items():
+            ours, theirs = (
+                1000 * position_error(parameters, controller, path, wind)
+                for controller in (
+                    TercelControl(parameters, rate_hz=RATE_HZ),
+                    SE3Control(parameters),
+                )
+            )
+            yield Figure(f"{vehicle}: {name}", ours, "mm", "SE3Control", theirs)
