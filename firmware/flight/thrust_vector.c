@@ -52,6 +52,6 @@ void tc_thrust_attitude(int32_t attitude[4], const int32_t acceleration[3], int3
 int32_t tc_thrust_at_tilt(int32_t down, int32_t cosine) {
     const int32_t lift = tc_round(tc_wide(TC_GRAVITY_Q22 - down, TC_PER_GRAVITY_Q32), 27);
     const int32_t stretch =
-        cosine > TC_ONE(29) ? tc_inverse(cosine, 58) : tc_max(cosine, 0); /* Q28 */
-    return tc_round(tc_wide(lift, stretch), 28);
+        cosine > TC_ONE(28) ? tc_inverse(cosine, 58) : 4 * tc_max(cosine, 0); /* Q28 */
+    return tc_narrow_clip(tc_wide(lift, stretch), 28, 8 * TC_ONE(27));
 }

@@ -1,7 +1,5 @@
 #include "laws/indi_position.h"
 
-#define BIAS_LIMIT TC_ONE(30) /* 2 m/s^2 */
-
 void tc_indi_position_configure(tc_indi_position_settings *settings, tc_setup *setup, int axis) {
     const int integral = tc_position_gain(TC_INDP_I, axis);
     *settings = (tc_indi_position_settings){
@@ -37,9 +35,8 @@ int32_t tc_indi_position_step(const tc_indi_position_settings *settings,
                            tc_wide(settings->lead, input->jerk[axis]),
                        22, TC_ACCELERATION_LIMIT);
     if (input->shortfall[axis] == 0) {
-        state->bias = tc_narrow_clip(tc_widen(state->bias, 22) -
-                                         tc_wide(settings->integral, input->error[axis]),
-                                     22, BIAS_LIMIT);
+        state->bias =
+            tc_position_integrate_bias(state->bias, settings->integral, input->error[axis]);
     }
     return acceleration;
 }

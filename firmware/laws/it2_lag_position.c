@@ -3,7 +3,6 @@
 #include "math/elementary.h"
 #include "math/filter.h"
 
-#define BIAS_LIMIT TC_ONE(30) /* 2 m/s^2 */
 #define DRAG_LIMIT TC_ONE(29) /* 2/s */
 #define DRAG_MEMORY 20        /* m^2/s: the most information kept about drag */
 #define SWAY_LIMIT TC_ONE(27) /* 0.5 m */
@@ -154,8 +153,7 @@ int32_t tc_it2_lag_position_step(const tc_it2_lag_position_settings *settings,
             tc_wide(settings->observer_lead, state->disturbance_rate),
         22, TC_ACCELERATION_LIMIT);
     if (input->shortfall[axis] == 0) {
-        state->bias = tc_narrow_clip(tc_widen(state->bias, 22) - tc_wide(settings->integral, error),
-                                     22, BIAS_LIMIT);
+        state->bias = tc_position_integrate_bias(state->bias, settings->integral, error);
     }
     return acceleration;
 }

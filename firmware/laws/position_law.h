@@ -11,6 +11,13 @@ enum { TC_DOWN = 2 };
 /* No law asks for more than this, m/s^2 Q22. The stage then applies the vehicle's real limits. */
 #define TC_ACCELERATION_LIMIT (64 * TC_ONE(22))
 
+/* An integrator that only removes accelerometer bias, m/s^2 Q29. It sees no more than 0.1 m of an
+ * error, so that a long approach cannot wind it up. The gain is H I, Q29. */
+TC_INLINE int32_t tc_position_integrate_bias(int32_t bias, int32_t gain, int32_t error) {
+    const int32_t seen = tc_clamp(error, -TC_RATIO(1, 10, 22), TC_RATIO(1, 10, 22));
+    return tc_clip(bias - tc_round(tc_wide(gain, seen), 22), TC_ONE(30));
+}
+
 /* Of a family of gains with the suffixes H and V, the one for an axis. */
 TC_INLINE int tc_position_gain(int family, int axis) {
     return axis == TC_DOWN ? family + 1 : family;

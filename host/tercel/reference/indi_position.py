@@ -5,10 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from tercel.reference.law import Biquad, clip
+from tercel.reference.law import Biquad
 from tercel.reference.position_law import PositionInput, PositionLaw
-
-BIAS_LIMIT = 2.0
 
 
 class Law(PositionLaw):
@@ -25,5 +23,5 @@ class Law(PositionLaw):
         wanted = given.acceleration + gain("INDP_FF_JERK") * given.jerk
         wanted += gain("INDP_VELOCITY") * miss + self.bias
         if given.shortfall == 0:
-            self.bias = clip(self.bias - self.period * gain("INDP_I") * given.error, BIAS_LIMIT)
+            self.bias = self.integrate_bias(self.bias, "INDP_I", given.error)
         return wanted + self._filter.step(self.increment, -given.unexplained)

@@ -5,7 +5,6 @@ from typing import Self
 from tercel.reference.law import clamp, clip
 from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, PositionLaw
 
-BIAS_LIMIT = 2.0
 DRAG_LIMIT = 2.0
 DRAG_MEMORY = 20.0
 LOAD_THRESHOLD = 0.7
@@ -52,7 +51,7 @@ class Law(PositionLaw):
             - gain("LAGP_LEAD") * self.disturbance_rate
         )
         if given.shortfall == 0:
-            self.bias = clip(self.bias - h * gain("LAGP_I") * error, BIAS_LIMIT)
+            self.bias = self.integrate_bias(self.bias, "LAGP_I", error)
         return acceleration
 
     @property

@@ -46,6 +46,10 @@ class PositionLaw(ReferenceLaw):
     def step(self, given: PositionInput, down: Self) -> float:
         """The acceleration that thrust and gravity should give. `down` has taken its step."""
 
+    def integrate_bias(self, bias: float, family: str, error: float) -> float:
+        """One step of an integrator that sees at most 0.1 m and gives at most 2 m/s^2."""
+        return clip(bias - self.period * self.gain(family) * clip(error, 0.1), 2)
+
     def share(self, time_constant: float) -> float:
         """How far a first-order lag moves in a period."""
         return self.period / (self.period + time_constant)
