@@ -1,0 +1,43 @@
+"""Tercel installed outside its checkout, with no build tools on PATH."""
+
+import json
+import os
+import shutil
+import subprocess
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.slow
+def test_it_flies_from_a_wheel_built_from_a_git_url(tmp_path, program):
+    programs = tmp_path / "environment" / "bin"
+    venv.create(programs.parent, with_pip=True)
+    (programs / "git").symlink_to(program("git"))
+    for helper in ("sh", "git-upload-pack"):  # what git runs for a local URL
+        (programs / helper).symlink_to(shutil.which(helper))
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def run(name, *arguments):
+        command = [programs / name, *arguments]
+        result = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env=environment | {"PATH": str(programs)},
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    run("pip", "wheel", "--no-deps", f"git+{ROOT.as_uri()}")
+    run("pip", "install", *tmp_path.glob("tercel-*.whl"))
+    emulated, host = (
+        json.loads(run("tercel", "fly", "--duration", "2", "--json", *target))
+        for target in ((), ("--target", "host"))
+    )
+    assert emulated["output_digest"] == host["output_digest"]
+    assert len(list(tmp_path.glob("runs/*/report.html"))) == 2
