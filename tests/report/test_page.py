@@ -10,6 +10,15 @@ from tercel.core.table import ENUMS
 from tercel.report.flight import flight_page, write_report
 
 MARKUP = '</script><img src=x onerror="document.title=1"><a href="x">&amp;</a>'
+ZOOM_THE_FIRST_CHART = """<script>
+const timer = setInterval(() => {
+  if (!document.body.dataset.drawn) return;
+  clearInterval(timer);
+  const [first, second] = document.querySelectorAll(".chart");
+  second.on("plotly_relayout", () => document.body.dataset.secondRange = second.layout.xaxis.range);
+  Plotly.relayout(first, {"xaxis.range[0]": 0.1, "xaxis.range[1]": 0.2});
+}, 50);
+</script>"""
 
 
 def visible(page):
@@ -22,6 +31,8 @@ def test_chromium_draws_every_chart_offline_and_text_stays_text(program, tmp_pat
     flight.truth["attitude"][250:] = np.nan
     flight.laws = {0: replace(LAW, name=MARKUP)}
     write_report(tmp_path / "report.html", flight, random_recording(200))
+    with (tmp_path / "report.html").open("a") as file:
+        file.write(ZOOM_THE_FIRST_CHART)
     options = [
         "--headless",
         "--no-sandbox",
@@ -40,6 +51,7 @@ def test_chromium_draws_every_chart_offline_and_text_stays_text(program, tmp_pat
     charts = page.find_class("chart")
     assert int(page.body.get("data-drawn")) == len(charts) >= 9
     assert all(any(line.get("d") for line in chart.find_class("js-line")) for chart in charts)
+    assert page.body.get("data-second-range") == "0.1,0.2"
     assert not page.xpath("//img | //main//a[@href]")
     assert MARKUP in page.find_class("banner bad")[0].text_content()
     assert MARKUP in [name.text_content() for name in page.find_class("legendtext")]

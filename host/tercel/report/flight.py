@@ -217,6 +217,9 @@ class _Report:
             paths.append(Line(_name(flight), position[:, 1], position[:, 0], colour))
             time = flight.time[self.rows]
             errors.append([Line(_name(flight), time, column, colour) for column in error.T])
+        if "load_position" in truth:
+            load = truth["load_position"][self.rows]
+            paths.insert(0, Line("load", load[:, 1], load[:, 0], PALETTE[4]))
         setpoint = truth["position_setpoint"][self.rows]
         paths.append(Line("setpoint", setpoint[:, 1], setpoint[:, 0], INK, dashed=True))
         panels = [

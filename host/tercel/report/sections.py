@@ -64,13 +64,12 @@ def add_errors(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[S
 
 def add_path(page: Page, time: Floats, position: Floats, text: str, spans: Sequence[Span]) -> None:
     north, east, down = position.T
+    height = Panel("Height (m)", [Line("height", time, -down)])
+    charts = [stacked([height], spans=spans, panel_height=320)]
+    if np.nan_to_num(position[:, :2]).any():
+        charts.insert(0, plane([Line("path", east, north)], "East (m)", "North (m)", 320))
     page.section("Position", text)
-    page.charts(
-        plane([Line("path", east, north)], "East (m)", "North (m)", 320),
-        stacked(
-            [Panel("Height (m)", [Line("height", time, -down)])], spans=spans, panel_height=320
-        ),
-    )
+    page.charts(*charts)
 
 
 def add_vibration(page: Page, sensors: dict[str, tuple[Floats, float]]) -> None:
