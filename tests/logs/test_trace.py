@@ -4,12 +4,13 @@ from threading import Event
 
 import numpy as np
 import pytest
-from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
+from link.native import FlyingBoard, NativeBoard, stay, vehicle_parameters, wobbling_inputs
 
+from tercel.built import dialect
 from tercel.core.native import ffi
-from tercel.core.table import OUTPUT, attitude_law
+from tercel.core.table import ENUMS, OUTPUT, attitude_law
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
-from tercel.link.commands import arm
+from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.parameters import REAL32, set_parameters
@@ -153,3 +154,30 @@ def test_the_trace_of_an_image_on_its_own_sensors_replays_on_the_host(path):
     assert len(result.recorded) >= ticks >= 1900
     assert result.recorded.outputs["estimate_valid"][-1]
     assert result.recorded.input("accelerometer")[-1] == pytest.approx([0, 0, -9.81], abs=0.5)
+
+
+def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path):
+    vehicle, nan = FlyingBoard(), float("nan")
+    station = Connection(vehicle.port(0), clock=lambda: vehicle.now)
+    station.wait_for_vehicle()
+    too_late = ffi.callback(ffi.typeof(vehicle.autopilot.flight.guard), lambda *_: False)
+
+    def fly():
+        stay(station, 4)
+        arm(station)
+        run_command(station, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, 0, 0, 1.5)
+        stay(station, 4)
+        vehicle.autopilot.flight.guard = too_late
+        run_command(station, dialect.MAV_CMD_NAV_LAND, 0, 0, 0, nan, nan, nan, nan)
+        stay(station, 8)
+
+    with TlogWriter(path, buffered=True) as tlog:
+        connection = Connection(vehicle.port(1), tlog, lambda: vehicle.now)
+        connection.wait_for_vehicle()
+        record(connection, 0.2, started=fly)
+    result = replay(path)
+    outputs = result.recorded.outputs
+    assert result.failure is None
+    assert result.recorded.output("estimate_position")[:, 2].min() < -1
+    assert ENUMS["handover"]["overran"] in outputs["handover"]
+    assert outputs["phase"][-1] == ENUMS["phase"]["disarmed"]
