@@ -112,6 +112,7 @@ def test_a_csv_of_positions_becomes_a_smooth_trajectory(tmp_path):
         (CSV.replace("0.2,-", "nan,-"), "line 3: roll: 'nan' is out of range"),
         (CSV.replace("0.2,-", ",-"), "line 3: roll: '' is not a number"),
         (CSV.replace("0.2,-", "0,2,-"), "line 3: there are more values than headings"),
+        (CSV.replace("2.5", "#DIV/0!"), "line 4: time: '#DIV/0!' is not a number"),
         (CSV.replace("2.5", "0.5"), "line 4: time: is not after the row above"),
         (CSV.replace("roll", "rol"), "unknown key 'rol'; did you mean roll?"),
         (CSV.replace("roll", "roll (m)"), "roll (m): has the wrong unit; allowed: rad,"),

@@ -31,8 +31,7 @@ class ParameterError(InputError):
 
 
 def real32_bits(value: float) -> int:
-    with np.errstate(over="ignore"):
-        return int(np.float32(value).view(np.uint32))
+    return ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value
 
 
 class Flight:

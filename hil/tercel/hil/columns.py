@@ -18,6 +18,7 @@ from tercel.hil.files import Number, blaming, read_text, unknown_key
 MAX_BYTES = 100_000_000
 _MAX_TITLE_LINES = 20
 _SEPARATORS = ",;\t| "
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #DIV/0! or #N/A
 _ROUNDING = 1.001  # 3.142 is pi
 
 
@@ -112,7 +113,7 @@ def _rows(path: Path, text: str, separator: str, header: int) -> Iterator[tuple[
     number = 0
     try:
         for number, row in enumerate(_reader(text, separator), start=1):
-            if number > header and "".join(row).strip() and not row[0].startswith("#"):
+            if number > header and "".join(row).strip() and not _COMMENT.match(row[0]):
                 yield number, row
     except csv.Error as error:
         raise InputError(f"{path}, line {number + 1}: is not CSV: {error}.") from None
@@ -126,9 +127,9 @@ def _number(cell: str, heading: _Heading, separator: str, path: Path, line: int)
         value = float(digits if separator == "," else digits.replace(",", "."))
         if limits.low * _ROUNDING <= value <= limits.high * _ROUNDING:
             return value
-        problem = "is out of range"
+        problem, in_degrees = "is out of range", limits.unit == "rad" and abs(value) <= 360
     except ValueError:
-        problem = "is not a number"
-    hint = " For degrees, end the heading with _deg." * (limits.unit == "rad")
+        problem, in_degrees = "is not a number", False
+    hint = " For degrees, end the heading with _deg." * in_degrees
     refusal = limits.refusal(cell.strip(), problem)
     raise InputError(f"{path}, line {line}: {heading.text}: {refusal}.{hint}")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -88,7 +89,8 @@ class Drawn(Number):
 def unknown_key(key: str, known: Mapping[str, Any]) -> ValueError:
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(key.lower()[:60], by_lower_case, n=1)
-    hint = f"did you mean {by_lower_case[close[0]]}?" if close else f"allowed: {', '.join(known)}"
+    allowed = shorten(", ".join(known), 200, placeholder=" and others")
+    hint = f"did you mean {by_lower_case[close[0]]}?" if close else f"allowed: {allowed}"
     return ValueError(f"unknown key {key!r:.60}; {hint}")
 
 
@@ -161,7 +163,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     version = data.pop("version", None)
     if version is None:
         raise InputError(f"{path}: version: is missing; begin the file with version = {VERSION}.")
-    if version != VERSION:
+    if version not in (VERSION, str(VERSION)):
         raise InputError(f"{path}: version: {version!r:.60} is not known; allowed: {VERSION}.")
     return data
 
