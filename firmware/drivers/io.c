@@ -240,7 +240,7 @@ static bool take_reply(tc_io *io, bool refused) {
         break;
     }
     if (!known) {
-        start_again(io, TC_HEALTH_UNKNOWN, TC_RETRY_MS);
+        start_again(io, TC_HEALTH_UNKNOWN, io->given.live ? 0 : TC_RETRY_MS);
         return false;
     }
     if (io->job == CHECK_ARMING && (first & MAY_ARM) == 0) {

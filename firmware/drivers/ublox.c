@@ -17,6 +17,7 @@ enum {
     BAUD = 115200,
     PERIOD_MS = 200,
     AIRBORNE_4G = 8,
+    SETTLE_MS = 150,  /* for the new rate to take hold, and earlier answers to pass */
     ANSWER_MS = 1100, /* a receiver answers within a second */
     SILENCE_MS = 1500,
     OCTETS_PER_STEP = 24 /* twice what the line can bring */
@@ -44,10 +45,11 @@ static const uint8_t new_settings[] = {
 };
 // clang-format on
 
-static const uint32_t bauds[] = {38400, 9600, 57600, 230400, 460800, 921600, BAUD};
+/* The likeliest first. An attempt tries only one, and then waits over a second for its answer:
+ * a receiver that has seen 100 framing errors stops listening for the rest of that second. */
+static const uint32_t bauds[] = {BAUD, 38400, 9600, 230400, 57600, 460800, 921600};
 
-/* The steps before these tell the receiver, at each of `bauds`, to move to BAUD. */
-enum { NEW_SETTINGS = TC_COUNT(bauds), OLD_RATE, OLD_MODEL, OLD_OUTPUT, LISTEN, SILENT };
+enum { ASK_FOR_BAUD, FOLLOW, NEW_SETTINGS, OLD_RATE, OLD_MODEL, OLD_OUTPUT, LISTEN, SILENT };
 
 static uint16_t checksum(const uint8_t *frame, size_t length) {
     uint8_t a = 0, b = 0;
@@ -69,14 +71,14 @@ static size_t pack(uint8_t *frame, uint8_t id, const uint8_t *payload, size_t le
     return HEADER + length + 2;
 }
 
-static void ask_for_baud(tc_ublox *gps, uint32_t present) {
+static void ask_for_baud(tc_ublox *gps) {
+    const uint32_t present = bauds[gps->attempt % TC_COUNT(bauds)];
     uint8_t frames[64];
     size_t count = pack(frames, CFG_PRT, old_port, sizeof old_port);
     count += pack(frames + count, CFG_VALSET, new_port, sizeof new_port);
     tc_port_uart_open(TC_UART_GPS, present);
     (void)tc_port_uart_write(TC_UART_GPS, frames, count);
-    /* The last pause also lets answers to these pass, before any answer counts. */
-    tc_part_pause(&gps->part, present == BAUD ? 150 : 10 + (uint32_t)count * 10000 / present);
+    tc_part_pause(&gps->part, 10 + (uint32_t)count * 10000 / present);
 }
 
 static void ask(tc_ublox *gps, uint8_t id, const uint8_t *payload, size_t length) {
@@ -86,9 +88,15 @@ static void ask(tc_ublox *gps, uint8_t id, const uint8_t *payload, size_t length
     tc_part_pause(&gps->part, ANSWER_MS);
 }
 
-static void start_again(tc_ublox *gps, uint8_t health) {
-    gps->part.errors += gps->part.health == TC_HEALTH_WORKING;
-    gps->part.health = health;
+static void start_again(tc_ublox *gps) {
+    if (gps->part.health == TC_HEALTH_WORKING) {
+        gps->part.errors++;
+        gps->part.health = TC_HEALTH_STARTING;
+        gps->attempt = 0;
+    } else if (++gps->attempt >= TC_COUNT(bauds)) {
+        gps->part.health = TC_HEALTH_MISSING;
+        gps->attempt %= 2 * TC_COUNT(bauds);
+    }
     gps->step = gps->awaited = gps->received = 0;
     gps->part.pause = 0;
 }
@@ -96,9 +104,14 @@ static void start_again(tc_ublox *gps, uint8_t health) {
 static void take_step(tc_ublox *gps) {
     const uint8_t step = gps->step++;
     if (gps->awaited != 0 || step == SILENT) {
-        start_again(gps, TC_HEALTH_MISSING);
-    } else if (step < NEW_SETTINGS) {
-        ask_for_baud(gps, bauds[step]);
+        start_again(gps);
+    } else if (step == ASK_FOR_BAUD) {
+        ask_for_baud(gps);
+    } else if (step == FOLLOW) {
+        tc_port_uart_open(TC_UART_GPS, BAUD);
+        tc_part_pause(&gps->part, SETTLE_MS);
+        /* Every other round suits an old receiver that ignores keys instead of refusing them. */
+        gps->step = gps->attempt < TC_COUNT(bauds) ? NEW_SETTINGS : OLD_RATE;
     } else if (step == NEW_SETTINGS) {
         ask(gps, CFG_VALSET, new_settings, sizeof new_settings);
     } else if (step == OLD_RATE) {
@@ -119,7 +132,7 @@ static void take_answer(tc_ublox *gps, bool accepted) {
     if (by_keys && accepted) {
         gps->step = LISTEN;
     } else if (!by_keys && !accepted) {
-        start_again(gps, TC_HEALTH_MISSING);
+        start_again(gps);
     }
 }
 

@@ -7,6 +7,7 @@
 
 typedef struct {
     tc_part part;
+    uint8_t attempt;    /* which chooses the baud rate to try */
     uint8_t step;       /* of the set-up */
     uint8_t awaited;    /* id of the CFG message that was sent last */
     uint8_t received;   /* octets in `frame` */

@@ -1,5 +1,7 @@
 """An emulated Pixhawk on a desk, with a ground station on TELEM2."""
 
+from random import Random
+
 from tercel.hil.airframe import load_airframe
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
 from tercel.link.connection import Connection
@@ -30,6 +32,17 @@ class Bench(Pixhawk):
     def release_safety(self):
         self.io.hold_safety_switch()
         self.run(0.06)
+
+    def add_noise(self):
+        """Without any, the estimator takes the IMU to be stuck."""
+        world, random, on_sleep = self.surroundings, Random(0), self.chip.on_sleep
+
+        def jitter():
+            on_sleep()
+            world.rates = [random.gauss(0, 0.003) for _ in range(3)]
+            world.specific_force = [random.gauss(mean, 0.02) for mean in (0, 0, -9.81)]
+
+        self.chip.on_sleep = jitter
 
     def widest_pulse(self, seconds):
         """On any motor pin, looked at twice a millisecond."""

@@ -59,6 +59,23 @@ def test_an_io_that_restarts_is_set_up_again(firmware):
     assert (board.io.widths(), board.io.rates) == (RESTING, [400] * 8)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("firmware", ["px4-1.9", "px4-1.13", "px4-1.14", "ardupilot"])
+def test_in_flight_neither_the_switch_nor_an_io_restart_holds_the_motors(firmware):
+    board = ready(io_firmware=firmware, BAT_CELLS=4, PWM_MIN=1100)
+    board.io.channels = [1500, 1500, 1000, 1500, 1000]
+    board.add_noise()
+    board.run(1.2)
+    run_command(board.link, dialect.MAV_CMD_DO_SET_MODE, 1, 7 << 16)
+    arm(board.link)
+    board.io.channels[2] = 1900
+    board.run(0.8)
+    for upset in (board.io.hold_safety_switch, board.io.restart):
+        upset()
+        board.run(0.25)
+        assert min(board.io.widths()[:4]) >= 1100
+
+
 def test_an_io_with_unknown_firmware_is_an_objection():
     board = Bench("fmuv5", lambda board: setattr(board.io, "PROTOCOL", 6))
     assert board.seen.objection == "the IO chip's firmware is unknown"

@@ -111,14 +111,14 @@ def test_a_jammed_i2c_bus_costs_its_chips_but_no_tick():
 
 
 @pytest.mark.parametrize(
-    ("name", "generation", "baud"),
-    [("pixhawk1", "M8", 9600), ("fmuv5", "M9", 230_400), ("fmuv6c", "M10", 38_400)],
+    ("name", "generation", "baud", "seconds"),
+    [("pixhawk1", "M8", 9600, 3.2), ("fmuv5", "M9", 230_400, 5.2), ("fmuv6c", "M10", 38_400, 2.1)],
 )
-def test_a_gps_is_found_at_its_own_rate_and_set_up_for_flight(name, generation, baud):
+def test_a_gps_is_found_at_its_own_rate_and_set_up_for_flight(name, generation, baud, seconds):
     def fit(board):
         board.gps.generation, board.gps.stored_baud = generation, baud
 
-    board = Bench(name, fit, settle=1.3)
+    board = Bench(name, fit, settle=seconds)
     seen = board.seen
     assert (seen.parts["gps"].health, seen.gps_fix, seen.gps_satellites) == ("working", 3, 14)
     assert board.gps.dynamic_model == 8
@@ -128,9 +128,9 @@ def test_a_gps_is_found_at_its_own_rate_and_set_up_for_flight(name, generation, 
 
 
 def test_a_gps_that_restarts_is_set_up_again():
-    board = Bench("fmuv5", settle=1.3)
+    board = Bench("fmuv5", settle=1.1)
     board.gps.power(True)
     board.surroundings.fix.satellites = 9
-    board.run(2.5)
+    board.run(2.2)
     assert board.seen.gps_satellites == 9
     assert board.seen.parts["gps"] == ("working", 0, 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tercel.link.hardware import Hardware, Part, name_of
 from tercel.powerup.session import Check, Session, verdict
 
-_START_UP_S = 4.0
+_START_UP_S = 10.0  # the search for a GPS
 _NO_BATTERY_V = 3.0
 _TITLES = {
     "imu": "IMU",

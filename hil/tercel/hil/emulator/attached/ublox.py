@@ -29,8 +29,10 @@ class Ublox:
     def __init__(self, line: Line, clock: Clock, surroundings: Surroundings) -> None:
         self._line, self._clock, self._surroundings = line, clock, surroundings
         self.generation: Generation = "M8"
-        self.stored_baud = 9600
+        self.stored_baud = 115_200
         self.present = True
+        self.keeps_time = True
+        """False: it leaves the timing of `send_solution` to the caller."""
         self.power(False)
         line.on_receive = self._receive
 
@@ -94,7 +96,7 @@ class Ublox:
 
     def poll(self) -> None:
         """Sends a solution when one is due."""
-        if self._clock() >= self._next_at:
+        if self.keeps_time and self._clock() >= self._next_at:
             self._next_at = self._clock() + self.settings[_PERIOD_MS] * self.settings[_CYCLES] / 1e3
             self.send_solution()
 
