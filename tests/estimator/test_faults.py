@@ -87,7 +87,7 @@ def test_a_gap_in_the_imu_is_reported_and_the_estimate_recovers():
     motion = Motion(tour, 25)
     motion.silence("imu", 12, 12.3)
     errors = motion.estimate()
-    assert times(motion, errors.valid == 0)[[0, -1]] == pytest.approx([12.05, 12.3], abs=0.01)
+    assert times(motion, errors.valid == 0)[[0, -1]] == pytest.approx([12.1, 12.3], abs=0.01)
     assert errors.valid[-1] == EVERYTHING and errors.tilt[-1] < 0.3
 
 

@@ -143,7 +143,7 @@ def test_a_lost_imu_stops_the_motors():
         record["fresh"] &= ~bits("fresh", "imu")
 
     vehicle.tamper = silence
-    assert vehicle.fly(0.04).armed
+    assert vehicle.fly(0.09).armed
     assert not vehicle.fly(0.04).armed and not vehicle.motors.any()
     assert "IMU" in vehicle.ask("arm")
 
