@@ -78,6 +78,13 @@ def test_wrong_axes_are_named(fault, value, failed):
     assert failures(walk(owner)).keys() == failed
 
 
+def test_a_mounting_that_the_parameters_describe_passes():
+    owner = Owner(bench(BOARD_MOUNT_R=3.14, BOARD_MOUNT_Y=1.57), wants=["axes"])
+    owner.mounting = Rotation.from_euler("xyz", [3.14, 0, 1.57])
+    checks = walk(owner)
+    assert [checks[name].outcome for name in ("Roll", "Pitch", "Yaw", "Compass axes")] == ["ok"] * 4
+
+
 def test_swapped_sticks_and_a_reversed_motor_are_named():
     owner = Owner(bench(), wants=["radio", "motors"])
     owner.stick_order, owner.denies = [3, 1, 2, 0], ["turn clockwise, seen"]

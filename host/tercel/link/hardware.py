@@ -23,7 +23,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Hardware:
-    """Samples are in the body frame, before calibration: rad/s, m/s^2, uT, Pa, V and A."""
+    """Samples are in the board's frame, before calibration: rad/s, m/s^2, uT, Pa, V and A."""
 
     parts: dict[str, Part]
     """imu, barometer, compass, gps and io"""

@@ -20,7 +20,7 @@ _SENSED = (
     ("nose up", "nose down"),
     ("clockwise", "anticlockwise"),
 )
-_MOUNT = "Mount the board upright, with its arrow forward."
+_MOUNT = "Set BOARD_MOUNT_R, _P and _Y to how the board is mounted."
 _UP = np.array([0.0, 0.0, -1.0])
 _TURN, _LEVEL, _AGREEMENT = np.radians([60, 20, 25])
 _STILL = 0.15  # rad/s, above any gyro's bias

@@ -1,11 +1,14 @@
 """What the checks share: the owner, the board, and the results."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol
+
+from scipy.spatial.transform import Rotation
 
 from tercel.link.connection import Connection
 from tercel.link.hardware import Hardware, read_hardware
+from tercel.link.parameters import read_parameter
 
 PATIENCE_S = 30.0
 """For the owner to do what was asked."""
@@ -27,13 +30,21 @@ class Owner(Protocol):
         """Anything but a clear yes is no."""
 
 
-@dataclass
 class Session:
-    connection: Connection
-    owner: Owner
+    def __init__(self, connection: Connection, owner: Owner) -> None:
+        self.connection, self.owner = connection, owner
+        angles = [read_parameter(connection, f"BOARD_MOUNT_{axis}").number for axis in "RPY"]
+        self._mount = Rotation.from_euler("xyz", angles).as_matrix()
 
     def read(self) -> Hardware:
-        return read_hardware(self.connection)
+        """With the samples turned from the board's frame to the vehicle's."""
+        seen, mount = read_hardware(self.connection), self._mount
+        return replace(
+            seen,
+            gyro=mount @ seen.gyro,
+            accelerometer=mount @ seen.accelerometer,
+            compass=mount @ seen.compass,
+        )
 
     def pause(self, seconds: float) -> None:
         for _ in self.connection.frames(seconds):

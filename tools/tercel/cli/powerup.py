@@ -44,5 +44,5 @@ def run_board_check(port: str | None, baud: int | None, probe: str | None, json:
     elif skipped:
         print_text("\nNothing failed, but run the skipped checks at a terminal before you fly.")
     else:
-        print_text("\nEvery check passed. Calibrate the sensors next.")
+        print_text("\nEvery check passed. Run `tercel calibrate` next.")
     return not failed
