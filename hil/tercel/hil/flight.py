@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from tercel.core.errors import InputError
 from tercel.hil.follow import followed
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
 from tercel.hil.runs import run_folder
@@ -17,6 +18,7 @@ from tercel.logs.recording import Recording
 from tercel.logs.ulog import FlightWriter
 
 BASELINE = "cascade"
+FEEDS = ("link", "pins")
 LOG, LINK_LOG, REPORT = "flight.ulg", "link.tlog", "report.html"
 
 
@@ -46,6 +48,7 @@ def fly(
     gains: Gains = None,
     follow: str | Path | None = None,
     estimator: str | None = None,
+    feed: str = "link",
     seed: int = 0,
     duration: float | None = None,
     out: Path | None = None,
@@ -63,9 +66,16 @@ def fly(
         scenario = scenario.changed(estimator=estimator)
     if follow is not None:
         scenario, setpoints = followed(scenario, Path(follow))
+    if feed not in FEEDS:
+        raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
+    if on_pins := feed == "pins":
+        from tercel.hil import pins  # Other flights need no models of chips.
+
+        scenario = pins.fit_scenario(scenario, target, estimator, free_running)
     parameters = flight_parameters(scenario, law, gains)
-    simulation, digest = Simulation(scenario, seed, duration, setpoints, record=files), Digest()
-    about = {"law": law, "target": target, "hardware": hardware(target)}
+    lead_in = pins.LEAD_IN_S if on_pins else 0.0
+    simulation, digest = Simulation(scenario, seed, duration, setpoints, files, lead_in), Digest()
+    about = {"law": law, "target": target, "hardware": hardware(target), "feed": feed}
     marks = {"free_running": True} if free_running else {}  # Replay refuses such a flight.
 
     with ExitStack() as stack:
@@ -75,7 +85,11 @@ def fly(
                 run_folder(out, f"{scenario.name}-{law}", (LOG, LINK_LOG, REPORT))
             )
         tlog = folder / LINK_LOG if folder and target != HOST else None
-        controller = stack.enter_context(open_target(target, parameters, tlog, free_running))
+        controller = stack.enter_context(
+            pins.open_pins_target(target, scenario, parameters, tlog)
+            if on_pins
+            else open_target(target, parameters, tlog, free_running)
+        )
         if folder:
             log = stack.enter_context(FlightWriter(folder / LOG))
         opening = simulation.info | about | marks
@@ -93,7 +107,7 @@ def fly(
     result = FlightResult(simulation.recording(parameters, info))
     if folder is None:
         return result
-    if law != BASELINE:
+    if law != BASELINE and not on_pins:
         result.baseline = simulate(
             scenario, BASELINE, gains=gains, seed=seed, duration=duration, setpoints=setpoints
         )

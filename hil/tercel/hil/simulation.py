@@ -14,7 +14,7 @@ from tercel.core.flight import TICK
 from tercel.hil import scores
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
-from tercel.hil.missions import Setpoints, mission_setpoints
+from tercel.hil.missions import Departure, Setpoints, mission_setpoints
 from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.scoring import start_scoring
@@ -23,6 +23,7 @@ from tercel.hil.targets import Controller, HostTarget
 from tercel.logs.recording import Recording
 
 MAX_RECORDED_TICKS = 2_000_000
+MAX_CLIMB = 12.0  # m, from a take-off to the start of a scenario
 SEEDS = Number(0, 2**32 - 1, whole=True)
 
 # Ticks between chances to report progress or stop. A compiled chunk fits the processor's cache.
@@ -30,10 +31,21 @@ _COMPILED_CHUNK = 2048
 _STEPPED_CHUNK = 250
 
 
+def _grounded_plant(scenario: Scenario, seed: int, departure: Departure) -> Plant:
+    height = -(scenario.mission.centre if departure.position is None else departure.position)[2]
+    if not 0 <= height <= MAX_CLIMB:
+        raise InputError(
+            f"This flight takes off by itself, so it must start 0 to {MAX_CLIMB:g} m above the "
+            f"ground, not {height:g} m. Move the mission's first point."
+        )
+    return Plant(scenario.changed(ground=True, start={"on_ground": True}), seed, **vars(departure))
+
+
 class Simulation:
     """One flight. Iterate over `fly`, then read `info`.
 
-    The plant, the setpoints and the noise depend on the scenario and the seed alone.
+    The plant, the setpoints and the noise depend on the scenario and the seed alone. With
+    `take_off_time` the vehicle starts on the ground, that many seconds before the scenario does.
     """
 
     def __init__(
@@ -43,6 +55,7 @@ class Simulation:
         duration: float | None = None,
         setpoints: Setpoints | None = None,
         record: bool = False,
+        take_off_time: float = 0.0,
     ) -> None:
         with blaming("The seed"):
             self.seed = SEEDS.parse(seed)
@@ -50,7 +63,7 @@ class Simulation:
             durations = Number(1 / scenario.loop_rate, MAX_DURATION, "s")
             self.duration = durations.parse(scenario.duration if duration is None else duration)
         self.scenario = scenario
-        self.held_ticks = round(ALIGNMENT_TIME * scenario.loop_rate) * (
+        self.held_ticks = round((take_off_time or ALIGNMENT_TIME) * scenario.loop_rate) * (
             scenario.estimator != "external"
         )
         self.length = self.held_ticks + round(self.duration * scenario.loop_rate)
@@ -65,9 +78,12 @@ class Simulation:
         self._record = record
         self._tape = Tape.blank((self.length if record else _COMPILED_CHUNK) + 1)
         self._setpoints = setpoints or mission_setpoints(scenario, self.seed, self.duration)
-        self.plant = Plant(
-            scenario, self.seed, **vars(self._setpoints.departure), held_ticks=self.held_ticks
-        )
+        if take_off_time:
+            self.plant = _grounded_plant(scenario, self.seed, self._setpoints.departure)
+            self.plant.start_early(self.held_ticks)
+        else:
+            departure = vars(self._setpoints.departure)
+            self.plant = Plant(scenario, self.seed, **departure, held_ticks=self.held_ticks)
         self._scoring = self.plant.world["scoring"]
         window = scenario.window(self.duration)
         start_scoring(self._scoring, window, scenario.loop_rate, self._setpoints.tracks_position)
@@ -78,6 +94,8 @@ class Simulation:
         while self.ticks < self.length and not self.failure:
             end = self.held_ticks if self.ticks < self.held_ticks else self.length
             count = min(_COMPILED_CHUNK if compiled else _STEPPED_CHUNK, end - self.ticks)
+            if self.ticks >= self.held_ticks:
+                self.plant.world["ground"]["present"] = self.scenario.ground
             first = self.ticks if self._record else 0
             tape = self._tape.rows(first, first + count + 1)
             ticks = np.arange(self.ticks, self.ticks + count) - self.held_ticks

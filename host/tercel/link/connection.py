@@ -82,6 +82,11 @@ class Connection:
                 return
             self._read()
 
+    def poll(self) -> None:
+        """Reads once, for `heartbeat`, `texts` and the tlog alone."""
+        self._read()
+        self._frames.clear()
+
     def receive(
         self, name: str, timeout: float = 1.0, accept: Callable[[Any], bool] = lambda _: True
     ) -> Any:

@@ -115,6 +115,8 @@ def replay(
         flight = recorded_flight(Log(open_log(flight), FLIGHT_MESSAGES - {"tercel_truth"}))
     if flight.info.get("free_running"):
         raise InputError("That flight was free-running, so the host did not see each of its ticks.")
+    if flight.info.get("feed") == "pins":
+        raise InputError("That flight was fed by the pins, so its log is not what the core saw.")
     known = {name: value for name, value in flight.parameters.items() if name in PARAMETERS}
     core = Flight(known | asked)
     before = {name: row.default for name, row in PARAMETERS.items()} | known

@@ -137,7 +137,10 @@ class _Report:
         unknown = ("Unknown target.", "The log does not say where the firmware ran.")
         heading, text = _HARDWARE.get(flight.info.get("hardware", ""), unknown)
         page.banner(heading, text.format(target=flight.info.get("target", "")))
-        if flight.held_s:
+        if flight.info.get("feed") == "pins":
+            text = f"The vehicle booted, aligned and took off in the {flight.held_s:g} s before."
+            page.banner("Time 0 is the scenario's start.", text)
+        elif flight.held_s:
             text = f"The vehicle was held for {flight.held_s:g} s while its estimator aligned."
             page.banner("Time 0 is the release.", text)
         if len(self.time) < len(flight):

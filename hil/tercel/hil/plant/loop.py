@@ -25,7 +25,7 @@ _SAFETY_ON = ENUMS["hardware"]["safety_on"]
 WORLD = layout(
     step=float,  # s
     steps_per_tick=int,
-    steps=int,  # negative while the rig holds the vehicle still
+    steps=int,  # negative before the scenario starts
     starts_held=bool,
     time=float,
     period=float,  # after which the scenario's events repeat
@@ -131,7 +131,7 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
         if world.scoring.enabled:
             score(world.scoring, world, outputs[row], truth[row])
         for i in range(world.steps_per_tick):
-            if world.steps >= 0:
+            if world.steps >= 0 or not world.starts_held:
                 _advance(world, outputs[row].motors)
             _count_step(world)
             remember(world.navigation, world.body, world.steps)

@@ -103,10 +103,15 @@ class Plant:
             raise IndexError(f"rows {start} to {stop} are not all on the tape")
         return self._loop(self._worlds, *tape, start, stop)
 
+    def start_early(self, ticks: int) -> None:
+        """Leaves it free for so many ticks before its time reaches 0. Call it before any step."""
+        world = self.world
+        world["steps"] = -ticks * world["steps_per_tick"]
+        world["time"] = world["scenario_time"] = world["steps"] * world["step"]
+
     def _hold(self, ticks: int) -> None:
-        world, body = self.world, self.world["body"]
-        world["starts_held"], world["steps"] = True, -ticks * world["steps_per_tick"]
-        world["time"] = world["steps"] * world["step"]
+        self.start_early(ticks)
+        self.world["starts_held"], body = True, self.world["body"]
         body["velocity"] = body["rates"] = 0
         body["specific_force"] = rotate(conjugate(tuple(body["attitude"])), (0.0, 0.0, -GRAVITY))
 

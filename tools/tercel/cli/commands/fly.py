@@ -28,6 +28,13 @@ def command(
             "compass and barometer. mocap: the same from motion capture. Default: the scenario's."
         ),
     ] = None,
+    feed: Annotated[
+        str,
+        Option(
+            help="link: sensors and motors travel over MAVLink. pins: an emulated Pixhawk reads "
+            "models of its chips, and its pulses turn the rotors."
+        ),
+    ] = "link",
     seed: Annotated[int, Option(help="Picks the plant, the setpoints and the noise.")] = 0,
     duration: Annotated[
         float | None, Option(help="Seconds to fly, instead of the scenario's.")
@@ -51,6 +58,7 @@ def command(
             gains=gains,
             follow=follow,
             estimator=estimator,
+            feed=feed,
             seed=seed,
             duration=duration,
             out=out,

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from tercel.core.errors import InputError
+from tercel.core.table import ENUMS
+from tercel.hil.flight import fly
+from tercel.hil.gains import flight_parameters
+from tercel.hil.pins import PinsTarget
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import Simulation
+
+MODE = ENUMS["mode"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("board", "airframe", "port"),
+    [("pixhawk1", "eight-rotor", 0), ("fmuv5", "eight-rotor", 1), ("fmuv6c", "x500", 0)],
+)
+def test_each_pixhawk_takes_off_and_flies_the_gusty_circle(board, airframe, port):
+    result = fly(
+        load_scenario("gusty-circle", airframe).changed(duration=7, scoring={"start": 4}),
+        target=board,
+        feed="pins",
+        gains={"PWM_PORT": port},
+        files=False,
+    )
+    info = result.info
+    assert (result.failure, info["ticks"], info["saturations"]) == (None, 7000, 0)
+    assert info["estimate_tilt_rms_deg"] < 0.5
+    # Nearly all of the error is the GPS's own.
+    assert info["position_rms_m"] < info["estimate_position_rms_m"] + 0.2 < 1.2
+
+
+@pytest.mark.slow
+def test_the_command_flies_attitude_setpoints_and_its_log_is_not_replayed(tercel, tmp_path):
+    flown = tercel("fly", "--feed", "pins", "--duration", 3, "--out", "run", "--json")
+    info = json.loads(flown.stdout)
+    assert (info["ok"], info["feed"], info["estimator"]) == (True, "pins", "onboard")
+    assert info["attitude_rms_deg"] < 2
+    replayed = tercel("replay", tmp_path / "run" / "flight.ulg")
+    assert (replayed.returncode, "pins" in replayed.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_an_imu_that_resets_in_flight_leads_to_a_landing_and_not_to_a_fall():
+    scenario = load_scenario("gusty-circle").changed(estimator="onboard")
+    simulation = Simulation(scenario, duration=1, record=True, take_off_time=7)
+    target = PinsTarget("fmuv6c", scenario, flight_parameters(scenario), None)
+    for _ in simulation.fly(target):
+        if simulation.ticks == 6000:
+            target.board.imu.reset()
+    flown = simulation.recording({}, {})
+    assert flown.outputs["mode"][[5999, -1]].tolist() == [MODE["offboard"], MODE["land"]]
+    assert flown.outputs["motors"][-1].all()
+    assert abs(flown.truth["rate"][6000:]).max() < 2
+
+
+@pytest.mark.slow
+def test_a_board_that_will_not_arm_says_why():
+    no_gps = {"faults": [{"sensor": "gps", "at": 0}], "gps": {"rate": 0}}
+    result = fly(load_scenario("gusty-circle").changed(navigation=no_gps), feed="pins", files=False)
+    assert "was not armed" in result.failure
+    assert "GPS" in result.failure
+
+
+@pytest.mark.parametrize(
+    ("options", "changes", "reason"),
+    [
+        ({"target": "dsp"}, {}, "needs an emulated Pixhawk"),
+        ({"target": "host"}, {}, "needs an emulated Pixhawk"),
+        ({"estimator": "external"}, {}, "onboard estimator"),
+        ({"free_running": True}, {}, "virtual time"),
+        ({"feed": "wires"}, {}, "no feed named"),
+        ({}, {"loop_rate": 500}, "1000 Hz"),
+        ({}, {"start": {"upset": [1, 0, 0]}}, "cannot start upset"),
+        ({}, {"mission": {"centre": [0, 0, -50]}}, "not 50 m"),
+    ],
+)
+def test_what_cannot_fly_on_the_pins_is_refused(options, changes, reason):
+    scenario = load_scenario("gusty-circle").changed(**changes)
+    with pytest.raises(InputError, match=reason):
+        fly(scenario, **{"feed": "pins"} | options, files=False)
