@@ -29,10 +29,16 @@ static inline bool tc_part_paused(tc_part *part) {
     return part->pause != 0;
 }
 
+static inline void tc_part_count_error(tc_part *part) {
+    if (part->health == TC_HEALTH_WORKING) {
+        part->errors++;
+    }
+}
+
 /* Counts one outcome. True when it is failure number `patience` in a row. */
 static inline bool tc_part_gives_up(tc_part *part, bool succeeded, uint8_t patience) {
-    if (!succeeded && part->health == TC_HEALTH_WORKING) {
-        part->errors++;
+    if (!succeeded) {
+        tc_part_count_error(part);
     }
     part->failures = succeeded ? 0 : (uint8_t)(part->failures + 1);
     if (part->failures < patience) {

@@ -84,7 +84,7 @@ static void check_setting(tc_sensor *sensor) {
         enter(sensor, sensor->stage, (uint8_t)(sensor->setting + 1));
         tc_part_pause(&sensor->part, sensor->stage == TC_SENSOR_RUN ? CHECK_MS : 0);
     } else if (++sensor->mismatches == CHECK_PATIENCE) {
-        sensor->part.errors += sensor->stage == TC_SENSOR_RUN;
+        tc_part_count_error(&sensor->part);
         lose(sensor);
     }
 }

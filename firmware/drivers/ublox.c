@@ -174,7 +174,7 @@ static void report(const uint8_t *pvt, tc_flight_input *input) {
 static void take_frame(tc_ublox *gps, size_t length, tc_flight_input *input) {
     const uint8_t class = gps->frame[2], id = gps->frame[3], *payload = gps->frame + HEADER;
     if (checksum(gps->frame, length) != tc_little_16(payload + length)) {
-        gps->part.errors += gps->part.health == TC_HEALTH_WORKING;
+        tc_part_count_error(&gps->part);
     } else if (class == NAV && id == PVT && length >= PVT_LEAST && gps->step == SILENT) {
         report(payload, input);
         gps->part.health = TC_HEALTH_WORKING;

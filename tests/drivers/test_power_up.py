@@ -63,6 +63,7 @@ def test_no_motor_turns_unless_the_propellers_are_confirmed_off():
     assert owner.spun == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "value", "failed"),
     [

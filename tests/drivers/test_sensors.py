@@ -110,6 +110,7 @@ def test_a_jammed_i2c_bus_costs_its_chips_but_no_tick():
     assert [health(board)[part] for part in SENSORS] == ["working"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "generation", "baud", "seconds"),
     [("pixhawk1", "M8", 9600, 3.2), ("fmuv5", "M9", 230_400, 5.2), ("fmuv6c", "M10", 38_400, 2.1)],
