@@ -8,8 +8,9 @@ from link.native import stay
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib
-from tercel.link.commands import disarm, request_message, run_command
+from tercel.link.commands import arm, disarm, request_message, run_command
 from tercel.link.errors import RefusedError
+from tercel.link.parameters import set_parameters
 
 SET_MODE = dialect.MAV_CMD_DO_SET_MODE
 POSITION_ONLY, VELOCITY_ONLY = 0b110111111000, 0b110111000111
@@ -175,3 +176,16 @@ def test_motion_capture_reaches_the_tick(board, link):
     assert np.array(list(record.mocap_position)) / 2**16 == pytest.approx([1, -2, 0.5])
     turned = np.array([1, 0, 0, -1]) / np.sqrt(2)
     assert np.array(list(record.mocap_attitude)) / 2**30 == pytest.approx(turned, abs=1e-6)
+
+
+def test_as_a_px4_it_reads_heights_and_mode_numbers_as_px4_does(grounded):
+    vehicle, link = grounded
+    set_parameters(link, {"MAV_IDENTITY": 1})
+    stay(link, 4)
+    assert link.heartbeat.autopilot == dialect.MAV_AUTOPILOT_PX4
+    arm(link)
+    run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, nan, nan, 505)
+    stay(link, 7, local_target(link))
+    assert vehicle.position[2] == pytest.approx(-5, abs=1.5)
+    run_command(link, SET_MODE, 1, 6)
+    assert vehicle.autopilot.flight.mode == lib.TC_MODE_OFFBOARD

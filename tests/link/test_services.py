@@ -197,3 +197,11 @@ def test_simulated_sensors_are_ignored_outside_hil(grounded):
     assert dialect.MAVLINK_MSG_ID_HIL_ACTUATOR_CONTROLS not in {frame.id for frame in frames}
     assert abs(link.receive("ATTITUDE").roll) < 0.05
     assert link.receive("GPS_RAW_INT", 1.1).lat == pytest.approx(47.375e7, abs=1000)
+
+
+@pytest.mark.parametrize(("asked", "interval"), [(4, 100_000), (20, 50_000), (100, 100_000)])
+def test_a_data_stream_is_only_raised_and_only_as_far_as_the_link_allows(board, asked, interval):
+    link = radio(board)
+    link.mav.request_data_stream_send(1, 1, dialect.MAV_DATA_STREAM_EXTRA1, asked, 1)
+    link.mav.command_long_send(1, 1, dialect.MAV_CMD_GET_MESSAGE_INTERVAL, 0, 30, *[0] * 6)
+    assert link.receive("MESSAGE_INTERVAL").interval_us == interval
