@@ -11,15 +11,10 @@ from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.logs.recording import Recording
 
-AIRFRAMES = (
-    "eight-rotor",
-    "crazyflie",
-    "crazyflie-brushless",
-    "hummingbird",
-    "px4-sih-quad",
-    "x500",
-    "octo-10kg",
-)
+STURDY = ("eight-rotor", "px4-sih-quad", "x500", "octo-10kg")
+LIGHT = ("crazyflie", "crazyflie-brushless", "hummingbird")
+"""The wind of gusty-circle upsets these, watched or not, so those flights are counted apart."""
+AIRFRAMES = STURDY + LIGHT
 FAULTS = (("LAG_L1", 0.1), ("LAG_L2", 6.0), ("LAG_FILTER", 0.15))
 """Each factor, on that gain of roll and pitch, makes it2-lag unstable."""
 
@@ -36,6 +31,7 @@ def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
 def run() -> Iterator[Figure]:
     yield from unstable_flights(100)
     yield Figure("sound law: false alarms in 1,000 flights of 30 s", false_alarms(1000), "flights")
+    yield from overpowered_flights(90)
 
 
 def unstable_flights(count: int) -> Iterator[Figure]:
@@ -58,16 +54,29 @@ def unstable_flights(count: int) -> Iterator[Figure]:
 
 
 def false_alarms(count: int) -> int:
-    """Flights take turns between the two scenarios, and among the airframes."""
+    cases = [("attitude", name) for name in AIRFRAMES] + [("gusty-circle", name) for name in STURDY]
     alarms = 0
     for seed in range(count):
-        scenario, airframe = (
-            ("attitude", "gusty-circle")[seed % 2],
-            AIRFRAMES[seed % len(AIRFRAMES)],
-        )
+        scenario, airframe = cases[seed % len(cases)]
         flight = simulate(scenario, airframe=airframe, gains=_WATCHED, seed=seed)
         alarms += bool(flight.outputs["handover"].any())
     return alarms
+
+
+def overpowered_flights(count: int) -> Iterator[Figure]:
+    errors, lost_watched, lost_unwatched = [], 0, 0
+    for seed in range(count):
+        airframe = LIGHT[seed % len(LIGHT)]
+        watched = simulate("gusty-circle", airframe=airframe, gains=_WATCHED, seed=seed)
+        if watched.outputs["handover"].any():
+            unwatched = simulate("gusty-circle", airframe=airframe, seed=seed)
+            errors.append(_error_deg(unwatched).max())
+            lost_watched += "failure" in watched.info
+            lost_unwatched += "failure" in unwatched.info
+    yield Figure(f"light vehicles in gusts: hand-overs in {count} flights", len(errors), "flights")
+    yield Figure("those, unwatched: least peak attitude error", min(errors, default=0.0), "deg")
+    yield Figure("those, unwatched: lost", lost_unwatched, "flights")
+    yield Figure("those, watched: lost", lost_watched, "flights")
 
 
 def _error_deg(flight: Recording) -> np.ndarray:
