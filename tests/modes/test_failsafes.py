@@ -217,15 +217,39 @@ def test_in_the_air_only_a_kill_disarms():
     assert not vehicle.fly(0.02).tape.outputs["motors"][-20:].any()
 
 
-def test_a_vehicle_on_its_side_stops_its_motors():
-    vehicle = away(**CALM)
+def test_a_vehicle_that_tips_over_at_take_off_stops_its_motors():
+    vehicle = Vehicle(faults={"kicks": [{"at": 0.62, "lasts": 0.3, "torque": [4, 0, 0]}]}, **CALM)
+    vehicle.order("arm")
+    vehicle.enter("takeoff")
+    vehicle.until(lambda: not vehicle.armed, 1)
+    assert "Failsafe: crashed, motors stopped" in vehicle.events and 0.78 < vehicle.tilt[-1] < 1.2
 
-    def lie_still(record):
-        record["attitude"], record["gyro"] = np.round([2**29.5, 2**29.5, 0, 0]), 0
 
-    vehicle.tamper = lie_still
-    assert vehicle.fly(0.9).armed and not vehicle.fly(0.3).armed
+def test_a_vehicle_that_comes_to_lie_on_its_back_stops_its_motors():
+    vehicle = Vehicle(**CALM).take_off(0.5)
+    vehicle.plant.world["body"]["attitude"] = 0, 1, 0, 0
+    vehicle.plant.world["body"]["position"] = 0, 0, 0
+    start = vehicle.time
+    assert 1 <= vehicle.until(lambda: not vehicle.armed, 4).time - start < 2
     assert "Failsafe: crashed, motors stopped" in vehicle.events
+
+
+def test_a_fall_with_the_throttle_shut_is_no_crash_and_no_landing():
+    """With no thrust there is no torque, so the vehicle stays far from the sticks' attitude."""
+    still = {"torques": dict.fromkeys(("steps", "sine", "turbulence", "imbalance", "flapping"), 0)}
+    vehicle = Vehicle({"RC_TILT": 1}, **CALM, **still).take_off(60)
+    vehicle.take_sticks("stabilized", 0, right=1).fly(2.5)
+    assert vehicle.phase == "airborne" and vehicle.tilt[-1] < 0.2
+    vehicle.receiver = channels(1)
+    assert vehicle.until(lambda: vehicle.velocity[2] < 0, 4).position[2] < -5
+
+
+def test_a_vehicle_too_heavy_to_climb_gives_up():
+    vehicle = Vehicle(spread={"mass": 3}, **CALM)
+    vehicle.order("arm")
+    vehicle.enter("takeoff")
+    assert vehicle.lands(12).modes == ["takeoff", "land"]
+    assert "Failsafe: the vehicle does not climb" in vehicle.events
 
 
 def test_a_vehicle_left_armed_on_the_ground_idles_and_then_disarms():

@@ -22,7 +22,7 @@ def quaternion(roll, pitch, yaw):
 
 
 @pytest.mark.parametrize("estimator", ["external", "onboard"])
-@pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "hummingbird", "octo-10kg"])
+@pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "x500", "octo-10kg"])
 def test_takes_off_travels_returns_and_lands_in_a_wind(airframe, estimator):
     vehicle = Vehicle(airframe=airframe, estimator=estimator, wind={"speed": 3}).take_off(4)
     assert vehicle.estimate == pytest.approx([0, 0, -4], abs=1 if estimator == "onboard" else 0.3)

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from modes.vehicle import CALM, Vehicle, channels, name_of
 
-from tercel.bench.suites.supervisor import AIRFRAMES, false_alarms, unstable_flights, unstable_gains
+from tercel.bench.suites.supervisor import (
+    AIRFRAMES,
+    STURDY,
+    false_alarms,
+    unstable_flights,
+    unstable_gains,
+)
 from tercel.core.native import lib
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
@@ -89,3 +95,20 @@ def test_99_of_100_unstable_flights_recover():
 @pytest.mark.slow
 def test_no_false_alarm_in_1000_sound_flights():
     assert false_alarms(1000) == 0
+
+
+@pytest.mark.slow
+def test_no_false_alarm_in_the_air_in_100_whole_flights():
+    """On the onboard estimate, in winds up to 6 m/s. The ground may still fool it at touchdown."""
+    aloft, at_touchdown, speeds = 0, 0, []
+    for seed in range(100):
+        airframe = STURDY[seed % len(STURDY)]
+        vehicle = Vehicle(airframe=airframe, estimator="onboard", seed=seed, wind={"speed": (0, 6)})
+        vehicle.take_off(3).go(6, 3, -3).enter("land")
+        tape = vehicle.lands().tape
+        last_aloft = np.flatnonzero(tape.truth["position"][:, 2] < -0.15)[-1]
+        aloft += bool(tape.outputs["handover"][last_aloft])
+        at_touchdown += bool(tape.outputs["handover"][-1])
+        speeds.append(tape.truth["velocity"][last_aloft, 2])
+    print(f"{at_touchdown} hand-overs at touchdown, at up to {max(speeds):.2f} m/s")
+    assert aloft == 0 and at_touchdown <= 5

@@ -41,7 +41,8 @@ static int32_t touch(tc_ground *ground, int32_t thrust, const tc_estimate *estim
 
 static bool is_flying(const tc_ground *ground, const tc_intent *intent,
                       const tc_estimate *estimate) {
-    if (ground->support < FALLING || ground->thrust >= tc_min(MUST_CLIMB, intent->most)) {
+    const bool falling = !ground->standing && ground->support < FALLING;
+    if (falling || ground->thrust >= tc_min(MUST_CLIMB, intent->most)) {
         return true;
     }
     if (!knows_height(estimate)) {
@@ -49,7 +50,7 @@ static bool is_flying(const tc_ground *ground, const tc_intent *intent,
     }
     const bool rising =
         estimate->velocity[2] < -STILL || estimate->position[2] < ground->level - RISEN;
-    return tc_abs(estimate->velocity[2]) > MOVING ||
+    return (!ground->standing && tc_abs(estimate->velocity[2]) > MOVING) ||
            (intent->up && ground->thrust > LIGHT && rising);
 }
 
@@ -66,7 +67,9 @@ static int32_t ramp(int32_t thrust, bool up, const tc_limits *limits) {
 static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
                               const tc_estimate *estimate, const tc_limits *limits) {
     ground->thrust = intent->direct ? intent->thrust : ramp(ground->thrust, intent->up, limits);
+    ground->standing = ground->standing && !intent->direct;
     if (is_flying(ground, intent, estimate)) {
+        ground->standing = false;
         ground->time = 0;
         ground->shaken = intent->up ? 0 : SHAKEN_TIME;
         return TC_PHASE_AIRBORNE;
@@ -114,6 +117,7 @@ static int32_t while_airborne(tc_ground *ground, const tc_intent *intent,
 int32_t tc_ground_step(tc_ground *ground, int32_t phase, const tc_intent *intent,
                        const tc_estimate *estimate, const tc_limits *limits) {
     if (phase == TC_PHASE_IDLE) {
+        ground->standing = true;
         ground->time = tc_older(ground->time, limits);
         return intent->up && ground->time >= SPOOL_TIME ? touch(ground, 0, estimate) : phase;
     }

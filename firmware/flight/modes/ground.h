@@ -11,6 +11,7 @@
 #define TC_RESTING_THRUST TC_RATIO(2, 10, 27)
 
 typedef struct {
+    bool standing;   /* surely on the ground: it was idle, and no pilot has had the thrust since */
     int32_t support; /* m/s^2 Q22: the specific force along the thrust, smoothed */
     int32_t time;    /* s Q16: idle, or spent meeting the test for the next phase */
     int32_t shaken;  /* s Q16: counts down after a knock that may be a touchdown */

@@ -84,7 +84,7 @@ static void prepare_on_the_ground(tc_flight *flight) {
     flight->home.changes++;
     flight->phase = TC_PHASE_IDLE;
     flight->supervisor.silence = 0;
-    guidance->ground.time = 0;
+    guidance->ground.time = guidance->ground.thrust = 0;
     guidance->intent.up = false;
     tc_mode_enter(flight, flight->mode, NULL);
     tc_events_post(&flight->supervisor.events, TC_EVENT_INFO, "Armed");

@@ -24,7 +24,7 @@ enum { STOP = -1 };
 enum {
     ONCE = TC_ALARM_IMU_LOST | TC_ALARM_CRASHED | TC_ALARM_IDLE | TC_ALARM_BATTERY_EMPTY |
     TC_ALARM_HARDWARE | TC_ALARM_LOOP_OVERRUN | TC_ALARM_BATTERY_LOW | TC_ALARM_FENCE |
-    TC_ALARM_LINK_LOST
+    TC_ALARM_LINK_LOST | TC_ALARM_NO_CLIMB
 };
 
 typedef struct {
@@ -45,6 +45,7 @@ static const transition transitions[] = {
     {TC_ALARM_BATTERY_EMPTY, STAYING_UP, TC_MODE_LAND, "Failsafe: battery empty"},
     {TC_ALARM_HARDWARE, STAYING_UP, TC_MODE_LAND, "Failsafe: hardware fault"},
     {TC_ALARM_LOOP_OVERRUN, STAYING_UP, TC_MODE_LAND, "Failsafe: the loop overruns"},
+    {TC_ALARM_NO_CLIMB, STAYING_UP, TC_MODE_LAND, "Failsafe: the vehicle does not climb"},
     {TC_ALARM_STICKS_LOST, PILOTED, TC_MODE_RETURN, "Failsafe: sticks lost"},
     {TC_ALARM_SETPOINTS_LOST, OFFBOARD, TC_MODE_HOLD, "Failsafe: offboard setpoints lost"},
     {TC_ALARM_BATTERY_LOW, OUTBOUND, TC_MODE_RETURN, "Failsafe: battery low"},

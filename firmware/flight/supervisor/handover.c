@@ -27,9 +27,10 @@ static void doubt_cascade(tc_supervisor *supervisor) {
 /* The ground turns a vehicle in ways that no law can help, and the first foot to touch does so
  * before the knock is felt. So in a descent, a divergence waits a moment for one. */
 static int32_t excuse_the_ground(tc_flight *flight, int32_t verdict) {
-    int32_t *suspicion = &flight->supervisor.watch.suspicion;
+    tc_watch *watch = &flight->supervisor.watch;
+    int32_t *suspicion = &watch->suspicion;
     if (flight->phase == TC_PHASE_TOUCHING) {
-        *suspicion = 0;
+        *suspicion = watch->axes[0].swings = watch->axes[1].swings = watch->axes[2].swings = 0;
         return TC_HANDOVER_NONE;
     }
     if (flight->mode == TC_MODE_RIG || verdict == TC_HANDOVER_OSCILLATED) {

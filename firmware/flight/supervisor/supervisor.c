@@ -7,7 +7,11 @@
 #define LATE_PASS TC_CLOCK_MS(100)
 #define TOO_LATE TC_CLOCK_MS(1000)
 #define STRANDED_TIME TC_CLOCK_MS(1000)
+#define STALLED_TIME TC_CLOCK_MS(3000)
+#define LEAST_CLIMB TC_MILLIMETRES_A_SECOND(100)
+#define STRANDED_SPEED TC_MILLIMETRES_A_SECOND(1000)
 #define STRANDED_RATE TC_ONE(24)
+#define TIPPED TC_RATIO(707, 1000, 30) /* the cosine of 45 degrees */
 /* The squared sine of half of 45 degrees. */
 #define STRANDED_TILT TC_RATIO(146, 1000, 30)
 
@@ -83,12 +87,39 @@ void tc_supervisor_obey_receiver(tc_flight *flight) {
     }
 }
 
-/* A vehicle in the air cannot stay both still and far from its reference. */
+/* Still, far from its reference, and not falling. With the throttle shut, a vehicle in the air can
+ * be the first two. */
 static bool is_stranded(const tc_flight *flight) {
-    const int32_t *rates = flight->estimate.rates;
-    return flight->phase >= TC_PHASE_TOUCHING && flight->supervisor.watch.tilt > STRANDED_TILT &&
-           tc_abs(rates[0]) < STRANDED_RATE && tc_abs(rates[1]) < STRANDED_RATE &&
-           tc_abs(rates[2]) < STRANDED_RATE;
+    const tc_estimate *estimate = &flight->estimate;
+    if (flight->phase < TC_PHASE_TOUCHING || flight->supervisor.watch.tilt <= STRANDED_TILT) {
+        return false;
+    }
+    int32_t weight = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        if (tc_abs(estimate->rates[axis]) > STRANDED_RATE) {
+            return false;
+        }
+        weight = tc_max(weight, tc_abs(estimate->specific_force[axis]));
+    }
+    return (estimate->valid & TC_VALID_HEIGHT) != 0U
+               ? tc_abs(estimate->velocity[2]) < STRANDED_SPEED
+               : weight > TC_GRAVITY_Q22 / 2;
+}
+
+static bool has_tipped(const tc_flight *flight) {
+    return flight->armed && flight->guidance.ground.standing &&
+           flight->estimate.rotation.rows[2][2] < TIPPED;
+}
+
+/* It drains again, so that neither noise nor a short stall decides. */
+static int32_t time_stalled(const tc_flight *flight) {
+    const int32_t stalled = flight->supervisor.stalled;
+    if (flight->phase != TC_PHASE_AIRBORNE || flight->guidance.route.leg != TC_LEG_CLIMB) {
+        return 0;
+    }
+    return flight->estimate.velocity[2] > -LEAST_CLIMB
+               ? tc_older(stalled, &flight->limits)
+               : tc_max(stalled - flight->limits.round_time, 0);
 }
 
 void tc_supervisor_survey(tc_flight *flight) {
@@ -98,6 +129,7 @@ void tc_supervisor_survey(tc_flight *flight) {
     supervisor->silence = tc_older(supervisor->silence, limits);
     supervisor->lateness = tc_max(supervisor->lateness - limits->round_time, 0);
     supervisor->stranded = is_stranded(flight) ? tc_older(supervisor->stranded, limits) : 0;
+    supervisor->stalled = time_stalled(flight);
     guidance->stream.age = tc_older(guidance->stream.age, limits);
     tc_pilot_step(&guidance->pilot, limits);
     const uint16_t valid = flight->estimate.valid;
@@ -118,7 +150,7 @@ int32_t tc_supervisor_findings(const tc_flight *flight) {
     const tc_limits *limits = &flight->limits;
     const uint16_t valid = flight->estimate.valid;
     return when((valid & TC_VALID_ATTITUDE) == 0U, TC_ALARM_IMU_LOST) |
-           when(supervisor->stranded >= STRANDED_TIME, TC_ALARM_CRASHED) |
+           when(supervisor->stranded >= STRANDED_TIME || has_tipped(flight), TC_ALARM_CRASHED) |
            when(flight->phase == TC_PHASE_IDLE && guidance->ground.time > limits->idle_time,
                 TC_ALARM_IDLE) |
            when((valid & TC_VALID_HEIGHT) == 0U, TC_ALARM_HEIGHT_LOST) |
@@ -127,6 +159,7 @@ int32_t tc_supervisor_findings(const tc_flight *flight) {
            when(supervisor->lateness >= TOO_LATE, TC_ALARM_LOOP_OVERRUN) |
            when(guidance->pilot.age > limits->sticks_time, TC_ALARM_STICKS_LOST) |
            when(guidance->stream.age > limits->offboard_time, TC_ALARM_SETPOINTS_LOST) |
+           when(supervisor->stalled >= STALLED_TIME, TC_ALARM_NO_CLIMB) |
            when(supervisor->beyond_fence, TC_ALARM_FENCE) |
            when(supervisor->attended && supervisor->silence > limits->link_time,
                 TC_ALARM_LINK_LOST) |

@@ -18,6 +18,7 @@ typedef struct {
     int32_t silence;  /* s Q16, since any of them was heard */
     int32_t lateness; /* s Q16: grows with each late pass of the loop, and drains in real time */
     int32_t stranded; /* s Q16, spent still and far from the reference attitude */
+    int32_t stalled;  /* s Q16, spent failing to climb */
     tc_gauge battery;
     int32_t handover; /* a TC_HANDOVER_: the last in this flight */
     tc_watch_settings watch_settings;
