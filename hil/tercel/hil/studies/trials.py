@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, TypeVar
 
@@ -40,9 +40,13 @@ class Case:
     scenario: Scenario
     seed: int
     corner: bool = False
+    gain: float = 1.0
+    """A factor on the torque that the rotors make."""
 
     def fly(self, parameters: Parameters) -> Figures:
         simulation = Simulation(self.scenario, self.seed)
+        for lever in ("x", "y", "torque_per_thrust"):
+            simulation.plant.world["rotors"][lever] *= self.gain
         for _ in simulation.fly(HostTarget(parameters)):
             pass
         return simulation.info | {"share_flown": simulation.ticks / simulation.length}
@@ -78,7 +82,7 @@ class Case:
         )
 
     def _changed(self, **changes: Any) -> "Case":
-        return Case(self.scenario.changed(**changes), self.seed, self.corner)
+        return replace(self, scenario=self.scenario.changed(**changes))
 
 
 def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> list[Case]:

@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.signal import butter, freqz
+
+from tercel.hil.gains import flight_parameters
+from tercel.hil.scenario import load_scenario
+from tercel.hil.studies.loop_gain import loop_gains
+from tercel.hil.studies.margins import margins
+from tercel.hil.studies.trials import Case
+
+SHORT = load_scenario("attitude").changed(duration=4)
+
+
+def cascade_loop(parameters, axis, lag, delay):
+    """L(f) of the cascade around a rigid body, from the textbook and SciPy's filters."""
+    rate = parameters["LOOP_RATE"]
+    angle, p, i, d, gyro_cut, d_cut = (
+        parameters[f"CAS_{name}_{axis}"] for name in ("ANGLE", "P", "I", "D", "FILTER", "D_FILTER")
+    )
+
+    def loop(hertz):
+        s, back = 2j * np.pi * hertz, np.exp(-2j * np.pi * hertz / rate)
+        gyro, smooth = (
+            freqz(*butter(2, cut, fs=rate), [hertz], fs=rate)[1][0] for cut in (gyro_cut, d_cut)
+        )
+        pi = p + i / rate * back / (1 - back)
+        law = pi * (angle / s + gyro) + d * rate * (1 - back) * gyro * smooth
+        return law * np.exp(-s * (delay + 0.5 / rate)) / (s * (1 + lag * s))
+
+    return loop
+
+
+def analytic_margins(loop):
+    crossover = brentq(lambda f: abs(loop(f)) - 1, 0.5, 30)
+    phase = np.angle(-loop(crossover))
+    low, high = (
+        brentq(lambda f: loop(f).imag, *span) for span in ((0.1, crossover), (crossover, 40))
+    )
+    return {
+        "crossover_hz": crossover,
+        "phase_margin_deg": np.degrees(phase),
+        "delay_margin_ms": 1000 * phase / (2 * np.pi * crossover),
+        "gain_margin_db": -20 * np.log10(abs(loop(high))),
+        "low_gain_margin_db": -20 * np.log10(abs(loop(low))),
+    }
+
+
+@pytest.mark.parametrize("airframe", ["eight-rotor", "x500", "crazyflie"])
+def test_a_linear_law_has_its_analytic_margins(airframe):
+    scenario = load_scenario("attitude", airframe).nominal()
+    scenario = scenario.changed(spread={"drag": 0}, airframe={"motors": {"inertia": 0}})
+    parameters = flight_parameters(scenario, "cascade", {"NOTCH_ROTOR": 0})
+    measured, motors = loop_gains(Case(scenario, 0), parameters), scenario.airframe.motors
+    for axis, loop in measured.items():
+        expected = analytic_margins(
+            cascade_loop(parameters, axis[0].upper(), motors.lag, motors.delay)
+        )
+        found = {key: loop.margins()[key] for key in expected}
+        assert found == pytest.approx(expected, rel=0.05)
+
+
+def test_the_small_signal_margin_is_where_a_governed_law_starts_to_ring():
+    scenario = load_scenario("attitude").nominal()
+    parameters = flight_parameters(scenario, "it2-lag")
+
+    def delayed(seconds):
+        late = scenario.changed(airframe={"motors": {"delay": seconds + 0.003}})
+        return loop_gains(Case(late, 0), parameters)
+
+    least = min(loop.margins()["delay_margin_ms"] for loop in delayed(0).values()) / 1000
+    assert delayed(0.8 * least) is not None
+    assert delayed(1.2 * least) is None
+
+
+def test_a_linear_law_survives_about_its_small_signal_gain_margin():
+    nominal = margins(SHORT.undisturbed(), "cascade", corners=False).nominal
+    small = nominal.small_signal["gain_margin_db"]
+    assert nominal.survives["gain_margin_db"] == pytest.approx(small, abs=1.5)
+
+
+def test_position_control_adds_the_thrust_loop():
+    scenario = load_scenario("gusty-circle").nominal()
+    loops = loop_gains(Case(scenario, 0), flight_parameters(scenario, "cascade"))
+    assert 20 < loops["thrust"].margins()["phase_margin_deg"] < 90
+
+
+def test_the_verdict_follows_the_gains(tercel, tmp_path):
+    def grade(**gains):
+        return margins(SHORT, "cascade", gains=gains, corners=False).verdict
+
+    assert grade(CAS_ANGLE_R=6, CAS_ANGLE_P=6, CAS_ANGLE_Y=3)[0] == "sound"
+    thin, reason = grade(CAS_ANGLE_P=30)
+    assert thin == "thin" and "pitch" in reason
+
+    (tmp_path / "bad.toml").write_text("version = 1\nCAS_ANGLE_R = 100\nCAS_D_R = 0\n")
+    done = tercel("margins", "--law", "cascade", "--gains", "bad.toml", "--no-corners", "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["verdict"]) == (1, "unstable")
+    assert "Unstable" in (tmp_path / result["files"][0]).read_text()
