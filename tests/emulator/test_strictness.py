@@ -67,6 +67,7 @@ def test_a_wrong_table_entry_stops_the_run(offset, value, complaint):
         (0x4000_5000, 0, "UART5: CR1 was used while the peripheral has no clock"),
         (0x4000_4800, 1 << 10, "bits 0x400 of CR1 are reserved or not modelled"),
         (0x4002_3804, 0, "PLLCFGR was written with the PLL on"),
+        (0x4002_3864, 0, "Sleep stops the clock of TIM1"),
         (0x4002_3C10, 1, "CR was written while locked"),
         (0x0808_0000, 0, "faulted"),
     ],

@@ -36,6 +36,7 @@
 #define PWR_OVERDRIVE BIT(16)
 #define PWR_OVERDRIVE_SWITCH BIT(17)
 #define ACR_CACHES (BIT(9) | BIT(10))
+#define ENR_TO_LPENR 0x20
 #define INTERNAL_HZ 16000000U
 
 void clock_enable(uint32_t peripheral) {
@@ -49,8 +50,7 @@ void clock_enable(uint32_t peripheral) {
         gate = RCC_AHB1ENR;
         bit -= peripheral >= DMA1 ? 3 : 0;
     }
-    REGISTER(gate) |= BIT(bit);
-    (void)REGISTER(gate); // the clock takes two bus cycles to arrive
+    open_gate(gate, gate + ENR_TO_LPENR, BIT(bit));
 }
 
 // ArduPilot's bootloader hands over with the PLL still driving the core.

@@ -54,6 +54,7 @@
 #define PWR_READY BIT(13)
 #define PWR_SCALE_1 (3U << 14)
 #define ACR_WRHIGHFREQ (2U << 4)
+#define ENR_TO_LPENR 0x28
 #define INTERNAL_HZ 64000000U
 
 void clock_enable(uint32_t peripheral) {
@@ -67,8 +68,7 @@ void clock_enable(uint32_t peripheral) {
         bit = peripheral == OTG_FS ? 27 : bit;
         bit = peripheral == ADC1 ? 5 : bit;
     }
-    REGISTER(gate) |= BIT(bit);
-    (void)REGISTER(gate); // the clock takes two bus cycles to arrive
+    open_gate(gate, gate + ENR_TO_LPENR, BIT(bit));
 }
 
 // ArduPilot's bootloader hands over with the PLL still driving the core.

@@ -4,12 +4,14 @@
 
 #define NVIC_ISER0 REGISTER(0xE000E100)
 #define NVIC_ICPR0 REGISTER(0xE000E280)
+#define NVIC_IPR7 REGISTER(0xE000E41C)
 #define TIM2_INTERRUPT BIT(28)
 #define DIER_CC1IE BIT(1)
 
 enum { SLOT_US = 500 };
 
 void guard_start(void) {
+    NVIC_IPR7 = 0; // a bootloader can leave TIM2 a priority that the guarded call masks
     NVIC_ISER0 = TIM2_INTERRUPT;
 }
 

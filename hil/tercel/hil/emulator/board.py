@@ -128,6 +128,7 @@ class EmulatedBoard:
         if self.facts.board_id is None:
             return
         chip.clocks.hand_over(self.bootloader)
+        chip.system.hand_over()
         if self.bootloader == "ardupilot":
             chip.system.interrupts.add(_LEFTOVER_INTERRUPT)
             for register, value in (

@@ -127,6 +127,9 @@ class Chip:
             self.running, self.asleep, self.bus.failure = False, False, None
             raise self.explained(str(failure)) if isinstance(failure, ChipError) else failure
         if self.asleep:
+            if stopped := self.clocks.stopped_in_sleep:
+                self.running = False
+                raise self.explained(f"Sleep stops the clock of {', '.join(stopped)}")
             self.on_sleep()
 
     def explained(self, reason: str) -> ChipError:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-from tercel.hil.emulator.peripheral import Peripheral, Register, bits
+from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
 
 HARD_FAULT = 3
 _SYSTICK = 15
@@ -20,6 +20,7 @@ class SystemControl(Peripheral):
         "ISER0": Register(0x100),
         **{f"ICER{i}": Register(0x180 + 4 * i) for i in range(_NVIC_WORDS)},
         **{f"ICPR{i}": Register(0x280 + 4 * i) for i in range(_NVIC_WORDS)},
+        **{f"IPR{i}": Register(0x400 + 4 * i) for i in range(8 * _NVIC_WORDS)},
         "ICSR": Register(0xD04, 0, bits(25, 27)),
         "VTOR": Register(0xD08, 0, bits(range(9, 32))),
         "AIRCR": Register(0xD0C),
@@ -39,12 +40,21 @@ class SystemControl(Peripheral):
         self._run = object()
 
     def exception_above(self, basepri: int) -> int | None:
-        """The pending exception that BASEPRI lets through. Interrupts all have priority 0."""
-        if self.interrupts:
-            return 16 + min(self.interrupts)
+        """The pending exception that BASEPRI lets through."""
+        for number in sorted(self.interrupts):
+            if (
+                not basepri
+                or field(self.registers[f"IPR{number // 4}"], number % 4 * 8, 8) < basepri
+            ):
+                return 16 + number
         if self.tick_pending and (not basepri or self.registers["SHPR3"] >> 24 < basepri):
             return _SYSTICK
         return None
+
+    def hand_over(self) -> None:
+        """NuttX, under PX4's H7 bootloader, gives every interrupt the middle priority. ChibiOS,
+        under ArduPilot's, does so for its own timer."""
+        self.registers.update({f"IPR{i}": 0x8080_8080 for i in range(8 * _NVIC_WORDS)})
 
     def write_csr(self, value: int) -> None:
         self.registers["CSR"] = value

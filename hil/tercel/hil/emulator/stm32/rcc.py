@@ -15,12 +15,13 @@ def apb_divider(code: int) -> int:
     return 1 if code < 4 else 2 << code - 4
 
 
-def gate_registers(enables: dict[str, int], to_reset: int) -> dict[str, Register]:
-    """Each bus has an enable register, and a reset register `to_reset` bytes before it."""
+def gate_registers(enables: dict[str, int], to_reset: int, to_sleep: int) -> dict[str, Register]:
+    """Each bus has an enable register, with one for reset before it and one for sleep after it."""
+    kinds = (("ENR", 0, 0), ("RSTR", -to_reset, 0), ("LPENR", to_sleep, 0xFFFF_FFFF))
     return {
-        f"{bus}{kind}": Register(offset - back)
+        f"{bus}{kind}": Register(offset + distance, initial)
         for bus, offset in enables.items()
-        for kind, back in (("ENR", 0), ("RSTR", to_reset))
+        for kind, distance, initial in kinds
     }
 
 
@@ -34,6 +35,8 @@ class ClockTree(Peripheral):
 
     _flags = 0
     bus_hz: dict[str, float]
+    stopped_in_sleep: list[str]
+    """Peripherals that have a clock only while the processor is awake."""
 
     def after_reset(self, cause: str) -> None:
         if cause == "power":
@@ -48,11 +51,14 @@ class ClockTree(Peripheral):
         if registers[self.FLAGS] & self.CLEAR_FLAGS:
             self._flags = 0
         registers[self.FLAGS] = self._flags
+        self.stopped_in_sleep = []
         for peripheral in self.chip.peripherals.values():
             if peripheral.gate:
                 bus, bit = peripheral.gate
                 held = field(registers[f"{bus}RSTR"], bit)
                 peripheral.clocked = bool(field(registers[f"{bus}ENR"], bit)) and not held
+                if peripheral.clocked and not field(registers[f"{bus}LPENR"], bit):
+                    self.stopped_in_sleep.append(peripheral.name)
                 if held and not peripheral.IN_BACKUP_DOMAIN:
                     peripheral.reset()
         self.chip.configuration += 1
@@ -69,6 +75,10 @@ class ClockTree(Peripheral):
     def hand_over(self, bootloader: str) -> None:
         """Leaves the clocks as PX4's or ArduPilot's bootloader does."""
         raise NotImplementedError
+
+    def forbid_in_sleep(self, *buses: str) -> None:
+        """ArduPilot's bootloader does this as it turns the APB clocks off."""
+        self.registers.update({f"{bus}LPENR": 0 for bus in buses})
 
     def within(self, what: str, hz: float, low_mhz: float, high_mhz: float) -> None:
         if not low_mhz * MHZ <= hz <= high_mhz * MHZ:

@@ -51,7 +51,7 @@ class ClocksF(ClockTree):
         "PLLCFGR": Register(0x04, 0x2400_3010, bits(range(15), 16, 17, 22, range(24, 31))),
         "CFGR": Register(0x08, 0, bits(range(8), range(10, 16))),
         "CIR": Register(0x0C, 0, 0),
-        **gate_registers({"AHB1": 0x30, "AHB2": 0x34, "APB1": 0x40, "APB2": 0x44}, 0x20),
+        **gate_registers({"AHB1": 0x30, "AHB2": 0x34, "APB1": 0x40, "APB2": 0x44}, 0x20, 0x20),
         "BDCR": Register(0x70, 0, bits(15)),
         "CSR": Register(0x74),
     }
@@ -118,6 +118,8 @@ class ClocksF(ClockTree):
         seven = self.chip.family == "f7"
         self.chip.peripherals["FLASH"].registers["ACR"] = 7 if seven else 0x605
         self.chip.peripherals["PWR"].registers["CR"] |= bits(16, 17) * seven
+        if bootloader == "ardupilot":
+            self.forbid_in_sleep("APB1", "APB2")
         if bootloader == "ardupilot" and self.chip.crystal_hz:
             n, q = (432, 9) if seven else (336, 7)
             m = round(self.chip.crystal_hz / MHZ)

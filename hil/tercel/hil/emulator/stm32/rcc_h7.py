@@ -62,9 +62,8 @@ class ClocksH7(ClockTree):
         "BDCR": Register(0x70, 0, bits(15)),
         "RSR": Register(0xD0),
         **gate_registers(
-            {"AHB1": 0xD8, "AHB4": 0xE0, "APB1L": 0xE8, "APB2": 0xF0, "APB4": 0xF4}, 0x58
+            {"AHB1": 0xD8, "AHB4": 0xE0, "APB1L": 0xE8, "APB2": 0xF0, "APB4": 0xF4}, 0x58, 0x28
         ),
-        "AHB1LPENR": Register(0x100, 0x1E03_8023),
     }
     FLAGS, CLEAR_FLAGS = "RSR", 1 << 16
     CAUSES: ClassVar = {
@@ -164,6 +163,8 @@ class ClocksH7(ClockTree):
             D1CFGR=0x48, D2CFGR=0x440, D3CFGR=0x40, D2CCIP1R=1 << 12, D2CCIP2R=3 << 20
         )
         self.registers.update(PLLCKSELR=0x0040_0022, PLLCFGR=0x01FF_0008, PLL1DIVR=0x0107_0263)
+        if bootloader == "ardupilot":
+            self.forbid_in_sleep("APB1L", "APB2")
         if bootloader == "ardupilot" and self.chip.crystal_hz:
             self.registers["CR"] |= bits(16, 24)
             self.registers["CFGR"] = 3
