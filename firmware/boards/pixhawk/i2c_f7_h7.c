@@ -18,7 +18,8 @@ enum { TRANSFER_LIMIT_US = 350 };
 #define ISR_NACKF BIT(4)
 #define ISR_STOPF BIT(5)
 #define ISR_TC BIT(6)
-#define ISR_ERRORS (BIT(8) | BIT(9))
+// BERR is no failure: by ST's errata a master sees it spuriously, and its transfer goes on.
+#define ISR_ARLO BIT(9)
 
 // In steps of 125 ns or a little more: low 12, high 7, data hold 2, data set-up 4.
 #define STEP_HZ 8000000U
@@ -70,7 +71,7 @@ static bool await(uint32_t unit, uint32_t flag, uint32_t failures, uint32_t star
 
 static bool converse(uint32_t unit, uint32_t start, uint8_t address, const uint8_t *out,
                      size_t out_count, uint8_t *in, size_t in_count) {
-    const uint32_t target = (uint32_t)address << 1 | CR2_START, failures = ISR_NACKF | ISR_ERRORS;
+    const uint32_t target = (uint32_t)address << 1 | CR2_START, failures = ISR_NACKF | ISR_ARLO;
     REGISTER(unit + CR2) = target | out_count << 16 | (in_count == 0 ? CR2_AUTOEND : 0);
     for (size_t i = 0; i < out_count; i++) {
         if (!await(unit, ISR_TXIS, failures, start)) {
@@ -98,7 +99,7 @@ bool tc_port_i2c_transfer(const tc_i2c_bus *bus, uint8_t address, const uint8_t 
     const uint32_t unit = unit_of(bus), start = tc_port_microseconds();
     const bool accepted = converse(unit, start, address, out, out_count, in, in_count);
     // The peripheral ends a refused transfer with a stop too.
-    if (await(unit, ISR_STOPF, ISR_ERRORS, start) && accepted) {
+    if (await(unit, ISR_STOPF, ISR_ARLO, start) && accepted) {
         REGISTER(unit + ICR) = ISR_STOPF;
         return true;
     }

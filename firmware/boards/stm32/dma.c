@@ -9,6 +9,7 @@ enum { LIFCR = 0x08, CR = 0x10, NDTR = 0x14, PAR = 0x18, M0AR = 0x1C };
 #define CR_CIRC BIT(8)
 #define CR_MINC BIT(10)
 #define CR_HIGH_PRIORITY BIT(17)
+#define CR_TRBUFF BIT(20)
 #define ALL_FLAGS 0x3DU
 
 static uint32_t stream_of(const dma_route *route) {
@@ -31,9 +32,12 @@ static void start(const dma_route *route, uintptr_t memory, uint32_t count, uint
     REGISTER(route->controller + LIFCR + (route->stream & 4U)) = ALL_FLAGS << shift;
     REGISTER(stream + M0AR) = memory;
     REGISTER(stream + NDTR) = count;
-#ifndef STM32_H7
+#ifdef STM32_H7
+    mode |= CR_TRBUFF; // or a UART's stream can lock up when another one runs (erratum, ES0392)
+#else
     mode |= (uint32_t)route->request << 25;
 #endif
+    REGISTER(stream + CR) = mode | CR_MINC;
     barrier();
     REGISTER(stream + CR) = mode | CR_MINC | CR_EN;
 }

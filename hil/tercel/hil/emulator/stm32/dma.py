@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
 _EN, _FROM_MEMORY, _CIRC, _MINC = 1, 1 << 6, 1 << 8, 1 << 10
+_TRBUFF = 1 << 20
 _HALF_AND_COMPLETE = 0x30
 
 
@@ -39,7 +40,7 @@ class Dma(Peripheral):
 
 class Stream(Peripheral):
     REGISTERS: ClassVar = {
-        "CR": Register(0x00, 0, bits(0, 6, 8, 10, 16, 17, range(25, 28))),
+        "CR": Register(0x00, 0, bits(0, 6, 8, 10, 16, 17, 20, range(25, 28))),
         "NDTR": Register(0x04, 0, 0xFFFF),
         "PAR": Register(0x08),
         "M0AR": Register(0x0C),
@@ -93,9 +94,12 @@ class Stream(Peripheral):
 
     def _request(self) -> str | None:
         controller, channel = int(self._controller.name[-1]), field(self.registers["CR"], 25, 3)
+        buffered = self.registers["CR"] & _TRBUFF
         if self.chip.family != "h7":
+            self.require(not buffered, "only the H7 has TRBUFF")
             return STREAM_REQUESTS.get((controller, self._number, channel))
         self.require(channel == 0, "the H7 has no channel selection in CR")
+        self.require(buffered, "without TRBUFF, a stream that serves a UART can lock up")
         inputs = self.chip.peripherals["DMAMUX1"].registers
         return MULTIPLEXER_REQUESTS.get(inputs[f"C{8 * (controller - 1) + self._number}CR"])
 
