@@ -56,7 +56,9 @@ def next_build(tmp_path):
 def test_flash_boot_and_fly(name, bootloader):
     built = build(name)
     board = stock_board(name, bootloader)
-    assert flash(built.files[0], board).running == f"Tercel build {built.build_id}"
+    result = flash(built.files[0], board)
+    assert result.running == f"Tercel build {built.build_id}"
+    assert "Unplug the board" in result.notes[-1]
 
     link = connected(board)
     parameters = flight_parameters(load_scenario("attitude"), "it2-lag", None)
@@ -85,6 +87,7 @@ def test_stored_parameters_survive_an_update(tuned, next_build, state):
     result = flash(next_build, tuned)
     assert result.running != result.previous
     assert result.restored == 1
+    assert result.notes == []
     tuned.power_cycle()
     tuned.run(5.1)
     tuned.sleep(0.6)
