@@ -3,6 +3,7 @@
 #include "math/quaternion.h"
 
 #define BESIDE_MARGIN_Q31 INT32_C(2048568971) /* sqrt(1 - 0.3^2) */
+#define RIGHTING_THRUST TC_ONE(26)
 
 void tc_thrust_limits_configure(tc_thrust_limits *limits, tc_setup *setup, const tc_mixer *mixer) {
     tc_saturations none = {0};
@@ -51,7 +52,8 @@ void tc_thrust_attitude(int32_t attitude[4], const int32_t acceleration[3], int3
 
 int32_t tc_thrust_at_tilt(int32_t down, int32_t cosine) {
     const int32_t lift = tc_round(tc_wide(TC_GRAVITY_Q22 - down, TC_PER_GRAVITY_Q32), 27);
-    const int32_t stretch =
-        cosine > TC_ONE(28) ? tc_inverse(cosine, 58) : 4 * tc_max(cosine, 0); /* Q28 */
-    return tc_narrow_clip(tc_wide(lift, stretch), 28, 8 * TC_ONE(27));
+    if (TC_UNLIKELY(cosine <= TC_ONE(28))) {
+        return tc_max(tc_narrow_clip(tc_wide(lift, cosine), 26, 8 * TC_ONE(27)), RIGHTING_THRUST);
+    }
+    return tc_narrow_clip(tc_wide(lift, tc_inverse(cosine, 58)), 28, 8 * TC_ONE(27));
 }

@@ -26,7 +26,8 @@ void tc_thrust_limit(const tc_thrust_limits *limits, int32_t acceleration[3]);
 void tc_thrust_attitude(int32_t attitude[4], const int32_t acceleration[3], int32_t yaw);
 
 /* The thrust, in multiples of the weight, Q27, that gives a downward acceleration at the present
- * tilt, whose cosine is Q30. Past 75 degrees it fades, and upside down it is 0. */
+ * tilt, whose cosine is Q30. Past 75 degrees it fades, but only to half the weight: with no thrust
+ * the mixer gives no torque, and a vehicle on its back could not right itself. */
 int32_t tc_thrust_at_tilt(int32_t down, int32_t cosine);
 
 #endif
