@@ -27,7 +27,8 @@ def survives_an_unstable_law(seed):
     recovered = vehicle.fly(5).core.law == lib.TC_LAW_CASCADE
     recovered &= np.linalg.norm(vehicle.position - [0, 0, -5]) < 0.5
     vehicle.enter("land")
-    return recovered and bool(vehicle.lands())
+    vehicle.until(lambda: not vehicle.armed)
+    return recovered and "Landed" in vehicle.events and not vehicle.plant.world["ground"]["crashed"]
 
 
 @pytest.mark.parametrize("seed", range(7))

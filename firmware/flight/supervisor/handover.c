@@ -24,6 +24,11 @@ static void doubt_cascade(tc_supervisor *supervisor) {
     supervisor->doubted = true;
 }
 
+/* By the path, as a failing law makes the vehicle sink too. In stabilized the two are the same. */
+static bool is_descending(const tc_flight *flight) {
+    return flight->setpoint.velocity[2] > SINKING;
+}
+
 /* The ground turns a vehicle in ways that no law can help, and the first foot to touch does so
  * before the knock is felt. So in a descent, a divergence waits a moment for one. */
 static int32_t excuse_the_ground(tc_flight *flight, int32_t verdict) {
@@ -40,8 +45,7 @@ static int32_t excuse_the_ground(tc_flight *flight, int32_t verdict) {
         *suspicion = 0;
         return TC_HANDOVER_NONE;
     }
-    if (*suspicion == 0 &&
-        (verdict == TC_HANDOVER_NONE || flight->estimate.velocity[2] < SINKING)) {
+    if (*suspicion == 0 && (verdict == TC_HANDOVER_NONE || !is_descending(flight))) {
         return verdict;
     }
     *suspicion = tc_older(*suspicion, &flight->limits);
