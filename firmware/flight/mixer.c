@@ -6,86 +6,97 @@
 #define WHOLE TC_ONE(30)
 #define YAW_RESERVE TC_RATIO(15, 100, 28)
 
-static int32_t lift(const tc_mixer *mixer, int rotor, int32_t thrust) {
-    return tc_round(tc_wide(mixer->load_per_channel[rotor][TC_MIXER_THRUST], thrust), 29);
+/* How much of a demand fits, kept as a fraction so that only the tightest rotor costs a division.
+ */
+typedef struct {
+    int32_t room, wanted;
+} fit;
+
+static inline TC_ALWAYS_INLINE void tighten(fit *tightest, int32_t room, int32_t wanted) {
+    if (wanted > room && tc_wide(room, tightest->wanted) < tc_wide(tightest->room, wanted)) {
+        *tightest = (fit){room, wanted};
+    }
 }
 
-/* The share of `wanted`, Q30, that fits into `room`, if less than `share`. */
-static int32_t tighten(int32_t share, int32_t wanted, int32_t room) {
+/* Q30. */
+static int32_t share_of(fit tightest) {
     tc_saturations none = {0};
-    room = tc_max(room, 0);
-    return tc_wide(wanted, share) > tc_widen(room, 30) ? tc_divide(room, wanted, 30, &none) : share;
+    return tightest.room >= tightest.wanted
+               ? WHOLE
+               : tc_divide(tc_max(tightest.room, 0), tightest.wanted, 30, &none);
 }
 
-/* Chooses the thrust, and returns the share of roll and pitch that fits beside it, Q30. */
-static int32_t fit_tilt(const tc_mixer *mixer, const int32_t tilt[], int32_t *thrust) {
-    /* How far thrust must stay from each end of its range: a bound, exact for equal rotors. */
-    int32_t below = 0, above = 0;
+static inline TC_ALWAYS_INLINE int32_t scaled(int32_t value, int32_t share) {
+    return tc_round(tc_wide(value, share), 30);
+}
+
+/* Writes the loads that roll and pitch add, chooses the thrust, and returns the share of those
+ * loads that fits beside it. */
+static int32_t fit_tilt(const tc_mixer *mixer, int32_t tilt[], tc_mix *mix) {
+    /* How far thrust must stay from each end of its range, Q21: exact if rotors share it equally.
+     */
+    int32_t lowest = 0, highest = 0;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
+        const int32_t *row = mixer->load_per_channel[rotor];
+        tilt[rotor] =
+            tc_round(tc_wide(row[0], mix->torque[0]) + tc_wide(row[1], mix->torque[1]), 29);
         const int32_t worth = tc_multiply_high(4 * tilt[rotor], mixer->thrust_per_load[rotor]);
-        below = tc_max(below, -worth); /* Q21 */
-        above = tc_max(above, worth);
+        lowest = tc_min(lowest, worth);
+        highest = tc_max(highest, worth);
     }
-    const int32_t asked = tc_clamp(*thrust, mixer->thrust_min, mixer->thrust_max);
-    const int32_t most = asked + tc_min(asked - mixer->thrust_min, mixer->thrust_max - asked);
-    int32_t share = tighten(WHOLE, below + above, (mixer->thrust_max - mixer->thrust_min) >> 6);
-    share = tighten(share, below, (most - mixer->thrust_min) >> 6);
-    *thrust = tc_clamp(asked, mixer->thrust_min + tc_round(tc_wide(below, share), 24),
-                       mixer->thrust_max - tc_round(tc_wide(above, share), 24));
+    const int32_t spare = mix->thrust - mixer->thrust_min;
+    fit tightest = {1, 1};
+    tighten(&tightest, (mixer->thrust_max - mixer->thrust_min) >> 6, highest - lowest);
+    tighten(&tightest, spare >> 5, -lowest);
+    const int32_t share = share_of(tightest);
+    mix->thrust = tc_clamp(mix->thrust, mixer->thrust_min - tc_round(tc_wide(lowest, share), 24),
+                           mixer->thrust_max - tc_round(tc_wide(highest, share), 24));
     return share;
 }
 
-/* Returns the share of yaw that fits on top of the loads, Q30, and lowers them to make room. */
-static int32_t fit_yaw(const tc_mixer *mixer, const int32_t yaw[], int32_t loads[],
-                       int32_t *thrust) {
-    int32_t share = WHOLE, spare = YAW_RESERVE;
+/* Lowers thrust by what yaw lacks above the loads, within its reserve and the room below them. */
+static void make_room(const tc_mixer *mixer, int32_t loads[], const int32_t yaw[], tc_mix *mix) {
+    int32_t lacking = 0, spare = YAW_RESERVE, per_load = INT32_MAX;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        if (yaw[rotor] < 0) {
-            share = tighten(share, -yaw[rotor], loads[rotor] - mixer->idle);
-        }
+        const int32_t load = loads[rotor] + yaw[rotor];
+        lacking = tc_max(lacking, load - FULL_LOAD);
+        spare = tc_min(spare, tc_min(load, loads[rotor]) - mixer->idle);
+        per_load = tc_min(per_load, mixer->thrust_per_load[rotor]);
     }
-    int32_t excess = 0, reach = 0;
+    const int32_t cut = tc_round(tc_wide(tc_clamp(spare, 0, lacking), per_load), 24);
+    mix->thrust -= cut;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        const int32_t load = loads[rotor] + tc_round(tc_wide(yaw[rotor], share), 30);
-        spare = tc_min(spare, load - mixer->idle);
-        excess = tc_max(excess, load - FULL_LOAD);
-        reach = tc_max(reach, mixer->load_per_channel[rotor][TC_MIXER_THRUST]);
+        loads[rotor] -= tc_round(tc_wide(mixer->load_per_channel[rotor][TC_MIXER_THRUST], cut), 29);
     }
-    if (excess <= 0) {
-        return share;
-    }
-    tc_saturations none = {0};
-    const int32_t cut = tc_divide(tc_clamp(spare, 0, excess), reach, 29, &none);
-    *thrust -= cut;
-    for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        loads[rotor] -= lift(mixer, rotor, cut);
-        share =
-            tighten(share, tc_abs(yaw[rotor]),
-                    yaw[rotor] > 0 ? FULL_LOAD - loads[rotor] + 2 : loads[rotor] - mixer->idle + 2);
-    }
-    return share;
 }
 
 static TC_NOINLINE void desaturate(const tc_mixer *mixer, int32_t loads[], tc_mix *mix) {
-    int32_t tilt[TC_MAX_ROTORS], yaw[TC_MAX_ROTORS]; /* the loads that each adds */
-    const int32_t *torque = mix->torque;
+    int32_t yaw[TC_MAX_ROTORS]; /* the loads that it adds */
+    const int32_t tilt_share = fit_tilt(mixer, loads, mix);
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
         const int32_t *row = mixer->load_per_channel[rotor];
-        tilt[rotor] = tc_round(tc_wide(row[0], torque[0]) + tc_wide(row[1], torque[1]), 29);
-        yaw[rotor] = tc_round(tc_wide(row[2], torque[2]), 29);
+        loads[rotor] = tc_round(
+            tc_wide(row[TC_MIXER_THRUST], mix->thrust) + tc_wide(loads[rotor], tilt_share / 2), 29);
+        yaw[rotor] = tc_round(tc_wide(row[2], mix->torque[2]), 29);
     }
-    const int32_t tilt_share = fit_tilt(mixer, tilt, &mix->thrust);
-    for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        loads[rotor] =
-            lift(mixer, rotor, mix->thrust) + tc_round(tc_wide(tilt[rotor], tilt_share), 30);
+    /* Below the middle of the range, less thrust would cost yaw more room than it gave. */
+    if (mix->thrust - mixer->thrust_min > mixer->thrust_max - mix->thrust) {
+        make_room(mixer, loads, yaw, mix);
     }
-    const int32_t yaw_share = fit_yaw(mixer, yaw, loads, &mix->thrust);
+    fit tightest = {1, 1};
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        loads[rotor] = tc_clamp(loads[rotor] + tc_round(tc_wide(yaw[rotor], yaw_share), 30),
-                                mixer->idle, FULL_LOAD);
+        if (yaw[rotor] > 0) {
+            tighten(&tightest, FULL_LOAD - loads[rotor], yaw[rotor]);
+        } else if (yaw[rotor] < 0) {
+            tighten(&tightest, loads[rotor] - mixer->idle, -yaw[rotor]);
+        }
+    }
+    const int32_t yaw_share = share_of(tightest);
+    for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
+        loads[rotor] += scaled(yaw[rotor], yaw_share);
     }
     for (int axis = 0; axis < 3; axis++) {
-        mix->torque[axis] = tc_round(tc_wide(torque[axis], axis < 2 ? tilt_share : yaw_share), 30);
+        mix->torque[axis] = scaled(mix->torque[axis], axis < 2 ? tilt_share : yaw_share);
     }
 }
 
@@ -93,6 +104,7 @@ int32_t tc_mixer_command(const tc_mixer *mixer, int32_t load) {
 
     /* The root of curve c^2 + linear c = load, in the form that is exact for a small curve. */
     tc_saturations none = {0};
+    load = tc_max(load, 0); /* rounding may leave it a few units short */
     const int32_t linear = TC_ONE(28) - mixer->curve;
     const int32_t root =
         tc_sqrt_wide((uint64_t)(tc_wide(linear, linear) + 4 * tc_wide(mixer->curve, load)));
