@@ -66,8 +66,8 @@ class TercelControl:
                 self._velocity = _FLIP * state["v"]
             elif abs((t - self._time) / self._period - 1) > _STEP_TOLERANCE:
                 raise InputError(
-                    f"The simulation steps at {1 / (t - self._time):.4g} Hz, but this controller was made "
-                    f"for {1 / self._period:g} Hz. Give both the same rate."
+                    f"The simulation steps at {1 / (t - self._time):.4g} Hz, but this "
+                    f"controller was made for {1 / self._period:g} Hz. Give both the same rate."
                 )
             self._time = t
             self._control = self._commands(self._flight.tick(self._record(state, flat_output)))

@@ -40,7 +40,8 @@ def network_instructions(cpu: str, exact: bool, steps: int = 2000) -> int:
     """Three inputs, nine rules, three outputs and a learning step, on random inputs and targets."""
     library, random = EmulatedLibrary(cpu), np.random.default_rng(0)
     start = ffi.new("tc_it2_network *", {"learning_rate": 2**29, "exact": exact})
-    network, inputs, targets, outputs = map(library.put, (bytes(ffi.buffer(start)), 12, 12, 12))
+    network = library.put(bytes(ffi.buffer(start)))
+    inputs, targets, outputs = (library.put(12) for _ in range(3))
     worst = 0
     for _ in range(steps):
         library.write(inputs, to_fixed(random.uniform(-1.3, 1.3, 3), 27).tobytes())
