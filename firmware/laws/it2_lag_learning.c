@@ -31,7 +31,7 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         setup, tc_real_min(learning_period, tc_real_ratio(3, 100)), 32, TC_LAG_MEMORY + axis);
     const int32_t period_q32 = tc_setup_fit(setup, period, 32, TC_LOOP_RATE);
     *settings = (tc_it2_lag_learning){
-        .high_pass = share_of(setup, tc_real_whole(8), period),
+        .high_pass = share_of(setup, tc_real_min(tc_real_whole(25), pole), period),
         .low_pass = share_of(setup, pole, period),
         .slope = tc_setup_fit(setup, slope, 23, TC_AF_INERTIA + axis),
         .curvature = tc_setup_fit(setup, tc_real_multiply(slope, pole), 17, TC_AF_INERTIA + axis),
@@ -39,7 +39,8 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         .lag_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 15000, 16)), 22),
         .weight_step = 5 * period_q32,
         .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
-        .pace_step = period_q32 / 5,
+        .slow_share = share_of(setup, tc_real_min(tc_setup_get(setup, TC_LAG_C + axis), pole), period),
+ .pace_step = period_q32 / 5,
         .effort_gain = tc_setup_fit(setup, effort, 16, TC_LAG_CALM + axis),
         .first_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, 29),
         .first_lag = tc_round(tc_wide(motor_lag, tc_setup_fixed(setup, TC_LAG_T2 + axis, 29)), 29),
@@ -161,17 +162,18 @@ static void adapt(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                  tc_multiply(-5 * step, tc_inverse(state->weight_confidence, 56), 29, saturations));
 }
 
-/* Step 10. Ringing or noise slows the surface until the feedback's RMS is the calm level. The
- * credit above 1 absorbs a lone jolt. */
+/* Step 10. Ringing or noise slows the surface until the feedback's RMS is the calm level. Only the
+ * power of its quick part beyond that of its slow part counts, so that fighting a gust or an upset
+ * never slows the law. The credit above 1 absorbs a lone jolt. */
 static void govern(const tc_it2_lag_learning *settings, tc_it2_lag_state *state) {
-    const int32_t gain = tc_multiply_high(
-        tc_round(tc_wide(settings->effort_gain, tc_min(state->pace, TC_ONE(30))), 30),
-        state->lag); /* Q16 */
-    const int32_t effort =
-        tc_narrow_clip(tc_wide(gain, state->surface), 10, 3 * TC_ONE(28)); /* Q28 */
-    const int32_t spare = TC_ONE(26) - tc_round(tc_wide(effort, effort), 30);
-    state->pace = tc_clamp(state->pace + tc_round(tc_wide(spare, settings->pace_step), 28),
-                           LEAST_PACE, MOST_PACE);
+    const int32_t surface = tc_clip(state->surface, 32 * TC_ONE(22));
+    state->slow_surface += tc_multiply_high(surface - state->slow_surface, settings->slow_share);
+    const int32_t gain = /* Q16 */
+        tc_multiply_high(tc_round(tc_wide(settings->effort_gain, tc_min(state->pace, TC_ONE(30))), 30), state->lag);
+    const int32_t sum = tc_narrow_clip(tc_wide(gain, surface), 20, TC_ONE(29)); /* Q18 */
+    const int32_t difference = tc_narrow_clip(tc_wide(gain, surface - 2 * state->slow_surface), 20, TC_ONE(29));
+    const int32_t spare = TC_ONE(26) - tc_narrow_clip(tc_wide(sum, difference), 10, 12 * TC_ONE(26));
+    state->pace = tc_clamp(state->pace + tc_round(tc_wide(spare, settings->pace_step), 28), LEAST_PACE, MOST_PACE);
 }
 
 void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,

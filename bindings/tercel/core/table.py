@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -109,6 +111,18 @@ ATTITUDE_LAWS = {law.name: law for law in LAWS if law.stage == "attitude"}
 POSITION_LAWS = {law.name: law for law in LAWS if law.stage == "position"}
 INPUT = RECORDS["flight_input"]
 OUTPUT = RECORDS["flight_output"]
+
+
+def find_parameters(patterns: Iterable[str]) -> list[Parameter]:
+    """Those that match names, families such as LAG_K, or patterns such as CAS_*."""
+    found: dict[Parameter, None] = {}
+    for pattern in patterns:
+        wanted = pattern.strip().upper()
+        rows = [row for row in PARAMETERS.values() if row.family == wanted or fnmatchcase(row.name, wanted)]
+        if not rows:
+            raise InputError(f"No parameter matches {pattern!r}. Give a name, or a pattern like CAS_*.")
+        found |= dict.fromkeys(rows)
+    return list(found)
 
 
 def attitude_law(name: str) -> Law:

@@ -35,7 +35,7 @@ class Law(AxisLaw):
         self.model, self.history = given.applied, np.full(32, given.applied)
         self.observed_rate, self.innovation = given.gyro, np.zeros(4)
         self.disturbance = -given.applied / self.inertia
-        self.surface = self.switching = 0.0
+        self.surface = self.slow_surface = self.switching = 0.0
 
         self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
         self.drive_band, self.gyro_band, self.rate_band = map(
@@ -128,17 +128,23 @@ class Law(AxisLaw):
             self.weights = np.clip(self.weights + step / (WEIGHT_SCALE * self.authority), -1, 1)
         self.network = WEIGHT_SCALE * self.authority * float(self.weights @ basis)
 
-        # Step 10
-        damping = min(self.pace, 1) * (self.gain("LAG_C") + self.gain("LAG_K"))
-        feedback = self.lag * damping * self.surface
-        effort = clip(feedback / (self.gain("LAG_CALM") * self.authority), 3)
-        self.pace = clamp(self.pace + period * 0.2 * (1 - effort**2), LEAST_PACE, MOST_PACE)
+        self._govern()
 
         self._band_pass(basis_stages, basis)
         self._band_pass(self.drive_band, self.drive_mean)
         self._band_pass(self.gyro_band, self.gyro_mean)
         self._band_pass(self.rate_band, self.rate_mean)
         self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
+
+    def _govern(self) -> None:
+        """Step 10."""
+        period, gain = TURNS * self.period, self.gain
+        surface, pole = clip(self.surface, 32 * self.authority), min(gain("LAG_C"), self._pole)
+        self.slow_surface += pole * period / (1 + pole * period) * (surface - self.slow_surface)
+        feedback = self.lag * min(self.pace, 1) * (gain("LAG_C") + gain("LAG_K"))
+        ringing = (surface - self.slow_surface) ** 2 - self.slow_surface**2
+        effort = clip(ringing * (feedback / (gain("LAG_CALM") * self.authority)) ** 2, 12)
+        self.pace = clamp(self.pace + 0.2 * period * (1 - effort), LEAST_PACE, MOST_PACE)
 
     def _learn_motors(self, miss: float) -> None:
         """Step 8."""
@@ -156,7 +162,7 @@ class Law(AxisLaw):
     def _band_pass(self, stages: Vector, x: float | Vector) -> None:
         """Step 7. Updates the stages in place."""
         period = TURNS * self.period
-        slow, fast = (pole * period / (1 + pole * period) for pole in (8, self._pole))
+        slow, fast = (pole * period / (1 + pole * period) for pole in (min(25, self._pole), self._pole))
         stages[0] += slow * (x - stages[0])
         stages[1] += fast * (x - stages[0] - stages[1])
         stages[2] += fast * (stages[1] - stages[2])

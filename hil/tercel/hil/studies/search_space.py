@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.core.table import LAWS, PARAMETERS, Parameter
+from tercel.core.table import LAWS, PARAMETERS, Parameter, find_parameters
 from tercel.hil.studies.trials import Parameters
 
 _REACH = 100.0  # no gain moves by more than this factor
@@ -26,15 +26,7 @@ def law_gains(law: str, stage: str) -> list[Parameter]:
 
 def matching(patterns: Sequence[str]) -> list[Parameter]:
     """The gains that match names such as LAG_K_R or CAS_*."""
-    gains = [row for row in PARAMETERS.values() if not row.whole and row.group != "airframe"]
-    found: dict[Parameter, None] = {}
-    for pattern in patterns:
-        wanted = pattern.strip().upper()
-        rows = [row for row in gains if row.family == wanted or fnmatchcase(row.name, wanted)]
-        if not rows:
-            raise InputError(f"No gain matches {pattern!r}. Give a name, or a pattern like CAS_*.")
-        found |= dict.fromkeys(rows)
-    return list(found)
+    return [row for row in find_parameters(patterns) if not row.whole and row.group != "airframe"]
 
 
 class SearchSpace:

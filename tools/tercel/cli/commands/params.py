@@ -51,6 +51,22 @@ def get(
         print_text("\n".join(f"{name:<16} {value}" for name, value in values.items()))
 
 
+@command.command()
+def describe(
+    names: Annotated[list[str] | None, typer.Argument(help="May hold * and ?.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Explain Tercel's own parameters, with their ranges and defaults. Needs no vehicle."""
+    from tercel.core.table import find_parameters
+
+    rows = find_parameters(names or ["*"])
+    if json:
+        print_json({"parameters": {row.name: vars(row) for row in rows}})
+    else:
+        table = [(row.name, f"{row.default:g}", row.allowed, row.help) for row in rows]
+        print_table(("Name", "Default", "Range", "Meaning"), table)
+
+
 @command.command("set", context_settings={"ignore_unknown_options": True})
 def change(
     port: PortArgument,
