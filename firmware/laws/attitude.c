@@ -9,6 +9,12 @@ static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
     tc_rotation rotation;
     tc_quaternion_between(turn, input->attitude, input->reference);
     tc_rotation_from_quaternion(&rotation, turn);
+    /* Within a quarter turn of tilt, roll and pitch only align the thrust axes. The quaternion's
+     * own parts would turn that correction by half of any error in heading. */
+    if (rotation.rows[2][2] > 0) {
+        turn[1] = -rotation.rows[1][2] >> 1;
+        turn[2] = rotation.rows[0][2] >> 1;
+    }
     TC_NO_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const int32_t *row = rotation.rows[axis];

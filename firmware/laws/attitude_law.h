@@ -16,7 +16,7 @@ enum { TC_LAW_SIGNALS = 6 };
 
 /* One axis's tracking problem, in the body frame. */
 typedef struct {
-    int32_t error;        /* rad Q29: the attitude less the reference, as 2 sin(angle / 2) */
+    int32_t error;        /* rad Q29: the attitude less the reference, for small angles */
     int32_t rate;         /* rad/s Q25, of the reference */
     int32_t acceleration; /* rad/s^2 Q20, of the reference */
     int32_t jerk;         /* rad/s^3 Q14, of the reference */

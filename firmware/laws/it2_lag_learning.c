@@ -39,7 +39,7 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         .lag_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 15000, 16)), 22),
         .weight_step = 5 * period_q32,
         .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
-        .slow_share = share_of(setup, tc_real_min(tc_setup_get(setup, TC_LAG_C + axis), pole), period),
+        .slow_share = share_of(setup, tc_real_min(tc_real_multiply(tc_setup_get(setup, TC_LAG_C + axis), tc_real_ratio(1, 2)), pole), period),
  .pace_step = period_q32 / 5,
         .effort_gain = tc_setup_fit(setup, effort, 16, TC_LAG_CALM + axis),
         .first_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, 29),

@@ -1,8 +1,8 @@
 """Default gains for any airframe. docs/laws.md explains the rules.
 
 The table's defaults are tuned for the eight-rotor at 1 kHz. Gains are in units of acceleration,
-so mass and inertia alone change nothing. Another vehicle gets the same design at a slower pace, if
-its dead time or its motors ask for that.
+so mass and inertia alone change nothing. Another vehicle gets the same design at the pace that
+its dead time and its motors allow.
 """
 
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ _TUNED_AUTHORITY = (75.0, 68.2, 11.1)
 _TUNED_LAG = PARAMETERS["AF_MOTOR_LAG"].default
 _TUNED_DEAD_TIME = PARAMETERS["AF_DELAY"].default + 1 / PARAMETERS["LOOP_RATE"].default
 _FILTER_DELAY = 0.008
+_QUICKEST = 1.2
 _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
 _LAG_AWARE = ("it2-lag", "cascade", "indi")
 """Laws that feed back acceleration. The others can be no quicker than the motors."""
@@ -34,12 +35,11 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
 
     strength = authority / _TUNED_AUTHORITY
     # Authority over lag is the jerk that the motors can give, and demands grow as pace cubed.
-    by_jerk = np.minimum(np.cbrt(strength * _TUNED_LAG / lag), 1)
-    pace = np.minimum(by_jerk, by_delay)
+    by_jerk = np.cbrt(strength * _TUNED_LAG / lag)
+    pace = np.minimum(by_jerk, min(by_delay, _QUICKEST))
 
     gains = {
-        row.name: row.default * x
-        for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
+        row.name: row.default * min(x, 1) for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
     }
     for name, law in ATTITUDE_LAWS.items():
         own = pace if name in _LAG_AWARE else np.minimum(pace, _TUNED_LAG / lag)

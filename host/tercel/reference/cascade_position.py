@@ -1,6 +1,7 @@
 """cascade's position loop: PX4's design. See docs/laws/cascade.md."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 from tercel.reference.law import clip
@@ -12,7 +13,7 @@ class Law(PositionLaw):
         self.last_velocity, self.velocity_change = given.velocity, 0.0
         self.integral = clip(trim, GRAVITY)
 
-    def step(self, given: PositionInput, down: Self) -> float:
+    def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
         gain = self.gain
         share = self.share(1 / (2 * math.pi * self.parameters["CASP_D_FILTER"]))
         self.velocity_change += share * (given.velocity - self.last_velocity - self.velocity_change)

@@ -1,6 +1,7 @@
 """indi's position loop. See docs/laws/indi.md."""
 
 from functools import cached_property
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ class Law(PositionLaw):
     def reset(self, given: PositionInput, trim: float) -> None:
         self.increment, self.bias = np.full(4, trim), 0.0
 
-    def step(self, given: PositionInput, down: Self) -> float:
+    def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
         gain = self.gain
         miss = -given.velocity_error - gain("INDP_POSITION") * given.error
         wanted = given.acceleration + gain("INDP_FF_JERK") * given.jerk

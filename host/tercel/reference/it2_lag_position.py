@@ -1,5 +1,6 @@
 """it2-lag's position loop. Symbols and step numbers are those of docs/laws/it2-lag.md."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from tercel.reference.law import clamp, clip
@@ -8,6 +9,8 @@ from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, Position
 DRAG_LIMIT = 2.0
 DRAG_MEMORY = 20.0
 LOAD_THRESHOLD = 0.7
+SWING_THRESHOLD = 0.07
+WIND_THRESHOLD = 0.8
 HEAVIEST_UNLOADED = 1.0
 SWAY_LIMITS = (0.5, 2.0, 4.0)
 """Of its position, velocity and acceleration."""
@@ -16,11 +19,12 @@ SWAY_LIMITS = (0.5, 2.0, 4.0)
 class Law(PositionLaw):
     def reset(self, given: PositionInput, trim: float) -> None:
         self.disturbance = self.steady = -trim
-        self.disturbance_rate = self.bias = self.sway = self.load = self.swing_response = 0.0
+        self.disturbance_rate = self.bias = self.sway = self.swing = 0.0
+        self.load = self.swing_response = 0.0
         self.drag, self.drag_confidence = 0.0, 0.1
         self.steady_velocity, self.unloaded = given.reference_velocity, HEAVIEST_UNLOADED
 
-    def step(self, given: PositionInput, down: Self) -> float:
+    def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
         h, gain = self.period, self.gain
         drag = self.drag * given.reference_velocity
 
@@ -33,10 +37,10 @@ class Law(PositionLaw):
 
         sway = sway_rate = sway_acceleration = 0.0
         if self.axis == DOWN:
-            self._weigh_load()
+            self._weigh_load(*axes[:DOWN])
         else:
             self._learn_drag(given.reference_velocity)
-            sway, sway_rate, sway_acceleration = self._follow_load(given, down)
+            sway, sway_rate, sway_acceleration = self._follow_load(given, axes[DOWN])
 
         # Step 6
         error = given.error - sway
@@ -66,22 +70,31 @@ class Law(PositionLaw):
         step = weight * surge * (self.disturbance - self.steady) / self.drag_confidence
         self.drag = clamp(self.drag - step, 0, DRAG_LIMIT)
 
-    def _weigh_load(self) -> None:
+    def _weigh_load(self, north: Self, east: Self) -> None:
         """Step 4."""
-        self.load = max(self.steady - self.unloaded, 0)
+        self.load, self.swing_response = max(self.steady - self.unloaded, 0), 0.0
         if not self.exceeds(self.load, LOAD_THRESHOLD):
             self.unloaded += self.period / 2 * (self.steady - self.unloaded)
             self.unloaded = min(self.unloaded, HEAVIEST_UNLOADED)
-        certainty = clamp(2 * (self.load - LOAD_THRESHOLD), 0, 1)
-        self.swing_response = (
-            self.parameters["LAGP_SWING"] * certainty / max(self.load, LOAD_THRESHOLD)
+            return
+        certainty = min(
+            _ramp(self.load, LOAD_THRESHOLD),
+            _ramp(max(north.swing, east.swing) / self.load, SWING_THRESHOLD),
+            1 - _ramp(max(abs(north.steady), abs(east.steady)), WIND_THRESHOLD),
         )
+        self.swing_response = self.parameters["LAGP_SWING"] * certainty / self.load
 
     def _follow_load(self, given: PositionInput, down: Self) -> tuple[float, float, float]:
         """Step 5."""
         leak, position = self.parameters["LAGP_RETURN"], self.sway
         pull = self.disturbance - self.steady + down.load / GRAVITY * given.acceleration
+        self.swing += self.period * (abs(pull) - self.swing)
         velocity = clip(down.swing_response * pull - leak * position, SWAY_LIMITS[1])
         acceleration = down.swing_response * self.disturbance_rate - leak * velocity
         self.sway = clip(position + self.period * velocity, SWAY_LIMITS[0])
         return position, velocity, clip(acceleration, SWAY_LIMITS[2])
+
+
+def _ramp(value: float, low: float) -> float:
+    """From 0 at `low` to 1 at twice that."""
+    return clamp(value / low - 1, 0, 1)

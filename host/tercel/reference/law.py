@@ -19,7 +19,7 @@ class AxisInput:
     """One axis's tracking problem, in the body frame."""
 
     error: float
-    """The attitude less the reference, as 2 sin(angle / 2)."""
+    """The attitude less the reference, for small angles."""
     rate: float
     acceleration: float
     jerk: float

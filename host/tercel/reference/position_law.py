@@ -1,7 +1,7 @@
 """What the reference position laws are built from, and the stage that runs one on three axes."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Self
@@ -43,8 +43,8 @@ class PositionLaw(ReferenceLaw):
         """Starts on a moving vehicle, which the acceleration `trim` holds steady."""
 
     @abstractmethod
-    def step(self, given: PositionInput, down: Self) -> float:
-        """The acceleration that thrust and gravity should give. `down` has taken its step."""
+    def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
+        """The acceleration that thrust and gravity should give. Of all `axes`, down steps first."""
 
     def integrate_bias(self, bias: float, family: str, error: float) -> float:
         """One step of an integrator that sees at most 0.1 m and gives at most 2 m/s^2."""
@@ -68,10 +68,11 @@ class PositionStage:
     def step(self, record: np.void) -> Vector:
         """Each axis's acceleration, in units of gravity. The first step resets the law."""
         values, result = _RECORD.values(record), np.zeros(3)
+        inputs = [PositionInput(**{name: row[axis] for name, row in values.items()}) for axis in range(3)]
+        if not self._started:
+            for law, given in zip(self.axes, inputs, strict=True):
+                law.reset(given, 0.0)
         for axis in (DOWN, 0, 1):
-            given = PositionInput(**{name: row[axis] for name, row in values.items()})
-            if not self._started:
-                self.axes[axis].reset(given, 0.0)
-            result[axis] = clip(self.axes[axis].step(given, self.axes[DOWN]), _MOST_ACCELERATION)
+            result[axis] = clip(self.axes[axis].step(inputs[axis], self.axes), _MOST_ACCELERATION)
         self._started = True
         return result / GRAVITY
