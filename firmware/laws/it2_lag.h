@@ -14,9 +14,9 @@ typedef struct {
     int32_t inertia_step;        /* Q26: H over the most information kept, for t1 */
     int32_t lag_step;            /* Q26: the same for t2 */
     int32_t weight_step;         /* Q30: the same for the weights */
-    int32_t slow_share; /* Q32: of the lag that parts the surface's slow from its quick part */
- int32_t pace_step;           /* Q32: what a quiet period adds to the pace */
-    int32_t effort_gain;         /* 1/s Q16: (c + k) over the calm level */
+    int32_t slow_share;  /* Q32: of the lag that parts the surface's slow from its quick part */
+    int32_t pace_step;   /* Q32: what a quiet period adds to the pace */
+    int32_t effort_gain; /* 1/s Q16: (c + k) over the calm level */
     int32_t hold_periods;
     int32_t first_inertia;       /* Q29 */
     int32_t first_lag;           /* s Q32 */

@@ -39,8 +39,12 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         .lag_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 15000, 16)), 22),
         .weight_step = 5 * period_q32,
         .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
-        .slow_share = share_of(setup, tc_real_min(tc_real_multiply(tc_setup_get(setup, TC_LAG_C + axis), tc_real_ratio(1, 2)), pole), period),
- .pace_step = period_q32 / 5,
+        .slow_share = share_of(
+            setup,
+            tc_real_min(tc_real_multiply(tc_setup_get(setup, TC_LAG_C + axis), tc_real_ratio(1, 2)),
+                        pole),
+            period),
+        .pace_step = period_q32 / 5,
         .effort_gain = tc_setup_fit(setup, effort, 16, TC_LAG_CALM + axis),
         .first_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, 29),
         .first_lag = tc_round(tc_wide(motor_lag, tc_setup_fixed(setup, TC_LAG_T2 + axis, 29)), 29),
@@ -169,11 +173,16 @@ static void govern(const tc_it2_lag_learning *settings, tc_it2_lag_state *state)
     const int32_t surface = tc_clip(state->surface, 32 * TC_ONE(22));
     state->slow_surface += tc_multiply_high(surface - state->slow_surface, settings->slow_share);
     const int32_t gain = /* Q16 */
-        tc_multiply_high(tc_round(tc_wide(settings->effort_gain, tc_min(state->pace, TC_ONE(30))), 30), state->lag);
+        tc_multiply_high(
+            tc_round(tc_wide(settings->effort_gain, tc_min(state->pace, TC_ONE(30))), 30),
+            state->lag);
     const int32_t sum = tc_narrow_clip(tc_wide(gain, surface), 20, TC_ONE(29)); /* Q18 */
-    const int32_t difference = tc_narrow_clip(tc_wide(gain, surface - 2 * state->slow_surface), 20, TC_ONE(29));
-    const int32_t spare = TC_ONE(26) - tc_narrow_clip(tc_wide(sum, difference), 10, 12 * TC_ONE(26));
-    state->pace = tc_clamp(state->pace + tc_round(tc_wide(spare, settings->pace_step), 28), LEAST_PACE, MOST_PACE);
+    const int32_t difference =
+        tc_narrow_clip(tc_wide(gain, surface - 2 * state->slow_surface), 20, TC_ONE(29));
+    const int32_t spare =
+        TC_ONE(26) - tc_narrow_clip(tc_wide(sum, difference), 10, 12 * TC_ONE(26));
+    state->pace = tc_clamp(state->pace + tc_round(tc_wide(spare, settings->pace_step), 28),
+                           LEAST_PACE, MOST_PACE);
 }
 
 void tc_it2_lag_learn(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,

@@ -8,8 +8,8 @@
 #define SWAY_LIMIT TC_ONE(27) /* 0.5 m */
 /* The downward pull, m/s^2, beyond which a vehicle is thought to carry something. */
 #define LOAD_THRESHOLD TC_RATIO(7, 10, 22)
-#define SWING_THRESHOLD TC_RATIO(7, 100, 22) /* rad */
-#define WIND_THRESHOLD TC_RATIO(8, 10, 22) /* m/s^2 */
+#define SWING_THRESHOLD TC_RATIO(1, 10, 22) /* rad */
+#define WIND_THRESHOLD TC_RATIO(8, 10, 22)   /* m/s^2 */
 #define HEAVIEST_UNLOADED TC_ONE(22)
 
 void tc_it2_lag_position_configure(tc_it2_lag_position_settings *settings, tc_setup *setup,
@@ -91,19 +91,24 @@ static int32_t ramp(int32_t value, int32_t low) {
 
 /* Step 4. A swinging load shows as a lasting downward pull, beyond the least that the vehicle has
  * had lately, with a sideways one that comes and goes. Strong wind can show as both. */
-static void weigh_load(const tc_it2_lag_position_settings *settings, tc_it2_lag_position_state states[3]) {
+static void weigh_load(const tc_it2_lag_position_settings *settings,
+                       tc_it2_lag_position_state states[3]) {
     tc_it2_lag_position_state *state = &states[TC_DOWN];
     state->load = tc_max(state->steady - state->unloaded, 0);
     state->swing_response = 0;
     if (state->load < LOAD_THRESHOLD) {
-        state->unloaded = tc_min(tc_lag(state->unloaded, state->steady, settings->period / 4), HEAVIEST_UNLOADED);
+        state->unloaded =
+            tc_min(tc_lag(state->unloaded, state->steady, settings->period / 4), HEAVIEST_UNLOADED);
         return;
     }
     const int32_t per_load = tc_inverse(state->load, 48); /* Q26 */
     const int32_t angle = tc_round(tc_wide(tc_max(states[0].swing, states[1].swing), per_load), 26);
     const int32_t wind = tc_max(tc_abs(states[0].steady), tc_abs(states[1].steady));
-    const int32_t certainty = tc_min(tc_min(ramp(state->load, LOAD_THRESHOLD), ramp(angle, SWING_THRESHOLD)), TC_ONE(22) - ramp(wind, WIND_THRESHOLD));
-    state->swing_response = tc_round(tc_wide(tc_round(tc_wide(settings->swing_gain, certainty), 22), per_load), 26);
+    const int32_t certainty =
+        tc_min(tc_min(ramp(state->load, LOAD_THRESHOLD), ramp(angle, SWING_THRESHOLD)),
+               TC_ONE(22) - ramp(wind, WIND_THRESHOLD));
+    state->swing_response =
+        tc_round(tc_wide(tc_round(tc_wide(settings->swing_gain, certainty), 22), per_load), 26);
 }
 
 typedef struct {
@@ -119,7 +124,8 @@ static sway follow_load(const tc_it2_lag_position_settings *settings,
                                          acceleration, 22, saturations);
     const int32_t pull =
         state->disturbance - state->steady + tc_clip(trailing, TC_ACCELERATION_LIMIT);
-    state->swing = tc_lag(state->swing, tc_min(tc_abs(pull), TC_ACCELERATION_LIMIT), settings->period / 2);
+    state->swing =
+        tc_lag(state->swing, tc_min(tc_abs(pull), TC_ACCELERATION_LIMIT), settings->period / 4);
     const int32_t position = tc_round(state->sway, 6);
     const int32_t velocity = tc_narrow_clip(tc_wide(down->swing_response, pull) -
                                                 tc_wide(settings->swing_leak, position),

@@ -31,7 +31,6 @@ def learned(recording, name):
     [
         ("attitude", "attitude_rms_deg", {"cascade": 0.4, "indi": 0.7}),
         ("gusty-circle", "position_rms_m", {"cascade": 0.5, "indi": 1}),
-        
     ],
 )
 def test_it_leads_the_baselines(scenario, key, limits):
@@ -43,7 +42,12 @@ def test_it_leads_the_baselines(scenario, key, limits):
 def test_it_halves_the_peak_error_when_a_rotor_is_lost():
     """The median, because on a few plants no law has the authority left."""
     ours, theirs = (
-        np.median([simulate("rotor-loss", law, seed=1000 + n, record=False).info["position_peak_m"] for n in range(16)])
+        np.median(
+            [
+                simulate("rotor-loss", law, seed=1000 + n, record=False).info["position_peak_m"]
+                for n in range(16)
+            ]
+        )
         for law in ("it2-lag", "cascade")
     )
     assert ours <= 0.5 * theirs
@@ -101,9 +105,8 @@ def test_notches_tame_a_frame_mode_and_slow_rotors():
         (flexible, "NOTCH_FRAME"),
         (slow, "NOTCH_ROTOR"),
     ):
-        assert mean("attitude_rms_deg", scenario) < 0.7 * mean(
-            "attitude_rms_deg", scenario, gains={notch: 0}
-        )
+        without = [simulate(scenario, seed=1000 + n, gains={notch: 0}, record=False).info for n in range(8)]
+        assert mean("attitude_rms_deg", scenario) < 0.7 * np.mean([flight["attitude_rms_deg"] for flight in without])
 
 
 def test_dropping_a_load_restarts_what_was_learned():

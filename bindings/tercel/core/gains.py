@@ -39,7 +39,8 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     pace = np.minimum(by_jerk, min(by_delay, _QUICKEST))
 
     gains = {
-        row.name: row.default * min(x, 1) for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
+        row.name: row.default * min(x, 1)
+        for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
     }
     for name, law in ATTITUDE_LAWS.items():
         own = pace if name in _LAG_AWARE else np.minimum(pace, _TUNED_LAG / lag)

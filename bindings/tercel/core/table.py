@@ -1,8 +1,7 @@
 """The firmware's parameters, records and laws, as declared in firmware/generate/tables."""
 
 import json
-from collections.abc import Sequence
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -118,9 +117,15 @@ def find_parameters(patterns: Iterable[str]) -> list[Parameter]:
     found: dict[Parameter, None] = {}
     for pattern in patterns:
         wanted = pattern.strip().upper()
-        rows = [row for row in PARAMETERS.values() if row.family == wanted or fnmatchcase(row.name, wanted)]
+        rows = [
+            row
+            for row in PARAMETERS.values()
+            if row.family == wanted or fnmatchcase(row.name, wanted)
+        ]
         if not rows:
-            raise InputError(f"No parameter matches {pattern!r}. Give a name, or a pattern like CAS_*.")
+            raise InputError(
+                f"No parameter matches {pattern!r}. Give a name, or a pattern like CAS_*."
+            )
         found |= dict.fromkeys(rows)
     return list(found)
 

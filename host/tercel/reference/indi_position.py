@@ -1,7 +1,7 @@
 """indi's position loop. See docs/laws/indi.md."""
 
-from functools import cached_property
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np

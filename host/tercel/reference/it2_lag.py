@@ -162,7 +162,9 @@ class Law(AxisLaw):
     def _band_pass(self, stages: Vector, x: float | Vector) -> None:
         """Step 7. Updates the stages in place."""
         period = TURNS * self.period
-        slow, fast = (pole * period / (1 + pole * period) for pole in (min(25, self._pole), self._pole))
+        slow, fast = (
+            pole * period / (1 + pole * period) for pole in (min(25, self._pole), self._pole)
+        )
         stages[0] += slow * (x - stages[0])
         stages[1] += fast * (x - stages[0] - stages[1])
         stages[2] += fast * (stages[1] - stages[2])

@@ -9,7 +9,7 @@ from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, Position
 DRAG_LIMIT = 2.0
 DRAG_MEMORY = 20.0
 LOAD_THRESHOLD = 0.7
-SWING_THRESHOLD = 0.07
+SWING_THRESHOLD = 0.1
 WIND_THRESHOLD = 0.8
 HEAVIEST_UNLOADED = 1.0
 SWAY_LIMITS = (0.5, 2.0, 4.0)
@@ -88,7 +88,7 @@ class Law(PositionLaw):
         """Step 5."""
         leak, position = self.parameters["LAGP_RETURN"], self.sway
         pull = self.disturbance - self.steady + down.load / GRAVITY * given.acceleration
-        self.swing += self.period * (abs(pull) - self.swing)
+        self.swing += self.period / 2 * (abs(pull) - self.swing)
         velocity = clip(down.swing_response * pull - leak * position, SWAY_LIMITS[1])
         acceleration = down.swing_response * self.disturbance_rate - leak * velocity
         self.sway = clip(position + self.period * velocity, SWAY_LIMITS[0])

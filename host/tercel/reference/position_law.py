@@ -68,7 +68,9 @@ class PositionStage:
     def step(self, record: np.void) -> Vector:
         """Each axis's acceleration, in units of gravity. The first step resets the law."""
         values, result = _RECORD.values(record), np.zeros(3)
-        inputs = [PositionInput(**{name: row[axis] for name, row in values.items()}) for axis in range(3)]
+        inputs = [
+            PositionInput(**{name: row[axis] for name, row in values.items()}) for axis in range(3)
+        ]
         if not self._started:
             for law, given in zip(self.axes, inputs, strict=True):
                 law.reset(given, 0.0)

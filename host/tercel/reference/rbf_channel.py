@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -83,5 +84,5 @@ class PositionChannel(Channel, PositionLaw):
         self.origin = given.reference_position
         self.start(self._tracking(given), trim)
 
-    def step(self, given: PositionInput, down: Self) -> float:
+    def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
         return clip(self.demand(self._tracking(given)), self.authority)

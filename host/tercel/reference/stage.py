@@ -23,7 +23,9 @@ def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
     skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     to_body = np.eye(3) - 2 * w * skew + 2 * skew @ skew
     thrust_axis = to_body[:, 2]
-    error = (thrust_axis[1], -thrust_axis[0], 2 * z) if thrust_axis[2] > 0 else (2 * x, 2 * y, 2 * z)
+    error = (
+        (thrust_axis[1], -thrust_axis[0], 2 * z) if thrust_axis[2] > 0 else (2 * x, 2 * y, 2 * z)
+    )
     rate, acceleration, jerk = (
         (to_body @ given[f"reference_{name}"]).tolist() for name in ("rate", "acceleration", "jerk")
     )

@@ -1,7 +1,6 @@
 """Which gains tuning may move, and how. All of it comes from the parameter table."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 import numpy as np
 from numpy.typing import NDArray
