@@ -9,7 +9,7 @@
 /* The downward pull, m/s^2, beyond which a vehicle is thought to carry something. */
 #define LOAD_THRESHOLD TC_RATIO(7, 10, 22)
 #define SWING_THRESHOLD TC_RATIO(1, 10, 22) /* rad */
-#define WIND_THRESHOLD TC_RATIO(8, 10, 22)   /* m/s^2 */
+#define WIND_THRESHOLD TC_RATIO(8, 10, 22)  /* m/s^2 */
 #define HEAVIEST_UNLOADED TC_ONE(22)
 
 void tc_it2_lag_position_configure(tc_it2_lag_position_settings *settings, tc_setup *setup,

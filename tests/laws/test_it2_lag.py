@@ -105,8 +105,12 @@ def test_notches_tame_a_frame_mode_and_slow_rotors():
         (flexible, "NOTCH_FRAME"),
         (slow, "NOTCH_ROTOR"),
     ):
-        without = [simulate(scenario, seed=1000 + n, gains={notch: 0}, record=False).info for n in range(8)]
-        assert mean("attitude_rms_deg", scenario) < 0.7 * np.mean([flight["attitude_rms_deg"] for flight in without])
+        without = [
+            simulate(scenario, seed=1000 + n, gains={notch: 0}, record=False).info for n in range(8)
+        ]
+        assert mean("attitude_rms_deg", scenario) < 0.7 * np.mean(
+            [flight["attitude_rms_deg"] for flight in without]
+        )
 
 
 def test_dropping_a_load_restarts_what_was_learned():

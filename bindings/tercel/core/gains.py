@@ -52,8 +52,10 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
         if name in POSITION_LAWS:
             gains |= _position_gains(POSITION_LAWS[name], own[:2].min(), lag)
     for index, suffix in enumerate("RPY"):
-        _fit_cascade_to_lag(gains, suffix, lag * pace[index] / _TUNED_LAG)
-        gains[f"IND_FF_JERK_{suffix}"] *= lag * pace[index] / _TUNED_LAG
+        ratio = lag * pace[index] / _TUNED_LAG
+        _fit_cascade_to_lag(gains, suffix, ratio)
+        gains[f"IND_FF_JERK_{suffix}"] *= ratio
+        gains[f"IND_GAIN_{suffix}"] *= max(ratio, 1)
     return {
         name: float(min(max(value, PARAMETERS[name].minimum), PARAMETERS[name].maximum))
         for name, value in gains.items()

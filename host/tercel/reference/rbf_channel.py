@@ -1,9 +1,9 @@
 """What rbf-smc and backstepping share: one channel y'' = u + d, of attitude or of position."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
