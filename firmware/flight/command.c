@@ -24,6 +24,12 @@ static tc_verdict change_mode(tc_flight *flight, int32_t mode) {
     if (mode <= TC_MODE_RIG || mode >= TC_MODE_DESCEND) {
         return answer(flight, TC_VERDICT_OUT_OF_RANGE, "that mode cannot be chosen");
     }
+    /* The pilot's own switch may do this, but whoever sends a command may not hold the sticks. */
+    const tc_pilot *pilot = &flight->guidance.pilot;
+    if (mode == TC_MODE_STABILIZED && flight->mode != mode && flight->phase == TC_PHASE_AIRBORNE &&
+        pilot->age <= flight->limits.sticks_time && pilot->sticks.throttle <= TC_LOW_THROTTLE) {
+        return answer(flight, TC_VERDICT_NOT_NOW, "the throttle is shut: it would fall");
+    }
     return answer(flight, TC_VERDICT_NOT_NOW, tc_mode_request(flight, mode, NULL));
 }
 

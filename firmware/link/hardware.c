@@ -48,6 +48,9 @@ static const char *objection(const tc_autopilot *autopilot) {
     if (autopilot->reboot_asked != TC_REBOOT_NONE) {
         return "rebooting";
     }
+    if (tc_pilot_kills(&autopilot->flight.guidance.pilot)) {
+        return "the kill switch is on";
+    }
     /* A changed parameter could change which pin is driven, or how hard. */
     return autopilot->unsaved ? "a parameter has just changed" : autopilot->fault;
 }

@@ -45,11 +45,19 @@ static bool read_switch(uint32_t real32, bool *on) {
     return whole && (value == 0 || value == 1);
 }
 
-static int set_armed(const tc_request *request, bool on, uint32_t force) {
-    const bool kill = force == tc_real32_from_fixed(FORCE, 0);
-    return on ? arm(request)
-              : tc_give_plain(request, "Cannot disarm", kill ? TC_COMMAND_KILL : TC_COMMAND_DISARM,
-                              0);
+static int stop(const tc_request *request, bool kill) {
+    request->autopilot->motor_test.milliseconds_left = 0;
+    return tc_give_plain(request, "Cannot disarm", kill ? TC_COMMAND_KILL : TC_COMMAND_DISARM, 0);
+}
+
+/* Continuing never begins a flight, repeats a mission or takes the vehicle from a pilot. */
+static int continue_mission(const tc_request *request) {
+    const tc_flight *flight = &request->autopilot->flight;
+    const bool paused = flight->mode == TC_MODE_HOLD && flight->phase == TC_PHASE_AIRBORNE &&
+                        !flight->mission.finished;
+    return paused || flight->mode == TC_MODE_MISSION
+               ? tc_give_plain(request, "Cannot continue", TC_COMMAND_MODE, TC_MODE_MISSION)
+               : tc_deny(request, "Cannot continue", "no mission is paused");
 }
 
 static int switch_command(const tc_request *request, const tc_asked *asked) {
@@ -59,13 +67,13 @@ static int switch_command(const tc_request *request, const tc_asked *asked) {
     }
     switch (asked->id) {
     case TC_MAV_CMD_COMPONENT_ARM_DISARM:
-        return set_armed(request, on, asked->values[1]);
+        return on ? arm(request)
+                  : stop(request, asked->values[1] == tc_real32_from_fixed(FORCE, 0));
     case TC_MAV_CMD_DO_FLIGHTTERMINATION:
-        return on ? tc_give_plain(request, "Cannot stop", TC_COMMAND_KILL, 0)
-                  : TC_MAV_RESULT_ACCEPTED;
+        return on ? stop(request, true) : TC_MAV_RESULT_ACCEPTED;
     default:
-        return tc_give_plain(request, on ? "Cannot continue" : "Cannot pause", TC_COMMAND_MODE,
-                             on ? TC_MODE_MISSION : TC_MODE_HOLD);
+        return on ? continue_mission(request)
+                  : tc_give_plain(request, "Cannot pause", TC_COMMAND_MODE, TC_MODE_HOLD);
     }
 }
 

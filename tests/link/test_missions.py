@@ -7,7 +7,8 @@ import pytest
 from link.native import stay
 
 from tercel.built import dialect
-from tercel.link.commands import run_command
+from tercel.core.native import lib
+from tercel.link.commands import arm, run_command
 
 ACCEPTED = dialect.MAV_MISSION_ACCEPTED
 ANSWERS = (dialect.MAVLINK_MSG_ID_MISSION_REQUEST_INT, dialect.MAVLINK_MSG_ID_MISSION_ACK)
@@ -92,3 +93,22 @@ def test_progress_is_reported(airborne):
     assert reached == [0, 1]
     assert link.receive("MISSION_CURRENT", 1.1).mission_state == dialect.MISSION_STATE_COMPLETE
     assert vehicle.position == pytest.approx([8, 0, -4], abs=1.5)
+
+
+def test_continuing_resumes_a_paused_mission_and_starts_nothing_else(grounded):
+    vehicle, link = grounded
+    flight, pause = vehicle.autopilot.flight, dialect.MAV_CMD_DO_PAUSE_CONTINUE
+
+    def continues():
+        link.mav.command_long_send(1, 1, pause, 0, 1, *[0] * 6)
+        return link.receive("COMMAND_ACK").result == dialect.MAV_RESULT_ACCEPTED
+
+    upload(link, [waypoint(0, height=2)])
+    arm(link)
+    assert not continues(), "on the ground"
+    run_command(link, dialect.MAV_CMD_MISSION_START)
+    stay(link, 1.5)
+    run_command(link, pause, 0)
+    assert continues() and flight.mode == lib.TC_MODE_MISSION
+    stay(link, 3)
+    assert flight.mission.finished and not continues()

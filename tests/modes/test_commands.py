@@ -32,6 +32,7 @@ def overwrite(**fields):
     ("parameters", "circumstances", "reason"),
     [
         ({}, overwrite(hardware=bits("hardware", "safety_on")), "press the safety switch"),
+        ({}, overwrite(hardware=bits("hardware", "safety_on", "fault")), "press the safety switch"),
         ({}, overwrite(hardware=bits("hardware", "fault")), "the board has a hardware fault"),
         ({}, overwrite(hardware=bits("hardware", "loop_overrun")), "the loop overruns"),
         ({}, overwrite(gyro=(0, 0, 2**25)), "the vehicle is moving"),
@@ -82,6 +83,25 @@ def test_modes_that_lack_their_input_are_refused():
     assert vehicle.ask("item", item=item("reposition", (0, 0, -5))) == "take off first"
     assert "0.3 m" in vehicle.ask("item", item=item("takeoff", height=0))
     assert (vehicle.fly(2).mode, vehicle.phase) == ("hold", "idle")
+
+
+@pytest.mark.parametrize(("mode", "throttle"), [("stabilized", 0.5), ("altitude", 1)])
+def test_no_change_of_mode_launches_an_idling_vehicle(mode, throttle):
+    vehicle = Vehicle()
+    vehicle.receiver = channels(throttle, switch=2)
+    vehicle.fly(0.1).enter("hold")
+    vehicle.order("arm")
+    assert vehicle.ask_mode(mode) == "lower the throttle"
+    vehicle.receiver = channels(throttle, switch=ENUMS["mode"][mode] - 1)
+    assert vehicle.fly(1).phase == "idle" and "lower the throttle" in vehicle.events
+
+
+def test_no_command_hands_a_flying_vehicle_to_a_shut_throttle():
+    vehicle = Vehicle().take_off(2)
+    vehicle.receiver = channels(throttle=0)
+    assert "would fall" in vehicle.fly(0.1).ask_mode("stabilized")
+    vehicle.receiver = channels(throttle=0.5)
+    vehicle.fly(0.1).enter("stabilized")
 
 
 def test_arming_again_after_a_mission_starts_nothing():

@@ -65,6 +65,22 @@ def test_a_transmitter_turned_on_in_flight_takes_nothing():
     assert vehicle.fly(1).mode == "hold"
 
 
+def test_a_transmitter_restarted_in_flight_takes_nothing():
+    """It comes back as transmitters start: throttle shut, and the switch in its first place."""
+    vehicle = away().take_sticks("position")
+    vehicle.fly(1).receiver = None
+    vehicle.fly(2).receiver = channels(throttle=0, switch=0)
+    assert vehicle.fly(1).mode == "return" and vehicle.position[2] < -5
+
+
+def test_one_wrong_frame_does_not_move_the_mode_switch():
+    vehicle = away()
+    vehicle.receiver = channels(throttle=0, switch=2)
+    vehicle.fly(0.2).receiver = channels(throttle=0, switch=0)
+    vehicle.fly(0.02).receiver = channels(throttle=0, switch=2)
+    assert vehicle.fly(0.2).modes == ["takeoff", "hold"]
+
+
 def test_lost_ground_station_sticks_return():
     vehicle = away()
     vehicle.sticks = {"throttle": 500}
@@ -181,6 +197,23 @@ def test_the_fence_returns(velocity):
     assert 0 < beyond < (6 if velocity[0] else 1.5)
 
 
+@pytest.mark.parametrize(("volts", "speed", "reason"), [(15.2, 4, "fence"), (12, 0, "empty")])
+def test_a_program_that_keeps_asking_for_offboard_undoes_no_failsafe(volts, speed, reason):
+    vehicle = away(BATTERY | {"FENCE_RADIUS": 20}, volts=15.2)
+    vehicle.stream, vehicle.volts, refusals = setpoint(velocity=(speed, 0, 0)), volts, []
+    while vehicle.armed and vehicle.time < 40:
+        refusals.append(vehicle.fly(0.2).ask_mode("offboard") or "")
+    assert any(reason in refusal for refusal in refusals)
+    assert vehicle.armed == (reason == "fence")
+    assert vehicle.tape.truth["position"][:, 0].max() < 26
+
+
+def test_a_return_on_motion_capture_keeps_its_height():
+    vehicle = Vehicle(estimator="mocap", **CALM).take_off(1.5).go(6, 0, -1.5)
+    vehicle.enter("return")
+    assert is_home(vehicle.lands()) and vehicle.tape.truth["position"][:, 2].min() > -1.9
+
+
 def test_a_loop_that_keeps_overrunning_lands():
     vehicle = away()
     report(vehicle, "loop_overrun", every=200)
@@ -238,8 +271,8 @@ def test_a_fall_with_the_throttle_shut_is_no_crash_and_no_landing():
     """With no thrust there is no torque, so the vehicle stays far from the sticks' attitude."""
     still = {"torques": dict.fromkeys(("steps", "sine", "turbulence", "imbalance", "flapping"), 0)}
     vehicle = Vehicle({"RC_TILT": 1}, **CALM, **still).take_off(60)
-    vehicle.take_sticks("stabilized", 0, right=1).fly(2.5)
-    assert vehicle.phase == "airborne" and vehicle.tilt[-1] < 0.2
+    vehicle.take_sticks("stabilized").receiver = channels(0, right=1)
+    assert vehicle.fly(2.5).phase == "airborne" and vehicle.tilt[-1] < 0.2
     vehicle.receiver = channels(1)
     assert vehicle.until(lambda: vehicle.velocity[2] < 0, 4).position[2] < -5
 
@@ -250,6 +283,14 @@ def test_a_vehicle_too_heavy_to_climb_gives_up():
     vehicle.enter("takeoff")
     assert vehicle.lands(12).modes == ["takeoff", "land"]
     assert "Failsafe: the vehicle does not climb" in vehicle.events
+
+
+def test_a_slow_climb_is_no_failure_to_climb():
+    vehicle = Vehicle(**CALM)
+    vehicle.order("item", item=item("speed", arguments=(1, 0.08, 0, 0)))
+    vehicle.order("arm")
+    vehicle.order("item", item=item("takeoff", height=1.5))
+    assert vehicle.fly(25).modes == ["takeoff", "hold"]
 
 
 def test_a_vehicle_left_armed_on_the_ground_idles_and_then_disarms():

@@ -10,8 +10,12 @@ enum { DEAD_ZONE = 40, THROTTLE_DEAD_ZONE = 150, HALF_THROTTLE = TC_FULL_STICK /
 #define ASKS_FOR_HEIGHT TC_MILLIMETRES(300)
 
 tc_surroundings tc_guidance_surroundings(const tc_flight *flight) {
-    return (tc_surroundings){&flight->estimate, &flight->setpoint, &flight->home, &flight->limits,
-                             flight->phase == TC_PHASE_AIRBORNE};
+    return (tc_surroundings){&flight->estimate,
+                             &flight->setpoint,
+                             &flight->home,
+                             &flight->limits,
+                             flight->phase == TC_PHASE_AIRBORNE,
+                             flight->estimator.uses_mocap};
 }
 
 void tc_guidance_orient(tc_flight *flight) {

@@ -10,6 +10,8 @@ enum {
     STREAM = TC_ALARM_SETPOINTS_LOST
 };
 
+enum { CENTRED_THROTTLE = 570 };
+
 typedef struct {
     int32_t needs;
     int32_t fallback; /* for a failsafe that wants this mode and cannot have it */
@@ -63,6 +65,12 @@ const char *tc_mode_objection(const tc_flight *flight, int32_t mode) {
     return (lacking & HOME) != 0 ? "home is not known" : input_objection(lacking);
 }
 
+const char *tc_mode_throttle_objection(const tc_flight *flight, int32_t mode) {
+    const int32_t most = mode == TC_MODE_STABILIZED ? TC_LOW_THROTTLE : CENTRED_THROTTLE;
+    const bool lifts = tc_mode_uses_sticks(mode) && flight->guidance.pilot.sticks.throttle > most;
+    return lifts ? "lower the throttle" : NULL;
+}
+
 const char *tc_mode_enter(tc_flight *flight, int32_t mode, const tc_order *order) {
     tc_guidance *guidance = &flight->guidance;
     const tc_surroundings around = tc_guidance_surroundings(flight);
@@ -101,6 +109,14 @@ static const char *request_on_the_ground(tc_flight *flight, int32_t mode, const 
     return objection != NULL ? objection : tc_mode_enter(flight, mode, NULL);
 }
 
+/* Offboard programs ask for their mode again and again, and would undo these failsafes unseen. */
+static const char *offboard_objection(const tc_supervisor *supervisor) {
+    if ((supervisor->battery.alarms & TC_ALARM_BATTERY_EMPTY) != 0) {
+        return "the battery is empty";
+    }
+    return supervisor->beyond_fence ? "the vehicle is outside the fence" : NULL;
+}
+
 const char *tc_mode_request(tc_flight *flight, int32_t mode, const tc_order *order) {
     if (!flight->armed) {
         return request_on_the_ground(flight, mode, order);
@@ -119,6 +135,11 @@ const char *tc_mode_request(tc_flight *flight, int32_t mode, const tc_order *ord
     const char *objection = tc_mode_objection(flight, mode);
     if (objection != NULL && mode == TC_MODE_LAND) {
         return tc_mode_enter(flight, TC_MODE_DESCEND, NULL);
+    }
+    if (objection == NULL && mode == TC_MODE_OFFBOARD) {
+        objection = offboard_objection(&flight->supervisor);
+    } else if (objection == NULL && flight->phase == TC_PHASE_IDLE) {
+        objection = tc_mode_throttle_objection(flight, mode);
     }
     return objection != NULL ? objection : tc_mode_enter(flight, mode, order);
 }

@@ -17,6 +17,9 @@ int32_t tc_mode_or_fallback(const tc_flight *flight, int32_t mode, int32_t alarm
 /* Why the mode cannot be flown now, or NULL. */
 const char *tc_mode_objection(const tc_flight *flight, int32_t mode);
 
+/* An objection if the throttle would lift the vehicle off the ground in that mode, or NULL. */
+const char *tc_mode_throttle_objection(const tc_flight *flight, int32_t mode);
+
 /* Enters a mode that can be flown. `order` is complete; NULL takes the mode's default. Returns why
  * that default cannot be flown, changing nothing, or NULL. */
 const char *tc_mode_enter(tc_flight *flight, int32_t mode, const tc_order *order);

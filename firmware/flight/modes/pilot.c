@@ -6,6 +6,8 @@ enum { LOW = 1000, CENTRE = 1500, TOLERATED = 700, SWITCH_OFFSET = 200 };
 enum { GESTURE_STICK = 850 };
 
 #define GESTURE_TIME TC_CLOCK_MS(1000)
+/* A transmitter may have been restarted in a silence this long, with its switches put back. */
+#define SWITCH_MEMORY TC_CLOCK_MS(500)
 
 bool tc_pilot_listens_to(const tc_pilot *pilot, bool receiver, bool in_use,
                          const tc_limits *limits) {
@@ -32,10 +34,15 @@ static void take_mode_switch(tc_pilot *pilot, int32_t pulse) {
     if (pulse > CENTRE + SWITCH_OFFSET) {
         mode = TC_MODE_POSITION;
     }
-    if (is_plausible(pulse) && mode != pilot->switch_mode) {
+    if (!is_plausible(pulse)) {
+        return;
+    }
+    if (mode == pilot->switch_last && mode != pilot->switch_mode) {
         pilot->switch_mode = mode;
         pilot->switch_moved = true;
     }
+    pilot->switch_last = mode;
+    pilot->switch_age = 0;
 }
 
 void tc_pilot_hear(tc_pilot *pilot, const int32_t channels[8], const tc_limits *limits) {
@@ -75,6 +82,10 @@ void tc_pilot_step(tc_pilot *pilot, const tc_limits *limits) {
     const tc_sticks *sticks = &pilot->sticks;
     const int32_t before = pilot->gesture_time;
     pilot->age = tc_older(pilot->age, limits);
+    pilot->switch_age = tc_older(pilot->switch_age, limits);
+    if (pilot->switch_age > SWITCH_MEMORY) {
+        pilot->switch_mode = pilot->switch_last = 0;
+    }
     const bool held = pilot->from_receiver && pilot->age <= limits->sticks_time &&
                       sticks->throttle <= TC_LOW_THROTTLE && tc_abs(sticks->turn) > GESTURE_STICK;
     pilot->gesture_time = held ? tc_older(before, limits) : 0;

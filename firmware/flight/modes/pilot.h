@@ -18,7 +18,9 @@ typedef struct {
     int32_t age;          /* s Q16, of the sticks */
     bool from_receiver;   /* where they came from */
     bool switch_moved;    /* the owner clears this */
-    int32_t switch_mode;  /* a TC_MODE_, or 0 before the switch is first seen */
+    int32_t switch_mode;  /* a TC_MODE_, or 0 while the switch is not in sight */
+    int32_t switch_last;  /* what the last frame made of it, which the next must confirm */
+    int32_t switch_age;   /* s Q16, of that frame */
     int32_t kill_frames;  /* in a row, up to those needed */
     int32_t gesture_time; /* s Q16 */
     int32_t gesture;      /* a TC_GESTURE_ that has been held for a second; the owner clears it */

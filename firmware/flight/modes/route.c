@@ -12,11 +12,12 @@ enum { PLACE = TC_GIVEN_POSITION | TC_GIVEN_HEIGHT };
 #define WORTH_FACING TC_MILLIMETRES(3000)
 
 /* Never lower than the vehicle is, unless that is above the fence. Near home it climbs no more
- * than its distance, so that a return indoors does not find the ceiling. */
+ * than its distance, and indoors not at all, so that it does not find the ceiling. */
 static int32_t return_level(const tc_surroundings *around) {
     const tc_limits *limits = around->limits;
     const int32_t *here = around->setpoint->position, ground = around->home->position[2];
-    const int32_t least = tc_min(limits->return_height, tc_home_distance(around->home, here));
+    const int32_t least =
+        around->indoors ? 0 : tc_min(limits->return_height, tc_home_distance(around->home, here));
     const int32_t ceiling = limits->fence_height - limits->fence_height / 8;
     return ground - tc_min(tc_max(least, tc_gap(ground, here[2])), ceiling);
 }

@@ -29,6 +29,7 @@ typedef struct {
     const tc_home *home;
     const tc_limits *limits;
     bool airborne;
+    bool indoors; /* it flies on motion capture */
 } tc_surroundings;
 
 /* Completes a located order with the defaults that it leaves open. Returns why it cannot be flown,

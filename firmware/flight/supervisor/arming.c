@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-enum { FIRST_SWITCH_CHANNEL = 5, CENTRED_THROTTLE = 570 };
+enum { FIRST_SWITCH_CHANNEL = 5 };
 
 #define LEVEL_ENOUGH TC_RATIO(906, 1000, 30) /* the cosine of 25 degrees */
 #define STILL_ENOUGH TC_ONE(24)              /* rad/s Q25 */
@@ -11,6 +11,10 @@ enum { FIRST_SWITCH_CHANNEL = 5, CENTRED_THROTTLE = 570 };
 
 static const char *board_objection(const tc_flight *flight) {
     const int32_t findings = tc_supervisor_findings(flight);
+    /* First, as a board that is held by its switch also reports a fault. */
+    if ((flight->supervisor.hardware & TC_HARDWARE_SAFETY_ON) != 0) {
+        return "press the safety switch";
+    }
     if ((findings & TC_ALARM_HARDWARE) != 0) {
         return "the board has a hardware fault";
     }
@@ -19,9 +23,6 @@ static const char *board_objection(const tc_flight *flight) {
     }
     if ((findings & TC_ALARM_FENCE) != 0) {
         return "the vehicle is outside the fence";
-    }
-    if ((flight->supervisor.hardware & TC_HARDWARE_SAFETY_ON) != 0) {
-        return "press the safety switch";
     }
     return tc_gauge_objection(&flight->supervisor.battery, &flight->limits);
 }
@@ -40,9 +41,7 @@ static const char *pilot_objection(const tc_flight *flight) {
     if (tc_pilot_kills(pilot)) {
         return "the kill switch is on";
     }
-    const int32_t most = flight->mode == TC_MODE_STABILIZED ? TC_LOW_THROTTLE : CENTRED_THROTTLE;
-    return tc_mode_uses_sticks(flight->mode) && pilot->sticks.throttle > most ? "lower the throttle"
-                                                                              : NULL;
+    return tc_mode_throttle_objection(flight, flight->mode);
 }
 
 static const char *posture_objection(const tc_estimate *estimate) {

@@ -9,6 +9,7 @@
 #define STRANDED_TIME TC_CLOCK_MS(1000)
 #define STALLED_TIME TC_CLOCK_MS(3000)
 #define LEAST_CLIMB TC_MILLIMETRES_A_SECOND(100)
+#define LEFT_BEHIND TC_MILLIMETRES(150)
 #define STRANDED_SPEED TC_MILLIMETRES_A_SECOND(1000)
 #define STRANDED_RATE TC_ONE(24)
 #define TIPPED TC_RATIO(707, 1000, 30) /* the cosine of 45 degrees */
@@ -117,7 +118,9 @@ static int32_t time_stalled(const tc_flight *flight) {
     if (flight->phase != TC_PHASE_AIRBORNE || flight->guidance.route.leg != TC_LEG_CLIMB) {
         return 0;
     }
-    return flight->estimate.velocity[2] > -LEAST_CLIMB
+    /* A slow path is no stall: the vehicle must also have fallen behind it. */
+    const int32_t behind = tc_gap(flight->estimate.position[2], flight->setpoint.position[2]);
+    return flight->estimate.velocity[2] > -LEAST_CLIMB && behind > LEFT_BEHIND
                ? tc_older(stalled, &flight->limits)
                : tc_max(stalled - flight->limits.round_time, 0);
 }
