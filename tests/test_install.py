@@ -4,12 +4,21 @@ import json
 import os
 import shutil
 import subprocess
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_lists_every_package():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    found = {
+        path.parent.relative_to(ROOT).as_posix() for path in ROOT.glob("*/tercel/*/__init__.py")
+    }
+    assert set(project["tool"]["scikit-build"]["wheel"]["packages"].values()) == found
 
 
 @pytest.mark.slow
