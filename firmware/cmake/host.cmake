@@ -33,10 +33,11 @@ install(FILES "${FIRMWARE}/boards/boards.json" DESTINATION tercel/built)
 if(TERCEL_ZIG)
     include(ExternalProject)
     set(images "${PROJECT_BINARY_DIR}/cross")
+    # Afresh, because pip puts the compiler in a new temporary folder for every build.
     ExternalProject_Add(
         images SOURCE_DIR "${PROJECT_SOURCE_DIR}" BINARY_DIR "${images}" BUILD_ALWAYS ON
         STEP_TARGETS configure
-        CMAKE_ARGS --toolchain "${FIRMWARE}/cmake/arm-zig.cmake"
+        CMAKE_ARGS --fresh --toolchain "${FIRMWARE}/cmake/arm-zig.cmake"
                    "-DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}"
                    "-DPython_EXECUTABLE=${Python_EXECUTABLE}"
                    "-DCMAKE_INSTALL_PREFIX=${CMAKE_INSTALL_PREFIX}"
