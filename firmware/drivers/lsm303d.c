@@ -2,6 +2,8 @@
 #include "drivers/sensor.h"
 
 enum {
+    HIDDEN_ACCESS = 0x02,
+    HIDDEN_INTERFACE = 0x15,
     STATUS_M = 0x07,
     WHO_AM_I = 0x0F,
     CTRL1 = 0x20,
@@ -23,6 +25,23 @@ static const tc_setting settings[] = {
     {CTRL6, 0x20, 0x60, 0},  /* 400 uT */
     {CTRL7, 0x00, 0x07, 10}, /* continuous */
 };
+
+static void change_bits(const tc_device *device, uint8_t address, uint8_t clear, uint8_t set) {
+    uint8_t value = 0;
+    if (tc_device_read(device, HERTZ, READ | address, &value, 1)) {
+        (void)tc_device_write(device, HERTZ, address, (uint8_t)((value & ~clear) | set));
+    }
+}
+
+/* While it is not selected, the chip takes its neighbours' SPI traffic for I2C. The datasheet has
+ * no cure; these are the undocumented bits that PX4 and ArduPilot change. */
+static void disable_i2c(tc_sensor *sensor) {
+    const tc_device *device = &sensor->mounting->device;
+    change_bits(device, HIDDEN_ACCESS, 0, 0x10);
+    change_bits(device, HIDDEN_ACCESS, 0x08, 0);
+    change_bits(device, HIDDEN_INTERFACE, 0, 0x80);
+    change_bits(device, HIDDEN_ACCESS, 0x18, 0);
+}
 
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[7]; /* status, field */
@@ -46,4 +65,5 @@ const tc_chip tc_lsm303d = {
     .settings = settings,
     .setting_count = TC_COUNT(settings),
     .sample = sample,
+    .prepare = disable_i2c,
 };

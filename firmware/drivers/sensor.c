@@ -55,6 +55,9 @@ static void identify(tc_sensor *sensor) {
 static void write_setting(tc_sensor *sensor) {
     const tc_chip *chip = sensor->mounting->chip;
     const tc_setting *setting = &chip->settings[sensor->setting];
+    if (sensor->setting == chip->reset_count && chip->prepare != NULL) {
+        chip->prepare(sensor);
+    }
     if (!tc_device_write(&sensor->mounting->device, chip->hertz, setting->address,
                          setting->value)) {
         lose(sensor);

@@ -1,6 +1,6 @@
 /* Three-axis sensors that are set up through registers. A chip is a table and one function; this
  * module identifies it, sets it up, keeps checking that set-up, and starts again when it is lost.
- * No call makes more than one transfer. */
+ * No call makes more than one transfer on I2C. */
 #ifndef TC_DRIVERS_SENSOR_H
 #define TC_DRIVERS_SENSOR_H
 
@@ -26,6 +26,8 @@ typedef struct {
     bool (*sample)(tc_sensor *sensor, tc_flight_input *input);
     /* Or NULL. Called between attempts to identify the chip. */
     void (*rouse)(tc_sensor *sensor);
+    /* Or NULL. Called after the reset, for set-up that a table cannot express. */
+    void (*prepare)(tc_sensor *sensor);
 } tc_chip;
 
 /* For body forward, right and down: the chip's axis, as in {TC_Y, -TC_X, TC_Z}. */

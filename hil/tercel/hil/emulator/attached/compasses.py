@@ -41,7 +41,12 @@ class Lsm303D(RegisterChip):
     START_SECONDS: ClassVar[float] = 0.005
     IDENTITY: ClassVar = (0x0F, 0x49)
     _CTRL1, _CTRL5, _CTRL6, _CTRL7 = 0x20, 0x24, 0x25, 0x26
-    WRITABLE: ClassVar = {_CTRL1: 0x07, _CTRL5: 0x18, _CTRL6: 0x20, _CTRL7: 0x02}
+    _ACCESS, _INTERFACE = 0x02, 0x15
+    """Undocumented. Their first values are made up, to show that a driver keeps the other bits."""
+    WRITABLE: ClassVar = {_CTRL1: 0x07, _CTRL5: 0x18, _CTRL6: 0x20, _CTRL7: 0x02} | {
+        _ACCESS: 0x49,
+        _INTERFACE: 0x25,
+    }
     SAMPLE: ClassVar = range(0x07, 0x0E)
     _MICROTESLA_PER_COUNT = (0.008, 0.016, 0.032, 0.0479)
 
@@ -56,6 +61,8 @@ class Lsm303D(RegisterChip):
         registers = self.registers
         if registers[self._CTRL7] & 3:
             return bytes(len(self.SAMPLE))
+        if (registers[self._ACCESS], registers[self._INTERFACE]) != (0x41, 0xA5):
+            self.refuse("its I2C port was not turned off, and would hear the other chips' SPI")
         rate = field(registers[self._CTRL5], 2, 3)
         if rate > 5 or (rate == 5 and 0 < registers[self._CTRL1] >> 4 <= 5):
             self.refuse("that compass rate is not available")
