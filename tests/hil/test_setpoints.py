@@ -80,6 +80,8 @@ def test_a_tour_rests_at_its_waypoints_and_comes_round_again():
         "Bench run, time of day 14:00\n\n" + CSV.replace("\n", "\n,,,\n"),
         "# " + CSV + "# the end\n",
         CSV.replace("\n", ",\n").replace("-", "\N{MINUS SIGN}"),
+        CSV.replace("time", "timestamp"),
+        "time;roll;pitch;yaw\n0,000;0;0;0\n1,000;0,200;-0,100;0,500\n2,500;0,200;0,100;-0,500\n",
         "t_ms,Yaw (deg),Pitch [°],roll_rad\n7000,0,0,0\n8000,28.648,-5.73,.2\n9500,-28.648,5.73,.2",
     ],
 )
@@ -94,6 +96,12 @@ def test_a_quaternion_that_flips_its_sign_is_the_same_attitude(tmp_path):
     _, setpoints = follow(tmp_path, "time,qw,qx,qy,qz\n0,0.6,0.8,0,0\n1,-0.6,-0.8,0,0\n")
     halfway = INPUT.decode(filled(setpoints, [0.5]), "setpoint_attitude")[0]
     assert halfway == pytest.approx([0.6, 0.8, 0, 0])
+
+
+def test_a_wide_turn_is_even_and_a_recorded_heading_wraps(tmp_path):
+    _, setpoints = follow(tmp_path, "time,yaw_deg\n0,0\n17,170\n17.1,-170\n")
+    yaw = np.degrees(angles(filled(setpoints, [2, 4, 13, 17.025, 17.075]))[:, 2])
+    assert yaw == pytest.approx([20, 40, 130, 175, -175], abs=1e-3)
 
 
 def test_a_csv_of_positions_becomes_a_smooth_trajectory(tmp_path):
@@ -114,6 +122,10 @@ def test_a_csv_of_positions_becomes_a_smooth_trajectory(tmp_path):
         (CSV.replace("0.2,-", "0,2,-"), "line 3: there are more values than headings"),
         (CSV.replace("2.5", "#DIV/0!"), "line 4: time: '#DIV/0!' is not a number"),
         (CSV.replace("2.5", "0.5"), "line 4: time: is not after the row above"),
+        ("time_ms\troll\n1,000\t0\n12,000\t0.1\n", "line 2: time_ms: '1,000' may have decimals or"),
+        ("time_ms;roll\n0;0,5\n12.000;0\n", "line 3: time_ms: '12.000' may have decimals or"),
+        ("time,yaw_deg\n0,0\n4,360\n", "yaw: changes by 360 degrees after 0 s"),
+        (CSV.replace("roll", "x"), "unknown key 'x'; allowed: time, roll"),
         (CSV.replace("roll", "rol"), "unknown key 'rol'; did you mean roll?"),
         (CSV.replace("roll", "roll (m)"), "roll (m): has the wrong unit; allowed: rad,"),
         (CSV.replace("roll", "yaw_deg"), "second column for yaw"),

@@ -19,6 +19,8 @@ MAX_BYTES = 100_000_000
 _MAX_TITLE_LINES = 20
 _SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #DIV/0! or #N/A
+_DECIMAL_COMMA = re.compile(r",(?:(?<=\b0,)\d|(?<=\d{4},)\d|(?<=\d,)(?!\d{3}(?!\d))\d)")
+_THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2}[.,]\d{3}\s*")
 _ROUNDING = 1.001  # 3.142 is pi
 
 
@@ -48,6 +50,7 @@ def read_columns(
     with blaming(path):
         separator, line, cells = _find_header(text, (ascending, *known[ascending].also))
         headings = _headings(cells, known)
+    mark = "," if separator != "," and _DECIMAL_COMMA.search(text) else "."
     columns, lines = {name: array("d") for name in headings}, array("q")
     for number, row in _rows(path, text, separator, line):
         if any(cell.strip() for cell in row[len(cells) :]):
@@ -55,7 +58,7 @@ def read_columns(
         lines.append(number)
         for name, heading in headings.items():
             cell = row[heading.index] if heading.index < len(row) else ""
-            columns[name].append(_number(cell, heading, separator, path, number) * heading.factor)
+            columns[name].append(_number(cell, heading, mark, path, number) * heading.factor)
     if len(lines) < 2:
         raise InputError(f"{path} needs at least two rows of numbers below its header.")
     if (back := np.flatnonzero(np.diff(columns[ascending]) <= 0)).size:
@@ -84,7 +87,8 @@ def _find_header(text: str, first_names: tuple[str, ...]) -> tuple[str, int, lis
             headings = [words for words in map(_words, cells) if words]
             if len(headings) > 1 and any(w[0] in first_names and len(w) <= 2 for w in headings):
                 return separator, number, cells
-    raise ValueError(f"has no header; begin it with a line such as {first_names[0]},roll,pitch,yaw")
+    name = first_names[0]
+    raise ValueError(f"has no header with a {name} column; give it one like {name},roll,pitch,yaw")
 
 
 def _headings(cells: list[str], known: Mapping[str, Column]) -> dict[str, _Heading]:
@@ -119,12 +123,17 @@ def _rows(path: Path, text: str, separator: str, header: int) -> Iterator[tuple[
         raise InputError(f"{path}, line {number + 1}: is not CSV: {error}.") from None
 
 
-def _number(cell: str, heading: _Heading, separator: str, path: Path, line: int) -> float:
+def _number(cell: str, heading: _Heading, mark: str, path: Path, line: int) -> float:
+    """`mark` is the file's decimal mark. The other one may group thousands, so it is refused."""
     limits = heading.limits
     digits = cell.replace("\N{MINUS SIGN}", "-")
+    if mark not in digits and _THOUSANDS.fullmatch(digits):
+        raise InputError(
+            f"{path}, line {line}: {heading.text}: {cell.strip()!r} may have decimals or "
+            "thousands. Save the file with decimal points and no thousands separators."
+        )
     try:
-        # Where commas do not separate, they are decimal marks.
-        value = float(digits if separator == "," else digits.replace(",", "."))
+        value = float(digits.replace(mark, "."))
         if limits.low * _ROUNDING <= value <= limits.high * _ROUNDING:
             return value
         problem, in_degrees = "is out of range", limits.unit == "rad" and abs(value) <= 360

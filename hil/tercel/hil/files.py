@@ -51,7 +51,9 @@ class Number:
         return int(value) if self.whole else float(value)
 
     def refusal(self, given: object, problem: str) -> ValueError:
-        allowed = f"{'a whole number from ' * self.whole}{self.low:g} to {self.high:g} {self.unit}"
+        form = ".0f" if self.whole else "g"
+        allowed = "a whole number from " * self.whole
+        allowed += f"{self.low:{form}} to {self.high:{form}} {self.unit}"
         return ValueError(f"{given!r:.60} {problem}; allowed: {allowed.rstrip()}")
 
     def _without_unit(self, text: str) -> float | None:
@@ -88,7 +90,7 @@ class Drawn(Number):
 
 def unknown_key(key: str, known: Mapping[str, Any]) -> ValueError:
     by_lower_case = {name.lower(): name for name in known}
-    close = get_close_matches(key.lower()[:60], by_lower_case, n=1)
+    close = get_close_matches(key.lower()[:60], by_lower_case, n=1) if len(key) > 1 else []
     allowed = shorten(", ".join(known), 200, placeholder=" and others")
     hint = f"did you mean {by_lower_case[close[0]]}?" if close else f"allowed: {allowed}"
     return ValueError(f"unknown key {key!r:.60}; {hint}")

@@ -23,11 +23,12 @@ from tercel.logs import read
 from tercel.report.signals import from_euler
 
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
+_TIME = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}
 _LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _EULER, _QUATERNION = ("roll", "pitch", "yaw"), ("qw", "qx", "qy", "qz")
 _PLACE = ("north", "east", "down")
 _COLUMNS = {
-    "time": Column(-1e10, 1e10, {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}, also=("t",)),
+    "time": Column(-1e10, 1e10, _TIME, also=("t", "timestamp")),
     "roll": Column(-pi, pi, _ANGLE),
     "pitch": Column(-pi / 2, pi / 2, _ANGLE),
     "yaw": Column(-2 * pi, 2 * pi, _ANGLE),
@@ -36,24 +37,31 @@ _COLUMNS = {
     **dict.fromkeys(_PLACE, Column(-10_000, 10_000, _LENGTH)),
 }
 _SPLINE_DEGREE = 5
+_FASTEST_MEANT_TURN = 1.5 * pi  # rad/s; a recording at 1 Hz wraps faster
 _MAX_ACCELERATION = 100.0  # m/s^2
 
 
 class RecordedAttitude:
-    """Interpolates between samples, and starts again after the last."""
+    """Turns at an even rate from each sample to the next, and starts again after the last."""
 
     tracks_position = False
 
     def __init__(self, times: Floats, quaternions: Floats, thrusts: Floats) -> None:
         flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
         signs = np.append(1, np.cumprod(np.where(flips, -1, 1)))
-        self._parts = np.ascontiguousarray((quaternions * signs[:, None]).T)
+        self._parts = (quaternions * signs[:, None]).T / np.linalg.norm(quaternions, axis=1)
+        self._arcs = 2 * np.arcsin(np.linalg.norm(np.diff(self._parts), axis=0) / 2) / pi
         self._times, self._thrusts = times, thrusts
         self.departure = Departure(attitude=quaternions[0] / np.linalg.norm(quaternions[0]))
 
     def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
         times = times % self._times[-1]
-        parts = np.array([np.interp(times, self._times, part) for part in self._parts])
+        before = np.searchsorted(self._times, times, "right") - 1
+        start, end = self._times[before], self._times[before + 1]
+        share = (times - start) / (end - start)
+        # Spherical interpolation, with sinc for the sines so that it holds at no turn at all.
+        first, second = (s * np.sinc(s * self._arcs[before]) for s in (1 - share, share))
+        parts = first * self._parts[:, before] + second * self._parts[:, before + 1]
         for name, values in (
             ("setpoint_attitude", (parts / np.linalg.norm(parts, axis=0)).T),
             ("setpoint_thrust", np.interp(times, self._times, self._thrusts)),
@@ -72,6 +80,7 @@ def followed(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]:
             f"{path}: time: spans {times[-1]:g} s; allowed: 0.01 to {MAX_DURATION:g} s. "
             "If the unit is not seconds, name it: time_ms or time_us."
         )
+    _refuse_long_turns(path, times, columns)
     tracks_position = any(name in columns for name in _PLACE)
     setpoints = (_trajectory if tracks_position else _attitude)(path, times, columns)
     duration = float(times[-1])
@@ -90,6 +99,19 @@ def _require(path: Path, columns: Mapping[str, Floats], *choices: tuple[str, ...
         raise InputError(
             f"{path}: the columns {', '.join(columns)} do not go together; allowed: {allowed}."
         )
+
+
+def _refuse_long_turns(path: Path, times: Floats, columns: Mapping[str, Floats]) -> None:
+    """From 170 to -170 degrees is the short way in a recording, but may not be in a slow plan."""
+    for name in columns.keys() & _EULER:
+        steps = np.abs(np.diff(columns[name]))
+        unclear = (steps > 1.001 * pi) & (steps < _FASTEST_MEANT_TURN * np.diff(times))
+        if (rows := np.flatnonzero(unclear)).size:
+            raise InputError(
+                f"{path}: {name}: changes by {np.degrees(steps[rows[0]]):.0f} degrees after "
+                f"{times[rows[0]]:g} s, which could be a turn either way; allowed: 180 degrees "
+                "from row to row. Add rows in between, or count on past 180."
+            )
 
 
 def _attitude(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpoints:
