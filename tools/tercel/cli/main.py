@@ -1,5 +1,6 @@
 """Gathers the subcommands and turns errors into sentences and exit codes."""
 
+import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -52,3 +53,5 @@ def main() -> None:
     except OSError as error:
         print_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         sys.exit(InputError.exit_code)
+    finally:
+        gc.freeze()  # Collecting every module at exit would take a quarter of a short command.
