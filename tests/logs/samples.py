@@ -7,8 +7,8 @@ from pymavlink.dialects.v20 import all as mavlink
 EPOCH_US = 1_700_000_000_000_000
 
 
-def frame(message, system=1, sequence=0, old=False, signed=False):
-    encoder = mavlink.MAVLink(None, system, 1)
+def frame(message, system=1, sequence=0, old=False, signed=False, component=1):
+    encoder = mavlink.MAVLink(None, system, component)
     encoder.seq = sequence % 256
     encoder.signing.secret_key, encoder.signing.sign_outgoing = bytes(32), signed
     return bytes(message.pack(encoder, force_mavlink1=old))

@@ -7,13 +7,14 @@ import sys
 
 import numpy as np
 import pytest
-from logs.samples import attitude, dataflash_format, frame, mavlink, status, tlog
+from logs.samples import attitude, dataflash_format, frame, mavlink, status, tlog, ulog, ulog_message
 
 from tercel.bench.suites.logs import telemetry
 from tercel.core.errors import InputError
 from tercel.logs import read, source
 from tercel.logs.export import export
 from tercel.logs.rows import flat_columns
+from tercel.logs.summary import summarise
 
 TEXTS = ["=1+1", " @SUM(A1)", 'a,"b";=2', "\x1b[2Jgone\nnext", "<b>bold</b>", "Höhe"]
 TARGET = mavlink.MAVLink_attitude_target_message(1, 0, [1, 1e-20, 1 / 3, float("nan")], 0, 0, 0, 0)
@@ -89,6 +90,23 @@ def test_a_refused_export_leaves_nothing_and_replaces_nothing(log, tmp_path):
     assert export(log, messages=["ATTITUDE"]).counts == {"ATTITUDE": 100}
     with pytest.raises(InputError, match="exists already"):
         export(log)
+
+
+def test_one_message_goes_into_the_file_that_was_named(log, tmp_path):
+    assert export(log, "roll.csv", messages=["attitude"]).counts == {"ATTITUDE": 100}
+    assert len(table(tmp_path / "roll.csv")) == 101
+    with pytest.raises(InputError, match="exists already"):
+        export(log, "roll.csv", messages=["STATUSTEXT"])
+
+
+def test_a_stale_topic_does_not_stretch_a_ulog(tmp_path):
+    octets = bytearray(ulog(101, ["probe:uint64_t timestamp;int16_t i;", "plan:uint64_t timestamp;"]))
+    octets[8:16] = struct.pack("<Q", 50_000)
+    octets += ulog_message("A", b"\0\1\0plan") + ulog_message("D", struct.pack("<HQ", 1, 10**9))
+    (path := tmp_path / "stale.ulg").write_bytes(octets)
+    summary = summarise(path)
+    assert (summary.counts["plan"], summary.duration) == (1, pytest.approx(0.05))
+    assert summary.timings["probe"].first == pytest.approx(0.05)
 
 
 def test_info_counts_locates_and_keeps_escapes_from_the_terminal(log, tercel):

@@ -17,6 +17,7 @@ from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.tlog import TlogWriter
 from tercel.logs.recording import Recording
 from tercel.logs.replay import replay
+from tercel.logs.summary import summarise
 from tercel.logs.ulog import write_flight
 from tercel.report.replay import replay_page
 
@@ -82,6 +83,17 @@ def test_the_least_bit_of_an_input_is_found_at_its_tick(ulog, tercel):
 def test_a_flipped_bit_in_a_tlog_is_found_at_its_tick(link_log):
     flip(link_log, flown().inputs["gyro"][123])
     assert replay(link_log).failure.startswith("The input of tick 123 is missing or fails")
+
+
+def test_a_tlog_that_was_cut_short_or_lost_its_last_output_fails(link_log):
+    whole = link_log.read_bytes()
+    for size in range(len(whole) // 2, len(whole) // 2 + 400, 57):
+        link_log.write_bytes(whole[:size])
+        result = replay(link_log)
+        assert bool(result.failure) == bool(result.notes) == bool(summarise(link_log).source.damage)
+    at = whole.rindex(flown().outputs["motors"][-1, :2].tobytes())
+    link_log.write_bytes(whole[:at] + bytes(8) + whole[at + 8 :] + tlog([attitude(0)]))
+    assert replay(link_log).failure.startswith(f"The output of tick {TICKS - 1} is missing")
 
 
 def test_a_wrong_output_is_named():

@@ -45,7 +45,7 @@ def test_a_tlog_shows_error_gaps_and_texts_of_one_vehicle(log, tmp_path):
 
 
 def test_the_vehicle_the_stretch_and_further_fields_can_be_chosen(log, tmp_path):
-    _, _, charts = drawn(log, tmp_path, system=2, start_s=4.49, fields=["ATTITUDE.yaw"])
+    _, _, charts = drawn(log, tmp_path, system=2, start_s=4.49, fields=["attitude.Yaw"])
     (line,) = charts[-1]["data"]
     assert values(line["x"]) == pytest.approx(np.arange(4.5, 4.99, 0.02), abs=1e-4)
     assert values(line["y"]) == pytest.approx(0.999)
@@ -58,6 +58,7 @@ def test_the_vehicle_the_stretch_and_further_fields_can_be_chosen(log, tmp_path)
         ({"fields": ["ATTITUDE.rol"]}, "no field 'rol'"),
         ({"fields": ["GPS.lat"]}, "has no GPS"),
         ({"start_s": 5, "end_s": 1}, "must be later"),
+        ({"end_s": -1}, "from the start of the log"),
         ({"start_s": 500}, "nothing to draw"),
     ],
 )
@@ -65,6 +66,14 @@ def test_a_bad_choice_is_refused(log, tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         plot(log, tmp_path / "page.html", **options)
     assert not (tmp_path / "page.html").exists()
+
+
+def test_a_gimbal_is_not_drawn_as_its_vehicle(tmp_path):
+    (path := tmp_path / "gimbal.tlog").write_bytes(
+        tlog([attitude(0), attitude(999, component=154)] * 50)
+    )
+    _, _, charts = drawn(path, tmp_path / "new folder", fields=["ATTITUDE.yaw"])
+    assert values(charts[-1]["data"][0]["y"]).tolist() == [0] * 50
 
 
 def test_a_tercel_log_gets_the_report_of_a_flight(tmp_path):

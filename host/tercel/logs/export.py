@@ -19,7 +19,7 @@ from tercel.core.errors import InputError
 from tercel.core.text import printable
 from tercel.logs.reader import AnyPath, open_log
 from tercel.logs.rows import Rows, flat_columns, joined
-from tercel.logs.source import Progress, Source
+from tercel.logs.source import Progress, Source, spellings
 
 _CELLS_PER_WRITE = 200_000
 _POOLED_SIZE = 24 << 20
@@ -28,7 +28,7 @@ _POOLED_SIZE = 24 << 20
 @dataclass(frozen=True)
 class Export:
     path: Path
-    """A folder with one file for each message, or one .npz file."""
+    """A folder with one file for each message, or a single file."""
     counts: dict[str, int]
     source: Source
 
@@ -43,6 +43,7 @@ def export(
 ) -> Export:
     """`to` is csv, parquet or npz; by default the suffix of `out`, or else csv.
 
+    One message goes straight into `out` if that has the format's suffix.
     The result appears only once it is complete, and never replaces anything.
     """
     source, suffix = open_log(path, dialect), Path(out or "").suffix[1:].lower()
@@ -50,7 +51,8 @@ def export(
     if to not in _TABLES:
         raise InputError(f"There is no export format {to!r}. Use {', '.join(_TABLES)}.")
     target = Path(out or source.path.stem + (".npz" if to == "npz" else f"-{to}"))
-    if target.exists() and (to == "npz" or not target.is_dir() or any(target.iterdir())):
+    one_table = len(messages) == 1 and suffix == to != "npz"
+    if target.exists() and (to == "npz" or one_table or not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} exists already. Choose another name with --out.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
@@ -58,13 +60,13 @@ def export(
         folder.mkdir()
         counts: Counter[str] = Counter()
         with closing(_TABLES[to](folder)) as tables:
-            for chunk in source.chunks(messages or None):
+            for chunk in source.chunks(spellings(messages) or None):
                 for name, rows in chunk.items():
                     tables.append(name, rows)
                     counts[name] += len(rows)
                 progress(source.position / source.size)
         source.require_messages(counts, messages)
-        result = tables.result()
+        result = next(folder.iterdir()) if one_table and len(counts) == 1 else tables.result()
         if result.is_dir() and target.is_dir():
             for file in result.iterdir():
                 file.rename(target / file.name)

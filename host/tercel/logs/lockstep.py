@@ -35,7 +35,9 @@ def lockstep_flight(log: Log) -> Recording:
         _assemble(INPUT, [parts[name] for name in _INPUT_PARTS]),
         _assemble(OUTPUT, [parts[name] for name in _OUTPUT_PARTS]),
     )
-    if any(seen[-1] > ticks for seen, _ in firsts.values()) or unbroken[_OUTPUT_PARTS[0]] > ticks:
+    # A flight may end with an input that was never answered, but then the log is undamaged.
+    unanswered = not log.source.damage and unbroken[_OUTPUT_PARTS[0]] == ticks
+    if any(seen[-1] >= ticks + unanswered for seen, _ in firsts.values()):
         side = "input" if min(unbroken[name] for name in _INPUT_PARTS) == ticks else "output"
         text = f"The {side} of tick {ticks} is missing or fails its checksum. The rest is unusable."
         recording.flaws.append(Flaw(ticks, "", text))

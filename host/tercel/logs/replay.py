@@ -12,7 +12,7 @@ from tercel.core.flight import Flight
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, Record, attitude_law
 from tercel.logs import lockstep, trace, ulog
 from tercel.logs.reader import AnyPath, Log, open_log
-from tercel.logs.recording import Recording, word_names, words
+from tercel.logs.recording import Flaw, Recording, word_names, words
 from tercel.logs.rerun import rerun
 from tercel.logs.rows import Rows
 from tercel.logs.source import Progress
@@ -98,7 +98,12 @@ def recorded_flight(log: Log) -> Recording:
             f"{log.source.path} holds no Tercel flight. Give the flight.ulg or link.tlog of"
             " `tercel fly`, or a tlog of `tercel log record`."
         )
-    return trace.traced_flight(log) if trace.TRACE in log else lockstep.lockstep_flight(log)
+    flight = trace.traced_flight(log) if trace.TRACE in log else lockstep.lockstep_flight(log)
+    last = log.source.damage.places[-1:]
+    if last and last[0].offset + last[0].size == log.source.size and not flight.flaws:
+        text = f"The log breaks off after {len(flight):,} ticks: {last[0].cause}."
+        flight.flaws.append(Flaw(len(flight), "", text))
+    return flight
 
 
 def replay(
@@ -111,8 +116,11 @@ def replay(
     asked = dict(gains or {}) | ({"ATT_LAW": attitude_law(law).id} if law else {})
     if "LOOP_RATE" in asked:
         raise InputError("LOOP_RATE cannot change in a replay: the inputs were sampled at it.")
+    notes = []
     if not isinstance(flight, Recording):
-        flight = recorded_flight(Log(open_log(flight), FLIGHT_MESSAGES - {"tercel_truth"}))
+        source = open_log(flight)
+        flight = recorded_flight(Log(source, FLIGHT_MESSAGES - {"tercel_truth"}))
+        notes = [f"Damage: {source.damage}."] * bool(source.damage)
     if flight.info.get("free_running"):
         raise InputError("That flight was free-running, so the host did not see each of its ticks.")
     if flight.info.get("feed") == "pins":
@@ -130,7 +138,7 @@ def replay(
     parameters = core.parameters
     outputs = rerun(core, inputs, flight.info.get("calls", ()), progress)
     replayed = Recording(flight.rate_hz, parameters, inputs, outputs)
-    return Replay(flight, replayed, changes, *_compare(flight, replayed), _notes(flight))
+    return Replay(flight, replayed, changes, *_compare(flight, replayed), notes + _notes(flight))
 
 
 def _overran(flight: Recording) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """What the readers of all formats have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -73,6 +73,11 @@ NO_MESSAGE = "no valid message"
 CUT_SHORT = "the file ends inside a message"
 
 
+def spellings(names: Iterable[str]) -> set[str]:
+    """What typed names may stand for: MAVLink and DataFlash use upper case, and ULog lower."""
+    return {spelling for name in names for spelling in (name, name.upper(), name.lower())}
+
+
 class Source(ABC):
     """A log, read once in bounded memory. The attributes are complete when `chunks` is done."""
 
@@ -107,7 +112,7 @@ class Source(ABC):
 
     def require_messages(self, found: Collection[str], asked: Collection[str] = ()) -> None:
         """Once the log is read: raises if it gave nothing, or lacks a message asked for."""
-        if missing := sorted(set(asked) - set(found)):
+        if missing := sorted(name for name in asked if spellings([name]).isdisjoint(found)):
             raise InputError(
                 f"{self.path} has no {', '.join(missing)}. `tercel log info` lists its messages."
             )

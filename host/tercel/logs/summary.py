@@ -30,9 +30,11 @@ class Summary:
 
     @property
     def duration(self) -> float | None:
-        if self.source.start is None or not self.timings:
-            return None
-        return max(timing.last for timing in self.timings.values()) - self.source.start
+        ends = [timing.last for timing in self.timings.values()]
+        if self.source.format == "ulog":
+            # A topic that PX4 logs only once can carry a time from an earlier boot.
+            ends = [t.last for name, t in self.timings.items() if self.counts[name] > 1] or ends
+        return None if self.source.start is None or not ends else max(ends) - self.source.start
 
     def rate_hz(self, name: str) -> float | None:
         timing = self.timings.get(name)
@@ -66,6 +68,8 @@ def summarise(
         for name, rows in messages.items():
             summary.counts[name] += len(rows)
             if (times := source.seconds(rows)) is not None:
+                if source.format == "ulog":  # It opens with each topic's last value, however old.
+                    times = times.clip(min=source.start)
                 timing = summary.timings.setdefault(name, Timing(float(times[0]), float(times[0])))
                 pause = float(np.diff(times, prepend=timing.last).max())
                 timing.last = float(times[-1])

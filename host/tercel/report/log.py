@@ -10,6 +10,7 @@ from tercel.logs import Log, open_log
 from tercel.logs.reader import AnyPath
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
 from tercel.logs.rows import flat_columns
+from tercel.logs.source import spellings
 from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, stacked
 from tercel.report.flight import flight_page
 from tercel.report.page import Page, Tile
@@ -38,8 +39,10 @@ def plot(
         raise InputError(f"{target} exists already. Choose another name with --out.")
     if not start_s < end_s:
         raise InputError(f"--start is {start_s:g} s and --end {end_s:g} s. The end must be later.")
+    if end_s <= 0 and start_s == -np.inf:
+        raise InputError(f"--end is {end_s:g} s. Give the seconds from the start of the log.")
     asked = {field.partition(".")[0] for field in fields}
-    log = Log(source, MESSAGES | FLIGHT_MESSAGES | asked)
+    log = Log(source, MESSAGES | FLIGHT_MESSAGES | spellings(asked))
     if asked:
         source.require_messages(log, asked)
     if not log:
@@ -65,8 +68,9 @@ def plot(
 
 def _field_panel(vehicle: Vehicle, field: str) -> Panel:
     message, _, name = field.partition(".")
+    message = message if message in vehicle.log else min(spellings([message]) & vehicle.log.keys())
     known = [column for column, _ in flat_columns(vehicle.log[message])]
-    chosen = [column for column in known if name in (column, column.partition("[")[0])]
+    chosen = [c for c in known if name.lower() in (c.lower(), c.lower().partition("[")[0])]
     if not chosen:
         raise InputError(f"{message} has no field {name!r}. Use one of {', '.join(known)}.")
     if not (series := vehicle.series(message, chosen[:_MOST_FIELDS])):

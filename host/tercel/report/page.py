@@ -98,5 +98,6 @@ class Page:
     def write(self, path: str | PathLike[str]) -> None:
         """Refuses to overwrite a file."""
         text = self.html()
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         with Path(path).open("x", encoding="utf-8", errors="replace") as file:
             file.write(text)

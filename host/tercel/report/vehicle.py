@@ -167,10 +167,10 @@ class Vehicle:
         rows = self.log[message]
         if "_system" in (rows.dtype.names or ()):
             rows = rows[rows["_system"] == self.system]
-        if (instance := _INSTANCE_FIELDS.get(message, "")) in (rows.dtype.names or ()) and len(
-            rows
-        ):
-            rows = rows[rows[instance] == rows[instance].min()]
+        # A gimbal or a companion computer shares its vehicle's system id. The autopilot is lowest.
+        for instance in "_component", _INSTANCE_FIELDS.get(message, ""):
+            if instance in (rows.dtype.names or ()) and len(rows):
+                rows = rows[rows[instance] == rows[instance].min()]
         columns, time = dict(flat_columns(rows)), self.log.source.seconds(rows)
         names = [name for name in fields if name in columns and columns[name].dtype.kind in "iuf"]
         if time is None or not names:
