@@ -7,7 +7,16 @@ import sys
 
 import numpy as np
 import pytest
-from logs.samples import attitude, dataflash_format, frame, mavlink, status, tlog, ulog, ulog_message
+from logs.samples import (
+    attitude,
+    dataflash_format,
+    frame,
+    mavlink,
+    status,
+    tlog,
+    ulog,
+    ulog_message,
+)
 
 from tercel.bench.suites.logs import telemetry
 from tercel.core.errors import InputError
@@ -100,7 +109,9 @@ def test_one_message_goes_into_the_file_that_was_named(log, tmp_path):
 
 
 def test_a_stale_topic_does_not_stretch_a_ulog(tmp_path):
-    octets = bytearray(ulog(101, ["probe:uint64_t timestamp;int16_t i;", "plan:uint64_t timestamp;"]))
+    octets = bytearray(
+        ulog(101, ["probe:uint64_t timestamp;int16_t i;", "plan:uint64_t timestamp;"])
+    )
     octets[8:16] = struct.pack("<Q", 50_000)
     octets += ulog_message("A", b"\0\1\0plan") + ulog_message("D", struct.pack("<HQ", 1, 10**9))
     (path := tmp_path / "stale.ulg").write_bytes(octets)

@@ -108,6 +108,34 @@ def test_a_refusal_puts_the_other_values_back(stock, link, written):
     assert vehicle.fetch(link) == before
 
 
+def test_ctrl_c_puts_the_values_back(stock, link, written):
+    def write(data):
+        stock.write(data)
+        if stock.sets == ["TRIM"]:
+            link.port.write = stock.write
+            raise KeyboardInterrupt
+
+    before, link.port.write = dict(stock.values), write
+    with pytest.raises(TercelError, match=r"Interrupted.*as it was before"):
+        vehicle.load(link, written("TRIM,1\nLIMIT,6\n"))
+    assert stock.values == before
+
+
+def test_one_of_several_vehicles_must_be_chosen(tercel):
+    first, second = StockVehicle(), StockVehicle()
+    second.mav.srcSystem, second.values["TRIM"] = 8, 4
+
+    def write(data):
+        first.write(data)
+        second.write(data)
+
+    with served(write, lambda seconds: first.run(seconds) + second.run(seconds)) as path:
+        run = tercel("params", "set", path, "TRIM=1")
+        assert (run.returncode, first.sets, second.sets) == (2, [], [])
+        assert "vehicles [7, 8]. Choose one with --system" in run.stderr
+        assert tercel("params", "get", path, "TRIM", "--system", 8).stdout.split() == ["TRIM", "4"]
+
+
 def test_a_lost_link_points_to_the_backup(stock, link, written):
     stock.ignored.add("PARAM_SET")
     with pytest.raises(TercelError, match=r"may have changed. Load parameters-.*\.params"):
@@ -140,7 +168,7 @@ def test_every_tercel_parameter_takes_both_ends_of_its_range(ours):
 
 def test_settings_are_typed_either_way():
     assert parse_settings(["a=1", "B", "-2", "C", "=", "0,5"]) == {"A": 1, "B": -2, "C": 0.5}
-    for words in ["A"], ["A=1", "a=2"], ["A=x"]:
+    for words in ["A"], ["A=1", "a=2"], ["A=x"], ["A=1", "--timout", "3"]:
         with pytest.raises(InputError):
             parse_settings(words)
 

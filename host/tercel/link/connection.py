@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from tercel.built import dialect
+from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
 from tercel.link.errors import LinkError
 from tercel.link.frames import Frame, FrameSplitter
@@ -17,13 +18,16 @@ from tercel.link.tlog import TlogWriter
 POLL_S = 0.01
 STALL_S = 0.5
 """After this silence an unfinished frame is given up, and what it hid is read."""
+ROLL_CALL_S = 1.2
+"""Long enough for every vehicle's 1 Hz heartbeat."""
 
 
 class Connection:
     """A link to one vehicle. Send with `mav`, as in pymavlink: `connection.mav.ping_send(...)`.
 
     Every time limit is read on `clock`. Give an emulated board's own clock, and no result depends
-    on how busy the host is. A `ground_station` sends heartbeats while it reads.
+    on how busy the host is. A `ground_station` sends heartbeats while it reads. The vehicle is the
+    first autopilot heard, or the one with the id `system`.
     """
 
     def __init__(
@@ -32,6 +36,7 @@ class Connection:
         tlog: TlogWriter | None = None,
         clock: Callable[[], float] = time.monotonic,
         ground_station: bool = True,
+        system: int | None = None,
     ) -> None:
         self.port, self.tlog, self.clock = port, tlog, clock
         self.mav = dialect.MAVLink(self, 255, dialect.MAV_COMP_ID_MISSIONPLANNER)
@@ -44,6 +49,8 @@ class Connection:
         self.texts: deque[str] = deque(maxlen=100)
         """The vehicle's latest status texts."""
         port.timeout = POLL_S
+        self._wanted_system = system
+        self._systems: set[int] = set()
         self._epoch = time.time() - clock()
         self._frames: deque[Frame] = deque()
         self._heard_at = clock()
@@ -98,12 +105,25 @@ class Connection:
     def wait_for_vehicle(self, timeout: float = 5.0) -> Any:
         """Returns the next heartbeat of an autopilot."""
         if self.receive("HEARTBEAT", timeout) is None:
+            if self._systems and self.heartbeat is None:
+                raise InputError(
+                    f"The link has no vehicle {self._wanted_system}, only {sorted(self._systems)}."
+                )
             heard = f"{self.scanner.junk} octets of noise" if self.scanner.junk else "nothing else"
             raise LinkError(
                 f"No heartbeat came from an autopilot in {timeout:g} s, and {heard}. Check the "
                 "cable, the port and the baud rate; `tercel doctor` can find the cause."
             )
         return self.heartbeat
+
+    def require_only_vehicle(self) -> None:
+        """Listens for others, so that chance does not pick which of several is changed."""
+        for _ in self.frames(ROLL_CALL_S):
+            pass
+        if len(self._systems) > 1:
+            raise InputError(
+                f"The link has the vehicles {sorted(self._systems)}. Choose one with --system."
+            )
 
     def _read(self) -> None:
         now = self.clock()
@@ -129,8 +149,10 @@ class Connection:
         source = (frame.system, frame.component)
         if frame.id == dialect.MAVLINK_MSG_ID_HEARTBEAT:
             heartbeat = frame.decode()
-            if heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID and self.heartbeat is None:
-                self.target = source
+            if heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID:
+                self._systems.add(frame.system)
+                if self.heartbeat is None and self._wanted_system in (None, frame.system):
+                    self.target = source
             if source == self.target:
                 self.heartbeat = heartbeat
         if source != self.target:
@@ -151,10 +173,14 @@ def _lost(error: OSError) -> LinkError:
 
 @contextmanager
 def connect(
-    name: str, baud: int = DEFAULT_BAUD, tlog: TlogWriter | None = None, timeout: float = 5.0
+    name: str,
+    baud: int = DEFAULT_BAUD,
+    tlog: TlogWriter | None = None,
+    timeout: float = 5.0,
+    system: int | None = None,
 ) -> Iterator[Connection]:
     """Opens a PORT and waits for an autopilot on it."""
     with closing(open_port(name, baud)) as port:
-        connection = Connection(port, tlog)
+        connection = Connection(port, tlog, system=system)
         connection.wait_for_vehicle(timeout)
         yield connection

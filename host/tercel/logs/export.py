@@ -52,7 +52,9 @@ def export(
         raise InputError(f"There is no export format {to!r}. Use {', '.join(_TABLES)}.")
     target = Path(out or source.path.stem + (".npz" if to == "npz" else f"-{to}"))
     one_table = len(messages) == 1 and suffix == to != "npz"
-    if target.exists() and (to == "npz" or one_table or not target.is_dir() or any(target.iterdir())):
+    if target.exists() and (
+        to == "npz" or one_table or not target.is_dir() or any(target.iterdir())
+    ):
         raise InputError(f"{target} exists already. Choose another name with --out.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:

@@ -69,7 +69,7 @@ def summarise(
             summary.counts[name] += len(rows)
             if (times := source.seconds(rows)) is not None:
                 if source.format == "ulog":  # It opens with each topic's last value, however old.
-                    times = times.clip(min=source.start)
+                    times = times.clip(min=source.start or 0)
                 timing = summary.timings.setdefault(name, Timing(float(times[0]), float(times[0])))
                 pause = float(np.diff(times, prepend=timing.last).max())
                 timing.last = float(times[-1])

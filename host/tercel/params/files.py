@@ -137,6 +137,7 @@ def write_parameters(
         else:
             text += f"# Not a usable name: {name.encode().hex()} (hexadecimal) is {value}\n"
     refuse_to_overwrite(path, overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f"{path.name}.part")
     unfinished.write_text(text, encoding="utf-8")
     unfinished.replace(path)

@@ -64,6 +64,8 @@ def parse_number(name: str, text: str) -> float:
 def parse_settings(words: Iterable[str]) -> dict[str, float]:
     """NAME=VALUE or NAME VALUE, any number of times."""
     parts = " ".join(words).replace("=", " ").split()
+    if options := [part for part in parts if part.startswith("--")]:
+        raise InputError(f"There is no option {options[0]}. `tercel params set --help` lists them.")
     names = [name.upper() for name in parts[::2]]
     if len(parts) % 2 or not parts or len(set(names)) < len(names):
         raise InputError("Give each name once and with one value, as in LOOP_RATE=500.")

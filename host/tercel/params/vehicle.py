@@ -108,7 +108,6 @@ def save(
 def back_up(vehicle: Connection, values: Mapping[str, Value], folder: str | Path = ".") -> Path:
     """Writes a new file that is named after the time."""
     path = timed_path(folder, "parameters", ".params")
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_parameters(path, values, system=vehicle.target[0])
     return path
 
@@ -204,13 +203,14 @@ def _apply(vehicle: Connection, outcome: Outcome) -> None:
     new = {c.name: c.new for c in outcome.changes if c.new}
     try:
         _set(vehicle, new)
-    except TercelError as refusal:
+    except (TercelError, KeyboardInterrupt) as error:
+        refusal = str(error) or "Interrupted."
         try:
             _set(vehicle, old)
         except TercelError:
             cure = f"Load {outcome.backup} to undo that" if outcome.backup else "Read them again"
-            raise TercelError(f"{refusal} Some values may have changed. {cure}.") from refusal
-        raise TercelError(f"{refusal} Every value is as it was before.") from refusal
+            raise TercelError(f"{refusal} Some values may have changed. {cure}.") from error
+        raise TercelError(f"{refusal} Every value is as it was before.") from error
 
 
 def _set(vehicle: Connection, values: Mapping[str, Value]) -> None:

@@ -1,4 +1,5 @@
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,7 @@ PortArgument = Annotated[
 ]
 Baud = Annotated[int, typer.Option(help="For a serial device. USB ignores it.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Seconds to wait for a heartbeat.")]
+System = Annotated[int | None, typer.Option(help="The vehicle's MAVLink id, among several.")]
 BAUD, TIMEOUT = 921_600, 5.0
 
 
@@ -38,12 +40,13 @@ def get(
     names: Annotated[list[str] | None, typer.Argument(help="May hold * and ?.")] = None,
     baud: Baud = BAUD,
     timeout: Timeout = TIMEOUT,
+    system: System = None,
     json: JsonFlag = False,
 ) -> None:
     """Print the named parameters, or all."""
     from tercel.params import vehicle
 
-    with _connect(port, baud, timeout) as link, progress_bar("Reading") as progress:
+    with _connect(port, baud, timeout, system) as link, progress_bar("Reading") as progress:
         values = vehicle.get(link, names or (), progress)
     if json:
         print_json({"parameters": {name: value.plain() for name, value in values.items()}})
@@ -73,6 +76,7 @@ def change(
     settings: Annotated[list[str], typer.Argument(help="NAME=VALUE or NAME VALUE, repeated.")],
     baud: Baud = BAUD,
     timeout: Timeout = TIMEOUT,
+    system: System = None,
     json: JsonFlag = False,
 ) -> None:
     """Set parameters, all or none, and read each back."""
@@ -80,7 +84,7 @@ def change(
     from tercel.params.values import parse_settings
 
     numbers = parse_settings(settings)
-    with _connect(port, baud, timeout) as link:
+    with _connect(port, baud, timeout, system) as link:
         _print_outcome(vehicle.change(link, numbers), "Set", json)
 
 
@@ -99,12 +103,13 @@ def save(
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
     baud: Baud = BAUD,
     timeout: Timeout = TIMEOUT,
+    system: System = None,
     json: JsonFlag = False,
 ) -> None:
     """Write all of the vehicle's parameters to a file."""
     from tercel.params import vehicle
 
-    with _connect(port, baud, timeout) as link, progress_bar("Reading") as progress:
+    with _connect(port, baud, timeout, system) as link, progress_bar("Reading") as progress:
         count = len(vehicle.save(link, file, format, force, progress))
     if json:
         print_json({"file": file, "count": count})
@@ -125,13 +130,14 @@ def load(
     backup_folder: Annotated[Path, typer.Option(help="Where the old values are saved.")] = Path(),
     baud: Baud = BAUD,
     timeout: Timeout = TIMEOUT,
+    system: System = None,
     json: JsonFlag = False,
 ) -> None:
     """Check a whole file, back the vehicle up, then set what differs."""
     from tercel.params import files, vehicle
 
     files.read_parameters(file)  # A bad file is reported even if no vehicle answers.
-    with _connect(port, baud, timeout) as link, progress_bar("Reading") as progress:
+    with _connect(port, baud, timeout, system) as link, progress_bar("Reading") as progress:
         outcome = vehicle.load(
             link,
             file,
@@ -152,13 +158,14 @@ def airframe(
     backup_folder: Annotated[Path, typer.Option(help="Where the old values are saved.")] = Path(),
     baud: Baud = BAUD,
     timeout: Timeout = TIMEOUT,
+    system: System = None,
     json: JsonFlag = False,
 ) -> None:
     """Back a Tercel up, then give it an airframe with the gains that the simulator flies."""
     from tercel.hil.install import airframe_parameters, install
 
     parameters = airframe_parameters(name, law, gains)
-    with _connect(port, baud, timeout) as link:
+    with _connect(port, baud, timeout, system) as link:
         _print_outcome(install(link, parameters, backup_folder), "Set", json)
 
 
@@ -168,12 +175,15 @@ def diff(
     new: Annotated[str, typer.Argument(help="A file or a port.")],
     baud: Baud = BAUD,
     timeout: Timeout = TIMEOUT,
+    system: System = None,
     json: JsonFlag = False,
 ) -> None:
     """Compare two files or vehicles."""
     from tercel.params import vehicle
 
-    differences = vehicle.diff(_values(old, baud, timeout), _values(new, baud, timeout))
+    differences = vehicle.diff(
+        _values(old, baud, timeout, system), _values(new, baud, timeout, system)
+    )
     if json:
         print_json({"differences": _as_json(differences)})
         return
@@ -181,20 +191,24 @@ def diff(
     print_text(f"Parameters that differ between {old} and {new}: {len(differences)}.")
 
 
-def _connect(port: str, baud: int, timeout: float) -> AbstractContextManager["Connection"]:
+@contextmanager
+def _connect(port: str, baud: int, timeout: float, system: int | None) -> Iterator["Connection"]:
     from tercel.link.connection import connect
 
     if Path(port).is_file():
         raise InputError(f"{port} is a file. Give the vehicle's port first.")
-    return connect(port, baud, timeout=timeout)
+    with connect(port, baud, timeout=timeout, system=system) as link:
+        if system is None:
+            link.require_only_vehicle()
+        yield link
 
 
-def _values(source: str, baud: int, timeout: float) -> dict[str, "Value"]:
+def _values(source: str, baud: int, timeout: float, system: int | None) -> dict[str, "Value"]:
     from tercel.link.devices import is_port
     from tercel.params import files, vehicle
 
     if is_port(source):
-        with _connect(source, baud, timeout) as link, progress_bar("Reading") as progress:
+        with _connect(source, baud, timeout, system) as link, progress_bar("Reading") as progress:
             return vehicle.fetch(link, progress)
     file = files.read_parameters(source)
     for note in file.notes:
