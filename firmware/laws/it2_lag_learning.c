@@ -37,7 +37,7 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         .curvature = tc_setup_fit(setup, tc_real_multiply(slope, pole), 17, TC_AF_INERTIA + axis),
         .inertia_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 40, 16)), 22),
         .lag_step = tc_round(tc_wide(memory_q32, TC_RATIO(5625, 15000, 16)), 22),
-        .weight_step = 5 * period_q32,
+        .weight_step = 5 * period_q32 * tc_setup_fixed(setup, TC_LAG_NETWORK, 0),
         .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
         .slow_share = share_of(
             setup,

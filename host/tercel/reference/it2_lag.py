@@ -110,7 +110,7 @@ class Law(AxisLaw):
 
     def _learn(self, given: AxisInput) -> None:
         """Steps 6 to 10."""
-        period, basis = TURNS * self.period, _basis(given)
+        period, basis = TURNS * self.period * self.parameters["LAG_NETWORK"], _basis(given)
         basis_stages = self.basis_band.reshape(9, 4).T
         gradient, drive = basis_stages[3], float(self.drive_band[3])
 
