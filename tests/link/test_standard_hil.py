@@ -71,3 +71,10 @@ def test_a_sensor_that_is_not_finite_is_named_and_still_answered(link):
     link.mav.hil_sensor_send(1, 0, nan, -9.81, *[0] * 10, 0x3F)
     assert link.receive("HIL_ACTUATOR_CONTROLS")
     assert link.receive("STATUSTEXT").text.startswith("HIL_SENSOR: not finite")
+
+
+@pytest.mark.parametrize("airframe", ["hummingbird", "eight-rotor", "x500"])
+def test_a_slow_simulator_gets_parameters_with_no_notch_beyond_its_reach(airframe):
+    field = flying_field(None, airframe).changed(loop_rate=100, estimator="external")
+    parameters = flight_parameters(field)
+    assert max(parameters["NOTCH_FRAME"], parameters["NOTCH_ROTOR"]) < 45

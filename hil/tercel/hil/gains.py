@@ -17,6 +17,8 @@ Gains = Mapping[str, float] | str | Path | None
 """Parameters by name, or the path of a gain file."""
 
 _SET_ELSEWHERE = {"ATT_LAW": "--law", "LOOP_RATE": "the scenario's loop_rate"}
+_HIGHEST_NOTCH = 0.45
+"""Of the loop rate. A slower loop cannot see that vibration, and flies with no notch."""
 
 
 def read_gains(path: str | Path) -> dict[str, float]:
@@ -61,6 +63,9 @@ def flight_parameters(
         "LOOP_RATE": scenario.loop_rate,
         "ATT_LAW": attitude_law(law).id,
     }
+    for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
+        if vehicle[notch] >= _HIGHEST_NOTCH * scenario.loop_rate:
+            vehicle[notch] = 0.0
     if scenario.estimator != "external":
         vehicle |= scenario.navigation.parameters
     try:
