@@ -62,6 +62,11 @@ static void follow_setpoint(tc_flight *flight) {
         vehicle->thrust = setpoint->thrust;
     }
     vehicle->payload_changed = position->payload_changed;
+    if (TC_UNLIKELY(flight->guidance.turning) && !steers) {
+        tc_shaper_turn(&flight->shaper, vehicle, flight->guidance.stream.rates,
+                       &flight->saturations);
+        return;
+    }
     tc_shaper_step(steers ? &position->settings.shapers[position->laws.law] : &flight->shaper,
                    vehicle, steers ? position->attitude : setpoint->attitude, &flight->saturations);
 }

@@ -74,16 +74,33 @@ static void split_error(int32_t error[3], const int32_t reference[4], const int3
     error[2] = twist[1];
 }
 
+/* `drive` is in rad/s^3, Q40. */
+TC_INLINE void choose_jerk(const tc_shaper *shaper, tc_attitude_input *reference, int axis,
+                           int64_t drive, tc_saturations *saturations) {
+    reference->reference_jerk[axis] = tc_narrow(
+        drive - tc_wide(shaper->rate_gain[axis], reference->reference_rate[axis]) -
+            tc_wide(shaper->acceleration_gain[axis], reference->reference_acceleration[axis]),
+        26, saturations);
+}
+
 void tc_shaper_step(const tc_shaper *shaper, tc_attitude_input *reference,
                     const int32_t setpoint[4], tc_saturations *saturations) {
     int32_t error[3];
     advance(shaper, reference, saturations);
     split_error(error, reference->reference, setpoint);
     for (int axis = 0; axis < 3; axis++) {
-        reference->reference_jerk[axis] = tc_narrow(
-            tc_wide(shaper->angle_gain[axis], tc_clip(error[axis], shaper->error_limit[axis])) -
-                tc_wide(shaper->rate_gain[axis], reference->reference_rate[axis]) -
-                tc_wide(shaper->acceleration_gain[axis], reference->reference_acceleration[axis]),
-            26, saturations);
+        const int32_t held = tc_clip(error[axis], shaper->error_limit[axis]);
+        choose_jerk(shaper, reference, axis, tc_wide(shaper->angle_gain[axis], held), saturations);
+    }
+}
+
+void tc_shaper_turn(const tc_shaper *shaper, tc_attitude_input *reference, const int32_t rates[3],
+                    tc_saturations *saturations) {
+    advance(shaper, reference, saturations);
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t most = tc_wide(shaper->angle_gain[axis], shaper->error_limit[axis]);
+        const int64_t asked = tc_wide(shaper->rate_gain[axis], tc_abs(rates[axis]));
+        const int64_t drive = asked < most ? asked : most;
+        choose_jerk(shaper, reference, axis, rates[axis] < 0 ? -drive : drive, saturations);
     }
 }

@@ -26,4 +26,9 @@ void tc_shaper_reset(tc_attitude_input *reference);
 void tc_shaper_step(const tc_shaper *shaper, tc_attitude_input *reference,
                     const int32_t setpoint[4], tc_saturations *saturations);
 
+/* The same for body rates in rad/s Q25, which it follows with a lag of 1/p. They are held to those
+ * that an attitude could ask for. */
+void tc_shaper_turn(const tc_shaper *shaper, tc_attitude_input *reference, const int32_t rates[3],
+                    tc_saturations *saturations);
+
 #endif

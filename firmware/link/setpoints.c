@@ -9,7 +9,7 @@
 /* POSITION_TARGET_TYPEMASK and ATTITUDE_TARGET_TYPEMASK: a set bit marks a field to ignore. */
 enum { POSITION = 0x3, HEIGHT = 0x4, VELOCITY = 0x18, CLIMB = 0x20, ACCELERATION = 0x1C0 };
 enum { FORCE = 0x200, YAW = 0x400, YAW_RATE = 0x800 };
-enum { THRUST_VECTOR = 0x20, THRUST = 0x40, ATTITUDE = 0x80 };
+enum { RATES = 0x7, THRUST_VECTOR = 0x20, THRUST = 0x40, ATTITUDE = 0x80 };
 
 /* A run of fields that count, or are ignored, together. */
 typedef struct {
@@ -114,26 +114,29 @@ bool tc_take_global_target(const tc_request *request) {
     return follow(request, &command, objection);
 }
 
+/* Beside an attitude, rates of zero are taken as unused: many clients leave them unmasked. */
 static const char *read_attitude(tc_offboard *target, const tc_msg_set_attitude_target *m) {
     const uint32_t rates[3] = {m->body_roll_rate, m->body_pitch_rate, m->body_yaw_rate};
-    if ((m->type_mask & (THRUST_VECTOR | THRUST | ATTITUDE)) != 0U) {
-        return "give an attitude and a thrust";
+    const bool by_rates = (m->type_mask & ATTITUDE) != 0U;
+    if ((m->type_mask & (THRUST_VECTOR | THRUST)) != 0U ||
+        (by_rates && (m->type_mask & RATES) != 0U)) {
+        return "give thrust, and attitude or three rates";
     }
+    target->given = by_rates ? TC_GIVEN_RATES : TC_GIVEN_ATTITUDE;
     for (int axis = 0; axis < 3; axis++) {
         if ((m->type_mask >> axis & 1U) == 0U && tc_real32_rank(rates[axis]) != 0) {
-            return "body rates are not supported";
+            target->given |= TC_GIVEN_RATES;
         }
     }
-    const bool fits = tc_reals_to_fixed(target->attitude, m->q, 4, 30) &&
-                      tc_real32_to_fixed(m->thrust, 30, &target->thrust);
-    return fits ? NULL : UNUSABLE;
+    const bool fits = by_rates ? tc_reals_to_fixed(target->rates, rates, 3, 25)
+                               : tc_reals_to_fixed(target->attitude, m->q, 4, 30);
+    return fits && tc_real32_to_fixed(m->thrust, 30, &target->thrust) ? NULL : UNUSABLE;
 }
 
 bool tc_take_attitude_target(const tc_request *request) {
     tc_msg_set_attitude_target m;
     tc_unpack_set_attitude_target(&m, request->payload);
-    tc_command command = {.kind = TC_COMMAND_OFFBOARD,
-                          .with.offboard = {.given = TC_GIVEN_ATTITUDE}};
+    tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {0}};
     return !tc_addresses_us(request, m.target_system, m.target_component) ||
            follow(request, &command, read_attitude(&command.with.offboard, &m));
 }

@@ -59,6 +59,13 @@ def test_an_attitude_setpoint_is_flown(airborne):
     assert link.receive("ATTITUDE").roll == pytest.approx(0.2, abs=0.03)
 
 
+def test_a_body_rate_setpoint_is_flown(airborne):
+    _, link = airborne
+    fields = (128, [nan] * 4, 0, 0, 0.5, 0.62)
+    offboard(link, lambda: link.mav.set_attitude_target_send(0, 1, 1, *fields), 1.5)
+    assert link.receive("ATTITUDE").yawspeed == pytest.approx(0.5, abs=0.1)
+
+
 def test_sticks_fly_the_vehicle(airborne):
     vehicle, link = airborne
     stay(link, 0.3, lambda: link.mav.manual_control_send(1, 0, 0, 500, 0, 0))
@@ -127,7 +134,10 @@ def bad_messages(link):
     yield local_target(link, POSITION_ONLY | 1)
     yield lambda: mav.set_attitude_target_send(0, 1, 1, 7, [0, 0, 0, 0], 0, 0, 0, 0.5)
     yield lambda: mav.set_attitude_target_send(0, 1, 1, 7, [1, 0, 0, 0], 0, 0, 0, 1.5)
-    yield lambda: mav.set_attitude_target_send(0, 1, 1, 128, [1, 0, 0, 0], 1, 0, 0, 0.5)
+    for mask, rate in ((0, 1), (129, 0), (128, nan), (128, 20)):
+        yield lambda m=mask, x=rate: mav.set_attitude_target_send(
+            0, 1, 1, m, [1, 0, 0, 0], x, 0, 0, 0.5
+        )
     yield lambda: mav.set_position_target_global_int_send(0, 1, 1, 6, 0, 2**31 - 1, *[0] * 10)
     yield lambda: mav.manual_control_send(1, 2000, 0, 500, 0, 0)
     yield lambda: mav.command_int_send(1, 1, 6, 192, 0, 0, -1, 1, 0, nan, 950_000_000, 0, 5)

@@ -192,6 +192,9 @@ def offboard(axes="local", **parts):
         (offboard(attitude=(0, 0, 0, 0), thrust=0.5), "unit length"),
         (offboard(attitude=(0, 1, 0, 0), thrust=0.5), "OFFB_TILT_MAX"),
         (offboard(attitude=LEVEL, thrust=1.01), "thrust"),
+        (offboard(attitude=LEVEL, rates=(0, 0, 1), thrust=0.5), "not both"),
+        (offboard(rates=(0, -16, 0), thrust=0.5), "15 rad/s"),
+        (offboard(rates=(0, 1, 0), thrust=-0.1), "thrust"),
     ],
 )
 def test_a_bad_command_is_refused_with_a_reason_and_changes_nothing(hovering, command, reason):
@@ -208,14 +211,15 @@ WORDS = st.one_of(st.sampled_from(EDGES), st.integers(0, 22), st.integers(-(2**2
 
 @settings(max_examples=40)
 @given(
-    st.lists(st.tuples(st.integers(4, 12), st.lists(WORDS, min_size=20, max_size=20)), max_size=25)
+    st.lists(st.tuples(st.integers(4, 12), st.lists(WORDS, min_size=24, max_size=24)), max_size=25)
 )
 def test_no_words_take_the_path_beyond_its_limits(commands):
-    vehicle = Vehicle().take_off(1)
+    vehicle, fed = Vehicle().take_off(1), 0
     for kind, words in commands:
         command, before = ffi.new("tc_command *"), state(vehicle)
         ffi.buffer(command)[:] = np.int32([kind, *words]).tobytes()[: ffi.sizeof("tc_command")]
         if lib.tc_flight_command(vehicle.core, command):
             assert state(vehicle) == before
         path = vehicle.fly(0.02).core.setpoint
-        assert np.linalg.norm(list(path.acceleration)) <= 3.01 * 2**22
+        fed = max(fed, np.linalg.norm(list(vehicle.core.guidance.path.goal.acceleration)))
+        assert np.linalg.norm(list(path.acceleration)) <= 3.01 * 2**22 + fed

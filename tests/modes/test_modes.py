@@ -221,19 +221,49 @@ def test_offboard_velocity_then_stop(axes, expected):
     assert np.linalg.norm(vehicle.fly(5).velocity) < 0.25
 
 
-def test_offboard_follows_a_streamed_circle():
+@pytest.mark.parametrize(("pace", "error"), [(1, 0.15), (0.4 * pi, 0.2)])
+def test_offboard_follows_a_streamed_circle(pace, error):
+    """The quicker circle takes more than NAV_ACCEL."""
     vehicle = Vehicle(**CALM).take_off()
 
     def circle():
-        turn = np.array([cos(vehicle.time), sin(vehicle.time), 0])
-        along = np.array([-turn[1], turn[0], 0])
-        return {"position": 2 * turn - [0, 0, 5], "velocity": 2 * along, "acceleration": -2 * turn}
+        turn = 2 * np.array([cos(pace * vehicle.time), sin(pace * vehicle.time), 0])
+        along = pace * np.array([-turn[1], turn[0], 0])
+        return {"position": turn - [0, 0, 5], "velocity": along, "acceleration": -(pace**2) * turn}
 
     vehicle.stream = lambda: setpoint(**circle())
     vehicle.fly(0.1).enter("offboard")
     vehicle.fly(8)
-    for _ in range(6):
-        assert np.linalg.norm(vehicle.fly(1).position - circle()["position"]) < 0.15
+    errors = [np.linalg.norm(vehicle.fly(1).position - circle()["position"]) for _ in range(6)]
+    print(errors)
+    assert max(errors) < error
+
+
+def turning_at(vehicle, rates, thrust=1.0):
+    hover = vehicle.scenario.airframe.hover_shares.mean()
+    vehicle.stream = setpoint(rates=rates, thrust=thrust * hover)
+    return vehicle
+
+
+@pytest.mark.parametrize("rates", [(0.8, 0, 0), (0, -0.8, 0), (0.2, 0.3, 0.6)])
+def test_offboard_body_rates(rates):
+    vehicle = turning_at(Vehicle(**CALM).take_off(20), rates)
+    vehicle.fly(0.1).enter("offboard")
+    flown = vehicle.fly(1).tape.inputs["gyro"][-200:].mean(axis=0) / 2**25
+    assert flown == pytest.approx(rates, abs=0.05)
+    vehicle.stream = None
+    assert np.linalg.norm(vehicle.fly(12).velocity) < 0.3 and vehicle.mode == "hold"
+
+
+def test_body_rates_neither_tip_a_vehicle_on_the_ground_nor_turn_it_over():
+    vehicle = turning_at(Vehicle(**CALM), (15, 0, 0), thrust=0.5)
+    vehicle.fly(0.1).enter("offboard")
+    vehicle.order("arm")
+    assert vehicle.fly(2).phase == "touching" and vehicle.tilt.max() < 0.05
+    vehicle = turning_at(Vehicle(**CALM).take_off(40), (15, 0, 0), thrust=1.5)
+    vehicle.fly(0.1).enter("offboard")
+    print(vehicle.fly(2).tilt.max(), vehicle.events)
+    assert 1.05 < vehicle.tilt.max() < 1.8
 
 
 def test_offboard_attitude_and_thrust():

@@ -57,6 +57,7 @@ def setpoint(axes="local", **parts):
         "yaw": (27, "yaw"),
         "yaw_rate": (25, "yaw_rate"),
         "attitude": (30, "attitude"),
+        "rates": (25, "rates"),
         "thrust": (30,),
     }
     return {

@@ -195,7 +195,12 @@ void tc_guidance_pose(tc_flight *flight) {
     } else {
         tc_path_choose_turn(&guidance->path.goal, setpoint, guidance->heading, &flight->limits);
     }
-    if (streams_attitude(flight)) {
+    /* Body rates give way to a level attitude on the ground, and past the steepest tilt. */
+    guidance->turning =
+        streams_attitude(flight) && guidance->stream.by_rates &&
+        flight->phase == TC_PHASE_AIRBORNE &&
+        !tc_offboard_is_too_steep(flight->attitude_input.reference, &flight->limits);
+    if (streams_attitude(flight) && !guidance->stream.by_rates) {
         tc_copy(setpoint->attitude, guidance->stream.attitude, 4);
         return;
     }

@@ -5,16 +5,18 @@
 #include <stddef.h>
 
 enum { PLACE = TC_GIVEN_POSITION | TC_GIVEN_HEIGHT };
+enum { DIRECT = TC_GIVEN_ATTITUDE | TC_GIVEN_RATES };
 
 #define MOST_ACCELERATION (20 * TC_ONE(22))
 #define MOST_YAW_RATE (10 * TC_ONE(25))
+#define MOST_RATE (15 * TC_ONE(25))
 /* How long a moving goal is carried on between setpoints. */
 #define COASTING TC_CLOCK_MS(250)
 
 const char *tc_offboard_unsupported(const tc_offboard *setpoint) {
     const int32_t given = setpoint->given, axes = setpoint->axes;
-    if ((given & TC_GIVEN_ATTITUDE) != 0) {
-        return NULL;
+    if ((given & DIRECT) != 0) {
+        return (given & DIRECT) == DIRECT ? "give an attitude or body rates, not both" : NULL;
     }
     if ((given & (TC_GIVEN_POSITION | TC_GIVEN_VELOCITY)) == 0 ||
         (given & (TC_GIVEN_HEIGHT | TC_GIVEN_CLIMB)) == 0) {
@@ -25,23 +27,46 @@ const char *tc_offboard_unsupported(const tc_offboard *setpoint) {
     return known ? NULL : "that frame is not supported";
 }
 
-static const char *take_attitude(tc_stream *stream, const tc_offboard *setpoint,
+bool tc_offboard_is_too_steep(const int32_t attitude[4], const tc_limits *limits) {
+    return limits->offboard_tilt < TC_ONE(30) &&
+           tc_wide(attitude[1], attitude[1]) + tc_wide(attitude[2], attitude[2]) >
+               tc_wide(limits->offboard_tilt, limits->offboard_tilt);
+}
+
+static const char *take_attitude(tc_stream *stream, const int32_t attitude[4],
                                  const tc_limits *limits) {
     int32_t q[4];
-    if (!tc_quaternion_accept(q, setpoint->attitude)) {
+    if (!tc_quaternion_accept(q, attitude)) {
         return "the quaternion is not of unit length";
     }
-    if (limits->offboard_tilt < TC_ONE(30) &&
-        tc_wide(q[1], q[1]) + tc_wide(q[2], q[2]) >
-            tc_wide(limits->offboard_tilt, limits->offboard_tilt)) {
+    if (tc_offboard_is_too_steep(q, limits)) {
         return "the tilt is above OFFB_TILT_MAX";
     }
+    tc_copy(stream->attitude, q, 4);
+    return NULL;
+}
+
+static const char *take_rates(tc_stream *stream, const int32_t rates[3]) {
+    if (tc_max(tc_max(tc_abs(rates[0]), tc_abs(rates[1])), tc_abs(rates[2])) > MOST_RATE) {
+        return "a body rate is above 15 rad/s";
+    }
+    tc_copy(stream->rates, rates, 3);
+    return NULL;
+}
+
+static const char *take_direct(tc_stream *stream, const tc_offboard *setpoint,
+                               const tc_limits *limits) {
     if (setpoint->thrust < 0 || setpoint->thrust > TC_ONE(30)) {
         return "the thrust must be 0 to 1";
     }
-    tc_copy(stream->attitude, q, 4);
-    stream->thrust = setpoint->thrust;
-    return NULL;
+    const bool by_rates = (setpoint->given & TC_GIVEN_RATES) != 0;
+    const char *objection = by_rates ? take_rates(stream, setpoint->rates)
+                                     : take_attitude(stream, setpoint->attitude, limits);
+    if (objection == NULL) {
+        stream->by_rates = by_rates;
+        stream->thrust = setpoint->thrust;
+    }
+    return objection;
 }
 
 /* Parts that are not given become zero. */
@@ -91,7 +116,8 @@ static const char *take_goal(tc_stream *stream, const tc_offboard *setpoint, int
     if (speed > limits->speed_max) {
         return "the speed is above NAV_SPEED_MAX";
     }
-    if (tc_length(goal.acceleration) > MOST_ACCELERATION) {
+    goal.effort = tc_length(goal.acceleration);
+    if (goal.effort > MOST_ACCELERATION) {
         return "the acceleration is above 20 m/s^2";
     }
     if (tc_abs(goal.yaw) > TC_PI_Q29 || tc_abs(goal.yaw_rate) > MOST_YAW_RATE) {
@@ -108,8 +134,8 @@ static const char *take_goal(tc_stream *stream, const tc_offboard *setpoint, int
 
 const char *tc_stream_take(tc_stream *stream, const tc_offboard *setpoint, int32_t heading,
                            const tc_surroundings *around) {
-    const bool direct = (setpoint->given & TC_GIVEN_ATTITUDE) != 0;
-    const char *objection = direct ? take_attitude(stream, setpoint, around->limits)
+    const bool direct = (setpoint->given & DIRECT) != 0;
+    const char *objection = direct ? take_direct(stream, setpoint, around->limits)
                                    : take_goal(stream, setpoint, heading, around);
     if (objection == NULL) {
         stream->direct = direct;
@@ -136,6 +162,7 @@ void tc_stream_steer(tc_stream *stream, tc_goal *goal, const tc_setpoint *setpoi
         goal->acceleration[axis] = asked->acceleration[axis];
     }
     goal->held = (goal->held & PLACE) | asked->held;
+    goal->effort = asked->effort;
     goal->speed = asked->speed;
     goal->yaw = asked->yaw;
     goal->yaw_rate = asked->yaw_rate;

@@ -7,7 +7,9 @@
 /* The last setpoint that was accepted, in the world frame. */
 typedef struct {
     int32_t age;         /* s Q16 */
-    bool direct;         /* it gives attitude and thrust, and no goal */
+    bool direct;         /* it gives a thrust and an attitude, and no goal */
+    bool by_rates;       /* or then body rates in place of the attitude */
+    int32_t rates[3];    /* rad/s Q25 */
     int32_t attitude[4]; /* Q30 */
     int32_t thrust;      /* Q30, of full thrust */
     tc_goal goal;
@@ -21,6 +23,9 @@ const char *tc_offboard_unsupported(const tc_offboard *setpoint);
  * vehicle's, in rad Q29. */
 const char *tc_stream_take(tc_stream *stream, const tc_offboard *setpoint, int32_t heading,
                            const tc_surroundings *around);
+
+/* Whether a unit quaternion tilts by more than OFFB_TILT_MAX. */
+bool tc_offboard_is_too_steep(const int32_t attitude[4], const tc_limits *limits);
 
 /* One round, for a stream that is not direct. */
 void tc_stream_steer(tc_stream *stream, tc_goal *goal, const tc_setpoint *setpoint);

@@ -93,7 +93,7 @@ void tc_path_choose_acceleration(tc_path *path, const tc_setpoint *setpoint,
         path->acceleration[axis] =
             path->goal.acceleration[axis] + tc_round(tc_wide(limits->agility, error), 24);
     }
-    tc_limit_length(path->acceleration, limits->acceleration);
+    tc_limit_length(path->acceleration, limits->acceleration + path->goal.effort);
 }
 
 /* Four times the agility damps the velocity critically. */
@@ -103,7 +103,8 @@ void tc_path_choose_jerk(const tc_path *path, tc_setpoint *setpoint, const tc_li
         const int32_t error = path->acceleration[axis] - setpoint->acceleration[axis];
         setpoint->jerk[axis] = tc_round(tc_wide(limits->agility, error), 26);
     }
-    tc_limit_length(setpoint->jerk, limits->jerk);
+    tc_limit_length(setpoint->jerk,
+                    limits->jerk + tc_multiply_high(16 * limits->agility, path->goal.effort));
 }
 
 void tc_path_choose_turn(const tc_goal *goal, tc_setpoint *setpoint, int32_t heading,

@@ -14,6 +14,7 @@ typedef struct {
     int32_t position[3];     /* m Q16 */
     int32_t velocity[3];     /* m/s Q22, added to the approach */
     int32_t acceleration[3]; /* m/s^2 Q22, likewise */
+    int32_t effort;          /* m/s^2 Q22: its length, by which the path's limits grow */
     int32_t speed;           /* m/s Q22: the fastest approach */
     int32_t yaw;             /* rad Q29 */
     int32_t yaw_rate;        /* rad/s Q25 */

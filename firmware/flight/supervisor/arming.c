@@ -122,6 +122,7 @@ void tc_flight_disarm(tc_flight *flight) {
     }
     flight->mode = tc_mode_uses_sticks(flight->mode) ? flight->mode : TC_MODE_HOLD;
     flight->setpoint.kind = TC_SETPOINT_KIND_ATTITUDE;
+    flight->guidance.turning = false;
     flight->guidance.route.speed = 0;
     flight->home.chosen = false;
     tc_events_post(&flight->supervisor.events, TC_EVENT_INFO, "Disarmed");

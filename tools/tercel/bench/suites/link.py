@@ -69,6 +69,7 @@ def floods() -> dict[str, bytes]:
     }
     count = _MAV.mission_count_encode(1, 1, 1).pack(_MAV)
     degrees = (_PLACE[0] / 1e7, _PLACE[1] / 1e7)
+    offboard = _command(dialect.MAV_CMD_DO_SET_MODE, 1, 6)
     return {
         "mission": count + _MAV.mission_item_int_encode(1, 1, *item, *_PLACE).pack(_MAV),
         "old mission": count + _MAV.mission_item_encode(1, 1, *item, *degrees, 5).pack(_MAV),
@@ -79,6 +80,10 @@ def floods() -> dict[str, bytes]:
         ),
         "requests": b"".join(_command(512, number) for number in dialect.mavlink_map),
         **{name: message.pack(_MAV) for name, message in messages.items()},
+        "offboard": messages["local setpoint"].pack(_MAV) + offboard,
+        "body rates": _MAV.set_attitude_target_encode(1, 1, 1, 128, [1] * 4, *motion[:4]).pack(
+            _MAV
+        ),
         "noise": random.Random(0).randbytes(4000),
         "start octets": b"\xfd\xfe" * 50,
         "long false starts": b"\xfd\xff\0\0\0\1\1\x4c\0\0",
