@@ -10,11 +10,13 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Any, Self, TypeVar
 
+import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import CoreSchema, core_schema
 
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
+from tercel.core.text import printable
 
 VERSION = 1
 MAX_BYTES = 1_000_000
@@ -168,6 +170,13 @@ def read_toml(path: Path) -> dict[str, Any]:
     if version not in (VERSION, str(VERSION)):
         raise InputError(f"{path}: version: {version!r:.60} is not known; allowed: {VERSION}.")
     return data
+
+
+def toml_text(section: Section, comment: str) -> str:
+    """A file that reads back as `section`, and needs no other."""
+    keys = section.model_dump(exclude_defaults=True)
+    lines = "".join(f"# {line}\n" for line in printable(comment).splitlines())
+    return lines + tomli_w.dumps({"version": VERSION} | keys)
 
 
 @dataclass(frozen=True)

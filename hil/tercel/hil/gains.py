@@ -47,11 +47,15 @@ def refuse_existing(path: Path | None) -> None:
         raise InputError(f"{path} exists. Give another --out; --gains {path} would start from it.")
 
 
-def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
+def gains_text(gains: Mapping[str, float], comment: str) -> str:
     lines = [f"# {line}" for line in printable(comment).splitlines()] + [f"version = {VERSION}"]
     lines += [f"{name} = {value:.9g}" for name, value in gains.items()]
+    return "\n".join(lines) + "\n"
+
+
+def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
     with path.open("x", encoding="utf-8") as file:
-        file.write("\n".join(lines) + "\n")
+        file.write(gains_text(gains, comment))
 
 
 def flight_parameters(

@@ -16,3 +16,6 @@ OutFolder = Annotated[
     Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
 ]
 NoFiles = Annotated[bool, Option("--no-files", help="Write nothing.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")
+]

@@ -118,11 +118,14 @@ def error_keys(scenario: Scenario) -> tuple[str, ...]:
     return ("position_rms_m", "swing_rms_deg") if scenario.load else ("position_rms_m",)
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`. Threads are enough, as the plant releases the interpreter's lock."""
     compiled_loop()
-    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    pool = ThreadPoolExecutor(len(usable) if usable else os.cpu_count())
+    pool = ThreadPoolExecutor(usable_cores())
     try:
         yield from pool.map(function, items)
     finally:

@@ -1,15 +1,15 @@
 """Tunes a law's gains by CMA-ES. The optimiser, budget and limits are the same for every law."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from hashlib import sha256
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from cmaes import CMA
 
 from tercel.core.flight import ParameterError
-from tercel.core.native import BUILT
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import (
     DEFAULT_LAW,
@@ -24,6 +24,7 @@ from tercel.hil.studies.checkpoint import Checkpoint, Generation
 from tercel.hil.studies.objective import UNFLYABLE, Limits, Objective, Verdict
 from tercel.hil.studies.search_space import SearchSpace, law_gains, matching
 from tercel.hil.studies.trials import in_parallel, stage_of
+from tercel.hil.studies.workers import cluster, study_key
 
 POPULATION = 12
 MAX_BUDGET = 100_000
@@ -54,6 +55,7 @@ def tune(
     plants: int = 16,
     seed: int = 0,
     out: Path | None = None,
+    scheduler: str | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Tuning:
     """Tries `budget` candidates, and writes the best to `out` if it keeps the limits.
@@ -67,18 +69,13 @@ def tune(
     start = flight_parameters(scenario, law, gains)
     space = SearchSpace(matching(only) if only else law_gains(law, stage_of(scenario)), start)
     objective = Objective(scenario, plants, seed, limits)
-    settings = repr((scenario, start, space.names, limits, plants, seed, POPULATION))
-    key = sha256(settings.encode() + (BUILT / "core.native").read_bytes()).hexdigest()
-    checkpoint = Checkpoint(out and progress_file(out), key)
-    resumed = POPULATION * len(checkpoint.generations)
-
-    def judge(point: list[float]) -> Verdict:
-        try:
-            return objective(start | space.gains(np.array(point)))
-        except ParameterError as error:
-            return Verdict(UNFLYABLE, [f"the range of {error.name}"], {})
-
-    _search(judge, space, checkpoint, generations, seed, progress)
+    key = study_key(start, scenario, space.names, limits, plants, seed, POPULATION)
+    judge = partial(_judge, objective, start, space)
+    with cluster(scheduler) if scheduler else nullcontext() as workers:
+        checkpoint = Checkpoint(out and progress_file(out), key)
+        resumed = POPULATION * len(checkpoint.generations)
+        judge_all = partial(workers.map if workers else in_parallel, judge)
+        _search(judge_all, space, checkpoint, generations, seed, progress)
     origin = [0.0] * len(space.bounds)
     before = judge(origin)
     tried = [candidate for generation in checkpoint.generations for candidate in generation]
@@ -99,8 +96,17 @@ def progress_file(out: Path) -> Path:
     return out.with_name(f"{out.name}.progress.json")
 
 
+def _judge(
+    objective: Objective, start: dict[str, float], space: SearchSpace, point: list[float]
+) -> Verdict:
+    try:
+        return objective(start | space.gains(np.array(point)))
+    except ParameterError as error:
+        return Verdict(UNFLYABLE, [f"the range of {error.name}"], {})
+
+
 def _search(
-    judge: Callable[[list[float]], Verdict],
+    judge_all: Callable[[list[list[float]]], Iterable[Verdict]],
     space: SearchSpace,
     checkpoint: Checkpoint,
     generations: int,
@@ -115,7 +121,7 @@ def _search(
     for index in range(generations):
         points = [optimiser.ask().tolist() for _ in range(POPULATION)]
         if index == len(checkpoint.generations):
-            generation: Generation = list(zip(points, in_parallel(judge, points), strict=True))
+            generation: Generation = list(zip(points, judge_all(points), strict=True))
             checkpoint.add(generation)
         optimiser.tell([(np.array(p), v.cost) for p, v in checkpoint.generations[index]])
         progress((index + 1) / generations)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, ScenarioName
+from tercel.cli.options import Airframe, ScenarioName, Scheduler
 from tercel.core.errors import InputError, TercelError
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def command(
     budget: Annotated[int, Option(help="How many candidates to try.")] = 1200,
     plants: Annotated[int, Option(help="How many plants each candidate flies.")] = 16,
     seed: Annotated[int, Option(help="Picks the plants and the candidates.")] = 0,
+    scheduler: Scheduler = None,
     out: Annotated[
         Path | None, Option(help="The gain file to write. Default: LAW-SCENARIO-gains.toml.")
     ] = None,
@@ -40,8 +41,10 @@ def command(
     from tercel.hil.studies.tune import tune
 
     if pso:
-        if law not in (None, "rbf-smc") or only:
-            raise InputError("--pso places the nodes of rbf-smc alone. Leave out --law and --only.")
+        if law not in (None, "rbf-smc") or only or scheduler:
+            raise InputError(
+                "--pso places the nodes of rbf-smc alone. Leave out --law, --only and --scheduler."
+            )
         out = out or Path(f"rbf-smc-{Path(scenario).stem}-nodes.toml")
         _place_nodes(scenario, airframe, gains, seed, out, json)
         return
@@ -60,6 +63,7 @@ def command(
                 plants=plants,
                 seed=seed,
                 out=out,
+                scheduler=scheduler,
                 progress=progress,
             )
     except KeyboardInterrupt:

@@ -1,0 +1,93 @@
+"""A sweep's flights on disk. SQLite keeps them through a kill, and sorts in fixed memory."""
+
+import csv
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from tercel.core.errors import InputError
+from tercel.hil.studies.variation import FACTORS
+
+SCORES = (
+    "attitude_rms_deg",
+    "attitude_peak_deg",
+    "position_rms_m",
+    "position_peak_m",
+    "activity_pct",
+    "saturations",
+)
+COLUMNS = ("seed", *FACTORS, "fault", *SCORES, "share_flown", "failure")
+_VERSION = 1
+_LOCK_SECONDS = 60
+
+Row = dict[str, Any]
+
+
+class Ledger:
+    """Queries see the flights of `seeds` alone, as the view `swept`."""
+
+    def __init__(self, database: sqlite3.Connection, seeds: range) -> None:
+        self._database, self._seeds = database, seeds
+        database.row_factory = sqlite3.Row
+        database.execute(
+            "CREATE TEMP VIEW swept AS SELECT * FROM flights "
+            f"WHERE seed >= {seeds.start:d} AND seed < {seeds.stop:d}"
+        )
+
+    @property
+    def remaining(self) -> range:
+        """Flights are added in order, so these are the last."""
+        return self._seeds[self.rows("SELECT count(*) AS n FROM swept")[0]["n"] :]
+
+    def add(self, flights: Iterable[Row]) -> None:
+        slots = ", ".join(f":{name}" for name in COLUMNS)
+        with self._database:
+            self._database.executemany(f"INSERT OR IGNORE INTO flights VALUES ({slots})", flights)
+
+    def rows(self, query: str) -> list[Row]:
+        return [dict(row) for row in self._database.execute(query)]
+
+    def percentiles(self, key: str, percents: Iterable[int]) -> dict[int, float]:
+        """By nearest rank, over the flights that were not lost. Empty if there are none."""
+        flown = f"FROM swept WHERE failure IS NULL AND {key} IS NOT NULL"
+        count = self.rows(f"SELECT count(*) AS n {flown}")[0]["n"]
+        ranks = {percent: max(ceil(percent * count / 100), 1) for percent in percents}
+        wanted = set(ranks.values())
+        values = enumerate(self._database.execute(f"SELECT {key} {flown} ORDER BY 1"), start=1)
+        found = {rank: row[0] for rank, row in values if rank in wanted}
+        return {percent: found[rank] for percent, rank in ranks.items() if count}
+
+    def export(self, path: Path) -> None:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(COLUMNS)
+            writer.writerows(self._database.execute("SELECT * FROM swept ORDER BY seed"))
+
+
+@contextmanager
+def open_ledger(path: Path, key: str, seeds: range) -> Iterator[Ledger]:
+    """`key` stands for all that the flights depend on."""
+    try:
+        with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)) as database:
+            database.executescript(
+                "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS sweep (version, key);"
+                "CREATE TABLE IF NOT EXISTS flights "
+                f"(seed INTEGER PRIMARY KEY, {', '.join(COLUMNS[1:])});"
+            )
+            stored = database.execute("SELECT version, key FROM sweep").fetchone()
+            if stored is None:
+                database.execute("INSERT INTO sweep VALUES (?, ?)", (_VERSION, key))
+            elif stored != (_VERSION, key):
+                raise InputError(
+                    f"{path.parent} holds a sweep with other settings or other firmware. Repeat "
+                    "that command, choose another --out, or delete the folder."
+                )
+            database.commit()
+            yield Ledger(database, seeds)
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{path} cannot be used: {error}. Check the disk, or choose another --out."
+        ) from None

@@ -1,0 +1,54 @@
+"""How `tercel sweep` scales with cores and with flights. It needs an idle machine."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from tercel.bench import Figure
+from tercel.core.errors import TercelError
+from tercel.hil.studies.sweep import sweep
+from tercel.hil.studies.trials import usable_cores
+
+_FLIGHTS = 160
+_MEMORY_FLIGHTS = (500, 5000)
+_BRIEF = 'version = 1\nbase = "attitude"\nduration = 0.1\nscoring.start = 0\n'
+
+
+def run() -> Iterator[Figure]:
+    _rate(1, 1)  # Imports and compiles.
+    rates = {jobs: _rate(jobs, _FLIGHTS * jobs) for jobs in sorted({1, 2, usable_cores()})}
+    yield Figure("30 s flights on 1 core", rates[1], "flights/s", higher_is_better=True)
+    for jobs, rate in list(rates.items())[1:]:
+        yield Figure(f"30 s flights on {jobs} cores", rate, "flights/s", "1 core", rates[1], True)
+    for flights in _MEMORY_FLIGHTS:
+        yield Figure(f"Peak memory, {flights:,} flights", _peak_megabytes(flights), "MB")
+
+
+def _rate(jobs: int, flights: int) -> float:
+    with TemporaryDirectory() as folder:
+        start = perf_counter()
+        sweep(out=Path(folder), flights=flights, jobs=jobs)
+        return flights / (perf_counter() - start)
+
+
+def _peak_megabytes(flights: int) -> float:
+    """Of the largest of the command's processes."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "brief.toml").write_text(_BRIEF, encoding="utf-8")
+        command = [
+            sys.executable,
+            "-m",
+            "tercel.cli",
+            "sweep",
+            "brief.toml",
+            f"--flights={flights}",
+        ]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as running:
+            _, status, usage = os.wait4(running.pid, 0)
+    if status:
+        raise TercelError("The sweep failed, so its memory cannot be measured.")
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
