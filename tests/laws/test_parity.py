@@ -36,6 +36,12 @@ def test_each_law_matches_its_reference(law):
 
 
 @pytest.mark.slow
+def test_the_default_law_passes_the_command_as_users_run_it(tercel):
+    run = tercel("parity", "--law", "it2-lag")
+    assert run.returncode == 0, run.stdout
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "hummingbird", "octo-10kg"])
 def test_parity_holds_from_30_grams_to_10_kilograms(airframe):
     assert not failures(parity(["it2-lag", "cascade", "it2-smc"], airframe=airframe, duration=12))
