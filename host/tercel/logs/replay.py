@@ -56,7 +56,7 @@ class Replay:
                 f" {self.differing_ticks:,} of {len(self.recorded):,} ticks differ."
             )
             cause = " The flight ran other code or parameters than this version of Tercel has."
-            found.append((first.tick, text + cause * (not found)))
+            found.append((first.tick, text + cause * all(t > first.tick for t, _ in found)))
         return " ".join(text for _, text in sorted(found, key=lambda item: item[0])) or None
 
     def torque_differences(self) -> dict[str, list[float]]:

@@ -47,7 +47,8 @@ def run() -> Iterator[Figure]:
         yield _speed("tlog to arrays", tlog, "pymavlink", _pymavlink_tlog)
         yield _speed("DataFlash to arrays", dataflash, "pymavlink", _pymavlink_dataflash)
         yield _speed("ULog to arrays", ulog, "pyulog", lambda path: ULog(str(path)))
-        yield Figure("Replay of a ULog", len(flight) / _seconds(lambda: replay(ulog)), "ticks/s")
+        speed = len(flight) / _seconds(lambda: replay(ulog))
+        yield Figure("Replay of a ULog", speed, "ticks/s", higher_is_better=True)
         yield Figure(
             "tercel log info on a small tlog",
             _command_seconds("-m", "tercel.cli", "log", "info", str(small)),
