@@ -337,3 +337,15 @@ def test_an_upload_in_flight_changes_nothing_until_it_is_whole_and_then_holds():
     assert vehicle.fly(4).velocity[0] > 4 and vehicle.core.mission.count == 1
     vehicle.order("mission_item", 1, item=item("land"))
     assert vehicle.fly(4).mode == "hold" and np.linalg.norm(vehicle.velocity) < 0.3
+
+
+@pytest.mark.parametrize("turn", [2**31, 2**32])
+def test_a_flight_goes_on_as_the_estimator_s_clock_wraps(turn):
+    """It changes sign after 34 minutes, and comes round after 68."""
+    vehicle = Vehicle(estimator="onboard", **CALM)
+    vehicle.core.estimator.now = turn - 16 * 2**20
+    began = vehicle.fly(4).take_off().ticks
+    assert turn - 6 * 2**20 < vehicle.core.estimator.now < turn
+    place = vehicle.position.copy()
+    assert vehicle.fly(12).position == pytest.approx(place, abs=0.7)
+    assert not vehicle.tape.outputs["estimate_faults"][began:].any() and vehicle.mode == "hold"
