@@ -2,7 +2,8 @@
 
 enum { USUAL_WAIT = 4, TICK_LENGTH = 4, HELD = TC_FRESH_IMU | TC_FRESH_SIMULATED };
 
-static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t layout) {
+static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t options,
+                           int32_t layout) {
     if (autopilot->flight.armed && autopilot->hil == TC_TERCEL_HIL_OFF) {
         return tc_verdict_text(TC_VERDICT_ARMED);
     }
@@ -12,13 +13,16 @@ static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t 
     if (mode < 0 || mode > TC_TERCEL_HIL_STANDARD_POSE) {
         return "no such mode";
     }
+    if ((options & ~(TC_TERCEL_HIL_OPTION_DEFAULTS | TC_TERCEL_HIL_OPTION_RIG)) != 0) {
+        return "no such option";
+    }
     const bool differs = mode < TC_TERCEL_HIL_STANDARD && layout != TC_TERCEL_RECORD_LAYOUT;
     return differs ? "host and firmware differ; flash this version" : NULL;
 }
 
 int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32_t layout) {
     tc_autopilot *autopilot = request->autopilot;
-    const char *reason = why_not(autopilot, mode, layout);
+    const char *reason = why_not(autopilot, mode, options, layout);
     if (reason != NULL) {
         tc_explain(request, "HIL refused", reason);
         return TC_MAV_RESULT_DENIED;

@@ -6,7 +6,7 @@
 #define PX4_MODE(main, sub) ((uint32_t)(main) << 16 | (uint32_t)(sub) << 24)
 #define SUBJECT "Mode refused"
 
-enum { PX4_MANUAL = 1, PX4_AUTO = 4, PX4_STABILIZED = 7 };
+enum { PX4_MANUAL = 1, PX4_AUTO = 4, PX4_OFFBOARD = 6, PX4_STABILIZED = 7 };
 enum { NO_MODE = -1, NO_NUMBER = -1, NAME_LENGTH = 12 };
 enum {
     PILOTED = TC_MAV_MODE_FLAG_MANUAL_INPUT_ENABLED | TC_MAV_MODE_FLAG_STABILIZE_ENABLED,
@@ -36,7 +36,7 @@ static const mode_row rows[TC_MODE_COUNT] = {
                         AUTOMATIC},
     [TC_MODE_MISSION] = {"Mission", PX4_MODE(PX4_AUTO, 4), NO_NUMBER, TC_MAV_STANDARD_MODE_MISSION,
                          AUTOMATIC},
-    [TC_MODE_OFFBOARD] = {"Offboard", PX4_MODE(6, 0), NO_NUMBER, 0, GUIDED},
+    [TC_MODE_OFFBOARD] = {"Offboard", PX4_MODE(PX4_OFFBOARD, 0), NO_NUMBER, 0, GUIDED},
     [TC_MODE_DESCEND] = {"Descend", PX4_MODE(PX4_AUTO, 20), NO_NUMBER, 0, AUTOMATIC},
 };
 
@@ -87,7 +87,8 @@ bool tc_take_set_mode(const tc_request *request) {
 /* For a generic quadrotor MAVProxy sends ArduCopter's number, with no other flag and zeros after
  * it. PX4's clients send a main mode in the same place, but add a flag, a sub-mode or NaNs. A bare
  * number could come from either, so it counts only if its one meaning here is harmless: 6, which is
- * ArduCopter's return and PX4's offboard, does not. */
+ * ArduCopter's return and PX4's offboard, does not. Nor does 6 with the flag for manual input,
+ * which ArduPilot's heartbeats carry and PX4's offboard does not. */
 static int enter_bare_number(const tc_request *request, int32_t number) {
     const int32_t mode = mode_numbered((uint32_t)number);
     if (mode == TC_MODE_RETURN) {
@@ -109,8 +110,10 @@ int tc_set_mode(const tc_request *request, const uint32_t values[4]) {
         return enter(request, mode_numbered((uint32_t)main));
     }
     const int32_t state = TC_MAV_MODE_FLAG_SAFETY_ARMED | TC_MAV_MODE_FLAG_HIL_ENABLED;
-    const bool bare = (flags & ~state) == TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED &&
-                      tc_real32_rank(values[2]) == 0 && !tc_real32_is_nan(values[3]);
+    const bool unflagged =
+        (flags & ~state) == TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED ||
+        (main == PX4_OFFBOARD && (flags & TC_MAV_MODE_FLAG_MANUAL_INPUT_ENABLED) != 0);
+    const bool bare = unflagged && tc_real32_rank(values[2]) == 0 && !tc_real32_is_nan(values[3]);
     return bare && !tc_claims_px4(request->autopilot)
                ? enter_bare_number(request, main)
                : enter(request, mode_numbered(PX4_MODE(main, sub)));

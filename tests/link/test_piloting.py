@@ -95,6 +95,17 @@ def test_no_bare_mode_number_selects_a_dangerous_reading(airborne):
     assert "Mode 6 is ambiguous: send command 20 to return" in link.texts
 
 
+def test_a_return_with_ardupilot_s_flags_is_not_taken_for_offboard(airborne):
+    vehicle, link = airborne
+    stay(link, 0.2, local_target(link))
+    for flags in (81, 89, 209, 217):
+        with pytest.raises(RefusedError, match="ambiguous"):
+            run_command(link, SET_MODE, flags, 6, 0, 0)
+        stay(link, 0.3, local_target(link))
+    run_command(link, SET_MODE, 29, 6, 0, 0)  # as pymavlink asks a PX4 for offboard
+    assert vehicle.autopilot.flight.mode == lib.TC_MODE_OFFBOARD
+
+
 def test_each_listed_mode_can_be_asked_for_by_its_number(airborne):
     _, link = airborne
     link.mav.command_long_send(1, 1, dialect.MAV_CMD_REQUEST_MESSAGE, 0, 435, *[0] * 6)

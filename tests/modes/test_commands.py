@@ -166,6 +166,7 @@ def offboard(axes="local", **parts):
         (("item", 0, {"item": item("takeoff", height=500)}), "fence"),
         (("item", 0, {"item": item("land", arguments=(0, -inf, 0, 0))}), "infinite"),
         (("item", 0, {"item": item("speed", arguments=(1, 13, 0, 0))}), "NAV_SPEED_MAX"),
+        (("item", 0, {"item": item("speed", arguments=(1, -5, 0, 0))}), "0 to 25 m/s"),
         (("item", 0, {"item": item("speed", arguments=(2, 1, 0, 0))}), "ground speed"),
         (("item", 0, {"item": item("waypoint", (0, 0, -5))}), "not supported"),
         (reposition((600, 0, -5)), "fence"),

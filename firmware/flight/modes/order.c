@@ -4,6 +4,7 @@
 
 /* REAL32 bit patterns. */
 #define REAL32_ONE INT32_C(0x3F800000)
+#define REAL32_MINUS_ONE UINT32_C(0xBF800000)
 #define REAL32_MINUS_TWO UINT32_C(0xC0000000)
 
 #define LONGEST_WAIT (3600 * TC_ONE(16))
@@ -70,9 +71,10 @@ static const char *read_wait(tc_order *order, int32_t real32) {
 }
 
 static const char *read_speed(tc_order *order, int32_t real32) {
-    if (!is_unused(real32) && real32 < 0) {
-        const bool restores =
-            order->action == TC_ACTION_REPOSITION || (uint32_t)real32 == REAL32_MINUS_TWO;
+    const bool restores = order->action == TC_ACTION_REPOSITION
+                              ? !is_unused(real32) && real32 < 0
+                              : (uint32_t)real32 == REAL32_MINUS_TWO;
+    if (restores || (uint32_t)real32 == REAL32_MINUS_ONE) {
         order->speed = restores ? TC_SPEED_DEFAULT : TC_SPEED_UNCHANGED;
         return NULL;
     }
