@@ -8,8 +8,10 @@
 #define SWAY_LIMIT TC_ONE(27) /* 0.5 m */
 /* The downward pull, m/s^2, beyond which a vehicle is thought to carry something. */
 #define LOAD_THRESHOLD TC_RATIO(7, 10, 22)
-#define SWING_THRESHOLD TC_RATIO(1, 10, 22) /* rad */
-#define WIND_THRESHOLD TC_RATIO(8, 10, 22)  /* m/s^2 */
+/* The mean swing, rad, at which damping starts, and at which it has faded out again. */
+#define SWING_START TC_RATIO(2, 10, 22)
+#define SWING_END TC_RATIO(4, 100, 22)
+#define WIND_THRESHOLD TC_RATIO(8, 10, 22) /* m/s^2 */
 #define HEAVIEST_UNLOADED TC_ONE(22)
 
 void tc_it2_lag_position_configure(tc_it2_lag_position_settings *settings, tc_setup *setup,
@@ -95,17 +97,21 @@ static void weigh_load(const tc_it2_lag_position_settings *settings,
                        tc_it2_lag_position_state states[3]) {
     tc_it2_lag_position_state *state = &states[TC_DOWN];
     state->load = tc_max(state->steady - state->unloaded, 0);
+    const bool damping = state->swing_response > 0;
     state->swing_response = 0;
     if (state->load < LOAD_THRESHOLD) {
-        state->unloaded =
-            tc_min(tc_lag(state->unloaded, state->steady, settings->period / 4), HEAVIEST_UNLOADED);
+        state->unloaded = tc_min(tc_lag(state->unloaded, state->steady, settings->period / 4),
+                                 tc_min(state->steady, HEAVIEST_UNLOADED));
         return;
     }
     const int32_t per_load = tc_inverse(state->load, 48); /* Q26 */
     const int32_t angle = tc_round(tc_wide(tc_max(states[0].swing, states[1].swing), per_load), 26);
+    if (!damping && angle < SWING_START) {
+        return;
+    }
     const int32_t wind = tc_max(tc_abs(states[0].steady), tc_abs(states[1].steady));
     const int32_t certainty =
-        tc_min(tc_min(ramp(state->load, LOAD_THRESHOLD), ramp(angle, SWING_THRESHOLD)),
+        tc_min(tc_min(ramp(state->load, LOAD_THRESHOLD), ramp(angle, SWING_END)),
                TC_ONE(22) - ramp(wind, WIND_THRESHOLD));
     state->swing_response =
         tc_round(tc_wide(tc_round(tc_wide(settings->swing_gain, certainty), 22), per_load), 26);
@@ -119,11 +125,14 @@ typedef struct {
  * a speed in proportion to that angle takes energy out of the swing. */
 static sway follow_load(const tc_it2_lag_position_settings *settings,
                         tc_it2_lag_position_state *state, const tc_it2_lag_position_state *down,
-                        int32_t acceleration, tc_saturations *saturations) {
-    const int32_t trailing = tc_multiply(tc_multiply_high(down->load, TC_PER_GRAVITY_Q32),
-                                         acceleration, 22, saturations);
-    const int32_t pull =
-        state->disturbance - state->steady + tc_clip(trailing, TC_ACCELERATION_LIMIT);
+                        int32_t acceleration, int32_t applied) {
+    /* A load trails any steady acceleration, and an error in the mass scales all thrust. */
+    const int32_t trailing =
+        tc_narrow_clip(tc_wide(tc_multiply_high(down->load, TC_PER_GRAVITY_Q32), acceleration) +
+                           tc_wide(tc_multiply_high(down->unloaded, TC_PER_GRAVITY_Q32), applied),
+                       22, TC_ACCELERATION_LIMIT);
+    state->steady_trailing = tc_lag(state->steady_trailing, trailing, settings->steady_share);
+    const int32_t pull = state->disturbance - state->steady + trailing - state->steady_trailing;
     state->swing =
         tc_lag(state->swing, tc_min(tc_abs(pull), TC_ACCELERATION_LIMIT), settings->period / 4);
     const int32_t position = tc_round(state->sway, 6);
@@ -150,8 +159,8 @@ int32_t tc_it2_lag_position_step(const tc_it2_lag_position_settings *settings,
         weigh_load(settings, states);
     } else {
         learn_drag(settings, state, input->reference_velocity[axis], saturations);
-        offset =
-            follow_load(settings, state, &states[TC_DOWN], input->acceleration[axis], saturations);
+        offset = follow_load(settings, state, &states[TC_DOWN], input->acceleration[axis],
+                             input->applied[axis]);
     }
 
     /* Step 6. */

@@ -9,7 +9,7 @@ from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, Position
 DRAG_LIMIT = 2.0
 DRAG_MEMORY = 20.0
 LOAD_THRESHOLD = 0.7
-SWING_THRESHOLD = 0.1
+SWING_START, SWING_END = 0.2, 0.04
 WIND_THRESHOLD = 0.8
 HEAVIEST_UNLOADED = 1.0
 SWAY_LIMITS = (0.5, 2.0, 4.0)
@@ -20,7 +20,7 @@ class Law(PositionLaw):
     def reset(self, given: PositionInput, trim: float) -> None:
         self.disturbance = self.steady = -trim
         self.disturbance_rate = self.bias = self.sway = self.swing = 0.0
-        self.load = self.swing_response = 0.0
+        self.load = self.swing_response = self.steady_trailing = 0.0
         self.drag, self.drag_confidence = 0.0, 0.1
         self.steady_velocity, self.unloaded = given.reference_velocity, HEAVIEST_UNLOADED
 
@@ -72,14 +72,18 @@ class Law(PositionLaw):
 
     def _weigh_load(self, north: Self, east: Self) -> None:
         """Step 4."""
+        damping = self.swing_response > 0
         self.load, self.swing_response = max(self.steady - self.unloaded, 0), 0.0
         if not self.exceeds(self.load, LOAD_THRESHOLD):
             self.unloaded += self.period / 2 * (self.steady - self.unloaded)
-            self.unloaded = min(self.unloaded, HEAVIEST_UNLOADED)
+            self.unloaded = min(self.unloaded, self.steady, HEAVIEST_UNLOADED)
+            return
+        angle = max(north.swing, east.swing) / self.load
+        if not (damping or self.exceeds(angle, SWING_START)):
             return
         certainty = min(
             _ramp(self.load, LOAD_THRESHOLD),
-            _ramp(max(north.swing, east.swing) / self.load, SWING_THRESHOLD),
+            _ramp(angle, SWING_END),
             1 - _ramp(max(abs(north.steady), abs(east.steady)), WIND_THRESHOLD),
         )
         response = self.parameters["LAGP_SWING"] / self.load
@@ -90,7 +94,9 @@ class Law(PositionLaw):
     def _follow_load(self, given: PositionInput, down: Self) -> tuple[float, float, float]:
         """Step 5."""
         leak, position = self.parameters["LAGP_RETURN"], self.sway
-        pull = self.disturbance - self.steady + down.load / GRAVITY * given.acceleration
+        trailing = (down.load * given.acceleration + down.unloaded * given.applied) / GRAVITY
+        self.steady_trailing += self._steady_share * (trailing - self.steady_trailing)
+        pull = self.disturbance - self.steady + trailing - self.steady_trailing
         self.swing += self.period / 2 * (abs(pull) - self.swing)
         velocity = clip(down.swing_response * pull - leak * position, SWAY_LIMITS[1])
         acceleration = down.swing_response * self.disturbance_rate - leak * velocity
