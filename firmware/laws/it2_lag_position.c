@@ -8,9 +8,9 @@
 #define SWAY_LIMIT TC_ONE(27) /* 0.5 m */
 /* The downward pull, m/s^2, beyond which a vehicle is thought to carry something. */
 #define LOAD_THRESHOLD TC_RATIO(7, 10, 22)
-/* The mean swing, rad, at which damping starts, and at which it has faded out again. */
-#define SWING_START TC_RATIO(2, 10, 22)
-#define SWING_END TC_RATIO(4, 100, 22)
+/* The mean swing, rad Q28, at which damping starts, and at which it has faded out again. */
+#define SWING_START TC_RATIO(2, 10, 28)
+#define SWING_END TC_RATIO(4, 100, 28)
 #define WIND_THRESHOLD TC_RATIO(8, 10, 22) /* m/s^2 */
 #define HEAVIEST_UNLOADED TC_ONE(22)
 
@@ -86,9 +86,9 @@ static void learn_drag(const tc_it2_lag_position_settings *settings,
                  0, DRAG_LIMIT);
 }
 
-/* From 0 at `low` to 1 at twice that, Q22. Both are Q22. */
+/* From 0 at `low` to 1 at twice that, Q22. The two share any format. */
 static int32_t ramp(int32_t value, int32_t low) {
-    return tc_round(tc_wide(tc_clamp(value - low, 0, low), tc_inverse(low, 46)), 24);
+    return tc_round(tc_wide(tc_clamp(value - low, 0, low), tc_inverse(low, 50)), 28);
 }
 
 /* Step 4. A swinging load shows as a lasting downward pull, beyond the least that the vehicle has
@@ -105,7 +105,8 @@ static void weigh_load(const tc_it2_lag_position_settings *settings,
         return;
     }
     const int32_t per_load = tc_inverse(state->load, 48); /* Q26 */
-    const int32_t angle = tc_round(tc_wide(tc_max(states[0].swing, states[1].swing), per_load), 26);
+    const int32_t angle =
+        tc_narrow_clip(tc_wide(tc_max(states[0].swing, states[1].swing), per_load), 20, TC_ONE(28));
     if (!damping && angle < SWING_START) {
         return;
     }
