@@ -86,10 +86,7 @@ class Law(PositionLaw):
             _ramp(angle, SWING_END),
             1 - _ramp(max(abs(north.steady), abs(east.steady)), WIND_THRESHOLD),
         )
-        response = self.parameters["LAGP_SWING"] / self.load
-        self.swing_response = response * certainty
-        # Half a bit in `swing` and half a bit in the angle, through the slope of the angle's ramp.
-        self.amplified["swing_response"] = response * (0.5 / self.load + 0.5) / SWING_THRESHOLD
+        self.swing_response = self.parameters["LAGP_SWING"] * certainty / self.load
 
     def _follow_load(self, given: PositionInput, down: Self) -> tuple[float, float, float]:
         """Step 5."""

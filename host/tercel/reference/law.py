@@ -53,8 +53,6 @@ class ReferenceLaw(ABC):
         """Set when rounding could have tipped a discontinuous choice the other way."""
         self.undecided: set[str] = set()
         """States whose step hung on such a choice, while the output did not."""
-        self.amplified: dict[str, float] = {}
-        """States that this step made from rounded ones by a steep function: its effect, in bits."""
 
     def gain(self, family: str) -> float:
         return self.parameters[f"{family}_{self.suffixes[self.axis]}"]

@@ -25,10 +25,10 @@ def one_step(case: Case) -> list[Check]:
     probe = case.probe()
     laws, state = probe.reference.axes, RECORDS[f"{case.law.symbol}_state"]
     gaps = np.zeros((len(case.recording.inputs), 3))
-    checked, expected, amplified, edges = [], [], [], 0
+    checked, expected, edges = [], [], 0
     for step in islice(probe.steps(case.recording.inputs), 0, None, STRIDE):
         for law, start in zip(laws, step.before, strict=True):
-            law.on_edge, law.undecided, law.amplified = False, set(), {}
+            law.on_edge, law.undecided = False, set()
             _load(law, state, start)
         wanted = probe.reference.step(step.given)  # The first step resets both laws.
         if any(law.on_edge for law in laws):
@@ -36,7 +36,6 @@ def one_step(case: Case) -> list[Check]:
             continue
         gaps[step.tick] = step.output - wanted
         checked.append(step)
-        amplified.append([law.amplified for law in laws])
         expected.append(
             [_words(law, state, end) for law, end in zip(laws, step.after, strict=True)]
         )
@@ -44,7 +43,7 @@ def one_step(case: Case) -> list[Check]:
     steps = _Steps(probe, state, checked[1:], np.array(expected[1:]))
     return [
         largest_gap(probe.output, gaps, OUTPUT_LIMIT, probe.axes),
-        steps.worst(amplified[1:]),
+        steps.worst(),
         steps.bias(),
         Check("ticks skipped on a threshold", edges, np.ceil(EDGE_SHARE * len(gaps))),
     ]
@@ -92,14 +91,9 @@ class _Steps:
         self.error = end - expected
         self.step = expected - start
 
-    def worst(self, amplified: list[list[dict[str, float]]]) -> Check:
-        rounding = np.full(self.error.shape, float(UNITS))
-        for allowed, axes in zip(rounding, amplified, strict=True):
-            for words, states in zip(allowed, axes, strict=True):
-                for name, bits in states.items():
-                    words[self.names.index(name)] += bits
+    def worst(self) -> Check:
         size = np.maximum(np.abs(self.step), np.sqrt(np.mean(self.step**2, axis=0)))
-        excess = np.abs(self.error) / (rounding + SHARE * size + self.table_error)
+        excess = np.abs(self.error) / (UNITS + SHARE * size + self.table_error)
         over = ~(excess <= 1)
         row, axis, word = np.unravel_index(np.argmax(over if over.any() else excess), excess.shape)
         where = f"{self._name(axis, word)}, tick {self.ticks[row]}"
