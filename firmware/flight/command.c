@@ -193,6 +193,10 @@ static tc_verdict dispatch(tc_flight *flight, const tc_command *command) {
 }
 
 tc_verdict tc_flight_command(tc_flight *flight, const tc_command *command) {
+    if (command->kind == TC_COMMAND_BEACON || command->kind == TC_COMMAND_SLOT) {
+        tc_formation_hear(&flight->formation.member, command);
+        return TC_VERDICT_OK; /* another vehicle is no sign of a ground station */
+    }
     const tc_verdict verdict = dispatch(flight, command);
     if (verdict == TC_VERDICT_OK) {
         flight->supervisor.silence = 0;

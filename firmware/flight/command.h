@@ -13,6 +13,8 @@ typedef struct {
         tc_offboard offboard;
         tc_mission_item item;
         tc_sticks sticks;
+        tc_beacon beacon;
+        tc_slot slot;
     } with;
 } tc_command;
 

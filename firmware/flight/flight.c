@@ -52,6 +52,13 @@ static void follow_setpoint(tc_flight *flight) {
     const tc_setpoint *setpoint = &flight->setpoint;
     tc_attitude_input *vehicle = &flight->attitude_input;
     tc_position_stage *position = &flight->position;
+    if (TC_UNLIKELY(flight->formation.steers)) {
+        tc_position_stop(position, flight->thrust);
+        vehicle->thrust = flight->formation.thrust;
+        tc_shaper_step(&flight->formation.shaper, vehicle, flight->formation.attitude,
+                       &flight->saturations);
+        return;
+    }
     const bool steers = setpoint->kind == TC_SETPOINT_KIND_POSITION;
     if (steers || setpoint->kind == TC_SETPOINT_KIND_ALTITUDE) {
         tc_position_step(position, setpoint, &flight->estimate, flight->law, flight->thrust,
@@ -192,6 +199,9 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
         tc_round_step(flight, input);
     } else if (flight->supervisor.watch_settings.in_rig && flight->armed) {
         tc_supervisor_watch(flight, flight->attitude_input.tick % TC_ROUND_TICKS == 0);
+    }
+    if (TC_UNLIKELY(tc_formation_is_on(&flight->formation))) {
+        tc_formation_tick(flight);
     }
     if (!flight->armed || held || flight->phase == TC_PHASE_IDLE) {
         *output = (tc_flight_output){0};

@@ -8,6 +8,7 @@
 #include "flight/airframe.h"
 #include "flight/command.h"
 #include "flight/estimator/estimator.h"
+#include "flight/formation.h"
 #include "flight/modes/guidance.h"
 #include "flight/modes/mission.h"
 #include "flight/notches.h"
@@ -54,6 +55,7 @@ typedef struct tc_flight {
     int32_t misfit; /* the parameter behind TC_VERDICT_MISFIT, or TC_NO_MISFIT */
     uint32_t parameters[TC_PARAMETER_COUNT]; /* REAL32 bit patterns */
     tc_mission mission;
+    tc_formation formation;
 } tc_flight;
 
 /* Default parameters, no airframe, disarmed. */

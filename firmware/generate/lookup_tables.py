@@ -41,6 +41,11 @@ TABLES = {
         "six membership grades in Q15, at 309 points of x in steps of 1 / 128 about 0",
         _fixed([grade for step in range(-154, 155) for grade in _type_two_grades(step / 128)], 15),
     ),
+    "consensus_gaussian_table": (
+        "uint16_t",
+        "exp(-x^2 / (2 0.7^2)) in Q15, at 194 points of x in steps of 1 / 64",
+        _fixed([math.exp(-((step / 64) ** 2) / (2 * 0.7**2)) for step in range(194)], 15),
+    ),
     "power_table": (
         "int32_t",
         "2^-x in Q30, at 64 steps of x in [0, 1)",

@@ -1,4 +1,5 @@
 #include "link/autopilot.h"
+#include "link/formation.h"
 #include "link/parameters.h"
 #include "link/piloting.h"
 #include "link/receive.h"
@@ -36,6 +37,9 @@ void tc_autopilot_fly(tc_autopilot *autopilot) {
     tc_flight_tick(flight, input, &autopilot->output.record);
     autopilot->tick_was_long = laws_in_force(flight) != before;
     tc_trace_tick(autopilot);
+    if (TC_UNLIKELY(autopilot->flight.formation.speaks)) {
+        tc_formation_broadcast(autopilot);
+    }
 }
 
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {

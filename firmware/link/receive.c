@@ -1,6 +1,7 @@
 #include "link/receive.h"
 #include "link/autopilot.h"
 #include "link/commands.h"
+#include "link/formation.h"
 #include "link/modes.h"
 #include "link/parameters.h"
 #include "link/queries.h"
@@ -76,6 +77,9 @@ static service service_for(uint32_t id) {
         return (service){tc_take_stream_request, 1500};
     case TC_MSG_LOG_REQUEST_LIST:
         return (service){tc_take_log_request, 400};
+    case TC_MSG_TERCEL_BEACON:
+    case TC_MSG_TERCEL_SLOT:
+        return (service){tc_take_formation, 1500};
     case TC_MSG_PING:
         return (service){tc_take_ping, 400};
     case TC_MSG_TIMESYNC:

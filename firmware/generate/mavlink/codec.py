@@ -140,6 +140,7 @@ def _message(message: Any, length: int) -> tuple[list[str], list[str]]:
     unpack = f"void tc_unpack_{name}(tc_msg_{name} *m, tc_payload in)"
     declared = [
         f"enum {{ TC_MSG_{message.name} = {message.id}, TC_LENGTH_{message.name} = {length} }};",
+        f"#define TC_ROW_{message.name} {_row(message)}",
         "typedef struct {",
         *(member.declaration() for member in members),
         f"}} tc_msg_{name};",

@@ -17,6 +17,10 @@ from generate.table import Field, Table
 
 STANDARD = Path(pymavlink.__file__).parent / "dialects" / "v20"
 FIRST_IDS = {"input": 24210, "output": 24220}
+WHOLE_RECORDS = {
+    "beacon": (24230, "What a member of a formation broadcasts."),
+    "slot": (24231, "Gives a member of a formation a new place."),
+}
 WORDS_PER_MESSAGE = 62  # with the tick number, 252 of a payload's 255 octets
 
 
@@ -35,6 +39,7 @@ def build(table: Table) -> Dialect:
     records = {side: table.records[f"flight_{side}"] for side in FIRST_IDS}
     parts = {side: list(_record_messages(side, fields)) for side, fields in records.items()}
     root.findall("messages")[0].extend(part for side in parts.values() for part in side)
+    root.findall("messages")[0].extend(_whole_records(table))
     root.findall("enums")[0].append(_layout_enum(records))
     Xml.indent(root)
     xml = Xml.tostring(root, encoding="unicode", xml_declaration=True)
@@ -79,12 +84,24 @@ def _record_messages(side: str, fields: list[Field]) -> Iterator[Xml.Element]:
         purpose = f"The {side} of one flight tick, part {number + 1} of {len(parts)}."
         Xml.SubElement(message, "description").text = purpose
         Xml.SubElement(message, "field", type="uint32_t", name="tick").text = "Tick number."
-        for field in part:
-            kind = "int32_t" + (f"[{field.count}]" if field.count > 1 else "")
-            scale = " ".join(filter(None, [field.unit, f"Q{field.q}"]))
-            element = Xml.SubElement(message, "field", type=kind, name=field.name)
-            element.text = f"{field.help} ({scale})."
+        _add_fields(message, part)
         yield message
+
+
+def _whole_records(table: Table) -> Iterator[Xml.Element]:
+    for name, (number, purpose) in WHOLE_RECORDS.items():
+        message = Xml.Element("message", id=str(number), name=f"TERCEL_{name.upper()}")
+        Xml.SubElement(message, "description").text = purpose
+        _add_fields(message, table.records[name])
+        yield message
+
+
+def _add_fields(message: Xml.Element, fields: list[Field]) -> None:
+    for field in fields:
+        kind = "int32_t" + (f"[{field.count}]" if field.count > 1 else "")
+        scale = " ".join(filter(None, [field.unit, f"Q{field.q}"]))
+        element = Xml.SubElement(message, "field", type=kind, name=field.name)
+        element.text = f"{field.help} ({scale})."
 
 
 def _layout_enum(records: dict[str, list[Field]]) -> Xml.Element:

@@ -48,7 +48,7 @@ def read_columns(
     """The file's columns in SI units. It must have the one named `ascending`, and another."""
     text = read_text(path, MAX_BYTES)
     with blaming(path):
-        separator, line, cells = _find_header(text, (ascending, *known[ascending].also))
+        separator, line, cells = _find_header(text, (ascending, *known[ascending].also), known)
         headings = _headings(cells, known)
     mark = "," if separator != "," and _DECIMAL_COMMA.search(text) else "."
     columns, lines = {name: array("d") for name in headings}, array("q")
@@ -78,7 +78,9 @@ def _words(heading: str) -> list[str]:
     return re.findall(r"[^\W_]+|[°%]", heading.lower())
 
 
-def _find_header(text: str, first_names: tuple[str, ...]) -> tuple[str, int, list[str]]:
+def _find_header(
+    text: str, first_names: tuple[str, ...], known: Mapping[str, Column]
+) -> tuple[str, int, list[str]]:
     """The separator, line number and cells of the first line that has one of these headings."""
     lines = list(islice(StringIO(text[:100_000], newline=None), _MAX_TITLE_LINES + 1))
     for separator in _SEPARATORS:
@@ -87,8 +89,8 @@ def _find_header(text: str, first_names: tuple[str, ...]) -> tuple[str, int, lis
             headings = [words for words in map(_words, cells) if words]
             if len(headings) > 1 and any(w[0] in first_names and len(w) <= 2 for w in headings):
                 return separator, number, cells
-    name = first_names[0]
-    raise ValueError(f"has no header with a {name} column; give it one like {name},roll,pitch,yaw")
+    name, example = first_names[0], ",".join(islice(known, 4))
+    raise ValueError(f"has no header with a {name} column; give it one like {example}")
 
 
 def _headings(cells: list[str], known: Mapping[str, Column]) -> dict[str, _Heading]:

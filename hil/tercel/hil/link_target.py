@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 class LinkTarget:
     def __init__(self, session: Lockstep | FreeRunning, board: "EmulatedBoard | None") -> None:
         self._session, self._board = session, board
+        self.connection = session.connection
 
     def tick(self, record: np.void) -> np.void:
         return self._session.tick(record)

@@ -157,6 +157,18 @@ class Scoring(Section):
     start: Time = 1.0
     end: Time | None = None
 
+    def window(self, planned: float, duration: float) -> tuple[float, float]:
+        shrink = min(1.0, duration / planned)
+        return self.start * shrink, duration if self.end is None else self.end * shrink
+
+    def check(self, duration: float) -> None:
+        end = duration if self.end is None else self.end
+        if not self.start < end <= duration:
+            raise ValueError(
+                f"scoring: the window from {self.start:g} to {end:g} s does not fit; "
+                f"allowed: start before end, within the duration of {duration:g} s"
+            )
+
 
 class Scenario(Section):
     name: Annotated[str, Field(max_length=100)]
@@ -178,9 +190,7 @@ class Scenario(Section):
 
     def window(self, duration: float) -> tuple[float, float]:
         """When a flight this long is scored. The window shrinks with a short flight."""
-        shrink = min(1.0, duration / self.duration)
-        end = duration if self.scoring.end is None else self.scoring.end * shrink
-        return self.scoring.start * shrink, end
+        return self.scoring.window(self.duration, duration)
 
     def undisturbed(self) -> Self:
         """The same mission with no wind, torque, noise, load or fault."""
@@ -200,12 +210,7 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        end = self.duration if self.scoring.end is None else self.scoring.end
-        if not self.scoring.start < end <= self.duration:
-            raise ValueError(
-                f"scoring: the window from {self.scoring.start:g} to {end:g} s does not fit; "
-                f"allowed: start before end, within the duration of {self.duration:g} s"
-            )
+        self.scoring.check(self.duration)
         if self.start.on_ground and not self.ground:
             raise ValueError("start.on_ground: needs ground = true")
         loss, rotors = self.faults.rotor_loss, len(self.airframe.geometry)

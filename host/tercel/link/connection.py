@@ -48,6 +48,8 @@ class Connection:
         """The vehicle's system and component, once it has been heard."""
         self.texts: deque[str] = deque(maxlen=100)
         """The vehicle's latest status texts."""
+        self.listeners: dict[int, Callable[[bytes], None]] = {}
+        """By message id: gets each such frame of the vehicle's, whoever is reading."""
         port.timeout = POLL_S
         self._wanted_system = system
         self._systems: set[int] = set()
@@ -159,6 +161,8 @@ class Connection:
             return
         if frame.id == dialect.MAVLINK_MSG_ID_STATUSTEXT:
             self._note(frame.decode())
+        if frame.id in self.listeners:
+            self.listeners[frame.id](frame.raw)
         self._frames.append(frame)
 
     def _note(self, message: Any) -> None:

@@ -92,6 +92,18 @@ def write_flight(path: str | PathLike[str], recording: Recording) -> None:
         log.append(recording)
 
 
+def write_topics(
+    path: Path, topics: _Topics, rate_hz: float, parameters: dict[str, float], info: dict[str, Any]
+) -> None:
+    """Writes a new log of float columns with equally many rows. It is no flight to replay."""
+    row = _row_dtype(topics)
+    rows = np.empty(len(next(iter(next(iter(topics.values())).values()))), row)
+    _fill(rows, topics, 0, _timestamps(0, len(rows), rate_hz))
+    with path.open("xb") as file:
+        file.writelines([*_formats(row), *_parameters(parameters), *_subscriptions(row)])
+        file.writelines([_notes(info, 0), rows.view(np.uint8).data])
+
+
 def checksum(table: NDArray[np.int32]) -> NDArray[np.uint64]:
     """One number per row. The weights are odd, so a change to any one word changes it."""
     index = np.arange(1, table.shape[1] + 1, dtype=np.uint64)
@@ -173,7 +185,7 @@ def _definitions_check(layout: dict[str, Any], parameters: dict[str, float]) -> 
     return zlib.crc32(json.dumps([layout, parameters], sort_keys=True, default=str).encode())
 
 
-def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
+def _formats(row: np.dtype[np.void]) -> list[bytes]:
     parts = [ULog.HEADER_BYTES + struct.pack("<BQ", 1, 0), _message("B", bytes(40))]
     for topic in row.names or ():
         fields = [(n, row[topic][n]) for n in row[topic].names or () if not n.startswith("_")]
@@ -183,6 +195,20 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
         parts.append(_message("F", f"{topic}:{text}".encode()))
     for key, text in ("sys_name", "Tercel"), ("ver_sw", version("tercel")):
         parts.append(_keyed("I", f"char[{len(text)}] {key}", text.encode()))
+    return parts
+
+
+def _subscriptions(row: np.dtype[np.void]) -> list[bytes]:
+    topics = enumerate(row.names or ())
+    return [_message("A", struct.pack("<BH", 0, index) + topic.encode()) for index, topic in topics]
+
+
+def _parameters(parameters: dict[str, float]) -> list[bytes]:
+    return [_keyed("P", f"float {name}", struct.pack("<f", x)) for name, x in parameters.items()]
+
+
+def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
+    parts = _formats(row)
     parts.append(_keyed("I", "int32_t tercel_format", struct.pack("<i", FORMAT_VERSION)))
     layout = {
         "rate_hz": float(first.rate_hz),
@@ -194,12 +220,10 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
     # Defaults are written too, so the log still replays after one of them changes.
     parameters = {name: row.default for name, row in PARAMETERS.items()} | first.parameters
     parameters = {name: float(np.float32(x)) for name, x in parameters.items()}
-    parts += [_keyed("P", f"float {name}", struct.pack("<f", x)) for name, x in parameters.items()]
+    parts += _parameters(parameters)
     check = struct.pack("<I", _definitions_check(layout, parameters))
     parts.append(_keyed("I", "uint32_t tercel_check", check))
-    for index, topic in enumerate(row.names or ()):
-        parts.append(_message("A", struct.pack("<BH", 0, index) + topic.encode()))
-    return b"".join(parts) + _notes(first.info, 0)
+    return b"".join(parts + _subscriptions(row)) + _notes(first.info, 0)
 
 
 def read_flight(path: str | PathLike[str]) -> Recording:

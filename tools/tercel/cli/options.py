@@ -6,7 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 ScenarioName = Annotated[
-    str, Argument(help="attitude, gusty-circle, slung-load, rotor-loss, or a TOML file.")
+    str,
+    Argument(
+        help="attitude, gusty-circle, slung-load, rotor-loss, or a TOML file. "
+        "fly and compare also take quad-formation and wing-formation."
+    ),
 ]
 LawName = Annotated[str, Option(help="The control law.")]
 Airframe = Annotated[

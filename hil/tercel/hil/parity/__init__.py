@@ -43,7 +43,10 @@ def parity(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Parity:
     """Checks the named laws, or all. `core` is another build of the host core to check."""
-    names = [attitude_law(name).name for name in dict.fromkeys(laws or ATTITUDE_LAWS)]
+    from tercel.hil.formation.parity import LAWS, formation_parity  # It builds on this package.
+
+    formations = [name for name in dict.fromkeys(laws or LAWS) if name in LAWS]
+    names = [attitude_law(n).name for n in dict.fromkeys(laws or ATTITUDE_LAWS) if n not in LAWS]
     chosen = [
         law for name in names for law in (ATTITUDE_LAWS[name], POSITION_LAWS.get(name)) if law
     ]
@@ -54,4 +57,4 @@ def parity(
         for name, layer in LAYERS.items():
             results[law.name][f"{law.stage}, {name}"] = layer(case)
             progress(sum(map(len, results.values())) / (len(chosen) * len(LAYERS)))
-    return Parity(results)
+    return Parity(results | {law: formation_parity(law, build, seed) for law in formations})

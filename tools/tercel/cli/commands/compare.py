@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from tercel.cli import formation
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
 
@@ -18,7 +19,9 @@ def command(
     ] = None,
     airframe: Airframe = None,
     gains: Annotated[Path | None, Option(help="A gain file for the laws that have none.")] = None,
-    plants: Annotated[int, Option(help="How many plants each law flies.")] = 64,
+    plants: Annotated[
+        int | None, Option(help="How many plants each law flies. Default: 64, or 4 formations.")
+    ] = None,
     seed: Annotated[int, Option(help="The first plant's seed.")] = 0,
     margins: Annotated[bool, Option(help="Measure delay margins: most of the time.")] = True,
     out: OutFolder = None,
@@ -27,10 +30,16 @@ def command(
 ) -> None:
     """Score laws on the same plants, which tuning never sees, and draw the result."""
     from tercel.core.table import ATTITUDE_LAWS
+    from tercel.hil.formation import is_formation
     from tercel.hil.runs import run_folder
     from tercel.hil.studies.compare import compare
     from tercel.hil.studies.comparison_page import comparison_table, write_comparison
 
+    if is_formation(scenario):
+        options = {"airframe": airframe, "gains": gains, "seed": seed}
+        formation.compare(scenario, laws, plants, out, no_files, json, **options)
+        return
+    plants = 64 if plants is None else plants
     label = f"compare-{Path(scenario).stem}"
     with nullcontext() if no_files else run_folder(out, label, [_PAGE]) as folder:
         with progress_bar("Comparing") as progress:

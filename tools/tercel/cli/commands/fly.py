@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from tercel.cli import formation
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.interrupt import stop_on_interrupt
-from tercel.cli.options import Airframe, LawName, NoFiles, OutFolder, ScenarioName
+from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
 from tercel.core.errors import TercelError
 
 if TYPE_CHECKING:
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
 
 def command(
     scenario: ScenarioName = "attitude",
-    law: LawName = "it2-lag",
+    law: Annotated[
+        str | None, Option(help="The control law. Default: it2-lag, or formation for a formation.")
+    ] = None,
     target: Annotated[str, Option(help="host, a board to emulate, or a port.")] = "fmuv5",
     airframe: Airframe = None,
     gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
@@ -48,7 +51,17 @@ def command(
 ) -> None:
     """Fly a scenario, and write its log and a report."""
     from tercel.hil.flight import fly
+    from tercel.hil.formation import is_formation
+    from tercel.hil.gains import DEFAULT_LAW
 
+    if is_formation(scenario):
+        formation.refuse_options(
+            follow=follow, estimator=estimator, free_running=free_running, feed=feed != "link"
+        )
+        flown = {"airframe": airframe, "gains": gains, "seed": seed, "duration": duration}
+        formation.fly(scenario, law, target, json, out=out, files=not no_files, **flown)
+        return
+    law = DEFAULT_LAW if law is None else law
     with stop_on_interrupt() as stop, progress_bar(f"Flying {law} on {target}") as progress:
         result = fly(
             scenario,

@@ -1,0 +1,67 @@
+/* From the news to a wanted acceleration, for either kind of vehicle. All values are Q16. */
+#ifndef TC_LAWS_FORMATION_TRACKING_H
+#define TC_LAWS_FORMATION_TRACKING_H
+
+#include "laws/formation/network.h"
+
+/* Q16: no error counts for more, so that sums of them fit. */
+#define TC_FORMATION_ERROR (1000 * TC_ONE(16))
+#define TC_MOST_WANTED (2000 * TC_ONE(16))
+
+enum { TC_AVOIDANCE_TURNS = 4 };
+
+typedef struct {
+    int32_t position_gain; /* 1/s^2 Q16 */
+    int32_t velocity_gain; /* 1/s Q16 */
+    int32_t error_limit;   /* m Q16: the error at which the approach is fastest */
+    int32_t spacing;       /* m Q16 */
+    int32_t caution;       /* 1/s Q16 */
+    int32_t stiffness;     /* 1/s^2 Q16: half the caution's square */
+    int32_t predicts;      /* whether the consensus laws extrapolate */
+} tc_tracking_settings;
+
+/* The member beside its slot. */
+typedef struct {
+    int32_t error[3];        /* m */
+    int32_t error_rate[3];   /* m/s */
+    int32_t acceleration[3]; /* m/s^2, the slot's */
+} tc_slot_error;
+
+/* Along this direction (Q29) the acceleration must be at least `least`. All zeros ask nothing. */
+typedef struct {
+    int32_t north, east, least;
+} tc_barrier;
+
+/* A barrier costs a root and a division, so each is renewed only every fourth step. */
+typedef struct {
+    tc_barrier barriers[TC_COMPANIONS];
+    int32_t turn;
+} tc_avoidance;
+
+void tc_tracking_configure(tc_tracking_settings *settings, tc_setup *setup);
+
+/* Compares with the leader's record, carried forward by `age`: at its acceleration up to the
+ * horizon, and then in a straight line. */
+void tc_track_leader(tc_slot_error *tracking, const tc_network *network,
+                     const tc_member_input *input, int32_t age);
+
+/* The law `formation`: a PD on the own error, with a quarter's weight on how it differs from the
+ * neighbours'. A neighbour fades out between 0.5 and 1 s of age. */
+void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_network *network,
+                   const tc_tracking_settings *settings);
+
+/* Adds to a horizontal acceleration what keeps each companion at a distance. The push is turned to
+ * the right, so that two who meet head on pass each other. `drift` is what all are assumed to do.
+ */
+void tc_keep_apart(int32_t wanted[3], const int32_t drift[3], tc_avoidance *avoidance,
+                   const tc_network *network, const tc_member_input *input,
+                   const tc_tracking_settings *settings);
+
+/* Both papers' consensus error: sum of a_ij (X_i - X_j), plus b_i (X_i - X_0). `own` is the
+ * position less the slot. If it `predicts`, a neighbour is taken to accelerate as the leader does.
+ */
+void tc_consensus_error(int32_t error[3], int32_t rate[3], const int32_t own[3],
+                        const tc_slot_error *tracking, const tc_network *network,
+                        const tc_member_input *input, bool predicts);
+
+#endif

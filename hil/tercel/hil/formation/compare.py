@@ -1,0 +1,91 @@
+"""Several laws on the same seeded flights of a formation: `tercel compare` for several vehicles."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tercel.core.errors import InputError
+from tercel.hil.files import Number, blaming
+from tercel.hil.formation.laws import law_names, plan
+from tercel.hil.formation.rig import simulate
+from tercel.hil.formation.scenario import Formation, load_formation
+from tercel.hil.formation.scores import LABELS
+from tercel.hil.gains import Gains
+
+DEFAULT_PLANTS = 4
+_MEANS = (
+    *("position_rms_m", "horizontal_rms_m", "height_rms_m", "itae", "itse"),
+    *("attitude_rms_deg", "activity_pct"),
+)
+
+
+@dataclass(frozen=True)
+class FormationComparison:
+    formation: Formation
+    plants: int
+    seed: int
+    laws: dict[str, dict[str, Any]]
+    """Means over the flights that lasted, the closest approach of all, and how many `diverged`."""
+
+    def summary(self) -> dict[str, Any]:
+        about = {"scenario": self.formation.name, "plants": self.plants, "seed": self.seed}
+        return about | {"laws": self.laws}
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        rows = [
+            [
+                label,
+                *("" if law[key] is None else form.format(law[key]) for law in self.laws.values()),
+            ]
+            for key, (label, form) in (LABELS | {"diverged": ("Flights lost", "{}")}).items()
+            if any(law.get(key) is not None for law in self.laws.values())
+        ]
+        return ["", *self.laws], rows
+
+
+def compare_formation(
+    formation: Formation | str | Path,
+    laws: Sequence[str] = (),
+    *,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    plants: int = DEFAULT_PLANTS,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> FormationComparison:
+    """Each of `laws` is a name, or LAW=FILE for a law with its own gains. By default, all."""
+    formation = load_formation(formation, airframe)
+    with blaming("The number of plants"):
+        plants = Number(1, 10_000, whole=True).parse(plants)
+    plans = {}
+    for entry in map(str.strip, laws or law_names(formation)):
+        name, _, file = entry.partition("=")
+        if not name:
+            raise InputError("The list of laws has an empty name. Remove the extra comma.")
+        plans[entry] = plan(formation, name, file or gains)
+    results = {}
+    for done, (entry, planned) in enumerate(plans.items()):
+        flights = []
+        for index in range(plants):
+            flights.append(simulate(planned, seed + index))
+            progress((done + len(flights) / plants) / len(plans))
+        results[entry] = _summarise(flights)
+    return FormationComparison(formation, plants, seed, results)
+
+
+def _summarise(flights: list[dict[str, Any]]) -> dict[str, Any]:
+    lasted = [flight for flight in flights if "failure" not in flight]
+
+    def over(key: str, how: Callable[[list[float]], Any], among: list[dict[str, Any]]) -> Any:
+        values = [flight[key] for flight in among if flight[key] is not None]
+        return float(how(values)) if values else None
+
+    return {key: over(key, np.mean, lasted) for key in _MEANS} | {
+        "position_peak_m": over("position_peak_m", max, lasted),
+        "closest_approach_m": over("closest_approach_m", min, flights),
+        "delay_margin_ms": None,
+        "diverged": len(flights) - len(lasted),
+    }

@@ -1,0 +1,173 @@
+"""Linear design: each loop's poles with the vehicle's lag, and the quadrotor paper's gains."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Polynomial
+from numpy.typing import NDArray
+from scipy.linalg import solve_continuous_are
+
+from tercel.core.errors import InputError
+from tercel.core.members import STEP_RATE
+from tercel.core.table import ENUMS
+from tercel.hil.formation.scenario import Formation
+
+# The quadrotor paper's identified vehicle: x'' = -a1 x' - a2 x + a3 u.
+IDENTIFIED_HEIGHT = (0.1862, 0.1093, 1.2737)
+IDENTIFIED_PITCH = (25.353, 179.523, 177.246)
+IDENTIFIED_ROLL = (22.747, 170.635, 167.685)
+
+_S = Polynomial([0, 1])
+_HOLD = 1 + _S * 0.5 / STEP_RATE
+_NEIGHBOUR_WEIGHT = 0.25
+
+
+@dataclass(frozen=True)
+class Loop:
+    axis: str
+    gains: dict[str, float]
+    """The parameters that set it."""
+    lag: float
+    """s, of the acceleration behind its command."""
+    slowest_pole: complex
+
+    @property
+    def stable(self) -> bool:
+        return self.slowest_pole.real < 0
+
+
+@dataclass(frozen=True)
+class _Axis:
+    name: str
+    suffix: str
+    lag: Polynomial
+    """The acceleration is the command over this."""
+    modelled_lag: float
+    body: Polynomial = field(default_factory=lambda: _S**2)
+    gain: float = 1.0
+
+
+def coupling_matrix(formation: Formation) -> NDArray[np.float64]:
+    """The papers' H."""
+    return formation.laplacian + np.diag(formation.hears_leader)
+
+
+def least_coupling(formation: Formation) -> float:
+    """The quadrotor paper's condition on c, with the sign of its one half corrected."""
+    return float(0.5 / np.linalg.eigvals(coupling_matrix(formation)).real.min() + 0.5)
+
+
+def riccati_gains(
+    model: tuple[float, float, float] = (0, 0, 1), weights: tuple[float, float] = (1, 1)
+) -> tuple[float, float]:
+    """-K = B^T M, where A^T M + M A + N - M B B^T M = 0, for (a1, a2, a3) and N's diagonal."""
+    a1, a2, a3 = model
+    b = np.array([[0.0], [a3]])
+    m = solve_continuous_are([[0, 1], [-a2, -a1]], b, np.diag(weights), [[1.0]])
+    position, velocity = (b.T @ m)[0]
+    return float(position), float(velocity)
+
+
+def _axes(formation: Formation, p: Mapping[str, float]) -> Iterator[_Axis]:
+    if formation.plant == "wing":
+        yield _Axis("along the track", "", 1 + formation.wing.speed_lag * _S, p["WING_LAG_SPEED"])
+        yield _Axis("across the track", "", 1 + formation.wing.bank_lag * _S, p["WING_LAG_BANK"])
+    elif formation.plant == "identified":
+        for name, (a1, a2, a3) in ("north", IDENTIFIED_PITCH), ("east", IDENTIFIED_ROLL):
+            yield _Axis(name, "_H", (_S**2 + a1 * _S + a2) / a3, p["FORM_LAG_H"])
+        a1, a2, a3 = IDENTIFIED_HEIGHT
+        yield _Axis("in height", "_V", _S**0, p["FORM_LAG_V"], _S**2 + a1 * _S + a2, a3)
+    else:
+        yield _Axis("sideways", "_H", (1 + _S / p["FORM_POLE"]) ** 3, p["FORM_LAG_H"])
+        motors = (1 + p["AF_MOTOR_LAG"] * _S) * (1 + p["AF_DELAY"] * _S)
+        yield _Axis("in height", "_V", motors, p["FORM_LAG_V"])
+
+
+def _slowest(fixed: Polynomial, coupled: Polynomial, matrix: NDArray[np.float64]) -> complex:
+    couplings = np.unique(np.linalg.eigvals(matrix).round(4))
+    poles = np.concatenate([(fixed + coupled * complex(x)).trim().roots() for x in couplings])
+    return complex(poles[poles.real.argmax()])
+
+
+def _relayed_loop(formation: Formation, axis: _Axis, p: Mapping[str, float]) -> complex:
+    """The observer cancels the body's own terms, and sees the gap between the two lags."""
+    laplacian = formation.laplacian
+    matrix = np.eye(formation.count) + _NEIGHBOUR_WEIGHT * laplacian / np.maximum(
+        laplacian.diagonal()[:, None], 1
+    )
+    lag, model, observer = axis.lag * _HOLD, 1 + axis.modelled_lag * _S, p["FORM_OBSERVER"]
+    filtered = _S + observer if observer else _S**0
+    fixed = _S**2 * (filtered * lag * model + observer * (model - lag))
+    return _slowest(fixed, (p["FORM_KD"] * _S + p["FORM_KP"]) * filtered * model, matrix)
+
+
+def loops(formation: Formation, p: Mapping[str, float]) -> list[Loop]:
+    """Each axis's linear loop over a perfect radio, for the parameters `p`."""
+    found = []
+    for axis in _axes(formation, p):
+        if p["FORM_LAW"] == ENUMS["formation_law"]["relayed"]:
+            names, pole = ["FORM_KP", "FORM_KD", "FORM_OBSERVER"], _relayed_loop(formation, axis, p)
+        else:
+            rotor = [f"RBFC_{name}{axis.suffix}" for name in ("KP", "KD", "COUPLING")]
+            names = rotor if axis.suffix else ["GPC_KP", "GPC_KD"]
+            gain = axis.gain * (p[names[2]] if axis.suffix else 1)
+            pole = _slowest(
+                axis.body * axis.lag * _HOLD,
+                gain * (p[names[1]] * _S + p[names[0]]),
+                coupling_matrix(formation),
+            )
+        lag = float(axis.lag.deriv()(0) / axis.lag(0))
+        found.append(Loop(axis.name, {name: p[name] for name in names}, lag, pole))
+    return found
+
+
+def design(formation: Formation, parameters: Mapping[str, float]) -> dict[str, Any]:
+    """What `tercel formation design` prints."""
+    eigenvalues = np.linalg.eigvals(coupling_matrix(formation)).real
+    riccati = {"sideways": riccati_gains()}
+    if formation.plant == "identified":
+        riccati["in height"] = riccati_gains(IDENTIFIED_HEIGHT)
+    found = loops(formation, parameters)
+    return {
+        "ok": all(loop.stable for loop in found),
+        "loops": [
+            {
+                "axis": loop.axis,
+                "gains": loop.gains,
+                "lag_s": loop.lag,
+                "slowest_pole": [loop.slowest_pole.real, abs(loop.slowest_pole.imag)],
+            }
+            for loop in found
+        ],
+        "eigenvalues": [float(eigenvalues.min()), float(eigenvalues.max())],
+        "hops": int(formation.hops().max()),
+        "least_coupling": least_coupling(formation),
+        "riccati": riccati,
+    }
+
+
+def refuse_unstable(formation: Formation, parameters: Mapping[str, float]) -> None:
+    for loop in loops(formation, parameters):
+        if not loop.stable:
+            position, velocity, *_ = loop.gains
+            pole = loop.slowest_pole
+            raise InputError(
+                f"{', '.join(f'{name} = {x:g}' for name, x in loop.gains.items())} are unstable "
+                f"{loop.axis}, with this graph and the vehicle's lag of {loop.lag:.2f} s: a pole "
+                f"is at {pole.real:+.2f} +- {abs(pole.imag):.2f}j. Keep {velocity} / {position} "
+                "well above that lag, or lower them all."
+            )
+
+
+def refuse_stale_news(formation: Formation, parameters: Mapping[str, float]) -> None:
+    """A member takes up news only if it has a second to spare before FORM_TIMEOUT."""
+    radio, hops = formation.radio, formation.hops()
+    age = hops.max() * (radio.delay + (1 / (1 - radio.loss) - 0.5) / radio.rate)
+    if age > (timeout := parameters["FORM_TIMEOUT"]) - 1:
+        raise InputError(
+            f"Vehicle {hops.argmax() + 1} is {hops.max()} hops from the leader. On this radio "
+            f"its news would be {age:.1f} s old, and FORM_TIMEOUT is {timeout:g} s. "
+            "Let more vehicles hear the leader, or use a quicker radio."
+        )

@@ -1,0 +1,227 @@
+"""The vehicles of a formation, each with its plant and its computer, flown a round at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from ctypes import c_void_p, cast
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.built import dialect
+from tercel.core.boards import BOARDS
+from tercel.core.errors import InputError
+from tercel.core.flight import TICK
+from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, new_members
+from tercel.core.native import ffi, lib
+from tercel.core.table import INPUT, OUTPUT
+from tercel.hil import scores
+from tercel.hil.formation.computers import (
+    Computers,
+    EmulatedComputers,
+    HostComputers,
+    HostMembers,
+    deliveries,
+)
+from tercel.hil.formation.laws import Plan, vehicle_scenario
+from tercel.hil.formation.paper_plants import EXCHANGE, compiled_advance, draw_vehicles
+from tercel.hil.formation.radio import CHUNK, frame_of, packet_of
+from tercel.hil.plant import Plant, Tape
+from tercel.hil.plant.loop import TRUTH
+from tercel.hil.plant.noise import generator
+from tercel.hil.plant.scoring import start_scoring
+from tercel.hil.targets import HOST, HostTarget
+from tercel.wing.table import WingTable
+
+MAX_BOARDS = 16
+
+Floats = NDArray[np.float64]
+Build = Callable[[NDArray[np.void], WingTable | None], Computers]
+
+
+class Fleet(Protocol):
+    ticks_per_round: int
+    positions: Floats
+    """By round of the chunk and by vehicle: where it was as the round began."""
+
+    def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
+        """One round. Returns all that the firmware put out in it."""
+
+    def signals(self) -> dict[str, Floats]:
+        """What else is worth a log, by round of the chunk and by vehicle."""
+
+    def failure(self) -> str | None: ...
+
+    def figures(self) -> dict[str, Any]: ...
+
+
+class PaperFleet:
+    """A paper's plant under bare members."""
+
+    ticks_per_round = 1
+
+    def __init__(
+        self, plan: Plan, seed: int, starts: Floats, velocity: Floats, build: Build, core: Any = lib
+    ) -> None:
+        formation = plan.formation
+        self._wing = formation.plant == "wing"
+        self._members = new_members([plan.parameters(n + 1) for n in range(formation.count)], core)
+        self._computers = build(self._members, plan.table if self._wing else None)
+        self._vehicles = draw_vehicles(formation, seed, starts, velocity)
+        self._exchange, self._advance = self._members.view(EXCHANGE), compiled_advance()
+        self._position = self._vehicles["position"]
+        words = (MEMBER_INPUT.dtype.itemsize + MEMBER_OUTPUT.dtype.itemsize) // 4
+        self._words = self._members.view(np.int32).reshape(formation.count, -1)[:, :words]
+        self._history = np.zeros((CHUNK, *self._words.shape), np.int32)
+        self.positions = np.zeros((CHUNK, formation.count, 3))
+
+    def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
+        self._advance(self._vehicles, self._exchange, now)
+        self._computers.step(arrivals, outbox)
+        self.positions[now % CHUNK] = self._position
+        self._history[now % CHUNK] = self._words
+        return self._words.tobytes()
+
+    def signals(self) -> dict[str, Floats]:
+        kind = np.dtype([("input", MEMBER_INPUT.dtype), ("output", MEMBER_OUTPUT.dtype)])
+        rows = self._history.view(kind)[..., 0]
+        if not self._wing:
+            return {"acceleration": MEMBER_OUTPUT.decode(rows["output"], "acceleration")}
+        sensed = {
+            name: MEMBER_INPUT.decode(rows["input"], name) for name in ("airspeed", "heading")
+        }
+        return sensed | {n: MEMBER_OUTPUT.decode(rows["output"], n) for n in ("speed_rate", "bank")}
+
+    def failure(self) -> str | None:
+        return None
+
+    def figures(self) -> dict[str, Any]:
+        return {"attitude_rms_deg": None, "activity_pct": None, **self._computers.figures()}
+
+
+class _FullFleet:
+    """The full plant under whole flight cores. The formation steps in a round's first tick."""
+
+    def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
+        scenario = vehicle_scenario(plan.formation)
+        self.ticks_per_round = ticks = scenario.loop_rate // STEP_RATE
+        seeds = generator(seed, "vehicles").integers(2**32, size=len(starts)).tolist()
+        air = generator(seed, "wind")
+        wind = {key: air.uniform(*getattr(scenario.wind, key)) for key in ("speed", "towards")}
+        scenario = scenario.changed(wind=wind)  # One mean wind for all, and gusts for each.
+        self._plants = [Plant(scenario, s, position=p) for s, p in zip(seeds, starts, strict=True)]
+        self._scorings = [plant.world["scoring"] for plant in self._plants]
+        for scoring in self._scorings:
+            start_scoring(scoring, window, scenario.loop_rate, tracks_position=False)
+        inputs = np.zeros(ticks + 1, INPUT.dtype)
+        inputs["setpoint_thrust"] = INPUT.fields["setpoint_thrust"].encode(1)
+        self._outputs = np.zeros((len(starts), ticks + 1), OUTPUT.dtype)
+        truth = np.zeros((len(starts), ticks + 1), TRUTH)
+        self._tapes = [Tape(inputs, *rows) for rows in zip(self._outputs, truth, strict=True)]
+        self._position, self._attitude = truth["position"][:, 0], truth["attitude"][:, 0]
+        self.positions = np.zeros((CHUNK, len(starts), 3))
+        self._attitudes = np.zeros((CHUNK, len(starts), 4))
+
+    def _close_round(self, now: int) -> bytes:
+        self.positions[now % CHUNK], self._attitudes[now % CHUNK] = self._position, self._attitude
+        return self._outputs.tobytes()
+
+    def signals(self) -> dict[str, Floats]:
+        return {"attitude": self._attitudes}
+
+    def failure(self) -> str | None:
+        for number, (plant, scoring) in enumerate(
+            zip(self._plants, self._scorings, strict=True), 1
+        ):
+            if reason := scores.divergence(scoring, plant.time):
+                return f"Vehicle {number}: {reason}"
+        return None
+
+    def figures(self) -> dict[str, Any]:
+        each = [scores.figures(scoring) for scoring in self._scorings]
+        together: dict[str, Any] = {}
+        for key in "attitude_rms_deg", "activity_pct":
+            values = [figures[key] for figures in each]
+            together[key] = None if None in values else float(np.sqrt(np.mean(np.square(values))))
+        return together
+
+
+class HostFleet(_FullFleet):
+    def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
+        super().__init__(plan, seed, starts, window)
+        self._cores = [HostTarget(plan.parameters(n + 1)) for n in range(len(starts))]
+        for plant, core in zip(self._plants, self._cores, strict=True):
+            plant.world["tick"], plant.world["flight"] = cast(TICK, c_void_p).value, core.address
+        member = ffi.offsetof("tc_flight", "formation", "member")
+        self._members = HostMembers([0, *(core.address + member for core in self._cores)])
+
+    def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
+        self._members.hear(arrivals)
+        for plant, tape in zip(self._plants, self._tapes, strict=True):
+            plant.run(tape, 0, self.ticks_per_round)
+        self._members.speak(outbox)
+        return self._close_round(now)
+
+
+class BoardFleet(_FullFleet):
+    """Each board's beacons share its serial port with the lockstep's own frames."""
+
+    def attach(self, plan: Plan, board: str, stack: ExitStack) -> None:
+        from tercel.hil.link_target import open_link_target  # A host flight needs no emulator.
+
+        self._boards = [
+            stack.enter_context(open_link_target(board, plan.parameters(n + 1), None))
+            for n in range(len(self._plants))
+        ]
+        self._said: list[bytes] = []
+        for target in self._boards:
+            target.connection.listeners[dialect.MAVLINK_MSG_ID_TERCEL_BEACON] = self._said.append
+
+    def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
+        for index, packet in deliveries(arrivals):
+            self._boards[index].connection.write(frame_of(packet))
+        for index, (plant, tape) in enumerate(zip(self._plants, self._tapes, strict=True)):
+            plant.run(tape, 0, 0)
+            for row in range(self.ticks_per_round):
+                tape.outputs[row] = self._boards[index].tick(tape.inputs[row])
+                plant.run(tape, row, row + 1)
+            outbox[index + 1] = packet_of(self._said.pop() if self._said else b"")[0]
+        return self._close_round(now)
+
+    def figures(self) -> dict[str, Any]:
+        each = [board.figures() for board in self._boards]
+        return super().figures() | {key: max(own[key] for own in each) for key in each[0]}
+
+
+@contextmanager
+def open_fleet(
+    plan: Plan,
+    target: str,
+    seed: int,
+    starts: Floats,
+    velocity: Floats,
+    window: tuple[float, float],
+) -> Iterator[Fleet]:
+    formation = plan.formation
+    if target != HOST and target not in BOARDS:
+        raise InputError(
+            f"A formation cannot fly on {target!r}. Use {HOST} or {', '.join(BOARDS)}; for "
+            "vehicles on real ports, see `tercel formation run`."
+        )
+    if target != HOST and formation.count > MAX_BOARDS:
+        raise InputError(f"At most {MAX_BOARDS} boards can be emulated. Add --target host.")
+    if formation.plant != "full":
+
+        def build(members: NDArray[np.void], table: WingTable | None) -> Computers:
+            if target == HOST:
+                return HostComputers(members, table)
+            return EmulatedComputers(members, table, "m3" if target == "dsp" else "m4")
+
+        yield PaperFleet(plan, seed, starts, velocity, build)
+    elif target == HOST:
+        yield HostFleet(plan, seed, starts, window)
+    else:
+        with ExitStack() as stack:
+            fleet = BoardFleet(plan, seed, starts, window)
+            fleet.attach(plan, target, stack)
+            yield fleet

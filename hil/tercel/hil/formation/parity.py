@@ -1,0 +1,170 @@
+"""Checks the formation laws' fixed-point C against their float64 references."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.members import MEMBER_OUTPUT, STEP_RATE
+from tercel.core.table import ENUMS, RECORDS
+from tercel.hil.formation.computers import EmulatedComputers, HostComputers
+from tercel.hil.formation.fleets import Build, PaperFleet
+from tercel.hil.formation.laws import ROTOR_LAWS, WING_LAWS, Plan, plan
+from tercel.hil.formation.rig import Rig
+from tercel.hil.formation.scenario import load_formation
+from tercel.hil.parity.case import Check
+from tercel.reference.formation.rbf_consensus import Form, RbfConsensus
+from tercel.reference.formation.relayed import RotorLaw
+from tercel.reference.formation.view import Heard, Vector, View
+from tercel.reference.formation.wing import WingConsensus, WingLaw
+
+LAWS = list(ROTOR_LAWS | WING_LAWS)
+
+_MEMBER = 1
+"""The vehicle that is checked. It has two neighbours, and in the ring the leader too."""
+_DURATION, _EMULATED_DURATION = 12.0, 3.0
+_FORMS: dict[str, Form] = {"rbf": "rank-one", "sigma": "sigma", "nominal": "nominal"}
+_LED = (ENUMS["contact"]["fresh"], ENUMS["contact"]["coasting"])
+
+
+class _Reference(Protocol):
+    def step(self, view: View) -> Vector: ...
+
+
+def _view(member: np.void, neighbours: int, relayed: bool, timeout: float) -> View:
+    def values(record: str, row: np.void) -> dict[str, Any]:
+        fields = RECORDS[record].values(row)
+        return {name: np.array(x) if len(x) > 1 else x[0] for name, x in fields.items()}
+
+    def heard(other: dict[str, Any]) -> Heard:
+        return Heard(*(other[n] for n in ("age", "position", "velocity", "state", "state_rate")))
+
+    own, leader = values("member_input", member["input"]), values("leader_news", member["leader"])
+    others = [values("companion", row) for row in member["companions"]]
+    return View(
+        **{name: own[name] for name in ("position", "velocity", "airspeed", "heading")},
+        slot=RECORDS["slot"].fields["offset"].decode(member["slot"]),
+        leader=np.array([leader[name] for name in ("position", "velocity", "acceleration")]),
+        leader_age=leader["age"],
+        neighbours=[heard(o) for o in others[:neighbours] if o["agrees" if relayed else "heard"]],
+        nearby=[heard(o) if o["airborne"] and o["age"] <= timeout else None for o in others],
+    )
+
+
+class Shadow(HostComputers):
+    """Runs a reference beside one member's C. If it `flies`, its command replaces the C's.
+
+    `formation` runs its observer before it has a leader, so its reference starts only if the
+    member is first `engaged` once it has one. That is done here.
+    """
+
+    def __init__(
+        self, members: NDArray[np.void], planned: Plan, core: Any, flies: bool, form: Form | None
+    ) -> None:
+        self._wing = planned.formation.plant == "wing"
+        super().__init__(members, planned.table if self._wing else None, core)
+        self._plan, self._flies, self._form = planned, flies, form
+        self._member, self._p = members[_MEMBER - 1], planned.parameters(_MEMBER)
+        self._reference: _Reference | None = None
+        self._led = False
+        self.gaps: list[Vector] = []
+
+    def step(self, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> None:
+        member, engaged = self._member, self._led
+        member["input"]["engaged"] = engaged
+        super().step(arrivals, outbox)
+        self._led = member["output"]["contact"] in _LED
+        if not (engaged and self._led):
+            return
+        neighbours = sum(self._plan.formation.graph[_MEMBER - 1])
+        view = _view(member, neighbours, self._plan.law == "formation", self._p["FORM_TIMEOUT"])
+        self._reference = self._reference or self._start(view)
+        command = self._reference.step(view)
+        names = ("speed_rate", "bank") if self._wing else ("acceleration",)
+        flown = MEMBER_OUTPUT.values(member["output"])
+        self.gaps.append(np.concatenate([flown[name] for name in names]) - command)
+        if self._flies:
+            for name, part in zip(names, command if self._wing else [command], strict=True):
+                member["output"][name] = MEMBER_OUTPUT.fields[name].encode(part)
+
+    def _start(self, first: View) -> _Reference:
+        p, period, law = self._p, 1 / STEP_RATE, self._plan.law
+        if self._wing:
+            table = self._plan.table
+            return (
+                WingLaw(p, period, table, first) if law == "formation" else WingConsensus(p, table)
+            )
+        if law == "formation":
+            return RotorLaw(p, period, first)
+        return RbfConsensus(p, period, self._form or _FORMS[ROTOR_LAWS[law]])
+
+
+def _fly(planned: Plan, seed: int, duration: float, core: Any, build: Build) -> dict[str, Any]:
+    rig = Rig(planned, seed, duration)
+    fleet = PaperFleet(planned, rig.seed, rig.starts, rig.start_velocity, build, core)
+    for _ in rig.fly(fleet):
+        pass
+    return rig.info(fleet)
+
+
+def shadowed(
+    planned: Plan, seed: int, duration: float, core: Any, flies: bool, form: Form | None = None
+) -> tuple[Vector, float]:
+    """The gaps between the two commands by step, and the checked vehicle's ITAE."""
+    shadows: list[Shadow] = []
+
+    def build(members: NDArray[np.void], _: object) -> Shadow:
+        shadows.append(Shadow(members, planned, core, flies, form))
+        return shadows[0]
+
+    info = _fly(planned, seed, duration, core, build)
+    return np.abs(shadows[0].gaps), info["itae_by_vehicle"][_MEMBER - 1]
+
+
+def _plans(law: str) -> Iterator[tuple[str, Plan]]:
+    """With a swap, which meets the limits and the avoidance, and an outage beyond the horizon."""
+    events = {
+        "swaps": [{"at": 1.0, "vehicles": [1, 3]}],
+        "radio": {"jitter": 0.02, "outages": [{"at": 8.0, "lasts": 2.2}]},
+    }
+    if law in ROTOR_LAWS:
+        quads = load_formation("quad-formation").changed(plant="identified", **events)
+        yield "multirotor", plan(quads, law)
+    if law in WING_LAWS:
+        yield "fixed wing", plan(load_formation("wing-formation").changed(**events), law)
+
+
+def formation_parity(law: str, core: Any, seed: int) -> dict[str, list[Check]]:
+    layers = {}
+    for vehicle, planned in _plans(law):
+        gaps, itae = shadowed(planned, seed, _DURATION, core, flies=False)
+        step, part = np.unravel_index(gaps.argmax(), gaps.shape)
+        where = f"command {part + 1}, step {step}"
+        layers[f"{vehicle}, replay"] = [Check("Command gap", float(gaps.max()), 5e-3, where)]
+
+        forms: dict[str, Form | None] = {"ITAE gap, share": None}
+        if law == "rbf-consensus":
+            forms["ITAE gap to the full P and Q form, share"] = "full"
+        layers[f"{vehicle}, closed loop"] = [
+            Check(
+                name, abs(shadowed(planned, seed, _DURATION, core, True, form)[1] / itae - 1), 5e-3
+            )
+            for name, form in forms.items()
+        ]
+        layers[f"{vehicle}, same bits"] = list(_same_bits(planned, seed, core))
+    return layers
+
+
+def _same_bits(planned: Plan, seed: int, core: Any) -> Iterator[Check]:
+    def digest(build: Build) -> str:
+        return str(_fly(planned, seed, _EMULATED_DURATION, core, build)["output_digest"])
+
+    def on(cpu: str) -> Build:
+        return lambda members, table: EmulatedComputers(members, table, cpu)
+
+    host = digest(lambda members, table: HostComputers(members, table, core))
+    for cpu in "m3", "m4":
+        yield Check(
+            f"Digests that differ on Cortex-{cpu.upper()}", float(digest(on(cpu)) != host), 0
+        )

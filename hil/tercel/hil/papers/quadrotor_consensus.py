@@ -1,0 +1,82 @@
+"""The quadrotor consensus paper: four vehicles on its identified plant, with a perfect radio."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tercel.hil.formation.design import coupling_matrix, least_coupling
+from tercel.hil.formation.laws import unchecked_plan
+from tercel.hil.formation.rig import Rig
+from tercel.hil.formation.scenario import Formation, load_formation
+from tercel.hil.papers import Claim, smaller
+
+_DURATION = 100.0
+_PRINTED_GAINS = {"RBFC_KP_H": 0.2, "RBFC_KD_H": 0.01}
+_PUBLISHED_CUTS = {"ITAE": 45.0, "ITSE": 69.0}
+_PUBLISHED_ITAE, _PUBLISHED_SPREAD, _COUPLING = 0.26, 0.267 / 0.251, 2.7
+
+
+def _formation() -> Formation:
+    return load_formation("quad-formation").changed(
+        plant="identified",
+        duration=_DURATION,
+        radio={"rate": 100, "delay": 0.01, "loss": 0, "clock_drift": 0},
+        sensors={"position_noise": 0, "velocity_noise": 0},
+        disturbances={"gusts": 0, "sink": 0},
+    )
+
+
+def _fly(formation: Formation, law: str, **gains: float) -> dict[str, Any]:
+    """The paper's indices are on height alone."""
+    rig, indices = Rig(unchecked_plan(formation, law, gains)), np.zeros((2, formation.count))
+    with rig.open() as fleet:
+        for chunk in rig.fly(fleet):
+            height = np.abs(chunk.errors[..., 2])
+            indices += chunk.times @ np.array([height, height**2]) * np.ptp(chunk.times[:2])
+        return rig.info(fleet) | {"ITAE": indices[0], "ITSE": indices[1]}
+
+
+def claims() -> Iterator[Claim]:
+    printed = _formation()
+    readings = {
+        "all hear the leader": printed.changed(hears_leader=[1] * printed.count),
+        "the printed graph": printed,
+    }
+    flights = {}
+    for reading, formation in readings.items():
+        ours, sigma, nominal = (
+            _fly(formation, f"{law}-consensus") for law in ("rbf", "sigma", "nominal")
+        )
+        flights[reading] = ours
+        yield smaller(
+            f"Height ITAE, estimation error against sigma ({reading})",
+            *(flight["ITAE"].mean() for flight in (ours, sigma)),
+        )
+        yield smaller(
+            f"Height ITAE, sigma against nominal ({reading})",
+            *(flight["ITAE"].mean() for flight in (sigma, nominal)),
+        )
+        for index, published in _PUBLISHED_CUTS.items():
+            cut = float(100 * (1 - ours[index].mean() / sigma[index].mean()))
+            claim = f"Cut in height {index} against sigma ({reading})"
+            yield Claim(claim, published, cut, round(cut) >= published, "%")
+
+    itae = flights["the printed graph"]["ITAE"]
+    spread, mean = float(itae.max() / itae.min()), float(itae.mean())
+    claim = "Largest ITAE over the smallest, among the vehicles (the printed graph)"
+    yield Claim(claim, _PUBLISHED_SPREAD, spread, spread < 1.1 * _PUBLISHED_SPREAD, "times")
+    yield Claim("Height ITAE itself", _PUBLISHED_ITAE, mean, mean < 2 * _PUBLISHED_ITAE, "m s^2")
+    without = _fly(printed, "rbf-consensus", RBFC_KW_V=0)["ITAE"].mean()
+    yield smaller("Height ITAE, with the estimation-error term against without", mean, without)
+
+    error = _fly(printed, "rbf-consensus", **_PRINTED_GAINS)["horizontal_rms_m"]
+    claim = "The printed horizontal gains hold the formation: RMS error"
+    yield Claim(claim, "converges", error, error < 1, "m")
+    needed = least_coupling(printed)
+    yield Claim("The coupling gain that the proof needs", _COUPLING, needed, needed <= _COUPLING)
+    matrix = coupling_matrix(printed)
+    symmetric = bool((matrix == matrix.T).all())
+    yield Claim(
+        "The graph, as the proof needs", "undirected", "un" * symmetric + "directed", symmetric
+    )

@@ -1,0 +1,68 @@
+"""The formation laws' cost and safety, and how the rig grows with the number of vehicles."""
+
+from collections.abc import Iterator
+from time import process_time
+
+import numpy as np
+
+from tercel.bench import Figure
+from tercel.core.fixed import to_fixed
+from tercel.hil.emulator.library import EmulatedLibrary
+from tercel.hil.formation.flight import fly_formation
+from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.trials import closest_in_swaps, crowd, grid
+from tercel.wing.paper import paper_table
+
+_STEPS = (
+    ("quad-formation", "formation"),
+    ("quad-formation", "rbf-consensus"),
+    ("wing-formation", "formation"),
+    ("wing-formation", "gp-consensus"),
+)
+_SWAPS = 100
+_SCALING_S = 5
+
+
+def run() -> Iterator[Figure]:
+    for name, law in _STEPS:
+        formation = load_formation(name)
+        if formation.plant == "full":
+            formation = formation.changed(plant="identified")
+        swapping = formation.changed(swaps=[{"at": 1, "vehicles": [1, 3]}])
+        cases = {"": (swapping, 8), ", 9 in a crowd": (crowd(formation), 2)}
+        for note, (case, seconds) in list(cases.items())[: 1 + (law == "formation")]:
+            info = fly_formation(case, law, "fmuv5", duration=seconds, files=False).info
+            yield Figure(
+                f"{name}{note}: a step of {law}", info["law_instructions_max"], "instructions"
+            )
+    yield Figure("reading the fixed-wing model", model_instructions(), "instructions")
+
+    for name in "quad-formation", "wing-formation":
+        closest = min(closest_in_swaps(load_formation(name), _SWAPS))
+        yield Figure(f"{name}: closest in {_SWAPS} swaps", closest, "m", higher_is_better=True)
+
+    few, many = (_seconds(count) for count in (20, 200))
+    yield Figure(
+        "20 vehicles on the full plant", _SCALING_S / few, "x real time", higher_is_better=True
+    )
+    yield Figure("time for 200 vehicles over that for 20", many / few, "times")
+
+
+def model_instructions() -> int:
+    chip = EmulatedLibrary("m4")
+    rates, model = chip.put(8), chip.put(paper_table("polynomial").packed())
+    return max(
+        chip.call("tc_wing_model_read", rates, model, speed, heading).instructions
+        for speed in to_fixed([0, 8, 13.3, 20, 120], 16).tolist()
+        for heading in to_fixed(np.linspace(-3.14, 3.14, 9), 29).tolist()
+    )
+
+
+def _seconds(count: int) -> float:
+    """The better of two whole flights, set-up included."""
+    formation, times = grid(load_formation("quad-formation"), count), []
+    for _ in range(2):
+        start = process_time()
+        fly_formation(formation, target="host", duration=_SCALING_S, files=False)
+        times.append(process_time() - start)
+    return min(times)

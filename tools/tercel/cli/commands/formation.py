@@ -1,0 +1,129 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.formation import print_figures
+from tercel.cli.interrupt import stop_on_interrupt
+from tercel.cli.options import Airframe
+from tercel.core.errors import InputError, TercelError
+
+command = Typer(
+    help="Steer real vehicles in a formation, check its design, or fit a fixed wing's model. "
+    "To simulate one, use fly and compare.",
+    no_args_is_help=True,
+)
+
+FormationName = Annotated[str, Argument(help="quad-formation, wing-formation, or a TOML file.")]
+Law = Annotated[str, Option(help="The formation law.")]
+GainFile = Annotated[Path | None, Option(help="A gain file, over the default gains.")]
+
+_FIT_LABELS = {
+    "speed_scale_m_s": "Length scale in airspeed (m/s)",
+    "heading_scale_rad": "Length scale in heading (rad)",
+    "signal": "Signal's deviation",
+    "noise": "Noise's deviation",
+    "table_error_max": "Error that the table adds, most",
+    "bound_mean": "Uniform error bound, mean",
+    "bound_max": "Uniform error bound, most",
+}
+
+
+@command.command()
+def run(
+    scenario: FormationName,
+    port: Annotated[list[str], Option(help="A flying vehicle. Give one for each slot, in order.")],
+    law: Law = "formation",
+    gains: GainFile = None,
+    baud: Annotated[int, Option(help="For serial ports.")] = 921_600,
+    duration: Annotated[float | None, Option(help="Seconds, instead of the scenario's.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Companion mode: run the law here, and send offboard setpoints to each vehicle."""
+    from tercel.hil.formation.companion import run_formation
+
+    with stop_on_interrupt() as stop, progress_bar("Steering; Ctrl-C stops them") as progress:
+        info = run_formation(
+            scenario,
+            port,
+            law,
+            gains=gains,
+            baud=baud,
+            duration=duration,
+            progress=progress,
+            stop=stop,
+        )
+    print_figures(info, "by their own estimates", json)
+    if "failure" in info:
+        raise TercelError(info["failure"])
+
+
+@command.command()
+def design(
+    scenario: FormationName = "quad-formation",
+    law: Law = "formation",
+    airframe: Airframe = None,
+    gains: GainFile = None,
+    json: JsonFlag = False,
+) -> None:
+    """Show a formation's poles with the vehicle's lag, and the Riccati design's gains."""
+    from tercel.hil.formation.design import design as work_out
+    from tercel.hil.formation.design import refuse_unstable
+    from tercel.hil.formation.laws import unchecked_plan
+    from tercel.hil.formation.scenario import load_formation
+
+    planned = unchecked_plan(load_formation(scenario, airframe), law, gains)
+    found = work_out(planned.formation, planned.shared)
+    if json:
+        print_json(found)
+    else:
+        rows = [
+            (
+                loop["axis"],
+                f"{loop['lag_s']:.2f} s",
+                "{:+.2f} +- {:.2f}j".format(*loop["slowest_pole"]),
+                ", ".join(f"{name} = {x:.3g}" for name, x in loop["gains"].items()),
+            )
+            for loop in found["loops"]
+        ]
+        print_table(
+            ["Axis", "Lag", "Slowest pole", "Gains"], rows, f"{planned.formation.name}: {law}"
+        )
+        print_text(
+            "H has eigenvalues from {:.3g} to {:.3g}.".format(*found["eigenvalues"])
+            + f" The leader's news takes up to {found['hops']} hops."
+        )
+        for axis, (position, velocity) in found["riccati"].items():
+            print_text(
+                f"Riccati design {axis}, without lag: -K = ({position:.3g}, {velocity:.3g}) "
+                f"with c of at least {found['least_coupling']:.3g}."
+            )
+    refuse_unstable(planned.formation, planned.shared)
+
+
+@command.command()
+def fit(
+    data: Annotated[Path, Argument(help="A CSV file, or the flight.ulg of a wing formation.")],
+    out: Annotated[Path, Option(help="The table: .json for a scenario, or .c for a firmware.")],
+    speed_lag: Annotated[float, Option(help="The vehicle's lag in seconds.")] = 0.5,
+    bank_lag: Annotated[float, Option(help="The vehicle's lag in seconds.")] = 0.3,
+    risk: Annotated[float, Option(help="The chance that the bound fails.")] = 0.05,
+    json: JsonFlag = False,
+) -> None:
+    """Fit a Gaussian process to a fixed wing's flight, and compile it into the law's table."""
+    from tercel.hil.formation.fit import RATES, fit_wing
+
+    if out.exists():
+        raise InputError(f"{out} exists already. Choose another name.")
+    fitted = fit_wing(data, speed_lag, bank_lag, risk)
+    with out.open("x", encoding="utf-8") as file:
+        file.write(fitted.table.c_source() if out.suffix.lower() == ".c" else fitted.table.json())
+    figures = fitted.figures
+    if json:
+        print_json(figures | {"files": [out]})
+        return
+    rows = [(text, *(f"{figures[r][key]:.3g}" for r in RATES)) for key, text in _FIT_LABELS.items()]
+    title = "{} samples, from {:g} to {:g} m/s".format(figures["samples"], *figures["speeds_m_s"])
+    print_table(["", "f1 (m/s^2)", "f2 (rad/s)"], rows, title)
+    print_text(f"Wrote {out}")
