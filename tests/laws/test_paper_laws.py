@@ -5,6 +5,7 @@ import pytest
 from hil.rig import ideal
 
 from tercel.hil.papers._measures import per_axis
+from tercel.hil.parity import parity
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 
@@ -72,3 +73,17 @@ def test_the_position_channels_carry_an_unknown_mass_in_wind(law):
         scoring={"start": 15},
     )
     assert simulate(scenario, law, record=False).info["position_peak_m"] < 0.02
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("law", "gains", "closed_loop"),
+    [
+        ("it2-smc", {"SMC_GROW": 0, "SMC_EXACT": 0}, "attitude, deg"),
+        ("adaptive-smc", per_axis(SMC_PHI=0.001), "activity, %"),
+    ],
+)
+def test_parity_holds_with_the_other_settings(law, gains, closed_loop):
+    result = parity([law], gains=gains, duration=10)
+    assert result.ok
+    assert closed_loop in [check.name for check in result.laws[law]["attitude, closed loop"]]

@@ -107,7 +107,7 @@ def fly(
     result = FlightResult(simulation.recording(parameters, info))
     if folder is None:
         return result
-    if law != BASELINE and not on_pins:
+    if law != BASELINE and not on_pins and not (stop and stop.is_set()):
         result.baseline = simulate(
             scenario, BASELINE, gains=gains, seed=seed, duration=duration, setpoints=setpoints
         )

@@ -6,12 +6,17 @@ import numpy as np
 from scipy.linalg import solve_continuous_lyapunov
 
 from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clip
+from tercel.reference.sliding import THIN_LAYER
 
 INTEGRAL_LIMIT = 0.5
 SWITCHING_LIMIT = 0.3
 
 
 class Law(AxisLaw):
+    @property
+    def switches(self) -> bool:
+        return self.gain("SMC_PHI") < THIN_LAYER
+
     @cached_property
     def _gyro_filter(self) -> Biquad:
         return self.low_pass("SMC_FILTER")

@@ -54,6 +54,11 @@ class ReferenceLaw(ABC):
         self.undecided: set[str] = set()
         """States whose step hung on such a choice, while the output did not."""
 
+    @property
+    def switches(self) -> bool:
+        """Whether it has a sign(), in effect, so that two copies soon fly different paths."""
+        return False
+
     def gain(self, family: str) -> float:
         return self.parameters[f"{family}_{self.suffixes[self.axis]}"]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tercel.reference.law import AxisInput, AxisLaw, Biquad, ReferenceLaw, Vector, clip
 from tercel.reference.position_law import GRAVITY, PositionInput, PositionLaw
+from tercel.reference.sliding import THIN_LAYER
 
 FARTHEST_GOAL = 5.0
 """Metres from its start that a reference counts as, at most: the nodes must still reach it."""
@@ -40,6 +41,10 @@ class Channel(ReferenceLaw):
     @abstractmethod
     def demand(self, tracking: Tracking) -> float:
         """The acceleration that the law asks for, before any limit."""
+
+    @property
+    def switches(self) -> bool:
+        return self.own("PHI") < THIN_LAYER
 
     def own(self, name: str) -> float:
         return self.gain(f"{self.prefix}_{name}")

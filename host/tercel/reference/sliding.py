@@ -5,6 +5,8 @@ import numpy as np
 from tercel.reference.law import Vector
 
 WEIGHT_LEAK = 0.05
+THIN_LAYER = 0.005
+"""A boundary layer thinner than this lies within the sensors' noise, and acts as sign()."""
 
 
 def learned(weights: Vector, rate: Vector, period: float, limit: float = 1.0) -> Vector:

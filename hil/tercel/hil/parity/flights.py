@@ -13,6 +13,7 @@ ANGLE_LIMIT_DEG = 0.005
 POSITION_LIMIT_MM = 0.2
 RMS_LIMIT_PCT = 0.5
 LAG_LIMIT_PCT = 0.1
+SWITCHING_LIMIT_PCT = 2.0
 
 
 def replay(case: Case) -> list[Check]:
@@ -40,10 +41,18 @@ def closed_loop(case: Case) -> list[Check]:
     """Each flies its own plant, with the same noise and the rest of the firmware around it."""
     probe = case.probe()
     ours, theirs = case.recording, simulate(case.scenario, seed=case.seed, controller=probe)
-    errors = [flight.info[probe.score] or np.inf for flight in (ours, theirs)]
+
+    def gap_pct(key: str) -> float:
+        return 100 * abs(ours.info[key] / (theirs.info[key] or np.inf) - 1)
+
+    if any(axis.switches for axis in probe.reference.axes):
+        return [
+            Check("RMS error, %", gap_pct(probe.score), SWITCHING_LIMIT_PCT),
+            Check("activity, %", gap_pct("activity_pct"), SWITCHING_LIMIT_PCT),
+        ]
     checks = [
         _path_gap(case.law.stage, ours, theirs, probe.axes),
-        Check("RMS error, %", 100 * abs(errors[0] / errors[1] - 1), RMS_LIMIT_PCT),
+        Check("RMS error, %", gap_pct(probe.score), RMS_LIMIT_PCT),
     ]
     if lag := case.law.diagnostics.get("lag"):
         signals = ours.outputs["diagnostics"][-1].reshape(-1, 3)
