@@ -8,6 +8,8 @@ from tercel.hil.papers._measures import per_axis
 from tercel.hil.parity import parity
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.hil.studies.trials import cases
+from tercel.hil.gains import flight_parameters
 
 PAPER_LAWS = ("adaptive-smc", "t1-smc", "it2-smc", "rbf-smc", "backstepping")
 STILL = {"angle": [0, 0, 0], "thrust": 1}
@@ -73,6 +75,14 @@ def test_the_position_channels_carry_an_unknown_mass_in_wind(law):
         scoring={"start": 15},
     )
     assert simulate(scenario, law, record=False).info["position_peak_m"] < 0.02
+
+
+@pytest.mark.parametrize("law", ["it2-smc", "rbf-smc", "backstepping"])
+def test_the_default_gains_bring_a_pushed_vehicle_back(law):
+    scenario = load_scenario("gusty-circle")
+    parameters = flight_parameters(scenario, law)
+    for plant in cases(scenario, 3, 0):
+        assert plant.pushed(bearing=plant.seed).fly(parameters)["position_peak_m"] < 0.2
 
 
 @pytest.mark.slow

@@ -19,7 +19,9 @@ _FILTER_DELAY = 0.008
 _QUICKEST = 1.2
 _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
 _LAG_AWARE = ("it2-lag", "cascade", "indi")
-"""Laws that feed back acceleration. The others can be no quicker than the motors."""
+"""Laws that feed back acceleration. Slow motors hinder the others."""
+_HINDRANCE_POWERS = {"rad/s": 1, "authority": 0.5}
+"""A hindered law gets a wider layer and a larger switching gain. Found by trial on Crazyflies."""
 
 
 def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
@@ -43,14 +45,17 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
         for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
     }
     for name, law in ATTITUDE_LAWS.items():
-        own = pace if name in _LAG_AWARE else np.minimum(pace, _TUNED_LAG / lag)
+        hindrance = 1 if name in _LAG_AWARE else max(lag / _TUNED_LAG, 1)
+        own = pace if hindrance == 1 else np.minimum(pace, hindrance**-0.25)
         for row in _rows(law.symbol):
             if (axis := "RPY".find(row.name.removeprefix(f"{row.family}_"))) >= 0:
                 gains[row.name] = _paced(row, own[axis])
                 if row.unit == "rad/s":  # A boundary layer, across which a share of authority acts.
                     gains[row.name] *= strength[axis] / own[axis]
+                gains[row.name] *= hindrance ** _HINDRANCE_POWERS.get(row.unit, 0)
         if name in POSITION_LAWS:
-            gains |= _position_gains(POSITION_LAWS[name], own[:2].min(), lag)
+            tilt_pace = own[:2].min() / hindrance**0.75
+            gains |= _position_gains(POSITION_LAWS[name], tilt_pace, lag)
     for index, suffix in enumerate("RPY"):
         ratio = lag * pace[index] / _TUNED_LAG
         _fit_cascade_to_lag(gains, suffix, ratio)

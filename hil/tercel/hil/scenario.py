@@ -150,6 +150,7 @@ class Faults(Section):
 class Start(Section):
     on_ground: bool = False
     upset: Annotated[Triple, Numbers(-pi, pi, "rad")] = (0.0, 0.0, 0.0)
+    push: Annotated[Triple, Numbers(-30, 30, "m/s")] = (0.0, 0.0, 0.0)
     rates: Annotated[Triple, Numbers(-30, 30, "rad/s")] = (0.0, 0.0, 0.0)
 
 

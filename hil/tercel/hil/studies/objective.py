@@ -15,6 +15,7 @@ from tercel.hil.studies.trials import (
     Parameters,
     cases,
     error_keys,
+    stage_of,
 )
 
 UNFLYABLE = 1000.0
@@ -22,7 +23,7 @@ UNFLYABLE = 1000.0
 
 _DIVERGED = 100.0
 _PENALTY = 10.0  # a limit missed by 1 % costs as much as 10 % more error
-_RECOVERED_DEG = 2.0
+_RECOVERED_DEG, _RETURNED_M = 2.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Objective:
         delay = limits.delay_margin_ms / 1000
         self._delayed = [case for plant in stressed for case in plant.delayed(delay)]
         self._kicked = [plant.kicked(axis=index % 3) for index, plant in enumerate(stressed)]
+        pushed = stressed if stage_of(scenario) == "position" else []
+        self._pushed = [plant.pushed(bearing=index) for index, plant in enumerate(pushed)]
 
     def __call__(self, parameters: Parameters) -> Verdict:
         nominal = []
@@ -90,6 +93,7 @@ class Objective:
         limits = self._limits
         delayed = [worst(case.fly(parameters), "activity_pct", 100) for case in self._delayed]
         kicked = [worst(case.fly(parameters), "attitude_peak_deg", 180) for case in self._kicked]
+        pushed = [worst(case.fly(parameters), "position_peak_m", 25) for case in self._pushed]
         # A scenario may be so rough that no law stays within two degrees even without a kick.
         recovered = max(_RECOVERED_DEG, *(flight["attitude_peak_deg"] for flight in nominal))
         activity = float(np.mean([flight["activity_pct"] for flight in nominal]))
@@ -97,5 +101,6 @@ class Objective:
             "activity": activity / limits.activity_pct,
             "delay margin": max(delayed) / limits.delayed_activity_pct,
             "recovery": max(kicked) / recovered,
+            "return": max(pushed, default=0) / _RETURNED_M,
             "no saturation": 1 + 0.1 * log(1 + sum(flight["saturations"] for flight in nominal)),
         }

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import product
+from math import cos, sin
 from typing import Any, TypeVar
 
 import numpy as np
 
 from tercel.hil.files import Number, blaming
 from tercel.hil.plant.loop import compiled_loop
-from tercel.hil.scenario import Scenario
+from tercel.hil.scenario import Faults, Mission, Scenario
 from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
 
@@ -31,6 +32,7 @@ _COLD_SECONDS = 8.0
 _SETTLING_SECONDS = 2.0
 _KICK_AT, _KICK_SECONDS, _RECOVERY_SECONDS = 2.0, 0.1, 1.5
 _KICK_TORQUE, _KICK_ACCELERATION = 1.2, 90.0  # the lesser of a share of the limit, and rad/s^2
+_PUSH, _RETURN_SECONDS = 3.0, 8.0  # m/s, s
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,19 @@ class Case:
             scoring={"start": recovered, "end": None},
             faults={"kicks": [kick], "rotor_loss": None},
             start={"on_ground": False},
+            ground=False,
+            load=None,
+        )
+
+    def pushed(self, bearing: float) -> "Case":
+        """Hovering in still, free air, and thrown sideways. Scored once it should be back."""
+        return self._changed(
+            mission=Mission(kind="sines", amplitude=(0, 0, 0)),
+            duration=_RETURN_SECONDS + 2,
+            scoring={"start": _RETURN_SECONDS, "end": None},
+            start={"on_ground": False, "push": [_PUSH * cos(bearing), _PUSH * sin(bearing), 0]},
+            faults=Faults(),
+            wind={"speed": 0},
             ground=False,
             load=None,
         )
