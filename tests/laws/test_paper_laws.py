@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hil.rig import ideal
 
+from tercel.hil.gains import flight_parameters
 from tercel.hil.papers._measures import per_axis
 from tercel.hil.parity import parity
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.trials import cases
-from tercel.hil.gains import flight_parameters
 
 PAPER_LAWS = ("adaptive-smc", "t1-smc", "it2-smc", "rbf-smc", "backstepping")
 STILL = {"angle": [0, 0, 0], "thrust": 1}

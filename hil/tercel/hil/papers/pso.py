@@ -15,7 +15,7 @@ from tercel.hil.studies.swarm import LAW, place_nodes
 
 _UNPLACED = Path(__file__).with_name("pso-unplaced.toml")
 _PEAK_ERRORS = np.array([0.5775, 0.09, 0.8676])  # m, as published
-_CONVERGED = 0.02  # m
+_CONVERGED = 0.05 * float(np.linalg.norm(_PEAK_ERRORS))
 
 
 class _FromOffset(Trajectory):

@@ -84,8 +84,9 @@ def claims() -> Iterator[Claim]:
     yield at_most("Horizontal RMS error in hover, in 2 to 15 m/s of wind", 0.021, across, "m")
     yield at_most("Vertical RMS error in hover, in 2 to 15 m/s of wind", 0.082, down, "m")
     yield at_most("Horizontal RMS error in hover, in 2 m/s", 0.021, _hover_errors((2, 2))[0], "m")
-    slowest = max(map(_recovery_time, range(_FLIGHTS)))
-    yield at_most("The attitude recovers from a knock", 2.0, slowest, "s")
+    times = [_recovery_time(seed) for seed in range(_FLIGHTS)]
+    yield at_most("Recovery from a knock, median flight", 2.0, float(np.median(times)), "s")
+    yield at_most("Recovery from a knock, worst flight", 2.0, max(times), "s")
     yield from map(_printed_simulation, ("rad/s^2", "N m"))
 
     scenario = load_scenario("attitude")

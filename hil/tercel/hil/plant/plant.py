@@ -69,7 +69,10 @@ class Plant:
         if scenario.start.on_ground:
             rest_on_ground(body)
         else:
-            body["velocity"], body["rates"] = np.add(velocity, scenario.start.push), scenario.start.rates
+            body["velocity"], body["rates"] = (
+                np.add(velocity, scenario.start.push),
+                scenario.start.rates,
+            )
             hold_speeds(self.world["rotors"], np.sqrt(scenario.airframe.hover_shares))
         if held_ticks:
             self._hold(held_ticks)
