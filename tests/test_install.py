@@ -50,3 +50,8 @@ def test_it_flies_from_a_wheel_built_from_a_git_url(tmp_path, program):
     )
     assert emulated["output_digest"] == host["output_digest"]
     assert len(list(tmp_path.glob("runs/*/report.html"))) == 2
+
+    run("tercel", "new-law", "mine")
+    flight = ("tercel", "fly", "--law", "mine.c", "--duration", "1", "--json", "--no-files")
+    emulated, host = (json.loads(run(*flight, "--target", name)) for name in ("fmuv5", "host"))
+    assert emulated["output_digest"] == host["output_digest"]

@@ -26,3 +26,19 @@ target_compile_options(tercel_options INTERFACE -Wall -Wextra -Wpedantic -Wshado
 if(TERCEL_ZIG)
     target_compile_options(tercel_options INTERFACE -fno-sanitize=undefined -fomit-frame-pointer -g0)
 endif()
+
+# Keeps a program's objects and flags in a folder, for linking a user's law into it later.
+function(tercel_kit target folder)
+    cmake_parse_arguments(PARSE_ARGV 2 the "" "" "OBJECTS;COMPILE;LINK")
+    separate_arguments(common NATIVE_COMMAND "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_RELEASE}")
+    set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+    set(compile ${common} -std=c${CMAKE_C_STANDARD} ${the_COMPILE}
+                "$<TARGET_PROPERTY:${target},COMPILE_OPTIONS>"
+                "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},$<SEMICOLON>-D>>")
+    set(link ${common} ${the_LINK} "$<TARGET_PROPERTY:${target},LINK_OPTIONS>")
+    set(listing "${PROJECT_BINARY_DIR}/${target}.kit")
+    file(GENERATE OUTPUT "${listing}"
+         CONTENT "$<TARGET_OBJECTS:${target}>;${the_OBJECTS}\n${compile}\n${link}\n")
+    add_custom_command(TARGET ${target} POST_BUILD VERBATIM
+                       COMMAND ${RUN_GENERATOR} generate.kit "${listing}" "${folder}")
+endfunction()

@@ -13,6 +13,8 @@ if(TERCEL_ZIG)
     # zig would otherwise compile for the building machine's own processor.
     target_compile_options(tercel PRIVATE -mcpu=baseline)
     target_link_options(tercel PRIVATE -mcpu=baseline)
+    tercel_kit(tercel "${PROJECT_BINARY_DIR}/kit" COMPILE ${CMAKE_C_COMPILE_OPTIONS_PIC} LINK -shared)
+    install(DIRECTORY "${PROJECT_BINARY_DIR}/kit/" DESTINATION tercel/built/kits/host)
 endif()
 
 set(ffi_module "${PROJECT_BINARY_DIR}/declarations.py")
@@ -29,6 +31,8 @@ install(TARGETS tercel DESTINATION tercel/built)
 install(FILES "${ffi_module}" DESTINATION tercel/built)
 install(DIRECTORY "${GENERATED}/python/" DESTINATION tercel/built)
 install(FILES "${FIRMWARE}/boards/boards.json" DESTINATION tercel/built)
+install(DIRECTORY "${FIRMWARE}" DESTINATION tercel/built PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY "${GENERATED}/tables" DESTINATION tercel/built/firmware)
 
 if(TERCEL_ZIG)
     include(ExternalProject)
@@ -43,4 +47,5 @@ if(TERCEL_ZIG)
                    "-DCMAKE_INSTALL_PREFIX=${CMAKE_INSTALL_PREFIX}"
         INSTALL_COMMAND "")
     install(DIRECTORY "${images}/images" DESTINATION tercel/built)
+    install(DIRECTORY "${images}/kits" DESTINATION tercel/built OPTIONAL)
 endif()

@@ -31,6 +31,10 @@ function(tercel_program target)
     set_target_properties(
         ${target} PROPERTIES OUTPUT_NAME ${the_OUTPUT} SUFFIX .elf LINK_DEPENDS "${script}"
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/images")
+    if(TERCEL_ZIG)
+        tercel_kit(${target} "${PROJECT_BINARY_DIR}/kits/${target}"
+                   OBJECTS $<TARGET_OBJECTS:objects-${the_CPU}>)
+    endif()
 endfunction()
 
 foreach(cpu m3 m4)

@@ -11,7 +11,7 @@ enum {
     FIRST_FORMATION_STEP,
     FIRST_POSITION_STEP = FIRST_FORMATION_STEP + TC_FORMATION_SETUP_STEPS,
     FIRST_LAW_STEP = FIRST_POSITION_STEP + TC_POSITION_SETUP_STEPS,
-    STEP_COUNT = FIRST_LAW_STEP + 3 * TC_ATTITUDE_LAW_COUNT
+    STEP_COUNT = FIRST_LAW_STEP + 3 * (TC_ATTITUDE_LAW_COUNT + 1)
 };
 
 void tc_flight_init(tc_flight *flight) {
@@ -22,19 +22,19 @@ void tc_flight_init(tc_flight *flight) {
     flight->guidance.pilot.age = flight->guidance.stream.age = TC_LONG_AGO;
     flight->supervisor.battery.percent = -1;
     flight->mission.reached = TC_NO_ITEM;
-    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+    for (int index = 0; index < tc_parameter_count; index++) {
         flight->parameters[index] = tc_parameter_table[index].initial;
     }
     tc_real32_to_fixed(flight->parameters[TC_ATT_LAW], 0, &flight->law);
 }
 
 void tc_flight_restart(tc_flight *flight) {
-    uint32_t kept[TC_PARAMETER_COUNT];
-    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+    uint32_t kept[TC_PARAMETER_ROOM];
+    for (int index = 0; index < TC_PARAMETER_ROOM; index++) {
         kept[index] = flight->parameters[index];
     }
     tc_flight_init(flight);
-    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+    for (int index = 0; index < TC_PARAMETER_ROOM; index++) {
         flight->parameters[index] = kept[index];
     }
     tc_flight_set_parameter(flight, TC_ATT_LAW, kept[TC_ATT_LAW]);
@@ -47,13 +47,13 @@ static bool allows(const tc_parameter_row *row, uint32_t real32, int32_t whole) 
 }
 
 tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t real32) {
-    if (index >= TC_PARAMETER_COUNT) {
+    if (index >= tc_parameter_count) {
         return TC_VERDICT_UNKNOWN_PARAMETER;
     }
     int32_t whole;
     tc_real32_to_fixed(real32, 0, &whole);
     if (!allows(&tc_parameter_table[index], real32, whole) ||
-        (index == TC_ATT_LAW && whole >= TC_ATTITUDE_LAW_COUNT)) {
+        (index == TC_ATT_LAW && !tc_attitude_law_exists(whole))) {
         return TC_VERDICT_OUT_OF_RANGE;
     }
     if (index == TC_ATT_LAW) {
@@ -105,7 +105,7 @@ bool tc_flight_configure(tc_flight *flight) {
                               step - FIRST_POSITION_STEP);
     } else {
         const int slot = step - FIRST_LAW_STEP;
-        tc_attitude_configure(&flight->attitude, &setup, slot / 3, slot % 3);
+        tc_attitude_configure(&flight->attitude, &setup, tc_attitude_law_at(slot / 3), slot % 3);
     }
     flight->misfit = setup.misfit;
     flight->configured_steps++;

@@ -53,7 +53,7 @@ typedef struct tc_flight {
 
     int32_t configured_steps;
     int32_t misfit; /* the parameter behind TC_VERDICT_MISFIT, or TC_NO_MISFIT */
-    uint32_t parameters[TC_PARAMETER_COUNT]; /* REAL32 bit patterns */
+    uint32_t parameters[TC_PARAMETER_ROOM]; /* REAL32 bit patterns */
     tc_mission mission;
     tc_formation formation;
 } tc_flight;

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from generate.c_text import header, source
-from generate.table import MAX_NAME_LENGTH, Law, Parameter, Table
+from generate.table import MAX_NAME_LENGTH, OWN_PARAMETERS, Law, Parameter, Table
 
 
 def files(table: Table) -> dict[str, str]:
@@ -15,7 +15,7 @@ def files(table: Table) -> dict[str, str]:
     )
     return {
         **header("parameters", _parameter_declarations(table.parameters)),
-        **source("parameters", _parameter_rows(table.parameters)),
+        **source("parameters", parameter_rows(table.parameters)),
         **header("records", _records(table)),
         **header("attitude_laws", _law_list("attitude", attitude)),
         **header(
@@ -32,27 +32,31 @@ def _parameter_declarations(parameters: list[Parameter]) -> Iterator[str]:
     for index, parameter in enumerate(parameters):
         families.setdefault(parameter.family, index)
     yield from (f"    TC_{family} = {index}," for family, index in families.items())
-    yield f"    TC_PARAMETER_COUNT = {len(parameters)}"
+    yield f"    TC_PARAMETER_COUNT = {len(parameters)},"
+    yield f"    TC_PARAMETER_ROOM = {len(parameters) + OWN_PARAMETERS}"
     yield "};"
+    yield "/* TC_PARAMETER_COUNT, and those of a user's law, which follow them. */"
+    yield "extern const uint16_t tc_parameter_count;"
     yield "typedef struct {"
     yield f"    char name[{MAX_NAME_LENGTH + 1}];"
     yield "    bool whole;"
     yield "    uint32_t minimum, maximum, initial; /* REAL32 bit patterns */"
     yield "} tc_parameter_row;"
-    yield "extern const tc_parameter_row tc_parameter_table[TC_PARAMETER_COUNT];"
+    yield "extern const tc_parameter_row tc_parameter_table[];"
     yield "/* Indices in the order of their names, for a binary search. */"
-    yield "extern const uint16_t tc_parameters_by_name[TC_PARAMETER_COUNT];"
+    yield "extern const uint16_t tc_parameters_by_name[];"
 
 
-def _parameter_rows(parameters: list[Parameter]) -> Iterator[str]:
-    yield "const tc_parameter_row tc_parameter_table[TC_PARAMETER_COUNT] = {"
+def parameter_rows(parameters: list[Parameter]) -> Iterator[str]:
+    yield f"const uint16_t tc_parameter_count = {len(parameters)};"
+    yield "const tc_parameter_row tc_parameter_table[] = {"
     for row in parameters:
         patterns = struct.unpack("3I", struct.pack("3f", row.minimum, row.maximum, row.default))
         limits = ", ".join(f"{pattern:#010x}UL" for pattern in patterns)
         yield f'    {{"{row.name}", {str(row.whole).lower()}, {limits}}},'
     yield "};"
     order = sorted(range(len(parameters)), key=lambda index: parameters[index].name)
-    yield "const uint16_t tc_parameters_by_name[TC_PARAMETER_COUNT] = {"
+    yield "const uint16_t tc_parameters_by_name[] = {"
     yield "    " + ", ".join(map(str, order))
     yield "};"
 

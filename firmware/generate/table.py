@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_NAME_LENGTH = 16  # MAVLink's param_id
+OWN_PARAMETERS = 48  # that a user's law may add
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def load() -> Table:
     for path in sorted((Path(__file__).parent / "tables").glob("*.toml")):
         content = tomllib.loads(path.read_text(encoding="utf-8"))
         for family, row in content.get("parameters", {}).items():
-            table.parameters += _expand(path.stem, family, row)
+            table.parameters += expand(path.stem, family, row)
         for name, rows in content.get("records", {}).items():
             table.parts[name] = parts = rows.pop("parts", {})
             inherited = [field for part in parts.values() for field in table.records[part]]
@@ -82,7 +83,7 @@ def _fields(rows: dict[str, Any]) -> list[Field]:
     return [Field(name, **row) for name, row in rows.items()]
 
 
-def _expand(group: str, family: str, row: dict[str, Any]) -> list[Parameter]:
+def expand(group: str, family: str, row: dict[str, Any]) -> list[Parameter]:
     """One parameter, or one for each suffix in `each`."""
     names = [f"{family}_{suffix}" for suffix in row.get("each", "")] or [family]
     defaults = row["default"] if isinstance(row["default"], list) else [row["default"]] * len(names)

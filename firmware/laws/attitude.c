@@ -35,7 +35,7 @@ static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
 
 void tc_attitude_configure(tc_attitude *stage, tc_setup *setup, int32_t law, int axis) {
     switch (law) {
-        TC_ATTITUDE_LAWS(CONFIGURE)
+        TC_EVERY_ATTITUDE_LAW(CONFIGURE)
     default:
         break;
     }
@@ -53,7 +53,7 @@ void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input 
     stage->state.law = law;
     for (int axis = 0; axis < 3; axis++) {
         switch (law) {
-            TC_ATTITUDE_LAWS(RESET)
+            TC_EVERY_ATTITUDE_LAW(RESET)
         default:
             break;
         }
@@ -68,7 +68,7 @@ void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input 
 static int32_t step_axis(tc_attitude *stage, const tc_axis_input *input,
                          tc_saturations *saturations) {
     switch (stage->state.law) {
-        TC_ATTITUDE_LAWS(STEP)
+        TC_EVERY_ATTITUDE_LAW(STEP)
     default:
         return 0;
     }
@@ -92,7 +92,7 @@ void tc_attitude_diagnose(const tc_attitude *stage, int32_t diagnostics[3 * TC_L
     int32_t signals[TC_LAW_SIGNALS] = {0};
     for (int axis = 0; axis < 3; axis++) {
         switch (stage->state.law) {
-            TC_ATTITUDE_LAWS(DIAGNOSE)
+            TC_EVERY_ATTITUDE_LAW(DIAGNOSE)
         default:
             break;
         }

@@ -2,19 +2,22 @@
 #ifndef TC_LAWS_ATTITUDE_H
 #define TC_LAWS_ATTITUDE_H
 
+#include "laws/own.h"
 #include "tables/attitude_laws.h"
+
+#define TC_EVERY_ATTITUDE_LAW(ROW) TC_ATTITUDE_LAWS(ROW) ROW(TC_LAW_OWN, own)
 
 /* Every law stays configured, so that any can take over in flight. */
 #define TC_SETTINGS_MEMBER(id, name) tc_##name##_settings name[3];
 typedef struct {
-    TC_ATTITUDE_LAWS(TC_SETTINGS_MEMBER)
+    TC_EVERY_ATTITUDE_LAW(TC_SETTINGS_MEMBER)
 } tc_attitude_settings;
 
 #define TC_STATE_MEMBER(id, name) tc_##name##_state name[3];
 typedef struct {
     int32_t law;
     union {
-        TC_ATTITUDE_LAWS(TC_STATE_MEMBER)
+        TC_EVERY_ATTITUDE_LAW(TC_STATE_MEMBER)
     } of;
 } tc_attitude_state;
 
@@ -22,6 +25,15 @@ typedef struct {
     tc_attitude_state state;
     tc_attitude_settings settings;
 } tc_attitude;
+
+TC_INLINE bool tc_attitude_law_exists(int32_t law) {
+    return (law >= 0 && law < TC_ATTITUDE_LAW_COUNT) || (law == TC_LAW_OWN && tc_own_linked);
+}
+
+/* The id of each law in turn, from 0 to TC_ATTITUDE_LAW_COUNT, where the user's is. */
+TC_INLINE int32_t tc_attitude_law_at(int place) {
+    return place < TC_ATTITUDE_LAW_COUNT ? place : TC_LAW_OWN;
+}
 
 void tc_attitude_configure(tc_attitude *stage, tc_setup *setup, int32_t law, int axis);
 

@@ -2,7 +2,7 @@
 
 int32_t tc_position_law_for(int32_t attitude_law) {
     static const int16_t laws[TC_ATTITUDE_LAW_COUNT] = {TC_POSITION_LAW_OF_EACH_ATTITUDE_LAW};
-    return laws[attitude_law];
+    return attitude_law < TC_ATTITUDE_LAW_COUNT ? laws[attitude_law] : TC_LAW_CASCADE_POSITION;
 }
 
 int tc_position_law_pole(int32_t law) {

@@ -12,7 +12,7 @@ static int compare(const tc_octet *asked, const char *name) {
 }
 
 static int find(const tc_octet *name) {
-    int low = 0, high = TC_PARAMETER_COUNT;
+    int low = 0, high = tc_parameter_count;
     while (low < high) {
         const int middle = (low + high) / 2;
         const int index = (int)tc_parameters_by_name[middle];
@@ -29,7 +29,7 @@ static int find(const tc_octet *name) {
 static bool send_value(const tc_request *to, int index) {
     tc_msg_param_value message = {
         .param_value = to->autopilot->flight.parameters[index],
-        .param_count = TC_PARAMETER_COUNT,
+        .param_count = tc_parameter_count,
         .param_index = (uint32_t)index,
         .param_type = TC_MAV_PARAM_TYPE_REAL32,
     };
@@ -44,7 +44,7 @@ bool tc_take_parameter_list(const tc_request *request) {
     tc_msg_param_request_list message;
     tc_unpack_param_request_list(&message, request->payload);
     if (tc_addresses_us(request, message.target_system, message.target_component)) {
-        request->peer->unlisted = TC_PARAMETER_COUNT;
+        request->peer->unlisted = tc_parameter_count;
     }
     return true;
 }
@@ -60,7 +60,7 @@ int32_t tc_parameters_list_next(const tc_request *to) {
         return 0;
     }
     peer->listed_at = to->autopilot->milliseconds;
-    send_value(to, TC_PARAMETER_COUNT - peer->unlisted--);
+    send_value(to, tc_parameter_count - peer->unlisted--);
     return LIST_COST;
 }
 
@@ -71,7 +71,7 @@ bool tc_take_parameter_read(const tc_request *request) {
     if (tc_addresses_us(request, message.target_system, message.target_component)) {
         const int index =
             message.param_index < 0 ? find(message.param_id) : (int)message.param_index;
-        if (index != NOT_FOUND && index < TC_PARAMETER_COUNT) {
+        if (index != NOT_FOUND && index < tc_parameter_count) {
             send_value(request, index);
         }
     }

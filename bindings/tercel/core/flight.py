@@ -1,19 +1,25 @@
 """The firmware's flight core, on the host."""
 
 import ctypes
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
-from tercel.core.table import OUTPUT, PARAMETERS, Parameter
+from tercel.core.own import carrying, declared, own_law
+from tercel.core.table import OUTPUT, Parameter
 
-TICK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)(
-    int(ffi.cast("uintptr_t", ffi.addressof(lib, "tc_flight_tick")))
-)
+T = TypeVar("T")
+
+
+def tick_address(core: Any) -> int:
+    return int(ffi.cast("uintptr_t", ffi.addressof(core, "tc_flight_tick")))
+
+
+TICK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)(tick_address(lib))
 """tc_flight_tick(flight, input, output) by address, in the form that Numba can call."""
 
 _SEARCH_POINTS = 48
@@ -38,10 +44,13 @@ class Flight:
     """One vehicle's flight core, configured and disarmed. Other parameters keep their defaults."""
 
     def __init__(self, parameters: Mapping[str, float], core: Any = lib) -> None:
-        self.core = core
-        """This package's own build, or one from `tercel.core.native.load`."""
+        self.own = own = own_law(parameters)
+        self.core = own.core if own else core
+        """This package's build, one from `tercel.core.native.load`, or one with a user's law."""
+        self._declared = declared(own)
         self.pointer: Any = ffi.new("tc_flight *")
         self.core.tc_flight_init(self.pointer)
+        self._sandbox = own.sandbox(self) if own else None
         for name, value in parameters.items():
             self.set(name, value)
         if (misfit := self._configure()) and self.parameters["AF_ROTORS"]:
@@ -55,7 +64,16 @@ class Flight:
     def parameters(self) -> dict[str, float]:
         """Every parameter, as the firmware holds it."""
         values = np.frombuffer(ffi.buffer(self.pointer.parameters), dtype=np.float32)
-        return dict(zip(PARAMETERS, values.tolist(), strict=True))
+        return carrying(dict(zip(self._declared, values.tolist(), strict=False)), self.own)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why a user's law was abandoned, if it was."""
+        return self._sandbox.trouble if self._sandbox else None
+
+    def guarded(self, work: Callable[[], T]) -> T:
+        """Does work that ticks this core, so that a user's law cannot hang it."""
+        return self._sandbox.run(work) if self._sandbox else work()
 
     @property
     def authority(self) -> NDArray[np.float64]:
@@ -63,9 +81,9 @@ class Flight:
         return np.array([x.mantissa * 2.0**x.exponent for x in self.pointer.airframe.authority])
 
     def set(self, name: str, value: float) -> None:
-        if name not in PARAMETERS:
+        if name not in self._declared:
             raise ParameterError(name, value, "a parameter that exists")
-        parameter = PARAMETERS[name]
+        parameter = self._declared[name]
         verdict = self.core.tc_flight_set_parameter(
             self.pointer, parameter.index, real32_bits(value)
         )
@@ -91,16 +109,26 @@ class Flight:
         sources = ffi.from_buffer("tc_flight_input[]", np.ascontiguousarray(inputs))
         targets = ffi.from_buffer("tc_flight_output[]", outputs)
         tick, flight = self.core.tc_flight_tick, self.pointer
-        for index in range(len(inputs)):
-            tick(flight, sources + index, targets + index)
+
+        def tick_all() -> None:
+            for index in range(len(inputs)):
+                tick(flight, sources + index, targets + index)
+
+        self.guarded(tick_all)
         return outputs
 
     def _configure(self) -> Parameter | None:
         """Derives the settings, and returns the parameter that they could not hold, if any."""
-        while not self.core.tc_flight_configure(self.pointer):
-            pass
+
+        def configure() -> None:
+            while not self.core.tc_flight_configure(self.pointer):
+                pass
+
+        self.guarded(configure)
+        if self.own and self.trouble:
+            raise InputError(f"{self.own.law.name} failed in law_configure: {self.trouble}.")
         misfit = self.pointer.misfit
-        return None if misfit == lib.TC_NO_MISFIT else list(PARAMETERS.values())[misfit]
+        return None if misfit == lib.TC_NO_MISFIT else list(self._declared.values())[misfit]
 
     def _room_for(self, parameter: Parameter) -> str:
         """Asks the firmware itself which values of one parameter suit all the others."""

@@ -1,7 +1,7 @@
 """The firmware's parameters, records and laws, as declared in firmware/generate/tables."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -112,15 +112,15 @@ INPUT = RECORDS["flight_input"]
 OUTPUT = RECORDS["flight_output"]
 
 
-def find_parameters(patterns: Iterable[str]) -> list[Parameter]:
+def find_parameters(
+    patterns: Iterable[str], known: Mapping[str, Parameter] = PARAMETERS
+) -> list[Parameter]:
     """Those that match names, families such as LAG_K, or patterns such as CAS_*."""
     found: dict[Parameter, None] = {}
     for pattern in patterns:
         wanted = pattern.strip().upper()
         rows = [
-            row
-            for row in PARAMETERS.values()
-            if row.family == wanted or fnmatchcase(row.name, wanted)
+            row for row in known.values() if row.family == wanted or fnmatchcase(row.name, wanted)
         ]
         if not rows:
             raise InputError(
@@ -132,7 +132,10 @@ def find_parameters(patterns: Iterable[str]) -> list[Parameter]:
 
 def attitude_law(name: str) -> Law:
     if name not in ATTITUDE_LAWS:
-        raise InputError(f"There is no law named {name!r}. Use one of {', '.join(ATTITUDE_LAWS)}.")
+        raise InputError(
+            f"There is no law named {name!r}. Use one of {', '.join(ATTITUDE_LAWS)}, "
+            "or the path of your own .py or .c file."
+        )
     return ATTITUDE_LAWS[name]
 
 

@@ -18,7 +18,7 @@ enum {
 
 // A record's words. LAYOUT is the checksum of the parameters' names. CHECKSUM covers what follows.
 enum { FORMAT, CHECKSUM, LENGTH, SEQUENCE, LAYOUT, VALUES };
-enum { LINES = (VALUES + TC_PARAMETER_COUNT + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS };
+enum { LINES = (VALUES + TC_PARAMETER_ROOM + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS };
 enum { WORDS = LINES * FLASH_LINE_WORDS };
 _Static_assert(4 * WORDS <= SLOT_SIZE, "the parameters have outgrown a slot");
 
@@ -90,7 +90,7 @@ static void clear_spare_sector(void) {
 
 static uint32_t layout(void) {
     uint32_t crc = UINT32_MAX;
-    for (size_t index = 0; index < TC_PARAMETER_COUNT; index++) {
+    for (size_t index = 0; index < tc_parameter_count; index++) {
         crc = checksum(crc, tc_parameter_table[index].name, sizeof tc_parameter_table[index].name);
     }
     return crc;
@@ -99,7 +99,7 @@ static uint32_t layout(void) {
 static bool restore(tc_flight *flight, uint32_t own_layout) {
     bool whole =
         flash_read(address_of(store.newest), record, WORDS) && record[LAYOUT] == own_layout;
-    for (uint16_t index = 0; whole && index < TC_PARAMETER_COUNT; index++) {
+    for (uint16_t index = 0; whole && index < tc_parameter_count; index++) {
         whole = tc_flight_set_parameter(flight, index, record[VALUES + index]) == TC_VERDICT_OK;
     }
     if (!whole) {
@@ -174,7 +174,7 @@ void storage_poll(tc_autopilot *autopilot) {
     // A save under way is finished first, so that changes cannot waste slot after slot.
     if (autopilot->unsaved && store.lines_written == 0) {
         autopilot->unsaved = false;
-        __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_COUNT);
+        __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
         store.attempts_left = ATTEMPTS;
         store.quiet_ticks = 0;
     }

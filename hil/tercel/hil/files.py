@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import CoreSchema, core_schema
 
 from tercel.core.errors import InputError
-from tercel.core.table import PARAMETERS
+from tercel.core.table import PARAMETERS, Parameter
 from tercel.core.text import printable
 
 VERSION = 1
@@ -41,7 +41,10 @@ class Number:
     @classmethod
     def like(cls, parameter: str) -> Self:
         """Takes the range and unit of a firmware parameter."""
-        declared = PARAMETERS[parameter]
+        return cls.of(PARAMETERS[parameter])
+
+    @classmethod
+    def of(cls, declared: Parameter) -> Self:
         return cls(declared.minimum, declared.maximum, declared.unit, declared.whole)
 
     def parse(self, given: object) -> Any:

@@ -8,12 +8,14 @@ from threading import Event
 from typing import Any
 
 from tercel.core.errors import InputError
+from tercel.core.own import declared, own_law
+from tercel.core.table import PARAMETERS
 from tercel.hil.follow import followed
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, given_gains
 from tercel.hil.runs import run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import Digest, Simulation, simulate
-from tercel.hil.targets import HOST, hardware, open_target
+from tercel.hil.targets import HOST, default_target, hardware, open_target
 from tercel.logs.recording import Recording
 from tercel.logs.ulog import FlightWriter
 
@@ -42,7 +44,7 @@ class FlightResult:
 def fly(
     scenario: Scenario | str | Path = "attitude",
     law: str = DEFAULT_LAW,
-    target: str = "fmuv5",
+    target: str | None = None,
     *,
     airframe: str | Path | None = None,
     gains: Gains = None,
@@ -61,6 +63,7 @@ def fly(
 
     A flight that ends early keeps its files, and its result has a `failure`.
     """
+    target = target or default_target(law)
     scenario, setpoints = load_scenario(scenario, airframe), None
     if estimator is not None:
         scenario = scenario.changed(estimator=estimator)
@@ -82,7 +85,7 @@ def fly(
         folder = log = None
         if files:
             folder = stack.enter_context(
-                run_folder(out, f"{scenario.name}-{law}", (LOG, LINK_LOG, REPORT))
+                run_folder(out, f"{scenario.name}-{Path(law).name}", (LOG, LINK_LOG, REPORT))
             )
         tlog = folder / LINK_LOG if folder and target != HOST else None
         controller = stack.enter_context(
@@ -108,8 +111,10 @@ def fly(
     if folder is None:
         return result
     if law != BASELINE and not on_pins and not (stop and stop.is_set()):
+        given = given_gains(gains, declared(own_law(parameters)))
+        shared = {name: value for name, value in given.items() if name in PARAMETERS}
         result.baseline = simulate(
-            scenario, BASELINE, gains=gains, seed=seed, duration=duration, setpoints=setpoints
+            scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
         )
     _write_report(folder / REPORT, result)
     result.files = [folder / name for name in (REPORT, LOG, LINK_LOG) if (folder / name).exists()]

@@ -6,9 +6,11 @@ from pathlib import Path
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
-from tercel.core.table import PARAMETERS, attitude_law
+from tercel.core.own import carrying, declared
+from tercel.core.table import PARAMETERS, Parameter, attitude_law
 from tercel.core.text import printable
 from tercel.hil.files import VERSION, Number, blaming, read_toml, unknown_key
+from tercel.hil.own import load
 from tercel.hil.scenario import Scenario
 
 DEFAULT_LAW = "it2-lag"
@@ -21,24 +23,24 @@ _HIGHEST_NOTCH = 0.45
 """Of the loop rate. A slower loop cannot see that vibration, and flies with no notch."""
 
 
-def read_gains(path: str | Path) -> dict[str, float]:
+def read_gains(path: str | Path, known: Mapping[str, Parameter] = PARAMETERS) -> dict[str, float]:
     gains: dict[str, float] = {}
     for key, value in read_toml(Path(path)).items():
         name = key.upper()
         with blaming(path):
-            if name not in PARAMETERS:
-                raise unknown_key(key, PARAMETERS)
+            if name not in known:
+                raise unknown_key(key, known)
         with blaming(f"{path}: {key}"):
             if name in _SET_ELSEWHERE:
                 raise ValueError(f"is not a gain; set it with {_SET_ELSEWHERE[name]}")
             if name in gains:
                 raise ValueError("is given twice")
-            gains[name] = Number.like(name).parse(value)
+            gains[name] = Number.of(known[name]).parse(value)
     return gains
 
 
-def given_gains(gains: Gains) -> dict[str, float]:
-    return read_gains(gains) if isinstance(gains, str | Path) else dict(gains or {})
+def given_gains(gains: Gains, known: Mapping[str, Parameter] = PARAMETERS) -> dict[str, float]:
+    return read_gains(gains, known) if isinstance(gains, str | Path) else dict(gains or {})
 
 
 def refuse_existing(path: Path | None) -> None:
@@ -61,11 +63,15 @@ def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
 def flight_parameters(
     scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None
 ) -> dict[str, float]:
-    """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`."""
-    given = given_gains(gains)
+    """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`.
+
+    `law` may be a user's file. The result then carries that law: see `tercel.core.own`.
+    """
+    own = load(law)
+    given = given_gains(gains, declared(own))
     vehicle = scenario.airframe.parameters | {
         "LOOP_RATE": scenario.loop_rate,
-        "ATT_LAW": attitude_law(law).id,
+        "ATT_LAW": (own.law if own else attitude_law(law)).id,
     }
     for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
         if vehicle[notch] >= _HIGHEST_NOTCH * scenario.loop_rate:
@@ -73,7 +79,7 @@ def flight_parameters(
     if scenario.estimator != "external":
         vehicle |= scenario.navigation.parameters
     try:
-        return Flight(vehicle | default_gains(vehicle | given) | given).parameters
+        return Flight(carrying(vehicle | default_gains(vehicle | given) | given, own)).parameters
     except ParameterError as error:
         if isinstance(gains, str | Path) and error.name in given:
             error.args = (f"{gains}: {error}",)

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from tercel.core.boards import find_board
 from tercel.core.gains import default_gains
+from tercel.core.own import declared, image_for, own_law
+from tercel.core.table import PARAMETERS
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, given_gains
 from tercel.hil.scenario import load_scenario
 from tercel.link.connection import Connection
@@ -14,12 +17,22 @@ def airframe_parameters(
 ) -> dict[str, float]:
     """The airframe, its laws and its gains, as the simulator flies them, and nothing else."""
     flown = flight_parameters(load_scenario("gusty-circle", airframe), law, gains)
-    own = default_gains(flown).keys() | given_gains(gains).keys()
+    own = default_gains(flown).keys() | given_gains(gains, declared(own_law(flown))).keys()
+    own |= flown.keys() - PARAMETERS.keys()
     return {
         name: value
         for name, value in flown.items()
         if name in own or name.startswith("AF_") or name.endswith("_LAW")
     }
+
+
+def image_with(law: str, board: str) -> Path | None:
+    """The board's ELF file with a user's law, whose set-up is tried on the host first.
+
+    A board that hung in it would never finish booting. The ready-built image has all other laws.
+    """
+    parameters = flight_parameters(load_scenario("attitude"), law)
+    return image_for(parameters, find_board(board.lower()).name)
 
 
 def install(

@@ -10,10 +10,12 @@ import numpy as np
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
 from tercel.core.errors import TercelError
+from tercel.core.own import Own, image_for, own_law
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
 from tercel.link.free_running import FreeRunning
 from tercel.link.hil import Lockstep, enter_hil
+from tercel.link.identity import identify
 from tercel.link.tlog import TlogWriter
 
 if TYPE_CHECKING:
@@ -45,10 +47,14 @@ def open_link_target(
     free_running: bool = False,
 ) -> Iterator[LinkTarget]:
     """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
+    if name_or_port in BOARDS:
+        image = image or image_for(parameters, name_or_port)
     with ExitStack() as stack:
         log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
         try:
             connection, board = _connect(stack, name_or_port, log, image)
+            if not board and (own := own_law(parameters)):
+                require_flashed(connection, own)
             mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
             enter_hil(connection, mode, parameters)
             arm(connection)
@@ -62,6 +68,21 @@ def open_link_target(
         yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
         with suppress(TercelError):  # The flight is complete, whatever becomes of the link now.
             disarm(connection, force=True)
+
+
+def require_flashed(connection: Connection, own: Own) -> None:
+    """A board with an earlier edit of the law would fly without complaint."""
+    from tercel.flash.build import stamped_id  # Built-in laws need no ELF reader.
+
+    running = identify(connection)
+    if not (running.build_id or "").strip("0"):  # It was never flashed, as in `tercel emulate`.
+        return
+    boards = (board for board in BOARDS.values() if (board.board_id or 0) == running.board_id)
+    if all(running.build_id != stamped_id(board, own.image(board.name)) for board in boards):
+        raise TercelError(
+            f"The board does not run {own.law.name} as it is now. Write an image with "
+            f"`tercel build --law {own.law.name}`, and flash it."
+        )
 
 
 def _connect(

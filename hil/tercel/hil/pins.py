@@ -14,6 +14,7 @@ from unicorn import UC_HOOK_CODE, Uc, arm_const
 
 from tercel.built import dialect
 from tercel.core.errors import InputError, TercelError
+from tercel.core.own import image_for
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.attached.surroundings import Fix
@@ -125,7 +126,7 @@ class PinsTarget:
     def __init__(
         self, name: str, scenario: Scenario, parameters: Mapping[str, float], log: TlogWriter | None
     ) -> None:
-        board = self.board = Pixhawk(name, powered=False)
+        board = self.board = Pixhawk(name, image_for(parameters, name), powered=False)
         self._output_address = 0
         tick = board.chip.image.symbol("tc_flight_tick") & ~1
         self._hook = board.chip.processor.engine.hook_add(
@@ -158,7 +159,7 @@ class PinsTarget:
         changed = {
             n: x
             for n, x in parameters.items()
-            if np.float32(x) != np.float32(PARAMETERS[n].default)
+            if n not in PARAMETERS or np.float32(x) != np.float32(PARAMETERS[n].default)
         }
         set_parameters(self._link, {"BAT_CELLS": _CELLS} | _UNHINDERED | changed)
         self.board.run(_SAVE_S)

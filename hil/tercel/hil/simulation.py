@@ -1,16 +1,18 @@
 """Closes the loop between a plant and a controller."""
 
 from collections.abc import Iterator, Mapping
-from ctypes import c_void_p, cast
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.estimator import objection
-from tercel.core.flight import TICK
+from tercel.core.flight import Flight, tick_address
+from tercel.core.own import own_law
+from tercel.core.table import ENUMS
 from tercel.hil import scores
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
@@ -29,6 +31,9 @@ SEEDS = Number(0, 2**32 - 1, whole=True)
 # Ticks between chances to report progress or stop. A compiled chunk fits the processor's cache.
 _COMPILED_CHUNK = 2048
 _STEPPED_CHUNK = 250
+
+_ABANDONED = ENUMS["handover"]["overran"]
+_OVERRAN = "it overran its 0.5 ms of the tick, or faulted. Make it cheaper, or try --target host"
 
 
 def _grounded_plant(scenario: Scenario, seed: int, departure: Departure) -> Plant:
@@ -105,6 +110,8 @@ class Simulation:
                 flown = self._run_compiled(controller, tape, count)
             else:
                 flown = self._run_stepped(controller, tape, count)
+            if flown and tape.outputs["handover"][flown - 1] == _ABANDONED:
+                self.failure = self._why_abandoned(controller, tape.outputs[:flown])
             self.ticks += flown
             self.failure = self.failure or scores.divergence(self._scoring, self.plant.time)
             if flown:
@@ -112,6 +119,13 @@ class Simulation:
             if flown and self.ticks == self.held_ticks:
                 self.failure = self._why_not_ready(tape.outputs[flown - 1])
             yield tape.rows(0, flown)
+
+    def _why_abandoned(self, controller: Controller, outputs: NDArray[np.void]) -> str:
+        """From here on the figures would be cascade's, so the flight ends with this chunk."""
+        tick = self.ticks + int(np.argmax(outputs["handover"] == _ABANDONED))
+        time = max(tick - self.held_ticks, 0) / self.scenario.loop_rate
+        trouble = controller.trouble if isinstance(controller, Flight) else None
+        return f"The law failed at {time:.3f} s, and cascade took over: {trouble or _OVERRAN}."
 
     def _why_not_ready(self, output: np.void) -> str | None:
         needs = (
@@ -126,9 +140,9 @@ class Simulation:
 
     def _run_compiled(self, host: HostTarget, tape: Tape, count: int) -> int:
         world = self.plant.world
-        world["tick"], world["flight"] = cast(TICK, c_void_p).value, host.address
+        world["tick"], world["flight"] = tick_address(host.core), host.address
         try:
-            return self.plant.run(tape, 0, count)
+            return host.guarded(lambda: self.plant.run(tape, 0, count))
         finally:
             world["tick"] = 0
 
@@ -179,7 +193,8 @@ class Simulation:
         }
         truth = {n: tape.truth[n] for n in tape.truth.dtype.names or () if not unused.get(n)}
         rate = self.scenario.loop_rate
-        return Recording(rate, dict(parameters), tape.inputs, tape.outputs, truth, info)
+        flight = Recording(rate, dict(parameters), tape.inputs, tape.outputs, truth, info)
+        return flight.flown_by(own_law(parameters))
 
 
 class Digest:

@@ -11,6 +11,7 @@ import numpy as np
 from tercel.core.boards import BOARDS
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
+from tercel.hil.own import is_python
 
 HOST = "host"
 _PORT = re.compile(r"[/\\:,]|^COM\d", re.IGNORECASE)
@@ -37,6 +38,10 @@ class HostTarget(Flight):
 
     def figures(self) -> Mapping[str, float]:
         return {}
+
+
+def default_target(law: str) -> str:
+    return HOST if is_python(law) else "fmuv5"
 
 
 def hardware(target: str) -> str:

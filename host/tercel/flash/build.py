@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from tercel.core.boards import find_board
+from tercel.core.boards import Board, find_board
 from tercel.core.errors import InputError
 from tercel.flash.elf import flatten, overwrite_start
 from tercel.flash.firmware import MAGIC, pack
@@ -19,17 +19,27 @@ class Build:
     files: list[Path]
 
 
-def build(board: str = "fmuv5", out: str | Path = ".") -> Build:
+def _stamped(board: Board, elf: bytes) -> bytes:
+    return stamp(flatten(elf).data, board.board_id or 0)
+
+
+def stamped_id(board: Board, image: Path) -> str:
+    """What the board would report, had it been flashed with a build of this ELF file."""
+    return build_id(_stamped(board, image.read_bytes()))
+
+
+def build(board: str = "fmuv5", out: str | Path = ".", image: Path | None = None) -> Build:
     """Writes tercel-BOARD.px4, .apj, .bin and .elf, all with the same stamped image.
 
-    A board with no bootloader gets only the last two.
+    A board with no bootloader gets only the last two. `image` is an ELF file to take instead of
+    the ready-built one, such as `tercel.hil.own.load("my_law.c").image(board)`.
     """
     found = find_board(board.lower())
-    elf = found.image.read_bytes()
-    image = stamp(flatten(elf).data, found.board_id or 0)
-    contents = {".bin": image, ".elf": overwrite_start(elf, image[:STAMP_END])}
+    elf = (image or found.image).read_bytes()
+    flat = _stamped(found, elf)
+    contents = {".bin": flat, ".elf": overwrite_start(elf, flat[:STAMP_END])}
     if found.board_id is not None:
-        packed = {suffix: pack(image, found, suffix, version("tercel")) for suffix in MAGIC}
+        packed = {suffix: pack(flat, found, suffix, version("tercel")) for suffix in MAGIC}
         contents = packed | contents
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Give a folder for the firmware files.")
@@ -37,4 +47,4 @@ def build(board: str = "fmuv5", out: str | Path = ".") -> Build:
     files = {Path(out, f"tercel-{found.name}{suffix}"): data for suffix, data in contents.items()}
     for path, data in files.items():
         path.write_bytes(data)
-    return Build(found.name, build_id(image), len(image), list(files))
+    return Build(found.name, build_id(flat), len(flat), list(files))

@@ -7,7 +7,8 @@ import numpy as np
 
 from tercel.built import dialect
 from tercel.core.native import lib
-from tercel.core.table import OUTPUT, PARAMETERS
+from tercel.core.own import declared, own_law
+from tercel.core.table import OUTPUT
 from tercel.link.commands import request_message, run_command
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
@@ -57,9 +58,13 @@ def enter_hil(
     if parameters is None:
         return
     held = fetch_parameters(connection)
-    if held.keys() != PARAMETERS.keys():
+    known = declared(own := own_law(parameters))
+    if own and held.keys() != known.keys():
+        raise RefusedError(f"The board lacks {own.law.name}. Flash a `tercel build --law` of it.")
+    ours = {name for name, value in held.items() if value.index < len(known)}  # not a user's
+    if ours != known.keys():
         raise RefusedError("The board runs another version of Tercel. Flash this one.")
-    wanted = {name: parameters.get(name, row.default) for name, row in PARAMETERS.items()}
+    wanted = {name: parameters.get(name, row.default) for name, row in known.items()}
     changes = {name: x for name, x in wanted.items() if np.float32(x) != held[name].number}
     set_parameters(connection, changes, dict.fromkeys(changes, REAL32))
 

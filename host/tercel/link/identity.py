@@ -14,6 +14,7 @@ class Autopilot:
     description: str
     build_id: str | None = None
     """Only Tercel reports one."""
+    board_id: int = 0
 
 
 def identify(connection: Connection) -> Autopilot:
@@ -29,7 +30,7 @@ def identify(connection: Connection) -> Autopilot:
             continue
         if bytes(answer.middleware_custom_version).startswith(b"TERCEL"):
             build_id = bytes(answer.flight_custom_version).hex()
-            return Autopilot(f"Tercel build {build_id}", build_id)
+            return Autopilot(f"Tercel build {build_id}", build_id, answer.board_version >> 16)
         major, minor, patch, _ = answer.flight_sw_version.to_bytes(4, "big")
         return Autopilot(f"{project} {major}.{minor}.{patch}")
     return Autopilot(project)

@@ -1,11 +1,12 @@
 """One Tercel flight, or a run of its ticks, in memory."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.own import Own, carrying
 from tercel.core.table import ATTITUDE_LAWS, INPUT, OUTPUT, Law, Record
 
 AXES = 3
@@ -72,6 +73,13 @@ class Recording:
     def law(self) -> Law | None:
         """The attitude law that was asked for. `outputs["law"]` says which one ran."""
         return self.laws.get(int(self.parameters.get("ATT_LAW", 0)))
+
+    def flown_by(self, own: Own | None) -> Self:
+        """Makes a user's law known, with its logged signals."""
+        if own:
+            self.laws[own.law.id] = own.law
+            self.parameters = carrying(self.parameters, own)
+        return self
 
     def input(self, name: str) -> NDArray[np.float64]:
         return self.input_record.decode(self.inputs, name)

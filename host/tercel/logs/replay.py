@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.core.errors import InputError
-from tercel.core.flight import Flight
-from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, Record, attitude_law
+from tercel.core.errors import InputError, TercelError
+from tercel.core.own import Own, declared, own_law
+from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
 from tercel.logs import lockstep, trace, ulog
 from tercel.logs.reader import AnyPath, Log, open_log
 from tercel.logs.recording import Flaw, Recording, word_names, words
-from tercel.logs.rerun import rerun
+from tercel.logs.rerun import core_for, rerun, usable
 from tercel.logs.rows import Rows
 from tercel.logs.source import Progress
 
@@ -89,7 +89,7 @@ def holds_flight(log: Log) -> bool:
     return bool(log.keys() & _TICK_MESSAGES)
 
 
-def recorded_flight(log: Log) -> Recording:
+def recorded_flight(log: Log, own: Own | None = None) -> Recording:
     """The Tercel flight in a log of any format, read with at least FLIGHT_MESSAGES."""
     if log.source.format == "ulog":
         return ulog.ulog_flight(log)
@@ -98,7 +98,7 @@ def recorded_flight(log: Log) -> Recording:
             f"{log.source.path} holds no Tercel flight. Give the flight.ulg or link.tlog of"
             " `tercel fly`, or a tlog of `tercel log record`."
         )
-    flight = trace.traced_flight(log) if trace.TRACE in log else lockstep.lockstep_flight(log)
+    flight = trace.traced_flight(log, own) if trace.TRACE in log else lockstep.lockstep_flight(log)
     last = log.source.damage.places[-1:]
     if last and last[0].offset + last[0].size == log.source.size and not flight.flaws:
         text = f"The log breaks off after {len(flight):,} ticks: {last[0].cause}."
@@ -108,26 +108,32 @@ def recorded_flight(log: Log) -> Recording:
 
 def replay(
     flight: AnyPath | Recording,
-    law: str | None = None,
+    law: str | Own | None = None,
     gains: Mapping[str, float] | None = None,
     progress: Progress = lambda share: None,
 ) -> Replay:
-    """With another `law` or `gains`, shows what they would have commanded on the same inputs."""
-    asked = dict(gains or {}) | ({"ATT_LAW": attitude_law(law).id} if law else {})
+    """With another `law` or `gains`, shows what they would have commanded on the same inputs.
+
+    A flight of a user's law needs that law again, from `tercel.hil.own.load`.
+    """
+    own = None if isinstance(law, str) else law
+    chosen = attitude_law(law) if isinstance(law, str) else own and own.law
+    asked = dict(gains or {}) | ({"ATT_LAW": chosen.id} if chosen else {})
     if "LOOP_RATE" in asked:
         raise InputError("LOOP_RATE cannot change in a replay: the inputs were sampled at it.")
     notes = []
     if not isinstance(flight, Recording):
         source = open_log(flight)
-        flight = recorded_flight(Log(source, FLIGHT_MESSAGES - {"tercel_truth"}))
+        flight = recorded_flight(Log(source, FLIGHT_MESSAGES - {"tercel_truth"}), own)
         notes = [f"Damage: {source.damage}."] * bool(source.damage)
+    own = own or own_law(flight.parameters)
     if flight.info.get("free_running"):
         raise InputError("That flight was free-running, so the host did not see each of its ticks.")
     if flight.info.get("feed") == "pins":
         raise InputError("That flight was fed by the pins, so its log is not what the core saw.")
-    known = {name: value for name, value in flight.parameters.items() if name in PARAMETERS}
-    core = Flight(known | asked)
-    before = {name: row.default for name, row in PARAMETERS.items()} | known
+    known = usable(flight.parameters, own)
+    core = core_for(known | asked, own)
+    before = {name: row.default for name, row in declared(own).items()} | known
     changes = {n: x for n, x in asked.items() if np.float32(x) != np.float32(before[n])}
     inputs = _converted(flight.inputs, flight.input_record, INPUT)
     if (overran := _overran(flight)).any() and not changes:
@@ -137,8 +143,12 @@ def replay(
         core.arm()
     parameters = core.parameters
     outputs = rerun(core, inputs, flight.info.get("calls", ()), progress)
-    replayed = Recording(flight.rate_hz, parameters, inputs, outputs)
-    return Replay(flight, replayed, changes, *_compare(flight, replayed), notes + _notes(flight))
+    if core.trouble:
+        raise TercelError(f"The law failed in the replay: {core.trouble}.")
+    replayed = Recording(flight.rate_hz, parameters, inputs, outputs).flown_by(own)
+    return Replay(
+        flight, replayed, changes, *_compare(flight, replayed), notes + _notes(flight, own)
+    )
 
 
 def _overran(flight: Recording) -> NDArray[np.bool_]:
@@ -182,11 +192,11 @@ def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | Non
     return Difference(tick, signal, int(old[tick, word]), int(new[tick, word])), len(ticks)
 
 
-def _notes(flight: Recording) -> list[str]:
+def _notes(flight: Recording, own: Own | None) -> list[str]:
     """What a log from another version could not be held to."""
     inputs, outputs = flight.input_record, flight.output_record
     left_out = {
-        "parameters": flight.parameters.keys() - PARAMETERS.keys(),
+        "parameters": flight.parameters.keys() - declared(own).keys(),
         "inputs": inputs.fields.keys() - INPUT.fields.keys(),
         "outputs": outputs.fields.keys() - _shared(outputs, OUTPUT).fields.keys(),
     }

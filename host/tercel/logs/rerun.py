@@ -1,12 +1,15 @@
 """Gives the host core the same inputs and calls that a recorded one had."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
+from tercel.core.own import Own, carrying, declared
 from tercel.core.table import OUTPUT
 from tercel.logs.rows import Rows
 from tercel.logs.source import Progress
@@ -24,6 +27,17 @@ class Call(NamedTuple):
     """Without their trailing zeros."""
 
 
+def usable(parameters: Mapping[str, float], own: Own | None) -> dict[str, float]:
+    known = declared(own)
+    return {name: value for name, value in parameters.items() if name in known}
+
+
+def core_for(parameters: Mapping[str, float], own: Own | None) -> Flight:
+    if parameters.get("ATT_LAW") == lib.TC_LAW_OWN and not own:  # A log never names code to run.
+        raise InputError("A user's law flew that. Give its file: tercel replay LOG --law FILE.")
+    return Flight(carrying(parameters, own))
+
+
 def rerun(
     core: Flight, inputs: Rows, calls: Iterable[Any], progress: Progress = lambda share: None
 ) -> Rows:
@@ -38,21 +52,21 @@ def rerun(
     for call in map(Call._make, calls):
         run_to(call.tick)
         done = call.tick
-        _make(core.pointer, call)
+        core.guarded(partial(_make, core.core, core.pointer, call))
     run_to(len(inputs))
     return outputs
 
 
-def _make(flight: Any, call: Call) -> None:
+def _make(core: Any, flight: Any, call: Call) -> None:
     match call.kind:
         case lib.TC_TERCEL_TRACE_KIND_START:
-            lib.tc_flight_restart(flight)
+            core.tc_flight_restart(flight)
         case lib.TC_TERCEL_TRACE_KIND_CONFIGURE:
-            lib.tc_flight_configure(flight)
+            core.tc_flight_configure(flight)
         case lib.TC_TERCEL_TRACE_KIND_PARAMETER:
-            lib.tc_flight_set_parameter(flight, call.words[0] & 0xFFFF, call.value)
+            core.tc_flight_set_parameter(flight, call.words[0] & 0xFFFF, call.value)
         case lib.TC_TERCEL_TRACE_KIND_COMMAND:
             command = ffi.new("int32_t[]", ffi.sizeof("tc_command") // 4)
             for index, word in enumerate(call.words[: len(command)]):
                 command[index] = word
-            lib.tc_flight_command(flight, ffi.cast("tc_command *", command))
+            core.tc_flight_command(flight, ffi.cast("tc_command *", command))

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
+from tercel.core.own import Own
 from tercel.core.table import INPUT
 from tercel.logs.lockstep import parameters_at
 from tercel.logs.reader import Log
 from tercel.logs.recording import Flaw, Recording, words
-from tercel.logs.rerun import Call, rerun
+from tercel.logs.rerun import Call, core_for, rerun, usable
 from tercel.logs.rows import Rows
 
 TRACE = "TERCEL_TRACE"
@@ -18,7 +18,7 @@ _PAIR = np.dtype([("word", "u1"), ("value", "<i4")])
 _NUMBERS = 1 << 16
 
 
-def traced_flight(log: Log) -> Recording:
+def traced_flight(log: Log, own: Own | None = None) -> Recording:
     """The log's last trace. The outputs are the host core's, as far as the board's checks agree."""
     path, rows = log.source.path, log[TRACE]
     if (
@@ -35,7 +35,7 @@ def traced_flight(log: Log) -> Recording:
     if calls[0].words != [lib.TC_TERCEL_RECORD_LAYOUT]:
         raise InputError(f"{path} comes from another version of Tercel. Replay it with that one.")
     parameters = parameters_at(log, rows["_timestamp"][0])
-    core = Flight(parameters)
+    core = core_for(usable(parameters, own), own)
     if lib.tc_trace_parameter_check(core.pointer.parameters) != calls[0].value:
         raise InputError(
             f"{path} does not hold the parameters that the board began its trace with."
@@ -54,7 +54,7 @@ def traced_flight(log: Log) -> Recording:
     info = {"hardware": "traced", "calls": calls}
     return Recording(
         parameters["LOOP_RATE"], parameters, inputs[:ticks], outputs[:ticks], info=info, flaws=flaws
-    )
+    ).flown_by(own)
 
 
 def _checks(outputs: Rows) -> NDArray[np.uint32]:

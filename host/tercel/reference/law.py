@@ -12,6 +12,7 @@ from scipy import signal
 Vector = NDArray[np.float64]
 
 _EDGE = 2e-6
+_SIGN_EDGE = 2e-7
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +63,19 @@ class ReferenceLaw(ABC):
     def gain(self, family: str) -> float:
         return self.parameters[f"{family}_{self.suffixes[self.axis]}"]
 
+    def scale(self, unit: str) -> float:
+        """What a state's SI value is of the C's, which has this unit."""
+        return getattr(self, "authority", 1) if unit.startswith("authority") else 1
+
     def exceeds(self, value: float, threshold: float) -> bool:
         """A comparison on which the law jumps."""
         self.on_edge |= abs(value - threshold) < _EDGE * abs(threshold)
         return value > threshold
+
+    def sign(self, value: float) -> float:
+        """For a law that `switches`."""
+        self.on_edge |= abs(value) < _SIGN_EDGE
+        return float(np.sign(value))
 
     def low_pass(self, family: str) -> "Biquad":
         return Biquad(*signal.butter(2, min(self.gain(family) * self.period, 0.45), fs=1))

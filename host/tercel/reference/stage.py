@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -50,13 +51,20 @@ def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
 
 
 class AttitudeStage:
-    """The reference of the law called `law`: the class `Law` in the module of the same name."""
+    """The reference of the law called `law`: the class `Law` in the module of the same name.
 
-    def __init__(self, law: str, parameters: Mapping[str, float], authority: Vector) -> None:
-        module = import_module(f"tercel.reference.{attitude_law(law).symbol}")
+    A user's law gives its class instead.
+    """
+
+    def __init__(
+        self, law: str | type[AxisLaw], parameters: Mapping[str, float], authority: Vector
+    ) -> None:
+        make: Any = law
+        if isinstance(law, str):
+            make = import_module(f"tercel.reference.{attitude_law(law).symbol}").Law
         self.authority = authority
         self.axes: list[AxisLaw] = [
-            module.Law(parameters, float(authority[axis]), axis) for axis in range(3)
+            make(parameters, float(authority[axis]), axis) for axis in range(3)
         ]
         self._started = False
 

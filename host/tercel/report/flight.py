@@ -4,7 +4,7 @@ from os import PathLike
 
 import numpy as np
 
-from tercel.core.table import PARAMETERS
+from tercel.core.own import declared, own_law
 from tercel.logs.recording import Recording
 from tercel.report.charts import (
     ALARM,
@@ -300,7 +300,8 @@ class _Report:
         self.page.charts(stacked([Panel("Since arming", [line])], spans=self.spans))
 
     def _add_parameters(self) -> None:
-        meanings = {name: (row.unit, row.help) for name, row in PARAMETERS.items()}
+        rows_by_name = declared(own_law(self.flight.parameters))
+        meanings = {name: (row.unit, row.help) for name, row in rows_by_name.items()}
         rows = [
             (name, f"{value:.6g}", *meanings.get(name, ("", "")))
             for name, value in sorted(self.flight.parameters.items())

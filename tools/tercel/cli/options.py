@@ -12,7 +12,7 @@ ScenarioName = Annotated[
         "fly and compare also take quad-formation and wing-formation."
     ),
 ]
-LawName = Annotated[str, Option(help="The control law.")]
+LawName = Annotated[str, Option(help="A control law, or your own .py or .c file.")]
 Airframe = Annotated[
     str | None, Option(help="A built-in airframe or a TOML file, instead of the scenario's.")
 ]

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from tercel.core.errors import TercelError
 from tercel.core.flight import real32_bits
 from tercel.core.native import ffi, lib
-from tercel.core.table import INPUT, OUTPUT, PARAMETERS
+from tercel.core.own import declared, image_for, own_law
+from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.emulator.library import EmulatedLibrary
 
 CPUS = ("m3", "m4")
@@ -21,7 +22,8 @@ class EmulatedFlight:
     def __init__(
         self, cpu: str, parameters: Mapping[str, float], image: Path | None = None
     ) -> None:
-        self.library = library = EmulatedLibrary(cpu, image)
+        self.library = library = EmulatedLibrary(cpu, image or image_for(parameters, f"core-{cpu}"))
+        known = declared(own_law(parameters))
         self.law_instructions_max = self.tick_instructions_max = 0
         self._flight = library.put(ffi.sizeof("tc_flight"))  # no smaller on the host
         self._input = library.put(INPUT.dtype.itemsize)
@@ -29,7 +31,7 @@ class EmulatedFlight:
         library.call("tc_flight_init", self._flight)
         for name, value in parameters.items():
             library.call(
-                "tc_flight_set_parameter", self._flight, PARAMETERS[name].index, real32_bits(value)
+                "tc_flight_set_parameter", self._flight, known[name].index, real32_bits(value)
             )
         while not library.call("tc_flight_configure", self._flight).result:
             pass

@@ -1,5 +1,6 @@
 """The flight on which a law is checked, and the form of a check's result."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Law
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.own import is_own
 from tercel.hil.parity.probes import AttitudeProbe, PositionProbe, Probe
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
@@ -19,7 +21,7 @@ from tercel.reference.law import Vector
 
 _KICK_RATE = 7.5
 """rad/s that full torque gives in the time of the overload: 0.1 s on the eight-rotor."""
-_DURATIONS = Number(2, 300, "s")
+DURATIONS = Number(2, 300, "s")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Check:
     @property
     def ok(self) -> bool:
         return bool(self.value <= self.limit)
+
+    @property
+    def tick(self) -> float:
+        """Infinite for a check of the whole flight."""
+        found = re.search(r"tick (\d+)", self.where)
+        return int(found[1]) if found else np.inf
 
 
 def largest_gap(name: str, gaps: Vector, limit: float, axes: tuple[str, ...]) -> Check:
@@ -56,6 +64,7 @@ class Case:
     def fly(
         cls,
         law: Law,
+        chosen_by: str,
         core: Any,
         airframe: str | Path | None,
         gains: Gains,
@@ -63,13 +72,17 @@ class Case:
         duration: float,
     ) -> Self:
         with blaming("The duration"):
-            duration = _DURATIONS.parse(duration)
+            duration = DURATIONS.parse(duration)
         scenario = _SCENARIOS[law.stage](airframe, duration)
-        controller = SplitFlight(flight_parameters(scenario, law.name, gains), core)
-        recording = simulate(scenario, law.name, gains=gains, seed=seed, controller=controller)
+        controller = SplitFlight(flight_parameters(scenario, chosen_by, gains), core)
+        recording = simulate(scenario, chosen_by, gains=gains, seed=seed, controller=controller)
         if "failure" in recording.info:
             raise TercelError(f"{law.name} cannot be checked. {recording.info['failure']}")
         return cls(law, core, scenario, seed, recording)
+
+    @property
+    def is_users(self) -> bool:
+        return is_own(self.law.name)
 
     def probe(self) -> Probe:
         """A fresh C core beside a fresh reference."""
@@ -77,7 +90,7 @@ class Case:
         return (AttitudeProbe if self.law.stage == "attitude" else PositionProbe)(self.law, flight)
 
 
-def _overloaded_steps(airframe: str | Path | None, duration: float) -> Scenario:
+def overloaded_steps(airframe: str | Path | None, duration: float) -> Scenario:
     """The attitude scenario, with an overload so that every limit is met."""
     scenario = load_scenario("attitude", airframe)
     authority = scenario.airframe.torque_limits / scenario.airframe.inertia
@@ -93,4 +106,4 @@ def _loaded_circle(airframe: str | Path | None, duration: float) -> Scenario:
     return scenario.changed(duration=duration, scoring={"start": 1}, wind={"speed": 2}, load=load)
 
 
-_SCENARIOS = {"attitude": _overloaded_steps, "position": _loaded_circle}
+_SCENARIOS = {"attitude": overloaded_steps, "position": _loaded_circle}

@@ -19,11 +19,14 @@ SWITCHING_LIMIT_PCT = 2.0
 def replay(case: Case) -> list[Check]:
     """The reference keeps its own state over the C's inputs, so any bias in the C adds up."""
     probe, gaps = case.probe(), np.zeros((len(case.recording.inputs), 3))
+    saturations = Check("Q-format saturations", case.recording.info["saturations"], 0)
+    if case.is_users and probe.reference.axes[0].switches:  # One tipped sign() stays in a state.
+        return [saturations]
     for step in probe.steps(case.recording.inputs):
         gaps[step.tick] = step.output - probe.reference.step(step.given)
     return [
         largest_gap(probe.output, gaps, REPLAY_LIMIT, probe.axes),
-        Check("Q-format saturations", case.recording.info["saturations"], 0),
+        saturations,
     ]
 
 
@@ -41,6 +44,8 @@ def closed_loop(case: Case) -> list[Check]:
     """Each flies its own plant, with the same noise and the rest of the firmware around it."""
     probe = case.probe()
     ours, theirs = case.recording, simulate(case.scenario, seed=case.seed, controller=probe)
+    if "failure" in theirs.info:
+        return [Check("flights of the reference that failed", 1, 0, theirs.info["failure"])]
 
     def gap_pct(key: str) -> float:
         return 100 * abs(ours.info[key] / (theirs.info[key] or np.inf) - 1)
@@ -54,7 +59,7 @@ def closed_loop(case: Case) -> list[Check]:
         _path_gap(case.law.stage, ours, theirs, probe.axes),
         Check("RMS error, %", gap_pct(probe.score), RMS_LIMIT_PCT),
     ]
-    if lag := case.law.diagnostics.get("lag"):
+    if not case.is_users and (lag := case.law.diagnostics.get("lag")):
         signals = ours.outputs["diagnostics"][-1].reshape(-1, 3)
         learned = lag.decode(signals[list(case.law.diagnostics).index("lag")])
         gaps = learned / [vars(axis)["lag"] for axis in probe.reference.axes] - 1

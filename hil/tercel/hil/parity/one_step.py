@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from tercel.core.table import RECORDS, Field, Record
+from tercel.core.table import Record
 from tercel.hil.parity.case import Case, Check, largest_gap
 from tercel.hil.parity.probes import Probe, Step
 from tercel.reference.law import ReferenceLaw, Vector
@@ -12,7 +12,7 @@ from tercel.reference.law import ReferenceLaw, Vector
 STRIDE = 5
 """Every so many steps are checked. It shares no factor with a law's own periods."""
 OUTPUT_LIMIT = 2e-4
-EDGE_SHARE = 1e-4
+EDGE_SHARE, SWITCHING_EDGE_SHARE = 1e-4, 1e-2
 UNITS, SHARE = 2, 1e-3
 """A state's step may differ by this many last bits, plus this share of its size."""
 TABLE_ERROR = 4e-5
@@ -23,7 +23,7 @@ BIAS_LIMIT = 0.25
 
 def one_step(case: Case) -> list[Check]:
     probe = case.probe()
-    laws, state = probe.reference.axes, RECORDS[f"{case.law.symbol}_state"]
+    laws, state = probe.reference.axes, probe.state
     gaps = np.zeros((len(case.recording.inputs), 3))
     checked, expected, edges = [], [], 0
     for step in islice(probe.steps(case.recording.inputs), 0, None, STRIDE):
@@ -40,24 +40,20 @@ def one_step(case: Case) -> list[Check]:
             [_words(law, state, end) for law, end in zip(laws, step.after, strict=True)]
         )
 
+    edge_share = SWITCHING_EDGE_SHARE if case.is_users and laws[0].switches else EDGE_SHARE
     steps = _Steps(probe, state, checked[1:], np.array(expected[1:]))
     return [
         largest_gap(probe.output, gaps, OUTPUT_LIMIT, probe.axes),
         steps.worst(),
         steps.bias(),
-        Check("ticks skipped on a threshold", edges, np.ceil(EDGE_SHARE * len(gaps))),
+        Check("ticks skipped on a threshold", edges, np.ceil(edge_share * len(gaps))),
     ]
-
-
-def _scale(law: ReferenceLaw, field: Field) -> float:
-    """What the reference's SI value is of the C's."""
-    return getattr(law, "authority", 1) if field.unit.startswith("authority") else 1
 
 
 def _load(law: ReferenceLaw, record: Record, state: np.void) -> None:
     for name, values in record.values(state).items():
         if hasattr(law, name):
-            scale = _scale(law, record.fields[name])
+            scale = law.scale(record.fields[name].unit)
             setattr(law, name, np.array(values) * scale if len(values) > 1 else values[0] * scale)
 
 
@@ -65,7 +61,7 @@ def _words(law: ReferenceLaw, record: Record, theirs: np.void) -> Vector:
     """The reference's state in the C's last bits, unrounded. The C's own where it has no say."""
     return np.hstack(
         [
-            getattr(law, name) * 2.0**field.q / _scale(law, field)
+            np.asarray(getattr(law, name)) * 2.0**field.q / law.scale(field.unit)
             if hasattr(law, name) and name not in law.undecided
             else theirs[name]
             for name, field in record.fields.items()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.split_flight import SplitFlight, snapshot
-from tercel.core.table import OUTPUT, RECORDS, Law
+from tercel.core.table import OUTPUT, RECORDS, Law, Record
 from tercel.reference.law import Vector
 from tercel.reference.position_law import GRAVITY, PositionStage
 from tercel.reference.stage import AttitudeStage
@@ -31,6 +31,7 @@ class Probe(Protocol):
     axes: tuple[str, ...]
     output: str
     score: str
+    state: Record
 
     @property
     def reference(self) -> AttitudeStage | PositionStage: ...
@@ -48,16 +49,25 @@ class AttitudeProbe:
     score = "attitude_rms_deg"
 
     def __init__(self, law: Law, flight: SplitFlight) -> None:
-        self._flight, self._state = flight, RECORDS[f"{law.symbol}_state"]
-        self.reference = AttitudeStage(law.name, flight.parameters, flight.authority)
+        own = flight.own
+        self._flight, self.state = flight, own.state if own else RECORDS[f"{law.symbol}_state"]
+        self.reference = AttitudeStage(
+            own.reference() if own else law.name, flight.parameters, flight.authority
+        )
 
     def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
-        flight, state = self._flight, self._flight.pointer.attitude.state.of
+        flight = self._flight
         for tick, record in enumerate(inputs):
-            given, before = flight.guide(record), snapshot(state, self._state, 3)
+            given, before = flight.guide(record), self._states()
             torque = flight.control()
             flight.actuate(torque)
-            yield Step(tick, given, before, snapshot(state, self._state, 3), _TORQUE.decode(torque))
+            yield Step(tick, given, before, self._states(), _TORQUE.decode(torque))
+
+    def _states(self) -> NDArray[np.void]:
+        states = self._flight.pointer.attitude.state.of
+        if self._flight.own:  # Each axis begins a room of its own.
+            return np.concatenate([snapshot(room, self.state) for room in states.own])
+        return snapshot(states, self.state, 3)
 
     def tick(self, record: np.void, /) -> np.void:
         torque = self.reference.step(self._flight.guide(record))
@@ -72,7 +82,7 @@ class PositionProbe:
     score = "position_rms_m"
 
     def __init__(self, law: Law, flight: SplitFlight) -> None:
-        self._flight, self._state = flight, RECORDS[f"{law.symbol}_state"]
+        self._flight, self.state = flight, RECORDS[f"{law.symbol}_state"]
         self._stage = flight.pointer.position
         self.reference = PositionStage(law.name, flight.parameters)
 
@@ -82,11 +92,11 @@ class PositionProbe:
 
     def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
         stage = self._stage
-        before = snapshot(stage.laws.of, self._state, 3)
+        before = snapshot(stage.laws.of, self.state, 3)
         for tick, record in enumerate(inputs):
             self._flight.tick(record)
             if self._about_to_combine:
-                after = snapshot(stage.laws.of, self._state, 3)
+                after = snapshot(stage.laws.of, self.state, 3)
                 output = _ACCELERATION.decode(list(stage.acceleration)) / GRAVITY
                 yield Step(tick, snapshot(stage.input, _POSITION_INPUT)[0], before, after, output)
                 before = after

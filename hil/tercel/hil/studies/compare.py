@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.core.own import declared
+from tercel.hil.gains import Gains, flight_parameters, given_gains
+from tercel.hil.own import load
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.delay_margin import delay_margin_ms
 from tercel.hil.studies.trials import Case, Figures, Parameters, cases, error_keys, in_parallel
@@ -119,6 +121,19 @@ def entrants(laws: Sequence[str], gains: Gains = None) -> dict[str, Entrant]:
     return named
 
 
+def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, dict[str, float]]:
+    """A gain file that several laws share may hold gains that only a user's law has."""
+    owns = {name: load(entrant.law) for name, entrant in field.items()}
+    known = {name: row for own in owns.values() for name, row in declared(own).items()}
+    settings = {}
+    for name, entrant in field.items():
+        gains = entrant.gains
+        if others := known.keys() - declared(owns[name]).keys():
+            gains = {n: x for n, x in given_gains(gains, known).items() if n not in others}
+        settings[name] = flight_parameters(scenario, entrant.law, gains)
+    return settings
+
+
 def compare(
     scenario: Scenario | str | Path = "attitude",
     laws: Sequence[str] | Mapping[str, Entrant] = ("it2-lag", BASELINE),
@@ -135,7 +150,7 @@ def compare(
     if not field:
         raise InputError("There is nothing to compare. Name at least one law.")
     drawn = cases(scenario, plants, seed)
-    settings = {name: flight_parameters(scenario, e.law, e.gains) for name, e in field.items()}
+    settings = _settings(scenario, field)
     done: list[Case] = []
 
     def counted() -> Iterator[Case]:

@@ -91,8 +91,8 @@ def loop_gains(plant: Case, parameters: Parameters) -> dict[str, LoopGain] | Non
     ticks = np.arange(simulation.length)
     fade_in = np.clip(ticks - simulation.held_ticks, 0, scenario.loop_rate) / scenario.loop_rate
     additions = (probes[(ticks - len(ticks)) % period] * fade_in[:, None]) @ directions
-    for _ in simulation.fly(_Probed(HostTarget(parameters), additions.round().astype(np.int32))):
-        pass
+    host = HostTarget(parameters)
+    host.guarded(lambda: list(simulation.fly(_Probed(host, additions.round().astype(np.int32)))))
     if simulation.failure:
         return None
     motors = simulation.recording(parameters, {}).outputs["motors"][-period:]

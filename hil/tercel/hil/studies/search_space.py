@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
+from tercel.core.own import Own, declared
 from tercel.core.table import LAWS, PARAMETERS, Parameter, find_parameters
 from tercel.hil.studies.trials import Parameters
 
 _REACH = 100.0  # no gain moves by more than this factor
 
 
-def law_gains(law: str, stage: str) -> list[Parameter]:
+def law_gains(law: str, stage: str, own: Own | None = None) -> list[Parameter]:
+    if own and stage == own.law.stage:
+        return list(own.parameters.values())
     named = [row for row in LAWS if (row.name, row.stage) == (law, stage)]
     if not named:
         raise InputError(
@@ -23,9 +26,10 @@ def law_gains(law: str, stage: str) -> list[Parameter]:
     return [row for row in PARAMETERS.values() if row.group in groups and not row.whole]
 
 
-def matching(patterns: Sequence[str]) -> list[Parameter]:
+def matching(patterns: Sequence[str], own: Own | None = None) -> list[Parameter]:
     """The gains that match names such as LAG_K_R or CAS_*."""
-    return [row for row in find_parameters(patterns) if not row.whole and row.group != "airframe"]
+    found = find_parameters(patterns, declared(own))
+    return [row for row in found if not row.whole and row.group != "airframe"]
 
 
 class SearchSpace:

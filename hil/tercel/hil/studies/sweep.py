@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any
 
 from tercel.core.errors import InputError
+from tercel.core.own import declared, own_law
 from tercel.hil.files import Number, blaming, toml_text
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, gains_text, given_gains
 from tercel.hil.scenario import Scenario, load_scenario
@@ -73,7 +74,7 @@ def sweep(
         raise InputError("A cluster has its own number of workers. Leave out --jobs.")
     scenario = load_scenario(scenario, airframe)
     parameters = flight_parameters(scenario, law, gains)
-    given = given_gains(gains)
+    given = given_gains(gains, declared(own_law(parameters)))
     _refuse_impossible(scenario, variation)
     if out.exists() and not (out / LEDGER).exists() and any(out.iterdir()):
         raise InputError(f"{out} holds other files. Give a new or empty folder as --out.")

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tercel.core.errors import TercelError
 from tercel.hil.files import Number, blaming
 from tercel.hil.plant.loop import compiled_loop
 from tercel.hil.scenario import Faults, Mission, Scenario
@@ -46,11 +47,13 @@ class Case:
     """A factor on the torque that the rotors make."""
 
     def fly(self, parameters: Parameters) -> Figures:
-        simulation = Simulation(self.scenario, self.seed)
+        simulation, host = Simulation(self.scenario, self.seed), HostTarget(parameters)
         for lever in ("x", "y", "torque_per_thrust"):
             simulation.plant.world["rotors"][lever] *= self.gain
-        for _ in simulation.fly(HostTarget(parameters)):
+        for _ in simulation.fly(host):
             pass
+        if host.own and host.trouble:  # A mistake in the code is not a divergence to be counted.
+            raise TercelError(f"{host.own.law.name}, seed {self.seed}: {simulation.failure}")
         return simulation.info | {"share_flown": simulation.ticks / simulation.length}
 
     def delayed(self, delay: float) -> tuple["Case", "Case"]:

@@ -10,6 +10,7 @@ import numpy as np
 from cmaes import CMA
 
 from tercel.core.flight import ParameterError
+from tercel.core.own import declared, own_law
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import (
     DEFAULT_LAW,
@@ -65,9 +66,12 @@ def tune(
     with blaming("The budget"):
         generations = Number(POPULATION, MAX_BUDGET, whole=True).parse(budget) // POPULATION
     refuse_existing(out)
-    scenario, given = load_scenario(scenario, airframe), given_gains(gains)
+    scenario = load_scenario(scenario, airframe)
     start = flight_parameters(scenario, law, gains)
-    space = SearchSpace(matching(only) if only else law_gains(law, stage_of(scenario)), start)
+    own = own_law(start)
+    given = given_gains(gains, declared(own))
+    moving = matching(only, own) if only else law_gains(law, stage_of(scenario), own)
+    space = SearchSpace(moving, start)
     objective = Objective(scenario, plants, seed, limits)
     key = study_key(start, scenario, space.names, limits, plants, seed, POPULATION)
     judge = partial(_judge, objective, start, space)

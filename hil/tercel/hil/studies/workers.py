@@ -21,6 +21,7 @@ from threading import Thread
 import tercel.hil
 from tercel.core.errors import InputError, TercelError
 from tercel.core.native import BUILT
+from tercel.core.own import own_law
 from tercel.hil.plant.loop import compiled_loop
 from tercel.hil.studies.trials import Parameters, R, T, usable_cores
 
@@ -40,7 +41,9 @@ def build_key() -> str:
 
 def study_key(parameters: Parameters, *settings: object) -> str:
     """Stored results with another key are of another study."""
-    return sha256(repr((build_key(), parameters, settings)).encode()).hexdigest()
+    own = own_law(parameters)
+    study = (build_key(), own and own.digest, parameters, settings)
+    return sha256(repr(study).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from pathlib import Path
 from threading import Event
 from typing import Protocol
 
+from tercel.core.boards import find_board
 from tercel.core.errors import InputError
+from tercel.core.own import image_for
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.files import Number, blaming
@@ -75,6 +77,7 @@ def emulate(
         limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
     field = flying_field(scenario, airframe)
     parameters = flight_parameters(field, law, gains)
+    image = image or image_for(parameters, find_board(board).name)
     chip = (Pixhawk if bare and board in PIXHAWKS else EmulatedBoard)(board, image)
     with ExitStack() as stack:
         addresses = udp or ([] if pty else [DEFAULT_UDP])

@@ -9,16 +9,25 @@ from tercel.cli.console import JsonFlag, print_json, print_text
 
 def command(
     board: Annotated[str, typer.Option(help="fmuv5, pixhawk1, fmuv6c or dsp.")] = "fmuv5",
+    law: Annotated[str | None, typer.Option(help="Your own law's .c file, to add.")] = None,
     out: Annotated[Path, typer.Option(help="Folder for the files.")] = Path(),
     json: JsonFlag = False,
 ) -> None:
     """Write a board's firmware as .px4, .apj, .bin and .elf."""
     from tercel.flash.build import build
 
-    result = build(board, out)
+    result = build(board, out, _image_with(law, board) if law else None)
     if json:
         print_json(asdict(result))
         return
     print_text(f"Tercel build {result.build_id} for {result.board}, {result.image_size:,} bytes:")
     for path in result.files:
         print_text(f"  {path}")
+    if law:
+        print_text(f"Once flashed, choose the law: tercel params airframe PORT NAME --law {law}")
+
+
+def _image_with(law: str, board: str) -> Path | None:
+    from tercel.hil.install import image_with
+
+    return image_with(law, board)

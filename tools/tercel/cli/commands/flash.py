@@ -18,6 +18,7 @@ from tercel.core.text import printable
 
 if TYPE_CHECKING:
     from tercel.flash.procedure import Flashing
+    from tercel.hil.emulator.flashable import FlashableBoard
 
 
 def command(
@@ -33,6 +34,9 @@ def command(
     ] = False,
     backup: Annotated[bool, typer.Option(help="Save the running autopilot's parameters.")] = True,
     backup_folder: Annotated[Path, typer.Option(help="Where they are saved.")] = Path(),
+    emulate: Annotated[
+        str | None, typer.Option(help="Rehearse on this board, emulated, instead of a port.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Put Tercel, PX4 or ArduPilot on a board, and check that it runs."""
@@ -40,10 +44,12 @@ def command(
 
     if not (yes or dry_run or sys.stdin.isatty()):
         raise InputError("Flashing erases the board, and there is no terminal to ask. Add --yes.")
+    if emulate and port:
+        raise InputError("--emulate takes the place of --port. Give one of them.")
     with _Stages() as stages:
         result = flash(
             file,
-            port,
+            _blank_board(emulate) if emulate else port,
             baud=baud,
             timeout=timeout,
             dry_run=dry_run,
@@ -81,6 +87,15 @@ class _Stages(ExitStack):
             return typer.confirm(printable(question), err=True)
         except typer.Abort:
             return False
+
+
+def _blank_board(name: str) -> "FlashableBoard":
+    from tercel.flash.boards import FLASHABLE
+    from tercel.hil.emulator.flashable import FlashableBoard
+
+    if name not in (names := [board.name for board in FLASHABLE.values()]):
+        raise InputError(f"{name!r} is no board with a bootloader. Use {', '.join(names)}.")
+    return FlashableBoard(name)
 
 
 def _summary(result: "Flashing") -> list[str]:

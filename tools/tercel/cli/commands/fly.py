@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 def command(
     scenario: ScenarioName = "attitude",
     law: Annotated[
-        str | None, Option(help="The control law. Default: it2-lag, or formation for a formation.")
+        str | None,
+        Option(help="A law, or your own .py or .c file. Default: it2-lag, or formation."),
     ] = None,
-    target: Annotated[str, Option(help="host, a board to emulate, or a port.")] = "fmuv5",
+    target: Annotated[
+        str | None,
+        Option(help="host, a board to emulate, or a port. Default: fmuv5, or host for Python."),
+    ] = None,
     airframe: Airframe = None,
     gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
     follow: Annotated[
@@ -53,7 +57,9 @@ def command(
     from tercel.hil.flight import fly
     from tercel.hil.formation import is_formation
     from tercel.hil.gains import DEFAULT_LAW
+    from tercel.hil.targets import default_target
 
+    target = target or default_target(law or DEFAULT_LAW)
     if is_formation(scenario):
         formation.refuse_options(
             follow=follow, estimator=estimator, free_running=free_running, feed=feed != "link"

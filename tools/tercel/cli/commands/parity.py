@@ -8,7 +8,9 @@ from tercel.cli.console import JsonFlag, print_json, print_table, print_text, pr
 
 
 def command(
-    law: Annotated[list[str] | None, typer.Option(help="A law to check; all by default.")] = None,
+    law: Annotated[
+        list[str] | None, typer.Option(help="A law, or your own file; all by default.")
+    ] = None,
     airframe: Annotated[str | None, typer.Option(help="A built-in airframe, or a file.")] = None,
     gains: Annotated[Path | None, typer.Option(help="A gain file.")] = None,
     seed: Annotated[int, typer.Option(help="Picks the plant and the noise.")] = 0,
@@ -34,7 +36,7 @@ def command(
         )
     if json:
         laws = {
-            name: {"ok": result.holds(name)}
+            name: {"ok": result.holds(name), "first_failure": result.first_failure(name)}
             | {
                 layer: [asdict(c) | {"ok": c.ok} for c in checks]
                 for layer, checks in layers.items()
@@ -58,5 +60,7 @@ def command(
             ]
             print_table(("Layer", "Check", "Value", "Limit", "", "Where"), rows, title=name)
         failed = [name for name in result.laws if not result.holds(name)]
+        for name in failed:
+            print_text(f"{name} first fails in {result.first_failure(name)}.")
         print_text(f"Parity fails for {', '.join(failed)}." if failed else "Parity holds.")
     raise typer.Exit(0 if result.ok else 1)

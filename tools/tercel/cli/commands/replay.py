@@ -8,12 +8,15 @@ from tercel.cli.settings import parse_setting
 from tercel.core.errors import InputError, TercelError
 
 if TYPE_CHECKING:
+    from tercel.core.own import Own
     from tercel.logs.replay import Replay
 
 
 def command(
     file: Annotated[Path, Argument(help="A flight.ulg, or a tlog of a Tercel flight.")],
-    law: Annotated[str | None, Option(help="Another law, run open loop.")] = None,
+    law: Annotated[
+        str | None, Option(help="Another law, run open loop, or the file of your own that flew.")
+    ] = None,
     gains: Annotated[Path | None, Option(help="A gain file, run open loop.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", help="NAME=VALUE, run open loop. May be repeated.")
@@ -22,14 +25,16 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Run a recorded flight through the host core, and check every output bit."""
+    from tercel.hil.own import load
     from tercel.logs.replay import replay
     from tercel.report.replay import replay_page
 
     if out and out.exists():
         raise InputError(f"{out} exists already. Choose another name.")
-    changes = _read_gains(gains) | dict(map(parse_setting, settings or ()))
+    own = load(law) if law else None
+    changes = _read_gains(gains, own) | dict(map(parse_setting, settings or ()))
     with progress_bar(f"Replaying {file.name}") as progress:
-        result = replay(file, law, changes, progress)
+        result = replay(file, own or law, changes, progress)
     if out:
         replay_page(result).write(out)
     if json:
@@ -42,12 +47,13 @@ def command(
         raise TercelError(result.failure)
 
 
-def _read_gains(path: Path | None) -> dict[str, float]:
+def _read_gains(path: Path | None, own: "Own | None") -> dict[str, float]:
     if path is None:
         return {}
+    from tercel.core.own import declared
     from tercel.hil.gains import read_gains
 
-    return read_gains(path)
+    return read_gains(path, declared(own))
 
 
 def _print_summary(result: "Replay") -> None:

@@ -49,7 +49,7 @@ def command(
         _place_nodes(scenario, airframe, gains, seed, out, json)
         return
     law = law or "it2-lag"
-    out = out or Path(f"{law}-{Path(scenario).stem}-gains.toml")
+    out = out or Path(f"{Path(law).stem}-{Path(scenario).stem}-gains.toml")
     try:
         with progress_bar(f"Tuning {law}") as progress:
             tuning = tune(
@@ -79,7 +79,8 @@ def command(
             f"{', '.join(broken)}. Carry on with a larger --budget, or loosen a limit."
         )
     if not json:
-        print_text(f"Wrote {out}. Score it on other plants: tercel compare --gains {out}")
+        laws = ",".join(dict.fromkeys([law, "cascade"]))
+        print_text(f"Wrote {out}. Try other plants: tercel compare --laws {laws} --gains {out}")
 
 
 def _place_nodes(

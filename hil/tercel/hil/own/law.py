@@ -1,0 +1,81 @@
+"""A user's law, built and ready to fly."""
+
+import json
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from tercel.core import native
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.table import PARAMETERS, Law, Parameter
+from tercel.hil.files import MAX_BYTES, read_text
+from tercel.hil.own import compiler, is_python
+from tercel.hil.own.sandbox import CSandbox
+from tercel.hil.own.table import read_table
+
+_CALLS_PYTHON = compiler.FIRMWARE / "own" / "python_law.h"
+_open_core = cache(native.load)
+
+
+class OwnLaw:
+    """It can be pickled for another process on this machine."""
+
+    def __init__(self, source: Path) -> None:
+        if not source.is_file():
+            raise InputError(
+                f"There is no file named {source}. `tercel new-law {source.stem}` would write one."
+            )
+        self.source, self.python = source.absolute(), is_python(source)
+        self.text = read_text(source, MAX_BYTES) if self.python else ""
+        table = read_table(source)
+        self.state = table.record
+        self.law = Law(source.name, "attitude", native.lib.TC_LAW_OWN, table.help, table.logged)
+        self._declarations = compiler.declare(table)
+        rows = json.loads((self._declarations / "parameters.json").read_bytes())
+        self.parameters = {
+            row["name"]: Parameter(**row, index=index)
+            for index, row in enumerate(rows, len(PARAMETERS))
+        }
+        unit = _CALLS_PYTHON if self.python else source
+        self._core = compiler.build(unit, self._declarations, compiler.HOST)
+        self.digest = sha256((self._core.parent.name + self.text).encode()).hexdigest()
+        try:
+            _open_core(self._core)
+        except OSError as error:
+            missing = str(error).rpartition(": ")[2].partition(". ")[0]
+            raise InputError(f"{source} uses {missing}, which nothing defines.") from None
+        if self.python:
+            self.reference()
+
+    @property
+    def core(self) -> Any:
+        return _open_core(self._core)
+
+    def image(self, program: str) -> Path:
+        """The ELF file of a board, or of core-m3 or core-m4."""
+        if self.python:
+            raise InputError(
+                f"{self.source.name} is Python, which runs only on the host. Use --target host, "
+                f"or its twin in C: --law {self.source.stem}.c."
+            )
+        return compiler.build(self.source, self._declarations, program)
+
+    def reference(self) -> Any:
+        """The Python law's class, or that of the C law's twin."""
+        from tercel.hil.own.python_law import law_class  # A flight in C needs no SciPy.
+
+        if self.python:
+            return law_class(self.source, self.text)
+        twin = self.source.with_suffix(".py")
+        if not twin.is_file():
+            raise InputError(f"{self.source.name} has no reference. Write it in {twin.name}.")
+        return law_class(twin, read_text(twin, MAX_BYTES))
+
+    def sandbox(self, flight: Flight) -> CSandbox:
+        if not self.python:
+            return CSandbox(self._core, flight)
+        from tercel.hil.own.python_law import PythonSandbox
+
+        return PythonSandbox(self._core, flight, self.reference(), self.law.diagnostics, self.state)

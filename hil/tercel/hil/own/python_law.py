@@ -1,0 +1,138 @@
+"""Loads a law that is written in Python, and lets the C core call it as it would any other."""
+
+import math
+import sys
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from hashlib import sha256
+from numbers import Real
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+from weakref import proxy
+
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.native import ffi
+from tercel.core.table import Field, Record
+from tercel.hil.own import patience
+from tercel.hil.own.patience import LawError, call, patiently
+from tercel.hil.own.sandbox import CSandbox
+from tercel.reference.law import AxisInput, AxisLaw, clip
+
+T = TypeVar("T")
+
+_LARGEST_WORD = 2**31 - 1
+
+
+@lru_cache(maxsize=16)
+def law_class(source: Path, text: str) -> Any:
+    """The file's class `Law`, with each of its calls checked and limited in time."""
+    module = ModuleType(f"tercel_law_{sha256(text.encode()).hexdigest()[:12]}")
+    module.__file__ = str(source)
+    sys.modules[module.__name__] = module  # Dataclasses look their module up.
+    if str(source.parent) not in sys.path:
+        sys.path.append(str(source.parent))  # It may import its neighbours.
+    try:
+        code = compile(text, source, "exec", dont_inherit=True)
+        patiently(lambda: call(source, patience.IMPORT_LIMIT_S, exec, code, vars(module)))
+    except (SyntaxError, ValueError, RecursionError) as error:
+        raise InputError(f"{source.name} is not valid Python: {error}.") from None
+    except LawError as error:
+        raise InputError(f"{source.name} cannot be imported: {error.trouble}.") from error
+    law = getattr(module, "Law", None)
+    if not (isinstance(law, type) and issubclass(law, AxisLaw)) or law.__abstractmethods__:
+        raise InputError(
+            f"{source.name} must define `class Law(AxisLaw)`, with `reset` and `step`. "
+            "`tercel new-law` writes an example."
+        )
+    return _checked(law, source)
+
+
+def _checked(theirs: Any, source: Path) -> Any:
+    class Checked(theirs):
+        def __init__(self, *arguments: Any) -> None:
+            call(source, patience.CALL_LIMIT_S, super().__init__, *arguments)
+
+        def gain(self, family: str) -> float:
+            try:
+                return super().gain(family)
+            except KeyError:
+                raise LookupError(f"{source.stem}.toml declares no gain named {family}") from None
+
+        def reset(self, given: AxisInput) -> None:
+            call(source, patience.CALL_LIMIT_S, super().reset, given)
+
+        def step(self, given: AxisInput) -> float:
+            torque = call(source, patience.CALL_LIMIT_S, super().step, given)
+            if not (isinstance(torque, float | Real) and math.isfinite(torque)):
+                axis = ("roll", "pitch", "yaw")[self.axis]
+                raise LawError(
+                    f"{source.name} returned {torque!s:.60} for {axis}, not a finite number"
+                )
+            return clip(float(torque), self.authority)
+
+    return Checked
+
+
+class PythonSandbox(CSandbox):
+    def __init__(
+        self, core: Path, flight: Flight, law: Any, logged: Mapping[str, Field], state: Record
+    ) -> None:
+        super().__init__(core, flight)
+        self._flight, self._class = proxy(flight), law
+        self._axes: list[Any] = [None] * 3
+        self._logged = [
+            (name, state.dtype.fields[name][1] // 4, field)  # type: ignore[index]
+            for name, field in logged.items()
+        ]
+        self._callback = ffi.callback(
+            "bool(tc_axis_input *, int32_t *, int32_t *)", self._call, False, self._note
+        )
+        for settings in flight.pointer.attitude.settings.own:
+            ffi.cast("void **", settings.room)[0] = self._callback
+
+    def run(self, work: Callable[[], T]) -> T:
+        return patiently(lambda: CSandbox.run(self, work))
+
+    def _note(self, _kind: object, error: BaseException, _traceback: object) -> None:
+        self.trouble = error.trouble if isinstance(error, LawError) else repr(error)
+
+    def _call(self, problem: Any, state: Any, torque: Any) -> bool:
+        axis = problem.axis
+        if not torque:
+            authority = float(self._flight.authority[axis])
+            self._axes[axis] = self._class(self._flight.parameters, authority, axis)
+        law = self._axes[axis]
+        given = _in_si_units(problem, law.authority)
+        if not torque:
+            law.reset(given)
+            return True
+        torque[0] = round(law.step(given) / law.authority * 2**27)
+        for name, word, field in self._logged:
+            value = getattr(law, name, 0.0)
+            if not (isinstance(value, float | Real) and math.isfinite(value)):
+                raise LawError(f"its state {name} became {value!s:.60}, not a finite number")
+            scale = 2.0**field.q / law.scale(field.unit)
+            state[word] = round(clip(float(value) * scale, _LARGEST_WORD))
+        return True
+
+
+def _in_si_units(problem: Any, authority: float) -> AxisInput:
+    """The formats are those of laws/attitude_law.h and tables/attitude.toml."""
+    vehicle, axis = problem.vehicle, problem.axis
+    return AxisInput(
+        error=problem.error * 2.0**-29,
+        rate=problem.rate * 2.0**-25,
+        acceleration=problem.acceleration * 2.0**-20,
+        jerk=problem.jerk * 2.0**-14,
+        gyro=vehicle.gyro[axis] * 2.0**-25,
+        applied=vehicle.applied[axis] * 2.0**-27 * authority,
+        shortfall=vehicle.shortfall[axis] * 2.0**-27 * authority,
+        airspeed=vehicle.airspeed[axis] * 2.0**-22,
+        tilt=vehicle.tilt[axis] * 2.0**-30,
+        thrust=vehicle.thrust * 2.0**-27,
+        airborne=bool(vehicle.airborne),
+        payload_changed=bool(vehicle.payload_changed),
+        tick=vehicle.tick,
+    )

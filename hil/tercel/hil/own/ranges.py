@@ -1,0 +1,164 @@
+"""Measures the signals of a law in Python, and recommends a Q format for each."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from tercel.core.errors import InputError, TercelError
+from tercel.core.split_flight import SplitFlight
+from tercel.core.table import Record
+from tercel.hil.files import Number, blaming
+from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.own import is_own
+from tercel.hil.own.patience import patiently
+from tercel.hil.parity.case import DURATIONS, overloaded_steps
+from tercel.hil.parity.probes import AttitudeProbe
+from tercel.hil.simulation import simulate
+from tercel.reference.law import AxisLaw
+
+HEADROOM_BITS = 2
+COARSE_BITS = 16
+"""A typical step of fewer last bits than this is spoilt by rounding."""
+_FINEST_Q = 62
+_FLIGHTS = Number(1, 100, whole=True)
+_OF_EVERY_LAW = {"period", "axis", "authority"}
+
+
+@dataclass
+class Signal:
+    name: str
+    kind: str
+    """state, or local for a variable of `step`."""
+    unit: str
+    declared_q: int | None
+    least: float = math.inf
+    most: float = -math.inf
+    _moves: int = 0
+    _log_moves: float = 0.0
+
+    def add(self, values: list[float], previous: list[float] | None) -> None:
+        self.least, self.most = min(self.least, *values), max(self.most, *values)
+        for value, before in zip(values, previous or (), strict=False):
+            if value != before:
+                self._moves += 1
+                self._log_moves += math.log(abs(value - before))
+
+    @property
+    def peak(self) -> float:
+        return max(-self.least, self.most)
+
+    @property
+    def typical_step(self) -> float | None:
+        """The geometric mean of its changes from one tick to the next."""
+        return math.exp(self._log_moves / self._moves) if self._moves else None
+
+    @property
+    def q(self) -> int | None:
+        """The finest format that holds four times the peak. None if the signal stayed at zero."""
+        if not self.peak:
+            return None
+        return min(31 - HEADROOM_BITS - math.ceil(math.log2(self.peak)), _FINEST_Q)
+
+    @property
+    def advice(self) -> str:
+        if self.q is None:
+            return "always zero here"
+        if self.q < 0:
+            return "too large: rescale it"
+        q = self.q if self.declared_q is None else self.declared_q
+        if self.peak >= 2.0 ** (31 - q):
+            return f"overflows Q{q}"
+        if self.typical_step and self.typical_step * 2.0**q < COARSE_BITS:
+            return f"Q{q} is too coarse" + ("" if q < self.q else ": rescale it, or use two words")
+        return "little headroom" if q > self.q else ""
+
+    def as_dict(self) -> dict[str, Any]:
+        keys = ("kind", "unit", "least", "most", "typical_step", "declared_q", "q", "advice")
+        return {key: getattr(self, key) for key in keys}
+
+
+def ranges(
+    law: str | Path,
+    *,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    flights: int = 3,
+    duration: float = 10.0,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[Signal]:
+    """Flies steps and an overload that saturates the rotors, each time on another plant."""
+    if not is_own(law):
+        raise InputError(f"{law} is not a file of yours. Give the .py file of a law.")
+    with blaming("The number of flights"):
+        _FLIGHTS.parse(flights)
+    with blaming("The duration"):
+        scenario = overloaded_steps(airframe, DURATIONS.parse(duration))
+    parameters = flight_parameters(scenario, str(Path(law).with_suffix(".py")), gains)
+    signals: dict[tuple[str, str], Signal] = {}
+    for index in range(flights):
+        flight = SplitFlight(parameters)
+        assert flight.own
+        probe = AttitudeProbe(flight.own.law, flight)
+        watcher = _Watcher(signals, probe.state)
+        fly = partial(simulate, scenario, seed=seed + index, controller=probe, record=False)
+        if failure := patiently(partial(watcher.during, fly)).info.get("failure"):
+            raise TercelError(f"With seed {seed + index}: {failure}")
+        progress((index + 1) / flights)
+    return sorted(signals.values(), key=lambda signal: signal.kind != "state")
+
+
+class _Watcher:
+    """Looks at the law's attributes and variables each time that its `step` returns."""
+
+    def __init__(self, signals: dict[tuple[str, str], Signal], state: Record) -> None:
+        self._signals, self._state = signals, state
+        self._previous: dict[tuple[int, str, str], list[float]] = {}
+
+    def during(self, work: Callable[[], Any]) -> Any:
+        sys.settrace(self._on_call)  # It ends with the thread that `patiently` made.
+        return work()
+
+    def _on_call(self, frame: FrameType, _event: str, _value: object) -> Any:
+        code = frame.f_code
+        if code.co_name != "step" or code.co_qualname.endswith("Checked.step"):
+            return None
+        frame.f_trace_lines = False
+        return self._on_return if isinstance(frame.f_locals.get("self"), AxisLaw) else None
+
+    def _on_return(self, frame: FrameType, event: str, _value: object) -> Any:
+        if event == "return":
+            law = frame.f_locals["self"]
+            for kind, variables in (("state", vars(law)), ("local", frame.f_locals)):
+                for name, values in _numbers(variables):
+                    self._add(law, kind, name, values)
+        return self._on_return
+
+    def _add(self, law: AxisLaw, kind: str, name: str, values: list[float]) -> None:
+        if (kind, name) not in self._signals:
+            field = self._state.fields.get(name) if kind == "state" else None
+            unit, q = (field.unit, field.q) if field else ("", None)
+            self._signals[kind, name] = Signal(name, kind, unit, q)
+        signal, place = self._signals[kind, name], (law.axis, kind, name)
+        values = [value / law.scale(signal.unit) for value in values]
+        if not all(map(math.isfinite, values)):
+            raise ArithmeticError(f"{name} is not finite, which no Q format can hold")
+        signal.add(values, self._previous.get(place))
+        self._previous[place] = values
+
+
+def _numbers(variables: dict[str, Any]) -> Iterator[tuple[str, list[float]]]:
+    for name, value in variables.items():
+        if name in _OF_EVERY_LAW or isinstance(value, bool):
+            continue
+        if isinstance(value, float | int):
+            yield name, [float(value)]
+        elif isinstance(value, np.ndarray) and value.dtype.kind in "fi" and value.size:
+            yield name, value.ravel().tolist()

@@ -1,0 +1,49 @@
+"""Python's side of firmware/own/sandbox.h."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from tercel.core.flight import Flight
+from tercel.core.native import ffi
+
+T = TypeVar("T")
+
+
+class _Place(ctypes.Structure):
+    _fields_ = (("file", ctypes.c_char_p), ("line", ctypes.c_uint32))
+
+
+class _Trouble(ctypes.Structure):
+    _fields_ = (("what", ctypes.c_char_p), ("where", ctypes.POINTER(_Place)))
+
+
+@cache
+def _hooks(core: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(core))
+    library.tc_own_take_trouble.restype = _Trouble
+    return library
+
+
+class CSandbox:
+    """Gives a flight the guard that a board has: a law that fails is replaced by cascade."""
+
+    def __init__(self, core: Path, flight: Flight) -> None:
+        self._hooks = _hooks(core)
+        self.trouble: str | None = None
+        guard = ctypes.cast(self._hooks.tc_own_guard, ctypes.c_void_p).value
+        flight.pointer.guard = ffi.cast("tc_guard", guard)
+
+    def run(self, work: Callable[[], T]) -> T:
+        self._hooks.tc_own_take_trouble()
+        result = work()
+        found = self._hooks.tc_own_take_trouble()
+        if found.what and not self.trouble:
+            self.trouble = found.what.decode()
+            if found.where:
+                place = found.where.contents
+                file = Path(place.file.decode(errors="replace")).name
+                self.trouble = f"at line {place.line} of {file}, {self.trouble}"
+        return result

@@ -1,0 +1,30 @@
+"""Writes a working law to start from: the function behind `tercel new-law`."""
+
+import re
+from pathlib import Path
+
+from tercel.core.errors import InputError
+from tercel.hil.own import is_own
+
+_TEMPLATE = Path(__file__).with_name("template")
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
+
+
+def new_law(name: str | Path) -> list[Path]:
+    """Writes NAME.toml, NAME.py, NAME.c and test_NAME.py. `name` may begin with a folder."""
+    path = Path(name).with_suffix("") if is_own(name) else Path(name)
+    if not _NAME.fullmatch(path.name):
+        raise InputError(
+            f"{str(name)!r:.60} cannot name a law. Use up to 40 letters, digits, - and _, "
+            "with a letter first."
+        )
+    files = {path.with_suffix(suffix): f"law{suffix}" for suffix in (".toml", ".py", ".c")}
+    files[path.with_name(f"test_{path.name.replace('-', '_')}.py")] = "checks.py"
+    for taken in filter(Path.exists, files):
+        raise InputError(f"{taken} exists, so nothing was written. Choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for target, template in files.items():
+        text = (_TEMPLATE / template).read_text(encoding="utf-8")
+        with target.open("x", encoding="utf-8") as file:
+            file.write(text.replace("my_law", path.name))
+    return list(files)

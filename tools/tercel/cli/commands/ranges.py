@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.options import Airframe
+
+_COLUMNS = ("Signal", "Unit", "Least", "Most", "Step", "Declared", "Use", "")
+
+
+def command(
+    law: Annotated[Path, Argument(help="Your law's .py file.")],
+    airframe: Airframe = None,
+    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    flights: Annotated[int, Option(help="How many plants to fly.")] = 3,
+    duration: Annotated[float, Option(help="Seconds of each flight.")] = 10.0,
+    seed: Annotated[int, Option(help="The first plant's seed.")] = 0,
+    json: JsonFlag = False,
+) -> None:
+    """Measure each signal of a law in Python, and recommend its Q format."""
+    from tercel.hil.own.ranges import ranges
+
+    with progress_bar(f"Flying {law.name}") as progress:
+        signals = ranges(
+            law,
+            airframe=airframe,
+            gains=gains,
+            flights=flights,
+            duration=duration,
+            seed=seed,
+            progress=progress,
+        )
+    named = {f"self.{s.name}" if s.kind == "state" else s.name: s for s in signals}
+    if json:
+        print_json({"signals": {name: signal.as_dict() for name, signal in named.items()}})
+        return
+    rows = [
+        (
+            name,
+            s.unit,
+            *("" if x is None else f"{x:.3g}" for x in (s.least, s.most, s.typical_step)),
+            *("" if q is None else f"Q{q}" for q in (s.declared_q, s.q)),
+            s.advice,
+        )
+        for name, s in named.items()
+    ]
+    print_table(_COLUMNS, rows, f"{law.name}: steps and an overload, for {flights * duration:g} s")
+    print_text("Each format holds four times the peak. Try the other airframes that you will fly.")
