@@ -1,0 +1,151 @@
+#include "include/tercel/attitude.h"
+
+#include "laws/attitude.h"
+#include "math/quaternion.h"
+
+#include <stddef.h>
+
+/* A torque that came back through floats is not one that the mixer could not give. */
+#define ROUNDING TC_ONE(27 - 14)
+
+typedef struct {
+    tc_attitude stage;
+    uint32_t parameters[TC_PARAMETER_COUNT];
+    tc_saturations saturations;
+    int32_t law, tick, torque[3];
+    bool configured, started;
+} controller;
+
+_Static_assert(sizeof(controller) <= sizeof(tercel_attitude), "tercel_attitude needs more room");
+
+static uint32_t bits_of(float value) {
+    const union {
+        float value;
+        uint32_t bits;
+    } both = {value};
+    return both.bits;
+}
+
+/* The names of laws are spelt with a dash, and their symbols with an underscore. */
+static bool is_named(const char *given, const char *name) {
+    while (*name != '\0' && (*given == *name || (*given == '-' && *name == '_'))) {
+        given++;
+        name++;
+    }
+    return *given == '\0' && *name == '\0';
+}
+
+void tercel_attitude_init(tercel_attitude *self) {
+    controller *own = (controller *)self;
+    own->configured = false;
+    own->saturations.count = 0;
+    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+        own->parameters[index] = tc_parameter_table[index].initial;
+    }
+}
+
+bool tercel_attitude_set(tercel_attitude *self, const char *name, float value) {
+    const int32_t rank = tc_real32_rank(bits_of(value));
+    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+        const tc_parameter_row *row = &tc_parameter_table[index];
+        if (is_named(name, row->name) && rank >= tc_real32_rank(row->minimum) &&
+            rank <= tc_real32_rank(row->maximum) &&
+            (!row->whole || value == (float)(int32_t)value)) {
+            ((controller *)self)->parameters[index] = bits_of(value);
+            return true;
+        }
+    }
+    return false;
+}
+
+#define NAME_OF(id, symbol) [id] = #symbol,
+
+const char *tercel_attitude_configure(tercel_attitude *self, const char *law,
+                                      const float authority[3]) {
+    static const char *const names[] = {TC_ATTITUDE_LAWS(NAME_OF)};
+    controller *own = (controller *)self;
+    own->configured = own->started = false;
+    for (own->law = 0; !is_named(law, names[own->law]);) {
+        if (++own->law == TC_ATTITUDE_LAW_COUNT) {
+            return "law";
+        }
+    }
+    tc_real reals[3];
+    for (int axis = 0; axis < 3; axis++) {
+        if (!(authority[axis] > 0.1F && authority[axis] < 1e5F)) {
+            return "authority";
+        }
+        reals[axis] = tc_real_from_real32(bits_of(authority[axis]));
+    }
+    const tc_real rate = tc_real_from_real32(own->parameters[TC_LOOP_RATE]);
+    tc_setup setup = {own->parameters, tc_real_divide(tc_real_whole(1), rate), reals, TC_NO_MISFIT};
+    for (int axis = 0; axis < 3; axis++) {
+        tc_attitude_configure(&own->stage, &setup, own->law, axis);
+    }
+    own->configured = setup.misfit == TC_NO_MISFIT;
+    return own->configured ? NULL : tc_parameter_table[setup.misfit].name;
+}
+
+void tercel_attitude_reset(tercel_attitude *self) {
+    ((controller *)self)->started = false;
+}
+
+static bool take(int32_t *fixed, const float *values, int count, int q) {
+    bool fits = true;
+    for (int index = 0; index < count; index++) {
+        fits = tc_real32_to_fixed(bits_of(values[index]), q, &fixed[index]) && fits;
+    }
+    return fits;
+}
+
+static bool take_quaternion(int32_t unit[4], const float values[4]) {
+    int32_t fixed[4];
+    return take(fixed, values, 4, 30) && tc_quaternion_accept(unit, fixed);
+}
+
+static bool take_input(tc_attitude_input *vehicle, const tercel_attitude_input *input) {
+    const float airspeed[2] = {input->velocity[1], -input->velocity[0]};
+    return take_quaternion(vehicle->attitude, input->attitude) &&
+           take_quaternion(vehicle->reference, input->reference) &&
+           take(vehicle->gyro, input->gyro, 3, 25) &&
+           take(vehicle->reference_rate, input->reference_rate, 3, 25) &&
+           take(vehicle->reference_acceleration, input->reference_acceleration, 3, 20) &&
+           take(vehicle->reference_jerk, input->reference_jerk, 3, 14) &&
+           take(vehicle->applied, input->applied, 3, 27) &&
+           take(&vehicle->thrust, &input->thrust, 1, 27) &&
+           take(vehicle->airspeed, airspeed, 2, 22);
+}
+
+bool tercel_attitude_step(tercel_attitude *self, const tercel_attitude_input *input,
+                          float torque[3]) {
+    controller *own = (controller *)self;
+    tc_attitude_input vehicle = {.airborne = input->airborne};
+    if (!own->configured || !take_input(&vehicle, input)) {
+        return false;
+    }
+    tc_rotation rotation;
+    tc_rotation_from_quaternion(&rotation, vehicle.attitude);
+    vehicle.tilt[0] = rotation.rows[2][1];
+    vehicle.tilt[1] = -rotation.rows[2][0];
+    for (int axis = 0; axis < 3; axis++) {
+        vehicle.applied[axis] = tc_clip(vehicle.applied[axis], TC_FULL_TORQUE);
+        const int32_t gap = own->started ? own->torque[axis] - vehicle.applied[axis] : 0;
+        vehicle.shortfall[axis] = tc_exceeds(gap, ROUNDING) ? gap : 0;
+    }
+    if (!own->started) {
+        own->tick = 0;
+        tc_attitude_reset(&own->stage, own->law, &vehicle, &own->saturations);
+        own->started = true;
+    }
+    vehicle.tick = own->tick;
+    tc_attitude_step(&own->stage, &vehicle, own->torque, &own->saturations);
+    own->tick = (own->tick + 1) % TC_TICK_CYCLE;
+    for (int axis = 0; axis < 3; axis++) {
+        torque[axis] = (float)own->torque[axis] / (float)TC_FULL_TORQUE;
+    }
+    return true;
+}
+
+uint32_t tercel_attitude_saturations(const tercel_attitude *self) {
+    return ((const controller *)self)->saturations.count;
+}

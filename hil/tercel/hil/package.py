@@ -1,0 +1,68 @@
+"""Writes the laws as a CMake package for other firmware: the function behind `tercel package`."""
+
+import shutil
+from pathlib import Path
+
+from tercel.core.errors import InputError
+from tercel.core.flight import Flight
+from tercel.core.native import BUILT
+from tercel.core.table import PARAMETERS, attitude_law
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.own import is_own
+from tercel.hil.scenario import load_scenario
+
+_FIRMWARE = BUILT / "firmware"
+_VEHICLE = ("LOOP_RATE", "AF_MOTOR_LAG", "AF_DELAY", "ATT_RATE_MAX")
+
+_VEHICLE_HEADER = """\
+/* Written by `tercel package`: one law, with the gains that the simulator flies on one airframe. */
+#ifndef TERCEL_VEHICLE_H
+#define TERCEL_VEHICLE_H
+
+#include "tercel/attitude.h"
+
+/* rad/s^2 */
+static const float tercel_vehicle_authority[3] = {{{authority}}};
+
+/* Initialises and configures a controller. Returns what tercel_attitude_configure does. */
+static inline const char *tercel_vehicle_start(tercel_attitude *controller) {{
+    tercel_attitude_init(controller);
+{settings}
+    return tercel_attitude_configure(controller, "{law}", tercel_vehicle_authority);
+}}
+
+#endif
+"""
+
+
+def package(
+    out: Path,
+    law: str = DEFAULT_LAW,
+    *,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    loop_rate: int = 1000,
+) -> None:
+    """Every built-in law goes into `out`. The other arguments shape tercel/vehicle.h."""
+    if is_own(law):
+        raise InputError("The package holds the built-in laws alone. Name one of them.")
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists and is not an empty folder. Give another.")
+    scenario = load_scenario("attitude", airframe).changed(loop_rate=loop_rate)
+    header = _vehicle_header(law, Flight(flight_parameters(scenario, law, gains)))
+    shutil.copytree(_FIRMWARE / "package", out, dirs_exist_ok=True)
+    for part in ("math", "laws", "tables"):
+        shutil.copytree(_FIRMWARE / part, out / part, ignore=shutil.ignore_patterns("mavlink.*"))
+    (out / "include" / "tercel" / "vehicle.h").write_text(header, encoding="utf-8")
+
+
+def _vehicle_header(law: str, flight: Flight) -> str:
+    chosen = attitude_law(law)
+    groups = (chosen.symbol, *chosen.shares)
+    settings = [
+        f'    tercel_attitude_set(controller, "{name}", {value:#.9g}F);'
+        for name, value in flight.parameters.items()
+        if PARAMETERS[name].group in groups or PARAMETERS[name].family in _VEHICLE
+    ]
+    authority = ", ".join(f"{value:#.9g}F" for value in flight.authority)
+    return _VEHICLE_HEADER.format(law=law, authority=authority, settings="\n".join(settings))
