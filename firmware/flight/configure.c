@@ -8,6 +8,7 @@ enum {
     FIRST_AIRFRAME_STEP = FIRST_LIMITS_STEP + TC_LIMITS_STEPS,
     SHAPER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
     NOTCH_STEP,
+    EXCITATION_STEP,
     FIRST_FORMATION_STEP,
     FIRST_POSITION_STEP = FIRST_FORMATION_STEP + TC_FORMATION_SETUP_STEPS,
     FIRST_LAW_STEP = FIRST_POSITION_STEP + TC_POSITION_SETUP_STEPS,
@@ -98,6 +99,8 @@ bool tc_flight_configure(tc_flight *flight) {
         flight->carry_share = tc_lag_share(tc_real_ratio(1, 100), setup.period);
     } else if (step == NOTCH_STEP) {
         tc_notches_configure(&flight->notches, &setup);
+    } else if (step == EXCITATION_STEP) {
+        tc_excitation_configure(&flight->excitation, &setup);
     } else if (step < FIRST_POSITION_STEP) {
         tc_formation_configure(&flight->formation, &setup, step - FIRST_FORMATION_STEP);
     } else if (step < FIRST_LAW_STEP) {

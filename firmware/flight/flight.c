@@ -14,6 +14,7 @@ static void start(tc_flight *flight) {
     tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
     tc_shaper_reset(vehicle);
     tc_notches_reset(&flight->notches);
+    tc_excitation_reset(&flight->excitation);
     tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
     tc_copy(flight->carry, vehicle->applied, 3);
@@ -157,13 +158,29 @@ static void report(const tc_flight *flight, tc_flight_output *output) {
     tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }
 
+/* Any trouble, or an order to come back or down, ends it for this flight. */
+static void excite(tc_flight *flight, int32_t torque[3]) {
+    const int32_t mode = flight->mode;
+    if (flight->supervisor.alarms != 0 || flight->supervisor.handover != TC_HANDOVER_NONE ||
+        mode == TC_MODE_LAND || mode == TC_MODE_RETURN) {
+        tc_excitation_cancel(&flight->excitation);
+    } else if (mode == TC_MODE_RIG ||
+               (flight->phase == TC_PHASE_AIRBORNE && mode != TC_MODE_TAKEOFF)) {
+        tc_excitation_step(&flight->excitation, torque);
+    }
+}
+
 void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output) {
     tc_attitude_input *vehicle = &flight->attitude_input;
     tc_mix mix;
-    tc_mixer_mix(&flight->airframe.mixer, torque, vehicle->thrust, &mix);
+    int32_t wanted[3] = {torque[0], torque[1], torque[2]};
+    if (TC_UNLIKELY(tc_excitation_pending(&flight->excitation))) {
+        excite(flight, wanted);
+    }
+    tc_mixer_mix(&flight->airframe.mixer, wanted, vehicle->thrust, &mix);
     for (int axis = 0; axis < 3; axis++) {
         vehicle->applied[axis] = mix.torque[axis];
-        vehicle->shortfall[axis] = torque[axis] - mix.torque[axis];
+        vehicle->shortfall[axis] = wanted[axis] - mix.torque[axis];
         flight->trim[axis] = tc_lag(flight->trim[axis], mix.torque[axis], flight->trim_share);
     }
     vehicle->tick = (int32_t)(((uint32_t)vehicle->tick + 1U) % TC_TICK_CYCLE);

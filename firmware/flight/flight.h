@@ -8,6 +8,7 @@
 #include "flight/airframe.h"
 #include "flight/command.h"
 #include "flight/estimator/estimator.h"
+#include "flight/excitation.h"
 #include "flight/formation.h"
 #include "flight/modes/guidance.h"
 #include "flight/modes/mission.h"
@@ -46,6 +47,7 @@ typedef struct tc_flight {
     tc_supervisor supervisor;
     tc_shaper shaper;
     tc_notches notches;
+    tc_excitation excitation;
     tc_airframe airframe;
     tc_attitude attitude;
     tc_position_stage position;

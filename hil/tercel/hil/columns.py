@@ -43,13 +43,16 @@ class _Heading:
 
 
 def read_columns(
-    path: Path, known: Mapping[str, Column], ascending: str
+    path: Path, known: Mapping[str, Column], key: str, exported: bool = False
 ) -> dict[str, NDArray[np.float64]]:
-    """The file's columns in SI units. It must have the one named `ascending`, and another."""
+    """The file's columns in SI units. It must have the one named `key`, and another.
+
+    Unless another program `exported` the file, `key` must rise and every heading must be known.
+    """
     text = read_text(path, MAX_BYTES)
     with blaming(path):
-        separator, line, cells = _find_header(text, (ascending, *known[ascending].also), known)
-        headings = _headings(cells, known)
+        separator, line, cells = _find_header(text, (key, *known[key].also), known)
+        headings = _headings(cells, known, exported)
     mark = "," if separator != "," and _DECIMAL_COMMA.search(text) else "."
     columns, lines = {name: array("d") for name in headings}, array("q")
     for number, row in _rows(path, text, separator, line):
@@ -61,9 +64,9 @@ def read_columns(
             columns[name].append(_number(cell, heading, mark, path, number) * heading.factor)
     if len(lines) < 2:
         raise InputError(f"{path} needs at least two rows of numbers below its header.")
-    if (back := np.flatnonzero(np.diff(columns[ascending]) <= 0)).size:
+    if not exported and (back := np.flatnonzero(np.diff(columns[key]) <= 0)).size:
         raise InputError(
-            f"{path}, line {lines[back[0] + 1]}: {ascending}: is not after the row above; "
+            f"{path}, line {lines[back[0] + 1]}: {key}: is not after the row above; "
             "allowed: values that rise from row to row."
         )
     return {name: np.array(values) for name, values in columns.items()}
@@ -93,11 +96,11 @@ def _find_header(
     raise ValueError(f"has no header with a {name} column; give it one like {example}")
 
 
-def _headings(cells: list[str], known: Mapping[str, Column]) -> dict[str, _Heading]:
+def _headings(cells: list[str], known: Mapping[str, Column], exported: bool) -> dict[str, _Heading]:
     names = {alias: name for name, column in known.items() for alias in (name, *column.also)}
     headings = {}
     for index, cell in enumerate(cells):
-        if not (words := _words(cell)):
+        if not (words := _words(cell)) or (exported and words[0] not in names):
             continue
         if words[0] not in names:
             raise unknown_key(cell.strip(), known)

@@ -73,7 +73,7 @@ def followed(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]:
     """The file's setpoints, and the scenario made as long as they are."""
     with path.open("rb") as file:
         is_ulog = file.read(len(ULog.HEADER_BYTES)) == ULog.HEADER_BYTES
-    columns = _read_ulog(path) if is_ulog else read_columns(path, _COLUMNS, ascending="time")
+    columns = _read_ulog(path) if is_ulog else read_columns(path, _COLUMNS, "time")
     times = columns["time"] - columns["time"][0]
     if not 0.01 <= times[-1] <= MAX_DURATION:
         raise InputError(

@@ -87,7 +87,7 @@ def _tracks(path: Path) -> Iterator[dict[str, Floats]]:
     with path.open("rb") as file:
         is_ulog = file.read(len(ULog.HEADER_BYTES)) == ULog.HEADER_BYTES
     if not is_ulog:
-        yield read_columns(path, _COLUMNS, ascending="time")
+        yield read_columns(path, _COLUMNS, key="time")
         return
     log = read(path)
     wings = [rows for rows in log.values() if set(_LOGGED.values()) <= set(rows.dtype.names or ())]

@@ -1,0 +1,76 @@
+"""How near `identify` comes to RotorPy's own parameters, from flights with noisy sensors."""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from tercel.bench import Figure
+from tercel.core.errors import TercelError
+from tercel.core.flight import Flight
+from tercel.hil.identify import identify
+from tercel.hil.rotorpy import TercelControl
+from tercel.logs.recording import Recording
+
+VEHICLES = {"hummingbird": 10, "crazyflie": 50}
+"""With the EXCITE_ACCEL of each."""
+_RATE, _SECONDS = 500, 15
+_NOISE = {"w": 0.02, "x": 0.002, "v": 0.002}
+_ATTITUDE_NOISE = 0.002
+_TOLD_INERTIA, _TOLD_LAG = 0.8, 1.3  # The firmware's airframe is wrong by these factors.
+
+
+class _Recorded(TercelControl):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.inputs: list[NDArray[np.void]] = []
+
+    def _record(self, state: Mapping[str, Any], flat: Mapping[str, Any]) -> NDArray[np.void]:
+        self.inputs.append(super()._record(state, flat))
+        return self.inputs[-1]
+
+
+def run() -> Iterator[Figure]:
+    if not find_spec("rotorpy"):
+        raise TercelError("This suite flies RotorPy. Install tercel[peers].")
+    for vehicle in VEHICLES:
+        for name, error in errors(vehicle).items():
+            yield Figure(f"{vehicle}: error in {name}", 100 * error, "%")
+
+
+def errors(vehicle: str) -> dict[str, float]:
+    """Relative, and for effectiveness on the worst axis."""
+    true = import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
+    flight = _fly(true, VEHICLES[vehicle])
+    response = identify(flight).response
+    assert response
+    found = np.array([axis.value for axis in response.effectiveness.values()])
+    effectiveness = Flight(flight.parameters).authority * _TOLD_INERTIA
+    return {
+        "effectiveness": float(np.abs(found / effectiveness - 1).max()),
+        "motor lag": abs(response.lag_s.value / true["tau_m"] - 1),
+    }
+
+
+def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
+    from rotorpy.trajectories.hover_traj import HoverTraj
+    from rotorpy.vehicles.multirotor import Multirotor
+
+    told = {key: true[key] * _TOLD_INERTIA for key in ("Ixx", "Iyy", "Izz")}
+    told = {**true, **told, "tau_m": true["tau_m"] * _TOLD_LAG}
+    control = _Recorded(told, "it2-lag", _RATE, {"EXCITE_ACCEL": excitation, "EXCITE_AFTER": 0})
+    vehicle, goal, random = Multirotor(true), HoverTraj().update(0), np.random.default_rng(0)
+    hover_speed = np.sqrt(vehicle.mass * vehicle.g / 4 / vehicle.k_eta)
+    state = vehicle.initial_state | {"rotor_speeds": np.full(4, hover_speed)}
+    for tick in range(_SECONDS * _RATE):
+        sensed = {key: state[key] + random.normal(0, size, 3) for key, size in _NOISE.items()}
+        error = Rotation.from_rotvec(random.normal(0, _ATTITUDE_NOISE, 3))
+        sensed["q"] = (Rotation.from_quat(state["q"]) * error).as_quat()
+        state = vehicle.step(state, control.update(tick / _RATE, sensed, goal), 1 / _RATE)
+    inputs, core = np.concatenate(control.inputs), Flight(control.parameters)
+    core.arm()
+    return Recording(_RATE, control.parameters, inputs, core.run(inputs))
