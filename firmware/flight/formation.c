@@ -82,6 +82,7 @@ static void feed_stream(tc_flight *flight) {
     tc_stream *stream = &flight->guidance.stream;
     stream->age = 0;
     stream->direct = true;
+    stream->by_rates = false;
     tc_copy(stream->attitude, formation->attitude, 4);
     stream->thrust = tc_min(
         tc_divide(formation->thrust, flight->airframe.mixer.thrust_max, 30, &flight->saturations),
