@@ -206,19 +206,23 @@ def test_a_bad_command_is_refused_with_a_reason_and_changes_nothing(hovering, co
     assert state(hovering) == before
 
 
+LENGTH = ffi.sizeof("tc_command") // 4 - 1
 EDGES = [0, 1, -1, 2**31 - 1, -(2**31), 2**30, 0x7FC00000, 0x7F800000, 0x3F800000, 0x40A00000]
 WORDS = st.one_of(st.sampled_from(EDGES), st.integers(0, 22), st.integers(-(2**24), 2**24))
 
 
 @settings(max_examples=40)
 @given(
-    st.lists(st.tuples(st.integers(4, 12), st.lists(WORDS, min_size=24, max_size=24)), max_size=25)
+    st.lists(
+        st.tuples(st.integers(4, 12), st.lists(WORDS, min_size=LENGTH, max_size=LENGTH)),
+        max_size=25,
+    )
 )
 def test_no_words_take_the_path_beyond_its_limits(commands):
     vehicle, fed = Vehicle().take_off(1), 0
     for kind, words in commands:
         command, before = ffi.new("tc_command *"), state(vehicle)
-        ffi.buffer(command)[:] = np.int32([kind, *words]).tobytes()[: ffi.sizeof("tc_command")]
+        ffi.buffer(command)[:] = np.int32([kind, *words]).tobytes()
         if lib.tc_flight_command(vehicle.core, command):
             assert state(vehicle) == before
         path = vehicle.fly(0.02).core.setpoint
