@@ -9,4 +9,4 @@ BUDGET = 10_000
 def test_no_flood_takes_the_tick_past_its_budget():
     worst = worst_case()
     assert worst.link > 1500, "the floods did not reach the link"
-    assert max(worst.lift_off, worst.flight + worst.link, worst.whole) <= BUDGET
+    assert worst.most <= BUDGET

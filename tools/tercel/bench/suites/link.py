@@ -8,10 +8,10 @@ from math import nan
 
 from tercel.bench import Figure
 from tercel.built import dialect
-from tercel.core.table import PARAMETERS
+from tercel.core.table import ATTITUDE_LAWS, PARAMETERS
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.flight import fly
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import DEFAULT_LAW, flight_parameters
 from tercel.hil.virtual.feeds import OwnPlant
 from tercel.hil.virtual.vehicle import flying_field
 
@@ -31,6 +31,10 @@ class WorstCase:
     """One poll."""
     whole: int
     """All that the board does in a millisecond, its serial ports included."""
+
+    @property
+    def most(self) -> int:
+        return max(self.lift_off, self.flight + self.link, self.whole)
 
 
 def _command(command: int, *values: float) -> bytes:
@@ -91,10 +95,10 @@ def floods() -> dict[str, bytes]:
     }
 
 
-def worst_case(board_name: str = "fmuv5") -> WorstCase:
+def worst_case(board_name: str = "fmuv5", law: str = DEFAULT_LAW) -> WorstCase:
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
     board, field = EmulatedBoard(board_name), flying_field(None, None)
-    feed = OwnPlant(board, field, flight_parameters(field), 0, print)
+    feed = OwnPlant(board, field, flight_parameters(field, law), 0, print)
 
     def fly_for(ticks: int, flood: bytes = b"") -> None:
         for _ in range(ticks):
@@ -137,6 +141,9 @@ def run() -> Iterator[Figure]:
     yield Figure("Link under a flood", worst.link, "instructions")
     yield Figure("Those two together", worst.flight + worst.link, "instructions")
     yield Figure("Whole millisecond under a flood", worst.whole, "instructions")
+    for law in ATTITUDE_LAWS:
+        own = worst if law == DEFAULT_LAW else worst_case(law=law)
+        yield Figure(f"Worst of those with {law}", own.most, "instructions")
     _cpu_seconds(0.1)
     extra = _cpu_seconds(11) - _cpu_seconds(1)
     yield Figure("Emulated flight: plant, link and chip", extra / 10, "ms of CPU a tick")
