@@ -41,7 +41,7 @@ void tc_it2_lag_learning_configure(tc_it2_lag_learning *settings, tc_setup *setu
         .hold_periods = (tc_setup_fixed(setup, TC_LOOP_RATE, 0) + 5) / 10, /* 0.3 s */
         .slow_share = share_of(
             setup,
-            tc_real_min(tc_real_multiply(tc_setup_get(setup, TC_LAG_C + axis), tc_real_ratio(1, 2)),
+            tc_real_min(tc_real_multiply(tc_setup_get(setup, TC_LAG_C + axis), tc_real_ratio(1, 3)),
                         pole),
             period),
         .pace_step = period_q32 / 5,

@@ -139,7 +139,7 @@ class Law(AxisLaw):
     def _govern(self) -> None:
         """Step 10."""
         period, gain = TURNS * self.period, self.gain
-        surface, pole = clip(self.surface, 32 * self.authority), min(gain("LAG_C") / 2, self._pole)
+        surface, pole = clip(self.surface, 32 * self.authority), min(gain("LAG_C") / 3, self._pole)
         self.slow_surface += pole * period / (1 + pole * period) * (surface - self.slow_surface)
         feedback = self.lag * min(self.pace, 1) * (gain("LAG_C") + gain("LAG_K"))
         ringing = (surface - self.slow_surface) ** 2 - self.slow_surface**2
