@@ -92,25 +92,28 @@ static int32_t ramp(int32_t value, int32_t low) {
 }
 
 /* Step 4. A swinging load shows as a lasting downward pull, beyond the least that the vehicle has
- * had lately, with a sideways one that comes and goes. Strong wind can show as both. */
+ * had lately, with a sideways one that comes and goes. Strong wind can show as both, but it pushes
+ * sideways even between its downward pulls. */
 static void weigh_load(const tc_it2_lag_position_settings *settings,
                        tc_it2_lag_position_state states[3]) {
     tc_it2_lag_position_state *state = &states[TC_DOWN];
     state->load = tc_max(state->steady - state->unloaded, 0);
     const bool damping = state->swing_response > 0;
     state->swing_response = 0;
+    const int32_t swing = tc_max(states[0].swing, states[1].swing);
     if (state->load < LOAD_THRESHOLD) {
+        state->gustiness = swing;
         state->unloaded = tc_min(tc_lag(state->unloaded, state->steady, settings->period / 4),
                                  tc_min(state->steady, HEAVIEST_UNLOADED));
         return;
     }
     const int32_t per_load = tc_inverse(state->load, 48); /* Q26 */
-    const int32_t angle =
-        tc_narrow_clip(tc_wide(tc_max(states[0].swing, states[1].swing), per_load), 20, TC_ONE(28));
+    const int32_t angle = tc_narrow_clip(tc_wide(swing, per_load), 20, TC_ONE(28));
     if (!damping && angle < SWING_START) {
         return;
     }
-    const int32_t wind = tc_max(tc_abs(states[0].steady), tc_abs(states[1].steady));
+    const int32_t wind =
+        tc_max(tc_max(tc_abs(states[0].steady), tc_abs(states[1].steady)), 3 * state->gustiness);
     const int32_t certainty =
         tc_min(tc_min(ramp(state->load, LOAD_THRESHOLD), ramp(angle, SWING_END)),
                TC_ONE(22) - ramp(wind, WIND_THRESHOLD));

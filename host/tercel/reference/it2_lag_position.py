@@ -20,7 +20,7 @@ class Law(PositionLaw):
     def reset(self, given: PositionInput, trim: float) -> None:
         self.disturbance = self.steady = -trim
         self.disturbance_rate = self.bias = self.sway = self.swing = 0.0
-        self.load = self.swing_response = self.steady_trailing = 0.0
+        self.load = self.swing_response = self.steady_trailing = self.gustiness = 0.0
         self.drag, self.drag_confidence = 0.0, 0.1
         self.steady_velocity, self.unloaded = given.reference_velocity, HEAVIEST_UNLOADED
 
@@ -75,6 +75,7 @@ class Law(PositionLaw):
         damping = self.swing_response > 0
         self.load, self.swing_response = max(self.steady - self.unloaded, 0), 0.0
         if not self.exceeds(self.load, LOAD_THRESHOLD):
+            self.gustiness = max(north.swing, east.swing)
             self.unloaded += self.period / 2 * (self.steady - self.unloaded)
             self.unloaded = min(self.unloaded, self.steady, HEAVIEST_UNLOADED)
             return
@@ -84,7 +85,7 @@ class Law(PositionLaw):
         certainty = min(
             _ramp(self.load, LOAD_THRESHOLD),
             _ramp(angle, SWING_END),
-            1 - _ramp(max(abs(north.steady), abs(east.steady)), WIND_THRESHOLD),
+            1 - _ramp(max(abs(north.steady), abs(east.steady), 3 * self.gustiness), WIND_THRESHOLD),
         )
         self.swing_response = self.parameters["LAGP_SWING"] * certainty / self.load
 

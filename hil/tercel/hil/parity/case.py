@@ -22,6 +22,7 @@ from tercel.reference.law import Vector
 _KICK_RATE = 7.5
 """rad/s that full torque gives in the time of the overload: 0.1 s on the eight-rotor."""
 DURATIONS = Number(2, 300, "s")
+_MOST_AUTHORITY = 150.0
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,13 @@ def overloaded_steps(airframe: str | Path | None, duration: float) -> Scenario:
     authority = scenario.airframe.torque_limits / scenario.airframe.inertia
     lasts = min(0.1, _KICK_RATE / float(authority.max()))
     kick = {"at": 0.6 * duration, "lasts": lasts, "torque": [1.2, -0.6, 0.6]}
-    return scenario.changed(duration=duration, faults={"kicks": [kick]})
+    # Torques are shares of the authority, which on a tiny vehicle the papers' laws cannot reject.
+    calm = min(1.0, _MOST_AUTHORITY / float(authority.max()))
+    torques = {
+        name: calm * getattr(scenario.torques, name)
+        for name in ("steps", "sine", "turbulence", "imbalance")
+    }
+    return scenario.changed(duration=duration, faults={"kicks": [kick]}, torques=torques)
 
 
 def _loaded_circle(airframe: str | Path | None, duration: float) -> Scenario:
