@@ -19,11 +19,13 @@ void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3])
         shaper->acceleration_gain[axis] =
             tc_setup_fit(setup, tc_real_multiply(p, three), 20, poles[axis]);
 
-        /* A held error e gives the rate p e / 3, and accelerations below p^2 e / 4. */
+        /* A held error e gives the rate p e / 3, and accelerations below p^2 e / 4. They may
+         * take three quarters of the authority: with half, the rate under a position loop is so
+         * low that a push can lock the vehicle into a swing. */
         const tc_real by_rate =
             tc_real_divide(tc_real_multiply(three, tc_setup_get(setup, TC_ATT_RATE_MAX + axis)), p);
         const tc_real by_torque =
-            tc_real_divide(tc_real_add(setup->authority[axis], setup->authority[axis]), squared);
+            tc_real_divide(tc_real_multiply(three, setup->authority[axis]), squared);
         shaper->error_limit[axis] = tc_setup_fit(
             setup, tc_real_min(tc_real_min(by_rate, by_torque), tc_real_whole(2)), 29, poles[axis]);
     }
