@@ -22,7 +22,7 @@ def quaternion(roll, pitch, yaw):
 
 
 @pytest.mark.parametrize("estimator", ["external", "onboard"])
-@pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "x500", "octo-10kg"])
+@pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "hummingbird", "octo-10kg"])
 def test_takes_off_travels_returns_and_lands_in_a_wind(airframe, estimator):
     vehicle = Vehicle(airframe=airframe, estimator=estimator, wind={"speed": 3}).take_off(4)
     assert vehicle.estimate == pytest.approx([0, 0, -4], abs=1 if estimator == "onboard" else 0.3)
@@ -104,15 +104,17 @@ def test_a_vehicle_thrown_on_its_back_rights_itself(airframe):
 
 
 def test_a_false_touchdown_is_found_out():
-    """An estimate that reads no descent, in a vehicle that seems supported, starts the test."""
+    """Something bears the vehicle until it takes itself to have landed, and then gives way."""
     vehicle = Vehicle(**CALM).take_off(20)
     vehicle.enter("land")
 
-    def seem_to_rest(record):
+    def bear(record):
         if vehicle.core.phase == AIRBORNE:
-            record["velocity"][2], record["accelerometer"][2] = 0, -9.81 * 2**22
+            body = vehicle.plant.world["body"]
+            body["velocity"] = body["rates"] = 0, 0, 0
+            record["accelerometer"][2] = -9.81 * 2**22
 
-    vehicle.fly(2).tamper = seem_to_rest
+    vehicle.fly(2).tamper = bear
     vehicle.until(lambda: TOUCHING in vehicle.tape.outputs["phase"][-20:], 3).tamper = None
     assert vehicle.fly(0.3).phase == "airborne" and vehicle.position[2] < -10
     assert touchdown_speed(vehicle.lands()) < 0.9

@@ -55,6 +55,15 @@ def test_the_rig_leaves_a_law_alone_unless_asked():
     assert flight.info["activity_pct"] > 50
 
 
+@pytest.mark.parametrize("airframe", ["eight-rotor", "x500"])
+def test_the_fallback_settles_after_a_push(airframe):
+    """Gains that track well can still lock into a swing against the reference's rate limit."""
+    for seed, push in enumerate((1, 2, 3, 5)):
+        vehicle = Vehicle(law="cascade", airframe=airframe, seed=seed, **CALM).take_off(2)
+        vehicle.plant.world["body"]["velocity"] = 0.3 * push, push, 0
+        assert vehicle.fly(9).tilt[-2000:].max() < 0.2
+
+
 def test_an_unstable_cascade_is_reported():
     vehicle = Vehicle({"CAS_P_R": 400}, law="cascade", **CALM).take_off()
     assert vehicle.events.count("Cascade diverges or oscillates: land") == 1
@@ -72,10 +81,12 @@ def test_a_pilot_who_thrashes_the_sticks_is_no_alarm(airframe):
 
 @pytest.mark.parametrize(("old", "new"), [("it2-lag", "cascade"), ("cascade", "it2-lag")])
 def test_a_change_of_law_makes_no_bump(old, new):
-    """In a wind, with a trim to hold: against the same flight with no change."""
+    """Against the same flight with no change. The wind and the imbalance give a trim to hold, and
+    are steady, as the two laws answer a gust differently."""
+    steady = {"wind": {"turbulence": 0}, "torques": {"steps": 0, "sine": 0, "turbulence": 0}}
     steps, tilts, moves = [], [], []
     for seed in range(5):
-        changed, kept = (Vehicle(law=old, seed=seed).take_off().fly(2) for _ in range(2))
+        changed, kept = (Vehicle(law=old, seed=seed, **steady).take_off().fly(2) for _ in range(2))
         at = changed.ticks
         changed.flight.set("ATT_LAW", getattr(lib, f"TC_LAW_{new.replace('-', '_').upper()}"))
         outputs = changed.fly(1).tape.outputs
@@ -84,7 +95,7 @@ def test_a_change_of_law_makes_no_bump(old, new):
         tilts.append(np.degrees(np.abs(changed.tilt - kept.fly(1).tilt).max()))
         moves.append(np.abs(changed.tape.truth["position"] - kept.tape.truth["position"]).max())
     print(f"{old} to {new}: step {max(steps):g}, {max(tilts):.1f} deg, {max(moves):.3f} m")
-    assert max(steps) == 0 and max(tilts) < 5 and max(moves) < 0.1
+    assert max(steps) == 0 and max(tilts) < 2 and max(moves) < 0.03
 
 
 @pytest.mark.slow

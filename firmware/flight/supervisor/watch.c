@@ -2,7 +2,8 @@
 
 #include "math/quaternion.h"
 
-enum { SWINGS = 8 };
+/* A sound law can ring for ten swings after a step that saturates it. */
+enum { SWINGS = 12 };
 
 #define SLOWEST_SWING TC_CLOCK_MS(350)
 /* The sine of half of 60 degrees. Yaw is the weak axis, and may lag far in a sound vehicle. */
