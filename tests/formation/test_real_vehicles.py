@@ -172,6 +172,8 @@ def test_the_command_steers_two_emulated_boards(tercel, tmp_path):
     (tmp_path / "pair.toml").write_text(
         f'version = 1\nbase = "quad-formation"\n{keys}\nscoring = {{start = 10}}\n'
     )
+    # Nobody attends them between the take-off and the command.
+    (patient := tmp_path / "patient.toml").write_text("version = 1\nFS_LINK_TIME = 0\n")
     with ExitStack() as stack:
         ports = []
         for seed in range(2):
@@ -179,7 +181,8 @@ def test_the_command_steers_two_emulated_boards(tercel, tmp_path):
                 probe.bind(("127.0.0.1", 0))
                 address = f"127.0.0.1:{probe.getsockname()[1]}"
             command = [sys.executable, "-m", "tercel.cli", "emulate", "--udp", address]
-            process = stack.enter_context(Popen([*command, "--seed", str(seed)], stderr=DEVNULL))
+            command += ["--seed", str(seed), "--gains", str(patient)]
+            process = stack.enter_context(Popen(command, stderr=DEVNULL))
             stack.callback(process.kill)
             ports.append(f"udpin:{address}")
         for port in ports:
@@ -192,4 +195,4 @@ def test_the_command_steers_two_emulated_boards(tercel, tmp_path):
             "formation", "run", "pair.toml", "--port", ports[0], "--port", ports[1], "--json"
         )
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["position_rms_m"] < 0.5
+    assert json.loads(done.stdout)["position_rms_m"] < 0.5, done.stdout

@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tercel.core.errors import InputError
 from tercel.hil.airframe import AIRFRAMES, MAX_ROTORS, Airframe, load_airframe
 from tercel.hil.files import (
     Drawn,
@@ -22,6 +23,7 @@ from tercel.hil.files import (
     blaming,
     parse_chain,
 )
+from tercel.hil.formation import is_formation
 from tercel.hil.navigation import Estimator, Navigation
 
 MAX_DURATION = 86_400.0
@@ -225,6 +227,11 @@ class Scenario(Section):
 
 def load_scenario(name: str | Path | Scenario, airframe: str | Path | None = None) -> Scenario:
     """A built-in scenario by its name, or the file at a path, with another airframe if given."""
+    if not isinstance(name, Scenario) and is_formation(name):
+        raise InputError(
+            f"{name} is a formation. Only `tercel fly`, `compare` and `formation` take one; in "
+            "Python, see tercel.hil.formation."
+        )
     scenario = name if isinstance(name, Scenario) else _read(SCENARIOS.find(name))
     return scenario if airframe is None else scenario.changed(airframe=load_airframe(airframe))
 

@@ -68,7 +68,7 @@ class RemoteFleet:
         self.positions = np.tile(places, (CHUNK, 1, 1))
         self._velocities = np.zeros_like(places)
         self._failure: str | None = None
-        self._began = 0.0
+        self._began = self._listened = 0.0
 
     def join(self, stop: Event) -> None:
         """Streams a standstill, as PX4 demands beforehand, and then asks for the mode."""
@@ -92,7 +92,9 @@ class RemoteFleet:
         self._began = self._clock()
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
-        self._listen(self._began + now / STEP_RATE)
+        due = self._began + now / STEP_RATE
+        if self._clock() < due or self._clock() > self._listened + 1 / REPORT_RATE:
+            self._listen(due)  # Rounds that are late catch up without waiting on every port.
         self._failure = self._failure or self._fault(now)
         measured = np.array([remote.velocity for remote in self._remotes])
         self.positions[now % CHUNK] = places = self._origins + [r.position for r in self._remotes]
@@ -136,7 +138,8 @@ class RemoteFleet:
                     remote.read()
                 except TercelError as error:
                     self._failure = self._failure or f"{remote.name}: {error}"
-            if self._clock() >= until:
+            self._listened = self._clock()
+            if self._listened >= until:
                 return
 
     def _fault(self, now: int) -> str | None:
