@@ -20,6 +20,7 @@ from tercel.link.commands import arm
 from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.pty import PtyPort
+from tercel.monitor.plotjuggler import PlotJuggler
 from tercel.monitor.session import monitor
 from tercel.monitor.view import draw, news, sparkline
 
@@ -72,6 +73,30 @@ def test_the_tlog_holds_every_frame_however_the_bytes_were_cut(tmp_path):
     assert picture.skipped_bytes == 5
     with pytest.raises(InputError, match="exists"):
         monitor(ScriptedCable([]), tlog=tmp_path / "a.tlog", duration=0)
+
+
+def test_the_port_is_read_while_plotjuggler_is_fed(monkeypatch):
+    """The line goes on while the monitor works, and this driver holds only 2 kB."""
+    say, cable = Talker(), ScriptedCable([])
+    frames = [say("system_time", 1, 1) for _ in range(1000)]
+    line, held = iter(frames[400:]), bytearray(b"".join(frames[:400]))
+
+    class Port:
+        timeout = 0
+        in_waiting = property(lambda _: len(held))
+
+        def read(self, size):
+            cable.sleep(0 if held else self.timeout)
+            octets, held[:size] = bytes(held[:size]), b""
+            return octets
+
+    def send(_feed, _sender, _name, rows):
+        for _, frame in zip(rows, line, strict=False):
+            held.extend(frame * (len(held) < 2000))
+
+    monkeypatch.setattr(PlotJuggler, "send", send)
+    monkeypatch.setattr(cable, "port", lambda _, port=Port(): port)  # noqa: B008
+    assert monitor(cable, plotjuggler="9870", passive=True, duration=1).frames == len(frames)
 
 
 def test_it_reconnects_and_goes_on_with_the_same_tlog(tmp_path):

@@ -33,7 +33,7 @@ class Receiver:
         self.reconnections = 0
         self._cable, self._baud, self._tlog = cable, baud, tlog
         self._epoch = time.time() - cable.clock()
-        self._held = b""
+        self._held = self._early = b""
         self.heard_at = self.now
 
     @property
@@ -69,13 +69,21 @@ class Receiver:
             times += [now] * len(frames)
         return Batch(bytes(octets), np.frombuffer(found, FOUND), np.array(times))
 
+    def keep_up(self) -> None:
+        """Call it during other work: a driver's buffer holds only some 20 ms at 2 Mbaud."""
+        if self.trouble is None:
+            with suppress(OSError, TercelError):  # The next read notices, and says why.
+                port = self._cable.port(self._baud)
+                if waiting := port.in_waiting:
+                    self._early += port.read(waiting)
+
     def _read(self) -> bytes:
-        fresh = b""
+        fresh, self._early = self._early, b""
         try:
             port = self._cable.port(self._baud)
             if port.timeout != _POLL_SECONDS:
                 port.timeout = _POLL_SECONDS
-            fresh = port.read(1)
+            fresh = fresh or port.read(1)
             fresh += port.read(port.in_waiting)
         except (OSError, TercelError) as error:
             self.trouble = str(error) if isinstance(error, TercelError) else "The port was lost."

@@ -24,6 +24,7 @@ from tercel.monitor.telemetry import Telemetry
 _BATCH_SECONDS = 0.1
 _PICTURE_SECONDS = 0.25
 _SPEAK_SECONDS = 1.5
+_FED_AT_ONCE = 50
 _PATIENCE_SECONDS = 3.0
 
 
@@ -98,9 +99,12 @@ class _Watch:
         if self.receiver.trouble:
             # The next sequence numbers may be those of a restarted vehicle.
             self.telemetry.senders.sequences.clear()
+        self.receiver.keep_up()
         for key, name, rows in decoded:
             if self.feed:
-                self.feed.send(self.telemetry.senders[key], name, rows)
+                for start in range(0, len(rows), _FED_AT_ONCE):
+                    self.feed.send(self.telemetry.senders[key], name, rows[start:][:_FED_AT_ONCE])
+                    self.receiver.keep_up()
 
     def _speak(self) -> None:
         now = self.receiver.now
