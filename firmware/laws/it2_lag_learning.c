@@ -129,15 +129,18 @@ static inline TC_ALWAYS_INLINE motion differentiate(const tc_it2_lag_learning *s
     };
 }
 
-/* Step 8 for one parameter: how far to move it, Q32. The error is Q31 and the regressor Qq. */
+/* Step 8 for one parameter: how far to move it, Q32. The error is Q31 and the regressor Qq.
+ * `push` is the step times the error, in Qp; the lag's is so small that it needs 40 bits. */
 static inline TC_ALWAYS_INLINE int32_t correlate(int32_t *confidence, int32_t regressor,
-                                                 int32_t step, int q, int32_t error,
+                                                 int32_t step, int q, int32_t error, int p,
                                                  tc_saturations *saturations) {
     const int32_t weighted = tc_multiply(regressor, step, q - 2, saturations); /* Q28 */
     *confidence += tc_narrow_clip(tc_wide(weighted, regressor), q - 2, TC_ONE(30) - *confidence);
+    /* A large regressor has just raised the confidence, which bounds their ratio. */
     const int32_t gain =
-        tc_multiply(weighted, tc_inverse(*confidence, 52), 24, saturations); /* Q26 */
-    return tc_narrow_clip(tc_wide(gain, error), 25, TC_ONE(30) - 1);
+        tc_multiply(regressor, tc_inverse(*confidence, 52), 47 - q, saturations); /* Q(2q - 25) */
+    const int32_t push = tc_round(tc_wide(step, error), 57 - p);
+    return tc_narrow_clip(tc_wide(gain, push), 2 * q + p - 57, TC_ONE(30) - 1);
 }
 
 /* Steps 8 and 9. Only commanded motion teaches t1 and t2: measured motion is correlated with the
@@ -152,9 +155,9 @@ static void adapt(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                                          22, TC_RATIO(1, 10, 31));
 
     const int32_t inertia_change = correlate(&state->inertia_confidence, commanded.acceleration,
-                                             settings->inertia_step, 24, error, saturations);
+                                             settings->inertia_step, 24, error, 32, saturations);
     const int32_t lag_change = correlate(&state->lag_confidence, commanded.jerk, settings->lag_step,
-                                         22, error, saturations);
+                                         22, error, 40, saturations);
     state->inertia =
         tc_clamp(state->inertia + tc_round(inertia_change, 3), INERTIA_MIN, INERTIA_MAX);
     state->lag +=
