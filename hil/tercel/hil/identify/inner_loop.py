@@ -12,6 +12,7 @@ from tercel.hil.identify.response import ExcitationError
 from tercel.hil.identify.signals import Signals
 
 _LEAST_SECONDS, _MOST_SECONDS = 8, 300
+_ENOUGH_HZ = 125
 _LEAST_MOTION = 0.02  # rad or m, as a standard deviation of the setpoint
 _LEAST_FIT = 0.7
 _MOST_DOUBT = 0.3
@@ -35,9 +36,11 @@ def fit_inner_loops(signals: Signals) -> dict[str, InnerLoop | None]:
     for name, pair in signals.loops.items():
         longest = max((pair[s] for s in signals.stretches(pair)), key=len, default=pair[:0])
         if len(longest) > _LEAST_SECONDS * signals.rate_hz:
-            goal, response = longest[: round(_MOST_SECONDS * signals.rate_hz)].T
+            block = max(int(signals.rate_hz // _ENOUGH_HZ), 1)
+            blocks = min(len(longest), round(_MOST_SECONDS * signals.rate_hz)) // block
+            goal, response = longest[: blocks * block].reshape(blocks, block, 2).mean(axis=1).T
             if goal.std() > _LEAST_MOTION:
-                loops[name] = fit_second_order(goal, response, signals.rate_hz)
+                loops[name] = fit_second_order(goal, response, signals.rate_hz / block)
     if not any(loops.values()):
         raise ExcitationError(
             "Too little excitation: no inner loop is pinned down. Fly steps of roll, pitch, yaw "

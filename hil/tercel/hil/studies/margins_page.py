@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tercel.hil.studies.delay_margin import MAX_DB, MAX_MS
 from tercel.hil.studies.loop_gain import SIZE, LoopGain
 from tercel.hil.studies.margins import Margins, Measured
 from tercel.hil.studies.trials import OSCILLATING_PCT, Figures
@@ -31,7 +32,12 @@ def margins_table(margins: Margins) -> tuple[list[str], list[list[str]]]:
         return [name, *("-" if value is None else form.format(value) for value, form in cells)]
 
     def flown(name: str, measured: Measured) -> list[str]:
-        return row(name, measured.survives if measured.flies else None, "unstable")
+        cells = row(name, measured.survives if measured.flies else None, "unstable")
+        ends = zip(_COLUMNS, (MAX_MS, MAX_DB, -MAX_DB), strict=False)
+        for column, (key, end) in enumerate(ends, start=1):
+            if measured.flies and measured.survives[key] == end:  # The search went no further.
+                cells[column] = f"past {cells[column]}"
+        return cells
 
     nominal, corners = margins.nominal, margins.corners
     rows = [row(f"Small signal, {axis}", f) for axis, f in (nominal.axes or {}).items()]

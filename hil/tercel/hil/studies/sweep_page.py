@@ -71,8 +71,7 @@ def write_sweep(path: Path, sweep: Sweep) -> None:
             share = Line("Lost", value, 100 * lost / flights, ALARM, markers=True)
             panels.append(Panel("Lost (%)", [share]))
         charts.append(stacked(panels, factor.capitalize(), panel_height=190))
-    for first in range(0, len(charts), 3):
-        page.charts(*charts[first : first + 3])
+    page.charts(*charts)
     page.table(
         ["Fault", "Flights", "Lost", name],
         [
