@@ -11,6 +11,7 @@
 /* The mean swing, rad Q28, at which damping starts, and at which it has faded out again. */
 #define SWING_START TC_RATIO(2, 10, 28)
 #define SWING_END TC_RATIO(4, 100, 28)
+#define SWING_MOST TC_RATIO(7, 10, 28)     /* more than any cable gives: it is wind */
 #define WIND_THRESHOLD TC_RATIO(8, 10, 22) /* m/s^2 */
 #define HEAVIEST_UNLOADED TC_ONE(22)
 
@@ -109,11 +110,14 @@ static void weigh_load(const tc_it2_lag_position_settings *settings,
     }
     const int32_t per_load = tc_inverse(state->load, 48); /* Q26 */
     const int32_t angle = tc_narrow_clip(tc_wide(swing, per_load), 20, TC_ONE(28));
+    if (angle > SWING_MOST) {
+        state->gustiness = swing;
+    }
     if (!damping && angle < SWING_START) {
         return;
     }
     const int32_t wind =
-        tc_max(tc_max(tc_abs(states[0].steady), tc_abs(states[1].steady)), 3 * state->gustiness);
+        tc_max(tc_max(tc_abs(states[0].steady), tc_abs(states[1].steady)), 6 * state->gustiness);
     const int32_t certainty =
         tc_min(tc_min(ramp(state->load, LOAD_THRESHOLD), ramp(angle, SWING_END)),
                TC_ONE(22) - ramp(wind, WIND_THRESHOLD));

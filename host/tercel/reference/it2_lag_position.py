@@ -9,7 +9,7 @@ from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, Position
 DRAG_LIMIT = 2.0
 DRAG_MEMORY = 20.0
 LOAD_THRESHOLD = 0.7
-SWING_START, SWING_END = 0.2, 0.04
+SWING_START, SWING_END, SWING_MOST = 0.2, 0.04, 0.7
 WIND_THRESHOLD = 0.8
 HEAVIEST_UNLOADED = 1.0
 SWAY_LIMITS = (0.5, 2.0, 4.0)
@@ -80,12 +80,14 @@ class Law(PositionLaw):
             self.unloaded = min(self.unloaded, self.steady, HEAVIEST_UNLOADED)
             return
         angle = max(north.swing, east.swing) / self.load
+        if self.exceeds(angle, SWING_MOST):
+            self.gustiness = angle * self.load
         if not (damping or self.exceeds(angle, SWING_START)):
             return
         certainty = min(
             _ramp(self.load, LOAD_THRESHOLD),
             _ramp(angle, SWING_END),
-            1 - _ramp(max(abs(north.steady), abs(east.steady), 3 * self.gustiness), WIND_THRESHOLD),
+            1 - _ramp(max(abs(north.steady), abs(east.steady), 6 * self.gustiness), WIND_THRESHOLD),
         )
         self.swing_response = self.parameters["LAGP_SWING"] * certainty / self.load
 

@@ -28,7 +28,7 @@ def cases() -> dict[str, tuple[Any, Any]]:
 
     loop = ThreeDCircularTraj(radius=np.array([1.5, 1.5, 0.5]), freq=np.array([0.22, 0.22, 0.11]))
     eight = TwoDLissajous(A=2, B=1, a=0.9, b=1.8, delta=0, yaw_bool=False)
-    gusts = SinusoidWind(np.array([2.5, 3.2, 1.2]), np.array([0.33, 0.46, 0.21]))
+    gusts = SinusoidWind(np.array([3.1, 2.7, 0.9]), np.array([0.52, 0.36, 0.43]))
     return {
         "figure of eight, calm": (eight, NoWind()),
         "figure of eight, gusts": (eight, gusts),
