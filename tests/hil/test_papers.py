@@ -24,7 +24,8 @@ def test_the_network_helps_but_type_two_does_not_and_the_printed_gains_chatter(t
     by_name = {claim["claim"]: claim for claim in claims}
     assert all(claim["paper"] == "eight-rotor" and claim["published"] for claim in claims)
     assert by_name["Error: type-2 against no network"]["holds"]
-    assert by_name["Error: type-2 against type-1"]["measured"] == pytest.approx(1, abs=0.05)
+    assert 0 < abs(by_name["Error: type-2 against type-1"]["measured"] - 1) < 0.1
+    assert not by_name["Error: type-2 against type-1 that learns 25 % faster"]["holds"]
     assert by_name["Actuator activity with the printed gains"]["measured"] > 50
 
 

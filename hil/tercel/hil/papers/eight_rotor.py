@@ -18,8 +18,6 @@ from tercel.report.signals import euler_degrees, from_euler
 _LAWS = ("adaptive-smc", "t1-smc", "it2-smc")
 _STEP_DEG, _SECONDS = 10.0, 20.0
 _PRINTED_FEEDBACK = per_axis(SMC_K1=(150, 145, 160), SMC_K2=(55, 65, 60), SMC_K3=(12, 18, 22))
-# The paper's learning rates are lost. These are high, to give the networks every chance.
-_QUICK_LEARNING = per_axis(SMC_GF=100, SMC_GB=0.03)
 # Its switching gain of 1.2e5 is far beyond any vehicle's authority, and sign() has no layer.
 _PRINTED_SWITCHING = per_axis(SMC_K0=1, SMC_PHI=0.001)
 
@@ -42,10 +40,13 @@ def _near_ideal() -> Scenario:
     )
 
 
-def _step_response(law: str) -> _Response:
+def _step_response(law: str, haste: float = 1.0) -> _Response:
     angles = np.radians(np.outer([0, 1, 1], [_STEP_DEG] * 3))
     step = RecordedAttitude(np.array([0, 0.001, _SECONDS]), from_euler(angles), np.ones(3))
-    gains = _PRINTED_FEEDBACK | _QUICK_LEARNING | per_axis(SMC_K0=0.056, SMC_PHI=0.05)
+    # The paper's learning rates are lost. These are high, to give the networks every chance.
+    gains = per_axis(SMC_GF=100 * haste, SMC_GB=0.03 * haste, SMC_K0=0.056, SMC_PHI=0.05)
+    # A step would generate one rule, and on one rule the two types are the same.
+    gains |= _PRINTED_FEEDBACK | {"SMC_GROW": 0}
     flight = completed(simulate(_near_ideal(), law, gains=gains, setpoints=step))
     error = euler_degrees(flight.truth["attitude"]) - _STEP_DEG
     return _Response(
@@ -60,6 +61,8 @@ def claims() -> Iterator[Claim]:
     plain, one, two = map(_step_response, _LAWS)
     yield smaller("Error: type-2 against no network", two.rms, plain.rms)
     yield smaller("Error: type-2 against type-1", two.rms, one.rms)
+    hasty = _step_response("t1-smc", haste=1.25)
+    yield smaller("Error: type-2 against type-1 that learns 25 % faster", two.rms, hasty.rms)
     yield smaller("Overshoot: type-2 against no network", two.overshoot, plain.overshoot)
     yield smaller("Overshoot: type-2 against type-1", two.overshoot, one.overshoot)
     yield smaller("Steady error: type-1 against no network", one.steady_error, plain.steady_error)
