@@ -89,7 +89,8 @@ def test_the_default_gains_bring_a_pushed_vehicle_back(law):
 @pytest.mark.parametrize(
     ("law", "gains", "closed_loop"),
     [
-        ("it2-smc", {"SMC_GROW": 0, "SMC_EXACT": 0}, "attitude, deg"),
+        ("it2-smc", per_axis(SMC_GP=30), "attitude, deg"),
+        ("it2-smc", per_axis(SMC_GP=30) | {"SMC_GROW": 0, "SMC_EXACT": 0}, "attitude, deg"),
         ("adaptive-smc", per_axis(SMC_PHI=0.001), "activity, %"),
     ],
 )

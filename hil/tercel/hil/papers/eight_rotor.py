@@ -46,7 +46,7 @@ def _step_response(law: str, haste: float = 1.0) -> _Response:
     # The paper's learning rates are lost. These are high, to give the networks every chance.
     gains = per_axis(SMC_GF=100 * haste, SMC_GB=0.03 * haste, SMC_K0=0.056, SMC_PHI=0.05)
     # A step would generate one rule, and on one rule the two types are the same.
-    gains |= _PRINTED_FEEDBACK | {"SMC_GROW": 0}
+    gains |= _PRINTED_FEEDBACK | {"SMC_GROW": 0} | per_axis(SMC_GP=30)
     flight = completed(simulate(_near_ideal(), law, gains=gains, setpoints=step))
     error = euler_degrees(flight.truth["attitude"]) - _STEP_DEG
     return _Response(
