@@ -68,7 +68,7 @@ class RemoteFleet:
         self.positions = np.tile(places, (CHUNK, 1, 1))
         self._velocities = np.zeros_like(places)
         self._failure: str | None = None
-        self._began = self._listened = 0.0
+        self._began, self._listened = np.zeros(len(remotes)), 0.0
 
     def join(self, stop: Event) -> None:
         """Streams a standstill, as PX4 demands beforehand, and then asks for the mode."""
@@ -89,13 +89,10 @@ class RemoteFleet:
                 for remote in waiting:
                     remote.ask_to_follow()
             self._listen(self._clock() + 1 / REPORT_RATE)
-        self._began = self._clock()
+        self._began = np.array([remote.time for remote in self._remotes])
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
-        due = self._began + now / STEP_RATE
-        if self._clock() < due or self._clock() > self._listened + 1 / REPORT_RATE:
-            self._listen(due)  # Rounds that are late catch up without waiting on every port.
-        self._failure = self._failure or self._fault(now)
+        self._await_round(now)
         measured = np.array([remote.velocity for remote in self._remotes])
         self.positions[now % CHUNK] = places = self._origins + [r.position for r in self._remotes]
         sensed = self._members["input"]
@@ -131,6 +128,19 @@ class RemoteFleet:
             self._listen(self._clock() + 0.1)
             remotes = [remote for remote in remotes if remote.follows]
 
+    def _lateness(self, now: int) -> float:
+        """By the slowest vehicle's own clock, since a simulated one may not keep real time."""
+        return float(min([remote.time for remote in self._remotes] - self._began)) - now / STEP_RATE
+
+    def _await_round(self, now: int) -> None:
+        """Rounds that are late catch up without waiting on every port."""
+        while not self._failure:
+            if self._lateness(now) < 0 or self._clock() > self._listened + 1 / REPORT_RATE:
+                self._listen(self._clock())
+            self._failure = self._failure or self._fault(now)
+            if self._lateness(now) >= 0:
+                return
+
     def _listen(self, until: float) -> None:
         while True:
             for remote in self._remotes:
@@ -148,7 +158,7 @@ class RemoteFleet:
                 return f"{remote.name} stopped reporting its position. Check its link."
             if not remote.follows:
                 return f"{remote.name} left offboard or guided mode."
-        if self._clock() - self._began - now / STEP_RATE > _MOST_LATE_S:
+        if self._lateness(now) > _MOST_LATE_S:
             return f"This computer fell {_MOST_LATE_S:g} s behind. Close other programs."
         return None
 

@@ -49,8 +49,16 @@ class Remote:
     @property
     def position(self) -> Floats:
         """In its own local frame, carried forward to now."""
-        age = min(self.connection.clock() - self._heard_at, _MOST_EXTRAPOLATED_S)
-        return self._position + self.velocity * age
+        return self._position + self.velocity * self._age
+
+    @property
+    def time(self) -> float:
+        """Seconds on its own clock, likewise."""
+        return self._time + self._age
+
+    @property
+    def _age(self) -> float:
+        return min(self.connection.clock() - self._heard_at, _MOST_EXTRAPOLATED_S)
 
     @property
     def follows(self) -> bool:
@@ -107,6 +115,7 @@ class Remote:
         values = np.array([report.x, report.y, report.z, report.vx, report.vy, report.vz])
         if np.isfinite(values).all():
             self._position, self.velocity = values[:3], values[3:]
+            self._time: float = report.time_boot_ms / 1000
             self._heard_at = self.connection.clock()
         elif not hasattr(self, "velocity"):
             raise TercelError(f"{self.name} does not know its position.")
