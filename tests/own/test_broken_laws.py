@@ -6,6 +6,7 @@ from tercel.core.errors import InputError, TercelError
 from tercel.core.table import attitude_law
 from tercel.hil.flight import fly
 from tercel.hil.own import load, patience
+from tercel.hil.own.ranges import ranges
 from tercel.hil.parity import parity
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
@@ -67,6 +68,8 @@ def test_python_that_cannot_be_interrupted_is_left_behind(law, monkeypatch):
     monkeypatch.setattr(patience, "CALL_LIMIT_S", 2)
     with pytest.raises(TercelError, match=r"line 23 of mine\.py, it had not returned"):
         simulate("attitude", source, duration=0.2)
+    law(".py", "given.tick == 100", "False")
+    assert ranges(source, flights=1, duration=2)  # It traces, which that thread must not hinder.
 
 
 def test_a_board_abandons_a_law_that_overruns(law):

@@ -3,8 +3,10 @@
 import ctypes
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from traceback import StackSummary, extract_stack, extract_tb
 from typing import Any, TypeVar
@@ -85,6 +87,7 @@ def _watch(worker: threading.Thread) -> None:
                 _raise_in(worker, _OutOfTime)
                 worker.join(4 * _POLL_S)
                 if _calls.get(thread) is current:
+                    _calm_interpreter()
                     raise _stuck(*current, stack)
         worker.join(_POLL_S)
 
@@ -92,6 +95,16 @@ def _watch(worker: threading.Thread) -> None:
 def _raise_in(worker: threading.Thread, error: type[BaseException]) -> None:
     thread = ctypes.c_ulong(worker.ident or 0)
     ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(error))
+
+
+def _calm_interpreter() -> None:
+    """While an exception waits for a blocked thread, Python 3.11 spins in any traced function.
+
+    Delivering another clears its flag. The blocked thread still gets its own, should it wake.
+    """
+    with suppress(_OutOfTime):
+        _raise_in(threading.current_thread(), _OutOfTime)
+        time.sleep(_POLL_S)
 
 
 def _stuck(source: Path, limit: float, stack: StackSummary) -> LawError:
