@@ -14,7 +14,9 @@ static void start(tc_flight *flight) {
     tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
     tc_shaper_reset(vehicle);
     tc_notches_reset(&flight->notches);
-    tc_excitation_reset(&flight->excitation);
+    if (flight->mode == TC_MODE_RIG) { /* elsewhere, a second take-off must not begin it again */
+        tc_excitation_reset(&flight->excitation);
+    }
     tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
     tc_copy(flight->trim, vehicle->applied, 3);
     tc_copy(flight->carry, vehicle->applied, 3);

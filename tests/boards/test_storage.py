@@ -73,6 +73,16 @@ def test_nothing_set_in_hil_is_stored():
     assert after_power_cycle(board) == a_set(1)
 
 
+def test_the_shaking_for_identification_does_not_outlive_the_power():
+    board = EmulatedBoard("fmuv5")
+    link = talk_to(board)
+    set_parameters(link, {"EXCITE_ACCEL": 10})
+    save(board, link, 1)
+    assert read_parameter(link, "EXCITE_ACCEL").number == 10
+    assert after_power_cycle(board) == a_set(1)
+    assert read_parameter(talk_to(board), "EXCITE_ACCEL").number == 0
+
+
 def test_the_record_of_another_build_is_not_applied():
     board = EmulatedBoard("fmuv5")
     save(board, talk_to(board), 1)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from boards.emulated import talk_to
 
 from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
@@ -9,6 +10,7 @@ from tercel.hil.gains import flight_parameters
 from tercel.hil.pins import PinsTarget
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation
+from tercel.link.parameters import read_parameter
 
 MODE = ENUMS["mode"]
 
@@ -55,6 +57,16 @@ def test_an_imu_that_resets_in_flight_leads_to_a_landing_and_not_to_a_fall():
     assert flown.outputs["mode"][[5999, -1]].tolist() == [MODE["offboard"], MODE["land"]]
     assert flown.outputs["motors"][-1].all()
     assert abs(flown.truth["rate"][6000:]).max() < 2
+
+
+@pytest.mark.slow
+def test_the_shaking_for_identification_is_set_again_after_the_power_cycle():
+    scenario = load_scenario("gusty-circle").changed(estimator="onboard")
+    parameters = flight_parameters(scenario, gains={"EXCITE_ACCEL": 10})
+    target = PinsTarget("fmuv5", scenario, parameters, None)
+    for _ in Simulation(scenario, duration=0.1, take_off_time=0.7).fly(target):
+        pass
+    assert read_parameter(talk_to(target.board), "EXCITE_ACCEL").number == 10
 
 
 @pytest.mark.slow

@@ -23,3 +23,17 @@ def test_the_shaking_waits_for_the_take_off_and_ends_with_an_order_to_land():
     vehicle.enter("hold")
     vehicle.fly(1)
     assert not shaken(vehicle)[-1400:].any()
+
+
+def test_only_one_flight_is_shaken():
+    vehicle = Vehicle({"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0, "EXCITE_TIME": 100}, airframe="x500")
+    vehicle.take_off(2)
+    vehicle.fly(2)
+    assert shaken(vehicle)[-1000:].mean() > 0.8
+    vehicle.enter("land")
+    vehicle.fly(15)
+    assert not vehicle.core.armed and vehicle.flight.parameters["EXCITE_ACCEL"] == 0
+    landed = vehicle.ticks
+    vehicle.take_off(2)
+    vehicle.fly(2)
+    assert vehicle.mode == "hold" and not shaken(vehicle)[landed:].any()

@@ -99,6 +99,7 @@ static uint32_t layout(void) {
 static bool restore(tc_flight *flight, uint32_t own_layout) {
     bool whole =
         flash_read(address_of(store.newest), record, WORDS) && record[LAYOUT] == own_layout;
+    record[VALUES + TC_EXCITE_ACCEL] = 0; // it was meant for one flight
     for (uint16_t index = 0; whole && index < tc_parameter_count; index++) {
         whole = tc_flight_set_parameter(flight, index, record[VALUES + index]) == TC_VERDICT_OK;
     }

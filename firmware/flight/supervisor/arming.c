@@ -125,5 +125,8 @@ void tc_flight_disarm(tc_flight *flight) {
     flight->guidance.turning = false;
     flight->guidance.route.speed = 0;
     flight->home.chosen = false;
+    /* The shaking is asked for anew for each flight. These are the settings that 0 gives. */
+    flight->parameters[TC_EXCITE_ACCEL] = 0;
+    flight->excitation = (tc_excitation){0};
     tc_events_post(&flight->supervisor.events, TC_EVENT_INFO, "Disarmed");
 }

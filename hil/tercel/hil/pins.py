@@ -97,8 +97,11 @@ class _Companion:
         airframe = scenario.airframe
         self._hover = airframe.weight / (len(airframe.geometry) * airframe.motors.thrust_max)
 
-    def ask_to_fly(self) -> None:
+    def ask_to_fly(self, excitation: float) -> None:
         send, target = self._link.mav.command_long_send, self._link.target
+        if excitation:  # No board keeps it through a power cycle.
+            real32 = dialect.MAV_PARAM_TYPE_REAL32
+            self._link.mav.param_set_send(*target, b"EXCITE_ACCEL", excitation, real32)
         custom, offboard = dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, _OFFBOARD
         send(*target, dialect.MAV_CMD_DO_SET_MODE, 0, custom, offboard, *[0] * 5)
         send(*target, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, 1, *[0] * 6)
@@ -137,6 +140,7 @@ class PinsTarget:
         self._link.wait_for_vehicle()
         self._store(parameters)
 
+        self._excitation = parameters["EXCITE_ACCEL"]
         self._on_aux = bool(parameters["PWM_PORT"])
         self._least, self._span = (
             parameters["PWM_MIN"],
@@ -197,7 +201,7 @@ class PinsTarget:
         elif not armed and number < self._lead_in and number % _REQUEST_EVERY == 0:
             if not self.board.io.safety_off:
                 self.board.io.hold_safety_switch()
-            self._companion.ask_to_fly()
+            self._companion.ask_to_fly(self._excitation)
 
     def figures(self) -> dict[str, Any]:
         counted = self.board.instructions
