@@ -12,13 +12,15 @@ from scipy.spatial.transform import Rotation
 
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
-from tercel.core.table import ENUMS
+from tercel.core.native import lib
+from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.airframe import GRAVITY, Airframe
 from tercel.hil.identify.estimate import Floats
 from tercel.logs.px4 import UlogSource
 from tercel.logs.reader import Log, open_log
 from tercel.logs.recording import Recording
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
+from tercel.logs.rerun import Call
 from tercel.logs.rows import Rows
 from tercel.report.signals import euler_degrees
 
@@ -96,6 +98,9 @@ def tercel_signals(flight: Recording) -> Signals:
     if flight.info.get("feed") == "pins":
         raise InputError("That flight was fed by the pins, so its log is not what the core saw.")
     parameters, modes = flight.parameters, flight.outputs["mode"]
+    for name in parameters:
+        if name.startswith("AF_") and len(_values(flight, name)) > 1:
+            raise InputError(f"{name} changed during that log. Set the airframe, and then record.")
     authority = Flight({k: x for k, x in parameters.items() if k.startswith("AF_")}).authority
     inertia = np.array([parameters[f"AF_INERTIA_{axis}"] for axis in "XYZ"])
     most = parameters["AF_THRUST_MAX"]
@@ -107,10 +112,11 @@ def tercel_signals(flight: Recording) -> Signals:
 
     goal = np.where(stepped[:, None], flight.input("setpoint_attitude"), flight.output("reference"))
     goal, angles = _angles(goal), _angles(flight.attitude)
-    if acceleration := parameters.get("EXCITE_ACCEL"):
+    if accelerations := [x for x in _values(flight, "EXCITE_ACCEL") if x > 0]:
         added = applied - flight.output("torque")
-        size = np.minimum(acceleration / authority, _MOST_EXCITATION)
-        cause = np.where(np.isclose(np.abs(added), size, rtol=1e-3), added, 0)
+        sizes = (np.minimum(x / authority, _MOST_EXCITATION) for x in accelerations)
+        shaken = np.any([np.isclose(np.abs(added), size, rtol=1e-3) for size in sizes], axis=0)
+        cause = np.where(shaken, added, 0)
     else:  # Under position control the reference answers disturbances, and is no cause.
         piloted = (
             stepped | (modes == ENUMS["mode"]["stabilized"]) | (modes == ENUMS["mode"]["altitude"])
@@ -133,6 +139,14 @@ def tercel_signals(flight: Recording) -> Signals:
         lambda _airframe: authority * inertia / most,
         loops=_loops(goal, angles, np.where((rig & ~stepped)[:, None], heights, np.nan)),
     )
+
+
+def _values(flight: Recording, name: str) -> set[float]:
+    """A parameter's value as the log began, and each that it was given later."""
+    setting = (lib.TC_TERCEL_TRACE_KIND_PARAMETER, [PARAMETERS[name].index])
+    calls = map(Call._make, flight.info.get("calls", ()))
+    later = np.array([c.value for c in calls if (c.kind, c.words) == setting], np.uint32)
+    return {float(np.float32(flight.parameters.get(name, 0))), *later.view(np.float32).tolist()}
 
 
 class _Grid(NamedTuple):
