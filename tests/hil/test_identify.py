@@ -7,6 +7,8 @@ from scipy.signal import lsim
 
 from tercel.bench.suites.identify import VEHICLES, errors
 from tercel.core.errors import InputError
+from tercel.core.native import lib
+from tercel.core.table import PARAMETERS
 from tercel.hil.airframe import load_airframe
 from tercel.hil.identify import identify, signals_of
 from tercel.hil.identify.inner_loop import fit_inner_loops, fit_second_order
@@ -14,6 +16,7 @@ from tercel.hil.identify.response import ExcitationError
 from tercel.hil.identify.thrust_stand import fit_thrust_curve
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.logs.rerun import Call
 from tercel.logs.ulog import write_flight
 
 X500 = load_airframe("x500")
@@ -98,6 +101,21 @@ def test_too_little_excitation_is_refused(scenario, gains, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_parameters_set_after_the_recording_began_are_noticed():
+    def setting(name, value):
+        bits = int(np.float32(value).view(np.uint32))
+        return [Call(0, lib.TC_TERCEL_TRACE_KIND_PARAMETER, bits, [PARAMETERS[name].index])]
+
+    flight = simulate(HOVER, gains=SHAKE, duration=1)
+    cause = signals_of(flight)[0].cause
+    flight.parameters["EXCITE_ACCEL"] = 0
+    flight.info["calls"] = setting("EXCITE_ACCEL", 10)
+    assert cause.any() and np.array_equal(signals_of(flight)[0].cause, cause)
+    flight.info["calls"] = setting("AF_MASS", 3)
+    with pytest.raises(InputError, match="AF_MASS changed"):
+        signals_of(flight)
+
+
 def test_position_hold_on_px4_is_not_taken_for_excitation(tmp_path):
     """Its attitude setpoints answer the disturbances."""
     flight = simulate(HOVER.changed(loop_rate=250, duration=120, wind={"speed": 5}), "cascade")
@@ -159,6 +177,16 @@ def test_a_thrust_stand_gives_the_curve(tmp_path):
     assert found.thrust_curve.curve.low < 0.7 < found.thrust_curve.curve.high
     with pytest.raises(ExcitationError, match="60%"):
         fit_thrust_curve(stand_file(tmp_path / "low.csv", top=0.3))
+
+
+@pytest.mark.parametrize(
+    ("heading", "offset", "reason"), [("thrust", 0, "no unit"), ("thrust (g)", 60, "Tare")]
+)
+def test_a_stand_that_would_give_a_wrong_curve_is_refused(heading, offset, reason, tmp_path):
+    rows = [f"{step / 10},{8 * step**2 + offset}" for step in range(11)]
+    (path := tmp_path / "stand.csv").write_text("\n".join([f"throttle,{heading}", *rows]))
+    with pytest.raises(InputError, match=reason):
+        fit_thrust_curve(path)
 
 
 @pytest.mark.slow

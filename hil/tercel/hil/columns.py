@@ -31,6 +31,8 @@ class Column:
     units: Mapping[str, float] = field(default_factory=dict)
     """Factors to SI. The first applies when the header names no unit."""
     also: tuple[str, ...] = ()
+    needs_unit: bool = False
+    """If no unit is usual enough to assume."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def _headings(cells: list[str], known: Mapping[str, Column], exported: bool) -> 
         name = names[words[0]]
         column, text = known[name], cell.strip()[:60]
         units = column.units or {"": 1.0}
+        if column.needs_unit and not words[1:]:
+            raise ValueError(f"{text}: names no unit; add one of {', '.join(units)} to the heading")
         unit = " ".join(words[1:]) or next(iter(units))
         if unit not in units:
             raise ValueError(f"{text}: has the wrong unit; allowed: {', '.join(units) or 'none'}")

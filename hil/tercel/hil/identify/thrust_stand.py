@@ -18,7 +18,12 @@ _GRAM = GRAVITY / 1000
 _MICROSECONDS = ("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s")
 _COLUMNS = {
     "throttle": Column(0, 1, {"": 1, "%": 0.01, "pct": 0.01}, also=("command",)),
-    "thrust": Column(-1000, 1000, {"n": 1, "kgf": GRAVITY, "kg": GRAVITY, "gf": _GRAM, "g": _GRAM}),
+    "thrust": Column(
+        -1000,
+        1000,
+        {"n": 1, "kgf": GRAVITY, "kg": GRAVITY, "gf": _GRAM, "g": _GRAM},
+        needs_unit=True,
+    ),
     "torque": Column(-100, 100, {"n m": 1, "nm": 1, "n mm": 1e-3, "nmm": 1e-3}),
     "pwm": Column(
         800,
@@ -30,6 +35,7 @@ _COLUMNS = {
 _LEAST_STEPS = 5
 _LEAST_REACH = 0.6
 _LEAST_FIT = 0.85
+_MOST_AT_REST = 0.02  # of the greatest thrust
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,12 @@ def fit_thrust_curve(path: Path) -> ThrustCurve:
         raise ExcitationError(
             f"Too little excitation: {path} needs thrust at {_LEAST_STEPS} or more commands, "
             f"up to at least {_LEAST_REACH:.0%} throttle."
+        )
+    at_rest = np.median(thrust[level == 0]) if levels[0] == 0 else 0
+    if abs(at_rest) > _MOST_AT_REST * thrust.max():
+        raise InputError(
+            f"{path} has {at_rest:.3g} N of thrust at zero command, which would bend the curve. "
+            "Tare the stand, or subtract that from the column."
         )
     powers = np.column_stack([command**2, command])
 
