@@ -57,6 +57,7 @@ static void follow_setpoint(tc_flight *flight) {
     tc_position_stage *position = &flight->position;
     if (TC_UNLIKELY(flight->formation.steers)) {
         tc_position_stop(position, flight->thrust);
+        vehicle->payload_changed = 0;
         vehicle->thrust = flight->formation.thrust;
         tc_shaper_step(&flight->formation.shaper, vehicle, flight->formation.attitude,
                        &flight->saturations);

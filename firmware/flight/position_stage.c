@@ -43,6 +43,9 @@ void tc_position_configure(tc_position_stage *stage, tc_setup *setup, const tc_m
 }
 
 void tc_position_stop(tc_position_stage *stage, int32_t thrust) {
+    if (stage->running_axes != 0) {
+        tc_position_law_choose(&stage->laws, stage->laws.law);
+    }
     stage->running_axes = 0;
     stage->payload_changed = false;
     stage->motor_thrust = tc_thrust_per_mass(thrust);
@@ -168,7 +171,9 @@ void tc_position_step(tc_position_stage *stage, const tc_setpoint *setpoint,
         stage->running_axes = axes;
     }
     if (first) {
-        stage->laws.law = own_law;
+        if (stage->laws.law != own_law) {
+            tc_position_law_choose(&stage->laws, own_law);
+        }
         for (int axis = 0; axis < 3; axis++) {
             stage->resetting[axis] = true;
         }

@@ -23,6 +23,22 @@ void tc_position_law_configure(tc_position_laws *laws, tc_setup *setup, int32_t 
     }
 }
 
+#define CLEAR(id, name)                                                                            \
+    case id:                                                                                       \
+        laws->of.name[axis] = (tc_##name##_state){0};                                              \
+        break;
+
+void tc_position_law_choose(tc_position_laws *laws, int32_t law) {
+    laws->law = law;
+    for (int axis = 0; axis < 3; axis++) {
+        switch (law) {
+            TC_POSITION_LAWS(CLEAR)
+        default:
+            break;
+        }
+    }
+}
+
 #define RESET(id, name)                                                                            \
     case id:                                                                                       \
         tc_##name##_reset(&laws->of.name[axis], input, axis, trim);                                \
