@@ -101,7 +101,6 @@ static TC_NOINLINE void desaturate(const tc_mixer *mixer, int32_t loads[], tc_mi
 }
 
 int32_t tc_mixer_command(const tc_mixer *mixer, int32_t load) {
-
     /* The root of curve c^2 + linear c = load, in the form that is exact for a small curve. */
     tc_saturations none = {0};
     load = tc_max(load, 0); /* rounding may leave it a few units short */

@@ -87,7 +87,6 @@ void tc_it2_lag_forget(const tc_it2_lag_learning *settings, tc_it2_lag_state *st
 
 void tc_it2_lag_learning_reset(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                                const tc_axis_input *input) {
-
     int32_t basis[TC_IT2_RULES];
     evaluate_basis(basis, input);
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {

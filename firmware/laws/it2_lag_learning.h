@@ -1,4 +1,4 @@
-/* The slow half of it2-lag: the network, and learning from prediction error (steps 6 to 9). */
+/* The slow half of it2-lag: the network, learning and the governor (steps 6 to 10). */
 #ifndef TC_LAWS_IT2_LAG_LEARNING_H
 #define TC_LAWS_IT2_LAG_LEARNING_H
 

@@ -44,7 +44,6 @@ void tc_it2_lag_position_configure(tc_it2_lag_position_settings *settings, tc_se
 void tc_it2_lag_position_reset(tc_it2_lag_position_state *state, const tc_position_input *input,
                                int axis, int32_t trim) {
     *state = (tc_it2_lag_position_state){
-
         .disturbance = -trim,
         .steady = -trim,
         .steady_velocity = input->reference_velocity[axis],

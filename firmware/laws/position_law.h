@@ -1,5 +1,5 @@
-/* What every position law provides. A law controls one world axis, and the stage runs it for north,
- * east and down in turn, once in each of its periods. */
+/* What every position law provides. A law controls one world axis, and the stage runs it for down,
+ * north and east in turn, once in each of its periods. */
 #ifndef TC_LAWS_POSITION_LAW_H
 #define TC_LAWS_POSITION_LAW_H
 

@@ -4,7 +4,7 @@
 
 #include "laws/formation/network.h"
 
-/* Q16: no error counts for more, so that sums of them fit. */
+/* m Q16: the most error from a held place that counts, and the farthest that avoidance looks. */
 #define TC_FORMATION_ERROR (1000 * TC_ONE(16))
 #define TC_MOST_WANTED (2000 * TC_ONE(16))
 
