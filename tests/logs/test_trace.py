@@ -10,10 +10,11 @@ from tercel.built import dialect
 from tercel.core.native import ffi
 from tercel.core.table import ENUMS, OUTPUT, attitude_law
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
+from tercel.hil.identify import signals_of
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
-from tercel.link.parameters import REAL32, set_parameters
+from tercel.link.parameters import REAL32, read_parameter, set_parameters
 from tercel.link.tlog import TlogWriter
 from tercel.logs.record import record
 from tercel.logs.replay import replay
@@ -163,10 +164,11 @@ def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path
     too_late = ffi.callback(ffi.typeof(vehicle.autopilot.flight.guard), lambda *_: False)
 
     def fly():
+        set_parameters(station, {"EXCITE_ACCEL": 5, "EXCITE_AFTER": 0})
         stay(station, 4)
         arm(station)
         run_command(station, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, 0, 0, 1.5)
-        stay(station, 4)
+        stay(station, 6)
         vehicle.autopilot.flight.guard = too_late
         run_command(station, dialect.MAV_CMD_NAV_LAND, 0, 0, 0, nan, nan, nan, nan)
         stay(station, 8)
@@ -181,3 +183,5 @@ def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path
     assert result.recorded.output("estimate_position")[:, 2].min() < -1
     assert ENUMS["handover"]["overran"] in outputs["handover"]
     assert outputs["phase"][-1] == ENUMS["phase"]["disarmed"]
+    assert signals_of(path)[0].cause.any()
+    assert read_parameter(station, "EXCITE_ACCEL").number == 0
