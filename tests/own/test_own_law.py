@@ -124,3 +124,9 @@ def test_new_law_overwrites_nothing(tmp_path):
     with pytest.raises(InputError, match="exists"):
         new_law(tmp_path / "mine")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_new_law_hides_none_of_pythons_modules(tmp_path):
+    with pytest.raises(InputError, match="hide"):
+        new_law(tmp_path / "signal")
+    assert not any(tmp_path.iterdir())

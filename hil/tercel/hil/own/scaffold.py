@@ -1,6 +1,7 @@
 """Writes a working law to start from: the function behind `tercel new-law`."""
 
 import re
+import sys
 from pathlib import Path
 
 from tercel.core.errors import InputError
@@ -17,6 +18,11 @@ def new_law(name: str | Path) -> list[Path]:
         raise InputError(
             f"{str(name)!r:.60} cannot name a law. Use up to 40 letters, digits, - and _, "
             "with a letter first."
+        )
+    if path.name in sys.stdlib_module_names:
+        raise InputError(
+            f"{path.name}.py would hide Python's own {path.name} from every script beside it. "
+            "Choose another name."
         )
     files = {path.with_suffix(suffix): f"law{suffix}" for suffix in (".toml", ".py", ".c")}
     files[path.with_name(f"test_{path.name.replace('-', '_')}.py")] = "checks.py"
