@@ -102,16 +102,18 @@ tc_smc_result tc_adaptive_smc_control(const tc_adaptive_smc_settings *settings,
     const int32_t side = tc_layer_side(&settings->layer, state->surface, 25);
     const int32_t push = tc_round(
         tc_widen(state->switching, 20) + tc_wide(state->relative_switching, tc_abs(control)), 30);
-    const int32_t torque = tc_narrow_clip(
+    const int32_t command = tc_narrow_clip(
         tc_widen(control, 29) + tc_wide(tc_round(tc_wide(push, side), 29), per_effect), 22,
-        TC_FULL_TORQUE);
+        2 * TC_FULL_TORQUE);
+    const int32_t torque = tc_clip(command, TC_FULL_TORQUE);
 
-    const bool frozen = tc_abs(torque) == TC_FULL_TORQUE || tc_axis_held(input);
-    const int32_t teacher = frozen ? 0 : state->surface;
-    if (!frozen) {
-        state->integral = tc_narrow_clip(
-            tc_widen(state->integral, 30) + tc_wide(error, settings->period), 30, TC_ONE(30));
-    }
+    /* Adapting fades out as the torque that is not given grows to 1/32 of the authority. Q22. */
+    const int32_t unmet = tc_abs(command - torque) + tc_abs(input->vehicle->shortfall[input->axis]);
+    const int32_t following = input->vehicle->airborne != 0 ? tc_max(TC_ONE(22) - unmet, 0) : 0;
+    const int32_t teacher = tc_round(tc_wide(state->surface, following), 22);
+    const int32_t taught_error = tc_round(tc_wide(error, following), 22);
+    state->integral = tc_narrow_clip(
+        tc_widen(state->integral, 30) + tc_wide(taught_error, settings->period), 30, TC_ONE(30));
     adapt_switching(settings, state, teacher, tc_clip(control, TC_ONE(20)) * 16);
     return (tc_smc_result){torque, teacher};
 }

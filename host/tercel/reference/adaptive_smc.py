@@ -10,6 +10,8 @@ from tercel.reference.sliding import THIN_LAYER
 
 INTEGRAL_LIMIT = 0.5
 SWITCHING_LIMIT = 0.3
+FADE = 1 / 32
+"""Adapting has stopped once this share of the authority is asked for and not given."""
 
 
 class Law(AxisLaw):
@@ -54,13 +56,14 @@ class Law(AxisLaw):
         push = self.switching + self.relative_switching * abs(control)
         command = control + push * clip(self.surface / self.gain("SMC_PHI"), 1) / effect
 
-        frozen = self.frozen(command, given)
-        sigma = 0.0 if frozen else self.surface
-        if not frozen:
-            self.integral = clip(self.integral - self.period * given.error, INTEGRAL_LIMIT)
+        torque = clip(command, self.authority)
+        unmet = (abs(command - torque) + abs(given.shortfall)) / self.authority
+        following = max(1 - unmet / FADE, 0) * given.airborne
+        sigma = following * self.surface
+        self.integral = clip(self.integral - self.period * following * given.error, INTEGRAL_LIMIT)
         self._adapt_switching(sigma, min(abs(control), self.authority))
-        self.learn(given, sigma, command)
-        return clip(command, self.authority)
+        self.learn(given, sigma, torque)
+        return torque
 
     def _adapt_switching(self, sigma: float, effort: float) -> None:
         h, gain = self.period, self.gain
