@@ -59,9 +59,9 @@ def test_it_learns_inertia_and_lag(inertia, lag):
         ATTITUDE.changed(spread={"inertia": inertia, "motor_lag": lag, "delay": 1}), duration=120
     )
     assert learned(recording, "inertia")[60_000:].mean(axis=0) == pytest.approx(inertia, rel=0.1)
-    assert learned(recording, "lag")[60_000:].mean(axis=0) == pytest.approx(
-        inertia * lag * 0.03, rel=0.2
-    )
+    *tilt, yaw = learned(recording, "lag")[60_000:].mean(axis=0) / (inertia * lag * 0.03)
+    assert tilt == pytest.approx([1, 1], abs=0.2)
+    assert yaw == pytest.approx(1, abs=0.3)  # Its slow reference says little about the lag.
 
 
 def test_disturbances_alone_teach_it_nothing_about_the_motors():

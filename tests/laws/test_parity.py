@@ -51,7 +51,8 @@ def test_parity_holds_from_30_grams_to_10_kilograms(airframe):
 @pytest.mark.parametrize("fault", PLANTED_FAULTS)
 def test_a_planted_fault_fails_the_comparison_with_the_reference(fault, tmp_path, program, tercel):
     shutil.copytree(ROOT / "firmware", tmp_path / "firmware")
-    shutil.copy(ROOT / "CMakeLists.txt", tmp_path)
+    for name in ("CMakeLists.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
     name, right, wrong = PLANTED_FAULTS[fault]
     source = tmp_path / "firmware" / name
     assert source.read_text().count(right) == 1

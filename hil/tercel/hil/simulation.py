@@ -132,8 +132,9 @@ class Simulation:
             ("attitude", "height", "position") if self._setpoints.tracks_position else ("attitude",)
         )
         if reason := objection(output, *needs):
+            waited = self.held_ticks / self.scenario.loop_rate
             return (
-                f"The estimator was not ready after {ALIGNMENT_TIME:g} s: {reason}. "
+                f"The estimator was not ready after {waited:g} s: {reason}. "
                 "Check the scenario's [sensors] and [navigation]."
             )
         return None
