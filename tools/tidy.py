@@ -10,13 +10,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = Path(sys.executable).parent / "clang-tidy"
+CORTEX_M = ["-ffreestanding", "--target=thumbv7em-none-eabi"]
+PORTABILITY = ROOT / "tests" / "portability"
 
 
 def tidy(source: Path, flags: list[str]) -> bool:
-    target = ["-std=c11", "-ffreestanding", "--target=thumbv7em-none-eabi"]
-    result = subprocess.run(
-        [TIDY, "--quiet", source, "--", *target, *flags], capture_output=True, text=True
-    )
+    command: list[str | Path] = [TIDY, "--quiet", source, "--", "-std=c11", *flags]
+    result = subprocess.run(command, capture_output=True, text=True)
     print(result.stdout + (result.stderr if result.returncode else ""), end="")
     return result.returncode == 0
 
@@ -25,8 +25,11 @@ def main(build: Path) -> int:
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "cross" / "compile_commands.json").read_text()):
         words = [word for word in shlex.split(entry["command"]) if word.startswith(("-I", "-D"))]
-        flags.setdefault(Path(entry["file"]), words)
+        flags.setdefault(Path(entry["file"]), [*words, *CORTEX_M])
     portable = flags[ROOT / "firmware" / "flight" / "flight.c"]
+    sixteen_bits = ["--target=avr", "-mmcu=atmega2560", "-DTC_CHANNELS=1", f"-I{PORTABILITY}/c28x"]
+    flags[PORTABILITY / "avr_port.c"] = [*portable, *sixteen_bits]
+    flags[PORTABILITY / "simavr_host.c"] = []  # It needs simavr's headers.
     sources = [*ROOT.glob("firmware/**/*.c"), *ROOT.glob("tests/**/*.c")]
     with ThreadPoolExecutor(cpu_count()) as pool:
         clean = list(pool.map(lambda source: tidy(source, flags.get(source, portable)), sources))

@@ -5,8 +5,8 @@
 enum { TURNS = 3 };
 
 #define TENTHS(x) TC_RATIO(x, 10, 16)
-#define OUT_OF_REACH (3 * TC_ONE(16)) /* from here on a Gaussian is below 1.1e-4, and counts as 0  \
-                                       */
+/* From here on a Gaussian is below 1.1e-4, and counts as 0. */
+#define OUT_OF_REACH (3 * TC_ONE(16))
 #define MOST_WEIGHT (4 * TC_ONE(28))
 #define MOST_STEP TC_ONE(26)
 #define MOST_SIGNAL (500 * TC_ONE(20))
