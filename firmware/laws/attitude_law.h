@@ -24,6 +24,14 @@ typedef struct {
     const tc_attitude_input *vehicle;
 } tc_axis_input;
 
+/* A proportional attitude loop with rate feed-forward: the rate that it wants, less the measured
+ * one. Rates are rad/s Q25, and the gain is 1/s Q24. */
+TC_INLINE int32_t tc_axis_rate_error(const tc_axis_input *input, int32_t rate, int32_t gain,
+                                     int32_t closing_limit, tc_saturations *saturations) {
+    const int32_t closing = tc_narrow_clip(tc_wide(input->error, gain), 28, closing_limit);
+    return tc_narrow((int64_t)input->rate - closing - rate, 0, saturations);
+}
+
 /* Declares a law's four functions. The law defines tc_NAME_settings; its table defines
  * tc_NAME_state.
  *   configure  derives one axis's settings from the parameters.

@@ -54,12 +54,10 @@ int32_t tc_cascade_step(const tc_cascade_settings *settings, tc_cascade_state *s
     const tc_attitude_input *vehicle = input->vehicle;
     const int32_t rate = tc_biquad_step(&settings->gyro_filter, state->gyro_filter,
                                         vehicle->gyro[input->axis], saturations);
-    const int32_t rate_change =
-        tc_biquad_step(&settings->derivative_filter, state->derivative_filter,
-                       tc_subtract(rate, state->gyro_filter[3], saturations), saturations);
-    const int32_t closing =
-        tc_narrow_clip(tc_wide(input->error, settings->angle_gain), 28, settings->rate_limit);
-    state->rate_error = tc_narrow((int64_t)input->rate - closing - rate, 0, saturations);
+    const int32_t rate_change = tc_biquad_step_change(
+        &settings->derivative_filter, state->derivative_filter, state->gyro_filter, saturations);
+    state->rate_error =
+        tc_axis_rate_error(input, rate, settings->angle_gain, settings->rate_limit, saturations);
 
     const int64_t fast = tc_wide(settings->proportional, state->rate_error) +
                          tc_wide(settings->acceleration_gain, input->acceleration); /* Q48 */

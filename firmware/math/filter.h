@@ -32,6 +32,13 @@ TC_INLINE int32_t tc_biquad_step(const tc_biquad *filter, int32_t memory[4], int
     return output;
 }
 
+/* Filters how much another biquad's output changed in its latest step. */
+TC_INLINE int32_t tc_biquad_step_change(const tc_biquad *filter, int32_t memory[4],
+                                        const int32_t source[4], tc_saturations *saturations) {
+    return tc_biquad_step(filter, memory, tc_subtract(source[2], source[3], saturations),
+                          saturations);
+}
+
 /* As if the input had always been `value`. */
 TC_INLINE void tc_biquad_settle(int32_t memory[4], int32_t value) {
     memory[0] = memory[1] = memory[2] = memory[3] = value;
