@@ -1,4 +1,4 @@
-"""Benchmarks. Each module of `suites` has a `run()` that returns its figures."""
+"""Benchmarks. Each module of `suites` has a `run(quick)` that returns its figures."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,15 +33,15 @@ def suite_names() -> list[str]:
 
 
 def bench(
-    names: Sequence[str] = (), progress: Callable[[float], None] | None = None
+    names: Sequence[str] = (), progress: Callable[[float], None] | None = None, quick: bool = False
 ) -> dict[str, list[Figure]]:
-    """Runs the named suites, or all of them."""
+    """Runs the named suites, or all of them. `quick` runs them at a token size."""
     for name in set(names) - set(suite_names()):
         raise InputError(f"There is no suite named {name!r}. Use {', '.join(suite_names())}.")
     chosen = list(dict.fromkeys(names)) or suite_names()
     results = {}
     for name in chosen:
-        results[name] = list(import_module(f"{suites.__name__}.{name}").run())
+        results[name] = list(import_module(f"{suites.__name__}.{name}").run(quick))
         if progress:
             progress(len(results) / len(chosen))
     return results

@@ -28,15 +28,16 @@ _PARTS: list[tuple[Scenario, str, Mapping[str, float]]] = [
 ]
 
 
-def _error(scenario: Scenario, families: Mapping[str, float]) -> float:
+def _error(scenario: Scenario, families: Mapping[str, float], plants: int) -> float:
     gains = {row.name: value for name, value in families.items() for row in find_parameters([name])}
     parameters, key = flight_parameters(scenario, gains=gains), error_keys(scenario)[0]
-    flights = in_parallel(lambda case: case.fly(parameters)[key], cases(scenario, PLANTS, 0))
+    flights = in_parallel(lambda case: case.fly(parameters)[key], cases(scenario, plants, 0))
     return float(np.mean(list(flights)))
 
 
-def run() -> Iterator[Figure]:
+def run(quick: bool) -> Iterator[Figure]:
+    plants = 1 if quick else PLANTS
     for scenario, part, families in _PARTS:
         unit = error_keys(scenario)[0].rpartition("_")[2]
-        whole, without = _error(scenario, {}), _error(scenario, families)
+        whole, without = _error(scenario, {}, plants), _error(scenario, families, plants)
         yield Figure(scenario.name, whole, unit, f"without {part}", without)

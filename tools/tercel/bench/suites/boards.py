@@ -17,16 +17,16 @@ from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
 
 
-def run() -> Iterator[Figure]:
-    for name, board in BOARDS.items():
+def run(quick: bool) -> Iterator[Figure]:
+    for name, board in list(BOARDS.items())[: 1 if quick else None]:
         memory = footprint(board.image)
         yield Figure(f"{name}: flash", memory.flash / 1024, "KiB")
         yield Figure(f"{name}: RAM", memory.ram / 1024, "KiB")
         yield Figure(f"{name}: stack, at most", memory.stack_bound, "bytes")
-        yield from _lockstep(name)
+        yield from _lockstep(name, 0.2 if quick else 3)
 
 
-def _lockstep(name: str) -> Iterator[Figure]:
+def _lockstep(name: str, duration: float) -> Iterator[Figure]:
     """Only the time inside the emulator counts, not the plant's or the host's end of the link."""
     board, scenario = EmulatedBoard(name), load_scenario("attitude")
     link = Connection(board.serial, clock=lambda: board.now)
@@ -42,6 +42,8 @@ def _lockstep(name: str) -> Iterator[Figure]:
         seconds.append(time.process_time() - start)
 
     board.chip.run_until = timed  # type: ignore[method-assign, assignment]
-    ticks = simulate(scenario, duration=3, controller=Lockstep(link), record=False).info["ticks"]
+    ticks = simulate(scenario, duration=duration, controller=Lockstep(link), record=False).info[
+        "ticks"
+    ]
     yield Figure(f"{name}: longest lockstep tick", board.instructions.tick_max, "instructions")
     yield Figure(f"{name}: CPU time to emulate a tick", 1e3 * sum(seconds) / ticks, "ms")

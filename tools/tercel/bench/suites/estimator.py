@@ -24,14 +24,15 @@ _FIGURES = {
 }
 
 
-def run() -> Iterator[Figure]:
-    for cpu in CPUS:
+def run(quick: bool) -> Iterator[Figure]:
+    seeds = range(1 if quick else _SEEDS)
+    for cpu in list(CPUS)[: 1 if quick else None]:
         worst = max(worst_tick(cpu, "onboard"), worst_tick(cpu, "mocap"))
         yield Figure(f"worst tick, Cortex-{cpu.upper()}", worst, "instructions")
     for estimator in ("onboard", "mocap", "external"):
         scenario = load_scenario("gusty-circle").changed(estimator=estimator)
         for law in _LAWS:
-            flights = [simulate(scenario, law, seed=n, record=False).info for n in range(_SEEDS)]
+            flights = [simulate(scenario, law, seed=n, record=False).info for n in seeds]
             for failure in filter(None, (flight.get("failure") for flight in flights)):
                 raise TercelError(f"{law} did not fly gusty-circle on {estimator}. {failure}")
             for key, (name, unit) in _FIGURES.items():

@@ -23,28 +23,28 @@ _SWAPS = 100
 _SCALING_S = 5
 
 
-def run() -> Iterator[Figure]:
-    for name, law in _STEPS:
+def run(quick: bool) -> Iterator[Figure]:
+    swaps, flown = (1, 0.1) if quick else (_SWAPS, _SCALING_S)
+    for name, law in _STEPS[: 1 if quick else None]:
         formation = load_formation(name)
         if formation.plant == "full":
             formation = formation.changed(plant="identified")
         swapping = formation.changed(swaps=[{"at": 1, "vehicles": [1, 3]}])
         cases = {"": (swapping, 8), ", 9 in a crowd": (crowd(formation), 2)}
         for note, (case, seconds) in list(cases.items())[: 1 + (law == "formation")]:
-            info = fly_formation(case, law, "fmuv5", duration=seconds, files=False).info
+            duration = 0.1 if quick else seconds
+            info = fly_formation(case, law, "fmuv5", duration=duration, files=False).info
             yield Figure(
                 f"{name}{note}: a step of {law}", info["law_instructions_max"], "instructions"
             )
     yield Figure("reading the fixed-wing model", model_instructions(), "instructions")
 
     for name in "quad-formation", "wing-formation":
-        closest = min(closest_in_swaps(load_formation(name), _SWAPS))
-        yield Figure(f"{name}: closest in {_SWAPS} swaps", closest, "m", higher_is_better=True)
+        closest = min(closest_in_swaps(load_formation(name), swaps))
+        yield Figure(f"{name}: closest in {swaps} swaps", closest, "m", higher_is_better=True)
 
-    few, many = (_seconds(count) for count in (20, 200))
-    yield Figure(
-        "20 vehicles on the full plant", _SCALING_S / few, "x real time", higher_is_better=True
-    )
+    few, many = (_seconds(count, flown) for count in (20, 200))
+    yield Figure("20 vehicles on the full plant", flown / few, "x real time", higher_is_better=True)
     yield Figure("time for 200 vehicles over that for 20", many / few, "times")
 
 
@@ -58,11 +58,11 @@ def model_instructions() -> int:
     )
 
 
-def _seconds(count: int) -> float:
+def _seconds(count: int, duration: float) -> float:
     """The better of two whole flights, set-up included."""
     formation, times = grid(load_formation("quad-formation"), count), []
     for _ in range(2):
         start = process_time()
-        fly_formation(formation, target="host", duration=_SCALING_S, files=False)
+        fly_formation(formation, target="host", duration=duration, files=False)
         times.append(process_time() - start)
     return min(times)

@@ -34,18 +34,18 @@ class _Recorded(TercelControl):
         return self.inputs[-1]
 
 
-def run() -> Iterator[Figure]:
+def run(quick: bool) -> Iterator[Figure]:
     if not find_spec("rotorpy"):
         raise TercelError("This suite flies RotorPy. Install tercel[peers].")
-    for vehicle in VEHICLES:
-        for name, error in errors(vehicle).items():
+    for vehicle in list(VEHICLES)[: 1 if quick else None]:
+        for name, error in errors(vehicle, 3 if quick else _SECONDS).items():
             yield Figure(f"{vehicle}: error in {name}", 100 * error, "%")
 
 
-def errors(vehicle: str) -> dict[str, float]:
+def errors(vehicle: str, seconds: int = _SECONDS) -> dict[str, float]:
     """Relative, and for effectiveness on the worst axis."""
     true = import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
-    flight = _fly(true, VEHICLES[vehicle])
+    flight = _fly(true, VEHICLES[vehicle], seconds)
     response = identify(flight).response
     assert response
     found = np.array([axis.value for axis in response.effectiveness.values()])
@@ -56,7 +56,7 @@ def errors(vehicle: str) -> dict[str, float]:
     }
 
 
-def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
+def _fly(true: Mapping[str, Any], excitation: float, seconds: int) -> Recording:
     from rotorpy.trajectories.hover_traj import HoverTraj
     from rotorpy.vehicles.multirotor import Multirotor
 
@@ -66,7 +66,7 @@ def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
     vehicle, goal, random = Multirotor(true), HoverTraj().update(0), np.random.default_rng(0)
     hover_speed = np.sqrt(vehicle.mass * vehicle.g / 4 / vehicle.k_eta)
     state = vehicle.initial_state | {"rotor_speeds": np.full(4, hover_speed)}
-    for tick in range(_SECONDS * _RATE):
+    for tick in range(seconds * _RATE):
         sensed = {key: state[key] + random.normal(0, size, 3) for key, size in _NOISE.items()}
         error = Rotation.from_rotvec(random.normal(0, _ATTITUDE_NOISE, 3))
         sensed["q"] = (Rotation.from_quat(state["q"]) * error).as_quat()

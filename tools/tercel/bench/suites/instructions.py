@@ -53,16 +53,16 @@ def network_instructions(cpu: str, exact: bool, steps: int = 2000) -> int:
     return worst
 
 
-def run() -> Iterator[Figure]:
+def run(quick: bool) -> Iterator[Figure]:
     for cpu in CPUS:
         where = f"Cortex-{cpu.upper()}"
         for law in ATTITUDE_LAWS:
-            count = law_instructions(law, cpu)
+            count = law_instructions(law, cpu, 0.2) if quick else law_instructions(law, cpu)
             yield Figure(
                 f"{law}, {where}", count, "instructions", "PX4's PID (recorded mean)", PX4_MEAN[cpu]
             )
         for name, peers in FLOAT_NETWORK_MEAN.items():
-            count = network_instructions(cpu, exact=name != "Nie-Tan")
+            count = network_instructions(cpu, exact=name != "Nie-Tan", steps=20 if quick else 2000)
             yield Figure(
                 f"{name} network, {where}",
                 count,

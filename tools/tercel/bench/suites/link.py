@@ -95,8 +95,11 @@ def floods() -> dict[str, bytes]:
     }
 
 
-def worst_case(board_name: str = "fmuv5", law: str = DEFAULT_LAW) -> WorstCase:
+def worst_case(
+    board_name: str = "fmuv5", law: str = DEFAULT_LAW, kinds: int | None = None
+) -> WorstCase:
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
+    chosen = list(floods().values())[:kinds]
     board, field = EmulatedBoard(board_name), flying_field(None, None)
     feed = OwnPlant(board, field, flight_parameters(field, law), 0, print)
 
@@ -114,7 +117,7 @@ def worst_case(board_name: str = "fmuv5", law: str = DEFAULT_LAW) -> WorstCase:
     lift_off, whole = board.instructions.watched_max, board.instructions.tick_max
     board.watch("tc_flight_tick")
     fly_for(3000)
-    for flood in floods().values():
+    for flood in chosen:
         fly_for(250, flood)
     flight, whole = board.instructions.watched_max, max(whole, board.instructions.tick_max)
     if feed.plant.truth["position"][2] > -1:
@@ -122,7 +125,7 @@ def worst_case(board_name: str = "fmuv5", law: str = DEFAULT_LAW) -> WorstCase:
 
     board.run(0.1)  # With no more input, every poll is the flood's.
     board.watch("tc_autopilot_poll")
-    for flood in floods().values():
+    for flood in chosen:
         board.serial.write(flood * (15_000 // len(flood) + 1))
         board.run(0.08)
     return WorstCase(lift_off, flight, board.instructions.watched_max, whole)
@@ -134,16 +137,17 @@ def _cpu_seconds(duration: float) -> float:
     return time.process_time() - began
 
 
-def run() -> Iterator[Figure]:
-    worst = worst_case()
+def run(quick: bool) -> Iterator[Figure]:
+    worst = worst_case(kinds=1 if quick else None)
     yield Figure("Flight tick at lift-off, with no link work", worst.lift_off, "instructions")
     yield Figure("Any other flight tick", worst.flight, "instructions")
     yield Figure("Link under a flood", worst.link, "instructions")
     yield Figure("Those two together", worst.flight + worst.link, "instructions")
     yield Figure("Whole millisecond under a flood", worst.whole, "instructions")
-    for law in ATTITUDE_LAWS:
+    for law in [DEFAULT_LAW] if quick else ATTITUDE_LAWS:
         own = worst if law == DEFAULT_LAW else worst_case(law=law)
         yield Figure(f"Worst of those with {law}", own.most, "instructions")
     _cpu_seconds(0.1)
-    extra = _cpu_seconds(11) - _cpu_seconds(1)
-    yield Figure("Emulated flight: plant, link and chip", extra / 10, "ms of CPU a tick")
+    short = 0.1 if quick else 1
+    extra = _cpu_seconds(11 * short) - _cpu_seconds(short)
+    yield Figure("Emulated flight: plant, link and chip", extra / 10 / short, "ms of CPU a tick")

@@ -36,13 +36,14 @@ _DATAFLASH = {
 _MESSAGES = 60_000
 
 
-def run() -> Iterator[Figure]:
-    flight = simulate("attitude", duration=10)
+def run(quick: bool) -> Iterator[Figure]:
+    flight = simulate("attitude", duration=1 if quick else 10)
+    messages, runs = (3000, 1) if quick else (_MESSAGES, 8)
     with tempfile.TemporaryDirectory() as folder:
         tlog, small, dataflash, ulog = (Path(folder, name) for name in ("a", "b", "c", "d"))
-        tlog.write_bytes(telemetry(_MESSAGES))
+        tlog.write_bytes(telemetry(messages))
         small.write_bytes(telemetry(1000))
-        dataflash.write_bytes(_dataflash())
+        dataflash.write_bytes(_dataflash(messages))
         write_flight(ulog, flight)
         yield _speed("tlog to arrays", tlog, "pymavlink", _pymavlink_tlog)
         yield _speed("DataFlash to arrays", dataflash, "pymavlink", _pymavlink_dataflash)
@@ -51,10 +52,10 @@ def run() -> Iterator[Figure]:
         yield Figure("Replay of a ULog", speed, "ticks/s", higher_is_better=True)
         yield Figure(
             "tercel log info on a small tlog",
-            _command_seconds("-m", "tercel.cli", "log", "info", str(small)),
+            _command_seconds(runs, "-m", "tercel.cli", "log", "info", str(small)),
             "s",
             "importing numpy and pymavlink",
-            _command_seconds("-c", "import numpy, pymavlink.mavutil"),
+            _command_seconds(runs, "-c", "import numpy, pymavlink.mavutil"),
         )
 
 
@@ -73,7 +74,7 @@ def telemetry(count: int) -> bytes:
     return b"".join(records)
 
 
-def _dataflash() -> bytes:
+def _dataflash(count: int) -> bytes:
     rng, definitions, bodies = np.random.default_rng(0), [], []
     for number, (name, (codes, columns)) in enumerate(_DATAFLASH.items()):
         size = 3 + struct.calcsize(DFReader.DFFormat(number, name, 0, codes, columns).msg_struct)
@@ -82,7 +83,7 @@ def _dataflash() -> bytes:
         bodies.append((b"\xa3\x95" + bytes([number]), rng.bytes(size - 11)))
     return b"".join(definitions) + b"".join(
         header + struct.pack("<Q", 2500 * index) + rest
-        for index in range(_MESSAGES // len(bodies))
+        for index in range(count // len(bodies))
         for header, rest in bodies
     )
 
@@ -90,14 +91,14 @@ def _dataflash() -> bytes:
 def _pymavlink_tlog(path: Path) -> None:
     with mock.patch.object(mavutil, "mavlink", mavlink):  # It starts out in MAVLink 1.
         log = mavutil.mavlogfile(str(path))
-        count = sum(message.get_type() != "BAD_DATA" for message in iter(log.recv_msg, None))
+        kinds = {message.get_type() for message in iter(log.recv_msg, None)}
         log.close()
-    assert count == _MESSAGES
+    assert kinds == set(_TELEMETRY)
 
 
 def _pymavlink_dataflash(path: Path) -> None:
     with DFReader.DFReader_binary(str(path)) as log:
-        assert sum(1 for _ in iter(log.recv_msg, None)) >= _MESSAGES
+        assert {message.get_type() for message in iter(log.recv_msg, None)} >= set(_DATAFLASH)
 
 
 def _seconds(job: Callable[[], object]) -> float:
@@ -115,9 +116,9 @@ def _speed(name: str, path: Path, peer: str, theirs: Callable[[Path], object]) -
     return Figure(name, megabytes / ours, "MB/s", peer, megabytes / others, higher_is_better=True)
 
 
-def _command_seconds(*arguments: str) -> float:
+def _command_seconds(runs: int, *arguments: str) -> float:
     """Processor time, averaged because the system counts it in hundredths."""
-    runs, before = 8, os.times()
+    before = os.times()
     for _ in range(runs):
         subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
     after = os.times()

@@ -32,9 +32,10 @@ link.logfile.close()
 """
 
 
-def run() -> Iterator[Figure]:
-    frames = _traffic()
-    command = ["-m", "tercel.cli", "monitor", "--baud=2000000", f"--duration={SECONDS + 2}"]
+def run(quick: bool) -> Iterator[Figure]:
+    seconds = 0.5 if quick else SECONDS
+    frames = _traffic(seconds)
+    command = ["-m", "tercel.cli", "monitor", "--baud=2000000", f"--duration={seconds + 2}"]
     with socket.socket(type=socket.SOCK_DGRAM) as plotjuggler:
         plotjuggler.bind(("127.0.0.1", 0))
         extras = ["--field=ATTITUDE", f"--plotjuggler={plotjuggler.getsockname()[1]}"]
@@ -47,10 +48,10 @@ def run() -> Iterator[Figure]:
     yield Figure("decoding and recording, start-up included", plain, "CPU s", "pymavlink", peer)
 
 
-def _traffic() -> list[bytes]:
+def _traffic(seconds: float) -> list[bytes]:
     """Small frames, which cost the most for each byte."""
     mav, frames, size = common.MAVLink(None, 1, 1), list[bytes](), 0
-    while size < BYTES_PER_SECOND * SECONDS:
+    while size < BYTES_PER_SECOND * seconds:
         now = size * 1000 // BYTES_PER_SECOND
         for message in (
             mav.attitude_encode(now, 0.1, now % 700 / 1000, 0.3, 0.4, 0.5, 0.6),

@@ -13,7 +13,7 @@ from tercel.hil.own.scaffold import new_law
 from tercel.hil.simulation import simulate
 
 
-def run() -> Iterator[Figure]:
+def run(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
         _, python, c, _ = new_law(Path(folder, "timed"))
         text = c.read_text(encoding="utf-8")
@@ -26,8 +26,8 @@ def run() -> Iterator[Figure]:
 
         edit_and_fly()
         yield Figure("edit the C, to the report of a 30 s flight", _seconds(edit_and_fly), "s")
-        yield _speed(c, 600)
-        yield _speed(python, 10)
+        yield _speed(c, 60 if quick else 600)
+        yield _speed(python, 1 if quick else 10)
 
 
 def _speed(law: Path, duration: float) -> Figure:

@@ -61,16 +61,17 @@ def position_error(
     return float(np.sqrt(np.square(errors[round(SETTLING * RATE_HZ) :]).sum(axis=1).mean()))
 
 
-def run() -> Iterator[Figure]:
+def run(quick: bool) -> Iterator[Figure]:
     if not find_spec("rotorpy"):
         raise InputError('This suite needs RotorPy. Install it with: pip install ".[peers]"')
     from rotorpy.controllers.quadrotor_control import SE3Control
 
-    for vehicle in VEHICLES:
+    duration = SETTLING + 0.1 if quick else DURATION
+    for vehicle in VEHICLES[: 1 if quick else None]:
         parameters = vehicle_parameters(vehicle)
-        for name, (path, wind) in cases().items():
+        for name, (path, wind) in list(cases().items())[: 1 if quick else None]:
             ours, theirs = (
-                1000 * position_error(parameters, controller, path, wind)
+                1000 * position_error(parameters, controller, path, wind, duration)
                 for controller in (
                     TercelControl(parameters, rate_hz=RATE_HZ),
                     SE3Control(parameters),

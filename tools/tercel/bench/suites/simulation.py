@@ -15,11 +15,12 @@ _REPEATS = 3
 _FLIGHTS = (("attitude", "host", 600), ("gusty-circle", "host", 600), ("attitude", "fmuv5", 15))
 
 
-def run() -> Iterator[Figure]:
-    peer = _speed(_fly_rotorpy, 1) if find_spec("rotorpy") else None
+def run(quick: bool) -> Iterator[Figure]:
+    share = 0.02 if quick else 1
+    peer = _speed(_fly_rotorpy, share) if find_spec("rotorpy") else None
     about = "RotorPy's bare loop" if peer else "RotorPy: install tercel[peers] to measure it"
     for scenario, target, seconds in _FLIGHTS:
-        speed = _speed(_flight(scenario, target), seconds)
+        speed = _speed(_flight(scenario, target), share * seconds)
         yield Figure(f"{scenario} on {target}", speed, "x real time", about, peer, True)
 
 

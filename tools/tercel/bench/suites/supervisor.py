@@ -28,10 +28,12 @@ def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
     return {f"{family}_{axis}": factor * defaults[f"{family}_{axis}"] for axis in "RP"}
 
 
-def run() -> Iterator[Figure]:
-    yield from unstable_flights(100)
-    yield Figure("sound law: false alarms in 1,000 flights of 30 s", false_alarms(1000), "flights")
-    yield from overpowered_flights(90)
+def run(quick: bool) -> Iterator[Figure]:
+    unstable, sound, overpowered = (3, 3, 3) if quick else (100, 1000, 90)
+    yield from unstable_flights(unstable)
+    name = f"sound law: false alarms in {sound:,} flights of 30 s"
+    yield Figure(name, false_alarms(sound), "flights")
+    yield from overpowered_flights(overpowered)
 
 
 def unstable_flights(count: int) -> Iterator[Figure]:

@@ -18,13 +18,14 @@ _MEMORY_FLIGHTS = (500, 5000)
 _BRIEF = 'version = 1\nbase = "attitude"\nduration = 0.1\nscoring.start = 0\n'
 
 
-def run() -> Iterator[Figure]:
+def run(quick: bool) -> Iterator[Figure]:
     _rate(1, 1)  # Imports and compiles.
-    rates = {jobs: _rate(jobs, _FLIGHTS * jobs) for jobs in sorted({1, 2, usable_cores()})}
+    each, cores = (2, {1}) if quick else (_FLIGHTS, {1, 2, usable_cores()})
+    rates = {jobs: _rate(jobs, each * jobs) for jobs in sorted(cores)}
     yield Figure("30 s flights on 1 core", rates[1], "flights/s", higher_is_better=True)
     for jobs, rate in list(rates.items())[1:]:
         yield Figure(f"30 s flights on {jobs} cores", rate, "flights/s", "1 core", rates[1], True)
-    for flights in _MEMORY_FLIGHTS:
+    for flights in (5,) if quick else _MEMORY_FLIGHTS:
         yield Figure(f"Peak memory, {flights:,} flights", _peak_megabytes(flights), "MB")
 
 

@@ -3,20 +3,27 @@ from typing import Annotated
 
 import typer
 
-from tercel.cli.console import JsonFlag, print_json, print_table, progress_bar
+from tercel.cli.console import JsonFlag, print_error, print_json, print_table, progress_bar
+
+_QUICK = "These ran at a token size and are not the published figures. Leave out --quick for those."
 
 
 def command(
     suites: Annotated[
         list[str] | None, typer.Argument(help="Suites to run; all by default.")
     ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Run at a token size, to see that the suites work.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Measure instruction counts and speeds, beside the peers'."""
     from tercel.bench import bench
 
     with progress_bar("Measuring") as progress:
-        results = bench(suites or (), progress)
+        results = bench(suites or (), progress, quick)
+    if quick:
+        print_error(_QUICK)
     if json:
         print_json(
             {
