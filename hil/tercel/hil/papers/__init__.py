@@ -1,6 +1,6 @@
 """Runs each paper's experiment on the fixed-point firmware, and judges its claims.
 
-Each module here is a paper, with a function `claims`. docs/papers.md describes the experiments.
+Each module here is a paper, with a function `claims`. docs/figures.md describes the experiments.
 """
 
 from collections.abc import Callable, Sequence
