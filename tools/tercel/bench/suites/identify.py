@@ -38,14 +38,14 @@ def run(quick: bool) -> Iterator[Figure]:
     if not find_spec("rotorpy"):
         raise TercelError("This suite flies RotorPy. Install tercel[peers].")
     for vehicle in list(VEHICLES)[: 1 if quick else None]:
-        for name, error in errors(vehicle, 3 if quick else _SECONDS).items():
+        for name, error in errors(vehicle).items():
             yield Figure(f"{vehicle}: error in {name}", 100 * error, "%")
 
 
-def errors(vehicle: str, seconds: int = _SECONDS) -> dict[str, float]:
+def errors(vehicle: str) -> dict[str, float]:
     """Relative, and for effectiveness on the worst axis."""
     true = import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
-    flight = _fly(true, VEHICLES[vehicle], seconds)
+    flight = _fly(true, VEHICLES[vehicle])
     response = identify(flight).response
     assert response
     found = np.array([axis.value for axis in response.effectiveness.values()])
@@ -56,7 +56,7 @@ def errors(vehicle: str, seconds: int = _SECONDS) -> dict[str, float]:
     }
 
 
-def _fly(true: Mapping[str, Any], excitation: float, seconds: int) -> Recording:
+def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
     from rotorpy.trajectories.hover_traj import HoverTraj
     from rotorpy.vehicles.multirotor import Multirotor
 
@@ -66,7 +66,7 @@ def _fly(true: Mapping[str, Any], excitation: float, seconds: int) -> Recording:
     vehicle, goal, random = Multirotor(true), HoverTraj().update(0), np.random.default_rng(0)
     hover_speed = np.sqrt(vehicle.mass * vehicle.g / 4 / vehicle.k_eta)
     state = vehicle.initial_state | {"rotor_speeds": np.full(4, hover_speed)}
-    for tick in range(seconds * _RATE):
+    for tick in range(_SECONDS * _RATE):
         sensed = {key: state[key] + random.normal(0, size, 3) for key, size in _NOISE.items()}
         error = Rotation.from_rotvec(random.normal(0, _ATTITUDE_NOISE, 3))
         sensed["q"] = (Rotation.from_quat(state["q"]) * error).as_quat()
