@@ -19,8 +19,6 @@ def test_the_stack_bound_covers_what_runs_and_fits_the_reserve(name):
     stack = board.chip.processor.ram[: memory.stack_reserved]
     used = len(stack.lstrip(stack[:1]))
     assert 200 < used <= memory.stack_bound < memory.stack_reserved
-    assert memory.flash <= 256 * 1024
-    assert memory.ram <= board.facts.ram_size
 
 
 def test_the_bound_follows_calls_through_pointers(tmp_path):

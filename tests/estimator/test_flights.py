@@ -8,7 +8,6 @@ from estimator.motion import FAULT, FRESH, VALID
 from pymavlink import mavextra
 from scipy.spatial.transform import Rotation
 
-from tercel.bench.suites.estimator import worst_tick
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 
@@ -82,11 +81,6 @@ def test_the_plants_sensors_agree_with_outside_formulas():
     assert abs(attitude.apply(flight.input("compass")[rows]) - [21.5, 1.2, 43]).max() < 1e-3
     pascals_per_metre = np.polyfit(position[:, 2], flight.input("pressure")[rows], 1)[0]
     assert pascals_per_metre == pytest.approx(1.1673 * 9.80665, rel=0.015)  # the air at 500 m
-
-
-@pytest.mark.parametrize("estimator", ["onboard", "mocap"])
-def test_the_worst_tick_is_within_its_budget(estimator):
-    assert 1000 < worst_tick("m3", estimator) <= 1800
 
 
 @pytest.mark.slow

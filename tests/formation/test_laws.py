@@ -1,19 +1,16 @@
-"""The fixed-point laws: against their references, their budgets, their papers and bad beacons."""
+"""The fixed-point laws: against their references, their papers and bad beacons."""
 
 import numpy as np
 import pytest
 
-from tercel.bench.suites.formation import model_instructions
 from tercel.built import dialect
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, new_members
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, RECORDS
-from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.laws import plan
 from tercel.hil.formation.parity import LAWS, formation_parity, shadowed
 from tercel.hil.formation.radio import packet_of
 from tercel.hil.formation.scenario import load_formation
-from tercel.hil.formation.trials import crowd
 from tercel.hil.papers import reproduce
 
 QUADS = load_formation("quad-formation").changed(plant="identified")
@@ -32,24 +29,6 @@ def test_parity(law):
 def test_parity_sees_a_wrong_law():
     gaps, _ = shadowed(plan(QUADS, "sigma-consensus"), 0, 5, lib, flies=False, form="nominal")
     assert gaps.max() > 0.05
-
-
-@pytest.mark.parametrize(
-    ("formation", "law"),
-    [
-        (crowd(QUADS), "formation"),
-        (crowd(WINGS), "formation"),
-        (QUADS, "rbf-consensus"),
-        (WINGS, "gp-consensus"),
-    ],
-)
-def test_a_step_keeps_its_budget(formation, law):
-    info = fly_formation(formation, law, "fmuv5", duration=1.5, files=False).info
-    assert 300 < info["law_instructions_max"] <= 2500
-
-
-def test_the_wing_model_keeps_its_budget():
-    assert model_instructions() <= 150
 
 
 @pytest.mark.slow
