@@ -3,6 +3,7 @@
     python3 tools/run.py fly      any `tercel` command, with its options
     python3 tools/run.py test     the tests; further arguments go to pytest
     python3 tools/run.py lint     the formatters, linters and type checker
+    python3 tools/run.py install  only installs, with any extras that are named, such as dask
 
 It keeps a virtual environment in .venv, and builds the firmware again when its sources change.
 """
@@ -11,6 +12,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -32,20 +34,31 @@ def fingerprint() -> str:
     return digest.hexdigest()
 
 
-def install(extra: str) -> None:
+def pip_install(*arguments: str | Path) -> None:
+    pip = ["pip", "install", "--quiet", "--disable-pip-version-check", *arguments]
+    subprocess.run([PYTHON, "-m", *pip], check=True, stdout=sys.stderr)
+
+
+def install(extras: list[str]) -> None:
+    """An extra's packages are installed by name, which needs no second build."""
+    offered = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    offered = offered["optional-dependencies"]
+    if unknown := set(extras) - set(offered):
+        sys.exit(f"There is no extra named {min(unknown)!r}. Use {', '.join(offered)}.")
     stamp = ENVIRONMENT / "installed.txt"
     current = fingerprint()
-    recorded, *extras = stamp.read_text().split() if stamp.exists() else [""]
-    if recorded == current and (not extra or extra in extras):
-        return
-    print("Installing Tercel into .venv and building the firmware...", file=sys.stderr)
-    if not stamp.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
-    extras = sorted({*extras, *extra.split()})
-    project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
-    pip = ["pip", "install", "--quiet", "--disable-pip-version-check", "--editable", project]
-    subprocess.run([PYTHON, "-m", *pip], check=True, stdout=sys.stderr)
-    stamp.write_text(" ".join([current, *extras]))
+    done = stamp.read_text().split() if stamp.exists() else []
+    if current not in done:
+        print("Installing Tercel into .venv and building the firmware...", file=sys.stderr)
+        if not stamp.exists():
+            venv.create(ENVIRONMENT, with_pip=True)
+        pip_install("--editable", ROOT)
+        done = [current]
+        stamp.write_text(current)
+    if missing := [extra for extra in extras if extra not in done]:
+        print(f"Installing the packages for {' and '.join(missing)}...", file=sys.stderr)
+        pip_install(*(package for extra in missing for package in offered[extra]))
+        stamp.write_text(" ".join(done + missing))
 
 
 def lint() -> int:
@@ -62,7 +75,10 @@ def lint() -> int:
 
 def main(arguments: list[str]) -> int:
     task = arguments[0] if arguments else ""
-    install(task if task in ("test", "lint") else "")
+    if task == "install":
+        install(arguments[1:])
+        return 0
+    install([task] if task in ("test", "lint") else [])
     if task == "test":
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
     if task == "lint":
