@@ -130,7 +130,7 @@ class PinsTarget:
         self, name: str, scenario: Scenario, parameters: Mapping[str, float], log: TlogWriter | None
     ) -> None:
         board = self.board = Pixhawk(name, image_for(parameters, name), powered=False)
-        self._output_address = 0
+        self._output_span = slice(0)
         tick = board.chip.image.symbol("tc_flight_tick") & ~1
         self._hook = board.chip.processor.engine.hook_add(
             UC_HOOK_CODE, self._find, None, tick, tick
@@ -155,7 +155,8 @@ class PinsTarget:
 
     def _find(self, engine: Uc, *_: object) -> None:
         """The rig watches the tick's output record, as a debugger would, to score the flight."""
-        self._output_address = engine.reg_read(arm_const.UC_ARM_REG_R2)
+        start = engine.reg_read(arm_const.UC_ARM_REG_R2) - self.board.facts.ram_address
+        self._output_span = slice(start, start + OUTPUT.dtype.itemsize)
         engine.hook_del(self._hook)
 
     def _store(self, parameters: Mapping[str, float]) -> None:
@@ -181,10 +182,10 @@ class PinsTarget:
         # A speed controller learns of a new width only with the next pulse.
         if number * PULSE_RATE // TICK_RATE != self._ticks * PULSE_RATE // TICK_RATE:
             widths = board.aux_widths() if self._on_aux else board.io.widths()
-            shares = np.clip((np.array(widths) - self._least) / self._span, 0, 1)
-            self._motors[: len(widths)] = shares * _FULL_COMMAND
-        memory = board.chip.processor.engine.mem_read(self._output_address, OUTPUT.dtype.itemsize)
-        output = np.frombuffer(memory, OUTPUT.dtype)[0]
+            shares = [min(max((width - self._least) / self._span, 0), 1) for width in widths]
+            self._motors[: len(widths)] = [share * _FULL_COMMAND for share in shares]
+        memory = board.chip.processor.ram[self._output_span]
+        output = np.frombuffer(bytearray(memory), OUTPUT.dtype)[0]
         output["motors"] = self._motors
         return output
 

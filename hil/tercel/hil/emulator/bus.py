@@ -2,7 +2,8 @@
 
 import ctypes
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NoReturn
 
 from unicorn import Uc
 from unicorn.unicorn_py3.unicorn import MMIO_READ_CFUNC, MMIO_WRITE_CFUNC, uclib
@@ -18,12 +19,14 @@ _WINDOWS = (
 )
 
 
-class _Route(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Route:
     owner: Peripheral
     name: str
     read: Callable[[], int]
     write: Callable[[int], None]
     unmodelled: int
+    widths: tuple[int, ...]
 
 
 class Bus:
@@ -49,35 +52,41 @@ class Bus:
                 peripheral.reader(name),
                 peripheral.writer(name),
                 ~register.modelled,
+                (4, 1, 2) if name in peripheral.NARROW else (4,),
             )
 
     def owner(self, address: int) -> Peripheral:
-        return self._route(address, 4).owner
+        route = self._routes.get(address)
+        if route is None or not route.owner.clocked:
+            self._refuse(address)
+        return route.owner
 
-    def _route(self, address: int, width: int) -> _Route:
+    def _refuse(self, address: int) -> NoReturn:
         route = self._routes.get(address)
         if route is None:
             raise ChipError(f"no modelled register is at {address:#010x}")
         if not route.owner.clocked:
             route.owner.refuse(f"{route.name} was used while the peripheral has no clock")
-        if width != 4 and route.name not in route.owner.NARROW:
-            route.owner.refuse(f"{route.name} takes only 32-bit accesses")
-        self.width = width
-        return route
+        route.owner.refuse(f"{route.name} takes only 32-bit accesses")
 
     def _read(self, _: int, offset: int, width: int, start: int) -> int:
         try:
-            return self._route(start + offset, width).read()
+            route, self.width = self._routes.get(start + offset), width
+            if route is None or width not in route.widths or not route.owner.clocked:
+                self._refuse(start + offset)
+            return route.read()
         except BaseException as error:
             self.fail(error)
             return 0
 
     def _write(self, _: int, offset: int, width: int, value: int, start: int) -> None:
         try:
-            owner, name, _read, write, unmodelled = self._route(start + offset, width)
-            if value & unmodelled:
-                owner.refuse(f"bits {value & unmodelled:#x} of {name} are reserved or not modelled")
-            write(value)
+            route, self.width = self._routes.get(start + offset), width
+            if route is None or width not in route.widths or not route.owner.clocked:
+                self._refuse(start + offset)
+            if stray := value & route.unmodelled:
+                route.owner.refuse(f"bits {stray:#x} of {route.name} are reserved or not modelled")
+            route.write(value)
         except BaseException as error:
             self.fail(error)
 

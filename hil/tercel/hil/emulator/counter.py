@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from llvmlite import binding
 from numba import carray, cfunc, types
-from unicorn import UC_HOOK_BLOCK, Uc
 from unicorn.arm_const import UC_ARM_REG_LR
 from unicorn.unicorn_py3.unicorn import uclib
 
@@ -83,11 +82,8 @@ class InstructionCounter:
         self._state = np.zeros(1, _STATE)
         self._words = self._state.view(np.int64).data
         self.flash = self._state["flash"][0].view(np.uint8)
-
-    def attach(self, engine: Uc) -> None:
-        hook, memory = ctypes.c_size_t(), ctypes.c_void_p(self._state.ctypes.data)
-        callback = ctypes.c_void_p(_on_block.address)
-        uclib.uc_hook_add(engine._uch, ctypes.byref(hook), UC_HOOK_BLOCK, callback, memory, 1, 0)
+        self.hook = _on_block.address, self._state.ctypes.data
+        """The function for Unicorn to call at each block, and its last argument."""
 
     @property
     def total(self) -> int:

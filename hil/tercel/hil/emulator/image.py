@@ -1,5 +1,6 @@
 """Reads the code and the symbols of a Cortex-M ELF file."""
 
+import struct
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -9,6 +10,9 @@ from elftools.elf.elffile import ELFFile
 
 from tercel.core.errors import InputError
 from tercel.flash.elf import flatten
+
+_SYMBOL = struct.Struct("<3IB3x")
+_FUNCTION = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Image:
 def read_image(path: Path) -> Image:
     try:
         return _parse(path.read_bytes())
-    except (OSError, ELFError, ValueError) as error:
+    except (OSError, ELFError, ValueError, struct.error) as error:
         raise InputError(f"{path} is not a readable Cortex-M ELF file: {error}.") from error
 
 
@@ -49,12 +53,13 @@ def _parse(data: bytes) -> Image:
 
     symbols, functions, marks = {}, [], []
     for table in elf.iter_sections("SHT_SYMTAB"):
-        for symbol in table.iter_symbols():
-            address = symbol["st_value"]
-            if symbol["st_info"]["type"] == "STT_FUNC":
-                address &= ~1
-                functions.append((symbol.name, range(address, address + symbol["st_size"])))
-            if symbol.name.startswith("$"):
-                marks.append((address, symbol.name.startswith("$t")))
-            symbols[symbol.name] = address
+        # pyelftools would take longer over the symbols than the board takes to boot.
+        names = table.stringtable.data()
+        for at, value, size, info in _SYMBOL.iter_unpack(table.data()):
+            name, is_function = names[at : names.index(0, at)].decode(), info & 0xF == _FUNCTION
+            address = symbols[name] = value & ~int(is_function)
+            if is_function:
+                functions.append((name, range(address, address + size)))
+            if name.startswith("$"):
+                marks.append((address, name.startswith("$t")))
     return Image(start, contents, symbols, functions, sorted(marks))

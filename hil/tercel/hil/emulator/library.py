@@ -7,7 +7,6 @@ from typing import NamedTuple
 from unicorn import UcError
 from unicorn.arm_const import (
     UC_ARM_REG_LR,
-    UC_ARM_REG_PC,
     UC_ARM_REG_R0,
     UC_ARM_REG_R1,
     UC_ARM_REG_SP,
@@ -21,10 +20,9 @@ from tercel.hil.emulator.processor import Processor
 
 _RAM = range(0x2000_0000, 0x2010_0000)
 _STACK_TOP = _RAM.start + 0x1_0000
-# Calls return to one NOP, so that the counter sees the return.
+# Calls return to one WFI, so that the counter sees the return and the engine stops.
 _RETURN = FLASH_START + FLASH_SIZE - 8
-_NOP = b"\x00\xbf"
-_END = _RETURN + len(_NOP)
+_WFI = b"\x30\xbf"
 _MOST_INSTRUCTIONS = 100_000_000
 
 
@@ -45,7 +43,7 @@ class EmulatedLibrary:
         self.image = read_image(image or BUILT / "images" / f"core-{cpu}.elf")
         self._processor = Processor(cpu, _RAM)
         self._processor.load(self.image)
-        self._processor.load(Image(_RETURN, _NOP))
+        self._processor.load(Image(_RETURN, _WFI))
         self._engine = self._processor.engine
         self._counter = self._processor.counter
         self._free = _STACK_TOP
@@ -79,12 +77,13 @@ class EmulatedLibrary:
 
         total, watched = counter.total, counter.watched
         counter.stop_at(total + _MOST_INSTRUCTIONS)
+        self._processor.jump(self.image.symbol(function))
         try:
-            engine.emu_start(self.image.symbol(function) | 1, _END)
+            returned = self._processor.resume()
         except UcError as error:
             place = self.image.describe(counter.block)
             raise ChipError(f"{function} crashed near {place}: {error}.") from error
-        if engine.reg_read(UC_ARM_REG_PC) != _END:
+        if not returned:
             raise ChipError(f"{function} did not return in {_MOST_INSTRUCTIONS:,} instructions.")
         pair = struct.pack("<2I", engine.reg_read(UC_ARM_REG_R0), engine.reg_read(UC_ARM_REG_R1))
         return Call(

@@ -2,13 +2,19 @@
 
 import ctypes
 import mmap
+from typing import Any
 
+from numba import cfunc, types
 from unicorn import (
     UC_ARCH_ARM,
+    UC_HOOK_BLOCK,
+    UC_HOOK_TLB_FILL,
     UC_MODE_THUMB,
+    UC_PROT_ALL,
     UC_PROT_EXEC,
     UC_PROT_READ,
     UC_PROT_WRITE,
+    UC_TLB_VIRTUAL,
     Uc,
     UcError,
     arm_const,
@@ -24,7 +30,26 @@ _MODELS = {
     "m4": arm_const.UC_CPU_ARM_CORTEX_M4,
     "m7": arm_const.UC_CPU_ARM_CORTEX_M7,
 }
-_NOWHERE = 0xFFFF_FFFE
+_SRAM_REGION = 1
+"""Of the eight into which ARMv7-M divides its addresses."""
+# These keep the interpreter's lock, which each register access would otherwise take and release.
+_start = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, *[ctypes.c_uint64] * 3, ctypes.c_size_t)(
+    ("uc_emu_start", uclib)
+)
+_read_register = ctypes.PYFUNCTYPE(ctypes.c_int)(("uc_reg_read", uclib))
+
+
+@cfunc(
+    types.boolean(
+        types.voidptr, types.uint64, types.intc, types.CPointer(types.uint64), types.voidptr
+    ),
+    cache=True,
+)
+def _map_page(engine: Any, address: int, access: int, page: Any, nothing: Any) -> bool:
+    """Unless RAM is known to hold no code, Unicorn looks for some there at every store."""
+    page[0] = address
+    page[1] = UC_PROT_READ | UC_PROT_WRITE if address >> 29 == _SRAM_REGION else UC_PROT_ALL
+    return True
 
 
 class Processor:
@@ -43,9 +68,18 @@ class Processor:
         self.engine.mem_map_ptr(
             FLASH_START, flash_size, UC_PROT_READ | UC_PROT_EXEC, self.flash.ctypes.data
         )
-        self.counter.attach(self.engine)
+        self.engine.ctl_set_tlb_mode(UC_TLB_VIRTUAL)
+        # With no exits listed. An end address would be translated afresh for every run.
+        self.engine.ctl_exits_enabled(True)
+        self._handle = self.engine._uch
+        self._hook(UC_HOOK_TLB_FILL, _map_page.address, None)
+        self._hook(UC_HOOK_BLOCK, *self.counter.hook)
         self._word = ctypes.c_uint32()
-        self._word_pointer = ctypes.pointer(self._word)
+        self._word_pointer = ctypes.byref(self._word)
+
+    def _hook(self, kind: int, function: int, memory: int | None) -> None:
+        pointers = ctypes.c_void_p(function), ctypes.c_void_p(memory)
+        uclib.uc_hook_add(self._handle, ctypes.byref(ctypes.c_size_t()), kind, *pointers, 1, 0)
 
     def load(self, image: Image) -> None:
         offset = image.address - FLASH_START
@@ -61,7 +95,7 @@ class Processor:
     def resume(self) -> bool:
         """Runs until the counter's limit, or until the processor sleeps, which gives True."""
         start = self._register(arm_const.UC_ARM_REG_PC) | 1
-        if status := uclib.uc_emu_start(self.engine._uch, start, _NOWHERE, 0, 0):
+        if status := _start(self._handle, start, 0, 0, 0):
             raise UcError(status)
         return not self.counter.take_stop()
 
@@ -73,5 +107,5 @@ class Processor:
 
     def _register(self, register: int) -> int:
         """Unicorn's own wrapper takes four times as long, and this runs every tick."""
-        uclib.uc_reg_read(self.engine._uch, register, self._word_pointer)
+        _read_register(self._handle, register, self._word_pointer)
         return self._word.value

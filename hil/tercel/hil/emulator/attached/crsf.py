@@ -1,6 +1,7 @@
 """A Crossfire or ExpressLRS receiver."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from tercel.hil.emulator.attached.part import Clock
 from tercel.hil.emulator.line import Line
@@ -10,12 +11,18 @@ _PERIOD = 1 / 150
 _CHANNELS, _LINK_STATISTICS = 0x16, 0x14
 
 
+@cache
+def _remainders(polynomial: int) -> list[int]:
+    table = list(range(256))
+    for _ in range(8):
+        table = [(crc << 1 ^ (polynomial if crc & 0x80 else 0)) & 0xFF for crc in table]
+    return table
+
+
 def crc8(polynomial: int, octets: bytes) -> int:
-    crc = 0
+    crc, table = 0, _remainders(polynomial)
     for octet in octets:
-        crc ^= octet
-        for _ in range(8):
-            crc = (crc << 1 ^ (polynomial if crc & 0x80 else 0)) & 0xFF
+        crc = table[crc ^ octet]
     return crc
 
 

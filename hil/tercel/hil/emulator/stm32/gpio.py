@@ -1,6 +1,7 @@
 """GPIO ports, and the pins as the world outside the chip sees them."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
 from tercel.hil.emulator.errors import ChipError
@@ -54,16 +55,20 @@ class Pins:
         self.observers: list[Callable[[], None]] = []
         """Called whenever a level or a pulse width may have changed."""
         self.functions = alternate_functions(chip.family)
+        self._place = cache(self._locate)
 
     def changed(self) -> None:
         for observer in self.observers:
             observer()
 
+    def _locate(self, pin: str) -> tuple[dict[str, int], int]:
+        return self._chip.peripherals["GPIO" + pin[1]].registers, int(pin[2:])
+
     def _field(self, pin: str, register: str, width: int) -> int:
-        registers = self._chip.peripherals["GPIO" + pin[1]].registers
+        registers, number = self._place(pin)
         if register == "AFR":
-            return field(registers["AFRH"] << 32 | registers["AFRL"], 4 * int(pin[2:]), 4)
-        return field(registers[register], width * int(pin[2:]), width)
+            return field(registers["AFRH"] << 32 | registers["AFRL"], 4 * number, 4)
+        return field(registers[register], width * number, width)
 
     def mode(self, pin: str) -> int:
         return self._field(pin, "MODER", 2)
@@ -73,10 +78,11 @@ class Pins:
 
     def level(self, pin: str) -> bool | None:
         """What the pin drives as a plain output, or None if it does not."""
-        if self.mode(pin) != OUTPUT:
+        registers, number = self._place(pin)
+        if registers["MODER"] >> 2 * number & 3 != OUTPUT:
             return None
-        high = bool(self._field(pin, "ODR", 1))
-        return None if high and self.open_drain(pin) else high
+        high = registers["ODR"] >> number & 1
+        return None if high & registers["OTYPER"] >> number else high == 1
 
     def sensed(self, pin: str) -> bool:
         if self.mode(pin) == ANALOG:

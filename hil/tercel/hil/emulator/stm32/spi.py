@@ -70,11 +70,13 @@ class SpiMaster(Peripheral):
         self.chip.timeline.stall(self._octet_seconds)
 
     def take(self) -> int:
-        self.require(self._received, "its data was read before any had arrived")
+        if not self._received:
+            self.refuse("its data was read before any had arrived")
         return self._received.popleft()
 
     def require_octet(self) -> None:
-        self.require(self.chip.bus.width == 1, "an access wider than 8 bits moves several frames")
+        if self.chip.bus.width != 1:
+            self.refuse("an access wider than 8 bits moves several frames")
 
 
 class Spi(SpiMaster):
@@ -103,7 +105,8 @@ class Spi(SpiMaster):
         return 3 if self._received else 2
 
     def write_dr(self, value: int) -> None:
-        self.require(not self._received, "an octet was overrun")
+        if self._received:
+            self.refuse("an octet was overrun")
         self.shift(value)
 
     def read_dr(self) -> int:
