@@ -44,6 +44,9 @@ void tc_autopilot_fly(tc_autopilot *autopilot) {
 
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
     tc_motor_test_tick(autopilot);
+    if (autopilot->signing.keyed) {
+        tc_signing_tick(autopilot);
+    }
     if (autopilot->hil != TC_TERCEL_HIL_OFF) {
         autopilot->milliseconds += tc_hil_tick(autopilot);
         return;
@@ -65,7 +68,8 @@ static void take_system_id(tc_autopilot *autopilot) {
     int32_t id;
     tc_real32_to_fixed(autopilot->flight.parameters[TC_MAV_SYS_ID], 0, &id);
     for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
-        autopilot->channels[index].sender = (tc_sender){0, (uint16_t)id, TC_COMPONENT_AUTOPILOT};
+        autopilot->channels[index].sender.system = (uint16_t)id;
+        autopilot->channels[index].sender.component = TC_COMPONENT_AUTOPILOT;
     }
 }
 
@@ -118,23 +122,35 @@ static bool turn_to(tc_request *request, int offset) {
     return request->channel->octets_per_second != 0U;
 }
 
+static void send_and_sign(tc_request *to, tc_budget *budget) {
+    if (turn_to(to, 0) && to->channel->held == 0U) {
+        budget->left -= send(to);
+        budget->untouched = budget->left == TC_POLL_BUDGET;
+    }
+    for (int offset = 0; offset < TC_CHANNEL_COUNT; offset++) {
+        if (turn_to(to, offset) && to->channel->held != 0U) {
+            tc_signing_sign(to, budget);
+        }
+    }
+}
+
 /* Channels take turns to go first, and so do sending and receiving when the budget is short, so
  * that a flood on one can starve nothing. */
 static void serve_channels(tc_autopilot *autopilot) {
     tc_request request;
     request.autopilot = autopilot;
-    int32_t sending = 0;
-    if (!autopilot->receiving_is_owed && turn_to(&request, 0)) {
-        sending = send(&request);
+    tc_budget budget = {TC_POLL_BUDGET, true};
+    if (!autopilot->receiving_is_owed) {
+        send_and_sign(&request, &budget);
     }
-    tc_budget budget = {TC_POLL_BUDGET - sending, sending == 0};
+    const bool sent = !budget.untouched;
     bool drained = true;
     for (int offset = 0; offset < TC_CHANNEL_COUNT; offset++) {
         if (turn_to(&request, offset) && tc_channel_unread(request.channel) != 0U) {
             drained = tc_receive(&request, &budget) && drained;
         }
     }
-    autopilot->receiving_is_owed = sending != 0 && !drained;
+    autopilot->receiving_is_owed = sent && !drained;
     if (!autopilot->receiving_is_owed) {
         autopilot->turn = (uint16_t)((autopilot->turn + 1U) % TC_CHANNEL_COUNT);
     }

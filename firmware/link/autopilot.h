@@ -4,7 +4,7 @@
  *   2. tc_autopilot_tick(), with fresh sensor readings;
  *   3. drive the motor pins from tc_autopilot_motors();
  *   4. tc_autopilot_poll();
- *   5. send each channel's pending octets, and act on `unsaved` and `reboot`. */
+ *   5. send each channel's pending octets, and act on `unsaved`, `reboot` and the signing lease. */
 #ifndef TC_LINK_AUTOPILOT_H
 #define TC_LINK_AUTOPILOT_H
 
@@ -13,6 +13,7 @@
 #include "link/hil.h"
 #include "link/missions.h"
 #include "link/setpoints.h"
+#include "link/signing.h"
 #include "link/telemetry.h"
 #include "link/texts.h"
 #include "link/trace.h"
@@ -32,6 +33,9 @@ typedef struct {
     uint32_t serial[3]; /* the chip's unique id */
 } tc_identity;
 
+/* How far the next unread frame has got. Once it is sound, it lies in one piece. */
+typedef enum { TC_UNCHECKED, TC_SOUND, TC_AUTHENTIC } tc_frame_progress;
+
 /* What the services remember about one channel. Times are the autopilot's `milliseconds`. */
 struct tc_peer {
     tc_streams streams;
@@ -40,7 +44,8 @@ struct tc_peer {
     uint32_t listed_at; /* when it sent the last */
     uint32_t heard_at;  /* when octets last arrived */
     size_t heard_up_to;
-    bool frame_is_sound;     /* the next unread one has passed its check, and lies in one piece */
+    tc_frame_progress progress;
+    tc_signer signer;
     uint16_t unlisted_modes; /* a bit for each that was requested */
 };
 
@@ -52,9 +57,10 @@ struct tc_autopilot {
     /* Read by the board. */
     int hil;          /* a TC_TERCEL_HIL_ mode; once it is not 0, only a reboot makes it so */
     tc_reboot reboot; /* set once the acknowledgement has had time to leave: reset at once */
-    bool unsaved;     /* a parameter changed, outside HIL. The board must clear this. */
+    bool unsaved;     /* a parameter or the key changed, outside HIL. The board clears this. */
     uint32_t milliseconds;
     tc_motor_test motor_test;
+    tc_signing signing;
 
     tc_reboot reboot_asked;
     uint32_t reboot_asked_at;

@@ -38,7 +38,10 @@ const tc_octet *tc_channel_peek(tc_channel *channel, size_t count) {
 
 size_t tc_channel_pending(const tc_channel *channel, const tc_octet **octets) {
     *octets = channel->sending + channel->send_from;
-    return (channel->lap_end != 0U ? channel->lap_end : channel->send_to) - channel->send_from;
+    const size_t run =
+        (channel->lap_end != 0U ? channel->lap_end : channel->send_to) - channel->send_from;
+    const size_t ready = tc_channel_queued(channel) - channel->held;
+    return run < ready ? run : ready;
 }
 
 void tc_channel_sent(tc_channel *channel, size_t count) {
@@ -54,9 +57,20 @@ void tc_channel_sent(tc_channel *channel, size_t count) {
 
 void tc_channel_commit(tc_channel *channel, size_t length, uint32_t row) {
     tc_octet *frame = channel->sending + channel->send_to;
-    channel->send_to += tc_frame_seal(frame, length, row, &channel->sender);
+    size_t size = tc_frame_seal(frame, length, row, &channel->sender);
+    if (channel->sender.signs || channel->held != 0U) {
+        size += tc_channel_overhead(channel) - TC_FRAME_OVERHEAD;
+        channel->held_from = channel->held != 0U ? channel->held_from : channel->send_to;
+        channel->held += size;
+    }
+    channel->send_to += size;
     if (channel->send_to >= TC_SEND_SIZE) {
         channel->lap_end = channel->send_to;
         channel->send_to = 0;
     }
+}
+
+void tc_channel_release(tc_channel *channel, size_t size) {
+    channel->held -= size;
+    channel->held_from = channel->held_from + size < TC_SEND_SIZE ? channel->held_from + size : 0U;
 }

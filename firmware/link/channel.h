@@ -10,6 +10,7 @@ enum { TC_RECEIVE_SIZE = 2048, TC_SEND_SIZE = 1024 };
 typedef struct {
     /* Set by the board: what the port can carry (baud / 10), or 0 while it is not in use. */
     uint32_t octets_per_second;
+    bool trusted; /* set by the board for a port that only a cable reaches (link/signing.h) */
 
     /* A ring of TC_RECEIVE_SIZE. The rest is where a frame that wraps is made whole. */
     tc_octet received[TC_RECEIVE_SIZE + TC_FRAME_MAX];
@@ -19,6 +20,7 @@ typedef struct {
     /* Frames never wrap: the one that passes TC_SEND_SIZE sets `lap_end` and ends the lap. */
     tc_octet sending[TC_SEND_SIZE + TC_FRAME_MAX];
     size_t send_from, send_to, lap_end;
+    size_t held_from, held; /* the newest queued octets, which wait for their signatures */
     tc_sender sender;
 } tc_channel;
 
@@ -51,13 +53,22 @@ TC_INLINE size_t tc_channel_queued(const tc_channel *channel) {
     return channel->lap_end + channel->send_to - channel->send_from;
 }
 
+/* The octets that a frame has besides its payload. */
+TC_INLINE size_t tc_channel_overhead(const tc_channel *channel) {
+    return TC_FRAME_OVERHEAD + (channel->sender.signs ? TC_SIGNATURE_SIZE : 0U);
+}
+
 /* Where to write a payload of `length` octets, or NULL if the queue is too full. */
 TC_INLINE tc_octet *tc_channel_reserve(tc_channel *channel, size_t length) {
-    const bool fits = tc_channel_queued(channel) + length + TC_FRAME_OVERHEAD <= TC_SEND_SIZE;
+    const bool fits =
+        tc_channel_queued(channel) + length + tc_channel_overhead(channel) <= TC_SEND_SIZE;
     return fits ? channel->sending + channel->send_to + TC_HEADER_V2 : NULL;
 }
 
 /* Frames and queues the reserved payload. `row` is the message's id << 8 | CRC extra. */
 void tc_channel_commit(tc_channel *channel, size_t length, uint32_t row);
+
+/* Lets the board send the oldest held frame. */
+void tc_channel_release(tc_channel *channel, size_t size);
 
 #endif

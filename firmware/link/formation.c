@@ -59,7 +59,8 @@ void tc_member_write(const tc_member *member, tc_packet *packet) {
     if (member->beacon_is_due != 0) {
         const int32_t number = member->network.member;
         tc_sender sender = {(uint16_t)member->beacon_count,
-                            (uint16_t)(number == TC_LEADER ? 255 : number), TC_COMPONENT_AUTOPILOT};
+                            (uint16_t)(number == TC_LEADER ? 255 : number), TC_COMPONENT_AUTOPILOT,
+                            false};
         pack(packet->octets + TC_HEADER_V2, &member->beacon);
         packet->size = (uint32_t)tc_frame_seal(packet->octets, TC_LENGTH_TERCEL_BEACON,
                                                TC_ROW_TERCEL_BEACON, &sender);

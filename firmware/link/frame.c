@@ -95,7 +95,7 @@ size_t tc_frame_seal(tc_octet *octets, size_t length, uint32_t row, tc_sender *s
     while (length > 1U && payload[length - 1U] == 0U) {
         length--;
     }
-    tc_put32(octets, TC_START_V2 | (uint32_t)length << 8);
+    tc_put32(octets, TC_START_V2 | (uint32_t)length << 8 | (uint32_t)sender->signs << 16);
     tc_put8(octets + 4, sender->sequence++);
     tc_put8(octets + 5, sender->system);
     tc_put32(octets + 6, sender->component | (row & ~UINT32_C(0xFF)));

@@ -1,5 +1,5 @@
-/* MAVLink framing. Versions 1 and 2 are read, version 2 is written, and a signature is stepped
- * over unchecked.
+/* MAVLink framing. Versions 1 and 2 are read, version 2 is written, and signatures are left to
+ * link/signing.h.
  *
  *   v1  FE length sequence system component id payload checksum[2]
  *   v2  FD length incompatible compatible sequence system component id[3] payload checksum[2]
@@ -57,6 +57,7 @@ tc_frame_status tc_frame_verify(const tc_frame *frame, const tc_octet *octets, s
 
 typedef struct {
     uint16_t sequence, system, component;
+    bool signs; /* then a frame is marked as signed, and the caller appends the signature */
 } tc_sender;
 
 /* Builds a frame round the `length` octets at octets[TC_HEADER_V2], and returns its size. `row` is

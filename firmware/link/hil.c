@@ -23,6 +23,9 @@ static const char *why_not(const tc_autopilot *autopilot, int32_t mode, int32_t 
 int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32_t layout) {
     tc_autopilot *autopilot = request->autopilot;
     const char *reason = why_not(autopilot, mode, options, layout);
+    if (mode == TC_TERCEL_HIL_FREE && request->channel->sender.signs) {
+        reason = "signing is too slow; use USB with no key";
+    }
     if (reason != NULL) {
         tc_explain(request, "HIL refused", reason);
         return TC_MAV_RESULT_DENIED;

@@ -55,7 +55,8 @@ int32_t tc_parameters_list_next(const tc_request *to) {
     if (peer->unlisted == 0U) {
         return 0;
     }
-    const uint32_t share = UINT32_C(2000) * (TC_LENGTH_PARAM_VALUE + TC_FRAME_OVERHEAD);
+    const uint32_t share =
+        UINT32_C(2000) * (TC_LENGTH_PARAM_VALUE + (uint32_t)tc_channel_overhead(to->channel));
     if (to->autopilot->milliseconds - peer->listed_at <= share / to->channel->octets_per_second) {
         return 0;
     }

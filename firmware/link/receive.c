@@ -80,6 +80,8 @@ static service service_for(uint32_t id) {
     case TC_MSG_TERCEL_BEACON:
     case TC_MSG_TERCEL_SLOT:
         return (service){tc_take_formation, 1500};
+    case TC_MSG_SETUP_SIGNING:
+        return (service){tc_take_signing_setup, 900};
     case TC_MSG_PING:
         return (service){tc_take_ping, 400};
     case TC_MSG_TIMESYNC:
@@ -87,15 +89,6 @@ static service service_for(uint32_t id) {
     default:
         return (service){NULL, 0};
     }
-}
-
-static bool pay(tc_budget *budget, int32_t cost) {
-    if (cost > budget->left && !budget->untouched) {
-        return false;
-    }
-    budget->left -= cost;
-    budget->untouched = false;
-    return true;
 }
 
 static void skip_junk(tc_channel *channel, size_t unread) {
@@ -111,13 +104,19 @@ static void skip_junk(tc_channel *channel, size_t unread) {
 
 typedef enum { MOVED_ON, WAITING, OUT_OF_BUDGET } progress;
 
-/* Checking a frame and acting on it are paid for apart, so a dear one may take two polls. */
+static void skip_frame(const tc_request *request) {
+    request->peer->progress = TC_UNCHECKED;
+    tc_channel_skip(request->channel, request->frame.size);
+}
+
+/* Checking a frame, judging its signature and acting on it are paid for apart, so a dear one may
+ * take several polls. A frame that no service wants, such as RADIO_STATUS, needs no signature. */
 static progress take_frame(tc_request *request, tc_budget *budget) {
     tc_channel *channel = request->channel;
     tc_peer *peer = request->peer;
     const tc_frame *frame = &request->frame;
-    if (!peer->frame_is_sound) {
-        if (!pay(budget, HEADER_COST + OCTET_COST * (int32_t)frame->size)) {
+    if (peer->progress == TC_UNCHECKED) {
+        if (!tc_pay(budget, HEADER_COST + OCTET_COST * (int32_t)frame->size)) {
             return OUT_OF_BUDGET;
         }
         const tc_frame_status status = tc_frame_verify(frame, tc_channel_peek(channel, frame->size),
@@ -127,14 +126,25 @@ static progress take_frame(tc_request *request, tc_budget *budget) {
             tc_channel_skip(channel, 1);
             return MOVED_ON;
         }
-        peer->frame_is_sound = true;
+        peer->progress = TC_SOUND;
     }
     const service taker = service_for(frame->id);
-    if (!pay(budget, taker.cost)) {
+    const tc_octet *octets = channel->received + channel->read_at;
+    if (request->autopilot->signing.keyed && peer->progress == TC_SOUND && taker.handle != NULL) {
+        const tc_admission admission = tc_signing_admit(request, octets, budget);
+        if (admission == TC_UNDECIDED) {
+            return OUT_OF_BUDGET;
+        }
+        if (admission == TC_REFUSED) {
+            skip_frame(request);
+            return MOVED_ON;
+        }
+        peer->progress = TC_AUTHENTIC;
+    }
+    if (!tc_pay(budget, taker.cost)) {
         return OUT_OF_BUDGET;
     }
-    request->payload =
-        (tc_payload){channel->received + channel->read_at + frame->header, frame->length};
+    request->payload = (tc_payload){octets + frame->header, frame->length};
     if (taker.handle != NULL && !taker.handle(request)) {
         return WAITING;
     }
@@ -142,8 +152,7 @@ static progress take_frame(tc_request *request, tc_budget *budget) {
     if (hil->tick_due || hil->answer_due) {
         budget->left = 0; /* what follows an input must wait for its tick and answer */
     }
-    peer->frame_is_sound = false;
-    tc_channel_skip(channel, frame->size);
+    skip_frame(request);
     return MOVED_ON;
 }
 
@@ -162,7 +171,7 @@ static progress take_next(tc_request *request, tc_budget *budget, size_t unread,
         budget->left -= HEADER_COST;
         return WAITING;
     }
-    if (!pay(budget, HEADER_COST + JUNK_COST * JUNK_RUN)) {
+    if (!tc_pay(budget, HEADER_COST + JUNK_COST * JUNK_RUN)) {
         return OUT_OF_BUDGET;
     }
     skip_junk(channel, unread);
@@ -178,7 +187,8 @@ bool tc_receive(tc_request *request, tc_budget *budget) {
         peer->heard_at = now;
         if (tc_channel_shed(channel)) {
             request->autopilot->overflows++;
-            peer->frame_is_sound = false;
+            peer->progress = TC_UNCHECKED;
+            tc_sha256_restart(&peer->signer.incoming);
         }
     }
     progress last = MOVED_ON;

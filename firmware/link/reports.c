@@ -39,6 +39,9 @@ static void tercel_status(const tc_request *to) {
         .overflows = autopilot->overflows,
         .law = (uint32_t)autopilot->flight.law,
         .hil = (uint32_t)autopilot->hil,
+        .refused_frames = autopilot->signing.refused,
+        .signing = autopilot->signing.keyed,
+        .trusted = to->channel->trusted,
     };
     tc_send_tercel_status(to->channel, &message);
 }

@@ -11,6 +11,7 @@ enum {
     SEARCH_COST = 20 * TC_REPORT_COUNT + 60,
     /* A channel may send at every third poll, and texts and parameters need some of those. */
     MESSAGES_PER_SECOND_MAX = 300,
+    SIGNED_PER_SECOND_MAX = 100, /* as each signature takes two or three polls more */
     LINK_SHARE_PERCENT = 70
 };
 
@@ -97,9 +98,11 @@ static bool link_can_carry(const tc_request *request, int changed, uint32_t new_
             index == changed ? new_interval : request->peer->streams.intervals[index];
         const uint32_t count = interval != 0U ? 16U * SECOND / interval : 0U;
         messages += count;
-        octets += count * (tc_reports[index].length + (uint32_t)TC_FRAME_OVERHEAD);
+        octets +=
+            count * (tc_reports[index].length + (uint32_t)tc_channel_overhead(request->channel));
     }
-    return messages / 16U <= MESSAGES_PER_SECOND_MAX &&
+    const bool signs = request->channel->sender.signs;
+    return messages / 16U <= (signs ? SIGNED_PER_SECOND_MAX : MESSAGES_PER_SECOND_MAX) &&
            octets / 16U <= request->channel->octets_per_second / 100U * LINK_SHARE_PERCENT;
 }
 

@@ -18,6 +18,9 @@ const char *tc_trace_start(const tc_request *request, int32_t layout) {
     if (request->channel->octets_per_second / TC_TICKS_PER_SECOND < TC_TRACE_OCTETS_PER_TICK) {
         return "link too slow; use USB or 921600 baud";
     }
+    if (request->channel->sender.signs) {
+        return "signing is too slow; use USB with no key";
+    }
     autopilot->trace = (tc_trace){.channel = request->channel, .restart_is_due = true};
     autopilot->configured = false;
     return NULL;

@@ -20,6 +20,7 @@ int main(void) {
     pwm_start();
     tc_hub_init(&hub, &tc_board_wiring);
     usb_open();
+    usb->trusted = true;
     telemetry_open(&telem1, &board.telem1, TELEM1_BAUD, &autopilot.channels[0]);
     telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.channels[1]);
     life_start_ticking();
@@ -36,6 +37,7 @@ int main(void) {
         telemetry_send(&telem1);
         telemetry_send(&telem2);
         usb_send(usb);
+        storage_renew_lease(&autopilot);
         if (tc_hub_at_rest(&hub)) {
             storage_poll(&autopilot);
         }

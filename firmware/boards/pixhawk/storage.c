@@ -1,5 +1,6 @@
 // Each save is a whole record in the next blank slot of two sectors. The record with the highest
-// sequence number and a right checksum counts, and its sector is never erased.
+// sequence number and a right checksum counts, and its sector is never erased. Signing
+// leases follow it in its slot, one to a line.
 #include "boards/pixhawk/storage.h"
 
 #include "boards/stm32/flash.h"
@@ -18,16 +19,19 @@ enum {
 
 // A record's words. LAYOUT is the checksum of the parameters' names. CHECKSUM covers what follows.
 enum { FORMAT, CHECKSUM, LENGTH, SEQUENCE, LAYOUT, VALUES };
-enum { LINES = (VALUES + TC_PARAMETER_ROOM + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS };
+enum { KEY = VALUES + TC_PARAMETER_ROOM }; // a record of another LENGTH has none
+enum { LINES = (KEY + TC_SHA256_KEY_WORDS + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS };
 enum { WORDS = LINES * FLASH_LINE_WORDS };
-_Static_assert(4 * WORDS <= SLOT_SIZE, "the parameters have outgrown a slot");
+enum { SLOT_LINES = SLOT_SIZE / 4 / FLASH_LINE_WORDS, FLIGHT_LINES = 12 };
+_Static_assert(LINES + 2 * FLIGHT_LINES <= SLOT_LINES, "the parameters have outgrown a slot");
 
 static uint32_t record[WORDS];
 
 static struct {
-    bool usable;
+    bool usable, keyed;
     uint32_t newest; // slot
     uint32_t attempts_left, quiet_ticks, slot, lines_written;
+    uint32_t free_line; // of the newest slot, for the next lease
 } store;
 
 // CRC-32, continued from `crc`, with no final inversion.
@@ -47,10 +51,11 @@ static uint32_t address_of(uint32_t slot) {
 
 static bool is_blank(uint32_t address, uint32_t size) {
     uint32_t words[64];
+    const size_t count = size < sizeof words ? size / 4 : COUNT(words);
     uint32_t common = UINT32_MAX;
     for (uint32_t at = 0; at < size && common == UINT32_MAX; at += sizeof words) {
-        common = flash_read(address + at, words, COUNT(words)) ? common : 0;
-        for (size_t index = 0; index < COUNT(words); index++) {
+        common = flash_read(address + at, words, count) ? common : 0;
+        for (size_t index = 0; index < count; index++) {
             common &= words[index];
         }
     }
@@ -109,8 +114,47 @@ static bool restore(tc_flight *flight, uint32_t own_layout) {
     return whole;
 }
 
+static uint32_t line_address(uint32_t slot, uint32_t line) {
+    return address_of(slot) + 4 * FLASH_LINE_WORDS * line;
+}
+
+// A lease's line is its two words and their checksum. 0 if the line holds no whole one.
+static uint64_t read_lease(uint32_t slot, uint32_t line) {
+    uint32_t words[FLASH_LINE_WORDS];
+    const bool whole = flash_read(line_address(slot, line), words, FLASH_LINE_WORDS) &&
+                       words[2] == checksum(UINT32_MAX, words, 8);
+    return whole ? words[0] | (uint64_t)words[1] << 32 : 0;
+}
+
+static bool write_lease(uint32_t slot, uint32_t line, uint64_t lease) {
+    uint32_t words[FLASH_LINE_WORDS] = {(uint32_t)lease, (uint32_t)(lease >> 32)};
+    words[2] = checksum(UINT32_MAX, words, 8);
+    flash_program(line_address(slot, line), words);
+    return read_lease(slot, line) == lease;
+}
+
+// The key holds even if the parameters do not, or a fault would open the radio to everyone.
+static void restore_signing(tc_signing *signing) {
+    if (record[LENGTH] != WORDS) {
+        __builtin_memset(record + KEY, 0, 4 * (WORDS - KEY));
+        return;
+    }
+    uint64_t lease = 0;
+    store.free_line = LINES;
+    for (uint32_t line = LINES; line < SLOT_LINES; line++) {
+        if (!is_blank(line_address(store.newest, line), 4 * FLASH_LINE_WORDS)) {
+            const uint64_t found = read_lease(store.newest, line);
+            lease = found ? found : lease;
+            store.free_line = line + 1;
+        }
+    }
+    tc_signing_restore(signing, record + KEY, lease);
+    store.keyed = signing->keyed;
+}
+
 void storage_load(tc_autopilot *autopilot) {
     store.usable = flash_usable();
+    store.free_line = SLOT_LINES;
     if (!store.usable) {
         life_report(autopilot, "Unknown flash layout: nothing is stored");
         return;
@@ -128,6 +172,8 @@ void storage_load(tc_autopilot *autopilot) {
     if (sequence && !restore(&autopilot->flight, own_layout)) {
         life_report(autopilot, "Stored parameters unfit: defaults in use");
     }
+    restore_signing(&autopilot->signing);
+    __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
     record[FORMAT] = FORMAT_1;
     record[LENGTH] = WORDS;
     record[SEQUENCE] = sequence;
@@ -153,13 +199,19 @@ static void write_next_line(tc_autopilot *autopilot) {
         store.slot = next_blank_slot();
     }
     const uint32_t first = store.lines_written++ * FLASH_LINE_WORDS;
-    flash_program(address_of(store.slot) + 4 * first, record + first);
-    if (store.lines_written < LINES) {
+    const uint64_t lease = autopilot->signing.lease;
+    const bool last = store.lines_written == LINES;
+    // The record must not count before its slot has the lease.
+    if (!last || lease == 0 || write_lease(store.slot, LINES, lease)) {
+        flash_program(address_of(store.slot) + 4 * first, record + first);
+    }
+    if (!last) {
         return;
     }
     store.lines_written = 0;
     if (sequence_in(store.slot, 0) == record[SEQUENCE]) {
         store.newest = store.slot;
+        store.free_line = LINES + (lease != 0);
         store.attempts_left = 0;
     } else if (--store.attempts_left == 0) {
         tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_ERROR,
@@ -176,11 +228,34 @@ void storage_poll(tc_autopilot *autopilot) {
     if (autopilot->unsaved && store.lines_written == 0) {
         autopilot->unsaved = false;
         __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
+        __builtin_memcpy(record + KEY, autopilot->signing.key, sizeof autopilot->signing.key);
+        store.keyed = autopilot->signing.keyed;
         store.attempts_left = ATTEMPTS;
         store.quiet_ticks = 0;
     }
     if (store.attempts_left > 0 && ++store.quiet_ticks > QUIET_TICKS) {
         write_next_line(autopilot);
+    }
+}
+
+void storage_renew_lease(tc_autopilot *autopilot) {
+    const uint64_t lease = tc_signing_lease_due(&autopilot->signing, autopilot->flight.armed);
+    if (lease == 0) {
+        return;
+    }
+    autopilot->signing.lease = lease;
+    if (!store.keyed) {
+        return; // the key is yet to be saved, and this lease with it; or it was set in HIL
+    }
+    const uint32_t line = store.free_line++;
+    const bool stored = line < SLOT_LINES && write_lease(store.newest, line, lease);
+    if (!stored && store.attempts_left == 0) {
+        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_ERROR,
+                              "Flash failed: signing time not stored");
+    }
+    // A new record brings blank lines, and a flight must find some.
+    if (store.attempts_left == 0 && (!stored || store.free_line + FLIGHT_LINES > SLOT_LINES)) {
+        store.attempts_left = ATTEMPTS;
     }
 }
 

@@ -51,6 +51,10 @@
       <field type="uint32_t" name="overflows">Times that octets arrived faster than the link's budget could read them.</field>
       <field type="uint8_t" name="law">Id of the attitude law that is flying.</field>
       <field type="uint8_t" name="hil" enum="TERCEL_HIL">Where the sensors come from.</field>
+      <extensions/>
+      <field type="uint32_t" name="refused_frames">Frames that were unsigned, wrongly signed or replayed, on a port that wants signing.</field>
+      <field type="uint8_t" name="signing">1 if a signing key is set.</field>
+      <field type="uint8_t" name="trusted">1 if this port is a cable that takes a key, and needs no signatures.</field>
     </message>
     <message id="24202" name="TERCEL_LAW">
       <description>The attitude law's internals in the latest tick.</description>

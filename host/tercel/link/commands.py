@@ -22,8 +22,10 @@ def _send(connection: Connection, command: int, values: tuple[float, ...], attem
     connection.mav.command_long_send(*connection.target, command, attempt, *padded)
 
 
-def _unanswered(what: str) -> LinkError:
-    return LinkError(f"The vehicle did not answer {what} in {ATTEMPTS} tries. Check the link.")
+def _unanswered(connection: Connection, what: str) -> LinkError:
+    return LinkError(
+        f"The vehicle did not answer {what} in {ATTEMPTS} tries. {connection.cure_for_silence}"
+    )
 
 
 def refusal_reason(connection: Connection) -> str:
@@ -48,7 +50,7 @@ def run_command(connection: Connection, command: int, *values: float) -> Any:
             return answer
         reason = refusal_reason(connection) or _name("MAV_RESULT", answer.result).lower()
         raise RefusedError(f"The vehicle refused {_name('MAV_CMD', command)}: {reason}.")
-    raise _unanswered(_name("MAV_CMD", command))
+    raise _unanswered(connection, _name("MAV_CMD", command))
 
 
 def request_message(connection: Connection, name: str) -> Any:
@@ -58,7 +60,7 @@ def request_message(connection: Connection, name: str) -> Any:
         _send(connection, dialect.MAV_CMD_REQUEST_MESSAGE, (wanted,), attempt)
         if (message := connection.receive(name, WAIT_S)) is not None:
             return message
-    raise _unanswered(f"a request for {name}")
+    raise _unanswered(connection, f"a request for {name}")
 
 
 def arm(connection: Connection) -> None:

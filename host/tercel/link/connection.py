@@ -12,7 +12,9 @@ from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
 from tercel.link.errors import LinkError
 from tercel.link.frames import Frame, FrameSplitter
+from tercel.link.keys import Key
 from tercel.link.ports import DEFAULT_BAUD, Port, open_port
+from tercel.link.signing import WANTS_SIGNING, Signer, is_signed, signer_for
 from tercel.link.tlog import TlogWriter
 
 POLL_S = 0.01
@@ -27,7 +29,8 @@ class Connection:
 
     Every time limit is read on `clock`. Give an emulated board's own clock, and no result depends
     on how busy the host is. A `ground_station` sends heartbeats while it reads. The vehicle is the
-    first autopilot heard, or the one with the id `system`.
+    first autopilot heard, or the one with the id `system`. With a `signer`, every frame is signed,
+    and only those with a right signature are read.
     """
 
     def __init__(
@@ -37,8 +40,9 @@ class Connection:
         clock: Callable[[], float] = time.monotonic,
         ground_station: bool = True,
         system: int | None = None,
+        signer: Signer | None = None,
     ) -> None:
-        self.port, self.tlog, self.clock = port, tlog, clock
+        self.port, self.tlog, self.clock, self.signer = port, tlog, clock, signer
         self.mav = dialect.MAVLink(self, 255, dialect.MAV_COMP_ID_MISSIONPLANNER)
         self._splitter = FrameSplitter()
         self.scanner = self._splitter.scanner
@@ -58,15 +62,17 @@ class Connection:
         self._heard_at = clock()
         self._next_beat = clock() if ground_station else math.inf
         self._text_id = 0
+        self._vehicle_signs = False
         self._outgoing = ffi.new("tc_octet[]", lib.TC_FRAME_MAX)
+        self._sender = ffi.new("tc_sender *")
 
     def write(self, frame: bytes) -> None:
-        self.write_raw(frame)
+        self.write_raw(self.signer.sign(frame) if self.signer else frame)
         if self.tlog:
             self.tlog.write(self._epoch + self.clock(), frame)
 
     def write_raw(self, octets: bytes) -> None:
-        """Sends without recording."""
+        """Sends without signing or recording."""
         try:
             self.port.write(octets)
         except OSError as error:
@@ -74,9 +80,9 @@ class Connection:
 
     def send_payload(self, kind: Any, payload: bytes) -> None:
         """Sends a packed payload of the pymavlink message class `kind`, with every bit kept."""
-        mav, frame = self.mav, self._outgoing
-        frame[lib.TC_HEADER_V2 : lib.TC_HEADER_V2 + len(payload)] = payload
-        sender = ffi.new("tc_sender *", (mav.seq, mav.srcSystem, mav.srcComponent))
+        mav, frame, sender = self.mav, self._outgoing, self._sender
+        ffi.memmove(frame + lib.TC_HEADER_V2, payload, len(payload))
+        sender.sequence, sender.system, sender.component = mav.seq, mav.srcSystem, mav.srcComponent
         size = lib.tc_frame_seal(frame, len(payload), kind.id << 8 | kind.crc_extra, sender)
         mav.seq = (mav.seq + 1) % 256
         self.write(ffi.buffer(frame, size)[:])
@@ -111,12 +117,19 @@ class Connection:
                 raise InputError(
                     f"The link has no vehicle {self._wanted_system}, only {sorted(self._systems)}."
                 )
+            if self.signer and self.signer.complaint:
+                raise LinkError(self.signer.complaint)
             heard = f"{self.scanner.junk} octets of noise" if self.scanner.junk else "nothing else"
             raise LinkError(
                 f"No heartbeat came from an autopilot in {timeout:g} s, and {heard}. Check the "
                 "cable, the port and the baud rate; `tercel doctor` can find the cause."
             )
         return self.heartbeat
+
+    @property
+    def cure_for_silence(self) -> str:
+        """For a vehicle that is heard but does not answer."""
+        return WANTS_SIGNING if self._vehicle_signs and not self.signer else "Check the link."
 
     def require_only_vehicle(self) -> None:
         """Listens for others, so that chance does not pick which of several is changed."""
@@ -142,6 +155,8 @@ class Connection:
         if fresh:
             self._heard_at = now
         for frame in self._splitter.split(fresh, last=now - self._heard_at >= STALL_S):
+            if self.signer and not self.signer.accepts(frame.raw):
+                continue
             if self.tlog:
                 self.tlog.write(self._epoch + now, frame.raw)
             if frame.known:
@@ -156,7 +171,7 @@ class Connection:
                 if self.heartbeat is None and self._wanted_system in (None, frame.system):
                     self.target = source
             if source == self.target:
-                self.heartbeat = heartbeat
+                self.heartbeat, self._vehicle_signs = heartbeat, is_signed(frame.raw)
         if source != self.target:
             return
         if frame.id == dialect.MAVLINK_MSG_ID_STATUSTEXT:
@@ -182,9 +197,11 @@ def connect(
     tlog: TlogWriter | None = None,
     timeout: float = 5.0,
     system: int | None = None,
+    key: Key | None = None,
 ) -> Iterator[Connection]:
-    """Opens a PORT and waits for an autopilot on it."""
+    """Opens a PORT and waits for an autopilot on it. The default `key` is TERCEL_KEY's."""
+    signer = signer_for(name, key)
     with closing(open_port(name, baud)) as port:
-        connection = Connection(port, tlog, system=system)
+        connection = Connection(port, tlog, system=system, signer=signer)
         connection.wait_for_vehicle(timeout)
         yield connection

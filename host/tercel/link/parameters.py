@@ -68,7 +68,7 @@ def fetch_parameters(
     if missing or not count:
         raise LinkError(
             f"The vehicle sent {len(known)} of its {count or 'unknown number of'} parameters and "
-            "then stopped answering. Check the link."
+            f"then stopped answering. {connection.cure_for_silence}"
         )
     return {known[index].name: known[index] for index in sorted(known)}
 

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 from tercel.core.errors import InputError
+from tercel.link.signing import fit_to_log
 
 
 class TlogWriter:
-    """Never overwrites. Unless `buffered`, each frame reaches the file at once."""
+    """Never overwrites. Unless `buffered`, each frame reaches the file at once.
+
+    As the protocol advises, keys and signatures are left out.
+    """
 
     def __init__(self, path: Path, buffered: bool = False) -> None:
         try:
@@ -17,7 +21,7 @@ class TlogWriter:
     def write(self, seconds: float, *frames: bytes) -> None:
         # pymavlink reads the two lowest bits as a link number.
         stamp = (int(seconds * 1e6) & ~3).to_bytes(8, "big")
-        self._file.write(stamp.join((b"", *frames)))
+        self._file.write(stamp.join((b"", *filter(None, map(fit_to_log, frames)))))
 
     def close(self) -> None:
         self._file.close()

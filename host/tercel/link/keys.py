@@ -1,0 +1,85 @@
+"""Signing keys, and the files that hold them."""
+
+import hashlib
+import os
+import secrets
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tercel.core.errors import InputError
+
+KEY_VARIABLE = "TERCEL_KEY"
+"""Names the key file. `tercel --key FILE` sets it."""
+KEY_SIZE = 32
+SHORTEST_PASSPHRASE = 12
+_LARGEST_FILE = 4096
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: bytes = field(repr=False)
+
+    @classmethod
+    def from_passphrase(cls, passphrase: str) -> "Key":
+        """As MAVProxy's `signing` module makes it."""
+        return cls(hashlib.sha256(passphrase.encode()).digest())
+
+
+def new_key(path: str | Path, passphrase: str | None = None) -> Key:
+    """Writes a file that only its owner can read, by default with 192 random bits."""
+    text = f'passphrase = "{secrets.token_hex(24)}"'
+    if passphrase is not None:
+        if len(passphrase) < SHORTEST_PASSPHRASE:
+            raise InputError(
+                f"One overheard frame lets anyone test guesses. Give a passphrase of at least "
+                f"{SHORTEST_PASSPHRASE} characters, or let one be drawn at random."
+            )
+        text = f'key = "{Key.from_passphrase(passphrase).secret.hex()}"'
+    try:
+        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(f"# A MAVLink signing key. Keep it secret.\nformat = {_FORMAT}\n{text}\n")
+    except FileExistsError as error:
+        raise InputError(f"{path} exists already. Choose another name.") from error
+    return read_key(path)
+
+
+def read_key(path: str | Path) -> Key:
+    """No error repeats any of the file."""
+    path = Path(path)
+    if not path.is_file():
+        # Not named, in case a passphrase was given in its place.
+        raise InputError("The key file does not exist. Check the name, or run `tercel key new`.")
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        raise InputError(f"Other users can open {path}. Run `chmod 600` on it.")
+    with path.open("rb") as file:
+        content = file.read(_LARGEST_FILE + 1)
+    try:
+        key = _parse(content) if len(content) <= _LARGEST_FILE else None
+    except ValueError:
+        key = None
+    if key is None:
+        raise InputError(
+            f"{path} is not a key file. It must be UTF-8, with the lines `format = {_FORMAT}` and "
+            'either `passphrase = "..."` or `key = "..."` with 64 hexadecimal digits, not all zero.'
+        )
+    return key
+
+
+def _parse(content: bytes) -> Key | None:
+    table = {name.lower(): v for name, v in tomllib.loads(content.decode("utf-8-sig")).items()}
+    if table.pop("format", None) != _FORMAT or len(table) != 1:
+        return None
+    match table:
+        case {"passphrase": str(passphrase)} if passphrase:
+            return Key.from_passphrase(passphrase)
+        case {"key": str(digits)} if len(secret := bytes.fromhex(digits)) == KEY_SIZE:
+            return Key(secret) if any(secret) else None
+    return None
+
+
+def chosen_key() -> Key | None:
+    """The key that the user chose for every PORT, if any."""
+    name = os.environ.get(KEY_VARIABLE)
+    return read_key(name) if name else None

@@ -1,0 +1,82 @@
+"""The key and the signing time in the flash of the real images."""
+
+import struct
+import zlib
+
+import pytest
+from boards.emulated import PIXHAWKS, patch, talk_to
+from boards.test_storage import SLOT, a_set, after_power_cycle, controller, put, save
+from link.test_signing import KEY, SECOND, ping, station
+
+from tercel.built import dialect
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.link.connection import Connection
+from tercel.link.frames import FrameSplitter
+from tercel.link.key_setup import clear_key, set_key
+from tercel.link.keys import Key
+from tercel.link.parameters import read_parameter
+from tercel.link.signing import Signer, timestamp_now
+
+
+def over_usb(board):
+    return talk_to(board, board.attach_usb())
+
+
+def keyed_board(name="fmuv5"):
+    board = EmulatedBoard(name)
+    set_key(over_usb(board), Key(KEY))
+    return board
+
+
+def answers(board, frame):
+    board.serial.reset_input_buffer()
+    board.serial.write(frame)
+    board.run(0.05)
+    frames = FrameSplitter().split(board.serial.read(board.serial.in_waiting), last=True)
+    return any(frame.id == dialect.MAVLINK_MSG_ID_PING for frame in frames)
+
+
+@pytest.mark.parametrize("name", PIXHAWKS)
+def test_the_key_outlives_the_power_and_old_frames_stay_dead(name):
+    board, ahead = keyed_board(name), timestamp_now() + 1000 * SECOND
+    frame = ping(station(timestamp=ahead))
+    assert answers(board, frame)
+    board.power_cycle()
+    board.serial.reset_input_buffer()
+    assert not answers(board, frame)
+    assert not answers(board, ping(station(None)))
+    link = Connection(board.serial, clock=lambda: board.now, signer=Signer(Key(KEY)))
+    link.wait_for_vehicle()
+    assert read_parameter(link, "MAV_SYS_ID").number == 1
+
+
+def test_leases_move_on_to_new_slots_and_keep_the_parameters():
+    board = EmulatedBoard("fmuv5")
+    save(board, talk_to(board), 1)
+    set_key(over_usb(board), Key(KEY))
+    frames = [ping(station(timestamp=timestamp_now() + n * 100 * SECOND)) for n in range(1, 70)]
+    assert all(answers(board, frame) for frame in frames)
+    assert len({address // SLOT for address, _ in controller(board).log}) >= 3
+    board.power_cycle()
+    assert not answers(board, frames[-1])
+    clear_key(over_usb(board))
+    assert after_power_cycle(board) == a_set(1)
+
+
+def test_the_key_holds_when_the_parameters_are_unfit():
+    board = keyed_board()
+    patch(board, "tc_parameter_table", b"Z")
+    board.power_cycle()
+    assert not answers(board, ping(station(None)))
+    assert answers(board, ping(station(timestamp=timestamp_now() + 100 * SECOND)))
+
+
+def test_a_record_from_before_signing_loads_with_no_key():
+    board = EmulatedBoard("fmuv5")
+    save(board, talk_to(board), 1)
+    start, length = controller(board).log[0][0], 520
+    written = b"".join(data for _, data in controller(board).log)
+    body = struct.pack("<I", length) + written[12 : 4 * length]
+    head = b"TSP1" + struct.pack("<I", zlib.crc32(body) ^ 0xFFFF_FFFF)
+    put(board, start, (head + body).ljust(SLOT, b"\xff"))
+    assert after_power_cycle(board) == a_set(1)
