@@ -19,6 +19,14 @@ static inline uint32_t tc_little_32(const uint8_t *at) {
     return (uint32_t)tc_little_16(at + 2) << 16 | tc_little_16(at);
 }
 
+/* Removes the first `done` of `count` octets, and returns how many are left. */
+static inline uint8_t tc_drop_octets(uint8_t *octets, size_t count, size_t done) {
+    for (size_t i = done; done != 0 && i < count; i++) {
+        octets[i - done] = octets[i];
+    }
+    return (uint8_t)(count - done);
+}
+
 /* A CRC-8 that starts at 0 and shifts left. `table` holds the CRCs of the octets 0 to 15. */
 static inline uint8_t tc_crc8(const uint8_t table[16], const uint8_t *octets, size_t count) {
     uint8_t crc = 0;

@@ -20,8 +20,10 @@ enum {
     SETTLE_MS = 150,  /* for the new rate to take hold, and earlier answers to pass */
     ANSWER_MS = 1100, /* a receiver answers within a second */
     SILENCE_MS = 1500,
+    LONGEST = 100,       /* of a frame that matters: NAV-PVT */
     OCTETS_PER_STEP = 24 /* twice what the line can bring */
 };
+_Static_assert(sizeof((tc_ublox *)0)->held >= LONGEST + OCTETS_PER_STEP, "a step must fit");
 
 #define U16(x) (uint8_t)(x), (uint8_t)((x) >> 8)
 #define U32(x) U16(x), U16((x) >> 16)
@@ -97,7 +99,7 @@ static void start_again(tc_ublox *gps) {
         gps->part.health = TC_HEALTH_MISSING;
         gps->attempt %= 2 * TC_COUNT(bauds);
     }
-    gps->step = gps->awaited = gps->received = 0;
+    gps->step = gps->awaited = 0;
     gps->part.pause = 0;
 }
 
@@ -171,11 +173,9 @@ static void report(const uint8_t *pvt, tc_flight_input *input) {
     input->fresh |= TC_FRESH_GPS;
 }
 
-static void take_frame(tc_ublox *gps, size_t length, tc_flight_input *input) {
-    const uint8_t class = gps->frame[2], id = gps->frame[3], *payload = gps->frame + HEADER;
-    if (checksum(gps->frame, length) != tc_little_16(payload + length)) {
-        tc_part_count_error(&gps->part);
-    } else if (class == NAV && id == PVT && length >= PVT_LEAST && gps->step == SILENT) {
+static void take_frame(tc_ublox *gps, const uint8_t *frame, size_t length, tc_flight_input *input) {
+    const uint8_t class = frame[2], id = frame[3], *payload = frame + HEADER;
+    if (class == NAV && id == PVT && length >= PVT_LEAST && gps->step == SILENT) {
         report(payload, input);
         gps->part.health = TC_HEALTH_WORKING;
         tc_part_pause(&gps->part, SILENCE_MS);
@@ -185,20 +185,25 @@ static void take_frame(tc_ublox *gps, size_t length, tc_flight_input *input) {
     }
 }
 
-static void take_octet(tc_ublox *gps, uint8_t octet, tc_flight_input *input) {
-    gps->frame[gps->received++] = octet;
-    if (gps->received <= 2 && octet != (gps->received == 1 ? SYNC_1 : SYNC_2)) {
-        gps->frame[0] = octet;
-        gps->received = octet == SYNC_1;
-    } else if (gps->received >= HEADER) {
-        const size_t length = tc_little_16(gps->frame + 4);
-        if (HEADER + length + 2 > sizeof gps->frame) {
-            gps->received = 0;
-        } else if (gps->received == HEADER + length + 2) {
-            gps->received = 0;
-            take_frame(gps, length, input);
-        }
+/* Returns how many octets it is done with. A false start costs one, as it may hide a true one. */
+static size_t take_octets(tc_ublox *gps, const uint8_t *frame, size_t count,
+                          tc_flight_input *input) {
+    if (count < HEADER) {
+        return 0;
     }
+    const size_t length = tc_little_16(frame + 4), size = HEADER + length + 2;
+    if (frame[0] != SYNC_1 || frame[1] != SYNC_2 || size > LONGEST) {
+        return 1;
+    }
+    if (count < size) {
+        return 0;
+    }
+    if (checksum(frame, length) != tc_little_16(frame + HEADER + length)) {
+        tc_part_count_error(&gps->part);
+        return 1;
+    }
+    take_frame(gps, frame, length, input);
+    return size;
 }
 
 void tc_ublox_init(tc_ublox *gps) {
@@ -208,11 +213,13 @@ void tc_ublox_init(tc_ublox *gps) {
 }
 
 void tc_ublox_step(tc_ublox *gps, tc_flight_input *input) {
-    uint8_t octets[OCTETS_PER_STEP];
-    const size_t count = tc_port_uart_read(TC_UART_GPS, octets, sizeof octets);
-    for (size_t i = 0; i < count; i++) {
-        take_octet(gps, octets[i], input);
+    const size_t count =
+        gps->received + tc_port_uart_read(TC_UART_GPS, gps->held + gps->received, OCTETS_PER_STEP);
+    size_t done = 0;
+    for (size_t step = 1; step != 0; done += step) {
+        step = take_octets(gps, gps->held + done, count - done, input);
     }
+    gps->received = tc_drop_octets(gps->held, count, done);
     if (!tc_part_paused(&gps->part)) {
         take_step(gps);
     }

@@ -7,11 +7,11 @@
 
 typedef struct {
     tc_part part;
-    uint8_t attempt;    /* which chooses the baud rate to try */
-    uint8_t step;       /* of the set-up */
-    uint8_t awaited;    /* id of the CFG message that was sent last */
-    uint8_t received;   /* octets in `frame` */
-    uint8_t frame[100]; /* NAV-PVT is the longest that matters */
+    uint8_t attempt;   /* which chooses the baud rate to try */
+    uint8_t step;      /* of the set-up */
+    uint8_t awaited;   /* id of the CFG message that was sent last */
+    uint8_t received;  /* octets in `held` */
+    uint8_t held[124]; /* an unfinished frame, and room for one step's octets */
 } tc_ublox;
 
 void tc_ublox_init(tc_ublox *gps);
