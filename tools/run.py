@@ -83,7 +83,10 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
     if task == "lint":
         return lint()
-    command = subprocess.Popen([PYTHON, "-m", "tercel.cli", *arguments])
+    words = [str(PYTHON), "-m", "tercel.cli", *arguments]
+    if os.name == "posix":  # so that every signal reaches the command itself
+        os.execv(PYTHON, words)
+    command = subprocess.Popen(words)
     while True:
         try:
             return command.wait()

@@ -157,7 +157,7 @@ def test_a_diverging_flight_says_so_exits_1_and_keeps_its_log(tercel, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_exits_1_and_keeps_the_log(tmp_path):
+def test_ctrl_c_exits_130_and_keeps_the_log(tmp_path):
     command = [sys.executable, "-m", "tercel.cli", "fly", "--duration", "1000", "--out", tmp_path]
     log, deadline = tmp_path / "flight.ulg", time.monotonic() + 200
     with subprocess.Popen(
@@ -173,6 +173,6 @@ def test_ctrl_c_exits_1_and_keeps_the_log(tmp_path):
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.communicate()[1]
     flight = read_flight(log)
-    assert process.returncode == 1
+    assert process.returncode == 130
     assert (len(flight), flight.flaws) == (flight.info["ticks"], [])
     assert (tmp_path / "report.html").exists()

@@ -77,7 +77,7 @@ def test_ticks_are_on_disk_before_the_log_is_closed(path):
 
 def test_an_existing_file_is_never_overwritten(path):
     path.write_text("precious")
-    with pytest.raises(FileExistsError):
+    with pytest.raises(InputError, match="exists"):
         write_flight(path, random_recording(3))
     assert path.read_text() == "precious"
 

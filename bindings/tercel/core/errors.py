@@ -11,3 +11,7 @@ class InputError(TercelError, ValueError):
     """A file, option or value cannot be used. Nothing was changed."""
 
     exit_code = 2
+
+
+class WriteError(TercelError):
+    """The disk took no more. Older files, and what a log held until then, are as they were."""

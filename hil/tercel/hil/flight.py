@@ -12,7 +12,7 @@ from tercel.core.own import declared, own_law
 from tercel.core.table import PARAMETERS
 from tercel.hil.follow import followed
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, given_gains
-from tercel.hil.runs import run_folder
+from tercel.hil.runs import noting_write_errors, run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import Digest, Simulation, simulate
 from tercel.hil.targets import HOST, default_target, hardware, open_target
@@ -81,7 +81,8 @@ def fly(
     about = {"law": law, "target": target, "hardware": hardware(target), "feed": feed}
     marks = {"free_running": True} if free_running else {}  # Replay refuses such a flight.
 
-    with ExitStack() as stack:
+    info: dict[str, Any] = {}
+    with noting_write_errors(info), ExitStack() as stack:
         folder = log = None
         if files:
             folder = stack.enter_context(
@@ -101,22 +102,27 @@ def fly(
             if log:
                 log.append(simulation.recording(parameters, opening, tape))
             progress(simulation.ticks / simulation.length)
+            if log and log.failure:
+                break
             if stop and stop.is_set() and simulation.ticks < simulation.length:
                 simulation.failure = f"The flight was interrupted at {simulation.plant.time:.2f} s."
-        info = simulation.info | about | {"output_digest": str(digest), **controller.figures()}
+        info |= simulation.info | about | {"output_digest": str(digest), **controller.figures()}
         if log:
             log.note(info)
 
+    disk_full = info.get("failure") != simulation.failure
     result = FlightResult(simulation.recording(parameters, info))
     if folder is None:
         return result
-    if law != BASELINE and not on_pins and not (stop and stop.is_set()):
+    if law != BASELINE and not on_pins and not (stop and stop.is_set()) and not disk_full:
         given = given_gains(gains, declared(own_law(parameters)))
         shared = {name: value for name, value in given.items() if name in PARAMETERS}
         result.baseline = simulate(
             scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
         )
-    _write_report(folder / REPORT, result)
+    if not disk_full:
+        with noting_write_errors(info):
+            _write_report(folder / REPORT, result)
     result.files = [folder / name for name in (REPORT, LOG, LINK_LOG) if (folder / name).exists()]
     return result
 

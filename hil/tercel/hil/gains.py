@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tercel.core.errors import InputError
+from tercel.core.files import write_file
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
 from tercel.core.own import carrying, declared
@@ -43,12 +43,6 @@ def given_gains(gains: Gains, known: Mapping[str, Parameter] = PARAMETERS) -> di
     return read_gains(gains, known) if isinstance(gains, str | Path) else dict(gains or {})
 
 
-def refuse_existing(path: Path | None) -> None:
-    """For long work to call first, before it has anything to lose."""
-    if path and path.exists():
-        raise InputError(f"{path} exists. Give another --out; --gains {path} would start from it.")
-
-
 def gains_text(gains: Mapping[str, float], comment: str) -> str:
     lines = [f"# {line}" for line in printable(comment).splitlines()] + [f"version = {VERSION}"]
     lines += [f"{name} = {value:.9g}" for name, value in gains.items()]
@@ -56,8 +50,7 @@ def gains_text(gains: Mapping[str, float], comment: str) -> str:
 
 
 def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
-    with path.open("x", encoding="utf-8") as file:
-        file.write(gains_text(gains, comment))
+    write_file(path, gains_text(gains, comment))
 
 
 def flight_parameters(

@@ -10,6 +10,7 @@ import numpy as np
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
 from tercel.core.errors import TercelError
+from tercel.core.interrupts import uninterrupted
 from tercel.core.own import Own, image_for, own_law
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
@@ -57,8 +58,9 @@ def open_link_target(
                 require_flashed(connection, own)
             mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
             enter_hil(connection, mode, parameters)
+            stack.callback(_disarm, connection)  # Not sooner: out of HIL it may really be flying.
             arm(connection)
-        except TercelError:
+        except (TercelError, KeyboardInterrupt):
             if tlog:  # Nothing flew, and the file would stand in the way of the next try.
                 stack.close()
                 tlog.unlink()
@@ -66,8 +68,12 @@ def open_link_target(
         if board:
             board.watch("tc_attitude_step")
         yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
-        with suppress(TercelError):  # The flight is complete, whatever becomes of the link now.
-            disarm(connection, force=True)
+
+
+def _disarm(connection: Connection) -> None:
+    """However the flight ended. If the link is gone, the pins are dead all the same."""
+    with uninterrupted(), suppress(TercelError):
+        disarm(connection, force=True)
 
 
 def require_flashed(connection: Connection, own: Own) -> None:

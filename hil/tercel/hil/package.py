@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from tercel.core.errors import InputError
+from tercel.core.files import drafting
 from tercel.core.flight import Flight
 from tercel.core.native import BUILT
 from tercel.core.table import PARAMETERS, attitude_law
@@ -50,10 +51,15 @@ def package(
         raise InputError(f"{out} exists and is not an empty folder. Give another.")
     scenario = load_scenario("attitude", airframe).changed(loop_rate=loop_rate)
     header = _vehicle_header(law, Flight(flight_parameters(scenario, law, gains)))
-    shutil.copytree(_FIRMWARE / "package", out, dirs_exist_ok=True)
-    for part in ("math", "laws", "tables"):
-        shutil.copytree(_FIRMWARE / part, out / part, ignore=shutil.ignore_patterns("mavlink.*"))
-    (out / "include" / "tercel" / "vehicle.h").write_text(header, encoding="utf-8")
+    with drafting(out) as draft:
+        # One file at a time: copytree would gather a full disk's errors into one with no cause.
+        for part in ("package", "math", "laws", "tables"):
+            for file in (_FIRMWARE / part).rglob("*.*"):
+                if file.stem != "mavlink":
+                    within = file.relative_to(_FIRMWARE / part if part == "package" else _FIRMWARE)
+                    (draft / within).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, draft / within)
+        (draft / "include" / "tercel" / "vehicle.h").write_text(header, encoding="utf-8")
 
 
 def _vehicle_header(law: str, flight: Flight) -> str:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
-from tercel.core.errors import InputError
+from tercel.core.errors import InputError, WriteError
 
 RUNS = Path("runs")
 
@@ -30,6 +31,17 @@ def run_folder(out: Path | None, label: str, files: Sequence[str]) -> Iterator[P
     finally:
         if made and not any(folder.iterdir()):
             folder.rmdir()
+
+
+@contextmanager
+def noting_write_errors(info: dict[str, Any]) -> Iterator[None]:
+    """A full disk fails a flight as any other cause does: its figures and its logs remain."""
+    try:
+        yield
+    except WriteError as error:
+        if not info:
+            raise
+        info["failure"] = f"{info.get('failure', '')} {error}".lstrip()
 
 
 def _new_folder(label: str) -> Path:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from serial import SerialException
 
 from tercel.core.errors import InputError, TercelError
+from tercel.core.files import refuse_existing, write_file
 from tercel.core.frames import Scanner
 from tercel.doctor.capture import diagnose_file, in_bootloader, without_frames
 from tercel.doctor.diagnosis import Diagnosis, Finding
@@ -46,8 +47,7 @@ def diagnose_port(
     """
     if not 0 < seconds <= LONGEST_SECONDS:
         raise InputError(f"Listen for more than 0 and at most {LONGEST_SECONDS} seconds.")
-    if capture and capture.exists():
-        raise InputError(f"{capture} exists already. Choose another name.")
+    refuse_existing(capture)
     if isinstance(port, str):
         port, given = split_baud(port, baud or 0)
         baud = given or None
@@ -99,11 +99,11 @@ class _Examination:
         baud = self._find_baud()
         if baud is None:
             loudest = max(self._heard.values(), key=len)
-            capture.write_bytes(loudest)
+            write_file(capture, loudest, replace=True)
             return Diagnosis(self._cable.name, size=len(loudest), findings=[self._why_not()])
         self._progress(f"Listening for {seconds:g} s")
         start = self._cable.clock()
-        capture.write_bytes(self._listen(baud, seconds))
+        write_file(capture, self._listen(baud, seconds), replace=True)
         took, limit = self._cable.clock() - start, baud if self._cable.has_baud else None
         result = replace(
             diagnose_file(capture, limit, self._dialect, took), source=self._cable.name

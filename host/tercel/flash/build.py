@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tercel.core.boards import Board, find_board
 from tercel.core.errors import InputError
+from tercel.core.files import write_files
 from tercel.flash.elf import flatten, overwrite_start
 from tercel.flash.firmware import MAGIC, pack
 from tercel.flash.stamp import STAMP_END, build_id, stamp
@@ -43,8 +44,6 @@ def build(board: str = "fmuv5", out: str | Path = ".", image: Path | None = None
         contents = packed | contents
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Give a folder for the firmware files.")
-    Path(out).mkdir(parents=True, exist_ok=True)
     files = {Path(out, f"tercel-{found.name}{suffix}"): data for suffix, data in contents.items()}
-    for path, data in files.items():
-        path.write_bytes(data)
+    write_files(files, replace=True)
     return Build(found.name, build_id(flat), len(flat), list(files))

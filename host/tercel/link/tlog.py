@@ -2,32 +2,33 @@
 
 from pathlib import Path
 
-from tercel.core.errors import InputError
+from tercel.core.files import LogFile
 from tercel.link.signing import fit_to_log
 
+_BUFFER = 8192
 
-class TlogWriter:
-    """Never overwrites. Unless `buffered`, each frame reaches the file at once.
+
+class TlogWriter(LogFile):
+    """Unless `buffered`, each frame reaches the file at once.
 
     As the protocol advises, keys and signatures are left out.
     """
 
     def __init__(self, path: Path, buffered: bool = False) -> None:
-        try:
-            self._file = path.open("xb", buffering=-1 if buffered else 0)
-        except FileExistsError as error:
-            raise InputError(f"{path} exists already. Choose another name.") from error
+        super().__init__(path)
+        self._waiting, self._most = bytearray(), _BUFFER * buffered
 
     def write(self, seconds: float, *frames: bytes) -> None:
         # pymavlink reads the two lowest bits as a link number.
         stamp = (int(seconds * 1e6) & ~3).to_bytes(8, "big")
-        self._file.write(stamp.join((b"", *filter(None, map(fit_to_log, frames)))))
+        self._waiting += stamp.join((b"", *filter(None, map(fit_to_log, frames))))
+        if len(self._waiting) > self._most:
+            self._flush()
 
     def close(self) -> None:
-        self._file.close()
+        self._flush()
+        super().close()
 
-    def __enter__(self) -> "TlogWriter":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def _flush(self) -> None:
+        waiting, self._waiting = self._waiting, bytearray()
+        self.put(memoryview(waiting))

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 import zipfile
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -16,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from tercel.core.errors import InputError
+from tercel.core.files import drafting
 from tercel.core.text import printable
 from tercel.logs.reader import AnyPath, open_log
 from tercel.logs.rows import Rows, flat_columns, joined
@@ -56,9 +56,8 @@ def export(
         to == "npz" or one_table or not target.is_dir() or any(target.iterdir())
     ):
         raise InputError(f"{target} exists already. Choose another name with --out.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
-        folder = Path(scratch, "tables")
+    with drafting(target) as draft:
+        folder = draft.with_name("tables")
         folder.mkdir()
         counts: Counter[str] = Counter()
         with closing(_TABLES[to](folder)) as tables:
@@ -69,11 +68,7 @@ def export(
                 progress(source.position / source.size)
         source.require_messages(counts, messages)
         result = next(folder.iterdir()) if one_table and len(counts) == 1 else tables.result()
-        if result.is_dir() and target.is_dir():
-            for file in result.iterdir():
-                file.rename(target / file.name)
-        else:
-            result.rename(target)
+        result.rename(draft)
     return Export(target, dict(sorted(counts.items())), source)
 
 

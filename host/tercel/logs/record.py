@@ -8,6 +8,7 @@ from threading import Event
 
 from tercel.built import dialect
 from tercel.core.errors import TercelError
+from tercel.core.interrupts import uninterrupted
 from tercel.link.commands import run_command
 from tercel.link.connection import Connection, connect
 from tercel.link.errors import LinkError, RefusedError
@@ -41,7 +42,7 @@ def record_port(
             return record(connection, duration, stop, begin)
     finally:
         if not began.is_set():
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 def record(
@@ -63,7 +64,10 @@ def record(
         deadline = math.inf if duration is None else connection.clock() + duration
         return _follow(connection, deadline, stop or Event())
     finally:
-        with suppress(TercelError):  # The log is whole, whatever has become of the link.
+        with (
+            uninterrupted(),
+            suppress(TercelError),
+        ):  # The log is whole, whatever has become of the link.
             run_command(connection, dialect.MAV_CMD_TERCEL_TRACE, 0)
 
 
@@ -83,6 +87,8 @@ def _follow(connection: Connection, deadline: float, stop: Event) -> int:
                 )
             expected = (expected + 1) % _NUMBERS
             ticks += message.kind == dialect.TERCEL_TRACE_KIND_TICK
+        if connection.tlog and connection.tlog.failure:
+            raise connection.tlog.failure
         if connection.clock() - heard_at > _SILENCE_S:
             said = [text for text in connection.texts if text.startswith("Trace")]
             cause = said[-1] if said else "Check the cable and the power"

@@ -8,8 +8,7 @@ from importlib.metadata import version
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from types import TracebackType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from pyulog import ULog
 
 from tercel.core.errors import InputError
+from tercel.core.files import LogFile
 from tercel.core.table import PARAMETERS, Field, Law, Record
 from tercel.logs.px4 import UlogSource
 from tercel.logs.reader import Log, open_log
@@ -36,72 +36,61 @@ _TEXT_PER_MESSAGE = 4000
 _Topics = dict[str, dict[str, NDArray[Any]]]
 
 
-class FlightWriter:
-    """Appends a flight to a new file. What `append` has written survives a kill or a full disk."""
+class TopicWriter(LogFile):
+    """A new log whose topics all have one row for each tick."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self._file = Path(path).open("xb")  # noqa: SIM115
+        super().__init__(Path(path))
         self._ticks = 0
         self._rate_hz = 0.0
         self._row: np.dtype[np.void] | None = None
-        self._torn = False
+
+    def add(
+        self, topics: _Topics, rate_hz: float, parameters: dict[str, float], info: dict[str, Any]
+    ) -> None:
+        """Adds ticks of float columns. Only the first call's other arguments count."""
+        if self._row is None:
+            self._row, self._rate_hz = _row_dtype(topics), rate_hz
+            parts = [*_formats(self._row), *_parameters(parameters), *_subscriptions(self._row)]
+            self.put(b"".join(parts) + _notes(info, 0))
+        self._add_rows(topics, self._row)
+
+    def note(self, info: dict[str, Any]) -> None:
+        """Adds to the info, for what is known only after some ticks: figures, or a failure."""
+        if self._row is not None:
+            now = int(_timestamps(self._ticks, 1, self._rate_hz)[0])
+            self.put(_notes(info, now))
+
+    def _add_rows(self, topics: _Topics, row: np.dtype[np.void]) -> None:
+        count = len(next(iter(next(iter(topics.values())).values())))
+        for start in range(0, count, _TICKS_PER_WRITE):
+            rows = np.empty(min(_TICKS_PER_WRITE, count - start), row)
+            _fill(rows, topics, start, _timestamps(self._ticks, len(rows), self._rate_hz))
+            self.put(rows.view(np.uint8).data, row.itemsize)
+            self.put(_message("S", ULog.SYNC_BYTES))
+            self._ticks += len(rows)
+
+
+class FlightWriter(TopicWriter):
+    """A flight that can be replayed. What was added survives a kill or a full disk."""
 
     def append(self, chunk: Recording) -> None:
         """Adds the next ticks. The first chunk also supplies the parameters, layout and info."""
         topics = _topics(chunk)
         if self._row is None:
             self._row, self._rate_hz = _row_dtype(topics), chunk.rate_hz
-            self._write(_definitions(chunk, self._row))
-        for start in range(0, len(chunk), _TICKS_PER_WRITE):
-            rows = np.empty(min(_TICKS_PER_WRITE, len(chunk) - start), self._row)
-            _fill(rows, topics, start, _timestamps(self._ticks, len(rows), self._rate_hz))
-            self._write(rows.view(np.uint8).data)
-            self._write(_message("S", ULog.SYNC_BYTES))
-            self._ticks += len(rows)
-
-    def note(self, info: dict[str, Any]) -> None:
-        """Adds to the info, for what is known only after some ticks: figures, or a failure."""
-        if self._row is not None:
-            now = int(_timestamps(self._ticks, 1, self._rate_hz)[0])
-            self._write(_notes(info, now))
+            self.put(_definitions(chunk, self._row))
+        self._add_rows(topics, self._row)
 
     def close(self) -> None:
-        with self._file:
-            if self._row is not None:
-                self._write(_keyed("I", "uint64_t tercel_ticks", struct.pack("<Q", self._ticks)))
-
-    def _write(self, octets: bytes | memoryview) -> None:
-        # Anything written after half a message would be read as its other half.
-        if not self._torn:
-            self._torn = True
-            self._file.write(octets)
-            self._file.flush()
-            self._torn = False
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close()
+        if self._row is not None:
+            self.put(_keyed("I", "uint64_t tercel_ticks", struct.pack("<Q", self._ticks)))
+        super().close()
 
 
 def write_flight(path: str | PathLike[str], recording: Recording) -> None:
     with FlightWriter(path) as log:
         log.append(recording)
-
-
-def write_topics(
-    path: Path, topics: _Topics, rate_hz: float, parameters: dict[str, float], info: dict[str, Any]
-) -> None:
-    """Writes a new log of float columns with equally many rows. It is no flight to replay."""
-    row = _row_dtype(topics)
-    rows = np.empty(len(next(iter(next(iter(topics.values())).values()))), row)
-    _fill(rows, topics, 0, _timestamps(0, len(rows), rate_hz))
-    with path.open("xb") as file:
-        file.writelines([*_formats(row), *_parameters(parameters), *_subscriptions(row)])
-        file.writelines([_notes(info, 0), rows.view(np.uint8).data])
 
 
 def checksum(table: NDArray[np.int32]) -> NDArray[np.uint64]:

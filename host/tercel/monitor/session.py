@@ -45,6 +45,7 @@ def monitor(
     """Watches until `duration` is over or `stop` is set, and returns the last picture.
 
     `show` gets a few pictures a second. It must return at once, since reading waits for it.
+    If the disk fills up, the pictures go on and say so, and the error is raised at the end.
     """
     if passive and rates:
         raise InputError("A passive monitor sends nothing, so it cannot ask for a rate.")
@@ -60,7 +61,10 @@ def monitor(
         cable.port(baud)
         writer = stack.enter_context(TlogWriter(tlog)) if tlog else None
         receiver = Receiver(cable, baud, definitions, writer)
-        watch = _Watch(cable, baud, tlog, receiver, Telemetry(definitions), requests, watched, feed)
+        watch = _Watch(
+            cable, baud, writer, receiver, Telemetry(definitions), requests, watched, feed
+        )
+        stack.callback(watch.withdraw_requests)
         watch.run(math.inf if duration is None else duration, stop or Event(), passive, show)
         return watch.picture()
 
@@ -69,7 +73,7 @@ def monitor(
 class _Watch:
     cable: Cable
     baud: int
-    tlog: Path | None
+    tlog: TlogWriter | None
     receiver: Receiver
     telemetry: Telemetry
     requests: Requests
@@ -91,8 +95,10 @@ class _Watch:
             if show and receiver.now >= next_picture:
                 next_picture = receiver.now + _PICTURE_SECONDS
                 show(self.picture())
+
+    def withdraw_requests(self) -> None:
         for frame in self.requests.withdrawals():
-            receiver.send(frame)
+            self.receiver.send(frame)
 
     def _listen(self, last: bool) -> None:
         decoded = self.telemetry.add(self.receiver.collect(_BATCH_SECONDS, last))
@@ -121,6 +127,8 @@ class _Watch:
             return "Nothing arrives. `tercel doctor` can find out why."
         if not self.telemetry.senders and now - self._start > _PATIENCE_SECONDS:
             return "Bytes arrive, but no MAVLink. `tercel doctor` finds the baud rate."
+        if self.tlog and self.tlog.failure:
+            return f"Recording has stopped. {self.tlog.failure}"
         return None
 
     def picture(self) -> Picture:
@@ -152,7 +160,7 @@ class _Watch:
             time=now,
             trouble=self._trouble(now),
             reconnections=self.receiver.reconnections,
-            tlog=self.tlog,
+            tlog=self.tlog.path if self.tlog and not self.tlog.failure else None,
             bytes_per_second=traffic,
             frames=sum(sender.frames for sender in senders),
             lost=sum(sender.lost for sender in senders),

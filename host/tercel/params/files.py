@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tercel.core.errors import InputError
+from tercel.core.files import write_file
 from tercel.link.parameters import REAL32
 from tercel.params.values import Value, parse_number
 
@@ -137,10 +138,7 @@ def write_parameters(
         else:
             text += f"# Not a usable name: {name.encode().hex()} (hexadecimal) is {value}\n"
     refuse_to_overwrite(path, overwrite)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f"{path.name}.part")
-    unfinished.write_text(text, encoding="utf-8")
-    unfinished.replace(path)
+    write_file(path, text, overwrite)
 
 
 def refuse_to_overwrite(path: Path, overwrite: bool) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.files import timed_path
+from tercel.core.interrupts import uninterrupted
 from tercel.core.table import PARAMETERS
 from tercel.link import parameters as protocol
 from tercel.link.connection import Connection
@@ -206,7 +207,8 @@ def _apply(vehicle: Connection, outcome: Outcome) -> None:
     except (TercelError, KeyboardInterrupt) as error:
         refusal = str(error) or "Interrupted."
         try:
-            _set(vehicle, old)
+            with uninterrupted():
+                _set(vehicle, old)
         except TercelError:
             cure = f"Load {outcome.backup} to undo that" if outcome.backup else "Read them again"
             raise TercelError(f"{refusal} Some values may have changed. {cure}.") from error

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
+from tercel.core.errors import TercelError
+from tercel.core.interrupts import uninterrupted
 from tercel.link.hardware import spin_motor, stop_motor
 from tercel.link.parameters import read_parameter
 from tercel.powerup.probe import STUCK_HIGH, Probe, Pulse
@@ -64,8 +67,9 @@ def _test(session: Session, motor: int, probe: Probe | None) -> Iterator[Check]:
         if probe:
             pins.append(_check_pins(f"{name} pulses", probe, session.read().widths))
         session.pause(ends + 4 * _SETTLE_S - session.connection.clock())
-    except KeyboardInterrupt:
-        stop_motor(session.connection)
+    except BaseException:
+        with uninterrupted(), suppress(TercelError):  # Unasked, it stops after SECONDS.
+            stop_motor(session.connection)
         raise
     if probe:
         pins.append(_check_pins(f"{name} stop", probe, resting))

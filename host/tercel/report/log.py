@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tercel.core.errors import InputError
+from tercel.core.files import refuse_existing
 from tercel.logs import Log, open_log
 from tercel.logs.reader import AnyPath
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
@@ -35,8 +36,7 @@ def plot(
     source = open_log(path, dialect)
     start_s, end_s = -np.inf if start_s is None else start_s, np.inf if end_s is None else end_s
     target = Path(out or f"{source.path.stem}.html")
-    if target.exists():
-        raise InputError(f"{target} exists already. Choose another name with --out.")
+    refuse_existing(target)
     if not start_s < end_s:
         raise InputError(f"--start is {start_s:g} s and --end {end_s:g} s. The end must be later.")
     if end_s <= 0 and start_s == -np.inf:

@@ -11,6 +11,7 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
+from tercel.core.files import write_file
 from tercel.report.charts import Chart
 
 Tone = Literal["plain", "good", "warning", "bad"]
@@ -97,7 +98,4 @@ class Page:
 
     def write(self, path: str | PathLike[str]) -> None:
         """Refuses to overwrite a file."""
-        text = self.html()
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with Path(path).open("x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
+        write_file(Path(path), self.html())

@@ -1,8 +1,11 @@
 """What every subcommand prints with. Results go to stdout; progress and errors to stderr."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
+from shutil import get_terminal_size
 from typing import Annotated, Any
 
 import typer
@@ -25,7 +28,24 @@ def print_error(text: str) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Prints a table with no header if all `columns` are empty."""
+    """Prints a table with no header if all `columns` are empty.
+
+    A row stays on one line, for `grep` and `less -S`, unless it is too wide for a terminal.
+    """
+    table = [list(map(printable, columns))] * any(columns)
+    table += [[printable(str(cell)).replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(len, cells)) for cells in zip_longest(*table, fillvalue="")]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    if title:
+        typer.secho(printable(title), bold=True)
+    if sys.stdout.isatty() and max(map(len, lines), default=0) > get_terminal_size().columns:
+        _print_folded(columns, table[any(columns) :])
+        return
+    for index, line in enumerate(lines):
+        typer.secho(line, bold=(index < any(columns)) or None)
+
+
+def _print_folded(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.console import Console
     from rich.table import Table
 
@@ -33,21 +53,20 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
     for column in columns:
         table.add_column(column, overflow="fold")
     for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
-    console = Console(markup=False, emoji=False, highlight=False)
-    if title:
-        console.print(printable(title), style="bold")
-    console.print(table)
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False).print(table)
 
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share of the work done, from 0 to 1."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(escape(printable(description)), total=1.0)
         yield lambda share: bar.update(task, completed=share)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tercel.cli.console import print_error, print_json, print_table, print_text, progress_bar
-from tercel.cli.interrupt import stop_on_interrupt
 from tercel.core.errors import InputError, TercelError
+from tercel.core.interrupts import stop_on_interrupt
 
 _PAGE = "comparison.html"
 
@@ -48,7 +48,7 @@ def fly(scenario: str, law: str | None, target: str, json: bool, **options: Any)
         result.info | {"files": result.files}, f"{where}, seed {result.info['seed']}", json
     )
     if result.failure:
-        kept = f" Its log is in {result.files[0].parent}." if result.files else ""
+        kept = f" The flight's files are in {result.files[0].parent}." if result.files else ""
         raise TercelError(result.failure + kept)
 
 

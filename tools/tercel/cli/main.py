@@ -10,7 +10,13 @@ import typer
 
 from tercel.cli import commands
 from tercel.cli.console import print_error
-from tercel.core.errors import InputError, TercelError
+from tercel.cli.streams import guard_streams
+from tercel.core.errors import InputError, TercelError, WriteError
+from tercel.core.files import DISK_FULL, write_error
+from tercel.core.interrupts import interruptible
+
+_SIGNALLED = 128  # and the signal's number, as shells count
+_INTERRUPTED, _PIPE_CLOSED = _SIGNALLED + 2, _SIGNALLED + 13
 
 
 def _print_version(asked: bool) -> None:
@@ -45,13 +51,37 @@ def build_app(asked: str = "") -> typer.Typer:
 
 
 def main() -> None:
+    output = guard_streams()
+    with interruptible() as interrupts:
+        code = _run()
+        output.flush()
+        gc.freeze()  # Collecting every module at exit would take a quarter of a short command.
+        if code and interrupts.first:
+            code = _SIGNALLED + interrupts.first
+    if isinstance(output.failure, BrokenPipeError):
+        code = code or _PIPE_CLOSED
+    elif output.failure and not interrupts.first:
+        print_error(str(write_error("Standard output", output.failure)))
+        code = code or WriteError.exit_code
+    sys.exit(code)
+
+
+def _run() -> int:
     try:
         build_app(*sys.argv[1:2])(prog_name="tercel")
     except TercelError as error:
         print_error(str(error))
-        sys.exit(error.exit_code)
+        return error.exit_code
     except OSError as error:
+        if error.errno in DISK_FULL:
+            print_error(str(write_error(error.filename or "A file", error)))
+            return WriteError.exit_code
         print_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-        sys.exit(InputError.exit_code)
-    finally:
-        gc.freeze()  # Collecting every module at exit would take a quarter of a short command.
+        return InputError.exit_code
+    except SystemExit as ending:
+        if ending.code != _INTERRUPTED:  # Typer turns KeyboardInterrupt into that.
+            return int(ending.code or 0)
+    except KeyboardInterrupt:
+        pass
+    print_error("Interrupted.")
+    return _INTERRUPTED

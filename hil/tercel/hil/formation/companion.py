@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError, TercelError
+from tercel.core.interrupts import uninterrupted
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, clock_words, new_members
 from tercel.hil.formation.computers import HostComputers
 from tercel.hil.formation.laws import Plan, plan
@@ -206,7 +207,8 @@ def steer(
             if stop.is_set():
                 break
     finally:
-        fleet.release()
+        with uninterrupted():
+            fleet.release()
     about = ("plant", "airframe", "seed", "output_digest", "clock_error_max_ms")
     return {key: value for key, value in rig.info(fleet).items() if key not in about}
 

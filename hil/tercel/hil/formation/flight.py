@@ -20,10 +20,10 @@ from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.formation.scores import Chunk
 from tercel.hil.gains import Gains
-from tercel.hil.runs import run_folder
+from tercel.hil.runs import noting_write_errors, run_folder
 from tercel.hil.targets import hardware
 from tercel.link.tlog import TlogWriter
-from tercel.logs.ulog import write_topics
+from tercel.logs.ulog import TopicWriter
 
 MAX_RECORDED_STEPS = 5_000_000
 """Of all the vehicles together."""
@@ -68,24 +68,32 @@ def fly_formation(
             "duration, or fly without recording (--no-files)."
         )
     kept: list[Signals] = []
-    with ExitStack() as stack:
-        label, names = f"{formation.name}-{rig.plan.law}", (REPORT, LOG, LINK_LOG)
+    result, names = FormationResult({}), (REPORT, LOG, LINK_LOG)
+    with noting_write_errors(result.info), ExitStack() as stack:
+        label = f"{formation.name}-{rig.plan.law}"
         folder = stack.enter_context(run_folder(out, label, names)) if files else None
         fleet, began = stack.enter_context(rig.open(target)), time()
         tlog = folder and stack.enter_context(TlogWriter(folder / LINK_LOG, buffered=True))
+        log = folder and stack.enter_context(TopicWriter(folder / LOG))
+        opening = {"scenario": formation.name, "law": rig.plan.law, "seed": seed}
         for chunk in rig.fly(fleet):
-            if tlog:
+            if log and tlog:
                 kept.append(_signals(chunk, fleet.signals()))
+                log.add(_topics(kept[-1]), STEP_RATE, rig.plan.shared, opening)
                 for row, node in np.argwhere(chunk.packets["size"]).tolist():
                     tlog.write(began + chunk.times[row], frame_of(chunk.packets[row, node]))
+                if log.failure or tlog.failure:
+                    break
             progress(rig.rounds / rig.length)
             if stop and stop.is_set() and rig.rounds < rig.length:
                 rig.failure = f"The flight was interrupted at {rig.rounds / STEP_RATE:.2f} s."
-        result = FormationResult(rig.info(fleet) | {"target": target, "hardware": hardware(target)})
-        if folder:
+        result.info |= rig.info(fleet) | {"target": target, "hardware": hardware(target)}
+        if folder and log:
+            log.note(result.info)
             result.signals = {name: np.concatenate([s[name] for s in kept]) for name in kept[0]}
-            _write_files(folder, rig, result)
-            result.files = [folder / name for name in names]
+            if not log.failure:
+                _write_report(folder / REPORT, formation, result)
+    result.files = [folder / name for name in names if folder and (folder / name).exists()]
     return result
 
 
@@ -99,12 +107,15 @@ def _signals(chunk: Chunk, more: dict[str, NDArray[np.float64]]) -> Signals:
     return {name: x[: len(chunk.rounds)].astype(np.float32) for name, x in (signals | more).items()}
 
 
-def _write_files(folder: Path, rig: Rig, result: FormationResult) -> None:
+def _topics(signals: Signals) -> dict[str, Signals]:
+    each = dict(signals)
+    topics = {"formation": {name: each.pop(name) for name in ("leader", "closest")}}
+    for index in range(each["position"].shape[1]):
+        topics[f"member_{index + 1}"] = {name: x[:, index] for name, x in each.items()}
+    return topics
+
+
+def _write_report(path: Path, formation: Formation, result: FormationResult) -> None:
     from tercel.hil.formation.page import write_report  # Flights without files need no Plotly.
 
-    each = dict(result.signals)
-    topics = {"formation": {name: each.pop(name) for name in ("leader", "closest")}}
-    for index in range(rig.formation.count):
-        topics[f"member_{index + 1}"] = {name: x[:, index] for name, x in each.items()}
-    write_topics(folder / LOG, topics, STEP_RATE, rig.plan.shared, result.info)
-    write_report(folder / REPORT, rig.formation, result.info, result.signals)
+    write_report(path, formation, result.info, result.signals)

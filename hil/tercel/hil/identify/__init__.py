@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tercel.core.errors import InputError
+from tercel.core.files import refuse_existing, write_file
 from tercel.hil.airframe import AIRFRAMES, Airframe, load_airframe
 from tercel.hil.files import Number, blaming, toml_text
 from tercel.hil.identify.estimate import Floats
@@ -36,8 +37,7 @@ def identify(
     """`airframe` gives what no log can: the mass and where the rotors are."""
     if log is None and thrust_stand is None:
         raise InputError("There is nothing to fit. Give a log, a --thrust-stand file, or both.")
-    if out and out.exists():
-        raise InputError(f"{out} exists. Give another --out.")
+    refuse_existing(out)
     with blaming("The band"):
         Number(5, 200, "Hz").parse(band_hz)
     signals, named = signals_of(log) if log is not None else (None, None)
@@ -56,8 +56,7 @@ def identify(
         base = _with_response(base, signals, response)
     if out and base:
         base = base.changed(name=out.stem)
-        with out.open("x", encoding="utf-8") as file:
-            file.write(toml_text(base, _comment(response, curve)))
+        write_file(out, toml_text(base, _comment(response, curve)))
     return Identified(response, curve, base)
 
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tercel.core.errors import InputError
+from tercel.core.files import write_files
 from tercel.hil.own import is_own
 
 _TEMPLATE = Path(__file__).with_name("template")
@@ -28,9 +29,6 @@ def new_law(name: str | Path) -> list[Path]:
     files[path.with_name(f"test_{path.name.replace('-', '_')}.py")] = "checks.py"
     for taken in filter(Path.exists, files):
         raise InputError(f"{taken} exists, so nothing was written. Choose another name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for target, template in files.items():
-        text = (_TEMPLATE / template).read_text(encoding="utf-8")
-        with target.open("x", encoding="utf-8") as file:
-            file.write(text.replace("my_law", path.name))
+    texts = {to: (_TEMPLATE / name).read_text(encoding="utf-8") for to, name in files.items()}
+    write_files({to: text.replace("my_law", path.name) for to, text in texts.items()})
     return list(files)

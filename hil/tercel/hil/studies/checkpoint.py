@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tercel.core.errors import InputError
+from tercel.core.files import write_file
 from tercel.hil.studies.objective import Verdict
 
 _VERSION = 1
@@ -49,7 +50,5 @@ class Checkpoint:
     def _save(self) -> None:
         if self._path:
             rows = [[(point, asdict(v)) for point, v in rows] for rows in self.generations]
-            unfinished = self._path.with_name(f"{self._path.name}.part")
             text = json.dumps({"version": _VERSION, "key": self._key, "generations": rows})
-            unfinished.write_text(text, encoding="utf-8")
-            unfinished.replace(self._path)
+            write_file(self._path, text, replace=True)

@@ -8,7 +8,8 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from tercel.core.errors import InputError
+from tercel.core.errors import InputError, WriteError
+from tercel.core.files import drafting
 from tercel.hil.studies.variation import FACTORS
 
 SCORES = (
@@ -61,7 +62,10 @@ class Ledger:
         return {percent: found[rank] for percent, rank in ranks.items() if count}
 
     def export(self, path: Path) -> None:
-        with path.open("w", newline="", encoding="utf-8") as file:
+        with (
+            drafting(path, replace=True) as draft,
+            draft.open("w", newline="", encoding="utf-8") as file,
+        ):
             writer = csv.writer(file)
             writer.writerow(COLUMNS)
             writer.writerows(self._database.execute("SELECT * FROM swept ORDER BY seed"))
@@ -88,6 +92,11 @@ def open_ledger(path: Path, key: str, seeds: range) -> Iterator[Ledger]:
             database.commit()
             yield Ledger(database, seeds)
     except sqlite3.Error as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise WriteError(
+                f"{path} could not be written: {error}. Free some space on that disk, and repeat "
+                "the command to carry on."
+            ) from None
         raise InputError(
             f"{path} cannot be used: {error}. Check the disk, or choose another --out."
         ) from None

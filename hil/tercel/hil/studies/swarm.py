@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from tercel.core.errors import TercelError
+from tercel.core.files import refuse_existing
 from tercel.core.table import PARAMETERS
-from tercel.hil.gains import Gains, flight_parameters, given_gains, refuse_existing, write_gains
+from tercel.hil.gains import Gains, flight_parameters, given_gains, write_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.trials import cases, stage_of

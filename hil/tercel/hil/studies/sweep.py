@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any
 
 from tercel.core.errors import InputError
+from tercel.core.files import write_file
 from tercel.core.own import declared, own_law
 from tercel.hil.files import Number, blaming, toml_text
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, gains_text, given_gains
@@ -164,7 +165,7 @@ def _add_commands(
 
     def keep(path: Path, text: str) -> str:
         if not path.exists():
-            path.write_text(text, encoding="utf-8")
+            write_file(path, text)
         return str(path)
 
     text = gains_text(given, "The gains of this sweep.")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tercel.core.files import write_file
 from tercel.hil.scores import LABELS
 from tercel.hil.studies.ledger import Row
 from tercel.hil.studies.sweep import Sweep
@@ -82,4 +83,4 @@ def write_sweep(path: Path, sweep: Sweep) -> None:
     page.section("Worst flights", "Each command reflies one, and writes its log and report.")
     page.table(*worst_table(sweep))
     page.table(["Command"], [[flight["command"]] for flight in sweep.worst])
-    path.write_text(page.html(), encoding="utf-8", errors="replace")
+    write_file(path, page.html(), replace=True)

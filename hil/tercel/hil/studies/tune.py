@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from cmaes import CMA
 
+from tercel.core.files import refuse_existing
 from tercel.core.flight import ParameterError
 from tercel.core.own import declared, own_law
 from tercel.hil.files import Number, blaming
@@ -17,7 +18,6 @@ from tercel.hil.gains import (
     Gains,
     flight_parameters,
     given_gains,
-    refuse_existing,
     write_gains,
 )
 from tercel.hil.scenario import Scenario, load_scenario

@@ -20,6 +20,7 @@ from threading import Thread
 
 import tercel.hil
 from tercel.core.errors import InputError, TercelError
+from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
 from tercel.core.own import own_law
 from tercel.hil.plant.loop import compiled_loop
@@ -93,7 +94,8 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in SIGNALS:  # A broken pool ends its other workers by SIGTERM.
+        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
     Thread(target=wait, daemon=True).start()
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text
-from tercel.cli.interrupt import stop_on_interrupt
 from tercel.core.errors import InputError, TercelError
+from tercel.core.interrupts import stop_on_interrupt
 
 
 def command(

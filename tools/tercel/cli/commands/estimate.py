@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text
 from tercel.cli.settings import parse_setting
-from tercel.core.errors import InputError
+from tercel.core.files import refuse_existing
 
 
 def command(
@@ -20,8 +20,7 @@ def command(
     from tercel.logs.estimate import estimate
     from tercel.report.estimate import CAVEAT, estimate_page
 
-    if out and out.exists():
-        raise InputError(f"{out} exists already. Choose another name.")
+    refuse_existing(out)
     result = estimate(file, dict(map(parse_setting, settings or ())))
     if out:
         estimate_page(result, file.name).write(out)

@@ -5,9 +5,9 @@ from typer import Option
 
 from tercel.cli import formation
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.interrupt import stop_on_interrupt
 from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
 from tercel.core.errors import TercelError
+from tercel.core.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
     from tercel.hil.flight import FlightResult
@@ -91,7 +91,7 @@ def command(
     else:
         _print_summary(result)
     if result.failure:
-        kept = f" Its log is in {result.files[0].parent}." if result.files else ""
+        kept = f" The flight's files are in {result.files[0].parent}." if result.files else ""
         raise TercelError(result.failure + kept)
 
 

@@ -5,9 +5,10 @@ from typer import Argument, Option, Typer
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.formation import print_figures
-from tercel.cli.interrupt import stop_on_interrupt
 from tercel.cli.options import Airframe
-from tercel.core.errors import InputError, TercelError
+from tercel.core.errors import TercelError
+from tercel.core.files import refuse_existing, write_file
+from tercel.core.interrupts import stop_on_interrupt
 
 command = Typer(
     help="Steer real vehicles in a formation, check its design, or fit a fixed wing's model. "
@@ -114,11 +115,9 @@ def fit(
     """Fit a Gaussian process to a fixed wing's flight, and compile it into the law's table."""
     from tercel.hil.formation.fit import RATES, fit_wing
 
-    if out.exists():
-        raise InputError(f"{out} exists already. Choose another name.")
+    refuse_existing(out)
     fitted = fit_wing(data, speed_lag, bank_lag, risk)
-    with out.open("x", encoding="utf-8") as file:
-        file.write(fitted.table.c_source() if out.suffix.lower() == ".c" else fitted.table.json())
+    write_file(out, fitted.table.c_source() if out.suffix.lower() == ".c" else fitted.table.json())
     figures = fitted.figures
     if json:
         print_json(figures | {"files": [out]})

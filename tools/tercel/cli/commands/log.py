@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text, progress_bar
-from tercel.cli.interrupt import stop_on_interrupt
+from tercel.core.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
     from tercel.logs.summary import Summary

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_error, print_json
-from tercel.cli.interrupt import stop_on_interrupt
 from tercel.core.errors import TercelError
+from tercel.core.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
     from rich.console import Console

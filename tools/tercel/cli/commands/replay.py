@@ -5,7 +5,8 @@ from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.settings import parse_setting
-from tercel.core.errors import InputError, TercelError
+from tercel.core.errors import TercelError
+from tercel.core.files import refuse_existing
 
 if TYPE_CHECKING:
     from tercel.core.own import Own
@@ -29,8 +30,7 @@ def command(
     from tercel.logs.replay import replay
     from tercel.report.replay import replay_page
 
-    if out and out.exists():
-        raise InputError(f"{out} exists already. Choose another name.")
+    refuse_existing(out)
     own = load(law) if law else None
     changes = _read_gains(gains, own) | dict(map(parse_setting, settings or ()))
     with progress_bar(f"Replaying {file.name}") as progress:
