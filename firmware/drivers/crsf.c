@@ -5,8 +5,9 @@
 
 enum { BAUD = 420000, CENTRE = 992, OCTETS_PER_STEP = 64 };
 
-/* To the flight controller, 24 more octets, sixteen channels. Other frames are passed over. */
-static const uint8_t header[] = {0xC8, 24, 0x16};
+/* A frame is a sync octet, the count of the octets after the count, a type, a payload and a CRC. */
+enum { SYNC, LENGTH, TYPE, PAYLOAD };
+enum { CHANNELS = 0x16, LEAST_LENGTH = 24 };
 
 static const uint8_t polynomial_d5[16] = {0x00, 0xD5, 0x7F, 0xAA, 0xFE, 0x2B, 0x81, 0x54,
                                           0x29, 0xFC, 0x56, 0x83, 0xD7, 0x02, 0xA8, 0x7D};
@@ -26,18 +27,29 @@ static void unpack(const uint8_t *packed, tc_radio *radio) {
     radio->fresh = true;
 }
 
+/* The usual one, broadcast, or the address of the handset, the receiver or the transmitter. */
+static bool is_sync(uint8_t octet) {
+    return octet == 0xC8 || octet == 0x00 || octet == 0xEA || octet == 0xEC || octet == 0xEE;
+}
+
+/* Other types are passed over. Later versions may add fields after the sixteen channels. */
+static bool begins_channels(const tc_crsf *receiver) {
+    const uint8_t *frame = receiver->frame;
+    return frame[TYPE] == CHANNELS && frame[LENGTH] >= LEAST_LENGTH &&
+           frame[LENGTH] <= sizeof receiver->frame - TYPE && is_sync(frame[SYNC]);
+}
+
 static void take_octet(tc_crsf *receiver, uint8_t octet) {
-    if (receiver->received < sizeof header && octet != header[receiver->received]) {
+    uint8_t *frame = receiver->frame;
+    frame[receiver->received++] = octet;
+    if (receiver->received == PAYLOAD && !begins_channels(receiver)) {
+        frame[SYNC] = frame[LENGTH];
+        frame[LENGTH] = octet;
+        receiver->received = TYPE;
+    } else if (receiver->received > PAYLOAD && receiver->received == TYPE + frame[LENGTH]) {
         receiver->received = 0;
-        if (octet != header[0]) {
-            return;
-        }
-    }
-    receiver->frame[receiver->received++] = octet;
-    if (receiver->received == sizeof receiver->frame) {
-        receiver->received = 0;
-        if (tc_crc8(polynomial_d5, receiver->frame + 2, sizeof receiver->frame - 3) == octet) {
-            unpack(receiver->frame + sizeof header, &receiver->radio);
+        if (tc_crc8(polynomial_d5, frame + TYPE, frame[LENGTH] - 1U) == octet) {
+            unpack(frame + PAYLOAD, &receiver->radio);
         }
     }
 }

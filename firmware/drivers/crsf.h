@@ -7,7 +7,7 @@
 typedef struct {
     tc_radio radio;
     uint8_t received; /* octets in `frame` */
-    uint8_t frame[26];
+    uint8_t frame[64];
 } tc_crsf;
 
 void tc_crsf_init(tc_crsf *receiver);

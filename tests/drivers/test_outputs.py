@@ -165,6 +165,14 @@ def test_crsf_is_heard_and_lost(name):
     assert (board.seen.receiver, board.seen.channels) == ("none", STICKS * 2)
 
 
+@pytest.mark.parametrize(("sync", "later_fields"), [(0x00, b""), (0xEE, b"\1"), (0xC8, bytes(38))])
+def test_crsf_may_begin_with_an_address_and_carry_more_fields(sync, later_fields):
+    board = Bench("fmuv6c", settle=0)
+    board.crsf.sync, board.crsf.later_fields, board.crsf.channels = sync, later_fields, STICKS * 2
+    board.run(0.02)
+    assert board.seen.channels == STICKS * 2
+
+
 @pytest.mark.parametrize("firmware", ["px4-1.14", "ardupilot"])
 def test_a_receiver_in_failsafe_is_not_heard(firmware):
     board = Bench("fmuv5", io_firmware=firmware)

@@ -9,6 +9,7 @@ from tercel.hil.emulator.line import Line
 BAUD = 420_000
 _PERIOD = 1 / 150
 _CHANNELS, _LINK_STATISTICS = 0x16, 0x14
+_GOOD_LINK = bytes([60, 60, 100, 9, 0, 2, 1, 60, 100, 9])
 
 
 @cache
@@ -26,9 +27,9 @@ def crc8(polynomial: int, octets: bytes) -> int:
     return crc
 
 
-def _frame(kind: int, payload: bytes) -> bytes:
+def _frame(sync: int, kind: int, payload: bytes) -> bytes:
     body = bytes([kind]) + payload
-    return bytes([0xC8, len(body) + 1, *body, crc8(0xD5, body)])
+    return bytes([sync, len(body) + 1, *body, crc8(0xD5, body)])
 
 
 class Crsf:
@@ -36,6 +37,8 @@ class Crsf:
         self.line, self._clock = line, clock
         self.channels: Sequence[int] | None = None
         """Up to sixteen, in us; None while no transmitter is in range."""
+        self.sync, self.later_fields = 0xC8, b""
+        """The specification allows other first octets, and more after the channels."""
         self._next_at = 0.0
 
     def poll(self) -> None:
@@ -43,5 +46,7 @@ class Crsf:
             self._next_at = self._clock() + _PERIOD
             values = [round((us - 1500) * 8 / 5) + 992 for us in self.channels]
             packed = sum(value << 11 * index for index, value in enumerate(values))
-            self.line.write(_frame(_LINK_STATISTICS, bytes([60, 60, 100, 9, 0, 2, 1, 60, 100, 9])))
-            self.line.write(_frame(_CHANNELS, packed.to_bytes(22, "little")))
+            self.line.write(_frame(self.sync, _LINK_STATISTICS, _GOOD_LINK))
+            self.line.write(
+                _frame(self.sync, _CHANNELS, packed.to_bytes(22, "little") + self.later_fields)
+            )
