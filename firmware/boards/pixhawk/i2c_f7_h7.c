@@ -6,8 +6,9 @@
 enum { CR1 = 0x00, CR2 = 0x04, TIMINGR = 0x10, ISR = 0x18, ICR = 0x1C, RXDR = 0x24, TXDR = 0x28 };
 enum { FUNCTION = 4, HALF_BIT_US = 2 };
 
-// The longest transfer, of ten octets with its addresses, takes some 260 us.
-enum { TRANSFER_LIMIT_US = 350 };
+// The longest transfer, of ten octets with its addresses, takes 240 us with sharp edges, and 345 us
+// with the slowest edges and filter that fast mode allows.
+enum { TRANSFER_LIMIT_US = 450 };
 
 #define CR1_PE BIT(0)
 #define CR2_READ BIT(10)
@@ -34,23 +35,31 @@ static uint32_t unit_of(const tc_i2c_bus *bus) {
     return I2C1 + 0x400 * (bus->number - 1U);
 }
 
-// A restart in mid-read leaves the chip holding the data line, until it is clocked out.
+static void half_bit(tc_pin pin, bool high) {
+    tc_port_pin_write(pin, high);
+    delay(HALF_BIT_US);
+}
+
+// A transfer that is cut short can leave the chip holding the data line, until it is clocked on.
+// The clock must stop as soon as the line is free: nine pulses would lead from one acknowledgement
+// to the next. A start and a stop then end the chip's transfer.
 static void free_data_line(const tc_i2c_bus *bus) {
     pin_drive(bus->clock, true, PIN_OPEN_DRAIN | PIN_PULL_UP);
-    for (int edge = 0; edge < 18; edge++) {
-        tc_port_pin_write(bus->clock, edge % 2 != 0);
-        delay(HALF_BIT_US);
+    pin_drive(bus->data, true, PIN_OPEN_DRAIN | PIN_PULL_UP);
+    for (int pulse = 0; pulse < 9 && !tc_port_pin_read(bus->data); pulse++) {
+        half_bit(bus->clock, false);
+        half_bit(bus->clock, true);
     }
+    half_bit(bus->data, false);
+    half_bit(bus->data, true);
 }
 
 void tc_port_i2c_open(const tc_i2c_bus *bus) {
     const uint32_t unit = unit_of(bus);
     clock_enable(unit);
     REGISTER(unit + CR1) = 0;
+    free_data_line(bus);
     pin_connect((signal){bus->data, FUNCTION}, PIN_OPEN_DRAIN | PIN_PULL_UP);
-    if (!tc_port_pin_read(bus->data)) {
-        free_data_line(bus);
-    }
     pin_connect((signal){bus->clock, FUNCTION}, PIN_OPEN_DRAIN | PIN_PULL_UP);
     REGISTER(unit + TIMINGR) = TIMING | (bus_hz(unit) - 1) / STEP_HZ << 28;
     REGISTER(unit + CR1) = CR1_PE;

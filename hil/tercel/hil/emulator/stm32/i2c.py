@@ -41,6 +41,26 @@ class I2c(Peripheral):
         self._target: I2cChip | None = None
         self._left = 0
         self._octet_seconds = 0.0
+        self._stranded_at: int | None = None
+        self._clock_was_low = False
+
+    def strand_a_chip(self) -> None:
+        """As when a write is cut short: a chip acknowledges it, and every ninth pulse after it."""
+        self._stranded_at = 0
+        self.chip.pins.observers.append(self._follow_stranded_chip)
+        self._follow_stranded_chip()
+
+    def _follow_stranded_chip(self) -> None:
+        if self._stranded_at is None:
+            return
+        pins = self.chip.pins
+        clock_low, data_low = (pins.level(self.wires[name]) is False for name in ("SCL", "SDA"))
+        if clock_low and not self._clock_was_low:
+            self._stranded_at = (self._stranded_at + 1) % 9
+        elif data_low and not clock_low and self._stranded_at:
+            self._stranded_at = None
+        self._clock_was_low = clock_low
+        pins.voltages[self.wires["SDA"]] = 0.0 if self._stranded_at == 0 else 3.3
 
     def write_cr1(self, value: int) -> None:
         self.registers["CR1"] = value
@@ -77,7 +97,7 @@ class I2c(Peripheral):
             pin = self.chip.pins.carrier(f"{self.name}_{signal}", self.wires.get(signal))
             self.require(self.chip.pins.open_drain(pin), f"{pin} is not open-drain")
         self.registers["CR2"], self._left = value, field(value, 16, 8)
-        if self.jammed:
+        if self.jammed or self._stranded_at == 0:
             self.registers["ISR"] = _TXE | _BUSY
             return
         self._octet_seconds = 9 * self._bit_seconds()
