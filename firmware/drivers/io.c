@@ -2,11 +2,12 @@
 
 enum { CONFIG = 0, STATUS = 1, RC = 4, SETUP = 50, WIDTHS = 54, FAILSAFE = 55, DISARMED = 109 };
 
-/* Registers of the set-up page. No other is ever written: 10 would enter the IO's bootloader. */
+/* Registers of the set-up page. */
 enum {
     ARMING = 1,
     FAST_OUTPUTS = 2,
     FAST_RATE = 4,
+    REBOOT = 10, /* through its bootloader, which waits 0.2 s for an upload */
     FORCE_SAFETY_OFF = 12,
     FORCE_SAFETY_ON = 14, /* from PX4 1.14 it acknowledges a press instead */
     PX4_5_SAFETY_OFF = 15,
@@ -23,7 +24,11 @@ enum {
     PX4_4_READY = 3 << 6,
     ARDUPILOT_IGNORE_SWITCH = 1 << 11,
     MAGIC = 22027,
+    REBOOT_MAGIC = 14662,
+    REBOOT_MS = 350, /* it begins after 0.1 s, and nothing must reach the bootloader */
     PX4_FLAGS = 2,
+    PX4_4_SET_UP = 1 << 10,
+    PX4_5_SET_UP = 1 << 8,
     PX4_5_PRESSED = 1 << 14,
     /* ArduPilot's status page has grown, and its safety flag has moved. */
     ARDUPILOT_SAFETY = 16,
@@ -39,10 +44,15 @@ enum {
     ALL = PX4_4 | PX4_5 | ARDUPILOT
 };
 
-/* Set-up runs through these in order. The widths come first, to replace any that a restart left. */
+/* Set-up runs through these in order. The widths come first, to replace any that a restart left.
+ * An IO that has been set up before is rebooted, once: nothing else clears all that an autopilot
+ * can leave in it, such as DShot, a plane's mixer or a flight termination. */
 enum {
     IDENTIFY,
     FIRST_WIDTHS,
+    CHECK_PAST,
+    HOLD_FOR_REBOOT,
+    ASK_FOR_REBOOT,
     CHECK_RC_PAGE,
     FIND_SAFETY,
     SET_FAILSAFE,
@@ -68,6 +78,9 @@ enum {
 
 static const uint8_t dialects[SEND_WIDTHS] = {
     [FIRST_WIDTHS] = ALL,
+    [CHECK_PAST] = ALL,
+    [HOLD_FOR_REBOOT] = ALL, /* or it would not reboot */
+    [ASK_FOR_REBOOT] = ALL,
     [CHECK_RC_PAGE] = ARDUPILOT,
     [FIND_SAFETY] = ARDUPILOT,
     [SET_FAILSAFE] = ALL,
@@ -131,6 +144,12 @@ static void send(tc_io *io, const tc_io_orders *orders) {
         io->given = *orders;
         tc_io_link_read(link, CONFIG, 0, 2);
         break;
+    case CHECK_PAST:
+        tc_io_link_read(link, ardupilot ? SETUP : STATUS, ardupilot ? ARMING : PX4_FLAGS, 1);
+        break;
+    case ASK_FOR_REBOOT:
+        set(io, REBOOT, REBOOT_MAGIC);
+        break;
     case CHECK_RC_PAGE:
         tc_io_link_read(link, RC, ARDUPILOT_RC_REGISTERS, 1);
         break;
@@ -157,6 +176,7 @@ static void send(tc_io *io, const tc_io_orders *orders) {
     case SET_RC_PROTOCOLS:
         tc_io_link_write(link, SETUP, ARDUPILOT_RC_PROTOCOLS, every_protocol, 2);
         break;
+    case HOLD_FOR_REBOOT:
     case FORCE_SAFETY:
     case ACKNOWLEDGE:
         set(io, io->job == FORCE_SAFETY && released ? FORCE_SAFETY_OFF : FORCE_SAFETY_ON, MAGIC);
@@ -216,6 +236,13 @@ static void take_safety(tc_io *io, uint16_t flags) {
     io->pressed = kind == PX4_5 && (flags & PX4_5_PRESSED) != 0;
 }
 
+/* ArduPilot sets its arming register as it starts, and so do we. */
+static bool has_past(const tc_io *io, uint16_t reply) {
+    const uint16_t kind = io->part.identity;
+    return (reply & (kind == ARDUPILOT ? 0xFFFF : (kind == PX4_4 ? PX4_4_SET_UP : PX4_5_SET_UP))) !=
+           0;
+}
+
 /* False if the reply ends this set-up. */
 static bool take_reply(tc_io *io, bool refused) {
     const uint16_t first = tc_io_link_register(&io->link, 0);
@@ -248,7 +275,14 @@ static bool take_reply(tc_io *io, bool refused) {
         start_again(io, TC_HEALTH_STARTING, 0);
         return false;
     }
-    if (io->job == READ_RC) {
+    if (io->job == ASK_FOR_REBOOT) {
+        io->clean = true;
+        start_again(io, TC_HEALTH_STARTING, REBOOT_MS);
+        return false;
+    }
+    if (io->job == CHECK_PAST) {
+        io->clean = !has_past(io, first);
+    } else if (io->job == READ_RC) {
         take_rc(io);
     } else if (io->job == FIRST_SAFETY || io->job == READ_SAFETY) {
         take_safety(io, first);
@@ -259,7 +293,8 @@ static bool take_reply(tc_io *io, bool refused) {
 static uint8_t next_job(tc_io *io, const tc_io_orders *orders) {
     static const uint8_t chores[] = {READ_RC, READ_SAFETY, READ_RC, CHECK_ARMING};
     for (int job = io->job + 1; job < SEND_WIDTHS; job++) {
-        if ((dialects[job] & io->part.identity) != 0) {
+        const bool needless = io->clean && job >= CHECK_PAST && job <= ASK_FOR_REBOOT;
+        if ((dialects[job] & io->part.identity) != 0 && !needless) {
             return (uint8_t)job;
         }
     }

@@ -28,6 +28,7 @@ typedef struct {
     bool waiting;           /* for its reply */
     uint8_t turn;           /* of the round of jobs that follows set-up */
     uint8_t safety_address; /* in ArduPilot's status page */
+    bool clean;             /* it holds nothing from before this start of ours */
     bool pressed;           /* PX4 from 1.14 leaves it to us to release the switch */
 } tc_io;
 

@@ -58,7 +58,7 @@ def test_flash_boot_and_fly(name, bootloader):
     board = stock_board(name, bootloader)
     result = flash(built.files[0], board)
     assert result.running == f"Tercel build {built.build_id}"
-    assert "Unplug the board" in result.notes[-1]
+    assert not any("Unplug the board" in note for note in result.notes)
 
     link = connected(board)
     parameters = flight_parameters(load_scenario("attitude"), "it2-lag", None)

@@ -121,7 +121,7 @@ class _Job:
         self._firmware, self._cable, self._search = firmware, cable, search
         self._timeout, self._backup_folder, self._progress = timeout, backup_folder, progress
         self._tercel_values: dict[str, Value] = {}
-        self._rebooted = self._woken = self._was_tercel = False
+        self._rebooted = self._woken = False
 
     @property
     def _bootloader(self) -> Bootloader:
@@ -143,10 +143,10 @@ class _Job:
             self._check_what_runs()
         except (TercelError, KeyboardInterrupt) as error:
             raise TercelError(f"{str(error) or 'Interrupted.'}{self._way_back()}") from error
-        if not (self._was_tercel and self._firmware.build_id):
+        if not self._firmware.build_id:  # Tercel restarts the IO chip itself
             self.result.notes.append(
                 "Unplug the board, and its battery, before you use any motor: until it loses "
-                "power, its IO chip keeps the old firmware's output modes and mixer."
+                "power, its IO chip may keep the old firmware's settings."
             )
 
     def _reach_bootloader(self) -> Identity:
@@ -203,7 +203,7 @@ class _Job:
     def _reboot(self, link: Connection) -> None:
         self._refuse_if_armed(link)
         autopilot = identify(link)
-        self.result.previous, self._was_tercel = autopilot.description, bool(autopilot.build_id)
+        self.result.previous = autopilot.description
         # What Tercel holds in HIL is not what it has stored. It is woken again after the reboot.
         stored = not (autopilot.build_id and is_in_hil(link))
         if self._backup_folder is not None and stored and not self.result.backup:

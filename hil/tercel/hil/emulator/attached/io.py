@@ -15,9 +15,9 @@ BAUD = 1_500_000
 OUTPUTS = 8
 CONFIG, STATUS, RC, SETUP, DIRECT, FAILSAFE, DISARMED = 0, 1, 4, 50, 54, 55, 109
 _WRITE, _ERROR = 0x40, 0x80
-_REBOOT_TO_BOOTLOADER = 10
+_REBOOT, _REBOOT_MAGIC = 10, 14662
 _MAGIC = 22027
-_BOOT_SECONDS = 0.2
+_REBOOT_DELAY, _BOOT_SECONDS = 0.1, 0.2
 
 
 @lru_cache(maxsize=64)
@@ -43,6 +43,7 @@ class Io:
         """From a receiver on the RC connector, in us; None without one."""
         self.receiver_failsafe = False
         """The receiver repeats its channels, but says that the transmitter is lost."""
+        self.reboots = 0
         line.on_receive = self._receive
         self.restart()
 
@@ -54,11 +55,34 @@ class Io:
         self.rates = [50] * OUTPUTS
         """Each output's pulses per second."""
         self._fast_rate, self._fast_outputs = 200, 0
-        self._fed_at = -math.inf
+        self._fed_at, self._reboot_at = -math.inf, math.inf
+        self._mixes = self._initialised = False
+
+    def leave_as_in_a_plane(self) -> None:
+        """With a mixer that passes the sticks to the outputs whenever no widths arrive."""
+        self._mixes = self._initialised = self.safety_off = True
+        self.arming = 1
 
     def widths(self) -> list[int]:
         """On MAIN 1 to 8, in us; 0 is no pulses."""
+        self._reboot_if_due()
+        if self._mixes and self.safety_off and self.channels and not self._fed:
+            return list(self.channels[:OUTPUTS])
+        return self._widths()
+
+    def _widths(self) -> list[int]:
         raise NotImplementedError
+
+    def _reboot_if_due(self) -> None:
+        if self._clock() >= (due := self._reboot_at):
+            self.restart()
+            self._ready_at = due + _BOOT_SECONDS
+            self.reboots += 1
+
+    def _ask_for_reboot(self, value: int) -> bool:
+        if value == _REBOOT_MAGIC and not self.safety_off:
+            self._reboot_at = self._clock() + _REBOOT_DELAY
+        return True
 
     def hold_safety_switch(self) -> None:
         """As when it has been held for a second."""
@@ -94,6 +118,7 @@ class Io:
         ]
 
     def _receive(self, octets: bytes) -> None:
+        self._reboot_if_due()
         if not self.present or self._clock() < self._ready_at:
             return
         count, code, page, offset = octets[0] & 0x3F, octets[0] & 0xC0, *octets[2:4]
@@ -105,8 +130,8 @@ class Io:
         if code != _WRITE:
             found = self._read(page, offset, count)
             failed = found is None
-        elif page == SETUP and _REBOOT_TO_BOOTLOADER in range(offset, offset + count):
-            self._refuse("the firmware asked for the bootloader, to replace the owner's firmware")
+        elif (page, offset, count) == (SETUP, _REBOOT, 1):
+            found, failed = None, not self._ask_for_reboot(values[0])
         elif page == DIRECT:
             self.direct[offset : offset + count], self._fed_at = values, self._clock()
             found, failed = None, False
@@ -123,14 +148,14 @@ class _Px4(Io):
     TIMEOUT: ClassVar = 0.5
     PROTOCOL: ClassVar[int]
     SAFETY_OFF_BIT: ClassVar[int]
+    INITIALISED_BIT: ClassVar[int]
 
     def restart(self) -> None:
         super().restart()
         self.disarmed = [0] * OUTPUTS
-        self._initialised = False
 
     def _flags(self) -> int:
-        return self.safety_off << self.SAFETY_OFF_BIT
+        return self.safety_off << self.SAFETY_OFF_BIT | self._initialised << self.INITIALISED_BIT
 
     def _page(self, page: int) -> Sequence[int] | None:
         channels = list(self.channels or ())
@@ -179,6 +204,7 @@ class Px4V112(_Px4):
 
     PROTOCOL: ClassVar = 4
     SAFETY_OFF_BIT: ClassVar = 12
+    INITIALISED_BIT: ClassVar = 10
     _NO_RC_HANDLING: ClassVar = 1 << 7
 
     def _set(self, register: int, value: int) -> bool:
@@ -188,7 +214,7 @@ class Px4V112(_Px4):
     def _when_unfed(self) -> list[int]:
         return self.disarmed
 
-    def widths(self) -> list[int]:
+    def _widths(self) -> list[int]:
         locked_down = self.arming & self._NO_RC_HANDLING << 1
         always = self.arming & self._NO_RC_HANDLING >> 1 and self._initialised and self._fed
         if self._initialised and self.safety_off and self._fed_at > 0 and not locked_down:
@@ -208,6 +234,7 @@ class Px4V19(Px4V112):
 class Px4V113(_Px4):
     PROTOCOL: ClassVar = 5
     SAFETY_OFF_BIT: ClassVar = 10
+    INITIALISED_BIT: ClassVar = 8
     _GROUPS: ClassVar = {19: (0, 1), 20: (2, 3), 21: (4, 5, 6, 7)}
 
     def _set(self, register: int, value: int) -> bool:
@@ -217,7 +244,7 @@ class Px4V113(_Px4):
             self.rates[output] = min(value, 400)
         return register in self._GROUPS or (register != 15 and super()._set(register, value))
 
-    def widths(self) -> list[int]:
+    def _widths(self) -> list[int]:
         if not self._initialised:
             return [0] * OUTPUTS
         return list(self.direct if self._fed and self.safety_off else self.disarmed)
@@ -242,10 +269,14 @@ class Px4V114(Px4V113):
             return register != 12 and super()._set(register, value)
         return True
 
+    def _ask_for_reboot(self, value: int) -> bool:
+        self.safety_off &= value != _REBOOT_MAGIC
+        return super()._ask_for_reboot(value)
+
     def hold_safety_switch(self) -> None:
         self._pressed = True
 
-    def widths(self) -> list[int]:
+    def _widths(self) -> list[int]:
         if not self._initialised:
             return [0] * OUTPUTS
         pairs = zip(self.direct, self.disarmed, strict=True)
@@ -281,6 +312,9 @@ class ArduPilot(Io):
     def _acknowledgement(self, code: int, page: int, offset: int) -> bytes:
         return _frame(code, 0, 0)
 
+    def _ask_for_reboot(self, value: int) -> bool:
+        return value == _REBOOT_MAGIC and not self.safety_off and super()._ask_for_reboot(value)
+
     def _write(self, page: int, offset: int, values: Sequence[int]) -> bool:
         if page == FAILSAFE:
             self.failsafe = list(values[:OUTPUTS]) if len(values) == 16 else self.failsafe
@@ -307,7 +341,7 @@ class ArduPilot(Io):
         if not self.arming & 1 << (11 if self.safety_off else 12):
             self.safety_off = not self.safety_off
 
-    def widths(self) -> list[int]:
+    def _widths(self) -> list[int]:
         widths = self.direct if self._fed else self.failsafe
         return [
             w if self.safety_off and self._outputs >> n & 1 else 0 for n, w in enumerate(widths)
