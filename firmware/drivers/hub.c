@@ -3,33 +3,42 @@
 enum {
     TURNS = 5,
     RECEIVER_LOST_MS = 300,
+    IMU_GIVEN_UP_MS = 1000,
     HIL_WIND_DOWN_MS = 50 /* time enough to tell the IO to stop its pulses */
 };
 
 static const char held_by_switch[] = "hold the safety switch for a second";
 
-static void open_bus(const tc_device *device) {
-    if (device->spi != NULL) {
-        tc_port_spi_open(device->spi);
-    } else {
-        tc_port_i2c_open(device->i2c);
+static void forget_sensors(tc_hub *hub) {
+    tc_imus_init(&hub->imus, &hub->wiring->imus);
+    tc_sensor_init(&hub->compass, &hub->wiring->compass);
+    tc_ms5611_init(&hub->barometer, &hub->wiring->barometer);
+}
+
+static void cut_sensors(tc_hub *hub) {
+    tc_supply_cut_sensors(&hub->wiring->supply);
+    hub->discharge = TC_DISCHARGE_MS;
+    forget_sensors(hub);
+}
+
+/* An IMU that no reset has brought back gets one cut of its supply, once the motors are at rest. */
+static void tend_supply(tc_hub *hub) {
+    const tc_sensor *imu = &hub->imus.first;
+    const bool lost = imu->has_worked && imu->part.health != TC_HEALTH_WORKING;
+    hub->imu_silence = lost && tc_hub_at_rest(hub) ? hub->imu_silence + 1 : 0;
+    if (hub->imu_silence == IMU_GIVEN_UP_MS) {
+        cut_sensors(hub);
+    } else if (hub->discharge == 1) {
+        tc_supply_sensors(&hub->wiring->supply);
+        forget_sensors(hub);
     }
+    hub->discharge -= hub->discharge > 0;
 }
 
 void tc_hub_init(tc_hub *hub, const tc_wiring *wiring) {
     *hub = (tc_hub){.wiring = wiring, .input.hardware = TC_HARDWARE_FAULT};
-    for (size_t i = 0; i < TC_COUNT(wiring->low); i++) {
-        tc_port_pin_output(wiring->low[i], false);
-    }
-    for (size_t i = 0; i < TC_COUNT(wiring->high); i++) {
-        tc_port_pin_output(wiring->high[i], true);
-    }
-    open_bus(&wiring->imu.device);
-    open_bus(&wiring->compass.device);
-    open_bus(&wiring->barometer);
-    tc_sensor_init(&hub->imu, &wiring->imu);
-    tc_sensor_init(&hub->compass, &wiring->compass);
-    tc_ms5611_init(&hub->barometer, &wiring->barometer);
+    tc_supply_connectors(&wiring->supply);
+    cut_sensors(hub);
     tc_ublox_init(&hub->gps);
     tc_crsf_init(&hub->crsf);
     tc_io_init(&hub->io);
@@ -37,7 +46,7 @@ void tc_hub_init(tc_hub *hub, const tc_wiring *wiring) {
 
 tc_flight_input *tc_hub_sense(tc_hub *hub, const tc_autopilot *autopilot) {
     if (autopilot->hil == TC_TERCEL_HIL_OFF) {
-        tc_sensor_sample(&hub->imu, &hub->input);
+        tc_imus_sample(&hub->imus, &hub->input);
     }
     return &hub->input;
 }
@@ -46,8 +55,8 @@ static const char *sensor_objection(const tc_hub *hub) {
     static const char *const imu[] = {[TC_HEALTH_STARTING] = "the IMU is starting",
                                       [TC_HEALTH_MISSING] = "the IMU does not answer",
                                       [TC_HEALTH_UNKNOWN] = "the IMU is an unknown chip"};
-    if (hub->imu.part.health != TC_HEALTH_WORKING) {
-        return imu[hub->imu.part.health];
+    if (hub->imus.first.part.health != TC_HEALTH_WORKING) {
+        return imu[hub->imus.first.part.health];
     }
     if (hub->wiring->without_compass != NULL && !hub->compass.has_worked) {
         return hub->wiring->without_compass;
@@ -117,9 +126,10 @@ static void listen(tc_hub *hub, tc_hardware *hardware) {
     }
 }
 
-static void report(const tc_hub *hub, tc_hardware *hardware) {
+static void report(const tc_hub *hub, tc_autopilot *autopilot) {
+    tc_hardware *hardware = &autopilot->hardware;
     const tc_part *const parts[TC_PART_COUNT] = {
-        [TC_PART_IMU] = &hub->imu.part,         [TC_PART_BAROMETER] = &hub->barometer.part,
+        [TC_PART_IMU] = &hub->imus.first.part,  [TC_PART_BAROMETER] = &hub->barometer.part,
         [TC_PART_COMPASS] = &hub->compass.part, [TC_PART_GPS] = &hub->gps.part,
         [TC_PART_IO] = &hub->io.part,
     };
@@ -128,6 +138,13 @@ static void report(const tc_hub *hub, tc_hardware *hardware) {
         hardware->identity[i] = parts[i]->identity;
         hardware->errors[i] = parts[i]->errors;
     }
+    const bool second_flies = tc_imus_second_flies(&hub->imus);
+    if (second_flies && !hardware->on_second_imu) {
+        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL,
+                              "IMU lost: the second takes over");
+    }
+    hardware->on_second_imu = second_flies;
+    hardware->second_imu = tc_imus_second_health(&hub->imus);
 }
 
 static tc_led_state led_state(const tc_hub *hub, const tc_autopilot *autopilot) {
@@ -145,17 +162,19 @@ static void take_turn(tc_hub *hub, tc_autopilot *autopilot) {
         tc_ms5611_step(&hub->barometer, &hub->input);
         break;
     case 1:
-        tc_sensor_sample(&hub->compass, &hub->input);
+        (void)tc_sensor_sample(&hub->compass, &hub->input);
         break;
     case 2:
         tc_sensor_tend(&hub->compass);
         break;
     case 3:
+        tc_imus_compare(&hub->imus);
         tc_battery_step(&hub->battery, &hub->wiring->battery, autopilot->flight.parameters,
                         &hub->input);
         break;
     default:
-        report(hub, &autopilot->hardware);
+        report(hub, autopilot);
+        tc_imus_tend_second(&hub->imus);
         tc_leds_show(&hub->leds, &hub->wiring->leds, led_state(hub, autopilot),
                      autopilot->milliseconds);
         break;
@@ -174,8 +193,11 @@ void tc_hub_drive(tc_hub *hub, tc_autopilot *autopilot) {
         return;
     }
     hub->input.fresh = 0;
-    tc_sensor_tend(&hub->imu);
-    take_turn(hub, autopilot);
+    tend_supply(hub);
+    if (hub->discharge == 0) {
+        tc_imus_tend(&hub->imus);
+        take_turn(hub, autopilot);
+    }
     tc_ublox_step(&hub->gps, &hub->input);
     listen(hub, &autopilot->hardware);
     judge(hub, autopilot);

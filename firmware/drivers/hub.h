@@ -19,7 +19,10 @@ typedef struct {
     const char *objection; /* to arming, or NULL */
     uint8_t turn;
     uint16_t receiver_silence, hil_time; /* ms */
-    tc_sensor imu, compass;
+    uint16_t discharge,
+        imu_silence; /* ms: until the sensors have power, and without the first IMU */
+    tc_imus imus;
+    tc_sensor compass;
     tc_ms5611 barometer;
     tc_ublox gps;
     tc_battery battery;

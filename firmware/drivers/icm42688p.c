@@ -32,6 +32,8 @@ static const tc_setting settings[] = {
     {PWR_MGMT0, 0x0F, 0x0F, 45},                                   /* both in low-noise mode */
 };
 
+static const tc_setting unused[] = {{INTF_CONFIG0, 0x33, 0x33, 0}};
+
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[12]; /* accelerometer, gyro */
     if (!tc_device_read(&sensor->mounting->device, HERTZ, READ | ACCEL_DATA, data, sizeof data) ||
@@ -62,4 +64,13 @@ const tc_chip tc_icm42688p = {
     .reset_count = 1,
     .sample = sample,
     .rouse = rouse,
+};
+
+const tc_chip tc_unused_icm42688p = {
+    .id_address = WHO_AM_I,
+    .ids = {0x47},
+    .read_flag = READ,
+    .hertz = HERTZ,
+    .settings = unused,
+    .setting_count = TC_COUNT(unused),
 };

@@ -1,4 +1,4 @@
-/* InvenSense's MPU-6000, and the ICM-20689 that shares its registers.
+/* InvenSense's MPU-6000, and the ICM-20689 and ICM-20602 that share its registers.
  *
  * The gyro runs at 8 kHz behind its 250 Hz filter, so each tick finds a sample under 125 us old. At
  * 1 kHz the chip's clock would beat against ours, and samples would be lost or read twice. */
@@ -15,6 +15,7 @@ enum {
     SIGNAL_PATH_RESET = 0x68,
     USER_CTRL = 0x6A,
     PWR_MGMT_1 = 0x6B,
+    I2C_IF = 0x70, /* the ICM-20602's */
     WHO_AM_I = 0x75,
     READ = 0x80,
     DATA_READY = 0x01,
@@ -44,6 +45,8 @@ static const tc_setting icm20689[] = {
     {ACCEL_CONFIG_2, 0x01, 0x0F, 0}, /* 218 Hz */
     {INT_ENABLE, DATA_READY, DATA_READY, 0},
 };
+
+static const tc_setting unused_icm20602[] = {{I2C_IF, 0x40, 0x40, 0}}; /* no I2C */
 
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[15]; /* status, accelerometer, temperature, gyro */
@@ -76,4 +79,13 @@ const tc_chip tc_icm20689 = {
     .setting_count = TC_COUNT(icm20689),
     .reset_count = 1,
     .sample = sample,
+};
+
+const tc_chip tc_unused_icm20602 = {
+    .id_address = WHO_AM_I,
+    .ids = {0x12},
+    .read_flag = READ,
+    .hertz = DATA_HERTZ,
+    .settings = unused_icm20602,
+    .setting_count = TC_COUNT(unused_icm20602),
 };

@@ -9,14 +9,25 @@ enum {
 };
 
 void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting) {
-    *sensor = (tc_sensor){.mounting = mounting};
+    *sensor = (tc_sensor){.usual = mounting, .mounting = mounting};
     tc_part_pause(&sensor->part, TC_POWER_UP_MS);
 }
 
 static bool read_register(const tc_sensor *sensor, uint8_t address, uint8_t *value) {
     const tc_chip *chip = sensor->mounting->chip;
-    return tc_device_read(&sensor->mounting->device, chip->hertz, address | chip->read_flag, value,
-                          1);
+    uint8_t octets[2] = {0};
+    const bool done = tc_device_read(&sensor->mounting->device, chip->hertz,
+                                     address | chip->read_flag, octets, 1U + chip->read_padding);
+    *value = octets[chip->read_padding];
+    return done;
+}
+
+void tc_sensor_change_bits(const tc_sensor *sensor, uint8_t address, uint8_t clear, uint8_t set) {
+    uint8_t value = 0;
+    if (read_register(sensor, address, &value)) {
+        (void)tc_device_write(&sensor->mounting->device, sensor->mounting->chip->hertz, address,
+                              (uint8_t)((value & ~clear) | set));
+    }
 }
 
 static void enter(tc_sensor *sensor, tc_sensor_stage stage, uint8_t setting) {
@@ -25,7 +36,15 @@ static void enter(tc_sensor *sensor, tc_sensor_stage stage, uint8_t setting) {
     sensor->mismatches = 0;
 }
 
-/* A chip that worked a moment ago is set up again at once, without its slow reset. */
+void tc_sensor_restart(tc_sensor *sensor) {
+    tc_part_count_error(&sensor->part);
+    sensor->part.health = TC_HEALTH_STARTING;
+    sensor->part.pause = 0;
+    enter(sensor, TC_SENSOR_WRITE, 0);
+}
+
+/* A chip that worked a moment ago is set up again at once, without its slow reset. It works only
+ * once it has given a sample, so one that this does not cure is reset next. */
 static void lose(tc_sensor *sensor) {
     if (sensor->part.health == TC_HEALTH_WORKING) {
         sensor->part.health = TC_HEALTH_STARTING;
@@ -48,8 +67,10 @@ static void identify(tc_sensor *sensor) {
         return;
     }
     sensor->part.health = answered ? TC_HEALTH_UNKNOWN : TC_HEALTH_MISSING;
-    enter(sensor, chip->rouse != NULL ? TC_SENSOR_ROUSE : TC_SENSOR_IDENTIFY, 0);
-    tc_part_pause(&sensor->part, TC_RETRY_MS);
+    const tc_mounting *next = sensor->mounting->otherwise;
+    sensor->mounting = next != NULL ? next : sensor->usual;
+    enter(sensor, sensor->mounting->chip->rouse != NULL ? TC_SENSOR_ROUSE : TC_SENSOR_IDENTIFY, 0);
+    tc_part_pause(&sensor->part, next != NULL ? 0 : TC_RETRY_MS);
 }
 
 static void write_setting(tc_sensor *sensor) {
@@ -75,8 +96,6 @@ static void check_setting(tc_sensor *sensor) {
         sensor->setting++;
     }
     if (sensor->setting == chip->setting_count) {
-        sensor->part.health = TC_HEALTH_WORKING;
-        sensor->has_worked = true;
         enter(sensor, TC_SENSOR_RUN, 0);
         return;
     }
@@ -115,13 +134,20 @@ void tc_sensor_tend(tc_sensor *sensor) {
     }
 }
 
-void tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input) {
-    if (sensor->stage == TC_SENSOR_RUN &&
-        tc_part_gives_up(&sensor->part, sensor->mounting->chip->sample(sensor, input),
-                         SAMPLE_PATIENCE)) {
+bool tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input) {
+    if (sensor->stage != TC_SENSOR_RUN) {
+        return false;
+    }
+    const bool answered = sensor->mounting->chip->sample(sensor, input);
+    if (answered) {
+        sensor->part.health = TC_HEALTH_WORKING;
+        sensor->has_worked = true;
+    }
+    if (tc_part_gives_up(&sensor->part, answered, SAMPLE_PATIENCE)) {
         sensor->part.pause = 0;
         lose(sensor);
     }
+    return answered;
 }
 
 void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,

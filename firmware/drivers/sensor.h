@@ -17,12 +17,14 @@ typedef struct tc_sensor tc_sensor;
 
 typedef struct {
     uint8_t id_address, ids[2];
-    uint8_t read_flag; /* added to an address to read it */
-    uint32_t hertz;    /* for set-up over SPI */
+    uint8_t read_flag;    /* added to an address to read it */
+    uint8_t read_padding; /* octets before a read's first: 0 or 1 */
+    uint32_t hertz;       /* for set-up over SPI */
     const tc_setting *settings;
     uint8_t setting_count;
     uint8_t reset_count; /* leading settings that reset the chip; a repair skips them */
-    /* Adds a sample to `input`, if there is a new one. False if the chip failed to answer. */
+    /* Adds a sample to `input`, if there is a new one. False if the chip failed to answer. NULL for
+     * a chip that is only set up. */
     bool (*sample)(tc_sensor *sensor, tc_flight_input *input);
     /* Or NULL. Called between attempts to identify the chip. */
     void (*rouse)(tc_sensor *sensor);
@@ -33,10 +35,12 @@ typedef struct {
 /* For body forward, right and down: the chip's axis, as in {TC_Y, -TC_X, TC_Z}. */
 enum { TC_X = 1, TC_Y, TC_Z };
 
-typedef struct {
+typedef struct tc_mounting {
     const tc_chip *chip;
     tc_device device;
     int8_t axes[3];
+    const struct tc_mounting
+        *otherwise; /* what other revisions of the board have instead, or NULL */
 } tc_mounting;
 
 typedef enum {
@@ -48,7 +52,7 @@ typedef enum {
 } tc_sensor_stage;
 
 struct tc_sensor {
-    const tc_mounting *mounting;
+    const tc_mounting *usual, *mounting;
     tc_part part;
     tc_sensor_stage stage;
     uint8_t setting;    /* the next to write or check */
@@ -57,11 +61,21 @@ struct tc_sensor {
     bool has_worked;
 };
 
-extern const tc_chip tc_mpu6000, tc_icm20689, tc_icm42688p, tc_ist8310, tc_lsm303d;
+extern const tc_chip tc_mpu6000, tc_icm20689, tc_icm42688p; /* whole IMUs */
+extern const tc_chip tc_bmi0xx_gyro, tc_l3gd20, tc_l3gd20h;
+extern const tc_chip tc_bmi055_accelerometer, tc_bmi088_accelerometer, tc_lsm303d_accelerometer;
+extern const tc_chip tc_ist8310, tc_lsm303d_compass;
+extern const tc_chip tc_unused_icm20602, tc_unused_icm42688p;
 
 void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting);
 void tc_sensor_tend(tc_sensor *sensor);
-void tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input);
+/* True if the chip is running and answered. */
+bool tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input);
+/* Resets a chip that answers, but wrongly. */
+void tc_sensor_restart(tc_sensor *sensor);
+
+/* For chips: changes some bits of a register, and keeps the others. */
+void tc_sensor_change_bits(const tc_sensor *sensor, uint8_t address, uint8_t clear, uint8_t set);
 
 /* For chips: three 16-bit counts along the chip's axes, times `scale`, into the body frame. */
 void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,

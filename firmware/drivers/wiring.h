@@ -3,14 +3,14 @@
 #define TC_DRIVERS_WIRING_H
 
 #include "drivers/battery.h"
+#include "drivers/imus.h"
 #include "drivers/leds.h"
-#include "drivers/sensor.h"
+#include "drivers/supply.h"
 
-/* A list of pins ends at its first 0. */
 typedef struct {
-    tc_pin low[4];   /* 5 V rails on, heater off */
-    tc_pin high[12]; /* other rails on, then every chip select of the buses in use */
-    tc_mounting imu, compass;
+    tc_supply_wiring supply;
+    tc_imu_wiring imus;
+    tc_mounting compass;
     tc_device barometer;
     tc_battery_wiring battery;
     tc_led_wiring leds;

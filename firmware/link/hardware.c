@@ -16,6 +16,8 @@ void tc_hardware_report(const tc_request *to) {
         .battery_current = input->battery_current,
         .safety_on = (input->hardware & TC_HARDWARE_SAFETY_ON) != 0,
         .receiver = hardware->receiver,
+        .second_imu = hardware->second_imu,
+        .on_second_imu = hardware->on_second_imu,
         .gps_fix = (uint32_t)input->gps_fix,
         .gps_satellites = (uint32_t)input->gps_satellites,
     };

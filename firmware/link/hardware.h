@@ -9,7 +9,8 @@
 /* See TERCEL_HARDWARE. */
 typedef struct {
     uint16_t health[TC_PART_COUNT], identity[TC_PART_COUNT], errors[TC_PART_COUNT];
-    uint16_t receiver;
+    uint16_t receiver, second_imu;
+    bool on_second_imu;
     uint16_t channels[16];
     uint16_t widths[TC_MAX_ROTORS];
 } tc_hardware;

@@ -9,6 +9,10 @@ from tercel.link.hardware import read_hardware
 from tercel.link.parameters import set_parameters
 
 
+def without_second_imu(board):
+    board.other_imus[0].present = False
+
+
 class Bench(Pixhawk):
     def __init__(self, name, prepare=lambda board: None, settle=0.6, **options):
         super().__init__(name, powered=False, **options)
@@ -36,10 +40,11 @@ class Bench(Pixhawk):
     def add_noise(self):
         """Without any, the estimator takes the IMU to be stuck."""
         world, random, on_sleep = self.surroundings, Random(0), self.chip.on_sleep
+        self.turning = (0, 0, 0)
 
         def jitter():
             on_sleep()
-            world.rates = [random.gauss(0, 0.003) for _ in range(3)]
+            world.rates = [random.gauss(rate, 0.003) for rate in self.turning]
             world.specific_force = [random.gauss(mean, 0.02) for mean in (0, 0, -9.81)]
 
         self.chip.on_sleep = jitter

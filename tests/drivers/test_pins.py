@@ -46,13 +46,23 @@ def test_the_command_flies_attitude_setpoints_and_its_log_is_not_replayed(tercel
 
 
 @pytest.mark.slow
-def test_an_imu_that_resets_in_flight_leads_to_a_landing_and_not_to_a_fall():
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [("fmuv6c", "resets"), ("fmuv5", "dies"), ("pixhawk1", "dies")],
+)
+def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, fault):
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
     simulation = Simulation(scenario, duration=1, record=True, take_off_time=7)
-    target = PinsTarget("fmuv6c", scenario, flight_parameters(scenario), None)
+    target = PinsTarget(name, scenario, flight_parameters(scenario), None)
+    imu = target.board.imu
+    target.board.other_imus[0].error = (0.1, -0.2, 0.05)
+    faults = {
+        "resets": imu.reset,
+        "dies": lambda: setattr(imu, "present", False),
+    }
     for _ in simulation.fly(target):
         if simulation.ticks == 6000:
-            target.board.imu.reset()
+            faults[fault]()
     flown = simulation.recording({}, {})
     assert flown.outputs["mode"][[5999, -1]].tolist() == [MODE["offboard"], MODE["land"]]
     assert flown.outputs["motors"][-1].all()

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from drivers.bench import Bench
+from drivers.bench import Bench, without_second_imu
 
 from tercel.hil.emulator.attached.ms5611 import COEFFICIENTS, Ms5611
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
@@ -80,7 +80,7 @@ def test_an_unknown_chip_or_variant_is_an_objection(name, part, attribute, value
 
 @pytest.mark.parametrize("name", PIXHAWKS)
 def test_an_imu_that_browns_out_is_back_within_80_ms(name):
-    board = Bench(name)
+    board = Bench(name, without_second_imu)
     board.imu.reset()
     board.surroundings.rates = (1.0, 0.0, 0.0)
     board.run(0.08)
@@ -90,7 +90,7 @@ def test_an_imu_that_browns_out_is_back_within_80_ms(name):
 
 
 def test_a_range_that_changes_by_itself_is_put_back():
-    board = Bench("fmuv5")
+    board = Bench("fmuv5", without_second_imu)
     board.surroundings.rates = (1.0, 0.0, 0.0)
     board.imu.registers[0x1B] = 0x08
     board.run(0.25)
@@ -108,6 +108,14 @@ def test_a_jammed_i2c_bus_costs_its_chips_but_no_tick():
     board.chip.find("I2C4", I2c).jammed = False
     board.run(0.7)
     assert [health(board)[part] for part in SENSORS] == ["working"] * 3
+
+
+def test_a_chip_that_is_stranded_in_an_acknowledgement_is_freed():
+    board = Bench("fmuv6c")
+    board.chip.find("I2C4", I2c).strand_a_chip()
+    board.surroundings.pressure = 90_000
+    board.run(0.1)
+    assert board.seen.pressure == pytest.approx(90_000, abs=1)
 
 
 @pytest.mark.slow

@@ -63,6 +63,7 @@ enum { CR1 = 0x00, CR2 = 0x04, SR = 0x08, TXDR = 0x0C, RXDR = 0x0C };
 #define SR_BSY BIT(7)
 
 static void set_up(uint32_t unit) {
+    REGISTER(unit + CR1) &= ~CR1_SPE;
 #ifdef STM32_F7
     REGISTER(unit + CR2) = CR2_OCTETS;
 #endif

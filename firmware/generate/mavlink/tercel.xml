@@ -87,6 +87,9 @@
       <field type="uint8_t" name="gps_fix" enum="GPS_FIX_TYPE">Kind of fix.</field>
       <field type="uint8_t" name="gps_satellites">Satellites in use.</field>
       <field type="char[50]" name="objection">Why the board would not arm; empty if it has no objection.</field>
+      <extensions/>
+      <field type="uint8_t" name="second_imu">0 starting, 1 ready to take over, 2 missing, 3 it disagrees with the first and is not used.</field>
+      <field type="uint8_t" name="on_second_imu">1 while the samples come from the second IMU.</field>
     </message>
   </messages>
 </mavlink>

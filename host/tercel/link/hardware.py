@@ -43,6 +43,9 @@ class Hardware:
     safety_on: bool
     objection: str
     """Why the board would not arm, or nothing."""
+    second_imu: str
+    """starting, working (ready to take over), missing, or unknown (it disagrees with the first)"""
+    on_second_imu: bool
 
 
 def name_of(enum: str, value: int) -> str:
@@ -67,6 +70,8 @@ def read_hardware(connection: Connection) -> Hardware:
         widths=list(message.widths),
         safety_on=bool(message.safety_on),
         objection=message.objection,
+        second_imu=name_of("health", message.second_imu),
+        on_second_imu=bool(message.on_second_imu),
         **samples,
     )
 

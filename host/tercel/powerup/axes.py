@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from tercel.link.hardware import Hardware
+from tercel.powerup.parts import check_second_imu
 from tercel.powerup.session import PATIENCE_S, Check, Session, verdict
 
 _TURNS = {
@@ -114,3 +115,5 @@ def check_axes(session: Session) -> Iterator[Check]:
         yield _judge(name, axis, turn)
     if turns[-1].after.parts["compass"].health == "working":
         yield _judge_compass(turns)
+    if (seen := session.read()).second_imu == "unknown":
+        yield check_second_imu(seen)

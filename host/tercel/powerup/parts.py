@@ -49,12 +49,24 @@ def _check_part(name: str, part: Part, seen: Hardware) -> Check:
     return Check(title, "failed", "it does not answer. Check that the image is for this board.")
 
 
+def check_second_imu(seen: Hardware) -> Check:
+    if seen.second_imu == "working":
+        return Check("Second IMU", "ok", "it agrees with the first, and is ready to take over")
+    cause = "disagrees with the first" if seen.second_imu == "unknown" else "does not answer"
+    return Check("Second IMU", "note", f"it {cause}, so nothing takes over if the first fails")
+
+
 def check_parts(session: Session) -> Iterator[Check]:
     for seen in session.watch(_START_UP_S):
-        if all(part.health != "starting" for part in seen.parts.values()):
+        states = [part.health for part in seen.parts.values()]
+        if seen.parts["imu"].health == "working":
+            states.append(seen.second_imu)
+        if "starting" not in states:
             break
     for name, part in seen.parts.items():
         yield _check_part(name, part, seen)
+    if seen.parts["imu"].health == "working":
+        yield check_second_imu(seen)
     if seen.battery_voltage < _NO_BATTERY_V:
         yield Check("Battery", "note", "none is connected, so the motors cannot turn")
     else:

@@ -25,6 +25,10 @@ class Mpu6000(RegisterChip):
         super().reset()
         self._valid_at, self._last_read = math.inf, -1
 
+    @property
+    def hears_i2c(self) -> bool:
+        return not self.registers[self._USER_CTRL] & 0x10
+
     def command(self, octet: int) -> None:
         super().command(octet)
         if self.hz > self.REGISTER_HZ and octet - 0x80 not in self.SAMPLE:
@@ -46,7 +50,7 @@ class Mpu6000(RegisterChip):
         registers, world, now = self.registers, self.surroundings, self.clock()
         if now < self._valid_at:
             return bytes(len(self.SAMPLE))
-        if not registers[self._USER_CTRL] & 0x10:
+        if self.hears_i2c:
             self.refuse("its I2C interface is on, and would answer other chips' SPI traffic")
         gyro_hz = 8000 if field(registers[self._CONFIG], 0, 3) in (0, 7) else 1000
         number = int(now * gyro_hz / (1 + registers[self._SMPLRT_DIV]))
@@ -70,6 +74,17 @@ class Icm20689(Mpu6000):
     _TEMPERATURE: ClassVar = (326.8, 25.0)
 
 
+class Icm20602(Icm20689):
+    SPI_HZ: ClassVar[float] = 10e6
+    IDENTITY: ClassVar = (0x75, 0x12)
+    _I2C_IF = 0x70
+    WRITABLE: ClassVar = Icm20689.WRITABLE | {_I2C_IF: 0}
+
+    @property
+    def hears_i2c(self) -> bool:
+        return not self.registers[self._I2C_IF] & 0x40
+
+
 class Icm42688P(RegisterChip):
     """Addresses carry their bank in the second octet."""
 
@@ -88,6 +103,10 @@ class Icm42688P(RegisterChip):
     def reset(self) -> None:
         super().reset()
         self._valid_at = math.inf
+
+    @property
+    def hears_i2c(self) -> bool:
+        return self.registers[self._INTF_CONFIG0] & 3 != 3
 
     def locate(self, command: int, index: int) -> int:
         address = super().locate(command, index)

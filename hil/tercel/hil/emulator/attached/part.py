@@ -23,6 +23,8 @@ class Part:
         self.clock, self.surroundings = clock, surroundings
         self.present = True
         """False: it drops off the bus, as with a cracked joint."""
+        self.latched_up = False
+        """It answers nothing until its supply has really been cut."""
         self.hz = 0.0
         self._busy_until = math.inf
         self._command: int | None = None
@@ -31,6 +33,11 @@ class Part:
 
     def reset(self) -> None:
         """Goes back to the state after power-up. From outside, this is a brown-out."""
+
+    @property
+    def hears_i2c(self) -> bool:
+        """On SPI, while it is not selected: it may take its neighbours' traffic for its own."""
+        return False
 
     def power(self, on: bool) -> None:
         self.reset()
@@ -71,7 +78,7 @@ class Part:
         self._begin()
 
     def exchange(self, octet: int) -> int:
-        return self._take(octet) if self.present else 0xFF
+        return self._take(octet) if self.present and not self.latched_up else 0xFF
 
     def deselect(self) -> None:
         self._command = None
@@ -113,17 +120,27 @@ class RegisterChip(Part):
 
     def __init__(self, clock: Clock, surroundings: Surroundings, mounting: np.ndarray) -> None:
         self.identity = self.IDENTITY[1]
-        self._axes = [(int(abs(column).argmax()), round(column.sum())) for column in mounting.T]
+        self.error: Vector = (0.0, 0.0, 0.0)
+        """Added to every vector that it measures, in the body frame."""
         self._latched = b""
+        self.mount(mounting)
         super().__init__(clock, surroundings)
+
+    def mount(self, mounting: np.ndarray) -> None:
+        self._axes = [(int(abs(column).argmax()), round(column.sum())) for column in mounting.T]
 
     def reset(self) -> None:
         self.registers = dict(self.WRITABLE)
+        self._frozen = b""
+
+    def freeze(self) -> None:
+        """It repeats its next sample until it is reset."""
+        self._frozen = self.sample()
 
     def counts(self, body: Vector, per_unit: float, most: int = 32767) -> list[int]:
         """A vector along the chip's own axes."""
         return [
-            min(max(round(sign * body[axis] * per_unit), -most - 1), most)
+            min(max(round(sign * (body[axis] + self.error[axis]) * per_unit), -most - 1), most)
             for axis, sign in self._axes
         ]
 
@@ -138,7 +155,7 @@ class RegisterChip(Part):
         return (command & 0x7F) + index
 
     def command(self, octet: int) -> None:
-        self._latched = b""
+        self._latched = self._frozen
 
     def data(self, command: int, index: int, written: int | None) -> int:
         address = self.locate(command, index)
@@ -155,3 +172,13 @@ class RegisterChip(Part):
         if address not in self.registers:
             self.refuse(f"register {address:#04x} is reserved or not modelled")
         return self.registers[address]
+
+
+class StChip(RegisterChip):
+    """On SPI. One bit of the command makes the address advance."""
+
+    SPI_HZ: ClassVar[float] = 10e6
+    START_SECONDS: ClassVar[float] = 0.01
+
+    def locate(self, command: int, index: int) -> int:
+        return (command & 0x3F) + (index if command & 0x40 else 0)

@@ -1,0 +1,52 @@
+/* A board's two IMUs, which the flight core sees as one.
+ *
+ * The first flies. The second is read every few ticks, to learn how far it reads from the first,
+ * and takes over in the very tick in which the first falls silent. That offset is then added, so
+ * the calibration and the estimator's biases stay right. */
+#ifndef TC_DRIVERS_IMUS_H
+#define TC_DRIVERS_IMUS_H
+
+#include "drivers/sensor.h"
+
+typedef struct {
+    tc_mounting first;
+    tc_mounting gyro, accelerometer; /* of the second */
+    tc_mounting unused;              /* a third, which only has its I2C port turned off; or none */
+} tc_imu_wiring;
+
+/* The two gyros, or the two accelerometers. */
+typedef struct {
+    int32_t first[3], second[3]; /* the latest readings */
+    int32_t offset[3];           /* the mean of first - second */
+    /* How often the other has changed since this one did. Noise keeps a live sensor changing. */
+    uint8_t first_behind, second_behind;
+} tc_imu_twins;
+
+typedef struct {
+    tc_sensor first, gyro, accelerometer, unused;
+    tc_imu_twins rates, forces;
+    int32_t rate[3], misfit[3]; /* smoothed: the first gyro, and what the offset leaves over */
+    uint16_t compared;          /* samples in the offsets */
+    uint16_t probation;         /* ticks for which the first must work before it flies again */
+    uint8_t strikes;
+    bool disagrees; /* the second is not mounted as the wiring says, or is faulty */
+} tc_imus;
+
+void tc_imus_init(tc_imus *imus, const tc_imu_wiring *wiring);
+
+/* Call both of these every tick: the one before the flight core, and the other after. */
+void tc_imus_sample(tc_imus *imus, tc_flight_input *input);
+void tc_imus_tend(tc_imus *imus);
+
+/* Call every five ticks. */
+void tc_imus_tend_second(tc_imus *imus);
+void tc_imus_compare(tc_imus *imus);
+
+/* A TC_HEALTH_*: working if it could take over, and unknown if it disagrees. */
+uint8_t tc_imus_second_health(const tc_imus *imus);
+
+static inline bool tc_imus_second_flies(const tc_imus *imus) {
+    return imus->probation > 0;
+}
+
+#endif

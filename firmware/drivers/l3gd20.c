@@ -1,0 +1,49 @@
+/* ST's L3GD20 gyro, at 760 Hz behind its 100 Hz filter, and the L3GD20H that replaced it. */
+#include "drivers/sensor.h"
+
+enum {
+    HIDDEN_INTERFACE = 0x05,
+    WHO_AM_I = 0x0F,
+    CTRL1 = 0x20,
+    CTRL4 = 0x23,
+    READ = 0x80,
+    INCREMENT = 0x40,
+    ON_AND_FASTEST = 0xFF,
+    COUNT = 40994, /* 0.07 deg/s, in rad/s, Q25 */
+    HERTZ = 8000000
+};
+
+static const tc_setting settings[] = {
+    {CTRL4, 0xA0, 0xF0, 0}, /* 2000 deg/s, and the two octets of a count kept together */
+    {CTRL1, ON_AND_FASTEST, 0xFF, 250},
+};
+
+/* As in the LSM303D, the bit is undocumented, and is the one that PX4 and ArduPilot set. */
+static void disable_i2c(tc_sensor *sensor) {
+    tc_sensor_change_bits(sensor, HIDDEN_INTERFACE, 0, 0x20);
+}
+
+/* The settings come first, because a gyro at rest can read as a bus that nothing drives. */
+static bool sample(tc_sensor *sensor, tc_flight_input *input) {
+    uint8_t data[14]; /* five settings, reference, temperature, status, rates */
+    if (!tc_device_read(&sensor->mounting->device, HERTZ, READ | INCREMENT | CTRL1, data,
+                        sizeof data) ||
+        data[0] != ON_AND_FASTEST || data[CTRL4 - CTRL1] != settings[0].value) {
+        return false;
+    }
+    tc_sensor_to_body(sensor, data + 8, false, COUNT, input->gyro);
+    return true;
+}
+
+#define L3GD20(id)                                                                                 \
+    {.id_address = WHO_AM_I,                                                                       \
+     .ids = {(id)},                                                                                \
+     .read_flag = READ,                                                                            \
+     .hertz = HERTZ,                                                                               \
+     .settings = settings,                                                                         \
+     .setting_count = TC_COUNT(settings),                                                          \
+     .sample = sample,                                                                             \
+     .prepare = disable_i2c}
+
+/* Two chips, since the same footprint turns their axes differently. */
+const tc_chip tc_l3gd20 = L3GD20(0xD4), tc_l3gd20h = L3GD20(0xD7);
