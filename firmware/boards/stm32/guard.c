@@ -21,9 +21,8 @@ bool guard(void (*step)(tc_flight *), tc_flight *flight) {
     REGISTER(TIM2 + TIM_DIER) = DIER_CC1IE;
     const bool finished = call_until_exception(flight, (void (*)(void))step);
     REGISTER(TIM2 + TIM_DIER) = 0;
-    if (!finished) {
-        (void)REGISTER(TIM2 + TIM_DIER); // the request must have dropped before it is cleared
-        NVIC_ICPR0 = TIM2_INTERRUPT;
-    }
+    (void)REGISTER(TIM2 + TIM_DIER); // the request must have dropped before it is cleared
+    // Even after a finished call: an alarm that rang just behind it would end the next at once.
+    NVIC_ICPR0 = TIM2_INTERRUPT;
     return finished;
 }

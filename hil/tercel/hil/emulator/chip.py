@@ -95,6 +95,8 @@ class Chip:
         while timeline.now < deadline and not done():
             if self.running and self._attend():
                 timeline.allow_until(deadline)
+                if self.system.interrupts:  # Masked now, and taken as soon as it is not.
+                    self.processor.counter.stop_at(self.processor.counter.total + 1)
                 self._execute()
             else:
                 timeline.sleep_until(deadline)

@@ -72,12 +72,13 @@ class Processor:
         # With no exits listed. An end address would be translated afresh for every run.
         self.engine.ctl_exits_enabled(True)
         self._handle = self.engine._uch
-        self._hook(UC_HOOK_TLB_FILL, _map_page.address, None)
-        self._hook(UC_HOOK_BLOCK, *self.counter.hook)
+        self.hook(UC_HOOK_TLB_FILL, _map_page.address, None)
+        self.hook(UC_HOOK_BLOCK, *self.counter.hook)
         self._word = ctypes.c_uint32()
         self._word_pointer = ctypes.byref(self._word)
 
-    def _hook(self, kind: int, function: int, memory: int | None) -> None:
+    def hook(self, kind: int, function: int, memory: int | None) -> None:
+        """Adds a compiled function as a hook for all addresses."""
         pointers = ctypes.c_void_p(function), ctypes.c_void_p(memory)
         uclib.uc_hook_add(self._handle, ctypes.byref(ctypes.c_size_t()), kind, *pointers, 1, 0)
 

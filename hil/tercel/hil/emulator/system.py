@@ -1,7 +1,7 @@
 """SysTick, the NVIC and the system control block (ARMv7-M Architecture Reference Manual, B3)."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import ClassVar
 
 from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
@@ -10,6 +10,11 @@ HARD_FAULT = 3
 _SYSTICK = 15
 _PENDSTCLR, _PENDSTSET = 1 << 25, 1 << 26
 _NVIC_WORDS = 5
+
+
+@cache
+def _numbers(first: int, mask: int) -> frozenset[int]:
+    return frozenset(first + bit for bit in range(32) if mask >> bit & 1)
 
 
 class SystemControl(Peripheral):
@@ -92,7 +97,7 @@ class SystemControl(Peripheral):
         return super().writer(name)
 
     def _write_nvic(self, name: str, first: int, value: int) -> None:
-        numbers = {first + bit for bit in range(32) if value >> bit & 1}
+        numbers = _numbers(first, value)
         if name == "ISER":
             self._enabled |= numbers
             return

@@ -1,0 +1,135 @@
+"""Interrupts and DMA at random instructions of the real images change no output.
+
+The firmware enables two interrupts. SysTick only ends a sleep. TIM2 abandons the law.
+"""
+
+from random import Random
+
+import pytest
+from boards.emulated import patch, talk_to
+from boards.preemption import Preempter
+
+from tercel.built import dialect
+from tercel.core.boards import BOARDS
+from tercel.core.native import lib
+from tercel.core.table import ATTITUDE_LAWS, ENUMS
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.emulator.stm32.dma import Stream
+from tercel.hil.gains import DEFAULT_LAW
+from tercel.hil.simulation import simulate
+from tercel.hil.targets import HostTarget
+from tercel.link.commands import arm, disarm
+from tercel.link.hil import Lockstep, enter_hil
+
+TIM2_INTERRUPT = 28
+OVERRAN, LAW_OVERRUN = ENUMS["handover"]["overran"], ENUMS["hardware"]["law_overrun"]
+
+
+def slow_but(quick, cases):
+    return [c if c == quick else pytest.param(c, marks=pytest.mark.slow) for c in cases]
+
+
+class Rig:
+    def __init__(self, name, law=DEFAULT_LAW, duration=0.3):
+        self.expected = simulate("gusty-circle", law, duration=duration)
+        self.board = EmulatedBoard(name)
+        self.chip, self.link = self.board.chip, talk_to(self.board)
+        enter_hil(self.link, dialect.TERCEL_HIL_LOCKSTEP, self.expected.parameters)
+        arm(self.link)
+        self.session, self.preempter = Lockstep(self.link), Preempter(self.chip)
+        self.random = Random(name + law)
+
+
+class Storm(Rig):
+    """SysTick pends, and DMA moves what has arrived, a few hundred instructions apart."""
+
+    def digest(self):
+        self.board.serial.paced = True  # A transfer then reads its octets as late as it can.
+        self.streams = [p for p in self.chip.peripherals.values() if isinstance(p, Stream)]
+        self._strike()
+        duration = self.expected.info["ticks"] / 1000
+        flown = simulate("gusty-circle", duration=duration, controller=self.session, record=False)
+        return flown.info["output_digest"]
+
+    def _strike(self):
+        for stream in self.streams:
+            stream.read_ndtr()
+        if self.preempter.addresses and self.random.random() < 0.25:
+            self.chip.system.tick_pending = True
+            self.preempter.attend_now()
+        self.preempter.after(self.random.randrange(1500), self._strike)
+
+
+@pytest.mark.parametrize("name", slow_but("fmuv5", BOARDS))
+def test_systick_and_dma_at_any_instruction_leave_the_hosts_digest(name):
+    storm = Storm(name)
+    assert storm.digest() == storm.expected.info["output_digest"]
+    assert storm.session.retries == storm.link.scanner.corrupt == 0
+    struck = storm.preempter.addresses
+    assert len(struck) > 2000 and sum(map(storm.preempter.follows_it, struck)) > 10
+
+
+def test_the_storm_finds_a_law_that_systick_can_interrupt():
+    storm = Storm("fmuv5", duration=0.05)
+    entry = storm.chip.image.symbol("call_until_exception") - storm.chip.image.address
+    mask = storm.chip.image.contents.index(b"\x80\x22", entry)  # movs r2, #0x80
+    patch(storm.board, "call_until_exception", b"\x00", mask - entry)
+    assert storm.digest() != storm.expected.info["output_digest"]
+
+
+class Alarms(Rig):
+    """Many short flights on one board, beside the host. In each, the law's alarm may ring once."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.host = HostTarget(self.expected.parameters)
+        self.waits_for_it_block = False
+
+    def _ring(self):
+        preempter = self.preempter
+        if not self.chip.peripherals["TIM2"].registers["DIER"]:
+            return
+        if self.waits_for_it_block and not preempter.follows_it(preempter.addresses[-1]):
+            preempter.after(0, self._ring)
+        else:
+            self.chip.system.raise_interrupt(TIM2_INTERRUPT)
+            preempter.attend_now()
+
+    def abandons(self, address, instructions):
+        """The host is told of an overrun in the alarm's own tick, and in no other."""
+        rings_in, overran = self.random.randrange(6), False
+        first = self.random.randrange(len(self.expected.inputs) - 9)
+        for tick, record in enumerate(self.expected.inputs[first : first + 9].copy()):
+            aim = address if tick == rings_in else 0
+            self.preempter.after_reaching(aim, instructions, self._ring)
+            output = self.session.tick(record)
+            if tick == rings_in and (overran := output["handover"] == OVERRAN):
+                record["hardware"] |= LAW_OVERRUN
+            place = self.chip.image.describe(address)
+            assert output == self.host.tick(record), f"rung {instructions} after {place}"
+        disarm(self.link, force=True)
+        arm(self.link)
+        lib.tc_flight_disarm(self.host.pointer)
+        self.host.arm()
+        return overran
+
+
+@pytest.mark.parametrize("law", slow_but(DEFAULT_LAW, sorted(set(ATTITUDE_LAWS) - {"cascade"})))
+def test_a_law_abandoned_at_any_instruction_leaves_no_trace(law):
+    rig = Alarms("fmuv5", law)
+    rig.board.watch("tc_attitude_step")
+    entry = rig.chip.image.symbol("call_until_exception")
+    assert not rig.abandons(0, 0)
+    longest = rig.board.instructions.watched_max
+    assert sum(rig.abandons(entry, rig.random.randrange(longest)) for _ in range(150)) > 75
+    rig.waits_for_it_block = True
+    in_it_blocks = sum(rig.abandons(entry, rig.random.randrange(longest)) for _ in range(40))
+    assert in_it_blocks > 0 or law != DEFAULT_LAW  # Some laws seldom meet a condition.
+
+
+@pytest.mark.parametrize("name", slow_but("fmuv5", BOARDS))
+def test_an_alarm_at_the_edge_of_the_slot_costs_no_later_tick(name):
+    rig = Alarms(name)
+    spans = [span for n, span in rig.chip.image.functions if n in ("guard", "call_until_exception")]
+    outcomes = [rig.abandons(address, 0) for span in spans for address in span[::2]]
+    assert 3 < sum(outcomes) < len(rig.preempter.addresses) - 3
