@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import ziglang
-from boards.stepped import SteppedBoard
+from boards.stepped import PipedBoard, assert_flies_like_the_host
 from elftools.elf.elffile import ELFFile
 
 from tercel.core.native import BUILT
@@ -108,7 +108,7 @@ def avr(core, program, tmp_path_factory):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([folder / "host", folder / "core.bin"], **pipes) as process:
         try:
-            yield SteppedBoard(process.stdin, process.stdout)
+            yield PipedBoard(process.stdin, process.stdout)
         finally:
             process.kill()
 
@@ -116,9 +116,9 @@ def avr(core, program, tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("law", ATTITUDE_LAWS)
 def test_it_flies_the_hosts_outputs_in_simavr(avr, law):
-    avr.assert_flies_like_the_host("attitude", law, 0.1)
+    assert_flies_like_the_host(avr, "attitude", law, 0.1)
 
 
 @pytest.mark.slow
 def test_so_do_the_position_loop_and_the_estimator(avr):
-    avr.assert_flies_like_the_host("gusty-circle", "it2-lag", 0.3, estimator="onboard")
+    assert_flies_like_the_host(avr, "gusty-circle", "it2-lag", 0.3, estimator="onboard")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
-_BURST = 256
+BURST = 256
 """The most that an unpaced line hands over each time that the firmware looks."""
 
 
@@ -62,7 +62,7 @@ class Line:
         """For the chip's side: what has crossed the line by now."""
         if not self._to_chip:
             return b""
-        count = _BURST
+        count = BURST
         if self.paced:
             count = int((self._chip.timeline.now - self._next_starts) * self.baudrate / 10)
             self._next_starts += count * 10 / self.baudrate

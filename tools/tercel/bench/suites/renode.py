@@ -1,0 +1,110 @@
+"""The emulated board beside Renode, on the same image and with the same traffic.
+
+Each side is charged the wall time for which its board runs, and not the plant's or the host's
+end of the link. Renode is spared its bridge too, and with it the delivery of octets to the UART.
+On a busy machine the CPU time is less than that, and is taken instead; Renode's then includes
+its bridge. Each figure is the best of three rounds. Without `renode` on PATH, ours stand alone.
+"""
+
+import shutil
+from collections.abc import Iterator
+from time import perf_counter, process_time
+from typing import Any, NamedTuple
+
+from tercel.bench import Figure
+from tercel.bench.renode import RenodeBoard, renode_board
+from tercel.built import dialect
+from tercel.core.errors import TercelError
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.gains import flight_parameters
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+from tercel.link.commands import arm, disarm
+from tercel.link.connection import Connection
+from tercel.link.hil import Lockstep, enter_hil, send_input
+
+_BOARD = "fmuv5"
+_ROUNDS = 3
+
+
+class _Cost(NamedTuple):
+    """For each tick."""
+
+    microseconds: float
+    instructions: float
+
+
+class _TimedBoard:
+    def __init__(self) -> None:
+        began = process_time()
+        self._board = EmulatedBoard(_BOARD)
+        self.cpu_seconds = process_time() - began
+        self.serial, self.run, self.seconds = self._board.serial, self._board.run, 0.0
+        self._run_until = self._board.chip.run_until
+        self._board.chip.run_until = self._timed  # type: ignore[method-assign, assignment]
+
+    def _timed(self, *arguments: Any) -> None:
+        wall, cpu = perf_counter(), process_time()
+        self._run_until(*arguments)
+        self.cpu_seconds += process_time() - cpu
+        self.seconds += perf_counter() - wall
+
+    @property
+    def now(self) -> float:
+        return self._board.now
+
+    @property
+    def instructions(self) -> int:
+        return self._board.chip.processor.counter.total
+
+
+def _cost(board: _TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
+    """A board that runs free flies on one input, with no traffic from the host."""
+    scenario, link = load_scenario("attitude"), Connection(board.serial, clock=lambda: board.now)
+    expected = simulate(scenario, duration=duration)
+    link.wait_for_vehicle()
+    enter_hil(link, mode, flight_parameters(scenario))
+    arm(link)
+    if mode == dialect.TERCEL_HIL_FREE:
+        send_input(link, 0, expected.inputs[0].tobytes())
+        link.receive("TERCEL_OUTPUT")
+    wall, cpu, instructions = board.seconds, board.cpu_seconds, board.instructions
+    if mode == dialect.TERCEL_HIL_FREE:
+        board.run(duration)
+    else:
+        flown = simulate(scenario, duration=duration, controller=Lockstep(link), record=False)
+        if flown.info["output_digest"] != expected.info["output_digest"]:
+            raise TercelError("The board did not fly the host's outputs, so it was not timed.")
+    ticks = expected.info["ticks"]
+    seconds = min(board.seconds - wall, board.cpu_seconds - cpu)
+    cost = _Cost(1e6 * seconds / ticks, (board.instructions - instructions) / ticks)
+    disarm(link, force=True)
+    return cost
+
+
+def _measure(board: _TimedBoard | RenodeBoard, began: float, quick: bool) -> list[float]:
+    Connection(board.serial, clock=lambda: board.now).wait_for_vehicle()
+    figures = [min(perf_counter() - began, board.cpu_seconds)]
+    for mode in (dialect.TERCEL_HIL_LOCKSTEP, dialect.TERCEL_HIL_FREE):
+        rounds = [0.05] if quick else [2.0] * _ROUNDS
+        figures += min(_cost(board, mode, duration) for duration in rounds)
+    return figures
+
+
+def run(quick: bool) -> Iterator[Figure]:
+    began = perf_counter()
+    ours = _measure(_TimedBoard(), began, quick)
+    theirs: list[Any] = [None] * len(ours)
+    if program := None if quick else shutil.which("renode"):
+        began = perf_counter()
+        with renode_board(program, _BOARD) as board:
+            theirs = _measure(board, began, quick)
+    rows = (
+        ("From nothing to the first heartbeat; ours without Python's start", "s"),
+        ("A tick in lockstep", "us"),
+        ("Work in it, which should be alike", "instructions"),
+        ("A tick of a board that runs free", "us"),
+        ("Work in that, which should be alike", "instructions"),
+    )
+    for (name, unit), value, peer in zip(rows, ours, theirs, strict=True):
+        yield Figure(name, value, unit, "Renode" if program else "", peer)
