@@ -1,0 +1,178 @@
+"""One very long flight of the whole autopilot on the host: the function behind `tercel endure`.
+
+The vehicle takes off on its own estimate, with modes and supervisor, and patrols in the wind.
+Only sums are kept, so memory does not grow with the flight.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from math import ceil, sqrt
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercel.core.flight import Flight, tick_address
+from tercel.core.native import ffi, lib
+from tercel.core.table import ENUMS, LAWS, OUTPUT, RECORDS
+from tercel.hil.files import Number, blaming
+from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.navigation import ALIGNMENT_TIME
+from tercel.hil.plant import Plant, Tape
+from tercel.hil.simulation import SEEDS
+from tercel.hil.virtual.vehicle import flying_field
+from tercel.report.signals import error_degrees
+
+HOURS = Number(0.005, 1000, "h")
+GROWTH_MAX = 1.5
+"""Of any signal's RMS, from the first hour to the last."""
+JUDGED_FROM = 2.0
+"""Hours. Shorter flights are too much take-off and learning for their ends to be compared."""
+
+_CORNERS = [(0, 0, -5), (12, 0, -5), (12, 12, -9), (-6, 12, -7)]  # m, from the take-off
+_LEG_S = 10
+_GLANCES = 4  # a second: each sends a setpoint and takes a sample
+_BLOCK_S = 6
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass
+class Endurance:
+    hours: float = 0.0
+    """Flown so far."""
+    saturations: int = 0
+    failure: str | None = None
+    rms: dict[str, list[float]] = field(default_factory=dict)
+    """Of each error and each field of the laws' states, hour by hour."""
+
+    @property
+    def grown(self) -> list[str]:
+        judged = self.rms.items() if self.hours >= JUDGED_FROM else ()
+        return [name for name, hourly in judged if hourly[-1] > GROWTH_MAX * hourly[0]]
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failure or self.saturations or self.grown)
+
+
+class _Patrol:
+    def __init__(self, flight: Flight, plant: Plant, rate: int) -> None:
+        self._flight, self._core, self._plant = flight, flight.pointer, plant
+        self._tape, self._ticks = Tape.blank(rate // _GLANCES + 1), rate // _GLANCES
+        self._samples = Tape.blank(_BLOCK_S * _GLANCES)
+        self._glances = 0
+        plant.world["tick"], plant.world["flight"] = tick_address(flight.core), flight.address
+        for _ in range(round(ALIGNMENT_TIME * _GLANCES)):
+            plant.run(self._tape, 0, self._ticks)
+        self._home = np.array(list(self._core.estimate.position))
+
+    def take_off(self) -> str | None:
+        """Gives the vehicle's reason, if it will not."""
+        self._steer()
+        return self._send("arm") or self._send("mode", lib.TC_MODE_OFFBOARD)
+
+    def _send(self, kind: str, option: int = 0, **payload: Any) -> str | None:
+        command = ffi.new("tc_command *", [ENUMS["command"][kind], option, payload])
+        refused = self._flight.core.tc_flight_command(self._core, command)
+        return ffi.string(self._core.refusal).decode() if refused else None
+
+    def _steer(self) -> None:
+        corner = _CORNERS[self._glances // (_LEG_S * _GLANCES) % len(_CORNERS)]
+        place = self._home + RECORDS["offboard"].fields["position"].encode(corner)
+        given = lib.TC_GIVEN_POSITION | lib.TC_GIVEN_HEIGHT
+        setpoint = {"given": given, "axes": lib.TC_AXES_LOCAL, "position": place.tolist()}
+        self._send("heartbeat")
+        self._send("offboard", offboard=setpoint)
+
+    def fly_block(self) -> Tape:
+        """Returns the last tick of each glance, with the path's point as the setpoint."""
+        samples = self._samples
+        for row in range(len(samples.outputs)):
+            self._steer()
+            self._plant.run(self._tape, 0, self._ticks)
+            self._glances += 1
+            samples.outputs[row] = self._tape.outputs[self._ticks - 1]
+            samples.truth[row] = self._tape.truth[self._ticks - 1]
+            samples.inputs["setpoint_position"][row] = list(self._core.setpoint.position)
+        return samples
+
+    def trouble(self) -> str | None:
+        outputs, event = self._samples.outputs, ffi.new("tc_event *")
+        said = []
+        while self._flight.core.tc_flight_next_event(self._core, event):
+            if event.severity < lib.TC_EVENT_INFO:
+                said.append(ffi.string(event.text).decode())
+        if self._plant.world["ground"]["crashed"]:
+            return "the vehicle crashed"
+        left = (outputs["mode"] != lib.TC_MODE_OFFBOARD) | (outputs["handover"] != 0)
+        reason = "; ".join(said) or "it gave no reason"
+        return reason if left.any() or not self._core.armed else None
+
+    def states(self) -> Iterator[tuple[str, Floats]]:
+        """A user's law declares no record, and is seen through its errors alone."""
+        stages = {"attitude": self._core.attitude.state, "position": self._core.position.laws}
+        for law in LAWS:
+            if (stage := stages[law.stage]).law == law.id:
+                record = RECORDS[f"{law.symbol}_state"]
+                rows = np.frombuffer(ffi.buffer(getattr(stage.of, law.symbol)), record.dtype)
+                for name, column in record.fields.items():
+                    yield f"{law.stage} law: {name}", column.decode(rows[name])
+
+
+def _errors(samples: Tape) -> Iterator[tuple[str, Floats]]:
+    def output(name: str) -> Floats:
+        return OUTPUT.fields[name].decode(samples.outputs[name])
+
+    truth, attitude = samples.truth, output("estimate_attitude")
+    path = OUTPUT.fields["estimate_position"].decode(samples.inputs["setpoint_position"])
+    misalignment = error_degrees(attitude, truth["attitude"])
+    astray = error_degrees(output("reference"), attitude)  # There is no reference before lift-off.
+    yield "estimate from path, m", output("estimate_position") - path
+    yield "estimate from attitude reference, deg", np.nan_to_num(astray)
+    yield "estimated position's error, m", output("estimate_position") - truth["position"]
+    yield "estimated velocity's error, m/s", output("estimate_velocity") - truth["velocity"]
+    yield "estimated tilt's error, deg", misalignment[:, :2]
+    yield "estimated heading's error, deg", misalignment[:, 2]
+    yield "torque, of the authority", output("torque")
+
+
+def endure(
+    scenario: str | Path = "gusty-circle",
+    law: str = DEFAULT_LAW,
+    *,
+    hours: float = 24.0,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Endurance:
+    """The scenario gives the vehicle, its sensors and the weather. Each RMS is per component."""
+    with blaming("The number of hours"):
+        blocks = round(HOURS.parse(hours) * 3600 / _BLOCK_S)
+    with blaming("The seed"):
+        seed = SEEDS.parse(seed)
+    world = flying_field(scenario, airframe)
+    flight, result = Flight(flight_parameters(world, law, gains)), Endurance()
+    patrol = _Patrol(flight, Plant(world, seed, position=(0, 0, 0)), world.loop_rate)
+    if refusal := patrol.take_off():
+        return Endurance(failure=f"The vehicle would not take off: {refusal}.")
+    squares: dict[str, list[float]] = defaultdict(list)
+    each = ceil(blocks / ceil(hours))
+    for block in range(1, blocks + 1):
+        samples = flight.guarded(patrol.fly_block)
+        for name, values in (*_errors(samples), *patrol.states()):
+            squares[name].append(float(np.mean(values**2)))
+        result.hours = block * _BLOCK_S / 3600
+        result.saturations = flight.pointer.saturations.count
+        if trouble := patrol.trouble():
+            result.failure = f"The patrol ended within {result.hours:.3f} h: {trouble}."
+        if block % each == 0 or block == blocks or trouble:
+            for name, means in squares.items():
+                result.rms.setdefault(name, []).append(sqrt(np.mean(means)))
+            squares.clear()
+        if trouble:
+            break
+        progress(block / blocks)
+    return result
