@@ -32,6 +32,22 @@ class Saboteur:
         return self.session.tick(record)
 
 
+@pytest.mark.parametrize("hangs", [False, True])
+@pytest.mark.parametrize("wraps_in", [10, 499, 501])
+def test_the_slot_keeps_its_length_where_the_microseconds_wrap(wraps_in, hangs):
+    board, flight = EmulatedBoard("fmuv5"), simulate(duration=0.005)
+    link, timer = talk_to(board), board.chip.peripherals["TIM2"]
+    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight.parameters)
+    arm(link)
+    timer._count = lambda: 2**32 - wraps_in
+    if hangs:
+        patch(board, "tc_it2_lag_step", TROUBLES["hang"])
+    board.watch("tc_attitude_step")
+    output = Lockstep(link).tick(flight.inputs[0])
+    assert (output == flight.outputs[0]) != hangs
+    assert (abs(board.instructions.watched_max / 216 - 500) < 10) == hangs
+
+
 @pytest.mark.parametrize(
     ("name", "trouble"),
     [*((name, "hang") for name in BOARDS), *(("fmuv5", trouble) for trouble in list(TROUBLES)[1:])],

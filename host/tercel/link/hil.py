@@ -17,6 +17,7 @@ from tercel.link.parameters import REAL32, fetch_parameters, set_parameters
 PATIENCE_S = 10.0
 """A tick is given up after this long without an answer."""
 
+_NUMBERS = 2**32
 _LEAST_WAIT_S = 0.02
 _FLUSH = bytes(lib.TC_FRAME_MAX)
 """Completes any frame whose damaged length keeps the board waiting."""
@@ -70,7 +71,7 @@ def enter_hil(
 
 
 def send_input(connection: Connection, tick: int, record: bytes) -> None:
-    number = tick.to_bytes(4, "little")
+    number = (tick % _NUMBERS).to_bytes(4, "little")
     for kind, start, size in _INPUT_PARTS:
         connection.send_payload(kind, number + record[start : start + size])
 
@@ -111,7 +112,7 @@ class Lockstep:
             sent = connection.clock()
             send_input(connection, self.ticks, octets)
             for tick, output in self._reader.outputs(wait):
-                if tick == self.ticks:
+                if tick == self.ticks % _NUMBERS:
                     self.ticks += 1
                     self._adapt(connection.clock() - sent, wait)
                     return output

@@ -21,6 +21,7 @@ STAMP_SIZE = 8
 _SNIFFED_PIECE = 1 << 16
 _SNIFFED_IN_ALL = 64 << 20
 _ONE_DAY = 86_400
+_MICROSECOND_LAP = 2**32 / 1e6
 _ONE_YEAR = 365 * _ONE_DAY
 
 
@@ -68,6 +69,8 @@ class MavlinkSource(Source):
         self._versions: Counter[str] = Counter()
         self._damage_end = -1
         self._last_time = np.nan
+        self._boot_times: list[tuple[int, float]] = []
+        """Some offsets in a raw capture, each with the seconds since boot there."""
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         wanted = None if names is None else {*names, "HEARTBEAT", "STATUSTEXT"}
@@ -81,6 +84,7 @@ class MavlinkSource(Source):
                 frames, stamps = self._locate(chunk, frames, used, last)
                 self._count(frames)
                 messages = decode(chunk, frames, self.dialect, stamps, wanted)
+                self._note_boot_times(messages)
                 self._note_start(messages)
                 self._listen(messages)
                 self.position += used
@@ -89,7 +93,21 @@ class MavlinkSource(Source):
     def seconds(self, rows: Rows) -> NDArray[np.float64] | None:
         """A raw capture has only the vehicle's time since boot, which `time_usec` may not be."""
         times = super().seconds(rows)
-        return times if self._prefix or times is None or (times < _ONE_YEAR).all() else None
+        if self._prefix or times is None:
+            return times
+        names = rows.dtype.names or ()
+        if self._boot_times and "time_usec" in names and rows.dtype["time_usec"].itemsize == 4:
+            offsets, seconds = zip(*self._boot_times, strict=True)
+            near = np.interp(rows["_offset"], offsets, seconds)
+            times += _MICROSECOND_LAP * np.rint((near - times) / _MICROSECOND_LAP)
+        return times if (times < _ONE_YEAR).all() else None
+
+    def _note_boot_times(self, messages: dict[str, Rows]) -> None:
+        """They tell the lap of microseconds that have only 32 bits, as SERVO_OUTPUT_RAW's do."""
+        timed = [rows for rows in messages.values() if "time_boot_ms" in (rows.dtype.names or ())]
+        if timed and not self._prefix:
+            ends = max(timed, key=len)[[0, -1]]
+            self._boot_times += zip(ends["_offset"], ends["time_boot_ms"] / 1000, strict=True)
 
     def facts(self) -> dict[str, object]:
         return {

@@ -15,6 +15,7 @@ REPORT_RATE = 50
 SILENCE_S = 1.0
 LEAST_HEIGHT = 0.5
 
+_CLOCK_LAP_S = 2**32 / 1000
 _READ_S = 0.001
 _MOST_EXTRAPOLATED_S = 0.1
 _PX4_AUTO, _PX4_HOLD, _PX4_OFFBOARD, _COPTER_GUIDED = 4, 3, 6, 4
@@ -33,6 +34,7 @@ class Remote:
 
     def __init__(self, name: str, connection: Connection) -> None:
         self.name, self.connection = name, connection
+        self._time = 0.0
         heartbeat = connection.heartbeat
         self._ardupilot = heartbeat.autopilot == dialect.MAV_AUTOPILOT_ARDUPILOTMEGA
         if heartbeat.type not in _MULTIROTORS:
@@ -115,7 +117,8 @@ class Remote:
         values = np.array([report.x, report.y, report.z, report.vx, report.vy, report.vz])
         if np.isfinite(values).all():
             self._position, self.velocity = values[:3], values[3:]
-            self._time: float = report.time_boot_ms / 1000
+            stamp = report.time_boot_ms / 1000
+            self._time = stamp + _CLOCK_LAP_S * round((self._time - stamp) / _CLOCK_LAP_S)
             self._heard_at = self.connection.clock()
         elif not hasattr(self, "velocity"):
             raise TercelError(f"{self.name} does not know its position.")
