@@ -121,7 +121,7 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
     if (!proves(&signer->incoming, signature + TC_SIGNATURE_SIZE - PROOF_SIZE)) {
         return refuse(request, "its signature is wrong");
     }
-    signer->answers_in_kind = true;
+    signer->answers_in_kind = request->channel->sender.signs = true;
     signer->signed_at = request->autopilot->milliseconds;
     /* Asked again, as another port may have brought the same frame meanwhile. */
     if (!tc_freshness_take(&signing->freshness, stream, stamp)) {

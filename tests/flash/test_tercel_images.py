@@ -18,6 +18,8 @@ from tercel.hil.simulation import simulate
 from tercel.link.commands import arm
 from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
+from tercel.link.key_setup import set_key, signing_status
+from tercel.link.keys import KEY_VARIABLE, new_key
 from tercel.params import vehicle
 from tercel.params.files import read_parameters
 
@@ -131,3 +133,13 @@ def test_a_tercel_image_must_answer():
     board = FlashableBoard("fmuv5", start=lambda _: Mute())
     with pytest.raises(TercelError, match="written and verified, but sent no heartbeat"):
         flash(build().files[0], board, timeout=5)
+
+
+def test_a_signing_key_is_not_lost_with_the_image(tuned, next_build, tmp_path, monkeypatch):
+    key = new_key(tmp_path / "my.key")
+    set_key(connected(tuned), key)
+    with pytest.raises(TercelError, match="would erase the board's signing key"):
+        flash(next_build, tuned)
+    monkeypatch.setenv(KEY_VARIABLE, str(tmp_path / "my.key"))
+    assert flash(next_build, tuned).flashed
+    assert signing_status(connected(tuned)).signing

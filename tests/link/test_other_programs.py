@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from importlib import import_module
 from math import nan
 
@@ -14,6 +14,7 @@ from tercel.built import dialect
 from tercel.core.table import PARAMETERS
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection
+from tercel.link.keys import KEY_VARIABLE, new_key
 from tercel.link.ports import open_port
 
 pytestmark = pytest.mark.slow
@@ -82,15 +83,15 @@ def test_mavsdk_flies_from_take_off_to_landing(program, emulate, free_udp_port):
         assert not telemetry.in_air()
 
 
-def test_mavproxy_fetches_sets_and_arms(program, emulate, free_udp_port, tmp_path):
-    address, screen = f"127.0.0.1:{free_udp_port}", tmp_path / "screen"
-    command = [program("mavproxy.py"), "--master", f"udpin:{address}", "--nowait"]
-    command += ["--default-modules", "link,param,arm,mode,ftp,wp,fence,rally,cmdlong,battery"]
-    emulate("--udp", address)
-    environment = {"HOME": str(tmp_path), "PYTHONUNBUFFERED": "1"}
+@contextmanager
+def mavproxy(program, port, folder, modules):
+    """Yields a function that types a line again and again, until the screen shows a text."""
+    command = [program("mavproxy.py"), "--master", f"udpin:127.0.0.1:{port}", "--nowait"]
+    command += ["--default-modules", modules]
+    environment, screen = {"HOME": str(folder), "PYTHONUNBUFFERED": "1"}, folder / "screen"
     with screen.open("w") as output:
         proxy = subprocess.Popen(
-            command, cwd=tmp_path, env=environment, stdin=subprocess.PIPE, stdout=output, bufsize=0
+            command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=output, bufsize=0
         )
 
     def shows(text, typed=b""):
@@ -103,19 +104,44 @@ def test_mavproxy_fetches_sets_and_arms(program, emulate, free_udp_port, tmp_pat
         return time.monotonic()
 
     try:
-        connected = shows("Detected vehicle")
-        assert shows(f"Received {len(PARAMETERS)} parameters") - connected < 9, (
-            "FTP stalls for 11 s"
-        )
-        proxy.stdin.write(b"param set NAV_SPEED 3.5\n")
-        shows("NAV_SPEED = 3.5", b"param fetch NAV_SPEED\n")
-        shows("ARMED", b"arm throttle\n")
-        shows("Mode 6 is ambiguous", b"mode RTL\n")
-        assert "breach" not in screen.read_text()
+        yield shows
     finally:
         proxy.kill()
         proxy.wait()
         print(screen.read_text())
+
+
+def test_mavproxy_fetches_sets_and_arms(program, emulate, free_udp_port, tmp_path):
+    emulate("--udp", f"127.0.0.1:{free_udp_port}")
+    modules = "link,param,arm,mode,ftp,wp,fence,rally,cmdlong,battery"
+    with mavproxy(program, free_udp_port, tmp_path, modules) as shows:
+        connected = shows("Detected vehicle")
+        assert shows(f"Received {len(PARAMETERS)} parameters") - connected < 9, (
+            "FTP stalls for 11 s"
+        )
+        shows("NAV_SPEED = 3.5", b"param set NAV_SPEED 3.5\nparam fetch NAV_SPEED\n")
+        shows("ARMED", b"arm throttle\n")
+        shows("Mode 6 is ambiguous", b"mode RTL\n")
+    assert "breach" not in (tmp_path / "screen").read_text()
+
+
+def test_mavproxy_signs(program, emulate, free_udp_port, tmp_path, monkeypatch):
+    new_key(tmp_path / "my.key", "a-passphrase-for-tests")
+    monkeypatch.setenv(KEY_VARIABLE, "my.key")
+    emulate("--bare", "--udp", f"127.0.0.1:{free_udp_port}")
+    with mavproxy(program, free_udp_port, tmp_path, "link,param,signing") as shows:
+        shows("this port wants signing")
+        shows("Setup signing key", b"signing key a-passphrase-for-tests\n")
+        shows("NAV_SPEED = ", b"param fetch NAV_SPEED\n")
+        shows("Signing key cleared", b"signing remove\n")
+
+
+def test_mavproxy_sets_a_key_over_usb(program, emulate, free_udp_port, tmp_path):
+    emulate("--bare", "--usb", "--udp", f"127.0.0.1:{free_udp_port}")
+    with mavproxy(program, free_udp_port, tmp_path, "link,param,signing") as shows:
+        shows("Detected vehicle")
+        shows("Sent secret_key", b"signing setup a-passphrase-for-tests\n")
+        shows("NAV_SPEED = ", b"param fetch NAV_SPEED\n")
 
 
 def test_rotorpys_px4_bridge_flies_the_firmware(emulate, free_udp_port):

@@ -132,8 +132,10 @@ def test_one_of_several_vehicles_must_be_chosen(tercel):
     with served(write, lambda seconds: first.run(seconds) + second.run(seconds)) as path:
         run = tercel("params", "set", path, "TRIM=1")
         assert (run.returncode, first.sets, second.sets) == (2, [], [])
-        assert "vehicles [7, 8]. Choose one with --system" in run.stderr
+        assert "vehicles [7, 8]. Choose one by its id" in run.stderr
         assert tercel("params", "get", path, "TRIM", "--system", 8).stdout.split() == ["TRIM", "4"]
+        assert tercel("params", "get", f"{path}@8", "TRIM").stdout.split() == ["TRIM", "4"]
+        assert "vehicles [7, 8]" in tercel("calibrate", path).stderr
 
 
 def test_a_lost_link_points_to_the_backup(stock, link, written):

@@ -15,6 +15,7 @@ Problem = Literal[
     "unknown-dialect",
     "saturated",
     "no-heartbeat",
+    "signing",
 ]
 
 

@@ -13,6 +13,7 @@ from tercel.core.files import refuse_existing, write_file
 from tercel.core.frames import Scanner
 from tercel.doctor.capture import diagnose_file, in_bootloader, without_frames
 from tercel.doctor.diagnosis import Diagnosis, Finding
+from tercel.doctor.signing import signing_trouble, without_keys
 from tercel.flash.boards import describe_board
 from tercel.flash.bootloader import BAUD as BOOTLOADER_BAUD
 from tercel.flash.bootloader import Bootloader
@@ -103,11 +104,13 @@ class _Examination:
             return Diagnosis(self._cable.name, size=len(loudest), findings=[self._why_not()])
         self._progress(f"Listening for {seconds:g} s")
         start = self._cable.clock()
-        write_file(capture, self._listen(baud, seconds), replace=True)
+        heard = self._listen(baud, seconds)
+        write_file(capture, without_keys(heard), replace=True)
         took, limit = self._cable.clock() - start, baud if self._cable.has_baud else None
         result = replace(
             diagnose_file(capture, limit, self._dialect, took), source=self._cable.name
         )
+        result.findings += signing_trouble(self._cable, baud, heard)
         if self._asked not in (None, baud):
             evidence = f"It talks at {baud} baud, not {self._asked}."
             result.findings.insert(0, Finding("wrong-baud", evidence, f"Use --baud {baud}."))

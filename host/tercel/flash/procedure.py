@@ -19,6 +19,8 @@ from tercel.link.commands import refusal_reason
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError
 from tercel.link.identity import identify, is_armed, is_in_hil
+from tercel.link.key_setup import require_key, set_key, signing_status
+from tercel.link.keys import Key, chosen_key
 from tercel.link.ports import DEFAULT_BAUD, is_network, split_baud
 from tercel.params import vehicle
 from tercel.params.values import Value
@@ -121,6 +123,7 @@ class _Job:
         self._firmware, self._cable, self._search = firmware, cable, search
         self._timeout, self._backup_folder, self._progress = timeout, backup_folder, progress
         self._tercel_values: dict[str, Value] = {}
+        self._key: Key | None = None
         self._rebooted = self._woken = False
 
     @property
@@ -201,11 +204,15 @@ class _Job:
         return True
 
     def _reboot(self, link: Connection) -> None:
+        if self._cable.has_baud:
+            link.require_only_vehicle()
         self._refuse_if_armed(link)
         autopilot = identify(link)
         self.result.previous = autopilot.description
         # What Tercel holds in HIL is not what it has stored. It is woken again after the reboot.
         stored = not (autopilot.build_id and is_in_hil(link))
+        if autopilot.build_id and stored:
+            self._keep_key(link)
         if self._backup_folder is not None and stored and not self.result.backup:
             try:
                 values = vehicle.fetch(link, partial(self._progress, "Saving parameters"))
@@ -226,6 +233,22 @@ class _Job:
                     f"The autopilot refused to reboot: {reason}. Nothing was erased. "
                     "Unplug it, run this again, and plug it in while this waits."
                 )
+
+    def _keep_key(self, link: Connection) -> None:
+        """A signing key is erased with the image, which would open the radio to everyone."""
+        status = signing_status(link)
+        if not status.signing:
+            return
+        if self._backup_folder is None or not self._firmware.build_id:
+            self.result.notes.append("Flashing erases the board's signing key. Set one again.")
+        elif status.trusted and (key := chosen_key()):
+            require_key(link, key)
+            self._key = key
+        else:
+            raise InputError(
+                "Flashing would erase the board's signing key, so nothing was erased. Use USB and "
+                "`tercel --key FILE flash`, which sets it again, or run `tercel key clear` first."
+            )
 
     @staticmethod
     def _refuse_if_armed(link: Connection) -> None:
@@ -284,6 +307,8 @@ class _Job:
             raise TercelError(f"The board runs {running.description}, not {build_id}. Flash again.")
         if self._tercel_values:
             self._restore(link)
+        if self._key:
+            set_key(link, self._key)
 
     def _restore(self, link: Connection) -> None:
         """Sets what the new build accepts, and names the rest."""
@@ -301,4 +326,5 @@ class _Job:
     def _way_back(self) -> str:
         if not self._tercel_values:
             return ""
-        return f" Afterwards, run `tercel params load {self._cable.name} {self.result.backup}`."
+        also = " and `tercel key set`" if self._key else ""
+        return f" Afterwards, run `tercel params load {self._cable.name} {self.result.backup}`{also}."

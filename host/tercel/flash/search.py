@@ -10,6 +10,7 @@ from tercel.link.cable import Cable
 from tercel.link.connection import Connection
 from tercel.link.devices import AmbiguousPortError
 from tercel.link.errors import LinkError
+from tercel.link.signing import signer_for
 
 T = TypeVar("T")
 
@@ -31,6 +32,8 @@ class Search:
         connection = Connection(self._cable.port(self._baud), clock=self._cable.clock)
         heard = connection.receive("HEARTBEAT", _LISTEN_SECONDS)
         self._noise += connection.scanner.junk
+        if connection.wants_signing:  # Not otherwise: a board loses its key with its image.
+            connection.signer = signer_for(self._cable.name)
         return connection if heard else None
 
     def either(self) -> Identity | Connection | None:

@@ -3,8 +3,8 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from tercel.built import dialect
@@ -13,13 +13,14 @@ from tercel.core.native import ffi, lib
 from tercel.link.errors import LinkError
 from tercel.link.frames import Frame, FrameSplitter
 from tercel.link.keys import Key
-from tercel.link.ports import DEFAULT_BAUD, Port, open_port
+from tercel.link.ports import DEFAULT_BAUD, Port, open_port, split_system
 from tercel.link.signing import WANTS_SIGNING, Signer, is_signed, signer_for
 from tercel.link.tlog import TlogWriter
 
 POLL_S = 0.01
 STALL_S = 0.5
 """After this silence an unfinished frame is given up, and what it hid is read."""
+HEARTBEAT_WAIT_S = 5.0
 ROLL_CALL_S = 1.2
 """Long enough for every vehicle's 1 Hz heartbeat."""
 
@@ -59,7 +60,7 @@ class Connection:
         self._systems: set[int] = set()
         self._epoch = time.time() - clock()
         self._frames: deque[Frame] = deque()
-        self._heard_at = clock()
+        self._heard_at = self._opened_at = clock()
         self._next_beat = clock() if ground_station else math.inf
         self._text_id = 0
         self._vehicle_signs = False
@@ -110,7 +111,7 @@ class Connection:
         messages = (frame.decode() for frame in self.frames(timeout) if frame.id == wanted)
         return next(filter(accept, messages), None)
 
-    def wait_for_vehicle(self, timeout: float = 5.0) -> Any:
+    def wait_for_vehicle(self, timeout: float = HEARTBEAT_WAIT_S) -> Any:
         """Returns the next heartbeat of an autopilot."""
         if self.receive("HEARTBEAT", timeout) is None:
             if self._systems and self.heartbeat is None:
@@ -127,17 +128,25 @@ class Connection:
         return self.heartbeat
 
     @property
+    def wants_signing(self) -> bool:
+        """Whether the vehicle's last heartbeat was signed, though we do not sign."""
+        return self._vehicle_signs and not self.signer
+
+    @property
     def cure_for_silence(self) -> str:
         """For a vehicle that is heard but does not answer."""
-        return WANTS_SIGNING if self._vehicle_signs and not self.signer else "Check the link."
+        return WANTS_SIGNING if self.wants_signing else "Check the link."
 
     def require_only_vehicle(self) -> None:
         """Listens for others, so that chance does not pick which of several is changed."""
-        for _ in self.frames(ROLL_CALL_S):
+        if self._wanted_system is not None:
+            return
+        for _ in self.frames(self._opened_at + ROLL_CALL_S - self.clock()):
             pass
         if len(self._systems) > 1:
             raise InputError(
-                f"The link has the vehicles {sorted(self._systems)}. Choose one with --system."
+                f"The link has the vehicles {sorted(self._systems)}. Choose one by its id after "
+                f"the port's name, as in PORT@{min(self._systems)}."
             )
 
     def _read(self) -> None:
@@ -195,13 +204,43 @@ def connect(
     name: str,
     baud: int = DEFAULT_BAUD,
     tlog: TlogWriter | None = None,
-    timeout: float = 5.0,
+    timeout: float = HEARTBEAT_WAIT_S,
     system: int | None = None,
     key: Key | None = None,
 ) -> Iterator[Connection]:
-    """Opens a PORT and waits for an autopilot on it. The default `key` is TERCEL_KEY's."""
+    """Opens a PORT and waits for its only autopilot, or for the one that PORT@ID or `system` names.
+
+    The default `key` is the one in the file that TERCEL_KEY names.
+    """
+    with _open(name, baud, tlog, system, key) as connection:
+        connection.wait_for_vehicle(timeout)
+        connection.require_only_vehicle()
+        yield connection
+
+
+@contextmanager
+def connect_all(names: Sequence[str], baud: int = DEFAULT_BAUD) -> Iterator[list[Connection]]:
+    """As `connect`, but at once, so that no vehicle misses heartbeats while another is awaited."""
+    with ExitStack() as stack:
+        links = [stack.enter_context(_open(name, baud, None, None, None)) for name in names]
+        began = time.monotonic()
+        while time.monotonic() - began < (
+            ROLL_CALL_S if all(link.heartbeat for link in links) else HEARTBEAT_WAIT_S
+        ):
+            for link in links:
+                link.poll()
+        for link in links:
+            if link.heartbeat is None:
+                link.wait_for_vehicle(ROLL_CALL_S)
+            link.require_only_vehicle()
+        yield links
+
+
+@contextmanager
+def _open(
+    name: str, baud: int, tlog: TlogWriter | None, system: int | None, key: Key | None
+) -> Iterator[Connection]:
+    name, named = split_system(name)
     signer = signer_for(name, key)
     with closing(open_port(name, baud)) as port:
-        connection = Connection(port, tlog, system=system, signer=signer)
-        connection.wait_for_vehicle(timeout)
-        yield connection
+        yield Connection(port, tlog, system=named if system is None else system, signer=signer)

@@ -8,7 +8,7 @@ from pathlib import Path
 from serial.tools.list_ports import comports
 
 from tercel.core.errors import InputError, TercelError
-from tercel.link.ports import is_network, split_baud
+from tercel.link.ports import is_network, split_baud, split_system
 
 PROCESSES = Path("/proc")
 
@@ -63,7 +63,7 @@ def is_hardware(port: str) -> bool:
 
 def is_port(name: str) -> bool:
     """Whether an argument that may be a PORT or a file is a PORT."""
-    device, _ = split_baud(name, 0)
+    device, _ = split_baud(split_system(name)[0], 0)
     return is_network(name) or is_hardware(device) or Path(device).is_char_device()
 
 

@@ -1,13 +1,38 @@
 """Gives a Tercel board a signing key, or takes it away."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from tercel.core.errors import InputError
+from tercel.link.cable import HostCable
 from tercel.link.commands import refusal_reason, request_message
 from tercel.link.connection import Connection
+from tercel.link.devices import is_hardware
 from tercel.link.errors import LinkError, RefusedError
+from tercel.link.hil import is_tercel
+from tercel.link.identity import is_in_hil
 from tercel.link.keys import KEY_SIZE, Key
+from tercel.link.ports import DEFAULT_BAUD, split_baud
 from tercel.link.signing import Signer, timestamp_now
+from tercel.link.sockets import SocketPort
+
+NOT_USB = "Anyone could overhear a key on this port. Connect the board by its own USB port."
+
+
+@contextmanager
+def connect_by_cable(port: str | None = None) -> Iterator[Connection]:
+    """Unsigned, and never through an adapter or to another computer, whatever answers there."""
+    name, baud = split_baud(port, DEFAULT_BAUD) if port else (None, DEFAULT_BAUD)
+    with closing(HostCable(name)) as cable:
+        opened = cable.port(baud)
+        remote = isinstance(opened, SocketPort) and not opened.address[0].startswith("127.")
+        if remote or (is_hardware(cable.name) and cable.has_baud):
+            raise InputError(NOT_USB)
+        connection = Connection(opened)
+        connection.wait_for_vehicle()
+        connection.require_only_vehicle()
+        yield connection
 
 
 def signing_status(connection: Connection) -> Any:
@@ -15,35 +40,40 @@ def signing_status(connection: Connection) -> Any:
     return request_message(connection, "TERCEL_STATUS")
 
 
-def set_key(connection: Connection, key: Key) -> None:
-    """The key travels in the clear, so it is sent only to a board that says that this is USB.
+def set_key(connection: Connection, key: Key) -> bool:
+    """Returns once the board has signed with the key: True, unless HIL keeps it from storing it.
 
-    It returns once the board has signed with the key, and has had time to store it.
+    The key travels in the clear, so it is sent only to a board that says that this port is USB.
     """
-    if not signing_status(connection).trusted:
-        raise InputError("Anyone could overhear a key on this port. Connect the board by USB.")
-    before = connection.signer
     _set_up(connection, key.secret, timestamp_now(), "Signing key set")
-    connection.signer = Signer(key)
-    try:
-        signing_status(connection)
-    finally:
-        connection.signer = before and connection.signer
+    require_key(connection, key)
+    return not is_in_hil(connection)
 
 
-def clear_key(connection: Connection) -> None:
-    """Over USB, or signed with the key itself."""
+def clear_key(connection: Connection) -> bool:
+    """True, unless HIL keeps the board from storing the change."""
     _set_up(connection, bytes(KEY_SIZE), 0, "Signing key cleared")
+    return not is_in_hil(connection)
+
+
+def require_key(connection: Connection, key: Key) -> None:
+    """Raises LinkError unless the board answers with a signature of this key."""
+    before, connection.signer = connection.signer, Signer(key)
+    try:
+        connection.mav.ping_send(0, 0, 0, 0)
+        if connection.receive("PING") is None:
+            raise LinkError("The board does not sign with that key. Give its own, or set this one.")
+    finally:
+        connection.signer = before
 
 
 def _set_up(connection: Connection, secret: bytes, timestamp: int, done: str) -> None:
+    if not is_tercel(connection):
+        raise RefusedError("That autopilot does not run Tercel. Use its own ground station.")
+    if not signing_status(connection).trusted:
+        raise InputError(NOT_USB)
     connection.texts.clear()
     connection.mav.setup_signing_send(*connection.target, secret, timestamp)
-    # The answer is not signed with the old key, unless it is a refusal.
-    before, connection.signer = connection.signer, None
-    said = refusal_reason(connection)
-    if done not in said:
-        connection.signer = before
-        if "refused" in said:
-            raise RefusedError(f"The vehicle answered: {said}.")
-        raise LinkError("The vehicle did not confirm the change. Check the link, and try again.")
+    said = refusal_reason(connection)  # The wait also covers the save.
+    if done not in said or "Flash failed" in said:
+        raise RefusedError(f"The key's change was not confirmed: {said or 'no answer came'}.")

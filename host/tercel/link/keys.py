@@ -79,6 +79,12 @@ def _parse(content: bytes) -> Key | None:
     return None
 
 
+def choose_key(path: str | Path) -> None:
+    """For every PORT that this process and its children open."""
+    read_key(path)
+    os.environ[KEY_VARIABLE] = str(path)
+
+
 def chosen_key() -> Key | None:
     """The key that the user chose for every PORT, if any."""
     name = os.environ.get(KEY_VARIABLE)

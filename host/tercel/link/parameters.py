@@ -15,6 +15,7 @@ from tercel.core.errors import InputError
 from tercel.link.commands import refusal_reason
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
+from tercel.link.signing import WANTS_SIGNING
 
 REAL32 = dialect.MAV_PARAM_TYPE_REAL32
 ATTEMPTS = 6
@@ -84,7 +85,7 @@ def read_parameter(connection: Connection, name: str) -> Reading:
         connection.mav.param_request_read_send(*connection.target, encoded, -1)
 
     if _exchange(connection, [name], ask, keep):
-        raise LinkError(f"The vehicle did not answer for {name}. Check the name, then the link.")
+        raise LinkError(f"The vehicle did not answer for {name}. {_cure(connection)}")
     return found[name]
 
 
@@ -119,7 +120,7 @@ def write_parameters(
         return name if differing[name] > 1 else None
 
     if silent := _exchange(connection, list(numbers), ask, keep):
-        raise LinkError(f"The vehicle did not confirm {silent[0]}. Check the name, then the link.")
+        raise LinkError(f"The vehicle did not confirm {silent[0]}. {_cure(connection)}")
     return {name: held[name] for name in numbers}
 
 
@@ -134,6 +135,10 @@ def set_parameters(
             raise RefusedError(
                 f"The vehicle kept {name} at {held.number:g}, not {numbers[name]:g}: {reason}."
             )
+
+
+def _cure(connection: Connection) -> str:
+    return WANTS_SIGNING if connection.wants_signing else "Check the name, then the link."
 
 
 def _exchange(

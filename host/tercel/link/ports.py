@@ -33,6 +33,12 @@ def split_baud(name: str, baud: int) -> tuple[str, int]:
     return (device, int(suffix)) if device and suffix.isdecimal() else (name, baud)
 
 
+def split_system(name: str) -> tuple[str, int | None]:
+    """PORT@ID as a pair."""
+    port, _, suffix = name.rpartition("@")
+    return (port, int(suffix)) if port and suffix.isdecimal() else (name, None)
+
+
 def open_port(name: str, baud: int = DEFAULT_BAUD) -> Port:
     """Opens DEVICE, DEVICE,BAUD or one of pymavlink's udp, udpin, udpout, tcp and tcpin strings."""
     if is_network(name):

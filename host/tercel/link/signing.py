@@ -16,6 +16,8 @@ WANTS_SIGNING = (
 WRONG_KEY = "The vehicle signs with another key. Give that one, or set this one over USB."
 UNSIGNED = "The vehicle does not sign. Leave out --key and TERCEL_KEY, or run `tercel key set`."
 
+_OLD = "The vehicle's timestamps are old. Check that it hears this computer, and this clock."
+
 _START_V2, _HEADER_SIZE = 0xFD, 10
 _SIGNATURE_SIZE, _PROOF_SIZE = 13, 6
 _EPOCH = 1_420_070_400
@@ -87,7 +89,7 @@ class Signer:
         stamp = int.from_bytes(frame[1 - _SIGNATURE_SIZE : -_PROOF_SIZE], "little")
         self._timestamp = max(self._timestamp, self._now())
         if stamp <= self._streams.get(stream, self._timestamp - _NEW_STREAM_LAG - 1):
-            return self._refuse("The frames are old: replayed, or the vehicle does not hear us.")
+            return self._refuse(_OLD)
         self._streams[stream], self._timestamp = stamp, max(self._timestamp, stamp)
         self.complaint = None
         return True

@@ -11,6 +11,7 @@ from tercel.link.errors import PortError
 SCHEMES = ("udp", "udpin", "udpout", "tcp", "tcpin")
 LOOPBACK = "127.0.0.1"
 _CHUNK = 65_536
+_PEERS, _PEER_SECONDS = 255, 5.0
 
 
 class SocketPort:
@@ -62,26 +63,30 @@ class SocketPort:
 
 
 class UdpPort(SocketPort):
-    """Writes to `peer`, or with none given, to whoever wrote last."""
+    """Writes to `peer`, or with none given, to the last few that wrote: each may be a vehicle."""
 
     def __init__(self, endpoint: socket.socket, peer: Any = None) -> None:
         super().__init__(endpoint)
         self._peer = peer
-        self._follows = peer is None
+        self._heard_at: dict[Any, float] = {}
 
     def write(self, data: bytes, /) -> int:
-        if self._peer is not None:
+        newest = max(self._heard_at.values(), default=0)
+        heard = [peer for peer, at in self._heard_at.items() if newest - at < _PEER_SECONDS]
+        for peer in [self._peer] if self._peer else heard:
             # Small enough for any path, and for receivers with a buffer of one Ethernet frame.
             for start in range(0, len(data), 1400):
-                self._socket.sendto(data[start : start + 1400], self._peer)
+                self._socket.sendto(data[start : start + 1400], peer)
         return len(data)
 
     def _take(self) -> None:
         with suppress(ConnectionError):  # Windows reports here that nobody was listening
             data, sender = self._socket.recvfrom(_CHUNK)
-            if self._follows:
-                self._peer = sender
-            if sender[0] == self._peer[0]:
+            if self._peer is None:
+                self._heard_at[sender] = time.monotonic()
+                if len(self._heard_at) > _PEERS:
+                    del self._heard_at[min(self._heard_at, key=self._heard_at.__getitem__)]
+            if self._peer is None or sender[0] == self._peer[0]:
                 self._held += data
 
 

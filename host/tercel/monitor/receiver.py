@@ -11,6 +11,7 @@ from tercel.core.errors import TercelError
 from tercel.core.frames import FOUND, Scanner
 from tercel.link.cable import Cable
 from tercel.link.connection import STALL_S
+from tercel.link.signing import Signer
 from tercel.link.tlog import TlogWriter
 from tercel.logs.dialect import Dialect
 from tercel.logs.rows import Rows
@@ -25,8 +26,14 @@ class Batch(NamedTuple):
     """When each frame arrived, in seconds since 1970."""
 
 
+def _cut(octets: bytes, frames: Rows) -> list[bytes]:
+    places = zip(frames["offset"].tolist(), frames["size"].tolist(), strict=True)
+    return [octets[at : at + size] for at, size in places]
+
+
 class Receiver:
-    def __init__(self, cable: Cable, baud: int, dialect: Dialect, tlog: TlogWriter | None) -> None:
+    def __init__(self, cable: Cable, baud: int, dialect: Dialect, tlog: TlogWriter | None, signer: Signer | None = None) -> None:
+        self.signer = signer
         self.scanner = Scanner(dialect.crc_extras)
         self.trouble: str | None = None
         """Why the port is away, while it is."""
@@ -42,7 +49,7 @@ class Receiver:
 
     def send(self, frame: bytes) -> None:
         with suppress(OSError, TercelError):  # The next read notices, and says why.
-            self._cable.port(self._baud).write(frame)
+            self._cable.port(self._baud).write(self.signer.sign(frame) if self.signer else frame)
             if self._tlog:
                 self._tlog.write(self.now, frame)
 
@@ -60,9 +67,10 @@ class Receiver:
             stalled = self.trouble is not None or now - self.heard_at > STALL_S
             frames, used = self.scanner.scan(held, last=stalled or (last and done))
             self._held = held[used:]
+            if self.signer:
+                frames = frames[[self.signer.accepts(raw) for raw in _cut(held, frames)]]
             if self._tlog and len(frames):
-                places = zip(frames["offset"].tolist(), frames["size"].tolist(), strict=True)
-                self._tlog.write(now, *(held[at : at + size] for at, size in places))
+                self._tlog.write(now, *_cut(held, frames))
             frames["offset"] += len(octets)
             octets += held[:used]
             found += frames.tobytes()

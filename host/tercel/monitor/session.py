@@ -10,6 +10,7 @@ from threading import Event
 from tercel.core.errors import InputError
 from tercel.link.cable import Cable, HostCable
 from tercel.link.observer import WAKE_UP
+from tercel.link.signing import signer_for
 from tercel.link.ports import DEFAULT_BAUD, split_baud
 from tercel.link.tlog import TlogWriter
 from tercel.logs.dialect import load_dialect
@@ -59,8 +60,9 @@ def monitor(
     with closing(cable), ExitStack() as stack:
         feed = stack.enter_context(closing(PlotJuggler(plotjuggler))) if plotjuggler else None
         cable.port(baud)
+        signer = signer_for(cable.name)
         writer = stack.enter_context(TlogWriter(tlog)) if tlog else None
-        receiver = Receiver(cable, baud, definitions, writer)
+        receiver = Receiver(cable, baud, definitions, writer, signer)
         watch = _Watch(
             cable, baud, writer, receiver, Telemetry(definitions), requests, watched, feed
         )
@@ -114,9 +116,10 @@ class _Watch:
 
     def _speak(self) -> None:
         now = self.receiver.now
-        if not self.telemetry.senders or now - self.receiver.heard_at > _SPEAK_SECONDS:
+        silent = not self.telemetry.senders or now - self.receiver.heard_at > _SPEAK_SECONDS
+        if silent or self.receiver.signer:  # A vehicle learns the signing time from what it hears.
             self.receiver.send(WAKE_UP)
-        else:
+        if not silent:
             for frame in self.requests.due(self.telemetry, now):
                 self.receiver.send(frame)
 
@@ -126,6 +129,8 @@ class _Watch:
         if now - self.receiver.heard_at > _PATIENCE_SECONDS:
             return "Nothing arrives. `tercel doctor` can find out why."
         if not self.telemetry.senders and now - self._start > _PATIENCE_SECONDS:
+            if self.receiver.signer and self.receiver.signer.complaint:
+                return self.receiver.signer.complaint
             return "Bytes arrive, but no MAVLink. `tercel doctor` finds the baud rate."
         if self.tlog and self.tlog.failure:
             return f"Recording has stopped. {self.tlog.failure}"

@@ -1,6 +1,7 @@
 """Gathers the subcommands and turns errors into sentences and exit codes."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -31,8 +32,16 @@ def _root(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    key: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Sign and verify on every PORT. Default: $TERCEL_KEY."),
+    ] = None,
 ) -> None:
     """Fixed-point flight control: fly it, check it, flash it and inspect it."""
+    if key is not None:
+        from tercel.link.keys import choose_key
+
+        choose_key(key)
 
 
 def build_app(asked: str = "") -> typer.Typer:

@@ -19,7 +19,7 @@ from tercel.hil.formation.remote import REPORT_RATE, Floats, Remote
 from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, Radio, load_formation
 from tercel.hil.gains import Gains, given_gains
-from tercel.link.connection import connect
+from tercel.link.connection import connect_all
 from tercel.link.ports import DEFAULT_BAUD
 
 MAX_PORTS = 16
@@ -235,10 +235,8 @@ def run_formation(
     _refuse_low_slots(rig)
     with ExitStack() as stack:
         remotes = []
-        for number, port in enumerate(ports, 1):
-            remotes.append(
-                Remote(f"Vehicle {number} on {port}", stack.enter_context(connect(port, baud)))
-            )
+        for number, link in enumerate(stack.enter_context(connect_all(ports, baud)), 1):
+            remotes.append(Remote(f"Vehicle {number} on {ports[number - 1]}", link))
             stack.callback(_restore_rate, remotes[-1])
         return steer(rig, remotes, progress, stop)
 

@@ -9,15 +9,20 @@ from tercel.hil.plant import Plant
 from tercel.hil.scenario import Scenario
 from tercel.link.connection import Connection
 from tercel.link.hil import OutputReader, enter_hil, send_input
+from tercel.link.key_setup import set_key
+from tercel.link.keys import Key
 
 MILLISECOND = 0.001
 Say = Callable[[str], None]
 
 
-def feed_connection(board: EmulatedBoard) -> Connection:
-    """On TELEM1 with no line delays, which leaves the ground station a port to itself."""
+def feed_connection(board: EmulatedBoard, key: Key | None = None) -> Connection:
+    """On a port with no line delays, which leaves the ground station one to itself.
+
+    That is TELEM1 or, with a signing `key`, USB, over which the board is first given the key.
+    """
     try:
-        line = board.attach_telem1()
+        line = board.attach_usb() if key else board.attach_telem1()
     except InputError as error:
         raise InputError(
             f"{board.facts.name} has no port to spare for a plant. Add --bare."
@@ -25,6 +30,8 @@ def feed_connection(board: EmulatedBoard) -> Connection:
     line.paced = False
     feed = Connection(line, clock=lambda: board.now, ground_station=False)
     feed.wait_for_vehicle()
+    if key:
+        set_key(feed, key)
     line.timeout = MILLISECOND
     return feed
 
@@ -50,9 +57,10 @@ class OwnPlant:
         parameters: Mapping[str, float],
         seed: int,
         say: Say,
+        key: Key | None = None,
     ) -> None:
         self.plant = Plant(scenario, seed, position=(0, 0, 0))
-        self._feed, self._say = feed_connection(board), say
+        self._feed, self._say = feed_connection(board, key), say
         enter_hil(self._feed, dialect.TERCEL_HIL_LOCKSTEP, parameters, rig=False)
         self._reader = OutputReader(self._feed)
         self._period = 1 / scenario.loop_rate

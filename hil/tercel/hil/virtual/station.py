@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Protocol
 
-from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.emulator.line import Line
 
 SLACK_S = 0.1
 """The most lost time that is made up by running fast."""
@@ -21,10 +21,10 @@ class Endpoint(Protocol):
 
 
 class Station:
-    """Joins the board's main serial port to sockets or a terminal, and keeps to the wall clock."""
+    """Joins one of the board's ports to sockets or a terminal, and keeps to the wall clock."""
 
-    def __init__(self, board: EmulatedBoard, endpoints: Sequence[Endpoint]) -> None:
-        self._line, self._endpoints = board.serial, endpoints
+    def __init__(self, line: Line, endpoints: Sequence[Endpoint]) -> None:
+        self._line, self._endpoints = line, endpoints
         self._due = time.monotonic()
         self.lost_seconds = 0.0
 

@@ -13,6 +13,7 @@ from tercel.core.errors import InputError
 from tercel.core.own import image_for
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.emulator.line import Line
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
 from tercel.hil.scenario import Scenario, load_scenario
@@ -21,6 +22,7 @@ from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, sur
 from tercel.hil.virtual.feeds import Bare, OwnPlant, Say, feed_connection
 from tercel.hil.virtual.self_check import motor_faults
 from tercel.hil.virtual.station import Endpoint, Station
+from tercel.link.keys import chosen_key
 from tercel.link.pty import PtyPort
 from tercel.link.sockets import open_socket
 
@@ -56,6 +58,7 @@ def emulate(
     tcp: str | None = None,
     pose: bool = False,
     bare: bool = False,
+    usb: bool = False,
     scenario: str | Path | None = None,
     airframe: str | Path | None = None,
     law: str = DEFAULT_LAW,
@@ -69,16 +72,26 @@ def emulate(
     """Runs a board in real time until `stop` is set, or for `duration` seconds.
 
     Its sensors come from Tercel's plant, from the simulator at `tcp`, or if `bare` from nowhere.
+    It starts with the signing key that the user chose, if any. `usb` puts the ground station on a
+    bare board's USB port.
     """
     _check_options(udp, pty, tcp, pose, bare)
+    if usb and not bare:
+        raise InputError("A key set over USB would cut off the plant. Add --bare to --usb.")
     with blaming("The seed"):
         SEEDS.parse(seed)
     with blaming("The duration"):
         limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
+    key = chosen_key()
+    if (key or usb) and board not in PIXHAWKS:
+        raise InputError(f"{board} has no USB port, and so takes no key. Emulate a Pixhawk.")
     field = flying_field(scenario, airframe)
     parameters = flight_parameters(field, law, gains)
     image = image or image_for(parameters, find_board(board).name)
     chip = (Pixhawk if bare and board in PIXHAWKS else EmulatedBoard)(board, image)
+    if bare and key:
+        feed_connection(chip, key)
+    line = chip.attach_usb() if usb else chip.serial
     with ExitStack() as stack:
         addresses = udp or ([] if pty else [DEFAULT_UDP])
         endpoints: list[Endpoint] = [
@@ -92,10 +105,10 @@ def emulate(
 
         def start_feed() -> Feed:
             if simulator is None:
-                return Bare(chip) if bare else OwnPlant(chip, field, parameters, seed, say)
+                return Bare(chip) if bare else OwnPlant(chip, field, parameters, seed, say, key)
             return Bridge(
                 simulator,
-                feed_connection(chip),
+                feed_connection(chip, key),
                 lambda rate: flight_parameters(
                     field.changed(loop_rate=rate, estimator="external"), law, gains
                 ),
@@ -106,7 +119,7 @@ def emulate(
         what = board if bare else f"{field.airframe.name} with {law} on {board}"
         where = f"is on {pty}" if pty else f"sends to UDP {' and '.join(addresses)}"
         ready = f"The emulated {what} {where}."
-        return _run(chip, endpoints, start_feed, limit, stop or Event(), lambda: say(ready))
+        return _run(chip, line, endpoints, start_feed, limit, stop or Event(), lambda: say(ready))
 
 
 def _check_options(
@@ -122,6 +135,7 @@ def _check_options(
 
 def _run(
     board: EmulatedBoard,
+    line: Line,
     endpoints: Sequence[Endpoint],
     start_feed: Callable[[], Feed],
     limit: float,
@@ -129,8 +143,8 @@ def _run(
     announce: Callable[[], None],
 ) -> Summary:
     feed, resets = start_feed(), 0
-    board.serial.reset_input_buffer()  # Heartbeats from before HIL would mislead.
-    station, began = Station(board, endpoints), time.monotonic()
+    line.reset_input_buffer()  # Heartbeats from before HIL would mislead.
+    station, began = Station(line, endpoints), time.monotonic()
     announce()
     with suppress(SimulatorGoneError):
         while not stop.is_set() and time.monotonic() - began < limit:
@@ -142,7 +156,7 @@ def _run(
                 if board.held_in_bootloader:  # There is none to stay in.
                     board.power_cycle()
                 feed = start_feed()
-                board.serial.reset_input_buffer()
+                line.reset_input_buffer()
     return Summary(time.monotonic() - began, station.lost_seconds, resets)
 
 

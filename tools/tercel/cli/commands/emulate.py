@@ -27,6 +27,9 @@ def command(
         bool, Option("--self-check", help="Only check that simulator's signs, units and motors.")
     ] = False,
     bare: Annotated[bool, Option("--bare", help="No plant: a board as it comes.")] = False,
+    usb: Annotated[
+        bool, Option("--usb", help="With --bare: talk on the board's USB port, not on TELEM2.")
+    ] = False,
     scenario: Annotated[
         str | None, Option(help="Take the vehicle, weather and faults from a scenario.")
     ] = None,
@@ -52,6 +55,7 @@ def command(
             tcp=tcp,
             pose=pose,
             bare=bare,
+            usb=usb,
             scenario=scenario,
             airframe=airframe,
             law=law,

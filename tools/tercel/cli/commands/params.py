@@ -198,8 +198,6 @@ def _connect(port: str, baud: int, timeout: float, system: int | None) -> Iterat
     if Path(port).is_file():
         raise InputError(f"{port} is a file. Give the vehicle's port first.")
     with connect(port, baud, timeout=timeout, system=system) as link:
-        if system is None:
-            link.require_only_vehicle()
         yield link
 
 
