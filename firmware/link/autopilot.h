@@ -41,6 +41,8 @@ struct tc_peer {
     tc_streams streams;
     tc_text_reader texts;
     uint16_t unlisted;  /* parameters that a list has yet to send */
+    uint32_t changed[TC_PARAMETER_ROOM / 32 + 1]; /* a bit for each that another channel set */
+    bool any_changed;
     uint32_t listed_at; /* when it sent the last */
     uint32_t heard_at;  /* when octets last arrived */
     size_t heard_up_to;
@@ -62,6 +64,10 @@ struct tc_autopilot {
     tc_motor_test motor_test;
     tc_signing signing;
 
+    bool terminated; /* by DO_FLIGHTTERMINATION: no motor turns again before a reboot */
+    /* Whose heartbeats count: any ground station's or, until one is heard, the last commander's. */
+    bool station_heard;
+    uint16_t commander; /* system << 8 | component */
     tc_reboot reboot_asked;
     uint32_t reboot_asked_at;
     bool configured, just_configured, receiving_is_owed;

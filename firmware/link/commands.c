@@ -14,7 +14,7 @@ static int reboot(const tc_request *request, const tc_asked *asked) {
         return tc_deny(request, "Cannot reboot", "param1 must be 1 or 3");
     }
     if (tc_autopilot_motors(autopilot) != NULL) {
-        return tc_deny(request, "Cannot reboot", tc_verdict_text(TC_VERDICT_ARMED));
+        return tc_fail(request, "Cannot reboot", tc_verdict_text(TC_VERDICT_ARMED));
     }
     if (autopilot->reboot_asked == TC_REBOOT_NONE) {
         autopilot->reboot_asked_at = autopilot->milliseconds;
@@ -52,6 +52,23 @@ static int trace(const tc_request *request, const tc_asked *asked) {
     return reason == NULL ? TC_MAV_RESULT_ACCEPTED : tc_deny(request, "Trace refused", reason);
 }
 
+static int get_interval(const tc_request *request, uint32_t real32) {
+    int32_t id;
+    if (!tc_real32_to_whole(real32, &id) || id < 0 || id > (int32_t)UINT16_MAX) {
+        return tc_deny(request, "Rate unknown", "give a message id");
+    }
+    const tc_msg_message_interval message = {tc_streams_interval(request, id), (uint32_t)id};
+    tc_send_message_interval(request->channel, &message);
+    return TC_MAV_RESULT_ACCEPTED;
+}
+
+static int request_home(const tc_request *request) {
+    const tc_flight *flight = &request->autopilot->flight;
+    tc_streams_request(request, TC_MSG_HOME_POSITION);
+    return flight->home.valid && flight->estimator.has_origin ? TC_MAV_RESULT_ACCEPTED
+                                                              : TC_MAV_RESULT_TEMPORARILY_REJECTED;
+}
+
 static int request_message(const tc_request *request, const tc_asked *asked) {
     int32_t id;
     if (!tc_real32_to_whole(asked->values[0], &id)) {
@@ -59,6 +76,12 @@ static int request_message(const tc_request *request, const tc_asked *asked) {
     }
     if (id == TC_MSG_AVAILABLE_MODES) {
         return tc_request_modes(request, asked->values);
+    }
+    if (id == TC_MSG_MESSAGE_INTERVAL) {
+        return get_interval(request, asked->values[1]);
+    }
+    if (id == TC_MSG_HOME_POSITION) {
+        return request_home(request);
     }
     /* Ground stations ask for much that they can do without, so this needs no text. */
     return tc_streams_request(request, id) ? TC_MAV_RESULT_ACCEPTED : TC_MAV_RESULT_DENIED;
@@ -72,16 +95,6 @@ static int set_interval(const tc_request *request, const tc_asked *asked) {
     }
     const char *reason = tc_streams_set(request, id, microseconds);
     return reason == NULL ? TC_MAV_RESULT_ACCEPTED : tc_deny(request, "Rate refused", reason);
-}
-
-static int get_interval(const tc_request *request, const tc_asked *asked) {
-    int32_t id;
-    if (!tc_real32_to_whole(asked->values[0], &id) || id < 0 || id > (int32_t)UINT16_MAX) {
-        return tc_deny(request, "Rate unknown", "param1 must be a message id");
-    }
-    const tc_msg_message_interval message = {tc_streams_interval(request, id), (uint32_t)id};
-    tc_send_message_interval(request->channel, &message);
-    return TC_MAV_RESULT_ACCEPTED;
 }
 
 static int run(const tc_request *request, const tc_asked *asked) {
@@ -100,12 +113,11 @@ static int run(const tc_request *request, const tc_asked *asked) {
         tc_streams_request(request, TC_MSG_AUTOPILOT_VERSION);
         return TC_MAV_RESULT_ACCEPTED;
     case TC_MAV_CMD_GET_HOME_POSITION:
-        tc_streams_request(request, TC_MSG_HOME_POSITION);
-        return TC_MAV_RESULT_ACCEPTED;
+        return request_home(request);
     case TC_MAV_CMD_SET_MESSAGE_INTERVAL:
         return set_interval(request, asked);
     case TC_MAV_CMD_GET_MESSAGE_INTERVAL:
-        return get_interval(request, asked);
+        return get_interval(request, asked->values[0]);
     default:
         return tc_pilot_command(request, asked);
     }

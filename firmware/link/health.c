@@ -109,7 +109,12 @@ void tc_report_landed_state(const tc_request *to) {
 }
 
 void tc_report_receiver(const tc_request *to) {
-    const uint16_t *c = to->autopilot->hardware.channels;
+    uint16_t c[16], count = 0;
+    for (size_t at = 0; at < 16U; at++) {
+        const uint16_t width = to->autopilot->hardware.channels[at];
+        c[at] = width != 0U ? width : UINT16_MAX;
+        count = width != 0U ? (uint16_t)(at + 1U) : count;
+    }
     const tc_msg_rc_channels message = {to->autopilot->milliseconds,
                                         c[0],
                                         c[1],
@@ -129,14 +134,15 @@ void tc_report_receiver(const tc_request *to) {
                                         c[15],
                                         UINT16_MAX,
                                         UINT16_MAX,
-                                        c[0] != 0U ? 16U : 0U,
+                                        count,
                                         UNKNOWN_RSSI};
     tc_send_rc_channels(to->channel, &message);
 }
 
 void tc_report_pulses(const tc_request *to) {
     const uint16_t *w = to->autopilot->hardware.widths;
+    const bool aux = tc_real32_rank(to->autopilot->flight.parameters[TC_PWM_PORT]) != 0;
     const tc_msg_servo_output_raw message = {
-        to->autopilot->milliseconds * 1000U, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]};
+        to->autopilot->milliseconds * 1000U, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], aux};
     tc_send_servo_output_raw(to->channel, &message);
 }

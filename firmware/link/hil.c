@@ -37,6 +37,7 @@ int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32
     tc_flight_disarm(&autopilot->flight);
     tc_trace_stop(&autopilot->trace);
     autopilot->hil = (int)mode;
+    autopilot->terminated = false;
     autopilot->configured = false;
     autopilot->simulation = (tc_hil){
         .channel = request->channel,

@@ -64,7 +64,7 @@ static bool is_uploader(const tc_request *request) {
 
 static void begin(const tc_request *request, uint32_t list, uint32_t count) {
     tc_upload *upload = &request->autopilot->upload;
-    if (list != TC_MAV_MISSION_TYPE_MISSION && list != TC_MAV_MISSION_TYPE_ALL) {
+    if (list != TC_MAV_MISSION_TYPE_MISSION && (list != TC_MAV_MISSION_TYPE_ALL || count != 0U)) {
         if (count != 0U) {
             tc_explain(request, "No fence or rally lists", "use the parameters");
         }
@@ -111,7 +111,31 @@ bool tc_take_mission_clear(const tc_request *request) {
     return true;
 }
 
-/* An item out of turn is a repeat, and is dropped; a repeat of the last is acknowledged again. */
+/* Any error from the uploader ends its upload. */
+bool tc_take_mission_ack(const tc_request *request) {
+    tc_msg_mission_ack m;
+    tc_unpack_mission_ack(&m, request->payload);
+    if (tc_addresses_us(request, m.target_system, m.target_component) && is_uploader(request) &&
+        m.mission_type == TC_MAV_MISSION_TYPE_MISSION && m.type != TC_MAV_MISSION_ACCEPTED) {
+        request->autopilot->upload.active = false;
+    }
+    return true;
+}
+
+static void end_upload(const tc_request *request, tc_mission_item *last, tc_verdict verdict) {
+    uint32_t result = mission_result(verdict);
+    if (verdict == TC_VERDICT_OK) {
+        tc_autopilot_announce(request->autopilot, TC_MAV_SEVERITY_NOTICE,
+                              "Mission loaded, until the next reboot");
+    } else if (verdict == TC_VERDICT_UNSUPPORTED) {
+        last->axes = TC_AXES_LOCAL;
+        result = tc_order_unsupported(last, true) != NULL ? result : TC_MAV_MISSION_UNSUPPORTED_FRAME;
+    }
+    acknowledge(request, TC_MAV_MISSION_TYPE_MISSION, result);
+}
+
+/* An item out of turn is dropped. An early one brings a new request at once, but a repeat does not,
+ * or every item would come twice. A repeat of the last is acknowledged again. */
 static void take_item(const tc_request *request, const tc_msg_mission_item_int *m, bool fits) {
     tc_upload *upload = &request->autopilot->upload;
     if (!tc_addresses_us(request, m->target_system, m->target_component)) {
@@ -125,6 +149,9 @@ static void take_item(const tc_request *request, const tc_msg_mission_item_int *
         return;
     }
     if (m->seq != upload->next) {
+        if (m->seq > upload->next && upload->requests < REQUESTS_MAX) {
+            request_next(request);
+        }
         return;
     }
     tc_command command = {.kind = TC_COMMAND_MISSION_ITEM, .option = (int32_t)m->seq};
@@ -142,7 +169,7 @@ static void take_item(const tc_request *request, const tc_msg_mission_item_int *
     if (upload->active) {
         request_next(request);
     } else {
-        acknowledge(request, m->mission_type, mission_result(verdict));
+        end_upload(request, &command.with.item, verdict);
     }
 }
 
@@ -219,7 +246,7 @@ bool tc_take_mission_seek(const tc_request *request) {
     tc_unpack_mission_set_current(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
         tc_give_plain(request, "Item refused", TC_COMMAND_MISSION_SEEK, (int32_t)m.seq);
-        tc_streams_request(request, TC_MSG_MISSION_CURRENT);
+        tc_streams_broadcast(request->autopilot, TC_MSG_MISSION_CURRENT);
     }
     return true;
 }

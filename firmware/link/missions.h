@@ -17,6 +17,7 @@ typedef struct {
 bool tc_take_mission_count(const tc_request *request);
 bool tc_take_mission_item_int(const tc_request *request);
 bool tc_take_mission_item(const tc_request *request);
+bool tc_take_mission_ack(const tc_request *request);
 bool tc_take_mission_clear(const tc_request *request);
 bool tc_take_mission_list(const tc_request *request);
 bool tc_take_mission_request(const tc_request *request);

@@ -122,12 +122,12 @@ int tc_set_mode(const tc_request *request, const uint32_t values[4]) {
 int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]) {
     int32_t standard, mode = TC_MODE_COUNT - 1;
     if (!tc_real32_to_whole(values[0], &standard) || standard == 0) {
-        return enter(request, NO_MODE);
+        mode = NO_MODE;
     }
     while (mode != NO_MODE && rows[mode].standard != standard) {
         mode--;
     }
-    return enter(request, mode);
+    return mode == NO_MODE ? tc_fail(request, SUBJECT, "no such mode") : enter(request, mode);
 }
 
 void tc_report_current_mode(const tc_request *to) {

@@ -5,6 +5,7 @@
 #include "math/quaternion.h"
 
 #define CENTIDEGREES_PER_RADIAN INT32_C(375493621) /* Q16 */
+#define REAL32_NAN UINT32_C(0x7FC00000)
 #define FULL_TURN INT32_C(36000)
 
 static const tc_estimate *estimate_with(const tc_request *to, uint16_t needed) {
@@ -141,7 +142,7 @@ void tc_report_home(const tc_request *to) {
         p[0],
         p[1],
         p[2],
-        {tc_real32_from_fixed(1, 0)},
+        {REAL32_NAN, REAL32_NAN, REAL32_NAN, REAL32_NAN}, /* the ground's slope is unknown */
     };
     tc_send_home_position(to->channel, &message);
 }
@@ -153,7 +154,8 @@ void tc_report_gps(const tc_request *to) {
                                   .eph = UINT16_MAX,
                                   .epv = UINT16_MAX,
                                   .vel = UINT16_MAX,
-                                  .cog = UINT16_MAX};
+                                  .cog = UINT16_MAX,
+                                  .satellites_visible = 0xFFU};
     if (gps->arrival.present &&
         (to->autopilot->flight.estimate.faults & TC_ESTIMATOR_FAULT_GPS_LOST) == 0U) {
         message.fix_type = (uint32_t)tc_max(gps->fix, 1);
@@ -161,7 +163,7 @@ void tc_report_gps(const tc_request *to) {
         message.lat = gps->place.latitude;
         message.lon = gps->place.longitude;
         message.alt = gps->place.altitude;
-        message.vel = (uint32_t)tc_min(ground_speed(gps->velocity) / 10, UINT16_MAX);
+        message.vel = (uint32_t)tc_min(ground_speed(gps->velocity) / 10, UINT16_MAX - 1);
         message.cog = bearing(gps->velocity[0], gps->velocity[1]);
         message.h_acc = (uint32_t)gps->accuracy[0];
         message.v_acc = (uint32_t)gps->accuracy[1];

@@ -1,6 +1,7 @@
 #include "link/orders.h"
 #include "link/autopilot.h"
 
+enum { UNSUPPORTED_FRAME = 9 }; /* a MAV_RESULT that pymavlink's XML lacks */
 enum { COMMAND_WORDS = sizeof(tc_command) / sizeof(int32_t) };
 
 typedef union {
@@ -11,6 +12,10 @@ typedef union {
 tc_verdict tc_give(const tc_request *request, const char *subject, const tc_command *command) {
     tc_flight *flight = &request->autopilot->flight;
     const tc_verdict verdict = tc_flight_command(flight, command);
+    if (verdict == TC_VERDICT_OK && command->kind != TC_COMMAND_BEACON &&
+        command->kind != TC_COMMAND_SLOT) {
+        request->autopilot->commander = tc_sender_of(request);
+    }
     if (verdict == TC_VERDICT_OK && request->autopilot->trace.channel != NULL) {
         const command_words given = {*command};
         tc_trace_call(request->autopilot, TC_TERCEL_TRACE_KIND_COMMAND, 0, given.words,
@@ -33,8 +38,10 @@ int tc_result_of(tc_verdict verdict) {
         return TC_MAV_RESULT_ACCEPTED;
     case TC_VERDICT_OUT_OF_RANGE:
         return TC_MAV_RESULT_DENIED;
-    case TC_VERDICT_UNSUPPORTED:
-        return TC_MAV_RESULT_UNSUPPORTED;
+    case TC_VERDICT_UNSUPPORTED: /* the core knows every command that the link passes on */
+        return UNSUPPORTED_FRAME;
+    case TC_VERDICT_MISFIT:
+        return TC_MAV_RESULT_FAILED;
     default:
         return TC_MAV_RESULT_TEMPORARILY_REJECTED;
     }
@@ -43,6 +50,11 @@ int tc_result_of(tc_verdict verdict) {
 int tc_deny(const tc_request *request, const char *subject, const char *reason) {
     tc_explain(request, subject, reason);
     return TC_MAV_RESULT_DENIED;
+}
+
+int tc_fail(const tc_request *request, const char *subject, const char *reason) {
+    tc_explain(request, subject, reason);
+    return TC_MAV_RESULT_FAILED;
 }
 
 tc_mission_item tc_item_of(uint32_t action, uint32_t frame, const uint32_t values[4],

@@ -13,8 +13,9 @@ int tc_give_plain(const tc_request *request, const char *subject, int32_t kind, 
 
 int tc_result_of(tc_verdict verdict);
 
-/* Explains, and returns TC_MAV_RESULT_DENIED. */
+/* Both explain. DENIED is for bad parameters, and FAILED for what must be put right first. */
 int tc_deny(const tc_request *request, const char *subject, const char *reason);
+int tc_fail(const tc_request *request, const char *subject, const char *reason);
 
 /* An item from the fields that COMMAND_INT and MISSION_ITEM_INT share. */
 tc_mission_item tc_item_of(uint32_t action, uint32_t frame, const uint32_t values[4],

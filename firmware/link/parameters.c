@@ -1,7 +1,7 @@
 #include "link/parameters.h"
 #include "link/autopilot.h"
 
-enum { NAME_LENGTH = 16, NOT_FOUND = -1, LIST_COST = 600 };
+enum { NAME_LENGTH = 16, NOT_FOUND = -1, LIST_COST = 700 };
 
 static int compare(const tc_octet *asked, const char *name) {
     int index = 0;
@@ -49,10 +49,24 @@ bool tc_take_parameter_list(const tc_request *request) {
     return true;
 }
 
+/* Takes one parameter off the channel's changes, or finds that there are no more. */
+static void send_change(const tc_request *to) {
+    tc_peer *peer = to->peer;
+    for (int word = 0; word <= TC_PARAMETER_ROOM / 32; word++) {
+        if (peer->changed[word] != 0U) {
+            const int bit = 31 - tc_leading_zeros(peer->changed[word]);
+            peer->changed[word] &= ~(UINT32_C(1) << bit);
+            send_value(to, 32 * word + bit);
+            return;
+        }
+    }
+    peer->any_changed = false;
+}
+
 /* A list takes at most half of the link, since a radio's air rate may be below its baud. */
 int32_t tc_parameters_list_next(const tc_request *to) {
     tc_peer *peer = to->peer;
-    if (peer->unlisted == 0U) {
+    if (peer->unlisted == 0U && !peer->any_changed) {
         return 0;
     }
     const uint32_t share =
@@ -61,8 +75,21 @@ int32_t tc_parameters_list_next(const tc_request *to) {
         return 0;
     }
     peer->listed_at = to->autopilot->milliseconds;
-    send_value(to, tc_parameter_count - peer->unlisted--);
+    if (peer->unlisted != 0U) {
+        send_value(to, tc_parameter_count - peer->unlisted--);
+    } else {
+        send_change(to);
+    }
     return LIST_COST;
+}
+
+static void send_no_such(const tc_request *request, const tc_octet *name, int32_t index) {
+    tc_msg_param_error message = {.param_index = index,
+                                  .target_system = request->frame.system,
+                                  .target_component = request->frame.component,
+                                  .error = TC_MAV_PARAM_ERROR_DOES_NOT_EXIST};
+    tc_copy_octets(message.param_id, name, NAME_LENGTH);
+    tc_send_param_error(request->channel, &message);
 }
 
 /* Ground stations probe for other autopilots' names, so an unknown one is no error to announce. */
@@ -74,9 +101,22 @@ bool tc_take_parameter_read(const tc_request *request) {
             message.param_index < 0 ? find(message.param_id) : (int)message.param_index;
         if (index != NOT_FOUND && index < tc_parameter_count) {
             send_value(request, index);
+        } else {
+            send_no_such(request, message.param_id, message.param_index);
         }
     }
     return true;
+}
+
+/* Stations on the other channels keep copies, which must not go stale. */
+static void tell_others(const tc_request *request, int index) {
+    tc_peer *peers = request->autopilot->peers;
+    for (tc_peer *peer = peers; peer < peers + TC_CHANNEL_COUNT; peer++) {
+        if (peer != request->peer) {
+            peer->changed[index / 32] |= UINT32_C(1) << index % 32;
+            peer->any_changed = true;
+        }
+    }
 }
 
 static void store(const tc_request *request, int index, uint32_t real32) {
@@ -88,6 +128,7 @@ static void store(const tc_request *request, int index, uint32_t real32) {
     if (verdict != TC_VERDICT_OK) {
         tc_explain(request, tc_parameter_table[index].name, tc_verdict_text(verdict));
     } else if (real32 != before) {
+        tell_others(request, index);
         autopilot->configured = false;
         autopilot->unsaved = autopilot->unsaved || autopilot->hil == TC_TERCEL_HIL_OFF;
     }
@@ -102,6 +143,7 @@ bool tc_take_parameter_set(const tc_request *request) {
     const int index = find(message.param_id);
     if (index == NOT_FOUND) {
         tc_explain(request, "Not set", tc_verdict_text(TC_VERDICT_UNKNOWN_PARAMETER));
+        send_no_such(request, message.param_id, NOT_FOUND);
         return true;
     }
     /* An integer may have been cast to a float or copied into one, and nothing tells which. */

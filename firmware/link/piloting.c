@@ -5,12 +5,16 @@
 #include "link/reals.h"
 
 enum { FORCE = 21196 };
+enum { CHANGE_MODE = 1 }; /* of MAV_DO_REPOSITION_FLAGS */
 
 const char *tc_why_not_arm(const tc_autopilot *autopilot) {
     const bool own_clock =
         autopilot->hil == TC_TERCEL_HIL_OFF || autopilot->hil == TC_TERCEL_HIL_FREE;
     if (autopilot->reboot_asked != TC_REBOOT_NONE) {
         return "rebooting";
+    }
+    if (autopilot->terminated) {
+        return "the flight was terminated: reboot first";
     }
     if (own_clock && autopilot->flight.parameters[TC_LOOP_RATE] !=
                          tc_real32_from_fixed(TC_TICKS_PER_SECOND, 0)) {
@@ -34,7 +38,7 @@ static int arm(const tc_request *request) {
         return TC_ASK_AGAIN;
     }
     const char *reason = tc_why_not_arm(autopilot);
-    return reason != NULL ? tc_deny(request, "Cannot arm", reason)
+    return reason != NULL ? tc_fail(request, "Cannot arm", reason)
                           : tc_give_plain(request, "Cannot arm", TC_COMMAND_ARM, 0);
 }
 
@@ -50,6 +54,16 @@ static int stop(const tc_request *request, bool kill) {
     return tc_give_plain(request, "Cannot disarm", kill ? TC_COMMAND_KILL : TC_COMMAND_DISARM, 0);
 }
 
+/* Stations probe for it with 0, and expect FAILED. */
+static int terminate(const tc_request *request, uint32_t real32) {
+    if (tc_real32_is_nan(real32) ||
+        tc_real32_rank(real32) <= tc_real32_rank(tc_real32_from_fixed(1, 1))) {
+        return TC_MAV_RESULT_FAILED;
+    }
+    request->autopilot->terminated = true;
+    return stop(request, true);
+}
+
 /* Continuing never begins a flight, repeats a mission or takes the vehicle from a pilot. */
 static int continue_mission(const tc_request *request) {
     const tc_flight *flight = &request->autopilot->flight;
@@ -57,7 +71,7 @@ static int continue_mission(const tc_request *request) {
                         !flight->mission.finished;
     return paused || flight->mode == TC_MODE_MISSION
                ? tc_give_plain(request, "Cannot continue", TC_COMMAND_MODE, TC_MODE_MISSION)
-               : tc_deny(request, "Cannot continue", "no mission is paused");
+               : tc_fail(request, "Cannot continue", "no mission is paused");
 }
 
 static int switch_command(const tc_request *request, const tc_asked *asked) {
@@ -65,16 +79,12 @@ static int switch_command(const tc_request *request, const tc_asked *asked) {
     if (!read_switch(asked->values[0], &on)) {
         return tc_deny(request, "Command refused", "param1 must be 0 or 1");
     }
-    switch (asked->id) {
-    case TC_MAV_CMD_COMPONENT_ARM_DISARM:
+    if (asked->id == TC_MAV_CMD_COMPONENT_ARM_DISARM) {
         return on ? arm(request)
                   : stop(request, asked->values[1] == tc_real32_from_fixed(FORCE, 0));
-    case TC_MAV_CMD_DO_FLIGHTTERMINATION:
-        return on ? stop(request, true) : TC_MAV_RESULT_ACCEPTED;
-    default:
-        return on ? continue_mission(request)
-                  : tc_give_plain(request, "Cannot pause", TC_COMMAND_MODE, TC_MODE_HOLD);
     }
+    return on ? continue_mission(request)
+              : tc_give_plain(request, "Cannot pause", TC_COMMAND_MODE, TC_MODE_HOLD);
 }
 
 /* NaN, or -1, keeps the current item. */
@@ -87,10 +97,35 @@ static int seek(const tc_request *request, uint32_t real32) {
                       : tc_give_plain(request, "Item refused", TC_COMMAND_MISSION_SEEK, item);
 }
 
+/* NaN reads as 0. */
+static bool read_whole(uint32_t real32, int32_t *value) {
+    *value = 0;
+    return tc_real32_is_nan(real32) || tc_real32_to_whole(real32, value);
+}
+
+/* There are no jump counters, so a reset only takes back that the mission has finished. */
+static int set_current_item(const tc_request *request, const tc_asked *asked) {
+    const tc_mission *mission = &request->autopilot->flight.mission;
+    int32_t reset;
+    if (!read_whole(asked->values[1], &reset) || (reset != 0 && reset != 1)) {
+        return tc_deny(request, "Item refused", "param2 must be 0 or 1");
+    }
+    int result = seek(request, asked->values[0]);
+    if (result == TC_MAV_RESULT_ACCEPTED && reset == 1 && mission->finished) {
+        result = tc_give_plain(request, "Item refused", TC_COMMAND_MISSION_SEEK, mission->current);
+    }
+    tc_streams_broadcast(request->autopilot, TC_MSG_MISSION_CURRENT);
+    return result == TC_MAV_RESULT_ACCEPTED && mission->count > 0 ? result : TC_MAV_RESULT_FAILED;
+}
+
 /* A repeat while the mission flies must not send it back, and a refusal must not move it. */
 static int start_mission(const tc_request *request, const tc_asked *asked) {
     const tc_flight *flight = &request->autopilot->flight;
     const int32_t before = flight->mission.current;
+    int32_t last;
+    if (!read_whole(asked->values[1], &last) || (last > 0 && last < flight->mission.count - 1)) {
+        return tc_deny(request, "Mode refused", "a mission cannot end before its last item");
+    }
     if (flight->armed && flight->mode == TC_MODE_MISSION && !flight->mission.finished) {
         return TC_MAV_RESULT_ACCEPTED;
     }
@@ -122,12 +157,32 @@ static int do_item(const tc_request *request, const tc_asked *asked) {
     return tc_result_of(tc_give(request, "Command refused", &command));
 }
 
+/* Unless it asks for the change of mode, it must not take the vehicle from a pilot or a failsafe. */
+static int reposition(const tc_request *request, const tc_asked *asked) {
+    int32_t flags;
+    if (!read_whole(asked->values[1], &flags) || (flags & ~CHANGE_MODE) != 0) {
+        return tc_deny(request, "Cannot reposition", "param2 must be 0 or 1");
+    }
+    if (flags == 0 && request->autopilot->flight.mode != TC_MODE_HOLD) {
+        return tc_fail(request, "Cannot reposition", "hold first, or set param2 to 1");
+    }
+    return do_item(request, asked);
+}
+
+static int set_home(const tc_request *request, const tc_asked *asked) {
+    int32_t here;
+    return read_whole(asked->values[0], &here) && (here == 0 || here == 1)
+               ? do_item(request, asked)
+               : tc_deny(request, "Command refused", "param1 must be 0 or 1");
+}
+
 int tc_pilot_command(const tc_request *request, const tc_asked *asked) {
     switch (asked->id) {
     case TC_MAV_CMD_COMPONENT_ARM_DISARM:
-    case TC_MAV_CMD_DO_FLIGHTTERMINATION:
     case TC_MAV_CMD_DO_PAUSE_CONTINUE:
         return switch_command(request, asked);
+    case TC_MAV_CMD_DO_FLIGHTTERMINATION:
+        return terminate(request, asked->values[0]);
     case TC_MAV_CMD_DO_SET_MODE:
         return tc_set_mode(request, asked->values);
     case TC_MAV_CMD_DO_SET_STANDARD_MODE:
@@ -135,14 +190,16 @@ int tc_pilot_command(const tc_request *request, const tc_asked *asked) {
     case TC_MAV_CMD_MISSION_START:
         return start_mission(request, asked);
     case TC_MAV_CMD_DO_SET_MISSION_CURRENT:
-        return seek(request, asked->values[0]);
+        return set_current_item(request, asked);
     case TC_ACTION_TAKEOFF:
     case TC_ACTION_LAND:
     case TC_ACTION_RETURN:
-    case TC_ACTION_REPOSITION:
     case TC_ACTION_SPEED:
-    case TC_ACTION_HOME:
         return do_item(request, asked);
+    case TC_ACTION_REPOSITION:
+        return reposition(request, asked);
+    case TC_ACTION_HOME:
+        return set_home(request, asked);
     default:
         return TC_MAV_RESULT_UNSUPPORTED;
     }

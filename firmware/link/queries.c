@@ -13,13 +13,18 @@ bool tc_take_ping(const tc_request *request) {
     return true;
 }
 
-/* Likewise one with tc1 set. */
+/* Likewise one with tc1 set. The protocol adds a target to the fields that pymavlink's XML has. */
 bool tc_take_timesync(const tc_request *request) {
-    tc_msg_timesync message;
-    tc_unpack_timesync(&message, request->payload);
-    if (message.tc1 == 0U) {
-        message.tc1 = request->autopilot->milliseconds * UINT64_C(1000000);
-        tc_send_timesync(request->channel, &message);
+    enum { TC1 = 0, TS1 = 8, SYSTEM = 16, COMPONENT = 17, LENGTH = 18 };
+    const tc_payload asked = request->payload;
+    const bool ours = tc_addresses_us(request, tc_read8(asked, SYSTEM), tc_read8(asked, COMPONENT));
+    tc_octet *answer = tc_channel_reserve(request->channel, LENGTH);
+    if (ours && tc_read64(asked, TC1) == 0U && answer != NULL) {
+        tc_put64(answer + TC1, request->autopilot->milliseconds * UINT64_C(1000000));
+        tc_put64(answer + TS1, tc_read64(asked, TS1));
+        tc_put8(answer + SYSTEM, request->frame.system);
+        tc_put8(answer + COMPONENT, request->frame.component);
+        tc_channel_commit(request->channel, LENGTH, TC_ROW_TIMESYNC);
     }
     return true;
 }

@@ -58,6 +58,8 @@ static service service_for(uint32_t id) {
         return (service){tc_take_vision_pose, 1200};
     case TC_MSG_MISSION_COUNT:
         return (service){tc_take_mission_count, 800};
+    case TC_MSG_MISSION_ACK:
+        return (service){tc_take_mission_ack, 200};
     case TC_MSG_MISSION_CLEAR_ALL:
         return (service){tc_take_mission_clear, 800};
     case TC_MSG_MISSION_ITEM_INT:
@@ -70,7 +72,7 @@ static service service_for(uint32_t id) {
     case TC_MSG_MISSION_REQUEST_INT:
         return (service){tc_take_mission_request, 600};
     case TC_MSG_MISSION_SET_CURRENT:
-        return (service){tc_take_mission_seek, 600};
+        return (service){tc_take_mission_seek, 750};
     case TC_MSG_FILE_TRANSFER_PROTOCOL:
         return (service){tc_take_file_request, 800};
     case TC_MSG_REQUEST_DATA_STREAM:

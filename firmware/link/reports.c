@@ -14,17 +14,27 @@ static uint32_t vehicle_type(const tc_flight *flight) {
                         : TC_MAV_TYPE_QUADROTOR;
 }
 
+static uint32_t system_state(const tc_autopilot *autopilot) {
+    const tc_flight *flight = &autopilot->flight;
+    if (autopilot->terminated) {
+        return TC_MAV_STATE_FLIGHT_TERMINATION;
+    }
+    if (flight->armed) {
+        return flight->supervisor.alarms != 0 ? TC_MAV_STATE_CRITICAL : TC_MAV_STATE_ACTIVE;
+    }
+    const bool aligned = (flight->estimate.valid & TC_VALID_ATTITUDE) != 0U;
+    return aligned ? TC_MAV_STATE_STANDBY : TC_MAV_STATE_CALIBRATING;
+}
+
 static void heartbeat(const tc_request *to) {
     const tc_autopilot *autopilot = to->autopilot;
     const tc_flight *flight = &autopilot->flight;
-    const uint32_t active =
-        flight->supervisor.alarms != 0 ? TC_MAV_STATE_CRITICAL : TC_MAV_STATE_ACTIVE;
     const tc_msg_heartbeat message = {
         .custom_mode = tc_custom_mode(flight->mode),
         .type = vehicle_type(flight),
         .autopilot = tc_claims_px4(autopilot) ? TC_MAV_AUTOPILOT_PX4 : TC_MAV_AUTOPILOT_GENERIC,
         .base_mode = tc_base_mode(autopilot),
-        .system_status = flight->armed ? active : TC_MAV_STATE_STANDBY,
+        .system_status = system_state(autopilot),
         .mavlink_version = MAVLINK_VERSION,
     };
     tc_send_heartbeat(to->channel, &message);
@@ -63,6 +73,8 @@ static void autopilot_version(const tc_request *to) {
     tc_msg_autopilot_version message = {
         .capabilities =
             TC_MAV_PROTOCOL_CAPABILITY_PARAM_FLOAT | TC_MAV_PROTOCOL_CAPABILITY_MISSION_INT |
+            TC_MAV_PROTOCOL_CAPABILITY_MISSION_FLOAT |
+            TC_MAV_PROTOCOL_CAPABILITY_PARAM_ENCODE_BYTEWISE |
             TC_MAV_PROTOCOL_CAPABILITY_COMMAND_INT |
             TC_MAV_PROTOCOL_CAPABILITY_SET_ATTITUDE_TARGET |
             TC_MAV_PROTOCOL_CAPABILITY_SET_POSITION_TARGET_LOCAL_NED |
@@ -100,7 +112,7 @@ const tc_report tc_reports[TC_REPORT_COUNT] = {
     MOTION(VFR_HUD, 500, 900, tc_report_hud, EXTRA2),
     REPORT(ATTITUDE_QUATERNION, 200, 600, tc_report_quaternion),
     REPORT(GPS_RAW_INT, 1000, 900, tc_report_gps),
-    REPORT(RC_CHANNELS, 0, 600, tc_report_receiver),
+    REPORT(RC_CHANNELS, 0, 750, tc_report_receiver),
     REPORT(SERVO_OUTPUT_RAW, 0, 600, tc_report_pulses),
     REPORT(AVAILABLE_MODES, 0, 900, tc_report_available_mode),
     REPORT(TERCEL_STATUS, 1000, 400, tercel_status),

@@ -24,6 +24,10 @@ TC_INLINE bool tc_addresses_us(const tc_request *request, uint32_t system, uint3
            (component == 0U || component == TC_COMPONENT_AUTOPILOT);
 }
 
+TC_INLINE uint16_t tc_sender_of(const tc_request *request) {
+    return (uint16_t)(request->frame.system << 8 | request->frame.component);
+}
+
 /* Queues the status text "subject: reason". Both must stay as they are for good. */
 void tc_explain(const tc_request *request, const char *subject, const char *reason);
 

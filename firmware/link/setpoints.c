@@ -141,11 +141,16 @@ bool tc_take_attitude_target(const tc_request *request) {
            follow(request, &command, read_attitude(&command.with.offboard, &m));
 }
 
+/* INT16_MAX marks an axis that the joystick lacks. Nothing can stand in for the throttle. */
+static int32_t centred_if_absent(int32_t axis) {
+    return axis == INT16_MAX ? 0 : axis;
+}
+
 bool tc_take_manual_control(const tc_request *request) {
     tc_msg_manual_control m;
     tc_unpack_manual_control(&m, request->payload);
     if (tc_addresses_us(request, m.target, 0)) {
-        const tc_command command = {.kind = TC_COMMAND_STICKS, .with.sticks = {m.x, m.y, m.z, m.r}};
+        const tc_command command = {.kind = TC_COMMAND_STICKS, .with.sticks = {centred_if_absent(m.x), centred_if_absent(m.y), m.z, centred_if_absent(m.r)}};
         tc_give(request, "Sticks refused", &command);
     }
     return true;
@@ -154,7 +159,11 @@ bool tc_take_manual_control(const tc_request *request) {
 bool tc_take_heartbeat(const tc_request *request) {
     tc_msg_heartbeat m;
     tc_unpack_heartbeat(&m, request->payload);
-    if (m.type == TC_MAV_TYPE_GCS) {
+    tc_autopilot *autopilot = request->autopilot;
+    const bool station = m.type == TC_MAV_TYPE_GCS;
+    autopilot->station_heard = autopilot->station_heard || station;
+    if (station || (!autopilot->station_heard && autopilot->commander != 0U &&
+                    autopilot->commander == tc_sender_of(request))) {
         tc_give_plain(request, "Heartbeat", TC_COMMAND_HEARTBEAT, 0);
     }
     return true;

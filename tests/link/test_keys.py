@@ -170,6 +170,8 @@ def test_the_commands_make_set_use_and_clear_a_key(tercel, emulate, tmp_path):
 
 
 def test_a_passphrase_gives_mavproxys_key(tmp_path):
-    assert new_key(tmp_path / "key", PASSPHRASE).secret == hashlib.sha256(b"a key for tests").digest()
+    assert (
+        new_key(tmp_path / "key", PASSPHRASE).secret == hashlib.sha256(b"a key for tests").digest()
+    )
     with pytest.raises(InputError, match="at least 12"):
         new_key(tmp_path / "short", "hunter2")

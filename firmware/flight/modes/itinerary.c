@@ -46,6 +46,25 @@ static const char *take_next(tc_flight *flight) {
     return NULL;
 }
 
+static bool starts_with_home(const tc_flight *flight) {
+    const tc_mission *mission = &flight->mission;
+    const int64_t altitude = flight->estimator.origin.place.altitude -
+                             tc_round_wide(tc_wide(flight->home.position[2], 1000), 16);
+    return tc_order_is_home(tc_mission_item_at(mission, 0),
+                            mission->count > 1 ? tc_mission_item_at(mission, 1) : NULL,
+                            tc_narrow_clip(altitude, 0, INT32_MAX));
+}
+
+static const char *skip_home(tc_flight *flight) {
+    tc_mission *mission = &flight->mission;
+    if (mission->count == 1) {
+        return "its only item is home";
+    }
+    mission->current = mission->checked = 1;
+    tc_events_post(&flight->supervisor.events, TC_EVENT_INFO, "Item 0 is home, and is not flown");
+    return NULL;
+}
+
 bool tc_itinerary_step(tc_flight *flight) {
     tc_mission *mission = &flight->mission;
     const char *objection = NULL;
@@ -56,6 +75,8 @@ bool tc_itinerary_step(tc_flight *flight) {
         finish_item(flight);
     } else if (mission->stage == TC_ITEM_LOCATED) {
         objection = take_next(flight);
+    } else if (mission->checked == 0 && mission->stage == TC_ITEM_UNREAD && starts_with_home(flight)) {
+        objection = skip_home(flight);
     } else {
         const tc_mission_item *item = tc_mission_item_at(
             mission, mission->checked < mission->count ? mission->checked : mission->current);

@@ -12,6 +12,7 @@
 #define FASTEST (25 * TC_ONE(22))
 #define RADIANS_PER_DEGREE_Q36 INT32_C(1199381129)
 #define METRES_PER_STEP_Q44 INT32_C(1759218604)
+#define HOME_DOUBT_MM 3000
 #define LOCAL_EDGE INT32_C(300000000)
 
 static bool is_global(int32_t axes) {
@@ -53,6 +54,21 @@ const char *tc_order_unsupported(const tc_mission_item *item, bool in_mission) {
     const bool known =
         is_global(item->axes) || is_above_home(item->axes) || item->axes == TC_AXES_LOCAL;
     return known || !has_place(item->action) ? NULL : "that frame is not supported";
+}
+
+bool tc_order_is_home(const tc_mission_item *first, const tc_mission_item *second,
+                      int32_t home_altitude) {
+    int32_t altitude;
+    if (first->action != TC_ACTION_WAYPOINT ||
+        !tc_real32_to_fixed((uint32_t)first->altitude, 16, &altitude)) {
+        return false;
+    }
+    if (!is_global(first->axes)) {
+        return is_above_home(first->axes) && altitude <= 0;
+    }
+    const int64_t height = tc_round_wide(tc_wide(altitude, 1000), 16) - home_altitude;
+    return height < HOME_DOUBT_MM ||
+           (second != NULL && (second->action == TC_ACTION_TAKEOFF || is_above_home(second->axes)));
 }
 
 static bool is_unused(int32_t real32) {

@@ -21,6 +21,12 @@ typedef struct {
  * reposition, and only a mission has waypoints and waits. */
 const char *tc_order_unsupported(const tc_mission_item *item, bool in_mission);
 
+/* Whether a mission's first item is its home, which ArduPilot's stations put there: a waypoint on
+ * the ground, or one above sea level before a take-off or a height above home. `second` is NULL if
+ * there is none. `home_altitude` is in mm above sea level. */
+bool tc_order_is_home(const tc_mission_item *first, const tc_mission_item *second,
+                      int32_t home_altitude);
+
 /* Reads a supported item, all but its place. Returns what is wrong with any field, or NULL. */
 const char *tc_order_read(tc_order *order, const tc_mission_item *item);
 

@@ -327,4 +327,6 @@ class _Job:
         if not self._tercel_values:
             return ""
         also = " and `tercel key set`" if self._key else ""
-        return f" Afterwards, run `tercel params load {self._cable.name} {self.result.backup}`{also}."
+        return (
+            f" Afterwards, run `tercel params load {self._cable.name} {self.result.backup}`{also}."
+        )

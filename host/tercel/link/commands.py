@@ -8,6 +8,7 @@ from tercel.link.errors import LinkError, RefusedError
 
 ATTEMPTS = 8
 WAIT_S = 0.6
+PROGRESS_WAIT_S = 10.0
 REASON_WAIT_S = 0.5
 """How long a status text may trail the refusal that it explains."""
 
@@ -37,16 +38,22 @@ def refusal_reason(connection: Connection) -> str:
 
 def run_command(connection: Connection, command: int, *values: float) -> Any:
     """Sends a command until it is acknowledged. A refusal is raised with the vehicle's reason."""
-    mine = (0, connection.mav.srcSystem)
+    systems, components = (0, connection.mav.srcSystem), (0, connection.mav.srcComponent)
+
+    def is_ours(ack: Any) -> bool:
+        addressed = ack.target_system in systems and ack.target_component in components
+        return addressed and ack.command == command
+
     connection.texts.clear()
     for attempt in range(ATTEMPTS):
         _send(connection, command, values, attempt)
-        answer = connection.receive(
-            "COMMAND_ACK", WAIT_S, lambda ack: ack.command == command and ack.target_system in mine
-        )
-        if answer is None:
+        if (answer := connection.receive("COMMAND_ACK", WAIT_S, is_ours)) is None:
             continue
-        if answer.result in (dialect.MAV_RESULT_ACCEPTED, dialect.MAV_RESULT_IN_PROGRESS):
+        while answer.result == dialect.MAV_RESULT_IN_PROGRESS:
+            if (answer := connection.receive("COMMAND_ACK", PROGRESS_WAIT_S, is_ours)) is None:
+                name = _name("MAV_CMD", command)
+                raise LinkError(f"The vehicle began {name}, but reported no end. Check its state.")
+        if answer.result == dialect.MAV_RESULT_ACCEPTED:
             return answer
         reason = refusal_reason(connection) or _name("MAV_RESULT", answer.result).lower()
         raise RefusedError(f"The vehicle refused {_name('MAV_CMD', command)}: {reason}.")

@@ -23,6 +23,11 @@ STALL_S = 0.5
 HEARTBEAT_WAIT_S = 5.0
 ROLL_CALL_S = 1.2
 """Long enough for every vehicle's 1 Hz heartbeat."""
+_NO_VEHICLES = {
+    getattr(dialect, f"MAV_TYPE_{kind}")
+    for kind in ("GCS", "ONBOARD_CONTROLLER", "GIMBAL", "ADSB", "CAMERA")
+}
+"""Scripts and payloads often leave `autopilot` at 0, which means a generic one."""
 
 
 class Connection:
@@ -175,7 +180,7 @@ class Connection:
         source = (frame.system, frame.component)
         if frame.id == dialect.MAVLINK_MSG_ID_HEARTBEAT:
             heartbeat = frame.decode()
-            if heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID:
+            if heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID and heartbeat.type not in _NO_VEHICLES:
                 self._systems.add(frame.system)
                 if self.heartbeat is None and self._wanted_system in (None, frame.system):
                     self.target = source

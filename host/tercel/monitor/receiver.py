@@ -32,7 +32,14 @@ def _cut(octets: bytes, frames: Rows) -> list[bytes]:
 
 
 class Receiver:
-    def __init__(self, cable: Cable, baud: int, dialect: Dialect, tlog: TlogWriter | None, signer: Signer | None = None) -> None:
+    def __init__(
+        self,
+        cable: Cable,
+        baud: int,
+        dialect: Dialect,
+        tlog: TlogWriter | None,
+        signer: Signer | None = None,
+    ) -> None:
         self.signer = signer
         self.scanner = Scanner(dialect.crc_extras)
         self.trouble: str | None = None

@@ -10,8 +10,8 @@ from threading import Event
 from tercel.core.errors import InputError
 from tercel.link.cable import Cable, HostCable
 from tercel.link.observer import WAKE_UP
-from tercel.link.signing import signer_for
 from tercel.link.ports import DEFAULT_BAUD, split_baud
+from tercel.link.signing import signer_for
 from tercel.link.tlog import TlogWriter
 from tercel.logs.dialect import load_dialect
 from tercel.monitor.picture import MessageRow, Picture, SenderRow

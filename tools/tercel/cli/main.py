@@ -1,7 +1,6 @@
 """Gathers the subcommands and turns errors into sentences and exit codes."""
 
 import gc
-import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
