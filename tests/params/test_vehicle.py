@@ -184,3 +184,23 @@ def test_the_commands_through_a_terminal(tercel):
         assert json.loads(shown) == {"differences": {"TRIM": {"old": -2, "new": -5}}}
         assert "Set 1;" in tercel("params", "load", path, "old.parm").stdout
         assert tercel("params", "get", path, "TRIM").stdout.split() == ["TRIM", "-2"]
+
+
+def test_calibrations_load_only_onto_their_own_board(tmp_path):
+    def tercel_board(serial):
+        board = NativeBoard()
+        board.autopilot.identity.serial[0] = serial
+        link = Connection(board.port(0), clock=lambda: board.now)
+        link.wait_for_vehicle()
+        return link
+
+    def loaded(link, **options):
+        outcome = vehicle.load(link, tmp_path / "a.param", backup_folder=tmp_path, **options)
+        return {change.name for change in outcome.changes}
+
+    first = tercel_board(1)
+    vehicle.change(first, {"CAL_MAG_OFF_X": 30, "NAV_SPEED": 3})
+    vehicle.save(first, tmp_path / "a.param")
+    assert loaded(tercel_board(1)) == {"CAL_MAG_OFF_X", "NAV_SPEED"}
+    assert loaded(tercel_board(2)) == {"NAV_SPEED"}
+    assert loaded(tercel_board(2), calibrations=True) == {"CAL_MAG_OFF_X", "NAV_SPEED"}

@@ -15,6 +15,8 @@ class Autopilot:
     build_id: str | None = None
     """Only Tercel reports one."""
     board_id: int = 0
+    serial: str | None = None
+    """The processor's unique id, if it reports one."""
 
 
 def identify(connection: Connection) -> Autopilot:
@@ -28,11 +30,15 @@ def identify(connection: Connection) -> Autopilot:
         connection.mav.command_long_send(*connection.target, command, 0, value, *[0] * 6)
         if (answer := connection.receive("AUTOPILOT_VERSION", _WAIT_S)) is None:
             continue
+        unique = bytes(answer.uid2) if any(answer.uid2) else answer.uid.to_bytes(8, "big")
+        serial = unique.hex() if any(unique) else None
         if bytes(answer.middleware_custom_version).startswith(b"TERCEL"):
             build_id = bytes(answer.flight_custom_version).hex()
-            return Autopilot(f"Tercel build {build_id}", build_id, answer.board_version >> 16)
+            return Autopilot(
+                f"Tercel build {build_id}", build_id, answer.board_version >> 16, serial
+            )
         major, minor, patch, _ = answer.flight_sw_version.to_bytes(4, "big")
-        return Autopilot(f"{project} {major}.{minor}.{patch}")
+        return Autopilot(f"{project} {major}.{minor}.{patch}", serial=serial)
     return Autopilot(project)
 
 

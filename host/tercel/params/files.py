@@ -19,6 +19,7 @@ AUTOPILOT = 1
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,15}", re.ASCII)
 _COMMENT = re.compile(r"#|//|@READONLY")
 _NUMBER_CELL = re.compile(r'[,;|=\t] *"?[+-]?\.?\d')
+_SERIAL = re.compile(r"(?i)# Board ([0-9a-f]+)\b")
 _HEADING = re.compile(r"(?i)\bvalues?\b")
 
 
@@ -28,6 +29,8 @@ class ParameterFile:
     """By upper-case name, in the file's order."""
     notes: list[str] = field(default_factory=list)
     """What was in the file and is not in `values`."""
+    serial: str | None = None
+    """Of the board that Tercel saved it from."""
 
 
 def read_parameters(path: str | Path) -> ParameterFile:
@@ -35,6 +38,8 @@ def read_parameters(path: str | Path) -> ParameterFile:
     result = ParameterFile()
     components: dict[int, dict[str, Value]] = {}
     for number, line in enumerate(_lines(Path(path)), 1):
+        if board := _SERIAL.match(line):
+            result.serial = board[1].lower()
         cells = _cells(line)
         if not cells:
             continue
@@ -120,6 +125,7 @@ def write_parameters(
     file_format: str | None = None,
     system: int = 1,
     overwrite: bool = False,
+    serial: str | None = None,
 ) -> None:
     """Writes every value with enough digits to read back exactly."""
     path = Path(path)
@@ -129,6 +135,7 @@ def write_parameters(
         "mavproxy": "{name:<16} {value}\n",
     }[format_of(path, file_format)]
     text = f"# Onboard parameters for Vehicle {system}\n"
+    text += f"# Board {serial}\n" if serial else ""
     for name, value in sorted(values.items()):
         if _NAME.fullmatch(name):
             kind = value.kind or REAL32

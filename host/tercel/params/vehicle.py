@@ -47,6 +47,13 @@ _KEPT_BY_THE_VEHICLE = [
     "LND_FLIGHT_T_??",
     "_HASH_CHECK",
 ]
+# Tercel's and PX4's, then ArduPilot's.
+_CALIBRATIONS = [
+    *("CAL_GYRO*", "CAL_ACC*", "CAL_MAG*", "CAL_BARO*", "TC_[ABGM][0-9]_*", "SENS_BOARD_?_OFF"),
+    *("INS*_ACC*OFFS_?", "INS*_ACC*SCAL_?", "INS*_GYR*OFFS_?", "INS*_ID", "INS*_CALTEMP"),
+    *("COMPASS_OFS*", "COMPASS_DIA*", "COMPASS_ODI*", "COMPASS_SCALE*", "COMPASS_*_ID*"),
+    "AHRS_TRIM_?",
+]
 
 
 @dataclass(frozen=True)
@@ -102,14 +109,16 @@ def save(
     format_of(Path(path), file_format)
     refuse_to_overwrite(Path(path), overwrite)
     values = fetch(vehicle, progress)
-    write_parameters(path, values, file_format, vehicle.target[0], overwrite)
+    write_parameters(
+        path, values, file_format, vehicle.target[0], overwrite, identify(vehicle).serial
+    )
     return values
 
 
 def back_up(vehicle: Connection, values: Mapping[str, Value], folder: str | Path = ".") -> Path:
     """Writes a new file that is named after the time."""
     path = timed_path(folder, "parameters", ".params")
-    write_parameters(path, values, system=vehicle.target[0])
+    write_parameters(path, values, system=vehicle.target[0], serial=identify(vehicle).serial)
     return path
 
 
@@ -128,11 +137,15 @@ def load(
     path: str | Path,
     *,
     skip_unknown: bool = False,
+    calibrations: bool = False,
     dry_run: bool = False,
     backup_folder: str | Path = ".",
     progress: Progress = lambda _: None,
 ) -> Outcome:
-    """Checks the whole file, backs the vehicle up, then sets what differs: all of it or none."""
+    """Checks the whole file, backs the vehicle up, then sets what differs: all of it or none.
+
+    Sensor calibrations are left out unless the file was saved from this board, or `calibrations`.
+    """
     file = read_parameters(path)
     held = fetch(vehicle, progress)
     if is_armed(vehicle) and not dry_run:
@@ -144,10 +157,17 @@ def load(
             f"{path} ({_some(unknown)}). Check that the file is for this firmware, or leave them "
             "out with --skip-unknown."
         )
-    own = [n for n in file.values if any(fnmatchcase(n, kept) for kept in _KEPT_BY_THE_VEHICLE)]
-    outcome = _plan(vehicle, held, {n: v for n, v in file.values.items() if n not in own})
+    own, foreign = _matching(file.values, _KEPT_BY_THE_VEHICLE), []
+    if not (calibrations or (file.serial and file.serial == identify(vehicle).serial)):
+        differing = (n for n, v in file.values.items() if n in held and not held[n].matches(v))
+        foreign = _matching(differing, _CALIBRATIONS)
+    outcome = _plan(vehicle, held, {n: v for n, v in file.values.items() if n not in own + foreign})
     outcome.notes += file.notes
-    for names, why in (unknown, "the vehicle does not have"), (own, "the vehicle keeps for itself"):
+    for names, why in (
+        (unknown, "the vehicle does not have"),
+        (own, "the vehicle keeps for itself"),
+        (foreign, "may calibrate another board's sensors (--calibrations loads them)"),
+    ):
         if names:
             outcome.notes.append(f"Left out {len(names)} that {why}: {_some(names)}.")
     if outcome.changes and not dry_run:
@@ -164,6 +184,10 @@ def diff(old: Mapping[str, Value], new: Mapping[str, Value]) -> list[Difference]
         for name in sorted(left.keys() | right.keys())
         if not (name in left and name in right and left[name].matches(right[name]))
     ]
+
+
+def _matching(names: Iterable[str], patterns: list[str]) -> list[str]:
+    return [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]
 
 
 def _plan(vehicle: Connection, held: Mapping[str, Value], wanted: Mapping[str, Value]) -> Outcome:

@@ -124,6 +124,10 @@ def load(
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out what the vehicle does not have.")
     ] = False,
+    calibrations: Annotated[
+        bool,
+        typer.Option("--calibrations", help="Load sensor calibrations from any board's file."),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would change.")
     ] = False,
@@ -142,6 +146,7 @@ def load(
             link,
             file,
             skip_unknown=skip_unknown,
+            calibrations=calibrations,
             dry_run=dry_run,
             backup_folder=backup_folder,
             progress=progress,
