@@ -40,7 +40,7 @@ typedef enum { TC_UNCHECKED, TC_SOUND, TC_AUTHENTIC } tc_frame_progress;
 struct tc_peer {
     tc_streams streams;
     tc_text_reader texts;
-    uint16_t unlisted;  /* parameters that a list has yet to send */
+    uint16_t unlisted;                            /* parameters that a list has yet to send */
     uint32_t changed[TC_PARAMETER_ROOM / 32 + 1]; /* a bit for each that another channel set */
     bool any_changed;
     uint32_t listed_at; /* when it sent the last */

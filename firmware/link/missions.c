@@ -129,7 +129,8 @@ static void end_upload(const tc_request *request, tc_mission_item *last, tc_verd
                               "Mission loaded, until the next reboot");
     } else if (verdict == TC_VERDICT_UNSUPPORTED) {
         last->axes = TC_AXES_LOCAL;
-        result = tc_order_unsupported(last, true) != NULL ? result : TC_MAV_MISSION_UNSUPPORTED_FRAME;
+        result =
+            tc_order_unsupported(last, true) != NULL ? result : TC_MAV_MISSION_UNSUPPORTED_FRAME;
     }
     acknowledge(request, TC_MAV_MISSION_TYPE_MISSION, result);
 }

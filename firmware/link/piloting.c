@@ -56,8 +56,11 @@ static int stop(const tc_request *request, bool kill) {
 
 /* Stations probe for it with 0, and expect FAILED. */
 static int terminate(const tc_request *request, uint32_t real32) {
-    if (tc_real32_is_nan(real32) ||
-        tc_real32_rank(real32) <= tc_real32_rank(tc_real32_from_fixed(1, 1))) {
+    int32_t level;
+    if (!tc_real32_to_fixed(real32, 16, &level) || level < 0 || level > TC_ONE(16)) {
+        return tc_deny(request, "Command refused", "param1 must be 0 or 1");
+    }
+    if (level <= TC_ONE(15)) {
         return TC_MAV_RESULT_FAILED;
     }
     request->autopilot->terminated = true;
@@ -157,7 +160,8 @@ static int do_item(const tc_request *request, const tc_asked *asked) {
     return tc_result_of(tc_give(request, "Command refused", &command));
 }
 
-/* Unless it asks for the change of mode, it must not take the vehicle from a pilot or a failsafe. */
+/* Unless it asks for the change of mode, it must not take the vehicle from a pilot or a failsafe.
+ */
 static int reposition(const tc_request *request, const tc_asked *asked) {
     int32_t flags;
     if (!read_whole(asked->values[1], &flags) || (flags & ~CHANGE_MODE) != 0) {

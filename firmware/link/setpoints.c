@@ -150,7 +150,9 @@ bool tc_take_manual_control(const tc_request *request) {
     tc_msg_manual_control m;
     tc_unpack_manual_control(&m, request->payload);
     if (tc_addresses_us(request, m.target, 0)) {
-        const tc_command command = {.kind = TC_COMMAND_STICKS, .with.sticks = {centred_if_absent(m.x), centred_if_absent(m.y), m.z, centred_if_absent(m.r)}};
+        const tc_command command = {.kind = TC_COMMAND_STICKS,
+                                    .with.sticks = {centred_if_absent(m.x), centred_if_absent(m.y),
+                                                    m.z, centred_if_absent(m.r)}};
         tc_give(request, "Sticks refused", &command);
     }
     return true;

@@ -72,6 +72,7 @@ def test_the_older_items_are_read_too(link):
 )
 def test_a_refused_mission_leaves_the_old_one(link, items, result):
     upload(link, [waypoint(7)])
+    stay(link, 0.1)
     assert upload(link, items) == result
     assert link.receive("STATUSTEXT").text.startswith("Mission refused: ")
     assert download(link) == [waypoint(7)]

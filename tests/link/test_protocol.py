@@ -61,7 +61,7 @@ def test_an_interval_can_be_requested_as_a_message(link):
     ("name", "values", "expected"),
     [
         ("DO_FLIGHTTERMINATION", (0,), FAILED),
-        ("DO_FLIGHTTERMINATION", (nan,), FAILED),
+        ("DO_FLIGHTTERMINATION", (nan,), DENIED),
         ("DO_FLIGHTTERMINATION", (0.6,), dialect.MAV_RESULT_ACCEPTED),
         ("DO_SET_STANDARD_MODE", (dialect.MAV_STANDARD_MODE_ORBIT,), FAILED),
         ("DO_SET_MISSION_CURRENT", (3,), FAILED),

@@ -75,7 +75,8 @@ bool tc_itinerary_step(tc_flight *flight) {
         finish_item(flight);
     } else if (mission->stage == TC_ITEM_LOCATED) {
         objection = take_next(flight);
-    } else if (mission->checked == 0 && mission->stage == TC_ITEM_UNREAD && starts_with_home(flight)) {
+    } else if (mission->checked == 0 && mission->stage == TC_ITEM_UNREAD &&
+               starts_with_home(flight)) {
         objection = skip_home(flight);
     } else {
         const tc_mission_item *item = tc_mission_item_at(

@@ -180,7 +180,10 @@ class Connection:
         source = (frame.system, frame.component)
         if frame.id == dialect.MAVLINK_MSG_ID_HEARTBEAT:
             heartbeat = frame.decode()
-            if heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID and heartbeat.type not in _NO_VEHICLES:
+            if (
+                heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID
+                and heartbeat.type not in _NO_VEHICLES
+            ):
                 self._systems.add(frame.system)
                 if self.heartbeat is None and self._wanted_system in (None, frame.system):
                     self.target = source

@@ -112,6 +112,7 @@ def _link() -> Costs:
     yield "poll under a flood", worst.link
     yield "those two together", worst.flight + worst.link
     yield "whole millisecond under a flood", worst.whole
+    yield "all of those with signing", worst_case(signed=True).most
 
 
 def _drivers() -> Costs:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import nan
 
@@ -14,6 +14,9 @@ from tercel.hil.flight import fly
 from tercel.hil.gains import DEFAULT_LAW, flight_parameters
 from tercel.hil.virtual.feeds import OwnPlant
 from tercel.hil.virtual.vehicle import flying_field
+from tercel.link.frames import FrameSplitter
+from tercel.link.keys import Key
+from tercel.link.signing import Signer
 
 _MAV = dialect.MAVLink(None, 255, 190)
 _PLACE = (473_750_300, 85_000_300, 5.0)
@@ -95,24 +98,48 @@ def floods() -> dict[str, bytes]:
     }
 
 
+def _signing(flood: bytes, signer: Signer | None) -> Callable[[], bytes]:
+    """Gives the flood again and again, with fresh signatures if it is made of frames."""
+    frames = FrameSplitter().split(flood, last=True)
+    if signer is None or sum(len(frame.raw) for frame in frames) < len(flood):
+        return lambda: flood
+    return lambda: b"".join(signer.sign(frame.raw) for frame in frames)
+
+
+def _forgeries(signer: Signer) -> list[Callable[[], bytes]]:
+    """The shortest and the longest frame, each unsigned, signed with another key, and replayed."""
+    forger, frames = Signer(Key.from_passphrase("another")), [floods()[n] for n in ("ping", "file")]
+    return [
+        *(_signing(frame, wrong) for frame in frames for wrong in (None, forger)),
+        *(_signing(signer.sign(frame), None) for frame in frames),
+    ]
+
+
 def worst_case(
-    board_name: str = "fmuv5", law: str = DEFAULT_LAW, kinds: int | None = None
+    board_name: str = "fmuv5",
+    law: str = DEFAULT_LAW,
+    kinds: int | None = None,
+    signed: bool = False,
 ) -> WorstCase:
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
-    chosen = list(floods().values())[:kinds]
     board, field = EmulatedBoard(board_name), flying_field(None, None)
-    feed = OwnPlant(board, field, flight_parameters(field, law), 0, print)
+    key = Key.from_passphrase("for the benchmark") if signed else None
+    feed = OwnPlant(board, field, flight_parameters(field, law), 0, print, key)
+    signer = Signer(key) if key else None
+    chosen = [_signing(flood, signer) for flood in floods().values()][:kinds]
+    chosen += _forgeries(signer) if signer else []
 
-    def fly_for(ticks: int, flood: bytes = b"") -> None:
+    def fly_for(ticks: int, flood: Callable[[], bytes] | None = None) -> None:
         for _ in range(ticks):
-            if board.serial.out_waiting < 256:
-                board.serial.write(flood * (256 // max(len(flood), 1) + 1))
+            while flood and board.serial.out_waiting < 256:
+                board.serial.write(flood())
             feed.step()
             board.serial.reset_input_buffer()
 
     fly_for(4000)
     board.watch("tc_flight_tick")
-    board.serial.write(_command(400, 1) + _command(dialect.MAV_CMD_NAV_TAKEOFF, nan, *[nan] * 5, 3))
+    take_off = _command(400, 1) + _command(dialect.MAV_CMD_NAV_TAKEOFF, nan, *[nan] * 5, 3)
+    board.serial.write(_signing(take_off, signer)())
     fly_for(1000)
     lift_off, whole = board.instructions.watched_max, board.instructions.tick_max
     board.watch("tc_flight_tick")
@@ -126,7 +153,7 @@ def worst_case(
     board.run(0.1)  # With no more input, every poll is the flood's.
     board.watch("tc_autopilot_poll")
     for flood in chosen:
-        board.serial.write(flood * (15_000 // len(flood) + 1))
+        board.serial.write(b"".join(flood() for _ in range(15_000 // len(flood()) + 1)))
         board.run(0.08)
     return WorstCase(lift_off, flight, board.instructions.watched_max, whole)
 
@@ -144,6 +171,10 @@ def run(quick: bool) -> Iterator[Figure]:
     yield Figure("Link under a flood", worst.link, "instructions")
     yield Figure("Those two together", worst.flight + worst.link, "instructions")
     yield Figure("Whole millisecond under a flood", worst.whole, "instructions")
+    if not quick:
+        signed = worst_case(signed=True)
+        yield Figure("Link under signed and forged floods", signed.link, "instructions")
+        yield Figure("Worst of those with signing", signed.most, "instructions")
     for law in [DEFAULT_LAW] if quick else ATTITUDE_LAWS:
         own = worst if law == DEFAULT_LAW else worst_case(law=law)
         yield Figure(f"Worst of those with {law}", own.most, "instructions")
