@@ -126,8 +126,7 @@ static void listen(tc_hub *hub, tc_hardware *hardware) {
     }
 }
 
-static void report(const tc_hub *hub, tc_autopilot *autopilot) {
-    tc_hardware *hardware = &autopilot->hardware;
+static void report(const tc_hub *hub, tc_hardware *hardware) {
     const tc_part *const parts[TC_PART_COUNT] = {
         [TC_PART_IMU] = &hub->imus.first.part,  [TC_PART_BAROMETER] = &hub->barometer.part,
         [TC_PART_COMPASS] = &hub->compass.part, [TC_PART_GPS] = &hub->gps.part,
@@ -138,13 +137,22 @@ static void report(const tc_hub *hub, tc_autopilot *autopilot) {
         hardware->identity[i] = parts[i]->identity;
         hardware->errors[i] = parts[i]->errors;
     }
+}
+
+static void report_second_imu(const tc_hub *hub, tc_autopilot *autopilot) {
+    tc_hardware *hardware = &autopilot->hardware;
     const bool second_flies = tc_imus_second_flies(&hub->imus);
     if (second_flies && !hardware->on_second_imu) {
         tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL,
                               "IMU lost: the second takes over");
     }
     hardware->on_second_imu = second_flies;
-    hardware->second_imu = tc_imus_second_health(&hub->imus);
+    const uint8_t second = tc_imus_second_health(&hub->imus);
+    if (hardware->second_imu == TC_HEALTH_WORKING && second != TC_HEALTH_WORKING) {
+        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_WARNING,
+                              "The second IMU cannot take over");
+    }
+    hardware->second_imu = second;
 }
 
 static tc_led_state led_state(const tc_hub *hub, const tc_autopilot *autopilot) {
@@ -173,7 +181,8 @@ static void take_turn(tc_hub *hub, tc_autopilot *autopilot) {
                         &hub->input);
         break;
     default:
-        report(hub, autopilot);
+        report(hub, &autopilot->hardware);
+        report_second_imu(hub, autopilot);
         tc_imus_tend_second(&hub->imus);
         tc_leds_show(&hub->leds, &hub->wiring->leds, led_state(hub, autopilot),
                      autopilot->milliseconds);

@@ -5,7 +5,7 @@ from drivers.bench import Bench, without_second_imu
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 
 
-@pytest.mark.parametrize("later_revision", [False, True])
+@pytest.mark.parametrize("later_revision", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", PIXHAWKS)
 def test_the_second_imu_takes_over_with_the_firsts_axes_scale_and_offset(name, later_revision):
     def misadjust(board):
@@ -86,6 +86,7 @@ def test_a_faulty_second_imu_never_takes_over(fault):
         board.turning = (0.5, 0, 0)
     board.run(0.7)
     assert board.seen.second_imu == {"turned": "unknown", "frozen": "missing"}[fault]
+    assert "The second IMU cannot take over" in board.link.texts
     board.imu.present = False
     board.run(0.02)
     assert not board.seen.on_second_imu
