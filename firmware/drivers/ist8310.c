@@ -37,20 +37,22 @@ static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     const tc_device *device = &sensor->mounting->device;
     const unsigned phase = sensor->phase++ % PHASES;
     if (phase == 0) {
-        return tc_device_write(device, 0, CNTL1, SINGLE_MEASUREMENT);
+        return tc_device_write(device, 0, CNTL1, SINGLE_MEASUREMENT) &&
+               tc_sensor_keeps_up(sensor, false);
     }
     if (phase != 2) {
-        return true;
+        return tc_sensor_keeps_up(sensor, false);
     }
     uint8_t data[7]; /* status, field */
     if (!tc_device_read(device, 0, STAT1, data, sizeof data)) {
         return false;
     }
-    if ((data[0] & DATA_READY) != 0 && in_range(data + 1)) {
+    const bool ready = (data[0] & DATA_READY) != 0;
+    if (ready && in_range(data + 1)) {
         tc_sensor_to_body(sensor, data + 1, false, COUNT, input->compass);
         input->fresh |= TC_FRESH_COMPASS;
     }
-    return true;
+    return tc_sensor_keeps_up(sensor, ready);
 }
 
 /* The chip sometimes powers up with a wrong id, or at another of its four addresses, until reset.

@@ -57,11 +57,12 @@ static bool sample_compass(tc_sensor *sensor, tc_flight_input *input) {
     if (!read_sample(sensor, STATUS_M, data)) {
         return false;
     }
-    if ((data[0] & DATA_READY) != 0) {
+    const bool ready = (data[0] & DATA_READY) != 0;
+    if (ready) {
         tc_sensor_to_body(sensor, data + 1, false, FIELD_COUNT, input->compass);
         input->fresh |= TC_FRESH_COMPASS;
     }
-    return true;
+    return tc_sensor_keeps_up(sensor, ready);
 }
 
 #define LSM303D(function)                                                                          \

@@ -3,6 +3,7 @@
 enum {
     CHECK_MS = 20,
     SAMPLE_PATIENCE = 5,
+    GRACE = 20,
     CHECK_PATIENCE = 2,         /* one garbled read must not cost the sensor */
     GYRO_COUNT = 35709,         /* 1 / 16.4 deg/s, in rad/s, Q25 */
     ACCELEROMETER_COUNT = 20084 /* 1 / 2048 g, in m/s^2, Q22 */
@@ -96,6 +97,7 @@ static void check_setting(tc_sensor *sensor) {
         sensor->setting++;
     }
     if (sensor->setting == chip->setting_count) {
+        sensor->phase = sensor->stage == TC_SENSOR_RUN ? sensor->phase : 0;
         enter(sensor, TC_SENSOR_RUN, 0);
         return;
     }
@@ -148,6 +150,11 @@ bool tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input) {
         lose(sensor);
     }
     return answered;
+}
+
+bool tc_sensor_keeps_up(tc_sensor *sensor, bool has_new) {
+    sensor->grace = has_new ? GRACE : (uint8_t)(sensor->grace - (sensor->grace > 0));
+    return sensor->grace > 0;
 }
 
 void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,

@@ -58,6 +58,7 @@ struct tc_sensor {
     uint8_t setting;    /* the next to write or check */
     uint8_t mismatches; /* of that setting */
     uint8_t phase;      /* the chip's own */
+    uint8_t grace;      /* calls for which it may still have nothing new */
     bool has_worked;
 };
 
@@ -80,6 +81,10 @@ void tc_sensor_change_bits(const tc_sensor *sensor, uint8_t address, uint8_t cle
 /* For chips: three 16-bit counts along the chip's axes, times `scale`, into the body frame. */
 void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,
                        int32_t scale, int32_t body[3]);
+
+/* For compasses, which are slower than their calls: the result of one that found a new sample, or
+ * none. A compass that has had none for too long has failed. */
+bool tc_sensor_keeps_up(tc_sensor *sensor, bool has_new);
 
 /* For IMUs: big-endian counts at +-16 g and +-2000 deg/s. */
 void tc_sensor_report_motion(const tc_sensor *sensor, const uint8_t accelerometer[6],

@@ -110,6 +110,17 @@ def test_a_jammed_i2c_bus_costs_its_chips_but_no_tick():
     assert [health(board)[part] for part in SENSORS] == ["working"] * 3
 
 
+def test_a_compass_that_keeps_its_settings_but_gives_no_samples_is_reset():
+    board = Bench("fmuv6c")
+    board.compass.sample()
+    board.compass.freeze()  # with no new sample ready
+    board.surroundings.magnetic_field = (12.0, -27.0, 41.0)
+    board.run(0.7)
+    seen = board.seen
+    assert seen.parts["compass"].errors > 0
+    np.testing.assert_allclose(seen.compass, (12.0, -27.0, 41.0), atol=0.16)
+
+
 def test_a_chip_that_is_stranded_in_an_acknowledgement_is_freed():
     board = Bench("fmuv6c")
     board.chip.find("I2C4", I2c).strand_a_chip()
