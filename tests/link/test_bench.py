@@ -7,8 +7,10 @@ import pytest
 
 from tercel.built import dialect
 from tercel.hil.flight import fly
+from tercel.hil.scenario import load_scenario
 from tercel.link.commands import run_command
 from tercel.link.connection import connect
+from tercel.link.free_running import FreeRunning
 
 
 def digest(target, **options):
@@ -47,6 +49,13 @@ def test_free_running_reports_latency_and_still_tracks():
     assert 1 <= info["latency_mean_ms"] <= info["latency_max_ms"] < 8
     assert info["jitter_ms"] < 1
     assert info["attitude_rms_deg"] < 1
+
+
+def test_a_flight_that_is_lost_while_the_host_is_late_says_so(monkeypatch):
+    monkeypatch.setattr(FreeRunning, "figures", lambda _: {"host_late_pct": 80.0})
+    tumbling = load_scenario("attitude").changed(start={"rates": [59, 59, 0]})
+    result = fly(tumbling, duration=0.3, files=False, free_running=True)
+    assert "late for 80 % of the ticks" in result.failure
 
 
 @pytest.mark.parametrize(

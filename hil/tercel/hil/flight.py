@@ -21,6 +21,7 @@ from tercel.logs.ulog import FlightWriter
 
 BASELINE = "cascade"
 FEEDS = ("link", "pins")
+_LATE_PERCENT = 10
 LOG, LINK_LOG, REPORT = "flight.ulg", "link.tlog", "report.html"
 
 
@@ -106,7 +107,10 @@ def fly(
                 break
             if stop and stop.is_set() and simulation.ticks < simulation.length:
                 simulation.failure = f"The flight was interrupted at {simulation.plant.time:.2f} s."
-        info |= simulation.info | about | {"output_digest": str(digest), **controller.figures()}
+        figures = controller.figures()
+        if simulation.failure and not (stop and stop.is_set()):
+            simulation.failure += _lateness(figures.get("host_late_pct", 0.0))
+        info |= simulation.info | about | {"output_digest": str(digest), **figures}
         if log:
             log.note(info)
 
@@ -125,6 +129,15 @@ def fly(
             _write_report(folder / REPORT, result)
     result.files = [folder / name for name in (REPORT, LOG, LINK_LOG) if (folder / name).exists()]
     return result
+
+
+def _lateness(percent: float) -> str:
+    if percent < _LATE_PERCENT:
+        return ""
+    return (
+        f" But first note that this computer was late for {percent:.0f} % of the ticks, which "
+        "alone can lose a flight. Close other programs, or fly in lockstep."
+    )
 
 
 def _write_report(path: Path, result: FlightResult) -> None:
