@@ -53,8 +53,9 @@ def test_free_running_reports_latency_and_still_tracks():
 
 def test_a_flight_that_is_lost_while_the_host_is_late_says_so(monkeypatch):
     monkeypatch.setattr(FreeRunning, "figures", lambda _: {"host_late_pct": 80.0})
-    tumbling = load_scenario("attitude").changed(start={"rates": [59, 59, 0]})
-    result = fly(tumbling, duration=0.3, files=False, free_running=True)
+    low = {"ground": True, "mission": {"centre": [0, 0, -1]}}
+    diving = load_scenario("attitude").changed(start={"push": [0, 0, 10]}, **low)
+    result = fly(diving, duration=0.3, files=False, free_running=True)
     assert "late for 80 % of the ticks" in result.failure
 
 
