@@ -15,7 +15,7 @@ static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
         turn[1] = -rotation.rows[1][2] >> 1;
         turn[2] = rotation.rows[0][2] >> 1;
     }
-    TC_NO_UNROLL
+    TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const int32_t *row = rotation.rows[axis];
         tc_axis_input *seen = &axes[axis];
@@ -62,24 +62,23 @@ void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input 
 
 #define STEP(id, name)                                                                             \
     case id:                                                                                       \
-        return tc_##name##_step(&stage->settings.name[input->axis],                                \
-                                &stage->state.of.name[input->axis], input, saturations);
-
-static int32_t step_axis(tc_attitude *stage, const tc_axis_input *input,
-                         tc_saturations *saturations) {
-    switch (stage->state.law) {
-        TC_EVERY_ATTITUDE_LAW(STEP)
-    default:
-        return 0;
-    }
-}
+        TC_UNROLL                                                                                  \
+        for (int axis = 0; axis < 3; axis++) {                                                     \
+            torque[axis] =                                                                         \
+                tc_##name##_step(&stage->settings.name[axis], &stage->state.of.name[axis],         \
+                                 &axes[axis], saturations);                                        \
+        }                                                                                          \
+        break;
 
 TC_NOINLINE void tc_attitude_step(tc_attitude *stage, const tc_attitude_input *input,
                                   int32_t torque[3], tc_saturations *saturations) {
     tc_axis_input axes[3];
     compare(axes, input, saturations);
-    for (int axis = 0; axis < 3; axis++) {
-        torque[axis] = step_axis(stage, &axes[axis], saturations);
+    switch (stage->state.law) {
+        TC_EVERY_ATTITUDE_LAW(STEP)
+    default:
+        torque[0] = torque[1] = torque[2] = 0;
+        break;
     }
 }
 

@@ -166,6 +166,19 @@ TC_INLINE int32_t tc_narrow_clip(int64_t wide, int shift, int32_t limit) {
     return tc_clip(tc_round(wide, shift), limit);
 }
 
+/* x within a signed word of `bits` + 1 bits: one instruction on a Cortex-M. bits is 1 to 30. */
+TC_INLINE int32_t tc_confine(int32_t x, int bits) {
+    return tc_clamp(x, -TC_ONE(bits), TC_ONE(bits) - 1);
+}
+
+/* wide / 2^shift, confined likewise, however large wide is. shift is 2 to 32. */
+TC_INLINE int32_t tc_narrow_confine(int64_t wide, int shift, int bits) {
+    if (TC_UNLIKELY(!tc_surely_fits(wide, shift))) {
+        return wide < 0 ? -TC_ONE(bits) : TC_ONE(bits) - 1;
+    }
+    return tc_confine(tc_round(wide, shift), bits);
+}
+
 /* x is not zero. */
 TC_INLINE int tc_leading_zeros(uint32_t x) {
 #if defined(__GNUC__) && UINT_MAX == UINT32_MAX

@@ -60,7 +60,7 @@ def test_it_learns_inertia_and_lag(inertia, lag):
     )
     assert learned(recording, "inertia")[60_000:].mean(axis=0) == pytest.approx(inertia, rel=0.1)
     *tilt, yaw = learned(recording, "lag")[60_000:].mean(axis=0) / (inertia * lag * 0.03)
-    assert tilt == pytest.approx([1, 1], abs=0.2)
+    assert tilt == pytest.approx([1, 1], abs=0.1)
     assert yaw == pytest.approx(1, abs=0.3)  # Its slow reference says little about the lag.
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from tercel.reference.it2_network import firing, nie_tan
 from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clamp, clip
 
-TURNS = 3
-"""Ticks per learning period."""
+AXES = SLICES = 3
+SLICED_RATE = 750
+"""From this loop rate up, a turn does one slice of the slow half, and not all three."""
 WEIGHT_SCALE = 0.4
 UPSET_ERROR = 0.1
 HOLD_TIME = 0.3
@@ -17,43 +18,55 @@ FASTEST_LEARNED = 16.0
 
 
 class Law(AxisLaw):
-    tabulated = ("network", "basis_band")
+    tabulated = ("network", "basis", "basis_band")
 
     @cached_property
     def _miss_filter(self) -> Biquad:
         return self.low_pass("LAG_FILTER")
 
     @cached_property
+    def _ticks(self) -> int:
+        """Of a learning period."""
+        return AXES if self.parameters["LOOP_RATE"] < SLICED_RATE else AXES * SLICES
+
+    @cached_property
+    def _slow_period(self) -> float:
+        return self._ticks * self.period
+
+    @cached_property
     def _pole(self) -> float:
-        return min(60, 0.9 / (TURNS * self.period))
+        return min(60, 0.9 / self._slow_period)
 
     def reset(self, given: AxisInput) -> None:
         self._forget()
+        self.wait, self.slice = self.axis, 0
         self.pace = MOST_PACE
         self.weights, self.weight_confidence, self.network = np.zeros(9), 0.1, 0.0
 
         self.model, self.history = given.applied, np.full(32, given.applied)
         self.observed_rate, self.innovation = given.gyro, np.zeros(4)
         self.disturbance = -given.applied / self.inertia
-        self.surface = self.slow_surface = self.switching = 0.0
+        self.surface = self.slow_surface = self.switching = self.miss = 0.0
 
         self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
         self.drive_band, self.gyro_band, self.rate_band = map(
             _settled,
             (given.applied, clip(given.gyro, FASTEST_LEARNED), clip(given.rate, FASTEST_LEARNED)),
         )
-        self.basis_band = np.concatenate([_settled(x) for x in _basis(given)])
+        self.basis = _basis(given)
+        self.basis_band = np.concatenate([_settled(x) for x in self.basis])
 
     def step(self, given: AxisInput) -> float:
         h, gain, authority = self.period, self.gain, self.authority
-        self._follow_motors(given)
-        driven = self.model / self.inertia
-        if given.tick % TURNS == self.axis:
-            self._learn(given)
+        self.wait -= 1
+        if self.wait < 0:
+            self._take_turn(given)
         if given.payload_changed:
             self._forget()
         if not given.airborne:
             self.disturbance = 0.0
+        self._follow_motors(given)
+        driven = self.model / self.inertia
 
         # Step 2
         self.observed_rate += h * (driven + self.disturbance)
@@ -75,16 +88,10 @@ class Law(AxisLaw):
         jerk = (
             given.jerk
             - c * (acceleration_error + closing_rate)
-            - pace * (k * self.surface + self.switching * clip(self.surface / phi, 1))
+            - pace * (k * self.surface + self.switching * clip(self.surface, phi))
         )
         command = self.model + self.lag * jerk - self.network
-
-        # Step 5
-        frozen = self.frozen(command, given)
-        growth = 0 if frozen else gain("LAG_GK") * max(abs(self.surface) - phi, 0)
-        self.switching += h * (growth - 2 * (self.switching - 0.15 * k * phi))
-        self.switching = min(self.switching, 0.5 * k * phi)
-        if frozen or self.exceeds(abs(given.error), UPSET_ERROR):
+        if self.frozen(command, given) or self.exceeds(abs(given.error), UPSET_ERROR):
             self._sit_out()
         return clip(command, authority)
 
@@ -95,7 +102,7 @@ class Law(AxisLaw):
         self._sit_out()
 
     def _sit_out(self) -> None:
-        self.hold = int(HOLD_TIME / (TURNS * self.period) + 0.5)
+        self.hold = int(HOLD_TIME / self._slow_period + 0.5)
 
     def _follow_motors(self, given: AxisInput) -> None:
         """Step 1."""
@@ -104,41 +111,56 @@ class Law(AxisLaw):
         self.history[given.tick % ring] = given.applied + self.network
         share = min(h * self.inertia / (self.lag + h * self.inertia / 2), 1)
         self.model += share * (self.history[then % ring] - self.model)
-        self.drive_mean += self.history[(then - 1) % ring] / TURNS
-        self.gyro_mean += clip(given.gyro, FASTEST_LEARNED) / TURNS
-        self.rate_mean += clip(given.rate, FASTEST_LEARNED) / TURNS
+        self.drive_mean += self.history[then % ring] / self._ticks
+        self.gyro_mean = clip(self.gyro_mean + given.gyro / self._ticks, FASTEST_LEARNED)
+        self.rate_mean = clip(self.rate_mean + given.rate / self._ticks, FASTEST_LEARNED)
 
-    def _learn(self, given: AxisInput) -> None:
-        """Steps 6 to 10."""
-        period, basis = TURNS * self.period * self.parameters["LAG_NETWORK"], _basis(given)
-        basis_stages = self.basis_band.reshape(9, 4).T
-        gradient, drive = basis_stages[3], float(self.drive_band[3])
+    def _take_turn(self, given: AxisInput) -> None:
+        self.wait = AXES - 1
+        for _ in range(AXES * SLICES // self._ticks):
+            if self.slice == 0:
+                self._listen()
+            elif self.slice == 1:
+                if self.hold == 0:
+                    self._learn_motors()
+                self._govern()
+                self._adapt_switching()
+            else:
+                self._learn_network(given)
+                self.hold = max(self.hold - 1, 0)
+            self.slice = (self.slice + 1) % SLICES
 
-        most = 0.05
-        self.weight_confidence = min(
-            self.weight_confidence + period * float(gradient @ gradient) / most, 1
-        )
-        if self.hold > 0:
-            self.hold -= 1
-        else:
-            acceleration, jerk = self._derivatives(self.gyro_band)
-            miss = clip(drive - self.inertia * acceleration - self.lag * jerk, 0.1 * self.authority)
-            self._learn_motors(miss)
-            step = -period * miss * gradient / (most * self.weight_confidence)
-            self.weights = np.clip(self.weights + step / (WEIGHT_SCALE * self.authority), -1, 1)
-        self.network = WEIGHT_SCALE * self.authority * float(self.weights @ basis)
-
-        self._govern()
-
-        self._band_pass(basis_stages, basis)
+    def _listen(self) -> None:
+        """Step 5."""
+        drive = float(self.drive_band[3])
+        self._band_pass(self.basis_band.reshape(9, 4).T, self.basis)
         self._band_pass(self.drive_band, self.drive_mean)
         self._band_pass(self.gyro_band, self.gyro_mean)
         self._band_pass(self.rate_band, self.rate_mean)
         self.drive_mean = self.gyro_mean = self.rate_mean = 0.0
+        acceleration, jerk = self._derivatives(self.gyro_band)
+        miss = drive - self.inertia * acceleration - self.lag * jerk
+        self.miss = clip(miss, 0.1 * self.authority)
+        gradient = self.basis_band[3::4]
+        gained = self._weight_step * float(gradient @ gradient)
+        self.weight_confidence = min(self.weight_confidence + gained, 1)
+
+    @cached_property
+    def _weight_step(self) -> float:
+        return self._slow_period * self.parameters["LAG_NETWORK"] / 0.05
+
+    def _learn_network(self, given: AxisInput) -> None:
+        """Steps 9 and 10."""
+        scale = WEIGHT_SCALE * self.authority
+        if self.hold == 0:
+            step = self._weight_step * self.miss * self.basis_band[3::4] / self.weight_confidence
+            self.weights = np.clip(self.weights - step / scale, -1, 1)
+        self.basis = _basis(given)
+        self.network = scale * float(self.weights @ self.basis)
 
     def _govern(self) -> None:
-        """Step 10."""
-        period, gain = TURNS * self.period, self.gain
+        """Step 7."""
+        period, gain = self._slow_period, self.gain
         surface, pole = clip(self.surface, 32 * self.authority), min(gain("LAG_C") / 3, self._pole)
         self.slow_surface += pole * period / (1 + pole * period) * (surface - self.slow_surface)
         feedback = self.lag * min(self.pace, 1) * (gain("LAG_C") + gain("LAG_K"))
@@ -146,9 +168,16 @@ class Law(AxisLaw):
         effort = clip(ringing * (feedback / (gain("LAG_CALM") * self.authority)) ** 2, 12)
         self.pace = clamp(self.pace + 0.2 * period * (1 - effort), LEAST_PACE, MOST_PACE)
 
-    def _learn_motors(self, miss: float) -> None:
+    def _adapt_switching(self) -> None:
         """Step 8."""
-        period = min(TURNS * self.period / self.gain("LAG_MEMORY"), 0.03)
+        k, phi = self.gain("LAG_K"), self.gain("LAG_PHI") * self.authority
+        outside = max(abs(self.surface) / phi - 1, 0) if self.hold == 0 else 0
+        change = self.gain("LAG_GK") * outside - 2 * (self.switching - 0.15 * k)
+        self.switching = min(self.switching + self._slow_period * change, 0.5 * k)
+
+    def _learn_motors(self) -> None:
+        """Step 6."""
+        period, miss = min(self._slow_period / self.gain("LAG_MEMORY"), 0.03), self.miss
         motor_lag = self.parameters["AF_MOTOR_LAG"]
         z1, z2 = self._derivatives(self.rate_band)
         most1, most2 = (most * (self.authority / 75) ** 2 for most in (40, 15000))
@@ -160,8 +189,8 @@ class Law(AxisLaw):
         self.lag = clamp(self.lag, 0.6 * motor_lag, 13 / 6 * motor_lag)
 
     def _band_pass(self, stages: Vector, x: float | Vector) -> None:
-        """Step 7. Updates the stages in place."""
-        period = TURNS * self.period
+        """Updates the stages in place."""
+        period = self._slow_period
         slow, fast = (
             pole * period / (1 + pole * period) for pole in (min(25, self._pole), self._pole)
         )
@@ -171,12 +200,13 @@ class Law(AxisLaw):
         stages[3] += fast * (stages[2] - stages[3])
 
     def _derivatives(self, stages: Vector) -> tuple[float, float]:
+        """Central differences of the last stage, a period ago."""
         _, p1, p2, p3 = stages.tolist()
-        return self._pole * (p2 - p3), self._pole**2 * (p1 - 2 * p2 + p3)
+        second = self._pole**2 * (p1 - 2 * p2 + p3)
+        return self._pole * (p2 - p3) - self._slow_period / 2 * second, second
 
 
 def _basis(given: AxisInput) -> Vector:
-    """Step 6."""
     return nie_tan(*firing((2 * (given.thrust - 1), given.airspeed / 5)))
 
 
