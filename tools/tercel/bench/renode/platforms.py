@@ -9,7 +9,7 @@ from tercel.core.boards import BOARDS
 BRIDGE = Path(__file__).with_name("bridge.py")
 SETTINGS = """
 emulation SetGlobalAdvanceImmediately true
-emulation SetGlobalQuantum "0.001"
+emulation SetGlobalQuantum "0.1"
 """
 
 
