@@ -36,13 +36,15 @@ def test_each_pixhawk_takes_off_and_flies_the_gusty_circle(board, airframe, port
 
 
 @pytest.mark.slow
-def test_the_command_flies_attitude_setpoints_and_its_log_is_not_replayed(tercel, tmp_path):
+def test_the_command_flies_attitude_setpoints_and_its_cores_log_replays(tercel, tmp_path):
     flown = tercel("fly", "--feed", "pins", "--duration", 3, "--out", "run", "--json")
     info = json.loads(flown.stdout)
     assert (info["ok"], info["feed"], info["estimator"]) == (True, "pins", "onboard")
     assert info["attitude_rms_deg"] < 2
     replayed = tercel("replay", tmp_path / "run" / "flight.ulg")
-    assert (replayed.returncode, "pins" in replayed.stderr) == (2, True)
+    assert (replayed.returncode, "core.ulg" in replayed.stderr) == (2, True)
+    core = json.loads(tercel("replay", tmp_path / "run" / "core.ulg", "--json").stdout)
+    assert core["identical"] and abs(core["ticks"] - 15_000) <= 1
 
 
 @pytest.mark.slow

@@ -23,6 +23,9 @@ BASELINE = "cascade"
 FEEDS = ("link", "pins")
 _LATE_PERCENT = 10
 LOG, LINK_LOG, REPORT = "flight.ulg", "link.tlog", "report.html"
+CORE_LOG = "core.ulg"
+"""Written where flight.ulg is not what the core saw, if the board is emulated."""
+_FILES = (REPORT, LOG, LINK_LOG, CORE_LOG)
 
 
 @dataclass
@@ -87,13 +90,14 @@ def fly(
         folder = log = None
         if files:
             folder = stack.enter_context(
-                run_folder(out, f"{scenario.name}-{Path(law).name}", (LOG, LINK_LOG, REPORT))
+                run_folder(out, f"{scenario.name}-{Path(law).name}", _FILES)
             )
         tlog = folder / LINK_LOG if folder and target != HOST else None
+        core = folder / CORE_LOG if folder and (on_pins or free_running) else None
         controller = stack.enter_context(
-            pins.open_pins_target(target, scenario, parameters, tlog)
+            pins.open_pins_target(target, scenario, parameters, tlog, core)
             if on_pins
-            else open_target(target, parameters, tlog, free_running)
+            else open_target(target, parameters, tlog, free_running, core)
         )
         if folder:
             log = stack.enter_context(FlightWriter(folder / LOG))
@@ -127,7 +131,7 @@ def fly(
     if not disk_full:
         with noting_write_errors(info):
             _write_report(folder / REPORT, result)
-    result.files = [folder / name for name in (REPORT, LOG, LINK_LOG) if (folder / name).exists()]
+    result.files = [folder / name for name in _FILES if (folder / name).exists()]
     return result
 
 

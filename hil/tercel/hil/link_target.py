@@ -46,6 +46,7 @@ def open_link_target(
     tlog: Path | None,
     image: Path | None = None,
     free_running: bool = False,
+    core_ulg: Path | None = None,
 ) -> Iterator[LinkTarget]:
     """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
     if name_or_port in BOARDS:
@@ -67,6 +68,10 @@ def open_link_target(
             raise
         if board:
             board.watch("tc_attitude_step")
+        if board and core_ulg:
+            from tercel.hil.emulator.core_log import core_log
+
+            stack.enter_context(core_log(core_ulg, board.chip, parameters, booting=False))
         yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
 
 

@@ -14,10 +14,11 @@ from unicorn import UC_HOOK_CODE, Uc, arm_const
 
 from tercel.built import dialect
 from tercel.core.errors import InputError, TercelError
-from tercel.core.own import image_for
+from tercel.core.own import carrying, image_for, own_law
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.attached.surroundings import Fix
+from tercel.hil.emulator.core_log import core_log
 from tercel.hil.scenario import Scenario
 from tercel.hil.targets import Target
 from tercel.link.connection import Connection
@@ -166,7 +167,10 @@ class PinsTarget:
             for n, x in parameters.items()
             if n not in PARAMETERS or np.float32(x) != np.float32(PARAMETERS[n].default)
         }
-        set_parameters(self._link, {"BAT_CELLS": _CELLS} | _UNHINDERED | changed)
+        stored = {"BAT_CELLS": _CELLS} | _UNHINDERED | changed
+        set_parameters(self._link, stored)
+        self.parameters = carrying({**parameters, **stored, "EXCITE_ACCEL": 0}, own_law(parameters))
+        """What the board starts with."""
         self.board.run(_SAVE_S)
         self.board.power_cycle()
         self.board.serial.reset_input_buffer()
@@ -214,8 +218,16 @@ class PinsTarget:
 
 @contextmanager
 def open_pins_target(
-    name: str, scenario: Scenario, parameters: Mapping[str, float], tlog: Path | None
+    name: str,
+    scenario: Scenario,
+    parameters: Mapping[str, float],
+    tlog: Path | None,
+    core_ulg: Path | None = None,
 ) -> Iterator[Target]:
     with ExitStack() as stack:
         log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
-        yield PinsTarget(name, scenario, parameters, log)
+        target = PinsTarget(name, scenario, parameters, log)
+        if core_ulg:
+            chip = target.board.chip
+            stack.enter_context(core_log(core_ulg, chip, target.parameters, booting=True))
+        yield target

@@ -49,9 +49,14 @@ def hardware(target: str) -> str:
 
 
 def open_target(
-    name: str, parameters: Mapping[str, float], tlog: Path | None = None, free_running: bool = False
+    name: str,
+    parameters: Mapping[str, float],
+    tlog: Path | None = None,
+    free_running: bool = False,
+    core_ulg: Path | None = None,
 ) -> AbstractContextManager[Target]:
-    """`name` is host, a board to emulate, or a port. Link traffic goes to `tlog`, if given."""
+    """`name` is host, a board to emulate, or a port. Link traffic goes to `tlog`, if given, and
+    the ticks of an emulated board's core to `core_ulg`."""
     if name == HOST and free_running:
         raise InputError("Only a board has a clock to run free on. Give a board or a port.")
     if name == HOST:
@@ -62,4 +67,4 @@ def open_target(
         )
     from tercel.hil.link_target import open_link_target  # A host flight needs no MAVLink.
 
-    return open_link_target(name, parameters, tlog, free_running=free_running)
+    return open_link_target(name, parameters, tlog, free_running=free_running, core_ulg=core_ulg)

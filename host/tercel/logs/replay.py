@@ -128,9 +128,15 @@ def replay(
         notes = [f"Damage: {source.damage}."] * bool(source.damage)
     own = own or own_law(flight.parameters)
     if flight.info.get("free_running"):
-        raise InputError("That flight was free-running, so the host did not see each of its ticks.")
+        raise InputError(
+            "That flight was free-running, so the host did not see each of its ticks. An emulated "
+            "board leaves a core.ulg beside it: replay that."
+        )
     if flight.info.get("feed") == "pins":
-        raise InputError("That flight was fed by the pins, so its log is not what the core saw.")
+        raise InputError(
+            "That flight was fed by the pins, so its log is not what the core saw. Replay the "
+            "core.ulg beside it."
+        )
     known = usable(flight.parameters, own)
     core = core_for(known | asked, own)
     before = {name: row.default for name, row in declared(own).items()} | known

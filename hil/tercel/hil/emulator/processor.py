@@ -95,18 +95,18 @@ class Processor:
 
     def resume(self) -> bool:
         """Runs until the counter's limit, or until the processor sleeps, which gives True."""
-        start = self._register(arm_const.UC_ARM_REG_PC) | 1
+        start = self.register(arm_const.UC_ARM_REG_PC) | 1
         if status := _start(self._handle, start, 0, 0, 0):
             raise UcError(status)
         return not self.counter.take_stop()
 
     def masked(self) -> bool:
-        return bool(self._register(arm_const.UC_ARM_REG_PRIMASK))
+        return bool(self.register(arm_const.UC_ARM_REG_PRIMASK))
 
     def base_priority(self) -> int:
-        return self._register(arm_const.UC_ARM_REG_BASEPRI)
+        return self.register(arm_const.UC_ARM_REG_BASEPRI)
 
-    def _register(self, register: int) -> int:
+    def register(self, register: int) -> int:
         """Unicorn's own wrapper takes four times as long, and this runs every tick."""
         _read_register(self._handle, register, self._word_pointer)
         return self._word.value

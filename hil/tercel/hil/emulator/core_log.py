@@ -1,0 +1,116 @@
+"""Records what an emulated board's flight core is given and gives, as a debugger would.
+
+The board does nothing for it, so the flight is the same with it as without. The log replays even
+where the host did not choose each tick's input: on the pins, or running free.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from unicorn import UC_HOOK_CODE, arm_const
+
+from tercel.core.native import ffi, lib
+from tercel.core.own import own_law
+from tercel.core.table import INPUT, OUTPUT
+from tercel.hil.emulator.chip import Chip
+from tercel.logs.recording import Recording
+from tercel.logs.rerun import Call
+from tercel.logs.ulog import FlightWriter
+
+_RATE_HZ = 1000
+_CHUNK_BYTES = 250 * OUTPUT.dtype.itemsize
+_ARGUMENTS = [getattr(arm_const, f"UC_ARM_REG_{name}") for name in ("R1", "R2", "R3", "SP")]
+
+
+class _Probe:
+    def __init__(self, chip: Chip, booting: bool) -> None:
+        self._chip, self._engine = chip, chip.processor.engine
+        self.inputs, self.outputs = bytearray(), bytearray()
+        self.calls = [Call(0, lib.TC_TERCEL_TRACE_KIND_START, 0, [])]
+        self._ticks = self._output_address = 0
+        self._input = b""
+        self._hooks: list[int] = []
+        self._break_at("tc_flight_tick", self._before_tick)
+        self._break_at("tc_trace_tick", self._after_tick)
+        if booting:
+            self._break_at("tc_trace_call", self._traced)
+            self._break_at("tc_flight_command", self._commanded)
+        self._engine.ctl_flush_tb()
+
+    def _break_at(self, function: str, action: Callable[..., None]) -> None:
+        """The action gets the function's arguments after the first, and then the stack pointer."""
+
+        def hook(*_: object) -> None:
+            try:
+                action(*map(self._chip.processor.register, _ARGUMENTS))
+            except BaseException as error:
+                self._chip.bus.fail(error)
+
+        address = self._chip.image.symbol(function)
+        self._hooks.append(self._engine.hook_add(UC_HOOK_CODE, hook, None, address, address))
+
+    def _read(self, address: int, size: int) -> bytes:
+        start = address - self._chip.processor.ram_span.start
+        return self._chip.processor.ram[start : start + size]
+
+    def _before_tick(self, source: int, target: int, *_: int) -> None:
+        self._input, self._output_address = self._read(source, INPUT.dtype.itemsize), target
+
+    def _after_tick(self, *_: int) -> None:
+        if self._input:
+            self.inputs += self._input
+            self.outputs += self._read(self._output_address, OUTPUT.dtype.itemsize)
+            self._ticks, self._input = self._ticks + 1, b""
+
+    def _traced(self, kind: int, value: int, address: int, stack: int) -> None:
+        """The link tells its trace of these calls, whether one is running or not."""
+        if kind != lib.TC_TERCEL_TRACE_KIND_COMMAND:
+            self._note(kind, value, address, 4 * int.from_bytes(self._read(stack, 4), "little"))
+
+    def _commanded(self, address: int, *_: int) -> None:
+        if not self._input:  # Within a tick the core commands itself, in a replay too.
+            self._note(lib.TC_TERCEL_TRACE_KIND_COMMAND, 0, address, ffi.sizeof("tc_command"))
+
+    def _note(self, kind: int, value: int, address: int, size: int) -> None:
+        words = np.frombuffer(self._engine.mem_read(address, size) if size else b"", "<i4")
+        self.calls.append(Call(self._ticks, kind, value, np.trim_zeros(words, "b").tolist()))
+
+    def detach(self) -> None:
+        for hook in self._hooks:
+            self._engine.hook_del(hook)
+
+
+@contextmanager
+def core_log(
+    path: Path, chip: Chip, parameters: Mapping[str, float], booting: bool
+) -> Iterator[None]:
+    """Begin before the core's first tick: after power-up if `booting`, or else armed on the rig."""
+    probe, on_sleep = _Probe(chip, booting), chip.on_sleep
+
+    def write() -> None:
+        inputs = np.frombuffer(bytes(probe.inputs), INPUT.dtype)
+        outputs = np.frombuffer(bytes(probe.outputs), OUTPUT.dtype)
+        del probe.inputs[:], probe.outputs[:]
+        chunk = Recording(
+            _RATE_HZ, dict(parameters), inputs, outputs, info={"hardware": "emulated"}
+        )
+        log.append(chunk.flown_by(own_law(parameters)))
+
+    def write_when_due() -> None:
+        on_sleep()
+        if len(probe.outputs) >= _CHUNK_BYTES:
+            write()
+
+    with FlightWriter(path) as log:
+        chip.on_sleep = write_when_due
+        try:
+            yield
+        finally:
+            chip.on_sleep = on_sleep
+            probe.detach()
+            if probe.outputs:
+                write()
+            if booting:
+                log.note({"calls": probe.calls})
