@@ -19,8 +19,13 @@ void *memcpy(void *to, const void *from, size_t size) {
 
 void *memset(void *to, int octet, size_t size) {
     uint8_t *out = to;
+    const uint32_t pattern = (uint8_t)octet * 0x01010101U;
+    for (; size >= 16; size -= 16, out += 16) {
+        word *words = (word *)out;
+        words[0] = words[1] = words[2] = words[3] = pattern;
+    }
     for (; size >= 4; size -= 4, out += 4) {
-        *(word *)out = (uint8_t)octet * 0x01010101U;
+        *(word *)out = pattern;
     }
     while (size-- > 0) {
         *out++ = (uint8_t)octet;
