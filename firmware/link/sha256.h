@@ -4,7 +4,7 @@
 
 #include "link/octets.h"
 
-enum { TC_SHA256_KEY_WORDS = 8, TC_SHA256_SLICE_COST = 560 };
+enum { TC_SHA256_KEY_WORDS = 8, TC_SHA256_SLICE_COST = 660 };
 
 typedef struct {
     uint32_t digest[8]; /* big-endian words */

@@ -35,10 +35,13 @@ void tc_signing_restore(tc_signing *signing, const uint32_t key[TC_SHA256_KEY_WO
 }
 
 uint64_t tc_signing_lease_due(const tc_signing *signing, bool armed) {
+    if (!signing->keyed) {
+        return 0;
+    }
     const uint64_t now = signing->freshness.now;
     const bool ending = now + RENEWAL_MARGIN > signing->lease;
     const bool too_long = !armed && signing->lease > now + SHORT_LEASE;
-    return signing->keyed && (ending || too_long) ? now + (armed ? LONG_LEASE : SHORT_LEASE) : 0U;
+    return ending || too_long ? now + (armed ? LONG_LEASE : SHORT_LEASE) : 0U;
 }
 
 void tc_signing_tick(tc_autopilot *autopilot) {
@@ -143,7 +146,7 @@ static void stamp_frame(const tc_request *to, tc_octet *signature) {
 void tc_signing_sign(const tc_request *to, tc_budget *budget) {
     tc_channel *channel = to->channel;
     tc_sha256 *hash = &to->peer->signer.outgoing;
-    while (channel->held != 0U && tc_pay(budget, STAMP_COST)) {
+    while (channel->held != 0U && (hash->slices != 0U || tc_pay(budget, STAMP_COST))) {
         tc_octet *octets = channel->sending + channel->held_from;
         size_t size = TC_FRAME_OVERHEAD + (size_t)octets[1];
         if (octets[2] != 0U) { /* else the channel had stopped signing when this was queued */

@@ -47,8 +47,8 @@ def test_a_new_key_is_private_and_overwrites_nothing(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        f'format = 1\npassphrase = "{PASSPHRASE}"',
-        f"\ufeffFormat = 1\r\n\r\nKEY = '{KEY.hex().upper()}'\r\n",
+        f'version = 1\npassphrase = "{PASSPHRASE}"',
+        f"\ufeffVersion = 1\r\n\r\nKEY = '{KEY.hex().upper()}'\r\n",
     ],
 )
 def test_a_typed_key_file_is_read(tmp_path, text):
@@ -57,7 +57,7 @@ def test_a_typed_key_file_is_read(tmp_path, text):
 
 @pytest.mark.parametrize(
     "content",
-    [b"hunter2", b'format = 2\npassphrase = "hunter2"', b'format = 1\nkey = "hunter2"', b"\xff"],
+    [b"hunter2", b'version = 2\npassphrase = "hunter2"', b'version = 1\nkey = "hunter2"', b"\xff"],
 )
 def test_a_bad_key_file_is_refused_without_being_quoted(tmp_path, content):
     with pytest.raises(InputError, match="not a key file") as caught:
@@ -175,3 +175,5 @@ def test_a_passphrase_gives_mavproxys_key(tmp_path):
     )
     with pytest.raises(InputError, match="at least 12"):
         new_key(tmp_path / "short", "hunter2")
+    with pytest.raises(InputError, match="ASCII"):
+        new_key(tmp_path / "odd", "a key\xa0for tests")

@@ -183,6 +183,14 @@ def test_usb_recovers_from_a_wild_timestamp(keyed):
     assert keyed.answers(keyed.radio, ping(station())) == 1
 
 
+def test_a_flights_long_lease_is_taken_back_on_the_ground(keyed):
+    signing = ffi.addressof(keyed.board.autopilot.signing)
+    now = signing.freshness.now
+    signing.lease = lib.tc_signing_lease_due(signing, True)
+    assert (signing.lease - now, lib.tc_signing_lease_due(signing, True)) == (3600 * SECOND, 0)
+    assert lib.tc_signing_lease_due(signing, False) - now == 30 * SECOND
+
+
 def test_the_key_does_not_change_while_armed(grounded):
     vehicle, link = grounded
     link.port.channel.trusted = True

@@ -10,8 +10,13 @@ from link.test_signing import KEY, SECOND, ping, station
 
 from tercel.built import dialect
 from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.gains import flight_parameters
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
+from tercel.link.commands import arm
 from tercel.link.connection import Connection
 from tercel.link.frames import FrameSplitter
+from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.key_setup import clear_key, set_key
 from tercel.link.keys import Key
 from tercel.link.parameters import read_parameter
@@ -61,6 +66,25 @@ def test_leases_move_on_to_new_slots_and_keep_the_parameters():
     assert not answers(board, frames[-1])
     clear_key(over_usb(board))
     assert after_power_cycle(board) == a_set(1)
+
+
+def test_a_signed_flight_has_the_same_bits_and_its_frames_die_with_the_power():
+    board, scenario = keyed_board(), load_scenario("attitude")
+    parameters, signer = flight_parameters(scenario), Signer(Key(KEY))
+    link = Connection(board.serial, clock=lambda: board.now, signer=signer)
+    link.wait_for_vehicle()
+    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, parameters)
+    arm(link)
+    flown = simulate(controller=Lockstep(link), duration=0.05)
+    assert flown.info["output_digest"] == simulate(duration=0.05).info["output_digest"]
+
+    controller(board).log.clear()
+    later = timestamp_now() + 1000 * SECOND
+    frames = [ping(station(timestamp=later + n * 100 * SECOND, system=9)) for n in range(5)]
+    assert all(answers(board, frame) for frame in frames)
+    assert sum(len(data) for _, data in controller(board).log) == 32, "one line for the flight"
+    board.power_cycle()
+    assert not answers(board, frames[-1])
 
 
 def test_the_key_holds_when_the_parameters_are_unfit():

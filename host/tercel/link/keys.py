@@ -14,7 +14,7 @@ KEY_VARIABLE = "TERCEL_KEY"
 KEY_SIZE = 32
 SHORTEST_PASSPHRASE = 12
 _LARGEST_FILE = 4096
-_FORMAT = 1
+_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Key:
     @classmethod
     def from_passphrase(cls, passphrase: str) -> "Key":
         """As MAVProxy's `signing` module makes it."""
+        if not (passphrase.isascii() and passphrase.isprintable()):
+            raise InputError(
+                "A passphrase must be printable ASCII, as MAVProxy's is: other characters have "
+                "several spellings. Look for accents and no-break spaces."
+            )
         return cls(hashlib.sha256(passphrase.encode()).digest())
 
 
@@ -39,7 +44,7 @@ def new_key(path: str | Path, passphrase: str | None = None) -> Key:
         text = f'key = "{Key.from_passphrase(passphrase).secret.hex()}"'
     try:
         with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(f"# A MAVLink signing key. Keep it secret.\nformat = {_FORMAT}\n{text}\n")
+            file.write(f"# A MAVLink signing key. Keep it secret.\nversion = {_VERSION}\n{text}\n")
     except FileExistsError as error:
         raise InputError(f"{path} exists already. Choose another name.") from error
     return read_key(path)
@@ -61,7 +66,7 @@ def read_key(path: str | Path) -> Key:
         key = None
     if key is None:
         raise InputError(
-            f"{path} is not a key file. It must be UTF-8, with the lines `format = {_FORMAT}` and "
+            f"{path} is not a key file. It must be UTF-8, with the lines `version = {_VERSION}` and "
             'either `passphrase = "..."` or `key = "..."` with 64 hexadecimal digits, not all zero.'
         )
     return key
@@ -69,7 +74,7 @@ def read_key(path: str | Path) -> Key:
 
 def _parse(content: bytes) -> Key | None:
     table = {name.lower(): v for name, v in tomllib.loads(content.decode("utf-8-sig")).items()}
-    if table.pop("format", None) != _FORMAT or len(table) != 1:
+    if table.pop("version", None) != _VERSION or len(table) != 1:
         return None
     match table:
         case {"passphrase": str(passphrase)} if passphrase:
