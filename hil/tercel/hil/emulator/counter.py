@@ -4,17 +4,16 @@ Unicorn calls the hook once a block. It is compiled, because a Python hook costs
 as much as the block itself.
 """
 
-import ctypes
 from collections import Counter
+from functools import cache
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
-from numba import carray, cfunc, types
 from unicorn.arm_const import UC_ARM_REG_LR
 from unicorn.unicorn_py3.unicorn import uclib
 
 from tercel.hil.emulator.image import Image
+from tercel.hil.plant.jit import Pointer, address_of, call_c, compiled
 
 FLASH_START = 0x0800_0000
 FLASH_SIZE = 2 << 20
@@ -30,6 +29,8 @@ _STATE = np.dtype(
         ("entered_at", "i8"),
         ("watched", "i8"),
         ("stopped", "i8"),
+        ("stop", "i8"),  # The addresses of two functions of Unicorn's.
+        ("read_register", "i8"),
         ("link_register", "u4", 2),
         ("flash", "u2", _HALFWORDS),
         ("blocks", [("size", "i4"), ("length", "i4"), ("spent", "i8")], _HALFWORDS),
@@ -38,23 +39,12 @@ _STATE = np.dtype(
 )
 
 
-def _external(name: str, *arguments: Any) -> Any:
-    """Binds by name, as Numba cannot cache code that holds an address."""
-    binding.add_symbol(name, ctypes.cast(getattr(uclib, name), ctypes.c_void_p).value)
-    return types.ExternalFunction(name, types.intc(types.voidptr, *arguments))
-
-
-_stop = _external("uc_emu_stop")
-_read_register = _external("uc_reg_read", types.intc, types.uintp)
-
-
-@cfunc(types.void(types.voidptr, types.int64, types.int32, types.voidptr), cache=True)
-def _on_block(engine: Any, address: int, size: int, memory: Any) -> None:
-    state = carray(memory, 1, _STATE)[0]
+def _on_block(engine: int, address: int, size: int, memory: Any) -> None:
+    state = memory[0]
     state.block = address
     if state.total >= state.limit:
         state.stopped = 1
-        _stop(engine)
+        call_c(state.stop, engine)
         return
     first = (address >> 1) & (_HALFWORDS - 1)
     block = state.blocks[first]
@@ -65,7 +55,7 @@ def _on_block(engine: Any, address: int, size: int, memory: Any) -> None:
             block.length += 1
     if address == state.entry:
         if state.exit == 0:
-            _read_register(engine, UC_ARM_REG_LR, state.link_register.ctypes.data)
+            call_c(state.read_register, engine, UC_ARM_REG_LR, state.link_register.ctypes.data)
             state.exit = state.link_register[0] & ~1
             state.entered_at = state.total
     elif address == state.exit:
@@ -75,14 +65,21 @@ def _on_block(engine: Any, address: int, size: int, memory: Any) -> None:
     block.spent += block.length
 
 
+@cache
+def _hook() -> int:
+    return address_of(compiled(_on_block, np.intp(0), 0, np.int32(0), Pointer(_STATE)))
+
+
 class InstructionCounter:
     """Counts what runs from `flash`, and stops the engine between blocks at a limit."""
 
     def __init__(self) -> None:
         self._state = np.zeros(1, _STATE)
+        self._state["stop"] = address_of(uclib.uc_emu_stop)
+        self._state["read_register"] = address_of(uclib.uc_reg_read)
         self._words = self._state.view(np.int64).data
         self.flash = self._state["flash"][0].view(np.uint8)
-        self.hook = _on_block.address, self._state.ctypes.data
+        self.hook = _hook(), self._state.ctypes.data
         """The function for Unicorn to call at each block, and its last argument."""
 
     @property

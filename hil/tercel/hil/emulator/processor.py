@@ -2,9 +2,10 @@
 
 import ctypes
 import mmap
+from functools import cache
 from typing import Any
 
-from numba import cfunc, types
+import numpy as np
 from unicorn import (
     UC_ARCH_ARM,
     UC_HOOK_BLOCK,
@@ -24,6 +25,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 from tercel.core.errors import InputError
 from tercel.hil.emulator.counter import FLASH_SIZE, FLASH_START, InstructionCounter
 from tercel.hil.emulator.image import Image
+from tercel.hil.plant.jit import Pointer, address_of, compiled
 
 _MODELS = {
     "m3": arm_const.UC_CPU_ARM_CORTEX_M3,
@@ -39,17 +41,17 @@ _start = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, *[ctypes.c_uint64] * 3
 _read_register = ctypes.PYFUNCTYPE(ctypes.c_int)(("uc_reg_read", uclib))
 
 
-@cfunc(
-    types.boolean(
-        types.voidptr, types.uint64, types.intc, types.CPointer(types.uint64), types.voidptr
-    ),
-    cache=True,
-)
-def _map_page(engine: Any, address: int, access: int, page: Any, nothing: Any) -> bool:
+def _map_page(engine: int, address: int, access: int, page: Any) -> bool:
     """Unless RAM is known to hold no code, Unicorn looks for some there at every store."""
     page[0] = address
     page[1] = UC_PROT_READ | UC_PROT_WRITE if address >> 29 == _SRAM_REGION else UC_PROT_ALL
     return True
+
+
+@cache
+def _page_hook() -> int:
+    page = Pointer(np.dtype(np.uint64))
+    return address_of(compiled(_map_page, np.intp(0), np.uint64(0), np.intc(0), page))
 
 
 class Processor:
@@ -72,7 +74,7 @@ class Processor:
         # With no exits listed. An end address would be translated afresh for every run.
         self.engine.ctl_exits_enabled(True)
         self._handle = self.engine._uch
-        self.hook(UC_HOOK_TLB_FILL, _map_page.address, None)
+        self.hook(UC_HOOK_TLB_FILL, _page_hook(), None)
         self.hook(UC_HOOK_BLOCK, *self.counter.hook)
         self._word = ctypes.c_uint32()
         self._word_pointer = ctypes.byref(self._word)

@@ -5,9 +5,6 @@ from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
-from llvmlite import ir
-from numba import void
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tercel.core.members import (
@@ -18,26 +15,15 @@ from tercel.core.members import (
     function_address,
 )
 from tercel.core.native import ffi, lib
-from tercel.hil.plant.jit import compiled
+from tercel.hil.plant.jit import call_c, compiled
 from tercel.wing.table import WingTable
-
-
-@intrinsic
-def _call(_context: Any, function: Any, first: Any, second: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        pointer = ir.IntType(8).as_pointer()
-        prototype = ir.FunctionType(ir.VoidType(), [pointer] * 2).as_pointer()
-        target = builder.inttoptr(arguments[0], prototype)
-        builder.call(target, [builder.inttoptr(address, pointer) for address in arguments[1:]])
-
-    return void(function, first, second), generate
 
 
 def _call_each(function: int, members: Any, who: Any, arguments: Any, offset: int) -> None:
     for index in range(len(who)):
         member = members[who[index]]
         if member != 0:
-            _call(function, member, arguments[index] + offset)
+            call_c(function, member, arguments[index] + offset)
 
 
 @cache

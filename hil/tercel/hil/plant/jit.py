@@ -1,29 +1,47 @@
 """How the plant is compiled.
 
 The whole plant is one nested numpy record. Its parts are `kernel` functions, inlined into the
-one `compiled` entry point. There is no fast-math, so that a seed does not fly differently on
-a processor with other vector units.
+one `compiled` entry point. The machine code is kept in the user's cache and loaded without
+Numba, whose start alone takes longer than a flight.
 """
 
-from collections.abc import Callable
+import ctypes
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from threading import Lock
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-import numba
+import llvmlite
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic, register_jitable
+from llvmlite import binding
+from platformdirs import user_cache_path
 
-from tercel.core.table import ENUMS, RECORDS
+from tercel.core.errors import TercelError
+from tercel.core.files import write_file
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 Part: TypeAlias = Any
 """A numpy record. Python reads it as part["field"]; kernels as part.field."""
 
-# Kernels allocate nothing, so they need no reference counts.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+ENTRY = "tercel_entry"
+KERNELS: list[Callable[..., Any]] = []
+
+_KEPT_S = 30 * 86400
+_CHECK_SIZE = sha256().digest_size
+_lock = Lock()
+_engines: list[Any] = []  # They own the code, which C may call at any time.
+
+
+class Pointer(NamedTuple):
+    """Stands among the examples for a C pointer, which compiled code indexes."""
+
+    dtype: np.dtype[Any]
 
 
 def layout(**fields: Any) -> np.dtype[np.void]:
@@ -34,39 +52,120 @@ def layout(**fields: Any) -> np.dtype[np.void]:
 
 def kernel(function: F) -> F:
     """Lets compiled code call `function`. From Python it stays an ordinary function."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    KERNELS.append(function)
+    return function
 
 
-def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
-    """Compiles `function` for arguments like `example`, or loads it from Numba's cache.
+def call_c(function: int, *arguments: Any) -> None:
+    """In compiled code, calls the C function at an address. A record is passed by its address."""
+    raise TypeError("only compiled code can call C by address")
 
-    Numba sees only changes to the function's own file. The name under which it is cached
-    therefore holds a hash of the argument types, the declared tables, and every file from which
-    kernels take code or constants.
+
+def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., int]:
+    """`function` as a C function, for integers, arrays and `Pointer`s like those in `example`.
+
+    It can neither raise nor allocate, and returns an integer. Nothing checks the arguments of
+    a call, which would cost more than a tick.
     """
-    signature = tuple(map(numba.typeof, example))
-    key = sha256(repr((signature, RECORDS, ENUMS)).encode())
-    folder = Path(__file__).parent
-    for source in [
-        *sorted(folder.rglob("*.py")),
-        *map(folder.with_name, ("airframe.py", "navigation.py")),
-    ]:
-        key.update(source.read_bytes())
-    function.__qualname__ = f"{function.__name__}_{key.hexdigest()[:16]}"
-    dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    # The bare entry point skips the look at each argument's type, which costs more than a tick.
-    return dispatcher.compile(signature)
+    with _lock:
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+        target = binding.Target.from_triple(binding.get_process_triple())
+        machine = target.create_target_machine(*processor, opt=3, jit=True)
+        key = sha256(repr((processor, llvmlite.__version__, *map(_kind, example))).encode())
+        key.update(Path(__file__).with_name("codegen.py").read_bytes())
+        for part in _ingredients(function, set()):
+            key.update(part)
+        path = user_cache_path("tercel") / "kernels" / key.hexdigest()[:32]
+        code = _stored(path) or _store(path, _generate(function, example, machine))
+        engine = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
+        engine.add_object_file(binding.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        _engines.append(engine)
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *map(_c_type, example))
+        return prototype(engine.get_function_address(ENTRY))
 
 
-@intrinsic
-def call_c(_context: Any, function: Any, first: Any, second: Any, third: Any) -> Any:
-    """Calls the C function at an address with an address and two records."""
+def address_of(function: Any) -> int:
+    """Of a function that is `compiled` or from ctypes."""
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        pointer = ir.IntType(8).as_pointer()
-        prototype = ir.FunctionType(ir.VoidType(), [pointer] * 3)
-        records = [builder.bitcast(record, pointer) for record in arguments[2:]]
-        target = builder.inttoptr(arguments[0], prototype.as_pointer())
-        builder.call(target, [builder.inttoptr(arguments[1], pointer), *records])
 
-    return numba.void(function, first, second, third), generate
+def _generate(function: Callable[..., Any], example: tuple[Any, ...], machine: Any) -> bytes:
+    from tercel.hil.plant.codegen import machine_code
+
+    if sys.stderr and sys.stderr.isatty():
+        print("Compiling part of the simulator. That is needed only once.", file=sys.stderr)
+    return machine_code(function, example, machine)
+
+
+def _kind(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.f_contiguous
+    return value if isinstance(value, Pointer) else type(value)
+
+
+def _c_type(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return ctypes.py_object
+    if isinstance(value, Pointer):
+        return ctypes.c_void_p
+    return np.ctypeslib.as_ctypes_type(np.dtype(type(value)))
+
+
+def _ingredients(value: Any, seen: set[int]) -> Iterator[bytes]:
+    """A function's code, and every function and constant that it names, however indirectly."""
+    if isinstance(value, FunctionType):
+        yield value.__qualname__.encode()
+        if id(value) not in seen:
+            seen.add(id(value))
+            names = list(_names(value.__code__))
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            named = _named(value.__globals__, names)
+            yield from _ingredients((value.__code__, value.__defaults__, *cells, *named), seen)
+    elif isinstance(value, CodeType):
+        yield value.co_code + repr(value.co_names).encode()
+        yield from _ingredients(value.co_consts, seen)
+    elif isinstance(value, tuple):
+        yield repr((getattr(value, "_fields", ()), len(value))).encode()
+        for item in value:
+            yield from _ingredients(item, seen)
+    elif isinstance(value, np.ndarray):
+        yield repr((value.dtype, value.shape)).encode() + value.tobytes()
+    else:
+        yield repr((value, getattr(value, "_fields", ()))).encode()
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _named(space: dict[str, Any], names: list[str]) -> Iterator[Any]:
+    for value in (space[name] for name in names if name in space):
+        if not isinstance(value, ModuleType):
+            yield value
+        elif value.__name__.startswith("tercel."):
+            yield from (vars(value)[name] for name in names if name in vars(value))
+
+
+def _stored(path: Path) -> bytes | None:
+    """Damaged machine code would crash the process, so each file starts with a checksum."""
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if stored[:_CHECK_SIZE] == sha256(stored[_CHECK_SIZE:]).digest():
+            return stored[_CHECK_SIZE:]
+    return None
+
+
+def _store(path: Path, code: bytes) -> bytes:
+    """A cache that is full or read-only costs only time."""
+    with suppress(OSError, TercelError):
+        write_file(path, sha256(code).digest() + code, replace=True)
+        for old in path.parent.iterdir():
+            if old.stat().st_atime < time.time() - _KEPT_S:
+                old.unlink()
+    return code
