@@ -7,7 +7,8 @@ enum { BAUD = 420000, CENTRE = 992, OCTETS_PER_STEP = 64 };
 
 /* A frame is a sync octet, the count of the octets after the count, a type, a payload and a CRC. */
 enum { SYNC, LENGTH, TYPE, PAYLOAD };
-enum { CHANNELS = 0x16, LEAST_LENGTH = 24 };
+enum { CHANNELS = 0x16, LEAST_LENGTH = 24, LONGEST = 64 };
+_Static_assert(sizeof((tc_crsf *)0)->held >= LONGEST + OCTETS_PER_STEP, "a step must fit");
 
 static const uint8_t polynomial_d5[16] = {0x00, 0xD5, 0x7F, 0xAA, 0xFE, 0x2B, 0x81, 0x54,
                                           0x29, 0xFC, 0x56, 0x83, 0xD7, 0x02, 0xA8, 0x7D};
@@ -33,31 +34,41 @@ static bool is_sync(uint8_t octet) {
 }
 
 /* Other types are passed over. Later versions may add fields after the sixteen channels. */
-static bool begins_channels(const tc_crsf *receiver) {
-    const uint8_t *frame = receiver->frame;
+static bool begins_channels(const uint8_t *frame) {
     return frame[TYPE] == CHANNELS && frame[LENGTH] >= LEAST_LENGTH &&
-           frame[LENGTH] <= sizeof receiver->frame - TYPE && is_sync(frame[SYNC]);
+           frame[LENGTH] <= LONGEST - TYPE && is_sync(frame[SYNC]);
 }
 
-static void take_octet(tc_crsf *receiver, uint8_t octet) {
-    uint8_t *frame = receiver->frame;
-    frame[receiver->received++] = octet;
-    if (receiver->received == PAYLOAD && !begins_channels(receiver)) {
-        frame[SYNC] = frame[LENGTH];
-        frame[LENGTH] = octet;
-        receiver->received = TYPE;
-    } else if (receiver->received > PAYLOAD && receiver->received == TYPE + frame[LENGTH]) {
-        receiver->received = 0;
-        if (tc_crc8(polynomial_d5, frame + TYPE, frame[LENGTH] - 1U) == octet) {
-            unpack(frame + PAYLOAD, &receiver->radio);
-        }
+/* Returns how many octets it is done with. A false start costs one, as it may hide a true one.
+ * What it hid since an earlier step is stale. */
+static size_t take_octets(tc_crsf *receiver, size_t start, size_t end) {
+    const uint8_t *frame = receiver->held + start;
+    if (end - start < PAYLOAD) {
+        return 0;
     }
+    const size_t size = TYPE + (size_t)frame[LENGTH];
+    if (!begins_channels(frame)) {
+        return 1;
+    }
+    if (end - start < size) {
+        return 0;
+    }
+    if (tc_crc8(polynomial_d5, frame + TYPE, size - PAYLOAD) != frame[size - 1]) {
+        return 1;
+    }
+    if (start + size > receiver->received) {
+        unpack(frame + PAYLOAD, &receiver->radio);
+    }
+    return size;
 }
 
 void tc_crsf_step(tc_crsf *receiver) {
-    uint8_t octets[OCTETS_PER_STEP];
-    const size_t count = tc_port_uart_read(TC_UART_RECEIVER, octets, sizeof octets);
-    for (size_t i = 0; i < count; i++) {
-        take_octet(receiver, octets[i]);
+    uint8_t *end = receiver->held + receiver->received;
+    const size_t count =
+        receiver->received + tc_port_uart_read(TC_UART_RECEIVER, end, OCTETS_PER_STEP);
+    size_t done = 0;
+    for (size_t step = 1; step != 0; done += step) {
+        step = take_octets(receiver, done, count);
     }
+    receiver->received = tc_drop_octets(receiver->held, count, done);
 }

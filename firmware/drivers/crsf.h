@@ -6,8 +6,8 @@
 
 typedef struct {
     tc_radio radio;
-    uint8_t received; /* octets in `frame` */
-    uint8_t frame[64];
+    uint8_t received;  /* octets in `held` */
+    uint8_t held[128]; /* an unfinished frame, and room for one step's octets */
 } tc_crsf;
 
 void tc_crsf_init(tc_crsf *receiver);
