@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from tercel.report.signals import euler_degrees
+from tercel.core.signals import euler_degrees
 
 # Roll, pitch and yaw for each motor of a quad X: front right, rear left, front left, rear right.
 SIGNS = np.array([[-1, 1, 1], [1, -1, 1], [1, 1, -1], [-1, -1, -1]])

@@ -11,9 +11,9 @@ import pytest
 from hil.rig import ideal, open_loop, wobbling_commands
 from rotorpy.vehicles.multirotor import Multirotor
 
+from tercel.core.signals import error_degrees
 from tercel.hil.airframe import GRAVITY
 from tercel.hil.plant import Plant
-from tercel.report.signals import error_degrees
 
 FLIP = np.array([1, -1, -1])
 ROTORPY_VEHICLES = {

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from tercel.core.flight import Flight, tick_address
 from tercel.core.native import ffi, lib
+from tercel.core.signals import error_degrees
 from tercel.core.table import ENUMS, LAWS, OUTPUT, RECORDS
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
@@ -23,7 +24,6 @@ from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.simulation import SEEDS
 from tercel.hil.virtual.vehicle import flying_field
-from tercel.report.signals import error_degrees
 
 HOURS = Number(0.005, 1000, "h")
 GROWTH_MAX = 1.5

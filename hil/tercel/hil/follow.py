@@ -8,6 +8,7 @@ import numpy as np
 from pyulog import ULog
 
 from tercel.core.errors import InputError
+from tercel.core.signals import from_euler
 from tercel.core.table import INPUT
 from tercel.hil.columns import Column, read_columns
 from tercel.hil.missions import (
@@ -20,7 +21,6 @@ from tercel.hil.missions import (
 )
 from tercel.hil.scenario import MAX_DURATION, Scenario
 from tercel.logs import read
-from tercel.report.signals import from_euler
 
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
 _TIME = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.signals import Floats, from_euler
 from tercel.logs import Log
 from tercel.logs.rows import flat_columns
-from tercel.report.signals import Floats, from_euler
 
 _GAP_FACTOR = 4
 _MILLI_G = 9.80665e-3

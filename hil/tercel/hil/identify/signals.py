@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import lib
+from tercel.core.signals import euler_degrees
 from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.airframe import GRAVITY, Airframe
 from tercel.hil.identify.estimate import Floats
@@ -22,7 +23,6 @@ from tercel.logs.recording import Recording
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
 from tercel.logs.rerun import Call
 from tercel.logs.rows import Rows
-from tercel.report.signals import euler_degrees
 
 AXES = ("roll", "pitch", "yaw")
 _LONGEST_GAP = 5  # samples

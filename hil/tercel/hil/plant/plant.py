@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tercel.core.signals import from_euler
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.airframe import GRAVITY
 from tercel.hil.plant.body import draw_body
@@ -21,7 +22,6 @@ from tercel.hil.plant.torques import draw_torques
 from tercel.hil.plant.vectors import conjugate, multiply, rotate
 from tercel.hil.plant.wind import draw_wind
 from tercel.hil.scenario import Scenario
-from tercel.report.signals import from_euler
 
 MIN_STEP_RATE = 1000  # Hz; a slower loop takes several steps a tick
 

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from tercel.core.errors import TercelError
 from tercel.core.files import refuse_existing
+from tercel.core.signals import error_degrees, euler_degrees
 from tercel.core.table import PARAMETERS
 from tercel.hil.gains import Gains, flight_parameters, given_gains, write_gains
 from tercel.hil.scenario import Scenario, load_scenario
@@ -18,7 +19,6 @@ from tercel.hil.studies.trials import cases, stage_of
 from tercel.logs.recording import Recording
 from tercel.reference.rbf_channel import FARTHEST_GOAL
 from tercel.reference.rbf_smc import NODES, activations, node_parameters
-from tercel.report.signals import error_degrees, euler_degrees
 
 Floats = NDArray[np.float64]
 

@@ -1,4 +1,4 @@
-"""What reports derive from logged signals. Quaternions are rows, scalar first."""
+"""Angles and spectra of sampled signals. Quaternions are rows, scalar first."""
 
 import numpy as np
 from numpy.typing import NDArray
