@@ -30,6 +30,8 @@ def main(build: Path) -> int:
     sixteen_bits = ["--target=avr", "-mmcu=atmega2560", "-DTC_CHANNELS=1", f"-I{PORTABILITY}/c28x"]
     flags[PORTABILITY / "avr_port.c"] = [*portable, *sixteen_bits]
     flags[PORTABILITY / "simavr_host.c"] = []  # It needs simavr's headers.
+    for harness in ROOT.glob("tests/fuzz/*.c"):
+        flags[harness] = [word for word in portable if word.startswith("-I")]
     sources = [*ROOT.glob("firmware/**/*.c"), *ROOT.glob("tests/**/*.c")]
     with ThreadPoolExecutor(cpu_count()) as pool:
         clean = list(pool.map(lambda source: tidy(source, flags.get(source, portable)), sources))

@@ -1,5 +1,5 @@
 # The portable core and its generated code, shared by the host library and every image.
-set(FIRMWARE "${PROJECT_SOURCE_DIR}/firmware")
+cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH FIRMWARE)
 set(GENERATED "${PROJECT_BINARY_DIR}/generated")
 set(RUN_GENERATOR "${CMAKE_COMMAND}" -E chdir "${FIRMWARE}" "${Python_EXECUTABLE}" -B -m)
 

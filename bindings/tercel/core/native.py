@@ -1,5 +1,6 @@
 """Loads the host build of the firmware."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -16,4 +17,5 @@ def load(path: Path) -> Any:
     return ffi.dlopen(str(path.resolve()))
 
 
-lib: Any = load(BUILT / "core.native")
+lib: Any = load(Path(os.environ.get("TERCEL_CORE", BUILT / "core.native")))
+"""TERCEL_CORE names another build of the same sources, such as the one with sanitizers."""

@@ -1,0 +1,27 @@
+# One libFuzzer program for each parser. campaign.py builds and runs them.
+cmake_minimum_required(VERSION 3.25)
+project(fuzz C)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+set(CMAKE_C_STANDARD 11)
+include(../../firmware/cmake/core.cmake)
+
+file(GLOB drivers "${FIRMWARE}/drivers/*.c")
+add_library(firmware STATIC ${CORE_SOURCES} ${drivers})
+target_link_libraries(firmware PUBLIC tercel_options)
+add_library(support STATIC harness.c uart.c mavlink_wire.c mavlink_scenes.c mavlink_rules.c)
+target_link_libraries(support PUBLIC firmware)
+
+foreach(name crsf io mavlink scan storage ubx usb)
+    add_executable(${name} EXCLUDE_FROM_ALL ${name}.c)
+    target_link_libraries(${name} PRIVATE support firmware support)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+# Only code that reads or judges input guides the search: the arithmetic would slow it for nothing.
+# Board code is compiled as part of its harness.
+set(guides ${CORE_SOURCES} ${drivers})
+list(FILTER guides INCLUDE REGEX "/(drivers|link|modes|supervisor)/|/(command|mavlink)\\.c$")
+list(FILTER guides EXCLUDE REGEX "/(octets|sha256)\\.c$")
+set_source_files_properties(${guides} usb.c PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+set_source_files_properties(
+    storage.c PROPERTIES COMPILE_OPTIONS "-O2;-fsanitize=fuzzer-no-link;-fno-sanitize-coverage=trace-cmp")
