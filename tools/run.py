@@ -1,9 +1,11 @@
 """Runs Tercel from this checkout, with nothing but Python 3.11 or later.
 
-    python3 tools/run.py fly      any `tercel` command, with its options
-    python3 tools/run.py test     the tests; further arguments go to pytest
-    python3 tools/run.py lint     the formatters, linters and type checker
-    python3 tools/run.py install  only installs, with any extras that are named, such as dask
+    python3 tools/run.py fly       any `tercel` command, with its options
+    python3 tools/run.py test      the tests; further arguments go to pytest
+    python3 tools/run.py sanitize  the same, on a host core with sanitizers; needs clang
+    python3 tools/run.py fuzz      the firmware's parsers under libFuzzer; needs clang
+    python3 tools/run.py lint      the formatters, linters, type checker and checks of the layers
+    python3 tools/run.py install   only installs, with any extras that are named, such as dask
 
 It keeps a virtual environment in .venv, and builds the firmware again when its sources change.
 """
@@ -21,6 +23,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / "python"
 PACKAGES = ("bindings", "host", "hil", "tools")
+EXTRA_OF_TASK = {"test": ["test"], "sanitize": ["test"], "fuzz": ["test"], "lint": ["lint"]}
 
 
 def fingerprint() -> str:
@@ -67,10 +70,15 @@ def lint() -> int:
         ["ruff", "check"],
         ["ruff", "format", "--check"],
         ["mypy"],
+        ["lint-imports", "--no-cache"],
         ["clang-format", "--dry-run", "--Werror", *c_files],
         ["python", "tools/tidy.py"],
+        ["python", "tools/layers.py"],
     ]
-    return max(subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in commands)
+    paths = os.environ | {"PYTHONPATH": str(ROOT / "firmware")}  # for the generator
+    return max(
+        subprocess.call([PROGRAMS / name, *rest], cwd=ROOT, env=paths) for name, *rest in commands
+    )
 
 
 def main(arguments: list[str]) -> int:
@@ -78,9 +86,13 @@ def main(arguments: list[str]) -> int:
     if task == "install":
         install(arguments[1:])
         return 0
-    install([task] if task in ("test", "lint") else [])
+    install(EXTRA_OF_TASK.get(task, []))
     if task == "test":
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
+    if task == "sanitize":
+        return subprocess.call([PYTHON, "tools/sanitize.py", "-nauto", *arguments[1:]], cwd=ROOT)
+    if task == "fuzz":
+        return subprocess.call([PYTHON, "-m", "fuzz.campaign", *arguments[1:]], cwd=ROOT / "tests")
     if task == "lint":
         return lint()
     words = [str(PYTHON), "-m", "tercel.cli", *arguments]

@@ -1,0 +1,114 @@
+"""Holds the firmware to its layers and conventions, from its includes and its Cortex-M objects.
+
+An include may point only to the same layer or an earlier one. Nothing uses floats or recurses.
+Outside `boards`, nothing has a mutable static or calls a library.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+ROOT = Path(__file__).resolve().parents[1]
+LAYERS = ("math", "laws", "flight", "link", "drivers", "boards")
+FREESTANDING = {"limits.h", "stdbool.h", "stddef.h", "stdint.h"}
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
+FLOAT_HELPER = re.compile(r"__aeabi_(c?[fd]|u?[il]2[fd])|__\w+[sd]f\w*")
+COMPILER_HELPER = re.compile(r"__aeabi_\w+|__\w+[sd]i[23]|mem(cpy|set|move)")
+CALL_RELOCATIONS = (10, 30, 51)  # R_ARM_THM_CALL, _JUMP24 and _JUMP19
+
+
+def _rank(include: str, generated: Path) -> int:
+    """A generated header belongs to the last layer that it includes."""
+    folder, *rest = include.split("/")
+    if folder == "tables":
+        inner = INCLUDE.findall((generated / include).read_text(encoding="utf-8"))
+        return max((_rank(name, generated) for name in inner), default=0)
+    if folder in LAYERS and ".." not in rest:
+        return LAYERS.index(folder)
+    return 0 if include in FREESTANDING else len(LAYERS)
+
+
+def include_faults(firmware: Path, generated: Path) -> Iterator[str]:
+    for rank, layer in enumerate(LAYERS):
+        for path in sorted((firmware / layer).rglob("*.[ch]")):
+            for include in INCLUDE.findall(path.read_text(encoding="utf-8")):
+                if _rank(include, generated) > rank:
+                    yield f"{path.relative_to(firmware)}: {layer} may not include {include}"
+
+
+class Unit:
+    """One object file, compiled with a section for each function and each variable."""
+
+    def __init__(self, source: str, path: Path) -> None:
+        self.source = source
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            sections = list(elf.iter_sections())
+            symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
+            self.needs = {s.name for s in symbols if s.name and s["st_shndx"] == "SHN_UNDEF"}
+            self.offers = {s.name for s in symbols if s["st_info"]["bind"] != "STB_LOCAL"}
+            self.offers -= self.needs
+            self.variables = [
+                s.name for s in sections if s["sh_flags"] & SH_FLAGS.SHF_WRITE and s["sh_size"]
+            ]
+            self.calls = {
+                self._qualified(section.name.removeprefix(".rel.text.")): {
+                    self._qualified(symbols[each["r_info_sym"]].name)
+                    for each in section.iter_relocations()
+                    if each["r_info_type"] in CALL_RELOCATIONS
+                }
+                for section in sections
+                if section.name.startswith(".rel.text.")
+            }
+
+    def _qualified(self, function: str) -> str:
+        shared = function in self.offers or function in self.needs
+        return function if shared else f"{function} in {self.source}"
+
+
+def object_faults(objects: Mapping[str, Path]) -> Iterator[str]:
+    """`objects` is keyed by each source's path under firmware."""
+    units = [Unit(source, path) for source, path in objects.items()]
+    offered = set().union(*(unit.offers for unit in units))
+    calls: TopologicalSorter[str] = TopologicalSorter()
+    for unit in units:
+        portable = not unit.source.startswith("boards/")
+        for name in sorted(unit.needs - offered):
+            if FLOAT_HELPER.match(name):
+                yield f"{unit.source}: uses floating point ({name})"
+            elif portable and not COMPILER_HELPER.fullmatch(name):
+                yield f"{unit.source}: calls {name}, which is not the firmware's"
+        if portable:
+            yield from (f"{unit.source}: has a mutable static ({x})" for x in unit.variables)
+        for caller, callees in unit.calls.items():
+            calls.add(caller, *callees)
+    try:
+        calls.prepare()
+    except CycleError as cycle:
+        yield f"recursion: {', '.join(cycle.args[1])}"
+
+
+def main(build: Path) -> int:
+    firmware, cross = ROOT / "firmware", build / "cross"
+    objects = {
+        Path(entry["file"]).relative_to(firmware).as_posix(): cross / entry["output"]
+        for entry in json.loads((cross / "compile_commands.json").read_text())
+        if Path(entry["file"]).is_relative_to(firmware)
+    }
+    objects |= {
+        f"tables/{path.name}": path
+        for path in cross.glob("*/objects-m4.dir/generated/tables/*.obj")
+    }
+    faults = [*include_faults(firmware, cross / "generated"), *object_faults(objects)]
+    print("\n".join(faults) or f"The layers and conventions hold in {len(objects)} C files.")
+    return int(bool(faults))
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]) if sys.argv[1:] else ROOT / "build" / "wheel"))
