@@ -6,8 +6,9 @@ The firmware enables two interrupts. SysTick only ends a sleep. TIM2 abandons th
 from random import Random
 
 import pytest
-from boards.emulated import patch, talk_to
+from boards.emulated import PIXHAWKS, patch, talk_to
 from boards.preemption import Preempter
+from drivers.bench import Bench
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
@@ -29,6 +30,13 @@ def slow_but(quick, cases):
     return [c if c == quick else pytest.param(c, marks=pytest.mark.slow) for c in cases]
 
 
+def advance_dma(chip):
+    """The model writes what has arrived to RAM when its count is read."""
+    for peripheral in chip.peripherals.values():
+        if isinstance(peripheral, Stream):
+            peripheral.read_ndtr()
+
+
 class Rig:
     def __init__(self, name, law=DEFAULT_LAW, duration=0.3):
         self.expected = simulate("gusty-circle", law, duration=duration)
@@ -45,15 +53,13 @@ class Storm(Rig):
 
     def digest(self):
         self.board.serial.paced = True  # A transfer then reads its octets as late as it can.
-        self.streams = [p for p in self.chip.peripherals.values() if isinstance(p, Stream)]
         self._strike()
         duration = self.expected.info["ticks"] / 1000
         flown = simulate("gusty-circle", duration=duration, controller=self.session, record=False)
         return flown.info["output_digest"]
 
     def _strike(self):
-        for stream in self.streams:
-            stream.read_ndtr()
+        advance_dma(self.chip)
         if self.preempter.addresses and self.random.random() < 0.25:
             self.chip.system.tick_pending = True
             self.preempter.attend_now()
@@ -75,6 +81,30 @@ def test_the_storm_finds_a_law_that_systick_can_interrupt():
     mask = storm.chip.image.contents.index(b"\x80\x22", entry)  # movs r2, #0x80
     patch(storm.board, "call_until_exception", b"\x00", mask - entry)
     assert storm.digest() != storm.expected.info["output_digest"]
+
+
+@pytest.mark.parametrize("name", slow_but("fmuv5", PIXHAWKS))
+def test_dma_at_any_instruction_changes_nothing_that_the_drivers_read(name):
+    """Outside HIL there is no host to compare with, so the same board is run undisturbed."""
+
+    def readings(disturbed):
+        board, random = Bench(name), Random(name)
+        board.io.channels, board.crsf.channels = [1400] * 8, list(range(1100, 1900, 50))
+        preempter = Preempter(board.chip)
+
+        def strike():
+            advance_dma(board.chip)
+            preempter.after(random.randrange(1500), strike)
+
+        if disturbed:
+            strike()
+        seen = [board.run(0.05) or board.seen for _ in range(8)]
+        assert (len(preempter.addresses) > 1000) == disturbed
+        return repr(seen)
+
+    calm = readings(False)
+    assert "1400" in calm or "1850" in calm
+    assert readings(True) == calm
 
 
 class Alarms(Rig):
