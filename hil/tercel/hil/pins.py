@@ -22,7 +22,7 @@ from tercel.hil.emulator.core_log import core_log
 from tercel.hil.scenario import Scenario
 from tercel.hil.targets import Target
 from tercel.link.connection import Connection
-from tercel.link.parameters import set_parameters
+from tercel.link.parameters import REAL32, set_parameters
 from tercel.link.tlog import TlogWriter
 
 TICK_RATE = 1000
@@ -101,8 +101,7 @@ class _Companion:
     def ask_to_fly(self, excitation: float) -> None:
         send, target = self._link.mav.command_long_send, self._link.target
         if excitation:  # No board keeps it through a power cycle.
-            real32 = dialect.MAV_PARAM_TYPE_REAL32
-            self._link.mav.param_set_send(*target, b"EXCITE_ACCEL", excitation, real32)
+            self._link.mav.param_set_send(*target, b"EXCITE_ACCEL", excitation, REAL32)
         custom, offboard = dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, _OFFBOARD
         send(*target, dialect.MAV_CMD_DO_SET_MODE, 0, custom, offboard, *[0] * 5)
         send(*target, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, 1, *[0] * 6)
@@ -168,7 +167,7 @@ class PinsTarget:
             if n not in PARAMETERS or np.float32(x) != np.float32(PARAMETERS[n].default)
         }
         stored = {"BAT_CELLS": _CELLS} | _UNHINDERED | changed
-        set_parameters(self._link, stored)
+        set_parameters(self._link, stored, dict.fromkeys(stored, REAL32))
         self.parameters = carrying({**parameters, **stored, "EXCITE_ACCEL": 0}, own_law(parameters))
         """What the board starts with."""
         self.board.run(_SAVE_S)

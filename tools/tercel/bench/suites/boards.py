@@ -2,19 +2,23 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from tercel.bench import Figure
+from tercel.bench.timed_board import TimedBoard
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
-from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 from tercel.hil.emulator.footprint import footprint
+from tercel.hil.flight import fly
 from tercel.hil.gains import DEFAULT_LAW, flight_parameters
+from tercel.hil.pins import LEAD_IN_S
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.link.commands import arm
 from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
+
+_PINS_S = 3
 
 
 def run(quick: bool) -> Iterator[Figure]:
@@ -24,26 +28,29 @@ def run(quick: bool) -> Iterator[Figure]:
         yield Figure(f"{name}: RAM", memory.ram / 1024, "KiB")
         yield Figure(f"{name}: stack, at most", memory.stack_bound, "bytes")
         yield from _lockstep(name, 0.2 if quick else 3)
+        if name in PIXHAWKS and not quick:
+            yield _on_pins(name)
 
 
 def _lockstep(name: str, duration: float) -> Iterator[Figure]:
     """Only the time inside the emulator counts, not the plant's or the host's end of the link."""
-    board, scenario = EmulatedBoard(name), load_scenario("attitude")
-    link = Connection(board.serial, clock=lambda: board.now)
+    timed, scenario = TimedBoard(name), load_scenario("attitude")
+    link = Connection(timed.serial, clock=lambda: timed.now)
     link.wait_for_vehicle()
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight_parameters(scenario, DEFAULT_LAW, None))
     arm(link)
-    board.watch("tc_attitude_step")
-    run_until, seconds = board.chip.run_until, []
+    timed.board.watch("tc_attitude_step")
+    began = timed.cpu_seconds
+    flown = simulate(scenario, duration=duration, controller=Lockstep(link), record=False)
+    each = (timed.cpu_seconds - began) / flown.info["ticks"]
+    yield Figure(
+        f"{name}: longest lockstep tick", timed.board.instructions.tick_max, "instructions"
+    )
+    yield Figure(f"{name}: CPU time to emulate a tick", 1e3 * each, "ms")
 
-    def timed(*arguments: Any) -> None:
-        start = time.process_time()
-        run_until(*arguments)
-        seconds.append(time.process_time() - start)
 
-    board.chip.run_until = timed  # type: ignore[method-assign, assignment]
-    ticks = simulate(scenario, duration=duration, controller=Lockstep(link), record=False).info[
-        "ticks"
-    ]
-    yield Figure(f"{name}: longest lockstep tick", board.instructions.tick_max, "instructions")
-    yield Figure(f"{name}: CPU time to emulate a tick", 1e3 * sum(seconds) / ticks, "ms")
+def _on_pins(name: str) -> Figure:
+    began = time.process_time()
+    fly("gusty-circle", target=name, feed="pins", duration=_PINS_S, files=False)
+    each = (time.process_time() - began) / (LEAD_IN_S + _PINS_S)
+    return Figure(f"{name}: CPU time for a tick on the pins, with plant and start-up", each, "ms")

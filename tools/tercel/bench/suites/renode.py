@@ -8,14 +8,14 @@ its bridge. Each figure is the best of three rounds. Without `renode` on PATH, o
 
 import shutil
 from collections.abc import Iterator
-from time import perf_counter, process_time
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from tercel.bench import Figure
 from tercel.bench.renode import RenodeBoard, renode_board
+from tercel.bench.timed_board import TimedBoard
 from tercel.built import dialect
 from tercel.core.errors import TercelError
-from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.gains import flight_parameters
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
@@ -34,31 +34,7 @@ class _Cost(NamedTuple):
     instructions: float
 
 
-class _TimedBoard:
-    def __init__(self) -> None:
-        began = process_time()
-        self._board = EmulatedBoard(_BOARD)
-        self.cpu_seconds = process_time() - began
-        self.serial, self.run, self.seconds = self._board.serial, self._board.run, 0.0
-        self._run_until = self._board.chip.run_until
-        self._board.chip.run_until = self._timed  # type: ignore[method-assign, assignment]
-
-    def _timed(self, *arguments: Any) -> None:
-        wall, cpu = perf_counter(), process_time()
-        self._run_until(*arguments)
-        self.cpu_seconds += process_time() - cpu
-        self.seconds += perf_counter() - wall
-
-    @property
-    def now(self) -> float:
-        return self._board.now
-
-    @property
-    def instructions(self) -> int:
-        return self._board.chip.processor.counter.total
-
-
-def _cost(board: _TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
+def _cost(board: TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
     """A board that runs free flies on one input, with no traffic from the host."""
     scenario, link = load_scenario("attitude"), Connection(board.serial, clock=lambda: board.now)
     expected = simulate(scenario, duration=duration)
@@ -82,7 +58,7 @@ def _cost(board: _TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost
     return cost
 
 
-def _measure(board: _TimedBoard | RenodeBoard, began: float, quick: bool) -> list[float]:
+def _measure(board: TimedBoard | RenodeBoard, began: float, quick: bool) -> list[float]:
     Connection(board.serial, clock=lambda: board.now).wait_for_vehicle()
     figures = [min(perf_counter() - began, board.cpu_seconds)]
     for mode in (dialect.TERCEL_HIL_LOCKSTEP, dialect.TERCEL_HIL_FREE):
@@ -93,7 +69,7 @@ def _measure(board: _TimedBoard | RenodeBoard, began: float, quick: bool) -> lis
 
 def run(quick: bool) -> Iterator[Figure]:
     began = perf_counter()
-    ours = _measure(_TimedBoard(), began, quick)
+    ours = _measure(TimedBoard(_BOARD), began, quick)
     theirs: list[Any] = [None] * len(ours)
     if program := None if quick else shutil.which("renode"):
         began = perf_counter()
