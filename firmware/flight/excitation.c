@@ -25,9 +25,9 @@ void tc_excitation_configure(tc_excitation *excitation, tc_setup *setup) {
     excitation->hold = in_ticks(setup, tc_real_ratio(6, 1000), TC_LOOP_RATE);
 }
 
-void tc_excitation_step(tc_excitation *excitation, int32_t torque[3]) {
+bool tc_excitation_step(tc_excitation *excitation, int32_t torque[3]) {
     if (excitation->ticks++ < excitation->first) {
-        return;
+        return false;
     }
     if (--excitation->held <= 0) {
         excitation->held = excitation->hold;
@@ -44,4 +44,5 @@ void tc_excitation_step(tc_excitation *excitation, int32_t torque[3]) {
         const bool up = (excitation->signs & (1 << axis)) != 0;
         torque[axis] = tc_clip(torque[axis] + (up ? size : -size), TC_ONE(27));
     }
+    return true;
 }

@@ -29,7 +29,8 @@ TC_INLINE void tc_excitation_cancel(tc_excitation *excitation) {
     excitation->ticks = excitation->last;
 }
 
-/* For each tick in the air while it is pending. Torques are Q27, and stay within +-1. */
-void tc_excitation_step(tc_excitation *excitation, int32_t torque[3]);
+/* For each tick in the air while it is pending. Torques are Q27, and stay within +-1. Returns
+ * whether the shaking has begun. */
+bool tc_excitation_step(tc_excitation *excitation, int32_t torque[3]);
 
 #endif

@@ -169,7 +169,7 @@ static void excite(tc_flight *flight, int32_t torque[3]) {
         tc_excitation_cancel(&flight->excitation);
     } else if (mode == TC_MODE_RIG ||
                (flight->phase == TC_PHASE_AIRBORNE && mode != TC_MODE_TAKEOFF)) {
-        tc_excitation_step(&flight->excitation, torque);
+        flight->attitude_input.shaken = tc_excitation_step(&flight->excitation, torque);
     }
 }
 
@@ -177,6 +177,7 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
     tc_attitude_input *vehicle = &flight->attitude_input;
     tc_mix mix;
     int32_t wanted[3] = {torque[0], torque[1], torque[2]};
+    vehicle->shaken = 0;
     if (TC_UNLIKELY(tc_excitation_pending(&flight->excitation))) {
         excite(flight, wanted);
     }

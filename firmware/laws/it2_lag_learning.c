@@ -196,12 +196,16 @@ static inline TC_ALWAYS_INLINE void take_slice(const tc_it2_lag_settings *settin
         state->slice = LEARN_MOTORS;
         break;
     case LEARN_MOTORS:
+        state->slice = LEARN_NETWORK;
+        if (input->vehicle->shaken != 0) { /* the governor would take it for ringing */
+            state->hold = learning->hold_periods;
+            break;
+        }
         if (state->hold == 0) {
             learn_motors(learning, state, state->miss, saturations);
         }
         tc_it2_lag_govern(&settings->gains, state);
         tc_it2_lag_derive(&settings->gains, state);
-        state->slice = LEARN_NETWORK;
         break;
     default:
         learn_weights(learning, state, state->hold == 0 ? state->miss : 0, saturations);

@@ -98,6 +98,12 @@ def test_the_governor_stops_ringing_that_would_otherwise_grow(changes):
     assert simulate(scenario).info["activity_pct"] < 8
 
 
+def test_the_governor_does_not_take_identification_for_ringing():
+    shake = {"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0}
+    flight = simulate(load_scenario("gusty-circle", "x500"), gains=shake, duration=20, record=False)
+    assert max(flight.info["attitude_rms_by_axis_deg"]) < 1.5
+
+
 def test_notches_tame_a_frame_mode_and_slow_rotors():
     flexible = ATTITUDE.changed(airframe=ATTITUDE.airframe.changed(frame_mode={"gain": 0.6}))
     slow = ATTITUDE.changed(airframe=ATTITUDE.airframe.changed(motors={"speed_max": 450}))

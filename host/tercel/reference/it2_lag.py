@@ -120,6 +120,8 @@ class Law(AxisLaw):
         for _ in range(AXES * SLICES // self._ticks):
             if self.slice == 0:
                 self._listen()
+            elif self.slice == 1 and given.shaken:
+                self._sit_out()
             elif self.slice == 1:
                 if self.hold == 0:
                     self._learn_motors()

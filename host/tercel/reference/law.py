@@ -35,6 +35,8 @@ class AxisInput:
     """In multiples of the weight."""
     airborne: bool
     payload_changed: bool
+    shaken: bool
+    """Identification is adding a torque of its own."""
     tick: int
 
 

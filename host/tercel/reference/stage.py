@@ -44,6 +44,7 @@ def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
             thrust=given["thrust"][0],
             airborne=bool(record["airborne"]),
             payload_changed=bool(record["payload_changed"]),
+            shaken=bool(record["shaken"]),
             tick=int(record["tick"]),
         )
         for axis, limit in enumerate(authority.tolist())

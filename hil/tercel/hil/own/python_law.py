@@ -134,5 +134,6 @@ def _in_si_units(problem: Any, authority: float) -> AxisInput:
         thrust=vehicle.thrust * 2.0**-27,
         airborne=bool(vehicle.airborne),
         payload_changed=bool(vehicle.payload_changed),
+        shaken=bool(vehicle.shaken),
         tick=vehicle.tick,
     )
