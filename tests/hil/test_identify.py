@@ -66,7 +66,7 @@ def test_the_intervals_mostly_hold_the_truth():
             (response.effectiveness["roll"], roll),
         )
         held.append([estimate.low < truth < estimate.high for estimate, truth in truths])
-    assert np.mean(held) > 0.75
+    assert np.mean(held) > 0.9
 
 
 def test_a_px4_log_gives_the_true_airframe(tmp_path):

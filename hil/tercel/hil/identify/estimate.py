@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,11 @@ class Estimate:
     @property
     def doubt(self) -> float:
         return max(self.high - self.value, self.value - self.low)
+
+    def widened(self, share: float) -> "Estimate":
+        """With an independent error whose standard deviation is this share of the value."""
+        reach = hypot(self.doubt, 1.96 * share * self.value)
+        return Estimate(self.value, self.value - reach, self.value + reach)
 
     def not_negative(self) -> "Estimate":
         return Estimate(*(max(x, 0.0) for x in (self.value, self.low, self.high)))

@@ -104,7 +104,8 @@ def fit_response(signals: Signals, band_hz: float) -> Response:
     # Noise alone leaves each line a misfit of 1, which is not the model's fault.
     excess = np.maximum((np.abs(misfit) ** 2 - 1).sum(axis=1), 0)
     fit = 1 - np.sqrt(excess) / np.linalg.norm(seen * scale, axis=1)
-    *gains, lag, delay = jackknife(values, lambda kept: solve(values, scale, kept)[0], count)[:5]
+    fitted = jackknife(values, lambda kept: solve(values, scale, kept)[0], count)[:5]
+    *gains, lag, delay = (estimate.widened(_MODEL_ERROR) for estimate in fitted)
     effectiveness = dict(zip(AXES, gains, strict=True))
     vague = [
         a for a, b in effectiveness.items() if b.doubt >= MOST_DOUBT["effectiveness"] * b.value
