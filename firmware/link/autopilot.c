@@ -160,6 +160,7 @@ void tc_autopilot_poll(tc_autopilot *autopilot) {
     if (autopilot->channels[0].sender.system == 0U) {
         take_system_id(autopilot);
     }
+    tc_receive_keep_up(autopilot);
     if (autopilot->reboot_asked != TC_REBOOT_NONE) {
         reboot_when_ready(autopilot);
     }

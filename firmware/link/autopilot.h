@@ -100,6 +100,10 @@ const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot);
 /* Reads and answers messages, within a budget of instructions. */
 void tc_autopilot_poll(tc_autopilot *autopilot);
 
+/* For a board with circular DMA whose loop has stood still: other octets may now lie where a frame
+ * had passed its checksum and signature. */
+void tc_autopilot_note_stall(tc_autopilot *autopilot);
+
 /* For the link itself: one flight tick, from `input` to `output`. */
 void tc_autopilot_fly(tc_autopilot *autopilot);
 

@@ -180,22 +180,37 @@ static progress take_next(tc_request *request, tc_budget *budget, size_t unread,
     return MOVED_ON;
 }
 
-bool tc_receive(tc_request *request, tc_budget *budget) {
-    tc_channel *channel = request->channel;
-    tc_peer *peer = request->peer;
-    const uint32_t now = request->autopilot->milliseconds;
-    if (peer->heard_up_to != channel->write_at) {
-        peer->heard_up_to = channel->write_at;
-        peer->heard_at = now;
-        if (tc_channel_shed(channel)) {
-            request->autopilot->overflows++;
-            peer->progress = TC_UNCHECKED;
-            tc_sha256_restart(&peer->signer.incoming);
+static void check_afresh(tc_peer *peer) {
+    peer->progress = TC_UNCHECKED;
+    tc_sha256_restart(&peer->signer.incoming);
+}
+
+void tc_autopilot_note_stall(tc_autopilot *autopilot) {
+    for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
+        check_afresh(&autopilot->peers[index]);
+    }
+}
+
+void tc_receive_keep_up(tc_autopilot *autopilot) {
+    for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
+        tc_channel *channel = &autopilot->channels[index];
+        tc_peer *peer = &autopilot->peers[index];
+        if (peer->heard_up_to != channel->write_at) {
+            peer->heard_up_to = channel->write_at;
+            peer->heard_at = autopilot->milliseconds;
+            if (tc_channel_shed(channel)) {
+                autopilot->overflows++;
+                check_afresh(peer);
+            }
         }
     }
+}
+
+bool tc_receive(tc_request *request, tc_budget *budget) {
+    tc_channel *channel = request->channel;
+    const bool stalled = request->autopilot->milliseconds - request->peer->heard_at >= STALL_MS;
     progress last = MOVED_ON;
     while (last == MOVED_ON && tc_channel_unread(channel) != 0U) {
-        const bool stalled = now - peer->heard_at >= STALL_MS;
         last = budget->left > 0 ? take_next(request, budget, tc_channel_unread(channel), stalled)
                                 : OUT_OF_BUDGET;
     }

@@ -140,6 +140,19 @@ def test_a_flood_of_forgeries_starves_neither_telemetry_nor_another_port(keyed):
     assert ids.count(dialect.MAVLINK_MSG_ID_STATUSTEXT) == 1
 
 
+@pytest.mark.parametrize("noted", [False, True])
+def test_what_overwrites_an_authentic_frame_during_a_stall_is_checked_afresh(keyed, noted):
+    autopilot, channel = keyed.board.autopilot, keyed.radio.channel
+    keyed.radio.write(ping(station(timestamp=START + 100 * SECOND)))
+    while autopilot.peers[0].progress != lib.TC_AUTHENTIC:
+        keyed.board.run(0.001)
+    forged = ping(station(None))
+    ffi.memmove(channel.received + channel.read_at, forged, len(forged))
+    if noted:
+        lib.tc_autopilot_note_stall(autopilot)
+    assert keyed.answers(keyed.radio, b"") == (not noted)
+
+
 def test_usb_signs_only_while_its_other_end_does(keyed):
     def signed(octets, seconds):
         return {frame.raw[2] for frame in keyed.exchange(keyed.usb, octets, seconds)}

@@ -5,7 +5,16 @@ import zlib
 
 import pytest
 from boards.emulated import PIXHAWKS, patch, talk_to
-from boards.test_storage import SLOT, a_set, after_power_cycle, controller, put, save
+from boards.test_storage import (
+    SECTOR_SLOTS,
+    SLOT,
+    a_set,
+    after_power_cycle,
+    controller,
+    fill_slots,
+    put,
+    save,
+)
 from link.test_signing import KEY, SECOND, ping, station
 
 from tercel.built import dialect
@@ -85,6 +94,23 @@ def test_a_signed_flight_has_the_same_bits_and_its_frames_die_with_the_power():
     assert sum(len(data) for _, data in controller(board).log) == 32, "one line for the flight"
     board.power_cycle()
     assert not answers(board, frames[-1])
+
+
+def test_the_link_is_told_of_the_stall_of_an_erase():
+    board = EmulatedBoard("fmuv5")
+    first = fill_slots(board, SECTOR_SLOTS)
+    link = talk_to(board)
+    save(board, link, 2)
+    board.watch("tc_autopilot_note_stall")
+    second = controller(board).log[-1][0] & -SLOT
+    for slot in range(1, SECTOR_SLOTS):
+        put(board, second + slot * SLOT, b"\0")
+    board.run(0.1)
+    assert board.instructions.watched_max == 0
+    save(board, link, 3)
+    board.run(2.5)
+    assert any(at == first and len(data) > SLOT for at, data in controller(board).log)
+    assert board.instructions.watched_max > 0
 
 
 def test_the_key_holds_when_the_parameters_are_unfit():

@@ -6,9 +6,10 @@
 #include "boards/stm32/wait.h"
 
 enum { BUILD_STAMP_WORD = 9 };
+enum { STALL_US = 3000 }; // a ring's spare room fills in 5.5 ms at 921600 baud
 
 static const char *reports[2];
-static uint32_t channels_heard;
+static uint32_t channels_heard, ticks_since_late;
 
 static tc_identity identify(void) {
     tc_identity identity = {.board_id = BOARD_ID};
@@ -63,6 +64,17 @@ void life_start_ticking(void) {
     tick_start(board_clocks.core_hz);
 }
 
+// Time is lost only in late ticks, so the clock need not be read in the others.
+static void measure_stall(tc_autopilot *autopilot) {
+    static uint32_t late_at;
+    const uint32_t now = tc_port_microseconds();
+    if ((int32_t)(now - late_at - 1000 * ticks_since_late) > STALL_US) {
+        tc_autopilot_note_stall(autopilot);
+    }
+    late_at = now;
+    ticks_since_late = 0;
+}
+
 bool life_await_tick(tc_autopilot *autopilot) {
     autopilot->flight.guard = guard; // here, because starting the flight core afresh clears it
     // The link drops a text that repeats at once, and a host needs a moment to find the vehicle.
@@ -70,7 +82,12 @@ bool life_await_tick(tc_autopilot *autopilot) {
         repeat_reports(autopilot);
     }
     watchdog_feed();
-    return tick_wait();
+    const bool in_time = tick_wait();
+    ticks_since_late++;
+    if (!in_time) {
+        measure_stall(autopilot);
+    }
+    return in_time;
 }
 
 void life_reboot_if_asked(const tc_autopilot *autopilot) {

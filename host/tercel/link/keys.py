@@ -62,11 +62,13 @@ def read_key(path: str | Path) -> Key:
         content = file.read(_LARGEST_FILE + 1)
     try:
         key = _parse(content) if len(content) <= _LARGEST_FILE else None
+    except InputError:
+        raise
     except ValueError:
         key = None
     if key is None:
         raise InputError(
-            f"{path} is not a key file. It must be UTF-8, with the lines `version = {_VERSION}` and "
+            f"{path} is not a key file. It must be UTF-8, with `version = {_VERSION}` and "
             'either `passphrase = "..."` or `key = "..."` with 64 hexadecimal digits, not all zero.'
         )
     return key
