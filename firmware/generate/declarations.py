@@ -1,12 +1,15 @@
 """Turns the table into C declarations, and into the JSON that `tercel.core.table` reads."""
 
+import inspect
 import json
 import struct
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from generate import schema
 from generate.c_text import header, source
-from generate.table import MAX_NAME_LENGTH, OWN_PARAMETERS, Law, Parameter, Table
+from generate.schema import Law, Parameter
+from generate.table import MAX_NAME_LENGTH, OWN_PARAMETERS, Table
 
 
 def files(table: Table) -> dict[str, str]:
@@ -22,6 +25,7 @@ def files(table: Table) -> dict[str, str]:
             "position_laws", [*_law_list("position", position), *_pairing(attitude, position)]
         ),
         "python/table.json": json.dumps(asdict(table)),
+        "python/schema.py": inspect.getsource(schema),
     }
 
 
@@ -29,8 +33,8 @@ def _parameter_declarations(parameters: list[Parameter]) -> Iterator[str]:
     yield "/* Indices. A per-axis or per-rotor family starts at its index and runs on from it. */"
     yield "enum {"
     families: dict[str, int] = {}
-    for index, parameter in enumerate(parameters):
-        families.setdefault(parameter.family, index)
+    for parameter in parameters:
+        families.setdefault(parameter.family, parameter.index)
     yield from (f"    TC_{family} = {index}," for family, index in families.items())
     yield f"    TC_PARAMETER_COUNT = {len(parameters)},"
     yield f"    TC_PARAMETER_ROOM = {len(parameters) + OWN_PARAMETERS}"

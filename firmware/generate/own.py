@@ -8,16 +8,15 @@ from pathlib import Path
 
 from generate import declarations, table
 from generate.c_text import header, source
+from generate.schema import Field, Parameter
 
 
 def main(folder: Path) -> None:
     content, ours = json.load(sys.stdin), table.load().parameters
-    theirs = [
-        parameter
-        for family, row in content["parameters"].items()
-        for parameter in table.expand("own", family, row)
-    ]
-    state = [table.Field(name, **row) for name, row in content["state"].items()]
+    theirs: list[Parameter] = []
+    for family, row in content["parameters"].items():
+        theirs += table.expand("own", family, row, len(ours) + len(theirs))
+    state = [Field(name, **row) for name, row in content["state"].items()]
     files = {
         **source("parameters", declarations.parameter_rows(ours + theirs)),
         **header("own_law", _declarations(theirs, state, content["logged"])),
@@ -29,7 +28,7 @@ def main(folder: Path) -> None:
 
 
 def _declarations(
-    parameters: list[table.Parameter], state: list[table.Field], logged: list[str]
+    parameters: list[Parameter], state: list[Field], logged: list[str]
 ) -> Iterator[str]:
     yield '#include "laws/own.h"'
     families = [parameter.family for parameter in parameters]

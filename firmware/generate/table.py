@@ -1,53 +1,15 @@
 """Reads tables/*.toml, where every parameter, record and law is declared once."""
 
 import tomllib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from generate.schema import Field, Law, Parameter
+
 MAX_NAME_LENGTH = 16  # MAVLink's param_id
 OWN_PARAMETERS = 48  # that a user's law may add
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    group: str
-    family: str
-    """The name without its axis or rotor suffix."""
-    unit: str
-    minimum: float
-    maximum: float
-    default: float
-    whole: bool
-    help: str
-
-
-@dataclass(frozen=True)
-class Field:
-    """A signed 32-bit integer, or `count` of them, with `q` fraction bits."""
-
-    name: str
-    help: str
-    unit: str = ""
-    q: int = 0
-    count: int = 1
-
-
-@dataclass(frozen=True)
-class Law:
-    name: str
-    stage: str
-    id: int
-    help: str
-    symbol: str
-    """Its name in C, which is also its table's, its parameter group's and its reference's."""
-    diagnostics: list[Field]
-    pole: str = ""
-    """For a position law, the parameter with the pole of the reference filter under it."""
-    shares: Sequence[str] = ()
-    """Other laws' parameter groups, whose gains it flies on too."""
+_SHARED_KEYS = ("unit", "whole", "help", "with_lag")
 
 
 @dataclass
@@ -65,7 +27,7 @@ def load() -> Table:
     for path in sorted((Path(__file__).parent / "tables").glob("*.toml")):
         content = tomllib.loads(path.read_text(encoding="utf-8"))
         for family, row in content.get("parameters", {}).items():
-            table.parameters += expand(path.stem, family, row)
+            table.parameters += expand(path.stem, family, row, len(table.parameters))
         for name, rows in content.get("records", {}).items():
             table.parts[name] = parts = rows.pop("parts", {})
             inherited = [field for part in parts.values() for field in table.records[part]]
@@ -73,7 +35,7 @@ def load() -> Table:
         table.enums |= content.get("enums", {})
         if law := content.get("law"):
             state = {field.name: field for field in table.records[f"{path.stem}_state"]}
-            signals = [state[name] for name in law.get("diagnostics", [])]
+            signals = {name: state[name] for name in law.get("diagnostics", [])}
             table.laws.append(Law(**law | {"symbol": path.stem, "diagnostics": signals}))
     table.laws.sort(key=lambda law: (law.stage, law.id))
     return table
@@ -83,15 +45,18 @@ def _fields(rows: dict[str, Any]) -> list[Field]:
     return [Field(name, **row) for name, row in rows.items()]
 
 
-def expand(group: str, family: str, row: dict[str, Any]) -> list[Parameter]:
-    """One parameter, or one for each suffix in `each`."""
+def expand(group: str, family: str, row: dict[str, Any], first: int) -> list[Parameter]:
+    """One parameter, or one for each suffix in `each`, with indices from `first`."""
     names = [f"{family}_{suffix}" for suffix in row.get("each", "")] or [family]
     defaults = row["default"] if isinstance(row["default"], list) else [row["default"]] * len(names)
     minimum, maximum = row["range"]
     if len(names[-1]) > MAX_NAME_LENGTH or not all(minimum <= x <= maximum for x in defaults):
         raise ValueError(f"{group}.toml: {family} has too long a name or a default out of range")
-    unit, whole = row.get("unit", ""), row.get("whole", False)
+    shared: dict[str, Any] = {"unit": "", "whole": False} | {
+        k: row[k] for k in _SHARED_KEYS if k in row
+    }
+    shared |= {"group": group, "family": family, "minimum": minimum, "maximum": maximum}
     return [
-        Parameter(name, group, family, unit, minimum, maximum, default, whole, row["help"])
-        for name, default in zip(names, defaults, strict=True)
+        Parameter(name=name, default=default, index=index, **shared)
+        for index, (name, default) in enumerate(zip(names, defaults, strict=True), first)
     ]

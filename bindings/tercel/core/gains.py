@@ -5,7 +5,7 @@ so mass and inertia alone change nothing. Another vehicle gets the same design a
 its dead time and its motors allow.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -18,10 +18,14 @@ _TUNED_DEAD_TIME = PARAMETERS["AF_DELAY"].default + 1 / PARAMETERS["LOOP_RATE"].
 _FILTER_DELAY = 0.008
 _QUICKEST = 1.2
 _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
-_LAG_AWARE = ("it2-lag", "cascade", "indi")
-"""Laws that feed back acceleration. Slow motors hinder the others."""
 _HINDRANCE_POWERS = {"rad/s": 1, "authority": 0.5}
 """A hindered law gets a wider layer and a larger switching gain. Found by trial on Crazyflies."""
+LAG_RULES: dict[str, Callable[[float, float], float]] = {
+    "follows": lambda gain, scale: gain * scale,
+    "grows": lambda gain, scale: gain * max(scale, 1),
+    "damps": lambda gain, scale: (1 + gain) * scale - 1,
+}
+"""By a parameter's `with_lag`: its gain for a lag that is `scale` times as long."""
 
 
 def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
@@ -45,22 +49,19 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
         for row, x in zip(_rows("attitude", "REF_POLE"), by_jerk, strict=True)
     }
     for name, law in ATTITUDE_LAWS.items():
-        hindrance = 1 if name in _LAG_AWARE else max(lag / _TUNED_LAG, 1)
+        hindrance = 1 if law.lag_aware else max(lag / _TUNED_LAG, 1)
         own = pace if hindrance == 1 else np.minimum(pace, hindrance**-0.25)
-        for row in _rows(law.symbol):
-            if (axis := "RPY".find(row.name.removeprefix(f"{row.family}_"))) >= 0:
+        for axis, suffix in enumerate("RPY"):
+            rows = [row for row in _rows(law.symbol) if row.name == f"{row.family}_{suffix}"]
+            for row in rows:
                 gains[row.name] = _paced(row, own[axis])
                 if row.unit == "rad/s":  # A boundary layer, across which a share of authority acts.
                     gains[row.name] *= strength[axis] / own[axis]
                 gains[row.name] *= hindrance ** _HINDRANCE_POWERS.get(row.unit, 0)
+            _fit_to_lag(gains, rows, lag * pace[axis] / _TUNED_LAG)
         if name in POSITION_LAWS:
             tilt_pace = own[:2].min() / hindrance**0.75
             gains |= _position_gains(POSITION_LAWS[name], tilt_pace, lag)
-    for index, suffix in enumerate("RPY"):
-        ratio = lag * pace[index] / _TUNED_LAG
-        _fit_cascade_to_lag(gains, suffix, ratio)
-        gains[f"IND_FF_JERK_{suffix}"] *= ratio
-        gains[f"IND_GAIN_{suffix}"] *= max(ratio, 1)
     return {
         name: float(min(max(value, PARAMETERS[name].minimum), PARAMETERS[name].maximum))
         for name, value in gains.items()
@@ -89,10 +90,10 @@ def _position_gains(law: Law, tilt_pace: float, lag: float) -> dict[str, float]:
     return gains | {law.pole: PARAMETERS[law.pole].default * tilt_pace}
 
 
-def _fit_cascade_to_lag(gains: dict[str, float], axis: str, ratio: float) -> None:
-    """Keeps the rate loop's poles as the lag changes, for as long as D stays positive."""
-    damping = 1 + gains[f"CAS_D_{axis}"]
-    scale = max(ratio, 1 / damping)
-    gains[f"CAS_D_{axis}"] = damping * scale - 1
-    gains[f"CAS_P_{axis}"] *= scale
-    gains[f"CAS_I_{axis}"] *= scale
+def _fit_to_lag(gains: dict[str, float], rows: list[Parameter], ratio: float) -> None:
+    """Keeps one axis's poles as the lag changes, for as long as its damping stays positive."""
+    floors = [1 / (1 + gains[row.name]) for row in rows if row.with_lag == "damps"]
+    scale = max([ratio, *floors])
+    for row in rows:
+        if row.with_lag:
+            gains[row.name] = LAG_RULES[row.with_lag](gains[row.name], scale)

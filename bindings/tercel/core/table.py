@@ -1,11 +1,11 @@
 """The firmware's parameters, records and laws, as declared in firmware/generate/tables."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,37 +14,15 @@ from tercel.core.errors import InputError
 from tercel.core.fixed import from_fixed, to_fixed
 from tercel.core.native import BUILT
 
+if TYPE_CHECKING:
+    from generate import schema
+else:
+    from tercel.built import schema
 
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    group: str
-    family: str
-    unit: str
-    minimum: float
-    maximum: float
-    default: float
-    whole: bool
-    help: str
-    index: int
-
-    @property
-    def allowed(self) -> str:
-        """The range in words, for messages."""
-        kind = "a whole number from " if self.whole else ""
-        return f"{kind}{self.minimum:g} to {self.maximum:g} {self.unit}".rstrip()
+Parameter: TypeAlias = schema.Parameter
 
 
-@dataclass(frozen=True)
-class Field:
-    """A signed 32-bit integer, or `count` of them, with `q` fraction bits."""
-
-    name: str
-    help: str
-    unit: str
-    q: int
-    count: int
-
+class Field(schema.Field):
     def encode(self, values: ArrayLike) -> NDArray[np.int32]:
         return to_fixed(values, self.q)
 
@@ -79,33 +57,22 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Law:
-    name: str
-    stage: str
-    id: int
-    help: str
+class Law(schema.Law):
     diagnostics: dict[str, Field]
-    """Signals in the order that the law reports them. Each has three axes."""
-    symbol: str = ""
-    """Its name in C, which is also its table's, its parameter group's and its reference's."""
-    pole: str = ""
-    """For a position law, the parameter with the pole of the reference filter under it."""
-    shares: Sequence[str] = ()
-    """Other laws' parameter groups, whose gains it flies on too."""
 
 
-def _fields(rows: list[dict[str, Any]]) -> dict[str, Field]:
+def _fields(rows: Iterable[dict[str, Any]]) -> dict[str, Field]:
     return {row["name"]: Field(**row) for row in rows}
 
 
 _declared = json.loads((BUILT / "table.json").read_text(encoding="utf-8"))
 
-PARAMETERS = {
-    row["name"]: Parameter(**row, index=index) for index, row in enumerate(_declared["parameters"])
-}
+PARAMETERS = {row["name"]: Parameter(**row) for row in _declared["parameters"]}
 RECORDS = {name: Record(name, _fields(rows)) for name, rows in _declared["records"].items()}
 ENUMS: dict[str, dict[str, int]] = _declared["enums"]
-LAWS = [Law(**row | {"diagnostics": _fields(row["diagnostics"])}) for row in _declared["laws"]]
+LAWS = [
+    Law(**row | {"diagnostics": _fields(row["diagnostics"].values())}) for row in _declared["laws"]
+]
 ATTITUDE_LAWS = {law.name: law for law in LAWS if law.stage == "attitude"}
 POSITION_LAWS = {law.name: law for law in LAWS if law.stage == "position"}
 INPUT = RECORDS["flight_input"]

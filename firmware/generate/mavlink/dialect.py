@@ -13,7 +13,8 @@ from xml.etree import ElementTree as Xml
 import pymavlink
 from pymavlink.generator import mavgen_python, mavparse
 
-from generate.table import Field, Table
+from generate.schema import Field
+from generate.table import Table
 
 STANDARD = Path(pymavlink.__file__).parent / "dialects" / "v20"
 FIRST_IDS = {"input": 24210, "output": 24220}

@@ -9,7 +9,7 @@ from typing import Any
 from tercel.core import native
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
-from tercel.core.table import PARAMETERS, Law, Parameter
+from tercel.core.table import Law, Parameter
 from tercel.hil.files import MAX_BYTES, read_text
 from tercel.hil.own import compiler, is_python
 from tercel.hil.own.sandbox import CSandbox
@@ -34,10 +34,7 @@ class OwnLaw:
         self.law = Law(source.name, "attitude", native.lib.TC_LAW_OWN, table.help, table.logged)
         self._declarations = compiler.declare(table)
         rows = json.loads((self._declarations / "parameters.json").read_bytes())
-        self.parameters = {
-            row["name"]: Parameter(**row, index=index)
-            for index, row in enumerate(rows, len(PARAMETERS))
-        }
+        self.parameters = {row["name"]: Parameter(**row) for row in rows}
         unit = _CALLS_PYTHON if self.python else source
         self._core = compiler.build(unit, self._declarations, compiler.HOST)
         self.digest = sha256((self._core.parent.name + self.text).encode()).hexdigest()

@@ -1,0 +1,56 @@
+"""The rows of the tables. The build copies this file to `tercel.built`, for `tercel.core.table`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    group: str
+    family: str
+    """The name without its axis or rotor suffix."""
+    unit: str
+    minimum: float
+    maximum: float
+    default: float
+    whole: bool
+    help: str
+    index: int
+    with_lag: str = ""
+    """How the default follows the motors' lag: a key of `tercel.core.gains.LAG_RULES`, if any."""
+
+    @property
+    def allowed(self) -> str:
+        """The range in words, for messages."""
+        kind = "a whole number from " if self.whole else ""
+        return f"{kind}{self.minimum:g} to {self.maximum:g} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Field:
+    """A signed 32-bit integer, or `count` of them, with `q` fraction bits."""
+
+    name: str
+    help: str
+    unit: str = ""
+    q: int = 0
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Law:
+    name: str
+    stage: str
+    id: int
+    help: str
+    diagnostics: Mapping[str, Field]
+    """Signals in the order that the law reports them. Each has three axes."""
+    symbol: str = ""
+    """Its name in C, which is also its table's, its parameter group's and its reference's."""
+    pole: str = ""
+    """For a position law, the parameter with the pole of the reference filter under it."""
+    shares: Sequence[str] = ()
+    """Other laws' parameter groups, whose gains it flies on too."""
+    lag_aware: bool = False
+    """It feeds back acceleration, so slow motors do not hinder it."""
