@@ -16,6 +16,7 @@ static void configure_vehicle(tc_formation *formation, tc_setup *setup) {
     const int32_t law = formation->member.settings.law;
     formation->tick_time = tc_setup_fit(
         setup, tc_real_multiply(setup->period, tc_real_whole(INT32_C(1000000))), 0, TC_LOOP_RATE);
+    formation->floor_height = tc_setup_fixed(setup, TC_FORM_FLOOR, 16);
     formation->port = tc_setup_fixed(setup, TC_FORM_PORT, 0);
     tc_shaper_configure(&formation->shaper, setup,
                         (const int[3]){TC_FORM_POLE, TC_FORM_POLE, TC_REF_POLE + 2});
@@ -65,6 +66,9 @@ static void step_member(tc_flight *flight) {
     member->input.frame = frame_name(&flight->estimator);
     member->input.airborne = airborne;
     member->input.engaged = leads ? airborne : joins;
+    member->input.has_floor = !rig;
+    member->input.floor =
+        tc_subtract(flight->home.position[2], formation->floor_height, &flight->saturations);
     for (int axis = 0; axis < 3; axis++) {
         member->input.position[axis] = estimate->position[axis];
         member->input.velocity[axis] = tc_round(estimate->velocity[axis], 6);

@@ -20,6 +20,7 @@ typedef struct {
     int32_t turn, turns;     /* ticks into the member's step, and in all */
     int32_t tick_time;       /* us */
     int32_t port;            /* the radio's channel */
+    int32_t floor_height;    /* m Q16, above home */
     int32_t yaw;             /* rad Q29: the heading that it joined with */
     int32_t acceleration[3]; /* m/s^2 Q22, within the vehicle's limits */
     int32_t attitude[4];     /* Q30 */

@@ -166,6 +166,22 @@ def test_on_board_a_vehicle_follows_a_leading_one_and_falls_back_when_it_is_lost
     assert field.boards[1].autopilot.flight.phase == ENUMS["phase"]["airborne"]
 
 
+@pytest.mark.parametrize(("law", "jammed"), [(1, False), (1, True), (2, True)])
+def test_a_follower_does_not_follow_a_landing_leader_into_the_ground(law, jammed):
+    leader = {"FORM_LAW": law, "FORM_MEMBER": 0}
+    field = Field(((0, 0, 0), leader), ((0, 5, 0), {"FORM_LAW": law, "FORM_SLOT_E": 5})).take_off()
+    run_command(field.links[1], dialect.MAV_CMD_DO_SET_MODE, 1, 6, 0, math.nan)
+    run_command(field.links[0], dialect.MAV_CMD_NAV_LAND, 0, 0, 0, math.nan, math.nan, math.nan)
+    field.stay(1.2)
+    field.jammed = jammed
+    heights = []
+    for _ in range(25):
+        field.stay(0.4)
+        heights.append(-field.boards[1].position[2])
+    assert field.boards[0].position[2] > -0.3
+    assert 0.8 < min(heights) < 2
+
+
 @pytest.mark.slow
 def test_the_command_steers_two_emulated_boards(tercel, tmp_path):
     keys = "\n".join(f"{k} = {json.dumps(v)}" for k, v in PAIR.items() if k != "scoring")

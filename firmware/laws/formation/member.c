@@ -115,6 +115,16 @@ static void track_hold(tc_member *member, tc_slot_error *tracking) {
     }
 }
 
+/* Neighbours that share errors are told of the one that is being flown. */
+static bool keep_above_floor(tc_member *member, tc_slot_error *tracking) {
+    const bool floored = tc_track_floor(tracking, &member->input, &member->settings.tracking);
+    if (floored && member->settings.law == TC_FORMATION_LAW_RELAYED) {
+        member->beacon.state[2] = tracking->error[2];
+        member->beacon.state_rate[2] = tracking->error_rate[2];
+    }
+    return floored;
+}
+
 static void fly_rotor_consensus(tc_member *member, const tc_slot_error *tracking) {
     const tc_member_settings *settings = &member->settings;
     if (starts(member, settings->law)) {
@@ -138,12 +148,13 @@ void tc_member_fly_rotor(tc_member *member) {
     begin_step(member);
     track(member, &tracking);
     const bool led = tc_network_has_leader(&member->network);
-    if (led && settings->law != TC_FORMATION_LAW_RELAYED) {
+    if (!led) {
+        track_hold(member, &tracking);
+    }
+    const bool floored = member->input.has_floor != 0 && keep_above_floor(member, &tracking);
+    if (led && !floored && settings->law != TC_FORMATION_LAW_RELAYED) {
         fly_rotor_consensus(member, &tracking);
     } else {
-        if (!led) {
-            track_hold(member, &tracking);
-        }
         if (starts(member, TC_FORMATION_LAW_RELAYED)) {
             tc_rotor_reset(&member->state.rotor, &member->input);
         }

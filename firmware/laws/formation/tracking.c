@@ -37,6 +37,23 @@ void tc_track_leader(tc_slot_error *tracking, const tc_network *network,
     }
 }
 
+bool tc_track_floor(tc_slot_error *tracking, const tc_member_input *input,
+                    const tc_tracking_settings *settings) {
+    const int32_t below =
+        tc_narrow_clip((int64_t)input->position[2] - input->floor, 0, TC_FORMATION_ERROR);
+    const int64_t more_lift =
+        tc_wide(settings->position_gain, below - tracking->error[2]) +
+        tc_wide(settings->velocity_gain, input->velocity[2] - tracking->error_rate[2]) +
+        tc_widen(tracking->acceleration[2], 16);
+    if (more_lift <= 0) {
+        return false;
+    }
+    tracking->error[2] = below;
+    tracking->error_rate[2] = input->velocity[2];
+    tracking->acceleration[2] = 0;
+    return true;
+}
+
 void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_network *network,
                    const tc_tracking_settings *settings) {
     const int count = tc_network_has_leader(network) ? (int)network->neighbours : 0;

@@ -45,6 +45,11 @@ void tc_tracking_configure(tc_tracking_settings *settings, tc_setup *setup);
 void tc_track_leader(tc_slot_error *tracking, const tc_network *network,
                      const tc_member_input *input, int32_t age);
 
+/* Tracks the floor in place of the slot's height if that asks for more lift, so that the approach
+ * to the floor is damped like any other. Returns whether it does. */
+bool tc_track_floor(tc_slot_error *tracking, const tc_member_input *input,
+                    const tc_tracking_settings *settings);
+
 /* The law `formation`: a PD on the own error, with a quarter's weight on how it differs from the
  * neighbours'. A neighbour fades out between 0.5 and 1 s of age. */
 void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_network *network,
