@@ -8,10 +8,10 @@ from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, new_members
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, RECORDS
 from tercel.hil.formation.laws import plan
-from tercel.hil.formation.parity import LAWS, formation_parity, shadowed
 from tercel.hil.formation.radio import packet_of
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.papers import reproduce
+from tercel.hil.parity.formation import LAWS, formation_parity, shadowed
 
 QUADS = load_formation("quad-formation").changed(plant="identified")
 WINGS = load_formation("wing-formation")

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tercel.core.errors import InputError
 from tercel.hil.files import Number, blaming
 from tercel.hil.formation.laws import law_names, plan
 from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.formation.scores import LABELS
 from tercel.hil.gains import Gains
+from tercel.hil.studies.compare import entrants
+from tercel.hil.studies.workers import processes
 
 DEFAULT_PLANTS = 4
 _MEANS = (
@@ -60,19 +62,16 @@ def compare_formation(
     formation = load_formation(formation, airframe)
     with blaming("The number of plants"):
         plants = Number(1, 10_000, whole=True).parse(plants)
-    plans = {}
-    for entry in map(str.strip, laws or law_names(formation)):
-        name, _, file = entry.partition("=")
-        if not name:
-            raise InputError("The list of laws has an empty name. Remove the extra comma.")
-        plans[entry] = plan(formation, name, file or gains)
+    field = entrants(laws or law_names(formation), gains)
+    plans = {name: plan(formation, entrant.law, entrant.gains) for name, entrant in field.items()}
     results = {}
-    for done, (entry, planned) in enumerate(plans.items()):
-        flights = []
-        for index in range(plants):
-            flights.append(simulate(planned, seed + index))
-            progress((done + len(flights) / plants) / len(plans))
-        results[entry] = _summarise(flights)
+    with processes() as workers:
+        for done, (name, planned) in enumerate(plans.items()):
+            flights = []
+            for flight in workers.map(partial(simulate, planned), range(seed, seed + plants)):
+                flights.append(flight)
+                progress((done + len(flights) / plants) / len(plans))
+            results[name] = _summarise(flights)
     return FormationComparison(formation, plants, seed, results)
 
 

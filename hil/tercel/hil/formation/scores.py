@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tercel.core.members import PACKET, STEP_RATE
 from tercel.core.native import lib
 from tercel.core.table import RECORDS
+from tercel.hil import scores
 
 Floats = NDArray[np.float64]
 
@@ -23,11 +24,15 @@ LABELS = {
     "closest_approach_m": ("Closest approach", "{:.2f} m"),
     "clock_error_max_ms": ("Clock error, most", "{:.2f} ms"),
     "leader_lost_s": ("Longest time without a leader", "{:.1f} s"),
-    "attitude_rms_deg": ("Attitude error, RMS", "{:.3f} deg"),
-    "activity_pct": ("Actuator activity", "{:.2f} %"),
-    "law_instructions_max": ("Law, most instructions", "{:,}"),
-    "tick_instructions_max": ("Tick, most instructions", "{:,}"),
-    "output_digest": ("Output digest", "{}"),
+} | {
+    key: scores.LABELS[key]
+    for key in (
+        "attitude_rms_deg",
+        "activity_pct",
+        "law_instructions_max",
+        "tick_instructions_max",
+        "output_digest",
+    )
 }
 
 _BEACON = RECORDS["beacon"].dtype

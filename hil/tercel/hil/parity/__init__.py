@@ -12,6 +12,7 @@ from tercel.hil.own import is_python, load
 from tercel.hil.own.patience import patiently
 from tercel.hil.parity.case import Case, Check
 from tercel.hil.parity.flights import closed_loop, replay, same_bits
+from tercel.hil.parity.formation import LAWS, formation_parity
 from tercel.hil.parity.one_step import one_step
 
 LAYERS = {
@@ -66,8 +67,6 @@ def parity(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Parity:
     """Checks the named laws, or all. `core` is another build of the host core to check."""
-    from tercel.hil.formation.parity import LAWS, formation_parity  # It builds on this package.
-
     formations = [name for name in dict.fromkeys(laws or LAWS) if name in LAWS]
     names = [name for name in dict.fromkeys(laws or ATTITUDE_LAWS) if name not in LAWS]
     chosen = [(name, law) for name in names for law in _stages(name)]

@@ -118,6 +118,8 @@ def entrants(laws: Sequence[str], gains: Gains = None) -> dict[str, Entrant]:
         if name in named:
             raise InputError(f"{name} is listed twice. Give one of them other gains: LAW=FILE.")
         named[name] = Entrant(law, file or gains)
+    if not named:
+        raise InputError("There is nothing to compare. Name at least one law.")
     return named
 
 
@@ -147,8 +149,6 @@ def compare(
 ) -> Comparison:
     scenario = load_scenario(scenario, airframe)
     field = laws if isinstance(laws, Mapping) else entrants(laws, gains)
-    if not field:
-        raise InputError("There is nothing to compare. Name at least one law.")
     drawn = cases(scenario, plants, seed)
     settings = _settings(scenario, field)
     done: list[Case] = []
