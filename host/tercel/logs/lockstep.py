@@ -45,12 +45,12 @@ def lockstep_flight(log: Log) -> Recording:
 
 
 def parameters_at(log: Log, time: float) -> dict[str, float]:
-    """What the vehicle had last reported for each parameter."""
+    """What the vehicle had last reported for each parameter, before what arrived at `time`."""
     rows = log.get("PARAM_VALUE")
     known = (
         {}
         if rows is None
-        else dict(rows[rows["_timestamp"] <= time][["param_id", "param_value"]].tolist())
+        else dict(rows[rows["_timestamp"] < time][["param_id", "param_value"]].tolist())
     )
     if missing := [name for name in PARAMETERS if name not in known]:
         raise InputError(
