@@ -1,6 +1,6 @@
 """The MAVLink codec for the firmware, and the Tercel dialect for everyone else."""
 
-from generate.mavlink import codec, dialect
+from generate.mavlink import catalogue, codec, dialect
 from generate.table import Table
 
 
@@ -9,5 +9,6 @@ def files(table: Table) -> dict[str, str]:
     return {
         **codec.files(tercel),
         "python/tercel.xml": tercel.xml,
+        "python/messages.json": catalogue.text(tercel),
         "python/dialect.py": tercel.python,
     }

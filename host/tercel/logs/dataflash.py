@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tercel.logs.dialect import catalogue
 from tercel.logs.rows import Rows
 from tercel.logs.source import SEVERITIES
 from tercel.logs.walker import Walker
@@ -21,6 +22,7 @@ class DataflashSource(Walker):
     format = "dataflash"
     clocks = {"TimeUS": 1e-6, "TimeMS": 1e-3}  # noqa: RUF012
     header_size = 3
+    marker = 0, START[0]
     first_offset = 0
     start_pattern = re.compile(b"(?=" + START + b")")
 
@@ -58,14 +60,12 @@ class DataflashSource(Walker):
 
 
 def _layout(name: str, codes: str, columns: list[str]) -> tuple[np.dtype[Any], dict[str, float]]:
-    from pymavlink.DFReader import FORMAT_TO_STRUCT  # Slow to import, and other formats need none.
-
     fields: list[tuple[str, Any]] = []
     divisors = {}
     # ArduPilot cuts the list of names at 64 characters, so there may be too few.
     names = [*columns, *(f"field{i}" for i in range(len(columns), len(codes)))]
     for column, code in zip(names, codes, strict=False):
-        packed, scale, _ = FORMAT_TO_STRUCT[code]
+        packed, scale = catalogue()["dataflash"][code]
         if code == "a":
             fields.append((column, ("<i2", (32,))))
         elif (name, code) == ("FILE", "Z"):  # A file's contents are not text.

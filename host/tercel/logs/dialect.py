@@ -1,21 +1,22 @@
 """MAVLink message definitions: all that pymavlink ships, Tercel's, and those of a user's XML."""
 
+import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from xml.parsers.expat import ExpatError
 
 import numpy as np
-from pymavlink.dialects.v20 import all as standard
-from pymavlink.generator import mavparse
+import pymavlink
 
 from tercel.core.errors import InputError
 from tercel.core.native import BUILT
 
-_STANDARD_FOLDER = Path(standard.__file__).parent
+_STANDARD_FOLDER = Path(pymavlink.__file__).parent / "dialects" / "v20"
 _MOST_FILES = 100
 _LARGEST_FILE = 16 << 20
 _LONGEST_PAYLOAD = 255
@@ -26,21 +27,30 @@ class Message:
     id: int
     name: str
     crc_extra: int
-    fields: tuple[tuple[str, str, int], ...]
-    """Name, C type and array length (0 for a scalar), in the order of the wire."""
+    layout: str
+    """`name:type:count` of each field, in the order of the wire. A scalar's count is 0."""
 
     @cached_property
     def payload(self) -> np.dtype[np.void]:
-        return np.dtype([(name, self._field_type(name, *rest)) for name, *rest in self.fields])
-
-    def _field_type(self, name: str, kind: Any, count: Any) -> np.dtype[Any]:
         # The extended parameter protocol keeps binary values in a field that is declared as text.
-        binary = self.name.startswith("PARAM_EXT") and name == "param_value"
-        if kind == "char" and not binary:
-            return np.dtype(f"S{max(count, 1)}")
-        names = {"char": "uint8", "float": "float32"}
-        scalar = np.dtype(names.get(kind, kind.partition("_t")[0])).newbyteorder("<")
-        return np.dtype((scalar, (count,))) if count else scalar
+        binary = self.name.startswith("PARAM_EXT")
+        layout = (
+            self.layout.replace("param_value:char", "param_value:uint8_t")
+            if binary
+            else self.layout
+        )
+        fields = (field.partition(":") for field in layout.split())
+        return np.dtype([(name, _field_type(kind)) for name, _, kind in fields])
+
+
+@cache
+def _field_type(text: str) -> np.dtype[Any]:
+    kind, _, length = text.partition(":")
+    count = int(length)
+    if kind == "char":
+        return np.dtype(f"S{max(count, 1)}")
+    scalar = np.dtype("float32" if kind == "float" else kind.partition("_t")[0]).newbyteorder("<")
+    return np.dtype((scalar, (count,))) if count else scalar
 
 
 class Dialect:
@@ -64,21 +74,19 @@ def load_dialect(xml: str | PathLike[str] | None = None) -> Dialect:
 
 def enum_name(enum: str, value: int) -> str:
     """A value of a standard enum in words: ("MAV_TYPE", 2) is "quadrotor"."""
-    entry = standard.enums[enum].get(value)
-    return entry.name.removeprefix(f"{enum}_").lower().replace("_", " ") if entry else str(value)
+    name = catalogue()["enums"][enum].get(str(value), str(value))
+    return name.removeprefix(f"{enum}_").lower().replace("_", " ")
+
+
+@cache
+def catalogue() -> dict[str, Any]:
+    """pymavlink's tables, as firmware/generate/mavlink/catalogue.py wrote them."""
+    return json.loads((BUILT / "messages.json").read_bytes())
 
 
 @cache
 def _usual() -> Dialect:
-    ours, _ = _parse(BUILT / "tercel.xml")
-    return Dialect([*map(_from_class, standard.mavlink_map.values()), *ours])
-
-
-def _from_class(message: Any) -> Message:
-    types = dict(zip(message.fieldnames, message.fieldtypes, strict=True))
-    names = message.ordered_fieldnames
-    fields = zip(names, map(types.__getitem__, names), message.array_lengths, strict=True)
-    return Message(message.id, message.msgname, message.crc_extra, tuple(fields))
+    return Dialect(starmap(Message, catalogue()["messages"]))
 
 
 def _with_includes(path: Path) -> list[Message]:
@@ -100,6 +108,10 @@ def _with_includes(path: Path) -> list[Message]:
 
 
 def _parse(path: Path) -> tuple[list[Message], list[str]]:
+    from xml.parsers.expat import ExpatError
+
+    from pymavlink.generator import mavparse  # The usual messages need no parser.
+
     if not path.is_file():
         raise InputError(f"There is no dialect file {path}. Keep included files beside it.")
     if path.stat().st_size > _LARGEST_FILE:
@@ -112,10 +124,12 @@ def _parse(path: Path) -> tuple[list[Message], list[str]]:
     for row in parsed.message:
         fields = tuple((f.name, f.type, f.array_length) for f in row.ordered_fields)
         sound = len({name for name, _, _ in fields}) == len(fields) and 0 <= row.id < 1 << 24
+        sound &= not any(re.search(r"^$|[\s:]", name) for name, _, _ in fields)
         if not sound or not 0 < row.wire_length <= _LONGEST_PAYLOAD:
             raise InputError(
                 f"{path}: {row.name} needs a 24-bit id, distinct field names and a payload of"
                 f" 1 to {_LONGEST_PAYLOAD} bytes."
             )
-        messages.append(Message(row.id, row.name, row.crc_extra, fields))
+        layout = " ".join(":".join(map(str, field)) for field in fields)
+        messages.append(Message(row.id, row.name, row.crc_extra, layout))
     return messages, [name.strip() for name in parsed.include]

@@ -12,10 +12,12 @@ from tercel.core.frames import FOUND, Scanner
 from tercel.core.native import ffi, lib
 from tercel.logs import source
 from tercel.logs.dialect import Dialect
-from tercel.logs.payloads import decode
+from tercel.logs.payloads import LONGEST_PAYLOAD, decode
 from tercel.logs.rows import Rows, gather
 from tercel.logs.senders import Senders
 from tercel.logs.source import CUT_SHORT, MOST_LISTED, NO_MESSAGE, Source
+
+Octets = bytes | memoryview
 
 STAMP_SIZE = 8
 _SNIFFED_PIECE = 1 << 16
@@ -40,7 +42,7 @@ def _likeness(piece: bytes, dialect: Dialect, prefix: int) -> float:
     frames, _ = Scanner(dialect.crc_extras, prefix).scan(piece, last=True)
     starts, ends = _extent(frames, prefix)
     share = int((ends - starts)[starts == np.append(0, ends[:-1])].sum()) / len(piece)
-    frames = frames[frames["verified"] == 1]
+    frames = frames.compress(frames["verified"] == 1)
     if len(frames) < 3:  # Noise passes a checksum once in about 20 MB.
         return share
     if not prefix:
@@ -74,16 +76,20 @@ class MavlinkSource(Source):
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         wanted = None if names is None else {*names, "HEARTBEAT", "STATUSTEXT"}
+        # One buffer serves every chunk, and takes a short last one along: fresh pages are dear.
+        most = source.CHUNK_SIZE * 3 // 2
+        buffer = np.empty(most + LONGEST_PAYLOAD, np.uint8).data
         with self.path.open("rb") as file:
             last = False
             while not last:
                 file.seek(self.position)
-                chunk = file.read(source.CHUNK_SIZE)
-                last = len(chunk) < source.CHUNK_SIZE
+                size = most if self.size - self.position < most else source.CHUNK_SIZE
+                chunk = buffer[: file.readinto(buffer[:size])]
+                last = len(chunk) < size
                 frames, used = self._scanner.scan(chunk, last)
                 frames, stamps = self._locate(chunk, frames, used, last)
                 self._count(frames)
-                messages = decode(chunk, frames, self.dialect, stamps, wanted)
+                messages = decode(buffer, frames, self.dialect, stamps, wanted)
                 self._note_boot_times(messages)
                 self._note_start(messages)
                 self._listen(messages)
@@ -123,14 +129,18 @@ class MavlinkSource(Source):
         return cure if ids else super()._why_empty()
 
     def _locate(
-        self, chunk: bytes, frames: Rows, used: int, last: bool
+        self, chunk: Octets, frames: Rows, used: int, last: bool
     ) -> tuple[Rows, tuple[str, NDArray[np.generic]]]:
         """Notes the damage between the frames, and gives each frame its time or its offset."""
         if not frames["verified"].all():
             frames = self._believable(frames)
         starts, ends = _gaps(frames, self._prefix, used)
         if self._prefix and len(starts) and len(hidden := self._hidden(chunk, starts, ends)):
-            frames = np.insert(frames, np.searchsorted(frames["offset"], hidden["offset"]), hidden)
+            places, whole = (
+                np.searchsorted(frames["offset"], hidden["offset"]),
+                f"V{FOUND.itemsize}",
+            )
+            frames = np.insert(frames.view(whole), places, hidden.view(whole)).view(FOUND)
             starts, ends = _gaps(frames, self._prefix, used)
         self._note_damage(chunk, starts, ends, last)
         if not self._prefix:
@@ -141,9 +151,10 @@ class MavlinkSource(Source):
         """Noise can look like a frame of unknown id, so one that follows damage is damage."""
         starts, ends = _extent(frames, self._prefix)
         first = -1 if self._damage_end == self.position else 0
-        return frames[(frames["verified"] == 1) | (starts == np.append(first, ends[:-1]))]
+        sound = (frames["verified"] == 1) | (starts == np.append(first, ends[:-1]))
+        return frames if sound.all() else frames.compress(sound)
 
-    def _hidden(self, chunk: bytes, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> Rows:
+    def _hidden(self, chunk: Octets, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> Rows:
         """Valid frames that lost part of their time stamp, so the scanner stepped past them."""
         octets = np.frombuffer(chunk, np.uint8)
         stamps = octets[np.minimum(starts[:, None] + np.arange(STAMP_SIZE), len(octets) - 1)]
@@ -155,7 +166,9 @@ class MavlinkSource(Source):
             found += frames[frames["verified"] == 1].tolist()
         return np.array(found, FOUND)
 
-    def _times(self, chunk: bytes, frames: Rows, gap_ends: NDArray[np.intp]) -> NDArray[np.float64]:
+    def _times(
+        self, chunk: Octets, frames: Rows, gap_ends: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
         """No checksum covers a stamp, so one that follows damage must be near the last."""
         times = _stamps(chunk, frames)
         suspects = np.searchsorted(frames["offset"], gap_ends)
@@ -169,7 +182,7 @@ class MavlinkSource(Source):
         return times
 
     def _note_damage(
-        self, chunk: bytes, starts: NDArray[np.intp], ends: NDArray[np.intp], last: bool
+        self, chunk: Octets, starts: NDArray[np.intp], ends: NDArray[np.intp], last: bool
     ) -> None:
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
             if self.position + start == self._damage_end:
@@ -208,7 +221,7 @@ def _gaps(frames: Rows, prefix: int, used: int) -> tuple[NDArray[np.intp], NDArr
     return after[broken], np.maximum(before[broken], after[broken])
 
 
-def _cause(chunk: bytes, start: int, end: int, ends_the_file: bool) -> str:
+def _cause(chunk: Octets, start: int, end: int, ends_the_file: bool) -> str:
     """Why the octets from `start`, where a frame was due, are not one."""
     frame, octets = ffi.new("tc_frame *"), chunk[start : min(end, start + lib.TC_HEADER_V2)]
     status = lib.tc_frame_header(frame, ffi.from_buffer("tc_octet[]", octets), len(octets))
@@ -219,7 +232,7 @@ def _cause(chunk: bytes, start: int, end: int, ends_the_file: bool) -> str:
     return CUT_SHORT if ends_the_file and unfinished else NO_MESSAGE
 
 
-def _stamps(chunk: bytes, frames: Rows) -> NDArray[np.float64]:
+def _stamps(chunk: Octets, frames: Rows) -> NDArray[np.float64]:
     if not len(frames):
         return np.empty(0)
     starts = (frames["offset"].astype(np.intp) - STAMP_SIZE).clip(min=0)

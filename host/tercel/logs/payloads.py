@@ -12,8 +12,8 @@ from tercel.logs.dialect import Dialect, Message
 from tercel.logs.rows import Rows, gather, readable
 
 _SENDER = [("_system", "u1"), ("_component", "u1"), ("_sequence", "u1")]
-_LONGEST = 255
-_ONES_THEN_ZEROS = bytes([255] * _LONGEST + [0] * _LONGEST)
+LONGEST_PAYLOAD = 255
+_ONES_THEN_ZEROS = bytes([255] * LONGEST_PAYLOAD + [0] * LONGEST_PAYLOAD)
 
 
 def decode(
@@ -35,14 +35,15 @@ def decode(
         heads[stamps[0]] = stamps[1]
     # With this margin, one copy takes a payload together with the room for its head.
     margin = heads.dtype.itemsize
-    padded = b"".join([bytes(margin), chunk, bytes(_LONGEST)])
-    starts = frames["offset"].astype(np.intp) + frames["header"]
+    starts = frames["offset"].astype(np.intp) + frames["header"] - margin
+    if len(starts) and not 0 <= starts[0] <= starts[-1] <= len(chunk) - margin - LONGEST_PAYLOAD:
+        chunk, starts = b"".join([bytes(margin), chunk, bytes(LONGEST_PAYLOAD)]), starts + margin
     lengths, opaque_heads = frames["length"].copy(), heads.view(f"V{margin}")
     decoded = {}
     for message_id, chosen in groups(frames["id"]):
         message = dialect.by_id.get(message_id)
         if message and (names is None or message.name in names):
-            rows = gather(padded, starts[chosen], _row(message, heads.dtype))
+            rows = gather(chunk, starts[chosen], _row(message, heads.dtype))
             table = rows.view(np.uint8).reshape(len(rows), -1)
             table[:, :margin].view(opaque_heads.dtype)[:, 0] = opaque_heads[chosen]
             _zero_fill(table[:, margin:], lengths[chosen])
@@ -63,7 +64,7 @@ def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
 
 @cache
 def _row(message: Message, head: np.dtype[np.void]) -> np.dtype[np.void]:
-    return np.dtype(head.descr + message.payload.descr)
+    return np.dtype([(n, part[n]) for part in (head, message.payload) for n in part.names or ()])
 
 
 def _zero_fill(payloads: NDArray[np.uint8], lengths: NDArray[np.uint16]) -> None:
@@ -72,5 +73,5 @@ def _zero_fill(payloads: NDArray[np.uint8], lengths: NDArray[np.uint16]) -> None
     payloads[:, longest:] = 0
     if shortest < longest:
         mask = np.dtype(f"V{longest - shortest}")
-        masks = gather(_ONES_THEN_ZEROS, _LONGEST + shortest - lengths, mask)
+        masks = gather(_ONES_THEN_ZEROS, LONGEST_PAYLOAD + shortest - lengths, mask)
         payloads[:, shortest:longest] &= masks.view(np.uint8).reshape(len(lengths), -1)

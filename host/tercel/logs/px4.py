@@ -5,8 +5,10 @@ import io
 import re
 import struct
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pyulog import ULog
@@ -50,6 +52,7 @@ class UlogSource(Walker):
     format = "ulog"
     clocks = {"timestamp": 1e-6}  # noqa: RUF012
     header_size = 5
+    marker = 2, ord("D")
     first_offset = _FILE_HEADER_SIZE
     start_pattern = re.compile(rb"(?=..[ABCDFILMOPQRS])", re.DOTALL)
 
@@ -61,16 +64,20 @@ class UlogSource(Walker):
             raise InputError(f"{path} is a ULog that was cut short inside its header.")
         self._formats: dict[str, list[tuple[str, int, str]]] = {}
         self._fields_defined = 0
+        self._measured, self._measured_at, self._measured_in = 0, -1, b""
         self.dropouts: list[dict[str, int]] = []
-        self.ulog = self._parse_rare()
-        """pyulog's view of all but the data: the info, parameters and texts."""
-        self.start = self.ulog.start_timestamp * 1e-6
+        self._logged: list[Any] = []
+        self.start = int.from_bytes(self._rare[8:], "little") * 1e-6
+
+    @cached_property
+    def ulog(self) -> ULog:
+        """pyulog's view of the info and parameters. Ask for it once `chunks` is done."""
+        return self._parse_rare()
 
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
         yield from super().chunks(names)
-        self.ulog = self._parse_rare()
-        tagged = (text for texts in self.ulog.logged_messages_tagged.values() for text in texts)
-        for text in sorted([*self.ulog.logged_messages, *tagged], key=lambda text: text.timestamp):
+        vars(self).pop("ulog", None)
+        for text in sorted(self._logged, key=lambda text: text.timestamp):
             self._add_text(text.timestamp * 1e-6, text.log_level % ord("0"), text.message)
 
     def facts(self) -> dict[str, object]:
@@ -91,9 +98,12 @@ class UlogSource(Walker):
             ) from error
 
     def _measure(self, chunk: bytes, at: int) -> int:
-        size = 3 + int.from_bytes(chunk[at : at + 2], "little")
-        flags = self.position + at == _FILE_HEADER_SIZE and chunk.startswith(b"B", at + 2)
-        return size if flags or _RARE.match(chunk, at + 2, at + size) else 0
+        if at != self._measured_at or chunk is not self._measured_in:  # Most are asked for twice.
+            size = 3 + int.from_bytes(chunk[at : at + 2], "little")
+            flags = self.position + at == _FILE_HEADER_SIZE and chunk.startswith(b"B", at + 2)
+            self._measured = size if flags or _RARE.match(chunk, at + 2, at + size) else 0
+            self._measured_at, self._measured_in = at, chunk
+        return self._measured
 
     def _take(self, message: bytes, at: int) -> None:
         kind, body = chr(message[2]), message[3:]
@@ -107,24 +117,21 @@ class UlogSource(Walker):
             elif kind == "O":
                 duration = int.from_bytes(body, "little")
                 self.dropouts.append({"offset": self.position + at, "milliseconds": duration})
+                self._require_at_most(len(self.dropouts), _MOST_DROPOUTS, "dropouts")
             elif kind != "S":
-                self._check(kind, body)
+                if kind in "LC":  # This raises for one that pyulog would take for the file's end.
+                    text = ULog.MessageLogging if kind == "L" else ULog.MessageLoggingTagged
+                    self._logged.append(text(body, None))
                 self._rare += message
         except InputError:
             raise
         except (LookupError, ValueError, struct.error):
             self.damage.add(self.position + at, len(message), "a definition that cannot be used")
-        self._require_at_most(self._fields_defined, _MOST_FIELDS, "fields")
         self._require_at_most(len(self._rare), _MOST_RARE_OCTETS, "bytes of texts and parameters")
-        self._require_at_most(len(self.dropouts), _MOST_DROPOUTS, "dropouts")
+        if kind == "A":
+            self._require_at_most(self._fields_defined, _MOST_FIELDS, "fields")
         if kind == "B":
             self._parse_rare()  # Refuses flags that change what the data means.
-
-    @staticmethod
-    def _check(kind: str, body: bytes) -> None:
-        """pyulog would take a text that is too short for the end of the file."""
-        if kind in "LC":
-            (ULog.MessageLogging if kind == "L" else ULog.MessageLoggingTagged)(body, None)
 
     def _add_topic(self, body: bytes) -> None:
         instance, name = body[0], body[3:].decode()

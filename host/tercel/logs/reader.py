@@ -2,11 +2,11 @@
 
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 from pyulog import ULog
 
 from tercel.core.errors import InputError
@@ -14,7 +14,7 @@ from tercel.logs.dataflash import DEFINITION_HEADER, DataflashSource
 from tercel.logs.dialect import load_dialect
 from tercel.logs.mavlink import MavlinkSource, stamp_size
 from tercel.logs.px4 import UlogSource
-from tercel.logs.rows import Rows, joined
+from tercel.logs.rows import Rows
 from tercel.logs.source import Source
 
 AnyPath = str | PathLike[str]
@@ -37,11 +37,16 @@ class Log(dict[str, Rows]):
     """Message names to structured arrays. `source` has the damage, the texts and other facts."""
 
     def __init__(self, source: Source, names: Iterable[str] | None = None) -> None:
-        pieces = defaultdict(list)
+        firsts: dict[str, Rows] = {}
+        grown: dict[str, bytearray] = {}  # Pieces joined at the end would all be held twice.
         for messages in source.chunks(None if names is None else set(names)):
             for name, rows in messages.items():
-                pieces[name].append(rows)
-        super().__init__({name: joined(pieces.pop(name)) for name in sorted(pieces)})
+                if (first := firsts.setdefault(name, rows)) is not rows:
+                    if name not in grown:
+                        grown[name] = bytearray(first.view(np.uint8).data)
+                    grown[name] += rows.view(np.uint8).data
+        whole = {name: np.frombuffer(grown[name], firsts[name].dtype) for name in grown}
+        super().__init__(sorted((firsts | whole).items()))
         self.source = source
 
 

@@ -101,7 +101,7 @@ class Recording:
 
 def words(rows: NDArray[np.void]) -> NDArray[np.int32]:
     """Records as a plain table, with one column for each of `word_names`."""
-    return np.ascontiguousarray(rows).view("<i4").reshape(len(rows), rows.dtype.itemsize // 4)
+    return rows[:, None].view("<i4")
 
 
 def word_names(record: Record) -> list[str]:

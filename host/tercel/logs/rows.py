@@ -1,6 +1,7 @@
 """Turns messages scattered through a buffer into structured arrays, without a Python loop."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def gather(
 def readable(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:
     """Decodes the byte strings of `rows`, and divides the fields named in `divisors`."""
     divisors, names = divisors or {}, rows.dtype.names or ()
-    if not divisors and all(rows.dtype[name].kind != "S" for name in names):
+    if not divisors and not _has_text(rows.dtype):
         return rows
     columns = {name: rows[name] for name in names}
     columns |= {name: _text(values) for name, values in columns.items() if values.dtype.kind == "S"}
@@ -30,6 +31,11 @@ def readable(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:
     for name, values in columns.items():
         result[name] = values
     return result
+
+
+@lru_cache(maxsize=4096)
+def _has_text(dtype: np.dtype[np.void]) -> bool:
+    return any(dtype[name].kind == "S" for name in dtype.names or ())
 
 
 def joined(pieces: list[Rows]) -> Rows:
@@ -52,8 +58,10 @@ def _text(values: NDArray[np.bytes_]) -> NDArray[np.str_]:
     """Each string ends at its first zero: senders leave stale bytes behind it."""
     width = values.dtype.itemsize
     octets = values.copy().view(np.uint8).reshape(-1, width)
-    stale = ((octets[:, :-1] == 0) & (octets[:, 1:] != 0)).any(axis=1)
-    octets[stale] *= np.logical_and.accumulate(octets[stale] != 0, axis=1)
+    zero = octets == 0
+    if (risen := zero[:, :-1] > zero[:, 1:]).any():
+        stale = risen.any(axis=1)
+        octets[stale] *= np.logical_and.accumulate(~zero[stale], axis=1)
     text = octets.astype("<u4").view(f"<U{width}").reshape(-1)
     if octets.max(initial=0) > 127:
         for row in np.flatnonzero((octets > 127).any(axis=1)):

@@ -78,6 +78,11 @@ def spellings(names: Iterable[str]) -> set[str]:
     return {spelling for name in names for spelling in (name, name.upper(), name.lower())}
 
 
+def _finite(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    times[~np.isfinite(times)] = 0
+    return times
+
+
 class Source(ABC):
     """A log, read once in bounded memory. The attributes are complete when `chunks` is done."""
 
@@ -107,7 +112,7 @@ class Source(ABC):
         """When each message was logged, if the format says."""
         for name, unit in self.clocks.items():
             if name in (rows.dtype.names or ()) and rows.dtype[name].kind in "iuf":
-                return np.nan_to_num(rows[name].astype(np.float64), posinf=0, neginf=0) * unit
+                return _finite(rows[name].astype(np.float64)) * unit
         return None
 
     def require_messages(self, found: Collection[str], asked: Collection[str] = ()) -> None:

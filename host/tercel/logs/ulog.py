@@ -228,7 +228,9 @@ def ulog_flight(topics: Log) -> Recording:
     )
     for topic, record in ("tercel_input", inputs), ("tercel_output", outputs):
         fields = ("timestamp", *word_names(record), "checksum")
-        if topic not in topics or topics[topic].dtype.names != fields:
+        size = record.dtype.itemsize + 2 * np.uint64().itemsize
+        found = topics[topic].dtype if topic in topics else None
+        if found is None or (found.names, found.itemsize) != (fields, size):
             path = topics.source.path
             raise InputError(
                 f"{path} holds no whole tick: it was cut short, or its start is damaged."
@@ -294,7 +296,10 @@ def _unbroken(stamps: NDArray[np.uint64], rate_hz: float) -> int:
 
 
 def _records(rows: Rows, record: Record, ticks: int) -> Rows:
-    return _table(rows[:ticks], word_names(record)).view(record.dtype).reshape(ticks)
+    """A view of the words between each row's time stamp and its checksum."""
+    start = rows.dtype["timestamp"].itemsize
+    table = rows[:ticks, None].view(np.uint8)[:, start : start + record.dtype.itemsize]
+    return table.view(record.dtype)[:, 0]
 
 
 def _truth(rows: Rows) -> dict[str, NDArray[np.floating]]:
@@ -306,7 +311,7 @@ def _truth(rows: Rows) -> dict[str, NDArray[np.floating]]:
 
 
 def _table(rows: Rows, names: list[str]) -> NDArray[Any]:
-    return np.ascontiguousarray(structured_to_unstructured(rows[names]))
+    return structured_to_unstructured(rows[names])
 
 
 def _altered(

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.logs import source
 from tercel.logs.rows import Rows, gather, readable
+from tercel.logs.runs import Runs
 from tercel.logs.source import CUT_SHORT, NO_MESSAGE, Source
 
 _MOST_TOPICS = 2000
+_STEPS_BEFORE_RUNS = 64
+"""Definitions come in bursts, and each new topic makes the runs out of date."""
 _LOOK_AHEAD = 1 << 18
 """Read beyond each chunk: room for the longest message and the next, which vouches for it."""
 
@@ -25,11 +29,15 @@ class Topic:
     dtype: np.dtype[Any]
     divisors: dict[str, float]
     offsets: list[int] = field(default_factory=list)
+    leapt: list[NDArray[np.intp]] = field(default_factory=list)
+    """More offsets, of the messages inside runs."""
 
 
 class Walker(Source):
     header_size: int
     """Of a data message. Those octets tell its topic and size."""
+    marker: tuple[int, int]
+    """The place and value of an octet that all those headers share."""
     first_offset: int
     start_pattern: re.Pattern[bytes]
     """Matches, without consuming, wherever a message could start."""
@@ -37,7 +45,9 @@ class Walker(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._topics: dict[str, Topic] = {}
-        self._by_header: dict[bytes, tuple[list[int], int]] = {}
+        self._by_header: dict[bytes, tuple[Topic, int]] = {}
+        self._runs: Runs | None = None
+        self._steps = 0
         self._searching = False
 
     @abstractmethod
@@ -54,7 +64,8 @@ class Walker(Source):
         while (topic := self._topics.setdefault(name, Topic(name, dtype, divisors))).dtype != dtype:
             name += "+"  # The log gave this name other fields before.
         self._require_at_most(len(self._topics), _MOST_TOPICS, "kinds of message")
-        self._by_header[header] = topic.offsets, len(header) + dtype.itemsize
+        self._end_runs()
+        self._by_header[header] = topic, len(header) + dtype.itemsize
         return topic
 
     def _require_at_most(self, count: int, limit: int, what: str) -> None:
@@ -76,22 +87,38 @@ class Walker(Source):
 
     def _collect(self, bodies: memoryview, names: Collection[str] | None) -> dict[str, Rows]:
         messages = {}
+        self._end_runs()
         for topic in self._topics.values():
-            if topic.offsets and (names is None or topic.name in names):
-                rows = gather(bodies, np.array(topic.offsets, np.intp), topic.dtype)
+            if (topic.offsets or topic.leapt) and (names is None or topic.name in names):
+                offsets = np.concatenate([*topic.leapt, np.array(topic.offsets, np.intp)])
+                offsets.sort(kind="stable")
+                rows = gather(bodies, offsets, topic.dtype)
                 messages[topic.name] = readable(rows, topic.divisors)
             topic.offsets.clear()
+            topic.leapt.clear()
         return messages
+
+    def _end_runs(self) -> None:
+        for header, offsets in self._runs.passed() if self._runs else ():
+            self._by_header[header][0].leapt.append(offsets)
+        self._runs, self._steps = None, 0
 
     def _walk(self, chunk: bytes, end: int) -> int:
         at = self._skip_damage(chunk, 0, 0, end) if self._searching else 0
-        find, width = self._by_header.get, self.header_size
+        known, width, patience = self._by_header, self.header_size, _STEPS_BEFORE_RUNS
         while at < end:
             start, offsets = at, None
-            while at < end and (entry := find(chunk[at : at + width])):  # The hot loop.
-                offsets, size = entry
+            while at < end and chunk[at : at + width] in known:
+                if self._runs:
+                    at = self._runs.leap(at)
+                elif self._steps > patience:
+                    sizes = {header: size for header, (_, size) in known.items()}
+                    self._runs, patience = Runs(chunk, end, sizes, self.marker), 2 * patience
+                topic, size = known[chunk[at : at + width]]
+                offsets = topic.offsets
                 offsets.append(at)
                 at += size
+                self._steps += 1
             previous = offsets[-1] if offsets else start
             if offsets and at > len(chunk):
                 self.damage.add(self.position + offsets.pop(), len(chunk) - previous, CUT_SHORT)

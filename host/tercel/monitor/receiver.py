@@ -17,6 +17,8 @@ from tercel.logs.dialect import Dialect
 from tercel.logs.rows import Rows
 
 _POLL_SECONDS = 0.02
+_LEAST_SECONDS = 0.004
+"""Between reads. On a busy line, waking for every few octets would be most of the work."""
 
 
 class Batch(NamedTuple):
@@ -65,6 +67,8 @@ class Receiver:
         octets, found, times = bytearray(), bytearray(), []
         deadline, done = self.now + seconds, False
         while not done:
+            if (early := self.heard_at + _LEAST_SECONDS - self.now) > 0:
+                self._cable.sleep(early)
             fresh = self._read()
             now = self.now
             done = now >= deadline

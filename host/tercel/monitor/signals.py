@@ -44,7 +44,7 @@ def find_fields(dialect: Dialect, patterns: Iterable[str]) -> list[tuple[str, st
     for pattern in patterns:
         message_name, _, wanted = pattern.partition(".")
         message = find_message(dialect, message_name)
-        numeric = [name for name, kind, _ in message.fields if kind != "char"]
+        numeric = [n for n in message.payload.names or () if message.payload[n].kind != "S"]
         if wanted:
             names = [name for name in numeric if fnmatchcase(name.lower(), wanted.lower())]
         else:
