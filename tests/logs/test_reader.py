@@ -19,7 +19,7 @@ from logs.samples import (
 )
 
 from tercel.core.errors import InputError
-from tercel.logs import DamageWarning, read, source, walker
+from tercel.logs import DamageWarning, Log, open_log, read, source, walker
 
 pytestmark = pytest.mark.filterwarnings("ignore::tercel.logs.DamageWarning")
 
@@ -194,3 +194,20 @@ def test_endless_definitions_are_refused(load):
 def test_a_tlog_with_damage_after_every_frame_keeps_its_times(load):
     log = load(tlog([frame + b"junk" for frame in FRAMES]))
     assert np.diff(log["ATTITUDE"]["_timestamp"]) == pytest.approx(0.02, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["px4_small.ulg", "ardupilot_sub.bin"])
+def test_leaping_over_runs_reads_a_damaged_log_as_stepping_does(
+    name, sample_data, tmp_path, monkeypatch
+):
+    octets, random = bytearray(sample_data(name).read_bytes()), np.random.default_rng(0)
+    for at in random.integers(len(octets) // 4, len(octets) - 999, 60).tolist():
+        octets[at : at + int(random.integers(30))] = octets[at - 99 :][: random.integers(30)]
+    (tmp_path / name).write_bytes(octets)
+    leapt = Log(open_log(tmp_path / name))
+    monkeypatch.setattr(walker, "_STEPS_BEFORE_RUNS", len(octets))
+    stepped = Log(open_log(tmp_path / name))
+    assert leapt.source.damage.count > 20 and leapt.source.damage == stepped.source.damage
+    assert {n: r.tobytes() for n, r in leapt.items()} == {
+        n: r.tobytes() for n, r in stepped.items()
+    }

@@ -20,6 +20,7 @@ from tercel.logs.source import CUT_SHORT, MOST_LISTED, NO_MESSAGE, Source
 Octets = bytes | memoryview
 
 STAMP_SIZE = 8
+_FRAME, _LONGEST_HEADER = ffi.typeof("tc_frame *"), lib.TC_HEADER_V2
 _SNIFFED_PIECE = 1 << 16
 _SNIFFED_IN_ALL = 64 << 20
 _ONE_DAY = 86_400
@@ -223,8 +224,8 @@ def _gaps(frames: Rows, prefix: int, used: int) -> tuple[NDArray[np.intp], NDArr
 
 def _cause(chunk: Octets, start: int, end: int, ends_the_file: bool) -> str:
     """Why the octets from `start`, where a frame was due, are not one."""
-    frame, octets = ffi.new("tc_frame *"), chunk[start : min(end, start + lib.TC_HEADER_V2)]
-    status = lib.tc_frame_header(frame, ffi.from_buffer("tc_octet[]", octets), len(octets))
+    frame, octets = ffi.new(_FRAME), bytes(chunk[start : min(end, start + _LONGEST_HEADER)])
+    status = lib.tc_frame_header(frame, octets, len(octets))
     size = frame.size if status == lib.TC_FRAME_FOUND else None
     if size == end - start:
         return f"a frame with id {frame.id} fails its checksum"

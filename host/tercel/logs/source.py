@@ -20,7 +20,7 @@ MOST_LISTED = 1000
 """Damaged places and text messages beyond this many are counted, but not listed."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Place:
     offset: int
     size: int

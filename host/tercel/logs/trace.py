@@ -34,7 +34,8 @@ def traced_flight(log: Log, own: Own | None = None) -> Recording:
         raise InputError(f"{path} ends before the first tick of its trace.")
     if calls[0].words != [lib.TC_TERCEL_RECORD_LAYOUT]:
         raise InputError(f"{path} comes from another version of Tercel. Replay it with that one.")
-    parameters = parameters_at(log, rows["_timestamp"][0])
+    # What was read together with the start may have changed after it, and is in the trace.
+    parameters = parameters_at(log, np.nextafter(rows["_timestamp"][0], 0))
     core = core_for(usable(parameters, own), own)
     if lib.tc_trace_parameter_check(core.pointer.parameters) != calls[0].value:
         raise InputError(
