@@ -35,7 +35,7 @@ def traced_flight(log: Log, own: Own | None = None) -> Recording:
     if calls[0].words != [lib.TC_TERCEL_RECORD_LAYOUT]:
         raise InputError(f"{path} comes from another version of Tercel. Replay it with that one.")
     # What was read together with the start may have changed after it, and is in the trace.
-    parameters = parameters_at(log, np.nextafter(rows["_timestamp"][0], 0))
+    parameters = parameters_at(log, rows["_timestamp"][0])
     core = core_for(usable(parameters, own), own)
     if lib.tc_trace_parameter_check(core.pointer.parameters) != calls[0].value:
         raise InputError(
