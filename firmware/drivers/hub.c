@@ -32,7 +32,9 @@ static void tend_supply(tc_hub *hub) {
         tc_supply_sensors(&hub->wiring->supply);
         forget_sensors(hub);
     }
-    hub->discharge -= hub->discharge > 0;
+    if (hub->discharge > 0) {
+        hub->discharge--;
+    }
 }
 
 void tc_hub_init(tc_hub *hub, const tc_wiring *wiring) {

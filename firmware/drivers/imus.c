@@ -32,7 +32,9 @@ static void keep(int32_t kept[3], const int32_t reading[3], uint8_t *own_lag, ui
     if (kept[0] != reading[0] || kept[1] != reading[1] || kept[2] != reading[2]) {
         kept[0] = reading[0], kept[1] = reading[1], kept[2] = reading[2];
         *own_lag = 0;
-        *other_lag += *other_lag < UINT8_MAX;
+        if (*other_lag < UINT8_MAX) {
+            (*other_lag)++;
+        }
     }
 }
 
@@ -130,7 +132,9 @@ void tc_imus_compare(tc_imus *imus) {
     if (tc_imus_second_flies(imus) || !read_second(imus) || !first_is_sound(imus)) {
         return;
     }
-    imus->compared += imus->compared < MOST_COMPARED;
+    if (imus->compared < MOST_COMPARED) {
+        imus->compared++;
+    }
     int32_t rate = 0, misfit = 0;
     for (int i = 0; i < 3; i++) {
         (void)learn(&imus->forces, i, imus->compared, MOST_FORCE_OFFSET, FORCE_PULL);
