@@ -13,6 +13,13 @@ settings.load_profile("quick")
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "program" in item.fixturenames:
+            item.add_marker("program")
+
+
 @pytest.fixture(scope="session")
 def sample_data():
     """Finds a real log or parameter file in ../shared/data, beside the checkout."""

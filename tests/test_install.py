@@ -1,4 +1,4 @@
-"""Tercel installed outside its checkout, with no build tools on PATH."""
+"""Tercel installed outside its checkout, with an empty home and no build tools on PATH."""
 
 import json
 import os
@@ -28,14 +28,18 @@ def test_it_flies_from_a_wheel_built_from_a_git_url(tmp_path, program):
     (programs / "git").symlink_to(program("git"))
     for helper in ("sh", "git-upload-pack"):  # what git runs for a local URL
         (programs / helper).symlink_to(shutil.which(helper))
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    (home := tmp_path / "home").mkdir()
+    ours = ("PYTHONPATH", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
+    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    settings = Path(os.environ.get("XDG_CONFIG_HOME", Path.home() / ".config")) / "pip" / "pip.conf"
+    environment.setdefault("PIP_CONFIG_FILE", str(settings))
 
     def run(name, *arguments):
         command = [programs / name, *arguments]
         result = subprocess.run(
             command,
             cwd=tmp_path,
-            env=environment | {"PATH": str(programs)},
+            env=environment | {"PATH": str(programs), "HOME": str(home)},
             capture_output=True,
             text=True,
         )
