@@ -17,11 +17,18 @@ foreach(name crsf io mavlink scan storage ubx usb)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
-# Only code that reads or judges input guides the search: the arithmetic would slow it for nothing.
-# Board code is compiled as part of its harness.
+# Only code that reads or judges input guides the search, and only the services' comparisons are
+# followed: the rest would slow it for nothing. Board code is compiled as part of its harness.
 set(guides ${CORE_SOURCES} ${drivers})
-list(FILTER guides INCLUDE REGEX "/(drivers|link|modes|supervisor)/|/(command|mavlink)\\.c$")
+list(FILTER guides INCLUDE REGEX "/(drivers|link|modes|supervisor)/|/command\\.c$")
 list(FILTER guides EXCLUDE REGEX "/(octets|sha256)\\.c$")
-set_source_files_properties(${guides} usb.c PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
-set_source_files_properties(
-    storage.c PROPERTIES COMPILE_OPTIONS "-O2;-fsanitize=fuzzer-no-link;-fno-sanitize-coverage=trace-cmp")
+set_property(SOURCE ${guides} storage.c usb.c PROPERTY COMPILE_OPTIONS
+             -O2 -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
+list(FILTER guides INCLUDE REGEX
+     "/link/(commands|hardware|hil|missions|modes|piloting|queries|setpoints)\\.c$|/order\\.c$")
+set_property(SOURCE ${guides} APPEND PROPERTY COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
+
+# The harnesses' own code is not under test.
+file(GLOB own *.c)
+list(FILTER own EXCLUDE REGEX "/(storage|usb)\\.c$")
+set_property(SOURCE ${own} PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=all)
