@@ -21,7 +21,7 @@ static tc_io_orders orders;
 static bool widths_were_sent, has_worked;
 static size_t reply_start; /* in the UART's history */
 
-static void send(uint8_t *frame) {
+static void feed(uint8_t *frame) {
     const size_t size = HEADER + 2U * (frame[0] & COUNT);
     frame[1] = 0;
     frame[1] = crc8(0x07, frame, size);
@@ -86,7 +86,7 @@ static void answer(bool refused) {
         reply[0] = count;
         memcpy(reply + HEADER, pages[found - readable].registers + reply[3], 2U * count);
     }
-    send(reply);
+    feed(reply);
 }
 
 static void give_orders(uint8_t detail) {
@@ -112,7 +112,7 @@ static void play(script *input) {
     } else if (kind == FRAME) {
         frame[0] = take8(input);
         take(input, frame + 2, 2 + 2U * (frame[0] & COUNT));
-        send(frame);
+        feed(frame);
     } else if (kind == POKE) {
         const size_t index = take8(input) % ROOM;
         pages[detail % PAGES].registers[index] = take16(input);

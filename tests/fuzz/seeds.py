@@ -27,33 +27,19 @@ def crsf():
         model = crsf_model.Crsf(wire := Wire(), lambda: 0)
         model.channels = [width] * 16
         model.poll()
-        plant, boot, change, set_key = b"\0\1", b"\3", b"\0" + struct.pack("<f", 2), bytes([1 + 7])
-    save, arm, later, cut = bytes([2 + 7 * 11]), b"\3", bytes([4 + 7 * 30]), b"\6"
-    yield boot + change + save + cut
-    yield (
-        plant
-        + boot
-        + set_key
-        + save
-        + arm
-        + later
-        + arm
-        + 3 * later
-        + cut.join(noise + _run(frame) + step for frame in wire)
-        + channels
-        + wire[-1][3:-1]
-    )
+        yield b"".join(noise + _run(frame) + step for frame in wire) + channels + wire[-1][3:-1]
 
 
 def ubx():
-    message, refuse, accept, wait = b"\1", b"\2", b"\6", bytes([3 + 4 * 6])
+    noise, message, refuse, accept, wait = b"\0", b"\1", b"\2", b"\6", bytes([3 + 4 * 6])
     model = Ublox(wire := Wire(), lambda: 0, Surroundings())
     model.power(True)
     model.settings = dict.fromkeys(model.settings, 1)
     model.send_solution()
     sentence, solution = wire[0], wire[-1]
-    fix = b"\0" + _run(sentence) + message + solution[2:4] + _run(solution[6:-2]) + wait
+    fix = noise + _run(sentence) + message + solution[2:4] + _run(solution[6:-2]) + wait
     yield 3 * wait + accept + wait + fix
+    yield 3 * wait + accept + wait + noise + _run(solution[:20]) + fix
     yield 3 * wait + refuse + wait + 3 * (accept + wait) + fix
     yield 60 * bytes([3 + 4 * 63])
 
@@ -65,30 +51,13 @@ def _page(model, number):
 
 def io():
     answers, pause, go_live = bytes([7 * 7]), bytes([2 + 7 * 36] * 2), bytes([6 + 7 * 3])
+    script = answers + pause + 4 * answers + go_live + 2 * answers
+    pages = (io_model.CONFIG, io_model.STATUS, io_model.RC, io_model.SETUP)
     for firmware in io_model.FIRMWARES.values():
         model = firmware(Wire(), lambda: 0)
-        model.channels, model.arming, model.safety_off, model._protocols = [1500] * 8, 1, True, 1
-        model._pressed = True
-        pages = (io_model.CONFIG, io_model.STATUS, io_model.RC, io_model.SETUP)
-        plant, boot, change, set_key = b"\0\1", b"\3", b"\0" + struct.pack("<f", 2), bytes([1 + 7])
-    save, arm, later, cut = bytes([2 + 7 * 11]), b"\3", bytes([4 + 7 * 30]), b"\6"
-    yield boot + change + save + cut
-    yield (
-        plant
-        + boot
-        + set_key
-        + save
-        + arm
-        + later
-        + arm
-        + 3 * later
-        + cut.join(_page(model, page) for page in pages)
-        + answers
-        + pause
-        + 4 * answers
-        + go_live
-        + 2 * answers
-    )
+        model.channels, model.arming, model.safety_off = [1500] * 8, 1, True
+        model._protocols = model._pressed = 1
+        yield b"".join(_page(model, page) for page in pages) + script
 
 
 def usb():
@@ -98,7 +67,8 @@ def usb():
 
     for value in (0x100, 0x200, 0x300, 0x301, 0x302):
         yield request(0x80, 6, value, length=255)
-    yield request(0xA1, 0x21, length=7)
+    for kind, number in ((0x80, 0), (0x80, 8), (0x81, 10), (0xA1, 0x21), (0x21, 0x22)):
+        yield request(kind, number, length=7)
     opened = b"\4" + request(0, 5, 9) + request(0, 9, 1)
     yield opened + request(0x21, 0x20, length=7, data=struct.pack("<IBBB", 57_600, 0, 0, 8))
     yield opened + b"\2" + _run(bytes(64)) + b"\3\x34\5" + request(2, 1, index=0x81)
