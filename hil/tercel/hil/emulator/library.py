@@ -1,5 +1,6 @@
 """Calls single functions of the core on an emulated Cortex-M, and counts their instructions."""
 
+import ctypes
 import struct
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,6 @@ from unicorn import UcError
 from unicorn.arm_const import (
     UC_ARM_REG_LR,
     UC_ARM_REG_R0,
-    UC_ARM_REG_R1,
     UC_ARM_REG_SP,
 )
 
@@ -32,8 +32,6 @@ class Call(NamedTuple):
     instructions: int
     watched: int
     """Of those, the instructions inside the watched function and its callees."""
-    wide_result: int
-    """A signed 64-bit result."""
 
 
 class EmulatedLibrary:
@@ -85,13 +83,8 @@ class EmulatedLibrary:
             raise ChipError(f"{function} crashed near {place}: {error}.") from error
         if not returned:
             raise ChipError(f"{function} did not return in {_MOST_INSTRUCTIONS:,} instructions.")
-        pair = struct.pack("<2I", engine.reg_read(UC_ARM_REG_R0), engine.reg_read(UC_ARM_REG_R1))
-        return Call(
-            int.from_bytes(pair[:4], "little", signed=True),
-            counter.total - total - 1,
-            counter.watched - watched,
-            int.from_bytes(pair, "little", signed=True),
-        )
+        result = ctypes.c_int32(engine.reg_read(UC_ARM_REG_R0)).value
+        return Call(result, counter.total - total - 1, counter.watched - watched)
 
     def profile(self) -> dict[str, int]:
         """Each function's own instructions since the last profile, most first."""

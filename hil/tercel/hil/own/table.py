@@ -71,10 +71,6 @@ class Table(Section):
         return state
 
     @property
-    def gain_names(self) -> list[str]:
-        return [name for family in self.parameters for name in _names(family)]
-
-    @property
     def record(self) -> Record:
         fields = {name: Field(name, **dict(signal)) for name, signal in self.state.items()}
         return Record("law_state", fields)
