@@ -101,7 +101,7 @@ def test_a_companion_flies_two_vehicles_past_each_other_and_leaves_them_holding(
     field = Field(((20, 33, 0), {}), ((20, 27, 0), {})).take_off()
     info = steer(pair_rig(duration=25, scoring={"start": 18}), field.remotes())
     assert "failure" not in info
-    assert info["position_rms_m"] < 0.15
+    assert info["position_rms_m"] < 0.08
     assert info["closest_approach_m"] > 2
     first, second = (board.position for board in field.boards)
     assert (second - first)[:2] == pytest.approx([0, 6], abs=2)  # Each has its own GPS error.

@@ -29,9 +29,17 @@ MAX_DISTANCE = 100.0
 """m from its slot at which a vehicle may start."""
 
 # Through a link and another autopilot's loops, an acceleration is taken to lag by 0.3 s.
-_GAINS = {"FORM_POLE": 10.0, "FORM_LAG_V": 0.3, "FORM_ACCEL": 2.0, "RBFC_COUPLING_H": 8.0}
+# That autopilot already rejects the wind, and an observer here would fight it.
+_GAINS = {
+    "FORM_POLE": 10.0,
+    "FORM_LAG_V": 0.3,
+    "FORM_ACCEL": 2.0,
+    "FORM_OBSERVER": 0.0,
+    "RBFC_COUPLING_H": 8.0,
+}
 _LEASH = 1.0
 """m/s between the velocity setpoint and the vehicle's own."""
+_CREEP_S, _MOST_CREEP = 1.0, 0.3  # s, m/s
 _PRIMING_S, _JOINING_S, _RELEASING_S, _ASKING_S = 1.2, 6.0, 2.0, 0.5
 _MOST_LATE_S = 1.0
 _EARTH_RADIUS = 6_371_000.0
@@ -67,7 +75,7 @@ class RemoteFleet:
             )
         self._origins = places - [remote.position for remote in remotes]
         self.positions = np.tile(places, (CHUNK, 1, 1))
-        self._velocities = np.zeros_like(places)
+        self._velocities, self._reckoned = np.zeros_like(places), places
         self._failure: str | None = None
         self._began, self._listened = np.zeros(len(remotes)), 0.0
 
@@ -91,18 +99,22 @@ class RemoteFleet:
                     remote.ask_to_follow()
             self._listen(self._clock() + 1 / REPORT_RATE)
         self._began = np.array([remote.time for remote in self._remotes])
+        self._reckoned = self._origins + [remote.position for remote in self._remotes]
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
         self._await_round(now)
         measured = np.array([remote.velocity for remote in self._remotes])
         self.positions[now % CHUNK] = places = self._origins + [r.position for r in self._remotes]
+        # An estimator corrects its position by more than its velocity shows.
+        creep = ((places - self._reckoned) / _CREEP_S).clip(-_MOST_CREEP, _MOST_CREEP)
+        self._reckoned = places - creep * _CREEP_S + (measured + creep) / STEP_RATE
         sensed = self._members["input"]
         sensed["clock"], sensed["airborne"], sensed["engaged"] = (
             clock_words(now * 1e6 / STEP_RATE),
             1,
             1,
         )
-        for name, values in ("position", places), ("velocity", measured):
+        for name, values in ("position", places), ("velocity", measured + creep):
             sensed[name] = MEMBER_INPUT.fields[name].encode(values)
         self._computers.step(arrivals, outbox)
 
