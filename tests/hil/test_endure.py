@@ -20,9 +20,22 @@ def test_a_failsafe_ends_the_patrol_with_its_reason():
 
 
 def test_growth_and_saturation_fail_it():
-    steady, creeping = {"error": [1, 2, 1.4]}, {"weights": [1, 1.2, 1.6]}
-    assert Endurance(3, rms=steady).ok and not Endurance(3, saturations=1, rms=steady).ok
-    assert Endurance(3, rms=steady | creeping).grown == ["weights"]
+    rms = {
+        "error": [1, 2, 1.4] * 4,
+        "attitude law: comes and goes": [0, 0, 3] * 4,
+        "attitude law: weights": [1 + 0.02 * hour for hour in range(12)],
+        "sudden error": [1] * 11 + [1.6],
+    }
+    assert Endurance(12, rms=rms).grown == ["attitude law: weights", "sudden error"]
+    assert Endurance(12).ok and not Endurance(12, saturations=1).ok
+
+
+@pytest.mark.slow
+def test_the_default_laws_weights_level_off():
+    """With nothing to fade them, they grew by a third from the first hour to the third."""
+    result = endure(hours=3)
+    hourly = result.rms["attitude law: weights"]
+    assert result.ok and hourly[-1] < 1.15 * hourly[0]
 
 
 @pytest.mark.parametrize("hours", [0, float("nan"), 1e6])

@@ -27,15 +27,25 @@ from tercel.hil.virtual.vehicle import flying_field
 
 HOURS = Number(0.005, 1000, "h")
 GROWTH_MAX = 1.5
-"""Of any signal's RMS, from the first hour to the last."""
-JUDGED_FROM = 2.0
-"""Hours. Shorter flights are too much take-off and learning for their ends to be compared."""
+"""Of an error's RMS, from the first hour to the last."""
+CREEP_MAX = 1.1
+"""Of any RMS, from the first third of the flight to the last, if every late hour tops every early
+one. A signal that only comes and goes does not do that."""
+JUDGED_FROM = 12.0
+"""Hours. Fewer cannot tell a trend from chance, or from the learning of the first hour."""
 
 _CORNERS = [(0, 0, -5), (12, 0, -5), (12, 12, -9), (-6, 12, -7)]  # m, from the take-off
 _LEG_S = 10
 _GLANCES = 4  # a second: each sends a setpoint and takes a sample
 _BLOCK_S = 6
+_STATE = " law: "
 Floats = NDArray[np.floating[Any]]
+
+
+def _creeps(hourly: list[float]) -> bool:
+    third = len(hourly) // 3
+    early, late = hourly[:third], hourly[-third:]
+    return min(late) > max(early) and sum(late) > CREEP_MAX * sum(early)
 
 
 @dataclass
@@ -50,7 +60,11 @@ class Endurance:
     @property
     def grown(self) -> list[str]:
         judged = self.rms.items() if self.hours >= JUDGED_FROM else ()
-        return [name for name, hourly in judged if hourly[-1] > GROWTH_MAX * hourly[0]]
+        return [
+            name
+            for name, hourly in judged
+            if _creeps(hourly) or (_STATE not in name and hourly[-1] > GROWTH_MAX * hourly[0])
+        ]
 
     @property
     def ok(self) -> bool:
@@ -118,7 +132,7 @@ class _Patrol:
                 record = RECORDS[f"{law.symbol}_state"]
                 rows = np.frombuffer(ffi.buffer(getattr(stage.of, law.symbol)), record.dtype)
                 for name, column in record.fields.items():
-                    yield f"{law.stage} law: {name}", column.decode(rows[name])
+                    yield f"{law.stage}{_STATE}{name}", column.decode(rows[name])
 
 
 def _errors(samples: Tape) -> Iterator[tuple[str, Floats]]:

@@ -19,7 +19,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Fly the whole autopilot for a day on the host, and look for drift and creeping weights."""
-    from tercel.hil.endurance import GROWTH_MAX, JUDGED_FROM, endure
+    from tercel.hil.endurance import JUDGED_FROM, endure
 
     with progress_bar(f"Flying {law} for {hours:g} h") as progress:
         result = endure(
@@ -38,7 +38,7 @@ def command(
             print_text(f"Growth is judged only in flights of {JUDGED_FROM:g} h or more.")
         else:
             print_text(
-                f"Grown {GROWTH_MAX:g} times or more: {'; '.join(result.grown) or 'nothing'}."
+                f"Grew or crept: {'; '.join(result.grown) or 'nothing'}."
             )
         if result.failure:
             print_text(result.failure)
