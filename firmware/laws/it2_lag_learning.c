@@ -173,6 +173,16 @@ static void learn_motors(const tc_it2_lag_learning *settings, tc_it2_lag_state *
     state->lag = tc_clamp(state->lag + lag_change, settings->lag_min, settings->lag_max);
 }
 
+/* Neighbouring rules fire together, so some blends of their weights hardly show in the output.
+ * Nothing else would stop those from creeping. They fade in some 20 minutes. */
+static void fade_weights(tc_it2_lag_state *state) {
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        const int32_t weight = state->weights[rule];
+        state->weights[rule] = tc_confine(weight - ((weight + TC_ONE(16)) >> 17), 26);
+    }
+}
+
 /* Step 9. */
 static void learn_weights(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
                           int32_t miss, tc_saturations *saturations) {
@@ -196,6 +206,7 @@ static inline TC_ALWAYS_INLINE void take_slice(const tc_it2_lag_settings *settin
         state->slice = LEARN_MOTORS;
         break;
     case LEARN_MOTORS:
+        fade_weights(state);
         state->slice = LEARN_NETWORK;
         if (input->vehicle->shaken != 0) { /* the governor would take it for ringing */
             state->hold = learning->hold_periods;

@@ -11,6 +11,7 @@ AXES = SLICES = 3
 SLICED_RATE = 750
 """From this loop rate up, a turn does one slice of the slow half, and not all three."""
 WEIGHT_SCALE = 0.4
+WEIGHT_FADE = 2**-17
 UPSET_ERROR = 0.1
 HOLD_TIME = 0.3
 LEAST_PACE, MOST_PACE = 0.3, 1.15
@@ -118,6 +119,8 @@ class Law(AxisLaw):
     def _take_turn(self, given: AxisInput) -> None:
         self.wait = AXES - 1
         for _ in range(AXES * SLICES // self._ticks):
+            if self.slice == 1:
+                self.weights = self.weights * (1 - WEIGHT_FADE)
             if self.slice == 0:
                 self._listen()
             elif self.slice == 1 and given.shaken:
