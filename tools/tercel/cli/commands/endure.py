@@ -37,9 +37,7 @@ def command(
         if result.hours < JUDGED_FROM:
             print_text(f"Growth is judged only in flights of {JUDGED_FROM:g} h or more.")
         else:
-            print_text(
-                f"Grew or crept: {'; '.join(result.grown) or 'nothing'}."
-            )
+            print_text(f"Grew or crept: {'; '.join(result.grown) or 'nothing'}.")
         if result.failure:
             print_text(result.failure)
     if not result.ok:
