@@ -18,7 +18,7 @@ from logs.samples import (
     ulog_message,
 )
 
-from tercel.bench.suites.logs import telemetry
+from tercel.bench.timing.foreign_logs import telemetry
 from tercel.core.errors import InputError
 from tercel.logs import read, source
 from tercel.logs.export import export

@@ -1,7 +1,7 @@
 """Benchmarks. Each module of `suites` has a `run(quick)` that returns its figures."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -18,6 +18,8 @@ class Figure:
     """What this is compared with. Say so if that was not measured in the same run."""
     peer_value: float | None = None
     higher_is_better: bool = False
+    details: Mapping[str, float] = field(default_factory=dict)
+    """Further columns of its row, by their headings."""
 
     @property
     def lead(self) -> float | None:

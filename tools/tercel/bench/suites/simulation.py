@@ -4,20 +4,18 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from time import process_time
 
-import numpy as np
-
 from tercel.bench import Figure
+from tercel.bench.timing.rotorpy_hover import hover
 from tercel.core.errors import TercelError
 from tercel.hil.flight import fly
 
-_RATE = 1000
 _REPEATS = 3
 _FLIGHTS = (("attitude", "host", 600), ("gusty-circle", "host", 600), ("attitude", "fmuv5", 15))
 
 
 def run(quick: bool) -> Iterator[Figure]:
     share = 0.02 if quick else 1
-    peer = _speed(_fly_rotorpy, share) if find_spec("rotorpy") else None
+    peer = _speed(hover, share) if find_spec("rotorpy") else None
     about = "RotorPy's bare loop" if peer else "RotorPy: install tercel[peers] to measure it"
     for scenario, target, seconds in _FLIGHTS:
         speed = _speed(_flight(scenario, target), share * seconds)
@@ -41,18 +39,3 @@ def _flight(scenario: str, target: str) -> Callable[[float], None]:
             raise TercelError(f"{scenario} on {target} cannot be timed. {failure}")
 
     return flight
-
-
-def _fly_rotorpy(seconds: float) -> None:
-    """Its controller and its vehicle, hovering, with no sensors, wind or recording."""
-    from rotorpy.controllers.quadrotor_control import SE3Control
-    from rotorpy.trajectories.hover_traj import HoverTraj
-    from rotorpy.vehicles.hummingbird_params import quad_params
-    from rotorpy.vehicles.multirotor import Multirotor
-
-    vehicle, controller = Multirotor(quad_params), SE3Control(quad_params)
-    hover_speed = np.sqrt(vehicle.mass * vehicle.g / 4 / vehicle.k_eta)
-    state = vehicle.initial_state | {"rotor_speeds": np.full(4, hover_speed)}
-    goal = HoverTraj().update(0)
-    for tick in range(round(seconds * _RATE)):
-        state = vehicle.step(state, controller.update(tick / _RATE, state, goal), 1 / _RATE)

@@ -1,15 +1,12 @@
 """How `tercel sweep` scales with cores and with flights. It needs an idle machine."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from tercel.bench import Figure
-from tercel.core.errors import TercelError
+from tercel.bench.timing.cost import TERCEL, cost_of_program
 from tercel.hil.studies.sweep import sweep
 from tercel.hil.studies.trials import usable_cores
 
@@ -40,16 +37,5 @@ def _peak_megabytes(flights: int) -> float:
     """Of the largest of the command's processes."""
     with TemporaryDirectory() as folder:
         Path(folder, "brief.toml").write_text(_BRIEF, encoding="utf-8")
-        command = [
-            sys.executable,
-            "-m",
-            "tercel.cli",
-            "sweep",
-            "brief.toml",
-            f"--flights={flights}",
-        ]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as running:
-            _, status, usage = os.wait4(running.pid, 0)
-    if status:
-        raise TercelError("The sweep failed, so its memory cannot be measured.")
-    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        command = [*TERCEL, "sweep", "brief.toml", f"--flights={flights}"]
+        return cost_of_program(command, Path(folder)).peak_mb

@@ -33,6 +33,7 @@ def command(
         )
         return
     for suite, figures in results.items():
+        more = list(dict.fromkeys(heading for figure in figures for heading in figure.details))
         rows = [
             (
                 figure.name,
@@ -40,10 +41,13 @@ def command(
                 figure.peer,
                 "" if figure.peer_value is None else _number(figure.peer_value),
                 "" if figure.lead is None else f"{_number(figure.lead)}x",
+                *(_number(figure.details[h]) if h in figure.details else "" for h in more),
             )
             for figure in figures
         ]
-        print_table(("Figure", "Tercel", "Peer", "Its figure", "Our lead"), rows, title=suite)
+        print_table(
+            ("Figure", "Tercel", "Peer", "Its figure", "Our lead", *more), rows, title=suite
+        )
 
 
 def _number(value: float) -> str:

@@ -1,0 +1,1 @@
+"""What the suites that time commands and functions share."""

@@ -1,0 +1,97 @@
+"""The time and memory that a program or a call takes. It needs a POSIX system."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import chdir
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import NamedTuple
+
+from tercel.core.errors import TercelError
+
+TERCEL = (sys.executable, "-m", "tercel.cli")
+
+_SHORT_S = 0.08
+_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # in the unit of ru_maxrss
+# A child's peak memory starts at its parent's size, so the parent is a bare interpreter.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(status != 0)
+"""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    """With that of child processes."""
+    peak_mb: float
+
+
+def users_environment() -> dict[str, str]:
+    """Python keeps its compiled modules, as it does for users, and no signing key applies."""
+    unset = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "TERCEL_KEY")
+    return {name: value for name, value in os.environ.items() if name not in unset}
+
+
+def cost_of_program(words: Sequence[str], folder: Path, **variables: str) -> Cost:
+    """The peak is that of the largest of its processes."""
+    done = subprocess.run(
+        [sys.executable, "-IS", "-c", _LAUNCHER, *words],
+        cwd=folder,
+        env=users_environment() | variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise TercelError(f"`{' '.join(words)}` failed, so it cannot be timed. {done.stderr}")
+    wall, cpu, peak = map(float, done.stdout.split())
+    return Cost(wall, cpu, peak / _MEGABYTE)
+
+
+def cost_of_call(call: Callable[[], object], folder: Path) -> Cost:
+    """The peak is what the call adds to a copy of this process. It may work in `folder`.
+
+    Copying pages would be much of a short call's time, so that is timed again in this process.
+    """
+    cost = _cost_in_a_copy(call, Path(mkdtemp(dir=folder)))
+    if cost.cpu_s > _SHORT_S:
+        return cost
+    return _cost_here(call, Path(mkdtemp(dir=folder)))._replace(peak_mb=cost.peak_mb)
+
+
+def _cost_in_a_copy(call: Callable[[], object], folder: Path) -> Cost:
+    context = get_context("fork")
+    results, child_end = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: child_end.send(_cost_here(call, folder)))
+    child.start()
+    child_end.close()
+    try:
+        return results.recv()
+    except EOFError:
+        raise TercelError("A function failed, so it cannot be timed.") from None
+    finally:
+        child.join()
+
+
+def _cost_here(call: Callable[[], object], folder: Path) -> Cost:
+    with chdir(folder):
+        before = _so_far()
+        call()
+        return Cost(*(end - start for start, end in zip(before, _so_far(), strict=True)))
+
+
+def _so_far() -> Cost:
+    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    cpu = time.process_time() + children.ru_utime + children.ru_stime
+    return Cost(time.perf_counter(), cpu, own.ru_maxrss / _MEGABYTE)
