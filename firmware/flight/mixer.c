@@ -4,6 +4,8 @@
 
 #define FULL_LOAD TC_ONE(28)
 #define WHOLE TC_ONE(30)
+/* Roll and pitch can each move a rotor by its hovering load, so they are worth 2 at most. */
+#define MOST_WORTH (3 * TC_ONE(21))
 #define YAW_RESERVE TC_RATIO(15, 100, 28)
 
 /* How much of a demand fits, kept as a fraction so that only the tightest rotor costs a division.
@@ -20,10 +22,10 @@ static inline TC_ALWAYS_INLINE void tighten(fit *tightest, int32_t room, int32_t
 
 /* Q30. */
 static int32_t share_of(fit tightest) {
-    tc_saturations none = {0};
-    return tightest.room >= tightest.wanted
-               ? WHOLE
-               : tc_divide(tc_max(tightest.room, 0), tightest.wanted, 30, &none);
+    if (tightest.room <= 0) {
+        return 0;
+    }
+    return tightest.room >= tightest.wanted ? WHOLE : tc_fraction(tightest.room, tightest.wanted);
 }
 
 static inline TC_ALWAYS_INLINE int32_t scaled(int32_t value, int32_t share) {
@@ -44,6 +46,8 @@ static int32_t fit_tilt(const tc_mixer *mixer, int32_t tilt[], tc_mix *mix) {
         lowest = tc_min(lowest, worth);
         highest = tc_max(highest, worth);
     }
+    lowest = tc_max(lowest, -MOST_WORTH);
+    highest = tc_min(highest, MOST_WORTH);
     const int32_t spare = mix->thrust - mixer->thrust_min;
     fit tightest = {1, 1};
     tighten(&tightest, (mixer->thrust_max - mixer->thrust_min) >> 6, highest - lowest);
@@ -103,10 +107,10 @@ static TC_NOINLINE void desaturate(const tc_mixer *mixer, int32_t loads[], tc_mi
 int32_t tc_mixer_command(const tc_mixer *mixer, int32_t load) {
     /* The root of curve c^2 + linear c = load, in the form that is exact for a small curve. */
     tc_saturations none = {0};
-    load = tc_max(load, 0); /* rounding may leave it a few units short */
+    load = tc_clamp(load, 0, 2 * FULL_LOAD - 1); /* rounding may leave it a few units short */
     const int32_t linear = TC_ONE(28) - mixer->curve;
     const int32_t root =
-        tc_sqrt_wide((uint64_t)(tc_wide(linear, linear) + 4 * tc_wide(mixer->curve, load)));
+        tc_sqrt_wide((uint64_t)(tc_square(linear) + 4 * tc_wide(mixer->curve, load)));
     return tc_min(tc_divide(2 * load, linear + root, 30, &none), TC_ONE(30));
 }
 
@@ -130,6 +134,6 @@ void tc_mixer_mix(const tc_mixer *mixer, const int32_t torque[3], int32_t thrust
     TC_NO_UNROLL
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
         mix->motors[rotor] =
-            square_law ? tc_sqrt_coarse(4 * loads[rotor]) : tc_mixer_command(mixer, loads[rotor]);
+            square_law ? tc_sqrt_coarse(loads[rotor], 28) : tc_mixer_command(mixer, loads[rotor]);
     }
 }

@@ -38,9 +38,10 @@ void tc_notches_reset(tc_notches *notches) {
 /* Speed goes as the root of thrust. Only the coefficients that hold the centre's cosine change. */
 static void follow_rotors(tc_notches *notches, int32_t thrust) {
     tc_biquad *filter = &notches->rotors.filter;
-    notches->speed = tc_lag(
-        notches->speed, tc_max(tc_sqrt_coarse(2 * tc_min(thrust, TC_ONE(29))) / 2, SLOWEST_ROTORS),
-        notches->speed_share);
+    notches->speed =
+        tc_lag(notches->speed,
+               tc_max(tc_sqrt_coarse(2 * tc_min(thrust, TC_ONE(29)), 30) / 2, SLOWEST_ROTORS),
+               notches->speed_share);
     const int32_t angle =
         tc_narrow_clip(tc_wide(notches->hover_angle, notches->speed), 28, HIGHEST_ANGLE);
     filter->back[0] = tc_round(tc_wide(tc_sincos(angle).cosine, filter->forward[0]), 29);

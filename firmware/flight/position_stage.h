@@ -54,7 +54,8 @@ void tc_position_configure(tc_position_stage *stage, tc_setup *setup, const tc_m
 void tc_position_stop(tc_position_stage *stage, int32_t thrust);
 
 /* One tick, for a setpoint of the kind position or altitude. `law` is the attitude law's id, and
- * `thrust` what the mixer gave last tick. On the ground nothing builds up in the law. */
+ * `thrust` what the mixer gave last tick. On the ground nothing builds up in the law. The
+ * estimate and the setpoint may hold any values, provided that the rotation is one. */
 void tc_position_step(tc_position_stage *stage, const tc_setpoint *setpoint,
                       const tc_estimate *estimate, int32_t law, int32_t thrust, bool airborne,
                       tc_saturations *saturations);

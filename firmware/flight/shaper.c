@@ -26,8 +26,9 @@ void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3])
             tc_real_divide(tc_real_multiply(three, tc_setup_get(setup, TC_ATT_RATE_MAX + axis)), p);
         const tc_real by_torque =
             tc_real_divide(tc_real_multiply(three, setup->authority[axis]), squared);
-        shaper->error_limit[axis] = tc_setup_fit(
-            setup, tc_real_min(tc_real_min(by_rate, by_torque), tc_real_whole(2)), 29, poles[axis]);
+        int32_t limit;
+        tc_real_to_fixed(tc_real_min(by_rate, by_torque), 29, &limit);
+        shaper->error_limit[axis] = tc_min(limit, 2 * TC_ONE(29));
     }
 }
 

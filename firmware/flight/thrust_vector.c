@@ -15,6 +15,10 @@ void tc_thrust_limits_configure(tc_thrust_limits *limits, tc_setup *setup, const
     limits->slope = tc_divide(tilt.sine, tilt.cosine, 24, &none);
 }
 
+static int32_t root_or_zero(int64_t squared) {
+    return squared > 0 ? tc_sqrt_wide((uint64_t)squared) : 0;
+}
+
 void tc_thrust_limit(const tc_thrust_limits *limits, int32_t acceleration[3]) {
     const int64_t sideways =
         tc_wide(acceleration[0], acceleration[0]) + tc_wide(acceleration[1], acceleration[1]);
@@ -23,11 +27,9 @@ void tc_thrust_limit(const tc_thrust_limits *limits, int32_t acceleration[3]) {
     int32_t reach = tc_round(tc_wide(lift, limits->slope), 24);
     if (TC_UNLIKELY(sideways + tc_wide(lift, lift) > full)) {
         if (lift > limits->most_lift) {
-            lift = tc_min(lift,
-                          tc_max(limits->most_lift,
-                                 tc_sqrt_wide(sideways < full ? (uint64_t)(full - sideways) : 0U)));
+            lift = tc_min(lift, tc_max(limits->most_lift, root_or_zero(full - sideways)));
         }
-        reach = tc_min(reach, tc_sqrt_wide((uint64_t)(full - tc_wide(lift, lift))) + 4);
+        reach = tc_min(reach, root_or_zero(full - tc_square(lift)) + 4);
     }
     if (TC_UNLIKELY(sideways > tc_wide(reach, reach))) {
         tc_saturations none = {0};

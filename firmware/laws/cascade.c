@@ -42,7 +42,7 @@ static void integrate(const tc_cascade_settings *settings, tc_cascade_state *sta
     }
     const int32_t error = tc_clip(state->rate_error, FADE_RATE_Q25);
     const int32_t share = tc_round(tc_wide(error, PER_FADE_RATE_Q32), 27); /* Q30 */
-    const int32_t fade = TC_ONE(30) - tc_round(tc_wide(share, share), 30);
+    const int32_t fade = TC_ONE(30) - tc_round(tc_square(share), 30);
     state->integral =
         tc_narrow_clip(tc_widen(state->integral, 23) +
                            tc_wide(settings->integral, tc_round(tc_wide(error, fade), 30)),

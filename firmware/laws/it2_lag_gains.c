@@ -76,11 +76,15 @@ void tc_it2_lag_govern(const tc_it2_lag_gains *gains, tc_it2_lag_state *state) {
     adapt_switching(gains, state, tc_abs(surface) - gains->layer);
 }
 
+/* How far a lag moves in a step, Q29. Both times are s Q32. */
+static inline TC_ALWAYS_INLINE int32_t motor_share(int32_t step, int32_t lag) {
+    return tc_min(tc_round(tc_wide(step, tc_inverse(lag + step / 2, 52)), 23), TC_ONE(29));
+}
+
 void tc_it2_lag_derive(const tc_it2_lag_gains *gains, tc_it2_lag_state *state) {
     const int32_t step = tc_round(tc_wide(gains->period, state->inertia), 29);
     state->per_inertia = tc_inverse(state->inertia, 58);
-    state->model_share =
-        tc_min(tc_round(tc_wide(step, tc_inverse(state->lag + step / 2, 52)), 23), TC_ONE(29));
+    state->model_share = motor_share(step, state->lag);
 
     const int32_t pace = tc_confine(state->pace, 30);
     state->rate_gain = tc_round(tc_wide(gains->rate_gain, pace), 30);

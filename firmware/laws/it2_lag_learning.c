@@ -23,8 +23,8 @@ void tc_it2_lag_learning_configure(tc_it2_lag_settings *settings, tc_setup *setu
     const int32_t motor_lag = tc_setup_fixed(setup, TC_AF_MOTOR_LAG, 32);
     const tc_real learning_period =
         tc_real_divide(period, tc_setup_get(setup, TC_LAG_MEMORY + axis));
-    const int32_t memory_q32 = tc_setup_fit(
-        setup, tc_real_min(learning_period, tc_real_ratio(3, 100)), 32, TC_LAG_MEMORY + axis);
+    const int32_t memory_q32 = tc_min(
+        tc_setup_fit(setup, learning_period, 32, TC_LAG_MEMORY + axis), TC_RATIO(3, 100, 32));
     settings->learning = (tc_it2_lag_learning){
         .slices_per_turn = AXES * SLICES / ticks,
         .mean_share = ticks == AXES ? TC_RATIO(1, AXES, 32) : TC_RATIO(1, AXES * SLICES, 32),
@@ -126,7 +126,7 @@ static void listen(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         int32_t *stages = &state->basis_band[STAGES * rule];
         band_pass(stages, state->basis[rule], high_pass, low_pass);
-        excitation += tc_wide(stages[3], stages[3]);
+        excitation += tc_square(stages[3]);
     }
     const int32_t gained =
         tc_round(tc_wide(tc_narrow_confine(excitation, 27, 29), settings->weight_step), 29);

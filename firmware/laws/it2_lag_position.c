@@ -5,6 +5,7 @@
 
 #define DRAG_LIMIT TC_ONE(29) /* 2/s */
 #define DRAG_MEMORY 20        /* m^2/s: the most information kept about drag */
+#define FIRST_CONFIDENCE TC_RATIO(1, 10, 30)
 #define SWAY_LIMIT TC_ONE(27) /* 0.5 m */
 /* The downward pull, m/s^2, beyond which a vehicle is thought to carry something. */
 #define LOAD_THRESHOLD TC_RATIO(7, 10, 22)
@@ -47,7 +48,7 @@ void tc_it2_lag_position_reset(tc_it2_lag_position_state *state, const tc_positi
         .disturbance = -trim,
         .steady = -trim,
         .steady_velocity = input->reference_velocity[axis],
-        .drag_confidence = TC_RATIO(1, 10, 30),
+        .drag_confidence = FIRST_CONFIDENCE,
         .unloaded = HEAVIEST_UNLOADED,
     };
 }
@@ -76,8 +77,9 @@ static void learn_drag(const tc_it2_lag_position_settings *settings,
     state->steady_velocity = tc_lag(state->steady_velocity, velocity, settings->steady_share);
     const int32_t surge = velocity - state->steady_velocity;
     const int32_t weighted = tc_round(tc_wide(surge, settings->period / DRAG_MEMORY), 23); /* Q31 */
-    state->drag_confidence +=
-        tc_narrow_clip(tc_wide(weighted, surge), 23, TC_ONE(30) - state->drag_confidence);
+    const int32_t learned = tc_narrow_clip(tc_wide(weighted, surge), 23, TC_ONE(30) - 1);
+    state->drag_confidence =
+        tc_clamp(state->drag_confidence + learned, FIRST_CONFIDENCE, TC_ONE(30));
     const int32_t gain =
         tc_multiply(weighted, tc_inverse(state->drag_confidence, 56), 26, saturations);
     state->drag =

@@ -44,7 +44,7 @@ tc_tracking tc_position_tracking(const tc_position_input *input, int axis, int32
 
 /* Between m/s^2 in Q22 and shares of 1 g in Q27. */
 TC_INLINE int32_t tc_share_of_gravity(int32_t acceleration) {
-    return tc_narrow_clip(tc_wide(acceleration, TC_RATIO(100000, 980665, 32)), 27, TC_ONE(27));
+    return tc_narrow_clip(tc_wide(acceleration, TC_PER_GRAVITY_Q32), 27, TC_ONE(27));
 }
 
 TC_INLINE int32_t tc_times_gravity(int32_t share) {

@@ -10,7 +10,7 @@ enum { TC_NO_MISFIT = -1 };
 typedef struct {
     const uint32_t *parameters; /* REAL32 bit patterns, by index */
     tc_real period;             /* s, of one tick */
-    const tc_real *authority;   /* rad/s^2 that full torque gives, per axis */
+    const tc_real *authority;   /* rad/s^2 that full torque gives, per axis: 0.5 to 8000 */
     int32_t misfit;             /* the first parameter found unusable, or TC_NO_MISFIT */
 } tc_setup;
 

@@ -23,7 +23,8 @@ static tc_frame_status weigh_unknown(const chunk *in, uint32_t at, uint32_t size
     if (next >= in->size && !in->last) {
         return TC_FRAME_SHORT;
     }
-    if (end != in->size && (next >= in->size || !tc_starts_frame(in->octets[next]))) {
+    const bool followed = next < in->size && tc_starts_frame(in->octets[next]);
+    if (end > in->size || (end < in->size && !followed)) {
         return TC_FRAME_ABSENT;
     }
     for (*clear = *clear > at ? *clear : at + 1U; *clear < end; ++*clear) {

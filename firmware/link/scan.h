@@ -22,7 +22,8 @@ typedef struct {
 } tc_scanner;
 
 /* Lists frames until `capacity` is reached or the octets run out, and returns how many. `last` says
- * that no more will come, so that an unfinished frame is junk. */
+ * that no more will come, so that an unfinished frame is junk. `size` is below 2^31, and fits a
+ * size_t. */
 uint32_t tc_scan(tc_scanner *scanner, const tc_octet *octets, uint32_t size, bool last,
                  tc_found *found, uint32_t capacity);
 

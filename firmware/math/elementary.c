@@ -20,6 +20,17 @@ static uint32_t high_word(uint32_t a, uint32_t b) {
     return (uint32_t)(((uint64_t)a * b) >> 32);
 }
 
+/* The root in Q31 of `scaled`, which is in [0.25, 1) in Q32. */
+static uint32_t scaled_root(uint32_t scaled) {
+    /* One Newton step on the inverse root, then one on the root itself. */
+    uint32_t inverse = (uint32_t)tc_inverse_root_seed[(scaled >> 23) - 128U] << 16; /* Q31 */
+    const uint32_t unity = high_word(high_word(inverse, inverse), scaled);          /* Q30 */
+    inverse = high_word(inverse, UINT32_C(0xC0000000) - 8U - unity) << 1; /* never too large */
+    const uint32_t root = high_word(scaled, inverse);                     /* Q31 */
+    const uint32_t residual = (uint32_t)((((uint64_t)scaled << 30) - (uint64_t)root * root) >> 16);
+    return root + (high_word(residual, inverse) >> 15);
+}
+
 int32_t tc_sqrt_wide(uint64_t x) {
     if (x == 0) {
         return 0;
@@ -28,19 +39,9 @@ int32_t tc_sqrt_wide(uint64_t x) {
     if (halves == 0) {
         return INT32_MAX;
     }
-    const uint32_t scaled = (uint32_t)((x << (2 * halves)) >> 32); /* [0.25, 1), Q32 */
-
-    /* One Newton step on the inverse root, then one on the root itself. */
-    uint32_t inverse = (uint32_t)tc_inverse_root_seed[(scaled >> 23) - 128U] << 16; /* Q31 */
-    const uint32_t unity = high_word(high_word(inverse, inverse), scaled);          /* Q30 */
-    inverse = high_word(inverse, UINT32_C(0xC0000000) - 8U - unity) << 1; /* never too large */
-    const uint32_t root = high_word(scaled, inverse);                     /* Q31 */
-    const uint32_t residual = (uint32_t)((((uint64_t)scaled << 30) - (uint64_t)root * root) >> 16);
-    const uint32_t refined = root + (high_word(residual, inverse) >> 15);
-
+    const uint32_t root = scaled_root((uint32_t)((x << (2 * halves)) >> 32));
     const int shift = halves - 1;
-    const uint32_t result = (refined + ((UINT32_C(1) << shift) >> 1)) >> shift;
-    return result > INT32_MAX ? INT32_MAX : (int32_t)result;
+    return (int32_t)((root + ((UINT32_C(1) << shift) >> 1)) >> shift);
 }
 
 int32_t tc_exp_negative(int32_t x) {
@@ -55,6 +56,11 @@ int32_t tc_exp_negative(int32_t x) {
     const int32_t half_less = INT32_MAX - tc_multiply_high(rest, TC_RATIO(1, 6, 32));
     const int32_t fall = rest - tc_multiply_high(tc_multiply_high(rest, rest), half_less); /* Q32 */
     return tc_round(power - tc_multiply_high(power, fall), whole);
+}
+
+/* x less the nearest multiple of 2^bits. */
+static int32_t beyond_nearest(int64_t x, int bits) {
+    return (int32_t)((x + TC_ONE(bits - 1)) & (TC_ONE(bits) - 1)) - TC_ONE(bits - 1);
 }
 
 /* sin(2 pi step / 256) */
@@ -72,8 +78,8 @@ tc_sine_cosine tc_sincos(int32_t angle) {
     const int32_t cosine = sine_of_step((uint16_t)(step + 64U));
 
     /* Turn the table's point on by the rest of the angle, below 0.013 rad. All in Q32. */
-    const int32_t rest = tc_round((turns - nearest * TC_ONE(24)) * TC_PI_Q29, 28);
-    const int32_t versine = tc_round(tc_wide(rest, rest), 33);
+    const int32_t rest = tc_round(tc_wide(beyond_nearest(turns, 24), TC_PI_Q29), 28);
+    const int32_t versine = tc_round(tc_square(rest), 33);
     const int32_t rise =
         rest - tc_multiply_high(tc_multiply_high(rest, versine), TC_RATIO(1, 3, 32));
     return (tc_sine_cosine){
@@ -86,12 +92,13 @@ tc_sine_cosine tc_sincos(int32_t angle) {
 static int32_t octant_angle(uint32_t small, uint32_t large) {
     const int zeros = tc_leading_zeros(large);
     const int32_t ratio =
-        (int32_t)high_word(small << zeros, (uint32_t)tc_reciprocal(large << zeros));
+        tc_min((int32_t)high_word(small << zeros, (uint32_t)tc_reciprocal(large << zeros)),
+               TC_ONE(30) - 1);
 
     /* atan(r) = atan(k) + atan((r - k) / (1 + r k)), with k the nearest table point. */
     const int32_t step = tc_round(ratio, 25);
     const uint32_t divisor = UINT32_C(0x80000000) + (uint32_t)(tc_wide(ratio, step) >> 4); /* Q31 */
-    const int32_t offset = ratio - step * TC_ONE(25);
+    const int32_t offset = beyond_nearest(ratio, 25);
     const int32_t rest = tc_round(tc_wide(offset, tc_reciprocal(divisor)), 29); /* Q32 */
     const int32_t cube = tc_multiply_high(tc_multiply_high(rest, rest), rest);
     return tc_arctangent_table[step] + tc_round(rest - cube / 3, 3);

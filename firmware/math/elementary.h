@@ -21,6 +21,14 @@ TC_INLINE int32_t tc_inverse(int32_t x, int shift) {
     return tc_reciprocal((uint32_t)x << zeros) >> (62 - zeros - shift);
 }
 
+/* part / whole in Q30, for 0 <= part < whole: what tc_divide() gives, at half the cost. */
+TC_INLINE int32_t tc_fraction(int32_t part, int32_t whole) {
+    const int zeros = tc_leading_zeros((uint32_t)whole);
+    const uint32_t reciprocal = (uint32_t)tc_reciprocal((uint32_t)whole << zeros);
+    const uint64_t product = (uint64_t)((uint32_t)part << zeros) * reciprocal;
+    return tc_min(tc_round((int64_t)product, 32), TC_ONE(30));
+}
+
 /* 2^shift numerator / denominator, for a shift of 0 to 30. Error below half a unit plus 4e-9 of
  * the result. A zero denominator saturates. */
 int32_t tc_divide(int32_t numerator, int32_t denominator, int shift, tc_saturations *saturations);
@@ -34,16 +42,20 @@ TC_INLINE int32_t tc_sqrt(int32_t x, int q) {
     return x > 0 ? tc_sqrt_wide((uint64_t)x << q) : 0;
 }
 
-/* The root of x in [0, 1], both Q30, at a quarter of the cost. Error below 4e-6. */
-TC_INLINE int32_t tc_sqrt_coarse(int32_t x) {
-    if (TC_UNLIKELY(x <= 0 || x >= TC_ONE(30))) {
+/* The root in Q30, for x in [0.25, 1) in Q32. */
+TC_INLINE int32_t tc_root_from_table(uint32_t x) {
+    const int32_t *row = &tc_root_table[(x >> 24) - 64U];
+    return row[0] + (int32_t)(((uint64_t)(uint32_t)(row[1] - row[0]) * (x << 8)) >> 32);
+}
+
+/* The root in Q30, at a quarter of the cost, of x held to [0, 1] in Qq. q is even and at most 30.
+ * Error below 4e-6. */
+TC_INLINE int32_t tc_sqrt_coarse(int32_t x, int q) {
+    if (TC_UNLIKELY(x <= 0 || x >= TC_ONE(q))) {
         return x <= 0 ? 0 : TC_ONE(30);
     }
     const int halves = tc_leading_zeros((uint32_t)x) / 2;
-    const uint32_t scaled = (uint32_t)x << (2 * halves); /* [0.25, 1), Q32 */
-    const int32_t *row = &tc_root_table[(scaled >> 24) - 64U];
-    const int32_t rise = (int32_t)(((uint64_t)(uint32_t)(row[1] - row[0]) * (scaled << 8)) >> 32);
-    return (row[0] + rise) >> (halves - 1);
+    return tc_root_from_table((uint32_t)x << (2 * halves)) >> (halves + q / 2 - 16);
 }
 
 /* e^-x in Q30, for x in Q24. A negative x gives 1. Error below 4e-9. */

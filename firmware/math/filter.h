@@ -4,12 +4,14 @@
 
 #include "math/real.h"
 
-/* Moves `state` toward `input` by `share` of the gap, in Q31. The result lies between the two. */
+/* Moves `state` toward `input` by `share` of the gap, in Q31 and not negative. The result lies
+ * between the two. */
 TC_INLINE int32_t tc_lag(int32_t state, int32_t input, int32_t share) {
     return (int32_t)(state + tc_round_wide(tc_wide(input, share) + tc_wide(state, -share), 31));
 }
 
-/* The share for a time constant, both times in seconds: period / (period + time_constant). */
+/* The share for a time constant, both times in seconds: period / (period + time_constant). The
+ * period is positive, and the time constant not negative. */
 int32_t tc_lag_share(tc_real time_constant, tc_real period);
 
 /* y = forward . (x, x1, x2) + back . (y1, y2), all Q29. */
@@ -17,7 +19,8 @@ typedef struct {
     int32_t forward[3], back[2];
 } tc_biquad;
 
-/* A biquad's memory is int32_t[4]: the last two inputs, then the last two outputs. */
+/* A biquad's memory is int32_t[4]: the last two inputs, then the last two outputs. The filter
+ * comes from one of the two functions at the end of this file. */
 TC_INLINE int32_t tc_biquad_step(const tc_biquad *filter, int32_t memory[4], int32_t input,
                                  tc_saturations *saturations) {
     const int32_t output =

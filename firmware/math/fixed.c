@@ -1,7 +1,7 @@
 #include "math/fixed.h"
 
 int32_t tc_saturate(int64_t wide, tc_saturations *saturations) {
-    if (wide == (int32_t)wide) {
+    if (tc_fits(wide)) {
         return (int32_t)wide;
     }
     saturations->count++;

@@ -1,7 +1,8 @@
 /* Saturating, rounding Q arithmetic. A value in Qn is its integer divided by 2^n.
  *
  * Write each equation as a 64-bit sum of tc_wide() products and store it once, with tc_narrow().
- * Every result is rounded to nearest, with halves upward. */
+ * Every result is rounded to nearest, with halves upward, so a sum must stay half a unit of the
+ * result below 2^63. */
 #ifndef TC_MATH_FIXED_H
 #define TC_MATH_FIXED_H
 
@@ -50,6 +51,10 @@ TC_INLINE int64_t tc_wide(int32_t a, int32_t b) {
     return (int64_t)a * b;
 }
 
+TC_INLINE int64_t tc_square(int32_t x) {
+    return (int64_t)x * x;
+}
+
 /* x 2^shift, for adding a stored value to a sum of products. shift is 0 to 31. */
 TC_INLINE int64_t tc_widen(int32_t x, int shift) {
     return x * ((int64_t)1 << shift);
@@ -76,11 +81,19 @@ TC_INLINE int32_t tc_round(int64_t wide, int shift) {
     return (int32_t)tc_round_wide(wide, shift);
 }
 
+TC_INLINE bool tc_fits(int64_t wide) {
+#ifdef __GNUC__ /* which defines the conversion of a value that does not fit */
+    return wide == (int32_t)wide;
+#else
+    return wide >= INT32_MIN && wide <= INT32_MAX;
+#endif
+}
+
 /* True only if wide / 2^shift fits 32 bits, judged cheaply from the high word: it may be false for
  * a result of 2^30 or more. */
 TC_INLINE bool tc_surely_fits(int64_t wide, int shift) {
     if (shift < 2 || shift > 32) {
-        return tc_round_wide(wide, shift) == (int32_t)tc_round_wide(wide, shift);
+        return tc_fits(tc_round_wide(wide, shift));
     }
     return (uint32_t)(wide >> 32) + (UINT32_C(1) << (shift - 2)) < UINT32_C(1) << (shift - 1);
 }
@@ -157,7 +170,7 @@ TC_INLINE int32_t tc_clip(int32_t x, int32_t limit) {
     return x;
 }
 
-/* wide / 2^shift within +-limit, however large wide is. */
+/* wide / 2^shift within +-limit, for a limit that is not negative. */
 TC_INLINE int32_t tc_narrow_clip(int64_t wide, int shift, int32_t limit) {
     if (TC_UNLIKELY(!tc_surely_fits(wide, shift))) {
         const int64_t result = tc_round_wide(wide, shift);

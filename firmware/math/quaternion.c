@@ -1,8 +1,12 @@
 #include "math/quaternion.h"
 
-/* The squared length less 1, in Q30, for parts of at most 1.1. */
-static int64_t excess(const int32_t q[4]) {
-    return tc_round_wide(tc_wide(q[0], q[0]) + tc_dot(&q[1], &q[1]), 30) - TC_ONE(30);
+#define LONGEST_PART TC_RATIO(11, 10, 30)
+
+/* The squared length less 1, in Q30, for a length below 2.8. It saturates near +-1/4. */
+static int32_t excess(const int32_t q[4]) {
+    const int64_t squared = tc_square(q[0]) + tc_square(q[1]) + tc_square(q[2]) + tc_square(q[3]);
+    const int64_t beyond = squared - ((int64_t)1 << 60) + TC_ONE(29); /* with the rounding */
+    return 4 * tc_confine((int32_t)(beyond >> 32), 26) + (int32_t)((uint32_t)beyond >> 30);
 }
 
 /* One Newton step toward unit length, which squares the error. */
@@ -16,18 +20,18 @@ static void rescale(int32_t result[4], const int32_t q[4], int32_t squared_exces
 bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]) {
     TC_UNROLL
     for (int i = 0; i < 4; i++) {
-        if (tc_magnitude(candidate[i]) > (uint32_t)TC_RATIO(11, 10, 30)) {
+        if (candidate[i] > LONGEST_PART || candidate[i] < -LONGEST_PART) {
             return false;
         }
     }
-    const int64_t error = excess(candidate);
+    const int32_t error = excess(candidate);
     if (error > TC_RATIO(1, 10, 30) || error < -TC_RATIO(1, 10, 30)) {
         return false;
     }
-    rescale(result, candidate, (int32_t)error);
-    if (tc_abs((int32_t)error) > TC_ONE(15)) {
-        rescale(result, result, (int32_t)excess(result));
-        rescale(result, result, (int32_t)excess(result));
+    rescale(result, candidate, error);
+    if (tc_abs(error) > TC_ONE(15)) {
+        rescale(result, result, excess(result));
+        rescale(result, result, excess(result));
     }
     return true;
 }
@@ -43,7 +47,7 @@ void tc_quaternion_turn(int32_t q[4], const int32_t rotation[3]) {
     };
     int32_t turned[4];
     tc_quaternion_multiply(turned, q, step);
-    rescale(q, turned, (int32_t)excess(turned));
+    rescale(q, turned, excess(turned));
 }
 
 void tc_quaternion_from_euler(int32_t q[4], const int32_t angles[3]) {
@@ -62,8 +66,7 @@ void tc_quaternion_from_euler(int32_t q[4], const int32_t angles[3]) {
 
 void tc_euler_from_rotation(int32_t angles[3], const tc_rotation *rotation) {
     const int32_t *down = rotation->rows[2];
-    const int32_t level =
-        tc_sqrt_wide((uint64_t)(tc_wide(down[1], down[1]) + tc_wide(down[2], down[2])));
+    const int32_t level = tc_sqrt_wide((uint64_t)(tc_square(down[1]) + tc_square(down[2])));
     angles[0] = tc_atan2(down[1], down[2]);
     angles[1] = tc_atan2(-down[0], level);
     angles[2] = tc_atan2(rotation->rows[1][0], rotation->rows[0][0]);

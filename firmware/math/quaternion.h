@@ -1,5 +1,5 @@
 /* Unit quaternions as int32_t[4] in Q30, scalar first, turning the body frame into the world
- * frame. Only tc_quaternion_accept() takes any other. Results may not alias inputs. */
+ * frame. Only tc_quaternion_accept() takes one longer than 1.01. Results may not alias inputs. */
 #ifndef TC_MATH_QUATERNION_H
 #define TC_MATH_QUATERNION_H
 
@@ -34,9 +34,9 @@ TC_INLINE void tc_quaternion_between(int32_t result[4], const int32_t from[4],
 TC_INLINE void tc_rotation_from_quaternion(tc_rotation *rotation, const int32_t q[4]) {
     /* Each product is doubled and in Q30. Doubled squares reach 2, so they are offset by 1/2. */
     const int32_t w = q[0], x = q[1], y = q[2], z = q[3];
-    const int32_t xx = tc_round(tc_wide(x, x) - ((int64_t)1 << 58), 29);
-    const int32_t yy = tc_round(tc_wide(y, y) - ((int64_t)1 << 58), 29);
-    const int32_t zz = tc_round(tc_wide(z, z) - ((int64_t)1 << 58), 29);
+    const int32_t xx = tc_round(tc_square(x) - ((int64_t)1 << 58), 29);
+    const int32_t yy = tc_round(tc_square(y) - ((int64_t)1 << 58), 29);
+    const int32_t zz = tc_round(tc_square(z) - ((int64_t)1 << 58), 29);
     const int32_t xy = tc_round(tc_wide(x, y), 29), wz = tc_round(tc_wide(w, z), 29);
     const int32_t xz = tc_round(tc_wide(x, z), 29), wy = tc_round(tc_wide(w, y), 29);
     const int32_t yz = tc_round(tc_wide(y, z), 29), wx = tc_round(tc_wide(w, x), 29);
@@ -51,8 +51,8 @@ TC_INLINE void tc_rotation_from_quaternion(tc_rotation *rotation, const int32_t 
  * and returns false. Any four integers may be offered. */
 bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]);
 
-/* Turns q in place by a body-frame rotation vector in rad, Q30, no longer than 0.7. The angle errs
- * by its fifth power over 480. */
+/* Turns q in place by a body-frame rotation vector in rad, Q30, with parts within +-0.4. The angle
+ * errs by its fifth power over 480. */
 void tc_quaternion_turn(int32_t q[4], const int32_t rotation[3]);
 
 /* Euler angles are roll, pitch and yaw in rad, Q29, applied in the order yaw, pitch, roll. */

@@ -4,7 +4,6 @@
 
 #define REAL32_SIGN UINT32_C(0x80000000)
 #define REAL32_LEADING_ONE UINT32_C(0x800000)
-#define REAL32_LARGEST UINT32_C(0x7F7FFFFF)
 /* The biased exponent of a REAL32, less the exponent of a tc_real of the same value. */
 #define EXPONENT_GAP 157
 
@@ -41,9 +40,9 @@ tc_real tc_real_add(tc_real a, tc_real b) {
     if (a.mantissa == 0 || b.mantissa == 0) {
         return a.mantissa == 0 ? b : a;
     }
-    const tc_real large = a.exponent < b.exponent ? b : a;
-    const tc_real small = a.exponent < b.exponent ? a : b;
-    const int gap = (int)tc_min(large.exponent - small.exponent, 62);
+    const int32_t lead = a.exponent - b.exponent;
+    const tc_real large = lead < 0 ? b : a, small = lead < 0 ? a : b;
+    const int gap = (int)tc_min(lead < 0 ? -lead : lead, 62);
     return tc_real_from_wide(tc_widen(large.mantissa, 31) + (tc_widen(small.mantissa, 31) >> gap),
                              31 - large.exponent);
 }
@@ -65,24 +64,12 @@ tc_real tc_real_divide(tc_real a, tc_real b) {
                              61 + b.exponent - a.exponent);
 }
 
-tc_real tc_real_sqrt(tc_real x) {
-    if (x.mantissa <= 0) {
-        return (tc_real){0, 0};
-    }
-    const int shift = x.exponent % 2 == 0 ? 30 : 31;
-    return tc_real_from_wide(tc_sqrt_wide((uint64_t)x.mantissa << shift), (shift - x.exponent) / 2);
-}
-
 bool tc_real_less(tc_real a, tc_real b) {
     return tc_real_subtract(a, b).mantissa < 0;
 }
 
 tc_real tc_real_min(tc_real a, tc_real b) {
     return tc_real_less(a, b) ? a : b;
-}
-
-tc_real tc_real_max(tc_real a, tc_real b) {
-    return tc_real_less(a, b) ? b : a;
 }
 
 tc_real tc_real_from_real32(uint32_t bits) {
@@ -94,27 +81,15 @@ tc_real tc_real_from_real32(uint32_t bits) {
     return (tc_real){(bits & REAL32_SIGN) != 0U ? -mantissa : mantissa, biased - EXPONENT_GAP};
 }
 
-/* significand has its top bit set, and that bit's weight has the biased exponent given. */
-static uint32_t pack(bool negative, uint32_t significand, int32_t biased) {
-    /* Halves go to even. A carry out of the fraction raises the exponent, as it should. */
-    const uint32_t round_up = ((significand & 0xFFU) + 0x7FU + ((significand >> 8) & 1U)) >> 8;
-    const uint32_t magnitude = ((uint32_t)(biased - 1) << 23) + (significand >> 8) + round_up;
-    return (negative ? REAL32_SIGN : 0U) |
-           (magnitude < REAL32_LARGEST ? magnitude : REAL32_LARGEST);
-}
-
-uint32_t tc_real_to_real32(tc_real x) {
-    const int32_t biased = x.exponent + EXPONENT_GAP;
-    if (x.mantissa == 0 || biased < 1) {
-        return 0;
-    }
-    return pack(x.mantissa < 0, tc_magnitude(x.mantissa) << 1, tc_min(biased, 255));
-}
-
 uint32_t tc_real32_from_fixed(int32_t fixed, int q) {
     if (fixed == 0) {
         return 0;
     }
     const int zeros = tc_leading_zeros(tc_magnitude(fixed));
-    return pack(fixed < 0, tc_magnitude(fixed) << zeros, EXPONENT_GAP + 1 - zeros - q);
+    const uint32_t significand = tc_magnitude(fixed) << zeros;
+    /* Halves go to even. The leading one, and any carry out of the fraction, raise the exponent. */
+    const uint32_t round_up = ((significand & 0xFFU) + 0x7FU + ((significand >> 8) & 1U)) >> 8;
+    const uint32_t magnitude =
+        ((uint32_t)(EXPONENT_GAP - zeros - q) << 23) + (significand >> 8) + round_up;
+    return (fixed < 0 ? REAL32_SIGN : 0U) | magnitude;
 }

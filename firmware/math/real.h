@@ -6,7 +6,8 @@
 
 #include "math/fixed.h"
 
-/* mantissa 2^exponent. The mantissa is 0, or its magnitude is at least 2^30. */
+/* mantissa 2^exponent. The mantissa is 0, or its magnitude is at least 2^30 and below 2^31. An
+ * operand's exponent is within +-2^28, and every q below is within +-62. */
 typedef struct {
     int32_t mantissa, exponent;
 } tc_real;
@@ -26,11 +27,8 @@ tc_real tc_real_subtract(tc_real a, tc_real b);
 tc_real tc_real_multiply(tc_real a, tc_real b);
 /* A zero b gives a value too large for any Q format. */
 tc_real tc_real_divide(tc_real a, tc_real b);
-/* A negative x gives 0. */
-tc_real tc_real_sqrt(tc_real x);
 bool tc_real_less(tc_real a, tc_real b);
 tc_real tc_real_min(tc_real a, tc_real b);
-tc_real tc_real_max(tc_real a, tc_real b);
 
 /* IEEE 754 single-precision bit patterns. Denormals read as 0. */
 TC_INLINE bool tc_real32_is_finite(uint32_t bits) {
@@ -49,7 +47,6 @@ TC_INLINE int32_t tc_real32_rank(uint32_t bits) {
 
 /* A NaN or an infinity gives a value too large for any Q format. */
 tc_real tc_real_from_real32(uint32_t bits);
-uint32_t tc_real_to_real32(tc_real x);
 
 /* False for a NaN, an infinity or a value that does not fit. */
 TC_INLINE bool tc_real32_to_fixed(uint32_t bits, int q, int32_t *fixed) {

@@ -4,7 +4,7 @@
 
 #include "math/elementary.h"
 
-/* Q30. Takes a vector from the body frame to the world frame. */
+/* Q30, with entries within +-1.3. Takes a vector from the body frame to the world frame. */
 typedef struct {
     int32_t rows[3][3];
 } tc_rotation;
@@ -20,7 +20,7 @@ TC_INLINE int64_t tc_dot(const int32_t a[3], const int32_t b[3]) {
     return tc_wide(a[0], b[0]) + tc_wide(a[1], b[1]) + tc_wide(a[2], b[2]);
 }
 
-/* a x b / 2^shift. */
+/* a x b / 2^shift, for a shift of 0 to 31. */
 TC_INLINE void tc_cross(int32_t result[3], const int32_t a[3], const int32_t b[3], int shift,
                         tc_saturations *saturations) {
     result[0] = tc_narrow(tc_wide(a[1], b[2]) - tc_wide(a[2], b[1]), shift, saturations);
@@ -30,8 +30,8 @@ TC_INLINE void tc_cross(int32_t result[3], const int32_t a[3], const int32_t b[3
 
 /* In the vector's own format, and at most INT32_MAX. */
 TC_INLINE int32_t tc_length(const int32_t v[3]) {
-    return tc_sqrt_wide((uint64_t)tc_wide(v[0], v[0]) + (uint64_t)tc_wide(v[1], v[1]) +
-                        (uint64_t)tc_wide(v[2], v[2]));
+    return tc_sqrt_wide((uint64_t)tc_square(v[0]) + (uint64_t)tc_square(v[1]) +
+                        (uint64_t)tc_square(v[2]));
 }
 
 /* Body to world. The vector keeps its format. */
@@ -57,7 +57,8 @@ TC_INLINE void tc_rotate_back(int32_t result[3], const tc_rotation *rotation, co
 /* Writes v's direction in Q30 and returns its length. A zero vector gives zeros. */
 int32_t tc_direction(int32_t direction[3], const int32_t v[3]);
 
-/* Shortens v, in place, to at most the given length. Returns whether it had to. */
+/* Shortens v, in place, to a length of at most `limit`, from 0 to below 2^30. Returns whether it
+ * had to. */
 bool tc_limit_length(int32_t v[3], int32_t limit);
 
 #endif

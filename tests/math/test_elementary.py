@@ -38,6 +38,14 @@ def test_divide():
             assert (abs(result), saturations.count) == (TOP, 1)
 
 
+def test_a_fraction_is_what_division_gives():
+    saturations = ffi.new("tc_saturations *")
+    for a, b in zip(spread(31, 2000), spread(31, 2000, seed=1), strict=True):
+        for part, whole in ((min(a, b), max(a, b)), (a - 1, a)):
+            if 0 <= part < whole:
+                assert lib.tc_fraction(part, whole) == lib.tc_divide(part, whole, 30, saturations)
+
+
 def test_square_root():
     for x in spread(62):
         assert abs(lib.tc_sqrt_wide(x) - math.sqrt(x)) <= 0.5 + 8e-9 * math.sqrt(x)
@@ -47,7 +55,7 @@ def test_square_root():
 
 def test_coarse_root_and_inverse():
     for x in spread(30):
-        assert abs(lib.tc_sqrt_coarse(x) / 2**30 - math.sqrt(x / 2**30)) < 4e-6
+        assert abs(lib.tc_sqrt_coarse(x, 30) / 2**30 - math.sqrt(x / 2**30)) < 4e-6
         if x > 2**10:
             assert abs(lib.tc_inverse(x, 40) - 2**40 / x) < 1 + 4e-9 * 2**40 / x
 

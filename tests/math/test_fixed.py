@@ -57,7 +57,6 @@ def test_real_arithmetic_keeps_its_bound(a, b):
     cases = [
         (lib.tc_real_add(x, y), Fraction(a) + Fraction(b)),
         (lib.tc_real_multiply(x, y), Fraction(a) * Fraction(b)),
-        (lib.tc_real_sqrt(x), Fraction(math.sqrt(max(a, 0)))),
     ]
     if b:
         cases.append((lib.tc_real_divide(x, y), Fraction(a) / Fraction(b)))
@@ -65,7 +64,7 @@ def test_real_arithmetic_keeps_its_bound(a, b):
         assert abs(exact(result) - truth) <= abs(truth) * Fraction(8e-9)
     assert lib.tc_real_less(x, y) == (a < b)
     assert (lib.tc_real32_rank(bits(a)) < lib.tc_real32_rank(bits(b))) == (a < b)
-    assert lib.tc_real_to_real32(x) == bits(a + 0.0)
+    assert exact(x) == Fraction(a)
 
 
 @given(int32, st.integers(0, 40))
