@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TIDY = Path(sys.executable).parent / "clang-tidy"
 CORTEX_M = ["-ffreestanding", "--target=thumbv7em-none-eabi"]
 PORTABILITY = ROOT / "tests" / "portability"
+PROOF = ROOT / "tests" / "proof"  # Written for Frama-C, which checks it.
 
 
 def tidy(source: Path, flags: list[str]) -> bool:
@@ -33,6 +34,7 @@ def main(build: Path) -> int:
     for harness in ROOT.glob("tests/fuzz/*.c"):
         flags[harness] = [word for word in portable if word.startswith("-I")]
     sources = [*ROOT.glob("firmware/**/*.c"), *ROOT.glob("tests/**/*.c")]
+    sources = [source for source in sources if source.parent != PROOF]
     with ThreadPoolExecutor(cpu_count()) as pool:
         clean = list(pool.map(lambda source: tidy(source, flags.get(source, portable)), sources))
     return 0 if all(clean) else 1

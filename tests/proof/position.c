@@ -1,0 +1,106 @@
+/* The position stage with it2-lag in it. */
+/* Proves: flight/position_stage.c flight/thrust_vector.h flight/thrust_vector.c */
+/* Proves: laws/it2_lag_position.c laws/position_law.h */
+/* Eva: -eva-min-loop-unroll=4 */
+#include "geometry.h"
+#include "parameters.h"
+
+#include "flight/position_stage.c"
+#include "flight/shaper.c"
+#include "flight/thrust_vector.c"
+#include "laws/it2_lag_position.c"
+#include "laws/position.c"
+
+#define SI(x) ((x) * TC_ONE(22))
+
+static tc_position_stage stage;
+static tc_saturations saturations;
+
+static int32_t tc_direction_by_lemma(int32_t direction[3], const int32_t v[3]) {
+    return any_direction(direction);
+}
+
+static void tc_thrust_attitude_by_cases(int32_t attitude[4], const int32_t acceleration[3],
+                                        int32_t yaw) {
+    (tc_thrust_attitude)(attitude, acceleration, pieces(yaw, 8));
+}
+
+static void law_invariant(use how, tc_it2_lag_position_state *state) {
+    RANGE(how, state->disturbance, -SI(64), SI(64));
+    RANGE(how, state->steady, -SI(64), SI(64));
+    RANGE(how, state->bias, -TC_ONE(30), TC_ONE(30));
+    RANGE(how, state->drag, 0, DRAG_LIMIT);
+    RANGE(how, state->steady_velocity, -SI(64), SI(64));
+    RANGE(how, state->sway, -SWAY_LIMIT, SWAY_LIMIT);
+    RANGE(how, state->steady_trailing, -SI(64), SI(64));
+    RANGE(how, state->swing, 0, SI(64));
+    RANGE(how, state->unloaded, -SI(64), HEAVIEST_UNLOADED);
+    RANGE(how, state->gustiness, 0, SI(64));
+    RANGE(how, state->load, 0, SI(128));
+    RANGE(how, state->swing_response, -SI(1), SI(16));
+    RANGE(how, state->drag_confidence, 0, TC_ONE(30));
+}
+
+static void invariant(use how) {
+    RANGE(how, stage.motor_thrust, -SI(157), SI(157));
+    RANGE(how, stage.usual_trim, -SI(30), SI(30));
+    for (int axis = 0; axis < 3; axis++) {
+        law_invariant(how, &stage.laws.of.it2_lag_position[axis]);
+        RANGE(how, stage.resetting[axis], 0, 1);
+        RANGE(how, stage.smoothing[axis], -SMOOTHING_LIMIT, SMOOTHING_LIMIT);
+        RANGE(how, stage.trim[axis], -SI(30), SI(30));
+        RANGE(how, stage.acceleration[axis], -SI(64), SI(64));
+        RANGE(how, stage.input.velocity[axis], -SI(256), SI(256));
+        RANGE(how, stage.input.applied[axis], -SI(220), SI(220));
+        RANGE(how, stage.input.unexplained[axis], -SI(30), SI(30));
+    }
+}
+
+/* While the stage runs, its sum holds one share for each tick since its period closed. */
+static void running_invariant(use how) {
+    const int32_t ticks = stage.settings.turn_shift == 0 ? 0 : (stage.turn + 3) % 4;
+    CHECK_WITHIN(stage.turn, 0, stage.settings.turn_shift == 0 ? 0 : 3);
+    for (int axis = 0; axis < 3; axis++) {
+        RANGE(how, stage.force_sum[axis], -ticks * SI(72), ticks * SI(72));
+    }
+}
+
+/* The first five steps are the stage's own and those of the first law. */
+APART void configure(void) {
+    const tc_mixer mixer = {.thrust_min = between(0, TC_RATIO(81, 100, 27)),
+                            .thrust_max = between(TC_ONE(27), INT32_MAX)};
+    const tc_setup first = any_setup();
+    for (int step = 0; step < 5; step++) {
+        tc_setup setup = first;
+        tc_position_configure(&stage, &setup, &mixer, step);
+    }
+}
+
+static void step(void) {
+    tc_setpoint setpoint;
+    tc_estimate estimate;
+    SCRAMBLE(setpoint);
+    SCRAMBLE(estimate);
+    any_rotation(&estimate.rotation);
+    tc_position_step(&stage, &setpoint, &estimate, 0, any(), entropy != 0, &saturations);
+}
+
+/* Stopped, or under another law, or running at any turn. */
+APART void prove_position(void) {
+    invariant(VERIFY); /* as it is at power-up */
+    SCRAMBLE(stage);
+    configure();
+    invariant(CHOOSE);
+    stage.settings.turn_shift = cut(stage.settings.turn_shift, 1);
+    stage.running_axes = entropy ? 0 : between(1, 3);
+    stage.laws.law = cut(between(0, TC_POSITION_LAW_COUNT - 1), 1);
+    if (stage.running_axes != 0 && stage.laws.law == 0) {
+        stage.turn = stage.settings.turn_shift == 0 ? 0 : each(0, 3);
+        running_invariant(CHOOSE);
+    }
+    step();
+    invariant(VERIFY);
+    running_invariant(VERIFY);
+    tc_position_stop(&stage, any());
+    invariant(VERIFY);
+}

@@ -1,0 +1,58 @@
+/* The reference on its way to a law: the shaper, and the attitude stage's change of frame. */
+/* Proves: flight/shaper.c compare */
+/* Eva: -eva-slevel-function=split_error:100,compare:100 */
+#include "geometry.h"
+#include "parameters.h"
+
+#include "flight/shaper.c"
+#include "laws/attitude.c"
+#include "laws/position.c"
+
+static tc_shaper shaper;
+static tc_attitude_input vehicle;
+static tc_saturations saturations;
+
+static int32_t tc_direction_by_lemma(int32_t direction[3], const int32_t v[3]) {
+    return any_direction(direction);
+}
+
+/* math.c proves the next three safe for unit quaternions. That unit quaternions give one again,
+ * and a rotation, is algebra that Eva cannot follow. */
+CUTS void tc_quaternion_between_by_lemma(int32_t result[4], const int32_t from[4],
+                                         const int32_t to[4]) {
+    any_unit(result);
+}
+
+static void tc_rotation_from_quaternion_by_lemma(tc_rotation *rotation, const int32_t q[4]) {
+    any_rotation(rotation);
+}
+
+static void tc_quaternion_turn_by_lemma(int32_t q[4], const int32_t rotation[3]) {
+    for (int i = 0; i < 3; i++) {
+        CHECK_WITHIN(rotation[i], -TC_RATIO(4, 10, 30), TC_RATIO(4, 10, 30));
+    }
+}
+
+/* With its own poles, or with that of any position law. */
+APART void configure(void) {
+    tc_setup setup = any_setup();
+    const int law = each(-1, TC_POSITION_LAW_COUNT - 1);
+    const int roll = law < 0 ? TC_REF_POLE : tc_position_law_pole(law);
+    tc_shaper_configure(&shaper, &setup, (const int[3]){roll, roll + (law < 0), TC_REF_POLE + 2});
+}
+
+static void prove_reference(void) {
+    int32_t setpoint[4] = {0}, rates[3];
+    tc_axis_input axes[3];
+    configure();
+    tc_shaper_reset(&vehicle);
+    SCRAMBLE(vehicle);
+    fill(rates, 3, INT32_MIN, INT32_MAX);
+    if (entropy) {
+        compare(axes, &vehicle, &saturations);
+    } else if (entropy) {
+        tc_shaper_step(&shaper, &vehicle, setpoint, &saturations);
+    } else {
+        tc_shaper_turn(&shaper, &vehicle, rates, &saturations);
+    }
+}
