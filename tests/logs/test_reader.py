@@ -211,3 +211,10 @@ def test_leaping_over_runs_reads_a_damaged_log_as_stepping_does(
     assert {n: r.tobytes() for n, r in leapt.items()} == {
         n: r.tobytes() for n, r in stepped.items()
     }
+
+
+def test_a_signing_key_in_another_programs_log_reads_as_zeros(load):
+    setup = mavlink.MAVLink_setup_signing_message(1, 1, bytes(range(1, 33)), 5)
+    rows = load(tlog([*FRAMES, frame(setup)]))["SETUP_SIGNING"]
+    assert rows["initial_timestamp"].tolist() == [5]
+    assert not rows["secret_key"].any()

@@ -47,6 +47,8 @@ def decode(
             table = rows.view(np.uint8).reshape(len(rows), -1)
             table[:, :margin].view(opaque_heads.dtype)[:, 0] = opaque_heads[chosen]
             _zero_fill(table[:, margin:], lengths[chosen])
+            if "secret_key" in (rows.dtype.names or ()):  # Other programs log SETUP_SIGNING.
+                rows["secret_key"] = 0
             decoded[message.name] = readable(rows)
     return decoded
 
