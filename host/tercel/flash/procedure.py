@@ -305,10 +305,10 @@ class _Job:
         self.result.running = running.description
         if running.build_id != build_id:
             raise TercelError(f"The board runs {running.description}, not {build_id}. Flash again.")
+        if self._key:  # First, as it is the parameters that let the vehicle arm.
+            set_key(link, self._key)
         if self._tercel_values:
             self._restore(link)
-        if self._key:
-            set_key(link, self._key)
 
     def _restore(self, link: Connection) -> None:
         """Sets what the new build accepts, and names the rest."""
