@@ -73,7 +73,7 @@ struct tc_autopilot {
     bool configured, just_configured, receiving_is_owed;
     bool tick_was_long; /* then the poll leaves the rest of the millisecond to it */
     uint16_t turn;      /* the channel that is served first */
-    uint32_t corrupt_frames, overflows;
+    uint32_t corrupt_frames, overflows, overflow_told_at;
     tc_input_words input; /* of the last tick */
     tc_output_words output;
     tc_hil simulation;

@@ -8,7 +8,8 @@
 
 enum {
     STALL_MS = 500, /* after this silence, an unfinished frame is given up */
-    JUNK_COST = 8,  /* per octet */
+    WARNING_MS = 5000,
+    JUNK_COST = 8, /* per octet */
     JUNK_RUN = 32,
     HEADER_COST = 240,
     OCTET_COST = 3
@@ -191,6 +192,15 @@ void tc_autopilot_note_stall(tc_autopilot *autopilot) {
     }
 }
 
+static void note_overflow(tc_autopilot *autopilot) {
+    if (autopilot->overflows++ == 0U ||
+        autopilot->milliseconds - autopilot->overflow_told_at >= WARNING_MS) {
+        autopilot->overflow_told_at = autopilot->milliseconds;
+        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_WARNING,
+                              "Frames dropped: they come too fast");
+    }
+}
+
 void tc_receive_keep_up(tc_autopilot *autopilot) {
     for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
         tc_channel *channel = &autopilot->channels[index];
@@ -199,7 +209,7 @@ void tc_receive_keep_up(tc_autopilot *autopilot) {
             peer->heard_up_to = channel->write_at;
             peer->heard_at = autopilot->milliseconds;
             if (tc_channel_shed(channel)) {
-                autopilot->overflows++;
+                note_overflow(autopilot);
                 check_afresh(peer);
             }
         }

@@ -3,6 +3,7 @@
 import json
 import math
 import socket
+import struct
 import sys
 from contextlib import ExitStack
 from subprocess import DEVNULL, Popen
@@ -25,6 +26,8 @@ from tercel.hil.virtual.vehicle import flying_field
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection, connect
 from tercel.link.errors import RefusedError
+from tercel.link.keys import Key
+from tercel.link.signing import Signer, timestamp_now
 
 MODES = ENUMS["mode"]
 PAIR = {
@@ -40,7 +43,7 @@ PAIR = {
 class Field:
     """Vehicles in one virtual time. What each sends on TELEM1, the others receive."""
 
-    def __init__(self, *vehicles):
+    def __init__(self, *vehicles, key=None):
         self.boards, self.links, self.radios, self.jammed = [], [], [], False
         for seed, (place, parameters) in enumerate(vehicles):
             board = FlyingBoard()
@@ -48,11 +51,15 @@ class Field:
             flight = ffi.addressof(board.autopilot.flight)
             for name, value in parameters.items():
                 lib.tc_flight_set_parameter(flight, PARAMETERS[name].index, real32_bits(value))
+            if key:  # Each vehicle's signing time is a day after the last one's.
+                signing = ffi.addressof(board.autopilot.signing)
+                time = timestamp_now() + seed * 86_400 * 100_000
+                lib.tc_signing_restore(signing, struct.unpack(">8I", key.secret), time)
             self.radios.append(board.port(0, 115_200))
             port = board.port(1)
             port.board = self
             self.boards.append(board)
-            self.links.append(Connection(port, clock=lambda: self.now))
+            self.links.append(Connection(port, clock=lambda: self.now, signer=key and Signer(key)))
         self._parsers = [dialect.MAVLink(None) for _ in vehicles]
         for link in self.links:
             link.wait_for_vehicle()
@@ -136,9 +143,11 @@ def test_a_companion_refuses_before_it_opens_a_port(changes, ports, words):
         run_formation(load_formation("quad-formation").changed(**PAIR | changes), ports)
 
 
-def test_on_board_a_vehicle_follows_a_leading_one_and_falls_back_when_it_is_lost():
-    leader, follower = {"FORM_LAW": 1, "FORM_MEMBER": 0}, {"FORM_LAW": 1, "FORM_SLOT_E": 5}
-    field = Field(((0, 0, 0), leader), ((3, 8, 0), follower))
+@pytest.mark.parametrize("key", [None, Key(bytes(range(32)))], ids=["open", "signed"])
+def test_on_board_a_vehicle_follows_a_leading_one_and_falls_back_when_it_is_lost(key):
+    leader = {"FORM_LAW": 1, "FORM_MEMBER": 0}
+    follower = {"FORM_LAW": 1, "FORM_SLOT_E": 5, "MAV_SYS_ID": 2}
+    field = Field(((0, 0, 0), leader), ((3, 8, 0), follower), key=key)
     offboard = (field.links[1], dialect.MAV_CMD_DO_SET_MODE, 1, 6, 0, math.nan)
     with pytest.raises(RefusedError):
         run_command(*offboard)

@@ -45,8 +45,8 @@ class Vehicle:
     def answers(self, port, octets):
         return sum(f.id == dialect.MAVLINK_MSG_ID_PING for f in self.exchange(port, octets))
 
-    def says(self, port, octets):
-        frames = self.exchange(port, octets, 0.3)
+    def says(self, port, octets, seconds=0.3):
+        frames = self.exchange(port, octets, seconds)
         return [f.decode().text for f in frames if f.id == dialect.MAVLINK_MSG_ID_STATUSTEXT]
 
 
@@ -212,3 +212,23 @@ def test_the_key_does_not_change_while_armed(grounded):
     stay(link, 0.3)
     assert link.texts[-1].startswith("Signing key refused")
     assert not vehicle.autopilot.signing.keyed
+
+
+def test_a_station_that_restarts_with_its_clock_behind_is_taken_once_it_has_read(keyed):
+    assert keyed.answers(keyed.radio, ping(station(timestamp=START + 10 * SECOND)))
+    restarted = station(timestamp=START - 86_400 * SECOND)
+    assert not keyed.answers(keyed.radio, ping(restarted))
+    restarted.decode(bytearray(keyed.exchange(keyed.radio, b"", 0.3)[-1].raw))
+    assert keyed.answers(keyed.radio, ping(restarted))
+
+
+@pytest.mark.parametrize(("rate", "warnings"), [(125, 0), (250, 1)])
+def test_poses_faster_than_their_signatures_can_be_checked_bring_a_warning(keyed, rate, warnings):
+    mav, channel, said = station(timestamp=START + SECOND), keyed.radio.channel, []
+    for _ in range(2 * rate):
+        pose = mav.att_pos_mocap_encode(1, [1, 0, 0, 0], 1, 2, 3, [float("nan")] * 21)
+        for octet in pose.pack(mav):  # as circular DMA, which waits for nobody
+            channel.received[channel.write_at] = octet
+            channel.write_at = (channel.write_at + 1) % lib.TC_RECEIVE_SIZE
+        said += keyed.says(keyed.radio, b"", 1 / rate)
+    assert said == ["Frames dropped: they come too fast"] * warnings
