@@ -24,12 +24,6 @@ static tc_verdict change_mode(tc_flight *flight, int32_t mode) {
     if (mode <= TC_MODE_RIG || mode >= TC_MODE_DESCEND) {
         return answer(flight, TC_VERDICT_OUT_OF_RANGE, "that mode cannot be chosen");
     }
-    /* The pilot's own switch may do this, but whoever sends a command may not hold the sticks. */
-    const tc_pilot *pilot = &flight->guidance.pilot;
-    if (mode == TC_MODE_STABILIZED && flight->mode != mode && flight->phase == TC_PHASE_AIRBORNE &&
-        pilot->age <= flight->limits.sticks_time && pilot->sticks.throttle <= TC_LOW_THROTTLE) {
-        return answer(flight, TC_VERDICT_NOT_NOW, "the throttle is shut: it would fall");
-    }
     return answer(flight, TC_VERDICT_NOT_NOW, tc_mode_request(flight, mode, NULL));
 }
 
@@ -93,7 +87,6 @@ static tc_verdict take_offboard(tc_flight *flight, const tc_offboard *setpoint) 
     const tc_surroundings around = tc_guidance_surroundings(flight);
     objection =
         tc_stream_take(&flight->guidance.stream, setpoint, flight->guidance.heading, &around);
-    flight->supervisor.attended = flight->supervisor.attended || objection == NULL;
     return answer(flight, TC_VERDICT_OUT_OF_RANGE, objection);
 }
 
@@ -179,7 +172,6 @@ static tc_verdict dispatch(tc_flight *flight, const tc_command *command) {
         tc_supervisor_stop(flight, TC_EVENT_CRITICAL, "Killed: motors stopped");
         return TC_VERDICT_OK;
     case TC_COMMAND_HEARTBEAT:
-        flight->supervisor.attended = true;
         return TC_VERDICT_OK;
     case TC_COMMAND_MISSION_BEGIN:
         return begin_mission(flight, command->option);

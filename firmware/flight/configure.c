@@ -9,7 +9,9 @@ enum {
     SHAPER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
     NOTCH_STEP,
     EXCITATION_STEP,
-    FIRST_FORMATION_STEP,
+    STAND_IN_STEP,
+    FIRST_FALLBACK_STEP,
+    FIRST_FORMATION_STEP = FIRST_FALLBACK_STEP + 3,
     FIRST_POSITION_STEP = FIRST_FORMATION_STEP + TC_FORMATION_SETUP_STEPS,
     FIRST_LAW_STEP = FIRST_POSITION_STEP + TC_POSITION_SETUP_STEPS,
     STEP_COUNT = FIRST_LAW_STEP + 3 * (TC_ATTITUDE_LAW_COUNT + 1)
@@ -101,6 +103,11 @@ bool tc_flight_configure(tc_flight *flight) {
         tc_notches_configure(&flight->notches, &setup);
     } else if (step == EXCITATION_STEP) {
         tc_excitation_configure(&flight->excitation, &setup);
+    } else if (step == STAND_IN_STEP) {
+        tc_stand_in_configure(&flight->estimator.stand_in.settings, &setup);
+    } else if (step < FIRST_FORMATION_STEP) {
+        tc_watch_check_cascade(&flight->supervisor.watch_settings, &setup,
+                               step - FIRST_FALLBACK_STEP);
     } else if (step < FIRST_POSITION_STEP) {
         tc_formation_configure(&flight->formation, &setup, step - FIRST_FORMATION_STEP);
     } else if (step < FIRST_LAW_STEP) {

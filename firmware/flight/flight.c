@@ -99,8 +99,18 @@ static void aim(tc_flight *flight, const tc_flight_input *input) {
                     &flight->saturations);
 }
 
+static void estimate(tc_flight *flight, const tc_flight_input *input, bool armed) {
+    if (!flight->estimator.external) {
+        const bool grounded = flight->mode != TC_MODE_RIG && flight->guidance.ground.standing;
+        tc_stand_in_drive(&flight->estimator.stand_in, flight->attitude_input.applied,
+                          flight->thrust, armed && !flight->starting && !grounded,
+                          flight->phase == TC_PHASE_TOUCHING);
+    }
+    tc_estimator_step(&flight->estimator, &flight->estimate, input, armed);
+}
+
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
-    tc_estimator_step(&flight->estimator, &flight->estimate, input, true);
+    estimate(flight, input, true);
     aim(flight, input);
 }
 
@@ -181,7 +191,13 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
     if (TC_UNLIKELY(tc_excitation_pending(&flight->excitation))) {
         excite(flight, wanted);
     }
-    tc_mixer_mix(&flight->airframe.mixer, wanted, vehicle->thrust, &mix);
+    int32_t asked[3] = {wanted[0], wanted[1], wanted[2]};
+    int32_t thrust = vehicle->thrust;
+    if (TC_UNLIKELY(flight->supervisor.strain.time > 0)) {
+        tc_strain_relieve(flight, asked, &thrust);
+    }
+    tc_mixer_mix(&flight->airframe.mixer, asked, thrust, &mix);
+    tc_strain_boost(&flight->supervisor.strain, mix.motors);
     for (int axis = 0; axis < 3; axis++) {
         vehicle->applied[axis] = mix.torque[axis];
         vehicle->shortfall[axis] = wanted[axis] - mix.torque[axis];
@@ -215,7 +231,7 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     const bool rig = flight->mode == TC_MODE_RIG;
     /* The rig holds its vehicle, with the safety switch on, while the estimator aligns. */
     const bool held = rig && flight->starting && (input->hardware & TC_HARDWARE_SAFETY_ON) != 0;
-    tc_estimator_step(&flight->estimator, &flight->estimate, input, flight->armed && !held);
+    estimate(flight, input, flight->armed && !held);
     if (!rig) {
         tc_round_step(flight, input);
     } else if (flight->supervisor.watch_settings.in_rig && flight->armed) {

@@ -148,10 +148,12 @@ static void combine(tc_position_stage *stage, const tc_setpoint *setpoint,
                     const tc_estimate *estimate) {
     int32_t allowed[3];
     tc_copy(allowed, stage->acceleration, 3);
+    allowed[TC_DOWN] = tc_min(allowed[TC_DOWN], TC_GRAVITY_Q22 - stage->least_lift);
     tc_thrust_limit(&stage->settings.limits, allowed);
     for (int axis = 0; axis < 3; axis++) {
         stage->input.shortfall[axis] = stage->acceleration[axis] - allowed[axis];
     }
+    stage->input.shortfall[TC_DOWN] -= stage->denied_lift;
     stage->thrust = tc_thrust_at_tilt(allowed[TC_DOWN], estimate->rotation.rows[2][2]);
     if (stage->running_axes == 3) {
         const int32_t lead = tc_narrow_clip(tc_wide(setpoint->yaw_rate, stage->settings.yaw_lead),

@@ -10,6 +10,7 @@ static void take_armed_slot(tc_flight *flight) {
         tc_guidance_plan(flight);
         break;
     case VELOCITY:
+        tc_shaper_give_way(&flight->attitude_input);
         tc_path_choose_velocity(path, &flight->setpoint, &flight->limits);
         break;
     case ACCELERATION:
@@ -38,8 +39,11 @@ static void take_slot(tc_flight *flight) {
         tc_guidance_orient(flight);
         break;
     default:
-        if (flight->slot == POSE) {
+        if (flight->slot == JERK) {
             tc_supervisor_read_receiver(flight);
+            tc_strain_step(flight);
+        } else if (flight->slot == ACCELERATION) {
+            tc_supervisor_patrol(flight);
         }
         if (flight->armed) {
             take_armed_slot(flight);

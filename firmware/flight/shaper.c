@@ -2,6 +2,8 @@
 
 #include "math/quaternion.h"
 
+#define HEADING_LEASH TC_RATIO(15, 100, 30) /* the sine of half of 0.3 rad */
+
 void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3]) {
     const tc_real three = tc_real_whole(3);
     shaper->period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE);
@@ -106,4 +108,30 @@ void tc_shaper_turn(const tc_shaper *shaper, tc_attitude_input *reference, const
         const int64_t drive = asked < most ? asked : most;
         choose_jerk(shaper, reference, axis, rates[axis] < 0 ? -drive : drive, saturations);
     }
+}
+
+static void turn_about_down(int32_t v[3], tc_sine_cosine angle) {
+    const int32_t x = v[0], y = v[1];
+    v[0] = tc_narrow_clip(tc_wide(x, angle.cosine) + tc_wide(y, angle.sine), 30, INT32_MAX);
+    v[1] = tc_narrow_clip(tc_wide(y, angle.cosine) - tc_wide(x, angle.sine), 30, INT32_MAX);
+}
+
+void tc_shaper_give_way(tc_attitude_input *vehicle) {
+    const int32_t asked = vehicle->applied[2] + vehicle->shortfall[2];
+    if (vehicle->shortfall[2] == 0 && tc_abs(asked) < TC_ONE(27)) {
+        return;
+    }
+    int32_t turn[4];
+    tc_quaternion_between(turn, vehicle->reference, vehicle->attitude);
+    const int32_t ahead = turn[0] < 0 ? -turn[3] : turn[3];
+    const int32_t excess = 2 * tc_clip(ahead - tc_clip(ahead, HEADING_LEASH), TC_RATIO(2, 10, 30));
+    if (excess == 0 || (excess > 0) == (asked > 0)) {
+        return;
+    }
+    tc_quaternion_turn(vehicle->reference, (const int32_t[3]){0, 0, excess});
+    /* Near enough for so small an angle. */
+    const tc_sine_cosine angle = {.sine = excess,
+                                  .cosine = TC_ONE(30) - tc_round(tc_wide(excess, excess), 31)};
+    turn_about_down(vehicle->reference_rate, angle);
+    turn_about_down(vehicle->reference_acceleration, angle);
 }

@@ -31,4 +31,8 @@ void tc_shaper_step(const tc_shaper *shaper, tc_attitude_input *reference,
 void tc_shaper_turn(const tc_shaper *shaper, tc_attitude_input *reference, const int32_t rates[3],
                     tc_saturations *saturations);
 
+/* Drags the reference's heading along with a vehicle whose yaw is saturated against the turn. With
+ * a large error of heading, a law would correct its tilt about the wrong axis. */
+void tc_shaper_give_way(tc_attitude_input *vehicle);
+
 #endif

@@ -10,7 +10,11 @@ from modes.vehicle import CALM, Vehicle, bits, channels, item, setpoint
 
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
-from tercel.core.table import ENUMS
+from tercel.core.table import ENUMS, PARAMETERS
+from tercel.hil.airframe import AIRFRAMES
+from tercel.hil.gains import flight_parameters
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
 
 LEVEL = (1, 0, 0, 0)
 
@@ -40,7 +44,11 @@ def overwrite(**fields):
         ({}, overwrite(attitude=(1037154959, 277904834, 0, 0)), "the vehicle is not level"),
         ({}, {"receiver": channels(throttle=0.2)}, "lower the throttle"),
         ({}, {"receiver": channels(throttle=0.7, switch=2)}, "lower the throttle"),
-        ({"RC_KILL_CHANNEL": 6}, {"receiver": channels(kill=True)}, "the kill switch is on"),
+        ({}, {"receiver": channels(kill=True)}, "the kill switch is on"),
+        ({"RC_KILL_CHANNEL": 0}, {"receiver": channels()}, "name a kill switch: RC_KILL_CHANNEL"),
+        ({}, {"receiver": [*channels()[:5], 0, 0, 0]}, "no pulse on RC_KILL_CHANNEL"),
+        ({}, {"volts": 0.1}, "no battery reading: see BAT_CELLS"),
+        ({"CAS_P_R": 400}, {}, "the CAS_ gains do not suit the airframe"),
         ({"RC_KILL_CHANNEL": 3}, {}, "each RC switch needs a channel of 5 to 8"),
         ({"RC_KILL_CHANNEL": 5}, {}, "each RC switch needs a channel of 5 to 8"),
         ({}, {"volts": 16.8}, "set BAT_CELLS for this battery"),
@@ -57,19 +65,44 @@ def test_each_pre_arm_check_gives_its_reason(parameters, circumstances, reason):
     assert not vehicle.fly(0.02).tape.outputs["motors"].any()
 
 
+def test_a_kill_switch_and_a_battery_failsafe_can_be_waived():
+    vehicle = Vehicle({"RC_KILL_CHANNEL": -1, "BAT_CELLS": -1})
+    vehicle.receiver, vehicle.volts = channels(kill=True, switch=2), 0.1
+    vehicle.fly(0.1).enter("hold")
+    assert vehicle.take_off(2).mode == "hold"
+
+
+@pytest.mark.parametrize("airframe", AIRFRAMES.built_in)
+@pytest.mark.parametrize("rate", [100, 250, 1000, 2000])
+def test_the_default_gains_of_the_fallback_suit_every_airframe(airframe, rate):
+    scenario = load_scenario("attitude", airframe).changed(loop_rate=rate)
+    assert Flight(flight_parameters(scenario)).pointer.supervisor.watch_settings.cascade_suits
+
+
+def test_the_table_s_gains_on_slow_motors_are_refused_and_do_diverge():
+    table = {name: row.default for name, row in PARAMETERS.items() if name.startswith("CAS_")}
+    scenario = load_scenario("attitude", "octo-10kg").changed(airframe={"motors": {"lag": 0.12}})
+    assert "CAS_" in Vehicle(table | {"AF_MOTOR_LAG": 0.12}, airframe="octo-10kg").ask("arm")
+    assert "failure" in simulate(scenario, "cascade", gains=table, duration=8).info
+
+
 def test_a_core_with_no_airframe_or_no_sensors_does_not_arm():
     empty, blind = Flight({}), Flight(Vehicle().flight.parameters)
     assert lib.tc_flight_arm(empty.pointer) == lib.TC_VERDICT_NO_AIRFRAME
     assert lib.tc_flight_arm(blind.pointer) == lib.TC_VERDICT_NOT_NOW
 
 
-def test_without_gps_it_arms_only_in_a_mode_that_needs_none():
-    vehicle = Vehicle(estimator="onboard", navigation={"faults": [{"sensor": "gps", "at": 0}]})
+@pytest.mark.parametrize("fence", [0, 500])
+def test_without_gps_it_arms_only_with_no_fence_and_in_a_mode_that_needs_none(fence):
+    no_gps = {"faults": [{"sensor": "gps", "at": 0}]}
+    vehicle = Vehicle({"FENCE_RADIUS": fence}, estimator="onboard", navigation=no_gps)
     assert vehicle.ask("arm") == "no GPS fix"
     vehicle.receiver = channels(switch=2, turn=1)
     assert not vehicle.fly(1.2).armed and vehicle.events[-2:] == ["Cannot arm:", "no GPS fix"]
     vehicle.receiver = channels(switch=1)
-    vehicle.fly(0.1).order("arm")
+    assert vehicle.fly(0.1).ask("arm") == (
+        "no position: wait, or FENCE_RADIUS = 0" if fence else None
+    )
 
 
 def test_modes_that_lack_their_input_are_refused():
@@ -96,12 +129,18 @@ def test_no_change_of_mode_launches_an_idling_vehicle(mode, throttle):
     assert vehicle.fly(1).phase == "idle" and "lower the throttle" in vehicle.events
 
 
-def test_no_command_hands_a_flying_vehicle_to_a_shut_throttle():
-    vehicle = Vehicle().take_off(2)
-    vehicle.receiver = channels(throttle=0)
-    assert "would fall" in vehicle.fly(0.1).ask_mode("stabilized")
-    vehicle.receiver = channels(throttle=0.5)
-    vehicle.fly(0.1).enter("stabilized")
+@pytest.mark.parametrize("by_switch", [False, True])
+def test_stabilized_with_the_throttle_shut_descends_until_the_throttle_comes_up(by_switch):
+    vehicle = Vehicle(**CALM).take_off(6)
+    vehicle.receiver = channels(throttle=0, switch=2)
+    vehicle.fly(0.1).receiver = channels(throttle=0, switch=0 if by_switch else 2)
+    if not by_switch:
+        vehicle.enter("stabilized")
+    assert vehicle.fly(3).mode == "stabilized"
+    assert vehicle.velocity[2] == pytest.approx(0.6, abs=0.1)
+    vehicle.receiver = channels(throttle=0.5, switch=0 if by_switch else 2)
+    vehicle.fly(0.1).receiver = channels(throttle=0, switch=0 if by_switch else 2)
+    assert vehicle.fly(0.3).velocity[2] > 2, "from then on, the throttle is the pilot's"
 
 
 def test_arming_again_after_a_mission_starts_nothing():

@@ -116,11 +116,19 @@ def test_lost_setpoints_hold_and_then_the_lost_link_returns():
     assert is_home(vehicle.lands())
 
 
-def test_lost_gps_descends_level():
-    vehicle = away(**silent("gps", at=22))
+def test_a_script_that_sends_no_heartbeat_has_the_link_failsafe_too():
+    vehicle = Vehicle(heartbeats=False, **CALM)
+    vehicle.order("arm")
+    vehicle.order("item", item=item("takeoff", height=20))
+    vehicle.fly(0.02)
+    reacts(vehicle, "link_lost", "return", 5)
+
+
+def test_lost_gps_descends_against_the_wind():
+    vehicle = away(**silent("gps", at=22), wind={"speed": 7})
     vehicle.until(lambda: vehicle.mode == "descend", 20)
     assert 22 < vehicle.time < 28 and "Failsafe: position lost" in vehicle.events
-    assert vehicle.fly(2).tilt[-1] < 0.06
+    assert np.hypot(*vehicle.fly(4).velocity[:2]) < 2.5
     vehicle.lands(15)
 
 
@@ -152,15 +160,17 @@ def test_lost_height_leaves_a_pilot_with_stabilized():
     assert "Failsafe: height lost" in vehicle.events and vehicle.fly(1).tilt[-1] < 0.06
 
 
-def test_a_lost_imu_stops_the_motors():
-    vehicle = Vehicle(estimator="onboard").take_off()
+def test_a_gap_in_the_imu_is_flown_through_and_then_it_lands():
+    vehicle = Vehicle(**silent("gyro", at=14, lasts=0.5)).take_off()
+    vehicle.fly(14 - vehicle.time)
+    reacts(vehicle, "imu_faulty", "land", 0.1)
+    assert vehicle.lands().tilt.max() < 0.7
 
-    def silence(record):
-        record["fresh"] &= ~bits("fresh", "imu")
 
-    vehicle.tamper = silence
-    assert vehicle.fly(0.09).armed
-    assert not vehicle.fly(0.04).armed and not vehicle.motors.any()
+def test_with_no_imu_and_no_compass_the_motors_stop_after_a_second():
+    vehicle = Vehicle(**silent("gyro", "compass", at=22)).take_off(20)
+    assert vehicle.fly(22.96 - vehicle.time).armed
+    assert not vehicle.fly(0.08).armed and not vehicle.motors.any()
     assert "IMU" in vehicle.ask("arm")
 
 
@@ -187,14 +197,14 @@ def test_an_operator_can_overrule_a_low_battery_but_not_hide_an_empty_one():
 
 
 @pytest.mark.parametrize("velocity", [(4, 3, 0), (0, 0, -2)])
-def test_the_fence_returns(velocity):
+def test_the_fence_turns_the_vehicle_back_before_it_is_crossed(velocity):
     vehicle = Vehicle({"FENCE_RADIUS": 30, "FENCE_HEIGHT": 12}).take_off()
     vehicle.stream = setpoint(velocity=velocity)
     vehicle.fly(0.1).enter("offboard")
     assert is_home(vehicle.lands()) and "Failsafe: outside the fence" in vehicle.events
     position = vehicle.tape.truth["position"]
     beyond = max(np.hypot(*position[:, :2].T).max() - 30, -position[:, 2].min() - 12)
-    assert 0 < beyond < (6 if velocity[0] else 1.5)
+    assert -3 < beyond < 0
 
 
 @pytest.mark.parametrize(("volts", "speed", "reason"), [(15.2, 4, "fence"), (12, 0, "empty")])
@@ -271,7 +281,7 @@ def test_a_fall_with_the_throttle_shut_is_no_crash_and_no_landing():
     """With no thrust there is no torque, so the vehicle stays far from the sticks' attitude."""
     still = {"torques": dict.fromkeys(("steps", "sine", "turbulence", "imbalance", "flapping"), 0)}
     vehicle = Vehicle({"RC_TILT": 1}, **CALM, **still).take_off(60)
-    vehicle.take_sticks("stabilized").receiver = channels(0, right=1)
+    vehicle.take_sticks("stabilized").fly(0.04).receiver = channels(0, right=1)
     assert vehicle.fly(2.5).phase == "airborne" and vehicle.tilt[-1] < 0.2
     vehicle.receiver = channels(1)
     assert vehicle.until(lambda: vehicle.velocity[2] < 0, 4).position[2] < -5

@@ -64,8 +64,11 @@ def test_the_fallback_settles_after_a_push(airframe):
         assert vehicle.fly(9).tilt[-2000:].max() < 0.2
 
 
-def test_an_unstable_cascade_is_reported():
-    vehicle = Vehicle({"CAS_P_R": 400}, law="cascade", **CALM).take_off()
+def test_a_cascade_that_oscillates_lands():
+    late = {"extra_delay": {"at": 8, "delay": 0.025}}
+    vehicle = Vehicle(law="cascade", faults=late, **CALM).take_off()
+    vehicle.until(lambda: vehicle.mode == "land", 8)
+    assert "Failsafe: cascade oscillates" in vehicle.events
     assert vehicle.events.count("Cascade diverges or oscillates: land") == 1
 
 

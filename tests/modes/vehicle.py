@@ -79,17 +79,20 @@ class Vehicle:
     `tamper(record)` may change every input record. All of the flight stays on `tape`.
     """
 
-    def __init__(self, parameters=None, *, airframe=None, law="it2-lag", seed=0, **changes):
+    def __init__(
+        self, parameters=None, *, airframe=None, law="it2-lag", seed=0, heartbeats=True, **changes
+    ):
         scenario = load_scenario("gusty-circle", airframe).changed(
             ground=True, start={"on_ground": True}, duration=3600
         )
         self.scenario = scenario.changed(**changes)
         self.rate = self.scenario.loop_rate
+        parameters = {"RC_KILL_CHANNEL": 6} | (parameters or {})
         self.flight = Flight(flight_parameters(self.scenario, law, parameters))
         self.core = self.flight.pointer
         self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
         self.receiver = self.stream = self.sticks = self.volts = self.tamper = None
-        self.heartbeats = True
+        self.heartbeats = heartbeats
         self.events, self.commands, self.ticks = [], [], 0
         self._tape = Tape.blank(200 * self.rate)
         self.fly(0.1 if self.scenario.estimator == "external" else 4)

@@ -7,6 +7,33 @@
 /* s, Q20. A sample's age is known no better than this. */
 #define TIMING TC_MILLISECONDS(20)
 
+static void calibrate(int32_t body[3], const tc_estimator *estimator) {
+    const tc_compass_sample *sample = &estimator->compass;
+    if (sample->simulated) {
+        tc_copy(body, sample->field, 3);
+    } else {
+        tc_calibrate(body, &estimator->settings.compass, sample->field);
+    }
+}
+
+void tc_estimator_steer_by_compass(tc_estimator *estimator, tc_estimate *estimate) {
+    if (estimator->compass.arrival.time == estimator->now && !estimator->heading_wrong) {
+        int32_t body[3];
+        calibrate(body, estimator);
+        tc_stand_in_steer(&estimator->stand_in, estimate, body, estimator->imu.failed,
+                          &estimator->settings);
+    }
+}
+
+/* Against this the stand-in will measure its turns. */
+static void learn_field(tc_estimator *estimator, const int32_t world[3]) {
+    if ((estimator->imu.failed & TC_IMU_GYRO) == 0U && estimator->modelled == 0) {
+        for (int i = 0; i < 3; i++) {
+            estimator->stand_in.field[i] += world[i] / 4 - estimator->stand_in.field[i] / 4;
+        }
+    }
+}
+
 bool tc_observe_compass(tc_estimator *estimator, tc_estimate *estimate) {
     tc_compass_sample *sample = &estimator->compass;
     const tc_estimator_settings *settings = &estimator->settings;
@@ -20,11 +47,7 @@ bool tc_observe_compass(tc_estimator *estimator, tc_estimate *estimate) {
 
     tc_saturations clipped = {0};
     int32_t body[3], world[3];
-    if (sample->simulated) {
-        tc_copy(body, sample->field, 3);
-    } else {
-        tc_calibrate(body, &settings->compass, sample->field);
-    }
+    calibrate(body, estimator);
     tc_rotate(world, &estimate->rotation, body, &clipped);
     estimator->compass_strange =
         tc_max(tc_abs(world[0]), tc_abs(world[1])) < WEAKEST_LEVEL_FIELD ||
@@ -32,6 +55,7 @@ bool tc_observe_compass(tc_estimator *estimator, tc_estimate *estimate) {
     if (estimator->compass_strange) {
         return true;
     }
+    learn_field(estimator, world);
 
     const int32_t age = tc_clamp(tc_estimator_age(estimator, sample->arrival.time), 0, TC_ONE(19));
     tc_inertial_change change;

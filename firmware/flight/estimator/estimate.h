@@ -12,6 +12,7 @@ typedef struct {
     tc_rotation rotation;      /* the same attitude */
     int32_t position[3];       /* m, Q16, world frame; while armed and valid, it never jumps */
     int32_t velocity[3];       /* m/s, Q22, world frame */
+    bool reckons;              /* with no position, the IMU alone still gives a usable velocity */
     uint16_t valid;            /* TC_VALID_ bits */
     uint16_t faults;           /* TC_ESTIMATOR_FAULT_ bits */
 } tc_estimate;

@@ -25,38 +25,6 @@ void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_s
     }
 }
 
-TC_INLINE void note(tc_arrival *arrival, uint32_t now) {
-    arrival->time = now;
-    arrival->waiting = arrival->present = true;
-}
-
-static void keep_samples(tc_estimator *estimator, const tc_flight_input *input) {
-    if ((input->fresh & TC_FRESH_COMPASS) != 0) {
-        note(&estimator->compass.arrival, estimator->now);
-        tc_copy(estimator->compass.field, input->compass, 3);
-        estimator->compass.simulated = (input->fresh & TC_FRESH_SIMULATED) != 0;
-    }
-    if ((input->fresh & TC_FRESH_BAROMETER) != 0) {
-        note(&estimator->barometer.arrival, estimator->now);
-        estimator->barometer.pressure = input->pressure;
-    }
-    if ((input->fresh & TC_FRESH_GPS) != 0) {
-        tc_gps_sample *gps = &estimator->gps;
-        note(&gps->arrival, estimator->now);
-        gps->fix = input->gps_fix;
-        gps->satellites = input->gps_satellites;
-        gps->place =
-            (tc_place){input->gps_coordinates[0], input->gps_coordinates[1], input->gps_altitude};
-        tc_copy(gps->velocity, input->gps_velocity, 3);
-        tc_copy(gps->accuracy, input->gps_accuracy, 3);
-    }
-    if ((input->fresh & TC_FRESH_MOCAP) != 0) {
-        note(&estimator->mocap.arrival, estimator->now);
-        tc_copy(estimator->mocap.position, input->mocap_position, 3);
-        tc_copy(estimator->mocap.attitude, input->mocap_attitude, 4);
-    }
-}
-
 static void enter(tc_estimator *estimator, int16_t stage) {
     estimator->stage = stage;
     estimator->progress = 0;
@@ -188,22 +156,29 @@ static void estimate_onboard(tc_estimator *estimator, tc_estimate *estimate,
                              const tc_flight_input *input) {
     estimator->now += (uint32_t)estimator->settings.tick;
     tc_imu_sense(&estimator->imu, &estimator->settings, input);
-    keep_samples(estimator, input);
+    tc_estimator_keep_samples(estimator, input);
 
-    /* Without the IMU the estimate stands still. A flight goes on from it if the IMU returns. */
+    tc_imu_reading reading = estimator->imu.calibrated;
+    tc_stand_in_step(&estimator->stand_in, &reading, estimator->imu.failed, &estimator->settings);
+    if (TC_UNLIKELY((tc_estimator_modelled_axes(estimator) & TC_IMU_GYRO) != 0U)) {
+        tc_estimator_steer_by_compass(estimator, estimate);
+    }
+
+    /* With neither the IMU nor the model, the estimate stands still until the IMU returns. */
     const uint16_t imu_faults = tc_imu_faults(&estimator->imu);
-    const tc_imu_reading *reading = &estimator->imu.calibrated;
-    tc_imu_reading resting;
-    if (TC_UNLIKELY(imu_faults != 0U)) {
-        tc_inertial_rest(&resting, &estimator->inertial, estimate);
-        reading = &resting;
+    const bool blind =
+        imu_faults != 0U && !tc_stand_in_holds(&estimator->stand_in, estimate,
+                                               estimator->imu.failed, &estimator->settings);
+    if (TC_UNLIKELY(blind)) {
+        tc_inertial_rest(&reading, &estimator->inertial, estimate);
         estimator->aligned = estimator->aligned && estimator->armed;
         estimator->upset = true;
     }
-    tc_inertial_step(&estimator->inertial, estimate, reading, &estimator->settings);
+    tc_inertial_step(&estimator->inertial, estimate, &reading, &estimator->settings);
     run_slice(estimator, estimate);
     publish_position(estimator, estimate);
-    estimate->valid = imu_faults == 0U && estimator->aligned ? estimator->valid : 0U;
+    estimate->valid = !blind && estimator->aligned ? estimator->valid : 0U;
+    estimate->reckons = estimator->reckons;
     estimate->faults = estimator->faults | imu_faults;
 }
 
@@ -221,6 +196,7 @@ static void take_external(tc_estimator *estimator, tc_estimate *estimate,
                        (estimator->has_origin ? TC_VALID_GLOBAL : 0));
     }
     estimate->faults = 0;
+    estimate->reckons = false;
     estimator->aligned = false;
     estimator->stage = TC_STAGE_BEGIN;
 }

@@ -5,12 +5,15 @@
 #include "flight/estimator/course.h"
 #include "flight/estimator/inertial.h"
 #include "flight/estimator/kalman.h"
+#include "flight/estimator/stand_in.h"
 
 /* When a sensor last spoke. Times are on the estimator's clock. */
 typedef struct {
     uint32_t time;
-    bool waiting; /* the filter has not seen that sample */
-    bool present; /* it was less than 1 s ago */
+    bool waiting;     /* the filter has not seen that sample */
+    bool present;     /* it was less than 1 s ago */
+    uint16_t same;    /* a bit for each axis that has not changed */
+    uint16_t repeats; /* in so many samples */
 } tc_arrival;
 
 /* The latest sample of each slow sensor, as in tc_flight_input. */
@@ -74,13 +77,15 @@ typedef struct {
     bool configured, external, aligned, armed;
     bool upset;         /* the estimate is likely further off than its covariance says */
     bool weight_wrong;  /* the accelerometer did not read 1 g at rest */
-    bool heading_wrong; /* GPS showed it to be, so the compass is not trusted again */
+    bool heading_wrong; /* or cannot be known, so the compass is not trusted again */
+    bool reckons;       /* as in tc_estimate */
     bool block_waiting; /* the filter has not seen the IMU's last block */
     bool uses_mocap, mocap_gives_heading, mocap_askew, gps_good, compass_strange, has_origin;
     int16_t stage, progress, next_bias;
     uint16_t valid, faults;     /* as of the last epoch */
     uint32_t now, epoch;        /* the clock, and the time that the covariance describes */
     int32_t clipping, distrust; /* s, Q20, for which each still lasts */
+    int32_t modelled;           /* likewise, after the model has stood in for a faulty IMU */
     int32_t gps_probation;      /* s, Q20, for which the fix has been good */
     int32_t declination;        /* rad, Q29 */
     int32_t barometer_bias;     /* m, Q16: barometric less true position, downward */
@@ -88,6 +93,7 @@ typedef struct {
 
     tc_estimator_settings settings;
     tc_imu imu;
+    tc_stand_in stand_in;
     tc_origin origin;
     tc_compass_sample compass;
     tc_barometer_sample barometer;
@@ -131,6 +137,21 @@ TC_INLINE bool tc_estimator_aided(const tc_estimator *estimator, int axis) {
                     : estimator->tracks.height.anchored || estimator->tracks.barometer.anchored;
 }
 
+/* The axes of the IMU for which the model stands in. */
+TC_INLINE uint16_t tc_estimator_modelled_axes(const tc_estimator *estimator) {
+    return estimator->stand_in.flying ? estimator->imu.failed : 0U;
+}
+
+/* samples.c */
+
+/* Keeps the slow sensors' new samples, unless they have frozen in flight. */
+void tc_estimator_keep_samples(tc_estimator *estimator, const tc_flight_input *input);
+
+/* compass.c */
+
+/* In the tick of a new sample, while an axis of the gyro is out. */
+void tc_estimator_steer_by_compass(tc_estimator *estimator, tc_estimate *estimate);
+
 /* alignment.c */
 
 /* At rest: decides whether to align, for the first time or because the estimate is far off. */
@@ -152,6 +173,8 @@ void tc_estimator_correct(tc_estimator *estimator, tc_estimate *estimate);
 
 /* health.c */
 
+/* The heading cannot jump in flight, so the rest of this one is flown without it. */
+void tc_estimator_give_up_heading(tc_estimator *estimator);
 /* Gives up on silent sensors, and sets `valid` and `faults`. */
 void tc_estimator_assess(tc_estimator *estimator);
 

@@ -54,16 +54,7 @@ static bool heading_is_wrong(tc_estimator *estimator) {
                              totals[1] - (uint32_t)change.velocity[1]};
     const int32_t elapsed = tc_estimator_age(estimator, estimator->tracks.velocity.judged);
     return tc_course_is_askew(&estimator->course, gps, imu, elapsed) && estimator->armed &&
-           estimator->clipping == 0;
-}
-
-/* The heading cannot jump in flight, so the rest of this one is flown without it. */
-static void give_up_heading(tc_estimator *estimator) {
-    estimator->heading_wrong = true;
-    estimator->tracks.heading.anchored = false;
-    estimator->tracks.velocity.anchored = false;
-    estimator->tracks.position.anchored = false;
-    estimator->fix.arrival.waiting = false;
+           estimator->clipping == 0 && estimator->modelled == 0;
 }
 
 bool tc_observe_gps_fix(tc_estimator *estimator) {
@@ -93,7 +84,7 @@ bool tc_observe_gps_fix(tc_estimator *estimator) {
         fix->deviation[i] = deviation_of(accuracy(sample, i));
     }
     if (heading_is_wrong(estimator)) {
-        give_up_heading(estimator);
+        tc_estimator_give_up_heading(estimator);
     }
     return true;
 }

@@ -9,6 +9,9 @@
 #define GPS_COAST TC_MILLISECONDS(5000)
 #define MOCAP_COAST TC_MILLISECONDS(1000)
 #define BAROMETER_COAST TC_MILLISECONDS(3000)
+#define RECKONING TC_MILLISECONDS(40000)
+/* How long the filter takes to mend what a faulty IMU did. */
+#define SETTLING TC_MILLISECONDS(3000)
 #define WORST_HEADING TC_RATIO(35, 100, 24) /* rad, one deviation */
 
 enum { THREE_DIMENSIONS = 3 };
@@ -25,6 +28,14 @@ static void expire(const tc_estimator *estimator, tc_track *track, int32_t coast
     }
 }
 
+void tc_estimator_give_up_heading(tc_estimator *estimator) {
+    estimator->heading_wrong = true;
+    estimator->tracks.heading.anchored = false;
+    estimator->tracks.velocity.anchored = false;
+    estimator->tracks.position.anchored = false;
+    estimator->fix.arrival.waiting = false;
+}
+
 static void let_time_pass(tc_estimator *estimator) {
     const int32_t elapsed = estimator->span.duration / 16;
     listen(estimator, &estimator->compass.arrival, SILENCE);
@@ -32,6 +43,9 @@ static void let_time_pass(tc_estimator *estimator) {
     listen(estimator, &estimator->gps.arrival, SILENCE + SILENCE / 2);
     listen(estimator, &estimator->mocap.arrival, MOCAP_SILENCE);
     estimator->clipping = tc_max(estimator->clipping - elapsed, 0);
+    estimator->modelled = tc_imu_faults(&estimator->imu) != 0U && estimator->stand_in.flying
+                              ? SETTLING
+                              : tc_max(estimator->modelled - elapsed, 0);
     if (estimator->tracks.velocity.doubt == 0) {
         estimator->distrust = tc_max(estimator->distrust - elapsed, 0);
     }
@@ -49,6 +63,9 @@ static void let_time_pass(tc_estimator *estimator) {
     if (tc_kalman_variance(&estimator->kalman, TC_ERROR_HEADING) >
         tc_wide(WORST_HEADING, WORST_HEADING)) {
         estimator->tracks.heading.anchored = false;
+    }
+    if (!tc_stand_in_knows_heading(&estimator->stand_in)) {
+        tc_estimator_give_up_heading(estimator);
     }
 }
 
@@ -125,6 +142,10 @@ void tc_estimator_assess(tc_estimator *estimator) {
         estimator->tracks.heading.anchored && (estimator->armed || heading == 0U);
     const bool has_position = has_heading && estimator->tracks.position.anchored &&
                               estimator->distrust == 0 && (estimator->armed || position == 0U);
+    const uint32_t unaided = (uint32_t)tc_estimator_age(estimator, estimator->tracks.position.used);
+    estimator->reckons =
+        has_position || (estimator->reckons && unaided < RECKONING && estimator->distrust == 0 &&
+                         !estimator->heading_wrong && estimator->modelled == 0);
     estimator->valid = (uint16_t)(TC_VALID_ATTITUDE | (has_heading ? TC_VALID_HEADING : 0) |
                                   (tc_estimator_aided(estimator, 2) ? TC_VALID_HEIGHT : 0) |
                                   (has_position ? TC_VALID_POSITION : 0) |

@@ -8,14 +8,14 @@
 #define STILL_FORCE TC_RATIO(25, 100, 22)
 #define LARGEST_BIAS TC_RATIO(35, 100, 25)
 
-enum { STILL_BLOCKS = 8, SUM_SHIFT = 10 };
+/* Sooner than these, a law hardly notices a reading that stands still. */
+#define SUSPECT_REPEAT TC_MILLISECONDS(4)
+#define SUSPECT_SILENCE TC_MILLISECONDS(8)
+
+enum { STILL_BLOCKS = 8, SUM_SHIFT = 10, REAL_STREAK = 3 };
 
 TC_INLINE int32_t longer(int32_t duration, int32_t tick) {
     return tc_min(duration + tick, TC_MILLISECONDS(1000));
-}
-
-TC_INLINE bool same(const int32_t a[3], const int32_t b[3]) {
-    return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
 }
 
 TC_INLINE bool beyond(const int32_t v[3], int32_t range) {
@@ -23,14 +23,60 @@ TC_INLINE bool beyond(const int32_t v[3], int32_t range) {
            v[2] < -range;
 }
 
+TC_INLINE bool is_far(int32_t a, int32_t b, int32_t limit) {
+    return tc_exceeds((a >> 2) - (b >> 2), limit);
+}
+
+static bool is_spike(tc_imu *imu, int axis, int32_t sample, int32_t limit) {
+    const int32_t last = imu->raw.gyro[axis];
+    int16_t *streak = &imu->streak[axis];
+    imu->sound[axis] = *streak == 0 ? last : imu->sound[axis];
+    const int length = is_far(sample, last, limit) ? 1 : *streak + 1;
+    const bool spike = is_far(sample, imu->sound[axis], limit) && length < REAL_STREAK;
+    *streak = (int16_t)(spike ? length : 0);
+    return spike;
+}
+
+/* Noise moves every axis of a working sensor. */
+static TC_NOINLINE void screen(tc_imu *imu, const tc_flight_input *input, int32_t limit,
+                               bool real) {
+    unsigned failed = 0;
+    imu->longest_repeat = 0;
+    for (int i = 0; i < 6; i++) {
+        const bool same = i < 3 ? input->gyro[i] == imu->raw.gyro[i]
+                                : input->accelerometer[i - 3] == imu->raw.accelerometer[i - 3];
+        imu->repeats[i] = same && real ? longer(imu->repeats[i], imu->silence) : 0;
+        imu->longest_repeat = tc_max(imu->longest_repeat, imu->repeats[i]);
+        failed |= imu->repeats[i] >= SUSPECT_REPEAT ? 1U << i : 0U;
+    }
+    unsigned spikes = 0;
+    for (int i = 0; i < 3; i++) {
+        spikes |= is_spike(imu, i, input->gyro[i], limit) ? 1U << i : 0U;
+    }
+    imu->jumps = (int16_t)tc_min(imu->jumps + (spikes != 0U), INT16_MAX - 1);
+    imu->failed = (uint16_t)(failed | spikes);
+    imu->wary = imu->failed != 0U || imu->longest_repeat != 0;
+}
+
+/* Nearly every sample is, and needs no screening. */
+TC_INLINE bool is_ordinary(const tc_imu *imu, const tc_flight_input *input, int32_t limit) {
+    TC_UNROLL
+    for (int i = 0; i < 3; i++) {
+        if (input->gyro[i] == imu->raw.gyro[i] || is_far(input->gyro[i], imu->raw.gyro[i], limit) ||
+            input->accelerometer[i] == imu->raw.accelerometer[i]) {
+            return false;
+        }
+    }
+    return !imu->wary;
+}
+
 TC_INLINE void take(tc_imu *imu, const tc_estimator_settings *settings,
                     const tc_flight_input *input) {
     const bool real = (input->fresh & TC_FRESH_SIMULATED) == 0;
-    const int32_t gap = imu->silence;
-    imu->repeats[0] = real && same(imu->raw.gyro, input->gyro) ? longer(imu->repeats[0], gap) : 0;
-    imu->repeats[1] = real && same(imu->raw.accelerometer, input->accelerometer)
-                          ? longer(imu->repeats[1], gap)
-                          : 0;
+    const int32_t limit = settings->least_spike + imu->roughness;
+    if (TC_UNLIKELY(!is_ordinary(imu, input, limit))) {
+        screen(imu, input, limit, real);
+    }
     imu->silence = 0;
     imu->heard = true;
     if (beyond(input->gyro, GYRO_RANGE) || beyond(input->accelerometer, ACCELEROMETER_RANGE)) {
@@ -51,6 +97,9 @@ void tc_imu_sense(tc_imu *imu, const tc_estimator_settings *settings,
     imu->silence = longer(imu->silence, settings->tick);
     if ((input->fresh & TC_FRESH_IMU) != 0) {
         take(imu, settings, input);
+    } else if (imu->silence > SUSPECT_SILENCE) {
+        imu->failed = TC_IMU_GYRO | TC_IMU_ACCELEROMETER;
+        imu->wary = true;
     }
     TC_UNROLL
     for (int i = 0; i < 3; i++) {
@@ -80,6 +129,11 @@ bool tc_imu_end_block(tc_imu *imu, const tc_estimator_settings *settings) {
     const bool same_rate = average(mean->gyro, imu->sum.gyro, imu->count, steady->gyro, STILL_RATE);
     const bool same_force = average(mean->accelerometer, imu->sum.accelerometer, imu->count,
                                     steady->accelerometer, STILL_FORCE);
+    /* So many jumps are a rough frame, not a faulty gyro. */
+    imu->roughness = 5 * (int32_t)imu->jumps > imu->count
+                         ? tc_min(2 * imu->roughness + settings->least_spike, TC_ONE(28))
+                         : imu->roughness - imu->roughness / 64;
+    imu->jumps = 0;
     imu->count = 0;
     if (!same_rate || !same_force || beyond(mean->gyro, LARGEST_BIAS) || tc_imu_faults(imu) != 0U) {
         *steady = *mean;

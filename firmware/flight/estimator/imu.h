@@ -10,10 +10,22 @@ typedef struct {
     int32_t accelerometer[3]; /* m/s^2, Q22 */
 } tc_imu_reading;
 
+/* Sets of the sensors' own axes, a bit for each. */
+enum { TC_IMU_GYRO = 7, TC_IMU_ACCELEROMETER = 7 << 3 };
+
 typedef struct {
     tc_imu_reading raw, calibrated; /* the last sample */
     int32_t silence;                /* s, Q20, since it came */
-    int32_t repeats[2];             /* s, Q20, for which each sensor has not changed */
+    int32_t repeats[6];             /* s, Q20, for which each axis has not changed */
+    int32_t longest_repeat;
+
+    /* A spike is far from the last sound sample of a gyro's axis, and does not last. */
+    int32_t sound[3];  /* rad/s, Q25, during a streak */
+    int16_t streak[3]; /* samples in a row that were far from `sound` and near each other */
+    int16_t jumps;     /* samples in this block that were taken for spikes */
+    int32_t roughness; /* rad/s, Q23: what vibration has added to the least spike */
+    bool wary;         /* a streak or a repeat is under way */
+    uint16_t failed;   /* the axes whose last sample is not to be believed */
     bool heard;
     bool clipped; /* since the filter last cleared this */
 
@@ -44,9 +56,7 @@ TC_INLINE uint16_t tc_imu_faults(const tc_imu *imu) {
     if (!imu->heard || imu->silence > TC_MILLISECONDS(100)) {
         return TC_ESTIMATOR_FAULT_IMU_STALE;
     }
-    return tc_max(imu->repeats[0], imu->repeats[1]) > TC_MILLISECONDS(100)
-               ? TC_ESTIMATOR_FAULT_IMU_STUCK
-               : 0U;
+    return imu->longest_repeat > TC_MILLISECONDS(100) ? TC_ESTIMATOR_FAULT_IMU_STUCK : 0U;
 }
 
 #endif

@@ -31,9 +31,14 @@ tc_judgement tc_judge(const tc_estimator *estimator, tc_track *track, bool plaus
     const int32_t elapsed =
         tc_clamp(tc_estimator_age(estimator, track->judged), 0, TC_MILLISECONDS(400));
     track->judged = estimator->now;
-    track->doubt = plausible ? tc_max(track->doubt - elapsed / 2, 0) : track->doubt + elapsed;
+    track->doubt = plausible ? tc_max(track->doubt - elapsed / 2, 0)
+                             : tc_min(track->doubt + elapsed, 2 * patience);
+    /* Spikes among good samples are no reason to give way, however many. */
+    const bool insistent =
+        track->doubt > patience && !plausible &&
+        (uint32_t)tc_estimator_age(estimator, track->used) > (uint32_t)patience / 4U * 3U;
     tc_judgement judgement = TC_JUDGED_GOOD;
-    if (!track->anchored || track->doubt > patience) {
+    if (!track->anchored || insistent) {
         judgement = track->anchored ? TC_JUDGED_INSISTENT : TC_JUDGED_FIRST;
         track->anchored = true;
         track->doubt = 0;

@@ -16,6 +16,10 @@
 /* Noise densities of a clipping IMU. */
 #define CLIPPED_GYRO TC_RATIO(2, 100, 24)
 #define CLIPPED_ACCELEROMETER TC_RATIO(2, 1, 24)
+/* Noise densities of the model: for one axis that the compass steers, for more, and for a force. */
+#define STEERED_GYRO TC_RATIO(2, 100, 24)
+#define MODELLED_GYRO TC_RATIO(15, 100, 24)
+#define MODELLED_ACCELEROMETER TC_RATIO(1, 1, 24)
 /* Deviations that an upset adds. */
 #define UPSET_ATTITUDE TC_RATIO(5, 100, 24)
 #define UPSET_VELOCITY TC_RATIO(1, 1, 24)
@@ -48,6 +52,19 @@ static void force_since(int32_t force[3], const tc_inertial *inertial, int32_t a
     force[2] -= tc_round(tc_wide(TC_GRAVITY_Q22, age), 18);
 }
 
+static void allow_for_the_model(tc_span *span, const tc_estimator *estimator) {
+    const uint16_t axes = tc_estimator_modelled_axes(estimator);
+    const tc_stand_in *model = &estimator->stand_in;
+    if ((axes & TC_IMU_GYRO) != 0U) {
+        const bool steered = model->gyroless == 0 && (model->unguided < TC_MILLISECONDS(100) ||
+                                                      !tc_stand_in_knows_heading(model));
+        span->attitude_noise += spread(steered ? STEERED_GYRO : MODELLED_GYRO, span->duration);
+    }
+    if ((axes & TC_IMU_ACCELEROMETER) != 0U) {
+        span->velocity_noise += spread(MODELLED_ACCELEROMETER, span->duration);
+    }
+}
+
 static void find_noise(tc_span *span, const tc_estimator *estimator) {
     const tc_estimator_settings *settings = &estimator->settings;
     const int32_t rate = tc_turn_rate(estimator->imu.mean.gyro);
@@ -56,6 +73,10 @@ static void find_noise(tc_span *span, const tc_estimator *estimator) {
                            spread(tc_round(tc_wide(rate, SCALE_ERROR), 23), span->duration);
     span->velocity_noise =
         spread(clipped ? CLIPPED_ACCELEROMETER : settings->accelerometer_noise, span->duration);
+    if (estimator->imu.silence > TC_MILLISECONDS(20) ||
+        estimator->imu.longest_repeat > TC_MILLISECONDS(20)) {
+        allow_for_the_model(span, estimator);
+    }
     if (estimator->upset) {
         span->attitude_noise += tc_wide(UPSET_ATTITUDE, UPSET_ATTITUDE);
         span->velocity_noise += tc_wide(UPSET_VELOCITY, UPSET_VELOCITY);
@@ -204,6 +225,10 @@ void tc_estimator_correct(tc_estimator *estimator, tc_estimate *estimate) {
     int32_t *error = estimator->kalman.error;
     correct_motion(estimator, estimate);
     correct_biases(estimator);
+    if (TC_UNLIKELY(tc_estimator_modelled_axes(estimator) != 0U)) {
+        tc_stand_in_correct(&estimator->stand_in, estimate, &error[TC_ERROR_ATTITUDE],
+                            &error[TC_ERROR_VELOCITY], estimator->imu.failed);
+    }
 
     tc_saturations clipped = {0};
     int32_t turn[3];

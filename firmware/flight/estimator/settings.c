@@ -42,6 +42,7 @@ static void configure_filter(tc_estimator_settings *settings, tc_setup *setup) {
     settings->always_onboard = tc_setup_fixed(setup, TC_EST_SOURCE, 0) != 0;
     settings->period = tc_setup_fit(setup, setup->period, 37, TC_LOOP_RATE);
     settings->tick = tc_round(settings->period, 17);
+    settings->least_spike = 4000 * settings->tick; /* 500 rad/s^2 */
     settings->gyro_noise = tc_setup_fixed(setup, TC_EST_GYRO_NOISE, 24);
     settings->gyro_drift = tc_setup_fixed(setup, TC_EST_GYRO_DRIFT, 24);
     settings->accelerometer_noise = tc_setup_fixed(setup, TC_EST_ACC_NOISE, 24);

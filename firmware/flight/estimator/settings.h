@@ -23,6 +23,7 @@ typedef struct {
     int32_t declination;            /* rad, Q29 */
     int32_t period;                 /* s, Q37 */
     int32_t tick;                   /* the same in s, Q20 */
+    int32_t least_spike;            /* rad/s, Q23: no vehicle gains so much in a tick */
     int32_t gyro_noise, gyro_drift; /* SI, Q24 */
     int32_t accelerometer_noise, accelerometer_drift; /* SI, Q24 */
     int32_t barometer_noise, mocap_noise;             /* m, Q24 */

@@ -13,6 +13,7 @@ typedef struct {
     tc_sine_cosine facing; /* of that heading */
     int32_t lean[2];       /* the forward and right sticks, held within a circle */
     bool turning;          /* the stream's body rates stand in for the setpoint's attitude */
+    bool catching;         /* stabilized came in the air, and the throttle has yet to come up */
     tc_intent intent;
     int32_t blind_speed; /* m/s Q22, down: a guess for when the height is unknown */
     tc_ground ground;

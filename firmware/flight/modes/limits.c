@@ -21,6 +21,7 @@ static void configure_path(tc_limits *limits, tc_setup *setup) {
     limits->sink = tc_setup_fixed(setup, TC_NAV_SINK, 22);
     limits->land_speed = tc_setup_fixed(setup, TC_NAV_LAND_SPEED, 22);
     limits->acceleration = tc_setup_fixed(setup, TC_NAV_ACCEL, 22);
+    limits->braking = tc_divide(TC_ONE(21), limits->acceleration, 24, &none);
     limits->jerk = tc_setup_fixed(setup, TC_NAV_JERK, 18);
     limits->turn_rate = tc_setup_fixed(setup, TC_NAV_TURN_RATE, 25);
     /* The jerk must be able to take the acceleration away before the velocity overshoots. */

@@ -25,6 +25,7 @@ typedef struct {
 
     int32_t speed, speed_max, climb, sink, land_speed;
     int32_t acceleration; /* m/s^2 Q22 */
+    int32_t braking;      /* s^2/m Q24: half its inverse */
     int32_t jerk;         /* m/s^3 Q18 */
     int32_t turn_rate;    /* rad/s Q25 */
     int32_t agility;      /* 1/s Q24: the acceleration that an error of velocity asks for */

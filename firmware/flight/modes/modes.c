@@ -85,6 +85,7 @@ const char *tc_mode_enter(tc_flight *flight, int32_t mode, const tc_order *order
     if (mode != flight->mode) {
         tc_events_post(&flight->supervisor.events, TC_EVENT_INFO, modes[mode].text);
     }
+    guidance->catching = mode == TC_MODE_STABILIZED && flight->phase == TC_PHASE_AIRBORNE;
     flight->mode = mode;
     guidance->path.goal = (tc_goal){0};
     guidance->blind_speed = flight->setpoint.velocity[2];

@@ -1,5 +1,7 @@
 #include "flight/modes/pilot.h"
 
+#include <stddef.h>
+
 enum { ROLL, PITCH, THROTTLE, YAW };
 /* Pulses, in microseconds. */
 enum { LOW = 1000, CENTRE = 1500, TOLERATED = 700, SWITCH_OFFSET = 200 };
@@ -50,10 +52,23 @@ void tc_pilot_hear(tc_pilot *pilot, const int32_t channels[8], const tc_limits *
     for (int index = 0; index < 8; index++) {
         pilot->channels[index] = channels[index];
     }
-    pilot->unread = true;
+    pilot->unread = pilot->has_receiver = true;
     const bool kill =
-        limits->kill_channel != 0 && channels[limits->kill_channel - 1] > CENTRE + SWITCH_OFFSET;
+        limits->kill_channel > 0 && channels[limits->kill_channel - 1] > CENTRE + SWITCH_OFFSET;
     pilot->kill_frames = kill ? tc_min(pilot->kill_frames + 1, TC_KILL_FRAMES) : 0;
+}
+
+const char *tc_pilot_kill_objection(const tc_pilot *pilot, const tc_limits *limits) {
+    if (!pilot->has_receiver || limits->kill_channel < 0) {
+        return NULL;
+    }
+    if (limits->kill_channel == 0) {
+        return "name a kill switch: RC_KILL_CHANNEL";
+    }
+    if (!is_plausible(pilot->channels[limits->kill_channel - 1])) {
+        return "no pulse on RC_KILL_CHANNEL";
+    }
+    return tc_pilot_kills(pilot) ? "the kill switch is on" : NULL;
 }
 
 bool tc_pilot_decode(tc_pilot *pilot, tc_sticks *sticks, const tc_limits *limits) {

@@ -15,6 +15,7 @@ typedef struct {
     tc_sticks sticks;
     int32_t channels[8];  /* us: the receiver's latest frame */
     bool unread;          /* it has not been decoded */
+    bool has_receiver;    /* a frame has come since power-up */
     int32_t age;          /* s Q16, of the sticks */
     bool from_receiver;   /* where they came from */
     bool switch_moved;    /* the owner clears this */
@@ -39,6 +40,9 @@ void tc_pilot_hear(tc_pilot *pilot, const int32_t channels[8], const tc_limits *
 TC_INLINE bool tc_pilot_kills(const tc_pilot *pilot) {
     return pilot->kill_frames == TC_KILL_FRAMES;
 }
+
+/* Why the vehicle should not arm with this kill switch, or with none, or NULL. */
+const char *tc_pilot_kill_objection(const tc_pilot *pilot, const tc_limits *limits);
 
 /* Decodes an unread frame: takes its mode switch, and writes its sticks. False if there is none, or
  * a stick's pulse is not plausible. */

@@ -8,6 +8,7 @@ enum { PLACE = TC_GIVEN_POSITION | TC_GIVEN_HEIGHT };
 #define GROUND_CLEARANCE TC_MILLIMETRES(1000)
 #define LEVEL_TOLERANCE TC_MILLIMETRES(200)
 #define SLOW_HEIGHT TC_MILLIMETRES(8000)
+#define HURRIED_SLOW_HEIGHT TC_MILLIMETRES(2000)
 /* A shorter hop keeps its heading. */
 #define WORTH_FACING TC_MILLIMETRES(3000)
 
@@ -105,7 +106,9 @@ static bool has_arrived(const tc_order *order, const tc_surroundings *around) {
 
 int32_t tc_route_landing_speed(const tc_surroundings *around) {
     const int32_t height = tc_gap(around->home->position[2], around->estimate->position[2]);
-    return height > SLOW_HEIGHT ? around->limits->sink : around->limits->land_speed;
+    return height > (around->failing ? HURRIED_SLOW_HEIGHT : SLOW_HEIGHT)
+               ? around->limits->sink
+               : around->limits->land_speed;
 }
 
 /* A part of the goal that no leg sends anywhere stays where the last leg left it, or brakes. */

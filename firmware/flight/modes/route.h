@@ -30,6 +30,7 @@ typedef struct {
     const tc_limits *limits;
     bool airborne;
     bool indoors; /* it flies on motion capture */
+    bool failing; /* it may not stay up for long */
 } tc_surroundings;
 
 /* Completes a located order with the defaults that it leaves open. Returns why it cannot be flown,

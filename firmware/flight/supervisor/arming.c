@@ -24,6 +24,13 @@ static const char *board_objection(const tc_flight *flight) {
     if ((findings & TC_ALARM_FENCE) != 0) {
         return "the vehicle is outside the fence";
     }
+    if (flight->limits.fence_radius != TC_NEVER &&
+        (flight->estimate.valid & TC_VALID_POSITION) == 0U) {
+        return "no position: wait, or FENCE_RADIUS = 0";
+    }
+    if (!flight->supervisor.watch_settings.cascade_suits) {
+        return "the CAS_ gains do not suit the airframe";
+    }
     return tc_gauge_objection(&flight->supervisor.battery, &flight->limits);
 }
 
@@ -35,13 +42,11 @@ static const char *pilot_objection(const tc_flight *flight) {
     const tc_limits *limits = &flight->limits;
     const tc_pilot *pilot = &flight->guidance.pilot;
     if (is_stick_channel(limits->mode_channel) || is_stick_channel(limits->kill_channel) ||
-        (limits->kill_channel != 0 && limits->kill_channel == limits->mode_channel)) {
+        (limits->kill_channel > 0 && limits->kill_channel == limits->mode_channel)) {
         return "each RC switch needs a channel of 5 to 8";
     }
-    if (tc_pilot_kills(pilot)) {
-        return "the kill switch is on";
-    }
-    return tc_mode_throttle_objection(flight, flight->mode);
+    const char *objection = tc_pilot_kill_objection(pilot, limits);
+    return objection != NULL ? objection : tc_mode_throttle_objection(flight, flight->mode);
 }
 
 static const char *posture_objection(const tc_estimate *estimate) {
@@ -102,7 +107,7 @@ tc_verdict tc_flight_arm(tc_flight *flight) {
     flight->armed = flight->starting = true;
     flight->supervisor.alarms = 0;
     flight->supervisor.handover = TC_HANDOVER_NONE;
-    flight->supervisor.doubted = false;
+    flight->supervisor.doubted = flight->supervisor.lawless = false;
     if (flight->mode != TC_MODE_RIG) {
         prepare_on_the_ground(flight);
     }

@@ -19,13 +19,11 @@ enum {
 
 enum { STOP = -1 };
 
-/* These act once, so that an operator can overrule them. The others act whenever the mode cannot
- * be flown under them. */
-enum {
-    ONCE = TC_ALARM_IMU_LOST | TC_ALARM_CRASHED | TC_ALARM_IDLE | TC_ALARM_BATTERY_EMPTY |
-    TC_ALARM_HARDWARE | TC_ALARM_LOOP_OVERRUN | TC_ALARM_BATTERY_LOW | TC_ALARM_FENCE |
-    TC_ALARM_LINK_LOST | TC_ALARM_NO_CLIMB
-};
+/* What a mode needs acts whenever the mode cannot be flown without it. The rest act once, so that
+ * an operator can overrule them. */
+#define ONCE                                                                                       \
+    (~(int32_t)(TC_ALARM_HEIGHT_LOST | TC_ALARM_POSITION_LOST | TC_ALARM_STICKS_LOST |             \
+                TC_ALARM_SETPOINTS_LOST | TC_ALARM_NO_HOME))
 
 typedef struct {
     int32_t alarm, from, to;
@@ -42,6 +40,9 @@ static const transition transitions[] = {
     {TC_ALARM_HEIGHT_LOST, AUTOMATIC, TC_MODE_DESCEND, "Failsafe: height lost"},
     {TC_ALARM_POSITION_LOST, POSITION, TC_MODE_ALTITUDE, "Failsafe: position lost"},
     {TC_ALARM_POSITION_LOST, AUTOMATIC, TC_MODE_DESCEND, "Failsafe: position lost"},
+    {TC_ALARM_IMU_FAULTY, STAYING_UP, TC_MODE_LAND, "Failsafe: IMU faulty, flying on the model"},
+    {TC_ALARM_THRUST_SHORT, STAYING_UP, TC_MODE_LAND, "Failsafe: no thrust to spare"},
+    {TC_ALARM_NO_LAW, STAYING_UP, TC_MODE_LAND, "Failsafe: cascade oscillates"},
     {TC_ALARM_BATTERY_EMPTY, STAYING_UP, TC_MODE_LAND, "Failsafe: battery empty"},
     {TC_ALARM_HARDWARE, STAYING_UP, TC_MODE_LAND, "Failsafe: hardware fault"},
     {TC_ALARM_LOOP_OVERRUN, STAYING_UP, TC_MODE_LAND, "Failsafe: the loop overruns"},

@@ -26,7 +26,7 @@ void tc_gauge_step(tc_gauge *battery, bool armed, const tc_limits *limits) {
                              : battery->reading;
     battery->alarms = armed ? battery->alarms : 0;
     battery->percent = -1;
-    if (!battery->measured || limits->cells == 0) {
+    if (!battery->measured || limits->cells <= 0) {
         return;
     }
     const int32_t cell = battery->voltage / limits->cells;
@@ -36,13 +36,15 @@ void tc_gauge_step(tc_gauge *battery, bool armed, const tc_limits *limits) {
                        (cell < limits->cell_empty ? TC_ALARM_BATTERY_EMPTY : 0);
 }
 
-/* The cells are never guessed: a flat pack has the voltage of a full one with a cell fewer. */
+/* The cells are never guessed: a flat pack has the voltage of a full one with a cell fewer. Every
+ * board reports a voltage, so only a simulated vehicle has none. */
 const char *tc_gauge_objection(const tc_gauge *battery, const tc_limits *limits) {
-    if (!battery->measured) {
+    if (!battery->measured || limits->cells < 0) {
         return NULL;
     }
     if (limits->cells == 0) {
-        return battery->reading > PRESENT ? "set BAT_CELLS for this battery" : NULL;
+        return battery->reading > PRESENT ? "set BAT_CELLS for this battery"
+                                          : "no battery reading: see BAT_CELLS";
     }
     if (battery->reading <= PRESENT) {
         return "no battery is connected";

@@ -12,11 +12,14 @@ void tc_supervisor_hand_over(tc_flight *flight, int32_t reason) {
     };
     flight->law = TC_LAW_CASCADE;
     flight->supervisor.handover = reason;
+    flight->supervisor.watch = (tc_watch){0}; /* the swings were the old law's */
     tc_events_post(&flight->supervisor.events, TC_EVENT_CRITICAL, texts[reason]);
 }
 
-/* Nothing can take the place of cascade, so the operator is only told, once. */
-static void doubt_cascade(tc_supervisor *supervisor) {
+/* Nothing can take the place of cascade. A gust can make it diverge, so of that the operator is
+ * only told, once; if it oscillates, the vehicle lands. */
+static void doubt_cascade(tc_supervisor *supervisor, int32_t verdict) {
+    supervisor->lawless = supervisor->lawless || verdict == TC_HANDOVER_OSCILLATED;
     if (!supervisor->doubted && supervisor->handover == TC_HANDOVER_NONE) {
         tc_events_post(&supervisor->events, TC_EVENT_CRITICAL,
                        "Cascade diverges or oscillates: land");
@@ -69,7 +72,7 @@ void tc_supervisor_watch(tc_flight *flight, bool judges) {
         return;
     }
     if (flight->law == TC_LAW_CASCADE) {
-        doubt_cascade(supervisor);
+        doubt_cascade(supervisor, verdict);
     } else {
         tc_supervisor_hand_over(flight, verdict);
     }

@@ -8,6 +8,7 @@
 #define TOO_LATE TC_CLOCK_MS(1000)
 #define STRANDED_TIME TC_CLOCK_MS(1000)
 #define STALLED_TIME TC_CLOCK_MS(3000)
+#define BRAKING_DELAY TC_CLOCK_MS(600)
 #define LEAST_CLIMB TC_MILLIMETRES_A_SECOND(100)
 #define LEFT_BEHIND TC_MILLIMETRES(150)
 #define STRANDED_SPEED TC_MILLIMETRES_A_SECOND(1000)
@@ -15,6 +16,8 @@
 #define TIPPED TC_RATIO(707, 1000, 30) /* the cosine of 45 degrees */
 /* The squared sine of half of 45 degrees. */
 #define STRANDED_TILT TC_RATIO(146, 1000, 30)
+
+enum { IMU_FAULTS = TC_ESTIMATOR_FAULT_IMU_STALE | TC_ESTIMATOR_FAULT_IMU_STUCK };
 
 void tc_supervisor_stop(tc_flight *flight, uint16_t severity, const char *text) {
     if (flight->armed) {
@@ -26,7 +29,6 @@ void tc_supervisor_stop(tc_flight *flight, uint16_t severity, const char *text) 
 bool tc_supervisor_take_sticks(tc_flight *flight, const tc_sticks *sticks, bool receiver) {
     tc_pilot *pilot = &flight->guidance.pilot;
     const bool in_use = flight->armed && tc_mode_uses_sticks(flight->mode);
-    flight->supervisor.attended = true;
     flight->supervisor.silence = 0;
     if (!tc_pilot_listens_to(pilot, receiver, in_use, &flight->limits)) {
         return false;
@@ -125,6 +127,35 @@ static int32_t time_stalled(const tc_flight *flight) {
                : tc_max(stalled - flight->limits.round_time, 0);
 }
 
+/* Where the vehicle would stop if it braked now. */
+static void stopping_place(int32_t place[3], const tc_estimate *estimate, const tc_limits *limits) {
+    const int32_t *velocity = estimate->velocity;
+    const int32_t north = tc_abs(velocity[0]) / 64, east = tc_abs(velocity[1]) / 64;
+    /* At most 12 % above the speed over the ground, and never below it. */
+    const int32_t level = tc_max(north, east) + tc_min(north, east) / 2;
+    for (int axis = 0; axis < 3; axis++) {
+        const int32_t speed = axis < 2 ? level : tc_abs(velocity[2]) / 64;
+        const int32_t time = BRAKING_DELAY + tc_round(tc_wide(speed, limits->braking), 24);
+        place[axis] = tc_narrow_clip(
+            tc_widen(estimate->position[axis], 22) + tc_wide(velocity[axis], time), 22, INT32_MAX);
+    }
+}
+
+void tc_supervisor_patrol(tc_flight *flight) {
+    const uint16_t valid = flight->estimate.valid;
+    const int32_t known = ((valid & TC_VALID_POSITION) != 0U ? TC_GIVEN_POSITION : 0) |
+                          ((valid & TC_VALID_HEIGHT) != 0U ? TC_GIVEN_HEIGHT : 0);
+    int32_t place[3];
+    stopping_place(place, &flight->estimate, &flight->limits);
+    flight->supervisor.beyond_fence =
+        tc_beyond_fence(&flight->home, known, place, &flight->limits) ||
+        tc_beyond_fence(&flight->home, known, flight->estimate.position, &flight->limits);
+}
+
+TC_INLINE int32_t when(bool condition, int32_t alarm) {
+    return condition ? alarm : 0;
+}
+
 void tc_supervisor_survey(tc_flight *flight) {
     tc_supervisor *supervisor = &flight->supervisor;
     tc_guidance *guidance = &flight->guidance;
@@ -135,16 +166,11 @@ void tc_supervisor_survey(tc_flight *flight) {
     supervisor->stalled = time_stalled(flight);
     guidance->stream.age = tc_older(guidance->stream.age, limits);
     tc_pilot_step(&guidance->pilot, limits);
-    const uint16_t valid = flight->estimate.valid;
-    const int32_t known = ((valid & TC_VALID_POSITION) != 0U ? TC_GIVEN_POSITION : 0) |
-                          ((valid & TC_VALID_HEIGHT) != 0U ? TC_GIVEN_HEIGHT : 0);
-    supervisor->beyond_fence =
-        tc_beyond_fence(&flight->home, known, flight->estimate.position, limits);
     tc_gauge_step(&supervisor->battery, flight->armed, limits);
-}
-
-TC_INLINE int32_t when(bool condition, int32_t alarm) {
-    return condition ? alarm : 0;
+    supervisor->surveyed = when(supervisor->stranded >= STRANDED_TIME, TC_ALARM_CRASHED) |
+                           when(supervisor->stalled >= STALLED_TIME, TC_ALARM_NO_CLIMB) |
+                           when(supervisor->strain.time >= TC_STRAIN_LIMIT, TC_ALARM_THRUST_SHORT) |
+                           when((flight->estimate.faults & IMU_FAULTS) != 0U, TC_ALARM_IMU_FAULTY);
 }
 
 int32_t tc_supervisor_findings(const tc_flight *flight) {
@@ -153,7 +179,7 @@ int32_t tc_supervisor_findings(const tc_flight *flight) {
     const tc_limits *limits = &flight->limits;
     const uint16_t valid = flight->estimate.valid;
     return when((valid & TC_VALID_ATTITUDE) == 0U, TC_ALARM_IMU_LOST) |
-           when(supervisor->stranded >= STRANDED_TIME || has_tipped(flight), TC_ALARM_CRASHED) |
+           when(has_tipped(flight), TC_ALARM_CRASHED) |
            when(flight->phase == TC_PHASE_IDLE && guidance->ground.time > limits->idle_time,
                 TC_ALARM_IDLE) |
            when((valid & TC_VALID_HEIGHT) == 0U, TC_ALARM_HEIGHT_LOST) |
@@ -162,9 +188,9 @@ int32_t tc_supervisor_findings(const tc_flight *flight) {
            when(supervisor->lateness >= TOO_LATE, TC_ALARM_LOOP_OVERRUN) |
            when(guidance->pilot.age > limits->sticks_time, TC_ALARM_STICKS_LOST) |
            when(guidance->stream.age > limits->offboard_time, TC_ALARM_SETPOINTS_LOST) |
-           when(supervisor->stalled >= STALLED_TIME, TC_ALARM_NO_CLIMB) |
+           when(supervisor->lawless, TC_ALARM_NO_LAW) |
            when(supervisor->beyond_fence, TC_ALARM_FENCE) |
-           when(supervisor->attended && supervisor->silence > limits->link_time,
-                TC_ALARM_LINK_LOST) |
-           when(!flight->home.valid, TC_ALARM_NO_HOME) | supervisor->battery.alarms;
+           when(flight->armed && supervisor->silence > limits->link_time, TC_ALARM_LINK_LOST) |
+           when(!flight->home.valid, TC_ALARM_NO_HOME) | supervisor->battery.alarms |
+           supervisor->surveyed;
 }

@@ -5,20 +5,23 @@
 
 #include "flight/supervisor/events.h"
 #include "flight/supervisor/gauge.h"
+#include "flight/supervisor/strain.h"
 #include "flight/supervisor/watch.h"
 
 struct tc_flight;
 
 typedef struct {
-    int32_t alarms;   /* TC_ALARM_ bits that set off a failsafe and still stand */
-    int32_t hardware; /* the board's latest TC_HARDWARE_ bits */
-    bool attended;    /* by a ground station, sticks or a stream of setpoints, at some time */
-    bool doubted;     /* cascade itself has failed the watch in this flight */
-    bool beyond_fence;
-    int32_t silence;  /* s Q16, since any of them was heard */
-    int32_t lateness; /* s Q16: grows with each late pass of the loop, and drains in real time */
-    int32_t stranded; /* s Q16, spent still and far from the reference attitude */
-    int32_t stalled;  /* s Q16, spent failing to climb */
+    int32_t alarms;    /* TC_ALARM_ bits that set off a failsafe and still stand */
+    int32_t surveyed;  /* those that the last survey found */
+    int32_t hardware;  /* the board's latest TC_HARDWARE_ bits */
+    bool doubted;      /* cascade itself has failed the watch in this flight */
+    bool lawless;      /* it has oscillated, so no law is left to trust */
+    bool beyond_fence; /* or unable to stop short of it, if it went any further */
+    int32_t silence;   /* s Q16, since a command, sticks or a setpoint was heard */
+    int32_t lateness;  /* s Q16: grows with each late pass of the loop, and drains in real time */
+    int32_t stranded;  /* s Q16, spent still and far from the reference attitude */
+    int32_t stalled;   /* s Q16, spent failing to climb */
+    tc_strain strain;
     tc_gauge battery;
     int32_t handover; /* a TC_HANDOVER_: the last in this flight */
     tc_watch_settings watch_settings;
@@ -29,9 +32,10 @@ typedef struct {
 /* Every tick: the receiver, the battery and the board's own report. */
 void tc_supervisor_listen(struct tc_flight *flight, const tc_flight_input *input);
 
-/* Once a round each: the clocks, the fence and the battery; the receiver's sticks; its mode switch
+/* Once a round each: the clocks and the battery; the fence; the receiver's sticks; its mode switch
  * and gestures. */
 void tc_supervisor_survey(struct tc_flight *flight);
+void tc_supervisor_patrol(struct tc_flight *flight);
 void tc_supervisor_read_receiver(struct tc_flight *flight);
 void tc_supervisor_obey_receiver(struct tc_flight *flight);
 

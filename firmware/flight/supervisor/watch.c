@@ -11,6 +11,7 @@ enum { SWINGS = 12 };
 
 void tc_watch_configure(tc_watch_settings *settings, tc_setup *setup) {
     const int32_t sine = tc_half_sine(setup, TC_WATCH_ANGLE);
+    settings->cascade_suits = true;
     settings->in_rig = tc_setup_fixed(setup, TC_WATCH_RIG, 0) != 0;
     settings->tilt = tc_round(tc_wide(sine, sine), 30);
     settings->rate = tc_setup_fixed(setup, TC_WATCH_RATE, 25);
@@ -20,6 +21,26 @@ void tc_watch_configure(tc_watch_settings *settings, tc_setup *setup) {
         tc_real_to_fixed(tc_real_divide(tc_real_whole(2), setup->authority[axis]), 24,
                          &settings->allowance[axis]);
     }
+}
+
+/* Routh's test of s^2 (lag s + 1) (dead s + 1) + D s^2 + P s + P ANGLE + I, with the delay, a tick
+ * and the gyro's filter as one dead time. Both times are taken a quarter longer than stated. */
+void tc_watch_check_cascade(tc_watch_settings *settings, const tc_setup *setup, int axis) {
+    const tc_real margin = tc_real_ratio(5, 4);
+    const tc_real filter =
+        tc_real_divide(tc_real_ratio(9, 40), tc_setup_get(setup, TC_CAS_FILTER + axis));
+    const tc_real lag = tc_real_multiply(margin, tc_setup_get(setup, TC_AF_MOTOR_LAG));
+    const tc_real dead = tc_real_multiply(
+        margin, tc_real_add(tc_real_add(tc_setup_get(setup, TC_AF_DELAY), setup->period), filter));
+    const tc_real a4 = tc_real_multiply(lag, dead), a3 = tc_real_add(lag, dead);
+    const tc_real a2 = tc_real_add(tc_real_whole(1), tc_setup_get(setup, TC_CAS_D + axis));
+    const tc_real a1 = tc_setup_get(setup, TC_CAS_P + axis);
+    const tc_real a0 = tc_real_add(tc_real_multiply(a1, tc_setup_get(setup, TC_CAS_ANGLE + axis)),
+                                   tc_setup_get(setup, TC_CAS_I + axis));
+    const tc_real b = tc_real_subtract(tc_real_multiply(a3, a2), tc_real_multiply(a4, a1));
+    settings->cascade_suits =
+        settings->cascade_suits &&
+        tc_real_less(tc_real_multiply(tc_real_multiply(a3, a3), a0), tc_real_multiply(b, a1));
 }
 
 void tc_watch_count(tc_watch *watch, const tc_watch_settings *settings, const int32_t torque[3],

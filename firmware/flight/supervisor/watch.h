@@ -10,6 +10,7 @@
 
 typedef struct {
     bool in_rig;          /* it also runs in the rig's mode */
+    bool cascade_suits;   /* the law to fall back on is stable with the airframe's motors */
     int32_t tilt;         /* Q30: the squared sine of half of WATCH_ANGLE */
     int32_t rate;         /* rad/s Q25 */
     int32_t torque;       /* Q27 */
@@ -31,6 +32,9 @@ typedef struct {
 
 /* Needs the airframe's authority. */
 void tc_watch_configure(tc_watch_settings *settings, tc_setup *setup);
+
+/* Then for each axis in turn. */
+void tc_watch_check_cascade(tc_watch_settings *settings, const tc_setup *setup, int axis);
 
 /* Every tick. torque is the law's last, and trim its average; both are Q27. */
 void tc_watch_count(tc_watch *watch, const tc_watch_settings *settings, const int32_t torque[3],

@@ -36,7 +36,7 @@ MARGIN = 0.03
 CEILINGS = {
     "memory: *flash": 256 << 10,
     "attitude-*: it2-lag": 2_500,
-    "estimator: *": 1_800,
+    "estimator: *": 2_100,
     "formation: *": 2_500,
     "link: *": 10_000,
 }
