@@ -19,6 +19,8 @@ FAULTS = (("LAG_L1", 0.1), ("LAG_L2", 6.0), ("LAG_FILTER", 0.15))
 """Each factor, on that gain of roll and pitch, makes it2-lag unstable."""
 
 _WATCHED = {"WATCH_RIG": 1.0}
+_FRESH_SEEDS = 7_000_000
+"""The watch's thresholds were chosen on seeds below 1,000. Never tune them on these."""
 _RECOVERED_DEG = 5.0
 
 
@@ -58,7 +60,7 @@ def unstable_flights(count: int) -> Iterator[Figure]:
 def false_alarms(count: int) -> int:
     cases = [("attitude", name) for name in AIRFRAMES] + [("gusty-circle", name) for name in STURDY]
     alarms = 0
-    for seed in range(count):
+    for seed in range(_FRESH_SEEDS, _FRESH_SEEDS + count):
         scenario, airframe = cases[seed % len(cases)]
         flight = simulate(scenario, airframe=airframe, gains=_WATCHED, seed=seed)
         alarms += bool(flight.outputs["handover"].any())
