@@ -4,16 +4,20 @@ docs/estimator.md describes each key.
 """
 
 from math import atan2, hypot
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tercel.hil.files import Drawn, Number, Numbers, Section, Span, Triple
 
 Estimator = Literal["external", "onboard", "mocap"]
 SensorName = Literal["compass", "barometer", "gps", "mocap"]
 SENSOR_NAMES: tuple[SensorName, ...] = get_args(SensorName)
+FaultySensor = Literal["gyro", "accelerometer", SensorName]
+FAULTY_SENSORS: tuple[FaultySensor, ...] = get_args(FaultySensor)
+FaultKind = Literal["silent", "offset", "spikes", "stuck"]
+FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 
 MAX_DELAY = 0.25  # s
 MAX_FAULTS = 8
@@ -64,12 +68,33 @@ class Mocap(Section):
 
 
 class SensorFault(Section):
-    """With no offset, the sensor falls silent."""
+    """One axis that is silent reads zero. Spikes are of any size up to the offset, either way."""
 
-    sensor: SensorName
+    sensor: FaultySensor
+    kind: FaultKind | None = None
+    axis: Literal["x", "y", "z"] | None = None
     at: Seconds
     lasts: Seconds = 86_400.0
     offset: Annotated[Triple, Numbers(-1000, 1000)] | None = None
+    velocity: Annotated[Triple, Numbers(-100, 100, "m/s")] | None = None
+    share: Annotated[float, Number(1e-4, 1)] = 0.1
+
+    @property
+    def effect(self) -> FaultKind:
+        return self.kind or ("offset" if self.offset or self.velocity else "silent")
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        adds = self.effect in ("offset", "spikes")
+        if adds != bool(self.offset or self.velocity):
+            raise ValueError('an offset and kind = "offset" or "spikes" need each other')
+        if self.velocity and self.sensor != "gps":
+            raise ValueError("velocity: only a GPS has one")
+        if self.axis and adds:
+            raise ValueError("axis: is for a stuck or silent sensor; an offset has its own three")
+        if self.axis and self.sensor == "barometer":
+            raise ValueError("axis: a barometer has none")
+        return self
 
 
 class Navigation(Section):

@@ -28,6 +28,8 @@ from tercel.hil.navigation import Estimator, Navigation
 
 MAX_DURATION = 86_400.0
 MAX_KICKS = 8
+RATED_CELL = 3.9
+"""V under load, at which the rotors give the thrust in the airframe file."""
 SCENARIOS = Shelf("scenario")
 
 Time = Annotated[float, Number(0, MAX_DURATION, "s")]
@@ -143,10 +145,43 @@ class ExtraDelay(Section):
     delay: Annotated[float, Number(0, 0.1, "s")] = 0.0
 
 
+class BatterySag(Section):
+    at: Time
+    over: Annotated[float, Number(0.01, MAX_DURATION, "s")] = 10.0
+    cell: Annotated[float, Number(1, RATED_CELL, "V")]
+
+
+class Outage(Section):
+    at: Time
+    lasts: Time = MAX_DURATION
+
+    def covers(self, time: float) -> bool:
+        return self.at <= time < self.at + self.lasts
+
+
 class Faults(Section):
     kicks: Annotated[tuple[Kick, ...], Field(max_length=MAX_KICKS)] = ()
     rotor_loss: RotorLoss | None = None
     extra_delay: ExtraDelay = ExtraDelay()
+    battery_sag: BatterySag | None = None
+    link_loss: Outage | None = None
+    stick_loss: Outage | None = None
+
+
+class Sortie(Section):
+    """A whole flight: arm, take off, pass the places, return and land."""
+
+    by: Literal["mission", "offboard", "position", "altitude", "stabilized"] = "mission"
+    places: Annotated[
+        tuple[Annotated[Triple, Numbers(-50, 50, "m")], ...], Field(min_length=1, max_length=20)
+    ] = ((10.0, 0.0, -5.0),)
+    heading: Annotated[float, Number(-2 * pi, 2 * pi, "rad")] = 0.0
+
+    @model_validator(mode="after")
+    def _stays_aloft(self) -> Self:
+        if max(place[2] for place in self.places) > -1:
+            raise ValueError("places: one is too low; allowed: a third number, down, of -1 or less")
+        return self
 
 
 class Start(Section):
@@ -190,6 +225,7 @@ class Scenario(Section):
     load: Load | None = None
     faults: Faults = Faults()
     scoring: Scoring = Scoring()
+    sortie: Sortie | None = None
 
     def window(self, duration: float) -> tuple[float, float]:
         """When a flight this long is scored. The window shrinks with a short flight."""
@@ -216,6 +252,8 @@ class Scenario(Section):
         self.scoring.check(self.duration)
         if self.start.on_ground and not self.ground:
             raise ValueError("start.on_ground: needs ground = true")
+        if (self.faults.link_loss or self.faults.stick_loss) and not self.sortie:
+            raise ValueError("faults: only a [sortie] has a link or sticks to lose")
         loss, rotors = self.faults.rotor_loss, len(self.airframe.geometry)
         if loss and loss.rotor and loss.rotor > rotors:
             raise ValueError(

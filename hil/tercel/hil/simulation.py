@@ -62,6 +62,8 @@ class Simulation:
         record: bool = False,
         take_off_time: float = 0.0,
     ) -> None:
+        if scenario.sortie:
+            raise InputError(f"{scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
         with blaming("The seed"):
             self.seed = SEEDS.parse(seed)
         with blaming("The duration"):

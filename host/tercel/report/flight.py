@@ -140,6 +140,9 @@ class _Report:
         if flight.info.get("feed") == "pins":
             text = f"The vehicle booted, aligned and took off in the {flight.held_s:g} s before."
             page.banner("Time 0 is the scenario's start.", text)
+        elif "fate" in flight.info:
+            text = f"The vehicle stood for {flight.held_s:g} s while its estimator aligned."
+            page.banner("Time 0 is when it armed.", text)
         elif flight.held_s:
             text = f"The vehicle was held for {flight.held_s:g} s while its estimator aligned."
             page.banner("Time 0 is the release.", text)

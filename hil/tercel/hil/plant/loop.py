@@ -8,7 +8,9 @@ import numpy as np
 
 from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.airframe import MAX_ROTORS
+from tercel.hil.plant.battery import BATTERY, supply
 from tercel.hil.plant.body import BODY, body_drag, move, predict
+from tercel.hil.plant.faults import FAULTS, spoil
 from tercel.hil.plant.ground import GROUND, ground_reaction
 from tercel.hil.plant.jit import Part, call_c, compiled, kernel, layout
 from tercel.hil.plant.load import LOAD, carry
@@ -16,6 +18,7 @@ from tercel.hil.plant.navigation import NAVIGATION, remember, report_navigation
 from tercel.hil.plant.rotors import ROTORS, rotor_side_effects, rotor_thrust, spin_rotors
 from tercel.hil.plant.scoring import SCORING, score
 from tercel.hil.plant.sensors import SENSORS, bend, report, sample
+from tercel.hil.plant.sortie import SORTIE, judge, report_sortie
 from tercel.hil.plant.torques import TORQUES, disturb
 from tercel.hil.plant.vectors import add, conjugate, quaternion, rotate, store, subtract, vector
 from tercel.hil.plant.wind import WIND, blow
@@ -40,6 +43,9 @@ WORLD = layout(
     load=LOAD,
     sensors=SENSORS,
     scoring=SCORING,
+    battery=BATTERY,
+    sortie=SORTIE,
+    faults=FAULTS,
     rotors=ROTORS,
     navigation=NAVIGATION,
 )
@@ -63,10 +69,13 @@ TRUTH = np.dtype(
 
 @kernel
 def _sense(world: Part, inputs: Part, truth: Part) -> None:
-    """Changes nothing in the world, so it may run more than once for a tick."""
+    """It may run more than once for a tick."""
     body, rotors = world.body, world.rotors
     report(world.sensors, body, world.steps, inputs)
     report_navigation(world.navigation, world, inputs)
+    spoil(world.faults, world, inputs)
+    if world.sortie.enabled:
+        report_sortie(world.sortie, world, inputs)
     if world.starts_held:
         inputs.hardware = _SAFETY_ON * (world.steps < 0)
     store(truth.position, vector(body.position))
@@ -85,7 +94,7 @@ def _sense(world: Part, inputs: Part, truth: Part) -> None:
 @kernel
 def _advance(world: Part, commands: Any) -> None:
     body, step = world.body, world.step
-    spin_rotors(world.rotors, commands, world.steps, step)
+    spin_rotors(world.rotors, commands, world.steps, step, supply(world.battery, world.time))
     blow(world.wind, world.steps)
     midpoint = predict(body, 0.5 * step)
     through_air = subtract(midpoint.velocity, vector(world.wind.velocity))
@@ -130,6 +139,8 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
             call_c(world.tick, world.flight, inputs[row], outputs[row])
         if world.scoring.enabled:
             score(world.scoring, world, outputs[row], truth[row])
+        if world.sortie.enabled:
+            judge(world.sortie, world, outputs[row])
         for i in range(world.steps_per_tick):
             if world.steps >= 0 or not world.starts_held:
                 _advance(world, outputs[row].motors)

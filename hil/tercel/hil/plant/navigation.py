@@ -6,7 +6,8 @@ import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
 from tercel.hil.airframe import GRAVITY
-from tercel.hil.navigation import MAX_DELAY, MAX_FAULTS, SENSOR_NAMES
+from tercel.hil.navigation import MAX_DELAY, SENSOR_NAMES
+from tercel.hil.plant.faults import BAROMETER, COMPASS, GPS, MOCAP, fault_effect
 from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.vectors import (
@@ -39,7 +40,6 @@ _MEMORY = 1 << int(2000 * MAX_DELAY).bit_length()  # steps
 _INSTRUMENT = layout(rate=float, delay=int, noise=float, stream=Stream)  # delay in steps
 _DRIFT = layout(gain=float, drive=3, stream=Stream, value=3)
 _PAST = layout(position=3, velocity=3, attitude=4)
-_FAULT = layout(sensor=int, start=float, end=float, silent=bool, offset=3)
 
 NAVIGATION = layout(
     enabled=bool,
@@ -62,8 +62,6 @@ NAVIGATION = layout(
     steps_per_metre=2,
     mocap_attitude_stream=Stream,
     mocap_attitude_noise=float,
-    fault_count=int,
-    faults=(_FAULT, (MAX_FAULTS,)),
     past=(_PAST, (_MEMORY,)),
 )
 
@@ -121,11 +119,6 @@ def draw_navigation(
     navigation["mocap_attitude_noise"] = wanted.mocap.attitude_noise
     navigation["mocap_attitude_stream"] = new_stream(random)
 
-    navigation["fault_count"] = len(wanted.faults)
-    for slot, fault in zip(navigation["faults"], wanted.faults, strict=False):
-        slot["sensor"], slot["silent"] = ENUMS["fresh"][fault.sensor], fault.offset is None
-        slot["start"], slot["end"] = fault.at, fault.at + fault.lasts
-        slot["offset"] = fault.offset or 0
     for state in ("position", "velocity", "attitude"):
         navigation["past"][state] = world["body"][state]
 
@@ -156,17 +149,14 @@ def _read(world: Part, instrument: Part, sensor: int) -> tuple[bool, Vector, int
     navigation = world.navigation
     tick, rate = world.steps // world.steps_per_tick, instrument.rate
     fresh = tick * rate // navigation.loop_rate != (tick - 1) * rate // navigation.loop_rate
-    error = normals(instrument.stream, world.steps, instrument.noise)
-    for i in range(navigation.fault_count):
-        fault = navigation.faults[i]
-        if fault.sensor == sensor and fault.start <= world.time < fault.end:
-            fresh, error = fresh and not fault.silent, add(error, vector(fault.offset))
-    return fresh, error, (world.steps - instrument.delay) % _MEMORY
+    speaks, error, _ = fault_effect(world.faults, world, sensor)
+    error = add(normals(instrument.stream, world.steps, instrument.noise), error)
+    return fresh and speaks, error, (world.steps - instrument.delay) % _MEMORY
 
 
 @kernel
 def _report_compass(navigation: Part, world: Part, inputs: Part) -> None:
-    fresh, error, then = _read(world, navigation.compass, _COMPASS)
+    fresh, error, then = _read(world, navigation.compass, COMPASS)
     past = navigation.past[then]
     inputs.fresh |= _COMPASS * fresh
     load = 0.0
@@ -181,7 +171,7 @@ def _report_compass(navigation: Part, world: Part, inputs: Part) -> None:
 
 @kernel
 def _report_barometer(navigation: Part, world: Part, inputs: Part) -> None:
-    fresh, error, then = _read(world, navigation.barometer, _BAROMETER)
+    fresh, error, then = _read(world, navigation.barometer, BAROMETER)
     past = navigation.past[then]
     inputs.fresh |= _BAROMETER * fresh
     air = subtract(vector(past.velocity), vector(world.wind.velocity))
@@ -193,7 +183,7 @@ def _report_barometer(navigation: Part, world: Part, inputs: Part) -> None:
 
 @kernel
 def _report_gps(navigation: Part, world: Part, inputs: Part) -> None:
-    fresh, error, then = _read(world, navigation.gps, _GPS)
+    fresh, error, then = _read(world, navigation.gps, GPS)
     past = navigation.past[then]
     inputs.fresh |= _GPS * fresh
     north, east, down = add(add(vector(past.position), error), vector(navigation.gps_drift.value))
@@ -205,13 +195,14 @@ def _report_gps(navigation: Part, world: Part, inputs: Part) -> None:
     inputs.gps_coordinates[1] = round(longitude - 180 * _STEPS_PER_DEGREE) * fresh
     inputs.gps_altitude = round(navigation.origin[2] - 1e3 * down) * fresh
     noise = normals(navigation.gps_velocity_stream, world.steps, navigation.gps_velocity_noise)
+    noise = add(noise, fault_effect(world.faults, world, GPS)[2])
     store_fixed(inputs.gps_velocity, add(vector(past.velocity), noise), 1e3 * fresh)
     store_fixed(inputs.gps_accuracy, vector(navigation.gps_accuracy), 1e3 * fresh)
 
 
 @kernel
 def _report_mocap(navigation: Part, world: Part, inputs: Part) -> None:
-    fresh, error, then = _read(world, navigation.mocap, _MOCAP)
+    fresh, error, then = _read(world, navigation.mocap, MOCAP)
     past = navigation.past[then]
     inputs.fresh |= _MOCAP * fresh
     store_fixed(inputs.mocap_position, add(vector(past.position), error), _POSITION_UNIT * fresh)

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from tercel.core.signals import from_euler
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.airframe import GRAVITY
+from tercel.hil.plant.battery import draw_battery
 from tercel.hil.plant.body import draw_body
+from tercel.hil.plant.faults import draw_faults
 from tercel.hil.plant.ground import place_ground, rest_on_ground
 from tercel.hil.plant.jit import Part
 from tercel.hil.plant.load import draw_load
@@ -129,4 +131,7 @@ class Plant:
         draw_torques(world["torques"], scenario, generator(seed, "torques"), step)
         draw_load(world["load"], scenario, generator(seed, "load"), world["body"])
         draw_sensors(world["sensors"], scenario, generator(seed, "sensors"), world)
+        draw_battery(world["battery"], scenario.faults.battery_sag)
+        if scenario.estimator != "external":
+            draw_faults(world["faults"], scenario.navigation.faults, generator(seed, "faults"))
         place_ground(world["ground"], scenario.ground, world["body"])

@@ -81,7 +81,7 @@ def hold_speeds(rotors: Part, speeds: Any) -> None:
 
 
 @kernel
-def spin_rotors(rotors: Part, commands: Any, steps: int, step: float) -> None:
+def spin_rotors(rotors: Part, commands: Any, steps: int, step: float, supply: float) -> None:
     time = steps * step
     delay = rotors.delay + (rotors.extra_delay if time >= rotors.extra_delay_at else 0.0)
     whole = int(delay)
@@ -98,7 +98,7 @@ def spin_rotors(rotors: Part, commands: Any, steps: int, step: float) -> None:
             command = sqrt(command * (1 - curve + curve * command))
         history[newest + i] = command
         goal = history[late + i] + fraction * (history[later + i] - history[late + i])
-        gap = (goal * rotors.lost_speed if i == lost else goal) - rotors.speed[i]
+        gap = supply * (goal * rotors.lost_speed if i == lost else goal) - rotors.speed[i]
         rotors.mean_speed[i] = rotors.speed[i] + rotors.mean_gain * gap
         # The tiny term keeps a stopped rotor out of the subnormal numbers, which are slow.
         rotors.speed[i] += rotors.end_gain * gap + 1e-30

@@ -17,7 +17,7 @@ from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.ledger import SCORES, Ledger, Row, open_ledger
 from tercel.hil.studies.trials import TUNING_SEEDS, Case, Parameters, error_keys
 from tercel.hil.studies.variation import Variation
-from tercel.hil.studies.workers import cluster, processes, study_key
+from tercel.hil.studies.workers import open_workers, study_key
 
 MAX_FLIGHTS = 100_000_000
 LEDGER, TABLE = "sweep.sqlite", "flights.csv"
@@ -69,10 +69,6 @@ def sweep(
         flights = Number(1, MAX_FLIGHTS, whole=True).parse(flights)
     with blaming("The seed"):
         seed = Number(0, TUNING_SEEDS - MAX_FLIGHTS, whole=True).parse(seed)
-    with blaming("The number of jobs"):
-        jobs = None if jobs is None else Number(1, 1024, whole=True).parse(jobs)
-    if jobs and scheduler:
-        raise InputError("A cluster has its own number of workers. Leave out --jobs.")
     scenario = load_scenario(scenario, airframe)
     parameters = flight_parameters(scenario, law, gains)
     given = given_gains(gains, declared(own_law(parameters)))
@@ -80,7 +76,7 @@ def sweep(
     if out.exists() and not (out / LEDGER).exists() and any(out.iterdir()):
         raise InputError(f"{out} holds other files. Give a new or empty folder as --out.")
     key = study_key(parameters, scenario, variation, seed)
-    with cluster(scheduler) if scheduler else processes(jobs) as workers:
+    with open_workers(jobs, scheduler) as workers:
         out.mkdir(parents=True, exist_ok=True)
         with open_ledger(out / LEDGER, key, range(seed, seed + flights)) as ledger:
             left = ledger.remaining

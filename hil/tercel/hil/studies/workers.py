@@ -10,7 +10,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -23,6 +23,7 @@ from tercel.core.errors import InputError, TercelError
 from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
 from tercel.core.own import own_law
+from tercel.hil.files import Number, blaming
 from tercel.hil.plant.loop import compiled_loop
 from tercel.hil.studies.trials import Parameters, R, T, usable_cores
 
@@ -71,6 +72,15 @@ def _on_same_build(key: str, function: Callable[[T], R], item: T) -> R:
     if key != build_key():
         raise TercelError("A worker has another build of Tercel. Install the same wheel on each.")
     return function(item)
+
+
+def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    """A cluster's if it is named, or else so many processes, or one for each core."""
+    with blaming("The number of jobs"):
+        jobs = None if jobs is None else Number(1, 1024, whole=True).parse(jobs)
+    if jobs and scheduler:
+        raise InputError("A cluster has its own number of workers. Leave out --jobs.")
+    return cluster(scheduler) if scheduler else processes(jobs)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Whole flights with random faults, in which every loss of the vehicle must be explained."""

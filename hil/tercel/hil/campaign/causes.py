@@ -1,0 +1,97 @@
+"""Why a vehicle was lost. Each rule is a limit of the hardware, and needs its evidence.
+
+A rule sees the faults, what the firmware reported and the plant's own numbers. A loss that fits
+none is unexplained, and so a fault of the firmware.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tercel.hil.campaign.sortie import Outcome
+from tercel.hil.navigation import SensorFault
+from tercel.hil.plant.sortie import Fate
+from tercel.hil.scenario import Scenario
+
+_LEAST_LIFT = 1.05  # weights: a hover at 18 degrees, as in a wind
+_BRIDGED = 1.0  # s for which a gap in the gyro must do no harm
+_FAR_TURN = 0.5  # rad: unless, in less time, the vehicle is turned this far unseen
+_BRIDGED_BLIND = 0.3  # s, likewise with no compass
+_ON_THE_MODEL = 10.0  # s, after which the firmware gives up a vehicle with no gyro
+_AFTERMATH = 5.0  # s in which an upset ends in a loss, if it does
+
+
+class Cause(NamedTuple):
+    name: str
+    text: str
+    fits: Callable[[Scenario, Outcome], bool]
+
+
+def _thrust_short(scenario: Scenario, outcome: Outcome) -> bool:
+    weakenings = (scenario.faults.rotor_loss, scenario.faults.battery_sag)
+    return (
+        any(fault and fault.at < outcome.time for fault in weakenings)
+        and outcome.fate in (Fate.HARD_TOUCHDOWN, Fate.TIPPED_OVER)
+        and outcome.physics.lift() < _LEAST_LIFT <= outcome.physics.lift(sound=True)
+    )
+
+
+def _gyro_outages(scenario: Scenario, outcome: Outcome) -> list[SensorFault]:
+    """Those that the firmware saw. A silent accelerometer takes the gyro with it."""
+    return [
+        fault
+        for fault in scenario.navigation.faults
+        if outcome.imu_reported
+        and fault.at < outcome.time
+        and (
+            (fault.sensor == "gyro" and fault.effect in ("silent", "stuck"))
+            or (fault.sensor, fault.effect, fault.axis) == ("accelerometer", "silent", None)
+        )
+    ]
+
+
+def _is_beyond_bridging(fault: SensorFault, outcome: Outcome) -> bool:
+    end = min(fault.at + fault.lasts, outcome.time)
+    return end - fault.at > _BRIDGED or outcome.physics.unseen_turn(fault.at, end) > _FAR_TURN
+
+
+def _no_gyro(scenario: Scenario, outcome: Outcome) -> bool:
+    return any(
+        fault.axis is None
+        and _is_beyond_bridging(fault, outcome)
+        and outcome.time < fault.at + min(fault.lasts, _ON_THE_MODEL) + _AFTERMATH
+        for fault in _gyro_outages(scenario, outcome)
+    )
+
+
+def _no_gyro_or_compass(scenario: Scenario, outcome: Outcome) -> bool:
+    """With only the yaw gone the vehicle comes down, but on a tilt that nothing corrects."""
+    for gyro in _gyro_outages(scenario, outcome):
+        for compass in scenario.navigation.faults:
+            start = max(gyro.at, compass.at)
+            end = min(gyro.at + gyro.lasts, compass.at + compass.lasts, outcome.time)
+            if (
+                (compass.sensor, compass.effect) in (("compass", "silent"), ("compass", "stuck"))
+                and end - start > _BRIDGED_BLIND
+                and (gyro.axis == "z" or outcome.time < start + _BRIDGED + _AFTERMATH)
+            ):
+                return True
+    return False
+
+
+CAUSES = (
+    Cause("thrust short", "The rotors could not give 1.05 of the weight.", _thrust_short),
+    Cause(
+        "no gyro",
+        "The only gyro was out on all three axes, for over 1 s or an unseen half radian.",
+        _no_gyro,
+    ),
+    Cause(
+        "no gyro or compass",
+        "An axis of the gyro was out, and so was the compass that stands in for it.",
+        _no_gyro_or_compass,
+    ),
+)
+
+
+def explain(scenario: Scenario, outcome: Outcome) -> Cause | None:
+    return next((cause for cause in CAUSES if cause.fits(scenario, outcome)), None)

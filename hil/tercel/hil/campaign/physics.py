@@ -1,0 +1,71 @@
+"""What the plant's own numbers say that no control could have changed."""
+
+from collections.abc import Sequence
+from math import inf
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from tercel.hil.airframe import GRAVITY
+from tercel.hil.plant.battery import supply
+from tercel.hil.plant.jit import Part
+from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, rotate
+
+_LATELY = 2.0  # s
+
+
+class Moment(NamedTuple):
+    time: float
+    torque: Vector
+    """N m of disturbance, body frame."""
+    attitude: Quaternion
+
+
+class Physics(NamedTuple):
+    world: Part
+    moments: Sequence[Moment]
+    """Evenly spaced, to the end of the flight."""
+
+    def lift(self, sound: bool = False) -> float:
+        """The most thrust, in weights, that the rotors could give over the last two seconds while
+        they also met the disturbances of roll and pitch. The heading is left to spin.
+
+        If `sound`, it is as if no rotor or battery had weakened.
+        """
+        recent = (m for m in self.moments if m.time > self.moments[-1].time - _LATELY)
+        thrust = fmean(self._most_thrust(-inf if sound else m.time, m.torque) for m in recent)
+        return thrust / float(self.world["body"]["mass"] * GRAVITY)
+
+    def unseen_turn(self, start: float, end: float) -> float:
+        """How far, in rad, the change of the disturbances since `start` turns the vehicle about
+        the magnetic field by `end`. Only a gyro can see that."""
+        before = [moment for moment in self.moments if moment.time <= start][-1]
+        field = rotate(conjugate(before.attitude), tuple(self.world["navigation"]["earth_field"]))
+        per_torque = np.array(field) / np.linalg.norm(field) / self.world["body"]["inertia"]
+        interval = self.moments[1].time - self.moments[0].time
+        turns = (
+            np.subtract(m.torque, before.torque)
+            @ per_torque
+            * interval
+            * (end - m.time + interval / 2)
+            for m in self.moments
+            if start < m.time <= end
+        )
+        return abs(float(sum(turns)))
+
+    def wind(self) -> float:
+        """m/s over the ground, at the end."""
+        return float(np.hypot(*self.world["wind"]["velocity"][:2]))
+
+    def _most_thrust(self, time: float, torque: Vector) -> float:
+        from scipy.optimize import linprog  # Only a loss needs it.
+
+        rotors = self.world["rotors"]
+        x, y, most = (rotors[name][: rotors["count"]] for name in ("x", "y", "thrust_max"))
+        most = most * supply(self.world["battery"], time) ** 2
+        if time >= rotors["lost_at"]:
+            most[rotors["lost"]] *= rotors["lost_speed"] ** 2
+        limits = [(0, thrust) for thrust in most]
+        best = linprog(-np.ones(len(most)), A_eq=[y, -x], b_eq=torque[:2], bounds=limits)
+        return -float(best.fun) if best.success else 0.0

@@ -1,0 +1,186 @@
+"""Many seeds on the studies' workers, or one into files: the functions behind `tercel campaign`."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tercel.core.errors import InputError
+from tercel.core.files import write_file
+from tercel.hil.campaign.causes import explain
+from tercel.hil.campaign.draw import WINDS, calm_scenario, draw_scenario
+from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
+from tercel.hil.files import Number, blaming, toml_text
+from tercel.hil.flight import LOG, REPORT
+from tercel.hil.gains import DEFAULT_LAW, flight_parameters
+from tercel.hil.runs import run_folder
+from tercel.hil.scenario import Scenario, load_scenario
+from tercel.hil.simulation import MAX_RECORDED_TICKS, SEEDS
+from tercel.hil.studies.trials import Parameters
+from tercel.hil.studies.workers import open_workers
+from tercel.logs.ulog import write_flight
+
+MAX_FLIGHTS = 1_000_000
+SCENARIO, UNEXPLAINED = "scenario.toml", "unexplained"
+_BATCH = 16
+
+
+@dataclass(frozen=True)
+class Verdict:
+    seed: int
+    airframe: str
+    faults: list[str]
+    fate: str
+    cause: str | None
+    """None unless the vehicle was lost."""
+    flew: bool
+    time_s: float
+    events: list[str]
+
+
+@dataclass
+class Campaign:
+    flights: int = 0
+    grounded: int = 0
+    """Flights that never left the ground. They are not lost."""
+    losses: list[Verdict] = field(default_factory=list)
+    flown_by_fault: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def causes(self) -> Counter[str]:
+        return Counter(loss.cause for loss in self.losses if loss.cause)
+
+    @property
+    def lost_by_fault(self) -> Counter[str]:
+        return Counter(_group(loss) for loss in self.losses)
+
+    def add(self, verdict: Verdict) -> None:
+        self.flights += 1
+        self.grounded += not (verdict.flew or verdict.cause)
+        self.flown_by_fault[_group(verdict)] += 1
+        if verdict.cause:
+            self.losses.append(verdict)
+
+    def summary(self) -> dict[str, Any]:
+        lost = self.lost_by_fault
+        return {
+            "ok": not self.causes[UNEXPLAINED],
+            "flights": self.flights,
+            "grounded": self.grounded,
+            "lost": len(self.losses),
+            "causes": dict(self.causes.most_common()),
+            "faults": {
+                name: {"flights": flown, "lost": lost[name]}
+                for name, flown in sorted(self.flown_by_fault.items())
+            },
+            "losses": [vars(loss) for loss in self.losses],
+        }
+
+
+def _group(verdict: Verdict) -> str:
+    return "several" if len(verdict.faults) > 1 else next(iter(verdict.faults), "none")
+
+
+def _fault_names(scenario: Scenario) -> list[str]:
+    names = []
+    for fault in scenario.navigation.faults:
+        inertial = fault.sensor in ("gyro", "accelerometer")
+        whole_chip = inertial and fault.effect == "silent" and not fault.axis
+        name = f"{'IMU' if whole_chip else fault.sensor} {fault.effect}"
+        names.append(name + ", one axis" * bool(fault.axis))
+    others = ("rotor_loss", "battery_sag", "link_loss", "stick_loss")
+    return names + [name.replace("_", " ") for name in others if getattr(scenario.faults, name)]
+
+
+def _verdict(scenario: Scenario, seed: int, outcome: Outcome) -> Verdict:
+    cause = None
+    if outcome.fate:
+        cause = found.name if (found := explain(scenario, outcome)) else UNEXPLAINED
+    return Verdict(
+        seed,
+        scenario.airframe.name,
+        _fault_names(scenario),
+        outcome.fate.name.lower().replace("_", " "),
+        cause,
+        outcome.flew,
+        outcome.time,
+        [f"{time:.1f} s: {text}" for time, text in outcome.events],
+    )
+
+
+def _load(scenario: Scenario | str | Path) -> Scenario:
+    loaded = load_scenario(scenario)
+    if not loaded.sortie:
+        raise InputError(f"{loaded.name} has no [sortie]. Add one, or fly it with `tercel fly`.")
+    return loaded
+
+
+def _fly_batch(
+    given: Scenario | None, parameters: Mapping[str, Parameters], seeds: range
+) -> list[Verdict]:
+    verdicts = []
+    for seed in seeds:
+        scenario = given or draw_scenario(seed)
+        outcome = SortieFlight(scenario, seed, parameters[scenario.airframe.name]).fly()
+        verdicts.append(_verdict(scenario, seed, outcome))
+    return verdicts
+
+
+def campaign(
+    scenario: Scenario | str | Path | None = None,
+    law: str = DEFAULT_LAW,
+    *,
+    flights: int = 1000,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Campaign:
+    """Flies consecutive seeds. Each draws its own flight, or only its plant if given a scenario."""
+    with blaming("The number of flights"):
+        flights = Number(1, MAX_FLIGHTS, whole=True).parse(flights)
+    with blaming("The seed"):
+        seed = Number(0, SEEDS.high - flights + 1, whole=True).parse(seed)
+    given = None if scenario is None else _load(scenario)
+    kinds = [given] if given else [calm_scenario(name) for name in WINDS]
+    parameters = {kind.airframe.name: flight_parameters(kind, law, FITTED) for kind in kinds}
+    seeds, result = range(seed, seed + flights), Campaign()
+    batches = (seeds[first : first + _BATCH] for first in range(0, flights, _BATCH))
+    with open_workers(jobs, scheduler) as workers:
+        for verdicts in workers.map(partial(_fly_batch, given, parameters), batches):
+            for verdict in verdicts:
+                result.add(verdict)
+            progress(result.flights / flights)
+    return result
+
+
+def refly(
+    seed: int,
+    scenario: Scenario | str | Path | None = None,
+    law: str = DEFAULT_LAW,
+    *,
+    out: Path | None = None,
+) -> tuple[Verdict, list[Path]]:
+    """One seed's flight, bit for bit, with its log, its report and its scenario file."""
+    from tercel.report.flight import write_report  # A campaign needs no Plotly.
+
+    with blaming("The seed"):
+        seed = SEEDS.parse(seed)
+    flown = draw_scenario(seed) if scenario is None else _load(scenario)
+    if flown.duration * flown.loop_rate > MAX_RECORDED_TICKS:
+        longest = MAX_RECORDED_TICKS / flown.loop_rate
+        raise InputError(f"A recorded flight can last {longest:g} s. Give a shorter duration.")
+    flight = SortieFlight(flown, seed, flight_parameters(flown, law, FITTED), record=True)
+    with run_folder(out, flown.name, (REPORT, LOG, SCENARIO)) as folder:
+        verdict = _verdict(flown, seed, flight.fly())
+        info = {"scenario": flown.name, "airframe": verdict.airframe, "seed": seed, "law": law}
+        info |= {"hardware": "host", "estimator": flown.estimator, "fate": verdict.fate}
+        if verdict.cause:
+            info["failure"] = f"Lost at {verdict.time_s:.2f} s: {verdict.fate} ({verdict.cause})."
+        recording = flight.recording(info)
+        write_file(folder / SCENARIO, toml_text(flown, f"Fly it with --refly {seed}."))
+        write_flight(folder / LOG, recording)
+        write_report(folder / REPORT, recording)
+    return verdict, [folder / name for name in (REPORT, LOG, SCENARIO)]

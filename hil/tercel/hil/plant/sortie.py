@@ -1,0 +1,87 @@
+"""What a whole flight adds: an RC receiver, a battery monitor, and a judge of the vehicle's fate.
+
+The judge sees the truth and the motor commands, and nothing that the firmware believes.
+"""
+
+from enum import IntEnum
+from math import acos, cos, hypot, radians
+
+import numpy as np
+
+from tercel.core.table import ENUMS, INPUT
+from tercel.hil.plant.battery import supply
+from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.scenario import RATED_CELL
+
+CELLS = 4
+HARD_SINK, HARD_SLIDE = 3.0, 5.0  # m/s, with a foot on the ground
+TIPPED_DEG = 60.0
+FARTHEST, HIGHEST = 100.0, 60.0  # m from the start
+DROP = 0.5  # m: motors that stop any higher have stopped in the air
+
+_FRAME_RATE = 50  # Hz, of the receiver and the battery monitor
+_RECEIVER, _BATTERY = ENUMS["fresh"]["receiver"], ENUMS["fresh"]["battery"]
+_RATED = CELLS * RATED_CELL * 2.0 ** INPUT.fields["battery_voltage"].q
+_TIPPED = cos(radians(TIPPED_DEG))
+
+
+class Fate(IntEnum):
+    SAFE = 0
+    HARD_TOUCHDOWN = 1
+    TIPPED_OVER = 2
+    FLEW_AWAY = 3
+    MOTORS_STOPPED_IN_THE_AIR = 4
+    NEVER_LANDED = 5
+
+
+SORTIE = layout(
+    enabled=bool,
+    frame_steps=int,
+    transmitting=bool,
+    channels=(np.int32, (8,)),
+    # The rest stand still once the vehicle is lost.
+    fate=int,
+    time=float,
+    highest=float,
+    sink=float,  # the fastest on the ground
+    slide=float,
+    tilt=float,  # the steepest there
+)
+
+
+def start_sortie(world: Part) -> None:
+    world["sortie"]["enabled"] = True
+    steps = world["steps_per_tick"]
+    world["sortie"]["frame_steps"] = steps * round(1 / (_FRAME_RATE * world["step"] * steps))
+
+
+@kernel
+def report_sortie(sortie: Part, world: Part, inputs: Part) -> None:
+    fresh = world.steps % sortie.frame_steps == 0
+    heard = fresh and sortie.transmitting
+    inputs.fresh |= _BATTERY * fresh | _RECEIVER * heard
+    inputs.battery_voltage = round(_RATED * supply(world.battery, world.time)) if fresh else 0
+    for i in range(8):
+        inputs.receiver[i] = sortie.channels[i] * heard
+
+
+@kernel
+def judge(sortie: Part, world: Part, outputs: Part) -> None:
+    if sortie.fate:
+        return
+    body = world.body
+    north, east, height = body.position[0], body.position[1], -body.position[2]
+    sortie.time, sortie.highest = world.time, max(sortie.highest, height)
+    if world.ground.touching:
+        upright = 1 - 2 * (body.attitude[1] ** 2 + body.attitude[2] ** 2)
+        sortie.sink = max(sortie.sink, body.velocity[2])
+        sortie.slide = max(sortie.slide, hypot(body.velocity[0], body.velocity[1]))
+        sortie.tilt = max(sortie.tilt, acos(max(upright, -1.0)))
+        if sortie.sink > HARD_SINK or sortie.slide > HARD_SLIDE:
+            sortie.fate = Fate.HARD_TOUCHDOWN.value
+        elif upright < _TIPPED:
+            sortie.fate = Fate.TIPPED_OVER.value
+    elif not (north * north + east * east < FARTHEST * FARTHEST and height < HIGHEST):
+        sortie.fate = Fate.FLEW_AWAY.value
+    elif height > DROP and (outputs.motors[0] | outputs.motors[1] | outputs.motors[2]) == 0:
+        sortie.fate = Fate.MOTORS_STOPPED_IN_THE_AIR.value

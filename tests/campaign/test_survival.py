@@ -1,0 +1,140 @@
+"""Faults that once lost the vehicle, each in a whole flight."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tercel.hil.campaign.causes import explain
+from tercel.hil.campaign.draw import calm_scenario
+from tercel.hil.campaign.sortie import FITTED, SortieFlight
+from tercel.hil.gains import flight_parameters
+from tercel.hil.plant.sortie import Fate
+
+PLACES = [[12, 0, -6], [0, 8, -6]]
+
+
+def scenario_with(*sensors, airframe="x500", by="mission", wind=4, **faults):
+    return calm_scenario(airframe).changed(
+        sortie={"by": by, "places": PLACES, "heading": 1},
+        wind={"speed": wind},
+        navigation={"faults": sensors},
+        faults=faults,
+        spread={"mass": 1.05},
+    )
+
+
+def flown(scenario, seed=0, record=False):
+    flight = SortieFlight(scenario, seed, flight_parameters(scenario, gains=FITTED), record)
+    return flight, flight.fly()
+
+
+def survives(*sensors, **options):
+    """Returns what the firmware said."""
+    outcome = flown(scenario_with(*sensors, **options))[1]
+    assert (outcome.fate, outcome.flew) == (Fate.SAFE, True), outcome.events
+    return [text for _, text in outcome.events]
+
+
+def fault(sensor, kind, **more):
+    return {"sensor": sensor, "kind": kind, "at": 6} | more
+
+
+@pytest.mark.parametrize("by", ["mission", "offboard", "position", "altitude", "stabilized"])
+def test_a_sound_sortie_passes_its_places_and_comes_home(by):
+    flight, outcome = flown(scenario_with(by=by), record=True)
+    track = flight.recording({}).truth["position"]
+    assert all(np.linalg.norm(track - place, axis=1).min() < 3.5 for place in PLACES)
+    assert outcome.fate == Fate.SAFE and np.linalg.norm(track[-1]) < 3
+    assert not any("Failsafe" in text for _, text in outcome.events)
+
+
+@pytest.mark.parametrize("axis", "xyz")
+@pytest.mark.parametrize("sensor", ["gyro", "accelerometer"])
+@pytest.mark.parametrize("kind", ["stuck", "silent"])
+def test_it_lands_without_any_one_axis_of_the_imu(sensor, kind, axis):
+    said = survives(fault(sensor, kind, axis=axis))
+    assert "Failsafe: IMU faulty, flying on the model" in said and "Landed" in said
+
+
+def test_it_lands_with_no_accelerometer():
+    assert "Landed" in survives(fault("accelerometer", "stuck"))
+
+
+def test_the_motors_run_on_with_neither_a_yaw_gyro_nor_a_compass():
+    outcome = flown(scenario_with(fault("gyro", "stuck", axis="z"), fault("compass", "silent")))[1]
+    assert "Mode: descend" in dict(outcome.events).values() and outcome.sink < 2
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        fault("gyro", "spikes", offset=[30, 30, 30], share=0.03),
+        fault("gps", "spikes", offset=[50, 50, 50], velocity=[10, 10, 10], share=0.5),
+        fault("barometer", "stuck", at=2),
+        fault("compass", "stuck", axis="y"),
+    ],
+    ids=lambda harmless: harmless["sensor"],
+)
+def test_some_faults_do_not_even_end_the_mission(harmless):
+    said = survives(harmless)
+    assert "Landed" in said and not any("Failsafe" in text or "law" in text for text in said)
+
+
+@pytest.mark.parametrize("axis", [None, "x"])
+def test_a_frozen_gps_counts_as_lost_and_no_wind_carries_the_vehicle_off(axis):
+    assert "Failsafe: position lost" in survives(fault("gps", "stuck", axis=axis), wind=8)
+
+
+@pytest.mark.parametrize("by", ["mission", "altitude", "stabilized"])
+def test_a_weak_motor_costs_the_heading_and_not_the_vehicle(by):
+    survives(by=by, rotor_loss={"at": 5, "rotor": 1, "remaining": 0.52})
+
+
+def test_a_weak_motor_with_thrust_to_spare_is_driven_harder():
+    scenario = scenario_with(airframe="hummingbird", rotor_loss={"at": 3, "remaining": 0.35})
+    flight, outcome = flown(scenario, record=True)
+    torque = flight.recording({}).output("torque")[12_000:16_000, :2]
+    assert outcome.fate == Fate.SAFE and np.abs(torque.mean(axis=0)).sum() < 1.1
+
+
+@pytest.mark.parametrize(
+    ("options", "failsafe"),
+    [
+        ({"link_loss": {"at": 2}}, "link lost"),
+        ({"link_loss": {"at": 4}, "by": "offboard"}, "offboard setpoints lost"),
+        ({"stick_loss": {"at": 6}, "by": "stabilized"}, "sticks lost"),
+        ({"battery_sag": {"at": 2, "over": 3, "cell": 3.4}}, "battery low"),
+    ],
+)
+def test_the_other_faults_reach_their_failsafes(options, failsafe):
+    assert f"Failsafe: {failsafe}" in survives(**options)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "cause"),
+    [
+        (scenario_with(rotor_loss={"at": 6, "remaining": 0.1}), "thrust short"),
+        (scenario_with(battery_sag={"at": 6, "over": 1, "cell": 2.5}), "thrust short"),
+        (scenario_with(fault("gyro", "stuck")), "no gyro"),
+        (
+            scenario_with(fault("gyro", "stuck", axis="x"), fault("compass", "silent")),
+            "no gyro or compass",
+        ),
+    ],
+)
+def test_a_limit_explains_its_own_loss_and_no_other(scenario, cause):
+    outcome = flown(scenario)[1]
+    assert outcome.fate and explain(scenario, outcome).name == cause
+    assert explain(scenario_with(), outcome) is None
+    assert explain(scenario, replace(outcome, time=5.9)) is None
+
+
+def test_a_mild_fault_is_no_excuse_for_a_crash():
+    scenario = scenario_with(
+        fault("gyro", "stuck", lasts=0.15, at=5),
+        rotor_loss={"at": 2, "remaining": 0.9},
+        kicks=[{"at": 6, "lasts": 3, "torque": [5, 0, 0]}],
+    )
+    outcome = flown(scenario)[1]
+    assert outcome.fate and explain(scenario, outcome) is None

@@ -1,0 +1,87 @@
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.options import LawName, OutFolder, Scheduler
+from tercel.core.errors import InputError
+
+_SHOWN = 20
+
+
+def command(
+    scenario: Annotated[
+        str | None, Argument(help="A TOML file with a sortie. Default: each seed draws its own.")
+    ] = None,
+    law: LawName = "it2-lag",
+    flights: Annotated[int, Option(help="How many flights.")] = 1000,
+    seed: Annotated[int, Option(help="The first flight's seed.")] = 0,
+    refly: Annotated[
+        int | None, Option(metavar="SEED", help="Fly this seed alone, into a log and a report.")
+    ] = None,
+    out: OutFolder = None,
+    jobs: Annotated[int | None, Option(help="How many cores to use. Default: all.")] = None,
+    scheduler: Scheduler = None,
+    json: JsonFlag = False,
+) -> None:
+    """Fly whole flights with random faults, and explain every loss. Exits 1 if one is not."""
+    from tercel.hil.campaign import run
+
+    if refly is not None:
+        verdict, files = run.refly(refly, scenario, law, out=out)
+        result = vars(verdict) | {"ok": verdict.cause != run.UNEXPLAINED, "files": files}
+    elif out:
+        raise InputError("Only --refly writes files. Leave out --out, or give a seed to refly.")
+    else:
+        with progress_bar("Flying") as progress:
+            result = run.campaign(
+                scenario,
+                law,
+                flights=flights,
+                seed=seed,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=progress,
+            ).summary()
+    if json:
+        print_json(result)
+    elif refly is None:
+        _print_campaign(result)
+    else:
+        _print_flight(result)
+    if not result["ok"]:
+        raise Exit(1)
+
+
+def _print_flight(flight: dict[str, Any]) -> None:
+    faults = "; ".join(flight["faults"]) or "no fault"
+    print_text(f"Seed {flight['seed']}: {flight['airframe']}, with {faults}")
+    for event in flight["events"]:
+        print_text(f"  {event}")
+    lost = f"Lost at {flight['time_s']:.1f} s: {flight['fate']} ({flight['cause']})."
+    print_text(lost if flight["cause"] else "The vehicle is safe.")
+    for path in flight["files"]:
+        print_text(f"Wrote {path}")
+
+
+def _print_campaign(result: dict[str, Any]) -> None:
+    from tercel.hil.campaign.causes import CAUSES
+
+    rows = [(name, f"{n['flights']:,}", f"{n['lost']:,}") for name, n in result["faults"].items()]
+    print_table(("Fault", "Flights", "Lost"), rows)
+    print_text(
+        f"\n{result['lost']:,} of {result['flights']:,} flights lost the vehicle; "
+        f"{result['grounded']:,} stayed on the ground."
+    )
+    if not result["lost"]:
+        return
+    texts = {cause.name: cause.text for cause in CAUSES}
+    causes = [(name, n, texts.get(name, "No rule fits.")) for name, n in result["causes"].items()]
+    print_table(("Cause", "Lost", "Evidence"), causes)
+    shown = sorted(result["losses"], key=lambda loss: loss["cause"] in texts)[:_SHOWN]
+    print_text("")
+    print_table(
+        ("Seed", "Airframe", "Faults", "Fate", "Cause"),
+        [(x["seed"], x["airframe"], "; ".join(x["faults"]), x["fate"], x["cause"]) for x in shown],
+        f"The first {len(shown)} losses; add --refly SEED for a log and a report",
+    )
