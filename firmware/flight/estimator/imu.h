@@ -51,7 +51,7 @@ TC_INLINE int32_t tc_turn_rate(const int32_t rates[3]) {
     return tc_abs(rates[0]) / 4 + tc_abs(rates[1]) / 4 + tc_abs(rates[2]) / 4;
 }
 
-/* TC_ESTIMATOR_FAULT_ bits for a stale or stuck IMU. Its driver needs 80 ms to restart one. */
+/* TC_ESTIMATOR_FAULT_ bits for a stale or stuck IMU. Its driver needs 90 ms to restart one. */
 TC_INLINE uint16_t tc_imu_faults(const tc_imu *imu) {
     if (!imu->heard || imu->silence > TC_MILLISECONDS(100)) {
         return TC_ESTIMATOR_FAULT_IMU_STALE;
