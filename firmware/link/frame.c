@@ -64,7 +64,7 @@ tc_frame_status tc_frame_header(tc_frame *frame, const tc_octet *octets, size_t 
         frame->header = TC_HEADER_V2;
         frame->id = tc_get32(octets + 6) >> 8;
         sender = octets + 4;
-        trailer += octets[2] == SIGNED ? TC_SIGNATURE_SIZE : 0;
+        trailer = octets[2] == SIGNED ? TC_CHECKSUM_SIZE + TC_SIGNATURE_SIZE : TC_CHECKSUM_SIZE;
     }
     frame->length = octets[1];
     frame->size = (uint16_t)(frame->header + frame->length + trailer);
