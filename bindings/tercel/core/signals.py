@@ -1,13 +1,36 @@
 """Angles and spectra of sampled signals. Quaternions are rows, scalar first."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 
+F = TypeVar("F", bound=Callable[..., Floats])
+
 _MOST_WINDOWS = 256
+_BLOCK = 8192
 
 
+def _in_blocks(function: F) -> F:
+    """For a function of each row alone. Over a long log its temporaries would outweigh the log."""
+
+    @wraps(function)
+    def blockwise(*tables: Floats) -> Floats:
+        if (count := len(tables[0])) <= _BLOCK or any(len(table) != count for table in tables):
+            return function(*tables)
+        result = np.empty((count, function(*(table[:1] for table in tables)).shape[1]))
+        for start in range(0, count, _BLOCK):
+            result[start : start + _BLOCK] = function(*(t[start : start + _BLOCK] for t in tables))
+        return result
+
+    return cast(F, blockwise)
+
+
+@_in_blocks
 def euler_degrees(quaternions: Floats) -> Floats:
     """Roll, pitch and yaw. An all-zero quaternion gives NaN."""
     w, x, y, z = _unit(quaternions).T
@@ -17,6 +40,7 @@ def euler_degrees(quaternions: Floats) -> Floats:
     return np.degrees(np.stack([roll, pitch, yaw], axis=1))
 
 
+@_in_blocks
 def from_euler(radians: Floats) -> Floats:
     half = radians.T.astype(np.float64) / 2
     (cr, cp, cy), (sr, sp, sy) = np.cos(half), np.sin(half)
@@ -25,6 +49,7 @@ def from_euler(radians: Floats) -> Floats:
     return np.stack([w, x, y, z], axis=1)
 
 
+@_in_blocks
 def error_degrees(reference: Floats, actual: Floats) -> Floats:
     """The shortest turn from `reference` to `actual`, as a rotation vector in the body frame."""
     a, b = _unit(reference), _unit(actual)

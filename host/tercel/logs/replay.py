@@ -148,7 +148,8 @@ def replay(
     if "calls" not in flight.info:
         core.arm()
     parameters = core.parameters
-    outputs = rerun(core, inputs, flight.info.get("calls", ()), progress)
+    expected = flight.outputs if flight.outputs.dtype == OUTPUT.dtype else None
+    outputs = rerun(core, inputs, flight.info.get("calls", ()), progress, expected)
     if core.trouble:
         raise TercelError(f"The law failed in the replay: {core.trouble}.")
     replayed = Recording(flight.rate_hz, parameters, inputs, outputs).flown_by(own)
@@ -187,6 +188,8 @@ def _converted(rows: Rows, old: Record, new: Record) -> Rows:
 
 
 def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | None, int]:
+    if replayed.outputs is recorded.outputs:
+        return None, 0
     shared = _shared(recorded.output_record, OUTPUT)
     old, new = (words(_converted(f.outputs, f.output_record, shared)) for f in (recorded, replayed))
     ticks = np.flatnonzero((old != new).any(axis=1))

@@ -11,10 +11,11 @@ from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.own import Own, carrying, declared
 from tercel.core.table import OUTPUT
+from tercel.logs.recording import words
 from tercel.logs.rows import Rows
 from tercel.logs.source import Progress
 
-_TICKS_PER_STEP = 20_000
+_TICKS_PER_STEP = 4096
 
 
 class Call(NamedTuple):
@@ -39,14 +40,24 @@ def core_for(parameters: Mapping[str, float], own: Own | None) -> Flight:
 
 
 def rerun(
-    core: Flight, inputs: Rows, calls: Iterable[Any], progress: Progress = lambda share: None
+    core: Flight,
+    inputs: Rows,
+    calls: Iterable[Any],
+    progress: Progress = lambda share: None,
+    expected: Rows | None = None,
 ) -> Rows:
-    outputs, done = np.zeros(len(inputs), OUTPUT.dtype), 0
+    """Returns the outputs: `expected` itself if they are the same, which saves their memory."""
+    outputs, done = np.zeros(len(inputs), OUTPUT.dtype) if expected is None else expected, 0
 
     def run_to(tick: int) -> None:
+        nonlocal outputs
         for start in range(done, min(tick, len(inputs)), _TICKS_PER_STEP):
             rows = slice(start, min(start + _TICKS_PER_STEP, tick))
-            outputs[rows] = core.run(inputs[rows])
+            fresh = core.run(inputs[rows])
+            if outputs is expected and (words(fresh) != words(outputs[rows])).any():
+                outputs = outputs.copy()
+            if outputs is not expected:
+                outputs[rows] = fresh
             progress(start / len(inputs))
 
     for call in map(Call._make, calls):

@@ -1,7 +1,7 @@
 """Charts as plain Plotly dictionaries, which are far quicker to build than its graph objects."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -53,7 +53,10 @@ class Span:
 
 def column_lines(names: Sequence[str], x: ArrayLike, table: ArrayLike) -> list[Line]:
     """One line for each column of `table`, in the palette's order."""
-    columns = np.asarray(table).reshape(np.size(x), -1).T
+    return lines_of(names, x, np.asarray(table).reshape(np.size(x), -1).T)
+
+
+def lines_of(names: Sequence[str], x: ArrayLike, columns: Iterable[ArrayLike]) -> list[Line]:
     return [
         Line(name, x, column, PALETTE[index % len(PALETTE)])
         for index, (name, column) in enumerate(zip(names, columns, strict=True))

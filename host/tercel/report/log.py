@@ -11,8 +11,9 @@ from tercel.logs import Log, open_log
 from tercel.logs.reader import AnyPath
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
 from tercel.logs.rows import flat_columns
-from tercel.logs.source import spellings
-from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, stacked
+from tercel.logs.source import Source, spellings
+from tercel.logs.ulog import TOPICS
+from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, lines_of, stacked
 from tercel.report.flight import flight_page
 from tercel.report.page import Page, Tile
 from tercel.report.sections import Track, add_errors, add_path, add_tracking, add_vibration
@@ -42,7 +43,7 @@ def plot(
     if end_s <= 0 and start_s == -np.inf:
         raise InputError(f"--end is {end_s:g} s. Give the seconds from the start of the log.")
     asked = {field.partition(".")[0] for field in fields}
-    log = Log(source, MESSAGES | FLIGHT_MESSAGES | spellings(asked))
+    log = Log(source, _drawn_messages(path, source) | spellings(asked))
     if asked:
         source.require_messages(log, asked)
     if not log:
@@ -64,6 +65,12 @@ def plot(
         page.charts(stacked([_field_panel(vehicle, field) for field in fields]))
     page.write(target)
     return target
+
+
+def _drawn_messages(path: AnyPath, source: Source) -> set[str]:
+    """Tercel's ULog repeats its records under PX4's names, which its own report does not draw."""
+    first = next(open_log(path).chunks(TOPICS), {}) if source.format == "ulog" else {}
+    return FLIGHT_MESSAGES if first else FLIGHT_MESSAGES | MESSAGES
 
 
 def _field_panel(vehicle: Vehicle, field: str) -> Panel:
@@ -166,7 +173,10 @@ class _Report:
 
     def _add_outputs(self) -> None:
         outputs = self.outputs
-        if not outputs or not (used := np.flatnonzero(np.nan_to_num(outputs.values).any(0))).size:
+        used = (
+            [i for i, x in enumerate(outputs.values.T) if np.nan_to_num(x).any()] if outputs else []
+        )
+        if not outputs or not used:
             return
         names = [f"output {index + 1}" for index in used]
         time, values = outputs.broken()
@@ -175,10 +185,10 @@ class _Report:
             f"From {outputs.origin}. An output that moves, yet dwells at its highest value, has"
             " saturated.",
         )
-        panel = Panel("Command", column_lines(names, time, values[:, used]))
+        panel = Panel("Command", lines_of(names, time, (values[:, index] for index in used)))
         self.page.charts(stacked([panel], spans=self.spans, panel_height=240))
         rows = []
-        for name, column in zip(names, outputs.values[:, used].T, strict=True):
+        for name, column in zip(names, (outputs.values[:, i] for i in used), strict=True):
             low, high = np.nanmin(column), np.nanmax(column)
             if low < high:
                 shares = (f"{100 * (column == limit).mean():.2f} %" for limit in (low, high))

@@ -42,6 +42,8 @@ class Series:
 
     def broken(self) -> tuple[Floats, Floats]:
         """Times and values with a NaN in each gap, so that no line is drawn across it."""
+        if not len(self.gaps):
+            return self.time, self.values
         after = self.gaps + 1
         time = np.insert(self.time, after, self.time[self.gaps])
         return time, np.insert(self.values, after, np.nan, axis=0)
@@ -165,20 +167,28 @@ class Vehicle:
         if message not in self.log:
             return None
         rows = self.log[message]
-        if "_system" in (rows.dtype.names or ()):
-            rows = rows[rows["_system"] == self.system]
-        # A gimbal or a companion computer shares its vehicle's system id. The autopilot is lowest.
-        for instance in "_component", _INSTANCE_FIELDS.get(message, ""):
-            if instance in (rows.dtype.names or ()) and len(rows):
-                rows = rows[rows[instance] == rows[instance].min()]
         columns, time = dict(flat_columns(rows)), self.log.source.seconds(rows)
         names = [name for name in fields if name in columns and columns[name].dtype.kind in "iuf"]
         if time is None or not names:
             return None
-        time = time - (self.log.source.start or 0)
-        order = np.argsort(time, kind="stable")
-        order = order[(time[order] >= self._window[0]) & (time[order] <= self._window[1])]
+        time -= self.log.source.start or 0
+        chosen = self._own_rows(message) & (time >= self._window[0]) & (time <= self._window[1])
+        order = np.flatnonzero(chosen)
+        order = order[np.argsort(time[order], kind="stable")]
+        exact = np.result_type(np.float32, *(columns[name] for name in names))
+        values = np.empty((len(order), len(names)), exact, order="F")
         with np.errstate(invalid="ignore"):  # Converting a signalling NaN would warn.
-            values = np.stack([columns[name][order] for name in names], axis=1, dtype=np.float64)
-        values[np.isinf(values)] = np.nan
+            for index, name in enumerate(names):
+                column = columns[name][order]
+                values[:, index] = np.where(np.isfinite(column), column, np.nan)
         return Series(message, names, time[order], values) if len(order) else None
+
+    def _own_rows(self, message: str) -> NDArray[np.bool_]:
+        rows = self.log[message]
+        present = rows.dtype.names or ()
+        own = rows["_system"] == self.system if "_system" in present else np.ones(len(rows), bool)
+        # A gimbal or a companion computer shares its vehicle's system id. The autopilot is lowest.
+        for instance in "_component", _INSTANCE_FIELDS.get(message, ""):
+            if instance in present and own.any():
+                own &= rows[instance] == rows[instance][own].min()
+        return own
