@@ -50,6 +50,7 @@ _FLYING = [
     Entry("fly quad-formation --target host --duration {n}", Sizes(0.1, 10, "s")),
     Entry("compare --laws it2-lag,cascade --no-margins --plants {n}", Sizes(1, 4, "plants")),
     Entry("margins {scenario} --no-corners", Sizes(2, 3, "s")),
+    Entry("campaign --flights {n}", Sizes(1, 2, "flights")),
     Entry(
         "tune {brief} --plants 1 --activity 16 --delay-margin 1 --budget {n}",
         Sizes(24, 24, "candidates"),
