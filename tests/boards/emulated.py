@@ -14,8 +14,7 @@ def talk_to(board, port=None):
 
 
 def texts_within(link, seconds):
-    for _ in link.frames(seconds):
-        pass
+    link.pause(seconds)
     return " | ".join(link.texts)
 
 

@@ -22,6 +22,7 @@ from tercel.hil.emulator.core_log import core_log
 from tercel.hil.scenario import Scenario
 from tercel.hil.targets import Target
 from tercel.link.connection import Connection
+from tercel.link.identity import is_armed
 from tercel.link.parameters import REAL32, set_parameters
 from tercel.link.tlog import TlogWriter
 
@@ -196,7 +197,7 @@ class PinsTarget:
         link, number = self._link, self._ticks
         link.poll()
         self._companion.steer(record, started=number >= self._lead_in)
-        armed = link.heartbeat.base_mode & dialect.MAV_MODE_FLAG_SAFETY_ARMED
+        armed = is_armed(link)
         if number == self._lead_in:
             if not armed:
                 reason = link.texts[-1] if link.texts else "it gave no reason"

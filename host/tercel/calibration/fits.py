@@ -77,9 +77,10 @@ def _patches(fields: Floats, centre: Floats) -> NDArray[np.intp]:
 
 def compass_coverage(fields: Floats) -> float:
     """The share of all directions in which the field has been seen."""
-    if len(fields) < _PATCHES or np.linalg.svd(fields - fields.mean(axis=0), compute_uv=False)[
-        -1
-    ] < 3 * _COMPASS_NOISE * np.sqrt(len(fields)):
+    if len(fields) < _PATCHES:
+        return 0.0
+    thinnest = np.linalg.svd(fields - fields.mean(axis=0), compute_uv=False)[-1]
+    if thinnest < 3 * _COMPASS_NOISE * np.sqrt(len(fields)):
         return 0.0  # A spot or a ring: its noise alone would seem to cover a sphere.
     return len(np.unique(_patches(fields, _sphere(fields)[0]))) / _PATCHES
 

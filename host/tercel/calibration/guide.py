@@ -19,8 +19,7 @@ from tercel.core.errors import InputError, TercelError
 from tercel.link.commands import request_message
 from tercel.link.connection import Connection
 from tercel.link.hardware import Hardware
-from tercel.link.hil import is_tercel
-from tercel.link.identity import is_armed, is_in_hil
+from tercel.link.identity import is_armed, is_in_hil, is_tercel
 from tercel.params import vehicle
 from tercel.powerup.session import Owner, Session
 
@@ -86,7 +85,7 @@ def calibrate(
         before = _held(connection, *fit.parameters)
         if not dry_run:
             vehicle.change(connection, fit.parameters)
-            session.pause(_SAVING_S)
+            session.connection.pause(_SAVING_S)
         yield Result(name, fit.summary, before, fit.parameters)
 
 

@@ -31,8 +31,7 @@ def _unanswered(connection: Connection, what: str) -> LinkError:
 
 def refusal_reason(connection: Connection) -> str:
     """The status texts since `texts` was cleared, once the vehicle has had time to send them."""
-    for _ in connection.frames(REASON_WAIT_S):
-        pass
+    connection.pause(REASON_WAIT_S)
     return "; ".join(dict.fromkeys(text.rstrip(".") for text in connection.texts))
 
 

@@ -103,8 +103,13 @@ class Connection:
                 return
             self._read()
 
+    def pause(self, seconds: float) -> None:
+        """Reads for this long, for `heartbeat`, `texts` and the tlog alone."""
+        for _ in self.frames(seconds):
+            pass
+
     def poll(self) -> None:
-        """Reads once, for `heartbeat`, `texts` and the tlog alone."""
+        """As `pause`, for a single read."""
         self._read()
         self._frames.clear()
 
@@ -146,8 +151,7 @@ class Connection:
         """Listens for others, so that chance does not pick which of several is changed."""
         if self._wanted_system is not None:
             return
-        for _ in self.frames(self._opened_at + ROLL_CALL_S - self.clock()):
-            pass
+        self.pause(self._opened_at + ROLL_CALL_S - self.clock())
         if len(self._systems) > 1:
             raise InputError(
                 f"The link has the vehicles {sorted(self._systems)}. Choose one by its id after "

@@ -9,9 +9,10 @@ from tercel.built import dialect
 from tercel.core.native import lib
 from tercel.core.own import declared, own_law
 from tercel.core.table import OUTPUT
-from tercel.link.commands import request_message, run_command
+from tercel.link.commands import run_command
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
+from tercel.link.identity import is_in_hil, is_tercel
 from tercel.link.parameters import REAL32, fetch_parameters, set_parameters
 
 PATIENCE_S = 10.0
@@ -36,11 +37,6 @@ def _parts(rows: Any) -> list[_Part]:
 _OUTPUT_DTYPE = OUTPUT.dtype
 _INPUT_PARTS = _parts(lib.tc_input_parts)
 _OUTPUT_PARTS = {part.kind.id: part for part in _parts(lib.tc_output_parts)}
-
-
-def is_tercel(connection: Connection) -> bool:
-    version = request_message(connection, "AUTOPILOT_VERSION")
-    return bytes(version.middleware_custom_version).startswith(b"TERCEL")
 
 
 def enter_hil(
@@ -131,6 +127,6 @@ class Lockstep:
         self._wait = wait if wait > self._wait else 0.5 * (self._wait + usual)
 
     def _why_silent(self) -> str:
-        in_hil = self.connection.heartbeat.base_mode & dialect.MAV_MODE_FLAG_HIL_ENABLED
+        in_hil = is_in_hil(self.connection)
         cause = "Check the cable and the power" if in_hil else "It has restarted: check its power"
         return f"The board did not answer tick {self.ticks} for {PATIENCE_S:g} s. {cause}."

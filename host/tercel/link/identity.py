@@ -1,8 +1,10 @@
 """Which autopilot is at the other end, and what state it is in."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from tercel.built import dialect
+from tercel.link.commands import request_message
 from tercel.link.connection import Connection
 
 _PROJECTS = {dialect.MAV_AUTOPILOT_PX4: "PX4", dialect.MAV_AUTOPILOT_ARDUPILOTMEGA: "ArduPilot"}
@@ -32,7 +34,7 @@ def identify(connection: Connection) -> Autopilot:
             continue
         unique = bytes(answer.uid2) if any(answer.uid2) else answer.uid.to_bytes(8, "big")
         serial = unique.hex() if any(unique) else None
-        if bytes(answer.middleware_custom_version).startswith(b"TERCEL"):
+        if _names_tercel(answer):
             build_id = bytes(answer.flight_custom_version).hex()
             return Autopilot(
                 f"Tercel build {build_id}", build_id, answer.board_version >> 16, serial
@@ -40,6 +42,15 @@ def identify(connection: Connection) -> Autopilot:
         major, minor, patch, _ = answer.flight_sw_version.to_bytes(4, "big")
         return Autopilot(f"{project} {major}.{minor}.{patch}", serial=serial)
     return Autopilot(project)
+
+
+def is_tercel(connection: Connection) -> bool:
+    """Unlike `identify`, it raises LinkError if the vehicle does not say."""
+    return _names_tercel(request_message(connection, "AUTOPILOT_VERSION"))
+
+
+def _names_tercel(version: Any) -> bool:
+    return bytes(version.middleware_custom_version).startswith(b"TERCEL")
 
 
 def is_armed(connection: Connection) -> bool:

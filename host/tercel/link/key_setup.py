@@ -10,8 +10,7 @@ from tercel.link.commands import refusal_reason, request_message
 from tercel.link.connection import Connection
 from tercel.link.devices import is_hardware
 from tercel.link.errors import LinkError, RefusedError
-from tercel.link.hil import is_tercel
-from tercel.link.identity import is_in_hil
+from tercel.link.identity import is_in_hil, is_tercel
 from tercel.link.keys import KEY_SIZE, Key
 from tercel.link.ports import DEFAULT_BAUD, split_baud
 from tercel.link.signing import Signer, timestamp_now

@@ -62,7 +62,7 @@ def read_key(path: str | Path) -> Key:
         content = file.read(_LARGEST_FILE + 1)
     try:
         key = _parse(content) if len(content) <= _LARGEST_FILE else None
-    except InputError:
+    except InputError:  # It is a ValueError too.
         raise
     except ValueError:
         key = None

@@ -55,7 +55,7 @@ def fetch_parameters(
 
     for _ in range(ATTEMPTS):
         connection.mav.param_request_list_send(*connection.target)
-        for reading in _readings(connection, 2 * WAIT_S):
+        for reading in _listed(connection, 2 * WAIT_S):
             if keep(reading) == count - 1:
                 break
         if count:
@@ -153,12 +153,10 @@ def _exchange(
         for _ in range(ATTEMPTS):
             for key in waiting:
                 ask(key)
-            for frame in connection.frames(WAIT_S):
-                if frame.id == dialect.MAVLINK_MSG_ID_PARAM_VALUE:
-                    settled = settles(_decode(connection, frame.payload))
-                    waiting = [key for key in waiting if key != settled]
-                    if not waiting:
-                        break
+            for settled in map(settles, _readings(connection, WAIT_S)):
+                waiting = [key for key in waiting if key != settled]
+                if not waiting:
+                    break
             if not waiting:
                 break
         else:
@@ -166,17 +164,16 @@ def _exchange(
     return []
 
 
-def _readings(connection: Connection, silence: float) -> Iterator[Reading]:
-    """Listed parameters, until no new one comes for `silence` seconds."""
+def _readings(connection: Connection, seconds: float) -> Iterator[Reading]:
+    for frame in connection.frames(seconds):
+        if frame.id == dialect.MAVLINK_MSG_ID_PARAM_VALUE:
+            yield _decode(connection, frame.payload)
+
+
+def _listed(connection: Connection, silence: float) -> Iterator[Reading]:
+    """Until no new one comes for `silence` seconds."""
     seen: set[int] = set()
-    while True:
-        for frame in connection.frames(silence):
-            if frame.id == dialect.MAVLINK_MSG_ID_PARAM_VALUE:
-                reading = _decode(connection, frame.payload)
-                if reading.index not in seen:
-                    break
-        else:
-            return
+    while reading := next((r for r in _readings(connection, silence) if r.index not in seen), None):
         seen.add(reading.index)
         yield reading
 

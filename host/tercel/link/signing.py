@@ -15,7 +15,6 @@ WANTS_SIGNING = (
 )
 WRONG_KEY = "The vehicle signs with another key. Give that one, or set this one over USB."
 UNSIGNED = "The vehicle does not sign. Leave out --key and TERCEL_KEY, or run `tercel key set`."
-
 _OLD = "The vehicle's timestamps are old. Check that it hears this computer, and this clock."
 
 _START_V2, _HEADER_SIZE = 0xFD, 10

@@ -12,7 +12,7 @@ from tercel.core.interrupts import uninterrupted
 from tercel.link.commands import run_command
 from tercel.link.connection import Connection, connect
 from tercel.link.errors import LinkError, RefusedError
-from tercel.link.hil import is_tercel
+from tercel.link.identity import is_tercel
 from tercel.link.parameters import fetch_parameters
 from tercel.link.ports import DEFAULT_BAUD
 from tercel.link.tlog import TlogWriter

@@ -63,10 +63,10 @@ def _test(session: Session, motor: int, probe: Probe | None) -> Iterator[Check]:
     ends = session.connection.clock() + SECONDS
     try:
         spin_motor(session.connection, motor, PERCENT, SECONDS, propellers_off=True)
-        session.pause(_SETTLE_S)
+        session.connection.pause(_SETTLE_S)
         if probe:
             pins.append(_check_pins(f"{name} pulses", probe, session.read().widths))
-        session.pause(ends + 4 * _SETTLE_S - session.connection.clock())
+        session.connection.pause(ends + 4 * _SETTLE_S - session.connection.clock())
     except BaseException:
         with uninterrupted(), suppress(TercelError):  # Unasked, it stops after SECONDS.
             stop_motor(session.connection)
@@ -98,7 +98,7 @@ def check_motors(session: Session, probe: Probe | None) -> Iterator[Check]:
             yield Check("Safety switch", "failed", f"no press was seen. {cure}")
             return
         yield Check("Safety switch", "ok", "released")
-        session.pause(_SETTLE_S)
+        session.connection.pause(_SETTLE_S)
     seen = session.read()
     if seen.objection:
         yield Check("Motors", "failed", f"the board objects: {seen.objection}")

@@ -46,16 +46,12 @@ class Session:
             compass=mount @ seen.compass,
         )
 
-    def pause(self, seconds: float) -> None:
-        for _ in self.connection.frames(seconds):
-            pass
-
     def watch(self, seconds: float = PATIENCE_S) -> Iterator[Hardware]:
         """Readings, up to fifty a second."""
         deadline = self.connection.clock() + seconds
         while self.connection.clock() < deadline:
             yield self.read()
-            self.pause(_POLL_S)
+            self.connection.pause(_POLL_S)
 
 
 def verdict(name: str, good: bool, detail: str, cure: str) -> Check:

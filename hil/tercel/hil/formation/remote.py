@@ -9,6 +9,7 @@ from tercel.built import dialect
 from tercel.core.errors import TercelError
 from tercel.link.commands import request_message, run_command
 from tercel.link.connection import Connection
+from tercel.link.identity import is_armed
 
 REPORT_RATE = 50
 """Hz"""
@@ -39,7 +40,7 @@ class Remote:
         self._ardupilot = heartbeat.autopilot == dialect.MAV_AUTOPILOT_ARDUPILOTMEGA
         if heartbeat.type not in _MULTIROTORS:
             raise TercelError(f"{name} is not a multirotor. Companion mode flies no other kind.")
-        if not heartbeat.base_mode & dialect.MAV_MODE_FLAG_SAFETY_ARMED:
+        if not is_armed(connection):
             raise TercelError(f"{name} is not armed. Arm it and take off first.")
         self._set_interval(1e6 / REPORT_RATE)
         self.place = request_message(connection, "GLOBAL_POSITION_INT")
@@ -67,8 +68,8 @@ class Remote:
         """Whether it is armed, and in the mode that obeys setpoints."""
         heartbeat = self.connection.heartbeat
         mode = heartbeat.custom_mode if self._ardupilot else heartbeat.custom_mode >> 16 & 0xFF
-        armed = heartbeat.base_mode & dialect.MAV_MODE_FLAG_SAFETY_ARMED
-        return bool(armed and mode == (_COPTER_GUIDED if self._ardupilot else _PX4_OFFBOARD))
+        obeying = _COPTER_GUIDED if self._ardupilot else _PX4_OFFBOARD
+        return is_armed(self.connection) and mode == obeying
 
     @property
     def silent(self) -> bool:

@@ -47,11 +47,8 @@ def _formation() -> Formation:
 
 def _largest_error(formation: Formation, law: str, gains: dict[str, float]) -> float:
     """The largest component of the paper's consensus error, in the scored window."""
-    rig, matrix, largest = (
-        Rig(unchecked_plan(formation, law, gains)),
-        coupling_matrix(formation),
-        0.0,
-    )
+    rig = Rig(unchecked_plan(formation, law, gains))
+    matrix, largest = coupling_matrix(formation), 0.0
     with rig.open() as fleet:
         for chunk in rig.fly(fleet):
             if chunk.times[0] >= rig.window[0] or rig.failure:

@@ -124,7 +124,7 @@ class Bridge:
             if frame.id == _SENSOR and frame.payload[64:65] in (b"", b"\0"):  # the first IMU's
                 answer = self._await_answer()
         if not frames:
-            list(self._board.frames(MILLISECOND / 2))
+            self._board.pause(MILLISECOND / 2)
         # A simulator that gave up waiting would take a late answer for the next, ever after.
         self._frames = self._simulator.frames(0)
         if answer and not any(frame.id == _SENSOR for frame in self._frames):

@@ -8,8 +8,6 @@ from tercel.hil.emulator.line import Line
 
 SLACK_S = 0.1
 """The most lost time that is made up by running fast."""
-
-
 BACKLOG = 4096
 """Beyond so many octets on the line, a flood is left to the system's own buffers."""
 
