@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from tercel.built import dialect
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError, TercelError
 from tercel.flash import stamp
 from tercel.flash.boards import describe_board
@@ -21,7 +22,7 @@ from tercel.link.errors import LinkError
 from tercel.link.identity import identify, is_armed, is_in_hil
 from tercel.link.key_setup import require_key, set_key, signing_status
 from tercel.link.keys import Key, chosen_key
-from tercel.link.ports import DEFAULT_BAUD, is_network, split_baud
+from tercel.link.ports import is_network, split_baud
 from tercel.params import vehicle
 from tercel.params.values import Value
 

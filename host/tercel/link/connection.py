@@ -8,12 +8,13 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from tercel.built import dialect
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
 from tercel.link.errors import LinkError
 from tercel.link.frames import Frame, FrameSplitter
 from tercel.link.keys import Key
-from tercel.link.ports import DEFAULT_BAUD, Port, open_port, split_system
+from tercel.link.ports import Port, open_port, split_system
 from tercel.link.signing import WANTS_SIGNING, Signer, is_signed, signer_for
 from tercel.link.tlog import TlogWriter
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError
 from tercel.link.cable import HostCable
 from tercel.link.commands import refusal_reason, request_message
@@ -12,7 +13,7 @@ from tercel.link.devices import is_hardware
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.identity import is_in_hil, is_tercel
 from tercel.link.keys import KEY_SIZE, Key
-from tercel.link.ports import DEFAULT_BAUD, split_baud
+from tercel.link.ports import split_baud
 from tercel.link.signing import Signer, timestamp_now
 from tercel.link.sockets import SocketPort
 

@@ -5,10 +5,9 @@ from typing import Any, Protocol
 
 import serial
 
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.link.errors import PortError
 from tercel.link.sockets import SCHEMES, open_socket
-
-DEFAULT_BAUD = 921_600
 
 
 class Port(Protocol):

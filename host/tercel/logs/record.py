@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 
 from tercel.built import dialect
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import uninterrupted
 from tercel.link.commands import run_command
@@ -14,7 +15,6 @@ from tercel.link.connection import Connection, connect
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.identity import is_tercel
 from tercel.link.parameters import fetch_parameters
-from tercel.link.ports import DEFAULT_BAUD
 from tercel.link.tlog import TlogWriter
 
 _SILENCE_S = 3.0

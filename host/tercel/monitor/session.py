@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError
 from tercel.link.cable import Cable, HostCable
 from tercel.link.observer import WAKE_UP
-from tercel.link.ports import DEFAULT_BAUD, split_baud
+from tercel.link.ports import split_baud
 from tercel.link.signing import signer_for
 from tercel.link.tlog import TlogWriter
 from tercel.logs.dialect import load_dialect

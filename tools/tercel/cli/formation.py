@@ -1,14 +1,12 @@
 """What `tercel fly` and `tercel compare` do when their scenario is a formation."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from tercel.cli.console import print_error, print_json, print_table, print_text, progress_bar
-from tercel.core.errors import InputError, TercelError
+from tercel.cli.console import print_error, print_json, print_table, progress_bar
+from tercel.cli.results import COMPARISON_PAGE, figure_rows, print_written, raise_failure, run_study
+from tercel.core.errors import InputError
 from tercel.core.interrupts import stop_on_interrupt
-
-_PAGE = "comparison.html"
 
 
 def refuse_options(**given: object) -> None:
@@ -26,14 +24,8 @@ def print_figures(info: dict[str, Any], note: str, json: bool) -> None:
         print_json(info | {"ok": "failure" not in info})
     else:
         title = f"{info['scenario']}: {info['vehicles']} vehicles for {info['duration_s']:g} s"
-        rows = [
-            (label, form.format(info[key]))
-            for key, (label, form) in LABELS.items()
-            if info.get(key) is not None
-        ]
-        print_table(["", info["law"]], rows, f"{title}, {note}")
-        for path in info.get("files", ()):
-            print_text(f"Wrote {path}")
+        print_table(["", info["law"]], figure_rows(LABELS, info), f"{title}, {note}")
+        print_written(info.get("files", ()))
     for warning in info["warnings"]:
         print_error(warning)
 
@@ -47,9 +39,7 @@ def fly(scenario: str, law: str | None, target: str, json: bool, **options: Any)
     print_figures(
         result.info | {"files": result.files}, f"{where}, seed {result.info['seed']}", json
     )
-    if result.failure:
-        kept = f" The flight's files are in {result.files[0].parent}." if result.files else ""
-        raise TercelError(result.failure + kept)
+    raise_failure(result.failure, result.files)
 
 
 def compare(
@@ -63,25 +53,22 @@ def compare(
 ) -> None:
     from tercel.hil.formation.compare import DEFAULT_PLANTS, compare_formation
     from tercel.hil.formation.page import write_comparison
-    from tercel.hil.runs import run_folder
 
-    names, plants = (
-        () if laws is None else laws.split(","),
-        DEFAULT_PLANTS if plants is None else plants,
+    names = () if laws is None else laws.split(",")
+    plants = DEFAULT_PLANTS if plants is None else plants
+    comparison, files = run_study(
+        "Comparing",
+        lambda progress: compare_formation(
+            scenario, names, plants=plants, progress=progress, **options
+        ),
+        write_comparison,
+        page=None if no_files else COMPARISON_PAGE,
+        out=out,
+        label=f"compare-{Path(scenario).stem}",
     )
-    label = f"compare-{Path(scenario).stem}"
-    with nullcontext() if no_files else run_folder(out, label, [_PAGE]) as folder:
-        with progress_bar("Comparing") as progress:
-            comparison = compare_formation(
-                scenario, names, plants=plants, progress=progress, **options
-            )
-        files = [folder / _PAGE] if folder else []
-        for path in files:
-            write_comparison(path, comparison)
     if json:
         print_json(comparison.summary() | {"files": files})
         return
     title = f"{comparison.formation.name}: means over {plants} flights from seed {comparison.seed}"
     print_table(*comparison.table(), title)
-    for path in files:
-        print_text(f"Wrote {path}")
+    print_written(files)

@@ -1,9 +1,11 @@
-"""Arguments that the commands which fly have in common."""
+"""Arguments that several commands have in common."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from tercel.core.errors import InputError
 
 ScenarioName = Annotated[
     str,
@@ -16,6 +18,8 @@ LawName = Annotated[str, Option(help="A control law, or your own .py or .c file.
 Airframe = Annotated[
     str | None, Option(help="A built-in airframe or a TOML file, instead of the scenario's.")
 ]
+GainFile = Annotated[Path | None, Option(help="A gain file, over the default gains.")]
+Baud = Annotated[int, Option(help="For a serial device. USB ignores it.")]
 OutFolder = Annotated[
     Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
 ]
@@ -23,3 +27,12 @@ NoFiles = Annotated[bool, Option("--no-files", help="Write nothing.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")
 ]
+
+
+def parse_setting(text: str) -> tuple[str, float]:
+    """One --set NAME=VALUE."""
+    name, _, value = text.partition("=")
+    try:
+        return name.strip().upper(), float(value)
+    except ValueError:
+        raise InputError(f"--set {text} is not NAME=VALUE with a number such as 1.5.") from None

@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing
 import typer
 
 from tercel.cli.console import print_error, print_json, print_text
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.link.connection import connect
 from tercel.link.devices import find_port
-from tercel.link.ports import DEFAULT_BAUD, open_port
+from tercel.link.ports import open_port
 from tercel.powerup.probe import Probe
 from tercel.powerup.walk import check_board
 

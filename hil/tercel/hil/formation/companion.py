@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError, TercelError
 from tercel.core.interrupts import uninterrupted
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, clock_words, new_members
@@ -20,7 +21,6 @@ from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, Radio, load_formation
 from tercel.hil.gains import Gains, given_gains
 from tercel.link.connection import connect_all
-from tercel.link.ports import DEFAULT_BAUD
 
 MAX_PORTS = 16
 CLEARANCE = 1.0

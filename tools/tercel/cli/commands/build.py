@@ -16,7 +16,12 @@ def command(
     """Write a board's firmware as .px4, .apj, .bin and .elf."""
     from tercel.flash.build import build
 
-    result = build(board, out, _image_with(law, board) if law else None)
+    image = None
+    if law:
+        from tercel.hil.install import image_with  # The ready-built images need no simulator.
+
+        image = image_with(law, board)
+    result = build(board, out, image)
     if json:
         print_json(asdict(result))
         return
@@ -25,9 +30,3 @@ def command(
         print_text(f"  {path}")
     if law:
         print_text(f"Once flashed, choose the law: tercel params airframe PORT NAME --law {law}")
-
-
-def _image_with(law: str, board: str) -> Path | None:
-    from tercel.hil.install import image_with
-
-    return image_with(law, board)

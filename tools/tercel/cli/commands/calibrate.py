@@ -3,6 +3,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text
+from tercel.cli.options import Baud
+from tercel.core.defaults import DEFAULT_BAUD
 
 
 def command(
@@ -16,17 +18,16 @@ def command(
         Option(metavar="LAT LON", help="Degrees, for the declination. Default: the GPS's."),
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Measure, but change nothing.")] = False,
-    baud: Annotated[int | None, Option(help="For a serial device. USB ignores it.")] = None,
+    baud: Baud = DEFAULT_BAUD,
     json: JsonFlag = False,
 ) -> None:
     """Calibrate a board's sensors, step by step. Take the propellers off first."""
     from tercel.calibration.guide import USUAL, calibrate, check_request
     from tercel.cli.powerup import Terminal
     from tercel.link.connection import connect
-    from tercel.link.ports import DEFAULT_BAUD
 
     steps, results = check_request(sensors or USUAL, place), {}
-    with connect(port, baud or DEFAULT_BAUD) as connection:
+    with connect(port, baud) as connection:
         for result in calibrate(connection, Terminal(), steps, place=place, dry_run=dry_run):
             results[result.sensor] = result._asdict()
             outcome = "Measured" if dry_run else "Stored"

@@ -1,14 +1,12 @@
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from tercel.cli import formation
-from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.console import JsonFlag, print_json, print_table
 from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
-
-_PAGE = "comparison.html"
+from tercel.cli.results import COMPARISON_PAGE, print_written, run_study
 
 
 def command(
@@ -31,36 +29,29 @@ def command(
     """Score laws on the same plants, which tuning never sees, and draw the result."""
     from tercel.core.table import ATTITUDE_LAWS
     from tercel.hil.formation import is_formation
-    from tercel.hil.runs import run_folder
     from tercel.hil.studies.compare import compare
     from tercel.hil.studies.comparison_page import comparison_table, write_comparison
 
+    options: dict[str, Any] = {"airframe": airframe, "gains": gains, "seed": seed}
     if is_formation(scenario):
-        options = {"airframe": airframe, "gains": gains, "seed": seed}
         formation.compare(scenario, laws, plants, out, no_files, json, **options)
         return
     plants = 64 if plants is None else plants
-    label = f"compare-{Path(scenario).stem}"
-    with nullcontext() if no_files else run_folder(out, label, [_PAGE]) as folder:
-        with progress_bar("Comparing") as progress:
-            comparison = compare(
-                scenario,
-                list(ATTITUDE_LAWS) if laws is None else laws.split(","),
-                airframe=airframe,
-                gains=gains,
-                plants=plants,
-                seed=seed,
-                margins=margins,
-                progress=progress,
-            )
-        files = [folder / _PAGE] if folder else []
-        for path in files:
-            write_comparison(path, comparison)
+    names = list(ATTITUDE_LAWS) if laws is None else laws.split(",")
+    comparison, files = run_study(
+        "Comparing",
+        lambda progress: compare(
+            scenario, names, plants=plants, margins=margins, progress=progress, **options
+        ),
+        write_comparison,
+        page=None if no_files else COMPARISON_PAGE,
+        out=out,
+        label=f"compare-{Path(scenario).stem}",
+    )
     if json:
         print_json(comparison.summary() | {"files": files})
         return
     flown = comparison.scenario
     title = f"{flown.name}: {flown.airframe.name}, means over {plants} plants from seed {seed}"
     print_table(*comparison_table(comparison), title)
-    for path in files:
-        print_text(f"Wrote {path}")
+    print_written(files)

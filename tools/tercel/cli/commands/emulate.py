@@ -5,6 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text
+from tercel.cli.options import GainFile
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, TercelError
 from tercel.core.interrupts import stop_on_interrupt
 
@@ -34,8 +36,8 @@ def command(
         str | None, Option(help="Take the vehicle, weather and faults from a scenario.")
     ] = None,
     airframe: Annotated[str | None, Option(help="A built-in airframe or a TOML file.")] = None,
-    law: Annotated[str, Option(help="The control law.")] = "it2-lag",
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    law: Annotated[str, Option(help="The control law.")] = DEFAULT_LAW,
+    gains: GainFile = None,
     seed: Annotated[int, Option(help="Picks the plant and the noise.")] = 0,
     image: Annotated[Path | None, Option(help="An .elf from `tercel build`.")] = None,
     duration: Annotated[float | None, Option(help="Seconds to run. Default: to Ctrl-C.")] = None,

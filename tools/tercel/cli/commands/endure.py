@@ -1,20 +1,20 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, LawName
+from tercel.cli.options import Airframe, GainFile, LawName
+from tercel.core.defaults import DEFAULT_LAW
 
 
 def command(
     scenario: Annotated[
         str, Argument(help="The scenario, built in or a TOML file, whose vehicle and weather fly.")
     ] = "gusty-circle",
-    law: LawName = "it2-lag",
+    law: LawName = DEFAULT_LAW,
     hours: Annotated[float, Option(help="Simulated hours.")] = 24,
     airframe: Airframe = None,
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    gains: GainFile = None,
     seed: Annotated[int, Option(help="Picks the plant, the wind and the noise.")] = 0,
     json: JsonFlag = False,
 ) -> None:

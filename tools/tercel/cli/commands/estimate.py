@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text
-from tercel.cli.settings import parse_setting
+from tercel.cli.options import parse_setting
 from tercel.core.files import refuse_existing
 
 

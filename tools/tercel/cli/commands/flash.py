@@ -6,13 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tercel.cli.console import (
-    JsonFlag,
-    print_error,
-    print_json,
-    print_text,
-    progress_bar,
-)
+from tercel.cli.console import JsonFlag, print_error, print_json, print_text, progress_bar
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError
 from tercel.core.text import printable
 
@@ -26,7 +21,9 @@ def command(
     port: Annotated[
         str | None, typer.Option(help="A serial device.", show_default="the autopilot on USB")
     ] = None,
-    baud: Annotated[int, typer.Option(help="The running autopilot's. USB ignores it.")] = 921_600,
+    baud: Annotated[
+        int, typer.Option(help="The running autopilot's. USB ignores it.")
+    ] = DEFAULT_BAUD,
     timeout: Annotated[float, typer.Option(help="Seconds for each wait for the board.")] = 30.0,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase without asking.")] = False,
     dry_run: Annotated[

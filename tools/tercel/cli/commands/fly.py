@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tercel.cli import formation
-from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
-from tercel.core.errors import TercelError
+from tercel.cli.console import JsonFlag, print_json, print_table, progress_bar
+from tercel.cli.options import Airframe, GainFile, NoFiles, OutFolder, ScenarioName
+from tercel.cli.results import figure_rows, print_written, raise_failure
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def command(
         Option(help="host, a board to emulate, or a port. Default: fmuv5, or host for Python."),
     ] = None,
     airframe: Airframe = None,
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    gains: GainFile = None,
     follow: Annotated[
         Path | None, Option(help="Take the setpoints from a CSV file or a PX4 log.")
     ] = None,
@@ -56,7 +57,6 @@ def command(
     """Fly a scenario, and write its log and a report."""
     from tercel.hil.flight import fly
     from tercel.hil.formation import is_formation
-    from tercel.hil.gains import DEFAULT_LAW
     from tercel.hil.targets import default_target
 
     target = target or default_target(law or DEFAULT_LAW)
@@ -90,9 +90,7 @@ def command(
         print_json(result.info | {"ok": not result.failure, "files": result.files})
     else:
         _print_summary(result)
-    if result.failure:
-        kept = f" The flight's files are in {result.files[0].parent}." if result.files else ""
-        raise TercelError(result.failure + kept)
+    raise_failure(result.failure, result.files)
 
 
 def _print_summary(result: "FlightResult") -> None:
@@ -100,16 +98,11 @@ def _print_summary(result: "FlightResult") -> None:
 
     info = result.info
     flights = [info, result.baseline.info] if result.baseline else [info]
-    rows = [
-        (label, *("" if f.get(key) is None else form.format(f[key]) for f in flights))
-        for key, (label, form) in LABELS.items()
-        if info.get(key) is not None
-    ]
+    rows = figure_rows(LABELS, *flights)
     if result.baseline and "failure" in result.baseline.info:
         rows.append(("Outcome", "stopped" if result.failure else "flew", "diverged"))
     where = info["target"] + " (emulated)" * (info["hardware"] == "emulated")
     seconds = info["ticks"] / result.recording.rate_hz
     title = f"{info['scenario']}: {info['airframe']} on {where}, {seconds:g} s, seed {info['seed']}"
     print_table(["", *(flight["law"] for flight in flights)], rows, title)
-    for path in result.files:
-        print_text(f"Wrote {path}")
+    print_written(result.files)

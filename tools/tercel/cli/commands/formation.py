@@ -5,7 +5,8 @@ from typer import Argument, Option, Typer
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.formation import print_figures
-from tercel.cli.options import Airframe
+from tercel.cli.options import Airframe, Baud, GainFile
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import TercelError
 from tercel.core.files import refuse_existing, write_file
 from tercel.core.interrupts import stop_on_interrupt
@@ -18,7 +19,6 @@ command = Typer(
 
 FormationName = Annotated[str, Argument(help="quad-formation, wing-formation, or a TOML file.")]
 Law = Annotated[str, Option(help="The formation law.")]
-GainFile = Annotated[Path | None, Option(help="A gain file, over the default gains.")]
 
 _FIT_LABELS = {
     "speed_scale_m_s": "Length scale in airspeed (m/s)",
@@ -37,7 +37,7 @@ def run(
     port: Annotated[list[str], Option(help="A flying vehicle. Give one for each slot, in order.")],
     law: Law = "formation",
     gains: GainFile = None,
-    baud: Annotated[int, Option(help="For serial ports.")] = 921_600,
+    baud: Baud = DEFAULT_BAUD,
     duration: Annotated[float | None, Option(help="Seconds, instead of the scenario's.")] = None,
     json: JsonFlag = False,
 ) -> None:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text, progress_bar
+from tercel.cli.options import Baud
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
@@ -93,7 +95,7 @@ def record(
     port: Annotated[str, Argument(help="A serial device or an address, with a disarmed Tercel.")],
     out: Annotated[Path, Option(help="A new tlog.")],
     duration: Annotated[float | None, Option(min=0, help="Seconds. Default: until Ctrl-C.")] = None,
-    baud: Annotated[int, Option(help="For a serial device. USB ignores it.")] = 921_600,
+    baud: Baud = DEFAULT_BAUD,
     json: JsonFlag = False,
 ) -> None:
     """Record what replay needs from a flying board. This restarts its flight core."""

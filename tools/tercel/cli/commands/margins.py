@@ -1,20 +1,19 @@
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, LawName, NoFiles, OutFolder, ScenarioName
-
-_PAGE = "margins.html"
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text
+from tercel.cli.options import Airframe, GainFile, LawName, NoFiles, OutFolder, ScenarioName
+from tercel.cli.results import print_written, run_study
+from tercel.core.defaults import DEFAULT_LAW
 
 
 def command(
     scenario: ScenarioName = "attitude",
-    law: LawName = "it2-lag",
+    law: LawName = DEFAULT_LAW,
     airframe: Airframe = None,
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    gains: GainFile = None,
     corners: Annotated[
         bool, Option(help="Also measure the eight extremes of inertia, lag and delay.")
     ] = True,
@@ -24,25 +23,25 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Measure a law's delay, gain and phase margins on the fixed-point code, and draw its loop."""
-    from tercel.hil.runs import run_folder
     from tercel.hil.studies.margins import margins
     from tercel.hil.studies.margins_page import margins_table, write_margins
 
-    label = f"margins-{Path(law).stem}"
-    with nullcontext() if no_files else run_folder(out, label, [_PAGE]) as folder:
-        with progress_bar("Measuring margins") as progress:
-            measured = margins(
-                scenario,
-                law,
-                airframe=airframe,
-                gains=gains,
-                corners=corners,
-                seed=seed,
-                progress=progress,
-            )
-        files = [folder / _PAGE] if folder else []
-        for path in files:
-            write_margins(path, measured)
+    measured, files = run_study(
+        "Measuring margins",
+        lambda progress: margins(
+            scenario,
+            law,
+            airframe=airframe,
+            gains=gains,
+            corners=corners,
+            seed=seed,
+            progress=progress,
+        ),
+        write_margins,
+        page=None if no_files else "margins.html",
+        out=out,
+        label=f"margins-{Path(law).stem}",
+    )
     summary = measured.summary()
     if json:
         print_json(summary | {"files": files})
@@ -50,7 +49,6 @@ def command(
         title = f"{law} on {summary['scenario']}: {summary['airframe']}"
         print_table(*margins_table(measured), title)
         print_text(f"{summary['verdict'].capitalize()}. {summary['reason']}")
-        for path in files:
-            print_text(f"Wrote {path}")
+        print_written(files)
     if not summary["ok"]:
         raise Exit(1)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_error, print_json
+from tercel.cli.options import Baud
+from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import stop_on_interrupt
 
@@ -25,7 +27,7 @@ def command(
             help="A serial device, or udpin:HOST:PORT and the like.", show_default="the one on USB"
         ),
     ] = None,
-    baud: Annotated[int, Option(help="For a serial device. USB ignores it.")] = 921_600,
+    baud: Baud = DEFAULT_BAUD,
     field: Annotated[
         list[str] | None, Option("--field", "-f", help="Draw MESSAGE or MESSAGE.field; repeatable.")
     ] = None,

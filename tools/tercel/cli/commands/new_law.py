@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument
 
 from tercel.cli.console import JsonFlag, print_json, print_text
+from tercel.cli.results import print_written
 
 
 def command(
@@ -16,6 +17,5 @@ def command(
     if json:
         print_json({"files": files})
         return
-    for path in files:
-        print_text(f"Wrote {path}")
+    print_written(files)
     print_text(f"Fly it: tercel fly --law {files[1]}")

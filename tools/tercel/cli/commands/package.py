@@ -4,13 +4,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_text
+from tercel.cli.options import GainFile
+from tercel.core.defaults import DEFAULT_LAW
 
 
 def command(
     out: Annotated[Path, Argument(help="A new folder for the package.")],
-    law: Annotated[str, Option(help="The law that tercel/vehicle.h starts.")] = "it2-lag",
+    law: Annotated[str, Option(help="The law that tercel/vehicle.h starts.")] = DEFAULT_LAW,
     airframe: Annotated[str | None, Option(help="The airframe that its gains are for.")] = None,
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    gains: GainFile = None,
     loop_rate: Annotated[int, Option(help="How often your firmware steps the law, in Hz.")] = 1000,
     json: JsonFlag = False,
 ) -> None:

@@ -13,6 +13,8 @@ from tercel.cli.console import (
     print_text,
     progress_bar,
 )
+from tercel.cli.options import Baud, GainFile
+from tercel.core.defaults import DEFAULT_BAUD, DEFAULT_LAW
 from tercel.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,17 +30,16 @@ command = typer.Typer(
 PortArgument = Annotated[
     str, typer.Argument(help="A serial device, or an address such as udpin:127.0.0.1:14550.")
 ]
-Baud = Annotated[int, typer.Option(help="For a serial device. USB ignores it.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Seconds to wait for a heartbeat.")]
 System = Annotated[int | None, typer.Option(help="The vehicle's MAVLink id, among several.")]
-BAUD, TIMEOUT = 921_600, 5.0
+TIMEOUT = 5.0
 
 
 @command.command()
 def get(
     port: PortArgument,
     names: Annotated[list[str] | None, typer.Argument(help="May hold * and ?.")] = None,
-    baud: Baud = BAUD,
+    baud: Baud = DEFAULT_BAUD,
     timeout: Timeout = TIMEOUT,
     system: System = None,
     json: JsonFlag = False,
@@ -74,7 +75,7 @@ def describe(
 def change(
     port: PortArgument,
     settings: Annotated[list[str], typer.Argument(help="NAME=VALUE or NAME VALUE, repeated.")],
-    baud: Baud = BAUD,
+    baud: Baud = DEFAULT_BAUD,
     timeout: Timeout = TIMEOUT,
     system: System = None,
     json: JsonFlag = False,
@@ -101,7 +102,7 @@ def save(
         str | None, typer.Option(help="qgc, missionplanner or mavproxy, whatever the ending.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
-    baud: Baud = BAUD,
+    baud: Baud = DEFAULT_BAUD,
     timeout: Timeout = TIMEOUT,
     system: System = None,
     json: JsonFlag = False,
@@ -132,7 +133,7 @@ def load(
         bool, typer.Option("--dry-run", help="Only show what would change.")
     ] = False,
     backup_folder: Annotated[Path, typer.Option(help="Where the old values are saved.")] = Path(),
-    baud: Baud = BAUD,
+    baud: Baud = DEFAULT_BAUD,
     timeout: Timeout = TIMEOUT,
     system: System = None,
     json: JsonFlag = False,
@@ -158,10 +159,10 @@ def load(
 def airframe(
     port: PortArgument,
     name: Annotated[str, typer.Argument(help="A built-in airframe or a TOML file.")],
-    law: Annotated[str, typer.Option(help="The control law.")] = "it2-lag",
-    gains: Annotated[Path | None, typer.Option(help="A gain file, over the default gains.")] = None,
+    law: Annotated[str, typer.Option(help="The control law.")] = DEFAULT_LAW,
+    gains: GainFile = None,
     backup_folder: Annotated[Path, typer.Option(help="Where the old values are saved.")] = Path(),
-    baud: Baud = BAUD,
+    baud: Baud = DEFAULT_BAUD,
     timeout: Timeout = TIMEOUT,
     system: System = None,
     json: JsonFlag = False,
@@ -178,7 +179,7 @@ def airframe(
 def diff(
     old: Annotated[str, typer.Argument(help="A file or a port.")],
     new: Annotated[str, typer.Argument(help="A file or a port.")],
-    baud: Baud = BAUD,
+    baud: Baud = DEFAULT_BAUD,
     timeout: Timeout = TIMEOUT,
     system: System = None,
     json: JsonFlag = False,

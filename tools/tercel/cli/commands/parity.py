@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
+from tercel.cli.options import GainFile
 
 
 def command(
@@ -12,7 +13,7 @@ def command(
         list[str] | None, typer.Option(help="A law, or your own file; all by default.")
     ] = None,
     airframe: Annotated[str | None, typer.Option(help="A built-in airframe, or a file.")] = None,
-    gains: Annotated[Path | None, typer.Option(help="A gain file.")] = None,
+    gains: GainFile = None,
     seed: Annotated[int, typer.Option(help="Picks the plant and the noise.")] = 0,
     duration: Annotated[float, typer.Option(help="Seconds of flight.")] = 30.0,
     core: Annotated[

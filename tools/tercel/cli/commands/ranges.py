@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe
+from tercel.cli.options import Airframe, GainFile
 
 _COLUMNS = ("Signal", "Unit", "Least", "Most", "Step", "Declared", "Use", "")
 
@@ -12,7 +12,7 @@ _COLUMNS = ("Signal", "Unit", "Least", "Most", "Step", "Declared", "Use", "")
 def command(
     law: Annotated[Path, Argument(help="Your law's .py file.")],
     airframe: Airframe = None,
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    gains: GainFile = None,
     flights: Annotated[int, Option(help="How many plants to fly.")] = 3,
     duration: Annotated[float, Option(help="Seconds of each flight.")] = 10.0,
     seed: Annotated[int, Option(help="The first plant's seed.")] = 0,

@@ -5,7 +5,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, LawName, ScenarioName, Scheduler
+from tercel.cli.options import Airframe, GainFile, LawName, ScenarioName, Scheduler
+from tercel.cli.results import print_written
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import TercelError
 
 _RANGE = "LOW:HIGH"
@@ -14,9 +16,9 @@ _OWN = "Default: the scenario's."
 
 def command(
     scenario: ScenarioName = "gusty-circle",
-    law: LawName = "it2-lag",
+    law: LawName = DEFAULT_LAW,
     airframe: Airframe = None,
-    gains: Annotated[Path | None, Option(help="A gain file, over the default gains.")] = None,
+    gains: GainFile = None,
     flights: Annotated[int, Option(help="How many flights in all.")] = 1000,
     mass: Annotated[str, Option(metavar=_RANGE, help=f"Factors on the mass. {_OWN}")] = "",
     inertia: Annotated[str, Option(metavar=_RANGE, help=f"On the inertia. {_OWN}")] = "",
@@ -69,7 +71,8 @@ def command(
         print_table(*sweep_page.score_table(result), title)
         print_text(sweep_page.outcome(result) + "\n")
         print_table(*sweep_page.worst_table(result), "Worst flights")
-        for line in [flight["command"] for flight in result.worst] + [f"Wrote {f}" for f in files]:
-            print_text(line)
+        for flight in result.worst:
+            print_text(flight["command"])
+        print_written(files)
     if result.lost:
         raise Exit(1)

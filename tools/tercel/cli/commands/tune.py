@@ -6,6 +6,7 @@ from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.options import Airframe, ScenarioName, Scheduler
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, TercelError
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def command(
         out = out or Path(f"rbf-smc-{Path(scenario).stem}-nodes.toml")
         _place_nodes(scenario, airframe, gains, seed, out, json)
         return
-    law = law or "it2-lag"
+    law = law or DEFAULT_LAW
     out = out or Path(f"{Path(law).stem}-{Path(scenario).stem}-gains.toml")
     try:
         with progress_bar(f"Tuning {law}") as progress:
