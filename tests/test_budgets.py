@@ -1,6 +1,7 @@
 import pytest
 
-from tercel.bench.budgets import GROUPS, breaches, read_budgets
+from tercel.bench.budgets import breaches
+from tercel.bench.suites.budgets import GROUPS, read_budgets
 
 QUICK = ("memory", "networks", "estimator")
 

@@ -12,11 +12,11 @@ from drivers.bench import Bench
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.native import lib
 from tercel.core.table import ATTITUDE_LAWS, ENUMS
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.stm32.dma import Stream
-from tercel.hil.gains import DEFAULT_LAW
 from tercel.hil.simulation import simulate
 from tercel.hil.targets import HostTarget
 from tercel.link.commands import arm, disarm

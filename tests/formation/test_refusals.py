@@ -7,11 +7,11 @@ import pytest
 
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight, ParameterError
-from tercel.hil.formation import is_formation
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, least_coupling, loops, riccati_gains
 from tercel.hil.formation.laws import law_names, plan, unchecked_plan
 from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import load_formation
+from tercel.hil.scenario import is_formation
 
 FULL = load_formation("quad-formation")
 QUADS = FULL.changed(plant="identified")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tercel.hil.plant import jit
+from tercel.hil import jit
+from tercel.hil.jit import loader
 
 FACTOR = 3
 
@@ -27,9 +28,9 @@ def _raising(x):
 
 @pytest.fixture
 def compilations(tmp_path, monkeypatch):
-    made, generate = [], jit._generate
-    monkeypatch.setattr(jit, "user_cache_path", lambda _: tmp_path / "cache")
-    monkeypatch.setattr(jit, "_generate", lambda *given: made.append(1) or generate(*given))
+    made, generate = [], loader._generate
+    monkeypatch.setattr(loader, "user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(loader, "_generate", lambda *given: made.append(1) or generate(*given))
     return made
 
 

@@ -14,9 +14,9 @@ from tercel.hil.flight import fly
 from tercel.hil.gains import flight_parameters, write_gains
 from tercel.hil.link_target import require_flashed
 from tercel.hil.own import load
-from tercel.hil.own.ranges import ranges
 from tercel.hil.own.scaffold import new_law
 from tercel.hil.parity import parity
+from tercel.hil.ranges import ranges
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.flight import Flight, tick_address
 from tercel.core.native import ffi, lib
 from tercel.core.signals import error_degrees
 from tercel.core.table import ENUMS, LAWS, OUTPUT, RECORDS
 from tercel.hil.files import Number, blaming
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.simulation import SEEDS

@@ -7,11 +7,12 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.own import declared, own_law
 from tercel.core.table import PARAMETERS
 from tercel.hil.follow import followed
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, given_gains
+from tercel.hil.gains import Gains, flight_parameters, given_gains
 from tercel.hil.runs import noting_write_errors, run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import Digest, Simulation, simulate

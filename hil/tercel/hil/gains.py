@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.files import write_file
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
@@ -12,8 +13,6 @@ from tercel.core.text import printable
 from tercel.hil.files import VERSION, Number, blaming, read_toml, unknown_key
 from tercel.hil.own import load
 from tercel.hil.scenario import Scenario
-
-DEFAULT_LAW = "it2-lag"
 
 Gains = Mapping[str, float] | str | Path | None
 """Parameters by name, or the path of a gain file."""

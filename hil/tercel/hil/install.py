@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from tercel.core.boards import find_board
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.gains import default_gains
 from tercel.core.own import declared, image_for, own_law
 from tercel.core.table import PARAMETERS
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, given_gains
+from tercel.hil.gains import Gains, flight_parameters, given_gains
 from tercel.hil.scenario import load_scenario
 from tercel.link.connection import Connection
 from tercel.params import vehicle

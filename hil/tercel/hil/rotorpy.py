@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.gains import default_gains
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, attitude_law
 from tercel.hil.airframe import GRAVITY
-from tercel.hil.gains import DEFAULT_LAW, Gains, given_gains
+from tercel.hil.gains import Gains, given_gains
 
 _FLIP = np.array([1.0, -1.0, -1.0])
 _STEP_TOLERANCE = 0.01

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from tercel.core.errors import InputError
 from tercel.hil.airframe import AIRFRAMES, MAX_ROTORS, Airframe, load_airframe
 from tercel.hil.files import (
+    MAX_BASES,
     Drawn,
     Number,
     Numbers,
@@ -22,15 +23,15 @@ from tercel.hil.files import (
     Triple,
     blaming,
     parse_chain,
+    read_toml,
 )
-from tercel.hil.formation import is_formation
 from tercel.hil.navigation import Estimator, Navigation
 
 MAX_DURATION = 86_400.0
 MAX_KICKS = 8
 RATED_CELL = 3.9
 """V under load, at which the rotors give the thrust in the airframe file."""
-SCENARIOS = Shelf("scenario")
+SCENARIOS, FORMATIONS = Shelf("scenario"), Shelf("formation")
 
 Time = Annotated[float, Number(0, MAX_DURATION, "s")]
 Interval = Annotated[Span, Drawn(0.05, MAX_DURATION, "s")]
@@ -261,6 +262,21 @@ class Scenario(Section):
                 f"allowed: 1 to {rotors}"
             )
         return self
+
+
+def is_formation(name: str | Path) -> bool:
+    """Whether it names a built-in formation, or a file that has `slots` or builds on one."""
+    folder = Path()
+    for _ in range(MAX_BASES + 1):
+        if str(name).lower() in FORMATIONS.built_in:
+            return True
+        if not (path := folder / name).is_file():
+            return False
+        keys = read_toml(path)
+        if "slots" in keys or "graph" in keys or "base" not in keys:
+            return "slots" in keys or "graph" in keys
+        folder, name = path.parent, str(keys["base"])
+    return False
 
 
 def load_scenario(name: str | Path | Scenario, airframe: str | Path | None = None) -> Scenario:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tercel.hil.jit import Part
 from tercel.hil.plant.estimation import estimate_figures
-from tercel.hil.plant.jit import Part
 from tercel.hil.plant.scoring import MAX_DISTANCE, MAX_RATE, Ending
 
 LABELS = {

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, TercelError
 from tercel.core.estimator import objection
 from tercel.core.flight import Flight, tick_address
@@ -15,7 +16,7 @@ from tercel.core.own import own_law
 from tercel.core.table import ENUMS
 from tercel.hil import scores
 from tercel.hil.files import Number, blaming
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.missions import Departure, Setpoints, mission_setpoints
 from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape

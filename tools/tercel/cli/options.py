@@ -24,6 +24,7 @@ OutFolder = Annotated[
     Path | None, Option(help="Folder for the files. Default: a new one in runs/.")
 ]
 NoFiles = Annotated[bool, Option("--no-files", help="Write nothing.")]
+Jobs = Annotated[int | None, Option(help="How many cores to use. Default: all.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")
 ]

@@ -12,7 +12,7 @@ from tercel.core.native import lib
 from tercel.core.table import ENUMS, RECORDS
 from tercel.hil.airframe import GRAVITY
 from tercel.hil.files import Triple
-from tercel.hil.plant.jit import Part
+from tercel.hil.jit import Part
 from tercel.hil.scenario import Faults, Sortie
 
 GLANCE = 0.1  # s

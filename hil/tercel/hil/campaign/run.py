@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.files import write_file
 from tercel.hil.campaign.causes import explain
@@ -14,7 +15,7 @@ from tercel.hil.campaign.draw import WINDS, calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
 from tercel.hil.files import Number, blaming, toml_text
 from tercel.hil.flight import LOG, REPORT
-from tercel.hil.gains import DEFAULT_LAW, flight_parameters
+from tercel.hil.gains import flight_parameters
 from tercel.hil.runs import run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import MAX_RECORDED_TICKS, SEEDS

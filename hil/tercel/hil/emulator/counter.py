@@ -13,7 +13,7 @@ from unicorn.arm_const import UC_ARM_REG_LR
 from unicorn.unicorn_py3.unicorn import uclib
 
 from tercel.hil.emulator.image import Image
-from tercel.hil.plant.jit import Pointer, address_of, call_c, compiled
+from tercel.hil.jit import Pointer, address_of, call_c, compiled
 
 FLASH_START = 0x0800_0000
 FLASH_SIZE = 2 << 20

@@ -25,7 +25,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 from tercel.core.errors import InputError
 from tercel.hil.emulator.counter import FLASH_SIZE, FLASH_START, InstructionCounter
 from tercel.hil.emulator.image import Image
-from tercel.hil.plant.jit import Pointer, address_of, compiled
+from tercel.hil.jit import Pointer, address_of, compiled
 
 _MODELS = {
     "m3": arm_const.UC_CPU_ARM_CORTEX_M3,

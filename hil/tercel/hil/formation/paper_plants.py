@@ -11,7 +11,7 @@ from tercel.core.members import MEMBER, STEP_RATE
 from tercel.hil.airframe import GRAVITY
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, IDENTIFIED_PITCH, IDENTIFIED_ROLL
 from tercel.hil.formation.scenario import Formation
-from tercel.hil.plant.jit import Part, compiled, kernel, layout
+from tercel.hil.jit import Part, compiled, kernel, layout
 from tercel.hil.plant.noise import Stream, generator, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.noise import uniform as uniform_noise
 from tercel.wing.paper import speed_drift, turn_drift

@@ -12,8 +12,16 @@ from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
 from tercel.hil.airframe import AIRFRAMES, Airframe, load_airframe
 from tercel.hil.files import Number, Numbers, Section, Triple, blaming, parse_chain
-from tercel.hil.formation import FORMATIONS
-from tercel.hil.scenario import MAX_DURATION, Mission, Scoring, Spread, Time, Torques, Wind
+from tercel.hil.scenario import (
+    FORMATIONS,
+    MAX_DURATION,
+    Mission,
+    Scoring,
+    Spread,
+    Time,
+    Torques,
+    Wind,
+)
 
 MAX_VEHICLES = int(PARAMETERS["FORM_MEMBER"].maximum)
 SPACING_MARGIN = 1.5

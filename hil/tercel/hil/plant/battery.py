@@ -2,7 +2,7 @@
 
 from math import inf
 
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.scenario import RATED_CELL, BatterySag
 
 BATTERY = layout(at=float, over=float, loss=float)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tercel.hil.airframe import GRAVITY
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.vectors import (
     Quaternion,
     Vector,

@@ -4,7 +4,7 @@ from math import atan2, degrees, sqrt
 from typing import Any
 
 from tercel.core.table import ENUMS, OUTPUT
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.vectors import add_scaled, dot, multiply, quaternion, vector
 
 _ATTITUDE_UNIT, _POSITION_UNIT, _VELOCITY_UNIT = (

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.navigation import FAULT_KINDS, FAULTY_SENSORS, MAX_FAULTS, SensorFault
-from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, new_stream, uniform
 from tercel.hil.plant.vectors import Vector, add_scaled, store_fixed, vector
 

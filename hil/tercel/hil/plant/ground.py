@@ -3,8 +3,8 @@
 from math import sqrt
 
 from tercel.hil.airframe import GRAVITY
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.body import Motion
-from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.vectors import Vector, add, conjugate, cross, rotate
 
 # Contact is as stiff as a step of 1 ms allows with room to spare.

@@ -5,9 +5,9 @@ from math import cos, inf, sin, sqrt
 import numpy as np
 
 from tercel.hil.airframe import GRAVITY
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.body import Motion
 from tercel.hil.plant.ground import contact
-from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.vectors import (
     Vector,
     add,

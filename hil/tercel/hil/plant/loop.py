@@ -8,11 +8,11 @@ import numpy as np
 
 from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.airframe import MAX_ROTORS
+from tercel.hil.jit import Part, call_c, compiled, kernel, layout
 from tercel.hil.plant.battery import BATTERY, supply
 from tercel.hil.plant.body import BODY, body_drag, move, predict
 from tercel.hil.plant.faults import FAULTS, spoil
 from tercel.hil.plant.ground import GROUND, ground_reaction
-from tercel.hil.plant.jit import Part, call_c, compiled, kernel, layout
 from tercel.hil.plant.load import LOAD, carry
 from tercel.hil.plant.navigation import NAVIGATION, remember, report_navigation
 from tercel.hil.plant.rotors import ROTORS, rotor_side_effects, rotor_thrust, spin_rotors

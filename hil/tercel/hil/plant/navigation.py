@@ -6,9 +6,9 @@ import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
 from tercel.hil.airframe import GRAVITY
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.navigation import MAX_DELAY, SENSOR_NAMES
 from tercel.hil.plant.faults import BAROMETER, COMPASS, GPS, MOCAP, fault_effect
-from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.vectors import (
     Vector,

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from tercel.core.signals import from_euler
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.airframe import GRAVITY
+from tercel.hil.jit import Part
 from tercel.hil.plant.battery import draw_battery
 from tercel.hil.plant.body import draw_body
 from tercel.hil.plant.faults import draw_faults
 from tercel.hil.plant.ground import place_ground, rest_on_ground
-from tercel.hil.plant.jit import Part
 from tercel.hil.plant.load import draw_load
 from tercel.hil.plant.loop import TRUTH, WORLD, compiled_loop
 from tercel.hil.plant.navigation import draw_navigation

@@ -11,7 +11,7 @@ import numpy as np
 
 from tercel.core.table import OUTPUT
 from tercel.hil.airframe import MAX_ROTORS
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.noise import lag_gain
 from tercel.hil.plant.vectors import Vector
 from tercel.hil.scenario import Scenario

@@ -4,8 +4,8 @@ from enum import IntEnum
 from math import asin, atan2, radians, sqrt
 
 from tercel.core.table import OUTPUT
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.estimation import ESTIMATION, score_estimate
-from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.plant.noise import lag_gain
 from tercel.hil.plant.vectors import dot, multiply, quaternion, subtract, vector
 

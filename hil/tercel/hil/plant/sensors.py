@@ -10,7 +10,7 @@ import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
 from tercel.hil.airframe import MAX_ROTORS
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, new_stream, normals
 from tercel.hil.plant.vectors import (
     Vector,

@@ -9,8 +9,8 @@ from math import acos, cos, hypot, radians
 import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.battery import supply
-from tercel.hil.plant.jit import Part, kernel, layout
 from tercel.hil.scenario import RATED_CELL
 
 CELLS = 4

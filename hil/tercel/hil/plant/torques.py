@@ -4,7 +4,7 @@ from math import pi, sqrt
 
 import numpy as np
 
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, uniform, unit_drive
 from tercel.hil.plant.vectors import Vector, vector
 from tercel.hil.scenario import MAX_KICKS, Scenario

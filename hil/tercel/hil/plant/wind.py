@@ -8,7 +8,7 @@ from math import cos, sin, sqrt
 
 import numpy as np
 
-from tercel.hil.plant.jit import Part, kernel, layout
+from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.scenario import Wind
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.own import declared
 from tercel.hil.gains import Gains, flight_parameters, given_gains
@@ -138,7 +139,7 @@ def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, dic
 
 def compare(
     scenario: Scenario | str | Path = "attitude",
-    laws: Sequence[str] | Mapping[str, Entrant] = ("it2-lag", BASELINE),
+    laws: Sequence[str] | Mapping[str, Entrant] = (DEFAULT_LAW, BASELINE),
     *,
     airframe: str | Path | None = None,
     gains: Gains = None,

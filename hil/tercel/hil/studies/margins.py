@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.core.defaults import DEFAULT_LAW
+from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.delay_margin import delay_margin_ms, gain_margin_db
 from tercel.hil.studies.loop_gain import LoopGain, loop_gains

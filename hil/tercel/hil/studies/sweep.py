@@ -8,11 +8,12 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.files import write_file
 from tercel.core.own import declared, own_law
 from tercel.hil.files import Number, blaming, toml_text
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters, gains_text, given_gains
+from tercel.hil.gains import Gains, flight_parameters, gains_text, given_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.ledger import SCORES, Ledger, Row, open_ledger
 from tercel.hil.studies.trials import TUNING_SEEDS, Case, Parameters, error_keys

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from cmaes import CMA
 
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.files import refuse_existing
 from tercel.core.flight import ParameterError
 from tercel.core.own import declared, own_law
 from tercel.hil.files import Number, blaming
 from tercel.hil.gains import (
-    DEFAULT_LAW,
     Gains,
     flight_parameters,
     given_gains,

@@ -9,13 +9,14 @@ from threading import Event
 from typing import Protocol
 
 from tercel.core.boards import find_board
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.own import image_for
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.line import Line
 from tercel.hil.files import Number, blaming
-from tercel.hil.gains import DEFAULT_LAW, Gains, flight_parameters
+from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import SEEDS
 from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, survey

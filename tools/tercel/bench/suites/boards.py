@@ -7,10 +7,11 @@ from tercel.bench import Figure
 from tercel.bench.timed_board import TimedBoard
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 from tercel.hil.emulator.footprint import footprint
 from tercel.hil.flight import fly
-from tercel.hil.gains import DEFAULT_LAW, flight_parameters
+from tercel.hil.gains import flight_parameters
 from tercel.hil.pins import LEAD_IN_S
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate

@@ -1,9 +1,130 @@
 """Every instruction count, image size and stack depth beside its budget."""
 
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 from tercel.bench import Figure
-from tercel.bench.budgets import GROUPS, read_budgets
+from tercel.bench.suites.estimator import worst_tick
+from tercel.bench.suites.formation import model_instructions
+from tercel.bench.suites.instructions import law_instructions, network_instructions
+from tercel.bench.suites.link import worst_case
+from tercel.core.boards import BOARDS
+from tercel.core.errors import TercelError
+from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS
+from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
+from tercel.hil.emulator.flight import CPUS, EmulatedFlight
+from tercel.hil.emulator.footprint import footprint
+from tercel.hil.flight import fly
+from tercel.hil.formation.flight import fly_formation
+from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.trials import crowd
+from tercel.hil.gains import flight_parameters
+from tercel.hil.pins import LEAD_IN_S, PinsTarget
+from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import Simulation, simulate
+
+FILE = Path(__file__).parents[1] / "budgets.toml"
+Costs = Iterator[tuple[str, int]]
+
+_STICKS = [1500] * 16
+
+
+def _memory() -> Costs:
+    for name, board in BOARDS.items():
+        memory = footprint(board.image)
+        yield f"{name}: flash", memory.flash
+        yield f"{name}: RAM", memory.ram
+        yield f"{name}: stack", memory.stack_bound
+
+
+def _attitude(cpu: str) -> Costs:
+    for law in ATTITUDE_LAWS:
+        yield law, law_instructions(law, cpu)
+
+
+def _position() -> Costs:
+    for law in POSITION_LAWS:
+        recording = simulate("slung-load", law, duration=5)
+        for cpu in CPUS:
+            flight = EmulatedFlight(cpu, recording.parameters)
+            flight.library.watch("tc_position_step")
+            flight.run(recording.inputs)
+            yield f"{law}, {cpu}", flight.law_instructions_max
+
+
+def _networks() -> Costs:
+    for cpu in CPUS:
+        yield f"Nie-Tan, {cpu}", network_instructions(cpu, exact=False)
+        yield f"Karnik-Mendel, {cpu}", network_instructions(cpu, exact=True)
+
+
+def _estimator() -> Costs:
+    for cpu in CPUS:
+        yield f"onboard, {cpu}", worst_tick(cpu, "onboard")
+        yield f"mocap, {cpu}", worst_tick(cpu, "mocap")
+
+
+def _formation() -> Costs:
+    quads = load_formation("quad-formation").changed(plant="identified")
+    wings = load_formation("wing-formation")
+    for name, formation, law in (
+        ("formation, quadrotors in a crowd", crowd(quads), "formation"),
+        ("formation, wings in a crowd", crowd(wings), "formation"),
+        ("rbf-consensus", quads, "rbf-consensus"),
+        ("gp-consensus", wings, "gp-consensus"),
+    ):
+        info = fly_formation(formation, law, "fmuv5", duration=1.5, files=False).info
+        yield name, info["law_instructions_max"]
+    yield "reading the fixed-wing model", model_instructions()
+
+
+def _lockstep() -> Costs:
+    for name in BOARDS:
+        flight = fly("attitude", target=name, duration=1, files=False)
+        yield f"{name}: longest tick", flight.info["tick_instructions_max"]
+
+
+def _link() -> Costs:
+    worst = worst_case()
+    yield "flight tick at lift-off", worst.lift_off
+    yield "any other flight tick", worst.flight
+    yield "poll under a flood", worst.link
+    yield "those two together", worst.flight + worst.link
+    yield "whole millisecond under a flood", worst.whole
+    yield "all of those with signing", worst_case(signed=True).most
+
+
+def _drivers() -> Costs:
+    """In flight on the pins, with the GPS and both receivers talking."""
+    scenario = load_scenario("gusty-circle").changed(estimator="onboard")
+    for name in PIXHAWKS:
+        target = PinsTarget(name, scenario, flight_parameters(scenario), None)
+        target.board.io.channels = target.board.crsf.channels = _STICKS
+        simulation = Simulation(scenario, duration=3, take_off_time=LEAD_IN_S)
+        for _ in simulation.fly(target):
+            pass
+        if simulation.failure:
+            raise TercelError(f"{name} did not fly on its pins. {simulation.failure}")
+        yield f"{name}: longest tick", target.board.instructions.tick_max
+
+
+GROUPS: dict[str, Callable[[], Costs]] = {
+    "memory": _memory,
+    **{f"attitude-{cpu}": partial(_attitude, cpu) for cpu in CPUS},
+    "position": _position,
+    "networks": _networks,
+    "estimator": _estimator,
+    "formation": _formation,
+    "lockstep": _lockstep,
+    "link": _link,
+    "drivers": _drivers,
+}
+
+
+def read_budgets() -> dict[str, dict[str, int]]:
+    return tomllib.loads(FILE.read_text())
 
 
 def run(quick: bool) -> Iterator[Figure]:

@@ -8,10 +8,11 @@ from math import nan
 
 from tercel.bench import Figure
 from tercel.built import dialect
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.table import ATTITUDE_LAWS, PARAMETERS
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.flight import fly
-from tercel.hil.gains import DEFAULT_LAW, flight_parameters
+from tercel.hil.gains import flight_parameters
 from tercel.hil.virtual.feeds import OwnPlant
 from tercel.hil.virtual.vehicle import flying_field
 from tercel.link.frames import FrameSplitter

@@ -3,7 +3,9 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import LawName, OutFolder, Scheduler
+from tercel.cli.options import Jobs, LawName, OutFolder, Scheduler
+from tercel.cli.results import print_written
+from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 
 _SHOWN = 20
@@ -13,14 +15,14 @@ def command(
     scenario: Annotated[
         str | None, Argument(help="A TOML file with a sortie. Default: each seed draws its own.")
     ] = None,
-    law: LawName = "it2-lag",
+    law: LawName = DEFAULT_LAW,
     flights: Annotated[int, Option(help="How many flights.")] = 1000,
     seed: Annotated[int, Option(help="The first flight's seed.")] = 0,
     refly: Annotated[
         int | None, Option(metavar="SEED", help="Fly this seed alone, into a log and a report.")
     ] = None,
     out: OutFolder = None,
-    jobs: Annotated[int | None, Option(help="How many cores to use. Default: all.")] = None,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     json: JsonFlag = False,
 ) -> None:
@@ -60,8 +62,7 @@ def _print_flight(flight: dict[str, Any]) -> None:
         print_text(f"  {event}")
     lost = f"Lost at {flight['time_s']:.1f} s: {flight['fate']} ({flight['cause']})."
     print_text(lost if flight["cause"] else "The vehicle is safe.")
-    for path in flight["files"]:
-        print_text(f"Wrote {path}")
+    print_written(flight["files"])
 
 
 def _print_campaign(result: dict[str, Any]) -> None:

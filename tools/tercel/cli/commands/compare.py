@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Score laws on the same plants, which tuning never sees, and draw the result."""
     from tercel.core.table import ATTITUDE_LAWS
-    from tercel.hil.formation import is_formation
+    from tercel.hil.scenario import is_formation
     from tercel.hil.studies.compare import compare
     from tercel.hil.studies.comparison_page import comparison_table, write_comparison
 

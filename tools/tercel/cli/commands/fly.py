@@ -56,7 +56,7 @@ def command(
 ) -> None:
     """Fly a scenario, and write its log and a report."""
     from tercel.hil.flight import fly
-    from tercel.hil.formation import is_formation
+    from tercel.hil.scenario import is_formation
     from tercel.hil.targets import default_target
 
     target = target or default_target(law or DEFAULT_LAW)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, GainFile, LawName, ScenarioName, Scheduler
+from tercel.cli.options import Airframe, GainFile, Jobs, LawName, ScenarioName, Scheduler
 from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import TercelError
@@ -28,7 +28,7 @@ def command(
     noise: Annotated[str, Option(metavar=_RANGE, help="Factors on sensor errors.")] = "0.5:2",
     faults: Annotated[float, Option(help="The share of flights that meet a fault.")] = 0.2,
     seed: Annotated[int, Option(help="The first flight's seed.")] = 0,
-    jobs: Annotated[int | None, Option(help="How many cores to use. Default: all.")] = None,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     out: Annotated[
         Path | None, Option(help="The sweep's folder. Default: LAW-SCENARIO-sweep.")

@@ -1,9 +1,5 @@
-"""How the plant is compiled.
-
-The whole plant is one nested numpy record. Its parts are `kernel` functions, inlined into the
-one `compiled` entry point. The machine code is kept in the user's cache and loaded without
-Numba, whose start alone takes longer than a flight.
-"""
+"""Keeps machine code in the user's cache, and loads it without Numba, whose start alone takes
+longer than a flight."""
 
 import ctypes
 import sys
@@ -14,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from threading import Lock
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any
 
 import llvmlite
 import numpy as np
@@ -23,42 +19,12 @@ from platformdirs import user_cache_path
 
 from tercel.core.errors import TercelError
 from tercel.core.files import write_file
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-Part: TypeAlias = Any
-"""A numpy record. Python reads it as part["field"]; kernels as part.field."""
-
-ENTRY = "tercel_entry"
-KERNELS: list[Callable[..., Any]] = []
+from tercel.hil.jit.kernels import ENTRY, Pointer
 
 _KEPT_S = 30 * 86400
 _CHECK_SIZE = sha256().digest_size
 _lock = Lock()
 _engines: list[Any] = []  # They own the code, which C may call at any time.
-
-
-class Pointer(NamedTuple):
-    """Stands among the examples for a C pointer, which compiled code indexes."""
-
-    dtype: np.dtype[Any]
-
-
-def layout(**fields: Any) -> np.dtype[np.void]:
-    """A record type. Each field is a dtype, or a count of floats."""
-    typed = [(n, (float, (kind,)) if isinstance(kind, int) else kind) for n, kind in fields.items()]
-    return np.dtype(typed, align=True)
-
-
-def kernel(function: F) -> F:
-    """Lets compiled code call `function`. From Python it stays an ordinary function."""
-    KERNELS.append(function)
-    return function
-
-
-def call_c(function: int, *arguments: Any) -> None:
-    """In compiled code, calls the C function at an address. A record is passed by its address."""
-    raise TypeError("only compiled code can call C by address")
 
 
 def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., int]:
@@ -93,7 +59,7 @@ def address_of(function: Any) -> int:
 
 
 def _generate(function: Callable[..., Any], example: tuple[Any, ...], machine: Any) -> bytes:
-    from tercel.hil.plant.codegen import machine_code
+    from tercel.hil.jit.codegen import machine_code
 
     if sys.stderr and sys.stderr.isatty():
         print("Compiling part of the simulator. That is needed only once.", file=sys.stderr)

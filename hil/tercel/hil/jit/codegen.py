@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 from numba.np.arrayobj import populate_array
 
-from tercel.hil.plant.jit import ENTRY, KERNELS, Pointer, call_c
+from tercel.hil.jit.kernels import ENTRY, KERNELS, Pointer, call_c
 
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "forceinline": True}
