@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from hil.rig import ideal
+from scipy.signal import butter
 
 from tercel.hil.gains import flight_parameters
 from tercel.hil.papers._measures import per_axis
@@ -10,6 +11,7 @@ from tercel.hil.parity import parity
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.trials import cases
+from tercel.reference.law import Biquad
 
 PAPER_LAWS = ("adaptive-smc", "t1-smc", "it2-smc", "rbf-smc", "backstepping")
 STILL = {"angle": [0, 0, 0], "thrust": 1}
@@ -99,3 +101,10 @@ def test_parity_holds_with_the_other_settings(law, gains, closed_loop):
     result = parity([law], gains=gains, duration=30 if closed_loop == "activity, %" else 10)
     assert result.ok
     assert closed_loop in [check.name for check in result.laws[law]["attitude, closed loop"]]
+
+
+@pytest.mark.parametrize("cutoff", [0.001, 0.035, 0.45])
+def test_the_references_low_pass_is_scipys_butterworth(cutoff):
+    ours, (numerator, denominator) = Biquad.butterworth(cutoff), butter(2, cutoff, fs=1)
+    assert ours.numerator == pytest.approx(numerator, rel=1e-10)
+    assert ours.denominator == pytest.approx(denominator, rel=1e-10)

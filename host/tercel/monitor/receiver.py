@@ -19,6 +19,8 @@ from tercel.logs.rows import Rows
 _POLL_SECONDS = 0.02
 _LEAST_SECONDS = 0.004
 """Between reads. On a busy line, waking for every few octets would be most of the work."""
+_BACKLOG = 2048
+"""Half of what a terminal gives in one read. After so much, more may be waiting."""
 
 
 class Batch(NamedTuple):
@@ -47,6 +49,7 @@ class Receiver:
         self.trouble: str | None = None
         """Why the port is away, while it is."""
         self.reconnections = 0
+        self._behind = False
         self._cable, self._baud, self._tlog = cable, baud, tlog
         self._epoch = time.time() - cable.clock()
         self._held = self._early = b""
@@ -67,11 +70,12 @@ class Receiver:
         octets, found, times = bytearray(), bytearray(), []
         deadline, done = self.now + seconds, False
         while not done:
-            if (early := self.heard_at + _LEAST_SECONDS - self.now) > 0:
+            early = self.heard_at + _LEAST_SECONDS - self.now
+            if early > 0 and not self._behind:
                 self._cable.sleep(early)
             fresh = self._read()
             now = self.now
-            done = now >= deadline
+            done, self._behind = now >= deadline, len(fresh) >= _BACKLOG
             if fresh:
                 self.heard_at = now
             held = self._held + fresh

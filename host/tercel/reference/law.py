@@ -4,10 +4,10 @@ acceleration that it would give the nominal inertia."""
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import signal
 
 Vector = NDArray[np.float64]
 
@@ -80,7 +80,7 @@ class ReferenceLaw(ABC):
         return float(np.sign(value))
 
     def low_pass(self, family: str) -> "Biquad":
-        return Biquad(*signal.butter(2, min(self.gain(family) * self.period, 0.45), fs=1))
+        return Biquad.butterworth(min(self.gain(family) * self.period, 0.45))
 
 
 class AxisLaw(ReferenceLaw):
@@ -111,6 +111,13 @@ class AxisLaw(ReferenceLaw):
 class Biquad:
     numerator: Vector
     denominator: Vector
+
+    @classmethod
+    def butterworth(cls, cycles_per_sample: float) -> Self:
+        """A low-pass, as scipy.signal gives it. Importing that would double a short flight."""
+        k = np.tan(np.pi * cycles_per_sample)
+        denominator = np.array([1 + 2**0.5 * k + k * k, 2 * (k * k - 1), 1 - 2**0.5 * k + k * k])
+        return cls(k * k * np.array([1, 2, 1]) / denominator[0], denominator / denominator[0])
 
     def step(self, memory: Vector, x: float) -> float:
         """`memory` holds the last two inputs, then the last two outputs, and is updated."""

@@ -59,6 +59,7 @@ def build_app(asked: str = "") -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # At the default, collecting takes a seventh of the imports' time.
     output = guard_streams()
     with interruptible() as interrupts:
         code = _run()

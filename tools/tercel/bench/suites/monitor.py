@@ -10,16 +10,23 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pymavlink.dialects.v20 import common
 
 from tercel.bench import Figure
+from tercel.bench.timing.cost import users_environment
 from tercel.link.pty import PtyPort
 from tercel.logs import read
 
 BYTES_PER_SECOND, SECONDS = 200_000, 10
+_MAVPROXY = (
+    *("--master={port}", "--baudrate=2000000", "--logfile={tlog}", "--default-modules="),
+    *("--daemon", "--nowait"),
+)
+_LINGER_S = 2
 _PEER = """
 import sys
 from pymavlink import mavutil
@@ -46,6 +53,10 @@ def run(quick: bool) -> Iterator[Figure]:
     yield Figure("frames that pymavlink lost, only recording", peer_lost, "frames")
     yield Figure("drawing and feeding, start-up included", busy, "CPU s")
     yield Figure("decoding and recording, start-up included", plain, "CPU s", "pymavlink", peer)
+    if find_spec("MAVProxy"):
+        peer_lost, peer = _measure(["-m", "MAVProxy.mavproxy", *_MAVPROXY], frames, ends=False)
+        yield Figure("frames that MAVProxy lost, with no modules", peer_lost, "frames")
+        yield Figure("decoding and recording, beside MAVProxy", plain, "CPU s", "MAVProxy", peer)
 
 
 def _traffic(seconds: float) -> list[bytes]:
@@ -64,15 +75,24 @@ def _traffic(seconds: float) -> list[bytes]:
     return frames
 
 
-def _measure(arguments: list[str], frames: list[bytes]) -> tuple[int, float]:
-    """The frames that a Python program failed to record, and the CPU time that it took."""
+def _measure(arguments: list[str], frames: list[bytes], ends: bool = True) -> tuple[int, float]:
+    """The frames that a Python program failed to record, and the CPU time that it took.
+
+    Unless it `ends` by itself, it is stopped once it has had time to read everything.
+    """
     with TemporaryDirectory() as folder:
         device, tlog = Path(folder, "port"), Path(folder, "link.tlog")
         port, (screen, terminal) = PtyPort(device), os.openpty()
         command = [sys.executable, *(word.format(port=device, tlog=tlog) for word in arguments)]
         before = os.times()
-        with subprocess.Popen(command, stdout=terminal, stderr=terminal) as program:
-            _play(b"".join(frames), port, screen, program)
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            env=users_environment() | {"HOME": folder},
+            stdout=terminal,
+            stderr=terminal,
+        ) as program:
+            _play(b"".join(frames), port, screen, program, ends)
         after = os.times()
         port.close()
         os.close(screen)
@@ -81,7 +101,9 @@ def _measure(arguments: list[str], frames: list[bytes]) -> tuple[int, float]:
     return len(frames) - recorded, sum(after[2:4]) - sum(before[2:4])
 
 
-def _play(stream: bytes, port: PtyPort, screen: int, program: subprocess.Popen[bytes]) -> None:
+def _play(
+    stream: bytes, port: PtyPort, screen: int, program: subprocess.Popen[bytes], ends: bool
+) -> None:
     """Starts when the program first speaks, and sends what is due every millisecond."""
     start, sent = None, 0
     while program.poll() is None:
@@ -92,3 +114,6 @@ def _play(stream: bytes, port: PtyPort, screen: int, program: subprocess.Popen[b
         if start is not None:
             due = int((time.monotonic() - start) * BYTES_PER_SECOND)
             sent += port.write(stream[sent:due])
+            if not ends and due > len(stream) + _LINGER_S * BYTES_PER_SECOND:
+                program.terminate()
+                ends = True
