@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tomllib
 import venv
 from pathlib import Path
@@ -19,6 +20,15 @@ def test_the_wheel_lists_every_package():
         path.parent.relative_to(ROOT).as_posix() for path in ROOT.glob("*/tercel/*/__init__.py")
     }
     assert set(project["tool"]["scikit-build"]["wheel"]["packages"].values()) == found
+
+
+def test_a_kits_objects_are_new_to_cmake_after_each_link(tmp_path):
+    (old := tmp_path / "a.c.o").write_bytes(b"code")
+    os.utime(old, (0, 0))
+    (listing := tmp_path / "a.kit").write_text(f"{old}\n-O2\n-shared\n")
+    script = ROOT / "firmware" / "generate" / "kit.py"
+    subprocess.run([sys.executable, "-P", script, listing, tmp_path / "kit"], check=True)
+    assert (tmp_path / "kit" / "000.o").stat().st_mtime > 0
 
 
 @pytest.mark.slow

@@ -24,7 +24,8 @@ def main(listing: Path, folder: Path) -> None:
     folder.mkdir(parents=True)
     digest = sha256()
     for path, name in (names | dict.fromkeys(scripts, "script.ld")).items():
-        shutil.copy2(path, folder / name)
+        # With a new time: numbers shift, and CMake installs no file whose time is unchanged.
+        shutil.copyfile(path, folder / name)
         digest.update(path.read_bytes())
     link = ["script.ld" if x.endswith(".ld") else x.replace("LINKER:", "-Wl,") for x in link_flags]
     recipe = {
