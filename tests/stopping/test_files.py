@@ -90,6 +90,7 @@ def test_a_flight_under_nohup_outlasts_its_terminal(tmp_path):
     "command",
     [
         "build",
+        "key new secret.key",
         "log export LOG",
         pytest.param("log export LOG --out kept", marks=slow),
         pytest.param("log export LOG --to npz", marks=slow),
@@ -105,7 +106,7 @@ def test_a_result_that_does_not_fit_leaves_the_folder_as_it_was(tmp_path, log, c
     (tmp_path / "tercel-fmuv5.px4").write_text("an older build")
     (tmp_path / "kept").mkdir()
     before, words = contents(tmp_path), [log if w == "LOG" else w for w in command.split()]
-    with started(tmp_path, *words, most_bytes=1000) as process:
+    with started(tmp_path, *words, most_bytes=50) as process:
         code, said = ending(process)
     assert code == 1 and "could not be written: File too large" in said
     assert contents(tmp_path) == before
@@ -181,3 +182,6 @@ def test_replacing_follows_a_link_keeps_the_mode_and_spares_what_is_no_file(tmp_
     with pytest.raises(InputError, match="exists"):
         write_file(pipe, "new", replace=True)
     assert link.is_symlink() and pipe.is_fifo()
+    real.unlink()
+    with pytest.raises(InputError, match="exists"):
+        write_file(link, "led astray")

@@ -58,7 +58,7 @@ def drafting(path: Path, replace: bool = False) -> Iterator[Path]:
     A folder may fill an empty one. A file takes another's place only with `replace`.
     """
     target = path.resolve()
-    if target.exists() and not (replace if target.is_file() else _is_empty_folder(target)):
+    if os.path.lexists(path) and not (replace if target.is_file() else _is_empty_folder(target)):
         raise _taken(path)
     try:
         home = target if target.is_dir() else target.parent

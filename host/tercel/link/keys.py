@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tercel.core.errors import InputError
+from tercel.core.files import drafting
 
 KEY_VARIABLE = "TERCEL_KEY"
 """Names the key file. `tercel --key FILE` sets it."""
@@ -42,11 +43,11 @@ def new_key(path: str | Path, passphrase: str | None = None) -> Key:
                 f"{SHORTEST_PASSPHRASE} characters, or let one be drawn at random."
             )
         text = f'key = "{Key.from_passphrase(passphrase).secret.hex()}"'
-    try:
-        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(f"# A MAVLink signing key. Keep it secret.\nversion = {_VERSION}\n{text}\n")
-    except FileExistsError as error:
-        raise InputError(f"{path} exists already. Choose another name.") from error
+    with drafting(Path(path)) as draft:
+        draft.touch(0o600)
+        draft.write_text(
+            f"# A MAVLink signing key. Keep it secret.\nversion = {_VERSION}\n{text}\n"
+        )
     return read_key(path)
 
 

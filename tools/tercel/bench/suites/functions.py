@@ -65,6 +65,7 @@ class Entry(NamedTuple):
     peer: tuple[str, Prepare] | None = None
     needs: str = "numpy"
     """A module without which the entry is left out."""
+    note: str = ""
 
 
 def _often(count: int, call: Call) -> Call:
@@ -169,6 +170,7 @@ _OFF_LINE = [
         Sizes(0.01, 0.1, "s"),
         ("RotorPy", lambda _, n: partial(hover, n)),
         "rotorpy",
+        " with no record",
     ),
     Entry(fly, lambda _, n: partial(fly, target="host", duration=n), Sizes(0.01, 5, "s")),
     Entry(Plant, _stepping, _STEPS),
@@ -262,4 +264,4 @@ def _figures(shop: Workshop, entry: Entry, quick: bool) -> Iterator[Figure]:
 
     peer = entry.peer and (entry.peer[0], warm(entry.peer[1]))
     name = f"{entry.subject.__module__.removeprefix('tercel.')}.{entry.subject.__name__}"
-    yield from figures(name, entry.sizes, quick, warm(entry.prepare), peer)
+    yield from figures(name + entry.note, entry.sizes, quick, warm(entry.prepare), peer)

@@ -34,14 +34,14 @@ def figures(
 
     The figure is processor time, which other work on the machine disturbs least.
     """
-    steps = [sizes.least, sizes.small, FACTOR * sizes.small] if sizes else [1]
+    steps = sorted({sizes.least, sizes.small, FACTOR * sizes.small}) if sizes else [1]
     costs: list[Cost] = []
     for size in steps[: 1 if quick else None]:
         cost, theirs = _best(ours, size, quick), peer and _best(peer[1], size, quick)
         costs.append(cost)
         details = {"Wall (s)": cost.wall_s, "Peak (MB)": cost.peak_mb}
-        if len(costs) == 3:
-            details["Growth"] = cost.cpu_s / costs[1].cpu_s
+        if sizes and size > sizes.small:
+            details["Growth"] = cost.cpu_s / costs[-2].cpu_s
         if theirs:
             details |= {"Its wall (s)": theirs.wall_s, "Its peak (MB)": theirs.peak_mb}
         label = f"{name}, {sizes.label(size)}" if sizes else name
