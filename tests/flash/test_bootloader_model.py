@@ -130,3 +130,10 @@ def test_ardupilot_resumes_its_count_down_after_noise():
     assert not model.started_application
     ask(model, b"\x21\x00")
     assert model.started_application
+
+
+def test_ardupilot_writes_an_unfinished_line_into_the_next_upload():
+    model = programmed(ArduPilotBootloader)
+    assert ask(model, b"\x27\x04\0\0\0\0\x20") == OK
+    assert ask(model, ERASE, 10) == OK
+    assert ask(model, PROGRAM + PROGRAM) == OK + FAILED

@@ -195,3 +195,18 @@ def test_a_link_cut_at_any_write_leaves_a_board_that_can_be_flashed(
             assert holds(board, stock_image()) or holds(board, NEW)
         assert flash(file, board).running
         assert holds(board, NEW)
+
+
+def test_an_upload_that_was_cut_short_leaves_nothing_in_ardupilots_next(file, tmp_path):
+    whole = stock_board(bootloader="ardupilot", kind=CutBoard)
+    flash(file, whole)
+    other = stock_image(seed=2)
+    (folder := tmp_path / "other").mkdir()
+    for cut_at in range(whole.writes):
+        board = stock_board(bootloader="ardupilot", kind=CutBoard)
+        board.cut_at, board.share = cut_at, 0
+        with suppress(TercelError):
+            flash(file, board, timeout=2)
+        board.cut_at = None
+        flash(stock_file(folder, other), board)
+        assert holds(board, other)

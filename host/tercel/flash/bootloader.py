@@ -20,7 +20,10 @@ _REFUSALS = {
     b"\x12\x13": "it rejected the request",
     b"\x12\x14": "its chip has the 1 MB flash erratum",
 }
-_BLOCK = 252
+_LINE = 32
+_BLOCK = 7 * _LINE
+"""Only whole lines are sent. ArduPilot's bootloader keeps an unfinished line through an erase, and
+would write it into the next upload."""
 _PROBE_SECONDS, _REPLY_SECONDS, _CRC_SECONDS, _ERASE_SECONDS = 0.3, 2.0, 10.0, 60.0
 
 
@@ -78,6 +81,7 @@ class Bootloader:
         self._ask(_ERASE, seconds=_ERASE_SECONDS)
 
     def program(self, image: bytes, progress: Callable[[float], None]) -> None:
+        image += b"\xff" * (-len(image) % _LINE)
         # One block at a time: PX4's receive buffer holds 255 bytes and drops the rest.
         for start in range(0, len(image), _BLOCK):
             block = image[start : start + _BLOCK]

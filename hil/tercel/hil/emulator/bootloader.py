@@ -20,6 +20,7 @@ ERASED = b"\xff" * 4
 START_UP_SECONDS = 5.0
 ERASE_SECONDS = 9.0
 _OK, _FAILED, _INVALID = b"\x12\x10", b"\x12\x11", b"\x12\x13"
+_LINE = 32
 _CHIPS = {
     "f4": (0x2001_6419, b"STM32F42x,3"),
     "f7": (0x1001_6451, b"STM32F7[6|7]x,Z"),
@@ -174,6 +175,12 @@ class BootloaderModel:
         if self.flash[address : address + len(data)] != data:
             raise _Failed
 
+    def _write(self, address: int, data: bytes) -> None:
+        self._store(address, data)
+
+    def _flush(self) -> None:
+        """Stores what `_write` has kept back."""
+
     def _sync(self) -> Reading[bytes]:
         yield from _end()
         self._seen.add("sync")
@@ -206,13 +213,14 @@ class BootloaderModel:
         held = data[: max(0, self.WITHHELD - self._address)]
         if held:
             self._withheld = self._withheld[: self._address] + held
-        self._store(self._address + len(held), data[len(held) :])
+        self._write(self._address + len(held), data[len(held) :])
         self._address += length
         self._seen.add("program")
         return b""
 
     def _crc(self) -> Reading[bytes]:
         yield from _end()
+        self._flush()
         self._seen.add("crc")
         contents = self._withheld + self.flash[len(self._withheld) :]
         return _word(~zlib.crc32(contents, 0xFFFF_FFFF) & 0xFFFF_FFFF)
@@ -234,6 +242,7 @@ class BootloaderModel:
 
     def _boot(self) -> Reading[bytes]:
         yield from _end(1.0)
+        self._flush()
         if self._withheld:
             self._require("boot")
             self._store(0, self._withheld)
@@ -264,6 +273,27 @@ class Px4Bootloader(BootloaderModel):
 class ArduPilotBootloader(BootloaderModel):
     HOLD = 0xB007_0001
     WITHHELD = 32
+    _line, _line_at = b"", 0
+    """It writes whole lines, and not even an erase drops an unfinished one."""
+
+    def _write(self, address: int, data: bytes) -> None:
+        if address != self._line_at + len(self._line):
+            self._flush()
+            self._line_at = address
+        while data:
+            room = _LINE - len(self._line)
+            self._line, data = self._line + data[:room], data[room:]
+            if len(self._line) == _LINE:
+                self._flush()
+
+    def _flush(self) -> None:
+        at, line = self._line_at, self._line.ljust(_LINE, b"\xff")
+        if not self._line:
+            return
+        self._line, self._line_at = b"", at + _LINE
+        if self._board.family == "h7" and self.flash[at : at + _LINE] not in (line, ERASED * 8):
+            raise _Failed
+        self._store(at, line)
 
     def _items(self) -> dict[int, bytes]:
         return super()._items() | {6: _word(0)}
