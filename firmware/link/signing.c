@@ -1,7 +1,7 @@
 #include "link/autopilot.h"
 
-/* A reboot moves the timestamp ahead by up to a lease. The long one spares a flight from writing
- * to flash more than once, and is taken back on disarming. */
+/* A reboot moves the timestamp ahead by up to a lease. The long one is taken on arming, so that a
+ * flight need not write to flash, and is given back on disarming. */
 #define SHORT_LEASE (30U * TC_STAMPS_PER_SECOND)
 #define LONG_LEASE (3600U * TC_STAMPS_PER_SECOND)
 #define RENEWAL_MARGIN TC_STAMPS_PER_SECOND
@@ -39,7 +39,7 @@ uint64_t tc_signing_lease_due(const tc_signing *signing, bool armed) {
         return 0;
     }
     const uint64_t now = signing->freshness.now;
-    const bool ending = now + RENEWAL_MARGIN > signing->lease;
+    const bool ending = now + RENEWAL_MARGIN + (armed ? SHORT_LEASE : 0U) > signing->lease;
     const bool too_long = !armed && signing->lease > now + SHORT_LEASE;
     return ending || too_long ? now + (armed ? LONG_LEASE : SHORT_LEASE) : 0U;
 }

@@ -183,6 +183,18 @@ def test_a_torn_line_on_the_h7_is_stepped_over(line):
     assert after_power_cycle(board) == a_set(3)
 
 
+def test_the_h7_begins_no_write_on_a_falling_supply():
+    board = EmulatedBoard("fmuv6c")
+    link, power = talk_to(board), board.chip.peripherals["PWR"]
+    power.supply_volts = 2.8
+    set_parameters(link, a_set(1))
+    assert "parameters not stored" in texts_within(link, 1)
+    assert controller(board).log == []
+    power.supply_volts = 2.9
+    save(board, link, 2)
+    assert after_power_cycle(board) == a_set(2)
+
+
 def test_a_power_cut_during_an_erase_loses_nothing():
     board = EmulatedBoard("pixhawk1")
     first = fill_slots(board, SECTOR_SLOTS)

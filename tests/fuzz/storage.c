@@ -1,6 +1,6 @@
 /* Stored parameters. Whatever the flash holds, a boot gives parameters in their ranges. After that,
  * a power cut at any moment gives back a set that the vehicle had, no older than the last save that
- * was reported done, and never an earlier signing time. Nothing is erased in flight. */
+ * was reported done, and never an earlier signing time. Nothing is written in flight. */
 #include "boards/stm32/flash.h"
 #include "harness.h"
 #include "link/autopilot.h"
@@ -33,6 +33,7 @@ static tc_autopilot autopilot;
 static settings sets[MOST_SETS]; /* those that a boot may give */
 static size_t set_count;
 static uint64_t signed_until; /* no boot may start before this */
+static bool flying;           /* armed since before the last tick */
 
 static size_t place(uint32_t address, size_t count) {
     const size_t first = (address - BASE) / 4;
@@ -69,7 +70,7 @@ void flash_program(uint32_t address, const uint32_t line[FLASH_LINE_WORDS]) {
     const size_t first = place(address, FLASH_LINE_WORDS);
     flash.programmed++;
     REQUIRE(first % FLASH_LINE_WORDS == 0 && !flash.unreadable[first / FLASH_LINE_WORDS]);
-    REQUIRE(flash.programmed <= (autopilot.flight.armed ? 1U : 3U));
+    REQUIRE(!flying && flash.programmed <= (autopilot.flight.armed ? 1U : 3U));
     for (size_t index = 0; index < FLASH_LINE_WORDS; index++) {
         REQUIRE(flash.words[first + index] == UINT32_MAX);
         flash.words[first + index] = line[index];
@@ -102,7 +103,7 @@ static void boot(void) {
     memset(record, 0, sizeof record);
     memset(&autopilot, 0, offsetof(tc_autopilot, peers));
     memcpy(autopilot.flight.parameters, defaults.parameters, sizeof defaults.parameters);
-    autopilot.flight.armed = false;
+    autopilot.flight.armed = flying = false;
     flash.work = 0;
     storage_load(&autopilot);
     require_parameters_in_range(autopilot.flight.parameters, KEPT);
@@ -162,8 +163,13 @@ static void fill_flash(script *input) {
 static void tick(void) {
     flash.work = flash.programmed = 0;
     store.quiet_ticks += QUIET_TICKS / 2;
+    flying &= autopilot.flight.armed;
     storage_renew_lease(&autopilot);
     storage_poll(&autopilot);
+    if (flying) {
+        return;
+    }
+    flying = autopilot.flight.armed;
     const bool failure_was_announced = autopilot.texts.count != 0;
     if (!failure_was_announced && !autopilot.unsaved && store.attempts_left == 0) {
         sets[0] = present();

@@ -91,7 +91,8 @@ def test_a_signed_flight_has_the_same_bits_and_its_frames_die_with_the_power():
     later = timestamp_now() + 1000 * SECOND
     frames = [ping(station(timestamp=later + n * 100 * SECOND, system=9)) for n in range(5)]
     assert all(answers(board, frame) for frame in frames)
-    assert sum(len(data) for _, data in controller(board).log) == 32, "one line for the flight"
+    assert answers(board, ping(station(timestamp=later + 7200 * SECOND, system=9)))
+    assert controller(board).log == [], "nothing is written in flight, even past the lease"
     board.power_cycle()
     assert not answers(board, frames[-1])
 

@@ -28,7 +28,7 @@ _Static_assert(LINES + 2 * FLIGHT_LINES <= SLOT_LINES, "the parameters have outg
 static uint32_t record[WORDS];
 
 static struct {
-    bool usable, keyed;
+    bool usable, keyed, was_armed;
     uint32_t newest; // slot
     uint32_t attempts_left, quiet_ticks, slot, lines_written;
     uint32_t free_line; // of the newest slot, for the next lease
@@ -238,9 +238,13 @@ void storage_poll(tc_autopilot *autopilot) {
     }
 }
 
+// A write stalls the processor, and a crash could tear its line. So a flight's one write is in the
+// tick that arms it, and whatever falls due after that waits for the ground.
 void storage_renew_lease(tc_autopilot *autopilot) {
+    const bool flying = store.was_armed && autopilot->flight.armed;
+    store.was_armed = autopilot->flight.armed;
     const uint64_t lease = tc_signing_lease_due(&autopilot->signing, autopilot->flight.armed);
-    if (lease == 0) {
+    if (lease == 0 || flying) {
         return;
     }
     autopilot->signing.lease = lease;

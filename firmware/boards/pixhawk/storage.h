@@ -11,7 +11,8 @@ void storage_load(tc_autopilot *autopilot);
 // Call it every tick. It writes only while disarmed, a line at a time.
 void storage_poll(tc_autopilot *autopilot);
 
-// Call it after every poll, armed or not. It writes at most one line, and never erases.
+// Call it after every poll, armed or not. It writes at most one line, never erases, and does
+// nothing from the tick after arming until disarming.
 void storage_renew_lease(tc_autopilot *autopilot);
 
 // True while a reboot would lose a change.

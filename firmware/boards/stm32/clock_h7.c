@@ -27,6 +27,7 @@
 #define RCC_APB1LRSTR (RCC + 0x90)
 #define RCC_APB2RSTR (RCC + 0x98)
 #define RCC_APB4RSTR (RCC + 0x9C)
+#define PWR_CR1 (PWR + 0x00)
 #define PWR_CSR1 (PWR + 0x04)
 #define PWR_CR3 (PWR + 0x0C)
 #define PWR_D3CR (PWR + 0x18)
@@ -49,6 +50,7 @@
 #define USB_FROM_PLL3 (2U << 20)
 #define ADC_FROM_HSI (2U << 16)
 #define USB_ULPI_IN_SLEEP BIT(28)
+#define CR1_DETECT_2V85 (6U << 1 | 1U)
 #define CR3_LDOEN BIT(1)
 #define CR3_USB33DEN BIT(24)
 #define PWR_READY BIT(13)
@@ -89,6 +91,7 @@ static void raise_voltage(void) {
     expect(PWR_CSR1, PWR_READY, PWR_READY);
     REGISTER(PWR_D3CR) = PWR_SCALE_1;
     expect(PWR_D3CR, PWR_READY, PWR_READY);
+    set_field(PWR_CR1, 4, 4, CR1_DETECT_2V85); // for the flash's sake
 }
 
 static uint32_t dividers(uint32_t n, uint32_t p, uint32_t q) {

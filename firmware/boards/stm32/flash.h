@@ -18,7 +18,8 @@ uint32_t flash_sector_address(uint32_t sector);
 bool flash_read(uint32_t address, uint32_t *words, size_t count);
 
 // These stall the processor: an erase for up to 2.2 s, and a line for up to 0.8 ms. Reading back
-// tells whether they worked.
+// tells whether they worked. Only an erased line is programmed, and the H743 does nothing while its
+// supply is low.
 void flash_erase(uint32_t sector);
 void flash_program(uint32_t address, const uint32_t line[FLASH_LINE_WORDS]);
 

@@ -18,6 +18,8 @@
 #define CR_32_BITS (2U << 4)
 #define CR_START BIT(7)
 #define CCR_BFHFNMIGN BIT(8)
+#define PWR_CSR1 (PWR + 0x04)
+#define CSR1_PVDO BIT(4)
 #else
 #define SR (FLASH + 0x0C)
 #define CR REGISTER(FLASH + 0x10)
@@ -80,6 +82,16 @@ bool flash_read(uint32_t address, uint32_t *words, size_t count) {
 #endif
 }
 
+// The H743 programs down to 1.62 V. A write that begins above 2.85 V has the time that the supply
+// takes to fall between the two, and so is unlikely to be torn.
+static bool supply_is_failing(void) {
+#ifdef STM32_H7
+    return REGISTER(PWR_CSR1) & CSR1_PVDO;
+#else
+    return false;
+#endif
+}
+
 static void begin(uint32_t operation) {
     if (CR & CR_LOCK) {
         KEYR = 0x45670123;
@@ -105,12 +117,28 @@ static void finish(uint32_t limit_us) {
 }
 
 void flash_erase(uint32_t sector) {
+    if (supply_is_failing()) {
+        return;
+    }
     begin(CR_ERASE(FIRST_SECTOR + sector));
     CR |= CR_START;
     finish(4000000);
 }
 
+// A line that is programmed twice, as after an erase that failed, is as bad as a torn one.
+static bool is_erased(uint32_t address) {
+    uint32_t words[FLASH_LINE_WORDS];
+    bool erased = flash_read(address, words, FLASH_LINE_WORDS);
+    for (uint32_t index = 0; index < FLASH_LINE_WORDS; index++) {
+        erased &= words[index] == UINT32_MAX;
+    }
+    return erased;
+}
+
 void flash_program(uint32_t address, const uint32_t line[FLASH_LINE_WORDS]) {
+    if (!is_erased(address) || supply_is_failing()) {
+        return;
+    }
     begin(CR_PROGRAM);
     for (uint32_t index = 0; index < FLASH_LINE_WORDS; index++) {
         REGISTER(address + 4 * index) = line[index];

@@ -14,12 +14,14 @@ _LDO = 2
 
 class PowerH7(Peripheral):
     REGISTERS: ClassVar = {
-        "CR1": Register(0x00, 0xF000_C000, bits(8, 14, 15, range(28, 32))),
+        "CR1": Register(0x00, 0xF000_C000, bits(range(4, 9), 14, 15, range(28, 32))),
         "CSR1": Register(0x04),
         "CR3": Register(0x0C, 0x6, bits(0, 1, 2, 24, 26)),
         "D3CR": Register(0x18, 0x4000, bits(13, 14, 15)),
     }
+    _DETECTED_VOLTS = (1.95, 2.1, 2.25, 2.4, 2.55, 2.7, 2.85)
     supply_chosen = False
+    supply_volts = 3.3
 
     @property
     def backup_writable(self) -> bool:
@@ -34,7 +36,9 @@ class PowerH7(Peripheral):
         self.supply_chosen = True
 
     def read_csr1(self) -> int:
-        return self.read_d3cr()
+        control = self.registers["CR1"]
+        low = field(control, 4) and self.supply_volts < self._DETECTED_VOLTS[field(control, 5, 3)]
+        return self.read_d3cr() | low << 4
 
     def read_d3cr(self) -> int:
         return self.registers["D3CR"] | self.supply_chosen << 13
