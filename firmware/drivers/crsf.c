@@ -10,8 +10,8 @@ enum { SYNC, LENGTH, TYPE, PAYLOAD };
 enum { CHANNELS = 0x16, LEAST_LENGTH = 24, LONGEST = 64 };
 _Static_assert(sizeof((tc_crsf *)0)->held >= LONGEST + OCTETS_PER_STEP, "a step must fit");
 
-static const uint8_t polynomial_d5[16] = {0x00, 0xD5, 0x7F, 0xAA, 0xFE, 0x2B, 0x81, 0x54,
-                                          0x29, 0xFC, 0x56, 0x83, 0xD7, 0x02, 0xA8, 0x7D};
+static const uint8_t polynomial_d5[256] =
+    TC_CRC8_TABLE(0xEF, 0x9D, 0xA4, 0x52, 0x29, 0xFE, 0x7F, 0xD5);
 
 void tc_crsf_init(tc_crsf *receiver) {
     *receiver = (tc_crsf){0};

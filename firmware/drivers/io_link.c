@@ -2,23 +2,37 @@
 
 enum { BAUD = 1500000, HEADER = 4, COUNT = 0x3F, WRITE = 0x40, ERROR = 0x80, MOST_POLLS = 3 };
 
-static const uint8_t polynomial_07[16] = {0x00, 0x07, 0x0E, 0x09, 0x1C, 0x1B, 0x12, 0x15,
-                                          0x38, 0x3F, 0x36, 0x31, 0x24, 0x23, 0x2A, 0x2D};
+static const uint8_t polynomial_07[256] =
+    TC_CRC8_TABLE(0x89, 0xC7, 0xE0, 0x70, 0x38, 0x1C, 0x0E, 0x07);
 
 void tc_io_link_open(void) {
     tc_port_uart_open(TC_UART_IO, BAUD);
 }
 
 /* A read is padded to its full count, which PX4's firmware needs and ArduPilot's accepts. */
-static void request(tc_io_link *link, uint8_t page, uint8_t offset, const uint16_t *values,
-                    uint8_t count) {
-    uint8_t frame[sizeof link->reply] = {values != NULL ? WRITE | count : count, 0, page, offset};
-    for (size_t i = 0; values != NULL && i < count; i++) {
-        frame[HEADER + 2 * i] = (uint8_t)values[i];
-        frame[HEADER + 2 * i + 1] = (uint8_t)(values[i] >> 8);
+static size_t pack(uint8_t *frame, uint8_t page, uint8_t offset, const uint16_t *values,
+                   uint8_t count) {
+    frame[0] = values != NULL ? WRITE | count : count;
+    frame[1] = 0, frame[2] = page, frame[3] = offset;
+    for (size_t i = 0; i < count; i++) {
+        const uint16_t value = values != NULL ? values[i] : 0;
+        frame[HEADER + 2 * i] = (uint8_t)value;
+        frame[HEADER + 2 * i + 1] = (uint8_t)(value >> 8);
     }
     const size_t size = HEADER + 2 * (size_t)count;
     frame[1] = tc_crc8(polynomial_07, frame, size);
+    return size;
+}
+
+void tc_io_link_bequeath(uint8_t page, const uint16_t *values, uint8_t count) {
+    uint8_t frame[HEADER + 2 * TC_IO_MOST_REGISTERS];
+    tc_port_uart_bequeath(frame, pack(frame, page, 0, values, count));
+}
+
+static void request(tc_io_link *link, uint8_t page, uint8_t offset, const uint16_t *values,
+                    uint8_t count) {
+    uint8_t frame[sizeof link->reply];
+    const size_t size = pack(frame, page, offset, values, count);
 
     /* Whatever has arrived by now answers something else. */
     (void)tc_port_uart_read(TC_UART_IO, link->reply, sizeof link->reply);

@@ -27,13 +27,22 @@ static inline uint8_t tc_drop_octets(uint8_t *octets, size_t count, size_t done)
     return (uint8_t)(count - done);
 }
 
-/* A CRC-8 that starts at 0 and shifts left. `table` holds the CRCs of the octets 0 to 15. */
-static inline uint8_t tc_crc8(const uint8_t table[16], const uint8_t *octets, size_t count) {
+/* The CRCs of all octets, from those of the octets 128, 64 and so on down to 1: a CRC is linear. */
+#define TC_CRC8_TABLE(...) {TC_CRC8_256(0, __VA_ARGS__)}
+#define TC_CRC8_256(x, bit, ...) TC_CRC8_128(x, __VA_ARGS__), TC_CRC8_128((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_128(x, bit, ...) TC_CRC8_64(x, __VA_ARGS__), TC_CRC8_64((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_64(x, bit, ...) TC_CRC8_32(x, __VA_ARGS__), TC_CRC8_32((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_32(x, bit, ...) TC_CRC8_16(x, __VA_ARGS__), TC_CRC8_16((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_16(x, bit, ...) TC_CRC8_8(x, __VA_ARGS__), TC_CRC8_8((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_8(x, bit, ...) TC_CRC8_4(x, __VA_ARGS__), TC_CRC8_4((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_4(x, bit, ...) TC_CRC8_2(x, __VA_ARGS__), TC_CRC8_2((x) ^ (bit), __VA_ARGS__)
+#define TC_CRC8_2(x, bit) (x), (x) ^ (bit)
+
+/* A CRC-8 that starts at 0 and shifts left. */
+static inline uint8_t tc_crc8(const uint8_t table[256], const uint8_t *octets, size_t count) {
     uint8_t crc = 0;
     for (size_t i = 0; i < count; i++) {
-        crc ^= octets[i];
-        crc = (uint8_t)(crc << 4 ^ table[crc >> 4]);
-        crc = (uint8_t)(crc << 4 ^ table[crc >> 4]);
+        crc = table[crc ^ octets[i]];
     }
     return crc;
 }

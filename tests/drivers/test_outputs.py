@@ -1,4 +1,5 @@
 import pytest
+from boards.test_restart import PUSH_FOR_EVER, UNDEFINED, break_once
 from drivers.bench import Bench
 
 from tercel.built import dialect
@@ -49,6 +50,25 @@ def test_every_io_firmware_gives_rc_safety_main_outputs_and_a_safe_time_out(firm
     board.chip.reset("watchdog")  # and the processor stays in its bootloader
     board.run(board.io.TIMEOUT + 0.002)
     assert board.io.widths() == RESTING
+
+
+@pytest.mark.parametrize(
+    ("name", "firmware", "code"),
+    [
+        ("fmuv6c", "px4-1.14", PUSH_FOR_EVER),
+        pytest.param("fmuv5", "ardupilot", UNDEFINED, marks=pytest.mark.slow),
+        pytest.param("pixhawk1", "px4-1.9", UNDEFINED, marks=pytest.mark.slow),
+    ],
+)
+def test_a_processor_fault_stops_main_at_once(name, firmware, code):
+    board = ready(name, firmware)
+    spin(board)
+    break_once(board, code)
+    board.on_reset = lambda: None  # it stays in its bootloader
+    board.run(0.002)
+    assert board.io.widths() == RESTING
+    assert board.widest_pulse(0.6) == 1000
+    assert board.resets == ["software"]
 
 
 @pytest.mark.parametrize("firmware", ["px4-1.12", "px4-1.14", "ardupilot"])

@@ -53,3 +53,8 @@ bool tc_port_uart_write(tc_uart which, const uint8_t *octets, size_t count) {
     uart.written = count;
     return true;
 }
+
+void tc_port_uart_bequeath(const uint8_t *octets, size_t count) {
+    (void)octets;
+    REQUIRE(count <= 20);
+}

@@ -22,4 +22,7 @@ extern const board_plan board;
 // The AUX pins stay low until a width is written.
 void pwm_start(void);
 
+// Sends what tc_port_uart_bequeath() left, if anything. It takes 1.5 ms.
+void serial_send_bequest(void);
+
 #endif

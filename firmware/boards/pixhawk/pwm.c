@@ -32,4 +32,5 @@ void stop_motors(void) {
     for (size_t output = 0; output < COUNT(board.aux); output++) {
         tc_port_pin_output(board.aux[output].wire.pin, false);
     }
+    serial_send_bequest(); // or MAIN would hold its widths until the IO's time-out
 }

@@ -26,10 +26,7 @@ uint32_t tc_port_microseconds(void) {
     return REGISTER(TIM2 + TIM_CNT);
 }
 
-bool wait_until(uint32_t address, uint32_t mask, uint32_t value, uint32_t limit_us) {
-    if ((REGISTER(address) & mask) == value) {
-        return true;
-    }
+bool keep_waiting(uint32_t address, uint32_t mask, uint32_t value, uint32_t limit_us) {
     const uint32_t start = tc_port_microseconds();
     for (;;) {
         // The register is read last, because a flash erase can stall the processor for seconds.
