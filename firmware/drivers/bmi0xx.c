@@ -4,6 +4,7 @@
 
 enum {
     CHIP_ID = 0x00,
+    DATA = 0x02,
     RANGE = 0x0F,
     BANDWIDTH = 0x10,
     POWER_MODE = 0x11,
@@ -15,6 +16,7 @@ enum {
     BMI088_PWR_CTRL = 0x7D,
     BMI088_SOFT_RESET = 0x7E,
     RESET = 0xB6,
+    BMI055_16_G = 0x0C,
     READ = 0x80,
     GYRO_COUNT = 35744,   /* 2000 / 32768 deg/s, in rad/s, Q25 */
     BMI055_COUNT = 20084, /* 16 / 32768 g, in m/s^2, Q22 */
@@ -31,7 +33,7 @@ static const tc_setting gyro[] = {
 
 static const tc_setting bmi055[] = {
     {SOFT_RESET, RESET, 0, 25},
-    {RANGE, 0x0C, 0x0F, 0},     /* 16 g */
+    {RANGE, BMI055_16_G, 0x0F, 0},
     {BANDWIDTH, 0x0D, 0x1F, 0}, /* 250 Hz */
     {POWER_MODE, 0x00, 0xE0, 5},
 };
@@ -44,29 +46,29 @@ static const tc_setting bmi088[] = {
 };
 
 /* The id comes first, because a gyro at rest can read as a bus that nothing drives. */
-static bool read_with_id(const tc_sensor *sensor, uint8_t data[8]) {
-    return tc_device_read(&sensor->mounting->device, HERTZ, READ | CHIP_ID, data, 8) &&
-           data[0] == sensor->mounting->chip->ids[0];
-}
-
 static bool sample_gyro(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[8];
-    if (!read_with_id(sensor, data)) {
+    if (!tc_device_read(&sensor->mounting->device, HERTZ, READ | CHIP_ID, data, sizeof data) ||
+        data[0] != sensor->mounting->chip->ids[0]) {
         return false;
     }
-    tc_sensor_to_body(sensor, data + 2, false, GYRO_COUNT, input->gyro);
+    tc_sensor_to_body(sensor, data + DATA, false, GYRO_COUNT, input->gyro);
     return true;
 }
 
+/* Alone of the IMUs, it comes out of a brown-out running at another range, and reads eight times
+ * too much. A brown-out of the shared supply is also when it would have to take over. */
 static bool sample_bmi055(tc_sensor *sensor, tc_flight_input *input) {
-    uint8_t data[8];
-    if (!read_with_id(sensor, data)) {
+    const tc_device *device = &sensor->mounting->device;
+    uint8_t data[6], range = 0;
+    if (!tc_device_read(device, HERTZ, READ | DATA, data, sizeof data) ||
+        !tc_device_read(device, HERTZ, READ | RANGE, &range, 1) || (range & 0x0F) != BMI055_16_G) {
         return false;
     }
-    for (size_t i = 2; i < sizeof data; i += 2) {
+    for (size_t i = 0; i < sizeof data; i += 2) {
         data[i] &= 0xF0; /* a count has twelve bits, and flags below them */
     }
-    tc_sensor_to_body(sensor, data + 2, false, BMI055_COUNT, input->accelerometer);
+    tc_sensor_to_body(sensor, data, false, BMI055_COUNT, input->accelerometer);
     return true;
 }
 

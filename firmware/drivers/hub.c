@@ -176,9 +176,10 @@ static void take_turn(tc_hub *hub, tc_autopilot *autopilot) {
         break;
     case 2:
         tc_sensor_tend(&hub->compass);
+        tc_imus_compare_forces(&hub->imus);
         break;
     case 3:
-        tc_imus_compare(&hub->imus);
+        tc_imus_compare_rates(&hub->imus);
         tc_battery_step(&hub->battery, &hub->wiring->battery, autopilot->flight.parameters,
                         &hub->input);
         break;

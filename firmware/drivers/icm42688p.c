@@ -15,6 +15,7 @@ enum {
     ACCEL_FILTER = 0x03, /* three registers in bank 2 */
     READ = 0x80,
     NO_SAMPLE = 0x8000,
+    RING_DOWN_MS = 150, /* by TDK's driver, a gyro that is started while it still rings can fail */
     HERTZ = 16000000
 };
 
@@ -29,7 +30,7 @@ static const tc_setting settings[] = {
     {ACCEL_FILTER + 1, 36, 0, 0},   {ACCEL_FILTER + 2, 10 << 4, 0, 0},
     {REG_BANK_SEL, 0, 0, 0},        {GYRO_CONFIG0, 0x03, 0xEF, 0}, /* 2000 deg/s, 8 kHz */
     {ACCEL_CONFIG0, 0x03, 0xEF, 0},                                /* 16 g, 8 kHz */
-    {PWR_MGMT0, 0x0F, 0x0F, 45},                                   /* both in low-noise mode */
+    {PWR_MGMT0, 0x0F, 0x0F, 60},                                   /* both in low-noise mode */
 };
 
 static const tc_setting unused[] = {{INTF_CONFIG0, 0x33, 0x33, 0}};
@@ -62,6 +63,7 @@ const tc_chip tc_icm42688p = {
     .settings = settings,
     .setting_count = TC_COUNT(settings),
     .reset_count = 1,
+    .rest_ms = RING_DOWN_MS,
     .sample = sample,
     .rouse = rouse,
 };

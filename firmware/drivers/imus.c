@@ -46,15 +46,22 @@ static void keep_second(tc_imu_twins *twins, const int32_t reading[3]) {
     keep(twins->second, reading, &twins->second_behind, &twins->first_behind);
 }
 
-static bool read_second(tc_imus *imus) {
+static bool read_second_rates(tc_imus *imus) {
     tc_flight_input reading;
-    const bool has_rates = tc_sensor_sample(&imus->gyro, &reading);
-    if (!tc_sensor_sample(&imus->accelerometer, &reading) || !has_rates) {
-        return false;
+    const bool answered = tc_sensor_sample(&imus->gyro, &reading);
+    if (answered) {
+        keep_second(&imus->rates, reading.gyro);
     }
-    keep_second(&imus->rates, reading.gyro);
-    keep_second(&imus->forces, reading.accelerometer);
-    return true;
+    return answered;
+}
+
+static bool read_second_forces(tc_imus *imus) {
+    tc_flight_input reading;
+    const bool answered = tc_sensor_sample(&imus->accelerometer, &reading);
+    if (answered) {
+        keep_second(&imus->forces, reading.accelerometer);
+    }
+    return answered;
 }
 
 static bool is_far(const int32_t offset[3], int32_t most) {
@@ -65,7 +72,8 @@ static bool is_far(const int32_t offset[3], int32_t most) {
 static bool second_is_ready(const tc_imus *imus) {
     return imus->gyro.part.health == TC_HEALTH_WORKING &&
            imus->accelerometer.part.health == TC_HEALTH_WORKING && !imus->disagrees &&
-           imus->compared >= FEWEST_COMPARED && imus->rates.second_behind < SECOND_IS_STUCK;
+           tc_min(imus->rates.compared, imus->forces.compared) >= FEWEST_COMPARED &&
+           imus->rates.second_behind < SECOND_IS_STUCK;
 }
 
 static void stand_in(const tc_imu_twins *twins, int32_t reading[3]) {
@@ -80,7 +88,8 @@ void tc_imus_sample(tc_imus *imus, tc_flight_input *input) {
         keep_first(&imus->rates, input->gyro);
         keep_first(&imus->forces, input->accelerometer);
     }
-    if (!second_is_ready(imus)) {
+    imus->first.has_stand_in = second_is_ready(imus);
+    if (!imus->first.has_stand_in) {
         imus->probation = 0;
         return;
     }
@@ -92,7 +101,7 @@ void tc_imus_sample(tc_imus *imus, tc_flight_input *input) {
     } else if (imus->probation > 0) {
         imus->probation--;
     }
-    if ((imus->probation > 0 || !fresh) && read_second(imus)) {
+    if ((imus->probation > 0 || !fresh) && read_second_rates(imus) && read_second_forces(imus)) {
         stand_in(&imus->rates, input->gyro);
         stand_in(&imus->forces, input->accelerometer);
         input->fresh |= TC_FRESH_IMU;
@@ -113,7 +122,8 @@ void tc_imus_tend_second(tc_imus *imus) {
 
 /* Moves the offset of one axis, and returns what it left over. Once the offset is known, a sample
  * pulls at it with no more than `pull`, so that a failing first IMU cannot spoil it. */
-static int32_t learn(tc_imu_twins *twins, int axis, int32_t samples, int32_t most, int32_t pull) {
+static int32_t learn(tc_imu_twins *twins, int axis, int32_t most, int32_t pull) {
+    const int32_t samples = twins->compared;
     int32_t *offset = &twins->offset[axis];
     const int32_t half = twins->first[axis] / 2 - twins->second[axis] / 2 - *offset / 2;
     const int32_t misfit = 2 * tc_clip(half, most);
@@ -122,23 +132,36 @@ static int32_t learn(tc_imu_twins *twins, int axis, int32_t samples, int32_t mos
     return misfit;
 }
 
+static void count_comparison(tc_imu_twins *twins) {
+    if (twins->compared < MOST_COMPARED) {
+        twins->compared++;
+    }
+}
+
 static bool first_is_sound(const tc_imus *imus) {
     return imus->first.part.health == TC_HEALTH_WORKING && imus->first.part.failures == 0 &&
            imus->rates.first_behind <= 1 && imus->forces.first_behind <= 1;
 }
 
-/* Axes that are exchanged or reversed show as a misfit of the order of the rate itself. */
-void tc_imus_compare(tc_imus *imus) {
-    if (tc_imus_second_flies(imus) || !read_second(imus) || !first_is_sound(imus)) {
+void tc_imus_compare_forces(tc_imus *imus) {
+    if (tc_imus_second_flies(imus) || !read_second_forces(imus) || !first_is_sound(imus)) {
         return;
     }
-    if (imus->compared < MOST_COMPARED) {
-        imus->compared++;
+    count_comparison(&imus->forces);
+    for (int i = 0; i < 3; i++) {
+        (void)learn(&imus->forces, i, MOST_FORCE_OFFSET, FORCE_PULL);
     }
+}
+
+/* Axes that are exchanged or reversed show as a misfit of the order of the rate itself. */
+void tc_imus_compare_rates(tc_imus *imus) {
+    if (tc_imus_second_flies(imus) || !read_second_rates(imus) || !first_is_sound(imus)) {
+        return;
+    }
+    count_comparison(&imus->rates);
     int32_t rate = 0, misfit = 0;
     for (int i = 0; i < 3; i++) {
-        (void)learn(&imus->forces, i, imus->compared, MOST_FORCE_OFFSET, FORCE_PULL);
-        const int32_t left = learn(&imus->rates, i, imus->compared, MOST_RATE_OFFSET, RATE_PULL);
+        const int32_t left = learn(&imus->rates, i, MOST_RATE_OFFSET, RATE_PULL);
         imus->misfit[i] += (left - imus->misfit[i]) / SMOOTHING;
         imus->rate[i] += imus->rates.first[i] / SMOOTHING - imus->rate[i] / SMOOTHING;
         misfit = tc_max(misfit, tc_abs(imus->misfit[i]));

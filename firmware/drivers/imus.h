@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int32_t first[3], second[3]; /* the latest readings */
     int32_t offset[3];           /* the mean of first - second */
+    uint16_t compared;           /* samples in the offset */
     /* How often the other has changed since this one did. Noise keeps a live sensor changing. */
     uint8_t first_behind, second_behind;
 } tc_imu_twins;
@@ -26,7 +27,6 @@ typedef struct {
     tc_sensor first, gyro, accelerometer, unused;
     tc_imu_twins rates, forces;
     int32_t rate[3], misfit[3]; /* smoothed: the first gyro, and what the offset leaves over */
-    uint16_t compared;          /* samples in the offsets */
     uint16_t probation;         /* ticks for which the first must work before it flies again */
     uint8_t strikes;
     bool disagrees; /* the second is not mounted as the wiring says, or is faulty */
@@ -38,9 +38,10 @@ void tc_imus_init(tc_imus *imus, const tc_imu_wiring *wiring);
 void tc_imus_sample(tc_imus *imus, tc_flight_input *input);
 void tc_imus_tend(tc_imus *imus);
 
-/* Call every five ticks. */
+/* Call each every five ticks. */
 void tc_imus_tend_second(tc_imus *imus);
-void tc_imus_compare(tc_imus *imus);
+void tc_imus_compare_forces(tc_imus *imus);
+void tc_imus_compare_rates(tc_imus *imus);
 
 /* A TC_HEALTH_*: working if it could take over, and unknown if it disagrees. */
 uint8_t tc_imus_second_health(const tc_imus *imus);

@@ -6,15 +6,18 @@ enum {
     WHO_AM_I = 0x0F,
     CTRL1 = 0x20,
     CTRL4 = 0x23,
+    LOW_ODR = 0x39,
     READ = 0x80,
     INCREMENT = 0x40,
     ON_AND_FASTEST = 0xFF,
+    WIDEST = 0xA0, /* 2000 deg/s, and the two octets of a count kept together */
     COUNT = 40994, /* 0.07 deg/s, in rad/s, Q25 */
     HERTZ = 8000000
 };
 
 static const tc_setting settings[] = {
-    {CTRL4, 0xA0, 0xF0, 0}, /* 2000 deg/s, and the two octets of a count kept together */
+    {LOW_ODR, 0x08, 0x09, 0}, /* only in the L3GD20H: no I2C, and the faster set of rates */
+    {CTRL4, WIDEST, 0xF0, 0},
     {CTRL1, ON_AND_FASTEST, 0xFF, 250},
 };
 
@@ -28,22 +31,22 @@ static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[14]; /* five settings, reference, temperature, status, rates */
     if (!tc_device_read(&sensor->mounting->device, HERTZ, READ | INCREMENT | CTRL1, data,
                         sizeof data) ||
-        data[0] != ON_AND_FASTEST || data[CTRL4 - CTRL1] != settings[0].value) {
+        data[0] != ON_AND_FASTEST || data[CTRL4 - CTRL1] != WIDEST) {
         return false;
     }
     tc_sensor_to_body(sensor, data + 8, false, COUNT, input->gyro);
     return true;
 }
 
-#define L3GD20(id)                                                                                 \
+#define L3GD20(id, skipped)                                                                        \
     {.id_address = WHO_AM_I,                                                                       \
      .ids = {(id)},                                                                                \
      .read_flag = READ,                                                                            \
      .hertz = HERTZ,                                                                               \
-     .settings = settings,                                                                         \
-     .setting_count = TC_COUNT(settings),                                                          \
+     .settings = settings + (skipped),                                                             \
+     .setting_count = TC_COUNT(settings) - (skipped),                                              \
      .sample = sample,                                                                             \
      .prepare = disable_i2c}
 
 /* Two chips, since the same footprint turns their axes differently. */
-const tc_chip tc_l3gd20 = L3GD20(0xD4), tc_l3gd20h = L3GD20(0xD7);
+const tc_chip tc_l3gd20 = L3GD20(0xD4, 1), tc_l3gd20h = L3GD20(0xD7, 0);

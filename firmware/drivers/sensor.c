@@ -85,8 +85,12 @@ static void write_setting(tc_sensor *sensor) {
         lose(sensor);
         return;
     }
-    tc_part_pause(&sensor->part, setting->pause_ms);
-    if (++sensor->setting == chip->setting_count) {
+    const int left = chip->setting_count - ++sensor->setting;
+    const bool needed = sensor->has_worked && !sensor->has_stand_in;
+    const bool rests = left == 1 && sensor->has_started && !needed;
+    tc_part_pause(&sensor->part, setting->pause_ms + (rests ? chip->rest_ms : 0U));
+    if (left == 0) {
+        sensor->has_started = true;
         enter(sensor, TC_SENSOR_VERIFY, 0);
     }
 }

@@ -23,6 +23,7 @@ typedef struct {
     const tc_setting *settings;
     uint8_t setting_count;
     uint8_t reset_count; /* leading settings that reset the chip; a repair skips them */
+    uint8_t rest_ms;     /* before the last setting starts it again, unless it is needed at once */
     /* Adds a sample to `input`, if there is a new one. False if the chip failed to answer. NULL for
      * a chip that is only set up. */
     bool (*sample)(tc_sensor *sensor, tc_flight_input *input);
@@ -60,6 +61,7 @@ struct tc_sensor {
     uint8_t phase;      /* the chip's own */
     uint8_t grace;      /* calls for which it may still have nothing new */
     bool has_worked;
+    bool has_started, has_stand_in;
 };
 
 extern const tc_chip tc_mpu6000, tc_icm20689, tc_icm42688p; /* whole IMUs */

@@ -72,6 +72,25 @@ def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, 
 
 
 @pytest.mark.slow
+def test_a_vehicle_touches_down_and_disarms_on_the_second_imu():
+    """The 6C's is the BMI055, whose coarse accelerometer the estimator could take to be stuck."""
+    scenario = load_scenario("gusty-circle").changed(estimator="onboard", ground=True)
+    simulation = Simulation(scenario, duration=2, record=True, take_off_time=7)
+    target = PinsTarget("fmuv6c", scenario, flight_parameters(scenario), None)
+    target.board.other_imus[0].error = (0.1, -0.2, 0.05)
+    for _ in simulation.fly(target):
+        if simulation.ticks == 4000:
+            target.board.imu.present = False
+    flown = simulation.recording({}, {})
+    height, sinking = -flown.truth["position"][4000:, 2], flown.truth["velocity"][4000:, 2]
+    driven = flown.outputs["motors"][4000:].any(axis=1)
+    assert simulation.failure is None
+    assert height.max() > 1 and sinking.max() < 1
+    assert not driven[-1] and height[~driven].max() < 0.05
+    assert not simulation.plant.world["ground"]["crashed"]
+
+
+@pytest.mark.slow
 def test_the_shaking_for_identification_is_set_again_after_the_power_cycle():
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
     parameters = flight_parameters(scenario, gains={"EXCITE_ACCEL": 10})

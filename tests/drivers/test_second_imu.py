@@ -36,7 +36,8 @@ def test_an_imu_that_freezes_is_reset_and_flies_again_after_a_second():
     board.turning = (1, 0, 0)
     board.run(0.025)
     assert board.seen.gyro[0] == pytest.approx(1, abs=0.02)
-    board.run(0.9)
+    board.run(1.05)
+    assert board.imu.shortest_rest > 0.15
     assert (board.seen.parts["imu"].health, board.seen.on_second_imu) == ("working", True)
     board.run(0.2)
     seen = board.seen
@@ -52,6 +53,38 @@ def test_a_first_imu_with_a_wrong_range_does_not_spoil_the_second():
     seen = board.seen
     assert seen.on_second_imu
     assert seen.gyro[0] == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("name", PIXHAWKS)
+def test_a_brown_out_of_both_imus_gives_no_false_reading(name):
+    board = Bench(name)
+    for chip in board.sensors:
+        chip.reset()
+    board.surroundings.rates = (1, 0, 0)
+    end = board.now + 0.1
+    while board.now < end:
+        seen = board.seen
+        assert seen.accelerometer[2] == pytest.approx(-9.81, abs=0.2)
+    assert seen.gyro[0] == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["fmuv6c", pytest.param("pixhawk1", marks=pytest.mark.slow)])
+def test_neither_vibration_nor_clipping_changes_the_imu(name):
+    board, random = Bench(name), np.random.default_rng(0)
+    world, on_sleep = board.surroundings, board.chip.on_sleep
+
+    def shake():
+        """At the rate of the comparisons, and later in the second gyro than in the first."""
+        on_sleep()
+        phase = 2 * np.pi * 200 * board.now + np.arange(3)
+        world.rates = 2 * np.sin(phase) + random.normal([40, 0, 0], 0.003)
+        board.other_imus[0].error = 2 * (np.sin(phase - 1.5) - np.sin(phase))
+        world.specific_force = 200 * np.sin(phase)
+
+    board.chip.on_sleep = shake
+    board.run(1)
+    assert board.seen.parts["imu"][::2] == ("working", 0)
+    assert not any("IMU lost" in text for text in board.link.texts)
 
 
 def test_an_imu_that_keeps_its_settings_but_gives_no_samples_is_reset():

@@ -79,11 +79,11 @@ def test_an_unknown_chip_or_variant_is_an_objection(name, part, attribute, value
 
 
 @pytest.mark.parametrize("name", PIXHAWKS)
-def test_an_imu_that_browns_out_is_back_within_80_ms(name):
+def test_an_imu_that_browns_out_is_back_within_90_ms(name):
     board = Bench(name, without_second_imu)
     board.imu.reset()
     board.surroundings.rates = (1.0, 0.0, 0.0)
-    board.run(0.08)
+    board.run(0.09)
     seen = board.seen
     assert seen.gyro[0] == pytest.approx(1.0, abs=1e-3)
     assert seen.parts["imu"].errors > 0

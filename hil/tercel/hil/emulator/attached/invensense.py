@@ -100,9 +100,17 @@ class Icm42688P(RegisterChip):
     SAMPLE: ClassVar = range(0x1D, 0x2B)
     _WHILE_RUNNING = (_DEVICE_CONFIG, _PWR_MGMT0, _GYRO_CONFIG0, _ACCEL_CONFIG0, _BANK)
 
+    _valid_at, _stopped_at = math.inf, -math.inf
+    shortest_rest = math.inf
+    """Of the gyro, from a stop to the next start. TDK's driver insists on 0.15 s."""
+
     def reset(self) -> None:
         super().reset()
-        self._valid_at = math.inf
+        self._stop()
+
+    def _stop(self) -> None:
+        if self._valid_at < math.inf:
+            self._valid_at, self._stopped_at = math.inf, self.clock()
 
     @property
     def hears_i2c(self) -> bool:
@@ -125,7 +133,10 @@ class Icm42688P(RegisterChip):
             self.reset()
             self.stay_busy(0.001)
         elif address == self._PWR_MGMT0 and value & 0x0F != running:
-            self._valid_at = self.clock() + 0.045 if value & 0x0F == 0x0F else math.inf
+            self._stop()
+            if value & 0x0F == 0x0F:
+                self._valid_at = self.clock() + 0.06
+                self.shortest_rest = min(self.shortest_rest, self.clock() - self._stopped_at)
             self.stay_busy(200e-6)
 
     def sample(self) -> bytes:

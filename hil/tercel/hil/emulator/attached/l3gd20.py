@@ -29,3 +29,10 @@ class L3gd20(StChip):
 
 class L3gd20H(L3gd20):
     IDENTITY: ClassVar = (0x0F, 0xD7)
+    _LOW_ODR = 0x39
+    WRITABLE: ClassVar = L3gd20.WRITABLE | {_LOW_ODR: 0}
+
+    @property
+    def hears_i2c(self) -> bool:
+        """ST documents the bit for this one."""
+        return not self.registers[self._LOW_ODR] & 0x08
