@@ -43,6 +43,8 @@ static void law_invariant(use how, tc_it2_lag_position_state *state) {
 
 static void invariant(use how) {
     RANGE(how, stage.motor_thrust, -SI(157), SI(157));
+    RANGE(how, stage.least_lift, 0, SI(157));
+    RANGE(how, stage.denied_lift, 0, SI(157));
     RANGE(how, stage.usual_trim, -SI(30), SI(30));
     for (int axis = 0; axis < 3; axis++) {
         law_invariant(how, &stage.laws.of.it2_lag_position[axis]);

@@ -52,6 +52,10 @@ static void prove_reference(void) {
         compare(axes, &vehicle, &saturations);
     } else if (entropy) {
         tc_shaper_step(&shaper, &vehicle, setpoint, &saturations);
+    } else if (entropy) {
+        vehicle.applied[2] = between(-TC_ONE(27), TC_ONE(27));
+        vehicle.shortfall[2] = between(-TC_ONE(28), TC_ONE(28));
+        tc_shaper_give_way(&vehicle);
     } else {
         tc_shaper_turn(&shaper, &vehicle, rates, &saturations);
     }
