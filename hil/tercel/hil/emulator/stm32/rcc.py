@@ -46,6 +46,10 @@ class ClockTree(Peripheral):
         self._flags |= self.CAUSES[cause]
         self.changed()
 
+    def _store(self, name: str, value: int) -> None:
+        if value != self.registers[name]:  # Drivers enable a clock again at each use of a pin.
+            super()._store(name, value)
+
     def changed(self) -> None:
         registers = self.registers
         if registers[self.FLAGS] & self.CLEAR_FLAGS:
