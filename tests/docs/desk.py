@@ -15,7 +15,7 @@ from docs.pages import ROOT
 from docs.stand_ins import StandIns
 from docs.steps import without_settings
 
-CI_SCRIPT = (ROOT / ".ci" / "run").read_text()
+_CI_LINES = (ROOT / ".ci" / "run").read_text().replace("as_new_user ", "").splitlines()
 _PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 _ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "TERCEL_KEY"} | {"PATH": _PATH}
 _TESTS = re.compile(r"(pytest|python3 tools/run\.py test)\b(.*)")
@@ -51,7 +51,7 @@ class Desk(ExitStack):
     def _command(self, step):
         command = without_settings(step.text)
         program = command.split()[0]
-        if command == ".ci/run" or (program != "tercel" and f" {command}" in CI_SCRIPT):
+        if command == ".ci/run" or any(f"{x} ".startswith(f"{command} ") for x in _CI_LINES):
             print("CI runs this itself.")
         elif tests := _TESTS.fullmatch(command):
             self._pytest(shlex.split(tests[2]))
