@@ -61,6 +61,6 @@ def test_peak_memory_is_the_jobs_own(tmp_path):
 
     assert program("pass").peak_mb < 25  # This process is several times that.
     assert program("b'x' * 60_000_000").peak_mb > 60
-    assert 50 < cost_of_call(lambda: b"x" * 60_000_000, tmp_path).peak_mb < 75
+    assert 50 < cost_of_call(lambda: lambda: b"x" * 60_000_000, tmp_path).peak_mb < 75
     with pytest.raises(TercelError, match="cannot be timed"):
         program("raise SystemExit(3)")

@@ -253,8 +253,7 @@ def run(quick: bool) -> Iterator[Figure]:
 
 def _figures(shop: Workshop, entry: Entry, quick: bool) -> Iterator[Figure]:
     def cost(prepare: Prepare, size: float) -> Cost:
-        call = prepare(shop, size)  # Here, so that the inputs and boards outlast the child.
-        return cost_of_call(call, shop.empty_folder())
+        return cost_of_call(partial(prepare, shop, size), shop.empty_folder())
 
     def warm(prepare: Prepare) -> Callable[[float], Cost]:
         if not quick:

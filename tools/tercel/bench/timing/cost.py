@@ -59,15 +59,16 @@ def cost_of_program(words: Sequence[str], folder: Path, **variables: str) -> Cos
     return Cost(wall, cpu, peak / _MEGABYTE)
 
 
-def cost_of_call(call: Callable[[], object], folder: Path) -> Cost:
-    """The peak is what the call adds to a copy of this process. It may work in `folder`.
+def cost_of_call(prepare: Callable[[], Callable[[], object]], folder: Path) -> Cost:
+    """Of the call that `prepare` returns. The peak is what it adds to a copy of this process.
 
     Copying pages would be much of a short call's time, so that is timed again in this process.
+    It is prepared afresh, since the copy shares and changes an emulated board's memory.
     """
-    cost = _cost_in_a_copy(call, Path(mkdtemp(dir=folder)))
+    cost = _cost_in_a_copy(prepare(), Path(mkdtemp(dir=folder)))
     if cost.cpu_s > _SHORT_S:
         return cost
-    return _cost_here(call, Path(mkdtemp(dir=folder)))._replace(peak_mb=cost.peak_mb)
+    return _cost_here(prepare(), Path(mkdtemp(dir=folder)))._replace(peak_mb=cost.peak_mb)
 
 
 def _cost_in_a_copy(call: Callable[[], object], folder: Path) -> Cost:
