@@ -1,4 +1,5 @@
 #include "link/autopilot.h"
+#include "link/piloting.h"
 
 static void copy_16(uint32_t *to, const uint16_t *from, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -47,8 +48,9 @@ static const char *objection(const tc_autopilot *autopilot) {
     if (autopilot->flight.armed) {
         return tc_verdict_text(TC_VERDICT_ARMED);
     }
-    if (autopilot->reboot_asked != TC_REBOOT_NONE) {
-        return "rebooting";
+    const char *halted = tc_why_halted(autopilot);
+    if (halted != NULL) {
+        return halted;
     }
     if (tc_pilot_kills(&autopilot->flight.guidance.pilot)) {
         return "the kill switch is on";

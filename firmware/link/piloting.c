@@ -7,14 +7,19 @@
 enum { FORCE = 21196 };
 enum { CHANGE_MODE = 1 }; /* of MAV_DO_REPOSITION_FLAGS */
 
-const char *tc_why_not_arm(const tc_autopilot *autopilot) {
-    const bool own_clock =
-        autopilot->hil == TC_TERCEL_HIL_OFF || autopilot->hil == TC_TERCEL_HIL_FREE;
+const char *tc_why_halted(const tc_autopilot *autopilot) {
     if (autopilot->reboot_asked != TC_REBOOT_NONE) {
         return "rebooting";
     }
-    if (autopilot->terminated) {
-        return "the flight was terminated: reboot first";
+    return autopilot->terminated ? "the flight was terminated: reboot first" : NULL;
+}
+
+const char *tc_why_not_arm(const tc_autopilot *autopilot) {
+    const bool own_clock =
+        autopilot->hil == TC_TERCEL_HIL_OFF || autopilot->hil == TC_TERCEL_HIL_FREE;
+    const char *halted = tc_why_halted(autopilot);
+    if (halted != NULL) {
+        return halted;
     }
     if (own_clock && autopilot->flight.parameters[TC_LOOP_RATE] !=
                          tc_real32_from_fixed(TC_TICKS_PER_SECOND, 0)) {

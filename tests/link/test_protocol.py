@@ -13,6 +13,7 @@ from tercel.core.native import lib
 from tercel.link.commands import arm, request_message, run_command
 from tercel.link.connection import Connection
 from tercel.link.errors import RefusedError
+from tercel.link.hardware import spin_motor
 from tercel.link.parameters import set_parameters
 
 FAILED, DENIED = dialect.MAV_RESULT_FAILED, dialect.MAV_RESULT_DENIED
@@ -90,6 +91,8 @@ def test_termination_lasts_until_a_reboot(grounded):
     run_command(link, dialect.MAV_CMD_DO_FLIGHTTERMINATION, 1)
     with pytest.raises(RefusedError, match="terminated"):
         arm(link)
+    with pytest.raises(RefusedError, match="terminated"):
+        spin_motor(link, 1, 10, 1, propellers_off=True)
     assert link.heartbeat.system_status == dialect.MAV_STATE_FLIGHT_TERMINATION
 
 
