@@ -2,6 +2,7 @@
 #include "link/formation.h"
 #include "link/parameters.h"
 #include "link/piloting.h"
+#include "link/reals.h"
 #include "link/receive.h"
 
 enum { REBOOT_DELAY_MS = 100, SAVE_WAIT_MS = 5000 };
@@ -65,8 +66,7 @@ const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot) {
 }
 
 static void take_system_id(tc_autopilot *autopilot) {
-    int32_t id;
-    tc_real32_to_fixed(autopilot->flight.parameters[TC_MAV_SYS_ID], 0, &id);
+    const int32_t id = tc_real32_rounded(autopilot->flight.parameters[TC_MAV_SYS_ID]);
     for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
         autopilot->channels[index].sender.system = (uint16_t)id;
         autopilot->channels[index].sender.component = TC_COMPONENT_AUTOPILOT;

@@ -1,5 +1,6 @@
 #include "link/autopilot.h"
 #include "link/piloting.h"
+#include "link/reals.h"
 
 static void copy_16(uint32_t *to, const uint16_t *from, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -60,8 +61,8 @@ static const char *objection(const tc_autopilot *autopilot) {
 }
 
 const char *tc_motor_test_start(tc_autopilot *autopilot, const uint32_t values[4]) {
-    int32_t motor, rotors, percent, seconds;
-    tc_real32_to_fixed(autopilot->flight.parameters[TC_AF_ROTORS], 0, &rotors);
+    const int32_t rotors = tc_real32_rounded(autopilot->flight.parameters[TC_AF_ROTORS]);
+    int32_t motor, percent, seconds;
     if (!tc_real32_to_fixed(values[0], 16, &motor) || motor < 0 || motor > rotors * TC_ONE(16) ||
         motor % TC_ONE(16) != 0) {
         return "the airframe has no such rotor";

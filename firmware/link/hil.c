@@ -1,4 +1,5 @@
 #include "link/autopilot.h"
+#include "link/orders.h"
 
 enum { USUAL_WAIT = 4, TICK_LENGTH = 4, HELD = TC_FRESH_IMU | TC_FRESH_SIMULATED };
 
@@ -27,8 +28,7 @@ int tc_hil_enter(const tc_request *request, int32_t mode, int32_t options, int32
         reason = "signing is too slow; use USB with no key";
     }
     if (reason != NULL) {
-        tc_explain(request, "HIL refused", reason);
-        return TC_MAV_RESULT_DENIED;
+        return tc_deny(request, "HIL refused", reason);
     }
     if (autopilot->unsaved) {
         tc_explain(request, "HIL refused", "parameters are still being saved");

@@ -111,8 +111,8 @@ void tc_report_hud(const tc_request *to) {
         flight->estimator.has_origin ? flight->estimator.origin.place.altitude : 0;
     const int64_t altitude =
         tc_wide(origin, TC_RATIO(1, 1000, 40)) - tc_widen(estimate->position[2], 24);
-    int32_t rotors, commands = 0; /* Q20 */
-    tc_real32_to_fixed(flight->parameters[TC_AF_ROTORS], 0, &rotors);
+    const int32_t rotors = tc_real32_rounded(flight->parameters[TC_AF_ROTORS]);
+    int32_t commands = 0; /* Q20 */
     for (int rotor = 0; rotor < TC_MAX_ROTORS; rotor++) {
         commands += to->autopilot->output.record.motors[rotor] >> 10;
     }

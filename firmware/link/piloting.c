@@ -165,8 +165,7 @@ static int do_item(const tc_request *request, const tc_asked *asked) {
     return tc_result_of(tc_give(request, "Command refused", &command));
 }
 
-/* Unless it asks for the change of mode, it must not take the vehicle from a pilot or a failsafe.
- */
+/* Unless it asks to change the mode, it must not take the vehicle from a pilot or a failsafe. */
 static int reposition(const tc_request *request, const tc_asked *asked) {
     int32_t flags;
     if (!read_whole(asked->values[1], &flags) || (flags & ~CHANGE_MODE) != 0) {

@@ -12,4 +12,11 @@ void tc_reals_from_fixed(uint32_t *reals, const int32_t *fixed, int count, int q
 /* False unless the REAL32 is exactly a whole number that fits. */
 bool tc_real32_to_whole(uint32_t real32, int32_t *whole);
 
+/* For a parameter, whose range lets it fit. */
+TC_INLINE int32_t tc_real32_rounded(uint32_t real32) {
+    int32_t whole;
+    tc_real32_to_fixed(real32, 0, &whole);
+    return whole;
+}
+
 #endif

@@ -3,12 +3,12 @@
 #include "link/health.h"
 #include "link/modes.h"
 #include "link/navigation.h"
+#include "link/reals.h"
 
 enum { MAVLINK_VERSION = 3 };
 
 static uint32_t vehicle_type(const tc_flight *flight) {
-    int32_t rotors;
-    tc_real32_to_fixed(flight->parameters[TC_AF_ROTORS], 0, &rotors);
+    const int32_t rotors = tc_real32_rounded(flight->parameters[TC_AF_ROTORS]);
     return rotors > 6   ? TC_MAV_TYPE_OCTOROTOR
            : rotors > 4 ? TC_MAV_TYPE_HEXAROTOR
                         : TC_MAV_TYPE_QUADROTOR;

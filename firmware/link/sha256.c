@@ -2,8 +2,7 @@
 
 enum { KEY_SIZE = 4 * TC_SHA256_KEY_WORDS, BLOCK_SIZE = 64, PADDING_MIN = 9, SLICES = 4 };
 
-/* The fractions of the square roots of the first 8 primes, and of the cube roots of the first 64.
- */
+/* Fractions of the square roots of the first 8 primes, and of the cube roots of the first 64. */
 static const uint32_t first_digest[8] = {0x6A09E667UL, 0xBB67AE85UL, 0x3C6EF372UL, 0xA54FF53AUL,
                                          0x510E527FUL, 0x9B05688CUL, 0x1F83D9ABUL, 0x5BE0CD19UL};
 static const uint32_t constants[64] = {

@@ -24,8 +24,7 @@ static void keep_time(tc_simulator *simulator, uint64_t time) {
 }
 
 bool tc_simulator_runs_at(const tc_simulator *simulator, uint32_t rate) {
-    int32_t hertz;
-    tc_real32_to_fixed(rate, 0, &hertz);
+    const int32_t hertz = tc_real32_rounded(rate);
     const int64_t microseconds = tc_round_wide(tc_wide(simulator->period, hertz), 8);
     return microseconds > INT32_C(900000) && microseconds < INT32_C(1100000);
 }
@@ -42,8 +41,7 @@ static bool read_hundredfold(int32_t *fixed, const uint32_t *reals, int count, i
     return true;
 }
 
-/* Returns false if a group that the message claims to bring is unusable. That group is not fresh.
- */
+/* False if a group that the message claims to bring is unusable. That group is not fresh. */
 static bool read_sensors(tc_flight_input *input, const tc_msg_hil_sensor *m) {
     int32_t claimed = 0, usable = 0;
     if ((m->fields_updated & (ACCELEROMETER | GYRO)) != 0U) {

@@ -15,8 +15,8 @@ MAX_ROTORS = 8
 MAX_HOVER_SHARE = 0.9
 AIRFRAMES = Shelf("airframe")
 
-# Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
 _SLOW_ROTOR_HZ = 75.0  # Faster rotors shake at frequencies that the laws' own filters stop.
+# Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
 _LAYOUTS: dict[str, list[tuple[float, int]]] = {
     "quad-x": [(45, 1), (225, 1), (315, -1), (135, -1)],
     "hex": [(30 + 60 * i, (-1) ** i) for i in range(6)],

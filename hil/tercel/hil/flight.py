@@ -13,6 +13,7 @@ from tercel.core.own import declared, own_law
 from tercel.core.table import PARAMETERS
 from tercel.hil.follow import followed
 from tercel.hil.gains import Gains, flight_parameters, given_gains
+from tercel.hil.missions import Setpoints
 from tercel.hil.runs import noting_write_errors, run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import Digest, Simulation, simulate
@@ -68,12 +69,8 @@ def fly(
 
     A flight that ends early keeps its files, and its result has a `failure`.
     """
-    target = target or default_target(law)
-    scenario, setpoints = load_scenario(scenario, airframe), None
-    if estimator is not None:
-        scenario = scenario.changed(estimator=estimator)
-    if follow is not None:
-        scenario, setpoints = followed(scenario, Path(follow))
+    target, stop = target or default_target(law), stop or Event()
+    scenario, setpoints = _adapted(load_scenario(scenario, airframe), estimator, follow)
     if feed not in FEEDS:
         raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
     if on_pins := feed == "pins":
@@ -110,10 +107,10 @@ def fly(
             progress(simulation.ticks / simulation.length)
             if log and log.failure:
                 break
-            if stop and stop.is_set() and simulation.ticks < simulation.length:
+            if stop.is_set() and simulation.ticks < simulation.length:
                 simulation.failure = f"The flight was interrupted at {simulation.plant.time:.2f} s."
         figures = controller.figures()
-        if simulation.failure and not (stop and stop.is_set()):
+        if simulation.failure and not stop.is_set():
             simulation.failure += _lateness(figures.get("host_late_pct", 0.0))
         info |= simulation.info | about | {"output_digest": str(digest), **figures}
         if log:
@@ -123,9 +120,8 @@ def fly(
     result = FlightResult(simulation.recording(parameters, info))
     if folder is None:
         return result
-    if law != BASELINE and not on_pins and not (stop and stop.is_set()) and not disk_full:
-        given = given_gains(gains, declared(own_law(parameters)))
-        shared = {name: value for name, value in given.items() if name in PARAMETERS}
+    if law != BASELINE and not on_pins and not stop.is_set() and not disk_full:
+        shared = _built_in_gains(gains, parameters)
         result.baseline = simulate(
             scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
         )
@@ -134,6 +130,20 @@ def fly(
             _write_report(folder / REPORT, result)
     result.files = [folder / name for name in _FILES if (folder / name).exists()]
     return result
+
+
+def _adapted(
+    scenario: Scenario, estimator: str | None, follow: str | Path | None
+) -> tuple[Scenario, Setpoints | None]:
+    if estimator is not None:
+        scenario = scenario.changed(estimator=estimator)
+    return (scenario, None) if follow is None else followed(scenario, Path(follow))
+
+
+def _built_in_gains(gains: Gains, parameters: dict[str, float]) -> dict[str, float]:
+    """Without those of a user's law, which the baseline lacks."""
+    given = given_gains(gains, declared(own_law(parameters)))
+    return {name: value for name, value in given.items() if name in PARAMETERS}
 
 
 def _lateness(percent: float) -> str:

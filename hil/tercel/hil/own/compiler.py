@@ -72,15 +72,13 @@ def build(source: Path, declarations: Path, program: str) -> Path:
         unit = Path(scratch, "law.o")
         flags = [*recipe["compile"], *_STRICT, *(_SANDBOX if program == HOST else ())]
         folders: list[str | Path] = ["-I", declarations, "-I", FIRMWARE]
-        files: list[str | Path] = [
-            "-include",
-            source.resolve(),
-            "-c",
-            declarations / "unit.c",
-            "-o",
-            unit,
-        ]
-        _zig([*flags, *folders, *files], declarations, f"{source} does not compile", program)
+        files: list[str | Path] = ["-include", source.resolve(), "-c", declarations / "unit.c"]
+        _zig(
+            [*flags, *folders, *files, "-o", unit],
+            declarations,
+            f"{source} does not compile",
+            program,
+        )
 
         def link(folder: Path) -> None:
             _refuse_variables(source, unit)

@@ -76,9 +76,7 @@ def emulate(
     It starts with the signing key that the user chose, if any. `usb` puts the ground station on a
     bare board's USB port.
     """
-    _check_options(udp, pty, tcp, pose, bare)
-    if usb and not bare:
-        raise InputError("A key set over USB would cut off the plant. Add --bare to --usb.")
+    _check_options(udp, pty, tcp, pose, bare, usb)
     with blaming("The seed"):
         SEEDS.parse(seed)
     with blaming("The duration"):
@@ -94,12 +92,7 @@ def emulate(
         feed_connection(chip, key)
     line = chip.attach_usb() if usb else chip.serial
     with ExitStack() as stack:
-        addresses = udp or ([] if pty else [DEFAULT_UDP])
-        endpoints: list[Endpoint] = [
-            stack.enter_context(closing(open_socket(f"udpout:{address}"))) for address in addresses
-        ]
-        if pty:
-            endpoints.append(stack.enter_context(closing(PtyPort(pty))))
+        endpoints, where = _open_endpoints(stack, udp, pty)
         simulator = (
             Simulator(stack.enter_context(closing(open_socket(f"tcp:{tcp}")))) if tcp else None
         )
@@ -118,13 +111,12 @@ def emulate(
             )
 
         what = board if bare else f"{field.airframe.name} with {law} on {board}"
-        where = f"is on {pty}" if pty else f"sends to UDP {' and '.join(addresses)}"
         ready = f"The emulated {what} {where}."
         return _run(chip, line, endpoints, start_feed, limit, stop or Event(), lambda: say(ready))
 
 
 def _check_options(
-    udp: Sequence[str], pty: Path | None, tcp: str | None, pose: bool, bare: bool
+    udp: Sequence[str], pty: Path | None, tcp: str | None, pose: bool, bare: bool, usb: bool
 ) -> None:
     if udp and pty:
         raise InputError("The ground station has one port. Give --udp or --pty, not both.")
@@ -132,6 +124,19 @@ def _check_options(
         raise InputError("A bare board has no simulator. Give --tcp or --bare, not both.")
     if pose and not tcp:
         raise InputError("--pose takes the pose from another simulator. Give its address by --tcp.")
+    if usb and not bare:
+        raise InputError("A key set over USB would cut off the plant. Add --bare to --usb.")
+
+
+def _open_endpoints(
+    stack: ExitStack, udp: Sequence[str], pty: Path | None
+) -> tuple[Sequence[Endpoint], str]:
+    """Also where they are, in words."""
+    if pty:
+        return [stack.enter_context(closing(PtyPort(pty)))], f"is on {pty}"
+    addresses = udp or [DEFAULT_UDP]
+    sockets = [stack.enter_context(closing(open_socket(f"udpout:{a}"))) for a in addresses]
+    return sockets, f"sends to UDP {' and '.join(addresses)}"
 
 
 def _run(
