@@ -1,7 +1,9 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -55,3 +57,39 @@ def tercel(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
 
     return run
+
+
+@pytest.fixture
+def emulate(tmp_path):
+    """Starts `tercel emulate` in another process, and returns once it is ready."""
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "tercel.cli", "emulate", *map(str, arguments)]
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+            )
+            stack.callback(process.kill)
+            said = ""
+            while "The emulated" not in said:
+                line = process.stderr.readline()
+                assert line, said
+                said += line
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def find_udp_port():
+    def find():
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.bind(("127.0.0.1", 0))
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture
+def free_udp_port(find_udp_port):
+    return find_udp_port()

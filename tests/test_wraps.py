@@ -5,6 +5,7 @@ from math import nan
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 from drivers.bench import Bench
 from link.native import FlyingBoard, stay
 from modes.vehicle import Vehicle
@@ -169,8 +170,7 @@ def test_the_laws_tick_and_count_of_saturations(law):
 
 def test_the_lockstep_number():
     flight, board = simulate(duration=0.05), FlyingBoard()
-    link = Connection(board.port(0), clock=lambda: board.now)
-    link.wait_for_vehicle()
+    link = talk_to(board, board.port(0))
     for wrap in 2**31, 2**32:
         enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight.parameters)
         arm(link)
@@ -205,8 +205,7 @@ def test_the_boards_microseconds_while_the_drivers_start(name):
 
 def test_a_companion_follows_a_vehicles_clock_through_its_wrap():
     board = AgedBoard(2**32)
-    link = Connection(board.port(0), clock=lambda: board.now)
-    link.wait_for_vehicle()
+    link = talk_to(board, board.port(0))
     stay(link, 4)
     arm(link)
     run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, 0, 0, 3)

@@ -7,8 +7,8 @@ from tercel.link.connection import Connection
 PIXHAWKS = [name for name, board in BOARDS.items() if board.board_id]
 
 
-def talk_to(board, port=None):
-    link = Connection(port or board.serial, clock=lambda: board.now)
+def talk_to(board, port=None, tlog=None):
+    link = Connection(port or board.serial, tlog, lambda: board.now)
     link.wait_for_vehicle()
     return link
 

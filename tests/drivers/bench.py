@@ -2,9 +2,10 @@
 
 from random import Random
 
+from boards.emulated import talk_to
+
 from tercel.hil.airframe import load_airframe
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
-from tercel.link.connection import Connection
 from tercel.link.hardware import read_hardware
 from tercel.link.parameters import set_parameters
 
@@ -18,8 +19,7 @@ class Bench(Pixhawk):
         super().__init__(name, powered=False, **options)
         prepare(self)
         self.power_cycle()
-        self.link = Connection(self.serial, clock=lambda: self.now)
-        self.link.wait_for_vehicle()
+        self.link = talk_to(self)
         self.run(settle)
 
     @property

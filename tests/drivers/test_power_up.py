@@ -185,15 +185,10 @@ def test_the_probe_type_checks_against_the_pyboards_stubs(tmp_path):
 
 
 @pytest.mark.slow
-def test_without_a_terminal_the_command_only_looks(tercel, tmp_path):
+def test_without_a_terminal_the_command_only_looks(tercel, emulate, tmp_path):
     device = tmp_path / "board"
-    command = [sys.executable, "-m", "tercel.cli", "emulate", "--bare", "--pty", device]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as emulator:
-        try:
-            emulator.stderr.readline()
-            result = tercel("doctor", device, "--board", "--json")
-        finally:
-            emulator.kill()
+    emulate("--bare", "--pty", device)
+    result = tercel("doctor", device, "--board", "--json")
     report = json.loads(result.stdout)
     outcomes = {check["name"]: check["outcome"] for check in report["checks"]}
     assert (result.returncode, report["ok"], report["complete"]) == (1, False, False)

@@ -2,11 +2,7 @@
 
 import json
 import math
-import socket
 import struct
-import sys
-from contextlib import ExitStack
-from subprocess import DEVNULL, Popen
 
 import numpy as np
 import pytest
@@ -192,32 +188,24 @@ def test_a_follower_does_not_follow_a_landing_leader_into_the_ground(law, jammed
 
 
 @pytest.mark.slow
-def test_the_command_steers_two_emulated_boards(tercel, tmp_path):
+def test_the_command_steers_two_emulated_boards(tercel, emulate, find_udp_port, tmp_path):
     keys = "\n".join(f"{k} = {json.dumps(v)}" for k, v in PAIR.items() if k != "scoring")
     (tmp_path / "pair.toml").write_text(
         f'version = 1\nbase = "quad-formation"\n{keys}\nscoring = {{start = 10}}\n'
     )
     # Nobody attends them between the take-off and the command.
     (patient := tmp_path / "patient.toml").write_text("version = 1\nFS_LINK_TIME = 0\n")
-    with ExitStack() as stack:
-        ports = []
-        for seed in range(2):
-            with socket.socket(type=socket.SOCK_DGRAM) as probe:
-                probe.bind(("127.0.0.1", 0))
-                address = f"127.0.0.1:{probe.getsockname()[1]}"
-            command = [sys.executable, "-m", "tercel.cli", "emulate", "--udp", address]
-            command += ["--seed", str(seed), "--gains", str(patient)]
-            process = stack.enter_context(Popen(command, stderr=DEVNULL))
-            stack.callback(process.kill)
-            ports.append(f"udpin:{address}")
-        for port in ports:
-            with connect(port, timeout=120) as link:
-                assert link.receive("HOME_POSITION", 60)
-                arm(link)
-                run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, math.nan, 0, 0, 3)
-                assert link.receive("GLOBAL_POSITION_INT", 60, lambda m: m.relative_alt > 2500)
-        done = tercel(
-            "formation", "run", "pair.toml", "--port", ports[0], "--port", ports[1], "--json"
-        )
+    ports = []
+    for seed in range(2):
+        address = f"127.0.0.1:{find_udp_port()}"
+        emulate("--udp", address, "--seed", seed, "--gains", patient)
+        ports.append(f"udpin:{address}")
+    for port in ports:
+        with connect(port, timeout=120) as link:
+            assert link.receive("HOME_POSITION", 60)
+            arm(link)
+            run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, math.nan, 0, 0, 3)
+            assert link.receive("GLOBAL_POSITION_INT", 60, lambda m: m.relative_alt > 2500)
+    done = tercel("formation", "run", "pair.toml", "--port", ports[0], "--port", ports[1], "--json")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["position_rms_m"] < 0.5, done.stdout

@@ -3,6 +3,7 @@
 import struct
 
 import numpy as np
+from logs.samples import ulog_message
 
 from tercel.core.signals import euler_degrees
 
@@ -35,14 +36,11 @@ def write_px4(path, flight):
         "vehicle_attitude_setpoint": ("q_d", flight.input("setpoint_attitude"), 4),
     }
 
-    def message(kind, body):
-        return struct.pack("<HB", len(body), ord(kind)) + body
-
     formats, data = b"", b""
     for number, (name, (field, table, every)) in enumerate(topics.items()):
         width = table.shape[1]
-        formats += message("F", f"{name}:uint64_t timestamp;float[{width}] {field};".encode())
-        data += message("A", struct.pack("<BH", 0, number) + name.encode())
+        formats += ulog_message("F", f"{name}:uint64_t timestamp;float[{width}] {field};".encode())
+        data += ulog_message("A", struct.pack("<BH", 0, number) + name.encode())
         header = struct.pack("<HBH", 10 + 4 * width, ord("D"), number)
         kept = np.delete(np.arange(0, len(flight), every), np.s_[500:540])  # a dropout
         data += _rows(header, stamps[kept], table[kept])

@@ -5,6 +5,7 @@ import json
 import stat
 
 import pytest
+from boards.emulated import talk_to
 from link.test_signing import KEY, SECOND, START, Vehicle, ping, setup, station
 from pymavlink import mavutil
 from scripted_link import ScriptedCable
@@ -97,8 +98,7 @@ def test_a_tlog_holds_neither_keys_nor_signatures(tmp_path):
 def test_the_key_is_not_sent_on_a_radio(board):
     port, sent = board.port(0), []
     port.damage = lambda octets: sent.append(octets) or octets
-    link = Connection(port, clock=lambda: board.now)
-    link.wait_for_vehicle()
+    link = talk_to(board, port)
     with pytest.raises(InputError, match="overhear"):
         set_key(link, Key(KEY))
     assert KEY not in b"".join(sent)

@@ -2,13 +2,13 @@ import random
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 from link.native import wobbling_inputs
 from pymavlink import mavutil
 
 from tercel.built import dialect
 from tercel.core.flight import Flight
 from tercel.link.commands import arm, run_command
-from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.hil import Lockstep, OutputReader, enter_hil, send_input
 from tercel.link.tlog import TlogWriter
@@ -31,8 +31,7 @@ def over_the_link(link, parameters, inputs):
 
 @pytest.mark.parametrize("baud", [9600, 57_600, 921_600])
 def test_outputs_are_the_hosts_at_any_baud(board, parameters, baud):
-    link = Connection(board.port(0, baud), clock=lambda: board.now)
-    link.wait_for_vehicle()
+    link = talk_to(board, board.port(0, baud))
     inputs = wobbling_inputs(40)
     outputs, session = over_the_link(link, parameters, inputs)
     assert outputs.tobytes() == on_the_host(parameters, inputs).tobytes()
@@ -85,8 +84,7 @@ def test_another_record_layout_is_refused(board, link):
 
 
 def test_inputs_are_ignored_outside_hil_and_from_another_port(board, link, parameters):
-    other = Connection(board.port(1), clock=lambda: board.now)
-    other.wait_for_vehicle()
+    other = talk_to(board, board.port(1))
     for prepare in (lambda: None, lambda: enter_hil(link, LOCKSTEP, parameters)):
         prepare()
         send_input(other, 0, wobbling_inputs(1).tobytes())

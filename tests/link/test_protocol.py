@@ -4,6 +4,7 @@ import struct
 from math import isnan, nan
 
 import pytest
+from boards.emulated import talk_to
 from link.native import stay
 from link.test_missions import ACCEPTED, download, upload, waypoint
 from scripted_link import ScriptedCable, Talker
@@ -40,8 +41,7 @@ def test_the_parameter_encoding_is_declared(link):
 
 
 def test_a_changed_parameter_reaches_the_other_ports(board, link):
-    other = Connection(board.port(1), clock=lambda: board.now)
-    other.wait_for_vehicle()
+    other = talk_to(board, board.port(1))
     set_parameters(link, {"AF_MASS": 2, "NAV_SPEED": 3})
     heard = [f.decode() for f in other.frames(0.5) if f.id == dialect.MAVLINK_MSG_ID_PARAM_VALUE]
     assert sorted((m.param_id, m.param_value) for m in heard) == [("AF_MASS", 2), ("NAV_SPEED", 3)]

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 from link.native import stay
 from pymavlink.dialects.v10 import common as stock_v1
 
@@ -23,9 +24,7 @@ REBOOT = dialect.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN
 
 
 def radio(board):
-    link = Connection(board.port(1, 57_600), clock=lambda: board.now)
-    link.wait_for_vehicle()
-    return link
+    return talk_to(board, board.port(1, 57_600))
 
 
 def test_every_parameter_is_listed_over_a_lossy_link(link):

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
 from logs.samples import attitude, tlog
 
@@ -12,7 +13,6 @@ from tercel.core.flight import Flight
 from tercel.core.native import ffi
 from tercel.core.table import INPUT, Record, attitude_law
 from tercel.link.commands import arm
-from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.tlog import TlogWriter
 from tercel.logs.recording import Recording
@@ -46,8 +46,7 @@ def ulog(tmp_path):
 def link_log(tmp_path):
     board, path = NativeBoard(), tmp_path / "link.tlog"
     with TlogWriter(path) as log:
-        connection = Connection(port := board.port(0), log, lambda: board.now)
-        connection.wait_for_vehicle()
+        connection = talk_to(board, port := board.port(0), tlog=log)
         enter_hil(connection, dialect.TERCEL_HIL_LOCKSTEP, vehicle_parameters())
         arm(connection)
         rng = np.random.default_rng(0)

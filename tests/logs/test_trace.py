@@ -4,6 +4,7 @@ from threading import Event
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 from link.native import FlyingBoard, NativeBoard, stay, vehicle_parameters, wobbling_inputs
 
 from tercel.built import dialect
@@ -40,9 +41,7 @@ class ShakenBoard(NativeBoard):
         self.script[len(self.outputs) + ticks] = step
 
     def connect(self, index, baud=921_600, tlog=None):
-        connection = Connection(self.port(index, baud), tlog, lambda: self.now)
-        connection.wait_for_vehicle()
-        return connection
+        return talk_to(self, self.port(index, baud), tlog=tlog)
 
 
 def change(connection, values):
@@ -159,8 +158,7 @@ def test_the_trace_of_an_image_on_its_own_sensors_replays_on_the_host(path):
 
 def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path):
     vehicle, nan = FlyingBoard(), float("nan")
-    station = Connection(vehicle.port(0), clock=lambda: vehicle.now)
-    station.wait_for_vehicle()
+    station = talk_to(vehicle, vehicle.port(0))
     too_late = ffi.callback(ffi.typeof(vehicle.autopilot.flight.guard), lambda *_: False)
 
     def fly():
@@ -174,8 +172,7 @@ def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path
         stay(station, 8)
 
     with TlogWriter(path, buffered=True) as tlog:
-        connection = Connection(vehicle.port(1), tlog, lambda: vehicle.now)
-        connection.wait_for_vehicle()
+        connection = talk_to(vehicle, vehicle.port(1), tlog=tlog)
         record(connection, 0.2, started=fly)
     result = replay(path)
     outputs = result.recorded.outputs

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from modes.vehicle import CALM, Vehicle, channels, name_of
+from modes.vehicle import CALM, Vehicle, channels
 
 from tercel.bench.suites.supervisor import (
     AIRFRAMES,
@@ -14,6 +14,7 @@ from tercel.bench.suites.supervisor import (
 from tercel.core.native import lib
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.link.hardware import name_of
 
 BREEZE = {"wind": {"speed": (0, 5)}}
 

@@ -12,6 +12,7 @@ from tercel.core.table import ENUMS
 from tercel.hil.gains import flight_parameters
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.scenario import load_scenario
+from tercel.link.hardware import name_of
 
 FRAME_RATE = 50  # Hz, of everything that the operator streams
 HERE = 2**31 - 1
@@ -20,10 +21,6 @@ CALM = {"wind": {"speed": 0}}
 
 def bits(kind, *names):
     return sum(ENUMS[kind][name] for name in names)
-
-
-def name_of(kind, value):
-    return next(name for name, number in ENUMS[kind].items() if number == value)
 
 
 def fixed(values, q):

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
 from pymavlink import mavutil
 from pymavlink.dialects.v20 import all as mavlink
@@ -17,7 +18,6 @@ from tercel.built import dialect
 from tercel.core.errors import InputError
 from tercel.core.table import ATTITUDE_LAWS
 from tercel.link.commands import arm
-from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.pty import PtyPort
 from tercel.monitor.plotjuggler import PlotJuggler
@@ -217,8 +217,7 @@ def plotjuggler():
 
 def test_the_laws_internals_arrive_by_name_and_in_their_units(plotjuggler):
     board = NativeBoard()
-    link = Connection(board.port(0), clock=lambda: board.now)
-    link.wait_for_vehicle()
+    link = talk_to(board, board.port(0))
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, vehicle_parameters())
     arm(link)
     lockstep = Lockstep(link)

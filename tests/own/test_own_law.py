@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from boards.emulated import talk_to
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.flight import Flight, ParameterError
@@ -20,16 +21,9 @@ from tercel.hil.ranges import ranges
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
-from tercel.link.connection import Connection
 from tercel.link.parameters import fetch_parameters, read_parameter
 from tercel.logs.reader import read
 from tercel.logs.replay import replay
-
-
-def talk_to(board):
-    connection = Connection(board.serial, None, lambda: board.now)
-    connection.wait_for_vehicle()
-    return connection
 
 
 def test_python_and_c_fly_and_log_alike(law):

@@ -1,13 +1,13 @@
 import json
 
 import pytest
+from boards.emulated import talk_to
 from link.native import NativeBoard
 from pseudo_terminal import served
 from stock_vehicle import StockPort, StockVehicle
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.table import PARAMETERS
-from tercel.link.connection import Connection
 from tercel.params import vehicle
 from tercel.params.files import FORMATS, read_parameters
 from tercel.params.values import parse_settings
@@ -25,17 +25,13 @@ def stock(request):
 
 @pytest.fixture
 def link(stock):
-    connection = Connection(StockPort(stock), clock=lambda: stock.now)
-    connection.wait_for_vehicle()
-    return connection
+    return talk_to(stock, StockPort(stock))
 
 
 @pytest.fixture
 def ours():
     board = NativeBoard()
-    connection = Connection(board.port(0), clock=lambda: board.now)
-    connection.wait_for_vehicle()
-    return connection
+    return talk_to(board, board.port(0))
 
 
 @pytest.fixture
@@ -190,9 +186,7 @@ def test_calibrations_load_only_onto_their_own_board(tmp_path):
     def tercel_board(serial):
         board = NativeBoard()
         board.autopilot.identity.serial[0] = serial
-        link = Connection(board.port(0), clock=lambda: board.now)
-        link.wait_for_vehicle()
-        return link
+        return talk_to(board, board.port(0))
 
     def loaded(link, **options):
         outcome = vehicle.load(link, tmp_path / "a.param", backup_folder=tmp_path, **options)

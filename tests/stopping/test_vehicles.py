@@ -5,13 +5,13 @@ import signal
 from subprocess import TimeoutExpired
 
 import pytest
+from boards.emulated import talk_to
 from drivers.bench import Bench
 from link.native import NativeBoard
 from stopping.processes import contents, ending, larger, started, wired
 
 from tercel.core.interrupts import interruptible, uninterrupted
 from tercel.hil.simulation import simulate
-from tercel.link.connection import Connection
 from tercel.link.identity import is_armed
 from tercel.logs.summary import summarise
 from tercel.logs.ulog import read_flight
@@ -28,8 +28,7 @@ def board(tmp_path_factory):
 
 
 def armed(board):
-    link = Connection(board.port(1), clock=lambda: board.now)
-    link.wait_for_vehicle()
+    link = talk_to(board, board.port(1))
     link.wait_for_vehicle()
     return is_armed(link)
 
