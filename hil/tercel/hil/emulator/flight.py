@@ -1,7 +1,6 @@
 """The flight core alone on an emulated Cortex-M: no board and no link."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +18,8 @@ CPUS = ("m3", "m4")
 class EmulatedFlight:
     """An armed flight core that counts the instructions of each tick and of its attitude stage."""
 
-    def __init__(
-        self, cpu: str, parameters: Mapping[str, float], image: Path | None = None
-    ) -> None:
-        self.library = library = EmulatedLibrary(cpu, image or image_for(parameters, f"core-{cpu}"))
+    def __init__(self, cpu: str, parameters: Mapping[str, float]) -> None:
+        self.library = library = EmulatedLibrary(cpu, image_for(parameters, f"core-{cpu}"))
         known = declared(own_law(parameters))
         self.law_instructions_max = self.tick_instructions_max = 0
         self._flight = library.put(ffi.sizeof("tc_flight"))  # no smaller on the host

@@ -59,13 +59,11 @@ def least_coupling(formation: Formation) -> float:
     return float(0.5 / np.linalg.eigvals(coupling_matrix(formation)).real.min() + 0.5)
 
 
-def riccati_gains(
-    model: tuple[float, float, float] = (0, 0, 1), weights: tuple[float, float] = (1, 1)
-) -> tuple[float, float]:
-    """-K = B^T M, where A^T M + M A + N - M B B^T M = 0, for (a1, a2, a3) and N's diagonal."""
+def riccati_gains(model: tuple[float, float, float] = (0, 0, 1)) -> tuple[float, float]:
+    """-K = B^T M, where A^T M + M A + I - M B B^T M = 0, for (a1, a2, a3)."""
     a1, a2, a3 = model
     b = np.array([[0.0], [a3]])
-    m = solve_continuous_are([[0, 1], [-a2, -a1]], b, np.diag(weights), [[1.0]])
+    m = solve_continuous_are([[0, 1], [-a2, -a1]], b, np.eye(2), [[1.0]])
     position, velocity = (b.T @ m)[0]
     return float(position), float(velocity)
 

@@ -39,9 +39,9 @@ def crowd(formation: Formation) -> Formation:
     )
 
 
-def closest_in_swaps(formation: Formation, flights: int, first_seed: int = 0) -> Iterator[float]:
+def closest_in_swaps(formation: Formation, flights: int) -> Iterator[float]:
     """The closest approach of each flight. In each, two or more vehicles trade slots at once."""
-    for seed in range(first_seed, first_seed + flights):
+    for seed in range(flights):
         random = generator(seed, "swap")
         vehicles = (
             random.permutation(formation.count)[: random.integers(2, formation.count + 1)] + 1

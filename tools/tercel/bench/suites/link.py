@@ -116,14 +116,9 @@ def _forgeries(signer: Signer) -> list[Callable[[], bytes]]:
     ]
 
 
-def worst_case(
-    board_name: str = "fmuv5",
-    law: str = DEFAULT_LAW,
-    kinds: int | None = None,
-    signed: bool = False,
-) -> WorstCase:
+def worst_case(law: str = DEFAULT_LAW, kinds: int | None = None, signed: bool = False) -> WorstCase:
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
-    board, field = EmulatedBoard(board_name), flying_field(None, None)
+    board, field = EmulatedBoard("fmuv5"), flying_field(None, None)
     key = Key.from_passphrase("for the benchmark") if signed else None
     feed = OwnPlant(board, field, flight_parameters(field, law), 0, print, key)
     signer = Signer(key) if key else None
