@@ -86,10 +86,11 @@ typedef struct {
     uint32_t now, epoch;        /* the clock, and the time that the covariance describes */
     int32_t clipping, distrust; /* s, Q20, for which each still lasts */
     int32_t modelled;           /* likewise, after the model has stood in for a faulty IMU */
-    int32_t gps_probation;      /* s, Q20, for which the fix has been good */
-    int32_t declination;        /* rad, Q29 */
-    int32_t barometer_bias;     /* m, Q16: barometric less true position, downward */
-    int32_t lag[3]; /* m, Q16: corrections and jumps that the estimate has yet to follow */
+    int32_t reeling; /* likewise, after a gap in the whole gyro: the attitude may be far off */
+    int32_t gps_probation;  /* s, Q20, for which the fix has been good */
+    int32_t declination;    /* rad, Q29 */
+    int32_t barometer_bias; /* m, Q16: barometric less true position, downward */
+    int32_t lag[3];         /* m, Q16: corrections and jumps that the estimate has yet to follow */
 
     tc_estimator_settings settings;
     tc_imu imu;

@@ -46,6 +46,8 @@ static void let_time_pass(tc_estimator *estimator) {
     estimator->modelled = tc_imu_faults(&estimator->imu) != 0U && estimator->stand_in.flying
                               ? SETTLING
                               : tc_max(estimator->modelled - elapsed, 0);
+    estimator->reeling =
+        tc_max(estimator->reeling - elapsed, tc_min(3 * estimator->stand_in.gyroless, SETTLING));
     if (estimator->tracks.velocity.doubt == 0) {
         estimator->distrust = tc_max(estimator->distrust - elapsed, 0);
     }

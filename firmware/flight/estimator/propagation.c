@@ -18,7 +18,7 @@
 #define CLIPPED_ACCELEROMETER TC_RATIO(2, 1, 24)
 /* Noise densities of the model: for one axis that the compass steers, for more, and for a force. */
 #define STEERED_GYRO TC_RATIO(2, 100, 24)
-#define MODELLED_GYRO TC_RATIO(15, 100, 24)
+#define MODELLED_GYRO TC_RATIO(30, 100, 24)
 #define MODELLED_ACCELEROMETER TC_RATIO(1, 1, 24)
 /* Deviations that an upset adds. */
 #define UPSET_ATTITUDE TC_RATIO(5, 100, 24)
@@ -76,6 +76,8 @@ static void find_noise(tc_span *span, const tc_estimator *estimator) {
     if (estimator->imu.silence > TC_MILLISECONDS(20) ||
         estimator->imu.longest_repeat > TC_MILLISECONDS(20)) {
         allow_for_the_model(span, estimator);
+    } else if (estimator->reeling > 0) { /* the gates stay open for the corrections to come */
+        span->attitude_noise += spread(MODELLED_GYRO, span->duration);
     }
     if (estimator->upset) {
         span->attitude_noise += tc_wide(UPSET_ATTITUDE, UPSET_ATTITUDE);
