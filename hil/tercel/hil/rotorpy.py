@@ -4,20 +4,23 @@ RotorPy's world has z up and its bodies face forward, left and up. Half a turn a
 into our frames. This module does not import RotorPy.
 """
 
+import math
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
+from tercel.core.fixed import to_fixed
 from tercel.core.flight import Flight
 from tercel.core.gains import default_gains
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, attitude_law
 from tercel.hil.airframe import GRAVITY
 from tercel.hil.gains import Gains, given_gains
+from tercel.hil.plant.vectors import Vector, rotate
 
 _FLIP = np.array([1.0, -1.0, -1.0])
 _STEP_TOLERANCE = 0.01
@@ -64,7 +67,7 @@ class TercelControl:
             if t < self._time:
                 self._flight = Flight(self.parameters)
                 self._flight.arm()
-                self._velocity = _FLIP * state["v"]
+                self._velocity = _flipped(state["v"])
             elif abs((t - self._time) / self._period - 1) > _STEP_TOLERANCE:
                 raise InputError(
                     f"The simulation steps at {1 / (t - self._time):.4g} Hz, but this "
@@ -75,40 +78,44 @@ class TercelControl:
         return self._control
 
     def _record(self, state: Mapping[str, Any], flat: Mapping[str, Any]) -> NDArray[np.void]:
-        x, y, z, w = state["q"]
-        attitude, velocity = np.array([w, x, -y, -z]), _FLIP * state["v"]
-        force = (velocity - self._velocity) / self._period - (0, 0, GRAVITY)
+        """Works on plain floats: with a numpy call for each field, a step took twice as long."""
+        x, y, z, w = map(float, state["q"])
+        size, velocity = math.hypot(x, y, z, w) or math.nan, _flipped(state["v"])
+        north, east, down = (
+            (now - before) / self._period
+            for now, before in zip(velocity, self._velocity, strict=True)
+        )
         self._velocity = velocity
+        to_body = w / size, -x / size, y / size, z / size
         values = {
-            "gyro": _FLIP * state["w"],
-            "attitude": attitude,
-            "position": _FLIP * state["x"],
+            "gyro": _flipped(state["w"]),
+            "attitude": (w, x, -y, -z),
+            "position": _flipped(state["x"]),
             "velocity": velocity,
-            "accelerometer": Rotation.from_quat(attitude, scalar_first=True).apply(
-                force, inverse=True
-            ),
-            "setpoint_kind": ENUMS["setpoint_kind"]["position"],
-            "setpoint_position": _FLIP * flat["x"],
-            "setpoint_velocity": _FLIP * flat["x_dot"],
-            "setpoint_acceleration": _FLIP * flat["x_ddot"],
-            "setpoint_jerk": _FLIP * flat["x_dddot"],
-            "setpoint_yaw": (np.pi - flat["yaw"]) % (2 * np.pi) - np.pi,
-            "setpoint_yaw_rate": -flat["yaw_dot"],
+            "accelerometer": rotate(to_body, (north, east, down - GRAVITY)),
+            "setpoint_kind": (ENUMS["setpoint_kind"]["position"],),
+            "setpoint_position": _flipped(flat["x"]),
+            "setpoint_velocity": _flipped(flat["x_dot"]),
+            "setpoint_acceleration": _flipped(flat["x_ddot"]),
+            "setpoint_jerk": _flipped(flat["x_dddot"]),
+            "setpoint_yaw": ((math.pi - _scalar(flat["yaw"])) % math.tau - math.pi,),
+            "setpoint_yaw_rate": (-_scalar(flat["yaw_dot"]),),
         }
+        numbers = np.array([number for field in values.values() for number in field])
+        if not np.isfinite(numbers).all():
+            name = next(name for name, field in values.items() if not np.isfinite(field).all())
+            raise InputError(f"At {self._time:g} s the {name.replace('_', ' ')} is not finite.")
+        places, units = _words_of(tuple(values))
         record = np.zeros(1, INPUT.dtype)
-        for name, value in values.items():
-            if not np.isfinite(value).all():
-                raise InputError(f"At {self._time:g} s the {name.replace('_', ' ')} is not finite.")
-            record[name] = INPUT.fields[name].encode(value)
+        record.view(np.int32)[places] = to_fixed(numbers * units, 0)
         return record
 
     def _commands(self, output: np.void) -> dict[str, Any]:
         """The speeds, and what RotorPy's plots expect beside them."""
         self.saturations = int(output["saturations"])
-        values = OUTPUT.values(output)
-        commands = np.array(values["motors"][: self._effect.shape[1]])
+        commands = OUTPUT.fields["motors"].decode(output["motors"][: self._effect.shape[1]])
         thrusts = self._thrust_max * commands**2
-        w, x, y, z = values["reference"]
+        w, x, y, z = OUTPUT.fields["reference"].decode(output["reference"]).tolist()
         return {
             "cmd_motor_speeds": self._speed_max * commands,
             "cmd_motor_thrusts": thrusts,
@@ -116,6 +123,24 @@ class TercelControl:
             "cmd_moment": _FLIP * (self._effect @ thrusts),
             "cmd_q": np.array([x, -y, -z, w]),
         }
+
+
+def _flipped(vector: Any) -> Vector:
+    x, y, z = np.asarray(vector).tolist()
+    return x, -y, -z
+
+
+def _scalar(value: Any) -> float:
+    return np.asarray(value).item()
+
+
+@cache
+def _words_of(names: tuple[str, ...]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Where these fields' words are in an input record, and what 1 is in each."""
+    indices = np.arange(INPUT.dtype.itemsize // 4, dtype=np.int32).view(INPUT.dtype)
+    fields = [INPUT.fields[name] for name in names]
+    places = np.concatenate([indices[name].ravel() for name in names]).astype(np.intp)
+    return places, np.repeat([2.0**f.q for f in fields], [f.count for f in fields])
 
 
 def airframe_parameters(quad_params: Mapping[str, Any]) -> dict[str, float]:
