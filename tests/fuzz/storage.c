@@ -5,12 +5,16 @@
 #include "harness.h"
 #include "link/autopilot.h"
 
-/* A store of 16 parameters in four slots runs the same code, twenty times as fast. */
+/* A store of 16 parameters in four slots runs the same code, much faster. */
 enum { KEPT = 16, SECTOR_SIZE = 2 * 4096 };
 #define FLASH_SECTOR_SIZE SECTOR_SIZE
 #define tc_parameter_count KEPT
 #define TC_PARAMETER_ROOM (KEPT + 1)
 #define TC_EXCITE_ACCEL KEPT
+/* Counting the turns of these loops would take half of the time, and guide nothing. */
+#define UNGUIDED __attribute__((no_sanitize("coverage")))
+UNGUIDED static uint32_t checksum(uint32_t crc, const void *data, size_t size);
+UNGUIDED static bool is_blank(uint32_t address, uint32_t size);
 #include "boards/pixhawk/storage.c"
 
 enum { PLANT, DAMAGE, SPOIL, BOOT, BEFORE_KINDS };
@@ -35,7 +39,7 @@ static size_t set_count;
 static uint64_t signed_until; /* no boot may start before this */
 static bool flying;           /* armed since before the last tick */
 
-static size_t place(uint32_t address, size_t count) {
+UNGUIDED static size_t place(uint32_t address, size_t count) {
     const size_t first = (address - BASE) / 4;
     REQUIRE(address % 4 == 0 && first < FLASH_WORDS && first + count <= FLASH_WORDS);
     return first;
@@ -50,13 +54,16 @@ uint32_t flash_sector_address(uint32_t sector) {
     return BASE + sector * SECTOR_SIZE;
 }
 
-bool flash_read(uint32_t address, uint32_t *words, size_t count) {
+UNGUIDED bool flash_read(uint32_t address, uint32_t *words, size_t count) {
     const size_t first = place(address, count), line = first / FLASH_LINE_WORDS;
     flash.work += count;
     REQUIRE(flash.work <= 2 * FLASH_WORDS);
     memcpy(words, flash.words + first, 4 * count);
-    return !memchr(flash.unreadable + line, true,
-                   (first + count - 1) / FLASH_LINE_WORDS - line + 1);
+    bool readable = true;
+    for (size_t each = line; each * FLASH_LINE_WORDS < first + count; each++) {
+        readable &= !flash.unreadable[each];
+    }
+    return readable;
 }
 
 void flash_erase(uint32_t sector) {
@@ -124,12 +131,14 @@ static void cut_power(void) {
 
 /* A record that is right but for a few words. No flash outlives 2^31 saves. */
 static void plant(script *input, uint8_t detail) {
+    static uint32_t own_layout;
+    own_layout = own_layout != 0 ? own_layout : layout();
     uint32_t *words = flash.words + detail % SLOTS * (SLOT_SIZE / 4);
     memset(words, 0, 4 * WORDS);
     words[FORMAT] = FORMAT_1;
     words[LENGTH] = WORDS;
     words[SEQUENCE] = take8(input);
-    words[LAYOUT] = layout();
+    words[LAYOUT] = own_layout;
     for (size_t index = 0; index < KEPT; index++) {
         words[VALUES + index] = tc_parameter_table[index].initial;
     }
