@@ -5,8 +5,8 @@ from math import nan
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
 from drivers.bench import Bench
+from ground_station import talk_to
 from link.native import FlyingBoard, stay
 from modes.vehicle import Vehicle
 

@@ -2,20 +2,8 @@
 
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator.image import Image
-from tercel.link.connection import Connection
 
 PIXHAWKS = [name for name, board in BOARDS.items() if board.board_id]
-
-
-def talk_to(board, port=None, tlog=None):
-    link = Connection(port or board.serial, tlog, lambda: board.now)
-    link.wait_for_vehicle()
-    return link
-
-
-def texts_within(link, seconds):
-    link.pause(seconds)
-    return " | ".join(link.texts)
 
 
 def patch(board, symbol, data, offset=0):

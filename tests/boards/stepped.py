@@ -2,7 +2,7 @@
 
 import select
 
-from boards.emulated import talk_to
+from ground_station import talk_to
 
 from tercel.bench.stepped import SteppedPort
 from tercel.built import dialect

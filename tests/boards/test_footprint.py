@@ -1,5 +1,5 @@
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import vehicle_parameters
 
 from tercel.core.boards import BOARDS

@@ -1,7 +1,8 @@
 """A law that hangs or crashes in flight is abandoned, and cascade flies the same tick."""
 
 import pytest
-from boards.emulated import patch, talk_to
+from boards.emulated import patch
+from ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS

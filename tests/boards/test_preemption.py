@@ -6,9 +6,10 @@ The firmware enables two interrupts. SysTick only ends a sleep. TIM2 abandons th
 from random import Random
 
 import pytest
-from boards.emulated import PIXHAWKS, patch, talk_to
+from boards.emulated import PIXHAWKS, patch
 from boards.preemption import Preempter
 from drivers.bench import Bench
+from ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS

@@ -1,5 +1,6 @@
 import pytest
-from boards.emulated import PIXHAWKS, patch, talk_to, texts_within
+from boards.emulated import PIXHAWKS, patch
+from ground_station import talk_to, texts_within
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS

@@ -1,7 +1,8 @@
 import struct
 
 import pytest
-from boards.emulated import PIXHAWKS, talk_to, texts_within
+from boards.emulated import PIXHAWKS
+from ground_station import talk_to, texts_within
 from link.native import vehicle_parameters
 
 from tercel.core.boards import BOARDS

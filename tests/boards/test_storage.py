@@ -2,7 +2,8 @@ import struct
 
 import numpy as np
 import pytest
-from boards.emulated import PIXHAWKS, patch, talk_to, texts_within
+from boards.emulated import PIXHAWKS, patch
+from ground_station import talk_to, texts_within
 
 from tercel.built import dialect
 from tercel.core.table import PARAMETERS

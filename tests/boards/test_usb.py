@@ -1,5 +1,6 @@
 import pytest
-from boards.emulated import PIXHAWKS, talk_to
+from boards.emulated import PIXHAWKS
+from ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.core.table import PARAMETERS

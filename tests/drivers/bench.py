@@ -2,7 +2,7 @@
 
 from random import Random
 
-from boards.emulated import talk_to
+from ground_station import talk_to
 
 from tercel.hil.airframe import load_airframe
 from tercel.hil.emulator.attached.pixhawk import Pixhawk

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 
 from tercel.core.errors import InputError
 from tercel.core.table import ENUMS

@@ -1,5 +1,5 @@
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import FlyingBoard, NativeBoard, stay, vehicle_parameters
 
 from tercel.built import dialect

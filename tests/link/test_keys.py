@@ -5,7 +5,7 @@ import json
 import stat
 
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.test_signing import KEY, SECOND, START, Vehicle, ping, setup, station
 from pymavlink import mavutil
 from scripted_link import ScriptedCable

@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import wobbling_inputs
 from pymavlink import mavutil
 

@@ -4,7 +4,7 @@ import struct
 from math import isnan, nan
 
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import stay
 from link.test_missions import ACCEPTED, download, upload, waypoint
 from scripted_link import ScriptedCable, Talker

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import stay
 from pymavlink.dialects.v10 import common as stock_v1
 

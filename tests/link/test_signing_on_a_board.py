@@ -4,7 +4,7 @@ import struct
 import zlib
 
 import pytest
-from boards.emulated import PIXHAWKS, patch, talk_to
+from boards.emulated import PIXHAWKS, patch
 from boards.test_storage import (
     SECTOR_SLOTS,
     SLOT,
@@ -15,6 +15,7 @@ from boards.test_storage import (
     put,
     save,
 )
+from ground_station import talk_to
 from link.test_signing import KEY, SECOND, ping, station
 
 from tercel.built import dialect

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
 from logs.samples import attitude, tlog
 

@@ -4,7 +4,7 @@ from threading import Event
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import FlyingBoard, NativeBoard, stay, vehicle_parameters, wobbling_inputs
 
 from tercel.built import dialect

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
 from pymavlink import mavutil
 from pymavlink.dialects.v20 import all as mavlink

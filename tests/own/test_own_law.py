@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.flight import Flight, ParameterError

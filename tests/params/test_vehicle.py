@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from boards.emulated import talk_to
+from ground_station import talk_to
 from link.native import NativeBoard
 from pseudo_terminal import served
 from stock_vehicle import StockPort, StockVehicle

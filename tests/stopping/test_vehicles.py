@@ -5,8 +5,8 @@ import signal
 from subprocess import TimeoutExpired
 
 import pytest
-from boards.emulated import talk_to
 from drivers.bench import Bench
+from ground_station import talk_to
 from link.native import NativeBoard
 from stopping.processes import contents, ending, larger, started, wired
 
