@@ -28,7 +28,8 @@ from tercel.hil.simulation import Simulation, simulate
 FILE = Path(__file__).parents[1] / "budgets.toml"
 Costs = Iterator[tuple[str, int]]
 
-_STICKS = [1500] * 16
+_KILL_CHANNEL = 8
+_STICKS = [1000 if channel == _KILL_CHANNEL else 1500 for channel in range(1, 17)]
 
 
 def _memory() -> Costs:
@@ -99,8 +100,9 @@ def _link() -> Costs:
 def _drivers() -> Costs:
     """In flight on the pins, with the GPS and both receivers talking."""
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
+    parameters = flight_parameters(scenario, gains={"RC_KILL_CHANNEL": _KILL_CHANNEL})
     for name in PIXHAWKS:
-        target = PinsTarget(name, scenario, flight_parameters(scenario), None)
+        target = PinsTarget(name, scenario, parameters, None)
         target.board.io.channels = target.board.crsf.channels = _STICKS
         simulation = Simulation(scenario, duration=3, take_off_time=LEAD_IN_S)
         for _ in simulation.fly(target):
