@@ -212,17 +212,21 @@ def test_as_a_px4_it_reads_heights_and_mode_numbers_as_px4_does(grounded):
     assert vehicle.autopilot.flight.mode == lib.TC_MODE_OFFBOARD
 
 
-def test_each_way_to_stop_the_motors_ends_a_motor_test(board, link):
+@pytest.mark.parametrize("way", ["disarm", "terminate", "kill switch"])
+def test_each_way_to_stop_the_motors_ends_a_motor_test(board, link, way):
     set_parameters(link, {"AF_ROTORS": 4, "RC_KILL_CHANNEL": 6})
 
     def kill_switch():
         board.sensors["fresh"], board.sensors["receiver"] = lib.TC_FRESH_RECEIVER, 2000
 
-    terminate = dialect.MAV_CMD_DO_FLIGHTTERMINATION
-    for stop in (lambda: disarm(link), lambda: run_command(link, terminate, 1), kill_switch):
-        stay(link, 0.2)
-        run_command(link, dialect.MAV_CMD_TERCEL_TEST_MOTOR, 1, 10, 2, 1)
-        assert board.autopilot.motor_test.milliseconds_left > 1900
-        stop()
-        board.run(0.005)
-        assert board.autopilot.motor_test.milliseconds_left == 0
+    stops = {
+        "disarm": lambda: disarm(link),
+        "terminate": lambda: run_command(link, dialect.MAV_CMD_DO_FLIGHTTERMINATION, 1),
+        "kill switch": kill_switch,
+    }
+    stay(link, 0.2)
+    run_command(link, dialect.MAV_CMD_TERCEL_TEST_MOTOR, 1, 10, 2, 1)
+    assert board.autopilot.motor_test.milliseconds_left > 1900
+    stops[way]()
+    board.run(0.005)
+    assert board.autopilot.motor_test.milliseconds_left == 0

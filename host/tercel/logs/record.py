@@ -64,10 +64,8 @@ def record(
         deadline = math.inf if duration is None else connection.clock() + duration
         return _follow(connection, deadline, stop or Event())
     finally:
-        with (
-            uninterrupted(),
-            suppress(TercelError),
-        ):  # The log is whole, whatever has become of the link.
+        # The log is whole, whatever has become of the link.
+        with uninterrupted(), suppress(TercelError):
             run_command(connection, dialect.MAV_CMD_TERCEL_TRACE, 0)
 
 
