@@ -24,7 +24,8 @@ static void read_rotors(tc_airframe *airframe, tc_setup *setup) {
             longest = tc_max(longest, tc_abs(effect[rotor]));
         }
         for (int rotor = 0; rotor < count; rotor++) {
-            effect[rotor] = tc_divide(effect[rotor], axis == 0 ? -longest : longest, 27, &none);
+            effect[rotor] = tc_clip(
+                tc_divide(effect[rotor], axis == 0 ? -longest : longest, 27, &none), TC_ONE(27));
             airframe->effect[TC_MIXER_THRUST][rotor] = TC_ONE(27);
         }
         airframe->lever[axis] = tc_real_from_wide(longest, 29);
@@ -54,7 +55,7 @@ static void invert_channel(tc_airframe *airframe, tc_setup *setup, int channel) 
         for (int other = 0; other < channel; other++) {
             own -= tc_wide(overlap[other], airframe->effect[other][rotor]);
         }
-        column[rotor] = tc_narrow(own, 24, &overflows);
+        column[rotor] = tc_narrow_clip(own, 24, 4 * TC_ONE(27)); /* 4 overflows the strength */
     }
     const int32_t strength = tc_narrow(dot(column, column, count), 27, &overflows);
     for (int rotor = 0; rotor < count; rotor++) {
@@ -72,6 +73,22 @@ static void invert_channel(tc_airframe *airframe, tc_setup *setup, int channel) 
 }
 
 /* Every rotor must hover clear of both ends of its range, or some torque would be out of reach. */
+static void admit_rotor(tc_mixer *mixer, tc_setup *setup, int rotor, int32_t hover) {
+    tc_saturations clipped = {0};
+    if (hover > TC_RATIO(95, 100, 30) || hover < TC_RATIO(2, 100, 30)) {
+        tc_setup_refuse(setup, TC_AF_THRUST_MAX);
+        return;
+    }
+    if (hover / 5 < mixer->idle) {
+        tc_setup_refuse(setup, TC_AF_THRUST_IDLE);
+        return;
+    }
+    mixer->load_per_channel[rotor][TC_MIXER_THRUST] = hover;
+    mixer->thrust_per_load[rotor] = tc_divide(TC_ONE(30), hover, 23, &clipped);
+    mixer->thrust_min = tc_max(mixer->thrust_min, tc_divide(mixer->idle, hover, 29, &clipped) + 1);
+    mixer->thrust_max = tc_min(mixer->thrust_max, tc_divide(TC_ONE(28), hover, 29, &clipped) - 1);
+}
+
 static void scale_thrust(tc_airframe *airframe, tc_setup *setup) {
     tc_saturations clipped = {0};
     tc_mixer *mixer = &airframe->mixer;
@@ -83,19 +100,8 @@ static void scale_thrust(tc_airframe *airframe, tc_setup *setup) {
     mixer->curve = tc_setup_fixed(setup, TC_AF_THRUST_CURVE, 28);
     mixer->thrust_max = INT32_MAX;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        const int32_t hover =
-            tc_multiply(total_load, airframe->inverse[TC_MIXER_THRUST][rotor], 21, &clipped);
-        if (hover > TC_RATIO(95, 100, 30) || hover < TC_RATIO(2, 100, 30)) {
-            tc_setup_refuse(setup, TC_AF_THRUST_MAX);
-        } else if (hover / 5 < mixer->idle) {
-            tc_setup_refuse(setup, TC_AF_THRUST_IDLE);
-        }
-        mixer->load_per_channel[rotor][TC_MIXER_THRUST] = hover;
-        mixer->thrust_per_load[rotor] = tc_divide(TC_ONE(30), hover, 23, &clipped);
-        mixer->thrust_min =
-            tc_max(mixer->thrust_min, tc_divide(mixer->idle, hover, 29, &clipped) + 1);
-        mixer->thrust_max =
-            tc_min(mixer->thrust_max, tc_divide(TC_ONE(28), hover, 29, &clipped) - 1);
+        const int32_t share = airframe->inverse[TC_MIXER_THRUST][rotor];
+        admit_rotor(mixer, setup, rotor, tc_multiply(total_load, share, 21, &clipped));
     }
 }
 
@@ -110,8 +116,8 @@ static void scale_torque(tc_airframe *airframe, tc_setup *setup, int axis) {
             tc_min(reach, tc_divide(room, tc_abs(airframe->inverse[axis][rotor]), 21, &clipped));
     }
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        mixer->load_per_channel[rotor][axis] =
-            tc_multiply(reach, airframe->inverse[axis][rotor], 21, &clipped);
+        mixer->load_per_channel[rotor][axis] = tc_narrow_clip(
+            tc_wide(reach, airframe->inverse[axis][rotor]), 21, TC_MIXER_MOST_TORQUE);
     }
     const tc_real torque =
         tc_real_multiply(tc_real_multiply(tc_real_from_wide(reach, 27), airframe->lever[axis]),

@@ -10,12 +10,15 @@
 
 enum { TC_MAX_ROTORS = 8, TC_MIXER_CHANNELS = 4, TC_MIXER_THRUST = 3 };
 
+/* No rotor has more room than half its range, Q30. The rest is for rounding. */
+#define TC_MIXER_MOST_TORQUE TC_RATIO(51, 100, 30)
+
 /* A rotor's load is its thrust as a share of its most, Q28. Channels are roll, pitch and yaw as
  * shares of their authority, then thrust in multiples of the weight.
  *
  * The mixer relies on what tc_airframe_configure() gives it: 4 to 8 rotors that hover at loads of
- * 0.02 to 0.95; torque columns within +-0.51; thrust_min up to 0.81; and a thrust_max above 1 that
- * asks no rotor for more than full load. */
+ * 0.02 to 0.95; torque columns within the limit above; thrust_min up to 0.9; and a thrust_max above
+ * 1 that asks no rotor for more than full load. */
 typedef struct {
     int32_t rotor_count;
     int32_t load_per_channel[TC_MAX_ROTORS][TC_MIXER_CHANNELS]; /* Q30 */

@@ -104,7 +104,7 @@ static void smooth(tc_position_stage *stage, const tc_estimate *estimate, int ax
     const int32_t ahead = stage->smoothing[axis] +
                           tc_multiply_high(input->velocity[axis] + gained / 2, period) - moved;
     stage->smoothing[axis] = afresh ? 0 : tc_lag(tc_clip(ahead, SMOOTHING_LIMIT), 0, share);
-    const int32_t carried = tc_confine(input->velocity[axis] + gained, 30);
+    const int32_t carried = tc_confine(input->velocity[axis] + gained, 29);
     input->velocity[axis] = afresh ? measured : tc_lag(carried, measured, share);
     stage->last_position[axis] = estimate->position[axis];
 }

@@ -4,14 +4,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, reject
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from tercel.core.fixed import from_fixed, to_fixed
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.native import ffi, lib
-from tercel.core.table import PARAMETERS
 from tercel.hil.airframe import load_airframe
 
 LOPSIDED = [
@@ -109,34 +108,3 @@ def test_rotors_that_cannot_yaw_are_refused():
     parameters = vehicle("quad-x")[0].parameters | {f"AF_ROTOR_YAW_{n}": 0.02 for n in (1, 2, 3, 4)}
     with pytest.raises(ParameterError, match="roll, pitch and yaw"):
         Flight(parameters)
-
-
-def allowed(name):
-    return st.floats(PARAMETERS[name].minimum, PARAMETERS[name].maximum)
-
-
-@given(
-    st.sampled_from([*EVEN, "custom"]),
-    st.lists(st.floats(0.2, 1.8), min_size=24, max_size=24),
-    st.floats(0.02, 0.95),
-    allowed("AF_THRUST_IDLE"),
-)
-def test_any_accepted_airframe_gives_what_the_mixer_relies_on(layout, stretches, hover, idle):
-    """The ranges stated at tc_mixer, from which tests/proof/mixer.c starts."""
-    airframe = vehicle(layout)[0]
-    values = dict(airframe.parameters)
-    levers = [name for name in values if name.startswith("AF_ROTOR_")]
-    values |= {name: values[name] * by for name, by in zip(levers, stretches, strict=False)}
-    values["AF_THRUST_MAX"] = airframe.weight / len(airframe.geometry) / hover
-    try:
-        flight = Flight(values | {"AF_THRUST_IDLE": idle * hover})
-    except ParameterError:
-        reject()
-    mixer = flight.pointer.airframe.mixer
-    rows = from_fixed([list(row) for row in mixer.load_per_channel], 30)[: mixer.rotor_count]
-    loads, per_load = rows[:, 3], from_fixed(list(mixer.thrust_per_load), 23)[: len(rows)]
-    assert np.all((loads >= 0.02 - 1e-9) & (loads <= 0.95 + 1e-9))
-    assert np.all(np.abs(rows[:, :3]) <= np.minimum(loads, 0.5)[:, None] + 1e-4)
-    assert per_load * loads == pytest.approx(1, abs=1e-6)
-    assert 0 <= mixer.thrust_min / 2**27 <= 0.81
-    assert 1 <= mixer.thrust_max / 2**27 <= 1 / loads.max()

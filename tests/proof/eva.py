@@ -119,7 +119,8 @@ def analyse(frama_c, folder, harness, bits, generated, fault=None, only=r"\w+"):
     sources = prepare(folder, harness, generated, fault)
     ours = "".join(text for path, text in sources.items() if path.parent.name == "harness")
     proofs = defined(ours, f"prove_(?:{only})")
-    stand_ins = defined(ours, r"\w+_by_(?:cases|lemma)")
+    chosen = defined(ours, r"\w+_by_cases") + defined(ours, r"\w+_by_lemma")
+    stand_ins = list({name.rpartition("_by_")[0]: name for name in chosen}.values())  # a lemma wins
     assert proofs
     write_program(folder, harness, sources, stand_ins, proofs)
     options = [*MACHINES[bits], *OPTIONS, *noted(ours, "Eva"), *partitions(ours, stand_ins)]

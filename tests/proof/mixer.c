@@ -1,30 +1,54 @@
-/* Proves: flight/mixer.c */
+/* Proves: flight/mixer.c admit_rotor */
+#include "mixers.h"
 #include "parameters.h"
 
+#include "flight/airframe.c"
 #include "flight/mixer.c"
 
-#define LIGHT TC_RATIO(1, 4, 30)
+/* Eva: -eva-slevel-function=admit_rotor:10 -eva-split-return-function=admit_rotor:full */
+/* Any rotor is refused, or is within the ranges. A limit that an earlier one set stays in force. */
+APART void prove_admission(void) {
+    tc_setup setup = {parameters, .misfit = TC_NO_MISFIT};
+    tc_mixer mixer;
+    mixer.idle = tc_setup_fixed(&setup, TC_AF_THRUST_IDLE, 28);
+    thrust_invariant(CHOOSE, &mixer);
+    const int32_t limit = cut(mixer.thrust_max, HEAVY_LIMIT * TC_ONE(27) + 1);
+    int32_t hover = cut(any(), LIGHT + 1);
+    if (hover >= LIGHTEST && hover <= HEAVIEST) {
+        hover = pieces(binade(hover), 10);
+    }
+    mixer.thrust_max = limit;
+    admit_rotor(&mixer, &setup, 0, hover);
+    thrust_invariant(VERIFY, &mixer);
+    if (setup.misfit == TC_NO_MISFIT) {
+        CHECK_WITHIN(mixer.load_per_channel[0][TC_MIXER_THRUST], LIGHTEST, HEAVIEST);
+        CHECK_WITHIN(mixer.thrust_per_load[0], TC_ONE(23),
+                     hover > LIGHT ? HEAVY_LIMIT * TC_ONE(23) : MOST_PER_LOAD);
+        CHECK(mixer.thrust_max <= (hover > LIGHT ? HEAVY_LIMIT * TC_ONE(27) : INT32_MAX));
+        CHECK(mixer.thrust_max <= Frama_C_abstract_max(limit));
+    }
+}
 
 static void any_rotors(tc_mixer *mixer, int32_t heaviest) {
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        fill(mixer->load_per_channel[rotor], 3, -TC_RATIO(51, 100, 30), TC_RATIO(51, 100, 30));
-        mixer->load_per_channel[rotor][TC_MIXER_THRUST] = between(TC_RATIO(2, 100, 30), heaviest);
-        mixer->thrust_per_load[rotor] = between(TC_ONE(23), 51 * TC_ONE(23));
+        fill(mixer->load_per_channel[rotor], 3, -TC_MIXER_MOST_TORQUE, TC_MIXER_MOST_TORQUE);
+        mixer->load_per_channel[rotor][TC_MIXER_THRUST] = between(LIGHTEST, heaviest);
+        mixer->thrust_per_load[rotor] = between(TC_ONE(23), MOST_PER_LOAD);
     }
 }
 
 /* Either every rotor hovers at a light load, or one does not and so limits the thrust. */
 CUTS void any_mixer(tc_mixer *mixer) {
     mixer->rotor_count = each(4, TC_MAX_ROTORS);
-    mixer->thrust_min = between(0, TC_RATIO(81, 100, 27));
+    mixer->thrust_min = between(0, MOST_THRUST_MIN);
     if (entropy) {
         any_rotors(mixer, LIGHT);
         mixer->thrust_max = between(TC_ONE(27), INT32_MAX);
     } else {
-        any_rotors(mixer, TC_RATIO(95, 100, 30));
-        mixer->thrust_max = between(TC_ONE(27), 4 * TC_ONE(27));
+        any_rotors(mixer, HEAVIEST);
+        mixer->thrust_max = between(TC_ONE(27), HEAVY_LIMIT * TC_ONE(27));
         mixer->thrust_per_load[each(0, mixer->rotor_count - 1)] =
-            between(TC_ONE(23), 4 * TC_ONE(23));
+            between(TC_ONE(23), HEAVY_LIMIT * TC_ONE(23));
     }
 }
 

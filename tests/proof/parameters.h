@@ -11,27 +11,35 @@
 
 static uint32_t parameters[TC_PARAMETER_COUNT];
 
-/* The bit patterns of a parameter that is never negative, in pieces that share an exponent. */
-CUTS uint32_t any_allowed(int index) {
-    const tc_parameter_row *row = &tc_parameter_table[index];
-    CHECK(row->minimum <= row->maximum);
-    if (row->minimum == 0 && entropy) {
-        return UINT32_C(0x80000000); /* -0 */
-    }
-    const uint32_t bits = between(row->minimum, row->maximum);
+/* The bit patterns from one magnitude to another, in pieces that share an exponent. */
+CUTS uint32_t any_magnitude(uint32_t least, uint32_t most) {
+    const uint32_t bits = between(least, most);
     if (bits < TINY) {
         return cut(bits, TC_ONE(23));
     }
-    const int64_t least = (int64_t)each(TINY >> 23, row->maximum >> 23) << 23;
-    SUPPOSE(bits >= least && bits < least + TC_ONE(23));
+    const int64_t first = (int64_t)each(TINY >> 23, most >> 23) << 23;
+    SUPPOSE(bits >= first && bits < first + TC_ONE(23));
     return bits;
 }
 
-/* Every reading chooses afresh, which covers more than any one set of parameters could. */
+/* A range that starts at 0 allows -0 too. */
+CUTS uint32_t any_allowed(int index) {
+    const tc_parameter_row *row = &tc_parameter_table[index];
+    const bool has_zero = tc_real32_rank(row->minimum) <= 0;
+    CHECK(tc_real32_rank(row->maximum) > 0);
+    if (has_zero && entropy) {
+        return REAL32_SIGN + any_magnitude(0, row->minimum % REAL32_SIGN);
+    }
+    return any_magnitude(has_zero ? 0 : row->minimum, row->maximum);
+}
+
+/* Every reading chooses afresh, which covers more than any one set of parameters could. Two
+ * parameters shape everything else, so a harness chooses them once. */
 /* Eva: -eva-slevel-function=tc_setup_fixed:1000,tc_setup_per_tick:1000 */
 CUTS tc_real tc_setup_get_by_cases(const tc_setup *setup, int index) {
     uint32_t chosen[TC_PARAMETER_COUNT];
-    chosen[index] = index == TC_LOOP_RATE ? parameters[index] : any_allowed(index);
+    const bool held = index == TC_LOOP_RATE || index == TC_AF_ROTORS;
+    chosen[index] = held ? parameters[index] : any_allowed(index);
     return (tc_setup_get)(&(tc_setup){chosen}, index);
 }
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.slow
 HARNESSES = [
     "lemmas",
     "math",
+    "airframe",
     "mixer",
     "frame",
     "scan",
@@ -44,6 +45,10 @@ FAULTS = {
     "a state that nothing bounds": (
         ("cascade", "cascade", 32, "function broken"),
         ("laws/cascade.c", "23, INTEGRAL_LIMIT)", "23, INT32_MAX)"),
+    ),
+    "a refused rotor that is used all the same": (
+        ("mixer", "admission", 32, "signed overflow"),
+        ("flight/airframe.c", "hover < TC_RATIO(2, 100, 30)", "hover < 0"),
     ),
     "a rounded product that does not fit": (
         ("mixer", "mixer", 32, "signed downcast"),
