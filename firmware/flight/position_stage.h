@@ -29,7 +29,7 @@ typedef struct {
     int32_t attitude[4]; /* Q30: what the stage commands, for TC_SETPOINT_KIND_POSITION */
     int32_t thrust;      /* Q27, in multiples of the weight */
 
-    int32_t least_lift, denied_lift; /* m/s^2 Q22: 0 unless the supervisor finds thrust short */
+    int32_t least_lift, denied_lift; /* m/s^2 Q22, 0 to 16 g: 0 unless thrust is found short */
     bool payload_changed;            /* in this tick */
 
     int32_t turn;         /* the next of its TC_POSITION_TURNS */

@@ -32,7 +32,8 @@ void tc_shaper_turn(const tc_shaper *shaper, tc_attitude_input *reference, const
                     tc_saturations *saturations);
 
 /* Drags the reference's heading along with a vehicle whose yaw is saturated against the turn. With
- * a large error of heading, a law would correct its tilt about the wrong axis. */
+ * a large error of heading, a law would correct its tilt about the wrong axis. `applied` is within
+ * +-1 and `shortfall` within +-2, as the mixer leaves them. */
 void tc_shaper_give_way(tc_attitude_input *vehicle);
 
 #endif
