@@ -16,8 +16,12 @@ BUILD = ROOT / "build" / "sanitize"
 REPORTS = BUILD / "reports"
 PLANTED = ROOT / "tests" / "sanitize" / "planted.py"
 PLANTED_REPORTS = ("heap-buffer-overflow", "shift exponent")
-ELSEWHERE = ("boards", "docs", "drivers", "emulator", "flash", "own", "portability")
-"""Folders of tests whose subject is an image, a page or another build of the core."""
+ELSEWHERE = (
+    *("boards", "drivers", "emulator", "flash", "test_budgets.py"),  # an image
+    *("own", "portability", "proof", "test_layers.py"),  # another build of the core
+    *("bench", "docs", "report", "stopping", "test_install.py"),  # Python, or a page
+)
+"""Tests with another subject than the host core."""
 
 
 def build() -> None:
@@ -48,10 +52,13 @@ def environment() -> dict[str, str]:
 
 
 def run_tests(*arguments: str | Path) -> tuple[bool, str]:
-    """Whether all passed with no report, and the reports."""
+    """Whether all passed with no report, and the reports.
+
+    Tests that start outside programs are left out, as some of those hang with the runtime loaded.
+    """
     shutil.rmtree(REPORTS, ignore_errors=True)
     REPORTS.mkdir()
-    command = [sys.executable, "-m", "pytest", "-q", *arguments]
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "not slow and not program", *arguments]
     status = subprocess.call(command, cwd=ROOT, env=environment())
     reports = "".join(path.read_text(errors="replace") for path in sorted(REPORTS.iterdir()))
     return status == 0 and not reports, reports
