@@ -5,8 +5,8 @@ from scipy.signal import welch
 from scipy.spatial.transform import Rotation
 from scipy.stats import kstest
 
+from tercel.core.constants import GRAVITY
 from tercel.core.table import INPUT, OUTPUT
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.scenario import load_scenario
 

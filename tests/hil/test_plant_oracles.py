@@ -11,8 +11,8 @@ import pytest
 from hil.rig import ideal, open_loop, wobbling_commands
 from rotorpy.vehicles.multirotor import Multirotor
 
+from tercel.core.constants import GRAVITY
 from tercel.core.signals import error_degrees
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.plant import Plant
 
 FLIP = np.array([1, -1, -1])

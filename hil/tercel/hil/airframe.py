@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from tercel.core.constants import GRAVITY
 from tercel.hil.files import Number, Numbers, Section, Shelf, Triple, parse_chain
 
-GRAVITY = 9.80665
 MAX_ROTORS = 8
 MAX_HOVER_SHARE = 0.9
 AIRFRAMES = Shelf("airframe")

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.constants import GRAVITY
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.fixed import to_fixed
 from tercel.core.flight import Flight
 from tercel.core.gains import default_gains
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS, attitude_law
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.gains import Gains, given_gains
 from tercel.hil.plant.vectors import Vector, rotate
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.constants import g
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from tercel.core.constants import GRAVITY
 from tercel.core.errors import TercelError
 from tercel.core.table import PARAMETERS
 
@@ -49,7 +49,7 @@ def fit_accelerometer(forces: Floats) -> Fit:
     """From one mean for each of six sides. Only their lengths count, so no side need be square."""
 
     def misfits(x: Floats) -> Floats:
-        return np.asarray(np.linalg.norm((forces - x[:3]) * x[3:], axis=1) - g)
+        return np.asarray(np.linalg.norm((forces - x[:3]) * x[3:], axis=1) - GRAVITY)
 
     offset, gain = least_squares(misfits, [0, 0, 0, 1, 1, 1]).x.reshape(2, 3)
     cure = "Try again on a firm surface; if it fails again, do not fly this board."

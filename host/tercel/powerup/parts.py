@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tercel.core.constants import GRAVITY
 from tercel.link.hardware import Hardware, Part, name_of
 from tercel.powerup.session import Check, Session, verdict
 
@@ -75,4 +76,4 @@ def check_parts(session: Session) -> Iterator[Check]:
     if seen.parts["imu"].health == "working":
         size = float(sum(seen.accelerometer**2) ** 0.5)
         cure = "Keep the vehicle still; if it is still, the accelerometer is faulty."
-        yield verdict("Gravity", abs(size - 9.81) < 2, f"{size:.2f} m/s^2", cure)
+        yield verdict("Gravity", abs(size - GRAVITY) < 2, f"{size:.2f} m/s^2", cure)

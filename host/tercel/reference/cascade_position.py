@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Self
 
+from tercel.core.constants import GRAVITY
 from tercel.reference.law import clip
-from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, PositionLaw
+from tercel.reference.position_law import DOWN, PositionInput, PositionLaw
 
 
 class Law(PositionLaw):

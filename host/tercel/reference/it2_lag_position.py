@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Self
 
+from tercel.core.constants import GRAVITY
 from tercel.reference.law import clamp, clip
-from tercel.reference.position_law import DOWN, GRAVITY, PositionInput, PositionLaw
+from tercel.reference.position_law import DOWN, PositionInput, PositionLaw
 
 DRAG_LIMIT = 2.0
 DRAG_MEMORY = 20.0

@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Self
 
 import numpy as np
-from scipy.constants import g as GRAVITY
 
+from tercel.core.constants import GRAVITY
 from tercel.core.table import RECORDS, position_law
 from tercel.reference.law import ReferenceLaw, Vector, clip
 

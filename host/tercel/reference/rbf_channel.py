@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from tercel.core.constants import GRAVITY
 from tercel.reference.law import AxisInput, AxisLaw, Biquad, ReferenceLaw, Vector, clip
-from tercel.reference.position_law import GRAVITY, PositionInput, PositionLaw
+from tercel.reference.position_law import PositionInput, PositionLaw
 from tercel.reference.sliding import THIN_LAYER
 
 FARTHEST_GOAL = 5.0

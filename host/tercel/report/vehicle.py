@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.constants import GRAVITY
 from tercel.core.signals import Floats, from_euler
 from tercel.logs import Log
 from tercel.logs.rows import flat_columns
 
 _GAP_FACTOR = 4
-_MILLI_G = 9.80665e-3
+_MILLI_G = GRAVITY / 1000
 _DEGREE = np.pi / 180
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from math import atan2, cos, dist, hypot, nan, sin
 from typing import Any
 
+from tercel.core.constants import GRAVITY
 from tercel.core.flight import Flight, real32_bits
 from tercel.core.native import lib
 from tercel.core.table import ENUMS, RECORDS
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.files import Triple
 from tercel.hil.jit import Part
 from tercel.hil.scenario import Faults, Sortie

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tercel.hil.airframe import GRAVITY
+from tercel.core.constants import GRAVITY
 from tercel.hil.jit import Part
 from tercel.hil.plant.battery import supply
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, rotate

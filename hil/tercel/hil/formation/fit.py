@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from pyulog import ULog
 
+from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.columns import Column, read_columns
 from tercel.hil.files import Number, blaming
 from tercel.logs import read

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.constants import GRAVITY
 from tercel.core.members import MEMBER, STEP_RATE
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, IDENTIFIED_PITCH, IDENTIFIED_ROLL
 from tercel.hil.formation.scenario import Formation
 from tercel.hil.jit import Part, compiled, kernel, layout

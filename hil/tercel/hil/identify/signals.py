@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import lib
 from tercel.core.signals import euler_degrees
 from tercel.core.table import ENUMS, PARAMETERS
-from tercel.hil.airframe import GRAVITY, Airframe
+from tercel.hil.airframe import Airframe
 from tercel.hil.identify.estimate import Floats
 from tercel.logs.px4 import UlogSource
 from tercel.logs.reader import Log, open_log

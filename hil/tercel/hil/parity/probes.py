@@ -6,10 +6,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.constants import GRAVITY
 from tercel.core.split_flight import SplitFlight, snapshot
 from tercel.core.table import OUTPUT, RECORDS, Law, Record
 from tercel.reference.law import Vector
-from tercel.reference.position_law import GRAVITY, PositionStage
+from tercel.reference.position_law import PositionStage
 from tercel.reference.stage import AttitudeStage
 
 _TORQUE = OUTPUT.fields["torque"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tercel.hil.airframe import GRAVITY
+from tercel.core.constants import GRAVITY
 from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.vectors import (
     Quaternion,

@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from tercel.hil.airframe import GRAVITY
+from tercel.core.constants import GRAVITY
 from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.body import Motion
 from tercel.hil.plant.vectors import Vector, add, conjugate, cross, rotate

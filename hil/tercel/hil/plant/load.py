@@ -4,7 +4,7 @@ from math import cos, inf, sin, sqrt
 
 import numpy as np
 
-from tercel.hil.airframe import GRAVITY
+from tercel.core.constants import GRAVITY
 from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.body import Motion
 from tercel.hil.plant.ground import contact

@@ -4,8 +4,8 @@ from math import cos, pi, radians, sin, sqrt
 
 import numpy as np
 
+from tercel.core.constants import GRAVITY
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.navigation import MAX_DELAY, SENSOR_NAMES
 from tercel.hil.plant.faults import BAROMETER, COMPASS, GPS, MOCAP, fault_effect

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tercel.core.constants import GRAVITY
 from tercel.core.signals import from_euler
 from tercel.core.table import INPUT, OUTPUT
-from tercel.hil.airframe import GRAVITY
 from tercel.hil.jit import Part
 from tercel.hil.plant.battery import draw_battery
 from tercel.hil.plant.body import draw_body

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.hil.airframe import GRAVITY, Airframe
+from tercel.core.constants import GRAVITY
+from tercel.hil.airframe import Airframe
 
 Step = Callable[[list[float]], Any]
 """Gives the simulator motor commands for one step, and returns a HIL_SENSOR."""

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.constants import g
 
+from tercel.core.constants import GRAVITY
 from tercel.reference.formation.relayed import Guidance
 from tercel.reference.formation.view import Vector, View
 from tercel.wing.table import Model
@@ -19,7 +19,7 @@ def _in_track(vector: Vector, heading: float) -> Vector:
 def _command(wanted: Vector, unasked: Vector, view: View, p: Mapping[str, float]) -> Vector:
     speed, (along, right) = view.airspeed, _in_track(wanted, view.heading)
     along = np.clip(along, (p["WING_SPEED_MIN"] - speed) / 2, (p["WING_SPEED_MAX"] - speed) / 2)
-    bank = np.arctan((right / speed - unasked[1]) * speed / g)
+    bank = np.arctan((right / speed - unasked[1]) * speed / GRAVITY)
     return np.array(
         [
             np.clip(along - unasked[0], -p["WING_BRAKE"], p["WING_ACCEL"]),
@@ -64,6 +64,6 @@ class WingLaw:
         command = _command(wanted, _read(self._model, speed, heading + lead) + disturbance, view, p)
 
         self._lagged += period / (period + self._lags) * (command - self._lagged)
-        forced = np.array([self._lagged[0], g * np.tan(self._lagged[1]) / speed])
+        forced = np.array([self._lagged[0], GRAVITY * np.tan(self._lagged[1]) / speed])
         self._modelled += period * (forced + _read(self._model, speed, heading) + disturbance)
         return command
