@@ -119,10 +119,12 @@ static void play(script *input) {
     }
 }
 
+/* An answer is dropped while earlier ones fill the queue, waiting for their signatures. */
 static bool is_busy(void) {
     bool busy = run.pinged != NULL;
     for (size_t index = 0; index < TC_CHANNEL_COUNT; index++) {
-        busy |= tc_channel_unread(&autopilot.channels[index]) > 0;
+        const tc_channel *channel = &autopilot.channels[index];
+        busy |= tc_channel_unread(channel) > 0 || tc_channel_queued(channel) > TC_SEND_SIZE / 2;
     }
     return busy;
 }
