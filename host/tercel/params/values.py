@@ -28,9 +28,11 @@ class Value:
 
     def matches(self, other: "Value") -> bool:
         """Whether a vehicle would store the same for both."""
+        if self.number == other.number:
+            return True
         untyped_and_whole = all(v.kind is None and v.number.is_integer() for v in (self, other))
         if self.is_integer or other.is_integer or untyped_and_whole:
-            return self.number == other.number
+            return False
         return np.array_equal(np.float32(self.number), np.float32(other.number), equal_nan=True)
 
     def plain(self) -> int | float | None:

@@ -101,7 +101,7 @@ _ON_A_PORT = [
     Entry("params save {port}@1 saved.params"),
     Entry("params airframe {port}@1 x500"),
     Entry("calibrate {port}@1 gyro --dry-run"),
-    Entry("monitor {port} --duration {n}", Sizes(1.2, 1.2, "s")),
+    Entry("monitor {talker} --duration {n}", Sizes(0.5, 0.5, "s")),
     Entry("doctor {port}"),
     Entry("log record {port}@1 --out trace.tlog --duration {n}", _LISTENING),
     Entry("key set {key} --port {port}"),

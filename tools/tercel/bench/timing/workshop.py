@@ -3,9 +3,10 @@
 import math
 import subprocess
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from threading import Event, Thread
 
 from tercel.bench.timing import foreign_logs
 from tercel.bench.timing.cost import TERCEL, users_environment
@@ -19,6 +20,7 @@ from tercel.hil.simulation import simulate
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import connect
 from tercel.link.keys import new_key
+from tercel.link.pty import PtyPort
 from tercel.logs.ulog import write_flight
 
 _PATIENCE_S = 120
@@ -98,11 +100,27 @@ class Workshop(ExitStack):
         """A Pixhawk on a desk, by USB."""
         return self._made("port", lambda to: self._emulate(to, "--bare", "--usb"))
 
+    def talker(self, _: float = 0) -> Path:
+        """A port with a vehicle's attitude at 100 Hz, however busy the machine is."""
+        return self._made("talker", self._talk)
+
     def leader(self, _: float = 0) -> Path:
         return self._made("leader", self._take_off)
 
     def follower(self, _: float = 0) -> Path:
         return self._made("follower", self._take_off)
+
+    def _talk(self, path: Path) -> None:
+        def talk() -> None:
+            while not done.wait(0.01):
+                port.read_waiting()
+                mav.attitude_send(0, 0, 0, 0, 0, 0, 0)
+
+        port, done = self.enter_context(closing(PtyPort(path))), Event()
+        mav, thread = dialect.MAVLink(port, 1, 1), Thread(target=talk)
+        thread.start()
+        self.callback(thread.join)
+        self.callback(done.set)
 
     def _take_off(self, port: Path) -> None:
         unattended = self._file("unattended.toml", lambda: "version = 1\nFS_LINK_TIME = 0\n")
