@@ -9,6 +9,7 @@ from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
 from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.run import campaign, refly
+from tercel.hil.pins import fit_scenario
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.sortie import Fate, start_sortie
 from tercel.hil.scenario import load_scenario
@@ -49,6 +50,22 @@ def test_an_unexplained_loss_exits_1(tercel, tmp_path):
     (tmp_path / "overturned.toml").write_text(OVERTURNED)
     done = tercel("campaign", "overturned.toml", "--flights", 2, "--jobs", 1, "--json")
     assert done.returncode == 1 and json.loads(done.stdout)["causes"] == {"unexplained": 2}
+
+
+def test_faults_that_would_do_nothing_are_refused():
+    faults = {"faults": [{"sensor": "gps", "at": 1}]}
+    with pytest.raises(InputError, match="no sensor can fail"):
+        campaign(calm_scenario("x500").changed(sortie={}, navigation=faults, estimator="external"))
+    silent = calm_scenario("x500").changed(navigation={"faults": [{"sensor": "gyro", "at": 1}]})
+    with pytest.raises(InputError, match="cannot silence the IMU"):
+        fit_scenario(silent, "fmuv5", None, False)
+
+
+def test_a_sortie_has_time_to_land_unless_its_file_says_otherwise(tmp_path):
+    (path := tmp_path / "far.toml").write_text(
+        'version = 1\nairframe = "x500"\nsortie.places = [[45, 0, -20]]'
+    )
+    assert not campaign(path, flights=1, jobs=1).losses
 
 
 def test_each_command_takes_its_own_kind_of_scenario():

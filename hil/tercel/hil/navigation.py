@@ -83,6 +83,13 @@ class SensorFault(Section):
     def effect(self) -> FaultKind:
         return self.kind or ("offset" if self.offset or self.velocity else "silent")
 
+    @property
+    def silences_imu(self) -> bool:
+        """The gyro and accelerometer are one chip, and fall silent together."""
+        return (
+            self.sensor in ("gyro", "accelerometer") and self.effect == "silent" and not self.axis
+        )
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         adds = self.effect in ("offset", "spikes")

@@ -61,6 +61,8 @@ def fit_scenario(
         raise InputError(f"A board on its own clock ticks at {TICK_RATE} Hz. Use that loop_rate.")
     if any(scenario.start.upset) or any(scenario.start.rates):
         raise InputError("--feed pins takes off by itself, so the scenario cannot start upset.")
+    if any(fault.silences_imu for fault in scenario.navigation.faults):
+        raise InputError("--feed pins cannot silence the IMU from a scenario. Use --feed link.")
     return scenario.changed(estimator="onboard")
 
 

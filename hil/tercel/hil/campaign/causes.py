@@ -36,16 +36,13 @@ def _thrust_short(scenario: Scenario, outcome: Outcome) -> bool:
 
 
 def _gyro_outages(scenario: Scenario, outcome: Outcome) -> list[SensorFault]:
-    """Those that the firmware saw. A silent accelerometer takes the gyro with it."""
+    """Those that the firmware saw."""
     return [
         fault
         for fault in scenario.navigation.faults
         if outcome.imu_reported
         and fault.at < outcome.time
-        and (
-            (fault.sensor == "gyro" and fault.effect in ("silent", "stuck"))
-            or (fault.sensor, fault.effect, fault.axis) == ("accelerometer", "silent", None)
-        )
+        and ((fault.sensor == "gyro" and fault.effect in ("silent", "stuck")) or fault.silences_imu)
     ]
 
 

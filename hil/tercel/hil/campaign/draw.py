@@ -22,7 +22,7 @@ WINDS = {
     "crazyflie-brushless": 3.0,
 }
 """The airframes, and the strongest mean wind that each is flown in, in m/s."""
-_TIME_LIMIT = 120.0  # s from arming
+TIME_LIMIT = 120.0  # s from arming
 
 _SORTIES = ("mission", "mission", "offboard", "position", "altitude", "stabilized")
 _FAULT_COUNTS = (0.05, 0.8, 0.15)  # the chances of none, one and two
@@ -39,7 +39,7 @@ _PARTS = (*_SPIKES, "link", "motor", "battery")
 def calm_scenario(airframe: str) -> Scenario:
     """What every flight of that airframe has in common, and so all that its parameters rest on."""
     return Scenario(
-        name="campaign", airframe=load_airframe(airframe), duration=_TIME_LIMIT, estimator="onboard"
+        name="campaign", airframe=load_airframe(airframe), duration=TIME_LIMIT, estimator="onboard"
     )
 
 

@@ -11,7 +11,7 @@ from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.files import write_file
 from tercel.hil.campaign.causes import explain
-from tercel.hil.campaign.draw import WINDS, calm_scenario, draw_scenario
+from tercel.hil.campaign.draw import TIME_LIMIT, WINDS, calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
 from tercel.hil.files import Number, blaming, toml_text
 from tercel.hil.flight import LOG, REPORT
@@ -87,9 +87,7 @@ def _group(verdict: Verdict) -> str:
 def _fault_names(scenario: Scenario) -> list[str]:
     names = []
     for fault in scenario.navigation.faults:
-        inertial = fault.sensor in ("gyro", "accelerometer")
-        whole_chip = inertial and fault.effect == "silent" and not fault.axis
-        name = f"{'IMU' if whole_chip else fault.sensor} {fault.effect}"
+        name = f"{'IMU' if fault.silences_imu else fault.sensor} {fault.effect}"
         names.append(name + ", one axis" * bool(fault.axis))
     others = ("rotor_loss", "battery_sag", "link_loss", "stick_loss")
     return names + [name.replace("_", " ") for name in others if getattr(scenario.faults, name)]
@@ -115,7 +113,11 @@ def _load(scenario: Scenario | str | Path) -> Scenario:
     loaded = load_scenario(scenario)
     if not loaded.sortie:
         raise InputError(f"{loaded.name} has no [sortie]. Add one, or fly it with `tercel fly`.")
-    return loaded
+    if loaded.navigation.faults and loaded.estimator == "external":
+        raise InputError(
+            f'{loaded.name}: on an external state, no sensor can fail. Add estimator = "onboard".'
+        )
+    return loaded if "duration" in loaded.model_fields_set else loaded.changed(duration=TIME_LIMIT)
 
 
 def _fly_batch(
