@@ -1,5 +1,6 @@
 """The time and memory that a program or a call takes. It needs a POSIX system."""
 
+import ctypes
 import os
 import resource
 import subprocess
@@ -72,6 +73,8 @@ def cost_of_call(prepare: Callable[[], Callable[[], object]], folder: Path) -> C
 
 
 def _cost_in_a_copy(call: Callable[[], object], folder: Path) -> Cost:
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)  # The call would reuse what glibc has kept, and seem to need nothing.
     context = get_context("fork")
     results, child_end = context.Pipe(duplex=False)
     child = context.Process(target=lambda: child_end.send(_cost_here(call, folder)))

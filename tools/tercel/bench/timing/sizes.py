@@ -20,7 +20,7 @@ class Sizes(NamedTuple):
 
     def label(self, size: float) -> str:
         singular = size == 1 and len(self.unit) > 1
-        return f"{size:,g} {self.unit[:-1] if singular else self.unit}"
+        return f"{size:,.10g} {self.unit[:-1] if singular else self.unit}"
 
 
 def figures(
