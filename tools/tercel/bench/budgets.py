@@ -14,7 +14,7 @@ from tercel.bench.suites.budgets import FILE, GROUPS, read_budgets
 MARGIN = 0.03
 CEILINGS = {
     "memory: *flash": 256 << 10,
-    "attitude-*: it2-lag": 2_500,
+    "attitude-*: it2-lag": 1_500,
     "estimator: *": 2_100,
     "formation: *": 2_500,
     "link: *": 10_000,
