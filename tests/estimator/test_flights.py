@@ -43,6 +43,12 @@ def test_heavy_vibration_and_a_large_gyro_bias_are_flown_through():
     assert "failure" not in flight.info and flight.info["estimate_tilt_rms_deg"] < 1
 
 
+@pytest.mark.parametrize("vibration", [0.3, 0.5])
+def test_the_peaks_of_a_gyros_vibration_are_not_taken_for_spikes(vibration):
+    flight = simulate(circle(sensors={"gyro_vibration": vibration}), duration=15)
+    assert "failure" not in flight.info and flight.info["estimate_tilt_rms_deg"] < 0.6
+
+
 def test_a_glitch_and_an_outage_of_gps_leave_the_circle_alone():
     faults = [
         {"sensor": "gps", "at": 8, "lasts": 4, "offset": [30, 0, 0]},

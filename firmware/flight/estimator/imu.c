@@ -12,7 +12,7 @@
 #define SUSPECT_REPEAT TC_MILLISECONDS(4)
 #define SUSPECT_SILENCE TC_MILLISECONDS(8)
 
-enum { STILL_BLOCKS = 8, SUM_SHIFT = 10, REAL_STREAK = 3 };
+enum { STILL_BLOCKS = 8, SUM_SHIFT = 10, REAL_STREAK = 3, USUAL_STEPS = 8 };
 
 TC_INLINE int32_t longer(int32_t duration, int32_t tick) {
     return tc_min(duration + tick, TC_MILLISECONDS(1000));
@@ -49,34 +49,53 @@ static TC_NOINLINE void screen(tc_imu *imu, const tc_flight_input *input, int32_
         imu->longest_repeat = tc_max(imu->longest_repeat, imu->repeats[i]);
         failed |= imu->repeats[i] >= SUSPECT_REPEAT ? 1U << i : 0U;
     }
-    unsigned spikes = 0;
     for (int i = 0; i < 3; i++) {
-        spikes |= is_spike(imu, i, input->gyro[i], limit) ? 1U << i : 0U;
+        failed |= is_spike(imu, i, input->gyro[i], limit) ? 1U << i : 0U;
     }
-    imu->jumps = (int16_t)tc_min(imu->jumps + (spikes != 0U), INT16_MAX - 1);
-    imu->failed = (uint16_t)(failed | spikes);
+    imu->failed = (uint16_t)failed;
     imu->wary = imu->failed != 0U || imu->longest_repeat != 0;
 }
 
-/* Nearly every sample is, and needs no screening. */
-TC_INLINE bool is_ordinary(const tc_imu *imu, const tc_flight_input *input, int32_t limit) {
+/* rad/s, Q23, since the last sample. */
+TC_INLINE int32_t largest_step(const tc_imu *imu, const int32_t gyro[3]) {
+    int32_t largest = 0;
     TC_UNROLL
     for (int i = 0; i < 3; i++) {
-        if (input->gyro[i] == imu->raw.gyro[i] || is_far(input->gyro[i], imu->raw.gyro[i], limit) ||
+        const int32_t step = (gyro[i] >> 2) - (imu->raw.gyro[i] >> 2);
+        largest = tc_max(largest, step < 0 ? -step : step);
+    }
+    return largest;
+}
+
+/* Settles at USUAL_STEPS of the step that a third of the samples exceed, which spikes hardly move.
+ * A limit that only the peaks of a vibration passed would cut those off, and so bias the gyro. */
+TC_INLINE void follow_vibration(tc_imu *imu, int32_t step, int32_t least_spike) {
+    const int32_t roughness = imu->roughness;
+    imu->roughness = step > roughness / USUAL_STEPS
+                         ? tc_min(roughness + (roughness >> 4) + (least_spike >> 6), TC_ONE(28))
+                         : roughness - (roughness >> 5);
+}
+
+TC_INLINE bool repeats_an_axis(const tc_imu *imu, const tc_flight_input *input) {
+    TC_UNROLL
+    for (int i = 0; i < 3; i++) {
+        if (input->gyro[i] == imu->raw.gyro[i] ||
             input->accelerometer[i] == imu->raw.accelerometer[i]) {
-            return false;
+            return true;
         }
     }
-    return !imu->wary;
+    return false;
 }
 
 TC_INLINE void take(tc_imu *imu, const tc_estimator_settings *settings,
                     const tc_flight_input *input) {
     const bool real = (input->fresh & TC_FRESH_SIMULATED) == 0;
     const int32_t limit = settings->least_spike + imu->roughness;
-    if (TC_UNLIKELY(!is_ordinary(imu, input, limit))) {
+    const int32_t step = largest_step(imu, input->gyro);
+    if (TC_UNLIKELY(imu->wary || step > limit || repeats_an_axis(imu, input))) {
         screen(imu, input, limit, real);
     }
+    follow_vibration(imu, step, settings->least_spike);
     imu->silence = 0;
     imu->heard = true;
     if (beyond(input->gyro, GYRO_RANGE) || beyond(input->accelerometer, ACCELEROMETER_RANGE)) {
@@ -129,11 +148,6 @@ bool tc_imu_end_block(tc_imu *imu, const tc_estimator_settings *settings) {
     const bool same_rate = average(mean->gyro, imu->sum.gyro, imu->count, steady->gyro, STILL_RATE);
     const bool same_force = average(mean->accelerometer, imu->sum.accelerometer, imu->count,
                                     steady->accelerometer, STILL_FORCE);
-    /* So many jumps are a rough frame, not a faulty gyro. */
-    imu->roughness = 5 * (int32_t)imu->jumps > imu->count
-                         ? tc_min(2 * imu->roughness + settings->least_spike, TC_ONE(28))
-                         : imu->roughness - imu->roughness / 64;
-    imu->jumps = 0;
     imu->count = 0;
     if (!same_rate || !same_force || beyond(mean->gyro, LARGEST_BIAS) || tc_imu_faults(imu) != 0U) {
         *steady = *mean;

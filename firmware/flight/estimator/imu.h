@@ -22,7 +22,6 @@ typedef struct {
     /* A spike is far from the last sound sample of a gyro's axis, and does not last. */
     int32_t sound[3];  /* rad/s, Q25, during a streak */
     int16_t streak[3]; /* samples in a row that were far from `sound` and near each other */
-    int16_t jumps;     /* samples in this block that were taken for spikes */
     int32_t roughness; /* rad/s, Q23: what vibration has added to the least spike */
     bool wary;         /* a streak or a repeat is under way */
     uint16_t failed;   /* the axes whose last sample is not to be believed */
