@@ -38,6 +38,7 @@ def test_the_parsers_hold_and_planted_faults_are_found(program, tmp_path):
     program("clang")
     for folder in ("firmware", "tests/fuzz"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)  # the generator reads the version
     built = tmp_path / "build"
     build(built, HARNESSES, tmp_path)
     for name in HARNESSES:

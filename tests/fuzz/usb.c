@@ -38,7 +38,11 @@ static volatile uint32_t *fifo(size_t endpoint) {
 
 static volatile uint32_t *register_at(uint32_t address) {
     const uint32_t offset = address - OTG_FS;
+    const uint32_t inside = address - (uint32_t)(uintptr_t)bus.registers;
     bus.accesses++;
+    if (inside < sizeof bus.registers) { /* the driver took a register's address */
+        return &bus.registers[inside / 4];
+    }
     if (address - UNIQUE_ID < 12) {
         bus.scratch = address * 0x9E3779B9U;
     } else if (offset >= 0x1000) {
@@ -58,7 +62,7 @@ static volatile uint32_t *register_at(uint32_t address) {
 }
 
 /* The controller does at once whatever is waited for. */
-bool wait_until(uint32_t address, uint32_t mask, uint32_t value, uint32_t limit_us) {
+bool keep_waiting(uint32_t address, uint32_t mask, uint32_t value, uint32_t limit_us) {
     (void)address, (void)mask, (void)value, (void)limit_us;
     for (uint32_t endpoint = 0; endpoint < 2; endpoint++) {
         if (DIEPCTL(endpoint) & EP_DISABLE) {
@@ -113,10 +117,11 @@ static void arrive(uint32_t kind, uint32_t endpoint, const uint8_t *packet, size
     if (bus.queued + 2 + USB_PACKET / 4 > QUEUE_WORDS) {
         tick(false);
     }
+    const uint32_t done = kind == SETUP_PACKET ? SETUP_DONE : OUT_DONE;
     bus.queue[bus.queued++] = kind << 17 | (uint32_t)size << 4 | endpoint;
     memcpy(bus.queue + bus.queued, packet, size);
     bus.queued += (size + 3) / 4;
-    bus.queue[bus.queued++] = (kind == SETUP_PACKET ? SETUP_DONE : OUT_DONE) << 17 | endpoint;
+    bus.queue[bus.queued++] = done << 17 | endpoint;
 }
 
 static void request(const uint8_t setup[8]) {
