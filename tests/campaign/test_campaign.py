@@ -104,6 +104,19 @@ def test_a_flight_that_is_still_armed_at_its_duration_never_landed():
     assert (loss.fate, loss.cause) == ("never landed", "unexplained")
 
 
+def test_a_sound_vehicle_that_stays_on_the_ground_fails_the_campaign():
+    no_gps = {"gps": {"rate": 0}, "faults": [{"sensor": "gyro", "at": 10}]}
+    result = campaign(calm_scenario("x500").changed(sortie={}, navigation=no_gps), flights=1, jobs=1)
+    assert not result.summary()["ok"] and result.losses[0].fate == "never flew"
+
+
+@pytest.mark.parametrize(("at", "counted"), [(5, "barometer silent"), (100, "none")])
+def test_a_fault_after_the_landing_is_not_counted_as_survived(at, counted):
+    faults = {"faults": [{"sensor": "barometer", "at": at}]}
+    scenario = calm_scenario("x500").changed(sortie={}, navigation=faults)
+    assert campaign(scenario, flights=1, jobs=1).flown_by_fault == {counted: 1}
+
+
 def sensed(*faults):
     """A second of input records, with the faults in its middle half."""
     faults = [fault | {"at": 0.25, "lasts": 0.5} for fault in faults]

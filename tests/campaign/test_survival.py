@@ -138,3 +138,18 @@ def test_a_mild_fault_is_no_excuse_for_a_crash():
     )
     outcome = flown(scenario)[1]
     assert outcome.fate and explain(scenario, outcome) is None
+
+
+@pytest.mark.parametrize(
+    ("lasts", "fate", "excused"),
+    [
+        (2, Fate.HARD_TOUCHDOWN, True),
+        (0.5, Fate.HARD_TOUCHDOWN, False),
+        (2, Fate.MOTORS_STOPPED_IN_THE_AIR, False),
+        (2, Fate.NEVER_LANDED, False),
+    ],
+)
+def test_only_a_lost_heading_excuses_a_late_loss_and_only_at_touchdown(lasts, fate, excused):
+    scenario = scenario_with(fault("gyro", "stuck", axis="z", lasts=lasts), fault("compass", "silent"))
+    late = replace(flown(scenario)[1], fate=fate, time=40)
+    assert bool(explain(scenario, late)) == excused

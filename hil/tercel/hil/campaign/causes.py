@@ -18,6 +18,7 @@ _FAR_TURN = 0.5  # rad: unless, in less time, the vehicle is turned this far uns
 _BRIDGED_BLIND = 0.3  # s, likewise with no compass
 _ON_THE_MODEL = 10.0  # s, after which the firmware gives up a vehicle with no gyro
 _AFTERMATH = 5.0  # s in which an upset ends in a loss, if it does
+_TOUCHDOWNS = (Fate.HARD_TOUCHDOWN, Fate.TIPPED_OVER)
 
 
 class Cause(NamedTuple):
@@ -30,7 +31,7 @@ def _thrust_short(scenario: Scenario, outcome: Outcome) -> bool:
     weakenings = (scenario.faults.rotor_loss, scenario.faults.battery_sag)
     return (
         any(fault and fault.at < outcome.time for fault in weakenings)
-        and outcome.fate in (Fate.HARD_TOUCHDOWN, Fate.TIPPED_OVER)
+        and outcome.fate in _TOUCHDOWNS
         and outcome.physics.lift() < _LEAST_LIFT <= outcome.physics.lift(sound=True)
     )
 
@@ -66,10 +67,11 @@ def _no_gyro_or_compass(scenario: Scenario, outcome: Outcome) -> bool:
         for compass in scenario.navigation.faults:
             start = max(gyro.at, compass.at)
             end = min(gyro.at + gyro.lasts, compass.at + compass.lasts, outcome.time)
+            adrift = gyro.axis == "z" and end - start > _BRIDGED and outcome.fate in _TOUCHDOWNS
             if (
                 (compass.sensor, compass.effect) in (("compass", "silent"), ("compass", "stuck"))
                 and end - start > _BRIDGED_BLIND
-                and (gyro.axis == "z" or outcome.time < start + _BRIDGED + _AFTERMATH)
+                and (adrift or outcome.time < start + _BRIDGED + _AFTERMATH)
             ):
                 return True
     return False

@@ -45,7 +45,7 @@ class Verdict:
 class Campaign:
     flights: int = 0
     grounded: int = 0
-    """Flights that never left the ground. They are not lost."""
+    """Flights that a fault kept on the ground. They are not lost."""
     losses: list[Verdict] = field(default_factory=list)
     flown_by_fault: Counter[str] = field(default_factory=Counter)
 
@@ -84,15 +84,6 @@ def _group(verdict: Verdict) -> str:
     return "several" if len(verdict.faults) > 1 else next(iter(verdict.faults), "none")
 
 
-def _fault_names(scenario: Scenario) -> list[str]:
-    names = []
-    for fault in scenario.navigation.faults:
-        name = f"{'IMU' if fault.silences_imu else fault.sensor} {fault.effect}"
-        names.append(name + ", one axis" * bool(fault.axis))
-    others = ("rotor_loss", "battery_sag", "link_loss", "stick_loss")
-    return names + [name.replace("_", " ") for name in others if getattr(scenario.faults, name)]
-
-
 def _verdict(scenario: Scenario, seed: int, outcome: Outcome) -> Verdict:
     cause = None
     if outcome.fate:
@@ -100,7 +91,7 @@ def _verdict(scenario: Scenario, seed: int, outcome: Outcome) -> Verdict:
     return Verdict(
         seed,
         scenario.airframe.name,
-        _fault_names(scenario),
+        outcome.faults,
         outcome.fate.name.lower().replace("_", " "),
         cause,
         outcome.flew,

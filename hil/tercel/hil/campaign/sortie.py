@@ -26,12 +26,27 @@ _IMU_FAULTS = lib.TC_ESTIMATOR_FAULT_IMU_STALE | lib.TC_ESTIMATOR_FAULT_IMU_STUC
 _AT_REST = 1.0  # s for which a disarmed vehicle is still watched
 
 
+def _faults_before(scenario: Scenario, time: float) -> list[str]:
+    """The names of those that had begun."""
+    names = []
+    for fault in scenario.navigation.faults:
+        if fault.at < time:
+            name = f"{'IMU' if fault.silences_imu else fault.sensor} {fault.effect}"
+            names.append(name + ", one axis" * bool(fault.axis))
+    for name in ("rotor_loss", "battery_sag", "link_loss", "stick_loss"):
+        if (other := getattr(scenario.faults, name)) and other.at < time:
+            names.append(name.replace("_", " "))
+    return names
+
+
 @dataclass(frozen=True)
 class Outcome:
     fate: Fate
     time: float
     """s from arming, at which the vehicle was lost or came to rest."""
     flew: bool
+    faults: list[str]
+    """Those that began before the motors stopped. A later one has tested nothing."""
     sink: float
     """m/s, the fastest with a foot on the ground."""
     slide: float
@@ -64,6 +79,7 @@ class SortieFlight:
         self.plant.start_early(self._lead_in)
         self._length = self._lead_in + round(scenario.duration * scenario.loop_rate)
         self._record, self._ticks, self._faults = record, 0, 0
+        self._last_armed = 0.0
         self._tape = Tape.blank(self._length * record + self._glance + 1)
         self._calls: list[Call] = []
         self._events: list[tuple[float, str]] = []
@@ -83,7 +99,7 @@ class SortieFlight:
         return self.flight.guarded(self._fly)
 
     def _fly(self) -> Outcome:
-        judge, core, last_armed = self.plant.world["sortie"], self.flight.pointer, 0.0
+        judge, core = self.plant.world["sortie"], self.flight.pointer
         torque = self.plant.world["torques"]["total"]
         attitude = self.plant.world["body"]["attitude"]
         while not judge["fate"] and self._ticks < self._length:
@@ -96,18 +112,21 @@ class SortieFlight:
                 self._events.append((round(self.time, 1), ffi.string(self._event.text).decode()))
             if core.armed:
                 self._faults |= core.estimate.faults
-                last_armed = self.time
-            elif self.time > max(last_armed, 0) + _AT_REST:
+                self._last_armed = self.time
+            elif self.time > max(self._last_armed, 0) + _AT_REST:
                 return self._outcome(Fate(judge["fate"]))
         return self._outcome(Fate(judge["fate"] or Fate.NEVER_LANDED))
 
     def _outcome(self, fate: Fate) -> Outcome:
         world = self.plant.world
         judge = world["sortie"]
+        flew = bool(judge["highest"] > 0.2)
+        faults = _faults_before(self.scenario, self._last_armed + GLANCE)
         return Outcome(
-            fate,
+            fate if fate or flew or faults else Fate.NEVER_FLEW,
             time=round(float(judge["time"]), 3),
-            flew=bool(judge["highest"] > 0.2),
+            flew=flew,
+            faults=faults,
             sink=float(judge["sink"]),
             slide=float(judge["slide"]),
             events=tuple(self._events),

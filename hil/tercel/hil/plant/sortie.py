@@ -32,6 +32,7 @@ class Fate(IntEnum):
     FLEW_AWAY = 3
     MOTORS_STOPPED_IN_THE_AIR = 4
     NEVER_LANDED = 5
+    NEVER_FLEW = 6
 
 
 SORTIE = layout(
