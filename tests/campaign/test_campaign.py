@@ -106,7 +106,9 @@ def test_a_flight_that_is_still_armed_at_its_duration_never_landed():
 
 def test_a_sound_vehicle_that_stays_on_the_ground_fails_the_campaign():
     no_gps = {"gps": {"rate": 0}, "faults": [{"sensor": "gyro", "at": 10}]}
-    result = campaign(calm_scenario("x500").changed(sortie={}, navigation=no_gps), flights=1, jobs=1)
+    result = campaign(
+        calm_scenario("x500").changed(sortie={}, navigation=no_gps), flights=1, jobs=1
+    )
     assert not result.summary()["ok"] and result.losses[0].fate == "never flew"
 
 

@@ -150,6 +150,8 @@ def test_a_mild_fault_is_no_excuse_for_a_crash():
     ],
 )
 def test_only_a_lost_heading_excuses_a_late_loss_and_only_at_touchdown(lasts, fate, excused):
-    scenario = scenario_with(fault("gyro", "stuck", axis="z", lasts=lasts), fault("compass", "silent"))
+    scenario = scenario_with(
+        fault("gyro", "stuck", axis="z", lasts=lasts), fault("compass", "silent")
+    )
     late = replace(flown(scenario)[1], fate=fate, time=40)
     assert bool(explain(scenario, late)) == excused
