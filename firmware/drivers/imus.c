@@ -11,6 +11,11 @@ enum {
     /* Changes of the other IMU, during which this one repeated itself. */
     FIRST_IS_STUCK = 4,
     SECOND_IS_STUCK = 100,
+    /* One axis of the first gyro is stuck if it repeats so often while the second's moves so far.
+     */
+    AXIS_REPEATS = 20,
+    AXIS_MOVED = TC_RATIO(5, 100, 25), /* rad/s */
+    CLIPPED = 34 * TC_ONE(25),         /* rad/s: just under every gyro's full scale */
     SMOOTHING = 16,
     RATE_PULL = TC_RATIO(3, 100, 25), /* rad/s */
     FORCE_PULL = TC_ONE(21),          /* 0.5 m/s^2 */
@@ -82,8 +87,27 @@ static void stand_in(const tc_imu_twins *twins, int32_t reading[3]) {
     }
 }
 
+/* Call before the reading is kept. */
+static bool an_axis_is_stuck(tc_imus *imus, const int32_t gyro[3]) {
+    bool stuck = false;
+    for (int i = 0; i < 3; i++) {
+        if (gyro[i] != imus->rates.first[i] || tc_exceeds(gyro[i], CLIPPED) ||
+            !imus->first.has_stand_in) {
+            imus->repeats[i] = 0;
+            imus->second_at_change[i] = imus->rates.second[i];
+        } else if (imus->repeats[i] < AXIS_REPEATS) {
+            imus->repeats[i]++;
+        } else {
+            stuck |= tc_exceeds(imus->rates.second[i] / 2 - imus->second_at_change[i] / 2,
+                                AXIS_MOVED / 2);
+        }
+    }
+    return stuck;
+}
+
 void tc_imus_sample(tc_imus *imus, tc_flight_input *input) {
     const bool fresh = tc_sensor_sample(&imus->first, input);
+    const bool axis_stuck = fresh && an_axis_is_stuck(imus, input->gyro);
     if (fresh) {
         keep_first(&imus->rates, input->gyro);
         keep_first(&imus->forces, input->accelerometer);
@@ -93,7 +117,8 @@ void tc_imus_sample(tc_imus *imus, tc_flight_input *input) {
         imus->probation = 0;
         return;
     }
-    if (fresh && tc_max(imus->rates.first_behind, imus->forces.first_behind) >= FIRST_IS_STUCK) {
+    if (axis_stuck ||
+        (fresh && tc_max(imus->rates.first_behind, imus->forces.first_behind) >= FIRST_IS_STUCK)) {
         tc_sensor_restart(&imus->first);
     }
     if (imus->first.part.health != TC_HEALTH_WORKING) {

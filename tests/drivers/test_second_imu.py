@@ -45,6 +45,26 @@ def test_an_imu_that_freezes_is_reset_and_flies_again_after_a_second():
     assert seen.gyro[0] == pytest.approx(1, abs=0.02)
 
 
+def test_one_stuck_axis_of_the_gyro_brings_in_the_second_for_as_long_as_it_lasts():
+    board = Bench("fmuv5")
+    board.add_noise()
+    jitter = board.chip.on_sleep
+
+    def stick():
+        jitter()
+        board.imu.error = (-board.surroundings.rates[0], 0, 0)
+
+    board.chip.on_sleep = stick
+    board.run(0.1)
+    assert not board.seen.on_second_imu
+    board.turning = (1, 0, 0)
+    board.run(0.01)
+    for _ in range(8):  # After a second at rest, the sensors' supply would be cycled.
+        assert board.seen.gyro[0] == pytest.approx(1, abs=0.05)
+        board.run(0.1)
+    assert board.seen.parts["imu"].health == "starting"
+
+
 def test_a_first_imu_with_a_wrong_range_does_not_spoil_the_second():
     board = Bench("fmuv5")
     board.surroundings.rates = (1, 0, 0)
