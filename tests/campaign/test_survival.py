@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tercel.hil.campaign.causes import explain
-from tercel.hil.campaign.draw import calm_scenario
+from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, SortieFlight
 from tercel.hil.gains import flight_parameters
 from tercel.hil.plant.sortie import Fate
@@ -89,6 +89,15 @@ def test_a_frozen_gps_counts_as_lost_and_no_wind_carries_the_vehicle_off(axis):
 @pytest.mark.parametrize("by", ["mission", "altitude", "stabilized"])
 def test_a_weak_motor_costs_the_heading_and_not_the_vehicle(by):
     survives(by=by, rotor_loss={"at": 5, "rotor": 1, "remaining": 0.52})
+
+
+def test_spikes_of_gps_are_not_taken_for_a_wrong_heading():
+    for seed in (1006457, 1008168):
+        assert not any("Failsafe" in text for _, text in flown(draw_scenario(seed), seed)[1].events)
+
+
+def test_a_modelled_accelerometer_finds_no_ground_in_the_air():
+    assert flown(draw_scenario(1006802), 1006802)[1].fate == Fate.SAFE
 
 
 def test_a_weak_motor_with_thrust_to_spare_is_driven_harder():

@@ -4,6 +4,8 @@
 
 #define SPOOL_TIME TC_CLOCK_MS(500)
 #define CONFIRM_TIME TC_CLOCK_MS(300)
+#define NUMB_CONFIRM_TIME TC_CLOCK_MS(1000)
+#define SLIDING TC_MILLIMETRES_A_SECOND(1000)
 #define SHAKEN_TIME TC_CLOCK_MS(400)
 #define STILL TC_MILLIMETRES_A_SECOND(250)
 #define DESCENDING TC_MILLIMETRES_A_SECOND(300)
@@ -25,6 +27,11 @@
 
 static bool knows_height(const tc_estimate *estimate) {
     return (estimate->valid & TC_VALID_HEIGHT) != 0U;
+}
+
+/* The model that stands in for the IMU feels no fall, which then takes GPS a moment to show. */
+static bool is_numb(const tc_estimate *estimate) {
+    return (estimate->faults & (TC_ESTIMATOR_FAULT_IMU_STALE | TC_ESTIMATOR_FAULT_IMU_STUCK)) != 0U;
 }
 
 static bool confirms(tc_ground *ground, bool test, const tc_limits *limits) {
@@ -74,7 +81,8 @@ static int32_t while_touching(tc_ground *ground, const tc_intent *intent,
         ground->shaken = intent->up ? 0 : SHAKEN_TIME;
         return TC_PHASE_AIRBORNE;
     }
-    if (confirms(ground, !intent->up && ground->thrust <= TC_RESTING_THRUST, limits)) {
+    if (confirms(ground, !intent->up && ground->thrust <= TC_RESTING_THRUST, limits) &&
+        (!is_numb(estimate) || ground->time >= NUMB_CONFIRM_TIME)) {
         ground->time = SPOOL_TIME;
         return TC_PHASE_IDLE;
     }
@@ -86,8 +94,11 @@ static bool has_stopped(const tc_ground *ground, const tc_intent *intent,
     const bool yielding = intent->direct
                               ? intent->thrust < TOO_LITTLE_TO_HOVER
                               : intent->sink > DESCENDING && intent->thrust < BELOW_HOVER;
-    return yielding && ground->support > SUPPORTED && tc_abs(estimate->rates[0]) < CALM_RATE &&
-           tc_abs(estimate->rates[1]) < CALM_RATE &&
+    const bool travels =
+        is_numb(estimate) && (estimate->valid & TC_VALID_POSITION) != 0U &&
+        tc_max(tc_abs(estimate->velocity[0]), tc_abs(estimate->velocity[1])) > SLIDING;
+    return yielding && !travels && ground->support > SUPPORTED &&
+           tc_abs(estimate->rates[0]) < CALM_RATE && tc_abs(estimate->rates[1]) < CALM_RATE &&
            (!knows_height(estimate) || tc_abs(estimate->velocity[2]) < STILL);
 }
 
