@@ -11,6 +11,9 @@ from generate.c_text import header, source
 from generate.schema import Law, Parameter
 from generate.table import MAX_NAME_LENGTH, OWN_PARAMETERS, Table
 
+_LEAST_INT_MAX = 32767
+"""An enumerator is an int, which may have 16 bits."""
+
 
 def files(table: Table) -> dict[str, str]:
     attitude, position = (
@@ -67,9 +70,13 @@ def parameter_rows(parameters: list[Parameter]) -> Iterator[str]:
 
 def _records(table: Table) -> Iterator[str]:
     for name, members in table.enums.items():
+        values = {f"TC_{name.upper()}_{key.upper()}": n for key, n in members.items()}
         yield "enum {"
-        yield from (f"    TC_{name.upper()}_{key.upper()} = {n}," for key, n in members.items())
+        yield from (f"    {key} = {n}," for key, n in values.items() if n <= _LEAST_INT_MAX)
         yield "};"
+        yield from (
+            f"#define {key} INT32_C({n})" for key, n in values.items() if n > _LEAST_INT_MAX
+        )
     for name, fields in table.records.items():
         yield "typedef struct {"
         parts = table.parts[name]

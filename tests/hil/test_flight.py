@@ -164,7 +164,6 @@ def test_ctrl_c_exits_130_and_keeps_the_log(tmp_path):
         command,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and time.monotonic() < deadline:
             if log.exists() and log.stat().st_size:

@@ -25,7 +25,7 @@ def test_a_port_gives_the_hosts_digest_twice_over(emulate, tmp_path):
     assert digest(str(port)) == digest("host")
     assert digest(f"{port},57600", seed=3) == digest("host", seed=3)
     process.send_signal(signal.SIGINT)
-    assert process.wait() == 0
+    assert process.wait(60) == 0
     assert not port.is_symlink()
 
 
