@@ -4,6 +4,7 @@
 #define INTERVAL TC_MILLISECONDS(90)
 #define DEVIATION TC_RATIO(1, 10, 24)
 #define WEAKEST_LEVEL_FIELD TC_RATIO(4, 1, 20) /* uT */
+#define LARGEST_LESSON TC_RATIO(3, 10, 20)     /* uT, so that a spike teaches next to nothing */
 /* s, Q20. A sample's age is known no better than this. */
 #define TIMING TC_MILLISECONDS(20)
 
@@ -29,7 +30,8 @@ void tc_estimator_steer_by_compass(tc_estimator *estimator, tc_estimate *estimat
 static void learn_field(tc_estimator *estimator, const int32_t world[3]) {
     if ((estimator->imu.failed & TC_IMU_GYRO) == 0U && estimator->modelled == 0) {
         for (int i = 0; i < 3; i++) {
-            estimator->stand_in.field[i] += world[i] / 4 - estimator->stand_in.field[i] / 4;
+            const int32_t step = world[i] / 4 - estimator->stand_in.field[i] / 4;
+            estimator->stand_in.field[i] += estimator->armed ? tc_clip(step, LARGEST_LESSON) : step;
         }
     }
 }

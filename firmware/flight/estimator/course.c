@@ -7,7 +7,7 @@
 #define LEAST_SPIKE TC_RATIO(5, 10, 22)
 #define LARGEST_STEP TC_RATIO(10, 1, 22)
 
-enum { MOST_MISSES = 3 };
+enum { MOST_MISSES = 3, SAMPLES_TO_FADE = 6 };
 
 /* Returns the squared length of the step, Q44. */
 static int64_t follow(int32_t change[2], uint32_t last[2], const uint32_t now[2], int32_t kept) {
@@ -38,7 +38,9 @@ bool tc_course_is_askew(tc_course *course, const uint32_t gps[2], const uint32_t
     const bool alike_in_size =
         first > least && second > least && first < 4 * second && second < 4 * first;
     const bool beyond_45_degrees = along < across || along < -across;
-    course->misses =
-        alike_in_size && beyond_45_degrees && !spike ? tc_min(course->misses + 1, MOST_MISSES) : 0;
+    /* What a spike leaves in the sums takes some samples to fade. */
+    const int32_t next = course->misses + 1;
+    course->misses = spike ? -SAMPLES_TO_FADE
+                           : tc_min(next, alike_in_size && beyond_45_degrees ? MOST_MISSES : 0);
     return course->misses == MOST_MISSES;
 }

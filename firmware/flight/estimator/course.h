@@ -11,7 +11,7 @@
 typedef struct {
     uint32_t gps[2], imu[2];              /* velocities at the last fix; the IMU's is a total */
     int32_t gps_change[2], imu_change[2]; /* over about the last second */
-    int32_t misses;                       /* fixes in a row at which the two were askew */
+    int32_t misses; /* fixes in a row at which the two were askew; negative after a spike */
 } tc_course;
 
 /* Takes a fix, `elapsed` s (Q20) after the last. True if the heading must be wrong. */

@@ -6,6 +6,7 @@
 #define WHOLE TC_ONE(27)
 #define AMPLE_THRUST TC_RATIO(5, 2, 27)
 #define MOST_BOOST TC_RATIO(3, 4, 30)
+#define LEAST_SINK TC_MILLIMETRES_A_SECOND(80)
 #define SAGGING TC_MILLIMETRES_A_SECOND(300)
 /* A gust passes sooner, and until then yaw is only cut. */
 #define FORCE_AFTER TC_CLOCK_MS(400)
@@ -20,11 +21,10 @@
  * mixer gives. */
 static bool is_short(const tc_flight *flight) {
     const int32_t asked = flight->attitude_input.thrust, most = flight->airframe.mixer.thrust_max;
-    const int32_t sink =
-        flight->guidance.intent.direct ? 0 : tc_max(flight->setpoint.velocity[2], 0);
+    const int32_t sink = flight->guidance.intent.direct ? 0 : flight->setpoint.velocity[2];
     return (flight->estimate.valid & TC_VALID_HEIGHT) != 0U &&
            flight->guidance.ground.support < PULLING_OUT &&
-           flight->estimate.velocity[2] > sink + SAGGING &&
+           flight->estimate.velocity[2] > tc_max(sink + SAGGING, LEAST_SINK) &&
            (asked > most - most / 16 || flight->thrust < asked - asked / 32);
 }
 

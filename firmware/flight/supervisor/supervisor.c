@@ -114,17 +114,27 @@ static bool has_tipped(const tc_flight *flight) {
            flight->estimate.rotation.rows[2][2] < TIPPED;
 }
 
+/* Asked to rise, it stays where it is, and torque takes the thrust: it is fighting the ground. */
+static bool is_pinned(const tc_flight *flight) {
+    const int32_t asked = flight->attitude_input.thrust;
+    return (flight->estimate.valid & TC_VALID_HEIGHT) != 0U && asked > TC_ONE(27) &&
+           flight->thrust < asked - asked / 5 && tc_abs(flight->estimate.velocity[2]) < LEAST_CLIMB;
+}
+
 /* It drains again, so that neither noise nor a short stall decides. */
 static int32_t time_stalled(const tc_flight *flight) {
     const int32_t stalled = flight->supervisor.stalled;
-    if (flight->phase != TC_PHASE_AIRBORNE || flight->guidance.route.leg != TC_LEG_CLIMB) {
+    if (flight->phase != TC_PHASE_AIRBORNE ||
+        (flight->guidance.route.leg != TC_LEG_CLIMB && !flight->guidance.intent.direct)) {
         return 0;
     }
     /* A slow path is no stall: the vehicle must also have fallen behind it. */
     const int32_t behind = tc_gap(flight->estimate.position[2], flight->setpoint.position[2]);
-    return flight->estimate.velocity[2] > -LEAST_CLIMB && behind > LEFT_BEHIND
-               ? tc_older(stalled, &flight->limits)
-               : tc_max(stalled - flight->limits.round_time, 0);
+    const bool stalls = flight->guidance.intent.direct
+                            ? is_pinned(flight)
+                            : flight->estimate.velocity[2] > -LEAST_CLIMB && behind > LEFT_BEHIND;
+    return stalls ? tc_older(stalled, &flight->limits)
+                  : tc_max(stalled - flight->limits.round_time, 0);
 }
 
 /* Where the vehicle would stop if it braked now. */

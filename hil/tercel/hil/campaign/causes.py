@@ -5,6 +5,7 @@ none is unexplained, and so a fault of the firmware.
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 from tercel.hil.campaign.sortie import Outcome
@@ -18,6 +19,7 @@ _FAR_TURN = 0.5  # rad: unless, in less time, the vehicle is turned this far uns
 _BRIDGED_BLIND = 0.3  # s, likewise with no compass
 _ON_THE_MODEL = 10.0  # s, after which the firmware gives up a vehicle with no gyro
 _AFTERMATH = 5.0  # s in which an upset ends in a loss, if it does
+_OUT = ("silent", "stuck")
 _TOUCHDOWNS = (Fate.HARD_TOUCHDOWN, Fate.TIPPED_OVER)
 
 
@@ -43,7 +45,7 @@ def _gyro_outages(scenario: Scenario, outcome: Outcome) -> list[SensorFault]:
         for fault in scenario.navigation.faults
         if outcome.imu_reported
         and fault.at < outcome.time
-        and ((fault.sensor == "gyro" and fault.effect in ("silent", "stuck")) or fault.silences_imu)
+        and ((fault.sensor == "gyro" and fault.effect in _OUT) or fault.silences_imu)
     ]
 
 
@@ -77,6 +79,20 @@ def _no_gyro_or_compass(scenario: Scenario, outcome: Outcome) -> bool:
     return False
 
 
+def _no_accelerometer_or_gps(scenario: Scenario, outcome: Outcome) -> bool:
+    """Then nothing measures the velocity, and the barometer alone tells of the ground."""
+    outages = [
+        [f for f in scenario.navigation.faults if f.sensor == sensor and f.effect in _OUT]
+        for sensor in ("accelerometer", "gps")
+    ]
+    for first, second in product(*outages):
+        start = max(first.at, second.at)
+        end = min(first.at + first.lasts, second.at + second.lasts, outcome.time)
+        if end - start > _BRIDGED and outcome.time < end + _AFTERMATH:
+            return outcome.imu_reported and outcome.fate in _TOUCHDOWNS
+    return False
+
+
 CAUSES = (
     Cause("thrust short", "The rotors could not give 1.05 of the weight.", _thrust_short),
     Cause(
@@ -88,6 +104,11 @@ CAUSES = (
         "no gyro or compass",
         "An axis of the gyro was out, and so was the compass that stands in for it.",
         _no_gyro_or_compass,
+    ),
+    Cause(
+        "no accelerometer or GPS",
+        "Both were out together for over 1 s, so nothing measured the velocity.",
+        _no_accelerometer_or_gps,
     ),
 )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import inf
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from tercel.hil.jit import Part
 from tercel.hil.plant.battery import supply
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, rotate
 
-_LATELY = 2.0  # s
+_SPELL, _DESCENT = 2.0, 5.0  # s
 
 
 class Moment(NamedTuple):
@@ -28,35 +27,29 @@ class Physics(NamedTuple):
     """Evenly spaced, to the end of the flight."""
 
     def lift(self, sound: bool = False) -> float:
-        """The most thrust, in weights, that the rotors could give over the last two seconds while
-        they also met the disturbances of roll and pitch. The heading is left to spin.
-
-        If `sound`, it is as if no rotor or battery had weakened.
+        """The most thrust, in weights, that the rotors could give while they also met the
+        disturbances of roll and pitch, over the worst two seconds of the last five. The heading is
+        left to spin. If `sound`, it is as if no rotor or battery had weakened.
         """
-        recent = (m for m in self.moments if m.time > self.moments[-1].time - _LATELY)
-        thrust = fmean(self._most_thrust(-inf if sound else m.time, m.torque) for m in recent)
-        return thrust / float(self.world["body"]["mass"] * GRAVITY)
+        recent = [m for m in self.moments if m.time > self.moments[-1].time - _DESCENT]
+        thrusts = [self._most_thrust(-inf if sound else m.time, m.torque) for m in recent]
+        count = min(round(_SPELL / self._interval), len(thrusts))
+        worst = np.convolve(thrusts, np.ones(count) / count, "valid").min()
+        return float(worst / (self.world["body"]["mass"] * GRAVITY))
 
     def unseen_turn(self, start: float, end: float) -> float:
-        """How far, in rad, the change of the disturbances since `start` turns the vehicle about
-        the magnetic field by `end`. Only a gyro can see that."""
+        """The farthest, in rad, that the change of the disturbances since `start` turns the vehicle
+        about the magnetic field before `end`. Only a gyro can see that."""
         before = [moment for moment in self.moments if moment.time <= start][-1]
         field = rotate(conjugate(before.attitude), tuple(self.world["navigation"]["earth_field"]))
         per_torque = np.array(field) / np.linalg.norm(field) / self.world["body"]["inertia"]
-        interval = self.moments[1].time - self.moments[0].time
-        turns = (
-            np.subtract(m.torque, before.torque)
-            @ per_torque
-            * interval
-            * (end - m.time + interval / 2)
-            for m in self.moments
-            if start < m.time <= end
-        )
-        return abs(float(sum(turns)))
+        during = [before.torque, *(m.torque for m in self.moments if start < m.time <= end)]
+        turns = (np.subtract(during, before.torque) @ per_torque).cumsum().cumsum()
+        return float(np.abs(turns).max() * self._interval**2)
 
-    def wind(self) -> float:
-        """m/s over the ground, at the end."""
-        return float(np.hypot(*self.world["wind"]["velocity"][:2]))
+    @property
+    def _interval(self) -> float:
+        return self.moments[1].time - self.moments[0].time
 
     def _most_thrust(self, time: float, torque: Vector) -> float:
         from scipy.optimize import linprog  # Only a loss needs it.
