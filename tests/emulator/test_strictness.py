@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 from boards.emulated import patch, word
+from unicorn import arm_const
 
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.errors import ChipError
+from tercel.hil.emulator.image import Image
+from tercel.hil.emulator.processor import Processor
 from tercel.hil.emulator.stm32 import signals
 
 CLOCK_PLAN = ["crystal", "m", "n", "p", "q", "core", "apb1", "apb2", "wait_states"]
@@ -139,3 +142,16 @@ def test_the_signal_tables_agree_with_modm_which_takes_them_from_st(family, file
             for name in under(channel)
         }
         assert set(signals.STREAM_REQUESTS.items()) <= routes
+
+
+def test_the_first_access_to_a_page_inside_an_it_block_leaves_later_code_unconditional():
+    ram = range(0x2000_0000, 0x2001_0000)
+    processor = Processor("m4", ram)
+    # cmp r0, r0; it eq; ldreq r1, [r0]; cmp r0, #0; b next; next: movs r2, #7; wfi
+    code = struct.pack("<7H", 0x4280, 0xBF08, 0x6801, 0x2800, 0xE7FF, 0x2207, 0xBF30)
+    processor.load(Image(0x0800_0000, code))
+    processor.engine.reg_write(arm_const.UC_ARM_REG_R0, ram.start)
+    processor.counter.stop_at(100)
+    processor.jump(0x0800_0000)
+    assert processor.resume()
+    assert processor.register(arm_const.UC_ARM_REG_R2) == 7

@@ -6,10 +6,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from unicorn import (
     UC_ARCH_ARM,
     UC_HOOK_BLOCK,
     UC_HOOK_TLB_FILL,
+    UC_MEM_FETCH,
     UC_MODE_THUMB,
     UC_PROT_ALL,
     UC_PROT_EXEC,
@@ -20,12 +22,13 @@ from unicorn import (
     UcError,
     arm_const,
 )
+from unicorn.arm_const import UC_ARM_REG_EPSR
 from unicorn.unicorn_py3.unicorn import uclib
 
 from tercel.core.errors import InputError
 from tercel.hil.emulator.counter import FLASH_SIZE, FLASH_START, InstructionCounter
 from tercel.hil.emulator.image import Image
-from tercel.hil.jit import Pointer, address_of, compiled
+from tercel.hil.jit import Pointer, address_of, call_c, compiled
 
 _MODELS = {
     "m3": arm_const.UC_CPU_ARM_CORTEX_M3,
@@ -41,17 +44,27 @@ _start = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, *[ctypes.c_uint64] * 3
 _read_register = ctypes.PYFUNCTYPE(ctypes.c_int)(("uc_reg_read", uclib))
 
 
-def _map_page(engine: int, address: int, access: int, page: Any) -> bool:
+_MENDER = np.dtype([("write_register", "i8"), ("status", "u4", 2)], align=True)
+_THUMB_STATE = 1 << 24
+
+
+def _map_page(engine: int, address: int, access: int, page: Any, memory: Any) -> bool:
     """Unless RAM is known to hold no code, Unicorn looks for some there at every store."""
     page[0] = address
     page[1] = UC_PROT_READ | UC_PROT_WRITE if address >> 29 == _SRAM_REGION else UC_PROT_ALL
+    if access != UC_MEM_FETCH:
+        # Unicorn has just stored the IT state of this instruction, which would outlive its block
+        # and make the first instructions of the next one conditional.
+        mender = memory[0]
+        call_c(mender.write_register, engine, UC_ARM_REG_EPSR, mender.status.ctypes.data)
     return True
 
 
 @cache
-def _page_hook() -> int:
-    page = Pointer(np.dtype(np.uint64))
-    return address_of(compiled(_map_page, np.intp(0), np.uint64(0), np.intc(0), page))
+def _page_hook() -> tuple[int, NDArray[np.void]]:
+    mender = np.array([(address_of(uclib.uc_reg_write), (_THUMB_STATE, 0))], _MENDER)
+    arguments = np.intp(0), np.uint64(0), np.intc(0), Pointer(np.dtype(np.uint64)), Pointer(_MENDER)
+    return address_of(compiled(_map_page, *arguments)), mender
 
 
 class Processor:
@@ -74,7 +87,8 @@ class Processor:
         # With no exits listed. An end address would be translated afresh for every run.
         self.engine.ctl_exits_enabled(True)
         self._handle = self.engine._uch
-        self.hook(UC_HOOK_TLB_FILL, _page_hook(), None)
+        map_page, mender = _page_hook()
+        self.hook(UC_HOOK_TLB_FILL, map_page, mender.ctypes.data)
         self.hook(UC_HOOK_BLOCK, *self.counter.hook)
         self._word = ctypes.c_uint32()
         self._word_pointer = ctypes.byref(self._word)
