@@ -94,7 +94,7 @@ def test_the_core_has_no_variables_of_its_own():
 @pytest.fixture(scope="module")
 def avr(core, program, tmp_path_factory):
     folder, (options, sources) = tmp_path_factory.mktemp("avr"), core
-    memory = "-Wl,--gc-sections,--defsym=__stack=0xfffe,--defsym=__DATA_REGION_LENGTH__=0xf000"
+    memory = "-Wl,--gc-sections,--defsym=__stack=0xfffe,--defsym=__DATA_REGION_LENGTH__=0xf400"
     memory += ",--defsym=__TEXT_REGION_LENGTH__=0x100000"
     machine = ["-mmcu=atmega2560", "-O1", "-ffunction-sections", memory]
     compiler = [program("avr-gcc"), *machine, "-DTC_INLINE=static inline", "-DTC_CHANNELS=1"]
