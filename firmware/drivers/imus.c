@@ -11,11 +11,10 @@ enum {
     /* Changes of the other IMU, during which this one repeated itself. */
     FIRST_IS_STUCK = 4,
     SECOND_IS_STUCK = 100,
-    /* One axis of the first gyro is stuck if it repeats so often while the second's moves so far.
-     */
+    /* One axis of the first gyro is stuck if it repeats so often while the second's differs. */
     AXIS_REPEATS = 20,
-    AXIS_MOVED = TC_RATIO(5, 100, 25), /* rad/s */
-    CLIPPED = 34 * TC_ONE(25),         /* rad/s: just under every gyro's full scale */
+    AXIS_MISFIT = TC_RATIO(5, 100, 25), /* rad/s */
+    CLIPPED = 34 * TC_ONE(25),          /* rad/s: just under every gyro's full scale */
     SMOOTHING = 16,
     RATE_PULL = TC_RATIO(3, 100, 25), /* rad/s */
     FORCE_PULL = TC_ONE(21),          /* 0.5 m/s^2 */
@@ -87,19 +86,23 @@ static void stand_in(const tc_imu_twins *twins, int32_t reading[3]) {
     }
 }
 
+/* Halved, so that it cannot overflow. */
+static int32_t half_misfit(const tc_imu_twins *twins, int axis) {
+    return twins->first[axis] / 2 - twins->second[axis] / 2 - twins->offset[axis] / 2;
+}
+
 /* Call before the reading is kept. */
 static bool an_axis_is_stuck(tc_imus *imus, const int32_t gyro[3]) {
+    const tc_imu_twins *rates = &imus->rates;
     bool stuck = false;
     for (int i = 0; i < 3; i++) {
-        if (gyro[i] != imus->rates.first[i] || tc_exceeds(gyro[i], CLIPPED) ||
+        if (gyro[i] != rates->first[i] || tc_exceeds(gyro[i], CLIPPED) ||
             !imus->first.has_stand_in) {
             imus->repeats[i] = 0;
-            imus->second_at_change[i] = imus->rates.second[i];
-        } else if (imus->repeats[i] < AXIS_REPEATS) {
+        } else if (imus->repeats[i] == AXIS_REPEATS) {
+            stuck = true;
+        } else if (tc_exceeds(half_misfit(rates, i), AXIS_MISFIT / 2 + tc_abs(gyro[i]) / 32)) {
             imus->repeats[i]++;
-        } else {
-            stuck |= tc_exceeds(imus->rates.second[i] / 2 - imus->second_at_change[i] / 2,
-                                AXIS_MOVED / 2);
         }
     }
     return stuck;
@@ -150,8 +153,7 @@ void tc_imus_tend_second(tc_imus *imus) {
 static int32_t learn(tc_imu_twins *twins, int axis, int32_t most, int32_t pull) {
     const int32_t samples = twins->compared;
     int32_t *offset = &twins->offset[axis];
-    const int32_t half = twins->first[axis] / 2 - twins->second[axis] / 2 - *offset / 2;
-    const int32_t misfit = 2 * tc_clip(half, most);
+    const int32_t misfit = 2 * tc_clip(half_misfit(twins, axis), most);
     const int32_t step = samples <= FEWEST_COMPARED ? misfit : tc_clip(misfit, pull);
     *offset = tc_clip(*offset + step / samples, most);
     return misfit;

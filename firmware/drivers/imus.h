@@ -26,10 +26,9 @@ typedef struct {
 typedef struct {
     tc_sensor first, gyro, accelerometer, unused;
     tc_imu_twins rates, forces;
-    int32_t rate[3], misfit[3];  /* smoothed: the first gyro, and what the offset leaves over */
-    int32_t second_at_change[3]; /* the second gyro, when that axis of the first last changed */
-    uint8_t repeats[3];          /* of each axis of the first gyro */
-    uint16_t probation;          /* ticks for which the first must work before it flies again */
+    int32_t rate[3], misfit[3]; /* smoothed: the first gyro, and what the offset leaves over */
+    uint8_t repeats[3];         /* of each axis of the first gyro */
+    uint16_t probation;         /* ticks for which the first must work before it flies again */
     uint8_t strikes;
     bool disagrees; /* the second is not mounted as the wiring says, or is faulty */
 } tc_imus;

@@ -58,7 +58,7 @@ def test_one_stuck_axis_of_the_gyro_brings_in_the_second_for_as_long_as_it_lasts
     board.run(0.1)
     assert not board.seen.on_second_imu
     board.turning = (1, 0, 0)
-    board.run(0.01)
+    board.run(0.03)
     for _ in range(8):  # After a second at rest, the sensors' supply would be cycled.
         assert board.seen.gyro[0] == pytest.approx(1, abs=0.05)
         board.run(0.1)
