@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "program" in item.fixturenames:
             item.add_marker("program")
+    # The longest goes first, or one core would finish it alone.
+    items.sort(key=lambda item: item.path.name != "test_install.py")
 
 
 @pytest.fixture(scope="session")
