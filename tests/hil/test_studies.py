@@ -136,3 +136,9 @@ def test_gains_that_break_a_limit_are_not_written(tercel, tmp_path):
     assert done.returncode == 1
     assert "The best broke: activity" in done.stderr
     assert not (tmp_path / "g.toml").exists()
+
+
+@pytest.mark.parametrize("laws", [[], [" "], {}])
+def test_a_comparison_of_no_laws_is_refused(laws):
+    with pytest.raises(InputError, match="nothing to compare"):
+        compare("attitude", laws)

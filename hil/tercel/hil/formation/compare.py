@@ -14,7 +14,7 @@ from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.formation.scores import LABELS
 from tercel.hil.gains import Gains
-from tercel.hil.studies.compare import entrants
+from tercel.hil.studies.compare import entrants, refuse_empty
 from tercel.hil.studies.workers import processes
 
 DEFAULT_PLANTS = 4
@@ -63,6 +63,7 @@ def compare_formation(
     with blaming("The number of plants"):
         plants = Number(1, 10_000, whole=True).parse(plants)
     field = entrants(laws or law_names(formation), gains)
+    refuse_empty(field)
     plans = {name: plan(formation, entrant.law, entrant.gains) for name, entrant in field.items()}
     results = {}
     with processes() as workers:

@@ -119,9 +119,12 @@ def entrants(laws: Sequence[str], gains: Gains = None) -> dict[str, Entrant]:
         if name in named:
             raise InputError(f"{name} is listed twice. Give one of them other gains: LAW=FILE.")
         named[name] = Entrant(law, file or gains)
-    if not named:
-        raise InputError("There is nothing to compare. Name at least one law.")
     return named
+
+
+def refuse_empty(field: Mapping[str, Entrant]) -> None:
+    if not field:
+        raise InputError("There is nothing to compare. Name at least one law.")
 
 
 def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, dict[str, float]]:
@@ -150,6 +153,7 @@ def compare(
 ) -> Comparison:
     scenario = load_scenario(scenario, airframe)
     field = laws if isinstance(laws, Mapping) else entrants(laws, gains)
+    refuse_empty(field)
     drawn = cases(scenario, plants, seed)
     settings = _settings(scenario, field)
     done: list[Case] = []
