@@ -12,7 +12,7 @@ from tercel.hil.emulator.counter import FLASH_START
 from tercel.hil.emulator.errors import ChipError
 from tercel.hil.emulator.image import Image
 from tercel.hil.emulator.peripheral import Peripheral
-from tercel.hil.emulator.processor import Processor
+from tercel.hil.emulator.processor import THUMB_STATE, Processor
 from tercel.hil.emulator.stm32.gpio import Pins
 from tercel.hil.emulator.stm32.parts import populate
 from tercel.hil.emulator.stm32.rcc import ClockTree
@@ -21,7 +21,6 @@ from tercel.hil.emulator.timeline import Timeline
 
 Model = TypeVar("Model", bound=Peripheral)
 
-_THUMB = 1 << 24
 _TO_THREAD_MODE = 0xFFFF_FFF9
 _STACKED = [
     getattr(arm_const, f"UC_ARM_REG_{name}")
@@ -154,7 +153,7 @@ class Chip:
         if stack in self.processor.ram_span:
             engine.mem_write(stack, struct.pack("<8I", *engine.reg_read_batch(_STACKED)))
         engine.reg_write(arm_const.UC_ARM_REG_SP, stack)
-        engine.reg_write(arm_const.UC_ARM_REG_XPSR, _THUMB)
+        engine.reg_write(arm_const.UC_ARM_REG_XPSR, THUMB_STATE)
         engine.reg_write(arm_const.UC_ARM_REG_LR, _TO_THREAD_MODE)
         vector = engine.mem_read(self.system.registers["VTOR"] + 4 * exception, 4)
         self.processor.jump(int.from_bytes(vector, "little"))
@@ -164,7 +163,7 @@ class Chip:
         stack = engine.reg_read(arm_const.UC_ARM_REG_SP)
         frame = dict(zip(_STACKED, struct.unpack("<8I", engine.mem_read(stack, 32)), strict=True))
         resume, status = frame.pop(arm_const.UC_ARM_REG_PC), frame[arm_const.UC_ARM_REG_XPSR]
-        if resume & 1 or status & 0x0100_03FF != _THUMB:
+        if resume & 1 or status & 0x0100_03FF != THUMB_STATE:
             raise self.explained("An exception returned through a malformed frame")
         engine.reg_write_batch([*frame.items(), (arm_const.UC_ARM_REG_SP, stack + 32)])
         self.processor.jump(resume)

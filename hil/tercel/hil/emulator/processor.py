@@ -45,7 +45,8 @@ _read_register = ctypes.PYFUNCTYPE(ctypes.c_int)(("uc_reg_read", uclib))
 
 
 _MENDER = np.dtype([("write_register", "i8"), ("status", "u4", 2)], align=True)
-_THUMB_STATE = 1 << 24
+THUMB_STATE = 1 << 24
+"""The T bit of the status register."""
 
 
 def _map_page(engine: int, address: int, access: int, page: Any, memory: Any) -> bool:
@@ -62,7 +63,7 @@ def _map_page(engine: int, address: int, access: int, page: Any, memory: Any) ->
 
 @cache
 def _page_hook() -> tuple[int, NDArray[np.void]]:
-    mender = np.array([(address_of(uclib.uc_reg_write), (_THUMB_STATE, 0))], _MENDER)
+    mender = np.array([(address_of(uclib.uc_reg_write), (THUMB_STATE, 0))], _MENDER)
     arguments = np.intp(0), np.uint64(0), np.intc(0), Pointer(np.dtype(np.uint64)), Pointer(_MENDER)
     return address_of(compiled(_map_page, *arguments)), mender
 
