@@ -16,10 +16,9 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_wheel_lists_every_package():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    found = {
-        path.parent.relative_to(ROOT).as_posix() for path in ROOT.glob("*/tercel/*/__init__.py")
-    }
-    assert set(project["tool"]["scikit-build"]["wheel"]["packages"].values()) == found
+    listed = project["tool"]["scikit-build"]["wheel"]["packages"].values()
+    for package in ROOT.glob("*/tercel/*/__init__.py"):
+        assert any(package.is_relative_to(ROOT / folder) for folder in listed), package
 
 
 def test_a_kits_objects_are_new_to_cmake_after_each_link(tmp_path):

@@ -5,10 +5,10 @@ from math import nan
 
 import numpy as np
 import pytest
-from drivers.bench import Bench
-from ground_station import talk_to
-from link.native import FlyingBoard, stay
-from modes.vehicle import Vehicle
+from support.ground_station import talk_to
+from support.host_autopilot import FlyingBoard, stay
+from support.operator import Vehicle
+from support.pixhawk_bench import Bench
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib

@@ -9,9 +9,9 @@ import pytest
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator.footprint import footprint
 from tercel.hil.gains import flight_parameters
-from tercel.hil.link_target import open_link_target
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.hil.targets.link import open_link_target
 
 ROOT = Path(__file__).parents[2]
 

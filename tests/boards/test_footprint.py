@@ -1,6 +1,6 @@
 import pytest
-from ground_station import talk_to
-from link.native import vehicle_parameters
+from support.ground_station import talk_to
+from support.host_autopilot import vehicle_parameters
 
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator import footprint as analysis

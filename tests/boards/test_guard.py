@@ -1,8 +1,8 @@
 """A law that hangs or crashes in flight is abandoned, and cascade flies the same tick."""
 
 import pytest
-from boards.emulated import patch
-from ground_station import talk_to
+from support.emulated_board import patch
+from support.ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS

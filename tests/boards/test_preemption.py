@@ -6,10 +6,10 @@ The firmware enables two interrupts. SysTick only ends a sleep. TIM2 abandons th
 from random import Random
 
 import pytest
-from boards.emulated import PIXHAWKS, patch
 from boards.preemption import Preempter
-from drivers.bench import Bench
-from ground_station import talk_to
+from support.emulated_board import PIXHAWKS, patch
+from support.ground_station import talk_to
+from support.pixhawk_bench import Bench
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS

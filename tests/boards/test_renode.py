@@ -1,7 +1,7 @@
 """The same ELF files in Renode, whose processor and peripheral models are not ours."""
 
 import pytest
-from boards.stepped import assert_flies_like_the_host
+from support.stepped_board import assert_flies_like_the_host
 
 from tercel.bench.renode import renode_board
 from tercel.bench.renode.platforms import PLATFORMS

@@ -1,6 +1,6 @@
 import pytest
-from boards.emulated import PIXHAWKS, patch
-from ground_station import talk_to, texts_within
+from support.emulated_board import PIXHAWKS, patch
+from support.ground_station import talk_to, texts_within
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS

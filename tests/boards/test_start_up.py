@@ -1,9 +1,9 @@
 import struct
 
 import pytest
-from boards.emulated import PIXHAWKS
-from ground_station import talk_to, texts_within
-from link.native import vehicle_parameters
+from support.emulated_board import PIXHAWKS
+from support.ground_station import talk_to, texts_within
+from support.host_autopilot import vehicle_parameters
 
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator.board import EmulatedBoard

@@ -1,6 +1,6 @@
 import pytest
-from boards.emulated import PIXHAWKS
-from ground_station import talk_to
+from support.emulated_board import PIXHAWKS
+from support.ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.core.table import PARAMETERS

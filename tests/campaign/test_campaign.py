@@ -9,11 +9,11 @@ from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
 from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.run import campaign, refly
-from tercel.hil.pins import fit_scenario
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.sortie import Fate, start_sortie
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.hil.targets.pins import fit_scenario
 from tercel.logs.replay import replay
 
 OVERTURNED = """version = 1

@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 
 from docs.pages import PAGES, ROOT
 from docs.steps import steps
-from logs import samples
+from support import sample_logs as samples
 
 from tercel.core.native import BUILT
 from tercel.hil.flight import fly

@@ -3,10 +3,10 @@ import random
 
 import numpy as np
 import pytest
-from pseudo_terminal import served
 from pymavlink.dialects.v20 import all as mavlink
-from scripted_link import ScriptedCable, Talker, flight
-from stock_vehicle import StockVehicle
+from support.pseudo_terminal import served
+from support.scripted_link import ScriptedCable, Talker, flight
+from support.stock_vehicle import StockVehicle
 
 from tercel.core.errors import InputError
 from tercel.doctor.capture import diagnose_file

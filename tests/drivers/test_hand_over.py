@@ -1,7 +1,7 @@
 """The motor pins while one firmware gives way to another."""
 
 import pytest
-from drivers.bench import Bench
+from support.pixhawk_bench import Bench
 
 from tercel.built import dialect
 from tercel.hil.emulator.attached.io import FIRMWARES

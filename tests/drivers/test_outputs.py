@@ -1,6 +1,6 @@
 import pytest
 from boards.test_restart import PUSH_FOR_EVER, UNDEFINED, break_once
-from drivers.bench import Bench
+from support.pixhawk_bench import Bench
 
 from tercel.built import dialect
 from tercel.hil.emulator.attached.io import FIRMWARES

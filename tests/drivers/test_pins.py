@@ -1,15 +1,15 @@
 import json
 
 import pytest
-from ground_station import talk_to
+from support.ground_station import talk_to
 
 from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
 from tercel.hil.flight import fly
 from tercel.hil.gains import flight_parameters
-from tercel.hil.pins import PinsTarget
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation
+from tercel.hil.targets.pins import PinsTarget
 from tercel.link.parameters import read_parameter
 
 MODE = ENUMS["mode"]

@@ -8,21 +8,21 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from drivers.bench import Bench
 from drivers.owner import Owner
 from scipy.spatial.transform import Rotation
+from support.pixhawk_bench import Bench
 
 from tercel.built import dialect
 from tercel.core.errors import TercelError
+from tercel.doctor.powerup import motors
+from tercel.doctor.powerup.probe import Probe
+from tercel.doctor.powerup.walk import check_board
+from tercel.hil.export.board import airframe_parameters, install
 from tercel.hil.gains import flight_parameters
-from tercel.hil.install import airframe_parameters, install
 from tercel.hil.scenario import load_scenario
 from tercel.link.hil import enter_hil
 from tercel.link.parameters import fetch_parameters
 from tercel.link.ports import open_port
-from tercel.powerup import motors
-from tercel.powerup.probe import Probe
-from tercel.powerup.walk import check_board
 
 ROOT = Path(__file__).parents[2]
 PROBE = ROOT / "hil" / "probe" / "main.py"

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from drivers.bench import Bench, without_second_imu
+from support.pixhawk_bench import Bench, without_second_imu
 
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 

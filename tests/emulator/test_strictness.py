@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from boards.emulated import patch, word
+from support.emulated_board import patch, word
 from unicorn import arm_const
 
 from tercel.hil.emulator.board import EmulatedBoard

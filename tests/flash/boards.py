@@ -6,7 +6,7 @@ import random
 import struct
 import zlib
 
-from stock_vehicle import StockVehicle
+from support.stock_vehicle import StockVehicle
 
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator.flashable import FlashableBoard, ImageApplication

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from flash.boards import stock_board, stock_file, stock_image
-from pseudo_terminal import served
+from support.pseudo_terminal import served
 
 from tercel.core.errors import InputError, TercelError
 from tercel.flash.procedure import flash

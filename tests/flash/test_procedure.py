@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 from flash.boards import Mute, stock_board, stock_file, stock_image
-from stock_vehicle import StockVehicle
+from support.stock_vehicle import StockVehicle
 
 from tercel.core.errors import InputError, TercelError
 from tercel.flash.procedure import flash

@@ -5,7 +5,7 @@ from collections import Counter
 from random import Random
 
 import numpy as np
-from link.native import vehicle_parameters, wobbling_inputs
+from support.host_autopilot import vehicle_parameters, wobbling_inputs
 
 from tercel.core.flight import real32_bits
 from tercel.core.native import ffi, lib

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from tercel.airframe import load_airframe
 from tercel.core.fixed import from_fixed, to_fixed
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.native import ffi, lib
-from tercel.hil.airframe import load_airframe
 
 LOPSIDED = [
     {"x": 0.14, "y": 0.22, "turns": "ccw"},

@@ -7,10 +7,10 @@ import pytest
 from scipy import signal
 from scipy.spatial.transform import Rotation
 
+from tercel.airframe import load_airframe
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.table import ATTITUDE_LAWS, INPUT, OUTPUT, PARAMETERS
-from tercel.hil.airframe import load_airframe
 
 AIRFRAME = load_airframe("eight-rotor").parameters
 

@@ -6,7 +6,7 @@ import struct
 
 import numpy as np
 import pytest
-from link.native import FlyingBoard, stay
+from support.host_autopilot import FlyingBoard, stay
 
 from tercel.built import dialect
 from tercel.core.errors import InputError, TercelError

@@ -11,9 +11,9 @@ from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.laws import plan
 from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import load_formation
-from tercel.wing.paper import SPEEDS, paper_table, true_model
-from tercel.wing.process import Kernel, Process
-from tercel.wing.table import WingTable
+from tercel.reference.wing.paper import SPEEDS, paper_table, true_model
+from tercel.reference.wing.process import Kernel, Process
+from tercel.reference.wing.table import WingTable
 
 
 def scattered(count, seed=0):

@@ -4,7 +4,7 @@ import struct
 from math import inf, nan
 
 from fuzz.scenes import PLACE, RIG_TICKS, SCENES, STATION, WAYPOINT
-from link.native import wobbling_inputs
+from support.host_autopilot import wobbling_inputs
 
 from tercel.bench.suites.link import floods
 from tercel.built import dialect

@@ -4,7 +4,7 @@ import struct
 from functools import partial
 from math import nan
 
-from link.native import NativeBoard, stay, vehicle_parameters, wobbling_inputs
+from support.host_autopilot import NativeBoard, stay, vehicle_parameters, wobbling_inputs
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib

@@ -3,9 +3,9 @@
 import struct
 
 import numpy as np
-from logs.samples import ulog_message
+from support.sample_logs import ulog_message
 
-from tercel.core.signals import euler_degrees
+from tercel.signals import euler_degrees
 
 # Roll, pitch and yaw for each motor of a quad X: front right, rear left, front left, rear right.
 SIGNS = np.array([[-1, 1, 1], [1, -1, 1], [1, 1, -1], [-1, -1, -1]])

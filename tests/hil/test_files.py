@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from tercel.airframe import AIRFRAMES, load_airframe
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
-from tercel.hil.airframe import AIRFRAMES, load_airframe
 from tercel.hil.gains import flight_parameters, read_gains, write_gains
 from tercel.hil.scenario import SCENARIOS, load_scenario
 

@@ -8,18 +8,18 @@ from hashlib import sha256
 
 import numpy as np
 import pytest
-from hil.rig import ideal
 from pyulog import ULog
 from scipy.signal import lfilter
+from support.rig import ideal
 
 from tercel.core.errors import InputError, TercelError
-from tercel.core.signals import error_degrees
 from tercel.hil.flight import fly
 from tercel.hil.gains import flight_parameters
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.targets import HostTarget
 from tercel.logs.ulog import read_flight
+from tercel.signals import error_degrees
 
 UNSTABLE = "version = 1\nCAS_ANGLE_R = 100\nCAS_P_R = 1\nCAS_I_R = 5000\nCAS_D_R = 0\n"
 

@@ -5,11 +5,11 @@ import pytest
 from hil.foreign_logs import write_ardupilot, write_px4
 from scipy.signal import lsim
 
+from tercel.airframe import load_airframe
 from tercel.bench.suites.identify import VEHICLES, errors
 from tercel.core.errors import InputError
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
-from tercel.hil.airframe import load_airframe
 from tercel.hil.identify import identify, signals_of
 from tercel.hil.identify.inner_loop import fit_inner_loops, fit_second_order
 from tercel.hil.identify.response import ExcitationError

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from hil.rig import hover, hover_commands, ideal, open_loop, wobbling_commands
 from scipy.signal import welch
 from scipy.spatial.transform import Rotation
 from scipy.stats import kstest
+from support.rig import hover, hover_commands, ideal, open_loop, wobbling_commands
 
 from tercel.core.constants import GRAVITY
 from tercel.core.table import INPUT, OUTPUT

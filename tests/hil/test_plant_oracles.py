@@ -8,12 +8,12 @@ from importlib import import_module
 import mujoco
 import numpy as np
 import pytest
-from hil.rig import ideal, open_loop, wobbling_commands
 from rotorpy.vehicles.multirotor import Multirotor
+from support.rig import ideal, open_loop, wobbling_commands
 
 from tercel.core.constants import GRAVITY
-from tercel.core.signals import error_degrees
 from tercel.hil.plant import Plant
+from tercel.signals import error_degrees
 
 FLIP = np.array([1, -1, -1])
 ROTORPY_VEHICLES = {

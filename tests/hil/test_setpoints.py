@@ -6,13 +6,13 @@ from pyulog import ULog
 from scipy.spatial.transform import Rotation
 
 from tercel.core.errors import InputError
-from tercel.core.signals import error_degrees
 from tercel.core.table import INPUT
 from tercel.hil.flight import fly
-from tercel.hil.follow import followed
-from tercel.hil.missions import mission_setpoints
 from tercel.hil.plant import Tape
 from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation.follow import followed
+from tercel.hil.simulation.setpoints import mission_setpoints
+from tercel.signals import error_degrees
 
 CSV = "time,roll,pitch,yaw\n0,0,0,0\n1,0.2,-0.1,0.5\n2.5,0.2,0.1,-0.5\n"
 

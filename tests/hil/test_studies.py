@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from hil.rig import ideal
+from support.rig import ideal
 
 from tercel.core.errors import InputError
 from tercel.hil.gains import flight_parameters, read_gains

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tercel.core.errors import InputError, TercelError
-from tercel.hil.files import toml_text
+from tercel.files.sections import toml_text
 from tercel.hil.scenario import SCENARIOS, load_scenario
 from tercel.hil.studies import workers
 from tercel.hil.studies.sweep import LEDGER, TABLE, sweep

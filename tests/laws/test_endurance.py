@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from tercel.core.signals import error_degrees
 from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS
 from tercel.hil.gains import flight_parameters
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
+from tercel.signals import error_degrees
 
 HOUR, STRIDE = 3600, 64
 FLIGHTS = [("attitude", law) for law in ATTITUDE_LAWS]

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from hil.rig import ideal
 from scipy.signal import butter
+from support.rig import ideal
 
 from tercel.hil.gains import flight_parameters
 from tercel.hil.papers._measures import per_axis

@@ -1,6 +1,6 @@
 import pytest
-from ground_station import talk_to
-from link.native import FlyingBoard, NativeBoard, stay, vehicle_parameters
+from support.ground_station import talk_to
+from support.host_autopilot import FlyingBoard, NativeBoard, stay, vehicle_parameters
 
 from tercel.built import dialect
 from tercel.link.commands import arm, run_command

@@ -5,10 +5,10 @@ import json
 import stat
 
 import pytest
-from ground_station import talk_to
 from link.test_signing import KEY, SECOND, START, Vehicle, ping, setup, station
 from pymavlink import mavutil
-from scripted_link import ScriptedCable
+from support.ground_station import talk_to
+from support.scripted_link import ScriptedCable
 
 from tercel.core.errors import InputError
 from tercel.doctor.port import diagnose_port

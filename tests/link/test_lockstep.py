@@ -2,9 +2,9 @@ import random
 
 import numpy as np
 import pytest
-from ground_station import talk_to
-from link.native import wobbling_inputs
 from pymavlink import mavutil
+from support.ground_station import talk_to
+from support.host_autopilot import wobbling_inputs
 
 from tercel.built import dialect
 from tercel.core.flight import Flight

@@ -4,7 +4,7 @@ import random
 from math import inf
 
 import pytest
-from link.native import stay
+from support.host_autopilot import stay
 
 from tercel.built import dialect
 from tercel.core.native import lib

@@ -8,7 +8,7 @@ from math import nan
 
 import numpy as np
 import pytest
-from link.native import stay
+from support.host_autopilot import stay
 
 from tercel.built import dialect
 from tercel.core.table import PARAMETERS

@@ -4,7 +4,7 @@ from math import inf, nan, pi
 
 import numpy as np
 import pytest
-from link.native import stay
+from support.host_autopilot import stay
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib

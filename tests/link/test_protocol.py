@@ -4,10 +4,10 @@ import struct
 from math import isnan, nan
 
 import pytest
-from ground_station import talk_to
-from link.native import stay
 from link.test_missions import ACCEPTED, download, upload, waypoint
-from scripted_link import ScriptedCable, Talker
+from support.ground_station import talk_to
+from support.host_autopilot import stay
+from support.scripted_link import ScriptedCable, Talker
 
 from tercel.built import dialect
 from tercel.core.native import lib

@@ -6,9 +6,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from ground_station import talk_to
-from link.native import stay
 from pymavlink.dialects.v10 import common as stock_v1
+from support.ground_station import talk_to
+from support.host_autopilot import stay
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib

@@ -5,7 +5,7 @@ import random
 import struct
 
 import pytest
-from link.native import stay
+from support.host_autopilot import stay
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib

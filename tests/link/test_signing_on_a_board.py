@@ -4,7 +4,6 @@ import struct
 import zlib
 
 import pytest
-from boards.emulated import PIXHAWKS, patch
 from boards.test_storage import (
     SECTOR_SLOTS,
     SLOT,
@@ -15,8 +14,9 @@ from boards.test_storage import (
     put,
     save,
 )
-from ground_station import talk_to
 from link.test_signing import KEY, SECOND, ping, station
+from support.emulated_board import PIXHAWKS, patch
+from support.ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.hil.emulator.board import EmulatedBoard

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from logs.samples import (
+from support.sample_logs import (
     attitude,
     dataflash_format,
     frame,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from logs.samples import (
+from support.sample_logs import (
     EPOCH_US,
     attitude,
     dataflash,

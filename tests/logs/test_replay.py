@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ground_station import talk_to
-from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
-from logs.samples import attitude, tlog
+from support.ground_station import talk_to
+from support.host_autopilot import NativeBoard, vehicle_parameters, wobbling_inputs
+from support.sample_logs import attitude, tlog
 
 from tercel.built import dialect
 from tercel.core.errors import InputError

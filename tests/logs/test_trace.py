@@ -4,8 +4,14 @@ from threading import Event
 
 import numpy as np
 import pytest
-from ground_station import talk_to
-from link.native import FlyingBoard, NativeBoard, stay, vehicle_parameters, wobbling_inputs
+from support.ground_station import talk_to
+from support.host_autopilot import (
+    FlyingBoard,
+    NativeBoard,
+    stay,
+    vehicle_parameters,
+    wobbling_inputs,
+)
 
 from tercel.built import dialect
 from tercel.core.native import ffi

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from logs.flights import random_recording
 from pyulog import ULog
+from support.flights import random_recording
 
 from tercel.core.errors import InputError
 from tercel.core.table import INPUT, Record
@@ -130,7 +130,7 @@ def test_a_log_that_pyulog_has_rewritten_still_reads(path, tmp_path):
 def test_a_full_disk_keeps_the_ticks_that_fitted(path):
     script = f"""
 import resource
-from logs.flights import random_recording
+from support.flights import random_recording
 from tercel.logs.ulog import write_flight
 resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 write_flight({str(path)!r}, random_recording(3000))

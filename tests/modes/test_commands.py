@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from modes.vehicle import CALM, Vehicle, bits, channels, item, setpoint
+from support.operator import CALM, Vehicle, bits, channels, item, setpoint
 
+from tercel.airframe import AIRFRAMES
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, PARAMETERS
-from tercel.hil.airframe import AIRFRAMES
 from tercel.hil.gains import flight_parameters
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate

@@ -1,5 +1,5 @@
 import numpy as np
-from modes.vehicle import Vehicle
+from support.operator import Vehicle
 
 from tercel.core.table import ENUMS, OUTPUT
 

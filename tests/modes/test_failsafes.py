@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from modes.vehicle import CALM, Vehicle, bits, channels, item, setpoint
+from support.operator import CALM, Vehicle, bits, channels, item, setpoint
 
 from tercel.core.native import ffi, lib
 

@@ -4,8 +4,8 @@ from math import cos, nan, pi, sin
 
 import numpy as np
 import pytest
-from modes.vehicle import CALM, Vehicle, channels, item, setpoint
 from scipy.spatial.transform import Rotation
+from support.operator import CALM, Vehicle, channels, item, setpoint
 
 from tercel.core.table import ENUMS
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from modes.vehicle import Vehicle, channels, item, setpoint
+from support.operator import Vehicle, channels, item, setpoint
 
 from tercel.core.flight import real32_bits
 from tercel.core.native import ffi

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from modes.vehicle import CALM, Vehicle, channels
+from support.operator import CALM, Vehicle, channels
 
 from tercel.bench.suites.supervisor import (
     AIRFRAMES,

@@ -8,11 +8,11 @@ import time
 
 import numpy as np
 import pytest
-from ground_station import talk_to
-from link.native import NativeBoard, vehicle_parameters, wobbling_inputs
 from pymavlink import mavutil
 from pymavlink.dialects.v20 import all as mavlink
-from scripted_link import ScriptedCable, Talker, flight
+from support.ground_station import talk_to
+from support.host_autopilot import NativeBoard, vehicle_parameters, wobbling_inputs
+from support.scripted_link import ScriptedCable, Talker, flight
 
 from tercel.built import dialect
 from tercel.core.errors import InputError

@@ -7,7 +7,7 @@ from tercel.core.table import attitude_law
 from tercel.hil.flight import fly
 from tercel.hil.own import load, patience
 from tercel.hil.parity import parity
-from tercel.hil.ranges import ranges
+from tercel.hil.parity.ranges import ranges
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
 

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from ground_station import talk_to
+from support.ground_station import talk_to
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.flight import Flight, ParameterError
@@ -13,14 +13,14 @@ from tercel.flash.build import build
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.flight import fly
 from tercel.hil.gains import flight_parameters, write_gains
-from tercel.hil.link_target import require_flashed
 from tercel.hil.own import load
 from tercel.hil.own.scaffold import new_law
 from tercel.hil.parity import parity
-from tercel.hil.ranges import ranges
+from tercel.hil.parity.ranges import ranges
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
+from tercel.hil.targets.link import require_flashed
 from tercel.link.parameters import fetch_parameters, read_parameter
 from tercel.logs.reader import read
 from tercel.logs.replay import replay

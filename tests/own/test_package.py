@@ -10,7 +10,7 @@ import pytest
 from tercel.core.errors import InputError
 from tercel.core.split_flight import SplitFlight
 from tercel.core.table import ATTITUDE_LAWS, OUTPUT, RECORDS
-from tercel.hil.package import package
+from tercel.hil.export.package import package
 from tercel.hil.simulation import simulate
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "other-firmware"

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from ground_station import talk_to
-from link.native import NativeBoard
-from pseudo_terminal import served
-from stock_vehicle import StockPort, StockVehicle
+from support.ground_station import talk_to
+from support.host_autopilot import NativeBoard
+from support.pseudo_terminal import served
+from support.stock_vehicle import StockPort, StockVehicle
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.table import PARAMETERS

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import ziglang
-from boards.stepped import PipedBoard, assert_flies_like_the_host
 from elftools.elf.elffile import ELFFile
+from support.stepped_board import PipedBoard, assert_flies_like_the_host
 
 from tercel.core.native import BUILT
 from tercel.core.table import ATTITUDE_LAWS

@@ -4,9 +4,9 @@ from base64 import b64decode
 import lxml.html
 import numpy as np
 import pytest
-from logs.flights import random_recording
-from logs.samples import attitude, frame, mavlink, status, tlog
 from scipy.spatial.transform import Rotation
+from support.flights import random_recording
+from support.sample_logs import attitude, frame, mavlink, status, tlog
 
 from tercel.core.errors import InputError
 from tercel.logs.ulog import write_flight

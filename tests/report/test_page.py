@@ -4,7 +4,7 @@ from dataclasses import replace
 import lxml.html
 import numpy as np
 import pytest
-from logs.flights import LAW, random_recording
+from support.flights import LAW, random_recording
 
 from tercel.core.table import ENUMS
 from tercel.report.flight import flight_page, write_report

@@ -3,8 +3,8 @@ import pytest
 from scipy.signal import welch
 from scipy.spatial.transform import Rotation
 
-from tercel.core.signals import error_degrees, euler_degrees, from_euler, spectrum
 from tercel.report.charts import MOST_POINTS, extremes
+from tercel.signals import error_degrees, euler_degrees, from_euler, spectrum
 
 
 def test_angles_and_errors_agree_with_scipy():

@@ -9,7 +9,7 @@ from pyulog import ULog
 from stopping.processes import SIGNALS, contents, ending, larger, started, wait_until
 
 from tercel.core.errors import InputError
-from tercel.core.files import write_file
+from tercel.files.writing import write_file
 from tercel.hil.flight import fly
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.simulation import simulate

@@ -5,10 +5,10 @@ import signal
 from subprocess import TimeoutExpired
 
 import pytest
-from drivers.bench import Bench
-from ground_station import talk_to
-from link.native import NativeBoard
 from stopping.processes import contents, ending, larger, started, wired
+from support.ground_station import talk_to
+from support.host_autopilot import NativeBoard
+from support.pixhawk_bench import Bench
 
 from tercel.core.interrupts import interruptible, uninterrupted
 from tercel.hil.simulation import simulate

@@ -15,16 +15,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.defaults import DEFAULT_LAW
+from tercel.core.errors import error_context
 from tercel.core.flight import Flight, tick_address
 from tercel.core.native import ffi, lib
-from tercel.core.signals import error_degrees
 from tercel.core.table import ENUMS, LAWS, OUTPUT, RECORDS
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, flight_parameters
-from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
+from tercel.hil.scenario.navigation import ALIGNMENT_TIME
 from tercel.hil.simulation import SEEDS
 from tercel.hil.virtual.vehicle import flying_field
+from tercel.signals import error_degrees
 
 HOURS = Number(0.005, 1000, "h")
 GROWTH_MAX = 1.5
@@ -164,9 +165,9 @@ def endure(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Endurance:
     """The scenario gives the vehicle, its sensors and the weather. Each RMS is per component."""
-    with blaming("The number of hours"):
+    with error_context("The number of hours"):
         blocks = round(HOURS.parse(hours) * 3600 / _BLOCK_S)
-    with blaming("The seed"):
+    with error_context("The seed"):
         seed = SEEDS.parse(seed)
     world = flying_field(scenario, airframe)
     flight, result = Flight(flight_parameters(world, law, gains)), Endurance()

@@ -11,12 +11,12 @@ from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.own import declared, own_law
 from tercel.core.table import PARAMETERS
-from tercel.hil.follow import followed
+from tercel.files.run_folders import noting_write_errors, run_folder
 from tercel.hil.gains import Gains, flight_parameters, given_gains
-from tercel.hil.missions import Setpoints
-from tercel.hil.runs import noting_write_errors, run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import Digest, Simulation, simulate
+from tercel.hil.simulation.follow import followed
+from tercel.hil.simulation.setpoints import Setpoints
 from tercel.hil.targets import HOST, default_target, hardware, open_target
 from tercel.logs.recording import Recording
 from tercel.logs.ulog import FlightWriter
@@ -74,7 +74,7 @@ def fly(
     if feed not in FEEDS:
         raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
     if on_pins := feed == "pins":
-        from tercel.hil import pins  # Other flights need no models of chips.
+        from tercel.hil.targets import pins  # Other flights need no models of chips.
 
         scenario = pins.fit_scenario(scenario, target, estimator, free_running)
     parameters = flight_parameters(scenario, law, gains)

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.files import write_file
+from tercel.core.errors import error_context
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
 from tercel.core.own import carrying, declared
 from tercel.core.table import PARAMETERS, Parameter, attitude_law
-from tercel.core.text import printable
-from tercel.hil.files import VERSION, Number, blaming, read_toml, unknown_key
+from tercel.files.numbers import Number
+from tercel.files.sections import VERSION, read_toml, unknown_key
+from tercel.files.text import printable
+from tercel.files.writing import write_file
 from tercel.hil.own import load
 from tercel.hil.scenario import Scenario
 
@@ -26,10 +28,10 @@ def read_gains(path: str | Path, known: Mapping[str, Parameter] = PARAMETERS) ->
     gains: dict[str, float] = {}
     for key, value in read_toml(Path(path)).items():
         name = key.upper()
-        with blaming(path):
+        with error_context(path):
             if name not in known:
                 raise unknown_key(key, known)
-        with blaming(f"{path}: {key}"):
+        with error_context(f"{path}: {key}"):
             if name in _SET_ELSEWHERE:
                 raise ValueError(f"is not a gain; set it with {_SET_ELSEWHERE[name]}")
             if name in gains:

@@ -16,12 +16,12 @@ from pygeomag import GeoMag, decimal_year_from_date
 from tercel.calibration import fits
 from tercel.calibration.fits import CalibrationError, Fit, Floats
 from tercel.core.errors import InputError, TercelError
+from tercel.doctor.powerup.session import Owner, Session
 from tercel.link.commands import request_message
 from tercel.link.connection import Connection
 from tercel.link.hardware import Hardware
 from tercel.link.identity import is_armed, is_in_hil, is_tercel
 from tercel.params import vehicle
-from tercel.powerup.session import Owner, Session
 
 Place = tuple[float, float]
 """Latitude and longitude, in degrees."""

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 from serial import SerialException
 
 from tercel.core.errors import InputError, TercelError
-from tercel.core.files import refuse_existing, write_file
 from tercel.core.frames import Scanner
 from tercel.doctor.capture import diagnose_file, in_bootloader, without_frames
 from tercel.doctor.diagnosis import Diagnosis, Finding
 from tercel.doctor.signing import signing_trouble, without_keys
+from tercel.files.writing import refuse_existing, write_file
 from tercel.flash.boards import describe_board
 from tercel.flash.bootloader import BAUD as BOOTLOADER_BAUD
 from tercel.flash.bootloader import Bootloader

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tercel.core.boards import Board, find_board
 from tercel.core.errors import InputError
-from tercel.core.files import write_files
+from tercel.files.writing import write_files
 from tercel.flash.elf import flatten, overwrite_start
 from tercel.flash.firmware import MAGIC, pack
 from tercel.flash.stamp import STAMP_END, build_id, stamp

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tercel.core.errors import InputError
-from tercel.core.files import drafting
+from tercel.files.writing import drafting
 
 KEY_VARIABLE = "TERCEL_KEY"
 """Names the key file. `tercel --key FILE` sets it."""

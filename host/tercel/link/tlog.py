@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tercel.core.files import LogFile
+from tercel.files.writing import LogFile
 from tercel.link.signing import fit_to_log
 
 _BUFFER = 8192

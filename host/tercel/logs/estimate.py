@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.estimator import Estimator
-from tercel.core.signals import euler_degrees
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
 from tercel.logs.reader import Log, read
+from tercel.signals import euler_degrees
 
 Floats = NDArray[np.floating]
 Rows = NDArray[np.void]

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from tercel.core.errors import InputError
-from tercel.core.files import drafting
-from tercel.core.text import printable
+from tercel.files.text import printable
+from tercel.files.writing import drafting
 from tercel.logs.reader import AnyPath, open_log
 from tercel.logs.rows import Rows, flat_columns, joined
 from tercel.logs.source import Progress, Source, spellings

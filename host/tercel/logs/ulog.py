@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from pyulog import ULog
 
 from tercel.core.errors import InputError
-from tercel.core.files import LogFile
 from tercel.core.table import PARAMETERS, Field, Law, Record
+from tercel.files.writing import LogFile
 from tercel.logs.px4 import UlogSource
 from tercel.logs.reader import Log, open_log
 from tercel.logs.recording import Flaw, Recording, word_names, words

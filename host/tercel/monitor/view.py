@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.text import Text
 
-from tercel.core.text import printable
+from tercel.files.text import printable
 from tercel.monitor.picture import MessageRow, Picture
 from tercel.monitor.stream import HISTORY_SECONDS
 from tercel.monitor.telemetry import StatusText

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tercel.core.errors import InputError
-from tercel.core.files import write_file
+from tercel.files.writing import write_file
 from tercel.link.parameters import REAL32
 from tercel.params.values import Value, parse_number
 

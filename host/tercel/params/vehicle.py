@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from tercel.core.errors import InputError, TercelError
-from tercel.core.files import timed_path
 from tercel.core.interrupts import uninterrupted
 from tercel.core.table import PARAMETERS
+from tercel.files.writing import timed_path
 from tercel.link import parameters as protocol
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError

@@ -5,7 +5,6 @@ from os import PathLike
 import numpy as np
 
 from tercel.core.own import declared, own_law
-from tercel.core.signals import Floats
 from tercel.logs.recording import Recording
 from tercel.report.charts import (
     ALARM,
@@ -30,6 +29,7 @@ from tercel.report.sections import (
     add_vibration,
     label,
 )
+from tercel.signals import Floats
 
 _HARDWARE = {
     "traced": (

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tercel.core.errors import InputError
-from tercel.core.files import refuse_existing
+from tercel.files.writing import refuse_existing
 from tercel.logs import Log, open_log
 from tercel.logs.reader import AnyPath
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tercel.core.signals import Floats, error_degrees
 from tercel.core.table import ENUMS
 from tercel.logs.recording import Recording
 from tercel.report.charts import Panel, Span, column_lines, stacked
 from tercel.report.page import Page
 from tercel.report.sections import AXES, WORLD, add_path
+from tercel.signals import Floats, error_degrees
 
 _MOST_EVENTS = 200
 _BOTH = [f"{body} or {world}" for body, world in zip(AXES, WORLD, strict=True)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
-from tercel.core.files import write_file
+from tercel.files.writing import write_file
 from tercel.report.charts import Chart
 
 Tone = Literal["plain", "good", "warning", "bad"]

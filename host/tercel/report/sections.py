@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tercel.core.signals import Floats, error_degrees, euler_degrees, spectrum
 from tercel.report.charts import INK, PALETTE, Line, Panel, Span, column_lines, plane, stacked
 from tercel.report.page import Page
+from tercel.signals import Floats, error_degrees, euler_degrees, spectrum
 
 AXES = ("roll", "pitch", "yaw")
 WORLD = ("north", "east", "down")

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.constants import GRAVITY
-from tercel.core.signals import Floats, from_euler
 from tercel.logs import Log
 from tercel.logs.rows import flat_columns
+from tercel.signals import Floats, from_euler
 
 _GAP_FACTOR = 4
 _MILLI_G = GRAVITY / 1000

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tercel.core.text import printable
+from tercel.files.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 

@@ -12,8 +12,8 @@ from tercel.cli import commands
 from tercel.cli.console import print_error
 from tercel.cli.streams import guard_streams
 from tercel.core.errors import InputError, TercelError, WriteError
-from tercel.core.files import DISK_FULL, write_error
 from tercel.core.interrupts import interruptible
+from tercel.files.writing import DISK_FULL, write_error
 
 _SIGNALLED = 128  # and the signal's number, as shells count
 _INTERRUPTED, _PIPE_CLOSED = _SIGNALLED + 2, _SIGNALLED + 13

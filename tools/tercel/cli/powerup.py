@@ -7,11 +7,11 @@ import typer
 
 from tercel.cli.console import print_error, print_json, print_text
 from tercel.core.defaults import DEFAULT_BAUD
+from tercel.doctor.powerup.probe import Probe
+from tercel.doctor.powerup.walk import check_board
 from tercel.link.connection import connect
 from tercel.link.devices import find_port
 from tercel.link.ports import open_port
-from tercel.powerup.probe import Probe
-from tercel.powerup.walk import check_board
 
 
 class Terminal:

@@ -23,7 +23,7 @@ def run_study(
     label: str,
 ) -> tuple[T, list[Path]]:
     """The result and its `page`, if any. The folder is checked before the long work begins."""
-    from tercel.hil.runs import run_folder
+    from tercel.files.run_folders import run_folder
 
     with run_folder(out, label, [page]) if page else nullcontext(Path()) as folder:
         with progress_bar(doing) as progress:

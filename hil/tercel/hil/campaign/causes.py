@@ -9,9 +9,9 @@ from itertools import product
 from typing import NamedTuple
 
 from tercel.hil.campaign.sortie import Outcome
-from tercel.hil.navigation import SensorFault
 from tercel.hil.plant.sortie import Fate
 from tercel.hil.scenario import Scenario
+from tercel.hil.scenario.navigation import SensorFault
 
 _LEAST_LIFT = 1.05  # weights: a hover at 18 degrees, as in a wind
 _BRIDGED = 1.0  # s for which a gap in the gyro must do no harm

@@ -11,7 +11,7 @@ from tercel.core.constants import GRAVITY
 from tercel.core.flight import Flight, real32_bits
 from tercel.core.native import lib
 from tercel.core.table import ENUMS, RECORDS
-from tercel.hil.files import Triple
+from tercel.files.numbers import Triple
 from tercel.hil.jit import Part
 from tercel.hil.scenario import Faults, Sortie
 

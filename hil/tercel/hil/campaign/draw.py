@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tercel.hil.airframe import load_airframe
+from tercel.airframe import load_airframe
 from tercel.hil.plant.noise import generator
 from tercel.hil.scenario import Scenario
 

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError
-from tercel.core.files import write_file
+from tercel.core.errors import InputError, error_context
+from tercel.files.numbers import Number
+from tercel.files.run_folders import run_folder
+from tercel.files.sections import toml_text
+from tercel.files.writing import write_file
 from tercel.hil.campaign.causes import explain
 from tercel.hil.campaign.draw import TIME_LIMIT, WINDS, calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
-from tercel.hil.files import Number, blaming, toml_text
 from tercel.hil.flight import LOG, REPORT
 from tercel.hil.gains import flight_parameters
-from tercel.hil.runs import run_folder
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import MAX_RECORDED_TICKS, SEEDS
 from tercel.hil.studies.trials import Parameters
@@ -133,9 +134,9 @@ def campaign(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Campaign:
     """Flies consecutive seeds. Each draws its own flight, or only its plant if given a scenario."""
-    with blaming("The number of flights"):
+    with error_context("The number of flights"):
         flights = Number(1, MAX_FLIGHTS, whole=True).parse(flights)
-    with blaming("The seed"):
+    with error_context("The seed"):
         seed = Number(0, SEEDS.high - flights + 1, whole=True).parse(seed)
     given = None if scenario is None else _load(scenario)
     kinds = [given] if given else [calm_scenario(name) for name in WINDS]
@@ -160,7 +161,7 @@ def refly(
     """One seed's flight, bit for bit, with its log, its report and its scenario file."""
     from tercel.report.flight import write_report  # A campaign needs no Plotly.
 
-    with blaming("The seed"):
+    with error_context("The seed"):
         seed = SEEDS.parse(seed)
     flown = draw_scenario(seed) if scenario is None else _load(scenario)
     if flown.duration * flown.loop_rate > MAX_RECORDED_TICKS:

@@ -12,10 +12,10 @@ from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS
 from tercel.hil.campaign.crew import GLANCE, KILL_CHANNEL, Pilot, Station
 from tercel.hil.campaign.physics import Moment, Physics
-from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.sortie import CELLS, Fate, start_sortie
 from tercel.hil.scenario import Scenario, Sortie
+from tercel.hil.scenario.navigation import ALIGNMENT_TIME
 from tercel.logs.recording import Recording
 from tercel.logs.rerun import Call
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tercel.hil.files import Number, blaming
+from tercel.core.errors import error_context
+from tercel.files.numbers import Number
 from tercel.hil.formation.laws import law_names, plan
 from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import Formation, load_formation
@@ -60,7 +61,7 @@ def compare_formation(
 ) -> FormationComparison:
     """Each of `laws` is a name, or LAW=FILE for a law with its own gains. By default, all."""
     formation = load_formation(formation, airframe)
-    with blaming("The number of plants"):
+    with error_context("The number of plants"):
         plants = Number(1, 10_000, whole=True).parse(plants)
     field = entrants(laws or law_names(formation), gains)
     refuse_empty(field)

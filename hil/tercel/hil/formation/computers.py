@@ -16,7 +16,7 @@ from tercel.core.members import (
 )
 from tercel.core.native import ffi, lib
 from tercel.hil.jit import call_c, compiled
-from tercel.wing.table import WingTable
+from tercel.reference.wing.table import WingTable
 
 
 def _call_each(function: int, members: Any, who: Any, arguments: Any, offset: int) -> None:

@@ -10,12 +10,12 @@ import numpy as np
 from pyulog import ULog
 
 from tercel.core.constants import GRAVITY
-from tercel.core.errors import InputError
-from tercel.hil.columns import Column, read_columns
-from tercel.hil.files import Number, blaming
+from tercel.core.errors import InputError, error_context
+from tercel.files.columns import Column, read_columns
+from tercel.files.numbers import Number
 from tercel.logs import read
-from tercel.wing.process import WingProcess
-from tercel.wing.table import MAX_SPEED, Floats, WingTable, fine_grid
+from tercel.reference.wing.process import WingProcess
+from tercel.reference.wing.table import MAX_SPEED, Floats, WingTable, fine_grid
 
 MIN_SAMPLES, MAX_SAMPLES = 50, 50_000
 RATES = ("speed", "turn")
@@ -50,9 +50,9 @@ class Fit:
 
 def fit_wing(data: Path, speed_lag: float = 0.5, bank_lag: float = 0.3, risk: float = 0.05) -> Fit:
     """`data` is a CSV file, or the log of a fixed-wing formation. The lags are the vehicle's."""
-    with blaming("The lag"):
+    with error_context("The lag"):
         lags = [Number(0, 3, "s").parse(lag) for lag in (speed_lag, bank_lag)]
-    with blaming("The risk"):
+    with error_context("The risk"):
         risk = Number(1e-9, 0.5).parse(risk)
     samples = np.concatenate([_samples(data, track, lags) for track in _tracks(data)])
     if len(samples) < MIN_SAMPLES:

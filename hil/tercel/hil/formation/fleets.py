@@ -15,7 +15,6 @@ from tercel.core.flight import TICK
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, new_members
 from tercel.core.native import ffi, lib
 from tercel.core.table import INPUT, OUTPUT
-from tercel.hil import scores
 from tercel.hil.formation.computers import (
     Computers,
     EmulatedComputers,
@@ -30,8 +29,9 @@ from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.loop import TRUTH
 from tercel.hil.plant.noise import generator
 from tercel.hil.plant.scoring import start_scoring
+from tercel.hil.simulation import scores
 from tercel.hil.targets import HOST, HostTarget
-from tercel.wing.table import WingTable
+from tercel.reference.wing.table import WingTable
 
 MAX_BOARDS = 16
 
@@ -167,7 +167,7 @@ class BoardFleet(_FullFleet):
     """Each board's beacons share its serial port with the lockstep's own frames."""
 
     def attach(self, plan: Plan, board: str, stack: ExitStack) -> None:
-        from tercel.hil.link_target import open_link_target  # A host flight needs no emulator.
+        from tercel.hil.targets.link import open_link_target  # A host flight needs no emulator.
 
         self._boards = [
             stack.enter_context(open_link_target(board, plan.parameters(n + 1), None))

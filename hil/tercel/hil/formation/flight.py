@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.members import STEP_RATE
+from tercel.files.run_folders import noting_write_errors, run_folder
 from tercel.hil.flight import LINK_LOG, LOG, REPORT
 from tercel.hil.formation.laws import plan
 from tercel.hil.formation.radio import frame_of
@@ -20,7 +21,6 @@ from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.formation.scores import Chunk
 from tercel.hil.gains import Gains
-from tercel.hil.runs import noting_write_errors, run_folder
 from tercel.hil.targets import hardware
 from tercel.link.tlog import TlogWriter
 from tercel.logs.ulog import TopicWriter

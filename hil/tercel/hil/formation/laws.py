@@ -13,8 +13,8 @@ from tercel.hil.formation.scenario import SPACING_MARGIN, Formation
 from tercel.hil.gains import Gains, flight_parameters, given_gains
 from tercel.hil.scenario import Scenario
 from tercel.hil.scenario import Sensors as VehicleSensors
-from tercel.wing.paper import paper_table
-from tercel.wing.table import WingTable
+from tercel.reference.wing.paper import paper_table
+from tercel.reference.wing.table import WingTable
 
 DEFAULT_LAW = "formation"
 ROTOR_LAWS = {

@@ -14,8 +14,8 @@ from tercel.core.members import (
 from tercel.core.native import lib
 from tercel.hil.formation.computers import HostMembers
 from tercel.hil.formation.laws import Plan
-from tercel.hil.missions import sines, tour
 from tercel.hil.plant.noise import generator
+from tercel.hil.simulation.setpoints import sines, tour
 
 Floats = NDArray[np.float64]
 

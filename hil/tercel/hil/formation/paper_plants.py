@@ -14,7 +14,7 @@ from tercel.hil.formation.scenario import Formation
 from tercel.hil.jit import Part, compiled, kernel, layout
 from tercel.hil.plant.noise import Stream, generator, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.noise import uniform as uniform_noise
-from tercel.wing.paper import speed_drift, turn_drift
+from tercel.reference.wing.paper import speed_drift, turn_drift
 
 _STEP = 1 / STEP_RATE
 _Q16, _Q29 = 2.0**16, 2.0**29

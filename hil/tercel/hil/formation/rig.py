@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from tercel.core.errors import error_context
 from tercel.core.members import STEP_RATE
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
 from tercel.hil.formation.fleets import Fleet, open_fleet
 from tercel.hil.formation.laws import Plan
 from tercel.hil.formation.leader import Leader
@@ -33,9 +34,9 @@ class Rig:
 
     def __init__(self, plan: Plan, seed: int = 0, duration: float | None = None) -> None:
         self.plan, self.formation = plan, (formation := plan.formation)
-        with blaming("The seed"):
+        with error_context("The seed"):
             self.seed = SEEDS.parse(seed)
-        with blaming("The duration"):
+        with error_context("The duration"):
             durations = Number(1 / STEP_RATE, MAX_DURATION, "s")
             self.duration = durations.parse(formation.duration if duration is None else duration)
         self.length, self.rounds = round(self.duration * STEP_RATE), 0

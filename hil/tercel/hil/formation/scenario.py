@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 from scipy.spatial import KDTree
 
+from tercel.airframe import AIRFRAMES, Airframe, load_airframe
+from tercel.core.errors import error_context
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
-from tercel.hil.airframe import AIRFRAMES, Airframe, load_airframe
-from tercel.hil.files import Number, Numbers, Section, Triple, blaming, parse_chain
+from tercel.files.catalog import parse_chain
+from tercel.files.numbers import Number, Numbers, Triple
+from tercel.files.sections import Section
 from tercel.hil.scenario import (
     FORMATIONS,
     MAX_DURATION,
@@ -188,7 +191,7 @@ def load_formation(name: str | Path | Formation, airframe: str | Path | None = N
     formation = name if isinstance(name, Formation) else _read(FORMATIONS.find(name))
     if airframe is None:
         return formation
-    with blaming("--airframe"):
+    with error_context("--airframe"):
         if formation.plant == "wing":
             raise ValueError(f"{formation.name} flies fixed wings, which have no airframe file")
     return formation.changed(plant="full", airframe=load_airframe(airframe))
@@ -198,7 +201,7 @@ def _read(path: Path) -> Formation:
     chain = FORMATIONS.read(path)
     for file, keys in chain:
         if isinstance(keys.get("airframe"), str):
-            with blaming(f"{file}: airframe"):
+            with error_context(f"{file}: airframe"):
                 found = AIRFRAMES.beside(file).find(keys["airframe"])
             keys["airframe"] = load_airframe(found)
         if isinstance(wing := keys.get("wing"), dict) and isinstance(wing.get("model"), str):

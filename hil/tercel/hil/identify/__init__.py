@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tercel.core.errors import InputError
-from tercel.core.files import refuse_existing, write_file
-from tercel.hil.airframe import AIRFRAMES, Airframe, load_airframe
-from tercel.hil.files import Number, blaming, toml_text
+from tercel.airframe import AIRFRAMES, Airframe, load_airframe
+from tercel.core.errors import InputError, error_context
+from tercel.files.numbers import Number
+from tercel.files.sections import toml_text
+from tercel.files.writing import refuse_existing, write_file
 from tercel.hil.identify.estimate import Floats
 from tercel.hil.identify.response import Response, fit_response
 from tercel.hil.identify.signals import Signals, read_signals, tercel_signals
@@ -38,7 +39,7 @@ def identify(
     if log is None and thrust_stand is None:
         raise InputError("There is nothing to fit. Give a log, a --thrust-stand file, or both.")
     refuse_existing(out)
-    with blaming("The band"):
+    with error_context("The band"):
         Number(5, 200, "Hz").parse(band_hz)
     signals, named = signals_of(log) if log is not None else (None, None)
     airframe = airframe or (named if named in AIRFRAMES.built_in else None)

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from tercel.airframe import Airframe
 from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import lib
-from tercel.core.signals import euler_degrees
 from tercel.core.table import ENUMS, PARAMETERS
-from tercel.hil.airframe import Airframe
 from tercel.hil.identify.estimate import Floats
 from tercel.logs.px4 import UlogSource
 from tercel.logs.reader import Log, open_log
@@ -24,6 +23,7 @@ from tercel.logs.recording import Recording
 from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
 from tercel.logs.rerun import Call
 from tercel.logs.rows import Rows
+from tercel.signals import euler_degrees
 
 AXES = ("roll", "pitch", "yaw")
 _LONGEST_GAP = 5  # samples

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
-from tercel.hil.columns import Column, read_columns
+from tercel.files.columns import Column, read_columns
 from tercel.hil.identify.estimate import Estimate, Floats, jackknife
 from tercel.hil.identify.response import ExcitationError
 

@@ -18,7 +18,7 @@ from llvmlite import binding
 from platformdirs import user_cache_path
 
 from tercel.core.errors import TercelError
-from tercel.core.files import write_file
+from tercel.files.writing import write_file
 from tercel.hil.jit.kernels import ENTRY, Pointer
 
 _KEPT_S = 30 * 86400

@@ -21,7 +21,7 @@ from platformdirs import user_cache_path
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.native import BUILT
-from tercel.core.text import printable
+from tercel.files.text import printable
 from tercel.hil.own.table import Table
 
 HOST = "host"

@@ -10,7 +10,8 @@ from tercel.core import native
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.table import Law, Parameter
-from tercel.hil.files import MAX_BYTES, read_text
+from tercel.files.sections import MAX_BYTES
+from tercel.files.text import read_text
 from tercel.hil.own import compiler, is_python
 from tercel.hil.own.sandbox import CSandbox
 from tercel.hil.own.table import read_table

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from tercel.core.errors import InputError
-from tercel.core.files import write_files
+from tercel.files.writing import write_files
 from tercel.hil.own import is_own
 
 _TEMPLATE = Path(__file__).with_name("template")

@@ -8,7 +8,8 @@ from pydantic import field_validator, model_validator
 
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS, Field, Record
-from tercel.hil.files import Drawn, Number, Numbers, Section, Span, Triple, parse, read_toml
+from tercel.files.numbers import Drawn, Number, Numbers, Span, Triple
+from tercel.files.sections import Section, parse, read_toml
 
 MAX_GAINS = (lib.TC_PARAMETER_ROOM - lib.TC_PARAMETER_COUNT) // 3
 _GAIN_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,13}")

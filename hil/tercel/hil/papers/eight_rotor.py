@@ -6,14 +6,14 @@ from math import pi
 
 import numpy as np
 
-from tercel.core.signals import euler_degrees, from_euler
-from tercel.hil.follow import RecordedAttitude
 from tercel.hil.papers import Claim, smaller
 from tercel.hil.papers._measures import completed, mean_errors, per_axis
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
+from tercel.hil.simulation.follow import RecordedAttitude
 from tercel.hil.studies.compare import Entrant
 from tercel.hil.studies.trials import OSCILLATING_PCT
+from tercel.signals import euler_degrees, from_euler
 
 _LAWS = ("adaptive-smc", "t1-smc", "it2-smc")
 _STEP_DEG, _SECONDS = 10.0, 20.0

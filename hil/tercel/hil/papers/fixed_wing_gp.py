@@ -9,9 +9,9 @@ from tercel.hil.formation.laws import unchecked_plan
 from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.papers import Claim, at_most, smaller
-from tercel.wing.paper import SPEEDS, paper_model, training_set, true_model
-from tercel.wing.process import WingProcess
-from tercel.wing.table import fine_grid
+from tercel.reference.wing.paper import SPEEDS, paper_model, training_set, true_model
+from tercel.reference.wing.process import WingProcess
+from tercel.reference.wing.table import fine_grid
 
 _PUBLISHED_ERRORS = {
     "gp": ("Gaussian process", 0.0285, 1.2407e-4),

@@ -5,7 +5,6 @@ from math import pi
 
 import numpy as np
 
-from tercel.core.signals import error_degrees
 from tercel.hil.gains import flight_parameters
 from tercel.hil.papers import Claim, at_most
 from tercel.hil.papers._measures import PLANTS, completed, per_axis, settling_time
@@ -14,6 +13,7 @@ from tercel.hil.simulation import simulate
 from tercel.hil.studies.delay_margin import delay_margin_ms
 from tercel.hil.studies.objective import Limits
 from tercel.hil.studies.trials import cases
+from tercel.signals import error_degrees
 
 LAW = "backstepping"
 _FLIGHTS = 20

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tercel.core.errors import TercelError
+from tercel.core.errors import TercelError, error_context
 from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Law
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.own import is_own
 from tercel.hil.parity.probes import AttitudeProbe, PositionProbe, Probe
@@ -72,7 +72,7 @@ class Case:
         seed: int,
         duration: float,
     ) -> Self:
-        with blaming("The duration"):
+        with error_context("The duration"):
             duration = DURATIONS.parse(duration)
         scenario = _SCENARIOS[law.stage](airframe, duration)
         controller = SplitFlight(flight_parameters(scenario, chosen_by, gains), core)

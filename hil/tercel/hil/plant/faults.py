@@ -6,9 +6,9 @@ import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
 from tercel.hil.jit import Part, kernel, layout
-from tercel.hil.navigation import FAULT_KINDS, FAULTY_SENSORS, MAX_FAULTS, SensorFault
 from tercel.hil.plant.noise import Stream, new_stream, uniform
 from tercel.hil.plant.vectors import Vector, add_scaled, store_fixed, vector
+from tercel.hil.scenario.navigation import FAULT_KINDS, FAULTY_SENSORS, MAX_FAULTS, SensorFault
 
 GYRO, ACCELEROMETER, COMPASS, BAROMETER, GPS, MOCAP = range(len(FAULTY_SENSORS))
 _SILENT, _OFFSET, _SPIKES, _STUCK = range(len(FAULT_KINDS))

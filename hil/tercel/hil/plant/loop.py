@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tercel.airframe import MAX_ROTORS
 from tercel.core.table import ENUMS, INPUT, OUTPUT
-from tercel.hil.airframe import MAX_ROTORS
 from tercel.hil.jit import Part, call_c, compiled, kernel, layout
 from tercel.hil.plant.battery import BATTERY, supply
 from tercel.hil.plant.body import BODY, body_drag, move, predict

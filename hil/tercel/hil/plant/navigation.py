@@ -7,7 +7,6 @@ import numpy as np
 from tercel.core.constants import GRAVITY
 from tercel.core.table import ENUMS, INPUT
 from tercel.hil.jit import Part, kernel, layout
-from tercel.hil.navigation import MAX_DELAY, SENSOR_NAMES
 from tercel.hil.plant.faults import BAROMETER, COMPASS, GPS, MOCAP, fault_effect
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.vectors import (
@@ -25,6 +24,7 @@ from tercel.hil.plant.vectors import (
     vector,
 )
 from tercel.hil.scenario import Scenario
+from tercel.hil.scenario.navigation import MAX_DELAY, SENSOR_NAMES
 
 _COMPASS, _BAROMETER, _GPS, _MOCAP = (ENUMS["fresh"][name] for name in SENSOR_NAMES)
 _COMPASS_UNIT, _PRESSURE_UNIT, _POSITION_UNIT, _ATTITUDE_UNIT = (

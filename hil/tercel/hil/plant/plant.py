@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tercel.core.constants import GRAVITY
-from tercel.core.signals import from_euler
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.jit import Part
 from tercel.hil.plant.battery import draw_battery
@@ -24,6 +23,7 @@ from tercel.hil.plant.torques import draw_torques
 from tercel.hil.plant.vectors import conjugate, multiply, rotate
 from tercel.hil.plant.wind import draw_wind
 from tercel.hil.scenario import Scenario
+from tercel.signals import from_euler
 
 MIN_STEP_RATE = 1000  # Hz; a slower loop takes several steps a tick
 

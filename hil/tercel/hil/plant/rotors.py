@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from tercel.airframe import MAX_ROTORS
 from tercel.core.table import OUTPUT
-from tercel.hil.airframe import MAX_ROTORS
 from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.noise import lag_gain
 from tercel.hil.plant.vectors import Vector

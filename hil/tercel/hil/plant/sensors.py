@@ -8,8 +8,8 @@ from math import pi, sqrt
 
 import numpy as np
 
+from tercel.airframe import MAX_ROTORS
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.airframe import MAX_ROTORS
 from tercel.hil.jit import Part, kernel, layout
 from tercel.hil.plant.noise import Stream, new_stream, normals
 from tercel.hil.plant.vectors import (

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tercel.core.errors import InputError
-from tercel.core.files import write_file
+from tercel.files.writing import write_file
 from tercel.hil.studies.objective import Verdict
 
 _VERSION = 1

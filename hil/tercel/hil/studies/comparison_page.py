@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tercel.core.signals import error_degrees
-from tercel.hil.scores import LABELS
 from tercel.hil.simulation import Simulation
+from tercel.hil.simulation.scores import LABELS
 from tercel.hil.studies.compare import Comparison
 from tercel.hil.studies.trials import OSCILLATING_PCT, Figures, error_keys
 from tercel.hil.targets import HostTarget
 from tercel.report.charts import PALETTE, Line, Panel, bars, stacked
 from tercel.report.page import Page
+from tercel.signals import error_degrees
 
 _TRACE_SECONDS = 60.0
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tercel.core.errors import InputError, WriteError
-from tercel.core.files import drafting
+from tercel.files.writing import drafting
 from tercel.hil.studies.variation import FACTORS
 
 SCORES = (

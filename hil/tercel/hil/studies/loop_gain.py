@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
+from tercel.airframe import Airframe
 from tercel.core.table import OUTPUT
-from tercel.hil.airframe import Airframe
 from tercel.hil.scenario import Scenario
 from tercel.hil.simulation import Simulation
 from tercel.hil.studies.trials import Case, Parameters, stage_of

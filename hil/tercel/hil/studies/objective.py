@@ -5,7 +5,8 @@ from math import log
 
 import numpy as np
 
-from tercel.hil.files import Number, blaming
+from tercel.core.errors import error_context
+from tercel.files.numbers import Number
 from tercel.hil.scenario import Scenario
 from tercel.hil.studies.delay_margin import MAX_MS
 from tercel.hil.studies.trials import (
@@ -32,9 +33,9 @@ class Limits:
     delay_margin_ms: float = 10.0
 
     def __post_init__(self) -> None:
-        with blaming("The activity limit"):
+        with error_context("The activity limit"):
             Number(0.1, OSCILLATING_PCT, "%").parse(self.activity_pct)
-        with blaming("The delay margin"):
+        with error_context("The delay margin"):
             Number(0, MAX_MS, "ms").parse(self.delay_margin_ms)
 
     @property

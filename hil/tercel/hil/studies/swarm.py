@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from tercel.core.errors import TercelError
-from tercel.core.files import refuse_existing
-from tercel.core.signals import error_degrees, euler_degrees
 from tercel.core.table import PARAMETERS
+from tercel.files.writing import refuse_existing
 from tercel.hil.gains import Gains, flight_parameters, given_gains, write_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
@@ -19,6 +18,7 @@ from tercel.hil.studies.trials import cases, stage_of
 from tercel.logs.recording import Recording
 from tercel.reference.rbf_channel import FARTHEST_GOAL
 from tercel.reference.rbf_smc import NODES, activations, node_parameters
+from tercel.signals import error_degrees, euler_degrees
 
 Floats = NDArray[np.float64]
 

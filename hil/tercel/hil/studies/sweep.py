@@ -9,10 +9,11 @@ from time import monotonic
 from typing import Any
 
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError
-from tercel.core.files import write_file
+from tercel.core.errors import InputError, error_context
 from tercel.core.own import declared, own_law
-from tercel.hil.files import Number, blaming, toml_text
+from tercel.files.numbers import Number
+from tercel.files.sections import toml_text
+from tercel.files.writing import write_file
 from tercel.hil.gains import Gains, flight_parameters, gains_text, given_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.ledger import SCORES, Ledger, Row, open_ledger
@@ -66,9 +67,9 @@ def sweep(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Sweep:
     """Keeps every flight in the folder `out`. The same call carries on, or adds more flights."""
-    with blaming("The number of flights"):
+    with error_context("The number of flights"):
         flights = Number(1, MAX_FLIGHTS, whole=True).parse(flights)
-    with blaming("The seed"):
+    with error_context("The seed"):
         seed = Number(0, TUNING_SEEDS - MAX_FLIGHTS, whole=True).parse(seed)
     scenario = load_scenario(scenario, airframe)
     parameters = flight_parameters(scenario, law, gains)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tercel.core.files import write_file
-from tercel.hil.scores import LABELS
+from tercel.files.writing import write_file
+from tercel.hil.simulation.scores import LABELS
 from tercel.hil.studies.ledger import Row
 from tercel.hil.studies.sweep import Sweep
 from tercel.hil.studies.variation import FACTORS

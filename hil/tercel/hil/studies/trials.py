@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tercel.core.errors import TercelError
-from tercel.hil.files import Number, blaming
+from tercel.core.errors import TercelError, error_context
+from tercel.files.numbers import Number
 from tercel.hil.plant.loop import compiled_loop
 from tercel.hil.scenario import Faults, Mission, Scenario
 from tercel.hil.simulation import Simulation
@@ -108,9 +108,9 @@ def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> li
 
     Of sixteen or more, the first eight have each extreme of inertia, motor lag and delay.
     """
-    with blaming("The number of plants"):
+    with error_context("The number of plants"):
         Number(1, MAX_PLANTS, whole=True).parse(count)
-    with blaming("The seed"):
+    with error_context("The seed"):
         first = Number(0, TUNING_SEEDS - MAX_PLANTS, whole=True).parse(seed) + TUNING_SEEDS * tuning
     drawn = [Case(scenario, first + index) for index in range(count)]
     if count >= 2 * CORNERS:

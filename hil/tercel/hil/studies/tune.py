@@ -10,10 +10,11 @@ import numpy as np
 from cmaes import CMA
 
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.files import refuse_existing
+from tercel.core.errors import error_context
 from tercel.core.flight import ParameterError
 from tercel.core.own import declared, own_law
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
+from tercel.files.writing import refuse_existing
 from tercel.hil.gains import (
     Gains,
     flight_parameters,
@@ -63,7 +64,7 @@ def tune(
 
     Until then, progress is kept beside `out`, and the same call carries on from there.
     """
-    with blaming("The budget"):
+    with error_context("The budget"):
         generations = Number(POPULATION, MAX_BUDGET, whole=True).parse(budget) // POPULATION
     refuse_existing(out)
     scenario = load_scenario(scenario, airframe)

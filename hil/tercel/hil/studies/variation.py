@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from tercel.hil.files import Drawn, Number, Section, Span
+from tercel.files.numbers import Drawn, Number, Span
+from tercel.files.sections import Section
 from tercel.hil.plant.noise import generator
 from tercel.hil.scenario import Factor, Scenario
 

@@ -19,11 +19,11 @@ from pathlib import Path
 from threading import Thread
 
 import tercel.hil
-from tercel.core.errors import InputError, TercelError
+from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
 from tercel.core.own import own_law
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
 from tercel.hil.plant.loop import compiled_loop
 from tercel.hil.studies.trials import Parameters, R, T, usable_cores
 
@@ -36,7 +36,7 @@ def build_key() -> str:
     """Stands for the firmware and the simulator, which every stored or remote result depends on."""
     folder = Path(tercel.hil.__file__).parent
     key = sha256((BUILT / "core.native").read_bytes() + version("tercel").encode())
-    for source in (*sorted(folder.glob("plant/*.py")), folder / "missions.py"):
+    for source in (*sorted(folder.glob("plant/*.py")), folder / "simulation" / "setpoints.py"):
         key.update(source.read_bytes())
     return key.hexdigest()
 
@@ -76,7 +76,7 @@ def _on_same_build(key: str, function: Callable[[T], R], item: T) -> R:
 
 def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
     """A cluster's if it is named, or else so many processes, or one for each core."""
-    with blaming("The number of jobs"):
+    with error_context("The number of jobs"):
         jobs = None if jobs is None else Number(1, 1024, whole=True).parse(jobs)
     if jobs and scheduler:
         raise InputError("A cluster has its own number of workers. Leave out --jobs.")

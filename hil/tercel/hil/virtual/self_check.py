@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.airframe import Airframe
 from tercel.core.constants import GRAVITY
-from tercel.hil.airframe import Airframe
 
 Step = Callable[[list[float]], Any]
 """Gives the simulator motor commands for one step, and returns a HIL_SENSOR."""

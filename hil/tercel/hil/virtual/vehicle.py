@@ -10,12 +10,12 @@ from typing import Protocol
 
 from tercel.core.boards import find_board
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError
+from tercel.core.errors import InputError, error_context
 from tercel.core.own import image_for
+from tercel.files.numbers import Number
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.line import Line
-from tercel.hil.files import Number, blaming
 from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import SEEDS
@@ -77,9 +77,9 @@ def emulate(
     bare board's USB port.
     """
     _check_options(udp, pty, tcp, pose, bare, usb)
-    with blaming("The seed"):
+    with error_context("The seed"):
         SEEDS.parse(seed)
-    with blaming("The duration"):
+    with error_context("The duration"):
         limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
     key = chosen_key()
     if (key or usb) and board not in PIXHAWKS:

@@ -7,7 +7,7 @@ import numpy as np
 from tercel.core.constants import GRAVITY
 from tercel.reference.formation.relayed import Guidance
 from tercel.reference.formation.view import Vector, View
-from tercel.wing.table import Model
+from tercel.reference.wing.table import Model
 
 
 def _in_track(vector: Vector, heading: float) -> Vector:

@@ -12,9 +12,9 @@ from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 from tercel.hil.emulator.footprint import footprint
 from tercel.hil.flight import fly
 from tercel.hil.gains import flight_parameters
-from tercel.hil.pins import LEAD_IN_S
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.hil.targets.pins import LEAD_IN_S
 from tercel.link.commands import arm
 from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil

@@ -21,9 +21,9 @@ from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.formation.trials import crowd
 from tercel.hil.gains import flight_parameters
-from tercel.hil.pins import LEAD_IN_S, PinsTarget
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation, simulate
+from tercel.hil.targets.pins import LEAD_IN_S, PinsTarget
 
 FILE = Path(__file__).parents[1] / "budgets.toml"
 Costs = Iterator[tuple[str, int]]

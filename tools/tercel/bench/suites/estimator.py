@@ -7,8 +7,8 @@ import numpy as np
 from tercel.bench import Figure
 from tercel.core.errors import TercelError
 from tercel.hil.emulator.flight import CPUS, EmulatedFlight
-from tercel.hil.navigation import SENSOR_NAMES, Estimator
 from tercel.hil.scenario import load_scenario
+from tercel.hil.scenario.navigation import SENSOR_NAMES, Estimator
 from tercel.hil.simulation import simulate
 
 _LAWS = ("it2-lag", "cascade")

@@ -11,7 +11,7 @@ from tercel.hil.emulator.library import EmulatedLibrary
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.formation.trials import closest_in_swaps, crowd, grid
-from tercel.wing.paper import paper_table
+from tercel.reference.wing.paper import paper_table
 
 _STEPS = (
     ("quad-formation", "formation"),

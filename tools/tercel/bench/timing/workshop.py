@@ -12,7 +12,7 @@ from tercel.bench.timing import foreign_logs
 from tercel.bench.timing.cost import TERCEL, users_environment
 from tercel.built import dialect
 from tercel.core.errors import TercelError
-from tercel.core.files import write_file
+from tercel.files.writing import write_file
 from tercel.flash.build import build
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.own.scaffold import new_law

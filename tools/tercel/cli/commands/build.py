@@ -18,7 +18,7 @@ def command(
 
     image = None
     if law:
-        from tercel.hil.install import image_with  # The ready-built images need no simulator.
+        from tercel.hil.export.board import image_with  # The ready-built images need no simulator.
 
         image = image_with(law, board)
     result = build(board, out, image)

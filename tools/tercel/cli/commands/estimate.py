@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text
 from tercel.cli.options import parse_setting
-from tercel.core.files import refuse_existing
+from tercel.files.writing import refuse_existing
 
 
 def command(

@@ -9,7 +9,7 @@ import typer
 from tercel.cli.console import JsonFlag, print_error, print_json, print_text, progress_bar
 from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError
-from tercel.core.text import printable
+from tercel.files.text import printable
 
 if TYPE_CHECKING:
     from tercel.flash.procedure import Flashing

@@ -94,7 +94,7 @@ def command(
 
 
 def _print_summary(result: "FlightResult") -> None:
-    from tercel.hil.scores import LABELS
+    from tercel.hil.simulation.scores import LABELS
 
     info = result.info
     flights = [info, result.baseline.info] if result.baseline else [info]

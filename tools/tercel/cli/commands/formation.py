@@ -8,8 +8,8 @@ from tercel.cli.formation import print_figures
 from tercel.cli.options import Airframe, Baud, GainFile
 from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import TercelError
-from tercel.core.files import refuse_existing, write_file
 from tercel.core.interrupts import stop_on_interrupt
+from tercel.files.writing import refuse_existing, write_file
 
 command = Typer(
     help="Steer real vehicles in a formation, check its design, or fit a fixed wing's model. "

@@ -49,7 +49,7 @@ def command(
     """Watch and record a link: state, status texts, fields, the law's internals, rates and loss."""
     from rich.console import Console
 
-    from tercel.core.files import timed_path
+    from tercel.files.writing import timed_path
     from tercel.monitor.plotjuggler import finite
     from tercel.monitor.requests import parse_rates
     from tercel.monitor.session import monitor

@@ -17,7 +17,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Write the attitude laws as a CMake package, for use in other firmware."""
-    from tercel.hil.package import package
+    from tercel.hil.export.package import package
 
     package(out, law, airframe=airframe, gains=gains, loop_rate=loop_rate)
     if json:

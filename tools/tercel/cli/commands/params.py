@@ -168,7 +168,7 @@ def airframe(
     json: JsonFlag = False,
 ) -> None:
     """Back a Tercel up, then give it an airframe with the gains that the simulator flies."""
-    from tercel.hil.install import airframe_parameters, install
+    from tercel.hil.export.board import airframe_parameters, install
 
     parameters = airframe_parameters(name, law, gains)
     with _connect(port, baud, timeout, system) as link:

@@ -19,7 +19,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Measure each signal of a law in Python, and recommend its Q format."""
-    from tercel.hil.ranges import ranges
+    from tercel.hil.parity.ranges import ranges
 
     with progress_bar(f"Flying {law.name}") as progress:
         signals = ranges(

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.options import parse_setting
 from tercel.core.errors import TercelError
-from tercel.core.files import refuse_existing
+from tercel.files.writing import refuse_existing
 
 if TYPE_CHECKING:
     from tercel.core.own import Own

@@ -36,7 +36,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Fly many varied vehicles, winds and faults, and find the worst. Repeat it to resume."""
-    from tercel.hil.files import parse
+    from tercel.files.sections import parse
     from tercel.hil.studies import sweep_page
     from tercel.hil.studies.sweep import TABLE, sweep
     from tercel.hil.studies.variation import FACTORS, Variation

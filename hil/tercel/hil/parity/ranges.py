@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from tercel.core.errors import InputError, TercelError
+from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Record
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.own import is_own
 from tercel.hil.own.patience import patiently
@@ -97,9 +97,9 @@ def ranges(
     """Flies steps and an overload that saturates the rotors, each time on another plant."""
     if not is_own(law):
         raise InputError(f"{law} is not a file of yours. Give the .py file of a law.")
-    with blaming("The number of flights"):
+    with error_context("The number of flights"):
         _FLIGHTS.parse(flights)
-    with blaming("The duration"):
+    with error_context("The duration"):
         scenario = overloaded_steps(airframe, DURATIONS.parse(duration))
     parameters = flight_parameters(scenario, str(Path(law).with_suffix(".py")), gains)
     signals: dict[tuple[str, str], Signal] = {}

@@ -2,7 +2,7 @@
 
 import select
 
-from ground_station import talk_to
+from support.ground_station import talk_to
 
 from tercel.bench.stepped import SteppedPort
 from tercel.built import dialect

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tercel.wing.baselines import fit_network, fit_polynomial
-from tercel.wing.process import WingProcess
-from tercel.wing.table import Floats, Model, WingTable
+from tercel.reference.wing.baselines import fit_network, fit_polynomial
+from tercel.reference.wing.process import WingProcess
+from tercel.reference.wing.table import Floats, Model, WingTable
 
 SPEEDS = (8.0, 20.0)
 LABEL_NOISE = 0.03

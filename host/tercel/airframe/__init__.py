@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from tercel.core.constants import GRAVITY
-from tercel.hil.files import Number, Numbers, Section, Shelf, Triple, parse_chain
+from tercel.files.catalog import Catalog, parse_chain
+from tercel.files.numbers import Number, Numbers, Triple
+from tercel.files.sections import Section
 
 MAX_ROTORS = 8
 MAX_HOVER_SHARE = 0.9
-AIRFRAMES = Shelf("airframe")
+AIRFRAMES = Catalog("airframe", Path(__file__).with_name("built_in"))
 
 _SLOW_ROTOR_HZ = 75.0  # Faster rotors shake at frequencies that the laws' own filters stop.
 # Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyvander2d
 from scipy.optimize import least_squares
 
-from tercel.wing.table import Floats, Model
+from tercel.reference.wing.table import Floats, Model
 
 _NEURONS = 5
 _STARTS = 3

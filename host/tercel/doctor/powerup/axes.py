@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from tercel.doctor.powerup.parts import check_second_imu
+from tercel.doctor.powerup.session import PATIENCE_S, Check, Session, verdict
 from tercel.link.hardware import Hardware
-from tercel.powerup.parts import check_second_imu
-from tercel.powerup.session import PATIENCE_S, Check, Session, verdict
 
 _TURNS = {
     "Roll": "Lower the vehicle's RIGHT side slowly, until it stands almost on that side.",

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
-from tercel.core.files import drafting
 from tercel.core.flight import Flight
 from tercel.core.native import BUILT
 from tercel.core.table import PARAMETERS, attitude_law
+from tercel.files.writing import drafting
 from tercel.hil.gains import Gains, flight_parameters
 from tercel.hil.own import is_own
 from tercel.hil.scenario import load_scenario

@@ -9,7 +9,8 @@ from typing import Annotated, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, model_validator
 
-from tercel.hil.files import Drawn, Number, Numbers, Section, Span, Triple
+from tercel.files.numbers import Drawn, Number, Numbers, Span, Triple
+from tercel.files.sections import Section
 
 Estimator = Literal["external", "onboard", "mocap"]
 SensorName = Literal["compass", "barometer", "gps", "mocap"]

@@ -65,6 +65,6 @@ def open_target(
         raise InputError(
             f"There is no target named {name!r}. Use {HOST}, {', '.join(BOARDS)}, or a port."
         )
-    from tercel.hil.link_target import open_link_target  # A host flight needs no MAVLink.
+    from tercel.hil.targets.link import open_link_target  # A host flight needs no MAVLink.
 
     return open_link_target(name, parameters, tlog, free_running=free_running, core_ulg=core_ulg)

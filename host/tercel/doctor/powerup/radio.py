@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tercel.powerup.session import PATIENCE_S, Check, Session, verdict
+from tercel.doctor.powerup.session import PATIENCE_S, Check, Session, verdict
 
 _STICKS = {
     "Roll stick": "Push the roll stick fully RIGHT.",

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.optimize import minimize
 
-from tercel.wing.table import Floats, fine_grid
+from tercel.reference.wing.table import Floats, fine_grid
 
 _NODES = 40
 _NEGLIGIBLE = 1e-11

@@ -10,28 +10,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tercel.core.errors import InputError
-from tercel.hil.airframe import AIRFRAMES, MAX_ROTORS, Airframe, load_airframe
-from tercel.hil.files import (
-    MAX_BASES,
-    Drawn,
-    Number,
-    Numbers,
-    Section,
-    Shelf,
-    Span,
-    Triple,
-    blaming,
-    parse_chain,
-    read_toml,
-)
-from tercel.hil.navigation import Estimator, Navigation
+from tercel.airframe import AIRFRAMES, MAX_ROTORS, Airframe, load_airframe
+from tercel.core.errors import InputError, error_context
+from tercel.files.catalog import MAX_BASES, Catalog, parse_chain
+from tercel.files.numbers import Drawn, Number, Numbers, Span, Triple
+from tercel.files.sections import Section, read_toml
+from tercel.hil.scenario.navigation import Estimator, Navigation
 
 MAX_DURATION = 86_400.0
 MAX_KICKS = 8
 RATED_CELL = 3.9
 """V under load, at which the rotors give the thrust in the airframe file."""
-SCENARIOS, FORMATIONS = Shelf("scenario"), Shelf("formation")
+_BUILT_IN = Path(__file__).with_name("built_in")
+SCENARIOS = Catalog("scenario", _BUILT_IN / "scenarios")
+FORMATIONS = Catalog("formation", _BUILT_IN / "formations")
 
 Time = Annotated[float, Number(0, MAX_DURATION, "s")]
 Interval = Annotated[Span, Drawn(0.05, MAX_DURATION, "s")]
@@ -294,7 +286,7 @@ def _read(path: Path) -> Scenario:
     chain = SCENARIOS.read(path)
     for file, keys in chain:
         if isinstance(keys.get("airframe"), str):
-            with blaming(f"{file}: airframe"):
+            with error_context(f"{file}: airframe"):
                 found = AIRFRAMES.beside(file).find(keys["airframe"])
             keys["airframe"] = load_airframe(found)
     return parse_chain(Scenario, chain)

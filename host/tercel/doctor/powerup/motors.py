@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import uninterrupted
+from tercel.doctor.powerup.probe import STUCK_HIGH, Probe, Pulse
+from tercel.doctor.powerup.session import Check, Session, verdict
 from tercel.link.hardware import spin_motor, stop_motor
 from tercel.link.parameters import read_parameter
-from tercel.powerup.probe import STUCK_HIGH, Probe, Pulse
-from tercel.powerup.session import Check, Session, verdict
 
 PERCENT, SECONDS = 15, 2.0
 _SETTLE_S = 0.05

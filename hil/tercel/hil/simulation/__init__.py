@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError, TercelError
+from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.estimator import objection
 from tercel.core.flight import Flight, tick_address
 from tercel.core.own import own_law
 from tercel.core.table import ENUMS
-from tercel.hil import scores
-from tercel.hil.files import Number, blaming
+from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, flight_parameters
-from tercel.hil.missions import Departure, Setpoints, mission_setpoints
-from tercel.hil.navigation import ALIGNMENT_TIME
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.scoring import start_scoring
 from tercel.hil.scenario import MAX_DURATION, Scenario, load_scenario
+from tercel.hil.scenario.navigation import ALIGNMENT_TIME
+from tercel.hil.simulation import scores
+from tercel.hil.simulation.setpoints import Departure, Setpoints, mission_setpoints
 from tercel.hil.targets import Controller, HostTarget
 from tercel.logs.recording import Recording
 
@@ -65,9 +65,9 @@ class Simulation:
     ) -> None:
         if scenario.sortie:
             raise InputError(f"{scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
-        with blaming("The seed"):
+        with error_context("The seed"):
             self.seed = SEEDS.parse(seed)
-        with blaming("The duration"):
+        with error_context("The duration"):
             durations = Number(1 / scenario.loop_rate, MAX_DURATION, "s")
             self.duration = durations.parse(scenario.duration if duration is None else duration)
         self.scenario = scenario

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tercel.core.constants import GRAVITY
+from tercel.doctor.powerup.session import Check, Session, verdict
 from tercel.link.hardware import Hardware, Part, name_of
-from tercel.powerup.session import Check, Session, verdict
 
 _START_UP_S = 10.0  # the search for a GPS
 _NO_BATTERY_V = 3.0

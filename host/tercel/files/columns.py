@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.core.errors import InputError
-from tercel.hil.files import Number, blaming, read_text, unknown_key
+from tercel.core.errors import InputError, error_context
+from tercel.files.numbers import Number
+from tercel.files.sections import unknown_key
+from tercel.files.text import read_text
 
 MAX_BYTES = 100_000_000
 _MAX_TITLE_LINES = 20
@@ -52,7 +54,7 @@ def read_columns(
     Unless another program `exported` the file, `key` must rise and every heading must be known.
     """
     text = read_text(path, MAX_BYTES)
-    with blaming(path):
+    with error_context(path):
         separator, line, cells = _find_header(text, (key, *known[key].also), known)
         headings = _headings(cells, known, exported)
     mark = "," if separator != "," and _DECIMAL_COMMA.search(text) else "."

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
 
-from tercel.core.signals import from_euler
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.files import Span
+from tercel.files.numbers import Span
 from tercel.hil.plant.noise import generator
 from tercel.hil.scenario import Mission, Scenario, Waypoint
+from tercel.signals import from_euler
 
 Floats = NDArray[np.floating]
 Rows = NDArray[np.void]

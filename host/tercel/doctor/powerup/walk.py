@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from tercel.core.errors import TercelError
+from tercel.doctor.powerup.axes import check_axes
+from tercel.doctor.powerup.motors import check_motors
+from tercel.doctor.powerup.parts import check_parts
+from tercel.doctor.powerup.probe import Probe
+from tercel.doctor.powerup.radio import check_radio
+from tercel.doctor.powerup.session import Check, Owner, Session
 from tercel.link.connection import Connection
 from tercel.link.identity import identify, is_armed, is_in_hil
-from tercel.powerup.axes import check_axes
-from tercel.powerup.motors import check_motors
-from tercel.powerup.parts import check_parts
-from tercel.powerup.probe import Probe
-from tercel.powerup.radio import check_radio
-from tercel.powerup.session import Check, Owner, Session
 
 
 def check_board(

@@ -2,9 +2,9 @@
 
 from random import Random
 
-from ground_station import talk_to
+from support.ground_station import talk_to
 
-from tercel.hil.airframe import load_airframe
+from tercel.airframe import load_airframe
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
 from tercel.link.hardware import read_hardware
 from tercel.link.parameters import set_parameters

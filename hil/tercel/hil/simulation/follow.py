@@ -8,10 +8,10 @@ import numpy as np
 from pyulog import ULog
 
 from tercel.core.errors import InputError
-from tercel.core.signals import from_euler
 from tercel.core.table import INPUT
-from tercel.hil.columns import Column, read_columns
-from tercel.hil.missions import (
+from tercel.files.columns import Column, read_columns
+from tercel.hil.scenario import MAX_DURATION, Scenario
+from tercel.hil.simulation.setpoints import (
     DERIVATIVES,
     Departure,
     Floats,
@@ -19,8 +19,8 @@ from tercel.hil.missions import (
     Setpoints,
     Trajectory,
 )
-from tercel.hil.scenario import MAX_DURATION, Scenario
 from tercel.logs import read
+from tercel.signals import from_euler
 
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
 _TIME = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}

@@ -1,0 +1,1 @@
+"""Flight-control firmware with a simulator, an emulator and telemetry tools."""
