@@ -16,7 +16,7 @@ from tercel.hil.identify.response import ExcitationError
 from tercel.hil.identify.thrust_stand import fit_thrust_curve
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
-from tercel.logs.rerun import Call
+from tercel.logs.recording import Call
 from tercel.logs.ulog import write_flight
 
 X500 = load_airframe("x500")

@@ -20,9 +20,10 @@ from support.sample_logs import (
 
 from tercel.bench.timing.foreign_logs import telemetry
 from tercel.core.errors import InputError
-from tercel.logs import read, source
+from tercel.logs import read
+from tercel.logs.arrays import flat_columns
 from tercel.logs.export import export
-from tercel.logs.rows import flat_columns
+from tercel.logs.formats import source
 from tercel.logs.summary import summarise
 
 TEXTS = ["=1+1", " @SUM(A1)", 'a,"b";=2', "\x1b[2Jgone\nnext", "<b>bold</b>", "Höhe"]

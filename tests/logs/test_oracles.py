@@ -9,7 +9,7 @@ from pymavlink.dialects.v20 import all as mavlink
 from pyulog import ULog
 
 from tercel.logs import read
-from tercel.logs.dialect import load_dialect
+from tercel.logs.mavlink.dialect import load_dialect
 
 pytestmark = pytest.mark.filterwarnings("ignore::tercel.logs.DamageWarning")
 

@@ -19,7 +19,8 @@ from support.sample_logs import (
 )
 
 from tercel.core.errors import InputError
-from tercel.logs import DamageWarning, Log, open_log, read, source, walker
+from tercel.logs import DamageWarning, Log, open_log, read
+from tercel.logs.formats import source, walker
 
 pytestmark = pytest.mark.filterwarnings("ignore::tercel.logs.DamageWarning")
 

@@ -23,7 +23,7 @@ from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.parameters import REAL32, read_parameter, set_parameters
 from tercel.link.tlog import TlogWriter
-from tercel.logs.record import record
+from tercel.link.trace import record
 from tercel.logs.replay import replay
 from tercel.report.log import plot
 

@@ -11,8 +11,8 @@ from tercel.core.errors import InputError
 from tercel.core.frames import Scanner
 from tercel.core.native import lib
 from tercel.doctor.diagnosis import Diagnosis, Finding
-from tercel.logs.dialect import Dialect, load_dialect
-from tercel.logs.mavlink import STAMP_SIZE, MavlinkSource, stamp_size
+from tercel.logs.formats.mavlink import STAMP_SIZE, MavlinkSource, stamp_size
+from tercel.logs.mavlink.dialect import Dialect, load_dialect
 from tercel.logs.reader import open_log
 
 _SAMPLE = 4 << 20

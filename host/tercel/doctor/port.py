@@ -21,7 +21,7 @@ from tercel.link.cable import Cable, HostCable
 from tercel.link.devices import AmbiguousPortError
 from tercel.link.observer import WAKE_UP
 from tercel.link.ports import split_baud
-from tercel.logs.dialect import load_dialect
+from tercel.logs.mavlink.dialect import load_dialect
 
 BAUDS = [921_600, 57_600, 115_200, 2_000_000, 460_800, 230_400, 1_500_000, 1_000_000, 500_000]
 BAUDS += [3_000_000, 38_400, 19_200, 9_600]

@@ -17,9 +17,9 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.files.text import printable
 from tercel.files.writing import drafting
+from tercel.logs.arrays import Rows, flat_columns, joined
+from tercel.logs.formats.source import Progress, Source, spellings
 from tercel.logs.reader import AnyPath, open_log
-from tercel.logs.rows import Rows, flat_columns, joined
-from tercel.logs.source import Progress, Source, spellings
 
 _CELLS_PER_WRITE = 200_000
 _POOLED_SIZE = 24 << 20

@@ -10,12 +10,12 @@ import numpy as np
 from pyulog import ULog
 
 from tercel.core.errors import InputError
-from tercel.logs.dataflash import DEFINITION_HEADER, DataflashSource
-from tercel.logs.dialect import load_dialect
-from tercel.logs.mavlink import MavlinkSource, stamp_size
-from tercel.logs.px4 import UlogSource
-from tercel.logs.rows import Rows
-from tercel.logs.source import Source
+from tercel.logs.arrays import Rows
+from tercel.logs.formats.dataflash import DEFINITION_HEADER, DataflashSource
+from tercel.logs.formats.mavlink import MavlinkSource, stamp_size
+from tercel.logs.formats.source import Source
+from tercel.logs.formats.ulog import UlogSource
+from tercel.logs.mavlink.dialect import load_dialect
 
 AnyPath = str | PathLike[str]
 

@@ -1,7 +1,7 @@
 """One Tercel flight, or a run of its ticks, in memory."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,16 @@ class Flaw:
     signal: str
     """The altered value, such as `input.gyro[1]`. Empty if ticks are missing instead."""
     text: str
+
+
+class Call(NamedTuple):
+    """What changed the core just before a tick, as a TERCEL_TRACE message gives it."""
+
+    tick: int
+    kind: int
+    value: int
+    words: list[int]
+    """Without their trailing zeros."""
 
 
 @dataclass

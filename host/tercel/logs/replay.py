@@ -10,15 +10,12 @@ from numpy.typing import NDArray
 from tercel.core.errors import InputError, TercelError
 from tercel.core.own import Own, declared, own_law
 from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
-from tercel.logs import lockstep, trace, ulog
+from tercel.logs.arrays import Rows
+from tercel.logs.flights import FLIGHT_MESSAGES, recorded_flight
+from tercel.logs.flights.host_core import core_for, rerun, usable
+from tercel.logs.formats.source import Progress
 from tercel.logs.reader import AnyPath, Log, open_log
-from tercel.logs.recording import Flaw, Recording, word_names, words
-from tercel.logs.rerun import core_for, rerun, usable
-from tercel.logs.rows import Rows
-from tercel.logs.source import Progress
-
-_TICK_MESSAGES = ulog.TOPICS | lockstep.PARTS | {trace.TRACE}
-FLIGHT_MESSAGES = _TICK_MESSAGES | lockstep.CONTEXT
+from tercel.logs.recording import Recording, word_names, words
 
 
 @dataclass(frozen=True)
@@ -83,27 +80,6 @@ class Replay:
             "torque_difference_pct": self.torque_differences(),
             "notes": self.notes,
         }
-
-
-def holds_flight(log: Log) -> bool:
-    return bool(log.keys() & _TICK_MESSAGES)
-
-
-def recorded_flight(log: Log, own: Own | None = None) -> Recording:
-    """The Tercel flight in a log of any format, read with at least FLIGHT_MESSAGES."""
-    if log.source.format == "ulog":
-        return ulog.ulog_flight(log)
-    if not holds_flight(log):
-        raise InputError(
-            f"{log.source.path} holds no Tercel flight. Give the flight.ulg or link.tlog of"
-            " `tercel fly`, or a tlog of `tercel log record`."
-        )
-    flight = trace.traced_flight(log, own) if trace.TRACE in log else lockstep.lockstep_flight(log)
-    last = log.source.damage.places[-1:]
-    if last and last[0].offset + last[0].size == log.source.size and not flight.flaws:
-        text = f"The log breaks off after {len(flight):,} ticks: {last[0].cause}."
-        flight.flaws.append(Flaw(len(flight), "", text))
-    return flight
 
 
 def replay(

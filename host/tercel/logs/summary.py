@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tercel.logs.formats.source import Progress, Source
 from tercel.logs.reader import AnyPath, open_log
-from tercel.logs.source import Progress, Source
 
 _SHORTEST_SPAN_S = 0.1
 """Messages that all come in one burst have no rate."""

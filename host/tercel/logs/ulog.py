@@ -18,11 +18,11 @@ from pyulog import ULog
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS, Field, Law, Record
 from tercel.files.writing import LogFile
-from tercel.logs.px4 import UlogSource
+from tercel.logs.arrays import Rows, flat_columns
+from tercel.logs.formats.source import Source
+from tercel.logs.formats.ulog import UlogSource
 from tercel.logs.reader import Log, open_log
 from tercel.logs.recording import Flaw, Recording, word_names, words
-from tercel.logs.rows import Rows, flat_columns
-from tercel.logs.source import Source
 
 FORMAT_VERSION = 1
 """Rises only when an older reader would misread a log. New fields and topics do not raise it."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from tercel.link.errors import PortError
 from tercel.link.sockets import parse_address
-from tercel.logs.rows import Rows
-from tercel.logs.senders import Sender
+from tercel.logs.arrays import Rows
+from tercel.logs.mavlink.senders import Sender
 from tercel.monitor.signals import AXES, LAW_BY_ID, LAW_MESSAGE, law_signals
 
 

@@ -13,8 +13,8 @@ from tercel.link.cable import Cable
 from tercel.link.connection import STALL_S
 from tercel.link.signing import Signer
 from tercel.link.tlog import TlogWriter
-from tercel.logs.dialect import Dialect
-from tercel.logs.rows import Rows
+from tercel.logs.arrays import Rows
+from tercel.logs.mavlink.dialect import Dialect
 
 _POLL_SECONDS = 0.02
 _LEAST_SECONDS = 0.004

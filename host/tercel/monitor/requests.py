@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from tercel.built import dialect as mavlink
 from tercel.core.errors import InputError
 from tercel.link.observer import observer
-from tercel.logs.dialect import Dialect
+from tercel.logs.mavlink.dialect import Dialect
 from tercel.monitor.signals import LAW_MESSAGE, find_message
 from tercel.monitor.state import is_autopilot
 from tercel.monitor.telemetry import Telemetry

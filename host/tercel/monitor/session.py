@@ -14,7 +14,7 @@ from tercel.link.observer import WAKE_UP
 from tercel.link.ports import split_baud
 from tercel.link.signing import signer_for
 from tercel.link.tlog import TlogWriter
-from tercel.logs.dialect import load_dialect
+from tercel.logs.mavlink.dialect import load_dialect
 from tercel.monitor.picture import MessageRow, Picture, SenderRow
 from tercel.monitor.plotjuggler import PlotJuggler
 from tercel.monitor.receiver import Receiver

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.table import ATTITUDE_LAWS, Law
-from tercel.logs.dialect import Dialect, Message
+from tercel.logs.mavlink.dialect import Dialect, Message
 from tercel.monitor.stream import HISTORY_SECONDS, Stream
 from tercel.monitor.telemetry import Telemetry
 

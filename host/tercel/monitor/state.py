@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from tercel.built import dialect
-from tercel.logs.dialect import enum_name
+from tercel.logs.mavlink.dialect import enum_name
 from tercel.monitor.signals import LAW_BY_ID
 from tercel.monitor.telemetry import Telemetry
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.logs.rows import Rows
+from tercel.logs.arrays import Rows
 
 HISTORY_SECONDS = 10.0
 

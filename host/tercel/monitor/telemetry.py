@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tercel.logs.dialect import Dialect
-from tercel.logs.payloads import decode, groups
-from tercel.logs.rows import Rows
-from tercel.logs.senders import Senders
-from tercel.logs.source import SEVERITIES
+from tercel.logs.arrays import Rows, groups
+from tercel.logs.formats.source import SEVERITIES
+from tercel.logs.mavlink.dialect import Dialect
+from tercel.logs.mavlink.payloads import decode
+from tercel.logs.mavlink.senders import Senders
 from tercel.monitor.receiver import Batch
 from tercel.monitor.stream import Stream
 

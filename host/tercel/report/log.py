@@ -8,10 +8,10 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.files.writing import refuse_existing
 from tercel.logs import Log, open_log
+from tercel.logs.arrays import flat_columns
+from tercel.logs.flights import FLIGHT_MESSAGES, holds_flight, recorded_flight
+from tercel.logs.formats.source import Source, spellings
 from tercel.logs.reader import AnyPath
-from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
-from tercel.logs.rows import flat_columns
-from tercel.logs.source import Source, spellings
 from tercel.logs.ulog import TOPICS
 from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, lines_of, stacked
 from tercel.report.flight import flight_page

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tercel.core.constants import GRAVITY
 from tercel.logs import Log
-from tercel.logs.rows import flat_columns
+from tercel.logs.arrays import flat_columns
 from tercel.signals import Floats, from_euler
 
 _GAP_FACTOR = 4

@@ -16,8 +16,7 @@ from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.sortie import CELLS, Fate, start_sortie
 from tercel.hil.scenario import Scenario, Sortie
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
-from tercel.logs.recording import Recording
-from tercel.logs.rerun import Call
+from tercel.logs.recording import Call, Recording
 
 FITTED = {"BAT_CELLS": CELLS, "RC_KILL_CHANNEL": KILL_CHANNEL}
 """What the vehicle is told of its battery and transmitter. Every failsafe keeps its default."""

@@ -15,8 +15,7 @@ from tercel.core.native import ffi, lib
 from tercel.core.own import own_law
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.emulator.chip import Chip
-from tercel.logs.recording import Recording
-from tercel.logs.rerun import Call
+from tercel.logs.recording import Call, Recording
 from tercel.logs.ulog import FlightWriter
 
 _RATE_HZ = 1000

@@ -17,12 +17,11 @@ from tercel.core.flight import Flight
 from tercel.core.native import lib
 from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.identify.estimate import Floats
-from tercel.logs.px4 import UlogSource
+from tercel.logs.arrays import Rows
+from tercel.logs.flights import FLIGHT_MESSAGES, holds_flight, recorded_flight
+from tercel.logs.formats.ulog import UlogSource
 from tercel.logs.reader import Log, open_log
-from tercel.logs.recording import Recording
-from tercel.logs.replay import FLIGHT_MESSAGES, holds_flight, recorded_flight
-from tercel.logs.rerun import Call
-from tercel.logs.rows import Rows
+from tercel.logs.recording import Call, Recording
 from tercel.signals import euler_degrees
 
 AXES = ("roll", "pitch", "yaw")

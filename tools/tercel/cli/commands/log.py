@@ -99,7 +99,7 @@ def record(
     json: JsonFlag = False,
 ) -> None:
     """Record what replay needs from a flying board. This restarts its flight core."""
-    from tercel.logs.record import record_port
+    from tercel.link.trace import record_port
 
     def started() -> None:
         print_error("Recording. Upload any mission and arm now; Ctrl-C ends the log.")

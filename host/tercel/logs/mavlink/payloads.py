@@ -1,15 +1,14 @@
 """Decodes the MAVLink frames that the firmware's scanner found, one array for each message."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.logs.dialect import Dialect, Message
-from tercel.logs.rows import Rows, gather, readable
+from tercel.logs.arrays import Rows, gather, groups, readable
+from tercel.logs.mavlink.dialect import Dialect, Message
 
 _SENDER = [("_system", "u1"), ("_component", "u1"), ("_sequence", "u1")]
 LONGEST_PAYLOAD = 255
@@ -51,17 +50,6 @@ def decode(
                 rows["secret_key"] = 0
             decoded[message.name] = readable(rows)
     return decoded
-
-
-def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
-    """Each distinct key, with the indices that hold it, in order."""
-    if len(keys):
-        keys = keys.astype(np.min_scalar_type(keys.max()))  # numpy radix-sorts up to 16 bits.
-        order = np.argsort(keys, kind="stable")
-        ordered = keys[order]
-        edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(keys)]
-        for start, end in pairwise(edges):
-            yield int(ordered[start]), order[start:end]
 
 
 @cache

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.logs import source
-from tercel.logs.rows import Rows, gather, readable
-from tercel.logs.runs import Runs
-from tercel.logs.source import CUT_SHORT, NO_MESSAGE, Source
+from tercel.logs.arrays import Rows, gather, readable
+from tercel.logs.formats import source
+from tercel.logs.formats.bulk_scan import Runs
+from tercel.logs.formats.source import CUT_SHORT, NO_MESSAGE, Source
 
 _MOST_TOPICS = 2000
 _STEPS_BEFORE_RUNS = 64

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tercel.logs.dialect import catalogue
-from tercel.logs.rows import Rows
-from tercel.logs.source import SEVERITIES
-from tercel.logs.walker import Walker
+from tercel.logs.arrays import Rows
+from tercel.logs.formats.source import SEVERITIES
+from tercel.logs.formats.walker import Walker
+from tercel.logs.mavlink.dialect import catalogue
 
 START = b"\xa3\x95"
 DEFINITION_HEADER = START + b"\x80"

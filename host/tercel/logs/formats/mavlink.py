@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from tercel.core.frames import FOUND, Scanner
 from tercel.core.native import ffi, lib
-from tercel.logs import source
-from tercel.logs.dialect import Dialect
-from tercel.logs.payloads import LONGEST_PAYLOAD, decode
-from tercel.logs.rows import Rows, gather
-from tercel.logs.senders import Senders
-from tercel.logs.source import CUT_SHORT, MOST_LISTED, NO_MESSAGE, Source
+from tercel.logs.arrays import Rows, gather
+from tercel.logs.formats import source
+from tercel.logs.formats.source import CUT_SHORT, MOST_LISTED, NO_MESSAGE, Source
+from tercel.logs.mavlink.dialect import Dialect
+from tercel.logs.mavlink.payloads import LONGEST_PAYLOAD, decode
+from tercel.logs.mavlink.senders import Senders
 
 Octets = bytes | memoryview
 

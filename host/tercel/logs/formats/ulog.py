@@ -15,8 +15,8 @@ from pyulog import ULog
 from pyulog.exceptions import ULogException
 
 from tercel.core.errors import InputError
-from tercel.logs.rows import Rows
-from tercel.logs.walker import Walker
+from tercel.logs.arrays import Rows
+from tercel.logs.formats.walker import Walker
 
 _FILE_HEADER_SIZE = 16
 _LARGEST_BODY = 0xFFFF - 2

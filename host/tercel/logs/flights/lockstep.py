@@ -5,10 +5,10 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.core.native import lib
 from tercel.core.table import INPUT, OUTPUT, PARAMETERS, Record
-from tercel.logs.dialect import load_dialect
+from tercel.logs.arrays import Rows
+from tercel.logs.mavlink.dialect import load_dialect
 from tercel.logs.reader import Log
 from tercel.logs.recording import Flaw, Recording
-from tercel.logs.rows import Rows
 
 _INPUT_PARTS, _OUTPUT_PARTS = (
     [load_dialect().by_id[part.row >> 8].name for part in parts]

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.logs.dialect import enum_name
-from tercel.logs.payloads import groups
-from tercel.logs.rows import Rows
+from tercel.logs.arrays import Rows, groups
+from tercel.logs.mavlink.dialect import enum_name
 
 
 @dataclass

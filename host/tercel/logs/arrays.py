@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,17 @@ def gather(
     size = dtype.itemsize
     everywhere = np.ndarray(len(octets) - size + 1, f"V{size}", octets, strides=(1,))
     return everywhere[offsets].view(dtype)
+
+
+def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each distinct key, with the indices that hold it, in order."""
+    if len(keys):
+        keys = keys.astype(np.min_scalar_type(keys.max()))  # numpy radix-sorts up to 16 bits.
+        order = np.argsort(keys, kind="stable")
+        ordered = keys[order]
+        edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(keys)]
+        for start, end in pairwise(edges):
+            yield int(ordered[start]), order[start:end]
 
 
 def readable(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.logs.rows import Rows
+from tercel.logs.arrays import Rows
 
 Progress = Callable[[float], None]
 """Takes the share of the work that is done."""

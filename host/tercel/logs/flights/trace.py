@@ -7,11 +7,11 @@ from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
 from tercel.core.own import Own
 from tercel.core.table import INPUT
-from tercel.logs.lockstep import parameters_at
+from tercel.logs.arrays import Rows
+from tercel.logs.flights.host_core import core_for, rerun, usable
+from tercel.logs.flights.lockstep import parameters_at
 from tercel.logs.reader import Log
-from tercel.logs.recording import Flaw, Recording, words
-from tercel.logs.rerun import Call, core_for, rerun, usable
-from tercel.logs.rows import Rows
+from tercel.logs.recording import Call, Flaw, Recording, words
 
 TRACE = "TERCEL_TRACE"
 _PAIR = np.dtype([("word", "u1"), ("value", "<i4")])

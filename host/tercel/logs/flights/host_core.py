@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,11 @@ from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.own import Own, carrying, declared
 from tercel.core.table import OUTPUT
-from tercel.logs.recording import words
-from tercel.logs.rows import Rows
-from tercel.logs.source import Progress
+from tercel.logs.arrays import Rows
+from tercel.logs.formats.source import Progress
+from tercel.logs.recording import Call, words
 
 _TICKS_PER_STEP = 4096
-
-
-class Call(NamedTuple):
-    """What changed the core just before a tick, as a TERCEL_TRACE message gives it."""
-
-    tick: int
-    kind: int
-    value: int
-    words: list[int]
-    """Without their trailing zeros."""
 
 
 def usable(parameters: Mapping[str, float], own: Own | None) -> dict[str, float]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.logs.payloads import groups
-from tercel.logs.rows import gather
+from tercel.logs.arrays import gather, groups
 
 _WORD = np.dtype("<u8")
 

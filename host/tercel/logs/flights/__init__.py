@@ -1,0 +1,36 @@
+"""Rebuilds the Tercel flight that a log holds, as a `Recording`.
+
+A flight is stored in one of three ways: as a ULog (`tercel.logs.ulog`), as the tlog of a lockstep
+HIL link (`lockstep`), or as the tlog of a trace that a board streamed (`trace`).
+"""
+
+from tercel.core.errors import InputError
+from tercel.core.own import Own
+from tercel.logs import ulog
+from tercel.logs.flights import lockstep, trace
+from tercel.logs.reader import Log
+from tercel.logs.recording import Flaw, Recording
+
+_TICK_MESSAGES = ulog.TOPICS | lockstep.PARTS | {trace.TRACE}
+FLIGHT_MESSAGES = _TICK_MESSAGES | lockstep.CONTEXT
+
+
+def holds_flight(log: Log) -> bool:
+    return bool(log.keys() & _TICK_MESSAGES)
+
+
+def recorded_flight(log: Log, own: Own | None = None) -> Recording:
+    """The Tercel flight in a log of any format, read with at least FLIGHT_MESSAGES."""
+    if log.source.format == "ulog":
+        return ulog.ulog_flight(log)
+    if not holds_flight(log):
+        raise InputError(
+            f"{log.source.path} holds no Tercel flight. Give the flight.ulg or link.tlog of"
+            " `tercel fly`, or a tlog of `tercel log record`."
+        )
+    flight = trace.traced_flight(log, own) if trace.TRACE in log else lockstep.lockstep_flight(log)
+    last = log.source.damage.places[-1:]
+    if last and last[0].offset + last[0].size == log.source.size and not flight.flaws:
+        text = f"The log breaks off after {len(flight):,} ticks: {last[0].cause}."
+        flight.flaws.append(Flaw(len(flight), "", text))
+    return flight

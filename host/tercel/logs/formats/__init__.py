@@ -1,0 +1,1 @@
+"""One streaming reader for each file format: MAVLink, ULog and DataFlash."""

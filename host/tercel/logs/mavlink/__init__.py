@@ -1,0 +1,1 @@
+"""MAVLink definitions and bulk decoding, shared by the log readers and the live tools."""
