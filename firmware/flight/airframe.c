@@ -116,8 +116,8 @@ static void scale_torque(tc_airframe *airframe, tc_setup *setup, int axis) {
             tc_min(reach, tc_divide(room, tc_abs(airframe->inverse[axis][rotor]), 21, &clipped));
     }
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        mixer->load_per_channel[rotor][axis] = tc_narrow_clip(
-            tc_wide(reach, airframe->inverse[axis][rotor]), 21, TC_MIXER_MOST_TORQUE);
+        mixer->load_per_channel[rotor][axis] =
+            tc_narrow_clip(tc_wide(reach, airframe->inverse[axis][rotor]), 21, TC_MIXER_MAX_TORQUE);
     }
     const tc_real torque =
         tc_real_multiply(tc_real_multiply(tc_real_from_wide(reach, 27), airframe->lever[axis]),

@@ -30,7 +30,7 @@ static tc_verdict change_mode(tc_flight *flight, int32_t mode) {
 /* Home keeps its height unless the vehicle is given one that it could be sent to. */
 static tc_verdict move_home(tc_flight *flight, const tc_order *order) {
     const char *objection =
-        tc_estimate_objection(&flight->estimate, TC_VALID_POSITION | TC_VALID_HEIGHT);
+        tc_estimate_invalid_reason(&flight->estimate, TC_VALID_POSITION | TC_VALID_HEIGHT);
     if (objection != NULL) {
         return answer(flight, TC_VERDICT_NOT_NOW, objection);
     }

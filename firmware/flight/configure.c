@@ -6,10 +6,10 @@
 enum {
     FIRST_LIMITS_STEP = TC_ESTIMATOR_STEPS,
     FIRST_AIRFRAME_STEP = FIRST_LIMITS_STEP + TC_LIMITS_STEPS,
-    SHAPER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
+    REFERENCE_FILTER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
     NOTCH_STEP,
     EXCITATION_STEP,
-    STAND_IN_STEP,
+    VIRTUAL_IMU_STEP,
     FIRST_FALLBACK_STEP,
     FIRST_FORMATION_STEP = FIRST_FALLBACK_STEP + 3,
     FIRST_POSITION_STEP = FIRST_FORMATION_STEP + TC_FORMATION_SETUP_STEPS,
@@ -66,7 +66,7 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
             return TC_VERDICT_ARMED;
         }
         if (tc_estimator_settings_use(index)) {
-            tc_estimator_forget(&flight->estimator);
+            tc_estimator_reset(&flight->estimator);
         }
         flight->configured_steps = 0;
         flight->misfit = TC_NO_MISFIT;
@@ -91,11 +91,12 @@ bool tc_flight_configure(tc_flight *flight) {
         tc_estimator_configure(&flight->estimator, &flight->estimate, &setup, step);
     } else if (step < FIRST_AIRFRAME_STEP) {
         tc_limits_configure(&flight->limits, &setup, step - FIRST_LIMITS_STEP);
-    } else if (step < SHAPER_STEP) {
+    } else if (step < REFERENCE_FILTER_STEP) {
         tc_airframe_configure(&flight->airframe, &setup, step - FIRST_AIRFRAME_STEP);
-    } else if (step == SHAPER_STEP) {
-        tc_shaper_configure(&flight->shaper, &setup,
-                            (const int[3]){TC_REF_POLE, TC_REF_POLE + 1, TC_REF_POLE + 2});
+    } else if (step == REFERENCE_FILTER_STEP) {
+        tc_reference_filter_configure(
+            &flight->reference_filter, &setup,
+            (const int[3]){TC_REF_POLE, TC_REF_POLE + 1, TC_REF_POLE + 2});
         flight->trim_share = tc_lag_share(tc_real_ratio(1, 2), setup.period);
         tc_watch_configure(&flight->supervisor.watch_settings, &setup);
         flight->carry_share = tc_lag_share(tc_real_ratio(1, 100), setup.period);
@@ -103,8 +104,8 @@ bool tc_flight_configure(tc_flight *flight) {
         tc_notches_configure(&flight->notches, &setup);
     } else if (step == EXCITATION_STEP) {
         tc_excitation_configure(&flight->excitation, &setup);
-    } else if (step == STAND_IN_STEP) {
-        tc_stand_in_configure(&flight->estimator.stand_in.settings, &setup);
+    } else if (step == VIRTUAL_IMU_STEP) {
+        tc_virtual_imu_configure(&flight->estimator.virtual_imu.settings, &setup);
     } else if (step < FIRST_FORMATION_STEP) {
         tc_watch_check_cascade(&flight->supervisor.watch_settings, &setup,
                                step - FIRST_FALLBACK_STEP);

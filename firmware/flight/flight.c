@@ -12,7 +12,7 @@ static void start(tc_flight *flight) {
     tc_attitude_input *vehicle = &flight->attitude_input;
     *vehicle = (tc_attitude_input){0};
     tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
-    tc_shaper_reset(vehicle);
+    tc_reference_filter_reset(vehicle);
     tc_notches_reset(&flight->notches);
     if (flight->mode == TC_MODE_RIG) { /* elsewhere, a second take-off must not begin it again */
         tc_excitation_reset(&flight->excitation);
@@ -59,8 +59,8 @@ static void follow_setpoint(tc_flight *flight) {
         tc_position_stop(position, flight->thrust);
         vehicle->payload_changed = 0;
         vehicle->thrust = flight->formation.thrust;
-        tc_shaper_step(&flight->formation.shaper, vehicle, flight->formation.attitude,
-                       &flight->saturations);
+        tc_reference_filter_step(&flight->formation.reference_filter, vehicle,
+                                 flight->formation.attitude, &flight->saturations);
         return;
     }
     const bool steers = setpoint->kind == TC_SETPOINT_KIND_POSITION;
@@ -74,12 +74,14 @@ static void follow_setpoint(tc_flight *flight) {
     }
     vehicle->payload_changed = position->payload_changed;
     if (TC_UNLIKELY(flight->guidance.turning) && !steers) {
-        tc_shaper_turn(&flight->shaper, vehicle, flight->guidance.stream.rates,
-                       &flight->saturations);
+        tc_reference_filter_step_rates(&flight->reference_filter, vehicle,
+                                       flight->guidance.stream.rates, &flight->saturations);
         return;
     }
-    tc_shaper_step(steers ? &position->settings.shapers[position->laws.law] : &flight->shaper,
-                   vehicle, steers ? position->attitude : setpoint->attitude, &flight->saturations);
+    tc_reference_filter_step(steers ? &position->settings.reference_filters[position->laws.law]
+                                    : &flight->reference_filter,
+                             vehicle, steers ? position->attitude : setpoint->attitude,
+                             &flight->saturations);
 }
 
 /* The laws are set free as the rotors take the whole weight, before any motion can show it. */
@@ -102,9 +104,9 @@ static void aim(tc_flight *flight, const tc_flight_input *input) {
 static void estimate(tc_flight *flight, const tc_flight_input *input, bool armed) {
     if (!flight->estimator.external) {
         const bool grounded = flight->mode != TC_MODE_RIG && flight->guidance.ground.standing;
-        tc_stand_in_drive(&flight->estimator.stand_in, flight->attitude_input.applied,
-                          flight->thrust, armed && !flight->starting && !grounded,
-                          flight->phase == TC_PHASE_TOUCHING);
+        tc_virtual_imu_drive(&flight->estimator.virtual_imu, flight->attitude_input.applied,
+                             flight->thrust, armed && !flight->starting && !grounded,
+                             flight->phase == TC_PHASE_TOUCHING);
     }
     tc_estimator_step(&flight->estimator, &flight->estimate, input, armed);
 }

@@ -45,7 +45,7 @@ typedef struct tc_flight {
     tc_home home;
     tc_guidance guidance;
     tc_supervisor supervisor;
-    tc_shaper shaper;
+    tc_reference_filter reference_filter;
     tc_notches notches;
     tc_excitation excitation;
     tc_airframe airframe;

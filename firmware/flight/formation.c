@@ -18,8 +18,8 @@ static void configure_vehicle(tc_formation *formation, tc_setup *setup) {
         setup, tc_real_multiply(setup->period, tc_real_whole(INT32_C(1000000))), 0, TC_LOOP_RATE);
     formation->floor_height = tc_setup_fixed(setup, TC_FORM_FLOOR, 16);
     formation->port = tc_setup_fixed(setup, TC_FORM_PORT, 0);
-    tc_shaper_configure(&formation->shaper, setup,
-                        (const int[3]){TC_FORM_POLE, TC_FORM_POLE, TC_REF_POLE + 2});
+    tc_reference_filter_configure(&formation->reference_filter, setup,
+                                  (const int[3]){TC_FORM_POLE, TC_FORM_POLE, TC_REF_POLE + 2});
     if (law == TC_FORMATION_LAW_WING_CONSENSUS) {
         tc_setup_refuse(setup, TC_FORM_LAW);
     }
@@ -48,7 +48,7 @@ void tc_formation_configure(tc_formation *formation, tc_setup *setup, int step) 
 
 /* Vehicles that took different origins cannot compare positions, and must not try. */
 static int32_t frame_name(const tc_estimator *estimator) {
-    const tc_place *place = &estimator->origin.place;
+    const tc_location *place = &estimator->origin.location;
     return estimator->has_origin ? place->latitude ^ (place->longitude >> 1) ^ place->altitude : 0;
 }
 

@@ -7,7 +7,7 @@
 #define TC_FLIGHT_FORMATION_H
 
 #include "flight/command.h"
-#include "flight/shaper.h"
+#include "flight/reference_filter.h"
 #include "laws/formation/member.h"
 
 struct tc_flight;
@@ -25,7 +25,7 @@ typedef struct {
     int32_t acceleration[3]; /* m/s^2 Q22, within the vehicle's limits */
     int32_t attitude[4];     /* Q30 */
     int32_t thrust;          /* Q27, in multiples of the weight */
-    tc_shaper shaper;
+    tc_reference_filter reference_filter;
     tc_member member;
 } tc_formation;
 

@@ -11,7 +11,7 @@
 enum { TC_MAX_ROTORS = 8, TC_MIXER_CHANNELS = 4, TC_MIXER_THRUST = 3 };
 
 /* No rotor has more room than half its range, Q30. The rest is for rounding. */
-#define TC_MIXER_MOST_TORQUE TC_RATIO(51, 100, 30)
+#define TC_MIXER_MAX_TORQUE TC_RATIO(51, 100, 30)
 
 /* A rotor's load is its thrust as a share of its most, Q28. Channels are roll, pitch and yaw as
  * shares of their authority, then thrust in multiples of the weight.

@@ -11,10 +11,11 @@ static void configure_stage(tc_position_settings *settings, tc_setup *setup,
                             const tc_mixer *mixer) {
     const tc_real lag =
         tc_real_add(tc_setup_get(setup, TC_AF_MOTOR_LAG), tc_setup_get(setup, TC_AF_DELAY));
-    settings->turn_shift = tc_setup_fixed(setup, TC_LOOP_RATE, 0) >= 800 ? 2 : 0;
+    settings->period_shift = tc_setup_fixed(setup, TC_LOOP_RATE, 0) >= 800 ? 2 : 0;
     settings->error_limit = tc_setup_fixed(setup, TC_POS_ERROR_MAX, 22);
     settings->motor_share = tc_lag_share(lag, setup->period);
-    const tc_real period = {setup->period.mantissa, setup->period.exponent + settings->turn_shift};
+    const tc_real period = {setup->period.mantissa,
+                            setup->period.exponent + settings->period_shift};
     settings->period = tc_setup_fit(setup, period, 32, TC_LOOP_RATE);
     settings->trim_share = tc_lag_share(tc_real_ratio(1, 2), period);
     settings->blend_share =
@@ -34,10 +35,10 @@ void tc_position_configure(tc_position_stage *stage, tc_setup *setup, const tc_m
     const int law = (step - 1) / 4, part = (step - 1) % 4;
     if (part == 3) {
         const int pole = tc_position_law_pole(law);
-        tc_shaper_configure(&stage->settings.shapers[law], setup,
-                            (const int[3]){pole, pole, TC_REF_POLE + 2});
+        tc_reference_filter_configure(&stage->settings.reference_filters[law], setup,
+                                      (const int[3]){pole, pole, TC_REF_POLE + 2});
     } else {
-        setup->period.exponent += stage->settings.turn_shift;
+        setup->period.exponent += stage->settings.period_shift;
         tc_position_law_configure(&stage->laws, setup, law, part);
     }
 }
@@ -69,7 +70,7 @@ static void start(tc_position_stage *stage, const tc_estimate *estimate, int32_t
 /* Adds this tick's specific force to the period's sum. A first tick stands for its whole period. */
 static void gather(tc_position_stage *stage, const tc_estimate *estimate, int32_t thrust,
                    bool first) {
-    const int shift = first ? 0 : (int)stage->settings.turn_shift;
+    const int shift = first ? 0 : (int)stage->settings.period_shift;
     stage->motor_thrust =
         tc_lag(stage->motor_thrust, tc_thrust_per_mass(thrust), stage->settings.motor_share);
     for (int axis = 0; axis < 3; axis++) {
@@ -148,12 +149,12 @@ static void combine(tc_position_stage *stage, const tc_setpoint *setpoint,
                     const tc_estimate *estimate) {
     int32_t allowed[3];
     tc_copy(allowed, stage->acceleration, 3);
-    allowed[TC_DOWN] = tc_min(allowed[TC_DOWN], TC_GRAVITY_Q22 - stage->least_lift);
+    allowed[TC_DOWN] = tc_min(allowed[TC_DOWN], TC_GRAVITY_Q22 - stage->min_lift);
     tc_thrust_limit(&stage->settings.limits, allowed);
     for (int axis = 0; axis < 3; axis++) {
         stage->input.shortfall[axis] = stage->acceleration[axis] - allowed[axis];
     }
-    stage->input.shortfall[TC_DOWN] -= stage->denied_lift;
+    stage->input.shortfall[TC_DOWN] -= stage->lift_shortfall;
     stage->thrust = tc_thrust_at_tilt(allowed[TC_DOWN], estimate->rotation.rows[2][2]);
     if (stage->running_axes == 3) {
         const int32_t lead = tc_narrow_clip(tc_wide(setpoint->yaw_rate, stage->settings.yaw_lead),
@@ -179,22 +180,22 @@ void tc_position_step(tc_position_stage *stage, const tc_setpoint *setpoint,
         for (int axis = 0; axis < 3; axis++) {
             stage->resetting[axis] = true;
         }
-        stage->turn = 0;
+        stage->slot = 0;
     }
     gather(stage, estimate, thrust, first);
     stage->payload_changed = false;
 
     /* Height goes first, because the other axes may ask what it has found. */
-    for (int turns = TC_POSITION_TURNS >> stage->settings.turn_shift; turns > 0; turns--) {
-        if (stage->turn == 0) {
+    for (int turns = TC_POSITION_SLOTS >> stage->settings.period_shift; turns > 0; turns--) {
+        if (stage->slot == 0) {
             close_period(stage, estimate);
             run_axis(stage, setpoint, estimate, TC_DOWN, airborne, saturations);
             watch_payload(stage);
-        } else if (stage->turn == TC_POSITION_TURNS - 1) {
+        } else if (stage->slot == TC_POSITION_SLOTS - 1) {
             combine(stage, setpoint, estimate);
         } else if (axes == 3) {
-            run_axis(stage, setpoint, estimate, (int)stage->turn - 1, airborne, saturations);
+            run_axis(stage, setpoint, estimate, (int)stage->slot - 1, airborne, saturations);
         }
-        stage->turn = (stage->turn + 1) % TC_POSITION_TURNS;
+        stage->slot = (stage->slot + 1) % TC_POSITION_SLOTS;
     }
 }

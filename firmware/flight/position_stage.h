@@ -7,32 +7,32 @@
 #define TC_FLIGHT_POSITION_STAGE_H
 
 #include "flight/estimator/estimate.h"
-#include "flight/shaper.h"
+#include "flight/reference_filter.h"
 #include "flight/thrust_vector.h"
 #include "laws/position.h"
 
-enum { TC_POSITION_TURNS = 4, TC_POSITION_SETUP_STEPS = 1 + 4 * TC_POSITION_LAW_COUNT };
+enum { TC_POSITION_SLOTS = 4, TC_POSITION_SETUP_STEPS = 1 + 4 * TC_POSITION_LAW_COUNT };
 
 typedef struct {
-    int32_t turn_shift;  /* a period is 2^this ticks */
-    int32_t error_limit; /* m Q22 */
-    int32_t motor_share; /* Q31, for a tick */
-    int32_t trim_share;  /* Q31, for a period */
-    int32_t period;      /* s Q32 */
-    int32_t blend_share; /* Q31, for a period */
-    int32_t yaw_lead;    /* s Q28: the reference filter's lag in yaw */
+    int32_t period_shift; /* a period is 2^this ticks */
+    int32_t error_limit;  /* m Q22 */
+    int32_t motor_share;  /* Q31, for a tick */
+    int32_t trim_share;   /* Q31, for a period */
+    int32_t period;       /* s Q32 */
+    int32_t blend_share;  /* Q31, for a period */
+    int32_t yaw_lead;     /* s Q28: the reference filter's lag in yaw */
     tc_thrust_limits limits;
-    tc_shaper shapers[TC_POSITION_LAW_COUNT];
+    tc_reference_filter reference_filters[TC_POSITION_LAW_COUNT];
 } tc_position_settings;
 
 typedef struct {
     int32_t attitude[4]; /* Q30: what the stage commands, for TC_SETPOINT_KIND_POSITION */
     int32_t thrust;      /* Q27, in multiples of the weight */
 
-    int32_t least_lift, denied_lift; /* m/s^2 Q22, 0 to 16 g: 0 unless thrust is found short */
-    bool payload_changed;            /* in this tick */
+    int32_t min_lift, lift_shortfall; /* m/s^2 Q22, 0 to 16 g: 0 unless thrust is found short */
+    bool payload_changed;             /* in this tick */
 
-    int32_t turn;         /* the next of its TC_POSITION_TURNS */
+    int32_t slot;         /* the next of its TC_POSITION_SLOTS */
     int32_t running_axes; /* 0, 1 for height alone, or 3 */
     bool resetting[3];
     int32_t motor_thrust;     /* m/s^2 Q22: thrust over mass, by the motor model */

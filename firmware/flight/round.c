@@ -10,7 +10,7 @@ static void take_armed_slot(tc_flight *flight) {
         tc_guidance_plan(flight);
         break;
     case VELOCITY:
-        tc_shaper_give_way(&flight->attitude_input);
+        tc_reference_filter_limit_yaw_error(&flight->attitude_input);
         tc_path_choose_velocity(path, &flight->setpoint, &flight->limits);
         break;
     case ACCELERATION:

@@ -86,7 +86,7 @@ void tc_report_global_position(const tc_request *to) {
     if (estimate == NULL) {
         return;
     }
-    const tc_place place = tc_origin_to_place(&flight->estimator.origin, estimate->position);
+    const tc_location place = tc_origin_to_global(&flight->estimator.origin, estimate->position);
     const tc_msg_global_position_int message = {
         .time_boot_ms = to->autopilot->milliseconds,
         .lat = place.latitude,
@@ -108,7 +108,7 @@ void tc_report_hud(const tc_request *to) {
         return;
     }
     const int32_t origin =
-        flight->estimator.has_origin ? flight->estimator.origin.place.altitude : 0;
+        flight->estimator.has_origin ? flight->estimator.origin.location.altitude : 0;
     const int64_t altitude =
         tc_wide(origin, TC_RATIO(1, 1000, 40)) - tc_widen(estimate->position[2], 24);
     const int32_t rotors = tc_real32_rounded(flight->parameters[TC_AF_ROTORS]);
@@ -132,7 +132,7 @@ void tc_report_home(const tc_request *to) {
     if (!flight->home.valid || !flight->estimator.has_origin) {
         return;
     }
-    const tc_place place = tc_origin_to_place(&flight->estimator.origin, flight->home.position);
+    const tc_location place = tc_origin_to_global(&flight->estimator.origin, flight->home.position);
     uint32_t p[3];
     tc_reals_from_fixed(p, flight->home.position, 3, 16);
     const tc_msg_home_position message = {
@@ -160,9 +160,9 @@ void tc_report_gps(const tc_request *to) {
         (to->autopilot->flight.estimate.faults & TC_ESTIMATOR_FAULT_GPS_LOST) == 0U) {
         message.fix_type = (uint32_t)tc_max(gps->fix, 1);
         message.satellites_visible = (uint32_t)gps->satellites;
-        message.lat = gps->place.latitude;
-        message.lon = gps->place.longitude;
-        message.alt = gps->place.altitude;
+        message.lat = gps->location.latitude;
+        message.lon = gps->location.longitude;
+        message.alt = gps->location.altitude;
         message.vel = (uint32_t)tc_min(ground_speed(gps->velocity) / 10, UINT16_MAX - 1);
         message.cog = bearing(gps->velocity[0], gps->velocity[1]);
         message.h_acc = (uint32_t)gps->accuracy[0];

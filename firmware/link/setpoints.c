@@ -73,7 +73,7 @@ bool tc_take_local_target(const tc_request *request) {
 }
 
 /* The target's height is still the message's altitude. */
-static const char *localise(tc_offboard *target, const tc_flight *flight, tc_place place,
+static const char *localise(tc_offboard *target, const tc_flight *flight, tc_location place,
                             uint32_t frame) {
     const bool above_home = frame == TC_AXES_ABOVE_HOME || frame == TC_AXES_ABOVE_HOME_INT;
     if (!above_home && frame != TC_AXES_GLOBAL && frame != TC_AXES_GLOBAL_INT) {
@@ -85,9 +85,9 @@ static const char *localise(tc_offboard *target, const tc_flight *flight, tc_pla
     const tc_origin *origin = &flight->estimator.origin;
     const int64_t zero =
         above_home ? flight->home.position[2]
-                   : tc_round_wide(tc_wide(origin->place.altitude, TC_RATIO(1, 1000, 40)), 24);
+                   : tc_round_wide(tc_wide(origin->location.altitude, TC_RATIO(1, 1000, 40)), 24);
     const int64_t down = zero - target->position[2];
-    place.altitude = origin->place.altitude;
+    place.altitude = origin->location.altitude;
     if ((target->given & TC_GIVEN_POSITION) != 0 &&
         !tc_origin_to_local(origin, &place, target->position)) {
         return UNUSABLE;
@@ -103,7 +103,7 @@ bool tc_take_global_target(const tc_request *request) {
     if (!tc_addresses_us(request, m.target_system, m.target_component)) {
         return true;
     }
-    const tc_place place = {tc_signed(m.x, 32), tc_signed(m.y, 32), 0};
+    const tc_location place = {tc_signed(m.x, 32), tc_signed(m.y, 32), 0};
     m.x = m.y = 0;
     tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {.axes = TC_AXES_LOCAL}};
     const char *objection = read_target(&command.with.offboard, &m);

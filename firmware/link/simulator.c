@@ -130,7 +130,7 @@ bool tc_take_hil_pose(const tc_request *request) {
     tc_flight_input *input = &request->autopilot->input.record;
     tc_msg_hil_state_quaternion m;
     tc_unpack_hil_state_quaternion(&m, request->payload);
-    const tc_place place = {m.lat, m.lon, m.alt};
+    const tc_location place = {m.lat, m.lon, m.alt};
     simulator->has_origin = simulator->has_origin || tc_origin_set(&simulator->origin, &place);
     tc_estimator *estimator = &request->autopilot->flight.estimator;
     if (simulator->has_origin && !estimator->has_origin) {

@@ -71,7 +71,7 @@ def test_the_first_fix_is_the_origin_unless_one_is_given():
     motion = Motion(dash(10), 30)
     errors = motion.estimate(EST_ORIGIN_LAT=0, EST_ORIGIN_LON=0)
     assert errors.position[motion.armed].max() < 1
-    place = lib.tc_origin_to_place(
+    place = lib.tc_origin_to_global(
         ffi.addressof(motion.estimator.state, "origin"), motion.estimator.estimate.position
     )
     assert place.latitude / 1e7 == pytest.approx(
@@ -102,7 +102,7 @@ def test_the_map_has_wgs_84_scales_and_crosses_the_date_line(
         assert lib.tc_origin_to_local(origin, [there], position)
         expected = [*np.multiply(metres_per_degree, step), -5]
         assert np.array(list(position)) / 2**16 == pytest.approx(expected, rel=1e-4)
-        back = lib.tc_origin_to_place(origin, position)
+        back = lib.tc_origin_to_global(origin, position)
         assert [back.latitude, back.longitude, back.altitude] == there
     assert not lib.tc_origin_to_local(origin, [[round((latitude + 1) * 1e7), 0, 0]], position)
 

@@ -35,8 +35,8 @@ static void configure(void) {
     }
     for (int rotor = 0; rotor < TC_MAX_ROTORS; rotor++) {
         for (int axis = 0; axis < 3; axis++) {
-            CHECK_WITHIN(airframe.mixer.load_per_channel[rotor][axis], -TC_MIXER_MOST_TORQUE,
-                         TC_MIXER_MOST_TORQUE);
+            CHECK_WITHIN(airframe.mixer.load_per_channel[rotor][axis], -TC_MIXER_MAX_TORQUE,
+                         TC_MIXER_MAX_TORQUE);
         }
     }
 }

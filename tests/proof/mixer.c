@@ -31,7 +31,7 @@ APART void prove_admission(void) {
 
 static void any_rotors(tc_mixer *mixer, int32_t heaviest) {
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        fill(mixer->load_per_channel[rotor], 3, -TC_MIXER_MOST_TORQUE, TC_MIXER_MOST_TORQUE);
+        fill(mixer->load_per_channel[rotor], 3, -TC_MIXER_MAX_TORQUE, TC_MIXER_MAX_TORQUE);
         mixer->load_per_channel[rotor][TC_MIXER_THRUST] = between(LIGHTEST, heaviest);
         mixer->thrust_per_load[rotor] = between(TC_ONE(23), MOST_PER_LOAD);
     }

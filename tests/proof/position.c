@@ -7,7 +7,7 @@
 #include "parameters.h"
 
 #include "flight/position_stage.c"
-#include "flight/shaper.c"
+#include "flight/reference_filter.c"
 #include "flight/thrust_vector.c"
 #include "laws/cascade_position.c"
 #include "laws/it2_lag_position.c"
@@ -46,8 +46,8 @@ static void it2_lag_invariant(use how, tc_it2_lag_position_state *state) {
 
 static void invariant(use how) {
     RANGE(how, stage.motor_thrust, -SI(157), SI(157));
-    RANGE(how, stage.least_lift, 0, SI(157));
-    RANGE(how, stage.denied_lift, 0, SI(157));
+    RANGE(how, stage.min_lift, 0, SI(157));
+    RANGE(how, stage.lift_shortfall, 0, SI(157));
     RANGE(how, stage.usual_trim, -SI(30), SI(30));
     for (int axis = 0; axis < 3; axis++) {
         if (own_law == TC_LAW_IT2_LAG_POSITION) {
@@ -68,8 +68,8 @@ static void invariant(use how) {
 
 /* While the stage runs, its sum holds one share for each tick since its period closed. */
 static void running_invariant(use how) {
-    const int32_t ticks = stage.settings.turn_shift == 0 ? 0 : (stage.turn + 3) % 4;
-    CHECK_WITHIN(stage.turn, 0, stage.settings.turn_shift == 0 ? 0 : 3);
+    const int32_t ticks = stage.settings.period_shift == 0 ? 0 : (stage.slot + 3) % 4;
+    CHECK_WITHIN(stage.slot, 0, stage.settings.period_shift == 0 ? 0 : 3);
     for (int axis = 0; axis < 3; axis++) {
         RANGE(how, stage.force_sum[axis], -ticks * SI(72), ticks * SI(72));
     }
@@ -102,11 +102,11 @@ APART void prove_position(void) {
     configure();
     own_law = each(TC_LAW_IT2_LAG_POSITION, TC_LAW_CASCADE_POSITION);
     invariant(CHOOSE);
-    stage.settings.turn_shift = cut(stage.settings.turn_shift, 1);
+    stage.settings.period_shift = cut(stage.settings.period_shift, 1);
     stage.running_axes = entropy ? 0 : between(1, 3);
     stage.laws.law = cut(cut(between(0, TC_POSITION_LAW_COUNT - 1), own_law), own_law + 1);
     if (stage.running_axes != 0 && stage.laws.law == own_law) {
-        stage.turn = stage.settings.turn_shift == 0 ? 0 : each(0, 3);
+        stage.slot = stage.settings.period_shift == 0 ? 0 : each(0, 3);
         running_invariant(CHOOSE);
     }
     step();

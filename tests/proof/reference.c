@@ -1,14 +1,15 @@
-/* The reference on its way to a law: the shaper, and the attitude stage's change of frame. */
-/* Proves: flight/shaper.c compare */
+/* The reference on its way to a law: the reference filter, and the attitude stage's change of
+ * frame. */
+/* Proves: flight/reference_filter.c compare */
 /* Eva: -eva-slevel-function=split_error:100,compare:100 */
 #include "geometry.h"
 #include "parameters.h"
 
-#include "flight/shaper.c"
+#include "flight/reference_filter.c"
 #include "laws/attitude.c"
 #include "laws/position.c"
 
-static tc_shaper shaper;
+static tc_reference_filter reference_filter;
 static tc_attitude_input vehicle;
 static tc_saturations saturations;
 
@@ -38,25 +39,26 @@ APART void configure(void) {
     tc_setup setup = any_setup();
     const int law = each(-1, TC_POSITION_LAW_COUNT - 1);
     const int roll = law < 0 ? TC_REF_POLE : tc_position_law_pole(law);
-    tc_shaper_configure(&shaper, &setup, (const int[3]){roll, roll + (law < 0), TC_REF_POLE + 2});
+    tc_reference_filter_configure(&reference_filter, &setup,
+                                  (const int[3]){roll, roll + (law < 0), TC_REF_POLE + 2});
 }
 
 static void prove_reference(void) {
     int32_t setpoint[4] = {0}, rates[3];
     tc_axis_input axes[3];
     configure();
-    tc_shaper_reset(&vehicle);
+    tc_reference_filter_reset(&vehicle);
     SCRAMBLE(vehicle);
     fill(rates, 3, INT32_MIN, INT32_MAX);
     if (entropy) {
         compare(axes, &vehicle, &saturations);
     } else if (entropy) {
-        tc_shaper_step(&shaper, &vehicle, setpoint, &saturations);
+        tc_reference_filter_step(&reference_filter, &vehicle, setpoint, &saturations);
     } else if (entropy) {
         vehicle.applied[2] = between(-TC_ONE(27), TC_ONE(27));
         vehicle.shortfall[2] = between(-TC_ONE(28), TC_ONE(28));
-        tc_shaper_give_way(&vehicle);
+        tc_reference_filter_limit_yaw_error(&vehicle);
     } else {
-        tc_shaper_turn(&shaper, &vehicle, rates, &saturations);
+        tc_reference_filter_step_rates(&reference_filter, &vehicle, rates, &saturations);
     }
 }

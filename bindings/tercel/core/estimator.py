@@ -15,7 +15,7 @@ def objection(output: np.void, *needs: str) -> str | None:
     """The firmware's reason why an output record's estimate lacks one of these `valid` bits."""
     health = {name: int(output[f"estimate_{name}"]) for name in ("valid", "faults")}
     needed = sum(ENUMS["valid"][need] for need in needs)
-    text = lib.tc_estimate_objection(ffi.new("tc_estimate *", health), needed)
+    text = lib.tc_estimate_invalid_reason(ffi.new("tc_estimate *", health), needed)
     return ffi.string(text).decode() if text else None
 
 

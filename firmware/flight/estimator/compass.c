@@ -21,8 +21,8 @@ void tc_estimator_steer_by_compass(tc_estimator *estimator, tc_estimate *estimat
     if (estimator->compass.arrival.time == estimator->now && !estimator->heading_wrong) {
         int32_t body[3];
         calibrate(body, estimator);
-        tc_stand_in_steer(&estimator->stand_in, estimate, body, estimator->imu.failed,
-                          &estimator->settings);
+        tc_virtual_imu_steer(&estimator->virtual_imu, estimate, body, estimator->imu.failed,
+                             &estimator->settings);
     }
 }
 
@@ -30,8 +30,9 @@ void tc_estimator_steer_by_compass(tc_estimator *estimator, tc_estimate *estimat
 static void learn_field(tc_estimator *estimator, const int32_t world[3]) {
     if ((estimator->imu.failed & TC_IMU_GYRO) == 0U && estimator->modelled == 0) {
         for (int i = 0; i < 3; i++) {
-            const int32_t step = world[i] / 4 - estimator->stand_in.field[i] / 4;
-            estimator->stand_in.field[i] += estimator->armed ? tc_clip(step, LARGEST_LESSON) : step;
+            const int32_t step = world[i] / 4 - estimator->virtual_imu.field[i] / 4;
+            estimator->virtual_imu.field[i] +=
+                estimator->armed ? tc_clip(step, LARGEST_LESSON) : step;
         }
     }
 }

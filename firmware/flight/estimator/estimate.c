@@ -45,7 +45,7 @@ const char *tc_estimator_fault_text(uint16_t faults) {
     return NULL;
 }
 
-const char *tc_estimate_objection(const tc_estimate *estimate, uint16_t needed) {
+const char *tc_estimate_invalid_reason(const tc_estimate *estimate, uint16_t needed) {
     const uint16_t missing = needed & (uint16_t)~estimate->valid;
     if (missing == 0U) {
         return NULL;

@@ -12,14 +12,14 @@ typedef struct {
     tc_rotation rotation;      /* the same attitude */
     int32_t position[3];       /* m, Q16, world frame; while armed and valid, it never jumps */
     int32_t velocity[3];       /* m/s, Q22, world frame */
-    bool reckons;              /* with no position, the IMU alone still gives a usable velocity */
+    bool can_dead_reckon;      /* with no position, the IMU alone still gives a usable velocity */
     uint16_t valid;            /* TC_VALID_ bits */
     uint16_t faults;           /* TC_ESTIMATOR_FAULT_ bits */
 } tc_estimate;
 
 /* Why the estimate lacks one of the `needed` TC_VALID_ bits, in at most 40 characters. NULL if it
  * has them all. */
-const char *tc_estimate_objection(const tc_estimate *estimate, uint16_t needed);
+const char *tc_estimate_invalid_reason(const tc_estimate *estimate, uint16_t needed);
 
 /* The gravest of some TC_ESTIMATOR_FAULT_ bits, in at most 40 characters. NULL if there is none. */
 const char *tc_estimator_fault_text(uint16_t faults);

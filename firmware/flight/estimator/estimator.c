@@ -159,7 +159,8 @@ static void estimate_onboard(tc_estimator *estimator, tc_estimate *estimate,
     tc_estimator_keep_samples(estimator, input);
 
     tc_imu_reading reading = estimator->imu.calibrated;
-    tc_stand_in_step(&estimator->stand_in, &reading, estimator->imu.failed, &estimator->settings);
+    tc_virtual_imu_step(&estimator->virtual_imu, &reading, estimator->imu.failed,
+                        &estimator->settings);
     if (TC_UNLIKELY((tc_estimator_modelled_axes(estimator) & TC_IMU_GYRO) != 0U)) {
         tc_estimator_steer_by_compass(estimator, estimate);
     }
@@ -167,8 +168,8 @@ static void estimate_onboard(tc_estimator *estimator, tc_estimate *estimate,
     /* With neither the IMU nor the model, the estimate stands still until the IMU returns. */
     const uint16_t imu_faults = tc_imu_faults(&estimator->imu);
     const bool blind =
-        imu_faults != 0U && !tc_stand_in_holds(&estimator->stand_in, estimate,
-                                               estimator->imu.failed, &estimator->settings);
+        imu_faults != 0U && !tc_virtual_imu_holds(&estimator->virtual_imu, estimate,
+                                                  estimator->imu.failed, &estimator->settings);
     if (TC_UNLIKELY(blind)) {
         tc_inertial_rest(&reading, &estimator->inertial, estimate);
         estimator->aligned = estimator->aligned && estimator->armed;
@@ -178,7 +179,7 @@ static void estimate_onboard(tc_estimator *estimator, tc_estimate *estimate,
     run_slice(estimator, estimate);
     publish_position(estimator, estimate);
     estimate->valid = !blind && estimator->aligned ? estimator->valid : 0U;
-    estimate->reckons = estimator->reckons;
+    estimate->can_dead_reckon = estimator->can_dead_reckon;
     estimate->faults = estimator->faults | imu_faults;
 }
 
@@ -196,7 +197,7 @@ static void take_external(tc_estimator *estimator, tc_estimate *estimate,
                        (estimator->has_origin ? TC_VALID_GLOBAL : 0));
     }
     estimate->faults = 0;
-    estimate->reckons = false;
+    estimate->can_dead_reckon = false;
     estimator->aligned = false;
     estimator->stage = TC_STAGE_BEGIN;
 }

@@ -7,12 +7,12 @@
 
 enum { TC_ESTIMATOR_STEPS = 2 + TC_ESTIMATOR_SETTINGS_STEPS };
 
-/* One slice of deriving the settings. It does nothing unless tc_estimator_forget() came first. */
+/* One slice of deriving the settings. It does nothing unless tc_estimator_reset() came first. */
 void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
                             int step);
 
 /* The estimator stops, and after its next configuration is as if just powered. */
-TC_INLINE void tc_estimator_forget(tc_estimator *estimator) {
+TC_INLINE void tc_estimator_reset(tc_estimator *estimator) {
     estimator->configured = false;
 }
 

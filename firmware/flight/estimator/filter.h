@@ -2,10 +2,10 @@
 #ifndef TC_FLIGHT_ESTIMATOR_FILTER_H
 #define TC_FLIGHT_ESTIMATOR_FILTER_H
 
-#include "flight/estimator/course.h"
+#include "flight/estimator/heading_check.h"
 #include "flight/estimator/inertial.h"
 #include "flight/estimator/kalman.h"
-#include "flight/estimator/stand_in.h"
+#include "flight/estimator/virtual_imu.h"
 
 /* When a sensor last spoke. Times are on the estimator's clock. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     tc_arrival arrival;
     int32_t fix, satellites;
-    tc_place place;
+    tc_location location;
     int32_t velocity[3], accuracy[3];
 } tc_gps_sample;
 
@@ -75,11 +75,11 @@ enum { TC_MOST_OBSERVATIONS = 6, TC_PREDICTION_ROWS = 13 };
 
 typedef struct {
     bool configured, external, aligned, armed;
-    bool upset;         /* the estimate is likely further off than its covariance says */
-    bool weight_wrong;  /* the accelerometer did not read 1 g at rest */
-    bool heading_wrong; /* or cannot be known, so the compass is not trusted again */
-    bool reckons;       /* as in tc_estimate */
-    bool block_waiting; /* the filter has not seen the IMU's last block */
+    bool upset;           /* the estimate is likely further off than its covariance says */
+    bool weight_wrong;    /* the accelerometer did not read 1 g at rest */
+    bool heading_wrong;   /* or cannot be known, so the compass is not trusted again */
+    bool can_dead_reckon; /* as in tc_estimate */
+    bool block_waiting;   /* the filter has not seen the IMU's last block */
     bool uses_mocap, mocap_gives_heading, mocap_askew, gps_good, compass_strange, has_origin;
     int16_t stage, progress, next_bias;
     uint16_t valid, faults;     /* as of the last epoch */
@@ -94,7 +94,7 @@ typedef struct {
 
     tc_estimator_settings settings;
     tc_imu imu;
-    tc_stand_in stand_in;
+    tc_virtual_imu virtual_imu;
     tc_origin origin;
     tc_compass_sample compass;
     tc_barometer_sample barometer;
@@ -140,7 +140,7 @@ TC_INLINE bool tc_estimator_aided(const tc_estimator *estimator, int axis) {
 
 /* The axes of the IMU for which the model stands in. */
 TC_INLINE uint16_t tc_estimator_modelled_axes(const tc_estimator *estimator) {
-    return estimator->stand_in.flying ? estimator->imu.failed : 0U;
+    return estimator->virtual_imu.flying ? estimator->imu.failed : 0U;
 }
 
 /* samples.c */

@@ -69,12 +69,12 @@ bool tc_observe_gps_fix(tc_estimator *estimator) {
         return false;
     }
     if (!estimator->has_origin) {
-        estimator->has_origin = tc_origin_set(&estimator->origin, &sample->place);
+        estimator->has_origin = tc_origin_set(&estimator->origin, &sample->location);
         estimator->gps_good = estimator->has_origin;
         return true;
     }
     tc_gps_fix *fix = &estimator->fix;
-    estimator->gps_good = tc_origin_to_local(&estimator->origin, &sample->place, fix->position);
+    estimator->gps_good = tc_origin_to_local(&estimator->origin, &sample->location, fix->position);
     if (!estimator->gps_good) {
         return true;
     }
@@ -142,7 +142,7 @@ static void observe_height(tc_estimator *estimator, const tc_past *past, int32_t
         estimator->lag[2] = lag;
         const int32_t gap[3] = {0, 0,
                                 tc_narrow_clip((int64_t)down - past->position[2], 0, INT32_MAX)};
-        estimator->origin.place.altitude = tc_origin_to_place(&estimator->origin, gap).altitude;
+        estimator->origin.location.altitude = tc_origin_to_global(&estimator->origin, gap).altitude;
     }
 }
 

@@ -43,11 +43,11 @@ static void let_time_pass(tc_estimator *estimator) {
     listen(estimator, &estimator->gps.arrival, SILENCE + SILENCE / 2);
     listen(estimator, &estimator->mocap.arrival, MOCAP_SILENCE);
     estimator->clipping = tc_max(estimator->clipping - elapsed, 0);
-    estimator->modelled = tc_imu_faults(&estimator->imu) != 0U && estimator->stand_in.flying
+    estimator->modelled = tc_imu_faults(&estimator->imu) != 0U && estimator->virtual_imu.flying
                               ? SETTLING
                               : tc_max(estimator->modelled - elapsed, 0);
     estimator->reeling =
-        tc_max(estimator->reeling - elapsed, tc_min(3 * estimator->stand_in.gyroless, SETTLING));
+        tc_max(estimator->reeling - elapsed, tc_min(3 * estimator->virtual_imu.gyroless, SETTLING));
     if (estimator->tracks.velocity.doubt == 0) {
         estimator->distrust = tc_max(estimator->distrust - elapsed, 0);
     }
@@ -66,7 +66,7 @@ static void let_time_pass(tc_estimator *estimator) {
         tc_wide(WORST_HEADING, WORST_HEADING)) {
         estimator->tracks.heading.anchored = false;
     }
-    if (!tc_stand_in_knows_heading(&estimator->stand_in)) {
+    if (!tc_virtual_imu_knows_heading(&estimator->virtual_imu)) {
         tc_estimator_give_up_heading(estimator);
     }
 }
@@ -145,9 +145,10 @@ void tc_estimator_assess(tc_estimator *estimator) {
     const bool has_position = has_heading && estimator->tracks.position.anchored &&
                               estimator->distrust == 0 && (estimator->armed || position == 0U);
     const uint32_t unaided = (uint32_t)tc_estimator_age(estimator, estimator->tracks.position.used);
-    estimator->reckons =
-        has_position || (estimator->reckons && unaided < RECKONING && estimator->distrust == 0 &&
-                         !estimator->heading_wrong && estimator->modelled == 0);
+    estimator->can_dead_reckon =
+        has_position ||
+        (estimator->can_dead_reckon && unaided < RECKONING && estimator->distrust == 0 &&
+         !estimator->heading_wrong && estimator->modelled == 0);
     estimator->valid = (uint16_t)(TC_VALID_ATTITUDE | (has_heading ? TC_VALID_HEADING : 0) |
                                   (tc_estimator_aided(estimator, 2) ? TC_VALID_HEIGHT : 0) |
                                   (has_position ? TC_VALID_POSITION : 0) |

@@ -17,17 +17,17 @@ static int32_t wrap_longitude(int64_t longitude) {
     return (int32_t)(longitude < -half_turn ? longitude + 2 * half_turn : longitude);
 }
 
-static bool on_the_map(const tc_place *place) {
-    return tc_abs(place->latitude) <= 89 * DEGREE && tc_abs(place->longitude) <= 180 * DEGREE;
+static bool on_the_map(const tc_location *location) {
+    return tc_abs(location->latitude) <= 89 * DEGREE && tc_abs(location->longitude) <= 180 * DEGREE;
 }
 
-bool tc_origin_set(tc_origin *origin, const tc_place *place) {
-    if (!on_the_map(place)) {
+bool tc_origin_set(tc_origin *origin, const tc_location *location) {
+    if (!on_the_map(location)) {
         return false;
     }
     /* The radii of curvature, to first order in the squared eccentricity: within 5e-5. */
     const tc_sine_cosine latitude =
-        tc_sincos(tc_round(tc_wide(place->latitude, RADIANS_PER_STEP_Q60), 31));
+        tc_sincos(tc_round(tc_wide(location->latitude, RADIANS_PER_STEP_Q60), 31));
     const int32_t sine_squared = tc_round(tc_wide(latitude.sine, latitude.sine), 30);
     const int32_t bulge = tc_round(tc_wide(sine_squared, ECCENTRICITY_SQUARED_Q30), 31);
     const int32_t radii[2] = {
@@ -35,7 +35,7 @@ bool tc_origin_set(tc_origin *origin, const tc_place *place) {
         tc_round(tc_wide(TC_ONE(30) + bulge, latitude.cosine), 30),
     };
     tc_saturations none = {0};
-    origin->place = *place;
+    origin->location = *location;
     for (int i = 0; i < 2; i++) {
         origin->metres_per_step[i] = tc_round(tc_wide(radii[i], EQUATOR_METRES_PER_STEP_Q36), 30);
         origin->steps_per_metre[i] = tc_divide(TC_ONE(24), origin->metres_per_step[i], 30, &none);
@@ -43,13 +43,13 @@ bool tc_origin_set(tc_origin *origin, const tc_place *place) {
     return true;
 }
 
-bool tc_origin_to_local(const tc_origin *origin, const tc_place *place, int32_t position[3]) {
-    if (!on_the_map(place)) {
+bool tc_origin_to_local(const tc_origin *origin, const tc_location *location, int32_t position[3]) {
+    if (!on_the_map(location)) {
         return false;
     }
-    const int32_t north = place->latitude - origin->place.latitude;
-    const int32_t east = wrap_longitude((int64_t)place->longitude - origin->place.longitude);
-    const int64_t down = (int64_t)origin->place.altitude - place->altitude;
+    const int32_t north = location->latitude - origin->location.latitude;
+    const int32_t east = wrap_longitude((int64_t)location->longitude - origin->location.longitude);
+    const int64_t down = (int64_t)origin->location.altitude - location->altitude;
     position[0] = tc_narrow_clip(tc_wide(north, origin->metres_per_step[0]), 20, INT32_MAX);
     position[1] = tc_narrow_clip(tc_wide(east, origin->metres_per_step[1]), 20, INT32_MAX);
     position[2] = tc_narrow_clip(down * METRES_PER_MILLIMETRE_Q40, 24, INT32_MAX);
@@ -57,13 +57,13 @@ bool tc_origin_to_local(const tc_origin *origin, const tc_place *place, int32_t 
            tc_abs(position[2]) <= REACH;
 }
 
-tc_place tc_origin_to_place(const tc_origin *origin, const int32_t position[3]) {
+tc_location tc_origin_to_global(const tc_origin *origin, const int32_t position[3]) {
     const int32_t north = tc_round(tc_wide(position[0], origin->steps_per_metre[0]), 34);
     const int64_t east = tc_round_wide(tc_wide(position[1], origin->steps_per_metre[1]), 34);
     const int64_t down = tc_round_wide(tc_wide(position[2], 1000), 16);
-    return (tc_place){
-        .latitude = origin->place.latitude + north,
-        .longitude = wrap_longitude(origin->place.longitude + east),
-        .altitude = tc_narrow_clip(origin->place.altitude - down, 0, INT32_MAX),
+    return (tc_location){
+        .latitude = origin->location.latitude + north,
+        .longitude = wrap_longitude(origin->location.longitude + east),
+        .altitude = tc_narrow_clip(origin->location.altitude - down, 0, INT32_MAX),
     };
 }

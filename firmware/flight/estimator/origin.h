@@ -8,20 +8,21 @@
 typedef struct {
     int32_t latitude, longitude; /* 1e-7 deg */
     int32_t altitude;            /* mm above mean sea level */
-} tc_place;
+} tc_location;
 
 typedef struct {
-    tc_place place;
+    tc_location location;
     int32_t metres_per_step[2]; /* Q36, north and east, for a step of 1e-7 deg */
     int32_t steps_per_metre[2]; /* Q18 */
 } tc_origin;
 
 /* False, changing nothing, for a latitude beyond 89 degrees or a longitude beyond 180. */
-bool tc_origin_set(tc_origin *origin, const tc_place *place);
+bool tc_origin_set(tc_origin *origin, const tc_location *location);
 
-/* Writes a place's position in m, Q16, world frame. False if it is over 30 km away on any axis. */
-bool tc_origin_to_local(const tc_origin *origin, const tc_place *place, int32_t position[3]);
+/* Writes a location's position in m, Q16, world frame. False if it is over 30 km away on any axis.
+ */
+bool tc_origin_to_local(const tc_origin *origin, const tc_location *location, int32_t position[3]);
 
-tc_place tc_origin_to_place(const tc_origin *origin, const int32_t position[3]);
+tc_location tc_origin_to_global(const tc_origin *origin, const int32_t position[3]);
 
 #endif

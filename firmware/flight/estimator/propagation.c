@@ -54,10 +54,10 @@ static void force_since(int32_t force[3], const tc_inertial *inertial, int32_t a
 
 static void allow_for_the_model(tc_span *span, const tc_estimator *estimator) {
     const uint16_t axes = tc_estimator_modelled_axes(estimator);
-    const tc_stand_in *model = &estimator->stand_in;
+    const tc_virtual_imu *model = &estimator->virtual_imu;
     if ((axes & TC_IMU_GYRO) != 0U) {
         const bool steered = model->gyroless == 0 && (model->unguided < TC_MILLISECONDS(100) ||
-                                                      !tc_stand_in_knows_heading(model));
+                                                      !tc_virtual_imu_knows_heading(model));
         span->attitude_noise += spread(steered ? STEERED_GYRO : MODELLED_GYRO, span->duration);
     }
     if ((axes & TC_IMU_ACCELEROMETER) != 0U) {
@@ -228,8 +228,8 @@ void tc_estimator_correct(tc_estimator *estimator, tc_estimate *estimate) {
     correct_motion(estimator, estimate);
     correct_biases(estimator);
     if (TC_UNLIKELY(tc_estimator_modelled_axes(estimator) != 0U)) {
-        tc_stand_in_correct(&estimator->stand_in, estimate, &error[TC_ERROR_ATTITUDE],
-                            &error[TC_ERROR_VELOCITY], estimator->imu.failed);
+        tc_virtual_imu_correct(&estimator->virtual_imu, estimate, &error[TC_ERROR_ATTITUDE],
+                               &error[TC_ERROR_VELOCITY], estimator->imu.failed);
     }
 
     tc_saturations clipped = {0};

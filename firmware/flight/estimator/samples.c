@@ -11,7 +11,7 @@ enum { FROZEN_GPS = 1, FROZEN_BAROMETER = 3, FROZEN_MOCAP = 3, FROZEN_COMPASS = 
  * frozen on the ground. */
 TC_INLINE void note(const tc_estimator *estimator, tc_arrival *arrival, unsigned same,
                     unsigned frozen) {
-    if (TC_UNLIKELY(same != 0U) && (estimator->stand_in.flying || arrival->repeats == frozen)) {
+    if (TC_UNLIKELY(same != 0U) && (estimator->virtual_imu.flying || arrival->repeats == frozen)) {
         const unsigned still = same & arrival->same;
         const unsigned repeats = still != 0U ? arrival->repeats + 1U : 1U;
         arrival->same = (uint16_t)(still != 0U ? still : same);
@@ -32,14 +32,15 @@ TC_INLINE unsigned same_axes(const int32_t a[3], const int32_t b[3]) {
 
 static void keep_gps(tc_estimator *estimator, const tc_flight_input *input, unsigned suspect) {
     tc_gps_sample *gps = &estimator->gps;
-    const int32_t last[3] = {gps->place.latitude, gps->place.longitude, gps->place.altitude};
+    const int32_t last[3] = {gps->location.latitude, gps->location.longitude,
+                             gps->location.altitude};
     const int32_t next[3] = {input->gps_coordinates[0], input->gps_coordinates[1],
                              input->gps_altitude};
     const unsigned same = suspect & same_axes(gps->velocity, input->gps_velocity);
     note(estimator, &gps->arrival, same != 0U ? same & same_axes(last, next) : 0U, FROZEN_GPS);
     gps->fix = input->gps_fix;
     gps->satellites = input->gps_satellites;
-    gps->place = (tc_place){next[0], next[1], next[2]};
+    gps->location = (tc_location){next[0], next[1], next[2]};
     tc_copy(gps->velocity, input->gps_velocity, 3);
     tc_copy(gps->accuracy, input->gps_accuracy, 3);
 }

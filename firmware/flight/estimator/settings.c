@@ -55,7 +55,7 @@ static void configure_filter(tc_estimator_settings *settings, tc_setup *setup) {
     settings->declination = tc_setup_fixed(setup, TC_EST_DECLINATION, 29);
     settings->field = tc_setup_fixed(setup, TC_CAL_MAG_FIELD, 20);
     settings->gps_limit = read_in_steps(setup, TC_EST_GPS_LIMIT, 1000);
-    settings->origin = (tc_place){
+    settings->origin = (tc_location){
         .latitude = read_in_steps(setup, TC_EST_ORIGIN_LAT, INT32_C(10000000)),
         .longitude = read_in_steps(setup, TC_EST_ORIGIN_LON, INT32_C(10000000)),
         .altitude = read_in_steps(setup, TC_EST_ORIGIN_ALT, 1000),

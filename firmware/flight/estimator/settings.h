@@ -29,7 +29,7 @@ typedef struct {
     int32_t barometer_noise, mocap_noise;             /* m, Q24 */
     int32_t barometer_delay, gps_delay, mocap_delay;  /* s, Q20 */
     int32_t gps_limit;                                /* mm */
-    tc_place origin;                                  /* at 0, 0 if the first fix is to be it */
+    tc_location origin;                               /* at 0, 0 if the first fix is to be it */
     bool always_onboard;
 } tc_estimator_settings;
 

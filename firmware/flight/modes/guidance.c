@@ -232,7 +232,7 @@ void tc_guidance_pose(tc_flight *flight) {
         return;
     }
     if (flight->mode == TC_MODE_DESCEND && flight->phase == TC_PHASE_AIRBORNE &&
-        flight->estimate.reckons) {
+        flight->estimate.can_dead_reckon) {
         brake(flight);
         return;
     }

@@ -48,7 +48,7 @@ static const char *take_next(tc_flight *flight) {
 
 static bool starts_with_home(const tc_flight *flight) {
     const tc_mission *mission = &flight->mission;
-    const int64_t altitude = flight->estimator.origin.place.altitude -
+    const int64_t altitude = flight->estimator.origin.location.altitude -
                              tc_round_wide(tc_wide(flight->home.position[2], 1000), 16);
     return tc_order_is_home(tc_mission_item_at(mission, 0),
                             mission->count > 1 ? tc_mission_item_at(mission, 1) : NULL,

@@ -58,7 +58,7 @@ const char *tc_mode_objection(const tc_flight *flight, int32_t mode) {
     if ((needs & TC_ALARM_POSITION_LOST) != 0) {
         needed |= flight->armed ? TC_VALID_POSITION : TC_VALID_POSITION | TC_VALID_HEADING;
     }
-    const char *objection = tc_estimate_objection(&flight->estimate, needed);
+    const char *objection = tc_estimate_invalid_reason(&flight->estimate, needed);
     if (objection != NULL) {
         return objection;
     }

@@ -194,7 +194,7 @@ const char *tc_order_locate(tc_order *order, const tc_mission_item *item, const 
         if (origin == NULL) {
             return "latitude and longitude are unknown";
         }
-        tc_place place = origin->place;
+        tc_location place = origin->location;
         if (placed) {
             place.latitude = item->coordinates[0];
             place.longitude = item->coordinates[1];

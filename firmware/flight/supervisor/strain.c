@@ -59,11 +59,11 @@ static void restrain(tc_flight *flight) {
     strain->wary =
         strain->time > 0 ? WARY_TIME : tc_max(strain->wary - flight->limits.round_time, 0);
     if (strain->wary == 0) {
-        stage->least_lift = stage->denied_lift = 0;
+        stage->min_lift = stage->lift_shortfall = 0;
         return;
     }
-    stage->least_lift = tc_thrust_per_mass(strain->usual / 5 * 4);
-    stage->denied_lift =
+    stage->min_lift = tc_thrust_per_mass(strain->usual / 5 * 4);
+    stage->lift_shortfall =
         tc_thrust_per_mass(tc_max(flight->attitude_input.thrust - flight->thrust, 0));
     const int32_t here = tc_clip(flight->estimate.position[2], TC_WORLD_EDGE);
     flight->setpoint.position[2] =

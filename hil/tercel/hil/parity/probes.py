@@ -89,7 +89,7 @@ class PositionProbe:
 
     @property
     def _about_to_combine(self) -> bool:
-        return self._stage.turn == self._flight.core.TC_POSITION_TURNS - 1
+        return self._stage.slot == self._flight.core.TC_POSITION_SLOTS - 1
 
     def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
         stage = self._stage

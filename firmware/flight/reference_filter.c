@@ -1,12 +1,13 @@
-#include "flight/shaper.h"
+#include "flight/reference_filter.h"
 
 #include "math/quaternion.h"
 
 #define HEADING_LEASH TC_RATIO(15, 100, 30) /* the sine of half of 0.3 rad */
 
-void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3]) {
+void tc_reference_filter_configure(tc_reference_filter *reference_filter, tc_setup *setup,
+                                   const int poles[3]) {
     const tc_real three = tc_real_whole(3);
-    shaper->period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE);
+    reference_filter->period = tc_setup_fit(setup, setup->period, 32, TC_LOOP_RATE);
     for (int axis = 0; axis < 3; axis++) {
         const tc_real p = tc_setup_get(setup, poles[axis]);
         const tc_real squared = tc_real_multiply(p, p);
@@ -14,11 +15,11 @@ void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3])
             TC_RATIO(3, 10, 16)) {
             tc_setup_refuse(setup, poles[axis]); /* too fast for the loop rate */
         }
-        shaper->angle_gain[axis] =
+        reference_filter->angle_gain[axis] =
             tc_setup_fit(setup, tc_real_multiply(squared, p), 11, poles[axis]);
-        shaper->rate_gain[axis] =
+        reference_filter->rate_gain[axis] =
             tc_setup_fit(setup, tc_real_multiply(squared, three), 15, poles[axis]);
-        shaper->acceleration_gain[axis] =
+        reference_filter->acceleration_gain[axis] =
             tc_setup_fit(setup, tc_real_multiply(p, three), 20, poles[axis]);
 
         /* A held error e gives the rate p e / 3, and accelerations below p^2 e / 4. They may
@@ -30,11 +31,11 @@ void tc_shaper_configure(tc_shaper *shaper, tc_setup *setup, const int poles[3])
             tc_real_divide(tc_real_multiply(three, setup->authority[axis]), squared);
         int32_t limit;
         tc_real_to_fixed(tc_real_min(by_rate, by_torque), 29, &limit);
-        shaper->error_limit[axis] = tc_min(limit, 2 * TC_ONE(29));
+        reference_filter->error_limit[axis] = tc_min(limit, 2 * TC_ONE(29));
     }
 }
 
-void tc_shaper_reset(tc_attitude_input *reference) {
+void tc_reference_filter_reset(tc_attitude_input *reference) {
     tc_copy(reference->reference, reference->attitude, 4);
     for (int axis = 0; axis < 3; axis++) {
         reference->reference_rate[axis] = 0;
@@ -44,22 +45,23 @@ void tc_shaper_reset(tc_attitude_input *reference) {
 }
 
 /* Integrates the last tick's jerk, so that all four fields describe the same instant. */
-static void advance(const tc_shaper *shaper, tc_attitude_input *reference,
+static void advance(const tc_reference_filter *reference_filter, tc_attitude_input *reference,
                     tc_saturations *saturations) {
     int32_t turn[3];
     for (int axis = 0; axis < 3; axis++) {
         const int32_t rate = reference->reference_rate[axis];
         const int32_t acceleration = reference->reference_acceleration[axis];
-        const int32_t next_acceleration = tc_narrow(
-            tc_widen(acceleration, 26) + tc_wide(shaper->period, reference->reference_jerk[axis]),
-            26, saturations);
+        const int32_t next_acceleration =
+            tc_narrow(tc_widen(acceleration, 26) +
+                          tc_wide(reference_filter->period, reference->reference_jerk[axis]),
+                      26, saturations);
         const int32_t next_rate =
-            tc_narrow(tc_widen(rate, 28) + tc_wide(shaper->period, acceleration) +
-                          tc_wide(shaper->period, next_acceleration),
+            tc_narrow(tc_widen(rate, 28) + tc_wide(reference_filter->period, acceleration) +
+                          tc_wide(reference_filter->period, next_acceleration),
                       28, saturations);
-        turn[axis] =
-            tc_narrow_clip(tc_wide(shaper->period, rate) + tc_wide(shaper->period, next_rate), 28,
-                           TC_RATIO(4, 10, 30));
+        turn[axis] = tc_narrow_clip(tc_wide(reference_filter->period, rate) +
+                                        tc_wide(reference_filter->period, next_rate),
+                                    28, TC_RATIO(4, 10, 30));
         reference->reference_rate[axis] = next_rate;
         reference->reference_acceleration[axis] = next_acceleration;
     }
@@ -80,33 +82,40 @@ static void split_error(int32_t error[3], const int32_t reference[4], const int3
 }
 
 /* `drive` is in rad/s^3, Q40. */
-TC_INLINE void choose_jerk(const tc_shaper *shaper, tc_attitude_input *reference, int axis,
-                           int64_t drive, tc_saturations *saturations) {
+TC_INLINE void choose_jerk(const tc_reference_filter *reference_filter,
+                           tc_attitude_input *reference, int axis, int64_t drive,
+                           tc_saturations *saturations) {
     reference->reference_jerk[axis] = tc_narrow(
-        drive - tc_wide(shaper->rate_gain[axis], reference->reference_rate[axis]) -
-            tc_wide(shaper->acceleration_gain[axis], reference->reference_acceleration[axis]),
+        drive - tc_wide(reference_filter->rate_gain[axis], reference->reference_rate[axis]) -
+            tc_wide(reference_filter->acceleration_gain[axis],
+                    reference->reference_acceleration[axis]),
         26, saturations);
 }
 
-void tc_shaper_step(const tc_shaper *shaper, tc_attitude_input *reference,
-                    const int32_t setpoint[4], tc_saturations *saturations) {
+void tc_reference_filter_step(const tc_reference_filter *reference_filter,
+                              tc_attitude_input *reference, const int32_t setpoint[4],
+                              tc_saturations *saturations) {
     int32_t error[3];
-    advance(shaper, reference, saturations);
+    advance(reference_filter, reference, saturations);
     split_error(error, reference->reference, setpoint);
     for (int axis = 0; axis < 3; axis++) {
-        const int32_t held = tc_clip(error[axis], shaper->error_limit[axis]);
-        choose_jerk(shaper, reference, axis, tc_wide(shaper->angle_gain[axis], held), saturations);
+        const int32_t held = tc_clip(error[axis], reference_filter->error_limit[axis]);
+        choose_jerk(reference_filter, reference, axis,
+                    tc_wide(reference_filter->angle_gain[axis], held), saturations);
     }
 }
 
-void tc_shaper_turn(const tc_shaper *shaper, tc_attitude_input *reference, const int32_t rates[3],
-                    tc_saturations *saturations) {
-    advance(shaper, reference, saturations);
+void tc_reference_filter_step_rates(const tc_reference_filter *reference_filter,
+                                    tc_attitude_input *reference, const int32_t rates[3],
+                                    tc_saturations *saturations) {
+    advance(reference_filter, reference, saturations);
     for (int axis = 0; axis < 3; axis++) {
-        const int64_t most = tc_wide(shaper->angle_gain[axis], shaper->error_limit[axis]);
-        const int64_t asked = tc_wide(shaper->rate_gain[axis], tc_abs(rates[axis]));
+        const int64_t most =
+            tc_wide(reference_filter->angle_gain[axis], reference_filter->error_limit[axis]);
+        const int64_t asked = tc_wide(reference_filter->rate_gain[axis], tc_abs(rates[axis]));
         const int64_t drive = asked < most ? asked : most;
-        choose_jerk(shaper, reference, axis, rates[axis] < 0 ? -drive : drive, saturations);
+        choose_jerk(reference_filter, reference, axis, rates[axis] < 0 ? -drive : drive,
+                    saturations);
     }
 }
 
@@ -116,7 +125,7 @@ static void turn_about_down(int32_t v[3], tc_sine_cosine angle) {
     v[1] = tc_narrow_clip(tc_wide(y, angle.cosine) - tc_wide(x, angle.sine), 30, INT32_MAX);
 }
 
-void tc_shaper_give_way(tc_attitude_input *vehicle) {
+void tc_reference_filter_limit_yaw_error(tc_attitude_input *vehicle) {
     const int32_t asked = vehicle->applied[2] + vehicle->shortfall[2];
     if (vehicle->shortfall[2] == 0 && tc_abs(asked) < TC_ONE(27)) {
         return;

@@ -1,4 +1,4 @@
-#include "flight/estimator/stand_in.h"
+#include "flight/estimator/virtual_imu.h"
 
 #include "flight/estimator/inertial.h"
 #include "math/filter.h"
@@ -21,7 +21,7 @@
 /* rad/s: the double pole with which the gyro is followed, and the triple one for the compass. */
 enum { GYRO_POLE = 20, COMPASS_POLE = 10 };
 
-void tc_stand_in_configure(tc_stand_in_settings *settings, tc_setup *setup) {
+void tc_virtual_imu_configure(tc_virtual_imu_settings *settings, tc_setup *setup) {
     const tc_real lag =
         tc_real_add(tc_setup_get(setup, TC_AF_MOTOR_LAG), tc_setup_get(setup, TC_AF_DELAY));
     const tc_real pace = tc_real_multiply(tc_real_whole(GYRO_POLE), setup->period);
@@ -35,8 +35,8 @@ void tc_stand_in_configure(tc_stand_in_settings *settings, tc_setup *setup) {
     settings->force_share = settings->rate_share / 5; /* 0.4 s, in turns of three */
 }
 
-void tc_stand_in_drive(tc_stand_in *model, const int32_t torque[3], int32_t thrust, bool flying,
-                       bool touching) {
+void tc_virtual_imu_drive(tc_virtual_imu *model, const int32_t torque[3], int32_t thrust,
+                          bool flying, bool touching) {
     model->flying = flying;
     model->touching = touching;
     TC_UNROLL
@@ -78,8 +78,8 @@ static bool is_one_axis(unsigned axes) {
     return (axes & (axes - 1U)) == 0U;
 }
 
-static TC_NOINLINE void stand_in(tc_stand_in *model, tc_imu_reading *reading, uint16_t failed,
-                                 const tc_estimator_settings *settings) {
+static TC_NOINLINE void virtual_imu(tc_virtual_imu *model, tc_imu_reading *reading, uint16_t failed,
+                                    const tc_estimator_settings *settings) {
     const unsigned gyro = failed & TC_IMU_GYRO;
     const int32_t down = model->touching ? -TC_GRAVITY_Q22 : model->force[2] - model->lift;
     replace(reading->gyro, model->rates, gyro, settings);
@@ -90,11 +90,11 @@ static TC_NOINLINE void stand_in(tc_stand_in *model, tc_imu_reading *reading, ui
         is_one_axis(gyro) ? 0 : tc_min(model->gyroless + settings->tick, LONGEST_GYROLESS);
 }
 
-void tc_stand_in_step(tc_stand_in *model, tc_imu_reading *reading, uint16_t failed,
-                      const tc_estimator_settings *settings) {
-    const tc_stand_in_settings *own = &model->settings;
+void tc_virtual_imu_step(tc_virtual_imu *model, tc_imu_reading *reading, uint16_t failed,
+                         const tc_estimator_settings *settings) {
+    const tc_virtual_imu_settings *own = &model->settings;
     if (TC_UNLIKELY(failed != 0U) && model->flying) {
-        stand_in(model, reading, failed, settings);
+        virtual_imu(model, reading, failed, settings);
     } else {
         model->unguided = model->gyroless = 0;
     }
@@ -141,8 +141,8 @@ static void find_error(int32_t error[3], const int32_t measured[3], const int32_
     }
 }
 
-void tc_stand_in_steer(tc_stand_in *model, tc_estimate *estimate, const int32_t field[3],
-                       uint16_t failed, const tc_estimator_settings *settings) {
+void tc_virtual_imu_steer(tc_virtual_imu *model, tc_estimate *estimate, const int32_t field[3],
+                          uint16_t failed, const tc_estimator_settings *settings) {
     tc_saturations clipped = {0};
     int32_t body[3], measured[3], expected[3], error[3], since[3];
     tc_rotate_back(body, &estimate->rotation, model->field, &clipped);
@@ -169,8 +169,8 @@ void tc_stand_in_steer(tc_stand_in *model, tc_estimate *estimate, const int32_t 
     tc_quaternion_turn(estimate->attitude, turn);
 }
 
-void tc_stand_in_correct(tc_stand_in *model, const tc_estimate *estimate, const int32_t turn[3],
-                         const int32_t velocity[3], uint16_t failed) {
+void tc_virtual_imu_correct(tc_virtual_imu *model, const tc_estimate *estimate,
+                            const int32_t turn[3], const int32_t velocity[3], uint16_t failed) {
     tc_saturations clipped = {0};
     int32_t change[3];
     /* The field turns with the attitude, or the compass would undo the correction. */
@@ -190,22 +190,22 @@ void tc_stand_in_correct(tc_stand_in *model, const tc_estimate *estimate, const 
     }
 }
 
-bool tc_stand_in_knows_heading(const tc_stand_in *model) {
+bool tc_virtual_imu_knows_heading(const tc_virtual_imu *model) {
     return model->unguided < LONGEST_UNGUIDED;
 }
 
 /* A gyro's vertical axis has little to do with the tilt. With no gyro, a turn about the field goes
  * unseen, and the vehicle is given up before it can fly far on a wrong attitude. */
-bool tc_stand_in_holds(const tc_stand_in *model, const tc_estimate *estimate, uint16_t failed,
-                       const tc_estimator_settings *settings) {
+bool tc_virtual_imu_holds(const tc_virtual_imu *model, const tc_estimate *estimate, uint16_t failed,
+                          const tc_estimator_settings *settings) {
     const unsigned gyro = failed & TC_IMU_GYRO;
     if (!model->flying) {
         return false;
     }
     if (is_one_axis(gyro)) {
-        return tc_stand_in_knows_heading(model) ||
+        return tc_virtual_imu_knows_heading(model) ||
                tc_abs(settings->gyro.matrix[2][gyro >> 1]) > NEARLY_VERTICAL;
     }
-    return tc_stand_in_knows_heading(model) && model->gyroless < LONGEST_GYROLESS &&
+    return tc_virtual_imu_knows_heading(model) && model->gyroless < LONGEST_GYROLESS &&
            (model->gyroless < LONGEST_UNGUIDED || estimate->rotation.rows[2][2] > OVERTURNING);
 }

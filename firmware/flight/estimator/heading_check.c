@@ -1,4 +1,4 @@
-#include "flight/estimator/course.h"
+#include "flight/estimator/heading_check.h"
 
 #include "flight/estimator/inertial.h"
 
