@@ -160,7 +160,7 @@ def test_the_estimators_clock_and_totals(estimator):
 def test_the_laws_tick_and_count_of_saturations(law):
     """The count may as well go on past its cycle, so each law's turns and rings divide that."""
     flight = simulate("gusty-circle", law, duration=(lib.TC_TICK_CYCLE + 100) / 1000)
-    host = HostTarget(flight.parameters)
+    host = HostTarget(flight.configuration)
     host.run(flight.inputs[: lib.TC_TICK_CYCLE])
     host.pointer.saturations.count = 2**32 - 1
     for tick in range(lib.TC_TICK_CYCLE, len(flight.inputs)):

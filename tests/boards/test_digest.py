@@ -8,7 +8,7 @@ import pytest
 
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator.footprint import footprint
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.targets.link import open_link_target
@@ -20,7 +20,7 @@ def digest(law, board=None, image=None):
     scenario = load_scenario("attitude")
     if board is None:
         return simulate(scenario, law, duration=1, record=False).info["output_digest"]
-    with open_link_target(board, flight_parameters(scenario, law, None), None, image) as target:
+    with open_link_target(board, configure(scenario, law, None), None, image) as target:
         flight = simulate(scenario, law, duration=1, controller=target, record=False)
         figures = target.figures()
     assert 0 < figures["law_instructions_max"] < figures["tick_instructions_max"]

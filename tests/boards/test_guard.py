@@ -8,7 +8,7 @@ from tercel.built import dialect
 from tercel.core.boards import BOARDS
 from tercel.core.table import ATTITUDE_LAWS
 from tercel.hil.emulator.board import EmulatedBoard
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.link.commands import arm
@@ -57,7 +57,7 @@ def test_cascade_takes_over_with_the_motors_running(name, trouble):
     board, scenario = EmulatedBoard(name), load_scenario("attitude")
     board.chip.strict = trouble == "hang"
     link = talk_to(board)
-    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight_parameters(scenario, "it2-lag", None))
+    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(scenario, "it2-lag", None).parameters)
     arm(link)
     saboteur = Saboteur(board, Lockstep(link), TROUBLES[trouble])
     flight = simulate(scenario, duration=0.5, controller=saboteur)

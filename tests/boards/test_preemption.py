@@ -43,7 +43,7 @@ class Rig:
         self.expected = simulate("gusty-circle", law, duration=duration)
         self.board = EmulatedBoard(name)
         self.chip, self.link = self.board.chip, talk_to(self.board)
-        enter_hil(self.link, dialect.TERCEL_HIL_LOCKSTEP, self.expected.parameters)
+        enter_hil(self.link, dialect.TERCEL_HIL_LOCKSTEP, self.expected.configuration)
         arm(self.link)
         self.session, self.preempter = Lockstep(self.link), Preempter(self.chip)
         self.random = Random(name + law)
@@ -113,7 +113,7 @@ class Alarms(Rig):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.host = HostTarget(self.expected.parameters)
+        self.host = HostTarget(self.expected.configuration)
         self.waits_for_it_block = False
 
     def _ring(self):

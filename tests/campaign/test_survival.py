@@ -8,7 +8,7 @@ import pytest
 from tercel.hil.campaign.causes import explain
 from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, SortieFlight
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.plant.sortie import Fate
 
 PLACES = [[12, 0, -6], [0, 8, -6]]
@@ -25,7 +25,7 @@ def scenario_with(*sensors, airframe="x500", by="mission", wind=4, **faults):
 
 
 def flown(scenario, seed=0, record=False):
-    flight = SortieFlight(scenario, seed, flight_parameters(scenario, gains=FITTED), record)
+    flight = SortieFlight(scenario, seed, configure(scenario, gains=FITTED), record)
     return flight, flight.fly()
 
 

@@ -6,7 +6,7 @@ from support.ground_station import talk_to
 from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
 from tercel.hil.flight import fly
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation
 from tercel.hil.targets.pins import PinsTarget
@@ -55,7 +55,7 @@ def test_the_command_flies_attitude_setpoints_and_its_cores_log_replays(tercel, 
 def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, fault):
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
     simulation = Simulation(scenario, duration=1, record=True, take_off_time=7)
-    target = PinsTarget(name, scenario, flight_parameters(scenario), None)
+    target = PinsTarget(name, scenario, configure(scenario), None)
     imu = target.board.imu
     target.board.other_imus[0].error = (0.1, -0.2, 0.05)
     faults = {
@@ -65,7 +65,7 @@ def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, 
     for _ in simulation.fly(target):
         if simulation.ticks == 6000:
             faults[fault]()
-    flown = simulation.recording({}, {})
+    flown = simulation.recording(target.configuration, {})
     assert flown.outputs["mode"][[5999, -1]].tolist() == [MODE["offboard"], MODE["land"]]
     assert flown.outputs["motors"][-1].all()
     assert abs(flown.truth["rate"][6000:]).max() < 2
@@ -76,12 +76,12 @@ def test_a_vehicle_touches_down_and_disarms_on_the_second_imu():
     """The 6C's is the BMI055, whose coarse accelerometer the estimator could take to be stuck."""
     scenario = load_scenario("gusty-circle").changed(estimator="onboard", ground=True)
     simulation = Simulation(scenario, duration=2, record=True, take_off_time=7)
-    target = PinsTarget("fmuv6c", scenario, flight_parameters(scenario), None)
+    target = PinsTarget("fmuv6c", scenario, configure(scenario), None)
     target.board.other_imus[0].error = (0.1, -0.2, 0.05)
     for _ in simulation.fly(target):
         if simulation.ticks == 4000:
             target.board.imu.present = False
-    flown = simulation.recording({}, {})
+    flown = simulation.recording(target.configuration, {})
     height, sinking = -flown.truth["position"][4000:, 2], flown.truth["velocity"][4000:, 2]
     driven = flown.outputs["motors"][4000:].any(axis=1)
     assert simulation.failure is None
@@ -93,8 +93,8 @@ def test_a_vehicle_touches_down_and_disarms_on_the_second_imu():
 @pytest.mark.slow
 def test_the_shaking_for_identification_is_set_again_after_the_power_cycle():
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
-    parameters = flight_parameters(scenario, gains={"EXCITE_ACCEL": 10})
-    target = PinsTarget("fmuv5", scenario, parameters, None)
+    configuration = configure(scenario, gains={"EXCITE_ACCEL": 10})
+    target = PinsTarget("fmuv5", scenario, configuration, None)
     for _ in Simulation(scenario, duration=0.1, take_off_time=0.7).fly(target):
         pass
     assert read_parameter(talk_to(target.board), "EXCITE_ACCEL").number == 10

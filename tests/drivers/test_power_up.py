@@ -18,7 +18,7 @@ from tercel.doctor.powerup import motors
 from tercel.doctor.powerup.probe import Probe
 from tercel.doctor.powerup.walk import check_board
 from tercel.hil.export.board import airframe_parameters, install
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.link.hil import enter_hil
 from tercel.link.parameters import fetch_parameters
@@ -99,7 +99,7 @@ def test_an_airframe_is_installed_with_a_backup_and_beside_the_owners_settings(t
     wanted = airframe_parameters("eight-rotor", "cascade")
     outcome = install(board.link, wanted, tmp_path)
     held = {name: reading.number for name, reading in fetch_parameters(board.link).items()}
-    flown = flight_parameters(load_scenario("gusty-circle", "eight-rotor"), "cascade")
+    flown = configure(load_scenario("gusty-circle", "eight-rotor"), "cascade").parameters
     assert held == pytest.approx(flown | {"PWM_MAX": 1900, "CAL_MAG_OFF_X": 7})
     assert "AF_ROTORS\t4" in outcome.backup.read_text()
 

@@ -12,7 +12,7 @@ from tercel.flash.firmware import read_firmware
 from tercel.flash.procedure import flash
 from tercel.flash.stamp import stamp
 from tercel.hil.emulator.flashable import FlashableBoard
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.link.commands import arm
@@ -63,7 +63,7 @@ def test_flash_boot_and_fly(name, bootloader):
     assert not any("Unplug the board" in note for note in result.notes)
 
     link = connected(board)
-    parameters = flight_parameters(load_scenario("attitude"), "it2-lag", None)
+    parameters = configure(load_scenario("attitude"), "it2-lag", None).parameters
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, parameters)
     arm(link)
     flown = simulate(controller=Lockstep(link), duration=0.2)

@@ -8,7 +8,7 @@ from support.host_autopilot import NativeBoard, stay, vehicle_parameters, wobbli
 
 from tercel.built import dialect
 from tercel.core.native import ffi, lib
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
 from tercel.hil.virtual.vehicle import flying_field
 from tercel.link.commands import arm, run_command
@@ -81,7 +81,7 @@ class RecordingBoard(NativeBoard):
 def _ready(tape, **changes):
     field = flying_field(None, "x500")
     board = RecordingBoard(tape, Plant(field, position=(0, 0, 0)))
-    set_parameters(board.link, flight_parameters(field) | changes)
+    set_parameters(board.link, configure(field).parameters | changes)
     stay(board.link, 4)
     return board
 

@@ -4,7 +4,7 @@ import pytest
 from tercel.airframe import AIRFRAMES, load_airframe
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
-from tercel.hil.gains import flight_parameters, read_gains, write_gains
+from tercel.hil.gains import configure, read_gains, write_gains
 from tercel.hil.scenario import SCENARIOS, load_scenario
 
 QUAD = """version = 1
@@ -47,7 +47,7 @@ def test_the_eight_rotor_has_the_benchmarks_torque_limits_and_the_papers_layout(
 
 
 def assert_firmware_agrees(airframe):
-    parameters = flight_parameters(load_scenario("attitude").changed(airframe=airframe))
+    parameters = configure(load_scenario("attitude").changed(airframe=airframe)).parameters
     torques = Flight(parameters).authority * airframe.inertia
     assert torques == pytest.approx(airframe.torque_limits, rel=1e-4)
 
@@ -138,7 +138,7 @@ def test_a_scenario_builds_on_another_and_finds_its_airframe_beside_it(saved):
 def test_a_gain_file_goes_over_the_default_gains(tmp_path):
     scenario = load_scenario("attitude", "crazyflie")
     write_gains(path := tmp_path / "gains.toml", {"cas_p_r": 33.25}, "two\nlines\x1b")
-    assert flight_parameters(scenario, gains=path) == flight_parameters(scenario) | {
+    assert configure(scenario, gains=path).parameters == configure(scenario).parameters | {
         "CAS_P_R": 33.25
     }
 
@@ -160,6 +160,6 @@ def test_a_bad_gain_file_is_refused(text, words, saved):
 def test_a_gain_that_its_q_format_cannot_hold_is_refused(saved):
     slow = load_scenario("attitude").changed(loop_rate=100)
     path = saved("version = 1\nLAG_L1_R = 1000")
-    text = refusal(lambda gains: flight_parameters(slow, gains=gains), path)
+    text = refusal(lambda gains: configure(slow, gains=gains).parameters, path)
     assert "LAG_L1_R = 1000" in text
     assert "with this airframe and loop rate" in text

@@ -14,7 +14,7 @@ from support.rig import ideal
 
 from tercel.core.errors import InputError, TercelError
 from tercel.hil.flight import fly
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.targets import HostTarget
@@ -28,7 +28,7 @@ class InPython:
     """The firmware, called a tick at a time."""
 
     def __init__(self, scenario, breaks_at=None):
-        self.flight, self.ticks_left = HostTarget(flight_parameters(scenario)), breaks_at
+        self.flight, self.ticks_left = HostTarget(configure(scenario)), breaks_at
 
     def tick(self, record):
         if self.ticks_left is not None:

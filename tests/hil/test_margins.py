@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.signal import butter, freqz
 
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.studies.loop_gain import loop_gains
 from tercel.hil.studies.margins import margins
@@ -52,11 +52,11 @@ def analytic_margins(loop):
 def test_a_linear_law_has_its_analytic_margins(airframe):
     scenario = load_scenario("attitude", airframe).nominal()
     scenario = scenario.changed(spread={"drag": 0}, airframe={"motors": {"inertia": 0}})
-    parameters = flight_parameters(scenario, "cascade", {"NOTCH_ROTOR": 0})
-    measured, motors = loop_gains(Case(scenario, 0), parameters), scenario.airframe.motors
+    configuration = configure(scenario, "cascade", {"NOTCH_ROTOR": 0})
+    measured, motors = loop_gains(Case(scenario, 0), configuration), scenario.airframe.motors
     for axis, loop in measured.items():
         expected = analytic_margins(
-            cascade_loop(parameters, axis[0].upper(), motors.lag, motors.delay)
+            cascade_loop(configuration.parameters, axis[0].upper(), motors.lag, motors.delay)
         )
         found = {key: loop.margins()[key] for key in expected}
         assert found == pytest.approx(expected, rel=0.05)
@@ -64,11 +64,11 @@ def test_a_linear_law_has_its_analytic_margins(airframe):
 
 def test_the_small_signal_margin_is_where_a_governed_law_starts_to_ring():
     scenario = load_scenario("attitude").nominal()
-    parameters = flight_parameters(scenario, "it2-lag")
+    configuration = configure(scenario, "it2-lag")
 
     def delayed(seconds):
         late = scenario.changed(airframe={"motors": {"delay": seconds + 0.003}})
-        return loop_gains(Case(late, 0), parameters)
+        return loop_gains(Case(late, 0), configuration)
 
     least = min(loop.margins()["delay_margin_ms"] for loop in delayed(0).values()) / 1000
     assert delayed(0.8 * least) is not None
@@ -83,7 +83,7 @@ def test_a_linear_law_survives_about_its_small_signal_gain_margin():
 
 def test_position_control_adds_the_thrust_loop():
     scenario = load_scenario("gusty-circle").nominal()
-    loops = loop_gains(Case(scenario, 0), flight_parameters(scenario, "cascade"))
+    loops = loop_gains(Case(scenario, 0), configure(scenario, "cascade"))
     assert 20 < loops["thrust"].margins()["phase_margin_deg"] < 90
 
 

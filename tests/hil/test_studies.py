@@ -5,7 +5,7 @@ import pytest
 from support.rig import ideal
 
 from tercel.core.errors import InputError
-from tercel.hil.gains import flight_parameters, read_gains
+from tercel.hil.gains import configure, read_gains
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import Entrant, compare
@@ -46,7 +46,7 @@ def test_the_flown_delay_margin_agrees_with_linear_theory():
     crossover = np.abs(np.abs(loop) - 1).argmin()
     theory = 1000 * (np.angle(loop[crossover]) + np.pi) / s[crossover].imag
 
-    flown = delay_margin_ms([Case(scenario, 0)], flight_parameters(scenario, "cascade", gains))
+    flown = delay_margin_ms([Case(scenario, 0)], configure(scenario, "cascade", gains))
     assert flown == pytest.approx(theory, rel=0.05)
 
 
@@ -81,7 +81,7 @@ def test_the_compare_command_takes_gains_for_one_entrant(tercel, tmp_path):
 
 
 def test_roll_and_pitch_move_together_and_a_zero_gain_stays_off():
-    start = flight_parameters(SHORT, gains={"CAS_FF_JERK_Y": 0})
+    start = configure(SHORT, gains={"CAS_FF_JERK_Y": 0}).parameters
     space = SearchSpace(law_gains("cascade", "attitude"), start)
     gains = space.gains(np.linspace(-0.3, 0, len(space.bounds)))
     roll, pitch = (gains[name] / start[name] for name in ("CAS_P_R", "CAS_P_P"))
@@ -102,7 +102,7 @@ def test_roll_and_pitch_move_together_and_a_zero_gain_stays_off():
 )
 def test_the_objective_names_the_limit_that_is_broken(limits, gains, broken):
     calm = ideal(duration=3, mission={"angle": [0.05] * 3}, sensors={"gyro_vibration": 0.02})
-    verdict = Objective(calm, 1, 0, limits)(flight_parameters(calm, "cascade", gains))
+    verdict = Objective(calm, 1, 0, limits)(configure(calm, "cascade", gains))
     assert broken in verdict.broken if broken else not verdict.broken
 
 

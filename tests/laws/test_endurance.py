@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
@@ -19,16 +19,16 @@ FLIGHTS += [("gusty-circle", law) for law in POSITION_LAWS]
 @pytest.mark.parametrize(("name", "law"), FLIGHTS)
 def test_the_last_twenty_minutes_are_like_the_twenty_before(name, law):
     scenario = load_scenario(name)
-    parameters = flight_parameters(scenario, law)
+    configuration = configure(scenario, law)
     simulation, samples = Simulation(scenario, seed=1, duration=HOUR), []
-    for tape in simulation.fly(HostTarget(parameters)):
+    for tape in simulation.fly(HostTarget(configuration)):
         thinned = type(tape)(*(rows[::STRIDE].copy() for rows in tape))
         samples.append(thinned)
     assert "failure" not in simulation.info
     assert simulation.info["saturations"] == 0
 
     tape = type(tape)(*map(np.concatenate, zip(*samples, strict=True)))
-    flight = simulation.recording(parameters, {}, tape)
+    flight = simulation.recording(configuration, {}, tape)
     signals = flight.diagnostics() | {
         "torque": flight.output("torque"),
         "error": error_degrees(flight.output("reference"), flight.truth["attitude"]),

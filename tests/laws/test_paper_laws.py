@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import butter
 from support.rig import ideal
 
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.papers._measures import per_axis
 from tercel.hil.parity import parity
 from tercel.hil.scenario import load_scenario
@@ -82,9 +82,9 @@ def test_the_position_channels_carry_an_unknown_mass_in_wind(law):
 @pytest.mark.parametrize("law", ["it2-smc", "rbf-smc", "backstepping"])
 def test_the_default_gains_bring_a_pushed_vehicle_back(law):
     scenario = load_scenario("gusty-circle")
-    parameters = flight_parameters(scenario, law)
+    configuration = configure(scenario, law)
     for plant in cases(scenario, 3, 0):
-        assert plant.pushed(bearing=plant.seed).fly(parameters)["position_peak_m"] < 0.2
+        assert plant.pushed(bearing=plant.seed).fly(configuration)["position_peak_m"] < 0.2
 
 
 @pytest.mark.slow

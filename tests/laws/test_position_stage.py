@@ -4,13 +4,13 @@ import pytest
 
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 
 
 @pytest.mark.parametrize("earlier", ["another law", "another flight"])
 def test_height_control_finds_no_stale_sideways_state(earlier):
-    flight = Flight(flight_parameters(load_scenario("gusty-circle")))
+    flight = Flight(configure(load_scenario("gusty-circle")).parameters)
     flight.arm()
     stage = ffi.addressof(ffi.cast("tc_flight *", flight.address), "position")
     setpoint = ffi.new("tc_setpoint *", {"kind": lib.TC_SETPOINT_KIND_ALTITUDE})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
@@ -16,7 +16,7 @@ def test_a_hovering_vehicle_settles_after_a_hard_push(law, airframe):
     )
     for seed, velocity in enumerate([(0, 3, 0), (5, -4, 1), (5, -4, 1)]):
         simulation = Simulation(hover, seed)
-        for chunk, _ in enumerate(simulation.fly(HostTarget(flight_parameters(hover, law)))):
+        for chunk, _ in enumerate(simulation.fly(HostTarget(configure(hover, law)))):
             if chunk == 0:
                 simulation.plant.world["body"]["velocity"] = velocity
         assert not simulation.failure

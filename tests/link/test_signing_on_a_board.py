@@ -20,7 +20,7 @@ from support.ground_station import talk_to
 
 from tercel.built import dialect
 from tercel.hil.emulator.board import EmulatedBoard
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.link.commands import arm
@@ -80,7 +80,7 @@ def test_leases_move_on_to_new_slots_and_keep_the_parameters():
 
 def test_a_signed_flight_has_the_same_bits_and_its_frames_die_with_the_power():
     board, scenario = keyed_board(), load_scenario("attitude")
-    parameters, signer = flight_parameters(scenario), Signer(Key(KEY))
+    parameters, signer = configure(scenario).parameters, Signer(Key(KEY))
     link = Connection(board.serial, clock=lambda: board.now, signer=signer)
     link.wait_for_vehicle()
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, parameters)

@@ -7,7 +7,7 @@ import pytest
 
 from tercel.built import dialect
 from tercel.core.table import ENUMS, INPUT, OUTPUT
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
 from tercel.hil.virtual.vehicle import flying_field
 from tercel.link.commands import arm, run_command
@@ -21,7 +21,7 @@ class Simulator:
     def __init__(self, link, loop_rate=RATE):
         field = flying_field(None, "x500").changed(navigation={"compass": {"hard_iron": [0, 0, 0]}})
         self.link, self.plant = link, Plant(field.changed(loop_rate=RATE), position=(0, 0, 0))
-        parameters = flight_parameters(field.changed(loop_rate=loop_rate, estimator="external"))
+        parameters = configure(field.changed(loop_rate=loop_rate, estimator="external")).parameters
         enter_hil(link, dialect.TERCEL_HIL_STANDARD, parameters, rig=False)
 
     def run(self, seconds):
@@ -76,5 +76,5 @@ def test_a_sensor_that_is_not_finite_is_named_and_still_answered(link):
 @pytest.mark.parametrize("airframe", ["hummingbird", "eight-rotor", "x500"])
 def test_a_slow_simulator_gets_parameters_with_no_notch_beyond_its_reach(airframe):
     field = flying_field(None, airframe).changed(loop_rate=100, estimator="external")
-    parameters = flight_parameters(field)
+    parameters = configure(field).parameters
     assert max(parameters["NOTCH_FRAME"], parameters["NOTCH_ROTOR"]) < 45

@@ -12,7 +12,7 @@ from tercel.airframe import AIRFRAMES
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, PARAMETERS
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 
@@ -76,7 +76,7 @@ def test_a_kill_switch_and_a_battery_failsafe_can_be_waived():
 @pytest.mark.parametrize("rate", [100, 250, 1000, 2000])
 def test_the_default_gains_of_the_fallback_suit_every_airframe(airframe, rate):
     scenario = load_scenario("attitude", airframe).changed(loop_rate=rate)
-    assert Flight(flight_parameters(scenario)).pointer.supervisor.watch_settings.cascade_suits
+    assert Flight(configure(scenario).parameters).pointer.supervisor.watch_settings.cascade_suits
 
 
 def test_the_table_s_gains_on_slow_motors_are_refused_and_do_diverge():

@@ -12,7 +12,7 @@ from tercel.core.flight import Flight, ParameterError
 from tercel.flash.build import build
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.flight import fly
-from tercel.hil.gains import flight_parameters, write_gains
+from tercel.hil.gains import configure, write_gains
 from tercel.hil.own import load
 from tercel.hil.own.scaffold import new_law
 from tercel.hil.parity import parity
@@ -62,12 +62,12 @@ def test_a_flashed_image_lists_the_gains_and_a_stale_one_is_refused(law, tmp_pat
         require_flashed(link, load(law(".c", "return torque;", "return torque / 2;")))
 
 
-def test_the_law_travels_with_its_parameters_or_they_are_refused(law):
-    parameters = flight_parameters(load_scenario("attitude"), law(".c"))
-    travelled = pickle.loads(pickle.dumps(parameters | {"OWN_K1_R": 3}))
-    assert Flight(travelled).parameters["OWN_K1_R"] == 3
+def test_a_configuration_keeps_its_law_and_parameters_without_the_law_are_refused(law):
+    configuration = configure(load_scenario("attitude"), law(".c"))
+    travelled = pickle.loads(pickle.dumps(configuration.changed({"OWN_K1_R": 3})))
+    assert Flight(dict(travelled.parameters), travelled.own).parameters["OWN_K1_R"] == 3
     with pytest.raises(ParameterError):
-        Flight(dict(parameters))
+        Flight(configuration.parameters)
 
 
 def test_an_edit_to_an_included_file_flies(law, tmp_path):

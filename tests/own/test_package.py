@@ -54,7 +54,7 @@ def test_a_separate_cpp_project_flies_a_law(built):
 def test_the_wrapper_commands_what_the_firmware_does(wrapper, law):
     ffi, lib = wrapper
     flown = simulate("attitude", law, duration=1.5)
-    flight, controller = SplitFlight(flown.parameters), ffi.new("tercel_attitude *")
+    flight, controller = SplitFlight(flown.configuration), ffi.new("tercel_attitude *")
     lib.tercel_attitude_init(controller)
     for name, value in flown.parameters.items():
         assert lib.tercel_attitude_set(controller, name.encode(), value)

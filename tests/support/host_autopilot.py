@@ -6,7 +6,7 @@ from tercel.core.flight import real32_bits
 from tercel.core.gains import default_gains
 from tercel.core.native import ffi, lib
 from tercel.core.table import INPUT, PARAMETERS
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
 from tercel.hil.virtual.vehicle import flying_field
 
@@ -103,7 +103,7 @@ class FlyingBoard(NativeBoard):
     def __init__(self):
         super().__init__()
         field = flying_field(None, "x500")
-        for name, value in flight_parameters(field).items():
+        for name, value in configure(field).parameters.items():
             lib.tc_flight_set_parameter(
                 ffi.addressof(self.autopilot.flight), PARAMETERS[name].index, real32_bits(value)
             )

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from tercel.core.flight import TICK, Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.scenario import load_scenario
 from tercel.link.hardware import name_of
@@ -85,7 +85,7 @@ class Vehicle:
         self.scenario = scenario.changed(**changes)
         self.rate = self.scenario.loop_rate
         parameters = {"RC_KILL_CHANNEL": 6} | (parameters or {})
-        self.flight = Flight(flight_parameters(self.scenario, law, parameters))
+        self.flight = Flight(configure(self.scenario, law, parameters).parameters)
         self.core = self.flight.pointer
         self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
         self.receiver = self.stream = self.sticks = self.volts = self.tamper = None

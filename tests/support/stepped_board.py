@@ -6,7 +6,7 @@ from support.ground_station import talk_to
 
 from tercel.bench.stepped import SteppedPort
 from tercel.built import dialect
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.link.commands import arm, disarm
@@ -33,7 +33,7 @@ class PipedBoard:
 
 def assert_flies_like_the_host(board, name, law, duration, **changes):
     scenario, link = load_scenario(name).changed(**changes), talk_to(board)
-    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight_parameters(scenario, law, None))
+    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(scenario, law, None).parameters)
     arm(link)
     flown = simulate(scenario, law, duration=duration, controller=Lockstep(link), record=False)
     disarm(link, force=True)

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
-from tercel.core.own import carrying, declared, own_law
+from tercel.core.own import Own, declared
 from tercel.core.table import OUTPUT, Parameter
 
 T = TypeVar("T")
@@ -43,8 +44,10 @@ def real32_bits(value: float) -> int:
 class Flight:
     """One vehicle's flight core, configured and disarmed. Other parameters keep their defaults."""
 
-    def __init__(self, parameters: Mapping[str, float], core: Any = lib) -> None:
-        self.own = own = own_law(parameters)
+    def __init__(
+        self, parameters: Mapping[str, float], own: Own | None = None, core: Any = lib
+    ) -> None:
+        self.own = own
         self.core = own.core if own else core
         """This package's build, one from `tercel.core.native.load`, or one with a user's law."""
         self._declared = declared(own)
@@ -64,7 +67,11 @@ class Flight:
     def parameters(self) -> dict[str, float]:
         """Every parameter, as the firmware holds it."""
         values = np.frombuffer(ffi.buffer(self.pointer.parameters), dtype=np.float32)
-        return carrying(dict(zip(self._declared, values.tolist(), strict=False)), self.own)
+        return dict(zip(self._declared, values.tolist(), strict=False))
+
+    @property
+    def configuration(self) -> Configuration:
+        return Configuration(self.parameters, self.own)
 
     @property
     def trouble(self) -> str | None:

@@ -51,7 +51,7 @@ def clock_words(microseconds: Any) -> NDArray[np.int32]:
 
 def new_members(parameters: Sequence[Mapping[str, float]], core: Any = lib) -> NDArray[np.void]:
     """One configured member for each set of parameters. Others keep their defaults."""
-    members, holder = np.zeros(len(parameters), MEMBER), Flight({}, core)
+    members, holder = np.zeros(len(parameters), MEMBER), Flight({}, core=core)
     for address, given in zip(addresses(members).tolist(), parameters, strict=True):
         core.tc_flight_init(holder.pointer)
         for name, value in given.items():

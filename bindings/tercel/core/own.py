@@ -1,6 +1,6 @@
-"""How a user's law travels: inside its parameters, to wherever a core is made from them."""
+"""What the core needs of a user's own law, wherever that law was built."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -21,7 +21,7 @@ class Sandbox(Protocol):
 
 
 class Own(Protocol):
-    """`tercel.hil.own.load` makes one."""
+    """A user's own law, compiled and ready to fly. `tercel.hil.own.load` makes one."""
 
     law: Law
     parameters: dict[str, Parameter]
@@ -35,37 +35,6 @@ class Own(Protocol):
     def sandbox(self, flight: "Flight") -> Sandbox: ...
 
 
-class OwnParameters(dict[str, float]):
-    """`parameters | changes` and pickling keep the law. A plain copy loses it, and is refused."""
-
-    def __init__(self, values: Mapping[str, float], own: Own) -> None:
-        super().__init__(values)
-        self.own = own
-
-    def __or__(self, other: Any) -> Any:
-        return OwnParameters({**self, **other}, self.own)
-
-    def __ror__(self, other: Any) -> Any:
-        return OwnParameters({**other, **self}, self.own)
-
-    def copy(self) -> "OwnParameters":
-        return self | {}
-
-
-def carrying(values: Mapping[str, float], own: Own | None) -> dict[str, float]:
-    return OwnParameters(values, own) if own else dict(values)
-
-
-def own_law(parameters: Mapping[str, float] | None) -> Own | None:
-    return parameters.own if isinstance(parameters, OwnParameters) else None
-
-
 def declared(own: Own | None) -> dict[str, Parameter]:
     """Every parameter of a core with this law, or with none, in the firmware's order."""
     return PARAMETERS | own.parameters if own else PARAMETERS
-
-
-def image_for(parameters: Mapping[str, float], program: str) -> Path | None:
-    """The board's or bare core's image with the law in it. None stands for the ready-built one."""
-    own = own_law(parameters)
-    return own.image(program) if own else None

@@ -1,11 +1,11 @@
 """A flight core whose tick is opened up around the attitude law."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.configuration import Configuration
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import OUTPUT, RECORDS, Record
@@ -14,8 +14,8 @@ from tercel.core.table import OUTPUT, RECORDS, Record
 class SplitFlight(Flight):
     """Armed. Each tick is `guide`, then `control` or a law of the caller's, then `actuate`."""
 
-    def __init__(self, parameters: Mapping[str, float], core: Any = lib) -> None:
-        super().__init__(parameters, core)
+    def __init__(self, configuration: Configuration, core: Any = lib) -> None:
+        super().__init__(configuration.parameters, configuration.own, core)
         self.arm()
 
     def guide(self, record: np.void) -> np.void:

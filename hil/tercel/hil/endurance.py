@@ -20,7 +20,7 @@ from tercel.core.flight import Flight, tick_address
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, LAWS, OUTPUT, RECORDS
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.gains import Gains, configure
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
 from tercel.hil.simulation import SEEDS
@@ -170,7 +170,9 @@ def endure(
     with error_context("The seed"):
         seed = SEEDS.parse(seed)
     world = flying_field(scenario, airframe)
-    flight, result = Flight(flight_parameters(world, law, gains)), Endurance()
+    configuration = configure(world, law, gains)
+    flight = Flight(configuration.parameters, configuration.own)
+    result = Endurance()
     patrol = _Patrol(flight, Plant(world, seed, position=(0, 0, 0)), world.loop_rate)
     if refusal := patrol.take_off():
         return Endurance(failure=f"The vehicle would not take off: {refusal}.")

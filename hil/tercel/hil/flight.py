@@ -7,12 +7,12 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
-from tercel.core.own import declared, own_law
 from tercel.core.table import PARAMETERS
 from tercel.files.run_folders import noting_write_errors, run_folder
-from tercel.hil.gains import Gains, flight_parameters, given_gains
+from tercel.hil.gains import Gains, configure, given_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import Digest, Simulation, simulate
 from tercel.hil.simulation.follow import followed
@@ -77,7 +77,7 @@ def fly(
         from tercel.hil.targets import pins  # Other flights need no models of chips.
 
         scenario = pins.fit_scenario(scenario, target, estimator, free_running)
-    parameters = flight_parameters(scenario, law, gains)
+    configuration = configure(scenario, law, gains)
     lead_in = pins.LEAD_IN_S if on_pins else 0.0
     simulation, digest = Simulation(scenario, seed, duration, setpoints, files, lead_in), Digest()
     about = {"law": law, "target": target, "hardware": hardware(target), "feed": feed}
@@ -93,9 +93,9 @@ def fly(
         tlog = folder / LINK_LOG if folder and target != HOST else None
         core = folder / CORE_LOG if folder and (on_pins or free_running) else None
         controller = stack.enter_context(
-            pins.open_pins_target(target, scenario, parameters, tlog, core)
+            pins.open_pins_target(target, scenario, configuration, tlog, core)
             if on_pins
-            else open_target(target, parameters, tlog, free_running, core)
+            else open_target(target, configuration, tlog, free_running, core)
         )
         if folder:
             log = stack.enter_context(FlightWriter(folder / LOG))
@@ -103,7 +103,7 @@ def fly(
         for tape in simulation.fly(controller):
             digest.add(tape)
             if log:
-                log.append(simulation.recording(parameters, opening, tape))
+                log.append(simulation.recording(configuration, opening, tape))
             progress(simulation.ticks / simulation.length)
             if log and log.failure:
                 break
@@ -117,11 +117,11 @@ def fly(
             log.note(info)
 
     disk_full = info.get("failure") != simulation.failure
-    result = FlightResult(simulation.recording(parameters, info))
+    result = FlightResult(simulation.recording(configuration, info))
     if folder is None:
         return result
     if law != BASELINE and not on_pins and not stop.is_set() and not disk_full:
-        shared = _built_in_gains(gains, parameters)
+        shared = _built_in_gains(gains, configuration)
         result.baseline = simulate(
             scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
         )
@@ -140,9 +140,9 @@ def _adapted(
     return (scenario, None) if follow is None else followed(scenario, Path(follow))
 
 
-def _built_in_gains(gains: Gains, parameters: dict[str, float]) -> dict[str, float]:
+def _built_in_gains(gains: Gains, configuration: Configuration) -> dict[str, float]:
     """Without those of a user's law, which the baseline lacks."""
-    given = given_gains(gains, declared(own_law(parameters)))
+    given = given_gains(gains, configuration.declared)
     return {name: value for name, value in given.items() if name in PARAMETERS}
 
 

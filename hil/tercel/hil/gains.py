@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import error_context
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
-from tercel.core.own import carrying, declared
+from tercel.core.own import declared
 from tercel.core.table import PARAMETERS, Parameter, attitude_law
 from tercel.files.numbers import Number
 from tercel.files.sections import VERSION, read_toml, unknown_key
@@ -54,12 +55,10 @@ def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
     write_file(path, gains_text(gains, comment))
 
 
-def flight_parameters(
-    scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None
-) -> dict[str, float]:
+def configure(scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None) -> Configuration:
     """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`.
 
-    `law` may be a user's file. The result then carries that law: see `tercel.core.own`.
+    `law` may be a user's file, which is then compiled.
     """
     own = load(law)
     given = given_gains(gains, declared(own))
@@ -73,7 +72,7 @@ def flight_parameters(
     if scenario.estimator != "external":
         vehicle |= scenario.navigation.parameters
     try:
-        return Flight(carrying(vehicle | default_gains(vehicle | given) | given, own)).parameters
+        return Flight(vehicle | default_gains(vehicle | given) | given, own).configuration
     except ParameterError as error:
         if isinstance(gains, str | Path) and error.name in given:
             error.args = (f"{gains}: {error}",)

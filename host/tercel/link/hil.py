@@ -7,7 +7,7 @@ import numpy as np
 
 from tercel.built import dialect
 from tercel.core.native import lib
-from tercel.core.own import declared, own_law
+from tercel.core.own import Own, declared
 from tercel.core.table import OUTPUT
 from tercel.link.commands import run_command
 from tercel.link.connection import Connection
@@ -40,12 +40,17 @@ _OUTPUT_PARTS = {part.kind.id: part for part in _parts(lib.tc_output_parts)}
 
 
 def enter_hil(
-    connection: Connection, mode: int, parameters: Mapping[str, float] | None, rig: bool = True
+    connection: Connection,
+    mode: int,
+    parameters: Mapping[str, float] | None,
+    rig: bool = True,
+    own: Own | None = None,
 ) -> None:
     """Starts a simulated flight in one of the TERCEL_HIL modes, disarmed.
 
     With `parameters`, the board holds exactly those and defaults for the rest, until it reboots.
     On the `rig` it arms in the air and flies the setpoint in each input, with no modes.
+    With a user's `own` law, a board that lacks it is refused.
     """
     if not is_tercel(connection):
         raise RefusedError("That autopilot does not run Tercel. Load it with `tercel flash`.")
@@ -55,7 +60,7 @@ def enter_hil(
     if parameters is None:
         return
     held = fetch_parameters(connection)
-    known = declared(own := own_law(parameters))
+    known = declared(own)
     if own and held.keys() != known.keys():
         raise RefusedError(f"The board lacks {own.law.name}. Flash a `tercel build --law` of it.")
     ours = {name for name, value in held.items() if value.index < len(known)}  # not a user's

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.core.own import Own, carrying
+from tercel.core.configuration import Configuration
+from tercel.core.own import Own
 from tercel.core.table import ATTITUDE_LAWS, INPUT, OUTPUT, Law, Record
 
 AXES = 3
@@ -56,6 +57,8 @@ class Recording:
         default_factory=lambda: {law.id: law for law in ATTITUDE_LAWS.values()}
     )
     flaws: list[Flaw] = field(default_factory=list)
+    own: Own | None = None
+    """The user's law that flew. A log does not hold it, because a log never names code to run."""
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -84,11 +87,15 @@ class Recording:
         """The attitude law that was asked for. `outputs["law"]` says which one ran."""
         return self.laws.get(int(self.parameters.get("ATT_LAW", 0)))
 
+    @property
+    def configuration(self) -> Configuration:
+        return Configuration(self.parameters, self.own)
+
     def flown_by(self, own: Own | None) -> Self:
         """Makes a user's law known, with its logged signals."""
         if own:
             self.laws[own.law.id] = own.law
-            self.parameters = carrying(self.parameters, own)
+            self.own = own
         return self
 
     def input(self, name: str) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError, TercelError
-from tercel.core.own import Own, declared, own_law
+from tercel.core.own import Own, declared
 from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
 from tercel.logs.arrays import Rows
 from tercel.logs.flights import FLIGHT_MESSAGES, recorded_flight
@@ -102,7 +102,7 @@ def replay(
         source = open_log(flight)
         flight = recorded_flight(Log(source, FLIGHT_MESSAGES - {"tercel_truth"}), own)
         notes = [f"Damage: {source.damage}."] * bool(source.damage)
-    own = own or own_law(flight.parameters)
+    own = own or flight.own
     if flight.info.get("free_running"):
         raise InputError(
             "That flight was free-running, so the host did not see each of its ticks. An emulated "

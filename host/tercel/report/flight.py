@@ -4,7 +4,7 @@ from os import PathLike
 
 import numpy as np
 
-from tercel.core.own import declared, own_law
+from tercel.core.own import declared
 from tercel.logs.recording import Recording
 from tercel.report.charts import (
     ALARM,
@@ -303,7 +303,7 @@ class _Report:
         self.page.charts(stacked([Panel("Since arming", [line])], spans=self.spans))
 
     def _add_parameters(self) -> None:
-        rows_by_name = declared(own_law(self.flight.parameters))
+        rows_by_name = declared(self.flight.own)
         meanings = {name: (row.unit, row.help) for name, row in rows_by_name.items()}
         rows = [
             (name, f"{value:.6g}", *meanings.get(name, ("", "")))

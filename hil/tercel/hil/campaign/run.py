@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
 from tercel.files.numbers import Number
@@ -17,10 +18,9 @@ from tercel.hil.campaign.causes import explain
 from tercel.hil.campaign.draw import TIME_LIMIT, WINDS, calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
 from tercel.hil.flight import LOG, REPORT
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import MAX_RECORDED_TICKS, SEEDS
-from tercel.hil.studies.trials import Parameters
 from tercel.hil.studies.workers import open_workers
 from tercel.logs.ulog import write_flight
 
@@ -113,12 +113,12 @@ def _load(scenario: Scenario | str | Path) -> Scenario:
 
 
 def _fly_batch(
-    given: Scenario | None, parameters: Mapping[str, Parameters], seeds: range
+    given: Scenario | None, configurations: Mapping[str, Configuration], seeds: range
 ) -> list[Verdict]:
     verdicts = []
     for seed in seeds:
         scenario = given or draw_scenario(seed)
-        outcome = SortieFlight(scenario, seed, parameters[scenario.airframe.name]).fly()
+        outcome = SortieFlight(scenario, seed, configurations[scenario.airframe.name]).fly()
         verdicts.append(_verdict(scenario, seed, outcome))
     return verdicts
 
@@ -140,11 +140,11 @@ def campaign(
         seed = Number(0, SEEDS.high - flights + 1, whole=True).parse(seed)
     given = None if scenario is None else _load(scenario)
     kinds = [given] if given else [calm_scenario(name) for name in WINDS]
-    parameters = {kind.airframe.name: flight_parameters(kind, law, FITTED) for kind in kinds}
+    configurations = {kind.airframe.name: configure(kind, law, FITTED) for kind in kinds}
     seeds, result = range(seed, seed + flights), Campaign()
     batches = (seeds[first : first + _BATCH] for first in range(0, flights, _BATCH))
     with open_workers(jobs, scheduler) as workers:
-        for verdicts in workers.map(partial(_fly_batch, given, parameters), batches):
+        for verdicts in workers.map(partial(_fly_batch, given, configurations), batches):
             for verdict in verdicts:
                 result.add(verdict)
             progress(result.flights / flights)
@@ -167,7 +167,7 @@ def refly(
     if flown.duration * flown.loop_rate > MAX_RECORDED_TICKS:
         longest = MAX_RECORDED_TICKS / flown.loop_rate
         raise InputError(f"A recorded flight can last {longest:g} s. Give a shorter duration.")
-    flight = SortieFlight(flown, seed, flight_parameters(flown, law, FITTED), record=True)
+    flight = SortieFlight(flown, seed, configure(flown, law, FITTED), record=True)
     with run_folder(out, flown.name, (REPORT, LOG, SCENARIO)) as folder:
         verdict = _verdict(flown, seed, flight.fly())
         info = {"scenario": flown.name, "airframe": verdict.airframe, "seed": seed, "law": law}

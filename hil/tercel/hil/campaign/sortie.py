@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tercel.core.configuration import Configuration
 from tercel.core.flight import Flight, tick_address
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS
@@ -60,10 +61,10 @@ class SortieFlight:
     """The ticks run in the plant's compiled loop; Python wakes only for the crew."""
 
     def __init__(
-        self, scenario: Scenario, seed: int, parameters: Mapping[str, float], record: bool = False
+        self, scenario: Scenario, seed: int, configuration: Configuration, record: bool = False
     ) -> None:
         sortie = scenario.sortie or Sortie()
-        self.scenario, self.flight = scenario, Flight(parameters)
+        self.scenario, self.flight = scenario, Flight(configuration.parameters, configuration.own)
         self.plant = Plant(
             scenario.changed(ground=True, start={"on_ground": True}),
             seed,

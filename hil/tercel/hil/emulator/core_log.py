@@ -4,15 +4,15 @@ The board does nothing for it, so the flight is the same with it as without. The
 where the host did not choose each tick's input: on the pins, or running free.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from unicorn import UC_HOOK_CODE, arm_const
 
+from tercel.core.configuration import Configuration
 from tercel.core.native import ffi, lib
-from tercel.core.own import own_law
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.emulator.chip import Chip
 from tercel.logs.recording import Call, Recording
@@ -82,9 +82,7 @@ class _Probe:
 
 
 @contextmanager
-def core_log(
-    path: Path, chip: Chip, parameters: Mapping[str, float], booting: bool
-) -> Iterator[None]:
+def core_log(path: Path, chip: Chip, configuration: Configuration, booting: bool) -> Iterator[None]:
     """Begin before the core's first tick: after power-up if `booting`, or else armed on the rig."""
     probe, on_sleep = _Probe(chip, booting), chip.on_sleep
 
@@ -93,9 +91,9 @@ def core_log(
         outputs = np.frombuffer(bytes(probe.outputs), OUTPUT.dtype)
         del probe.inputs[:], probe.outputs[:]
         chunk = Recording(
-            _RATE_HZ, dict(parameters), inputs, outputs, info={"hardware": "emulated"}
+            _RATE_HZ, configuration.parameters, inputs, outputs, info={"hardware": "emulated"}
         )
-        log.append(chunk.flown_by(own_law(parameters)))
+        log.append(chunk.flown_by(configuration.own))
 
     def write_when_due() -> None:
         on_sleep()

@@ -1,14 +1,12 @@
 """The flight core alone on an emulated Cortex-M: no board and no link."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError
 from tercel.core.flight import real32_bits
 from tercel.core.native import ffi, lib
-from tercel.core.own import declared, image_for, own_law
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.emulator.library import EmulatedLibrary
 
@@ -18,15 +16,15 @@ CPUS = ("m3", "m4")
 class EmulatedFlight:
     """An armed flight core that counts the instructions of each tick and of its attitude stage."""
 
-    def __init__(self, cpu: str, parameters: Mapping[str, float]) -> None:
-        self.library = library = EmulatedLibrary(cpu, image_for(parameters, f"core-{cpu}"))
-        known = declared(own_law(parameters))
+    def __init__(self, cpu: str, configuration: Configuration) -> None:
+        self.library = library = EmulatedLibrary(cpu, configuration.image(f"core-{cpu}"))
+        known = configuration.declared
         self.law_instructions_max = self.tick_instructions_max = 0
         self._flight = library.put(ffi.sizeof("tc_flight"))  # no smaller on the host
         self._input = library.put(INPUT.dtype.itemsize)
         self._output = library.put(OUTPUT.dtype.itemsize)
         library.call("tc_flight_init", self._flight)
-        for name, value in parameters.items():
+        for name, value in configuration.parameters.items():
             library.call(
                 "tc_flight_set_parameter", self._flight, known[name].index, real32_bits(value)
             )

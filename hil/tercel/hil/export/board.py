@@ -5,9 +5,8 @@ from pathlib import Path
 from tercel.core.boards import find_board
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.gains import default_gains
-from tercel.core.own import declared, image_for, own_law
 from tercel.core.table import PARAMETERS
-from tercel.hil.gains import Gains, flight_parameters, given_gains
+from tercel.hil.gains import Gains, configure, given_gains
 from tercel.hil.scenario import load_scenario
 from tercel.link.connection import Connection
 from tercel.params import vehicle
@@ -17,13 +16,14 @@ def airframe_parameters(
     airframe: str | Path, law: str = DEFAULT_LAW, gains: Gains = None
 ) -> dict[str, float]:
     """The airframe, its laws and its gains, as the simulator flies them, and nothing else."""
-    flown = flight_parameters(load_scenario("gusty-circle", airframe), law, gains)
-    own = default_gains(flown).keys() | given_gains(gains, declared(own_law(flown))).keys()
-    own |= flown.keys() - PARAMETERS.keys()
+    configuration = configure(load_scenario("gusty-circle", airframe), law, gains)
+    flown = configuration.parameters
+    gain_names = default_gains(flown).keys() | given_gains(gains, configuration.declared).keys()
+    gain_names |= flown.keys() - PARAMETERS.keys()
     return {
         name: value
         for name, value in flown.items()
-        if name in own or name.startswith("AF_") or name.endswith("_LAW")
+        if name in gain_names or name.startswith("AF_") or name.endswith("_LAW")
     }
 
 
@@ -32,8 +32,8 @@ def image_with(law: str, board: str) -> Path | None:
 
     A board that hung in it would never finish booting. The ready-built image has all other laws.
     """
-    parameters = flight_parameters(load_scenario("attitude"), law)
-    return image_for(parameters, find_board(board.lower()).name)
+    configuration = configure(load_scenario("attitude"), law)
+    return configuration.image(find_board(board.lower()).name)
 
 
 def install(

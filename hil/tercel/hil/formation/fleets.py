@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
+from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.core.flight import TICK
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, new_members
@@ -149,7 +150,9 @@ class _FullFleet:
 class HostFleet(_FullFleet):
     def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
         super().__init__(plan, seed, starts, window)
-        self._cores = [HostTarget(plan.parameters(n + 1)) for n in range(len(starts))]
+        self._cores = [
+            HostTarget(Configuration(plan.parameters(n + 1))) for n in range(len(starts))
+        ]
         for plant, core in zip(self._plants, self._cores, strict=True):
             plant.world["tick"], plant.world["flight"] = cast(TICK, c_void_p).value, core.address
         member = ffi.offsetof("tc_flight", "formation", "member")
@@ -170,7 +173,9 @@ class BoardFleet(_FullFleet):
         from tercel.hil.targets.link import open_link_target  # A host flight needs no emulator.
 
         self._boards = [
-            stack.enter_context(open_link_target(board, plan.parameters(n + 1), None))
+            stack.enter_context(
+                open_link_target(board, Configuration(plan.parameters(n + 1)), None)
+            )
             for n in range(len(self._plants))
         ]
         self._said: list[bytes] = []

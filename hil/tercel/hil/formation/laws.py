@@ -10,7 +10,7 @@ from tercel.core.flight import Flight
 from tercel.core.table import ENUMS, PARAMETERS, POSITION_LAWS
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, refuse_stale_news, refuse_unstable
 from tercel.hil.formation.scenario import SPACING_MARGIN, Formation
-from tercel.hil.gains import Gains, flight_parameters, given_gains
+from tercel.hil.gains import Gains, configure, given_gains
 from tercel.hil.scenario import Scenario
 from tercel.hil.scenario import Sensors as VehicleSensors
 from tercel.reference.wing.paper import paper_table
@@ -125,7 +125,7 @@ def _vehicle_parameters(formation: Formation, given: dict[str, float]) -> dict[s
     if formation.plant == "identified":
         names = ("FORM_Z_DAMPING", "FORM_Z_SPRING", "FORM_Z_GAIN")
         return dict(zip(names, IDENTIFIED_HEIGHT, strict=True)) | {"FORM_LAG_V": 0.0}
-    held = flight_parameters(vehicle_scenario(formation), gains=given)
+    held = configure(vehicle_scenario(formation), gains=given).parameters
     pole = given.get("FORM_POLE", held[POSITION_LAWS["indi"].pole])  # Paced to the airframe.
     pace = min(pole / PARAMETERS["FORM_POLE"].default, 1.0)
     paced = {

@@ -5,7 +5,7 @@ from math import pi
 
 import numpy as np
 
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.papers import Claim, at_most
 from tercel.hil.papers._measures import PLANTS, completed, per_axis, settling_time
 from tercel.hil.scenario import Scenario, load_scenario
@@ -90,5 +90,5 @@ def claims() -> Iterator[Claim]:
     yield from map(_printed_simulation, ("rad/s^2", "N m"))
 
     scenario = load_scenario("attitude")
-    margin = delay_margin_ms(cases(scenario, PLANTS, 0), flight_parameters(scenario, LAW)) or 0.0
+    margin = delay_margin_ms(cases(scenario, PLANTS, 0), configure(scenario, LAW)) or 0.0
     yield Claim("Delay margin", "tolerant", margin, margin >= Limits().delay_margin_ms, "ms")

@@ -11,7 +11,7 @@ from tercel.core.errors import TercelError, error_context
 from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Law
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.gains import Gains, configure
 from tercel.hil.own import is_own
 from tercel.hil.parity.probes import AttitudeProbe, PositionProbe, Probe
 from tercel.hil.scenario import Scenario, load_scenario
@@ -75,7 +75,7 @@ class Case:
         with error_context("The duration"):
             duration = DURATIONS.parse(duration)
         scenario = _SCENARIOS[law.stage](airframe, duration)
-        controller = SplitFlight(flight_parameters(scenario, chosen_by, gains), core)
+        controller = SplitFlight(configure(scenario, chosen_by, gains), core)
         recording = simulate(scenario, chosen_by, gains=gains, seed=seed, controller=controller)
         if "failure" in recording.info:
             raise TercelError(f"{law.name} cannot be checked. {recording.info['failure']}")
@@ -87,7 +87,7 @@ class Case:
 
     def probe(self) -> Probe:
         """A fresh C core beside a fresh reference."""
-        flight = SplitFlight(self.recording.parameters, self.core)
+        flight = SplitFlight(self.recording.configuration, self.core)
         return (AttitudeProbe if self.law.stage == "attitude" else PositionProbe)(self.law, flight)
 
 

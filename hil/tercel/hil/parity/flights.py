@@ -71,7 +71,7 @@ def same_bits(case: Case) -> list[Check]:
     """The Cortex-M builds, given the recorded inputs, must give the recorded outputs."""
     checks = []
     for cpu in CPUS:
-        outputs = EmulatedFlight(cpu, case.recording.parameters).run(case.recording.inputs)
+        outputs = EmulatedFlight(cpu, case.recording.configuration).run(case.recording.inputs)
         differing = np.flatnonzero(outputs != case.recording.outputs)
         where = f"first at tick {differing[0]}" if differing.size else ""
         checks.append(

@@ -15,7 +15,7 @@ from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Record
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.gains import Gains, configure
 from tercel.hil.own import is_own
 from tercel.hil.own.patience import patiently
 from tercel.hil.parity.case import DURATIONS, overloaded_steps
@@ -101,10 +101,10 @@ def ranges(
         _FLIGHTS.parse(flights)
     with error_context("The duration"):
         scenario = overloaded_steps(airframe, DURATIONS.parse(duration))
-    parameters = flight_parameters(scenario, str(Path(law).with_suffix(".py")), gains)
+    configuration = configure(scenario, str(Path(law).with_suffix(".py")), gains)
     signals: dict[tuple[str, str], Signal] = {}
     for index in range(flights):
-        flight = SplitFlight(parameters)
+        flight = SplitFlight(configuration)
         assert flight.own
         probe = AttitudeProbe(flight.own.law, flight)
         watcher = _Watcher(signals, probe.state)

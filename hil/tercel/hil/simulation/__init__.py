@@ -1,6 +1,6 @@
 """Closes the loop between a plant and a controller."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.estimator import objection
 from tercel.core.flight import Flight, tick_address
-from tercel.core.own import own_law
 from tercel.core.table import ENUMS
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.gains import Gains, configure
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.scoring import start_scoring
 from tercel.hil.scenario import MAX_DURATION, Scenario, load_scenario
@@ -185,7 +185,7 @@ class Simulation:
         }
 
     def recording(
-        self, parameters: Mapping[str, float], info: dict[str, Any], tape: Tape | None = None
+        self, configuration: Configuration, info: dict[str, Any], tape: Tape | None = None
     ) -> Recording:
         """Of one chunk, or else of all that was recorded."""
         tape = tape or self._tape.rows(0, self.ticks if self._record else 0)
@@ -197,8 +197,8 @@ class Simulation:
         }
         truth = {n: tape.truth[n] for n in tape.truth.dtype.names or () if not unused.get(n)}
         rate = self.scenario.loop_rate
-        flight = Recording(rate, dict(parameters), tape.inputs, tape.outputs, truth, info)
-        return flight.flown_by(own_law(parameters))
+        flight = Recording(rate, configuration.parameters, tape.inputs, tape.outputs, truth, info)
+        return flight.flown_by(configuration.own)
 
 
 class Digest:
@@ -228,9 +228,9 @@ def simulate(
 ) -> Recording:
     """Flies on the host, or around `controller`, and writes nothing. The figures are in `info`."""
     scenario = load_scenario(scenario, airframe)
-    parameters = flight_parameters(scenario, law, gains)
+    configuration = configure(scenario, law, gains)
     simulation, digest = Simulation(scenario, seed, duration, setpoints, record), Digest()
-    for tape in simulation.fly(controller or HostTarget(parameters)):
+    for tape in simulation.fly(controller or HostTarget(configuration)):
         digest.add(tape)
     info = simulation.info | {"law": law, "output_digest": str(digest)}
-    return simulation.recording(parameters, info)
+    return simulation.recording(configuration, info)

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.own import declared
-from tercel.hil.gains import Gains, flight_parameters, given_gains
+from tercel.hil.gains import Gains, configure, given_gains
 from tercel.hil.own import load
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.delay_margin import delay_margin_ms
-from tercel.hil.studies.trials import Case, Figures, Parameters, cases, error_keys, in_parallel
+from tercel.hil.studies.trials import Case, Figures, cases, error_keys, in_parallel
 
 BASELINE = "cascade"
 AVERAGED = (
@@ -40,7 +41,7 @@ class Entrant:
 class Standing:
     """One entrant's flights, in the order of the plants."""
 
-    parameters: Parameters
+    configuration: Configuration
     flights: list[Figures]
     delay_margin_ms: float | None
 
@@ -127,7 +128,7 @@ def refuse_empty(field: Mapping[str, Entrant]) -> None:
         raise InputError("There is nothing to compare. Name at least one law.")
 
 
-def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, dict[str, float]]:
+def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, Configuration]:
     """A gain file that several laws share may hold gains that only a user's law has."""
     owns = {name: load(entrant.law) for name, entrant in field.items()}
     known = {name: row for own in owns.values() for name, row in declared(own).items()}
@@ -136,7 +137,7 @@ def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, dic
         gains = entrant.gains
         if others := known.keys() - declared(owns[name]).keys():
             gains = {n: x for n, x in given_gains(gains, known).items() if n not in others}
-        settings[name] = flight_parameters(scenario, entrant.law, gains)
+        settings[name] = configure(scenario, entrant.law, gains)
     return settings
 
 
@@ -165,9 +166,9 @@ def compare(
             progress(len(done) / (len(drawn) * len(field) * (1 + margins)))
 
     standings = {}
-    for name, parameters in settings.items():
-        flights = in_parallel(partial(Case.fly, parameters=parameters), drawn)
+    for name, configuration in settings.items():
+        flights = in_parallel(partial(Case.fly, configuration=configuration), drawn)
         flown = [flight for _, flight in zip(counted(), flights, strict=True)]
-        margin = delay_margin_ms(counted(), parameters) if margins else None
-        standings[name] = Standing(parameters, flown, margin)
+        margin = delay_margin_ms(counted(), configuration) if margins else None
+        standings[name] = Standing(configuration, flown, margin)
     return Comparison(scenario, drawn, standings)

@@ -103,9 +103,9 @@ def _draw_one_flight(page: Page, comparison: Comparison, colours: dict[str, str]
     for name, standing in comparison.standings.items():
         duration = min(plant.scenario.duration, _TRACE_SECONDS)
         simulation = Simulation(plant.scenario, plant.seed, duration, record=True)
-        for _ in simulation.fly(HostTarget(standing.parameters)):
+        for _ in simulation.fly(HostTarget(standing.configuration)):
             pass
-        flight = simulation.recording(standing.parameters, {})
+        flight = simulation.recording(standing.configuration, {})
         truth = flight.truth
         if on_attitude:
             error = error_degrees(flight.output("reference"), truth["attitude"])

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
 from tercel.airframe import Airframe
+from tercel.core.configuration import Configuration
 from tercel.core.table import OUTPUT
 from tercel.hil.scenario import Scenario
 from tercel.hil.simulation import Simulation
-from tercel.hil.studies.trials import Case, Parameters, stage_of
+from tercel.hil.studies.trials import Case, stage_of
 from tercel.hil.targets import Controller, HostTarget
 
 AXES = ("roll", "pitch", "yaw", "thrust")
@@ -78,7 +79,7 @@ class _Probed:
         return output
 
 
-def loop_gains(plant: Case, parameters: Parameters) -> dict[str, LoopGain] | None:
+def loop_gains(plant: Case, configuration: Configuration) -> dict[str, LoopGain] | None:
     """By axis, with thrust under position control. None if the loop does not settle."""
     scenario = _hover(plant.scenario)
     axes = AXES if stage_of(scenario) == "position" else AXES[:3]
@@ -91,11 +92,11 @@ def loop_gains(plant: Case, parameters: Parameters) -> dict[str, LoopGain] | Non
     ticks = np.arange(simulation.length)
     fade_in = np.clip(ticks - simulation.held_ticks, 0, scenario.loop_rate) / scenario.loop_rate
     additions = (probes[(ticks - len(ticks)) % period] * fade_in[:, None]) @ directions
-    host = HostTarget(parameters)
+    host = HostTarget(configuration)
     host.guarded(lambda: list(simulation.fly(_Probed(host, additions.round().astype(np.int32)))))
     if simulation.failure:
         return None
-    motors = simulation.recording(parameters, {}).outputs["motors"][-period:]
+    motors = simulation.recording(configuration, {}).outputs["motors"][-period:]
     sent = np.fft.rfft(probes, axis=0)
     arrived = np.fft.rfft((motors - motors.mean(axis=0)) @ np.linalg.pinv(directions), axis=0)
     stray = np.delete(arrived, np.concatenate(lines), axis=0)

@@ -10,12 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.gains import Gains, configure
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.delay_margin import delay_margin_ms, gain_margin_db
 from tercel.hil.studies.loop_gain import LoopGain, loop_gains
-from tercel.hil.studies.trials import CORNERS, Case, Figures, Parameters, cases, in_parallel
+from tercel.hil.studies.trials import CORNERS, Case, Figures, cases, in_parallel
 
 Grade = Literal["sound", "thin", "unstable"]
 
@@ -128,7 +129,7 @@ def margins(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Margins:
     scenario = load_scenario(scenario, airframe)
-    parameters = flight_parameters(scenario, law, gains)
+    configuration = configure(scenario, law, gains)
     groups = [cases(scenario.nominal(), 1, seed)]
     if corners:
         groups.append(cases(scenario, 2 * CORNERS, seed)[:CORNERS])
@@ -137,17 +138,17 @@ def margins(
     for plants in groups:
         loops = []
         for plant in plants:
-            loops.append(loop_gains(plant, parameters))
+            loops.append(loop_gains(plant, configuration))
             progress((len(measured) + len(loops)) / (total + 1))
-        measured.append(Measured(plants, loops, _survives(plants, parameters)))
+        measured.append(Measured(plants, loops, _survives(plants, configuration)))
     return Margins(scenario, law, measured[0], measured[1] if corners else None)
 
 
-def _survives(plants: list[Case], parameters: Parameters) -> Figures:
+def _survives(plants: list[Case], configuration: Configuration) -> Figures:
     searches: dict[str, Callable[[], float | None]] = {
-        "delay_margin_ms": lambda: delay_margin_ms(plants, parameters),
-        "gain_margin_db": lambda: gain_margin_db(plants, parameters, 1),
-        "low_gain_margin_db": lambda: gain_margin_db(plants, parameters, -1),
+        "delay_margin_ms": lambda: delay_margin_ms(plants, configuration),
+        "gain_margin_db": lambda: gain_margin_db(plants, configuration, 1),
+        "low_gain_margin_db": lambda: gain_margin_db(plants, configuration, -1),
     }
     return dict(zip(searches, in_parallel(lambda key: searches[key](), searches), strict=True))
 

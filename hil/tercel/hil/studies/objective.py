@@ -5,6 +5,7 @@ from math import log
 
 import numpy as np
 
+from tercel.core.configuration import Configuration
 from tercel.core.errors import error_context
 from tercel.files.numbers import Number
 from tercel.hil.scenario import Scenario
@@ -13,7 +14,6 @@ from tercel.hil.studies.trials import (
     CORNERS,
     OSCILLATING_PCT,
     Figures,
-    Parameters,
     cases,
     error_keys,
     stage_of,
@@ -70,10 +70,10 @@ class Objective:
         pushed = stressed if stage_of(scenario) == "position" else []
         self._pushed = [plant.pushed(bearing=index) for index, plant in enumerate(pushed)]
 
-    def __call__(self, parameters: Parameters) -> Verdict:
+    def __call__(self, configuration: Configuration) -> Verdict:
         nominal = []
         for case in self._nominal:
-            nominal.append(flight := case.fly(parameters))
+            nominal.append(flight := case.fly(configuration))
             if "failure" in flight:
                 flown = (len(nominal) - 1 + flight["share_flown"]) / len(self._nominal)
                 return Verdict(_DIVERGED * (3 - flown), ["no divergence"], {})
@@ -82,19 +82,21 @@ class Objective:
             for key in (*self._keys, "activity_pct")
             if all(flight[key] for flight in nominal)
         }
-        ratios = self._shares_of_limits(parameters, nominal)
+        ratios = self._shares_of_limits(configuration, nominal)
         excess = {name: log(ratio) for name, ratio in ratios.items() if ratio > 1}
         error = np.mean([log(figures[key]) for key in self._keys if key in figures] or [0])
         return Verdict(float(error + _PENALTY * sum(excess.values())), list(excess), figures)
 
-    def _shares_of_limits(self, parameters: Parameters, nominal: list[Figures]) -> dict[str, float]:
+    def _shares_of_limits(
+        self, configuration: Configuration, nominal: list[Figures]
+    ) -> dict[str, float]:
         def worst(flight: Figures, key: str, ceiling: float) -> float:
             return ceiling * (2 - flight["share_flown"]) if "failure" in flight else flight[key]
 
         limits = self._limits
-        delayed = [worst(case.fly(parameters), "activity_pct", 100) for case in self._delayed]
-        kicked = [worst(case.fly(parameters), "attitude_peak_deg", 180) for case in self._kicked]
-        pushed = [worst(case.fly(parameters), "position_peak_m", 25) for case in self._pushed]
+        delayed = [worst(case.fly(configuration), "activity_pct", 100) for case in self._delayed]
+        kicked = [worst(case.fly(configuration), "attitude_peak_deg", 180) for case in self._kicked]
+        pushed = [worst(case.fly(configuration), "position_peak_m", 25) for case in self._pushed]
         # A scenario may be so rough that no law stays within two degrees even without a kick.
         recovered = max(_RECOVERED_DEG, *(flight["attitude_peak_deg"] for flight in nominal))
         activity = float(np.mean([flight["activity_pct"] for flight in nominal]))

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from tercel.core.errors import TercelError
 from tercel.core.table import PARAMETERS
 from tercel.files.writing import refuse_existing
-from tercel.hil.gains import Gains, flight_parameters, given_gains, write_gains
+from tercel.hil.gains import Gains, configure, given_gains, write_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.trials import cases, stage_of
@@ -82,7 +82,7 @@ def place_nodes(
     inputs, targets = inputs.reshape(targets.size, -1)[picks], targets.ravel()[picks]
 
     names = node_parameters("RBF" if on_attitude else "RBFP")
-    start = flight_parameters(scenario, LAW, gains)
+    start = configure(scenario, LAW, gains).parameters
     present = np.array([[start[name] for name in row] for row in names])
     width = PARAMETERS[names[0][-1]]
     reach = np.minimum(1.5 * np.abs(inputs).max(axis=0), width.maximum)

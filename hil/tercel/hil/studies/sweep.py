@@ -8,13 +8,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
-from tercel.core.own import declared, own_law
 from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
-from tercel.hil.gains import Gains, flight_parameters, gains_text, given_gains
+from tercel.hil.gains import Gains, configure, gains_text, given_gains
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.ledger import SCORES, Ledger, Row, open_ledger
 from tercel.hil.studies.trials import TUNING_SEEDS, Case, Parameters, error_keys
@@ -72,12 +72,12 @@ def sweep(
     with error_context("The seed"):
         seed = Number(0, TUNING_SEEDS - MAX_FLIGHTS, whole=True).parse(seed)
     scenario = load_scenario(scenario, airframe)
-    parameters = flight_parameters(scenario, law, gains)
-    given = given_gains(gains, declared(own_law(parameters)))
+    configuration = configure(scenario, law, gains)
+    given = given_gains(gains, configuration.declared)
     _refuse_impossible(scenario, variation)
     if out.exists() and not (out / LEDGER).exists() and any(out.iterdir()):
         raise InputError(f"{out} holds other files. Give a new or empty folder as --out.")
-    key = study_key(parameters, scenario, variation, seed)
+    key = study_key(configuration, scenario, variation, seed)
     with open_workers(jobs, scheduler) as workers:
         out.mkdir(parents=True, exist_ok=True)
         with open_ledger(out / LEDGER, key, range(seed, seed + flights)) as ledger:
@@ -87,7 +87,7 @@ def sweep(
             unsaved: list[Row] = []
             saved_at = monotonic()
             try:
-                for rows in workers.map(partial(_fly, scenario, variation, parameters), batches):
+                for rows in workers.map(partial(_fly, scenario, variation, configuration), batches):
                     unsaved += rows
                     progress((rows[-1]["seed"] + 1 - seed) / flights)
                     if monotonic() - saved_at > _SAVE_SECONDS:
@@ -109,12 +109,12 @@ def _refuse_impossible(scenario: Scenario, variation: Variation) -> None:
 
 
 def _fly(
-    scenario: Scenario, variation: Variation, parameters: Parameters, seeds: Sequence[int]
+    scenario: Scenario, variation: Variation, configuration: Configuration, seeds: Sequence[int]
 ) -> list[Row]:
     rows = []
     for seed in seeds:
         drawn, varied = variation.draw(scenario, seed)
-        figures = Case(varied, seed).fly(parameters)
+        figures = Case(varied, seed).fly(configuration)
         kept = {key: figures.get(key) for key in (*SCORES, "share_flown", "failure")}
         rows.append({"seed": seed} | drawn | kept)
     return rows

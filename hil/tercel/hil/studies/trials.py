@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError, error_context
 from tercel.files.numbers import Number
 from tercel.hil.plant.loop import compiled_loop
@@ -46,8 +47,8 @@ class Case:
     gain: float = 1.0
     """A factor on the torque that the rotors make."""
 
-    def fly(self, parameters: Parameters) -> Figures:
-        simulation, host = Simulation(self.scenario, self.seed), HostTarget(parameters)
+    def fly(self, configuration: Configuration) -> Figures:
+        simulation, host = Simulation(self.scenario, self.seed), HostTarget(configuration)
         for lever in ("x", "y", "torque_per_thrust"):
             simulation.plant.world["rotors"][lever] *= self.gain
         for _ in simulation.fly(host):

@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 from cmaes import CMA
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import error_context
 from tercel.core.flight import ParameterError
-from tercel.core.own import declared, own_law
+from tercel.core.own import declared
 from tercel.files.numbers import Number
 from tercel.files.writing import refuse_existing
 from tercel.hil.gains import (
     Gains,
-    flight_parameters,
+    configure,
     given_gains,
     write_gains,
 )
@@ -68,11 +69,11 @@ def tune(
         generations = Number(POPULATION, MAX_BUDGET, whole=True).parse(budget) // POPULATION
     refuse_existing(out)
     scenario = load_scenario(scenario, airframe)
-    start = flight_parameters(scenario, law, gains)
-    own = own_law(start)
+    start = configure(scenario, law, gains)
+    own = start.own
     given = given_gains(gains, declared(own))
     moving = matching(only, own) if only else law_gains(law, stage_of(scenario), own)
-    space = SearchSpace(moving, start)
+    space = SearchSpace(moving, start.parameters)
     objective = Objective(scenario, plants, seed, limits)
     key = study_key(start, scenario, space.names, limits, plants, seed, POPULATION)
     judge = partial(_judge, objective, start, space)
@@ -102,10 +103,10 @@ def progress_file(out: Path) -> Path:
 
 
 def _judge(
-    objective: Objective, start: dict[str, float], space: SearchSpace, point: list[float]
+    objective: Objective, start: Configuration, space: SearchSpace, point: list[float]
 ) -> Verdict:
     try:
-        return objective(start | space.gains(np.array(point)))
+        return objective(start.changed(space.gains(np.array(point))))
     except ParameterError as error:
         return Verdict(UNFLYABLE, [f"the range of {error.name}"], {})
 

@@ -19,13 +19,13 @@ from pathlib import Path
 from threading import Thread
 
 import tercel.hil
+from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
-from tercel.core.own import own_law
 from tercel.files.numbers import Number
 from tercel.hil.plant.loop import compiled_loop
-from tercel.hil.studies.trials import Parameters, R, T, usable_cores
+from tercel.hil.studies.trials import R, T, usable_cores
 
 _CONNECT_SECONDS = 10
 _QUEUED = 4  # tasks for each thread, so that none waits for its next
@@ -41,10 +41,10 @@ def build_key() -> str:
     return key.hexdigest()
 
 
-def study_key(parameters: Parameters, *settings: object) -> str:
+def study_key(configuration: Configuration, *settings: object) -> str:
     """Stored results with another key are of another study."""
-    own = own_law(parameters)
-    study = (build_key(), own and own.digest, parameters, settings)
+    own = configuration.own
+    study = (build_key(), own and own.digest, configuration.parameters, settings)
     return sha256(repr(study).encode()).hexdigest()
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from tercel.core.boards import BOARDS
+from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.hil.own import is_python
@@ -32,8 +33,8 @@ class Target(Controller, Protocol):
 class HostTarget(Flight):
     """The plant calls this one's C tick directly, with no Python in the loop."""
 
-    def __init__(self, parameters: Mapping[str, float]) -> None:
-        super().__init__(parameters)
+    def __init__(self, configuration: Configuration) -> None:
+        super().__init__(configuration.parameters, configuration.own)
         self.arm()
 
     def figures(self) -> Mapping[str, float]:
@@ -50,7 +51,7 @@ def hardware(target: str) -> str:
 
 def open_target(
     name: str,
-    parameters: Mapping[str, float],
+    configuration: Configuration,
     tlog: Path | None = None,
     free_running: bool = False,
     core_ulg: Path | None = None,
@@ -60,11 +61,11 @@ def open_target(
     if name == HOST and free_running:
         raise InputError("Only a board has a clock to run free on. Give a board or a port.")
     if name == HOST:
-        return nullcontext(HostTarget(parameters))
+        return nullcontext(HostTarget(configuration))
     if name not in BOARDS and not (_PORT.search(name) or Path(name).exists()):
         raise InputError(
             f"There is no target named {name!r}. Use {HOST}, {', '.join(BOARDS)}, or a port."
         )
     from tercel.hil.targets.link import open_link_target  # A host flight needs no MAVLink.
 
-    return open_link_target(name, parameters, tlog, free_running=free_running, core_ulg=core_ulg)
+    return open_link_target(name, configuration, tlog, free_running=free_running, core_ulg=core_ulg)

@@ -1,6 +1,6 @@
 """A board as a target: emulated or real, it flies in HIL over the same MAVLink."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,10 @@ import numpy as np
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
+from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import uninterrupted
-from tercel.core.own import Own, image_for, own_law
+from tercel.core.own import Own
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
 from tercel.link.free_running import FreeRunning
@@ -42,7 +43,7 @@ class LinkTarget:
 @contextmanager
 def open_link_target(
     name_or_port: str,
-    parameters: Mapping[str, float],
+    configuration: Configuration,
     tlog: Path | None,
     image: Path | None = None,
     free_running: bool = False,
@@ -50,15 +51,15 @@ def open_link_target(
 ) -> Iterator[LinkTarget]:
     """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
     if name_or_port in BOARDS:
-        image = image or image_for(parameters, name_or_port)
+        image = image or configuration.image(name_or_port)
     with ExitStack() as stack:
         log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
         try:
             connection, board = _connect(stack, name_or_port, log, image)
-            if not board and (own := own_law(parameters)):
-                require_flashed(connection, own)
+            if not board and configuration.own:
+                require_flashed(connection, configuration.own)
             mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
-            enter_hil(connection, mode, parameters)
+            enter_hil(connection, mode, configuration.parameters, own=configuration.own)
             stack.callback(_disarm, connection)  # Not sooner: out of HIL it may really be flying.
             arm(connection)
         except (TercelError, KeyboardInterrupt):
@@ -71,7 +72,7 @@ def open_link_target(
         if board and core_ulg:
             from tercel.hil.emulator.core_log import core_log
 
-            stack.enter_context(core_log(core_ulg, board.chip, parameters, booting=False))
+            stack.enter_context(core_log(core_ulg, board.chip, configuration, booting=False))
         yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
 
 

@@ -4,7 +4,7 @@ The plant moves the models of its chips, and the pulses on its motor pins turn t
 setpoints reach it as a companion computer's would, in offboard mode.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ import numpy as np
 from unicorn import UC_HOOK_CODE, Uc, arm_const
 
 from tercel.built import dialect
+from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError, TercelError
-from tercel.core.own import carrying, image_for, own_law
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.attached.surroundings import Fix
@@ -130,9 +130,10 @@ class PinsTarget:
     """Its first tick is the board's first after power-up."""
 
     def __init__(
-        self, name: str, scenario: Scenario, parameters: Mapping[str, float], log: TlogWriter | None
+        self, name: str, scenario: Scenario, configuration: Configuration, log: TlogWriter | None
     ) -> None:
-        board = self.board = Pixhawk(name, image_for(parameters, name), powered=False)
+        parameters = configuration.parameters
+        board = self.board = Pixhawk(name, configuration.image(name), powered=False)
         self._output_span = slice(0)
         tick = board.chip.image.symbol("tc_flight_tick") & ~1
         self._hook = board.chip.processor.engine.hook_add(
@@ -141,7 +142,7 @@ class PinsTarget:
         board.power_cycle()
         self._link = Connection(board.serial, log, lambda: board.now)
         self._link.wait_for_vehicle()
-        self._store(parameters)
+        self._store(configuration)
 
         self._excitation = parameters["EXCITE_ACCEL"]
         self._on_aux = bool(parameters["PWM_PORT"])
@@ -162,16 +163,16 @@ class PinsTarget:
         self._output_span = slice(start, start + OUTPUT.dtype.itemsize)
         engine.hook_del(self._hook)
 
-    def _store(self, parameters: Mapping[str, float]) -> None:
+    def _store(self, configuration: Configuration) -> None:
         """Through the board's flash and a power cycle, as an owner would."""
         changed = {
             n: x
-            for n, x in parameters.items()
+            for n, x in configuration.parameters.items()
             if n not in PARAMETERS or np.float32(x) != np.float32(PARAMETERS[n].default)
         }
         stored = {"BAT_CELLS": _CELLS} | _UNHINDERED | changed
         set_parameters(self._link, stored, dict.fromkeys(stored, REAL32))
-        self.parameters = carrying({**parameters, **stored, "EXCITE_ACCEL": 0}, own_law(parameters))
+        self.configuration = configuration.changed(stored | {"EXCITE_ACCEL": 0})
         """What the board starts with."""
         self.board.run(_SAVE_S)
         self.board.power_cycle()
@@ -222,14 +223,14 @@ class PinsTarget:
 def open_pins_target(
     name: str,
     scenario: Scenario,
-    parameters: Mapping[str, float],
+    configuration: Configuration,
     tlog: Path | None,
     core_ulg: Path | None = None,
 ) -> Iterator[Target]:
     with ExitStack() as stack:
         log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
-        target = PinsTarget(name, scenario, parameters, log)
+        target = PinsTarget(name, scenario, configuration, log)
         if core_ulg:
             chip = target.board.chip
-            stack.enter_context(core_log(core_ulg, chip, target.parameters, booting=True))
+            stack.enter_context(core_log(core_ulg, chip, target.configuration, booting=True))
         yield target

@@ -2,12 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 from typing import Any
 
 from tercel.built import dialect
+from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError
 from tercel.core.table import PARAMETERS
 from tercel.hil.virtual.feeds import MILLISECOND, Say
@@ -99,7 +100,7 @@ class Bridge:
         self,
         simulator: Simulator,
         board: Connection,
-        parameters_at: Callable[[int], Mapping[str, float]],
+        configuration_at: Callable[[int], Configuration],
         pose: bool,
         say: Say,
     ) -> None:
@@ -112,7 +113,8 @@ class Bridge:
         if faults:
             raise TercelError("\n".join(["The simulator failed the self-check.", *faults]))
         mode = dialect.TERCEL_HIL_STANDARD_POSE if pose else dialect.TERCEL_HIL_STANDARD
-        enter_hil(board, mode, parameters_at(rate), rig=False)
+        configuration = configuration_at(rate)
+        enter_hil(board, mode, configuration.parameters, rig=False, own=configuration.own)
         say(f"The simulator runs at {rate} Hz.")
         self._frames: list[Frame] = []
 

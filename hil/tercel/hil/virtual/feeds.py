@@ -1,8 +1,9 @@
 """What feeds a virtual vehicle's sensors. Each `step` returns the virtual seconds that it took."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from tercel.built import dialect
+from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.plant import Plant
@@ -54,14 +55,15 @@ class OwnPlant:
         self,
         board: EmulatedBoard,
         scenario: Scenario,
-        parameters: Mapping[str, float],
+        configuration: Configuration,
         seed: int,
         say: Say,
         key: Key | None = None,
     ) -> None:
         self.plant = Plant(scenario, seed, position=(0, 0, 0))
         self._feed, self._say = feed_connection(board, key), say
-        enter_hil(self._feed, dialect.TERCEL_HIL_LOCKSTEP, parameters, rig=False)
+        mode = dialect.TERCEL_HIL_LOCKSTEP
+        enter_hil(self._feed, mode, configuration.parameters, rig=False, own=configuration.own)
         self._reader = OutputReader(self._feed)
         self._period = 1 / scenario.loop_rate
         self._tick = self._silences = 0

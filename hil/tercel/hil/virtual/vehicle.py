@@ -11,12 +11,11 @@ from typing import Protocol
 from tercel.core.boards import find_board
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
-from tercel.core.own import image_for
 from tercel.files.numbers import Number
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.line import Line
-from tercel.hil.gains import Gains, flight_parameters
+from tercel.hil.gains import Gains, configure
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import SEEDS
 from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, survey
@@ -85,8 +84,8 @@ def emulate(
     if (key or usb) and board not in PIXHAWKS:
         raise InputError(f"{board} has no USB port, and so takes no key. Emulate a Pixhawk.")
     field = flying_field(scenario, airframe)
-    parameters = flight_parameters(field, law, gains)
-    image = image or image_for(parameters, find_board(board).name)
+    configuration = configure(field, law, gains)
+    image = image or configuration.image(find_board(board).name)
     chip = (Pixhawk if bare and board in PIXHAWKS else EmulatedBoard)(board, image)
     if bare and key:
         feed_connection(chip, key)
@@ -99,11 +98,11 @@ def emulate(
 
         def start_feed() -> Feed:
             if simulator is None:
-                return Bare(chip) if bare else OwnPlant(chip, field, parameters, seed, say, key)
+                return Bare(chip) if bare else OwnPlant(chip, field, configuration, seed, say, key)
             return Bridge(
                 simulator,
                 feed_connection(chip, key),
-                lambda rate: flight_parameters(
+                lambda rate: configure(
                     field.changed(loop_rate=rate, estimator="external"), law, gains
                 ),
                 pose,

@@ -9,7 +9,7 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
-from tercel.core.own import Own, carrying, declared
+from tercel.core.own import Own, declared
 from tercel.core.table import OUTPUT
 from tercel.logs.arrays import Rows
 from tercel.logs.formats.source import Progress
@@ -26,7 +26,7 @@ def usable(parameters: Mapping[str, float], own: Own | None) -> dict[str, float]
 def core_for(parameters: Mapping[str, float], own: Own | None) -> Flight:
     if parameters.get("ATT_LAW") == lib.TC_LAW_OWN and not own:  # A log never names code to run.
         raise InputError("A user's law flew that. Give its file: tercel replay LOG --law FILE.")
-    return Flight(carrying(parameters, own))
+    return Flight(parameters, own)
 
 
 def rerun(

@@ -6,7 +6,7 @@ import numpy as np
 
 from tercel.bench import Figure
 from tercel.core.table import find_parameters
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.trials import cases, error_keys, in_parallel
 
@@ -30,8 +30,8 @@ _PARTS: list[tuple[Scenario, str, Mapping[str, float]]] = [
 
 def _error(scenario: Scenario, families: Mapping[str, float], plants: int) -> float:
     gains = {row.name: value for name, value in families.items() for row in find_parameters([name])}
-    parameters, key = flight_parameters(scenario, gains=gains), error_keys(scenario)[0]
-    flights = in_parallel(lambda case: case.fly(parameters)[key], cases(scenario, plants, 0))
+    configuration, key = configure(scenario, gains=gains), error_keys(scenario)[0]
+    flights = in_parallel(lambda case: case.fly(configuration)[key], cases(scenario, plants, 0))
     return float(np.mean(list(flights)))
 
 

@@ -11,7 +11,7 @@ from tercel.core.defaults import DEFAULT_LAW
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 from tercel.hil.emulator.footprint import footprint
 from tercel.hil.flight import fly
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.targets.pins import LEAD_IN_S
@@ -38,7 +38,7 @@ def _lockstep(name: str, duration: float) -> Iterator[Figure]:
     timed, scenario = TimedBoard(name), load_scenario("attitude")
     link = Connection(timed.serial, clock=lambda: timed.now)
     link.wait_for_vehicle()
-    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight_parameters(scenario, DEFAULT_LAW, None))
+    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(scenario, DEFAULT_LAW, None).parameters)
     arm(link)
     timed.board.watch("tc_attitude_step")
     began = timed.cpu_seconds

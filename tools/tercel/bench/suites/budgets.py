@@ -20,7 +20,7 @@ from tercel.hil.flight import fly
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.formation.trials import crowd
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import Simulation, simulate
 from tercel.hil.targets.pins import LEAD_IN_S, PinsTarget
@@ -49,7 +49,7 @@ def _position() -> Costs:
     for law in POSITION_LAWS:
         recording = simulate("slung-load", law, duration=5)
         for cpu in CPUS:
-            flight = EmulatedFlight(cpu, recording.parameters)
+            flight = EmulatedFlight(cpu, recording.configuration)
             flight.library.watch("tc_position_step")
             flight.run(recording.inputs)
             yield f"{law}, {cpu}", flight.law_instructions_max
@@ -100,9 +100,9 @@ def _link() -> Costs:
 def _drivers() -> Costs:
     """In flight on the pins, with the GPS and both receivers talking."""
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
-    parameters = flight_parameters(scenario, gains={"RC_KILL_CHANNEL": _KILL_CHANNEL})
+    configuration = configure(scenario, gains={"RC_KILL_CHANNEL": _KILL_CHANNEL})
     for name in PIXHAWKS:
-        target = PinsTarget(name, scenario, parameters, None)
+        target = PinsTarget(name, scenario, configuration, None)
         target.board.io.channels = target.board.crsf.channels = _STICKS
         simulation = Simulation(scenario, duration=3, take_off_time=LEAD_IN_S)
         for _ in simulation.fly(target):

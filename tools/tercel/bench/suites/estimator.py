@@ -53,7 +53,7 @@ def worst_tick(cpu: str, estimator: Estimator) -> int:
         },
     )
     recording = simulate(scenario, "cascade", duration=14)
-    flight = EmulatedFlight(cpu, recording.parameters)
+    flight = EmulatedFlight(cpu, recording.configuration)
     flight.library.watch("tc_estimator_step")
     if flight.run(recording.inputs).tobytes() != recording.outputs.tobytes():
         raise TercelError(f"The estimator on a Cortex-{cpu.upper()} differs from the host's.")

@@ -33,7 +33,7 @@ from tercel.hil.flight import fly
 from tercel.hil.formation.companion import run_formation
 from tercel.hil.formation.compare import compare_formation
 from tercel.hil.formation.flight import fly_formation
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.identify import identify
 from tercel.hil.plant import Plant
 from tercel.hil.rotorpy import TercelControl
@@ -137,7 +137,7 @@ def _arming(_: Workshop, calls: int) -> Call:
     board = EmulatedBoard("fmuv5")
     link = Connection(board.serial, clock=lambda: board.now)
     link.wait_for_vehicle()
-    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight_parameters(load_scenario("attitude")))
+    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(load_scenario("attitude")).parameters)
     return _often(calls, lambda: (arm(link), disarm(link, force=True)))  # type: ignore[func-returns-value]
 
 

@@ -31,7 +31,7 @@ def law_instructions(law: str, cpu: str, duration: float = 10.0) -> int:
     kick = {"at": 0.6 * duration, "torque": [1.2, -1.2, 1.2]}
     scenario = load_scenario("attitude").changed(faults={"kicks": [kick]})
     recording = simulate(scenario, law, duration=duration)
-    flight = EmulatedFlight(cpu, recording.parameters)
+    flight = EmulatedFlight(cpu, recording.configuration)
     flight.run(recording.inputs)
     return flight.law_instructions_max
 

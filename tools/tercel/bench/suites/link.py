@@ -12,7 +12,7 @@ from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.table import ATTITUDE_LAWS, PARAMETERS
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.flight import fly
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.virtual.feeds import OwnPlant
 from tercel.hil.virtual.vehicle import flying_field
 from tercel.link.frames import FrameSplitter
@@ -120,7 +120,7 @@ def worst_case(law: str = DEFAULT_LAW, kinds: int | None = None, signed: bool = 
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
     board, field = EmulatedBoard("fmuv5"), flying_field(None, None)
     key = Key.from_passphrase("for the benchmark") if signed else None
-    feed = OwnPlant(board, field, flight_parameters(field, law), 0, print, key)
+    feed = OwnPlant(board, field, configure(field, law), 0, print, key)
     signer = Signer(key) if key else None
     chosen = [_signing(flood, signer) for flood in floods().values()][:kinds]
     chosen += _forgeries(signer) if signer else []

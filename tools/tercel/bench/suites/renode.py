@@ -16,7 +16,7 @@ from tercel.bench.renode import RenodeBoard, renode_board
 from tercel.bench.timed_board import TimedBoard
 from tercel.built import dialect
 from tercel.core.errors import TercelError
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.link.commands import arm, disarm
@@ -39,7 +39,7 @@ def _cost(board: TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
     scenario, link = load_scenario("attitude"), Connection(board.serial, clock=lambda: board.now)
     expected = simulate(scenario, duration=duration)
     link.wait_for_vehicle()
-    enter_hil(link, mode, flight_parameters(scenario))
+    enter_hil(link, mode, configure(scenario).parameters)
     arm(link)
     if mode == dialect.TERCEL_HIL_FREE:
         send_input(link, 0, expected.inputs[0].tobytes())

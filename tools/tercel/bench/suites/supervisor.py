@@ -6,7 +6,7 @@ import numpy as np
 
 from tercel.bench import Figure
 from tercel.core.table import OUTPUT
-from tercel.hil.gains import flight_parameters
+from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.logs.recording import Recording
@@ -26,7 +26,7 @@ _RECOVERED_DEG = 5.0
 
 def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
     family, factor = FAULTS[seed % len(FAULTS)]
-    defaults = flight_parameters(load_scenario("attitude", airframe))
+    defaults = configure(load_scenario("attitude", airframe)).parameters
     return {f"{family}_{axis}": factor * defaults[f"{family}_{axis}"] for axis in "RP"}
 
 

@@ -1,0 +1,28 @@
+"""All that is needed to set up a flight core, on the host or on a board."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tercel.core.own import Own, declared
+from tercel.core.table import Parameter
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """It can be pickled, so a study can send it to its workers."""
+
+    parameters: dict[str, float]
+    own: Own | None = None
+    """The user's law that must be linked into the core, if one flies."""
+
+    @property
+    def declared(self) -> dict[str, Parameter]:
+        return declared(self.own)
+
+    def changed(self, parameters: Mapping[str, float]) -> "Configuration":
+        return Configuration(self.parameters | dict(parameters), self.own)
+
+    def image(self, program: str) -> Path | None:
+        """A board's or bare core's image with the user's law. None means the ready-built one."""
+        return self.own.image(program) if self.own else None
