@@ -3,13 +3,14 @@
 import sys
 from pathlib import Path
 
-from generate import declarations, lookup_tables, mavlink, table
+from generate import declarations, formats, lookup_tables, mavlink, table
 
 
 def main(folder: Path) -> None:
     declared = table.load()
     files = {
         **declarations.files(declared),
+        **formats.files(table.read()),
         **lookup_tables.files(),
         **mavlink.files(declared),
     }

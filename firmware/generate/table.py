@@ -22,27 +22,42 @@ class Table:
     laws: list[Law] = field(default_factory=list)
 
 
+def read() -> dict[str, dict[str, Any]]:
+    """The content of each table by its name, in the order that gives parameters their indices."""
+    paths = sorted((Path(__file__).parent / "tables").glob("*.toml"))
+    return {path.stem: tomllib.loads(path.read_text(encoding="utf-8")) for path in paths}
+
+
 def load() -> Table:
     table = Table()
-    for path in sorted((Path(__file__).parent / "tables").glob("*.toml")):
-        content = tomllib.loads(path.read_text(encoding="utf-8"))
+    contents = read()
+    for group, content in contents.items():
         for family, row in content.get("parameters", {}).items():
-            table.parameters += expand(path.stem, family, row, len(table.parameters))
+            table.parameters += expand(group, family, row, len(table.parameters))
         for name, rows in content.get("records", {}).items():
             table.parts[name] = parts = rows.pop("parts", {})
             inherited = [field for part in parts.values() for field in table.records[part]]
-            table.records[name] = inherited + _fields(rows)
+            table.records[name] = inherited + _fields(rows, contents["formats"]["formats"])
         table.enums |= content.get("enums", {})
         if law := content.get("law"):
-            state = {field.name: field for field in table.records[f"{path.stem}_state"]}
+            state = {field.name: field for field in table.records[f"{group}_state"]}
             signals = {name: state[name] for name in law.get("diagnostics", [])}
-            table.laws.append(Law(**law | {"symbol": path.stem, "diagnostics": signals}))
+            table.laws.append(Law(**law | {"symbol": group, "diagnostics": signals}))
     table.laws.sort(key=lambda law: (law.stage, law.id))
     return table
 
 
-def _fields(rows: dict[str, Any]) -> list[Field]:
-    return [Field(name, **row) for name, row in rows.items()]
+def _fields(rows: dict[str, Any], formats: dict[str, Any]) -> list[Field]:
+    """A record's fields, with the name of a standard format replaced by its number."""
+    fields = []
+    for name, row in rows.items():
+        q = row.get("q", 0)
+        if isinstance(q, str):
+            if q not in formats:
+                raise ValueError(f"{name} has the format {q!r}, which is not in formats.toml")
+            q = formats[q]["q"]
+        fields.append(Field(name, **row | {"q": q}))
+    return fields
 
 
 def expand(group: str, family: str, row: dict[str, Any], first: int) -> list[Parameter]:

@@ -12,7 +12,10 @@
 
 enum { TC_LAW_SIGNALS = 6 };
 
-#define TC_FULL_TORQUE TC_ONE(27)
+/* The gain of a proportional attitude loop, 1/s, below 128. */
+enum { TC_Q_ANGLE_GAIN = 24 };
+
+#define TC_FULL_TORQUE TC_ONE(TC_Q_TORQUE)
 
 /* One axis's tracking problem, in the body frame. */
 typedef struct {

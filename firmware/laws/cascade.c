@@ -1,52 +1,71 @@
 #include "laws/cascade.h"
 
-#define INTEGRAL_LIMIT TC_RATIO(1, 2, 30)
-/* The integrator fades out toward a rate error of 400 degrees a second. */
-#define FADE_RATE_Q25 INT32_C(234254127)
-#define PER_FADE_RATE_Q32 INT32_C(615208748)
+enum {
+    Q_INTEGRAL = TC_Q_CASCADE_INTEGRAL,
+    Q_PER_FADE_RATE = 32,
+    /* The formats of products. The terms of the torque are brought to the coarsest, Q_SUM. */
+    Q_PROPORTIONAL_TERM = TC_Q_CASCADE_P + TC_Q_RATE,
+    Q_JERK_TERM = TC_Q_CASCADE_FF_JERK + TC_Q_ANGULAR_JERK,
+    Q_SUM = TC_Q_CASCADE_D + TC_Q_RATE,
+    Q_INTEGRAL_STEP = TC_Q_CASCADE_I + TC_Q_RATE,
+};
+_Static_assert(TC_Q_CASCADE_FF_ACCEL + TC_Q_ANGULAR_ACCELERATION == Q_PROPORTIONAL_TERM,
+               "the acceleration's feed-forward is added to the proportional term unshifted");
+
+#define INTEGRAL_LIMIT TC_PERCENT(50, Q_INTEGRAL) /* of the authority */
+#define FADE_RATE TC_DEGREES(400, TC_Q_RATE)
+#define PER_FADE_RATE TC_RECIPROCAL(FADE_RATE, TC_Q_RATE, Q_PER_FADE_RATE)
 
 void tc_cascade_configure(tc_cascade_settings *settings, tc_setup *setup, int axis) {
     const tc_real authority = setup->authority[axis];
     *settings = (tc_cascade_settings){
         .gyro_filter = tc_biquad_low_pass(tc_setup_per_tick(setup, TC_CAS_FILTER + axis)),
         .derivative_filter = tc_biquad_low_pass(tc_setup_per_tick(setup, TC_CAS_D_FILTER + axis)),
-        .angle_gain = tc_setup_fixed(setup, TC_CAS_ANGLE + axis, 24),
-        .rate_limit = tc_setup_fixed(setup, TC_ATT_RATE_MAX + axis, 25),
-        .proportional = tc_setup_per_authority(setup, TC_CAS_P + axis, axis, 23),
+        .angle_gain = tc_setup_fixed(setup, TC_CAS_ANGLE + axis, TC_Q_ANGLE_GAIN),
+        .rate_limit = tc_setup_fixed(setup, TC_ATT_RATE_MAX + axis, TC_Q_RATE),
+        .proportional = tc_setup_per_authority(setup, TC_CAS_P + axis, axis, TC_Q_CASCADE_P),
         .integral = tc_setup_fit(
-            setup, tc_real_divide(tc_setup_per_tick(setup, TC_CAS_I + axis), authority), 28,
-            TC_CAS_I + axis),
+            setup, tc_real_divide(tc_setup_per_tick(setup, TC_CAS_I + axis), authority),
+            TC_Q_CASCADE_I, TC_CAS_I + axis),
         .derivative = tc_setup_fit(setup,
                                    tc_real_divide(tc_setup_get(setup, TC_CAS_D + axis),
                                                   tc_real_multiply(setup->period, authority)),
-                                   19, TC_CAS_D + axis),
-        .acceleration_gain = tc_setup_per_authority(setup, TC_CAS_FF_ACCEL + axis, axis, 28),
-        .jerk_gain = tc_setup_per_authority(setup, TC_CAS_FF_JERK + axis, axis, 32),
+                                   TC_Q_CASCADE_D, TC_CAS_D + axis),
+        .acceleration_gain =
+            tc_setup_per_authority(setup, TC_CAS_FF_ACCEL + axis, axis, TC_Q_CASCADE_FF_ACCEL),
+        .jerk_gain =
+            tc_setup_per_authority(setup, TC_CAS_FF_JERK + axis, axis, TC_Q_CASCADE_FF_JERK),
     };
 }
 
+/* The integrator starts at the torque that holds the vehicle in trim, so taking over is smooth. */
 void tc_cascade_reset(const tc_cascade_settings *settings, tc_cascade_state *state,
                       const tc_axis_input *input) {
     (void)settings;
+    const int32_t scale = TC_ONE(Q_INTEGRAL - TC_Q_TORQUE);
     *state = (tc_cascade_state){
-        .integral = 8 * tc_clip(input->vehicle->applied[input->axis], INTEGRAL_LIMIT / 8),
+        .integral = scale * tc_clip(input->vehicle->applied[input->axis], INTEGRAL_LIMIT / scale),
     };
     tc_biquad_settle(state->gyro_filter, input->vehicle->gyro[input->axis]);
 }
 
-/* It never pushes further the way that the mixer already cannot go. */
+/* Integrates the rate error, with two guards against wind-up. `saturated` has the sign of any
+ * torque that could not be given, and the integrator does not grow in that direction. A large rate
+ * error comes from a fast manoeuvre rather than from a steady disturbance, and integrating it would
+ * cause an overshoot afterwards, so the gain fades by 1 - (error / FADE_RATE)^2. */
 static void integrate(const tc_cascade_settings *settings, tc_cascade_state *state,
-                      int32_t blocked) {
-    if (blocked != 0 && (blocked > 0) == (state->rate_error > 0)) {
+                      int32_t saturated) {
+    if (saturated != 0 && (saturated > 0) == (state->rate_error > 0)) {
         return;
     }
-    const int32_t error = tc_clip(state->rate_error, FADE_RATE_Q25);
-    const int32_t share = tc_round(tc_wide(error, PER_FADE_RATE_Q32), 27); /* Q30 */
-    const int32_t fade = TC_ONE(30) - tc_round(tc_square(share), 30);
+    const int32_t error = tc_clip(state->rate_error, FADE_RATE);
+    const int32_t ratio =
+        tc_round(tc_wide(error, PER_FADE_RATE), TC_Q_RATE + Q_PER_FADE_RATE - TC_Q_UNIT);
+    const int32_t fade = TC_ONE(TC_Q_UNIT) - tc_round(tc_square(ratio), TC_Q_UNIT);
     state->integral =
-        tc_narrow_clip(tc_widen(state->integral, 23) +
-                           tc_wide(settings->integral, tc_round(tc_wide(error, fade), 30)),
-                       23, INTEGRAL_LIMIT);
+        tc_narrow_clip(tc_widen(state->integral, Q_INTEGRAL_STEP - Q_INTEGRAL) +
+                           tc_wide(settings->integral, tc_round(tc_wide(error, fade), TC_Q_UNIT)),
+                       Q_INTEGRAL_STEP - Q_INTEGRAL, INTEGRAL_LIMIT);
 }
 
 int32_t tc_cascade_step(const tc_cascade_settings *settings, tc_cascade_state *state,
@@ -59,12 +78,13 @@ int32_t tc_cascade_step(const tc_cascade_settings *settings, tc_cascade_state *s
     state->rate_error =
         tc_axis_rate_error(input, rate, settings->angle_gain, settings->rate_limit, saturations);
 
-    const int64_t fast = tc_wide(settings->proportional, state->rate_error) +
-                         tc_wide(settings->acceleration_gain, input->acceleration); /* Q48 */
+    const int64_t proportional = tc_wide(settings->proportional, state->rate_error) +
+                                 tc_wide(settings->acceleration_gain, input->acceleration);
     const int64_t sum =
-        tc_round_wide(fast, 4) + tc_round_wide(tc_wide(settings->jerk_gain, input->jerk), 2) -
-        tc_wide(settings->derivative, rate_change) + tc_widen(state->integral, 14); /* Q44 */
-    const int32_t torque = tc_narrow_clip(sum, 17, TC_FULL_TORQUE);
+        tc_round_wide(proportional, Q_PROPORTIONAL_TERM - Q_SUM) +
+        tc_round_wide(tc_wide(settings->jerk_gain, input->jerk), Q_JERK_TERM - Q_SUM) -
+        tc_wide(settings->derivative, rate_change) + tc_widen(state->integral, Q_SUM - Q_INTEGRAL);
+    const int32_t torque = tc_narrow_clip(sum, Q_SUM - TC_Q_TORQUE, TC_FULL_TORQUE);
 
     if (vehicle->airborne == 0) {
         state->integral = 0;

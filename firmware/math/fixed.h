@@ -2,13 +2,22 @@
  *
  * Write each equation as a 64-bit sum of tc_wide() products and store it once, with tc_narrow().
  * Every result is rounded to nearest, with halves upward, so a sum must stay half a unit of the
- * result below 2^63. */
+ * result below 2^63.
+ *
+ * The format of a product is the sum of its factors' formats. Write a shift as the formats going in
+ * less the format coming out, so that it can be checked against the operands beside it:
+ *
+ *     torque = tc_multiply(gain, rate, Q_GAIN + TC_Q_RATE - TC_Q_TORQUE, saturations);
+ *
+ * The standard formats, TC_Q_..., are declared in generate/tables/formats.toml. */
 #ifndef TC_MATH_FIXED_H
 #define TC_MATH_FIXED_H
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "math/constants.h"
 
 #ifdef __GNUC__
 #define TC_UNLIKELY(condition) __builtin_expect((condition), 0)
@@ -27,16 +36,6 @@
 #ifndef TC_INLINE
 #define TC_INLINE static inline TC_ALWAYS_INLINE
 #endif
-
-/* 1 in Qq, and numerator / denominator in Qq, as constants. */
-#define TC_ONE(q) ((int32_t)1 << (q))
-#define TC_RATIO(numerator, denominator, q)                                                        \
-    ((int32_t)((((int64_t)(numerator) << (q)) + (denominator) / 2) / (denominator)))
-
-#define TC_PI_Q29 INT32_C(1686629713)
-/* Standard gravity in m/s^2, and its inverse. */
-#define TC_GRAVITY_Q22 INT32_C(41132071)
-#define TC_PER_GRAVITY_Q32 INT32_C(437964779)
 
 /* Counts the results that their Q format could not hold. A limit that a law applies on purpose
  * (tc_clip, tc_clamp) is not counted. */
