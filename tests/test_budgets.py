@@ -3,7 +3,7 @@ import pytest
 from tercel.bench.budgets import breaches
 from tercel.bench.suites.budgets import GROUPS, read_budgets
 
-QUICK = ("memory", "networks", "estimator")
+QUICK = ("memory", "estimator")
 
 
 @pytest.mark.parametrize(

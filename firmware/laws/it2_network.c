@@ -29,18 +29,6 @@ void tc_it2_fire_two(tc_it2_firing *firing, int32_t first, int32_t second) {
     }
 }
 
-void tc_it2_fire_three(tc_it2_firing *firing, const int32_t inputs[3]) {
-    int32_t c[GRADES];
-    tc_it2_fire_two(firing, inputs[0], inputs[1]);
-    grade(c, inputs[2]);
-    TC_UNROLL
-    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
-        const int set = (rule / SETS + rule % SETS) % SETS;
-        firing->lower[rule] = tc_multiply_high(4 * firing->lower[rule], c[set]);
-        firing->upper[rule] = tc_multiply_high(4 * firing->upper[rule], c[SETS + set]);
-    }
-}
-
 /* Divides the strengths, in place, by their total. */
 static inline TC_ALWAYS_INLINE void normalise(int32_t strengths[TC_IT2_RULES], int32_t total) {
     const int zeros = tc_leading_zeros((uint32_t)total);
@@ -110,14 +98,14 @@ typedef struct {
     int64_t moment;
 } lower_sums;
 
-static inline TC_ALWAYS_INLINE void start(lower_sums *sums, int32_t *basis, int32_t *other_basis,
+static inline TC_ALWAYS_INLINE void start(lower_sums *sums, int32_t *basis,
                                           const tc_it2_firing *firing, const int32_t *weights) {
     sums->total = 0;
     sums->moment = 0;
     TC_UNROLL
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         const int32_t strength = firing->lower[rule], weight = weights[rule];
-        basis[rule] = other_basis[rule] = strength;
+        basis[rule] = strength;
         sums->keys[rule] = 16 * weight + rule;
         sums->moment += tc_wide(strength, weight);
         sums->total += strength;
@@ -125,50 +113,10 @@ static inline TC_ALWAYS_INLINE void start(lower_sums *sums, int32_t *basis, int3
     sort(sums->keys);
 }
 
-void tc_it2_karnik_mendel(int32_t least[TC_IT2_RULES], int32_t greatest[TC_IT2_RULES],
-                          const tc_it2_firing *firing, const int32_t weights[TC_IT2_RULES]) {
-    lower_sums sums;
-    start(&sums, least, greatest, firing, weights);
-    find_end(least, firing, &sums.keys[0], 1, sums.moment, sums.total);
-    find_end(greatest, firing, &sums.keys[TC_IT2_RULES - 1], -1, sums.moment, sums.total);
-}
-
 void tc_it2_one_end(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
                     const int32_t weights[TC_IT2_RULES], bool greatest) {
     lower_sums sums;
-    start(&sums, basis, basis, firing, weights);
+    start(&sums, basis, firing, weights);
     find_end(basis, firing, &sums.keys[greatest ? TC_IT2_RULES - 1 : 0], greatest ? -1 : 1,
              sums.moment, sums.total);
-}
-
-void tc_it2_reduce(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
-                   const int32_t weights[TC_IT2_RULES], bool exact) {
-    if (!exact) {
-        tc_it2_nie_tan(basis, firing);
-        return;
-    }
-    int32_t greatest[TC_IT2_RULES];
-    tc_it2_karnik_mendel(basis, greatest, firing, weights);
-    TC_UNROLL
-    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
-        basis[rule] = (basis[rule] + greatest[rule] + 1) >> 1;
-    }
-}
-
-void tc_it2_network_step(tc_it2_network *network, const int32_t inputs[3],
-                         const int32_t targets[TC_IT2_OUTPUTS], int32_t outputs[TC_IT2_OUTPUTS]) {
-    tc_it2_firing firing;
-    int32_t basis[TC_IT2_RULES];
-    tc_it2_fire_three(&firing, inputs);
-    for (int output = 0; output < TC_IT2_OUTPUTS; output++) {
-        int32_t *weights = network->weights[output];
-        if (output == 0 ||
-            network->exact) { /* Nie and Tan's basis does not depend on the weights */
-            tc_it2_reduce(basis, &firing, weights, network->exact);
-        }
-        outputs[output] = tc_it2_output(weights, basis);
-        const int32_t miss = tc_clip(targets[output], TC_ONE(26) - 1) - outputs[output];
-        tc_it2_learn(weights, basis,
-                     tc_narrow_clip(tc_wide(miss, network->learning_rate), 26, INT32_MAX));
-    }
 }

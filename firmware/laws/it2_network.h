@@ -11,7 +11,7 @@
 
 #include "math/elementary.h"
 
-enum { TC_IT2_RULES = 9, TC_IT2_OUTPUTS = 3 };
+enum { TC_IT2_RULES = 9 };
 
 /* The lower strengths sum to more than 0, and lower and upper together to less than 8. */
 typedef struct {
@@ -21,23 +21,13 @@ typedef struct {
 /* Rule 3 a + b joins set a of the first input and set b of the second. Grades err by under 4e-5. */
 void tc_it2_fire_two(tc_it2_firing *firing, int32_t first, int32_t second);
 
-/* The same, with set (a + b) mod 3 of a third input: a Latin square, a third of the full grid. */
-void tc_it2_fire_three(tc_it2_firing *firing, const int32_t inputs[3]);
-
 /* Nie and Tan's closed form: each rule counts by the middle of its firing interval. */
 void tc_it2_nie_tan(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing);
 
-/* The exact Karnik-Mendel ends, by EIASC: the bases that give the least and the greatest output. */
-void tc_it2_karnik_mendel(int32_t least[TC_IT2_RULES], int32_t greatest[TC_IT2_RULES],
-                          const tc_it2_firing *firing, const int32_t weights[TC_IT2_RULES]);
-
-/* One of those ends, for consequents that are intervals: each end then has weights of its own. */
+/* One exact Karnik-Mendel end, by EIASC: the basis that gives the least or the greatest output.
+ * Where consequents are intervals, each end has weights of its own. */
 void tc_it2_one_end(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
                     const int32_t weights[TC_IT2_RULES], bool greatest);
-
-/* The basis of the middle between those ends if `exact`, else Nie and Tan's. */
-void tc_it2_reduce(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
-                   const int32_t weights[TC_IT2_RULES], bool exact);
 
 /* Q26. */
 TC_INLINE int32_t tc_it2_output(const int32_t weights[TC_IT2_RULES],
@@ -59,16 +49,5 @@ TC_INLINE void tc_it2_learn(int32_t weights[TC_IT2_RULES], const int32_t gradien
                                  -TC_ONE(26), TC_ONE(26) - 1);
     }
 }
-
-/* A whole network with three inputs and three outputs. All zeros is a valid start. */
-typedef struct {
-    int32_t weights[TC_IT2_OUTPUTS][TC_IT2_RULES];
-    int32_t learning_rate; /* Q30, at most 1 */
-    bool exact;
-} tc_it2_network;
-
-/* Writes the outputs, then takes one gradient step toward the targets. Both are Q26. */
-void tc_it2_network_step(tc_it2_network *network, const int32_t inputs[3],
-                         const int32_t targets[TC_IT2_OUTPUTS], int32_t outputs[TC_IT2_OUTPUTS]);
 
 #endif

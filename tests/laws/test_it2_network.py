@@ -27,7 +27,8 @@ def fire(inputs):
 def ends(firing, weights):
     least, greatest = ffi.new("int32_t[9]"), ffi.new("int32_t[9]")
     raw = to_fixed(weights, 26).tolist()
-    lib.tc_it2_karnik_mendel(least, greatest, firing, raw)
+    lib.tc_it2_one_end(least, firing, raw, False)
+    lib.tc_it2_one_end(greatest, firing, raw, True)
     return [lib.tc_it2_output(raw, basis) / 2**26 for basis in (least, greatest)]
 
 
@@ -77,20 +78,21 @@ def test_karnik_mendel_is_the_extreme_of_all_512_corners():
         )
 
 
-@pytest.mark.parametrize("exact", [False, True])
-def test_the_whole_network_learns_as_the_reference_does(exact):
+def test_gradient_steps_match_the_reference_and_learn_a_function():
     random = np.random.default_rng(4)
-    weights = random.uniform(-0.1, 0.1, (3, 9))
-    network = ffi.new("tc_it2_network *", [to_fixed(weights, 26).tolist(), 2**29, exact])
-    outputs, misses = ffi.new("int32_t[3]"), []
-    for inputs in random.uniform(-1, 1, (400, 3)):
-        targets = 0.3 * np.array([inputs[0], -inputs[1], inputs[0] * inputs[2]])
-        weights = from_fixed([list(row) for row in network.weights], 26)
-        lib.tc_it2_network_step(
-            network, to_fixed(inputs, 27).tolist(), to_fixed(targets, 26).tolist(), outputs
-        )
-        firing = reference.firing(inputs, reference.LATIN_SQUARE)
-        expected = [row @ reference.reduce(*firing, row, exact) for row in weights]
-        np.testing.assert_allclose(from_fixed(list(outputs), 26), expected, atol=2e-4)
-        misses.append(np.abs(targets - expected))
-    assert np.mean(misses[-100:]) < 0.5 * np.mean(misses[:10])
+    weights = ffi.new("int32_t[9]", to_fixed(random.uniform(-0.1, 0.1, 9), 26).tolist())
+    basis = ffi.new("int32_t[9]")
+    errors = []
+    for inputs in random.uniform(-1, 1, (400, 2)):
+        before = from_fixed(list(weights), 26)
+        gradient = reference.nie_tan(*reference.firing(inputs))
+        lib.tc_it2_nie_tan(basis, fire(inputs))
+        output = lib.tc_it2_output(weights, basis) / 2**26
+        assert output == pytest.approx(before @ gradient, abs=2e-4)
+
+        error = 0.3 * (inputs[0] - inputs[1]) - output
+        lib.tc_it2_learn(weights, basis, round(0.5 * error * 2**30))
+        expected = before + 0.5 * error * gradient
+        np.testing.assert_allclose(from_fixed(list(weights), 26), expected, atol=2e-4)
+        errors.append(abs(error))
+    assert np.mean(errors[-100:]) < 0.5 * np.mean(errors[:10])

@@ -10,14 +10,12 @@ SPREAD = 0.2
 INPUT_LIMIT = 1.2
 
 GRID = np.array([(a, b) for a in (-1, 0, 1) for b in (-1, 0, 1)], dtype=float)
-"""The rules' centres for two inputs."""
-LATIN_SQUARE = np.column_stack([GRID, (GRID.sum(axis=1) + 2) % 3 - 1])
-"""The same for three inputs."""
+"""The rules' centres."""
 
 
-def firing(inputs: Vector | tuple[float, ...], centres: Vector = GRID) -> tuple[Vector, Vector]:
+def firing(inputs: Vector | tuple[float, ...]) -> tuple[Vector, Vector]:
     """Each rule's lower and upper strength."""
-    distance = np.abs(np.clip(inputs, -INPUT_LIMIT, INPUT_LIMIT) - centres)
+    distance = np.abs(np.clip(inputs, -INPUT_LIMIT, INPUT_LIMIT) - GRID)
     farthest, nearest = distance + SPREAD, np.maximum(distance - SPREAD, 0)
     lower, upper = np.exp(-np.square([farthest, nearest]).sum(axis=2) / (2 * WIDTH**2))
     return lower, upper
@@ -34,8 +32,3 @@ def karnik_mendel(lower: Vector, upper: Vector, weights: Vector) -> tuple[Vector
     candidates = np.stack([np.where(below, upper, lower), np.where(below, lower, upper)])
     left, right = candidates / candidates.sum(axis=2, keepdims=True)
     return left[np.argmin(left @ weights)], right[np.argmax(right @ weights)]
-
-
-def reduce(lower: Vector, upper: Vector, weights: Vector, exact: bool) -> Vector:
-    """The basis whose product with the weights is the output."""
-    return np.mean(karnik_mendel(lower, upper, weights), axis=0) if exact else nie_tan(lower, upper)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tercel.bench import Figure
 from tercel.bench.suites.estimator import worst_tick
 from tercel.bench.suites.formation import model_instructions
-from tercel.bench.suites.instructions import law_instructions, network_instructions
+from tercel.bench.suites.instructions import law_instructions
 from tercel.bench.suites.link import worst_case
 from tercel.core.boards import BOARDS
 from tercel.core.errors import TercelError
@@ -53,12 +53,6 @@ def _position() -> Costs:
             flight.library.watch("tc_position_step")
             flight.run(recording.inputs)
             yield f"{law}, {cpu}", flight.law_instructions_max
-
-
-def _networks() -> Costs:
-    for cpu in CPUS:
-        yield f"Nie-Tan, {cpu}", network_instructions(cpu, exact=False)
-        yield f"Karnik-Mendel, {cpu}", network_instructions(cpu, exact=True)
 
 
 def _estimator() -> Costs:
@@ -116,7 +110,6 @@ GROUPS: dict[str, Callable[[], Costs]] = {
     "memory": _memory,
     **{f"attitude-{cpu}": partial(_attitude, cpu) for cpu in CPUS},
     "position": _position,
-    "networks": _networks,
     "estimator": _estimator,
     "formation": _formation,
     "lockstep": _lockstep,
@@ -131,7 +124,7 @@ def read_budgets() -> dict[str, dict[str, int]]:
 
 def run(quick: bool) -> Iterator[Figure]:
     budgets = read_budgets()
-    for group in ["networks"] if quick else GROUPS:
+    for group in ["estimator"] if quick else GROUPS:
         unit = "bytes" if group == "memory" else "instructions"
         for name, cost in GROUPS[group]():
             yield Figure(f"{group}: {name}", cost, unit, "budget", budgets[group].get(name))
