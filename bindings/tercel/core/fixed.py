@@ -1,4 +1,4 @@
-"""Between floats and the firmware's Q formats."""
+"""Converts between floats and the firmware's Q formats. A Qn value is its integer over 2^n."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

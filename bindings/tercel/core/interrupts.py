@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and SIGHUP, which all mean the same: stop, and leave things safe."""
+"""Treats Ctrl-C, SIGTERM and SIGHUP alike, as a request to stop and leave things safe."""
 
 import math
 import signal
@@ -9,29 +9,31 @@ from contextlib import contextmanager
 
 SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
-_ECHO_S = 0.2
-"""A closing terminal, `timeout` and service managers send one request several times over."""
+_DEBOUNCE_S = 0.2
+"""Signals this close together count once: terminals and service managers send several."""
 
 
 class Interrupts:
-    """A program's handler. Each request raises KeyboardInterrupt, unless `stopping` takes it."""
+    """The signal handler. A signal raises KeyboardInterrupt, except inside `stopping`."""
 
     def __init__(self) -> None:
         self.first: int | None = None
         """The number of the first signal that came."""
         self._stop: threading.Event | None = None
-        self._heard_at = -math.inf
+        self._last_signal_at = -math.inf
 
     def __call__(self, number: int, _frame: object) -> None:
-        if time.monotonic() - self._heard_at < _ECHO_S:
+        if time.monotonic() - self._last_signal_at < _DEBOUNCE_S:
             return
-        self._heard_at, self.first = time.monotonic(), self.first or number
+        self._last_signal_at = time.monotonic()
+        self.first = self.first or number
         if self._stop is None or self._stop.is_set():
             raise KeyboardInterrupt
         self._stop.set()
 
     @contextmanager
     def stopping(self) -> Iterator[threading.Event]:
+        """Yields an event that the next signal sets instead of raising."""
         self._stop = stop = threading.Event()
         try:
             yield stop
@@ -50,29 +52,40 @@ def interruptible() -> Iterator[Interrupts]:
 
 @contextmanager
 def stop_on_interrupt() -> Iterator[threading.Event]:
-    """For work with files to finish. The first request sets the event; a second one raises."""
+    """Turns the first Ctrl-C, SIGTERM or SIGHUP into an event, so that work can end cleanly.
+
+    Use it as `with stop_on_interrupt() as stop:`, and pass `stop` to a function such as `monitor`.
+    Outside the main thread no signal arrives, and the event is never set.
+
+    Yields:
+        The event that the first signal sets.
+
+    Raises:
+        KeyboardInterrupt: A second signal came, at least 0.2 s after the first.
+    """
     with interruptible() as handler, handler.stopping() as stop:
         yield stop
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds the signals back until a short step is over, such as stopping a motor."""
-    held: list[int] = []
+    """Defers the signals until a short critical step is over, such as stopping a motor."""
+    deferred: list[int] = []
     try:
-        with _handling(lambda number, _frame: held.append(number)):
+        with _handling(lambda number, _frame: deferred.append(number)):
             yield
     finally:
-        if held:
-            signal.raise_signal(held[0])
+        if deferred:
+            signal.raise_signal(deferred[0])
 
 
 @contextmanager
 def _handling(handler: Callable[[int, object], None]) -> Iterator[None]:
-    """Signals reach only the main thread. One that is ignored, as under nohup, stays so."""
+    """Installs `handler` for the block. A signal that is ignored, as under nohup, stays so."""
+    # Python lets only the main thread install handlers.
     main = threading.current_thread() is threading.main_thread()
-    heard = [n for n in SIGNALS if main and signal.getsignal(n) not in (signal.SIG_IGN, None)]
-    previous = {number: signal.signal(number, handler) for number in heard}
+    handled = [n for n in SIGNALS if main and signal.getsignal(n) not in (signal.SIG_IGN, None)]
+    previous = {number: signal.signal(number, handler) for number in handled}
     try:
         yield
     finally:

@@ -23,6 +23,8 @@ Parameter: TypeAlias = schema.Parameter
 
 
 class Field(schema.Field):
+    """One field of a record, with conversions between its unit and its Q format."""
+
     def encode(self, values: ArrayLike) -> NDArray[np.int32]:
         return to_fixed(values, self.q)
 
@@ -58,6 +60,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Law(schema.Law):
+    """A control law's declaration, with diagnostic signals that can decode themselves."""
+
     diagnostics: dict[str, Field]
 
 
@@ -82,7 +86,7 @@ OUTPUT = RECORDS["flight_output"]
 def find_parameters(
     patterns: Iterable[str], known: Mapping[str, Parameter] = PARAMETERS
 ) -> list[Parameter]:
-    """Those that match names, families such as LAG_K, or patterns such as CAS_*."""
+    """The parameters that match names, families such as LAG_K, or patterns such as CAS_*."""
     found: dict[Parameter, None] = {}
     for pattern in patterns:
         wanted = pattern.strip().upper()
@@ -98,6 +102,7 @@ def find_parameters(
 
 
 def attitude_law(name: str) -> Law:
+    """The built-in attitude law of this name. Raises InputError if there is none."""
     if name not in ATTITUDE_LAWS:
         raise InputError(
             f"There is no law named {name!r}. Use one of {', '.join(ATTITUDE_LAWS)}, "
@@ -107,5 +112,5 @@ def attitude_law(name: str) -> Law:
 
 
 def position_law(name: str) -> Law:
-    """The position law that flies over the attitude law of this name."""
+    """The position law that goes with this attitude law: its own, or else cascade's."""
     return POSITION_LAWS.get(attitude_law(name).name, POSITION_LAWS["cascade"])

@@ -15,6 +15,7 @@ from tercel.files.sections import Section
 
 MAX_ROTORS = 8
 MAX_HOVER_SHARE = 0.9
+"""The largest share of a rotor's thrust that hovering may take. The rest is for control."""
 AIRFRAMES = Catalog("airframe", Path(__file__).with_name("built_in"))
 
 _SLOW_ROTOR_HZ = 75.0  # Faster rotors shake at frequencies that the laws' own filters stop.
@@ -28,6 +29,8 @@ _LAYOUTS: dict[str, list[tuple[float, int]]] = {
 
 
 class Rotor(Section):
+    """One rotor of a custom layout: metres forward (`x`) and right (`y`) of the centre of mass."""
+
     x: Annotated[float, Number.like("AF_ROTOR_X_1")]
     y: Annotated[float, Number.like("AF_ROTOR_Y_1")]
     turns: Literal["cw", "ccw"]
@@ -47,6 +50,8 @@ class Motors(Section):
 
 
 class Drag(Section):
+    """Aerodynamic coefficients. They shape only the plant; the firmware is not told them."""
+
     body: Annotated[Triple, Numbers(0, 10, "N/(m/s)^2")] = (0.0, 0.0, 0.0)
     rotor: Annotated[float, Number(0, 0.01, "kg/rad")] = 0.0
     inflow: Annotated[float, Number(0, 0.01, "kg/rad")] = 0.0
@@ -62,6 +67,8 @@ class FrameMode(Section):
 
 
 class Airframe(Section):
+    """A multirotor, as an airframe file describes it."""
+
     name: Annotated[str, Field(max_length=100)]
     mass: Annotated[float, Number.like("AF_MASS")]
     inertia: Annotated[Triple, Numbers.like("AF_INERTIA_X")]
@@ -95,7 +102,7 @@ class Airframe(Section):
 
     @property
     def hover_shares(self) -> NDArray[np.float64]:
-        """Each rotor's thrust in hover, as a share of its most."""
+        """Each rotor's thrust in hover, as a share of its maximum."""
         return np.linalg.pinv(self.effectiveness)[:, 0] * self.weight / self.motors.thrust_max
 
     @property
@@ -107,8 +114,10 @@ class Airframe(Section):
 
     @property
     def parameters(self) -> dict[str, float]:
-        """What the firmware is told."""
-        motors, geometry = self.motors, self.geometry
+        """The firmware parameters that describe this airframe."""
+        motors = self.motors
+        geometry = self.geometry
+        # Thrust goes with the square of the rotor's speed.
         rotor_hz = motors.speed_max * float(np.sqrt(self.hover_shares.mean())) / (2 * np.pi)
         values = {
             "AF_ROTORS": len(geometry),
@@ -131,13 +140,16 @@ class Airframe(Section):
     @model_validator(mode="after")
     def _can_fly(self) -> Self:
         self._check_rotors()
+        # No moment of a rigid body exceeds the sum of the other two. Allow for measurement error.
         if 2 * max(self.inertia) > 1.1 * sum(self.inertia):
             raise ValueError(
                 f"inertia: no body has {list(self.inertia)}; "
                 "allowed: each moment at most the sum of the other two"
             )
         hover = self.hover_shares
-        least, most = (self.motors.idle + 0.01) / hover.min(), MAX_HOVER_SHARE / hover.max()
+        # The factors on the mass between which every rotor hovers above idle and below its limit.
+        least = (self.motors.idle + 0.01) / hover.min()
+        most = MAX_HOVER_SHARE / hover.max()
         if not least <= 1 <= most:
             raise ValueError(
                 f"mass: these motors cannot hover {self.mass:g} kg with thrust to spare; allowed: "

@@ -23,6 +23,7 @@ class Catalog:
         return {path.stem: path for path in sorted(self.folder.glob("*.toml"))}
 
     def beside(self, path: Path) -> Self:
+        """The same catalog, with relative paths resolved against the folder of `path`."""
         return replace(self, relative_to=path.parent)
 
     def find(self, name: str | Path) -> Path:
@@ -35,23 +36,26 @@ class Catalog:
         return path
 
     def read(self, path: Path) -> list[tuple[Path, dict[str, Any]]]:
-        """The file and the chain of files that it names as `base`, farthest first."""
+        """The file and the chain of files that it names as `base`, with the deepest base first."""
         chain = [(path, read_toml(path))]
-        while (base := chain[0][1].pop("base", None)) is not None:
-            with error_context(f"{chain[0][0]}: base"):
+        while True:
+            child, keys = chain[0]
+            base = keys.pop("base", None)
+            if base is None:
+                return chain
+            with error_context(f"{child}: base"):
                 if len(chain) > MAX_BASES:
                     raise ValueError(
                         f"files build on each other in a loop or over {MAX_BASES} deep"
                     )
-                found = self.beside(chain[0][0]).find(str(base))
+                found = self.beside(child).find(str(base))
             chain.insert(0, (found, read_toml(found)))
-        return chain
 
 
 def parse_chain(model: type[S], chain: list[tuple[Path, dict[str, Any]]]) -> S:
-    """Checks each file over its base, so that an error names the file that has it."""
+    """Validates each file on top of its base, so that an error names the file that caused it."""
     data: dict[str, Any] = {}
-    for path, own in chain:
-        parsed = parse(model, merge(data, {"name": path.stem} | own), path)
+    for path, keys in chain:
+        parsed = parse(model, merge(data, {"name": path.stem} | keys), path)
         data = dict(parsed)
     return parsed

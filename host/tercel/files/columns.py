@@ -21,20 +21,24 @@ MAX_BYTES = 100_000_000
 _MAX_TITLE_LINES = 20
 _SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #DIV/0! or #N/A
+# A comma between digits that cannot be a thousands separator: 0,5 or 1234,5 or 1,25.
 _DECIMAL_COMMA = re.compile(r",(?:(?<=\b0,)\d|(?<=\d{4},)\d|(?<=\d,)(?!\d{3}(?!\d))\d)")
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2}[.,]\d{3}\s*")
-_ROUNDING = 1.001  # 3.142 is pi
+_LIMIT_MARGIN = 1.001  # Accepts a limit that was rounded outwards, such as 3.142 for pi.
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column that a file may have. `low` and `high` bound its values, in SI units."""
+
     low: float
     high: float
     units: Mapping[str, float] = field(default_factory=dict)
     """Factors to SI. The first applies when the header names no unit."""
     also: tuple[str, ...] = ()
+    """Other headings that name the same column."""
     needs_unit: bool = False
-    """If no unit is usual enough to assume."""
+    """Whether the heading must name a unit, because none is common enough to assume."""
 
 
 @dataclass(frozen=True)
@@ -49,28 +53,32 @@ class _Heading:
 def read_columns(
     path: Path, known: Mapping[str, Column], key: str, exported: bool = False
 ) -> dict[str, NDArray[np.float64]]:
-    """The file's columns in SI units. It must have the one named `key`, and another.
+    """The file's columns in SI units. It must have the column `key` and at least one other.
 
-    Unless another program `exported` the file, `key` must rise and every heading must be known.
+    Unless another program `exported` the file, `key` must increase and every heading must be known.
     """
     text = read_text(path, MAX_BYTES)
     with error_context(path):
         separator, line, cells = _find_header(text, (key, *known[key].also), known)
         headings = _headings(cells, known, exported)
-    mark = "," if separator != "," and _DECIMAL_COMMA.search(text) else "."
-    columns, lines = {name: array("d") for name in headings}, array("q")
+    decimal_mark = "," if separator != "," and _DECIMAL_COMMA.search(text) else "."
+    columns = {name: array("d") for name in headings}
+    lines = array("q")
     for number, row in _rows(path, text, separator, line):
         if any(cell.strip() for cell in row[len(cells) :]):
             raise InputError(f"{path}, line {number}: there are more values than headings.")
         lines.append(number)
         for name, heading in headings.items():
             cell = row[heading.index] if heading.index < len(row) else ""
-            columns[name].append(_number(cell, heading, mark, path, number) * heading.factor)
+            columns[name].append(
+                _number(cell, heading, decimal_mark, path, number) * heading.factor
+            )
     if len(lines) < 2:
         raise InputError(f"{path} needs at least two rows of numbers below its header.")
-    if not exported and (back := np.flatnonzero(np.diff(columns[key]) <= 0)).size:
+    not_rising = np.flatnonzero(np.diff(columns[key]) <= 0)
+    if not_rising.size and not exported:
         raise InputError(
-            f"{path}, line {lines[back[0] + 1]}: {key}: is not after the row above; "
+            f"{path}, line {lines[not_rising[0] + 1]}: {key}: is not after the row above; "
             "allowed: values that rise from row to row."
         )
     return {name: np.array(values) for name, values in columns.items()}
@@ -96,20 +104,22 @@ def _find_header(
             headings = [words for words in map(_words, cells) if words]
             if len(headings) > 1 and any(w[0] in first_names and len(w) <= 2 for w in headings):
                 return separator, number, cells
-    name, example = first_names[0], ",".join(islice(known, 4))
-    raise ValueError(f"has no header with a {name} column; give it one like {example}")
+    example = ",".join(islice(known, 4))
+    raise ValueError(f"has no header with a {first_names[0]} column; give it one like {example}")
 
 
 def _headings(cells: list[str], known: Mapping[str, Column], exported: bool) -> dict[str, _Heading]:
     names = {alias: name for name, column in known.items() for alias in (name, *column.also)}
     headings = {}
     for index, cell in enumerate(cells):
-        if not (words := _words(cell)) or (exported and words[0] not in names):
+        words = _words(cell)
+        if not words or (exported and words[0] not in names):
             continue
         if words[0] not in names:
             raise unknown_key(cell.strip(), known)
         name = names[words[0]]
-        column, text = known[name], cell.strip()[:60]
+        column = known[name]
+        text = cell.strip()[:60]
         units = column.units or {"": 1.0}
         if column.needs_unit and not words[1:]:
             raise ValueError(f"{text}: names no unit; add one of {', '.join(units)} to the heading")
@@ -134,22 +144,24 @@ def _rows(path: Path, text: str, separator: str, header: int) -> Iterator[tuple[
         raise InputError(f"{path}, line {number + 1}: is not CSV: {error}.") from None
 
 
-def _number(cell: str, heading: _Heading, mark: str, path: Path, line: int) -> float:
-    """`mark` is the file's decimal mark. The other one may group thousands, so it is refused."""
+def _number(cell: str, heading: _Heading, decimal_mark: str, path: Path, line: int) -> float:
+    """Parses one cell. The decimal_mark that is not the file's could group thousands, so it is refused."""
     limits = heading.limits
     digits = cell.replace("\N{MINUS SIGN}", "-")
-    if mark not in digits and _THOUSANDS.fullmatch(digits):
+    if decimal_mark not in digits and _THOUSANDS.fullmatch(digits):
         raise InputError(
             f"{path}, line {line}: {heading.text}: {cell.strip()!r} may have decimals or "
             "thousands. Save the file with decimal points and no thousands separators."
         )
     try:
-        value = float(digits.replace(mark, "."))
-        if limits.low * _ROUNDING <= value <= limits.high * _ROUNDING:
+        value = float(digits.replace(decimal_mark, "."))
+        if limits.low * _LIMIT_MARGIN <= value <= limits.high * _LIMIT_MARGIN:
             return value
-        problem, in_degrees = "is out of range", limits.unit == "rad" and abs(value) <= 360
+        problem = "is out of range"
+        looks_like_degrees = limits.unit == "rad" and abs(value) <= 360
     except ValueError:
-        problem, in_degrees = "is not a number", False
-    hint = " For degrees, end the heading with _deg." * in_degrees
+        problem = "is not a number"
+        looks_like_degrees = False
+    hint = " For degrees, end the heading with _deg." if looks_like_degrees else ""
     refusal = limits.refusal(cell.strip(), problem)
     raise InputError(f"{path}, line {line}: {heading.text}: {refusal}.{hint}")

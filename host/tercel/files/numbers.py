@@ -42,13 +42,15 @@ class Number:
         return int(value) if self.whole else float(value)
 
     def refusal(self, given: object, problem: str) -> ValueError:
+        """The error for a value that was `given`, with the range that is allowed."""
         form = ".0f" if self.whole else "g"
-        allowed = "a whole number from " * self.whole
+        allowed = "a whole number from " if self.whole else ""
         allowed += f"{self.low:{form}} to {self.high:{form}} {self.unit}"
         return ValueError(f"{given!r:.60} {problem}; allowed: {allowed.rstrip()}")
 
     def _without_unit(self, text: str) -> float | None:
-        if not (parts := _WITH_UNIT.fullmatch(text.strip())):
+        parts = _WITH_UNIT.fullmatch(text.strip())
+        if not parts:
             return None
         if parts["unit"] not in (None, self.unit):
             raise self.refusal(text, "has the wrong unit")
@@ -59,7 +61,7 @@ class Number:
 
 
 class Numbers(Number):
-    """Annotates a Triple."""
+    """Annotates a Triple: three numbers with the same range."""
 
     def parse(self, given: object) -> Triple:
         if not isinstance(given, list | tuple) or len(given) != 3:
@@ -69,7 +71,7 @@ class Numbers(Number):
 
 
 class Drawn(Number):
-    """Annotates a Span, written as [low, high] or as one fixed number."""
+    """Annotates a Span to draw random values from, written as [low, high] or one fixed number."""
 
     def parse(self, given: object) -> Span:
         pair = given if isinstance(given, list | tuple) else (given, given)

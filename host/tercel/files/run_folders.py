@@ -15,9 +15,10 @@ RUNS = Path("runs")
 
 @contextmanager
 def run_folder(out: Path | None, label: str, files: Sequence[str]) -> Iterator[Path]:
-    """`out` if it has none of `files`, or with no `out` a new folder in runs/.
+    """Yields the folder for a run's `files`: `out`, or else a new one in runs/ named by `label`.
 
-    If nothing gets written to a folder that was made here, it is removed again.
+    Raises InputError if `out` already holds one of the files. A folder that was made here and stays
+    empty is removed again.
     """
     made = out is None or not out.exists()
     folder = _new_folder(label) if out is None else out
@@ -35,7 +36,10 @@ def run_folder(out: Path | None, label: str, files: Sequence[str]) -> Iterator[P
 
 @contextmanager
 def noting_write_errors(info: dict[str, Any]) -> Iterator[None]:
-    """A full disk fails a flight as any other cause does: its figures and its logs remain."""
+    """Records a full disk as the flight's `failure`, so that its figures are still reported.
+
+    While `info` is empty there are no figures to save, and the error is raised.
+    """
     try:
         yield
     except WriteError as error:
@@ -48,8 +52,9 @@ def _new_folder(label: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-" + re.sub(r"[^\w-]+", "_", label)[:60]
     names = (RUNS / (stem if n == 1 else f"{stem}-{n}") for n in count(1))
     while True:
+        folder = next(names)
         try:
-            (folder := next(names)).mkdir(parents=True)
+            folder.mkdir(parents=True)
         except FileExistsError:
             continue
         return folder

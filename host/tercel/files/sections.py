@@ -19,6 +19,7 @@ MAX_PROBLEMS_SHOWN = 10
 
 
 def unknown_key(key: str, known: Mapping[str, Any]) -> ValueError:
+    """The error for a key that is not `known`, with the closest match or the allowed keys."""
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(key.lower()[:60], by_lower_case, n=1) if len(key) > 1 else []
     allowed = shorten(", ".join(known), 200, placeholder=" and others")
@@ -27,20 +28,32 @@ def unknown_key(key: str, known: Mapping[str, Any]) -> ValueError:
 
 
 class Section(BaseModel):
-    """A table in a file."""
+    """An immutable TOML table that refuses unknown keys. Subclasses declare the keys."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown_key(key, cls.model_fields)
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise unknown_key(key, cls.model_fields)
         return given
 
     def changed(self, **changes: Any) -> Self:
-        """A checked copy. Tables merge: `scenario.changed(wind={"speed": 8})`."""
+        """A validated copy with some keys changed, as in `scenario.changed(wind={"speed": 8})`.
+
+        Args:
+            **changes: New values, named and in the units of the file. A dict changes only the keys
+                that it names in that table.
+
+        Returns:
+            The copy. The original is not modified.
+
+        Raises:
+            InputError: A key is unknown, or a value is out of range.
+        """
         return parse(type(self), merge(dict(self), changes), getattr(self, "name", "The change"))
 
 
@@ -48,6 +61,7 @@ S = TypeVar("S", bound=Section)
 
 
 def parse(model: type[S], data: Mapping[str, Any], source: object) -> S:
+    """Validates `data`. Errors begin with `source`, which is usually the file's path."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -62,11 +76,13 @@ def _describe(problem: Mapping[str, Any]) -> str:
         "model_type": "must be a table",
         "tuple_type": "must be a list",
     }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{key[1:]}: " * bool(key) + text + ("" if text.endswith("?") else ".")
+    if not text.endswith("?"):
+        text += "."
+    return f"{key[1:]}: {text}" if key else text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """The file's keys, less `version`, which must be ours."""
+    """The file's keys, without `version`, which is checked here."""
     text = read_text(path, MAX_BYTES)
     try:
         data = tomllib.loads(text)
@@ -81,7 +97,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def toml_text(section: Section, comment: str) -> str:
-    """A file that reads back as `section`, and needs no other."""
+    """The text of a self-contained file that reads back as `section`."""
     keys = section.model_dump(exclude_defaults=True)
     lines = "".join(f"# {line}\n" for line in printable(comment).splitlines())
     return lines + tomli_w.dumps({"version": VERSION} | keys)

@@ -1,4 +1,4 @@
-"""Text that came from a file or a vehicle."""
+"""Handles untrusted text, which came from a file or a vehicle."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""How every file is written: a result appears whole or not at all, and a log only grows."""
+"""Safe file output: a result appears whole or not at all, and a log is only appended to."""
 
 import errno
 import itertools
@@ -26,12 +26,13 @@ def timed_path(folder: str | Path, kind: str, suffix: str) -> Path:
 
 
 def refuse_existing(path: Path | None) -> None:
-    """For long work to call first, before it has anything to lose."""
+    """Raises InputError if `path` exists. Long jobs call it first, so that no work is wasted."""
     if path and os.path.lexists(path):
-        raise _taken(path)
+        raise _exists_error(path)
 
 
 def write_error(path: object, error: OSError) -> WriteError:
+    """Turns the operating system's error into a sentence for the user."""
     reason = os.strerror(error.errno) if error.errno else error
     return WriteError(f"{path} could not be written: {reason}. Free some space on that disk.")
 
@@ -41,10 +42,10 @@ def write_file(path: Path, content: str | bytes, replace: bool = False) -> None:
 
 
 def write_files(contents: Mapping[Path, str | bytes], replace: bool = False) -> None:
-    """All of them or none. Text is written in UTF-8."""
+    """Writes all of the files or none of them. Text is written in UTF-8."""
     with uninterrupted(), ExitStack() as stack:
         for path, content in contents.items():
-            draft = stack.enter_context(drafting(path, replace))
+            draft = stack.enter_context(atomic_output(path, replace))
             if isinstance(content, str):
                 draft.write_text(content, encoding="utf-8", errors="replace")
             else:
@@ -52,18 +53,21 @@ def write_files(contents: Mapping[Path, str | bytes], replace: bool = False) -> 
 
 
 @contextmanager
-def drafting(path: Path, replace: bool = False) -> Iterator[Path]:
-    """Yields a place to make a file or a folder, which becomes `path` if all goes well.
+def atomic_output(path: Path, replace: bool = False) -> Iterator[Path]:
+    """Yields a temporary path for a file or folder, and renames it to `path` on success.
 
-    A folder may fill an empty one. A file takes another's place only with `replace`.
+    If the block raises, nothing is left behind. A folder may take the place of an empty one. An
+    existing file is overwritten only with `replace`.
     """
     target = path.resolve()
-    if os.path.lexists(path) and not (replace if target.is_file() else _is_empty_folder(target)):
-        raise _taken(path)
+    may_overwrite = replace if target.is_file() else _is_empty_folder(target)
+    if os.path.lexists(path) and not may_overwrite:
+        raise _exists_error(path)
     try:
-        home = target if target.is_dir() else target.parent
-        home.mkdir(parents=True, exist_ok=True)
-        scratch = Path(mkdtemp(prefix=".tercel-", dir=home))
+        # A rename is atomic only within one file system, so the draft is made next to the target.
+        parent = target if target.is_dir() else target.parent
+        parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(mkdtemp(prefix=".tercel-", dir=parent))
     except OSError as error:
         if error.errno in DISK_FULL:
             raise write_error(path, error) from error
@@ -71,7 +75,7 @@ def drafting(path: Path, replace: bool = False) -> Iterator[Path]:
     try:
         yield scratch / "draft"
         with uninterrupted():
-            _publish(scratch / "draft", target, replace)
+            _move_into_place(scratch / "draft", target, replace)
     except OSError as error:
         if error.errno in DISK_FULL:
             raise write_error(path, error) from error
@@ -80,13 +84,14 @@ def drafting(path: Path, replace: bool = False) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _publish(draft: Path, target: Path, replace: bool) -> None:
-    if draft.is_dir() and target.is_dir():  # It may be someone's working directory, so it stays.
+def _move_into_place(draft: Path, target: Path, replace: bool) -> None:
+    if draft.is_dir() and target.is_dir():
+        # The empty folder may be a shell's working directory, so fill it instead of replacing it.
         for part in draft.iterdir():
-            _publish(part, target / part.name, replace=False)
+            _move_into_place(part, target / part.name, replace=False)
         return
     if replace and target.is_file():
-        with draft.open("rb+") as file:  # Some disks report that they are full only now.
+        with draft.open("rb+") as file:  # Some file systems report a full disk only on a sync.
             os.fsync(file.fileno())
         shutil.copymode(target, draft)
     else:
@@ -98,39 +103,40 @@ def _is_empty_folder(path: Path) -> bool:
     return path.is_dir() and not any(path.iterdir())
 
 
-def _taken(path: Path) -> InputError:
+def _exists_error(path: Path) -> InputError:
     return InputError(f"{path} exists already. Choose another name.")
 
 
 class LogFile:
-    """A new file of records. If the disk fails, it ends with the last whole one.
+    """A new append-only file of records. If a write fails, it ends with the last whole record.
 
-    `put` never raises, so that a full disk cannot come between a vehicle and the command that
-    stops it. `failure` tells of the trouble at once, and `close` raises it.
+    `put` never raises, so that a full disk cannot keep the caller from stopping a vehicle. The
+    error is stored in `failure`, and `close` raises it.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self._size = path, 0
+        self.path = path
+        self._size = 0
         self.failure: WriteError | None = None
         try:
             self._file = path.open("xb", buffering=0)
         except FileExistsError:
-            raise _taken(path) from None
+            raise _exists_error(path) from None
 
-    def put(self, octets: bytes | memoryview, record_size: int = 0) -> None:
-        """`octets` are one record, or several of `record_size`."""
+    def put(self, data: bytes | memoryview, record_size: int = 0) -> None:
+        """Appends one record, or several of `record_size` bytes each."""
         if self.failure:
             return
-        rest = memoryview(octets)
+        rest = memoryview(data)
         try:
             while rest:
                 rest = rest[self._file.write(rest) :]
-            self._size += len(octets)
+            self._size += len(data)
         except OSError as error:
-            written = len(octets) - len(rest)
-            self._size += written - written % (record_size or len(octets))
+            written = len(data) - len(rest)
+            self._size += written - written % (record_size or len(data))
             self._fail(error)
-            with suppress(OSError):  # Readers skip half a record too.
+            with suppress(OSError):  # If this fails too, readers skip the partial record.
                 self._file.truncate(self._size)
 
     def close(self) -> None:
@@ -150,5 +156,5 @@ class LogFile:
         self.close()
 
     def _fail(self, error: OSError) -> None:
-        kept = f" Its first {self._size:,} bytes are kept, and can be read." * bool(self._size)
+        kept = f" Its first {self._size:,} bytes are kept, and can be read." if self._size else ""
         self.failure = self.failure or WriteError(f"{write_error(self.path, error)}{kept}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tercel.core.errors import InputError
-from tercel.files.writing import drafting
+from tercel.files.writing import atomic_output
 
 KEY_VARIABLE = "TERCEL_KEY"
 """Names the key file. `tercel --key FILE` sets it."""
@@ -43,7 +43,7 @@ def new_key(path: str | Path, passphrase: str | None = None) -> Key:
                 f"{SHORTEST_PASSPHRASE} characters, or let one be drawn at random."
             )
         text = f'key = "{Key.from_passphrase(passphrase).secret.hex()}"'
-    with drafting(Path(path)) as draft:
+    with atomic_output(Path(path)) as draft:
         draft.touch(0o600)
         draft.write_text(
             f"# A MAVLink signing key. Keep it secret.\nversion = {_VERSION}\n{text}\n"

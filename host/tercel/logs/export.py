@@ -16,7 +16,7 @@ import numpy as np
 
 from tercel.core.errors import InputError
 from tercel.files.text import printable
-from tercel.files.writing import drafting
+from tercel.files.writing import atomic_output
 from tercel.logs.arrays import Rows, flat_columns, joined
 from tercel.logs.formats.source import Progress, Source, spellings
 from tercel.logs.reader import AnyPath, open_log
@@ -56,7 +56,7 @@ def export(
         to == "npz" or one_table or not target.is_dir() or any(target.iterdir())
     ):
         raise InputError(f"{target} exists already. Choose another name with --out.")
-    with drafting(target) as draft:
+    with atomic_output(target) as draft:
         folder = draft.with_name("tables")
         folder.mkdir()
         counts: Counter[str] = Counter()

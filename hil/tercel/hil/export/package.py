@@ -8,7 +8,7 @@ from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import BUILT
 from tercel.core.table import PARAMETERS, attitude_law
-from tercel.files.writing import drafting
+from tercel.files.writing import atomic_output
 from tercel.hil.gains import Gains, configure
 from tercel.hil.own import is_own
 from tercel.hil.scenario import load_scenario
@@ -52,7 +52,7 @@ def package(
         raise InputError(f"{out} exists and is not an empty folder. Give another.")
     scenario = load_scenario("attitude", airframe).changed(loop_rate=loop_rate)
     header = _vehicle_header(law, Flight(configure(scenario, law, gains).parameters))
-    with drafting(out) as draft:
+    with atomic_output(out) as draft:
         # One file at a time: copytree would gather a full disk's errors into one with no cause.
         for part in ("package", "math", "laws", "tables"):
             for file in (_FIRMWARE / part).rglob("*.*"):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tercel.core.members import STEP_RATE
 from tercel.hil.formation.scenario import Formation
-from tercel.report.animation import Mover, animated_plane
+from tercel.report.animation import MovingPoints, animated_plane
 from tercel.report.charts import ALARM, INK, PALETTE, Line, Panel, Span, bars, column_lines, stacked
 from tercel.report.page import Page, Tile
 
@@ -89,9 +89,9 @@ def _animations(times: NDArray[np.float64], signals: Signals) -> Iterator[dict[s
     for origin, suffix in (0, ""), (leader, " of the leader"):
         slots, led, vehicles = ((place - origin)[..., 1::-1] for place in places)
         movers = [
-            Mover("slots", slots, "circle-open", 18),
-            Mover("leader", led, "x-thin-open", 9, [INK], trail=True),
-            Mover("vehicles", vehicles, "circle", 9, trail=True),
+            MovingPoints("slots", slots, "circle-open", 18),
+            MovingPoints("leader", led, "x-thin-open", 9, [INK], trail=True),
+            MovingPoints("vehicles", vehicles, "circle", 9, trail=True),
         ]
         yield animated_plane(times, movers, f"East{suffix} (m)", f"North{suffix} (m)")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tercel.core.errors import InputError, WriteError
-from tercel.files.writing import drafting
+from tercel.files.writing import atomic_output
 from tercel.hil.studies.variation import FACTORS
 
 SCORES = (
@@ -63,7 +63,7 @@ class Ledger:
 
     def export(self, path: Path) -> None:
         with (
-            drafting(path, replace=True) as draft,
+            atomic_output(path, replace=True) as draft,
             draft.open("w", newline="", encoding="utf-8") as file,
         ):
             writer = csv.writer(file)
