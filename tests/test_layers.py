@@ -11,27 +11,40 @@ layers = runpy.run_path(str(Path(__file__).parents[1] / "tools" / "layers.py"))
 
 
 @pytest.mark.parametrize(
-    ("include", "allowed"),
+    ("layer", "include", "allowed"),
     [
-        ('"math/fixed.h"', True),
-        ('"tables/plain.h"', True),
-        ("<stdint.h>", True),
-        ('"flight/flight.h"', False),
-        ('"math/../link/frame.h"', False),
-        ('"tables/of_link.h"', False),
-        ("<string.h>", False),
+        ("laws", '"math/fixed.h"', True),
+        ("laws", '"tables/plain.h"', True),
+        ("laws", "<stdint.h>", True),
+        ("laws", '"flight/flight.h"', False),
+        ("laws", '"math/../link/frame.h"', False),
+        ("laws", '"tables/of_link.h"', False),
+        ("laws", "<string.h>", False),
+        ("link", '"flight/flight.h"', True),
+        ("link", '"drivers/port.h"', False),
+        ("link", '"autopilot/autopilot.h"', False),
+        ("drivers", '"tables/plain.h"', True),
+        ("drivers", '"flight/flight.h"', False),
+        ("drivers", '"link/channel.h"', False),
+        ("drivers", '"tables/of_link.h"', False),
+        ("drivers", '"autopilot/autopilot.h"', False),
+        ("autopilot", '"link/link.h"', True),
+        ("autopilot", '"drivers/port.h"', True),
+        ("autopilot", '"boards/stm32/chip.h"', False),
+        ("boards", '"autopilot/autopilot.h"', True),
     ],
 )
-def test_a_law_includes_only_what_comes_before_it(tmp_path, include, allowed):
+def test_a_layer_includes_only_those_beneath_it(tmp_path, layer, include, allowed):
     for name, text in {
-        "laws/law.c": f"#include {include}",
+        f"{layer}/file.c": f"#include {include}",
         "tables/plain.h": "",
         "tables/of_link.h": '#include "link/channel.h"',
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     faults = list(layers["include_faults"](tmp_path, tmp_path))
-    assert faults == ([] if allowed else [f"laws/law.c: laws may not include {include[1:-1]}"])
+    refusal = f"{layer}/file.c: {layer} may not include {include[1:-1]}"
+    assert faults == ([] if allowed else [refusal])
 
 
 def test_statics_floats_libraries_and_recursion_are_found(tmp_path):

@@ -38,11 +38,11 @@ class AgedBoard(FlyingBoard):
         super().__init__()
         self.origin, self.outputs = wrap - BUSY_AT - 100, []
         autopilot = self.autopilot
-        autopilot.milliseconds = self.origin
-        autopilot.texts.count = autopilot.corrupt_frames = wrap - 3
+        autopilot.status.milliseconds = self.origin
+        autopilot.link.texts.count = autopilot.link.corrupt_frames = wrap - 3
         autopilot.flight.home.changes = (wrap - 1) % 2**16
-        for peer in autopilot.peers:
-            peer.texts.count = autopilot.texts.count
+        for peer in autopilot.link.peers:
+            peer.texts.count = autopilot.link.texts.count
 
     @property
     def now(self):
@@ -51,7 +51,7 @@ class AgedBoard(FlyingBoard):
     def run(self, seconds):
         for _ in range(round(seconds * 1000)):
             super().run(0.001)
-            self.outputs.append(ffi.buffer(self.autopilot.output.words)[:])
+            self.outputs.append(ffi.buffer(self.autopilot.status.output.words)[:])
 
 
 def timeless(frame, origin):
@@ -106,7 +106,7 @@ def test_the_autopilots_milliseconds_and_counts(wrap):
 def test_a_stalled_frame_and_a_reboot_wait_as_long(wrap):
     def waits(start):
         board = AgedBoard(wrap)
-        board.autopilot.milliseconds = start
+        board.autopilot.status.milliseconds = start
         link = Connection(board.port(0), clock=lambda: board.now, ground_station=False)
         link.write_raw(b"\xfd\xff\0\0\0\1\1\x4c\0\0")
         link.mav.command_long_send(1, 1, dialect.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN, 0, 1, *[0] * 6)
@@ -176,7 +176,7 @@ def test_the_lockstep_number():
         arm(link)
         session = Lockstep(link)
         outputs = [session.tick(flight.inputs[0])]
-        session.ticks, board.autopilot.simulation.tick = wrap - 20, wrap - 21
+        session.ticks, board.autopilot.link.hil.tick = wrap - 20, wrap - 21
         outputs += map(session.tick, flight.inputs[1:])
         assert np.array(outputs).tobytes() == flight.outputs.tobytes() and session.retries == 0
         disarm(link, force=True)

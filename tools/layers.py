@@ -1,7 +1,7 @@
 """Holds the firmware to its layers and conventions, from its includes and its Cortex-M objects.
 
-An include may point only to the same layer or an earlier one. Nothing uses floats or recurses.
-Outside `boards`, nothing has a mutable static or calls a library.
+A file may include only its own layer and those that `LAYERS` lists for it. Nothing uses floats or
+recurses. Outside `boards`, nothing has a mutable static or calls a library.
 """
 
 import json
@@ -15,7 +15,16 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = ("math", "laws", "flight", "link", "drivers", "boards")
+LAYERS: dict[str, set[str]] = {
+    "math": set(),
+    "laws": {"math"},
+    "flight": {"math", "laws"},
+    "link": {"math", "laws", "flight"},
+    "drivers": {"math"},
+    "autopilot": {"math", "laws", "flight", "link", "drivers"},
+    "boards": {"math", "laws", "flight", "link", "drivers", "autopilot"},
+}
+"""Each folder of firmware, and the others that it may include."""
 FREESTANDING = {"limits.h", "stdbool.h", "stddef.h", "stdint.h"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
 FLOAT_HELPER = re.compile(r"__aeabi_(c?[fd]|u?[il]2[fd])|__\w+[sd]f\w*")
@@ -23,22 +32,22 @@ COMPILER_HELPER = re.compile(r"__aeabi_\w+|__\w+[sd]i[23]|mem(cpy|set|move)")
 CALL_RELOCATIONS = (10, 30, 51)  # R_ARM_THM_CALL, _JUMP24 and _JUMP19
 
 
-def _rank(include: str, generated: Path) -> int:
-    """A generated header belongs to the last layer that it includes."""
+def _may_include(layer: str, include: str, generated: Path) -> bool:
+    """A generated header is allowed wherever all that it includes would be."""
     folder, *rest = include.split("/")
+    if ".." in rest:
+        return False
     if folder == "tables":
         inner = INCLUDE.findall((generated / include).read_text(encoding="utf-8"))
-        return max((_rank(name, generated) for name in inner), default=0)
-    if folder in LAYERS and ".." not in rest:
-        return LAYERS.index(folder)
-    return 0 if include in FREESTANDING else len(LAYERS)
+        return all(_may_include(layer, name, generated) for name in inner)
+    return folder == layer or folder in LAYERS[layer] or include in FREESTANDING
 
 
 def include_faults(firmware: Path, generated: Path) -> Iterator[str]:
-    for rank, layer in enumerate(LAYERS):
+    for layer in LAYERS:
         for path in sorted((firmware / layer).rglob("*.[ch]")):
             for include in INCLUDE.findall(path.read_text(encoding="utf-8")):
-                if _rank(include, generated) > rank:
+                if not _may_include(layer, include, generated):
                     yield f"{path.relative_to(firmware)}: {layer} may not include {include}"
 
 
@@ -95,7 +104,8 @@ def object_faults(objects: Mapping[str, Path]) -> Iterator[str]:
 
 
 def main(build: Path) -> int:
-    firmware, cross = ROOT / "firmware", build / "cross"
+    firmware = ROOT / "firmware"
+    cross = build / "cross"
     objects = {
         Path(entry["file"]).relative_to(firmware).as_posix(): cross / entry["output"]
         for entry in json.loads((cross / "compile_commands.json").read_text())

@@ -3,6 +3,11 @@ cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH FIRMWARE)
 set(GENERATED "${PROJECT_BINARY_DIR}/generated")
 set(RUN_GENERATOR "${CMAKE_COMMAND}" -E chdir "${FIRMWARE}" "${Python_EXECUTABLE}" -B -m)
 
+# The core needs nothing from a board. The hardware sources need the functions of drivers/port.h.
+file(GLOB HARDWARE_SOURCES CONFIGURE_DEPENDS
+     "${FIRMWARE}/drivers/*.c" "${FIRMWARE}/autopilot/hardware/*.c")
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS "${FIRMWARE}/autopilot/*.c")
+file(GLOB CORE_HEADERS CONFIGURE_DEPENDS "${FIRMWARE}/autopilot/*.h")
 foreach(layer math laws flight link)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${FIRMWARE}/${layer}/*.c")
     file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${FIRMWARE}/${layer}/*.h")

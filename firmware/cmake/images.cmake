@@ -56,7 +56,7 @@ foreach(place RANGE 1 ${count})
 
     set(patterns "${BOARDS}/${board}/*.c" "${BOARDS}/stm32/*.c" "${BOARDS}/cortex_m/s*.c")
     if(board_id)
-        list(APPEND patterns "${BOARDS}/pixhawk/*.c" "${FIRMWARE}/drivers/*.c")
+        list(APPEND patterns "${BOARDS}/pixhawk/*.c" ${HARDWARE_SOURCES})
     else()
         set(board_id 0)
     endif()

@@ -142,7 +142,7 @@ static void send(tc_io *io, const tc_io_orders *orders) {
     switch (io->job) {
     case IDENTIFY:
         io->given = *orders;
-        tc_io_link_bequeath(WIDTHS, orders->resting, TC_IO_OUTPUTS);
+        tc_io_link_set_failsafe_write(WIDTHS, orders->resting, TC_IO_OUTPUTS);
         tc_io_link_read(link, CONFIG, 0, 2);
         break;
     case CHECK_PAST:

@@ -24,9 +24,9 @@ static size_t pack(uint8_t *frame, uint8_t page, uint8_t offset, const uint16_t 
     return size;
 }
 
-void tc_io_link_bequeath(uint8_t page, const uint16_t *values, uint8_t count) {
+void tc_io_link_set_failsafe_write(uint8_t page, const uint16_t *values, uint8_t count) {
     uint8_t frame[HEADER + 2 * TC_IO_MOST_REGISTERS];
-    tc_port_uart_bequeath(frame, pack(frame, page, 0, values, count));
+    tc_port_uart_set_failsafe_frame(frame, pack(frame, page, 0, values, count));
 }
 
 static void request(tc_io_link *link, uint8_t page, uint8_t offset, const uint16_t *values,

@@ -24,7 +24,7 @@ void tc_io_link_write(tc_io_link *link, uint8_t page, uint8_t offset, const uint
                       uint8_t count);
 
 /* A write for the board to send if it faults. The CRC guards it against what the fault did. */
-void tc_io_link_bequeath(uint8_t page, const uint16_t *values, uint8_t count);
+void tc_io_link_set_failsafe_write(uint8_t page, const uint16_t *values, uint8_t count);
 
 /* Call once a millisecond after a request, until it is no longer pending: three times at most. */
 tc_io_outcome tc_io_link_poll(tc_io_link *link);

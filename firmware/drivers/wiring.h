@@ -3,9 +3,15 @@
 #define TC_DRIVERS_WIRING_H
 
 #include "drivers/battery.h"
-#include "drivers/imus.h"
+#include "drivers/sensor.h"
 #include "drivers/leds.h"
 #include "drivers/supply.h"
+
+typedef struct {
+    tc_mounting first;
+    tc_mounting gyro, accelerometer; /* of the second */
+    tc_mounting unused;              /* a third, which only has its I2C port turned off; or none */
+} tc_imu_wiring;
 
 typedef struct {
     tc_supply_wiring supply;

@@ -12,7 +12,7 @@ typedef struct {
     bool untouched; /* then even work that costs more than the whole budget is done */
 } tc_budget;
 
-TC_INLINE bool tc_pay(tc_budget *budget, int32_t cost) {
+TC_INLINE bool tc_budget_spend(tc_budget *budget, int32_t cost) {
     if (cost > budget->left && !budget->untouched) {
         return false;
     }

@@ -19,7 +19,7 @@ size_t tc_channel_receive(tc_channel *channel, const tc_octet *octets, size_t co
     return taken;
 }
 
-bool tc_channel_shed(tc_channel *channel) {
+bool tc_channel_drop_oldest(tc_channel *channel) {
     const size_t unread = tc_channel_unread(channel);
     if (unread > UNREAD_MAX) {
         tc_channel_skip(channel, unread - TC_RECEIVE_SIZE / 2);

@@ -44,7 +44,7 @@ TC_INLINE void tc_channel_skip(tc_channel *channel, size_t count) {
 }
 
 /* Drops the oldest octets if DMA is about to overwrite them, and returns true if it did. */
-bool tc_channel_shed(tc_channel *channel);
+bool tc_channel_drop_oldest(tc_channel *channel);
 
 /* The next `count` unread octets, at most TC_FRAME_MAX, in one piece. */
 const tc_octet *tc_channel_peek(tc_channel *channel, size_t count);

@@ -1,6 +1,6 @@
 #include "link/formation.h"
-#include "link/autopilot.h"
-#include "link/orders.h"
+#include "link/link.h"
+#include "link/submit.h"
 
 enum { BEACON_WORDS = TC_LENGTH_TERCEL_BEACON / 4 };
 
@@ -33,20 +33,20 @@ static void pack(tc_octet *payload, const tc_beacon *beacon) {
     }
 }
 
-bool tc_take_formation(const tc_request *request) {
-    if (tc_formation_is_on(&request->autopilot->flight.formation)) {
+bool tc_handle_formation(const tc_request *request) {
+    if (tc_formation_is_on(&request->flight->formation)) {
         tc_command command;
         unpack(&command, request->frame.id, request->payload);
-        tc_give(request, "Formation", &command);
+        tc_submit(request, "Formation", &command);
     }
     return true;
 }
 
-void tc_formation_broadcast(tc_autopilot *autopilot) {
-    const tc_formation *formation = &autopilot->flight.formation;
-    tc_channel *channel = autopilot->hil != TC_TERCEL_HIL_OFF
-                              ? autopilot->simulation.channel
-                              : &autopilot->channels[formation->port % TC_CHANNEL_COUNT];
+void tc_formation_broadcast(tc_link *link) {
+    const tc_formation *formation = &link->flight->formation;
+    tc_channel *channel = link->status->hil != TC_TERCEL_HIL_OFF
+                              ? link->hil.channel
+                              : &link->channels[formation->port % TC_CHANNEL_COUNT];
     tc_octet *payload = tc_channel_reserve(channel, TC_LENGTH_TERCEL_BEACON);
     if (payload != NULL && channel->octets_per_second != 0U) {
         pack(payload, &formation->member.beacon);

@@ -5,10 +5,10 @@
 #include "laws/formation/member.h"
 #include "link/request.h"
 
-bool tc_take_formation(const tc_request *request);
+bool tc_handle_formation(const tc_request *request);
 
 /* Sends the beacon on the radio's port, or in HIL on the simulator's. */
-void tc_formation_broadcast(tc_autopilot *autopilot);
+void tc_formation_broadcast(tc_link *link);
 
 enum { TC_PACKET_OCTETS = TC_FRAME_OVERHEAD + TC_LENGTH_TERCEL_BEACON };
 

@@ -1,6 +1,6 @@
 #include "link/health.h"
-#include "link/autopilot.h"
-#include "link/piloting.h"
+#include "link/link.h"
+#include "link/reals.h"
 
 enum {
     INERTIAL = TC_MAV_SYS_STATUS_SENSOR_3D_GYRO | TC_MAV_SYS_STATUS_SENSOR_3D_ACCEL,
@@ -29,21 +29,21 @@ static uint32_t millivolts(const tc_gauge *battery) {
     return battery->measured ? (uint32_t)tc_clamp(reading, 0, UINT16_MAX - 1) : UINT16_MAX;
 }
 
-static int32_t centiamperes(const tc_autopilot *autopilot) {
+static int32_t centiamperes(const tc_request *to) {
     const int32_t reading =
-        tc_narrow_clip(tc_wide(autopilot->input.record.battery_current, 100), 20, INT16_MAX);
-    return autopilot->flight.supervisor.battery.measured ? tc_max(reading, 0) : UNKNOWN;
+        tc_narrow_clip(tc_wide(to->link->input->record.battery_current, 100), 20, INT16_MAX);
+    return to->flight->supervisor.battery.measured ? tc_max(reading, 0) : UNKNOWN;
 }
 
 void tc_report_system(const tc_request *to) {
-    const tc_flight *flight = &to->autopilot->flight;
+    const tc_flight *flight = to->flight;
     const tc_estimator *estimator = &flight->estimator;
     const tc_gauge *battery = &flight->supervisor.battery;
     const uint16_t faults = flight->estimate.faults, valid = flight->estimate.valid;
     tc_msg_sys_status m = {
         .voltage_battery = millivolts(battery),
-        .current_battery = centiamperes(to->autopilot),
-        .errors_comm = to->autopilot->corrupt_frames,
+        .current_battery = centiamperes(to),
+        .errors_comm = to->link->corrupt_frames,
         .battery_remaining = battery->percent,
     };
     describe(&m, INERTIAL, true, (faults & IMU_FAULTS) == 0U);
@@ -60,15 +60,15 @@ void tc_report_system(const tc_request *to) {
     describe(&m, TC_MAV_SYS_STATUS_SENSOR_BATTERY, battery->measured, battery->alarms == 0);
     describe(&m, TC_MAV_SYS_STATUS_GEOFENCE, true,
              (flight->supervisor.alarms & TC_ALARM_FENCE) == 0);
-    const bool ready = flight->armed || (tc_why_not_arm(to->autopilot) == NULL &&
-                                         tc_flight_objection(flight) == NULL);
+    const bool ready =
+        flight->armed || (to->status->prearm_ok && tc_flight_objection(flight) == NULL);
     describe(&m, TC_MAV_SYS_STATUS_PREARM_CHECK, true, ready);
     tc_send_sys_status(to->channel, &m);
 }
 
 /* Cells are not measured one by one, so the first voltage is the whole battery's. */
 void tc_report_battery(const tc_request *to) {
-    const tc_gauge *battery = &to->autopilot->flight.supervisor.battery;
+    const tc_gauge *battery = &to->flight->supervisor.battery;
     if (!battery->measured) {
         return;
     }
@@ -78,7 +78,7 @@ void tc_report_battery(const tc_request *to) {
         .energy_consumed = UNKNOWN,
         .temperature = INT16_MAX,
         .voltages = {millivolts(battery)},
-        .current_battery = centiamperes(to->autopilot),
+        .current_battery = centiamperes(to),
         .battery_remaining = battery->percent,
         .charge_state = empty                  ? TC_MAV_BATTERY_CHARGE_STATE_CRITICAL
                         : battery->alarms != 0 ? TC_MAV_BATTERY_CHARGE_STATE_LOW
@@ -103,19 +103,18 @@ static uint32_t landed_state(const tc_flight *flight) {
 }
 
 void tc_report_landed_state(const tc_request *to) {
-    const tc_msg_extended_sys_state message = {.landed_state =
-                                                   landed_state(&to->autopilot->flight)};
+    const tc_msg_extended_sys_state message = {.landed_state = landed_state(to->flight)};
     tc_send_extended_sys_state(to->channel, &message);
 }
 
 void tc_report_receiver(const tc_request *to) {
     uint16_t c[16], count = 0;
     for (size_t at = 0; at < 16U; at++) {
-        const uint16_t width = to->autopilot->hardware.channels[at];
+        const uint16_t width = to->status->hardware.channels[at];
         c[at] = width != 0U ? width : UINT16_MAX;
         count = width != 0U ? (uint16_t)(at + 1U) : count;
     }
-    const tc_msg_rc_channels message = {to->autopilot->milliseconds,
+    const tc_msg_rc_channels message = {to->status->milliseconds,
                                         c[0],
                                         c[1],
                                         c[2],
@@ -140,9 +139,48 @@ void tc_report_receiver(const tc_request *to) {
 }
 
 void tc_report_pulses(const tc_request *to) {
-    const uint16_t *w = to->autopilot->hardware.widths;
-    const bool aux = tc_real32_rank(to->autopilot->flight.parameters[TC_PWM_PORT]) != 0;
+    const uint16_t *w = to->status->hardware.widths;
+    const bool aux = tc_real32_rank(to->flight->parameters[TC_PWM_PORT]) != 0;
     const tc_msg_servo_output_raw message = {
-        to->autopilot->milliseconds * 1000U, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], aux};
+        to->status->milliseconds * 1000U, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], aux};
     tc_send_servo_output_raw(to->channel, &message);
+}
+
+static void copy_16(uint32_t *to, const uint16_t *from, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        to[i] = from[i];
+    }
+}
+
+void tc_report_hardware(const tc_request *to) {
+    const tc_hardware_status *hardware = &to->status->hardware;
+    const tc_flight_input *input = &to->link->input->record;
+    tc_msg_tercel_hardware message = {
+        .pressure = input->pressure,
+        .battery_voltage = input->battery_voltage,
+        .battery_current = input->battery_current,
+        .safety_on = (input->hardware & TC_HARDWARE_SAFETY_ON) != 0,
+        .receiver = hardware->receiver,
+        .second_imu = hardware->second_imu,
+        .on_second_imu = hardware->on_second_imu,
+        .gps_fix = (uint32_t)input->gps_fix,
+        .gps_satellites = (uint32_t)input->gps_satellites,
+    };
+    for (size_t axis = 0; axis < 3U; axis++) {
+        message.gyro[axis] = input->gyro[axis];
+        message.accelerometer[axis] = input->accelerometer[axis];
+        message.compass[axis] = input->compass[axis];
+    }
+    for (size_t part = 0; part < TC_PART_COUNT; part++) {
+        message.health[part] = (tc_octet)hardware->health[part];
+    }
+    copy_16(message.identity, hardware->identity, TC_PART_COUNT);
+    copy_16(message.errors, hardware->errors, TC_PART_COUNT);
+    copy_16(message.channels, hardware->channels, TC_RC_CHANNELS);
+    copy_16(message.widths, hardware->widths, TC_MAX_ROTORS);
+    const char *text = to->status->fault;
+    for (size_t i = 0; text != NULL && i < 50U && text[i] != '\0'; i++) {
+        message.objection[i] = (tc_octet)text[i];
+    }
+    tc_send_tercel_hardware(to->channel, &message);
 }

@@ -9,5 +9,6 @@ void tc_report_battery(const tc_request *to);
 void tc_report_landed_state(const tc_request *to);
 void tc_report_receiver(const tc_request *to);
 void tc_report_pulses(const tc_request *to);
+void tc_report_hardware(const tc_request *to);
 
 #endif

@@ -1,5 +1,5 @@
-#include "link/autopilot.h"
-#include "link/orders.h"
+#include "link/link.h"
+#include "link/submit.h"
 
 #define SUBJECT "Mission refused"
 
@@ -27,7 +27,7 @@ static uint32_t mission_result(tc_verdict verdict) {
 }
 
 static void request_next(const tc_request *to) {
-    tc_upload *upload = &to->autopilot->upload;
+    tc_upload *upload = &to->link->upload;
     const tc_msg_mission_request_int message = {
         .seq = upload->next,
         .target_system = upload->system,
@@ -35,13 +35,13 @@ static void request_next(const tc_request *to) {
     };
     tc_send_mission_request_int(upload->channel, &message);
     upload->requests++;
-    upload->requested_at = to->autopilot->milliseconds;
+    upload->requested_at = to->status->milliseconds;
 }
 
 int32_t tc_upload_retry(const tc_request *to) {
-    tc_upload *upload = &to->autopilot->upload;
+    tc_upload *upload = &to->link->upload;
     if (!upload->active || upload->channel != to->channel ||
-        to->autopilot->milliseconds - upload->requested_at < RETRY_MS) {
+        to->status->milliseconds - upload->requested_at < RETRY_MS) {
         return 0;
     }
     if (upload->requests < REQUESTS_MAX) {
@@ -57,13 +57,13 @@ int32_t tc_upload_retry(const tc_request *to) {
 }
 
 static bool is_uploader(const tc_request *request) {
-    const tc_upload *upload = &request->autopilot->upload;
+    const tc_upload *upload = &request->link->upload;
     return upload->channel == request->channel && upload->system == request->frame.system &&
            upload->component == request->frame.component;
 }
 
 static void begin(const tc_request *request, uint32_t list, uint32_t count) {
-    tc_upload *upload = &request->autopilot->upload;
+    tc_upload *upload = &request->link->upload;
     if (list != TC_MAV_MISSION_TYPE_MISSION && (list != TC_MAV_MISSION_TYPE_ALL || count != 0U)) {
         if (count != 0U) {
             tc_explain(request, "No fence or rally lists", "use the parameters");
@@ -78,7 +78,7 @@ static void begin(const tc_request *request, uint32_t list, uint32_t count) {
         return;
     }
     const tc_command command = {.kind = TC_COMMAND_MISSION_BEGIN, .option = (int32_t)count};
-    const tc_verdict verdict = tc_give(request, SUBJECT, &command);
+    const tc_verdict verdict = tc_submit(request, SUBJECT, &command);
     *upload = (tc_upload){
         .channel = request->channel,
         .system = request->frame.system,
@@ -93,7 +93,7 @@ static void begin(const tc_request *request, uint32_t list, uint32_t count) {
     }
 }
 
-bool tc_take_mission_count(const tc_request *request) {
+bool tc_handle_mission_count(const tc_request *request) {
     tc_msg_mission_count m;
     tc_unpack_mission_count(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -102,7 +102,7 @@ bool tc_take_mission_count(const tc_request *request) {
     return true;
 }
 
-bool tc_take_mission_clear(const tc_request *request) {
+bool tc_handle_mission_clear(const tc_request *request) {
     tc_msg_mission_clear_all m;
     tc_unpack_mission_clear_all(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -112,12 +112,12 @@ bool tc_take_mission_clear(const tc_request *request) {
 }
 
 /* Any error from the uploader ends its upload. */
-bool tc_take_mission_ack(const tc_request *request) {
+bool tc_handle_mission_ack(const tc_request *request) {
     tc_msg_mission_ack m;
     tc_unpack_mission_ack(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component) && is_uploader(request) &&
         m.mission_type == TC_MAV_MISSION_TYPE_MISSION && m.type != TC_MAV_MISSION_ACCEPTED) {
-        request->autopilot->upload.active = false;
+        request->link->upload.active = false;
     }
     return true;
 }
@@ -125,8 +125,8 @@ bool tc_take_mission_ack(const tc_request *request) {
 static void end_upload(const tc_request *request, tc_mission_item *last, tc_verdict verdict) {
     uint32_t result = mission_result(verdict);
     if (verdict == TC_VERDICT_OK) {
-        tc_autopilot_announce(request->autopilot, TC_MAV_SEVERITY_NOTICE,
-                              "Mission loaded, until the next reboot");
+        tc_link_announce(request->link, TC_MAV_SEVERITY_NOTICE,
+                         "Mission loaded, until the next reboot");
     } else if (verdict == TC_VERDICT_UNSUPPORTED) {
         last->axes = TC_AXES_LOCAL;
         result =
@@ -138,7 +138,7 @@ static void end_upload(const tc_request *request, tc_mission_item *last, tc_verd
 /* An item out of turn is dropped. An early one brings a new request at once, but a repeat does not,
  * or every item would come twice. A repeat of the last is acknowledged again. */
 static void take_item(const tc_request *request, const tc_msg_mission_item_int *m, bool fits) {
-    tc_upload *upload = &request->autopilot->upload;
+    tc_upload *upload = &request->link->upload;
     if (!tc_addresses_us(request, m->target_system, m->target_component)) {
         return;
     }
@@ -163,7 +163,8 @@ static void take_item(const tc_request *request, const tc_msg_mission_item_int *
     if (!fits) {
         tc_explain(request, SUBJECT, "a coordinate is out of range");
     }
-    const tc_verdict verdict = fits ? tc_give(request, SUBJECT, &command) : TC_VERDICT_OUT_OF_RANGE;
+    const tc_verdict verdict =
+        fits ? tc_submit(request, SUBJECT, &command) : TC_VERDICT_OUT_OF_RANGE;
     upload->next = (uint16_t)(upload->next + (verdict == TC_VERDICT_OK));
     upload->requests = 0;
     upload->active = verdict == TC_VERDICT_OK && upload->next < upload->count;
@@ -174,7 +175,7 @@ static void take_item(const tc_request *request, const tc_msg_mission_item_int *
     }
 }
 
-bool tc_take_mission_item_int(const tc_request *request) {
+bool tc_handle_mission_item_int(const tc_request *request) {
     tc_msg_mission_item_int m;
     tc_unpack_mission_item_int(&m, request->payload);
     take_item(request, &m, true);
@@ -182,7 +183,7 @@ bool tc_take_mission_item_int(const tc_request *request) {
 }
 
 /* The older MISSION_ITEM has the same layout, with REAL32 coordinates. */
-bool tc_take_mission_item(const tc_request *request) {
+bool tc_handle_mission_item(const tc_request *request) {
     tc_msg_mission_item_int m;
     tc_unpack_mission_item_int(&m, request->payload);
     const bool local = m.frame == TC_AXES_LOCAL;
@@ -193,11 +194,11 @@ bool tc_take_mission_item(const tc_request *request) {
 }
 
 static uint32_t length_of(const tc_request *request, uint32_t list) {
-    const tc_mission *mission = &request->autopilot->flight.mission;
+    const tc_mission *mission = &request->flight->mission;
     return list == TC_MAV_MISSION_TYPE_MISSION ? (uint32_t)mission->count : 0U;
 }
 
-bool tc_take_mission_list(const tc_request *request) {
+bool tc_handle_mission_list(const tc_request *request) {
     tc_msg_mission_request_list m;
     tc_unpack_mission_request_list(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -210,7 +211,7 @@ bool tc_take_mission_list(const tc_request *request) {
 }
 
 /* MISSION_REQUEST has the same layout as MISSION_REQUEST_INT, and gets the same answer. */
-bool tc_take_mission_request(const tc_request *request) {
+bool tc_handle_mission_request(const tc_request *request) {
     tc_msg_mission_request_int m;
     tc_unpack_mission_request_int(&m, request->payload);
     if (!tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -220,7 +221,7 @@ bool tc_take_mission_request(const tc_request *request) {
         acknowledge(request, m.mission_type, TC_MAV_MISSION_INVALID_SEQUENCE);
         return true;
     }
-    const tc_mission *mission = &request->autopilot->flight.mission;
+    const tc_mission *mission = &request->flight->mission;
     const tc_mission_item *item = tc_mission_item_at(mission, (int32_t)m.seq);
     const tc_msg_mission_item_int answer = {
         .param1 = (uint32_t)item->arguments[0],
@@ -242,12 +243,12 @@ bool tc_take_mission_request(const tc_request *request) {
     return true;
 }
 
-bool tc_take_mission_seek(const tc_request *request) {
+bool tc_handle_mission_seek(const tc_request *request) {
     tc_msg_mission_set_current m;
     tc_unpack_mission_set_current(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
-        tc_give_plain(request, "Item refused", TC_COMMAND_MISSION_SEEK, (int32_t)m.seq);
-        tc_streams_broadcast(request->autopilot, TC_MSG_MISSION_CURRENT);
+        tc_submit_simple(request, "Item refused", TC_COMMAND_MISSION_SEEK, (int32_t)m.seq);
+        tc_streams_broadcast(request->link, TC_MSG_MISSION_CURRENT);
     }
     return true;
 }
@@ -267,7 +268,7 @@ static uint32_t mission_state(const tc_flight *flight) {
 }
 
 void tc_report_mission_current(const tc_request *to) {
-    const tc_flight *flight = &to->autopilot->flight;
+    const tc_flight *flight = to->flight;
     const tc_msg_mission_current message = {
         .seq = (uint32_t)flight->mission.current,
         .total = flight->mission.count > 0 ? (uint32_t)flight->mission.count : UINT16_MAX,
@@ -278,7 +279,7 @@ void tc_report_mission_current(const tc_request *to) {
 }
 
 void tc_report_mission_reached(const tc_request *to) {
-    const int32_t reached = to->autopilot->flight.mission.reached;
+    const int32_t reached = to->flight->mission.reached;
     if (reached >= 0) {
         tc_send_mission_item_reached(to->channel,
                                      &(tc_msg_mission_item_reached){(uint32_t)reached});

@@ -14,14 +14,14 @@ typedef struct {
     uint32_t requested_at;
 } tc_upload;
 
-bool tc_take_mission_count(const tc_request *request);
-bool tc_take_mission_item_int(const tc_request *request);
-bool tc_take_mission_item(const tc_request *request);
-bool tc_take_mission_ack(const tc_request *request);
-bool tc_take_mission_clear(const tc_request *request);
-bool tc_take_mission_list(const tc_request *request);
-bool tc_take_mission_request(const tc_request *request);
-bool tc_take_mission_seek(const tc_request *request);
+bool tc_handle_mission_count(const tc_request *request);
+bool tc_handle_mission_item_int(const tc_request *request);
+bool tc_handle_mission_item(const tc_request *request);
+bool tc_handle_mission_ack(const tc_request *request);
+bool tc_handle_mission_clear(const tc_request *request);
+bool tc_handle_mission_list(const tc_request *request);
+bool tc_handle_mission_request(const tc_request *request);
+bool tc_handle_mission_seek(const tc_request *request);
 
 /* Asks again for an item that has not come, if that is due, and returns the cost. */
 int32_t tc_upload_retry(const tc_request *to);

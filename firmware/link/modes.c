@@ -1,7 +1,7 @@
 #include "link/modes.h"
-#include "link/autopilot.h"
-#include "link/orders.h"
+#include "link/link.h"
 #include "link/reals.h"
+#include "link/submit.h"
 
 #define PX4_MODE(main, sub) ((uint32_t)(main) << 16 | (uint32_t)(sub) << 24)
 #define SUBJECT "Mode refused"
@@ -40,23 +40,23 @@ static const mode_row rows[TC_MODE_COUNT] = {
     [TC_MODE_DESCEND] = {"Descend", PX4_MODE(PX4_AUTO, 20), NO_NUMBER, 0, AUTOMATIC},
 };
 
-bool tc_claims_px4(const tc_autopilot *autopilot) {
-    return tc_real32_rank(autopilot->flight.parameters[TC_MAV_IDENTITY]) != 0;
+bool tc_claims_px4(const tc_flight *flight) {
+    return tc_real32_rank(flight->parameters[TC_MAV_IDENTITY]) != 0;
 }
 
 uint32_t tc_custom_mode(int32_t mode) {
     return rows[mode].custom;
 }
 
-uint32_t tc_base_mode(const tc_autopilot *autopilot) {
-    return (uint32_t)TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED | rows[autopilot->flight.mode].flags |
-           (autopilot->flight.armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U) |
-           (autopilot->hil != TC_TERCEL_HIL_OFF ? TC_MAV_MODE_FLAG_HIL_ENABLED : 0U);
+uint32_t tc_base_mode(const tc_link *link) {
+    return (uint32_t)TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED | rows[link->flight->mode].flags |
+           (link->flight->armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U) |
+           (link->status->hil != TC_TERCEL_HIL_OFF ? TC_MAV_MODE_FLAG_HIL_ENABLED : 0U);
 }
 
 static int enter(const tc_request *request, int32_t mode) {
     return mode == NO_MODE ? tc_deny(request, SUBJECT, "no such mode")
-                           : tc_give_plain(request, SUBJECT, TC_COMMAND_MODE, mode);
+                           : tc_submit_simple(request, SUBJECT, TC_COMMAND_MODE, mode);
 }
 
 /* PX4's numbers are 65,536 and more, and ArduCopter's are small. On a multicopter, PX4's manual
@@ -74,7 +74,7 @@ static int32_t mode_numbered(uint32_t number) {
     return NO_MODE;
 }
 
-bool tc_take_set_mode(const tc_request *request) {
+bool tc_handle_set_mode(const tc_request *request) {
     tc_msg_set_mode message;
     tc_unpack_set_mode(&message, request->payload);
     if (tc_addresses_us(request, message.target_system, 0)) {
@@ -114,7 +114,7 @@ int tc_set_mode(const tc_request *request, const uint32_t values[4]) {
         (flags & ~state) == TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED ||
         (main == PX4_OFFBOARD && (flags & TC_MAV_MODE_FLAG_MANUAL_INPUT_ENABLED) != 0);
     const bool bare = unflagged && tc_real32_rank(values[2]) == 0 && !tc_real32_is_nan(values[3]);
-    return bare && !tc_claims_px4(request->autopilot)
+    return bare && !tc_claims_px4(request->flight)
                ? enter_bare_number(request, main)
                : enter(request, mode_numbered(PX4_MODE(main, sub)));
 }
@@ -131,7 +131,7 @@ int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]) {
 }
 
 void tc_report_current_mode(const tc_request *to) {
-    const mode_row *row = &rows[to->autopilot->flight.mode];
+    const mode_row *row = &rows[to->flight->mode];
     const tc_msg_current_mode message = {.custom_mode = row->custom,
                                          .standard_mode = row->standard};
     tc_send_current_mode(to->channel, &message);
@@ -144,14 +144,14 @@ int tc_request_modes(const tc_request *request, const uint32_t values[4]) {
         index > TC_MODE_COUNT) {
         return tc_deny(request, "Modes", "no such index");
     }
-    request->peer->unlisted_modes |=
+    request->peer->unsent_modes |=
         (uint16_t)(index == 0 ? (1U << TC_MODE_COUNT) - 1U : 1U << (index - 1));
     tc_streams_request(request, TC_MSG_AVAILABLE_MODES);
     return TC_MAV_RESULT_ACCEPTED;
 }
 
 void tc_report_available_mode(const tc_request *to) {
-    const uint32_t unlisted = to->peer->unlisted_modes;
+    const uint32_t unlisted = to->peer->unsent_modes;
     if (unlisted == 0U) {
         return;
     }
@@ -168,8 +168,8 @@ void tc_report_available_mode(const tc_request *to) {
         message.mode_name[at] = (tc_octet)rows[mode].name[at];
     }
     tc_send_available_modes(to->channel, &message);
-    to->peer->unlisted_modes = (uint16_t)(unlisted & (unlisted - 1U));
-    if (to->peer->unlisted_modes != 0U) {
+    to->peer->unsent_modes = (uint16_t)(unlisted & (unlisted - 1U));
+    if (to->peer->unsent_modes != 0U) {
         tc_streams_request(to, TC_MSG_AVAILABLE_MODES);
     }
 }

@@ -5,17 +5,17 @@
 #include "link/request.h"
 
 /* Whether MAV_IDENTITY tells ground stations that this is a PX4. */
-bool tc_claims_px4(const tc_autopilot *autopilot);
+bool tc_claims_px4(const tc_flight *flight);
 
 uint32_t tc_custom_mode(int32_t mode);
-uint32_t tc_base_mode(const tc_autopilot *autopilot);
+uint32_t tc_base_mode(const tc_link *link);
 
 /* Each takes the first four REAL32 values of its command, and returns a TC_MAV_RESULT_. */
 int tc_set_mode(const tc_request *request, const uint32_t values[4]);
 int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]);
 int tc_request_modes(const tc_request *request, const uint32_t values[4]);
 
-bool tc_take_set_mode(const tc_request *request);
+bool tc_handle_set_mode(const tc_request *request);
 
 void tc_report_current_mode(const tc_request *to);
 /* Sends the next mode of those that were requested. */

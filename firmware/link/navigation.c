@@ -1,5 +1,5 @@
 #include "link/navigation.h"
-#include "link/autopilot.h"
+#include "link/link.h"
 #include "link/reals.h"
 #include "math/elementary.h"
 #include "math/quaternion.h"
@@ -9,12 +9,12 @@
 #define FULL_TURN INT32_C(36000)
 
 static const tc_estimate *estimate_with(const tc_request *to, uint16_t needed) {
-    const tc_estimate *estimate = &to->autopilot->flight.estimate;
+    const tc_estimate *estimate = &to->flight->estimate;
     return (estimate->valid & needed) == needed ? estimate : NULL;
 }
 
 static uint64_t microseconds(const tc_request *to) {
-    return to->autopilot->milliseconds * UINT64_C(1000);
+    return to->status->milliseconds * UINT64_C(1000);
 }
 
 /* Centidegrees clockwise from north, from 0 to 35,999. */
@@ -50,8 +50,8 @@ void tc_report_attitude(const tc_request *to) {
         tc_euler_from_rotation(angles, &estimate->rotation);
         tc_reals_from_fixed(a, angles, 3, 29);
         tc_reals_from_fixed(r, estimate->rates, 3, 25);
-        tc_send_attitude(to->channel, &(tc_msg_attitude){to->autopilot->milliseconds, a[0], a[1],
-                                                         a[2], r[0], r[1], r[2]});
+        tc_send_attitude(to->channel, &(tc_msg_attitude){to->status->milliseconds, a[0], a[1], a[2],
+                                                         r[0], r[1], r[2]});
     }
 }
 
@@ -62,8 +62,8 @@ void tc_report_quaternion(const tc_request *to) {
         tc_reals_from_fixed(q, estimate->attitude, 4, 30);
         tc_reals_from_fixed(r, estimate->rates, 3, 25);
         tc_send_attitude_quaternion(
-            to->channel, &(tc_msg_attitude_quaternion){to->autopilot->milliseconds, q[0], q[1],
-                                                       q[2], q[3], r[0], r[1], r[2]});
+            to->channel, &(tc_msg_attitude_quaternion){to->status->milliseconds, q[0], q[1], q[2],
+                                                       q[3], r[0], r[1], r[2]});
     }
 }
 
@@ -74,13 +74,13 @@ void tc_report_local_position(const tc_request *to) {
         tc_reals_from_fixed(p, estimate->position, 3, 16);
         tc_reals_from_fixed(v, estimate->velocity, 3, 22);
         tc_send_local_position_ned(to->channel,
-                                   &(tc_msg_local_position_ned){to->autopilot->milliseconds, p[0],
+                                   &(tc_msg_local_position_ned){to->status->milliseconds, p[0],
                                                                 p[1], p[2], v[0], v[1], v[2]});
     }
 }
 
 void tc_report_global_position(const tc_request *to) {
-    const tc_flight *flight = &to->autopilot->flight;
+    const tc_flight *flight = to->flight;
     const tc_estimate *estimate =
         estimate_with(to, TC_VALID_POSITION | TC_VALID_HEIGHT | TC_VALID_GLOBAL);
     if (estimate == NULL) {
@@ -88,7 +88,7 @@ void tc_report_global_position(const tc_request *to) {
     }
     const tc_location place = tc_origin_to_global(&flight->estimator.origin, estimate->position);
     const tc_msg_global_position_int message = {
-        .time_boot_ms = to->autopilot->milliseconds,
+        .time_boot_ms = to->status->milliseconds,
         .lat = place.latitude,
         .lon = place.longitude,
         .alt = place.altitude,
@@ -102,7 +102,7 @@ void tc_report_global_position(const tc_request *to) {
 }
 
 void tc_report_hud(const tc_request *to) {
-    const tc_flight *flight = &to->autopilot->flight;
+    const tc_flight *flight = to->flight;
     const tc_estimate *estimate = estimate_with(to, TC_VALID_ATTITUDE | TC_VALID_HEIGHT);
     if (estimate == NULL) {
         return;
@@ -114,7 +114,7 @@ void tc_report_hud(const tc_request *to) {
     const int32_t rotors = tc_real32_rounded(flight->parameters[TC_AF_ROTORS]);
     int32_t commands = 0; /* Q20 */
     for (int rotor = 0; rotor < TC_MAX_ROTORS; rotor++) {
-        commands += to->autopilot->output.record.motors[rotor] >> 10;
+        commands += to->status->output.record.motors[rotor] >> 10;
     }
     const bool moving = (estimate->valid & TC_VALID_POSITION) != 0U;
     const tc_msg_vfr_hud message = {
@@ -128,7 +128,7 @@ void tc_report_hud(const tc_request *to) {
 }
 
 void tc_report_home(const tc_request *to) {
-    const tc_flight *flight = &to->autopilot->flight;
+    const tc_flight *flight = to->flight;
     if (!flight->home.valid || !flight->estimator.has_origin) {
         return;
     }
@@ -148,7 +148,7 @@ void tc_report_home(const tc_request *to) {
 }
 
 void tc_report_gps(const tc_request *to) {
-    const tc_estimator *estimator = &to->autopilot->flight.estimator;
+    const tc_estimator *estimator = &to->flight->estimator;
     const tc_gps_sample *gps = &estimator->gps;
     tc_msg_gps_raw_int message = {.time_usec = microseconds(to),
                                   .eph = UINT16_MAX,
@@ -156,8 +156,7 @@ void tc_report_gps(const tc_request *to) {
                                   .vel = UINT16_MAX,
                                   .cog = UINT16_MAX,
                                   .satellites_visible = 0xFFU};
-    if (gps->arrival.present &&
-        (to->autopilot->flight.estimate.faults & TC_ESTIMATOR_FAULT_GPS_LOST) == 0U) {
+    if (gps->arrival.present && (to->flight->estimate.faults & TC_ESTIMATOR_FAULT_GPS_LOST) == 0U) {
         message.fix_type = (uint32_t)tc_max(gps->fix, 1);
         message.satellites_visible = (uint32_t)gps->satellites;
         message.lat = gps->location.latitude;

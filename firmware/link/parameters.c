@@ -1,5 +1,5 @@
 #include "link/parameters.h"
-#include "link/autopilot.h"
+#include "link/link.h"
 
 enum { NAME_LENGTH = 16, NOT_FOUND = -1, LIST_COST = 700 };
 
@@ -28,7 +28,7 @@ static int find(const tc_octet *name) {
 
 static bool send_value(const tc_request *to, int index) {
     tc_msg_param_value message = {
-        .param_value = to->autopilot->flight.parameters[index],
+        .param_value = to->flight->parameters[index],
         .param_count = tc_parameter_count,
         .param_index = (uint32_t)index,
         .param_type = TC_MAV_PARAM_TYPE_REAL32,
@@ -40,11 +40,11 @@ static bool send_value(const tc_request *to, int index) {
     return tc_send_param_value(to->channel, &message);
 }
 
-bool tc_take_parameter_list(const tc_request *request) {
+bool tc_handle_parameter_list(const tc_request *request) {
     tc_msg_param_request_list message;
     tc_unpack_param_request_list(&message, request->payload);
     if (tc_addresses_us(request, message.target_system, message.target_component)) {
-        request->peer->unlisted = tc_parameter_count;
+        request->peer->unsent_parameters = tc_parameter_count;
     }
     return true;
 }
@@ -64,19 +64,20 @@ static void send_change(const tc_request *to) {
 }
 
 /* A list takes at most half of the link, since a radio's air rate may be below its baud. */
-int32_t tc_parameters_list_next(const tc_request *to) {
+int32_t tc_parameters_send_next(const tc_request *to) {
     tc_peer *peer = to->peer;
-    if (peer->unlisted == 0U && !peer->any_changed) {
+    if (peer->unsent_parameters == 0U && !peer->any_changed) {
         return 0;
     }
     const uint32_t share =
         UINT32_C(2000) * (TC_LENGTH_PARAM_VALUE + (uint32_t)tc_channel_overhead(to->channel));
-    if (to->autopilot->milliseconds - peer->listed_at <= share / to->channel->octets_per_second) {
+    if (to->status->milliseconds - peer->parameter_sent_at <=
+        share / to->channel->octets_per_second) {
         return 0;
     }
-    peer->listed_at = to->autopilot->milliseconds;
-    if (peer->unlisted != 0U) {
-        send_value(to, tc_parameter_count - peer->unlisted--);
+    peer->parameter_sent_at = to->status->milliseconds;
+    if (peer->unsent_parameters != 0U) {
+        send_value(to, tc_parameter_count - peer->unsent_parameters--);
     } else {
         send_change(to);
     }
@@ -93,7 +94,7 @@ static void send_no_such(const tc_request *request, const tc_octet *name, int32_
 }
 
 /* Ground stations probe for other autopilots' names, so an unknown one is no error to announce. */
-bool tc_take_parameter_read(const tc_request *request) {
+bool tc_handle_parameter_read(const tc_request *request) {
     tc_msg_param_request_read message;
     tc_unpack_param_request_read(&message, request->payload);
     if (tc_addresses_us(request, message.target_system, message.target_component)) {
@@ -110,7 +111,7 @@ bool tc_take_parameter_read(const tc_request *request) {
 
 /* Stations on the other channels keep copies, which must not go stale. */
 static void tell_others(const tc_request *request, int index) {
-    tc_peer *peers = request->autopilot->peers;
+    tc_peer *peers = request->link->peers;
     for (tc_peer *peer = peers; peer < peers + TC_CHANNEL_COUNT; peer++) {
         if (peer != request->peer) {
             peer->changed[index / 32] |= UINT32_C(1) << index % 32;
@@ -120,21 +121,21 @@ static void tell_others(const tc_request *request, int index) {
 }
 
 static void store(const tc_request *request, int index, uint32_t real32) {
-    tc_autopilot *autopilot = request->autopilot;
-    const uint32_t before = autopilot->flight.parameters[index];
-    const tc_verdict verdict = tc_flight_set_parameter(&autopilot->flight, (uint16_t)index, real32);
+    tc_link *link = request->link;
+    const uint32_t before = link->flight->parameters[index];
+    const tc_verdict verdict = tc_flight_set_parameter(link->flight, (uint16_t)index, real32);
     const int32_t word = index;
-    tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_PARAMETER, real32, &word, 1);
+    tc_trace_call(link, TC_TERCEL_TRACE_KIND_PARAMETER, real32, &word, 1);
     if (verdict != TC_VERDICT_OK) {
         tc_explain(request, tc_parameter_table[index].name, tc_verdict_text(verdict));
     } else if (real32 != before) {
         tell_others(request, index);
-        autopilot->configured = false;
-        autopilot->unsaved = autopilot->unsaved || autopilot->hil == TC_TERCEL_HIL_OFF;
+        request->link->actions.reconfigure = true;
+        request->link->actions.save = true;
     }
 }
 
-bool tc_take_parameter_set(const tc_request *request) {
+bool tc_handle_parameter_set(const tc_request *request) {
     tc_msg_param_set message;
     tc_unpack_param_set(&message, request->payload);
     if (!tc_addresses_us(request, message.target_system, message.target_component)) {

@@ -4,11 +4,11 @@
 
 #include "link/request.h"
 
-bool tc_take_parameter_list(const tc_request *request);
-bool tc_take_parameter_read(const tc_request *request);
-bool tc_take_parameter_set(const tc_request *request);
+bool tc_handle_parameter_list(const tc_request *request);
+bool tc_handle_parameter_read(const tc_request *request);
+bool tc_handle_parameter_set(const tc_request *request);
 
 /* Sends the next parameter of a list, if one is due, and returns the cost. */
-int32_t tc_parameters_list_next(const tc_request *to);
+int32_t tc_parameters_send_next(const tc_request *to);
 
 #endif

@@ -1,8 +1,8 @@
 #include "link/queries.h"
-#include "link/autopilot.h"
+#include "link/link.h"
 
 /* A ping with a target is someone's answer. */
-bool tc_take_ping(const tc_request *request) {
+bool tc_handle_ping(const tc_request *request) {
     tc_msg_ping message;
     tc_unpack_ping(&message, request->payload);
     if (message.target_system == 0U && message.target_component == 0U) {
@@ -14,13 +14,13 @@ bool tc_take_ping(const tc_request *request) {
 }
 
 /* Likewise one with tc1 set. The protocol adds a target to the fields that pymavlink's XML has. */
-bool tc_take_timesync(const tc_request *request) {
+bool tc_handle_timesync(const tc_request *request) {
     enum { TC1 = 0, TS1 = 8, SYSTEM = 16, COMPONENT = 17, LENGTH = 18 };
     const tc_payload asked = request->payload;
     const bool ours = tc_addresses_us(request, tc_read8(asked, SYSTEM), tc_read8(asked, COMPONENT));
     tc_octet *answer = tc_channel_reserve(request->channel, LENGTH);
     if (ours && tc_read64(asked, TC1) == 0U && answer != NULL) {
-        tc_put64(answer + TC1, request->autopilot->milliseconds * UINT64_C(1000000));
+        tc_put64(answer + TC1, request->status->milliseconds * UINT64_C(1000000));
         tc_put64(answer + TS1, tc_read64(asked, TS1));
         tc_put8(answer + SYSTEM, request->frame.system);
         tc_put8(answer + COMPONENT, request->frame.component);
@@ -29,7 +29,7 @@ bool tc_take_timesync(const tc_request *request) {
     return true;
 }
 
-bool tc_take_file_request(const tc_request *request) {
+bool tc_handle_file_request(const tc_request *request) {
     enum { SESSION = 2, OPCODE = 3, ACK = 128, NAK = 129, FILE_NOT_FOUND = 10 };
     enum { TERMINATE_SESSION = 1, RESET_SESSIONS = 2 };
     tc_msg_file_transfer_protocol m;
@@ -50,7 +50,7 @@ bool tc_take_file_request(const tc_request *request) {
     return true;
 }
 
-bool tc_take_log_request(const tc_request *request) {
+bool tc_handle_log_request(const tc_request *request) {
     tc_msg_log_request_list m;
     tc_unpack_log_request_list(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {

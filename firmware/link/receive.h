@@ -5,9 +5,6 @@
 #include "link/budget.h"
 #include "link/request.h"
 
-/* At every poll, however busy, so that DMA never reaches a frame that has passed its checks. */
-void tc_receive_keep_up(tc_autopilot *autopilot);
-
 /* Returns false if the budget ran out first. */
 bool tc_receive(tc_request *request, tc_budget *budget);
 

@@ -1,6 +1,6 @@
 #include "link/reports.h"
-#include "link/autopilot.h"
 #include "link/health.h"
+#include "link/link.h"
 #include "link/modes.h"
 #include "link/navigation.h"
 #include "link/reals.h"
@@ -14,9 +14,9 @@ static uint32_t vehicle_type(const tc_flight *flight) {
                         : TC_MAV_TYPE_QUADROTOR;
 }
 
-static uint32_t system_state(const tc_autopilot *autopilot) {
-    const tc_flight *flight = &autopilot->flight;
-    if (autopilot->terminated) {
+static uint32_t system_state(const tc_link *link) {
+    const tc_flight *flight = link->flight;
+    if (link->status->terminated) {
         return TC_MAV_STATE_FLIGHT_TERMINATION;
     }
     if (flight->armed) {
@@ -27,40 +27,40 @@ static uint32_t system_state(const tc_autopilot *autopilot) {
 }
 
 static void heartbeat(const tc_request *to) {
-    const tc_autopilot *autopilot = to->autopilot;
-    const tc_flight *flight = &autopilot->flight;
+    const tc_link *link = to->link;
+    const tc_flight *flight = link->flight;
     const tc_msg_heartbeat message = {
         .custom_mode = tc_custom_mode(flight->mode),
         .type = vehicle_type(flight),
-        .autopilot = tc_claims_px4(autopilot) ? TC_MAV_AUTOPILOT_PX4 : TC_MAV_AUTOPILOT_GENERIC,
-        .base_mode = tc_base_mode(autopilot),
-        .system_status = system_state(autopilot),
+        .autopilot = tc_claims_px4(flight) ? TC_MAV_AUTOPILOT_PX4 : TC_MAV_AUTOPILOT_GENERIC,
+        .base_mode = tc_base_mode(link),
+        .system_status = system_state(link),
         .mavlink_version = MAVLINK_VERSION,
     };
     tc_send_heartbeat(to->channel, &message);
 }
 
 static void tercel_status(const tc_request *to) {
-    const tc_autopilot *autopilot = to->autopilot;
+    const tc_link *link = to->link;
     const tc_msg_tercel_status message = {
-        .time_boot_ms = autopilot->milliseconds,
-        .saturations = autopilot->flight.saturations.count,
-        .corrupt_frames = autopilot->corrupt_frames,
-        .overflows = autopilot->overflows,
-        .law = (uint32_t)autopilot->flight.law,
-        .hil = (uint32_t)autopilot->hil,
-        .refused_frames = autopilot->signing.refused,
-        .signing = autopilot->signing.keyed,
+        .time_boot_ms = link->status->milliseconds,
+        .saturations = link->flight->saturations.count,
+        .corrupt_frames = link->corrupt_frames,
+        .overflows = link->overflows,
+        .law = (uint32_t)link->flight->law,
+        .hil = (uint32_t)link->status->hil,
+        .refused_frames = link->signing.refused,
+        .signing = link->signing.keyed,
         .trusted = to->channel->trusted,
     };
     tc_send_tercel_status(to->channel, &message);
 }
 
 static void tercel_law(const tc_request *to) {
-    const tc_flight_output *output = &to->autopilot->output.record;
+    const tc_flight_output *output = &to->status->output.record;
     tc_msg_tercel_law message;
     _Static_assert(sizeof message.diagnostics == sizeof output->diagnostics, "see tercel.xml");
-    message.time_boot_ms = to->autopilot->milliseconds;
+    message.time_boot_ms = to->status->milliseconds;
     message.law = (uint32_t)output->law;
     for (size_t at = 0; at < sizeof output->diagnostics / sizeof(int32_t); at++) {
         message.diagnostics[at] = output->diagnostics[at];
@@ -69,7 +69,7 @@ static void tercel_law(const tc_request *to) {
 }
 
 static void autopilot_version(const tc_request *to) {
-    const tc_identity *identity = &to->autopilot->identity;
+    const tc_identity *identity = &to->link->identity;
     tc_msg_autopilot_version message = {
         .capabilities =
             TC_MAV_PROTOCOL_CAPABILITY_PARAM_FLOAT | TC_MAV_PROTOCOL_CAPABILITY_MISSION_INT |
@@ -116,34 +116,34 @@ const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(SERVO_OUTPUT_RAW, 0, 600, tc_report_pulses),
     REPORT(AVAILABLE_MODES, 0, 900, tc_report_available_mode),
     REPORT(TERCEL_STATUS, 1000, 400, tercel_status),
-    REPORT(TERCEL_HARDWARE, 0, 2000, tc_hardware_report),
+    REPORT(TERCEL_HARDWARE, 0, 2000, tc_report_hardware),
     REPORT(TERCEL_LAW, 0, 1200, tercel_law),
     REPORT(AUTOPILOT_VERSION, 0, 1000, autopilot_version),
 };
 
-static bool tell(tc_autopilot *autopilot, int32_t *told, int32_t now, int32_t id) {
+static bool tell(tc_link *link, int32_t *told, int32_t now, int32_t id) {
     const bool news = *told != now;
     if (news) {
         *told = now;
-        tc_streams_broadcast(autopilot, id);
+        tc_streams_broadcast(link, id);
     }
     return news;
 }
 
-bool tc_spread_news(tc_autopilot *autopilot) {
-    tc_flight *flight = &autopilot->flight;
-    tc_news *told = &autopilot->told;
+bool tc_report_changes(tc_link *link) {
+    tc_flight *flight = link->flight;
+    tc_reported_state *told = &link->reported;
     tc_event event;
     if (tc_flight_next_event(flight, &event)) {
-        tc_autopilot_announce(autopilot, event.severity, event.text);
+        tc_link_announce(link, event.severity, event.text);
     }
     const int32_t state = (flight->mode * 4 + flight->phase) * 2 + flight->armed;
-    if (tell(autopilot, &told->state, state, TC_MSG_HEARTBEAT)) {
-        tc_streams_broadcast(autopilot, TC_MSG_EXTENDED_SYS_STATE);
-        tc_streams_broadcast(autopilot, TC_MSG_CURRENT_MODE);
+    if (tell(link, &told->state, state, TC_MSG_HEARTBEAT)) {
+        tc_streams_broadcast(link, TC_MSG_EXTENDED_SYS_STATE);
+        tc_streams_broadcast(link, TC_MSG_CURRENT_MODE);
         return true;
     }
-    return tell(autopilot, &told->item, flight->mission.current, TC_MSG_MISSION_CURRENT) ||
-           tell(autopilot, &told->reached, flight->mission.reached, TC_MSG_MISSION_ITEM_REACHED) ||
-           tell(autopilot, &told->home, flight->home.changes, TC_MSG_HOME_POSITION);
+    return tell(link, &told->item, flight->mission.current, TC_MSG_MISSION_CURRENT) ||
+           tell(link, &told->reached, flight->mission.reached, TC_MSG_MISSION_ITEM_REACHED) ||
+           tell(link, &told->home, flight->home.changes, TC_MSG_HOME_POSITION);
 }

@@ -15,11 +15,11 @@ typedef struct {
 /* What ground stations were last told. */
 typedef struct {
     int32_t state, item, reached, home;
-} tc_news;
+} tc_reported_state;
 
 /* Passes on one event. If something has changed, requests its reports on every channel and returns
  * true. */
-bool tc_spread_news(tc_autopilot *autopilot);
+bool tc_report_changes(tc_link *link);
 
 enum { TC_REPORT_COUNT = 21 };
 extern const tc_report tc_reports[TC_REPORT_COUNT];

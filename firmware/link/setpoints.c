@@ -1,6 +1,6 @@
-#include "link/autopilot.h"
-#include "link/orders.h"
+#include "link/link.h"
 #include "link/reals.h"
+#include "link/submit.h"
 #include "math/quaternion.h"
 
 #define SUBJECT "Setpoint refused"
@@ -55,12 +55,12 @@ static bool follow(const tc_request *request, const tc_command *command, const c
     if (objection != NULL) {
         tc_explain(request, SUBJECT, objection);
     } else {
-        tc_give(request, SUBJECT, command);
+        tc_submit(request, SUBJECT, command);
     }
     return true;
 }
 
-bool tc_take_local_target(const tc_request *request) {
+bool tc_handle_local_target(const tc_request *request) {
     tc_msg_set_position_target_local_ned m;
     tc_unpack_set_position_target_local_ned(&m, request->payload);
     if (!tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -97,7 +97,7 @@ static const char *localise(tc_offboard *target, const tc_flight *flight, tc_loc
 }
 
 /* The global message has the local one's layout, with latitude and longitude for x and y. */
-bool tc_take_global_target(const tc_request *request) {
+bool tc_handle_global_target(const tc_request *request) {
     tc_msg_set_position_target_local_ned m;
     tc_unpack_set_position_target_local_ned(&m, request->payload);
     if (!tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -108,8 +108,7 @@ bool tc_take_global_target(const tc_request *request) {
     tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {.axes = TC_AXES_LOCAL}};
     const char *objection = read_target(&command.with.offboard, &m);
     if (objection == NULL) {
-        objection = localise(&command.with.offboard, &request->autopilot->flight, place,
-                             m.coordinate_frame);
+        objection = localise(&command.with.offboard, request->flight, place, m.coordinate_frame);
     }
     return follow(request, &command, objection);
 }
@@ -133,7 +132,7 @@ static const char *read_attitude(tc_offboard *target, const tc_msg_set_attitude_
     return fits && tc_real32_to_fixed(m->thrust, 30, &target->thrust) ? NULL : UNUSABLE;
 }
 
-bool tc_take_attitude_target(const tc_request *request) {
+bool tc_handle_attitude_target(const tc_request *request) {
     tc_msg_set_attitude_target m;
     tc_unpack_set_attitude_target(&m, request->payload);
     tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {0}};
@@ -146,37 +145,37 @@ static int32_t centred_if_absent(int32_t axis) {
     return axis == INT16_MAX ? 0 : axis;
 }
 
-bool tc_take_manual_control(const tc_request *request) {
+bool tc_handle_manual_control(const tc_request *request) {
     tc_msg_manual_control m;
     tc_unpack_manual_control(&m, request->payload);
     if (tc_addresses_us(request, m.target, 0)) {
         const tc_command command = {.kind = TC_COMMAND_STICKS,
                                     .with.sticks = {centred_if_absent(m.x), centred_if_absent(m.y),
                                                     m.z, centred_if_absent(m.r)}};
-        tc_give(request, "Sticks refused", &command);
+        tc_submit(request, "Sticks refused", &command);
     }
     return true;
 }
 
-bool tc_take_heartbeat(const tc_request *request) {
+bool tc_handle_heartbeat(const tc_request *request) {
     tc_msg_heartbeat m;
     tc_unpack_heartbeat(&m, request->payload);
-    tc_autopilot *autopilot = request->autopilot;
+    tc_link *link = request->link;
     const bool station = m.type == TC_MAV_TYPE_GCS;
-    autopilot->station_heard = autopilot->station_heard || station;
-    if (station || (!autopilot->station_heard && autopilot->commander != 0U &&
-                    autopilot->commander == tc_sender_of(request))) {
-        tc_give_plain(request, "Heartbeat", TC_COMMAND_HEARTBEAT, 0);
+    link->station_heard = link->station_heard || station;
+    if (station || (!link->station_heard && link->commander != 0U &&
+                    link->commander == tc_sender_of(request))) {
+        tc_submit_simple(request, "Heartbeat", TC_COMMAND_HEARTBEAT, 0);
     }
     return true;
 }
 
 static bool keep_pose(const tc_request *request, tc_pose *pose, const uint32_t position[3]) {
-    if ((request->autopilot->simulation.options & TC_TERCEL_HIL_OPTION_RIG) != 0) {
+    if ((request->status->hil_options & TC_TERCEL_HIL_OPTION_RIG) != 0) {
         return true; /* the rig's inputs are its host's alone */
     }
     if (pose->fresh && tc_reals_to_fixed(pose->position, position, 3, 16)) {
-        request->autopilot->pose = *pose;
+        request->link->pose = *pose;
     } else {
         tc_explain(request, "Pose refused", UNUSABLE);
     }
@@ -184,7 +183,7 @@ static bool keep_pose(const tc_request *request, tc_pose *pose, const uint32_t p
 }
 
 /* In both messages, NaN stands for no attitude. */
-bool tc_take_mocap_pose(const tc_request *request) {
+bool tc_handle_mocap_pose(const tc_request *request) {
     tc_msg_att_pos_mocap m;
     tc_unpack_att_pos_mocap(&m, request->payload);
     tc_pose pose = {0};
@@ -192,7 +191,7 @@ bool tc_take_mocap_pose(const tc_request *request) {
     return keep_pose(request, &pose, (uint32_t[]){m.x, m.y, m.z});
 }
 
-bool tc_take_vision_pose(const tc_request *request) {
+bool tc_handle_vision_pose(const tc_request *request) {
     tc_msg_vision_position_estimate m;
     tc_unpack_vision_position_estimate(&m, request->payload);
     tc_pose pose = {.fresh = tc_real32_is_nan(m.yaw)};

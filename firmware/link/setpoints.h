@@ -11,12 +11,22 @@ typedef struct {
     int32_t position[3], attitude[4];
 } tc_pose;
 
-bool tc_take_local_target(const tc_request *request);
-bool tc_take_global_target(const tc_request *request);
-bool tc_take_attitude_target(const tc_request *request);
-bool tc_take_manual_control(const tc_request *request);
-bool tc_take_heartbeat(const tc_request *request);
-bool tc_take_mocap_pose(const tc_request *request);
-bool tc_take_vision_pose(const tc_request *request);
+/* Call it just before each tick. */
+TC_INLINE void tc_pose_move_to_input(tc_pose *pose, tc_flight_input *input) {
+    if (pose->fresh) {
+        pose->fresh = false;
+        input->fresh |= TC_FRESH_MOCAP;
+        tc_copy(input->mocap_position, pose->position, 3);
+        tc_copy(input->mocap_attitude, pose->attitude, 4);
+    }
+}
+
+bool tc_handle_local_target(const tc_request *request);
+bool tc_handle_global_target(const tc_request *request);
+bool tc_handle_attitude_target(const tc_request *request);
+bool tc_handle_manual_control(const tc_request *request);
+bool tc_handle_heartbeat(const tc_request *request);
+bool tc_handle_mocap_pose(const tc_request *request);
+bool tc_handle_vision_pose(const tc_request *request);
 
 #endif

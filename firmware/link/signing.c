@@ -1,4 +1,4 @@
-#include "link/autopilot.h"
+#include "link/link.h"
 
 /* A reboot moves the timestamp ahead by up to a lease. The long one is taken on arming, so that a
  * flight need not write to flash, and is given back on disarming. */
@@ -44,20 +44,20 @@ uint64_t tc_signing_lease_due(const tc_signing *signing, bool armed) {
     return ending || too_long ? now + (armed ? LONG_LEASE : SHORT_LEASE) : 0U;
 }
 
-void tc_signing_tick(tc_autopilot *autopilot) {
-    autopilot->signing.freshness.now += TC_STAMPS_PER_SECOND / TC_TICKS_PER_SECOND;
+void tc_signing_tick(tc_link *link) {
+    link->signing.freshness.now += TC_STAMPS_PER_SECOND / TC_TICKS_PER_SECOND;
     for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
-        tc_channel *channel = &autopilot->channels[index];
-        tc_signer *signer = &autopilot->peers[index].signer;
+        tc_channel *channel = &link->channels[index];
+        tc_signer *signer = &link->peers[index].signer;
         signer->answers_in_kind =
-            signer->answers_in_kind && autopilot->milliseconds - signer->signed_at < IN_KIND_MS;
+            signer->answers_in_kind && link->status->milliseconds - signer->signed_at < IN_KIND_MS;
         channel->sender.signs = !channel->trusted || signer->answers_in_kind;
     }
 }
 
 static tc_admission refuse(const tc_request *request, const char *reason) {
-    tc_signing *signing = &request->autopilot->signing;
-    const uint32_t now = request->autopilot->milliseconds;
+    tc_signing *signing = &request->link->signing;
+    const uint32_t now = request->status->milliseconds;
     tc_sha256_restart(&request->peer->signer.incoming);
     if (request->channel->trusted) {
         return TC_ADMITTED;
@@ -72,7 +72,7 @@ static tc_admission refuse(const tc_request *request, const char *reason) {
 /* Returns true once the hash of the frame, up to its proof, is whole. */
 static bool hash_frame(tc_sha256 *hash, const tc_signing *signing, const tc_octet *octets,
                        size_t size, tc_budget *budget) {
-    while (!hash->whole && tc_pay(budget, TC_SHA256_SLICE_COST)) {
+    while (!hash->whole && tc_budget_spend(budget, TC_SHA256_SLICE_COST)) {
         tc_sha256_slice(hash, signing->key, octets, size - PROOF_SIZE);
     }
     return hash->whole;
@@ -90,18 +90,18 @@ static const char *plain_flaw(const tc_request *request, uint32_t stream, uint64
     if (request->frame.system == self->system && request->frame.component == self->component) {
         return "it has this vehicle's own id"; /* or what it signs could be sent back to it */
     }
-    const bool fresh = tc_is_fresh(&request->autopilot->signing.freshness, stream, stamp);
+    const bool fresh = tc_is_fresh(&request->link->signing.freshness, stream, stamp);
     return fresh ? NULL : "its timestamp is old";
 }
 
 tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
                               tc_budget *budget) {
-    tc_signing *signing = &request->autopilot->signing;
+    tc_signing *signing = &request->link->signing;
     tc_signer *signer = &request->peer->signer;
     const tc_frame *frame = &request->frame;
     const size_t unsigned_size = (size_t)frame->header + frame->length + TC_CHECKSUM_SIZE;
     if (frame->size == unsigned_size) {
-        const bool paid = request->channel->trusted || tc_pay(budget, GLANCE_COST);
+        const bool paid = request->channel->trusted || tc_budget_spend(budget, GLANCE_COST);
         return paid ? refuse(request, "this port wants signing") : TC_UNDECIDED;
     }
     const tc_octet *signature = octets + unsigned_size;
@@ -109,7 +109,7 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
         (uint32_t)frame->system << 16 | (uint32_t)frame->component << 8 | signature[0];
     const uint64_t stamp = tc_get32(signature + 1) | (uint64_t)tc_get16(signature + 5) << 32;
     if (signer->incoming.slices == 0U) {
-        if (!tc_pay(budget, GLANCE_COST)) {
+        if (!tc_budget_spend(budget, GLANCE_COST)) {
             return TC_UNDECIDED;
         }
         const char *flaw = plain_flaw(request, stream, stamp);
@@ -118,14 +118,14 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
         }
     }
     if (!hash_frame(&signer->incoming, signing, octets, frame->size, budget) ||
-        !tc_pay(budget, VERDICT_COST)) {
+        !tc_budget_spend(budget, VERDICT_COST)) {
         return TC_UNDECIDED;
     }
     if (!proves(&signer->incoming, signature + TC_SIGNATURE_SIZE - PROOF_SIZE)) {
         return refuse(request, "its signature is wrong");
     }
     signer->answers_in_kind = request->channel->sender.signs = true;
-    signer->signed_at = request->autopilot->milliseconds;
+    signer->signed_at = request->status->milliseconds;
     /* Asked again, as another port may have brought the same frame meanwhile. */
     if (!tc_freshness_take(&signing->freshness, stream, stamp)) {
         return refuse(request, "its timestamp is old");
@@ -138,15 +138,15 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
 }
 
 static void stamp_frame(const tc_request *to, tc_octet *signature) {
-    tc_freshness *freshness = &to->autopilot->signing.freshness;
+    tc_freshness *freshness = &to->link->signing.freshness;
     const uint64_t stamp = ++freshness->now < TC_STAMP_MAX ? freshness->now : TC_STAMP_MAX;
-    tc_put64(signature, stamp << 8 | (uint64_t)(to->channel - to->autopilot->channels));
+    tc_put64(signature, stamp << 8 | (uint64_t)(to->channel - to->link->channels));
 }
 
 void tc_signing_sign(const tc_request *to, tc_budget *budget) {
     tc_channel *channel = to->channel;
     tc_sha256 *hash = &to->peer->signer.outgoing;
-    while (channel->held != 0U && (hash->slices != 0U || tc_pay(budget, STAMP_COST))) {
+    while (channel->held != 0U && (hash->slices != 0U || tc_budget_spend(budget, STAMP_COST))) {
         tc_octet *octets = channel->sending + channel->held_from;
         size_t size = TC_FRAME_OVERHEAD + (size_t)octets[1];
         if (octets[2] != 0U) { /* else the channel had stopped signing when this was queued */
@@ -154,7 +154,7 @@ void tc_signing_sign(const tc_request *to, tc_budget *budget) {
             if (hash->slices == 0U) {
                 stamp_frame(to, octets + size - TC_SIGNATURE_SIZE);
             }
-            if (!hash_frame(hash, &to->autopilot->signing, octets, size, budget)) {
+            if (!hash_frame(hash, &to->link->signing, octets, size, budget)) {
                 return;
             }
             tc_put32(octets + size - PROOF_SIZE, tc_swap_octets(hash->digest[0]));
@@ -166,26 +166,26 @@ void tc_signing_sign(const tc_request *to, tc_budget *budget) {
 }
 
 static const char *why_not_set_up(const tc_request *request, bool keyed, uint64_t stamp) {
-    const tc_autopilot *autopilot = request->autopilot;
-    if (autopilot->flight.armed) {
+    const tc_link *link = request->link;
+    if (link->flight->armed) {
         return tc_verdict_text(TC_VERDICT_ARMED);
     }
     /* On any other channel the frame was signed, if there is a key; and zeros give nothing away. */
-    if (!request->channel->trusted && (keyed || !autopilot->signing.keyed)) {
+    if (!request->channel->trusted && (keyed || !link->signing.keyed)) {
         return "send it over USB";
     }
     return stamp > TC_STAMP_MAX ? "the timestamp is out of range" : NULL;
 }
 
 /* Time goes back only from a wild value, or setting a key again would revive its old frames. */
-static uint64_t time_after_setup(const tc_autopilot *autopilot, bool keyed, uint64_t given) {
-    const uint64_t now = autopilot->signing.freshness.now;
+static uint64_t time_after_setup(const tc_link *link, bool keyed, uint64_t given) {
+    const uint64_t now = link->signing.freshness.now;
     const bool wild = keyed && given != 0U && now > given + WILD_LEAD;
-    return given > now || (wild && autopilot->hil == TC_TERCEL_HIL_OFF) ? given : now;
+    return given > now || (wild && link->status->hil == TC_TERCEL_HIL_OFF) ? given : now;
 }
 
-bool tc_take_signing_setup(const tc_request *request) {
-    tc_autopilot *autopilot = request->autopilot;
+bool tc_handle_signing_setup(const tc_request *request) {
+    tc_link *link = request->link;
     tc_msg_setup_signing m;
     tc_unpack_setup_signing(&m, request->payload);
     if (!tc_addresses_us(request, m.target_system, m.target_component)) {
@@ -195,25 +195,24 @@ bool tc_take_signing_setup(const tc_request *request) {
     for (size_t word = 0; word < TC_SHA256_KEY_WORDS; word++) {
         key[word] = tc_swap_octets(tc_get32(m.secret_key + 4U * word));
     }
-    const bool keyed = any_bit(key), in_hil = autopilot->hil != TC_TERCEL_HIL_OFF;
+    const bool keyed = any_bit(key), in_hil = link->status->hil != TC_TERCEL_HIL_OFF;
     const char *reason = why_not_set_up(request, keyed, m.initial_timestamp);
     if (reason != NULL) {
         tc_explain(request, "Signing key refused", reason);
         return true;
     }
-    const uint64_t lease = autopilot->signing.lease;
-    tc_signing_restore(&autopilot->signing, key,
-                       time_after_setup(autopilot, keyed, m.initial_timestamp));
-    autopilot->signing.lease = lease;
+    const uint64_t lease = link->signing.lease;
+    tc_signing_restore(&link->signing, key, time_after_setup(link, keyed, m.initial_timestamp));
+    link->signing.lease = lease;
     for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
-        autopilot->channels[index].sender.signs = keyed && !autopilot->channels[index].trusted;
-        tc_sha256_restart(&autopilot->peers[index].signer.incoming);
-        tc_sha256_restart(&autopilot->peers[index].signer.outgoing);
+        link->channels[index].sender.signs = keyed && !link->channels[index].trusted;
+        tc_sha256_restart(&link->peers[index].signer.incoming);
+        tc_sha256_restart(&link->peers[index].signer.outgoing);
     }
-    autopilot->unsaved = autopilot->unsaved || !in_hil;
+    link->actions.save = true;
     const tc_text done = {{keyed ? "Signing key set" : "Signing key cleared",
                            in_hil ? "in HIL, until the reboot" : NULL},
                           TC_MAV_SEVERITY_NOTICE};
-    tc_texts_add(&autopilot->texts, &done, autopilot->milliseconds);
+    tc_texts_add(&link->texts, &done, link->status->milliseconds);
     return true;
 }

@@ -37,7 +37,7 @@ uint64_t tc_signing_lease_due(const tc_signing *signing, bool armed);
 /* The rest is for the link itself. */
 
 /* While there is a key: counts a millisecond, and decides which channels sign. */
-void tc_signing_tick(tc_autopilot *autopilot);
+void tc_signing_tick(tc_link *link);
 
 typedef enum { TC_ADMITTED, TC_REFUSED, TC_UNDECIDED } tc_admission;
 
@@ -48,6 +48,6 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
 /* Signs the channel's held frames and releases them, as far as the budget goes. */
 void tc_signing_sign(const tc_request *to, tc_budget *budget);
 
-bool tc_take_signing_setup(const tc_request *request);
+bool tc_handle_signing_setup(const tc_request *request);
 
 #endif

@@ -1,4 +1,4 @@
-#include "link/autopilot.h"
+#include "link/link.h"
 
 #define SECOND UINT32_C(1000000)
 #define TOO_FAST "more than this link can carry"
@@ -25,7 +25,7 @@ static int find(int32_t id) {
 }
 
 static uint32_t microseconds_of(const tc_request *request) {
-    return request->autopilot->milliseconds * 1000U;
+    return request->status->milliseconds * 1000U;
 }
 
 void tc_streams_init(tc_streams *streams) {
@@ -82,10 +82,10 @@ bool tc_streams_request(const tc_request *request, int32_t id) {
     return index != NOT_FOUND;
 }
 
-void tc_streams_broadcast(tc_autopilot *autopilot, int32_t id) {
+void tc_streams_broadcast(tc_link *link, int32_t id) {
     const int index = find(id);
     const uint32_t bit = index != NOT_FOUND ? UINT32_C(1) << index : 0U;
-    for (tc_peer *peer = autopilot->peers; peer < autopilot->peers + TC_CHANNEL_COUNT; peer++) {
+    for (tc_peer *peer = link->peers; peer < link->peers + TC_CHANNEL_COUNT; peer++) {
         peer->streams.requested |= bit;
         peer->streams.rest = 0;
     }
@@ -139,7 +139,7 @@ int32_t tc_streams_interval(const tc_request *request, int32_t id) {
     return interval != 0U ? (int32_t)interval : -1;
 }
 
-bool tc_take_stream_request(const tc_request *request) {
+bool tc_handle_stream_request(const tc_request *request) {
     tc_msg_request_data_stream m;
     tc_unpack_request_data_stream(&m, request->payload);
     if (!tc_addresses_us(request, m.target_system, m.target_component) || m.start_stop == 0U ||

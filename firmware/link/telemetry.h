@@ -22,7 +22,7 @@ int32_t tc_streams_send(const tc_request *to);
 bool tc_streams_request(const tc_request *request, int32_t id);
 
 /* The same on every channel. */
-void tc_streams_broadcast(tc_autopilot *autopilot, int32_t id);
+void tc_streams_broadcast(tc_link *link, int32_t id);
 
 /* As in SET_MESSAGE_INTERVAL, -1 stops a report and 0 restores its default. Returns NULL, or the
  * reason why nothing changed. */
@@ -33,6 +33,6 @@ int32_t tc_streams_interval(const tc_request *request, int32_t id);
 
 /* REQUEST_DATA_STREAM, which MAVProxy and Mission Planner repeat unasked. It may raise the rate of
  * the reports of motion, but never lowers one that another program depends on. */
-bool tc_take_stream_request(const tc_request *request);
+bool tc_handle_stream_request(const tc_request *request);
 
 #endif

@@ -1,4 +1,4 @@
-#include "link/autopilot.h"
+#include "link/link.h"
 
 enum { REPEAT_MS = 200, CHUNK_LENGTH = 50, PARTS = 2 * TC_TEXT_PIECES - 1 };
 
@@ -15,13 +15,13 @@ void tc_texts_add(tc_texts *texts, const tc_text *text, uint32_t milliseconds) {
     }
 }
 
-void tc_autopilot_announce(tc_autopilot *autopilot, uint16_t severity, const char *text) {
-    tc_texts_add(&autopilot->texts, &(tc_text){{text}, severity}, autopilot->milliseconds);
+void tc_link_announce(tc_link *link, uint16_t severity, const char *text) {
+    tc_texts_add(&link->texts, &(tc_text){{text}, severity}, link->status->milliseconds);
 }
 
 void tc_explain(const tc_request *request, const char *subject, const char *reason) {
-    tc_texts_add(&request->autopilot->texts, &(tc_text){{subject, reason}, TC_MAV_SEVERITY_ERROR},
-                 request->autopilot->milliseconds);
+    tc_texts_add(&request->link->texts, &(tc_text){{subject, reason}, TC_MAV_SEVERITY_ERROR},
+                 request->status->milliseconds);
 }
 
 /* Even parts are the pieces, and odd ones what joins them. NULL after the last. */

@@ -1,15 +1,15 @@
-#include "link/autopilot.h"
+#include "link/link.h"
 
 enum { PAIR_SIZE = 5 };
 
 _Static_assert(TC_INPUT_WORDS < 256, "a word's number must fit an octet");
 
 const char *tc_trace_start(const tc_request *request, int32_t layout) {
-    tc_autopilot *autopilot = request->autopilot;
-    if (autopilot->flight.armed) {
+    tc_link *link = request->link;
+    if (link->flight->armed) {
         return tc_verdict_text(TC_VERDICT_ARMED);
     }
-    if (autopilot->flight.mode == TC_MODE_RIG) {
+    if (link->flight->mode == TC_MODE_RIG) {
         return "the rig keeps its own log";
     }
     if (layout != TC_TERCEL_RECORD_LAYOUT) {
@@ -21,51 +21,45 @@ const char *tc_trace_start(const tc_request *request, int32_t layout) {
     if (request->channel->sender.signs) {
         return "signing is too slow; use USB with no key";
     }
-    autopilot->trace = (tc_trace){.channel = request->channel, .restart_is_due = true};
-    autopilot->configured = false;
+    link->trace = (tc_trace){.channel = request->channel, .awaits_restart = true};
+    link->actions.reconfigure = true;
     return NULL;
 }
 
 void tc_trace_stop(tc_trace *trace) {
     trace->channel = NULL;
-    trace->restart_is_due = false;
+    trace->awaits_restart = false;
 }
 
-static void give_up(tc_autopilot *autopilot, const char *text) {
-    tc_trace_stop(&autopilot->trace);
-    tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_WARNING, text);
+void tc_trace_abort(tc_link *link, const char *text) {
+    tc_trace_stop(&link->trace);
+    tc_link_announce(link, TC_MAV_SEVERITY_WARNING, text);
 }
 
-void tc_trace_restart(tc_autopilot *autopilot) {
-    tc_flight *flight = &autopilot->flight;
-    if (flight->armed) { /* by the sticks, since the trace was asked for */
-        give_up(autopilot, "Trace stopped: armed before it began");
-        return;
-    }
-    tc_flight_restart(flight);
-    autopilot->trace.restart_is_due = false;
+void tc_trace_begin(tc_link *link) {
+    link->trace.awaits_restart = false;
     const int32_t layout = TC_TERCEL_RECORD_LAYOUT;
-    tc_trace_call(autopilot, TC_TERCEL_TRACE_KIND_START,
-                  tc_trace_parameter_check(flight->parameters), &layout, 1);
+    tc_trace_call(link, TC_TERCEL_TRACE_KIND_START,
+                  tc_trace_parameter_check(link->flight->parameters), &layout, 1);
 }
 
 static bool is_running(const tc_trace *trace) {
-    return trace->channel != NULL && !trace->restart_is_due;
+    return trace->channel != NULL && !trace->awaits_restart;
 }
 
 /* Nothing after a missing message can be replayed, so a full queue ends the trace. */
-static bool send(tc_autopilot *autopilot, tc_msg_tercel_trace *message) {
-    message->number = autopilot->trace.number++;
-    if (!tc_send_tercel_trace(autopilot->trace.channel, message)) {
-        give_up(autopilot, "Trace stopped: the link is too slow");
+static bool send(tc_link *link, tc_msg_tercel_trace *message) {
+    message->number = link->trace.number++;
+    if (!tc_send_tercel_trace(link->trace.channel, message)) {
+        tc_trace_abort(link, "Trace stopped: the link is too slow");
         return false;
     }
     return true;
 }
 
 /* Sends the words that differ from `known`, which it updates, or else from zero. */
-static void send_changes(tc_autopilot *autopilot, uint32_t kind, uint32_t value,
-                         const int32_t *words, int32_t *known, size_t count) {
+static void send_changes(tc_link *link, uint32_t kind, uint32_t value, const int32_t *words,
+                         int32_t *known, size_t count) {
     const tc_msg_tercel_trace empty = {.kind = TC_TERCEL_TRACE_KIND_MORE};
     tc_msg_tercel_trace message = empty;
     size_t used = 0;
@@ -74,7 +68,7 @@ static void send_changes(tc_autopilot *autopilot, uint32_t kind, uint32_t value,
             continue;
         }
         if (used == sizeof message.changes / sizeof message.changes[0]) {
-            if (!send(autopilot, &message)) {
+            if (!send(link, &message)) {
                 return;
             }
             message = empty;
@@ -89,29 +83,28 @@ static void send_changes(tc_autopilot *autopilot, uint32_t kind, uint32_t value,
     }
     message.kind = kind;
     message.value = value;
-    send(autopilot, &message);
+    send(link, &message);
 }
 
-void tc_trace_tick(tc_autopilot *autopilot) {
-    if (!is_running(&autopilot->trace)) {
+void tc_trace_tick(tc_link *link) {
+    if (!is_running(&link->trace)) {
         return;
     }
     /* The host cannot find out that a law ran out of time, so the input that it gets says so. */
-    const tc_flight_output *output = &autopilot->output.record;
-    const int32_t hardware = autopilot->input.record.hardware;
+    const tc_flight_output *output = &link->status->output.record;
+    const int32_t hardware = link->input->record.hardware;
     if (output->handover == TC_HANDOVER_OVERRAN && output->law == TC_LAW_CASCADE) {
-        autopilot->input.record.hardware |= TC_HARDWARE_LAW_OVERRUN;
+        link->input->record.hardware |= TC_HARDWARE_LAW_OVERRUN;
     }
-    send_changes(autopilot, TC_TERCEL_TRACE_KIND_TICK,
-                 tc_trace_output_check(autopilot->output.words), autopilot->input.words,
-                 autopilot->trace.known, TC_INPUT_WORDS);
-    autopilot->input.record.hardware = hardware;
+    send_changes(link, TC_TERCEL_TRACE_KIND_TICK, tc_trace_output_check(link->status->output.words),
+                 link->input->words, link->trace.known, TC_INPUT_WORDS);
+    link->input->record.hardware = hardware;
 }
 
-void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const int32_t *words,
+void tc_trace_call(tc_link *link, uint32_t kind, uint32_t value, const int32_t *words,
                    size_t count) {
-    if (is_running(&autopilot->trace)) {
-        send_changes(autopilot, kind, value, words, NULL, count);
+    if (is_running(&link->trace)) {
+        send_changes(link, kind, value, words, NULL, count);
     }
 }
 

@@ -13,7 +13,7 @@ enum { TC_TRACE_OCTETS_PER_TICK = 70 };
 
 typedef struct {
     tc_channel *channel; /* NULL while nothing is traced */
-    bool restart_is_due;
+    bool awaits_restart;
     uint16_t number;               /* of the next message */
     int32_t known[TC_INPUT_WORDS]; /* the input, as the host has it */
 } tc_trace;
@@ -22,13 +22,15 @@ typedef struct {
 const char *tc_trace_start(const tc_request *request, int32_t layout);
 void tc_trace_stop(tc_trace *trace);
 
-/* Too costly to share a poll with anything else. */
-void tc_trace_restart(tc_autopilot *autopilot);
+/* While a trace `awaits_restart`, the link's owner calls the first once it has restarted the flight
+ * core, or the second if it cannot. `text` says why, as for tc_link_announce(). */
+void tc_trace_begin(tc_link *link);
+void tc_trace_abort(tc_link *link, const char *text);
 
 /* Call these just after a tick, and after anything else that changes the flight core. `kind` is a
  * TC_TERCEL_TRACE_KIND_. */
-void tc_trace_tick(tc_autopilot *autopilot);
-void tc_trace_call(tc_autopilot *autopilot, uint32_t kind, uint32_t value, const int32_t *words,
+void tc_trace_tick(tc_link *link);
+void tc_trace_call(tc_link *link, uint32_t kind, uint32_t value, const int32_t *words,
                    size_t count);
 
 uint32_t tc_trace_output_check(const int32_t words[TC_OUTPUT_WORDS]);

@@ -48,7 +48,7 @@ class Field:
             for name, value in parameters.items():
                 lib.tc_flight_set_parameter(flight, PARAMETERS[name].index, real32_bits(value))
             if key:  # Each vehicle's signing time is a day after the last one's.
-                signing = ffi.addressof(board.autopilot.signing)
+                signing = ffi.addressof(board.autopilot.link.signing)
                 time = timestamp_now() + seed * 86_400 * 100_000
                 lib.tc_signing_restore(signing, struct.unpack(">8I", key.secret), time)
             self.radios.append(board.port(0, 115_200))

@@ -5,8 +5,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 set(CMAKE_C_STANDARD 11)
 include(../../firmware/cmake/core.cmake)
 
-file(GLOB drivers "${FIRMWARE}/drivers/*.c")
-add_library(firmware STATIC ${CORE_SOURCES} ${drivers})
+add_library(firmware STATIC ${CORE_SOURCES} ${HARDWARE_SOURCES})
 target_link_libraries(firmware PUBLIC tercel_options)
 add_library(support STATIC harness.c uart.c mavlink_wire.c mavlink_scenes.c mavlink_rules.c)
 target_link_libraries(support PUBLIC firmware)
@@ -19,13 +18,13 @@ endforeach()
 
 # Only code that reads or judges input guides the search, and only the services' comparisons are
 # followed: the rest would slow it for nothing. Board code is compiled as part of its harness.
-set(guides ${CORE_SOURCES} ${drivers})
-list(FILTER guides INCLUDE REGEX "/(drivers|link|modes|supervisor)/|/command\\.c$")
+set(guides ${CORE_SOURCES} ${HARDWARE_SOURCES})
+list(FILTER guides INCLUDE REGEX "/(autopilot|drivers|link|modes|supervisor)/|/command\\.c$")
 list(FILTER guides EXCLUDE REGEX "/(octets|sha256)\\.c$")
 set_property(SOURCE ${guides} storage.c usb.c PROPERTY COMPILE_OPTIONS
              -O2 -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
 list(FILTER guides INCLUDE REGEX
-     "/link/(commands|hardware|hil|missions|modes|piloting|queries|setpoints)\\.c$|/order\\.c$")
+     "/link/(commands|hil|missions|modes|piloting|queries|setpoints)\\.c$|/(motor_test|order|system_commands)\\.c$")
 set_property(SOURCE ${guides} APPEND PROPERTY COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 
 # The harnesses' own code is not under test.

@@ -34,7 +34,7 @@ HARNESSES = {
     "usb": Harness(seeds.usb, 160, ("boards/pixhawk/usb*.c",)),
     "storage": Harness(seeds.storage, 32, ("boards/pixhawk/storage.c",)),
     "scan": Harness(mavlink_seeds.scan, 256, ("link/scan.c",)),
-    "mavlink": Harness(mavlink_seeds.mavlink, 256, ("link/*.c",)),
+    "mavlink": Harness(mavlink_seeds.mavlink, 256, ("link/*.c", "autopilot/*.c")),
 }
 
 

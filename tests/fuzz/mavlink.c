@@ -40,17 +40,17 @@ static void drain(tc_channel *channel) {
 
 /* A tick costs as much as ten polls, so most milliseconds leave the flight standing still. */
 static void millisecond(bool flies) {
-    if (flies || autopilot.hil != TC_TERCEL_HIL_OFF) {
+    if (flies || autopilot.status.hil != TC_TERCEL_HIL_OFF) {
         rules_tick(&autopilot, &run.scene->sensors[run.ticks++ % SCENE_TICKS]);
     } else {
-        autopilot.milliseconds++;
+        autopilot.status.milliseconds++;
     }
     rules_poll(&autopilot);
-    const uint64_t lease = tc_signing_lease_due(&autopilot.signing, autopilot.flight.armed);
-    autopilot.signing.lease = lease != 0 ? lease : autopilot.signing.lease;
+    const uint64_t lease = tc_signing_lease_due(&autopilot.link.signing, autopilot.flight.armed);
+    autopilot.link.signing.lease = lease != 0 ? lease : autopilot.link.signing.lease;
     run.arrived = 0;
     for (size_t index = 0; !run.blocked && index < TC_CHANNEL_COUNT; index++) {
-        drain(&autopilot.channels[index]);
+        drain(&autopilot.link.channels[index]);
     }
 }
 
@@ -74,8 +74,9 @@ static void deliver(tc_channel *channel, bool newly_signed) {
 
 /* `lead` is in seconds. */
 static void sign(uint8_t link, int lead) {
-    const uint64_t stamp = autopilot.signing.freshness.now + (uint64_t)lead * TC_STAMPS_PER_SECOND;
-    wire_sign(run.last, run.size, autopilot.signing.key, link, stamp);
+    const uint64_t stamp =
+        autopilot.link.signing.freshness.now + (uint64_t)lead * TC_STAMPS_PER_SECOND;
+    wire_sign(run.last, run.size, autopilot.link.signing.key, link, stamp);
 }
 
 static void send_message(script *input, tc_channel *channel, wire_form form) {
@@ -92,15 +93,15 @@ static void send_message(script *input, tc_channel *channel, wire_form form) {
 
 static void act_as_board(uint8_t step) {
     const int kind = step % BOARD_KINDS;
-    autopilot.milliseconds += kind == LATER ? 32U * step : 0;
+    autopilot.status.milliseconds += kind == LATER ? 32U * step : 0;
     run.blocked ^= kind == BLOCK;
     autopilot.unsaved &= kind != SAVE;
-    autopilot.fault = kind == FAULT ? "a fault" : autopilot.fault;
+    autopilot.status.fault = kind == FAULT ? "a fault" : autopilot.status.fault;
 }
 
 static void play(script *input) {
     const uint8_t step = take8(input), kind = step % KINDS, detail = step / KINDS;
-    tc_channel *channel = &autopilot.channels[detail % TC_CHANNEL_COUNT];
+    tc_channel *channel = &autopilot.link.channels[detail % TC_CHANNEL_COUNT];
     if (kind <= SIGNED_MESSAGE) {
         send_message(input, channel, (wire_form)kind);
     } else if (kind == NOISE) {
@@ -123,7 +124,7 @@ static void play(script *input) {
 static bool is_busy(void) {
     bool busy = run.pinged != NULL;
     for (size_t index = 0; index < TC_CHANNEL_COUNT; index++) {
-        const tc_channel *channel = &autopilot.channels[index];
+        const tc_channel *channel = &autopilot.link.channels[index];
         busy |= tc_channel_unread(channel) > 0 || tc_channel_queued(channel) > TC_SEND_SIZE / 2;
     }
     return busy;
@@ -133,7 +134,7 @@ static bool is_busy(void) {
 static void settle(void) {
     for (int polls = 1; is_busy(); polls++) {
         REQUIRE(polls < MOST_POLLS);
-        autopilot.milliseconds += polls % 8 == 0 ? STALL_MS : 0;
+        autopilot.status.milliseconds += polls % 8 == 0 ? STALL_MS : 0;
         millisecond(false);
     }
 }
@@ -150,11 +151,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memset(&run, 0, sizeof run);
     run.scene = scene_at(first % 16);
     memcpy(&autopilot, &run.scene->autopilot, sizeof autopilot);
-    autopilot.channels[USB].trusted = true;
+    autopilot.link.channels[USB].trusted = true;
     if (first & WITH_KEY) {
-        tc_signing_restore(&autopilot.signing, (const uint32_t[TC_SHA256_KEY_WORDS]){1},
+        tc_signing_restore(&autopilot.link.signing, (const uint32_t[TC_SHA256_KEY_WORDS]){1},
                            1ULL << 44);
-        tc_signing_tick(&autopilot);
+        tc_signing_tick(&autopilot.link);
     }
     rules_begin(&autopilot);
     while (input.left > 0) {
@@ -165,9 +166,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     millisecond(true);
 
     /* The holder of the key can run its clock out, and then only USB is left. */
-    const bool keyed = autopilot.signing.keyed;
-    const bool run_out = autopilot.signing.freshness.now > TC_STAMP_MAX / 2;
-    tc_channel *channel = &autopilot.channels[run_out ? USB : first / 32 % TC_CHANNEL_COUNT];
+    const bool keyed = autopilot.link.signing.keyed;
+    const bool run_out = autopilot.link.signing.freshness.now > TC_STAMP_MAX / 2;
+    tc_channel *channel = &autopilot.link.channels[run_out ? USB : first / 32 % TC_CHANNEL_COUNT];
     run.pinged = channel;
     run.size = wire_pack(run.last, &ping, keyed ? WIRE_SIGNED : WIRE_V2);
     if (keyed) {

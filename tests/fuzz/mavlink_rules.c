@@ -24,15 +24,15 @@ static struct {
 static void remember(const tc_autopilot *autopilot) {
     was.armed = autopilot->flight.armed;
     was.unsaved = autopilot->unsaved;
-    was.hil = autopilot->hil;
-    lock.holds &= autopilot->signing.keyed;
+    was.hil = autopilot->status.hil;
+    lock.holds &= autopilot->link.signing.keyed;
 }
 
 void rules_begin(const tc_autopilot *autopilot) {
     remember(autopilot);
     memcpy(was.parameters, autopilot->flight.parameters, sizeof was.parameters);
     arming_was_named = motor_test_was_named = false;
-    lock.holds = autopilot->signing.keyed;
+    lock.holds = autopilot->link.signing.keyed;
     lock.was_obeyable = false;
     lock.answers_left = 0;
 }
@@ -65,11 +65,11 @@ void rules_hear(const tc_channel *channel, const uint8_t *octets, size_t count, 
 
 static void judge_motors(const tc_autopilot *autopilot) {
     const tc_flight *flight = &autopilot->flight;
-    const bool simulated = autopilot->hil != TC_TERCEL_HIL_OFF;
+    const bool simulated = autopilot->status.hil != TC_TERCEL_HIL_OFF;
     const int32_t *motors = tc_autopilot_motors(autopilot);
     if (flight->armed && !was.armed && !simulated) {
-        REQUIRE(arming_was_named && autopilot->reboot_asked == TC_REBOOT_NONE);
-        REQUIRE(autopilot->fault == NULL);
+        REQUIRE(arming_was_named && autopilot->reboot_requested == TC_REBOOT_NONE);
+        REQUIRE(autopilot->status.fault == NULL);
     }
     REQUIRE(!flight->armed || tc_flight_settings_verdict(flight) == TC_VERDICT_OK);
     if (motors != NULL) {
@@ -95,7 +95,8 @@ static void judge_parameters(const tc_flight *flight) {
 
 static void judge(const tc_autopilot *autopilot) {
     if (lock.holds && !lock.was_obeyable) {
-        REQUIRE(autopilot->signing.keyed && !autopilot->unsaved && autopilot->hil == was.hil);
+        REQUIRE(autopilot->link.signing.keyed && !autopilot->unsaved &&
+                autopilot->status.hil == was.hil);
         REQUIRE(was.armed || !autopilot->flight.armed);
     }
     judge_motors(autopilot);
@@ -107,7 +108,7 @@ void rules_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
     tc_autopilot_tick(autopilot, sensors);
     const tc_motor_test *test = &autopilot->motor_test;
     if (test->milliseconds_left > 0) {
-        REQUIRE(motor_test_was_named && !was.armed && autopilot->hil == TC_TERCEL_HIL_OFF);
+        REQUIRE(motor_test_was_named && !was.armed && autopilot->status.hil == TC_TERCEL_HIL_OFF);
         REQUIRE(test->milliseconds_left <= 2000 && test->motor >= 0 && test->motor < TC_MAX_ROTORS);
         REQUIRE(test->command >= 0 && test->command <= TC_RATIO(201, 1000, 30));
     }
@@ -117,15 +118,16 @@ void rules_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
 static size_t unread(const tc_autopilot *autopilot) {
     size_t count = 0;
     for (size_t index = 0; index < TC_CHANNEL_COUNT; index++) {
-        count += tc_channel_unread(&autopilot->channels[index]);
+        count += tc_channel_unread(&autopilot->link.channels[index]);
     }
     return count;
 }
 
 void rules_poll(tc_autopilot *autopilot) {
     const size_t before = unread(autopilot);
-    const uint32_t overflows = autopilot->overflows;
+    const uint32_t overflows = autopilot->link.overflows;
     tc_autopilot_poll(autopilot);
-    REQUIRE(before - unread(autopilot) <= MOST_OCTETS_A_POLL || autopilot->overflows != overflows);
+    REQUIRE(before - unread(autopilot) <= MOST_OCTETS_A_POLL ||
+            autopilot->link.overflows != overflows);
     judge(autopilot);
 }

@@ -2,7 +2,7 @@
 #ifndef FUZZ_MAVLINK_RULES_H
 #define FUZZ_MAVLINK_RULES_H
 
-#include "link/autopilot.h"
+#include "autopilot/autopilot.h"
 
 void rules_begin(const tc_autopilot *autopilot);
 

@@ -14,7 +14,7 @@ static void power_up(tc_autopilot *autopilot) {
     tc_autopilot_init(autopilot, &(tc_identity){.board_id = 50});
     const uint32_t rates[TC_CHANNEL_COUNT] = {5760, 92160, 200000};
     for (size_t index = 0; index < TC_CHANNEL_COUNT; index++) {
-        autopilot->channels[index].octets_per_second = rates[index];
+        autopilot->link.channels[index].octets_per_second = rates[index];
     }
 }
 
@@ -27,8 +27,9 @@ static void pass_millisecond(tc_autopilot *autopilot, const tc_flight_input *sen
     autopilot->unsaved = false;
     for (size_t index = 0; index < TC_CHANNEL_COUNT; index++) {
         const tc_octet *octets;
-        for (size_t count; (count = tc_channel_pending(&autopilot->channels[index], &octets));) {
-            tc_channel_sent(&autopilot->channels[index], count);
+        for (size_t count;
+             (count = tc_channel_pending(&autopilot->link.channels[index], &octets));) {
+            tc_channel_sent(&autopilot->link.channels[index], count);
         }
     }
 }
@@ -49,11 +50,11 @@ void scenes_load(tc_autopilot *autopilot, const char *path) {
         if (event.kind == POWER_UP) {
             power_up(autopilot);
         } else if (event.kind == OCTETS) {
-            tc_channel_receive(&autopilot->channels[event.channel], with.octets, event.size);
+            tc_channel_receive(&autopilot->link.channels[event.channel], with.octets, event.size);
         } else if (event.kind == MILLISECOND) {
             pass_millisecond(autopilot, &with.sensors);
         } else {
-            REQUIRE(memcmp(autopilot->output.words, with.octets, sizeof with.expected) == 0);
+            REQUIRE(memcmp(autopilot->status.output.words, with.octets, sizeof with.expected) == 0);
             REQUIRE(scene_count < MOST_SCENES && ticks_kept == SCENE_TICKS);
             scenes[scene_count++].autopilot = *autopilot;
             ticks_kept = 0;

@@ -3,7 +3,7 @@
 #ifndef FUZZ_MAVLINK_SCENES_H
 #define FUZZ_MAVLINK_SCENES_H
 
-#include "link/autopilot.h"
+#include "autopilot/autopilot.h"
 
 enum { SCENE_TICKS = 64 };
 

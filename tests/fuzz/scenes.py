@@ -35,7 +35,9 @@ class RecordingBoard(NativeBoard):
         super().__init__()
         self.tape, self.plant, self.timeout, self._sent = tape, plant, 1.0, bytearray()
         self._note(POWER_UP)
-        for channel, rate in zip(self.autopilot.channels, (5760, 92_160, 200_000), strict=True):
+        for channel, rate in zip(
+            self.autopilot.link.channels, (5760, 92_160, 200_000), strict=True
+        ):
             channel.octets_per_second = rate
         self.link = Connection(self, clock=lambda: self.now)
         self.link.wait_for_vehicle()
@@ -45,7 +47,7 @@ class RecordingBoard(NativeBoard):
 
     def keep(self):
         stay(self.link, 0.1)
-        self._note(KEEP, ffi.buffer(ffi.addressof(self.autopilot.output))[:])
+        self._note(KEEP, ffi.buffer(ffi.addressof(self.autopilot.status.output))[:])
         stay(self.link, 0.1)
 
     @property
@@ -54,7 +56,7 @@ class RecordingBoard(NativeBoard):
 
     def write(self, octets):
         self._note(OCTETS, bytes(octets))
-        lib.tc_channel_receive(self.autopilot.channels + STATION, bytes(octets), len(octets))
+        lib.tc_channel_receive(self.autopilot.link.channels + STATION, bytes(octets), len(octets))
 
     def read(self, size):
         deadline = self.now + self.timeout
@@ -73,9 +75,9 @@ class RecordingBoard(NativeBoard):
             self.plant.step(self.motors or 0)
         start = ffi.new("tc_octet **")
         for index in range(lib.TC_CHANNEL_COUNT):
-            while count := lib.tc_channel_pending(self.autopilot.channels + index, start):
+            while count := lib.tc_channel_pending(self.autopilot.link.channels + index, start):
                 self._sent += ffi.buffer(start[0], count)[:] if index == STATION else b""
-                lib.tc_channel_sent(self.autopilot.channels + index, count)
+                lib.tc_channel_sent(self.autopilot.link.channels + index, count)
 
 
 def _ready(tape, **changes):

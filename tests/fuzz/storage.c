@@ -1,9 +1,9 @@
 /* Stored parameters. Whatever the flash holds, a boot gives parameters in their ranges. After that,
  * a power cut at any moment gives back a set that the vehicle had, no older than the last save that
  * was reported done, and never an earlier signing time. Nothing is written in flight. */
+#include "autopilot/autopilot.h"
 #include "boards/stm32/flash.h"
 #include "harness.h"
-#include "link/autopilot.h"
 
 /* A store of 16 parameters in four slots runs the same code, much faster. */
 enum { KEPT = 16, SECTOR_SIZE = 2 * 4096 };
@@ -97,7 +97,7 @@ void life_report(tc_autopilot *to, const char *text) {
 static settings present(void) {
     settings now;
     memcpy(now.parameters, autopilot.flight.parameters, sizeof now.parameters);
-    memcpy(now.key, autopilot.signing.key, sizeof now.key);
+    memcpy(now.key, autopilot.link.signing.key, sizeof now.key);
     return now;
 }
 
@@ -108,7 +108,9 @@ static void boot(void) {
     }
     memset(&store, 0, sizeof store);
     memset(record, 0, sizeof record);
-    memset(&autopilot, 0, offsetof(tc_autopilot, peers));
+    /* Clearing only what storage uses keeps the harness fast. */
+    memset(&autopilot, 0, offsetof(tc_autopilot, link.peers));
+    autopilot.link.status = &autopilot.status;
     memcpy(autopilot.flight.parameters, defaults.parameters, sizeof defaults.parameters);
     autopilot.flight.armed = flying = false;
     flash.work = 0;
@@ -124,7 +126,7 @@ static void cut_power(void) {
         found++;
     }
     REQUIRE(found < set_count);
-    REQUIRE(autopilot.signing.freshness.now >= signed_until);
+    REQUIRE(autopilot.link.signing.freshness.now >= signed_until);
     sets[0] = now;
     set_count = 1;
 }
@@ -179,11 +181,11 @@ static void tick(void) {
         return;
     }
     flying = autopilot.flight.armed;
-    const bool failure_was_announced = autopilot.texts.count != 0;
+    const bool failure_was_announced = autopilot.link.texts.count != 0;
     if (!failure_was_announced && !autopilot.unsaved && store.attempts_left == 0) {
         sets[0] = present();
         set_count = 1;
-        signed_until = autopilot.signing.keyed ? autopilot.signing.freshness.now : 0;
+        signed_until = autopilot.link.signing.keyed ? autopilot.link.signing.freshness.now : 0;
     }
 }
 
@@ -191,11 +193,12 @@ static void change(script *input, uint8_t kind, uint8_t detail) {
     if (kind == CHANGE) {
         tc_flight_set_parameter(&autopilot.flight, detail % KEPT, take32(input));
     } else {
-        const uint64_t lease = autopilot.signing.lease;
-        tc_signing_restore(&autopilot.signing, (const uint32_t[TC_SHA256_KEY_WORDS]){detail % 4},
-                           autopilot.signing.freshness.now);
-        autopilot.signing.lease = lease;
-        signed_until = autopilot.signing.keyed ? signed_until : 0;
+        const uint64_t lease = autopilot.link.signing.lease;
+        tc_signing_restore(&autopilot.link.signing,
+                           (const uint32_t[TC_SHA256_KEY_WORDS]){detail % 4},
+                           autopilot.link.signing.freshness.now);
+        autopilot.link.signing.lease = lease;
+        signed_until = autopilot.link.signing.keyed ? signed_until : 0;
     }
     autopilot.unsaved = true;
     REQUIRE(set_count < MOST_SETS);
@@ -214,7 +217,7 @@ static void play(script *input) {
         autopilot.flight.armed = !autopilot.flight.armed;
     } else if (kind == LATER) {
         for (int left = detail; left >= 0; left--) {
-            autopilot.signing.freshness.now += 40 * TC_STAMPS_PER_SECOND;
+            autopilot.link.signing.freshness.now += 40 * TC_STAMPS_PER_SECOND;
             tick();
         }
     } else if (kind == FAIL) {

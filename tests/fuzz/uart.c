@@ -54,7 +54,7 @@ bool tc_port_uart_write(tc_uart which, const uint8_t *octets, size_t count) {
     return true;
 }
 
-void tc_port_uart_bequeath(const uint8_t *octets, size_t count) {
+void tc_port_uart_set_failsafe_frame(const uint8_t *octets, size_t count) {
     (void)octets;
     REQUIRE(count <= 20);
 }

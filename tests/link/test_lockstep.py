@@ -74,13 +74,13 @@ def test_in_hil_no_motor_turns_and_nothing_is_stored(board, link, parameters):
 def test_an_unknown_option_is_refused(board, link, options):
     with pytest.raises(RefusedError, match="no such option"):
         run_command(link, dialect.MAV_CMD_TERCEL_ENTER_HIL, dialect.TERCEL_HIL_STANDARD, options)
-    assert board.autopilot.hil == dialect.TERCEL_HIL_OFF
+    assert board.autopilot.status.hil == dialect.TERCEL_HIL_OFF
 
 
 def test_another_record_layout_is_refused(board, link):
     with pytest.raises(RefusedError, match="host and firmware differ; flash this version"):
         run_command(link, dialect.MAV_CMD_TERCEL_ENTER_HIL, LOCKSTEP, 0, 0)
-    assert not board.autopilot.hil
+    assert not board.autopilot.status.hil
 
 
 def test_inputs_are_ignored_outside_hil_and_from_another_port(board, link, parameters):

@@ -160,15 +160,15 @@ def test_what_is_not_finite_or_in_range_is_refused_and_changes_nothing(airborne)
     autopilot = vehicle.autopilot
     stay(link, 0.1)
     for number, send in enumerate(bad_messages(link)):
-        before, texts = state_of(vehicle), autopilot.texts.count
-        autopilot.texts.last_at = (autopilot.texts.last_at - 1000) % 2**32
+        before, texts = state_of(vehicle), autopilot.link.texts.count
+        autopilot.link.texts.last_at = (autopilot.link.texts.last_at - 1000) % 2**32
         send()
         for _ in range(8):  # The flight stands still, so any change is the message's doing.
             link.port.carry()
             lib.tc_autopilot_poll(autopilot)
         assert state_of(vehicle) == before, number
-        assert not autopilot.pose.fresh
-        assert autopilot.texts.count == texts + 1, number
+        assert not autopilot.link.pose.fresh
+        assert autopilot.link.texts.count == texts + 1, number
 
 
 def test_nan_is_accepted_where_it_means_unused(airborne):

@@ -107,7 +107,7 @@ def test_a_reposition_changes_the_mode_only_if_it_asks_to(airborne):
 
 def test_what_is_unknown_is_sent_as_unknown(grounded):
     vehicle, link = grounded
-    vehicle.autopilot.hardware.channels[0:8] = [1500] * 8
+    vehicle.autopilot.status.hardware.channels[0:8] = [1500] * 8
     receiver = request_message(link, "RC_CHANNELS")
     assert (receiver.chancount, receiver.chan8_raw, receiver.chan9_raw) == (8, 1500, 65535)
     assert all(map(isnan, request_message(link, "HOME_POSITION").q))

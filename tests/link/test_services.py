@@ -143,7 +143,7 @@ def test_a_rate_that_cannot_be_kept_is_refused(board, message, microseconds, rea
 def test_a_status_text_of_any_length_arrives_whole(board, link, length):
     text = ("0123456789" * 12)[:length]
     kept = ffi.new("char[]", text.encode())
-    lib.tc_autopilot_announce(board.autopilot, 6, kept)
+    lib.tc_link_announce(ffi.addressof(board.autopilot.link), 6, kept)
     stay(link, 0.1)
     assert list(link.texts) == [text]
 

@@ -83,7 +83,7 @@ def test_unsigned_and_wrongly_signed_frames_are_refused(keyed):
     for frame in (ping(plain), old_version, ping(station(bytes(range(32))))):
         assert keyed.answers(keyed.radio, frame) == 0
         assert keyed.answers(keyed.usb, frame) == 1
-    assert keyed.board.autopilot.signing.refused == 3
+    assert keyed.board.autopilot.link.signing.refused == 3
 
 
 def test_every_bit_of_a_signature_counts_and_a_forgery_moves_no_clock(keyed):
@@ -128,7 +128,7 @@ def test_the_vehicles_own_frames_cannot_be_sent_back_to_it(keyed):
 def test_a_radios_own_status_is_no_offence(keyed):
     modem = station(None, system=51, component=68)
     keyed.exchange(keyed.radio, modem.radio_status_encode(1, 1, 99, 1, 1, 0, 0).pack(modem))
-    assert keyed.board.autopilot.signing.refused == 0
+    assert keyed.board.autopilot.link.signing.refused == 0
 
 
 def test_a_flood_of_forgeries_starves_neither_telemetry_nor_another_port(keyed):
@@ -144,12 +144,12 @@ def test_a_flood_of_forgeries_starves_neither_telemetry_nor_another_port(keyed):
 def test_what_overwrites_an_authentic_frame_during_a_stall_is_checked_afresh(keyed, noted):
     autopilot, channel = keyed.board.autopilot, keyed.radio.channel
     keyed.radio.write(ping(station(timestamp=START + 100 * SECOND)))
-    while autopilot.peers[0].progress != lib.TC_AUTHENTIC:
+    while autopilot.link.peers[0].progress != lib.TC_SIGNATURE_OK:
         keyed.board.run(0.001)
     forged = ping(station(None))
     ffi.memmove(channel.received + channel.read_at, forged, len(forged))
     if noted:
-        lib.tc_autopilot_note_stall(autopilot)
+        lib.tc_link_note_stall(ffi.addressof(autopilot.link))
     assert keyed.answers(keyed.radio, b"") == (not noted)
 
 
@@ -169,7 +169,7 @@ def test_a_key_is_not_taken_from_a_radio(board):
     assert "Signing key refused: send it over USB" in vehicle.says(
         vehicle.radio, setup(station(None))
     )
-    assert not board.autopilot.signing.keyed
+    assert not board.autopilot.link.signing.keyed
 
 
 def test_a_radio_may_clear_the_key_that_it_signs_with_but_not_change_it(keyed):
@@ -197,7 +197,7 @@ def test_usb_recovers_from_a_wild_timestamp(keyed):
 
 
 def test_a_flights_long_lease_is_taken_back_on_the_ground(keyed):
-    signing = ffi.addressof(keyed.board.autopilot.signing)
+    signing = ffi.addressof(keyed.board.autopilot.link.signing)
     now = signing.freshness.now
     signing.lease = lib.tc_signing_lease_due(signing, True)
     assert (signing.lease - now, lib.tc_signing_lease_due(signing, True)) == (3600 * SECOND, 0)
@@ -211,7 +211,7 @@ def test_the_key_does_not_change_while_armed(grounded):
     link.mav.setup_signing_send(1, 1, KEY, START)
     stay(link, 0.3)
     assert link.texts[-1].startswith("Signing key refused")
-    assert not vehicle.autopilot.signing.keyed
+    assert not vehicle.autopilot.link.signing.keyed
 
 
 def test_a_station_that_restarts_with_its_clock_behind_is_taken_once_it_has_read(keyed):

@@ -103,7 +103,7 @@ def test_the_link_is_told_of_the_stall_of_an_erase():
     first = fill_slots(board, SECTOR_SLOTS)
     link = talk_to(board)
     save(board, link, 2)
-    board.watch("tc_autopilot_note_stall")
+    board.watch("tc_link_note_stall")
     second = controller(board).log[-1][0] & -SLOT
     for slot in range(1, SECTOR_SLOTS):
         put(board, second + slot * SLOT, b"\0")

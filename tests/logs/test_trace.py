@@ -40,7 +40,7 @@ class ShakenBoard(NativeBoard):
         for _ in range(round(seconds * 1000)):
             self.sensors["gyro"] = self._gyros[len(self.outputs) % len(self._gyros)]
             super().run(0.001)
-            self.outputs.append(ffi.buffer(self.autopilot.output.words)[:])
+            self.outputs.append(ffi.buffer(self.autopilot.status.output.words)[:])
             self.script.pop(len(self.outputs), lambda: None)()
 
     def after(self, ticks, step):

@@ -185,7 +185,7 @@ def test_the_commands_through_a_terminal(tercel):
 def test_calibrations_load_only_onto_their_own_board(tmp_path):
     def tercel_board(serial):
         board = NativeBoard()
-        board.autopilot.identity.serial[0] = serial
+        board.autopilot.link.identity.serial[0] = serial
         return talk_to(board, board.port(0))
 
     def loaded(link, **options):

@@ -1,6 +1,6 @@
 /* The whole autopilot on a processor with a 16-bit int. It is also the least that a port must do.
  * Each tick's octets come and go through one register, as a line of hexadecimal digits. */
-#include "link/autopilot.h"
+#include "autopilot/autopilot.h"
 
 #define LINE (*(volatile unsigned char *)0x3E)
 
@@ -15,7 +15,7 @@ static tc_octet value_of(unsigned digit) {
 }
 
 int main(void) {
-    tc_channel *channel = &autopilot.channels[0];
+    tc_channel *channel = &autopilot.link.channels[0];
     tc_autopilot_init(&autopilot, &identity);
     channel->octets_per_second = 92160;
     for (;;) {

@@ -42,7 +42,8 @@ def core(tmp_path_factory):
         "-ffreestanding",
         *(f"-I{f}" for f in (HERE / "c28x", FIRMWARE, generated)),
     ]
-    return options, [source for folder in folders for source in sorted(folder.rglob("*.c"))]
+    sources = [source for folder in folders for source in sorted(folder.rglob("*.c"))]
+    return options, [*sources, *sorted(FIRMWARE.glob("autopilot/*.c"))]
 
 
 def broken_rules(code):

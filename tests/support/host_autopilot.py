@@ -75,7 +75,7 @@ class NativeBoard:
 
     @property
     def now(self):
-        return self.autopilot.milliseconds / 1000
+        return self.autopilot.status.milliseconds / 1000
 
     @property
     def motors(self):
@@ -83,7 +83,7 @@ class NativeBoard:
         return list(motors[0:8]) if motors else None
 
     def port(self, index, baud=921_600):
-        self._ports.append(NativePort(self, self.autopilot.channels + index, baud))
+        self._ports.append(NativePort(self, self.autopilot.link.channels + index, baud))
         return self._ports[-1]
 
     def run(self, seconds):

@@ -34,10 +34,10 @@ void stop_motors(void) {
 
 int main(void) {
     life_begin(&autopilot);
-    if (!autopilot.fault) {
-        autopilot.fault = "the DSP profile flies only in HIL";
+    if (!autopilot.status.fault) {
+        autopilot.status.fault = "the DSP profile flies only in HIL";
     }
-    telemetry_open(&link, &rs232, 921600, &autopilot.channels[0]);
+    telemetry_open(&link, &rs232, 921600, &autopilot.link.channels[0]);
     life_start_ticking();
     for (;;) {
         life_await_tick(&autopilot);

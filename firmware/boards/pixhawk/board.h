@@ -22,7 +22,7 @@ extern const board_plan board;
 // The AUX pins stay low until a width is written.
 void pwm_start(void);
 
-// Sends what tc_port_uart_bequeath() left, if anything. It takes 1.5 ms.
+// Sends what tc_port_uart_set_failsafe_frame() left, if anything. It takes 1.5 ms.
 void serial_send_bequest(void);
 
 #endif

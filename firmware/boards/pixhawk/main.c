@@ -1,44 +1,44 @@
 // The loop of every Pixhawk.
+#include "autopilot/hardware/hardware.h"
 #include "boards/pixhawk/board.h"
 #include "boards/pixhawk/storage.h"
 #include "boards/pixhawk/usb.h"
 #include "boards/stm32/life.h"
 #include "boards/stm32/telemetry.h"
-#include "drivers/hub.h"
 
 // Telemetry radios come set to the first rate, and companion computers expect the second.
 enum { TELEM1_BAUD = 57600, TELEM2_BAUD = 921600 };
 
 static tc_autopilot autopilot;
-static tc_hub hub;
+static tc_hardware hardware;
 static telemetry telem1, telem2;
-static tc_channel *const usb = &autopilot.channels[2];
+static tc_channel *const usb = &autopilot.link.channels[2];
 
 int main(void) {
     life_begin(&autopilot);
     storage_load(&autopilot);
     pwm_start();
-    tc_hub_init(&hub, &tc_board_wiring);
+    tc_hardware_init(&hardware, &tc_board_wiring);
     usb_open();
     usb->trusted = true;
-    telemetry_open(&telem1, &board.telem1, TELEM1_BAUD, &autopilot.channels[0]);
-    telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.channels[1]);
+    telemetry_open(&telem1, &board.telem1, TELEM1_BAUD, &autopilot.link.channels[0]);
+    telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.link.channels[1]);
     life_start_ticking();
     for (;;) {
         const bool in_time = life_await_tick(&autopilot);
         telemetry_receive(&telem1);
         telemetry_receive(&telem2);
         usb_receive(usb);
-        tc_flight_input *sensors = tc_hub_sense(&hub, &autopilot);
+        tc_flight_input *sensors = tc_hardware_sense(&hardware, &autopilot);
         sensors->hardware |= in_time ? 0 : TC_HARDWARE_LOOP_OVERRUN;
         tc_autopilot_tick(&autopilot, sensors);
-        tc_hub_drive(&hub, &autopilot);
+        tc_hardware_drive(&hardware, &autopilot);
         tc_autopilot_poll(&autopilot);
         telemetry_send(&telem1);
         telemetry_send(&telem2);
         usb_send(usb);
         storage_renew_lease(&autopilot);
-        if (tc_hub_at_rest(&hub)) {
+        if (tc_hardware_at_rest(&hardware)) {
             storage_poll(&autopilot);
         }
         if (!storage_busy(&autopilot)) {

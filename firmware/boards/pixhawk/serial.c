@@ -50,7 +50,7 @@ bool tc_port_uart_write(tc_uart uart, const uint8_t *octets, size_t count) {
     return true;
 }
 
-void tc_port_uart_bequeath(const uint8_t *octets, size_t count) {
+void tc_port_uart_set_failsafe_frame(const uint8_t *octets, size_t count) {
     bequest.count = count <= sizeof bequest.octets ? count : 0;
     __builtin_memcpy(bequest.octets, octets, bequest.count);
 }

@@ -172,7 +172,7 @@ void storage_load(tc_autopilot *autopilot) {
     if (sequence && !restore(&autopilot->flight, own_layout)) {
         life_report(autopilot, "Stored parameters unfit: defaults in use");
     }
-    restore_signing(&autopilot->signing);
+    restore_signing(&autopilot->link.signing);
     __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
     record[FORMAT] = FORMAT_1;
     record[LENGTH] = WORDS;
@@ -199,7 +199,7 @@ static void write_next_line(tc_autopilot *autopilot) {
         store.slot = next_blank_slot();
     }
     const uint32_t first = store.lines_written++ * FLASH_LINE_WORDS;
-    const uint64_t lease = autopilot->signing.lease;
+    const uint64_t lease = autopilot->link.signing.lease;
     const bool last = store.lines_written == LINES;
     // The record must not count before its slot has the lease.
     if (!last || lease == 0 || write_lease(store.slot, LINES, lease)) {
@@ -214,8 +214,8 @@ static void write_next_line(tc_autopilot *autopilot) {
         store.free_line = LINES + (lease != 0);
         store.attempts_left = 0;
     } else if (--store.attempts_left == 0) {
-        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_ERROR,
-                              "Flash failed: parameters not stored");
+        tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_ERROR,
+                         "Flash failed: parameters not stored");
     }
 }
 
@@ -228,8 +228,9 @@ void storage_poll(tc_autopilot *autopilot) {
     if (autopilot->unsaved && store.lines_written == 0) {
         autopilot->unsaved = false;
         __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
-        __builtin_memcpy(record + KEY, autopilot->signing.key, sizeof autopilot->signing.key);
-        store.keyed = autopilot->signing.keyed;
+        __builtin_memcpy(record + KEY, autopilot->link.signing.key,
+                         sizeof autopilot->link.signing.key);
+        store.keyed = autopilot->link.signing.keyed;
         store.attempts_left = ATTEMPTS;
         store.quiet_ticks = 0;
     }
@@ -243,19 +244,19 @@ void storage_poll(tc_autopilot *autopilot) {
 void storage_renew_lease(tc_autopilot *autopilot) {
     const bool flying = store.was_armed && autopilot->flight.armed;
     store.was_armed = autopilot->flight.armed;
-    const uint64_t lease = tc_signing_lease_due(&autopilot->signing, autopilot->flight.armed);
+    const uint64_t lease = tc_signing_lease_due(&autopilot->link.signing, autopilot->flight.armed);
     if (lease == 0 || flying) {
         return;
     }
-    autopilot->signing.lease = lease;
+    autopilot->link.signing.lease = lease;
     if (!store.keyed) {
         return; // the key is yet to be saved, and this lease with it; or it was set in HIL
     }
     const uint32_t line = store.free_line++;
     const bool stored = line < SLOT_LINES && write_lease(store.newest, line, lease);
     if (!stored && store.attempts_left == 0) {
-        tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_ERROR,
-                              "Flash failed: signing time not stored");
+        tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_ERROR,
+                         "Flash failed: signing time not stored");
     }
     // A new record brings blank lines, and a flight must find some.
     if (store.attempts_left == 0 && (!stored || store.free_line + FLIGHT_LINES > SLOT_LINES)) {

@@ -3,7 +3,7 @@
 #ifndef TERCEL_BOARDS_PIXHAWK_STORAGE_H
 #define TERCEL_BOARDS_PIXHAWK_STORAGE_H
 
-#include "link/autopilot.h"
+#include "autopilot/autopilot.h"
 
 // Call it under the slow watchdog, as it may erase a sector.
 void storage_load(tc_autopilot *autopilot);

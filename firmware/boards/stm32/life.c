@@ -25,15 +25,15 @@ static tc_identity identify(void) {
 
 void life_report(tc_autopilot *autopilot, const char *text) {
     reports[reports[0] != NULL] = text;
-    tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL, text);
+    tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_CRITICAL, text);
 }
 
 static void repeat_reports(tc_autopilot *autopilot) {
     for (uint32_t index = 0; index < TC_CHANNEL_COUNT; index++) {
-        if (autopilot->channels[index].write_at != 0 && !(channels_heard & BIT(index))) {
+        if (autopilot->link.channels[index].write_at != 0 && !(channels_heard & BIT(index))) {
             channels_heard |= BIT(index);
             for (size_t report = 0; report < COUNT(reports) && reports[report]; report++) {
-                tc_autopilot_announce(autopilot, TC_MAV_SEVERITY_CRITICAL, reports[report]);
+                tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_CRITICAL, reports[report]);
             }
         }
     }
@@ -48,9 +48,9 @@ void life_begin(tc_autopilot *autopilot) {
     const tc_identity identity = identify();
     tc_autopilot_init(autopilot, &identity);
     if (!chip_is_known()) {
-        autopilot->fault = "unknown processor: it is not an " CHIP_NAME;
+        autopilot->status.fault = "unknown processor: it is not an " CHIP_NAME;
     } else if (!crystal) {
-        autopilot->fault = "the crystal did not start";
+        autopilot->status.fault = "the crystal did not start";
     }
     const char *report = restart_report();
     if (report) {
@@ -69,7 +69,7 @@ static void measure_stall(tc_autopilot *autopilot) {
     static uint32_t late_at;
     const uint32_t now = tc_port_microseconds();
     if ((int32_t)(now - late_at - 1000 * ticks_since_late) > STALL_US) {
-        tc_autopilot_note_stall(autopilot);
+        tc_link_note_stall(&autopilot->link);
     }
     late_at = now;
     ticks_since_late = 0;
@@ -78,7 +78,7 @@ static void measure_stall(tc_autopilot *autopilot) {
 bool life_await_tick(tc_autopilot *autopilot) {
     autopilot->flight.guard = guard; // here, because starting the flight core afresh clears it
     // The link drops a text that repeats at once, and a host needs a moment to find the vehicle.
-    if (reports[0] && autopilot->milliseconds % 1000 == 500) {
+    if (reports[0] && autopilot->status.milliseconds % 1000 == 500) {
         repeat_reports(autopilot);
     }
     watchdog_feed();

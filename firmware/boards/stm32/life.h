@@ -2,7 +2,7 @@
 #ifndef TERCEL_BOARDS_STM32_LIFE_H
 #define TERCEL_BOARDS_STM32_LIFE_H
 
-#include "link/autopilot.h"
+#include "autopilot/autopilot.h"
 
 enum { LOOP_WATCHDOG_MS = 50, SLOW_WATCHDOG_MS = 8000 };
 

@@ -1,9 +1,9 @@
 /* Turns motor commands into pulse widths, on the MAIN or the AUX pins. */
-#ifndef TC_DRIVERS_OUTPUTS_H
-#define TC_DRIVERS_OUTPUTS_H
+#ifndef TC_AUTOPILOT_HARDWARE_OUTPUTS_H
+#define TC_AUTOPILOT_HARDWARE_OUTPUTS_H
 
+#include "autopilot/autopilot.h"
 #include "drivers/io.h"
-#include "link/autopilot.h"
 
 typedef struct {
     int32_t rotors, on_aux, has_switch;

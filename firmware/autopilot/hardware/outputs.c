@@ -1,4 +1,4 @@
-#include "drivers/outputs.h"
+#include "autopilot/hardware/outputs.h"
 
 enum { SETTLING_MS = 10 };
 
@@ -28,7 +28,7 @@ static uint16_t width_for(const tc_output_settings *settings, int32_t command) {
 void tc_outputs_update(tc_outputs *outputs, tc_autopilot *autopilot) {
     const int32_t *commands = tc_autopilot_motors(autopilot);
     const tc_motor_test *test = &autopilot->motor_test;
-    const bool simulated = autopilot->hil != TC_TERCEL_HIL_OFF;
+    const bool simulated = autopilot->status.hil != TC_TERCEL_HIL_OFF;
     tc_output_settings *settings = &outputs->settings;
     if (!outputs->main.live && !simulated) {
         *settings = read_settings(autopilot->flight.parameters);
@@ -50,7 +50,7 @@ void tc_outputs_update(tc_outputs *outputs, tc_autopilot *autopilot) {
         } else if (fitted && test->milliseconds_left > 0 && test->motor == motor) {
             width = width_for(settings, test->command);
         }
-        autopilot->hardware.widths[motor] = width;
+        autopilot->status.hardware.widths[motor] = width;
         outputs->main.widths[motor] = settings->on_aux ? 0 : width;
         outputs->main.resting[motor] = settings->on_aux ? 0 : resting;
         const uint16_t aux = settings->on_aux ? width : 0;

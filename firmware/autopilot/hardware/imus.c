@@ -1,4 +1,4 @@
-#include "drivers/imus.h"
+#include "autopilot/hardware/imus.h"
 
 #include "math/fixed.h"
 

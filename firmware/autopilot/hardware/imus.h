@@ -3,16 +3,10 @@
  * The first flies. The second is read every few ticks, to learn how far it reads from the first,
  * and takes over in the very tick in which the first falls silent. That offset is then added, so
  * the calibration and the estimator's biases stay right. */
-#ifndef TC_DRIVERS_IMUS_H
-#define TC_DRIVERS_IMUS_H
+#ifndef TC_AUTOPILOT_HARDWARE_IMUS_H
+#define TC_AUTOPILOT_HARDWARE_IMUS_H
 
-#include "drivers/sensor.h"
-
-typedef struct {
-    tc_mounting first;
-    tc_mounting gyro, accelerometer; /* of the second */
-    tc_mounting unused;              /* a third, which only has its I2C port turned off; or none */
-} tc_imu_wiring;
+#include "drivers/wiring.h"
 
 /* The two gyros, or the two accelerometers. */
 typedef struct {

@@ -1,15 +1,16 @@
 /* Runs every driver. Each millisecond a board calls:
  *
- *     tc_autopilot_tick(&autopilot, tc_hub_sense(&hub, &autopilot));
- *     tc_hub_drive(&hub, &autopilot);
+ *     tc_autopilot_tick(&autopilot, tc_hardware_sense(&hardware, &autopilot));
+ *     tc_hardware_drive(&hardware, &autopilot);
  *
  * Only the IMU is read before the tick. The slower parts take turns after the motors are served. */
-#ifndef TC_DRIVERS_HUB_H
-#define TC_DRIVERS_HUB_H
+#ifndef TC_AUTOPILOT_HARDWARE_HARDWARE_H
+#define TC_AUTOPILOT_HARDWARE_HARDWARE_H
 
+#include "autopilot/hardware/imus.h"
+#include "autopilot/hardware/outputs.h"
 #include "drivers/crsf.h"
 #include "drivers/ms5611.h"
-#include "drivers/outputs.h"
 #include "drivers/ublox.h"
 #include "drivers/wiring.h"
 
@@ -30,20 +31,20 @@ typedef struct {
     tc_io io;
     tc_outputs outputs;
     tc_leds leds;
-} tc_hub;
+} tc_hardware;
 
 /* Powers the parts, and waits for none of them. */
-void tc_hub_init(tc_hub *hub, const tc_wiring *wiring);
+void tc_hardware_init(tc_hardware *hardware, const tc_wiring *wiring);
 
-tc_flight_input *tc_hub_sense(tc_hub *hub, const tc_autopilot *autopilot);
+tc_flight_input *tc_hardware_sense(tc_hardware *hardware, const tc_autopilot *autopilot);
 
 /* Also keeps the autopilot's `hardware` up to date, and its `fault` unless the board has set one.
  */
-void tc_hub_drive(tc_hub *hub, tc_autopilot *autopilot);
+void tc_hardware_drive(tc_hardware *hardware, tc_autopilot *autopilot);
 
 /* Whether the processor may stall, as it does to erase flash, with no motor left turning. */
-static inline bool tc_hub_at_rest(const tc_hub *hub) {
-    return hub->outputs.settling == 0;
+static inline bool tc_hardware_at_rest(const tc_hardware *hardware) {
+    return hardware->outputs.settling == 0;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The standard HIL messages, as other people's simulators speak them. Each HIL_SENSOR is one flight
  * tick, so LOOP_RATE must be the simulator's rate. */
-#ifndef TC_LINK_SIMULATOR_H
-#define TC_LINK_SIMULATOR_H
+#ifndef TC_LINK_STANDARD_HIL_H
+#define TC_LINK_STANDARD_HIL_H
 
 #include "flight/estimator/origin.h"
 #include "link/request.h"
@@ -13,11 +13,11 @@ typedef struct {
     tc_origin origin;
 } tc_simulator;
 
-bool tc_take_hil_sensor(const tc_request *request);
-bool tc_take_hil_gps(const tc_request *request);
-bool tc_take_hil_pose(const tc_request *request);
+bool tc_handle_hil_sensor(const tc_request *request);
+bool tc_handle_hil_gps(const tc_request *request);
+bool tc_handle_hil_pose(const tc_request *request);
 
-void tc_simulator_answer(const tc_autopilot *autopilot);
+void tc_simulator_answer(const tc_link *link);
 
 /* Whether the simulator's rate is within 10 % of a REAL32 rate in Hz. */
 bool tc_simulator_runs_at(const tc_simulator *simulator, uint32_t rate);

@@ -1,4 +1,4 @@
-#include "link/autopilot.h"
+#include "link/link.h"
 #include "link/reals.h"
 
 /* Groups of bits in HIL_SENSOR's fields_updated. */
@@ -9,9 +9,8 @@ enum { UNKNOWN_SATELLITES = 255, ACTUATORS_IN_LOCKSTEP = 1 };
 #define UNKNOWN_DOP UINT32_C(65535)
 
 static bool feeds_us(const tc_request *request) {
-    const tc_autopilot *autopilot = request->autopilot;
-    return request->channel == autopilot->simulation.channel &&
-           autopilot->hil >= TC_TERCEL_HIL_STANDARD;
+    const tc_link *link = request->link;
+    return request->channel == link->hil.channel && link->status->hil >= TC_TERCEL_HIL_STANDARD;
 }
 
 static void keep_time(tc_simulator *simulator, uint64_t time) {
@@ -68,43 +67,43 @@ static bool read_sensors(tc_flight_input *input, const tc_msg_hil_sensor *m) {
     return usable == claimed;
 }
 
-void tc_simulator_answer(const tc_autopilot *autopilot) {
+void tc_simulator_answer(const tc_link *link) {
     tc_msg_hil_actuator_controls message = {
-        .time_usec = autopilot->simulation.simulator.time,
+        .time_usec = link->hil.simulator.time,
         .flags = ACTUATORS_IN_LOCKSTEP,
         .mode = TC_MAV_MODE_FLAG_HIL_ENABLED |
-                (autopilot->flight.armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U),
+                (link->flight->armed ? TC_MAV_MODE_FLAG_SAFETY_ARMED : 0U),
     };
-    tc_reals_from_fixed(message.controls, autopilot->output.record.motors, TC_MAX_ROTORS, 30);
-    tc_send_hil_actuator_controls(autopilot->simulation.channel, &message);
+    tc_reals_from_fixed(message.controls, link->status->output.record.motors, TC_MAX_ROTORS, 30);
+    tc_send_hil_actuator_controls(link->hil.channel, &message);
 }
 
-bool tc_take_hil_sensor(const tc_request *request) {
-    tc_autopilot *autopilot = request->autopilot;
+bool tc_handle_hil_sensor(const tc_request *request) {
+    tc_link *link = request->link;
     if (!feeds_us(request)) {
         return true;
     }
-    if (!autopilot->configured) {
+    if (!link->status->configured) {
         return false;
     }
     tc_msg_hil_sensor message;
     tc_unpack_hil_sensor(&message, request->payload);
     if (message.id == 0U) {
-        keep_time(&autopilot->simulation.simulator, message.time_usec);
-        if (!read_sensors(&autopilot->input.record, &message)) {
+        keep_time(&link->hil.simulator, message.time_usec);
+        if (!read_sensors(&link->input->record, &message)) {
             tc_explain(request, "HIL_SENSOR", "not finite, or in the wrong unit");
         }
-        autopilot->simulation.tick_due = true;
+        link->hil.tick_due = true;
     }
     return true;
 }
 
 /* eph and epv are defined as dilutions of precision, but simulators and PX4 use them as cm. */
-bool tc_take_hil_gps(const tc_request *request) {
+bool tc_handle_hil_gps(const tc_request *request) {
     tc_msg_hil_gps m;
     tc_unpack_hil_gps(&m, request->payload);
     if (feeds_us(request) && m.id == 0U) {
-        tc_flight_input *input = &request->autopilot->input.record;
+        tc_flight_input *input = &request->link->input->record;
         input->fresh |= TC_FRESH_GPS;
         input->gps_fix = (int32_t)m.fix_type;
         input->gps_satellites =
@@ -119,20 +118,20 @@ bool tc_take_hil_gps(const tc_request *request) {
 }
 
 /* The rates in this message are not used: simulators disagree about their frame. */
-bool tc_take_hil_pose(const tc_request *request) {
-    if (!feeds_us(request) || request->autopilot->hil != TC_TERCEL_HIL_STANDARD_POSE) {
+bool tc_handle_hil_pose(const tc_request *request) {
+    if (!feeds_us(request) || request->status->hil != TC_TERCEL_HIL_STANDARD_POSE) {
         return true;
     }
-    if (!request->autopilot->configured) {
+    if (!request->status->configured) {
         return false;
     }
-    tc_simulator *simulator = &request->autopilot->simulation.simulator;
-    tc_flight_input *input = &request->autopilot->input.record;
+    tc_simulator *simulator = &request->link->hil.simulator;
+    tc_flight_input *input = &request->link->input->record;
     tc_msg_hil_state_quaternion m;
     tc_unpack_hil_state_quaternion(&m, request->payload);
     const tc_location place = {m.lat, m.lon, m.alt};
     simulator->has_origin = simulator->has_origin || tc_origin_set(&simulator->origin, &place);
-    tc_estimator *estimator = &request->autopilot->flight.estimator;
+    tc_estimator *estimator = &request->flight->estimator;
     if (simulator->has_origin && !estimator->has_origin) {
         estimator->origin = simulator->origin;
         estimator->has_origin = true;

@@ -1,15 +1,15 @@
 /* The one way from a message to the flight core's commands. */
-#ifndef TC_LINK_ORDERS_H
-#define TC_LINK_ORDERS_H
+#ifndef TC_LINK_SUBMIT_H
+#define TC_LINK_SUBMIT_H
 
 #include "flight/flight.h"
 #include "link/request.h"
 
 /* Gives the command. A refusal goes out as the status text "subject: reason". */
-tc_verdict tc_give(const tc_request *request, const char *subject, const tc_command *command);
+tc_verdict tc_submit(const tc_request *request, const char *subject, const tc_command *command);
 
 /* Gives a command that has only an option, and returns a TC_MAV_RESULT_. */
-int tc_give_plain(const tc_request *request, const char *subject, int32_t kind, int32_t option);
+int tc_submit_simple(const tc_request *request, const char *subject, int32_t kind, int32_t option);
 
 int tc_result_of(tc_verdict verdict);
 

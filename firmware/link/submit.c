@@ -1,5 +1,5 @@
-#include "link/orders.h"
-#include "link/autopilot.h"
+#include "link/submit.h"
+#include "link/link.h"
 
 enum { UNSUPPORTED_FRAME = 9 }; /* a MAV_RESULT that pymavlink's XML lacks */
 enum { COMMAND_WORDS = sizeof(tc_command) / sizeof(int32_t) };
@@ -9,17 +9,16 @@ typedef union {
     int32_t words[COMMAND_WORDS];
 } command_words;
 
-tc_verdict tc_give(const tc_request *request, const char *subject, const tc_command *command) {
-    tc_flight *flight = &request->autopilot->flight;
+tc_verdict tc_submit(const tc_request *request, const char *subject, const tc_command *command) {
+    tc_flight *flight = request->flight;
     const tc_verdict verdict = tc_flight_command(flight, command);
     if (verdict == TC_VERDICT_OK && command->kind != TC_COMMAND_BEACON &&
         command->kind != TC_COMMAND_SLOT) {
-        request->autopilot->commander = tc_sender_of(request);
+        request->link->commander = tc_sender_of(request);
     }
-    if (verdict == TC_VERDICT_OK && request->autopilot->trace.channel != NULL) {
+    if (verdict == TC_VERDICT_OK && request->link->trace.channel != NULL) {
         const command_words given = {*command};
-        tc_trace_call(request->autopilot, TC_TERCEL_TRACE_KIND_COMMAND, 0, given.words,
-                      COMMAND_WORDS);
+        tc_trace_call(request->link, TC_TERCEL_TRACE_KIND_COMMAND, 0, given.words, COMMAND_WORDS);
     } else if (verdict == TC_VERDICT_MISFIT) {
         tc_explain(request, tc_parameter_table[flight->misfit].name, flight->refusal);
     } else if (verdict != TC_VERDICT_OK) {
@@ -28,8 +27,8 @@ tc_verdict tc_give(const tc_request *request, const char *subject, const tc_comm
     return verdict;
 }
 
-int tc_give_plain(const tc_request *request, const char *subject, int32_t kind, int32_t option) {
-    return tc_result_of(tc_give(request, subject, &(tc_command){.kind = kind, .option = option}));
+int tc_submit_simple(const tc_request *request, const char *subject, int32_t kind, int32_t option) {
+    return tc_result_of(tc_submit(request, subject, &(tc_command){.kind = kind, .option = option}));
 }
 
 int tc_result_of(tc_verdict verdict) {

@@ -1,0 +1,222 @@
+#include "autopilot/hardware/hardware.h"
+
+enum {
+    TURNS = 5,
+    RECEIVER_LOST_MS = 300,
+    IMU_GIVEN_UP_MS = 1000,
+    HIL_WIND_DOWN_MS = 50 /* time enough to tell the IO to stop its pulses */
+};
+
+static const char held_by_switch[] = "hold the safety switch for a second";
+
+static void forget_sensors(tc_hardware *hardware) {
+    tc_imus_init(&hardware->imus, &hardware->wiring->imus);
+    tc_sensor_init(&hardware->compass, &hardware->wiring->compass);
+    tc_ms5611_init(&hardware->barometer, &hardware->wiring->barometer);
+}
+
+static void cut_sensors(tc_hardware *hardware) {
+    tc_supply_cut_sensors(&hardware->wiring->supply);
+    hardware->discharge = TC_DISCHARGE_MS;
+    forget_sensors(hardware);
+}
+
+/* An IMU that no reset has brought back gets one cut of its supply, once the motors are at rest. */
+static void tend_supply(tc_hardware *hardware) {
+    const tc_sensor *imu = &hardware->imus.first;
+    const bool lost = imu->has_worked && imu->part.health != TC_HEALTH_WORKING;
+    hardware->imu_silence = lost && tc_hardware_at_rest(hardware) ? hardware->imu_silence + 1 : 0;
+    if (hardware->imu_silence == IMU_GIVEN_UP_MS) {
+        cut_sensors(hardware);
+    } else if (hardware->discharge == 1) {
+        tc_supply_sensors(&hardware->wiring->supply);
+        forget_sensors(hardware);
+    }
+    if (hardware->discharge > 0) {
+        hardware->discharge--;
+    }
+}
+
+void tc_hardware_init(tc_hardware *hardware, const tc_wiring *wiring) {
+    *hardware = (tc_hardware){.wiring = wiring, .input.hardware = TC_HARDWARE_FAULT};
+    tc_supply_connectors(&wiring->supply);
+    cut_sensors(hardware);
+    tc_ublox_init(&hardware->gps);
+    tc_crsf_init(&hardware->crsf);
+    tc_io_init(&hardware->io);
+}
+
+tc_flight_input *tc_hardware_sense(tc_hardware *hardware, const tc_autopilot *autopilot) {
+    if (autopilot->status.hil == TC_TERCEL_HIL_OFF) {
+        tc_imus_sample(&hardware->imus, &hardware->input);
+    }
+    return &hardware->input;
+}
+
+static const char *sensor_objection(const tc_hardware *hardware) {
+    static const char *const imu[] = {[TC_HEALTH_STARTING] = "the IMU is starting",
+                                      [TC_HEALTH_MISSING] = "the IMU does not answer",
+                                      [TC_HEALTH_UNKNOWN] = "the IMU is an unknown chip"};
+    if (hardware->imus.first.part.health != TC_HEALTH_WORKING) {
+        return imu[hardware->imus.first.part.health];
+    }
+    if (hardware->wiring->without_compass != NULL && !hardware->compass.has_worked) {
+        return hardware->wiring->without_compass;
+    }
+    if (hardware->compass.part.health == TC_HEALTH_UNKNOWN) {
+        return "the compass is an unknown chip";
+    }
+    return hardware->barometer.part.health == TC_HEALTH_UNKNOWN ? "the barometer is not an MS5611"
+                                                                : NULL;
+}
+
+static const char *output_objection(const tc_hardware *hardware) {
+    static const char *const io[] = {[TC_HEALTH_STARTING] = "the IO chip is starting",
+                                     [TC_HEALTH_MISSING] = "no IO chip for MAIN: see PWM_PORT",
+                                     [TC_HEALTH_UNKNOWN] = "the IO chip's firmware is unknown"};
+    const tc_output_settings *settings = &hardware->outputs.settings;
+    const uint8_t health = hardware->io.part.health;
+    if (settings->on_aux && settings->rotors > hardware->wiring->aux_outputs) {
+        return "too few AUX outputs: see PWM_PORT";
+    }
+    if (settings->on_aux && !settings->has_switch) {
+        return NULL;
+    }
+    if (settings->on_aux && health == TC_HEALTH_MISSING) {
+        return "no IO chip: see SAFETY_SWITCH";
+    }
+    if (health != TC_HEALTH_WORKING) {
+        return io[health];
+    }
+    return hardware->io.safe ? held_by_switch : NULL;
+}
+
+static void judge(tc_hardware *hardware, tc_autopilot *autopilot) {
+    const char *reason = sensor_objection(hardware);
+    reason = reason != NULL ? reason : output_objection(hardware);
+    if (autopilot->status.fault == NULL || autopilot->status.fault == hardware->objection) {
+        autopilot->status.fault = reason;
+    }
+    hardware->objection = reason;
+    const bool held =
+        hardware->outputs.settings.has_switch && hardware->io.safe && !hardware->outputs.main.live;
+    const bool faulty =
+        autopilot->status.fault != NULL && autopilot->status.fault != held_by_switch;
+    hardware->input.hardware =
+        (held ? TC_HARDWARE_SAFETY_ON : 0) | (faulty ? TC_HARDWARE_FAULT : 0);
+}
+
+/* The receiver that is being heard keeps control until it falls silent. */
+static void hear(tc_hardware *hardware, tc_radio *radio, uint16_t kind,
+                 tc_hardware_status *status) {
+    if (radio->fresh && (status->receiver == kind || status->receiver == TC_RECEIVER_NONE)) {
+        status->receiver = kind;
+        hardware->receiver_silence = 0;
+        for (size_t i = 0; i < TC_RADIO_CHANNELS; i++) {
+            status->channels[i] = radio->channels[i];
+        }
+        for (size_t i = 0; i < TC_COUNT(hardware->input.receiver); i++) {
+            hardware->input.receiver[i] = radio->channels[i];
+        }
+        hardware->input.fresh |= TC_FRESH_RECEIVER;
+    }
+    radio->fresh = false;
+}
+
+static void listen(tc_hardware *hardware, tc_hardware_status *status) {
+    tc_crsf_step(&hardware->crsf);
+    hear(hardware, &hardware->crsf.radio, TC_RECEIVER_CRSF, status);
+    hear(hardware, &hardware->io.radio, TC_RECEIVER_IO, status);
+    if (++hardware->receiver_silence == RECEIVER_LOST_MS) {
+        status->receiver = TC_RECEIVER_NONE;
+    }
+}
+
+static void report(const tc_hardware *hardware, tc_hardware_status *status) {
+    const tc_part *const parts[TC_PART_COUNT] = {
+        [TC_PART_IMU] = &hardware->imus.first.part,
+        [TC_PART_BAROMETER] = &hardware->barometer.part,
+        [TC_PART_COMPASS] = &hardware->compass.part,
+        [TC_PART_GPS] = &hardware->gps.part,
+        [TC_PART_IO] = &hardware->io.part,
+    };
+    for (size_t i = 0; i < TC_PART_COUNT; i++) {
+        status->health[i] = parts[i]->health;
+        status->identity[i] = parts[i]->identity;
+        status->errors[i] = parts[i]->errors;
+    }
+}
+
+static void report_second_imu(const tc_hardware *hardware, tc_autopilot *autopilot) {
+    tc_hardware_status *status = &autopilot->status.hardware;
+    const bool second_flies = tc_imus_second_flies(&hardware->imus);
+    if (second_flies && !status->on_second_imu) {
+        tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_CRITICAL,
+                         "IMU lost: the second takes over");
+    }
+    status->on_second_imu = second_flies;
+    const uint8_t second = tc_imus_second_health(&hardware->imus);
+    if (status->second_imu == TC_HEALTH_WORKING && second != TC_HEALTH_WORKING) {
+        tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_WARNING,
+                         "The second IMU cannot take over");
+    }
+    status->second_imu = second;
+}
+
+static tc_led_state led_state(const tc_hardware *hardware, const tc_autopilot *autopilot) {
+    if (!tc_hardware_at_rest(hardware)) {
+        return TC_LEDS_LIVE;
+    }
+    return autopilot->status.fault != NULL ? TC_LEDS_OBJECTING : TC_LEDS_READY;
+}
+
+/* No turn makes more than one transfer on I2C, the slowest bus. */
+static void take_turn(tc_hardware *hardware, tc_autopilot *autopilot) {
+    hardware->turn = (uint8_t)((hardware->turn + 1) % TURNS);
+    switch (hardware->turn) {
+    case 0:
+        tc_ms5611_step(&hardware->barometer, &hardware->input);
+        break;
+    case 1:
+        (void)tc_sensor_sample(&hardware->compass, &hardware->input);
+        break;
+    case 2:
+        tc_sensor_tend(&hardware->compass);
+        tc_imus_compare_forces(&hardware->imus);
+        break;
+    case 3:
+        tc_imus_compare_rates(&hardware->imus);
+        tc_battery_step(&hardware->battery, &hardware->wiring->battery,
+                        autopilot->flight.parameters, &hardware->input);
+        break;
+    default:
+        report(hardware, &autopilot->status.hardware);
+        report_second_imu(hardware, autopilot);
+        tc_imus_tend_second(&hardware->imus);
+        tc_leds_show(&hardware->leds, &hardware->wiring->leds, led_state(hardware, autopilot),
+                     autopilot->status.milliseconds);
+        break;
+    }
+}
+
+void tc_hardware_drive(tc_hardware *hardware, tc_autopilot *autopilot) {
+    if (hardware->hil_time == HIL_WIND_DOWN_MS) {
+        return;
+    }
+    tc_outputs_update(&hardware->outputs, autopilot);
+    tc_io_step(&hardware->io, &hardware->outputs.main);
+    if (autopilot->status.hil != TC_TERCEL_HIL_OFF) {
+        hardware->hil_time++;
+        tc_leds_show(&hardware->leds, &hardware->wiring->leds, TC_LEDS_OFF, 0);
+        return;
+    }
+    hardware->input.fresh = 0;
+    tend_supply(hardware);
+    if (hardware->discharge == 0) {
+        tc_imus_tend(&hardware->imus);
+        take_turn(hardware, autopilot);
+    }
+    tc_ublox_step(&hardware->gps, &hardware->input);
+    listen(hardware, &autopilot->status.hardware);
+    judge(hardware, autopilot);
+}

@@ -1,0 +1,121 @@
+#include "autopilot/system_commands.h"
+#include "autopilot/interlocks.h"
+#include "link/commands.h"
+#include "link/reals.h"
+#include "link/submit.h"
+
+/* MAVLink can ask to force arming, but nothing takes it past these checks or the flight core's. */
+static int arm(const tc_autopilot *autopilot, const tc_request *origin) {
+    if (autopilot->flight.armed) {
+        return TC_MAV_RESULT_ACCEPTED;
+    }
+    const char *reason = tc_arming_inhibit(autopilot);
+    if (reason != NULL) {
+        return tc_fail(origin, "Cannot arm", reason);
+    }
+    return tc_submit_simple(origin, "Cannot arm", TC_COMMAND_ARM, 0);
+}
+
+/* `kind` is TC_COMMAND_DISARM or TC_COMMAND_KILL. Either also ends a motor test. */
+static int stop_motors(tc_autopilot *autopilot, const tc_request *origin, int32_t kind) {
+    autopilot->motor_test.milliseconds_left = 0;
+    return tc_submit_simple(origin, "Cannot disarm", kind, 0);
+}
+
+static int reboot(tc_autopilot *autopilot, const tc_request *origin, tc_reboot kind) {
+    if (tc_autopilot_motors(autopilot) != NULL) {
+        return tc_fail(origin, "Cannot reboot", tc_verdict_text(TC_VERDICT_ARMED));
+    }
+    /* A sender that retries must not put the reboot off. */
+    if (autopilot->reboot_requested == TC_REBOOT_NONE) {
+        autopilot->reboot_requested_at = autopilot->status.milliseconds;
+    }
+    autopilot->reboot_requested = kind;
+    return TC_MAV_RESULT_ACCEPTED;
+}
+
+/* Why HIL cannot be entered as asked, or NULL. A simulated flight may be ended by entering anew. */
+static const char *hil_refusal(const tc_autopilot *autopilot, const tc_hil_arguments *hil,
+                               const tc_channel *channel) {
+    if (hil->mode == TC_TERCEL_HIL_FREE && channel->sender.signs) {
+        return "signing is too slow; use USB with no key";
+    }
+    if (tc_autopilot_motors(autopilot) != NULL) {
+        return tc_verdict_text(TC_VERDICT_ARMED);
+    }
+    if (hil->mode == TC_TERCEL_HIL_OFF) {
+        return "only a reboot leaves HIL";
+    }
+    if (hil->mode < 0 || hil->mode > TC_TERCEL_HIL_STANDARD_POSE) {
+        return "no such mode";
+    }
+    if ((hil->options & ~(TC_TERCEL_HIL_OPTION_DEFAULTS | TC_TERCEL_HIL_OPTION_RIG)) != 0) {
+        return "no such option";
+    }
+    const bool sends_records = hil->mode < TC_TERCEL_HIL_STANDARD;
+    if (sends_records && hil->layout != TC_TERCEL_RECORD_LAYOUT) {
+        return "host and firmware differ; flash this version";
+    }
+    return NULL;
+}
+
+static int enter_hil(tc_autopilot *autopilot, const tc_request *origin,
+                     const tc_hil_arguments *hil) {
+    const char *reason = hil_refusal(autopilot, hil, origin->channel);
+    if (reason != NULL) {
+        return tc_deny(origin, "HIL refused", reason);
+    }
+    /* The board saves the parameters as it finds them, which would soon be the simulation's. */
+    if (autopilot->unsaved) {
+        tc_explain(origin, "HIL refused", "parameters are still being saved");
+        return TC_MAV_RESULT_TEMPORARILY_REJECTED;
+    }
+    tc_flight_disarm(&autopilot->flight);
+    autopilot->status.hil = (int)hil->mode;
+    autopilot->status.hil_options = hil->options;
+    autopilot->status.terminated = false;
+    autopilot->status.configured = false;
+    autopilot->hil_restart_due = true;
+    autopilot->hil_idle_ms = 0;
+    tc_hil_open(&autopilot->link, origin->channel);
+    return TC_MAV_RESULT_ACCEPTED;
+}
+
+static int test_motor(tc_autopilot *autopilot, const tc_request *origin,
+                      const tc_motor_test_arguments *arguments) {
+    const int32_t rotors = tc_real32_rounded(autopilot->flight.parameters[TC_AF_ROTORS]);
+    const char *inhibit = tc_motor_test_inhibit(autopilot);
+    const char *reason = tc_motor_test_command(&autopilot->motor_test, arguments, rotors, inhibit);
+    return reason == NULL ? TC_MAV_RESULT_ACCEPTED : tc_deny(origin, "Motor test", reason);
+}
+
+/* Returns a TC_MAV_RESULT_. */
+static int run(tc_autopilot *autopilot, const tc_system_command *command) {
+    const tc_request *origin = &command->origin;
+    switch (command->kind) {
+    case TC_SYSTEM_ARM:
+        return arm(autopilot, origin);
+    case TC_SYSTEM_DISARM:
+        return stop_motors(autopilot, origin, TC_COMMAND_DISARM);
+    case TC_SYSTEM_KILL:
+        return stop_motors(autopilot, origin, TC_COMMAND_KILL);
+    case TC_SYSTEM_TERMINATE:
+        autopilot->status.terminated = true;
+        return stop_motors(autopilot, origin, TC_COMMAND_KILL);
+    case TC_SYSTEM_REBOOT:
+        return reboot(autopilot, origin, TC_REBOOT_NORMAL);
+    case TC_SYSTEM_REBOOT_TO_BOOTLOADER:
+        return reboot(autopilot, origin, TC_REBOOT_TO_BOOTLOADER);
+    case TC_SYSTEM_ENTER_HIL:
+        return enter_hil(autopilot, origin, &command->with.hil);
+    case TC_SYSTEM_TEST_MOTOR:
+        return test_motor(autopilot, origin, &command->with.motor_test);
+    case TC_SYSTEM_NONE:
+        break;
+    }
+    return TC_MAV_RESULT_UNSUPPORTED;
+}
+
+void tc_run_system_command(tc_autopilot *autopilot, const tc_system_command *command) {
+    tc_acknowledge(&command->origin, command->id, run(autopilot, command));
+}
