@@ -12,7 +12,7 @@ from tercel.core.flight import Flight, real32_bits
 from tercel.core.native import lib
 from tercel.core.table import ENUMS, RECORDS
 from tercel.files.numbers import Triple
-from tercel.hil.jit import Part
+from tercel.hil.kernels import Struct
 from tercel.hil.scenario import Faults, Sortie
 
 GLANCE = 0.1  # s
@@ -107,7 +107,7 @@ class Pilot:
     _SPEED, _CLIMB, _SINK, _SETTLE = 3.0, 1.5, 1.2, 0.5  # m/s
     _PATIENCE = 15.0  # s, after which a place is given up
 
-    def __init__(self, sortie: Sortie, faults: Faults, flight: Flight, world: Part) -> None:
+    def __init__(self, sortie: Sortie, faults: Faults, flight: Flight, world: Struct) -> None:
         self._outage, self._core, self._limits = (
             faults.stick_loss,
             flight.pointer,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tercel.core.constants import GRAVITY
-from tercel.hil.jit import Part
+from tercel.hil.kernels import Struct
 from tercel.hil.plant.battery import supply
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, rotate
 
@@ -22,7 +22,7 @@ class Moment(NamedTuple):
 
 
 class Physics(NamedTuple):
-    world: Part
+    world: Struct
     moments: Sequence[Moment]
     """Evenly spaced, to the end of the flight."""
 

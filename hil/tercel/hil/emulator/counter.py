@@ -13,7 +13,7 @@ from unicorn.arm_const import UC_ARM_REG_LR
 from unicorn.unicorn_py3.unicorn import uclib
 
 from tercel.hil.emulator.image import Image
-from tercel.hil.jit import Pointer, address_of, call_c, compiled
+from tercel.hil.kernels import Struct, address_of, c_callback, call_c
 
 FLASH_START = 0x0800_0000
 FLASH_SIZE = 2 << 20
@@ -39,8 +39,7 @@ _STATE = np.dtype(
 )
 
 
-def _on_block(engine: int, address: int, size: int, memory: Any) -> None:
-    state = memory[0]
+def _on_block(engine: int, address: int, size: int, state: Struct) -> None:
     state.block = address
     if state.total >= state.limit:
         state.stopped = 1
@@ -66,8 +65,8 @@ def _on_block(engine: int, address: int, size: int, memory: Any) -> None:
 
 
 @cache
-def _hook() -> int:
-    return address_of(compiled(_on_block, np.intp(0), 0, np.int32(0), Pointer(_STATE)))
+def _hook() -> Any:
+    return c_callback(_on_block, None, np.intp, np.int64, np.int32, _STATE)
 
 
 class InstructionCounter:
@@ -79,7 +78,7 @@ class InstructionCounter:
         self._state["read_register"] = address_of(uclib.uc_reg_read)
         self._words = self._state.view(np.int64).data
         self.flash = self._state["flash"][0].view(np.uint8)
-        self.hook = _hook(), self._state.ctypes.data
+        self.hook = _hook().address, self._state.ctypes.data
         """The function for Unicorn to call at each block, and its last argument."""
 
     @property

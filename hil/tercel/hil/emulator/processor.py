@@ -28,7 +28,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 from tercel.core.errors import InputError
 from tercel.hil.emulator.counter import FLASH_SIZE, FLASH_START, InstructionCounter
 from tercel.hil.emulator.image import Image
-from tercel.hil.jit import Pointer, address_of, call_c, compiled
+from tercel.hil.kernels import Pointer, Struct, address_of, c_callback, call_c
 
 _MODELS = {
     "m3": arm_const.UC_CPU_ARM_CORTEX_M3,
@@ -49,23 +49,22 @@ THUMB_STATE = 1 << 24
 """The T bit of the status register."""
 
 
-def _map_page(engine: int, address: int, access: int, page: Any, memory: Any) -> bool:
+def _map_page(engine: int, address: int, access: int, page: Any, mender: Struct) -> bool:
     """Unless RAM is known to hold no code, Unicorn looks for some there at every store."""
     page[0] = address
     page[1] = UC_PROT_READ | UC_PROT_WRITE if address >> 29 == _SRAM_REGION else UC_PROT_ALL
     if access != UC_MEM_FETCH:
         # Unicorn has just stored the IT state of this instruction, which would outlive its block
         # and make the first instructions of the next one conditional.
-        mender = memory[0]
         call_c(mender.write_register, engine, UC_ARM_REG_EPSR, mender.status.ctypes.data)
     return True
 
 
 @cache
-def _page_hook() -> tuple[int, NDArray[np.void]]:
+def _page_hook() -> tuple[Any, NDArray[np.void]]:
     mender = np.array([(address_of(uclib.uc_reg_write), (THUMB_STATE, 0))], _MENDER)
-    arguments = np.intp(0), np.uint64(0), np.intc(0), Pointer(np.dtype(np.uint64)), Pointer(_MENDER)
-    return address_of(compiled(_map_page, *arguments)), mender
+    arguments = np.intp, np.uint64, np.intc, Pointer(np.uint64), _MENDER
+    return c_callback(_map_page, np.bool_, *arguments), mender
 
 
 class Processor:
@@ -89,7 +88,7 @@ class Processor:
         self.engine.ctl_exits_enabled(True)
         self._handle = self.engine._uch
         map_page, mender = _page_hook()
-        self.hook(UC_HOOK_TLB_FILL, map_page, mender.ctypes.data)
+        self.hook(UC_HOOK_TLB_FILL, map_page.address, mender.ctypes.data)
         self.hook(UC_HOOK_BLOCK, *self.counter.hook)
         self._word = ctypes.c_uint32()
         self._word_pointer = ctypes.byref(self._word)

@@ -15,7 +15,7 @@ from tercel.core.members import (
     function_address,
 )
 from tercel.core.native import ffi, lib
-from tercel.hil.jit import call_c, compiled
+from tercel.hil.kernels import call_c, compiled
 from tercel.reference.wing.table import WingTable
 
 

@@ -11,7 +11,7 @@ from tercel.core.constants import GRAVITY
 from tercel.core.members import MEMBER, STEP_RATE
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, IDENTIFIED_PITCH, IDENTIFIED_ROLL
 from tercel.hil.formation.scenario import Formation
-from tercel.hil.jit import Part, compiled, kernel, layout
+from tercel.hil.kernels import Struct, compiled, kernel, layout
 from tercel.hil.plant.noise import Stream, generator, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.noise import uniform as uniform_noise
 from tercel.reference.wing.paper import speed_drift, turn_drift
@@ -85,7 +85,7 @@ def draw_vehicles(
 
 
 @kernel
-def _move_quadrotor(quad: Part, command: Any) -> None:
+def _move_quadrotor(quad: Struct, command: Any) -> None:
     models, gust = quad.models, quad.gust_size
     push = command[2] / _Q16 + quad.sink + 0.1 * gust * quad.gust[2]
     down = models[8] * push - models[6] * quad.velocity[2] - models[7] * quad.position[2]
@@ -103,7 +103,7 @@ def _move_quadrotor(quad: Part, command: Any) -> None:
 
 
 @kernel
-def _move_wing(wing: Part, output: Part, count: int) -> None:
+def _move_wing(wing: Struct, output: Struct, count: int) -> None:
     actuators, speed, gust = wing.actuators, wing.airspeed, wing.gust_size
     actuators[0] += wing.lag_gains[0] * (output.speed_rate / _Q16 - actuators[0])
     actuators[1] += wing.lag_gains[1] * (output.bank / _Q29 - actuators[1])
@@ -124,7 +124,7 @@ def _word(value: float, scale: float) -> int:
 
 
 @kernel
-def _sense(vehicle: Part, sensed: Part, count: int) -> None:
+def _sense(vehicle: Struct, sensed: Struct, count: int) -> None:
     position = normals(vehicle.stream, count, vehicle.noise[0])
     velocity = normals(vehicle.stream, count + 1, vehicle.noise[1])
     air = normals(vehicle.stream, count + 2, 1.0)

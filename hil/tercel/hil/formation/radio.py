@@ -14,7 +14,7 @@ from tercel.built import dialect
 from tercel.core.members import PACKET, STEP_RATE
 from tercel.core.table import RECORDS
 from tercel.hil.formation.scenario import Formation
-from tercel.hil.jit import compiled, layout
+from tercel.hil.kernels import compiled, layout
 from tercel.hil.plant.noise import Stream, generator, new_stream, uniform
 
 CHUNK = 50

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tercel.core.constants import GRAVITY
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.vectors import (
     Quaternion,
     Vector,
@@ -53,7 +53,7 @@ class Motion(NamedTuple):
     rates: Vector
 
 
-def draw_body(body: Part, scenario: Scenario, random: np.random.Generator) -> None:
+def draw_body(body: Struct, scenario: Scenario, random: np.random.Generator) -> None:
     airframe, spread = scenario.airframe, scenario.spread
     body["mass"] = airframe.mass * random.uniform(*spread.mass)
     body["inertia"] = airframe.inertia * random.uniform(*spread.inertia, 3)
@@ -66,7 +66,7 @@ def draw_body(body: Part, scenario: Scenario, random: np.random.Generator) -> No
 
 
 @kernel
-def predict(body: Part, ahead: float) -> Motion:
+def predict(body: Struct, ahead: float) -> Motion:
     velocity, rates = vector(body.velocity), vector(body.rates)
     return Motion(
         add_scaled(vector(body.position), ahead, velocity),
@@ -77,7 +77,7 @@ def predict(body: Part, ahead: float) -> Motion:
 
 
 @kernel
-def body_drag(body: Part, airspeed: Vector, rates: Vector) -> tuple[Vector, Vector]:
+def body_drag(body: Struct, airspeed: Vector, rates: Vector) -> tuple[Vector, Vector]:
     """Force and torque, in the body frame like those of every other part."""
     quadratic = scale(-sqrt(dot(airspeed, airspeed)), times(vector(body.drag), airspeed))
     force = add_scaled(quadratic, -body.speed_damping, airspeed)
@@ -85,7 +85,7 @@ def body_drag(body: Part, airspeed: Vector, rates: Vector) -> tuple[Vector, Vect
 
 
 @kernel
-def move(body: Part, midpoint: Motion, force: Vector, torque: Vector, step: float) -> None:
+def move(body: Struct, midpoint: Motion, force: Vector, torque: Vector, step: float) -> None:
     specific_force = scale(body.inverse_mass, force)
     north, east, down = rotate(midpoint.attitude, specific_force)
     acceleration = north, east, down + GRAVITY

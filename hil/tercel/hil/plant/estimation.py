@@ -4,7 +4,7 @@ from math import atan2, degrees, sqrt
 from typing import Any
 
 from tercel.core.table import ENUMS, OUTPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.vectors import add_scaled, dot, multiply, quaternion, vector
 
 _ATTITUDE_UNIT, _POSITION_UNIT, _VELOCITY_UNIT = (
@@ -22,7 +22,7 @@ ESTIMATION = layout(
 
 
 @kernel
-def score_estimate(sums: Part, body: Part, outputs: Part) -> None:
+def score_estimate(sums: Struct, body: Struct, outputs: Struct) -> None:
     if outputs.estimate_valid & _ATTITUDE:
         w, x, y, z = quaternion(outputs.estimate_attitude)
         unit = _ATTITUDE_UNIT
@@ -44,7 +44,7 @@ def score_estimate(sums: Part, body: Part, outputs: Part) -> None:
         sums.velocity += dot(velocity, velocity)
 
 
-def estimate_figures(sums: Part) -> dict[str, Any]:
+def estimate_figures(sums: Struct) -> dict[str, Any]:
     """Only those that there was something to score on."""
     figures = {}
     if ticks := sums["attitude_ticks"]:

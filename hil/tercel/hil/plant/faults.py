@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.noise import Stream, new_stream, uniform
 from tercel.hil.plant.vectors import Vector, add_scaled, store_fixed, vector
 from tercel.hil.scenario.navigation import FAULT_KINDS, FAULTY_SENSORS, MAX_FAULTS, SensorFault
@@ -32,7 +32,9 @@ _FAULT = layout(
 FAULTS = layout(count=int, each=(_FAULT, (MAX_FAULTS,)))
 
 
-def draw_faults(faults: Part, wanted: tuple[SensorFault, ...], random: np.random.Generator) -> None:
+def draw_faults(
+    faults: Struct, wanted: tuple[SensorFault, ...], random: np.random.Generator
+) -> None:
     faults["count"] = len(wanted)
     for slot, fault in zip(faults["each"], wanted, strict=False):
         slot["sensor"] = FAULTY_SENSORS.index(fault.sensor)
@@ -46,7 +48,7 @@ def draw_faults(faults: Part, wanted: tuple[SensorFault, ...], random: np.random
 
 
 @kernel
-def fault_effect(faults: Part, world: Part, sensor: int) -> tuple[bool, Vector, Vector]:
+def fault_effect(faults: Struct, world: Struct, sensor: int) -> tuple[bool, Vector, Vector]:
     """Whether a sensor still speaks, and what is added to its reading and to a GPS's velocity."""
     speaks, error, velocity = True, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
     for i in range(faults.count):
@@ -64,7 +66,7 @@ def fault_effect(faults: Part, world: Part, sensor: int) -> tuple[bool, Vector, 
 
 
 @kernel
-def _disturb_inertial(faults: Part, world: Part, sensor: int, inputs: Part) -> None:
+def _disturb_inertial(faults: Struct, world: Struct, sensor: int, inputs: Struct) -> None:
     """Both sensors are on one chip, and fall silent together."""
     speaks, error, _ = fault_effect(faults, world, sensor)
     if not speaks:
@@ -77,7 +79,7 @@ def _disturb_inertial(faults: Part, world: Part, sensor: int, inputs: Part) -> N
 
 
 @kernel
-def _stick(fault: Part, active: bool, place: int, axis: int, reading: int) -> int:
+def _stick(fault: Struct, active: bool, place: int, axis: int, reading: int) -> int:
     if not active:
         fault.held[place] = reading
     if not active or not (fault.whole or fault.axes[axis] != 0):
@@ -86,13 +88,13 @@ def _stick(fault: Part, active: bool, place: int, axis: int, reading: int) -> in
 
 
 @kernel
-def _stick_each(fault: Part, active: bool, place: int, readings: Any) -> None:
+def _stick_each(fault: Struct, active: bool, place: int, readings: Any) -> None:
     for i in range(len(readings)):
         readings[i] = _stick(fault, active, place + i, min(i, 2), readings[i])
 
 
 @kernel
-def _stick_sensor(fault: Part, active: bool, inputs: Part) -> None:
+def _stick_sensor(fault: Struct, active: bool, inputs: Struct) -> None:
     if fault.sensor == GYRO:
         _stick_each(fault, active, 0, inputs.gyro)
     elif fault.sensor == ACCELEROMETER:
@@ -112,7 +114,7 @@ def _stick_sensor(fault: Part, active: bool, inputs: Part) -> None:
 
 
 @kernel
-def spoil(faults: Part, world: Part, inputs: Part) -> None:
+def spoil(faults: Struct, world: Struct, inputs: Struct) -> None:
     """On a finished input record. It may run more than once for a tick."""
     if faults.count == 0:
         return

@@ -3,7 +3,7 @@
 from math import sqrt
 
 from tercel.core.constants import GRAVITY
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.body import Motion
 from tercel.hil.plant.vectors import Vector, add, conjugate, cross, rotate
 
@@ -17,13 +17,13 @@ _CRASH_SPEED = 4.0  # m/s
 GROUND = layout(present=bool, touching=bool, crashed=bool, foot_x=float, foot_y=float)
 
 
-def place_ground(ground: Part, present: bool, body: Part) -> None:
+def place_ground(ground: Struct, present: bool, body: Struct) -> None:
     ground["present"] = present
     # Feet at a multiple of the radius of gyration rock every vehicle at the same frequency.
     ground["foot_y"], ground["foot_x"] = 1.5 * (body["inertia"][:2] / body["mass"]) ** 0.5
 
 
-def rest_on_ground(body: Part) -> None:
+def rest_on_ground(body: Struct) -> None:
     body["position"][2] = GRAVITY / _FREQUENCY**2
 
 
@@ -39,7 +39,7 @@ def contact(depth: float, velocity: Vector) -> Vector:
 
 
 @kernel
-def ground_reaction(ground: Part, mass: float, motion: Motion) -> tuple[Vector, Vector]:
+def ground_reaction(ground: Struct, mass: float, motion: Motion) -> tuple[Vector, Vector]:
     force = torque = 0.0, 0.0, 0.0
     ground.touching = False
     if not ground.present or motion.position[2] < -(ground.foot_x + ground.foot_y):

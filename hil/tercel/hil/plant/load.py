@@ -5,7 +5,7 @@ from math import cos, inf, sin, sqrt
 import numpy as np
 
 from tercel.core.constants import GRAVITY
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.body import Motion
 from tercel.hil.plant.ground import contact
 from tercel.hil.plant.vectors import (
@@ -47,7 +47,7 @@ LOAD = layout(
 )
 
 
-def draw_load(load: Part, scenario: Scenario, random: np.random.Generator, body: Part) -> None:
+def draw_load(load: Struct, scenario: Scenario, random: np.random.Generator, body: Struct) -> None:
     wanted = scenario.load
     if wanted is None:
         load["pick_up"] = inf
@@ -62,7 +62,7 @@ def draw_load(load: Part, scenario: Scenario, random: np.random.Generator, body:
 
 
 @kernel
-def _hang(load: Part, hook: Vector, hook_velocity: Vector, ground: bool, step: float) -> None:
+def _hang(load: Struct, hook: Vector, hook_velocity: Vector, ground: bool, step: float) -> None:
     """Puts the load at the end of its cable, or on the ground if that is nearer."""
     x, y, z = add_scaled(hook, load.length, vector(load.first_direction))
     lying = ground and z > 0
@@ -74,7 +74,7 @@ def _hang(load: Part, hook: Vector, hook_velocity: Vector, ground: bool, step: f
 
 
 @kernel
-def carry(load: Part, world: Part, motion: Motion) -> tuple[Vector, Vector]:
+def carry(load: Struct, world: Struct, motion: Motion) -> tuple[Vector, Vector]:
     """Moves the load by a step. Returns the cable's force and torque on the vehicle."""
     attached, step = load.pick_up <= world.scenario_time < load.drop, world.step
     if not (attached or load.exists):

@@ -8,7 +8,7 @@ import numpy as np
 
 from tercel.airframe import MAX_ROTORS
 from tercel.core.table import ENUMS, INPUT, OUTPUT
-from tercel.hil.jit import Part, call_c, compiled, kernel, layout
+from tercel.hil.kernels import Struct, call_c, compiled, kernel, layout
 from tercel.hil.plant.battery import BATTERY, supply
 from tercel.hil.plant.body import BODY, body_drag, move, predict
 from tercel.hil.plant.faults import FAULTS, spoil
@@ -68,7 +68,7 @@ TRUTH = np.dtype(
 
 
 @kernel
-def _sense(world: Part, inputs: Part, truth: Part) -> None:
+def _sense(world: Struct, inputs: Struct, truth: Struct) -> None:
     """It may run more than once for a tick."""
     body, rotors = world.body, world.rotors
     report(world.sensors, body, world.steps, inputs)
@@ -92,7 +92,7 @@ def _sense(world: Part, inputs: Part, truth: Part) -> None:
 
 
 @kernel
-def _advance(world: Part, commands: Any) -> None:
+def _advance(world: Struct, commands: Any) -> None:
     body, step = world.body, world.step
     spin_rotors(world.rotors, commands, world.steps, step, supply(world.battery, world.time))
     blow(world.wind, world.steps)
@@ -117,7 +117,7 @@ def _advance(world: Part, commands: Any) -> None:
 
 
 @kernel
-def _count_step(world: Part) -> None:
+def _count_step(world: Struct) -> None:
     world.steps += 1
     world.time = world.steps * world.step
     if world.time - world.period_start >= world.period:
@@ -136,7 +136,7 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
         if row >= stop or world.scoring.ending:
             return row
         if world.tick:
-            call_c(world.tick, world.flight, inputs[row], outputs[row])
+            call_c(world.tick, world.flight, inputs[row:].ctypes.data, outputs[row:].ctypes.data)
         if world.scoring.enabled:
             score(world.scoring, world, outputs[row], truth[row])
         if world.sortie.enabled:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tercel.core.constants import GRAVITY
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.faults import BAROMETER, COMPASS, GPS, MOCAP, fault_effect
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.plant.vectors import (
@@ -67,14 +67,14 @@ NAVIGATION = layout(
 
 
 def _draw_drift(
-    drift: Part, deviations: Vector, lag: float, random: np.random.Generator, step: float
+    drift: Struct, deviations: Vector, lag: float, random: np.random.Generator, step: float
 ) -> None:
     gain = drift["gain"] = lag_gain(step, lag)
     drift["drive"] = unit_drive(gain) * np.array(deviations)
     drift["stream"], drift["value"] = new_stream(random), deviations * random.normal(size=3)
 
 
-def _place_origin(navigation: Part, latitude: float, longitude: float, altitude: float) -> None:
+def _place_origin(navigation: Struct, latitude: float, longitude: float, altitude: float) -> None:
     squash = 1 - _WGS84_ECCENTRICITY_SQUARED * sin(radians(latitude)) ** 2
     meridian = _WGS84_RADIUS * (1 - _WGS84_ECCENTRICITY_SQUARED) / squash**1.5
     parallel = _WGS84_RADIUS * cos(radians(latitude)) / sqrt(squash)
@@ -87,7 +87,7 @@ def _place_origin(navigation: Part, latitude: float, longitude: float, altitude:
 
 
 def draw_navigation(
-    navigation: Part, scenario: Scenario, random: np.random.Generator, world: Part
+    navigation: Struct, scenario: Scenario, random: np.random.Generator, world: Struct
 ) -> None:
     """The body must already be in its place."""
     if scenario.estimator == "external":
@@ -124,14 +124,14 @@ def draw_navigation(
 
 
 @kernel
-def _wander(drift: Part, steps: int) -> None:
+def _wander(drift: Struct, steps: int) -> None:
     white = normals(drift.stream, steps, 1.0)
     for i in range(3):
         drift.value[i] += drift.drive[i] * white[i] - drift.gain * drift.value[i]
 
 
 @kernel
-def remember(navigation: Part, body: Part, steps: int) -> None:
+def remember(navigation: Struct, body: Struct, steps: int) -> None:
     """After every step."""
     if not navigation.enabled:
         return
@@ -144,7 +144,7 @@ def remember(navigation: Part, body: Part, steps: int) -> None:
 
 
 @kernel
-def _read(world: Part, instrument: Part, sensor: int) -> tuple[bool, Vector, int]:
+def _read(world: Struct, instrument: Struct, sensor: int) -> tuple[bool, Vector, int]:
     """Whether there is a new sample, its noise and faults, and where in `past` its state is."""
     navigation = world.navigation
     tick, rate = world.steps // world.steps_per_tick, instrument.rate
@@ -155,7 +155,7 @@ def _read(world: Part, instrument: Part, sensor: int) -> tuple[bool, Vector, int
 
 
 @kernel
-def _report_compass(navigation: Part, world: Part, inputs: Part) -> None:
+def _report_compass(navigation: Struct, world: Struct, inputs: Struct) -> None:
     fresh, error, then = _read(world, navigation.compass, COMPASS)
     past = navigation.past[then]
     inputs.fresh |= _COMPASS * fresh
@@ -170,7 +170,7 @@ def _report_compass(navigation: Part, world: Part, inputs: Part) -> None:
 
 
 @kernel
-def _report_barometer(navigation: Part, world: Part, inputs: Part) -> None:
+def _report_barometer(navigation: Struct, world: Struct, inputs: Struct) -> None:
     fresh, error, then = _read(world, navigation.barometer, BAROMETER)
     past = navigation.past[then]
     inputs.fresh |= _BAROMETER * fresh
@@ -182,7 +182,7 @@ def _report_barometer(navigation: Part, world: Part, inputs: Part) -> None:
 
 
 @kernel
-def _report_gps(navigation: Part, world: Part, inputs: Part) -> None:
+def _report_gps(navigation: Struct, world: Struct, inputs: Struct) -> None:
     fresh, error, then = _read(world, navigation.gps, GPS)
     past = navigation.past[then]
     inputs.fresh |= _GPS * fresh
@@ -201,7 +201,7 @@ def _report_gps(navigation: Part, world: Part, inputs: Part) -> None:
 
 
 @kernel
-def _report_mocap(navigation: Part, world: Part, inputs: Part) -> None:
+def _report_mocap(navigation: Struct, world: Struct, inputs: Struct) -> None:
     fresh, error, then = _read(world, navigation.mocap, MOCAP)
     past = navigation.past[then]
     inputs.fresh |= _MOCAP * fresh
@@ -213,7 +213,7 @@ def _report_mocap(navigation: Part, world: Part, inputs: Part) -> None:
 
 
 @kernel
-def report_navigation(navigation: Part, world: Part, inputs: Part) -> None:
+def report_navigation(navigation: Struct, world: Struct, inputs: Struct) -> None:
     """Puts these sensors in an input record in place of the external state. Changes nothing else.
 
     The fields of a sensor with no new sample are 0.

@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
-from tercel.hil.jit import kernel
+from tercel.hil.kernels import kernel
 from tercel.hil.plant.vectors import Vector
 
 Stream = np.uint64

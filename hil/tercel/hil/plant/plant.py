@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tercel.core.constants import GRAVITY
 from tercel.core.table import INPUT, OUTPUT
-from tercel.hil.jit import Part
+from tercel.hil.kernels import Struct
 from tercel.hil.plant.battery import draw_battery
 from tercel.hil.plant.body import draw_body
 from tercel.hil.plant.faults import draw_faults
@@ -61,7 +61,7 @@ class Plant:
         held_ticks: int = 0,
     ) -> None:
         self._worlds = np.zeros(1, WORLD)
-        self.world: Part = self._worlds[0]
+        self.world: Struct = self._worlds[0]
         """Every constant and state, in double precision. Each part's file has its layout."""
         self._draw(scenario, seed)
         body = self.world["body"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from tercel.airframe import MAX_ROTORS
 from tercel.core.table import OUTPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.noise import lag_gain
 from tercel.hil.plant.vectors import Vector
 from tercel.hil.scenario import Scenario
@@ -48,7 +48,9 @@ ROTORS = layout(
 )
 
 
-def draw_rotors(rotors: Part, scenario: Scenario, random: np.random.Generator, step: float) -> None:
+def draw_rotors(
+    rotors: Struct, scenario: Scenario, random: np.random.Generator, step: float
+) -> None:
     airframe, spread, faults = scenario.airframe, scenario.spread, scenario.faults
     motors, geometry = airframe.motors, airframe.geometry
     count = rotors["count"] = len(geometry)
@@ -74,14 +76,14 @@ def draw_rotors(rotors: Part, scenario: Scenario, random: np.random.Generator, s
         rotors["lost_at"], rotors["lost_speed"] = loss.at, sqrt(loss.remaining)
 
 
-def hold_speeds(rotors: Part, speeds: Any) -> None:
+def hold_speeds(rotors: Struct, speeds: Any) -> None:
     """Puts the rotors at these speeds, as if they had been commanded for a long time."""
     rotors["speed"][: len(speeds)] = rotors["mean_speed"][: len(speeds)] = speeds
     rotors["history"] = np.tile(rotors["speed"], _HISTORY)
 
 
 @kernel
-def spin_rotors(rotors: Part, commands: Any, steps: int, step: float, supply: float) -> None:
+def spin_rotors(rotors: Struct, commands: Any, steps: int, step: float, supply: float) -> None:
     time = steps * step
     delay = rotors.delay + (rotors.extra_delay if time >= rotors.extra_delay_at else 0.0)
     whole = int(delay)
@@ -107,7 +109,7 @@ def spin_rotors(rotors: Part, commands: Any, steps: int, step: float, supply: fl
 
 
 @kernel
-def rotor_thrust(rotors: Part) -> tuple[float, Vector]:
+def rotor_thrust(rotors: Struct) -> tuple[float, Vector]:
     """Total thrust, and the torque that it makes."""
     total = roll = pitch = yaw = 0.0
     for i in range(rotors.count):
@@ -120,7 +122,7 @@ def rotor_thrust(rotors: Part) -> tuple[float, Vector]:
 
 
 @kernel
-def rotor_side_effects(rotors: Part, airspeed: Vector, rates: Vector) -> tuple[Vector, Vector]:
+def rotor_side_effects(rotors: Struct, airspeed: Vector, rates: Vector) -> tuple[Vector, Vector]:
     """Force and torque from the air that crosses each hub, and from the rotors' own momentum."""
     forward = right = down = roll = pitch = yaw = net_speed = 0.0
     if rotors.drag + rotors.inflow + rotors.lift + rotors.momentum > 0:

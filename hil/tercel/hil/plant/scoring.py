@@ -4,7 +4,7 @@ from enum import IntEnum
 from math import asin, atan2, radians, sqrt
 
 from tercel.core.table import OUTPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.estimation import ESTIMATION, score_estimate
 from tercel.hil.plant.noise import lag_gain
 from tercel.hil.plant.vectors import dot, multiply, quaternion, subtract, vector
@@ -52,7 +52,7 @@ SCORING = layout(
 
 
 def start_scoring(
-    scoring: Part, window: tuple[float, float], loop_rate: float, tracks_position: bool
+    scoring: Struct, window: tuple[float, float], loop_rate: float, tracks_position: bool
 ) -> None:
     scoring["enabled"], scoring["tracks_position"] = True, tracks_position
     scoring["start"], scoring["end"] = window
@@ -61,7 +61,7 @@ def start_scoring(
 
 
 @kernel
-def _score_attitude(scoring: Part, body: Part, outputs: Part, counts: bool) -> None:
+def _score_attitude(scoring: Struct, body: Struct, outputs: Struct, counts: bool) -> None:
     w, x, y, z = quaternion(outputs.reference)
     unit = _REFERENCE_UNIT
     error = multiply((w * unit, -x * unit, -y * unit, -z * unit), quaternion(body.attitude))
@@ -86,7 +86,7 @@ def _score_attitude(scoring: Part, body: Part, outputs: Part, counts: bool) -> N
 
 
 @kernel
-def _score_position(scoring: Part, world: Part, truth: Part, counts: bool) -> None:
+def _score_position(scoring: Struct, world: Struct, truth: Struct, counts: bool) -> None:
     setpoint, load = vector(truth.position_setpoint), world.load
     error = subtract(vector(world.body.position), setpoint)
     squared = dot(error, error)
@@ -108,7 +108,7 @@ def _score_position(scoring: Part, world: Part, truth: Part, counts: bool) -> No
 
 
 @kernel
-def score(scoring: Part, world: Part, outputs: Part, truth: Part) -> None:
+def score(scoring: Struct, world: Struct, outputs: Struct, truth: Struct) -> None:
     counts = scoring.start <= world.time < scoring.end
     scoring.ticks += counts
     _score_attitude(scoring, world.body, outputs, counts)

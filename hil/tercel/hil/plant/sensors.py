@@ -10,7 +10,7 @@ import numpy as np
 
 from tercel.airframe import MAX_ROTORS
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.noise import Stream, new_stream, normals
 from tercel.hil.plant.vectors import (
     Vector,
@@ -68,7 +68,7 @@ SENSORS = layout(
 
 
 def draw_sensors(
-    sensors: Part, scenario: Scenario, random: np.random.Generator, world: Part
+    sensors: Struct, scenario: Scenario, random: np.random.Generator, world: Struct
 ) -> None:
     wanted, rotors = scenario.sensors, world["rotors"]
     for name in ("gyro", "accelerometer", "velocity", "position"):
@@ -93,7 +93,7 @@ def draw_sensors(
 
 
 @kernel
-def _vibrate(sensors: Part, rotors: Part) -> Vector:
+def _vibrate(sensors: Struct, rotors: Struct) -> Vector:
     x = y = z = 0.0
     for i in range(rotors.count):
         speed = rotors.speed[i]
@@ -107,7 +107,7 @@ def _vibrate(sensors: Part, rotors: Part) -> Vector:
 
 
 @kernel
-def bend(sensors: Part, body: Part, rotor_torque: Vector, step: float) -> None:
+def bend(sensors: Struct, body: Struct, rotor_torque: Vector, step: float) -> None:
     """The frame mode. From torque to gyro, 1 / J s becomes (1 / s + gain s / (s^2 + ...)) / J."""
     if sensors.mode_gain == 0:
         return
@@ -121,7 +121,7 @@ def bend(sensors: Part, body: Part, rotor_torque: Vector, step: float) -> None:
 
 
 @kernel
-def sample(sensors: Part, world: Part, weight: float) -> None:
+def sample(sensors: Struct, world: Struct, weight: float) -> None:
     """Takes a sample of the inertial sensors, which has this weight in the running mean."""
     body = world.body
     shake = _vibrate(sensors, world.rotors) if world.steps > 0 else (0.0, 0.0, 0.0)
@@ -142,7 +142,7 @@ def sample(sensors: Part, world: Part, weight: float) -> None:
 
 
 @kernel
-def report(sensors: Part, body: Part, steps: int, inputs: Part) -> None:
+def report(sensors: Struct, body: Struct, steps: int, inputs: Struct) -> None:
     """Fills the sensor fields of an input record, and changes nothing else."""
     inputs.fresh = _FRESH_IMU
     store_fixed(inputs.gyro, vector(sensors.gyro), _GYRO_UNIT)

@@ -9,7 +9,7 @@ from math import acos, cos, hypot, radians
 import numpy as np
 
 from tercel.core.table import ENUMS, INPUT
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.battery import supply
 from tercel.hil.scenario import RATED_CELL
 
@@ -50,14 +50,14 @@ SORTIE = layout(
 )
 
 
-def start_sortie(world: Part) -> None:
+def start_sortie(world: Struct) -> None:
     world["sortie"]["enabled"] = True
     steps = world["steps_per_tick"]
     world["sortie"]["frame_steps"] = steps * round(1 / (_FRAME_RATE * world["step"] * steps))
 
 
 @kernel
-def report_sortie(sortie: Part, world: Part, inputs: Part) -> None:
+def report_sortie(sortie: Struct, world: Struct, inputs: Struct) -> None:
     fresh = world.steps % sortie.frame_steps == 0
     heard = fresh and sortie.transmitting
     inputs.fresh |= _BATTERY * fresh | _RECEIVER * heard
@@ -67,7 +67,7 @@ def report_sortie(sortie: Part, world: Part, inputs: Part) -> None:
 
 
 @kernel
-def judge(sortie: Part, world: Part, outputs: Part) -> None:
+def judge(sortie: Struct, world: Struct, outputs: Struct) -> None:
     if sortie.fate:
         return
     body = world.body

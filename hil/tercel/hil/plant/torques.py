@@ -4,7 +4,7 @@ from math import pi, sqrt
 
 import numpy as np
 
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, uniform, unit_drive
 from tercel.hil.plant.vectors import Vector, vector
 from tercel.hil.scenario import MAX_KICKS, Scenario
@@ -39,7 +39,7 @@ TORQUES = layout(
 
 
 def draw_torques(
-    torques: Part, scenario: Scenario, random: np.random.Generator, step: float
+    torques: Struct, scenario: Scenario, random: np.random.Generator, step: float
 ) -> None:
     wanted, weight = scenario.torques, scenario.airframe.weight
     limits = scenario.airframe.torque_limits
@@ -67,7 +67,7 @@ def draw_torques(
 
 
 @kernel
-def _draw_step(torques: Part, axis: int) -> None:
+def _draw_step(torques: Struct, axis: int) -> None:
     stream, count, every = torques.step_stream, torques.steps_drawn, torques.step_every
     torques.step[axis] = torques.step_size[axis] * uniform(stream, 2 * count, -1.0, 1.0)
     torques.next_step_at[axis] += uniform(stream, 2 * count + 1, every[0], every[1])
@@ -75,7 +75,7 @@ def _draw_step(torques: Part, axis: int) -> None:
 
 
 @kernel
-def disturb(torques: Part, world: Part, thrust: float, airspeed: Vector) -> Vector:
+def disturb(torques: Struct, world: Struct, thrust: float, airspeed: Vector) -> Vector:
     white, total = normals(torques.turbulence_stream, world.steps, 1.0), torques.total
     # A vehicle that stands with its rotors stopped is left in peace.
     exposure = min(1.0, 4 * thrust * torques.inverse_weight)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tercel.hil.jit import kernel
+from tercel.hil.kernels import kernel
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]

@@ -8,7 +8,7 @@ from math import cos, sin, sqrt
 
 import numpy as np
 
-from tercel.hil.jit import Part, kernel, layout
+from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, unit_drive
 from tercel.hil.scenario import Wind
 
@@ -29,7 +29,7 @@ WIND = layout(
 )
 
 
-def draw_wind(wind: Part, wanted: Wind, random: np.random.Generator, step: float) -> None:
+def draw_wind(wind: Struct, wanted: Wind, random: np.random.Generator, step: float) -> None:
     speed, towards = random.uniform(*wanted.speed), random.uniform(*wanted.towards)
     wind["speed"], wind["heading"] = speed, (cos(towards), sin(towards))
     wind["velocity"] = speed * cos(towards), speed * sin(towards), 0
@@ -51,7 +51,7 @@ def draw_wind(wind: Part, wanted: Wind, random: np.random.Generator, step: float
 
 
 @kernel
-def blow(wind: Part, steps: int) -> None:
+def blow(wind: Struct, steps: int) -> None:
     if wind.speed == 0:
         return
     white, gust = normals(wind.stream, steps, 1.0), wind.velocity

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tercel.hil.jit import Part
+from tercel.hil.kernels import Struct
 from tercel.hil.plant.estimation import estimate_figures
 from tercel.hil.plant.scoring import MAX_DISTANCE, MAX_RATE, Ending
 
@@ -42,7 +42,7 @@ _REASONS = {
 }
 
 
-def divergence(scoring: Part, time: float) -> str | None:
+def divergence(scoring: Struct, time: float) -> str | None:
     if scoring["ending"] == Ending.FLYING:
         return None
     return (
@@ -51,7 +51,7 @@ def divergence(scoring: Part, time: float) -> str | None:
     )
 
 
-def figures(scoring: Part) -> dict[str, Any]:
+def figures(scoring: Struct) -> dict[str, Any]:
     """A figure is None if there was nothing to score it on."""
     ticks = int(scoring["ticks"])
     position_ticks = ticks if scoring["tracks_position"] else 0
