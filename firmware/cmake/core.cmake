@@ -17,7 +17,8 @@ endforeach()
 
 # Generating while CMake configures lets the generator alone decide which files exist.
 file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS
-     "${FIRMWARE}/generate/*.py" "${FIRMWARE}/generate/*.toml" "${FIRMWARE}/generate/*.xml")
+     "${FIRMWARE}/generate/*.py" "${FIRMWARE}/generate/*.toml" "${FIRMWARE}/generate/*.xml"
+     "${FIRMWARE}/boards/*.toml")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
 execute_process(COMMAND ${RUN_GENERATOR} generate "${GENERATED}" COMMAND_ERROR_IS_FATAL ANY)
 file(GLOB sources "${GENERATED}/tables/*.c")

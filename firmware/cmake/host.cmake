@@ -30,7 +30,6 @@ add_custom_target(ffi_module ALL DEPENDS "${ffi_module}")
 install(TARGETS tercel DESTINATION tercel/built)
 install(FILES "${ffi_module}" DESTINATION tercel/built)
 install(DIRECTORY "${GENERATED}/python/" DESTINATION tercel/built)
-install(FILES "${FIRMWARE}/boards/boards.json" DESTINATION tercel/built)
 install(DIRECTORY "${FIRMWARE}" DESTINATION tercel/built PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY "${GENERATED}/tables" DESTINATION tercel/built/firmware)
 

@@ -42,34 +42,35 @@ foreach(cpu m3 m4)
                    SCRIPT "${BOARDS}/cortex_m/library.ld")
 endforeach()
 
-# An image is its own folder's sources and the shared ones. Each source sees the board's facts.
-file(READ "${BOARDS}/boards.json" facts)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${BOARDS}/boards.json")
+# One image for each boards/NAME.toml, which the generator has turned into JSON and C tables.
+file(READ "${GENERATED}/python/boards.json" facts)
 set(stack_size 4096)
 string(JSON count LENGTH "${facts}")
-foreach(place RANGE 1 ${count})
-    math(EXPR index "${place} - 1")
+math(EXPR last "${count} - 1")
+foreach(index RANGE ${last})
     string(JSON board MEMBER "${facts}" ${index})
-    foreach(key family cpu board_id load_address ram_address ram_size)
+    foreach(key platform family cpu board_id load_address ram_address ram_size)
         string(JSON ${key} GET "${facts}" ${board} ${key})
     endforeach()
-
-    set(patterns "${BOARDS}/${board}/*.c" "${BOARDS}/stm32/*.c" "${BOARDS}/cortex_m/s*.c")
-    if(board_id)
-        list(APPEND patterns "${BOARDS}/pixhawk/*.c" ${HARDWARE_SOURCES})
-    else()
+    if(NOT board_id)
         set(board_id 0)
     endif()
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-    # A name that ends in families, such as clock_f2_f4_f7.c, is for those alone.
-    set(others ${sources})
-    list(FILTER others INCLUDE REGEX "_[fh][0-9]\\.c$")
-    list(FILTER others EXCLUDE REGEX "_${family}(_[fh][0-9])*\\.c$")
-    list(REMOVE_ITEM sources ${others})
 
-    string(REPLACE m7 m4 instructions ${cpu})
-    tercel_program(${board} CPU ${instructions} OUTPUT tercel-${board} ENTRY reset_entry
-                   SCRIPT "${BOARDS}/cortex_m/image.ld" SOURCES ${sources})
-    string(TOUPPER "STM32_${family};CORTEX_${cpu}" kinds)
-    target_compile_definitions(${board} PRIVATE ${kinds} BOARD_ID=${board_id})
+    set(patterns "${BOARDS}/${platform}/*.c" "${BOARDS}/stm32/*.c" "${BOARDS}/cortex_m/s*.c")
+    if(platform STREQUAL "pixhawk")
+        list(APPEND patterns ${HARDWARE_SOURCES})
+    endif()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+    # A file whose name ends in chip families, such as clock_f2_f4_f7.c, is built only for those.
+    set(for_other_families ${sources})
+    list(FILTER for_other_families INCLUDE REGEX "_[fh][0-9]\\.c$")
+    list(FILTER for_other_families EXCLUDE REGEX "_${family}(_[fh][0-9])*\\.c$")
+    list(REMOVE_ITEM sources ${for_other_families})
+
+    string(REPLACE m7 m4 instruction_set ${cpu})
+    tercel_program(${board} CPU ${instruction_set} OUTPUT tercel-${board} ENTRY reset_entry
+                   SCRIPT "${BOARDS}/cortex_m/image.ld"
+                   SOURCES ${sources} "${GENERATED}/board_tables/${board}.c")
+    string(TOUPPER "STM32_${family};CORTEX_${cpu}" chip_macros)
+    target_compile_definitions(${board} PRIVATE ${chip_macros} BOARD_ID=${board_id})
 endforeach()

@@ -1,9 +1,10 @@
-"""Writes all generated code: C into FOLDER/tables, and data for Python into FOLDER/python."""
+"""Writes C into FOLDER/tables and FOLDER/board_tables, and data for Python into FOLDER/python."""
 
 import sys
 from pathlib import Path
 
-from generate import declarations, formats, lookup_tables, mavlink, table
+from generate import boards, declarations, formats, lookup_tables, mavlink, table
+from generate.boards.reading import DescriptionError
 
 
 def main(folder: Path) -> None:
@@ -13,6 +14,7 @@ def main(folder: Path) -> None:
         **formats.files(table.read()),
         **lookup_tables.files(),
         **mavlink.files(declared),
+        **boards.files(),
     }
     for stale in {*folder.glob("*/*.*")} - {folder / name for name in files}:
         stale.unlink()
@@ -24,4 +26,7 @@ def main(folder: Path) -> None:
             path.write_text(text, encoding="utf-8")
 
 
-main(Path(sys.argv[1]))
+try:
+    main(Path(sys.argv[1]))
+except DescriptionError as error:
+    sys.exit(str(error))

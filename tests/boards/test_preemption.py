@@ -161,6 +161,10 @@ def test_a_law_abandoned_at_any_instruction_leaves_no_trace(law):
 @pytest.mark.parametrize("name", slow_but("fmuv5", BOARDS))
 def test_an_alarm_at_the_edge_of_the_slot_costs_no_later_tick(name):
     rig = Alarms(name)
-    spans = [span for n, span in rig.chip.image.functions if n in ("guard", "call_until_exception")]
+    spans = [
+        span
+        for n, span in rig.chip.image.functions
+        if n in ("call_with_deadline", "call_until_exception")
+    ]
     outcomes = [rig.abandons(address, 0) for span in spans for address in span[::2]]
     assert 3 < sum(outcomes) < len(rig.preempter.addresses) - 3

@@ -90,7 +90,7 @@ void watchdog_start(uint32_t milliseconds) {
     (void)milliseconds;
 }
 
-void life_report(tc_autopilot *to, const char *text) {
+void runtime_report(tc_autopilot *to, const char *text) {
     (void)to, (void)text;
 }
 

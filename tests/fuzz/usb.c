@@ -62,8 +62,8 @@ static volatile uint32_t *register_at(uint32_t address) {
 }
 
 /* The controller does at once whatever is waited for. */
-bool keep_waiting(uint32_t address, uint32_t mask, uint32_t value, uint32_t limit_us) {
-    (void)address, (void)mask, (void)value, (void)limit_us;
+bool poll_with_timeout(uint32_t address, uint32_t mask, uint32_t value, uint32_t timeout_us) {
+    (void)address, (void)mask, (void)value, (void)timeout_us;
     for (uint32_t endpoint = 0; endpoint < 2; endpoint++) {
         if (DIEPCTL(endpoint) & EP_DISABLE) {
             DIEPCTL(endpoint) &= ~(EP_DISABLE | EP_ENABLE);
@@ -73,7 +73,7 @@ bool keep_waiting(uint32_t address, uint32_t mask, uint32_t value, uint32_t limi
     return true;
 }
 
-void delay(uint32_t us) {
+void delay_us(uint32_t us) {
     (void)us;
 }
 
@@ -81,8 +81,8 @@ void clock_enable(uint32_t peripheral) {
     (void)peripheral;
 }
 
-void pin_connect(signal wire, uint32_t options) {
-    (void)wire, (void)options;
+void pin_connect(af_pin af, uint32_t options) {
+    (void)af, (void)options;
 }
 
 /* The host reads what an endpoint has ready. Returns its size. */
@@ -92,7 +92,7 @@ static size_t collect(uint32_t endpoint) {
     }
     const size_t size = DIEPTSIZ(endpoint) & SIZE_BITS;
     REQUIRE(bus.pushed[endpoint] == (size + 3) / 4);
-    REQUIRE(endpoint == 0 ? size <= USB_PACKET : size % USB_PACKET != 0);
+    REQUIRE(endpoint == 0 ? size <= USB_PACKET_SIZE : size % USB_PACKET_SIZE != 0);
     DIEPCTL(endpoint) &= ~EP_ENABLE;
     bus.pushed[endpoint] = 0;
     return size;
@@ -108,13 +108,13 @@ static void tick(bool host_reads) {
     bus.popped = bus.queued = 0;
     if (host_reads) {
         bus.answered += collect(0);
-        collect(USB_DATA);
+        collect(USB_DATA_ENDPOINT);
         REQUIRE(bus.answered <= bus.asked);
     }
 }
 
 static void arrive(uint32_t kind, uint32_t endpoint, const uint8_t *packet, size_t size) {
-    if (bus.queued + 2 + USB_PACKET / 4 > QUEUE_WORDS) {
+    if (bus.queued + 2 + USB_PACKET_SIZE / 4 > QUEUE_WORDS) {
         tick(false);
     }
     const uint32_t done = kind == SETUP_PACKET ? SETUP_DONE : OUT_DONE;
@@ -132,12 +132,12 @@ static void request(const uint8_t setup[8]) {
 
 static void play(script *input) {
     const uint8_t step = take8(input), kind = step % KINDS, detail = step / KINDS;
-    uint8_t packet[USB_PACKET];
+    uint8_t packet[USB_PACKET_SIZE];
     if (kind == SETUP) {
         take(input, packet, 8);
         request(packet);
     } else if (kind == CONTROL_OUT || kind == DATA_OUT) {
-        arrive(OUT_PACKET, kind == DATA_OUT, packet, take_run(input, packet, USB_PACKET));
+        arrive(OUT_PACKET, kind == DATA_OUT, packet, take_run(input, packet, USB_PACKET_SIZE));
     } else if (kind == DATA_IN) {
         const size_t length = take8(input);
         tc_octet *payload = tc_channel_reserve(&channel, length);

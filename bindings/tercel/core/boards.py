@@ -1,9 +1,8 @@
-"""The boards, as firmware/boards/boards.json declares them to the build."""
+"""The boards, as the build found them described in firmware/boards/NAME.toml."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tercel.core.errors import InputError
 from tercel.core.native import BUILT
@@ -13,11 +12,16 @@ from tercel.core.native import BUILT
 class Board:
     name: str
     title: str
+    platform: str
+    """Either "pixhawk", or "hil_only" for a bare processor with one serial port."""
     chip: str
     family: str
+    """ST's family of the chip: "f2", "f4", "f7" or "h7"."""
     cpu: str
+    """Its Cortex core: "m3", "m4" or "m7"."""
+    core_hz: int
     board_id: int | None
-    """What its bootloader reports. The DSP profile has no bootloader."""
+    """What its bootloader reports. None for a board that has no bootloader."""
     load_address: int
     capacity: int
     """Bytes of flash from the load address on."""
@@ -30,20 +34,14 @@ class Board:
         return BUILT / "images" / f"tercel-{self.name}.elf"
 
 
-def _board(name: str, facts: dict[str, Any]) -> Board:
-    addresses: dict[str, Any] = {
-        key: int(facts[key], 16) for key in ("load_address", "ram_address")
-    }
-    return Board(name, **(facts | addresses))
-
-
 BOARDS = {
-    name: _board(name, facts)
+    name: Board(name, **facts)
     for name, facts in json.loads((BUILT / "boards.json").read_bytes()).items()
 }
 
 
 def find_board(name: str) -> Board:
+    """Raises InputError, with the choices, if no board has that name."""
     if name not in BOARDS:
         raise InputError(f"There is no board called {name!r}: choose from {', '.join(BOARDS)}.")
     return BOARDS[name]

@@ -1,4 +1,4 @@
-/* CMake fills in the addresses from boards.json. */
+/* CMake fills in the addresses from the board's description. */
 MEMORY
 {
     FLASH (rx) : ORIGIN = @load_address@, LENGTH = 256K
@@ -22,13 +22,13 @@ SECTIONS
         stack_bottom = .;
         . += @stack_size@;
         stack_top = .;
-        . += 128;
+        . += 128; /* The fault handler's own stack. */
         fault_stack_top = .;
     } > RAM :NONE
 
     .data : ALIGN(8) { data_start = .; *(.data .data.*) . = ALIGN(8); data_end = .; } > RAM AT > FLASH :data
-    data_copy = LOADADDR(.data);
-    .bss (NOLOAD) : ALIGN(8) { *(.bss .bss.* COMMON) . = ALIGN(8); zeros_end = .; } > RAM :NONE
+    data_load_address = LOADADDR(.data);
+    .bss (NOLOAD) : ALIGN(8) { *(.bss .bss.* COMMON) . = ALIGN(8); bss_end = .; } > RAM :NONE
 
     /DISCARD/ : { *(.ARM.exidx* .ARM.extab*) *compiler_rt*(.debug*) }
 }

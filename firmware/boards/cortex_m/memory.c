@@ -17,9 +17,9 @@ void *memcpy(void *to, const void *from, size_t size) {
     return to;
 }
 
-void *memset(void *to, int octet, size_t size) {
+void *memset(void *to, int byte, size_t size) {
     uint8_t *out = to;
-    const uint32_t pattern = (uint8_t)octet * 0x01010101U;
+    const uint32_t pattern = (uint8_t)byte * 0x01010101U;
     for (; size >= 16; size -= 16, out += 16) {
         word *words = (word *)out;
         words[0] = words[1] = words[2] = words[3] = pattern;
@@ -28,7 +28,7 @@ void *memset(void *to, int octet, size_t size) {
         *(word *)out = pattern;
     }
     while (size-- > 0) {
-        *out++ = (uint8_t)octet;
+        *out++ = (uint8_t)byte;
     }
     return to;
 }

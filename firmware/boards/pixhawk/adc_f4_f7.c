@@ -1,4 +1,4 @@
-// ADC1 of the F4 and F7: single 12-bit conversions.
+// ADC1 of the F4 and F7: single 12-bit conversions, left-aligned so that they read as 16 bits.
 #include "boards/stm32/clock.h"
 #include "boards/stm32/gpio.h"
 
@@ -15,13 +15,17 @@
 #define CR2_SWSTART BIT(30)
 #define CCR_CLOCK_BY_4 BIT(16)
 
+// Every channel samples for the longest time, because a power module's divider has large resistors.
+#define SMPR1_ALL_480_CYCLES 0x07FFFFFFU
+#define SMPR2_ALL_480_CYCLES 0x3FFFFFFFU
+
 bool tc_port_adc_start(tc_adc_input input) {
     static bool powered;
     if (!powered) {
         clock_enable(ADC1);
         ADC_CCR = CCR_CLOCK_BY_4;
-        ADC_SMPR1 = 0x07FFFFFF; // 480 cycles on every channel, for the modules' large resistors
-        ADC_SMPR2 = 0x3FFFFFFF;
+        ADC_SMPR1 = SMPR1_ALL_480_CYCLES;
+        ADC_SMPR2 = SMPR2_ALL_480_CYCLES;
         ADC_CR2 = CR2_ON_AND_LEFT_ALIGNED;
         powered = true;
         return false;

@@ -19,9 +19,11 @@
 #define CR_ADVREGEN BIT(28)
 #define CR_ADCAL BIT(31)
 #define CCR_CLOCK_BY_16 (7U << 18)
-#define SAMPLE_FOR_64_CYCLES 05555555555U
+#define SMPR_ALL_64_CYCLES 05555555555U // in octal, one digit for each channel
+#define SQR1_SQ1_SHIFT 6
 
-// One step for each call, so that the time between calls is the wait that each step needs.
+// Takes one step in each call, so that the time between calls gives each step the delay that it
+// needs. Returns true once the converter is ready.
 static bool power_up(void) {
     static enum { OFF, POWERED, CALIBRATING, CALIBRATED, ENABLED } stage;
     switch (stage) {
@@ -41,7 +43,7 @@ static bool power_up(void) {
         }
         break;
     case CALIBRATED:
-        ADC_SMPR1 = ADC_SMPR2 = SAMPLE_FOR_64_CYCLES;
+        ADC_SMPR1 = ADC_SMPR2 = SMPR_ALL_64_CYCLES;
         ADC_CR |= CR_ADEN;
         break;
     case ENABLED:
@@ -57,7 +59,7 @@ bool tc_port_adc_start(tc_adc_input input) {
     }
     pin_configure(input.pin, PIN_ANALOG, 0);
     ADC_PCSEL |= BIT(input.channel);
-    ADC_SQR1 = (uint32_t)input.channel << 6;
+    ADC_SQR1 = (uint32_t)input.channel << SQR1_SQ1_SHIFT;
     ADC_CR |= CR_ADSTART;
     return true;
 }

@@ -1,9 +1,9 @@
-// The loop of every Pixhawk.
+// The main loop of every Pixhawk.
 #include "autopilot/hardware/hardware.h"
 #include "boards/pixhawk/board.h"
 #include "boards/pixhawk/storage.h"
 #include "boards/pixhawk/usb.h"
-#include "boards/stm32/life.h"
+#include "boards/stm32/runtime.h"
 #include "boards/stm32/telemetry.h"
 
 // Telemetry radios come set to the first rate, and companion computers expect the second.
@@ -15,7 +15,7 @@ static telemetry telem1, telem2;
 static tc_channel *const usb = &autopilot.link.channels[2];
 
 int main(void) {
-    life_begin(&autopilot);
+    runtime_init(&autopilot);
     storage_load(&autopilot);
     pwm_start();
     tc_hardware_init(&hardware, &tc_board_wiring);
@@ -23,9 +23,9 @@ int main(void) {
     usb->trusted = true;
     telemetry_open(&telem1, &board.telem1, TELEM1_BAUD, &autopilot.link.channels[0]);
     telemetry_open(&telem2, &board.telem2, TELEM2_BAUD, &autopilot.link.channels[1]);
-    life_start_ticking();
+    runtime_start_ticks();
     for (;;) {
-        const bool in_time = life_await_tick(&autopilot);
+        const bool in_time = runtime_wait_for_tick(&autopilot);
         telemetry_receive(&telem1);
         telemetry_receive(&telem2);
         usb_receive(usb);
@@ -42,7 +42,7 @@ int main(void) {
             storage_poll(&autopilot);
         }
         if (!storage_busy(&autopilot)) {
-            life_reboot_if_asked(&autopilot);
+            runtime_reboot_if_requested(&autopilot);
         }
     }
 }

@@ -1,45 +1,54 @@
-// Each save is a whole record in the next blank slot of two sectors. The record with the highest
-// sequence number and a right checksum counts, and its sector is never erased. Signing
-// leases follow it in its slot, one to a line.
+// The store is two flash sectors, divided into slots. Each save writes a whole record into the next
+// blank slot. The valid record with the highest sequence number is the current one, and its sector
+// is never erased, so a power cut always leaves one.
+//
+// The rest of the current slot logs MAVLink signing leases, one in each flash line. A lease is a
+// timestamp beyond any that has been used, from which signing resumes after a reboot.
 #include "boards/pixhawk/storage.h"
 
 #include "boards/stm32/flash.h"
-#include "boards/stm32/life.h"
 #include "boards/stm32/restart.h"
+#include "boards/stm32/runtime.h"
 
 #define FORMAT_1 0x31505354U // "TSP1"
+#define CRC32_POLYNOMIAL 0xEDB88320U
 
 enum {
     SLOT_SIZE = 4096,
     SECTOR_SLOTS = FLASH_SECTOR_SIZE / SLOT_SIZE,
     SLOTS = 2 * SECTOR_SLOTS,
-    QUIET_TICKS = 200, // a burst of changes becomes one save
+    QUIET_TICKS = 200, // A save waits this long, so that a burst of changes is one save.
     ATTEMPTS = 3,
 };
 
 // A record's words. LAYOUT is the checksum of the parameters' names. CHECKSUM covers what follows.
 enum { FORMAT, CHECKSUM, LENGTH, SEQUENCE, LAYOUT, VALUES };
-enum { KEY = VALUES + TC_PARAMETER_ROOM }; // a record of another LENGTH has none
+enum { KEY = VALUES + TC_PARAMETER_ROOM }; // A record of any other LENGTH holds no key.
 enum { LINES = (KEY + TC_SHA256_KEY_WORDS + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS };
 enum { WORDS = LINES * FLASH_LINE_WORDS };
-enum { SLOT_LINES = SLOT_SIZE / 4 / FLASH_LINE_WORDS, FLIGHT_LINES = 12 };
-_Static_assert(LINES + 2 * FLIGHT_LINES <= SLOT_LINES, "the parameters have outgrown a slot");
+enum { SLOT_LINES = SLOT_SIZE / 4 / FLASH_LINE_WORDS };
+enum { SPARE_LINES = 12 }; // With fewer blank lines left for leases, a new slot is started.
+_Static_assert(LINES + 2 * SPARE_LINES <= SLOT_LINES, "the parameters have outgrown a slot");
 
 static uint32_t record[WORDS];
 
 static struct {
-    bool usable, keyed, was_armed;
-    uint32_t newest; // slot
-    uint32_t attempts_left, quiet_ticks, slot, lines_written;
-    uint32_t free_line; // of the newest slot, for the next lease
+    bool usable; // The flash has the layout that the driver expects.
+    bool keyed;  // `record` holds a signing key.
+    bool was_armed;
+    uint32_t newest;              // the slot of the current record
+    uint32_t attempts_left;       // above 0 while a save is due or under way
+    uint32_t quiet_ticks;         // since the last change
+    uint32_t slot, lines_written; // of the save that is under way
+    uint32_t free_line;           // of the newest slot, for the next lease
 } store;
 
 // CRC-32, continued from `crc`, with no final inversion.
 static uint32_t checksum(uint32_t crc, const void *data, size_t size) {
-    for (const uint8_t *octet = data; size > 0; size--) {
-        crc ^= *octet++;
+    for (const uint8_t *byte = data; size > 0; size--) {
+        crc ^= *byte++;
         for (int bit = 0; bit < 8; bit++) {
-            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320U : 0);
+            crc = crc >> 1 ^ (crc & 1 ? CRC32_POLYNOMIAL : 0);
         }
     }
     return crc;
@@ -62,37 +71,38 @@ static bool is_blank(uint32_t address, uint32_t size) {
     return common == UINT32_MAX;
 }
 
-// The slot's sequence number if it holds a whole record with a number above `floor`, else 0.
-static uint32_t sequence_in(uint32_t slot, uint32_t floor) {
-    uint32_t head[VALUES];
-    if (!flash_read(address_of(slot), head, VALUES) || head[FORMAT] != FORMAT_1 ||
-        head[LENGTH] < VALUES || head[LENGTH] > SLOT_SIZE / 4 || head[SEQUENCE] <= floor) {
+// The slot's sequence number if it holds a valid record whose number exceeds `above`, or else 0.
+static uint32_t sequence_in(uint32_t slot, uint32_t above) {
+    uint32_t header[VALUES];
+    if (!flash_read(address_of(slot), header, VALUES) || header[FORMAT] != FORMAT_1 ||
+        header[LENGTH] < VALUES || header[LENGTH] > SLOT_SIZE / 4 || header[SEQUENCE] <= above) {
         return 0;
     }
     uint32_t crc = UINT32_MAX;
-    for (uint32_t index = LENGTH; index < head[LENGTH]; index += FLASH_LINE_WORDS) {
+    for (uint32_t index = LENGTH; index < header[LENGTH]; index += FLASH_LINE_WORDS) {
         uint32_t words[FLASH_LINE_WORDS];
-        const uint32_t left = head[LENGTH] - index;
+        const uint32_t left = header[LENGTH] - index;
         const uint32_t count = left < FLASH_LINE_WORDS ? left : FLASH_LINE_WORDS;
         if (!flash_read(address_of(slot) + 4 * index, words, count)) {
             return 0;
         }
         crc = checksum(crc, words, 4 * count);
     }
-    return crc == head[CHECKSUM] ? head[SEQUENCE] : 0;
+    return crc == header[CHECKSUM] ? header[SEQUENCE] : 0;
 }
 
 static uint32_t spare_sector(void) {
     return 1 - store.newest / SECTOR_SLOTS;
 }
 
-static void clear_spare_sector(void) {
+static void erase_spare_sector(void) {
     if (!is_blank(flash_sector_address(spare_sector()), FLASH_SECTOR_SIZE)) {
-        watchdog_start(SLOW_WATCHDOG_MS);
+        watchdog_start(ERASE_WATCHDOG_MS);
         flash_erase(spare_sector());
     }
 }
 
+// Values are stored by index, so they are only good for a build with the same names in that order.
 static uint32_t layout(void) {
     uint32_t crc = UINT32_MAX;
     for (size_t index = 0; index < tc_parameter_count; index++) {
@@ -101,39 +111,41 @@ static uint32_t layout(void) {
     return crc;
 }
 
-static bool restore(tc_flight *flight, uint32_t own_layout) {
-    bool whole =
-        flash_read(address_of(store.newest), record, WORDS) && record[LAYOUT] == own_layout;
-    record[VALUES + TC_EXCITE_ACCEL] = 0; // it was meant for one flight
-    for (uint16_t index = 0; whole && index < tc_parameter_count; index++) {
-        whole = tc_flight_set_parameter(flight, index, record[VALUES + index]) == TC_VERDICT_OK;
+// Sets all of the parameters or none.
+static bool restore(tc_flight *flight, uint32_t build_layout) {
+    bool valid =
+        flash_read(address_of(store.newest), record, WORDS) && record[LAYOUT] == build_layout;
+    record[VALUES + TC_EXCITE_ACCEL] = 0; // Excitation is meant for one flight only.
+    for (uint16_t index = 0; valid && index < tc_parameter_count; index++) {
+        valid = tc_flight_set_parameter(flight, index, record[VALUES + index]) == TC_VERDICT_OK;
     }
-    if (!whole) {
+    if (!valid) {
         tc_flight_init(flight);
     }
-    return whole;
+    return valid;
 }
 
 static uint32_t line_address(uint32_t slot, uint32_t line) {
     return address_of(slot) + 4 * FLASH_LINE_WORDS * line;
 }
 
-// A lease's line is its two words and their checksum. 0 if the line holds no whole one.
+// A lease's line holds its two words and their checksum. Returns 0 if the line is not valid.
 static uint64_t read_lease(uint32_t slot, uint32_t line) {
     uint32_t words[FLASH_LINE_WORDS];
-    const bool whole = flash_read(line_address(slot, line), words, FLASH_LINE_WORDS) &&
-                       words[2] == checksum(UINT32_MAX, words, 8);
-    return whole ? words[0] | (uint64_t)words[1] << 32 : 0;
+    const bool valid = flash_read(line_address(slot, line), words, FLASH_LINE_WORDS) &&
+                       words[2] == checksum(UINT32_MAX, words, sizeof(uint64_t));
+    return valid ? words[0] | (uint64_t)words[1] << 32 : 0;
 }
 
 static bool write_lease(uint32_t slot, uint32_t line, uint64_t lease) {
     uint32_t words[FLASH_LINE_WORDS] = {(uint32_t)lease, (uint32_t)(lease >> 32)};
-    words[2] = checksum(UINT32_MAX, words, 8);
+    words[2] = checksum(UINT32_MAX, words, sizeof(uint64_t));
     flash_program(line_address(slot, line), words);
     return read_lease(slot, line) == lease;
 }
 
-// The key holds even if the parameters do not, or a fault would open the radio to everyone.
+// The key is restored even when the parameters are rejected. Otherwise a firmware update could
+// leave the radio link open to unsigned commands.
 static void restore_signing(tc_signing *signing) {
     if (record[LENGTH] != WORDS) {
         __builtin_memset(record + KEY, 0, 4 * (WORDS - KEY));
@@ -156,7 +168,7 @@ void storage_load(tc_autopilot *autopilot) {
     store.usable = flash_usable();
     store.free_line = SLOT_LINES;
     if (!store.usable) {
-        life_report(autopilot, "Unknown flash layout: nothing is stored");
+        runtime_report(autopilot, "Unknown flash layout: nothing is stored");
         return;
     }
     uint32_t sequence = 0;
@@ -168,17 +180,18 @@ void storage_load(tc_autopilot *autopilot) {
             store.newest = slot;
         }
     }
-    const uint32_t own_layout = layout();
-    if (sequence && !restore(&autopilot->flight, own_layout)) {
-        life_report(autopilot, "Stored parameters unfit: defaults in use");
+    const uint32_t build_layout = layout();
+    if (sequence && !restore(&autopilot->flight, build_layout)) {
+        runtime_report(autopilot, "Stored parameters unfit: defaults in use");
     }
     restore_signing(&autopilot->link.signing);
     __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
     record[FORMAT] = FORMAT_1;
     record[LENGTH] = WORDS;
     record[SEQUENCE] = sequence;
-    record[LAYOUT] = own_layout;
-    clear_spare_sector(); // now, so that the loop seldom has to stall for it
+    record[LAYOUT] = build_layout;
+    // An erase stalls the processor, so it is better done now than in the loop.
+    erase_spare_sector();
 }
 
 static uint32_t next_blank_slot(void) {
@@ -187,7 +200,7 @@ static uint32_t next_blank_slot(void) {
             return slot;
         }
     }
-    clear_spare_sector();
+    erase_spare_sector();
     watchdog_start(LOOP_WATCHDOG_MS);
     return spare_sector() * SECTOR_SLOTS;
 }
@@ -201,7 +214,7 @@ static void write_next_line(tc_autopilot *autopilot) {
     const uint32_t first = store.lines_written++ * FLASH_LINE_WORDS;
     const uint64_t lease = autopilot->link.signing.lease;
     const bool last = store.lines_written == LINES;
-    // The record must not count before its slot has the lease.
+    // The last line makes the record valid, so the lease must be in the slot before it.
     if (!last || lease == 0 || write_lease(store.slot, LINES, lease)) {
         flash_program(address_of(store.slot) + 4 * first, record + first);
     }
@@ -239,8 +252,8 @@ void storage_poll(tc_autopilot *autopilot) {
     }
 }
 
-// A write stalls the processor, and a crash could tear its line. So a flight's one write is in the
-// tick that arms it, and whatever falls due after that waits for the ground.
+// A write stalls the processor, and a crash could cut it short. So the only write of a flight is in
+// the tick that arms, and a lease that falls due later waits until the vehicle has disarmed.
 void storage_renew_lease(tc_autopilot *autopilot) {
     const bool flying = store.was_armed && autopilot->flight.armed;
     store.was_armed = autopilot->flight.armed;
@@ -250,7 +263,8 @@ void storage_renew_lease(tc_autopilot *autopilot) {
     }
     autopilot->link.signing.lease = lease;
     if (!store.keyed) {
-        return; // the key is yet to be saved, and this lease with it; or it was set in HIL
+        // Either the key is still to be saved, and this lease with it, or it was set in HIL.
+        return;
     }
     const uint32_t line = store.free_line++;
     const bool stored = line < SLOT_LINES && write_lease(store.newest, line, lease);
@@ -258,8 +272,8 @@ void storage_renew_lease(tc_autopilot *autopilot) {
         tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_ERROR,
                          "Flash failed: signing time not stored");
     }
-    // A new record brings blank lines, and a flight must find some.
-    if (store.attempts_left == 0 && (!stored || store.free_line + FLIGHT_LINES > SLOT_LINES)) {
+    // Saving the record again moves it to a new slot, with room for the next flights' leases.
+    if (store.attempts_left == 0 && (!stored || store.free_line + SPARE_LINES > SLOT_LINES)) {
         store.attempts_left = ATTEMPTS;
     }
 }

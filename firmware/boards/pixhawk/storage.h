@@ -5,14 +5,15 @@
 
 #include "autopilot/autopilot.h"
 
-// Call it under the slow watchdog, as it may erase a sector.
+// Restores what was stored. It may erase a sector, so the watchdog must allow ERASE_WATCHDOG_MS.
 void storage_load(tc_autopilot *autopilot);
 
-// Call it every tick. It writes only while disarmed, a line at a time.
+// Saves any change, one flash line in each call, and only while disarmed. Call it every tick.
 void storage_poll(tc_autopilot *autopilot);
 
-// Call it after every poll, armed or not. It writes at most one line, never erases, and does
-// nothing from the tick after arming until disarming.
+// Stores how far the signing timestamp may advance, so that a reboot never reuses one. Call it
+// every tick, after tc_autopilot_poll(). It writes at most one line and never erases. From the tick
+// after arming until disarming it writes nothing.
 void storage_renew_lease(tc_autopilot *autopilot);
 
 // True while a reboot would lose a change.

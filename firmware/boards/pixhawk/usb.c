@@ -28,6 +28,7 @@
 #define GUSBCFG_DEVICE (BIT(30) | 6U << 10) // with the turnaround for an AHB above 32 MHz
 #define GRSTCTL_CSRST BIT(0)
 #define GRSTCTL_TXFFLSH BIT(5)
+#define GRSTCTL_TXFNUM(number) ((number) << 6)
 #define GRSTCTL_AHBIDL BIT(31)
 #define GINTSTS_RXFLVL BIT(4)
 #define GINTSTS_USBRST BIT(12)
@@ -35,6 +36,7 @@
 #define GCCFG_PWRDWN BIT(16)
 #define GCCFG_NOVBUSSENS BIT(21)
 #define DCFG_FULL_SPEED 3U
+#define DCFG_ADDRESS(address) (((address) & 0x7FU) << 4)
 #define DCTL_CGINAK BIT(8)
 #define EP_ACTIVE BIT(15)
 #define EP_BULK (2U << 18)
@@ -45,34 +47,49 @@
 #define EP_DATA0 BIT(28)
 #define EP_DISABLE BIT(30)
 #define EP_ENABLE BIT(31)
-#define THREE_SETUPS (3U << 29)
+#define EP_TX_FIFO(number) ((number) << 22)
+#define TSIZ_PACKETS(count) ((count) << 19)
+#define TSIZ_THREE_SETUPS (3U << 29)
+#define TX_FIFO(start, words) ((words) << 16 | (start))
+#define RXSTS_ENDPOINT(status) ((status) & 15)
+#define RXSTS_BYTES(status) ((status) >> 4 & 0x7FF)
+#define RXSTS_KIND(status) ((status) >> 17 & 15)
 
+enum { ALTERNATE_FUNCTION = 10, RESET_TIMEOUT_US = 10000, ENDPOINT_TIMEOUT_US = 100 };
+
+// The kinds of entry in the receive FIFO.
 enum { OUT_PACKET = 2, OUT_DONE = 3, SETUP_DONE = 4, SETUP_PACKET = 6 };
 
 // The FIFOs share 320 words.
-enum { RX_WORDS = 144, CONTROL_WORDS = 32, DATA_WORDS = 128, NOTICE_WORDS = 16 };
-enum { RECEIVE_PACKETS = 6, OCTETS_PER_SECOND = 200000 };
+enum { RX_WORDS = 144, CONTROL_WORDS = 32, DATA_WORDS = 128, NOTIFY_WORDS = 16 };
+enum { RECEIVE_PACKETS = 6, BYTES_PER_SECOND = 200000 };
 
 // The controller needs 25 ms to become a device, and the host must see the bootloader leave.
-enum { CONNECT_TICKS = 100, MOST_EVENTS = 16 };
+enum { CONNECT_TICKS = 100 };
+
+// A host that floods the port must not make a tick overrun.
+enum { MAX_EVENTS_PER_TICK = 16 };
 
 static struct {
-    bool working, configured, receiving;
-    uint32_t ticks;
+    bool working;    // The controller came out of its reset.
+    bool configured; // The host has chosen the configuration.
+    bool receiving;  // The data endpoint is accepting packets.
+    uint32_t ticks;  // up to CONNECT_TICKS
     usb_setup setup;
-    usb_answer answer; // what is left of it
+    usb_response response; // the part that is still to be sent; USB_STALL when there is none
 } usb;
 
 void usb_open(void) {
     clock_enable(OTG_FS);
-    pin_connect((signal){TC_PIN('A', 11), 10}, PIN_FAST);
-    pin_connect((signal){TC_PIN('A', 12), 10}, PIN_FAST);
+    pin_connect((af_pin){TC_PIN('A', 11), ALTERNATE_FUNCTION}, PIN_FAST);
+    pin_connect((af_pin){TC_PIN('A', 12), ALTERNATE_FUNCTION}, PIN_FAST);
     GUSBCFG = GUSBCFG_PHYSEL;
-    if (wait_until(GRSTCTL, GRSTCTL_AHBIDL, GRSTCTL_AHBIDL, 10000)) {
-        delay(2); // ten cycles of the newly chosen transceiver's clock
+    if (wait_until(GRSTCTL, GRSTCTL_AHBIDL, GRSTCTL_AHBIDL, RESET_TIMEOUT_US)) {
+        delay_us(2); // ten cycles of the newly chosen transceiver's clock
         REGISTER(GRSTCTL) = GRSTCTL_CSRST;
-        usb.working = wait_until(GRSTCTL, GRSTCTL_CSRST | GRSTCTL_AHBIDL, GRSTCTL_AHBIDL, 10000);
-        delay(2);
+        usb.working =
+            wait_until(GRSTCTL, GRSTCTL_CSRST | GRSTCTL_AHBIDL, GRSTCTL_AHBIDL, RESET_TIMEOUT_US);
+        delay_us(2);
         GUSBCFG = GUSBCFG_PHYSEL | GUSBCFG_DEVICE;
     }
 }
@@ -80,9 +97,9 @@ void usb_open(void) {
 static void connect(void) {
     DCFG = DCFG_FULL_SPEED;
     GRXFSIZ = RX_WORDS;
-    DIEPTXF(0) = CONTROL_WORDS << 16 | RX_WORDS;
-    DIEPTXF(USB_DATA) = DATA_WORDS << 16 | (RX_WORDS + CONTROL_WORDS);
-    DIEPTXF(USB_NOTICES) = NOTICE_WORDS << 16 | (RX_WORDS + CONTROL_WORDS + DATA_WORDS);
+    DIEPTXF(0) = TX_FIFO(RX_WORDS, CONTROL_WORDS);
+    DIEPTXF(USB_DATA_ENDPOINT) = TX_FIFO(RX_WORDS + CONTROL_WORDS, DATA_WORDS);
+    DIEPTXF(USB_NOTIFY_ENDPOINT) = TX_FIFO(RX_WORDS + CONTROL_WORDS + DATA_WORDS, NOTIFY_WORDS);
 #ifdef STM32_F4
     GCCFG = GCCFG_PWRDWN | GCCFG_NOVBUSSENS;
 #else
@@ -92,33 +109,34 @@ static void connect(void) {
     DCTL = 0;
 }
 
-static void start_sending(uint32_t endpoint, const uint8_t *octets, size_t count) {
-    const uint32_t packets = count ? (count + USB_PACKET - 1) / USB_PACKET : 1;
-    DIEPTSIZ(endpoint) = packets << 19 | count;
+static void start_sending(uint32_t endpoint, const uint8_t *bytes, size_t count) {
+    const uint32_t packets = count ? (count + USB_PACKET_SIZE - 1) / USB_PACKET_SIZE : 1;
+    DIEPTSIZ(endpoint) = TSIZ_PACKETS(packets) | count;
     DIEPCTL(endpoint) |= EP_ENABLE | EP_CNAK;
-    for (; count >= 4; count -= 4, octets += 4) {
-        FIFO(endpoint) = tc_get32(octets);
+    for (; count >= 4; count -= 4, bytes += 4) {
+        FIFO(endpoint) = tc_get32(bytes);
     }
     if (count > 0) {
-        FIFO(endpoint) = tc_read32((tc_payload){octets, count}, 0);
+        FIFO(endpoint) = tc_read32((tc_payload){bytes, count}, 0);
     }
 }
 
 static void stop_sending(uint32_t endpoint) {
     if (DIEPCTL(endpoint) & EP_ENABLE) {
         DIEPCTL(endpoint) |= EP_SNAK | EP_DISABLE;
-        wait_until((uintptr_t)&DIEPCTL(endpoint), EP_ENABLE, 0, 100);
+        wait_until((uintptr_t)&DIEPCTL(endpoint), EP_ENABLE, 0, ENDPOINT_TIMEOUT_US);
     }
-    REGISTER(GRSTCTL) = GRSTCTL_TXFFLSH | endpoint << 6;
-    wait_until(GRSTCTL, GRSTCTL_TXFFLSH, 0, 100);
+    REGISTER(GRSTCTL) = GRSTCTL_TXFFLSH | GRSTCTL_TXFNUM(endpoint);
+    wait_until(GRSTCTL, GRSTCTL_TXFFLSH, 0, ENDPOINT_TIMEOUT_US);
 }
 
 static void configure(bool configured) {
     const uint32_t common = EP_SNAK | EP_DATA0 | (configured ? EP_ACTIVE : 0);
-    stop_sending(USB_DATA);
-    DIEPCTL(USB_DATA) = common | EP_BULK | USB_DATA << 22 | USB_PACKET;
-    DIEPCTL(USB_NOTICES) = common | EP_INTERRUPT | USB_NOTICES << 22 | USB_NOTICE_PACKET;
-    DOEPCTL(USB_DATA) = common | EP_BULK | USB_PACKET;
+    stop_sending(USB_DATA_ENDPOINT);
+    DIEPCTL(USB_DATA_ENDPOINT) = common | EP_BULK | EP_TX_FIFO(USB_DATA_ENDPOINT) | USB_PACKET_SIZE;
+    DIEPCTL(USB_NOTIFY_ENDPOINT) =
+        common | EP_INTERRUPT | EP_TX_FIFO(USB_NOTIFY_ENDPOINT) | USB_NOTIFY_PACKET_SIZE;
+    DOEPCTL(USB_DATA_ENDPOINT) = common | EP_BULK | USB_PACKET_SIZE;
     usb.configured = configured;
     usb.receiving = false;
 }
@@ -126,74 +144,75 @@ static void configure(bool configured) {
 static void on_bus_reset(void) {
     stop_sending(0);
     configure(false);
-    usb.answer.action = USB_REFUSE;
+    usb.response.action = USB_STALL;
     DCFG = DCFG_FULL_SPEED;
-    DOEPTSIZ(0) = THREE_SETUPS;
+    DOEPTSIZ(0) = TSIZ_THREE_SETUPS;
 }
 
 static void on_setup(void) {
     stop_sending(0);
-    usb.answer = usb_answer_request(&usb.setup, usb.configured);
-    usb.answer.size = usb.answer.size < usb.setup.length ? usb.answer.size : usb.setup.length;
-    DOEPTSIZ(0) = THREE_SETUPS | 1U << 19 | USB_PACKET;
-    switch (usb.answer.action) {
-    case USB_REFUSE:
+    usb.response = usb_handle_request(&usb.setup, usb.configured);
+    usb.response.size = usb.response.size < usb.setup.length ? usb.response.size : usb.setup.length;
+    DOEPTSIZ(0) = TSIZ_THREE_SETUPS | TSIZ_PACKETS(1U) | USB_PACKET_SIZE;
+    switch (usb.response.action) {
+    case USB_STALL:
         DIEPCTL(0) |= EP_STALL;
         DOEPCTL(0) |= EP_STALL;
         return;
-    case USB_SET_ADDRESS: // this controller takes it before the status stage
-        DCFG = DCFG_FULL_SPEED | (usb.setup.value & 0x7FU) << 4;
+    case USB_SET_ADDRESS: // This controller needs the address before the status stage.
+        DCFG = DCFG_FULL_SPEED | DCFG_ADDRESS(usb.setup.value);
         break;
     case USB_SET_CONFIGURATION:
         configure(usb.setup.value == 1);
         break;
     case USB_RESET_TOGGLE:
-        if ((usb.setup.index & ~USB_IN) == USB_DATA) {
-            *(usb.setup.index & USB_IN ? &DIEPCTL(USB_DATA) : &DOEPCTL(USB_DATA)) |= EP_DATA0;
+        if ((usb.setup.index & ~USB_IN) == USB_DATA_ENDPOINT) {
+            *(usb.setup.index & USB_IN ? &DIEPCTL(USB_DATA_ENDPOINT)
+                                       : &DOEPCTL(USB_DATA_ENDPOINT)) |= EP_DATA0;
         }
         break;
     default:
         break;
     }
-    if (usb.setup.length > 0) { // the host will send data, or the status of a read
+    if (usb.setup.length > 0) { // The host will send data, or acknowledge what it reads.
         DOEPCTL(0) |= EP_ENABLE | EP_CNAK;
     }
-    usb.answer.action = usb.answer.action == USB_RECEIVE ? USB_RECEIVE : USB_SEND;
+    usb.response.action = usb.response.action == USB_RECEIVE ? USB_RECEIVE : USB_SEND;
 }
 
-static void continue_answer(void) {
-    usb_answer *answer = &usb.answer;
-    if (answer->action == USB_SEND && !(DIEPCTL(0) & EP_ENABLE)) {
-        const size_t count = answer->size < USB_PACKET ? answer->size : USB_PACKET;
-        start_sending(0, answer->data, count);
-        answer->size -= count;
-        if (answer->size > 0) {
-            answer->data += count;
+static void continue_response(void) {
+    usb_response *response = &usb.response;
+    if (response->action == USB_SEND && !(DIEPCTL(0) & EP_ENABLE)) {
+        const size_t count = response->size < USB_PACKET_SIZE ? response->size : USB_PACKET_SIZE;
+        start_sending(0, response->data, count);
+        response->size -= count;
+        if (response->size > 0) {
+            response->data += count;
         } else {
-            answer->action = USB_REFUSE;
+            response->action = USB_STALL;
         }
     }
 }
 
-static void take_event(tc_channel *channel) {
+static void pop_receive_fifo(tc_channel *channel) {
     const uint32_t status = GRXSTSP;
-    const uint32_t endpoint = status & 15;
-    const uint32_t kind = status >> 17 & 15;
-    const uint32_t count = status >> 4 & 0x7FF;
-    uint32_t packet[USB_PACKET / 4] = {0};
+    const uint32_t endpoint = RXSTS_ENDPOINT(status);
+    const uint32_t kind = RXSTS_KIND(status);
+    const uint32_t count = RXSTS_BYTES(status);
+    uint32_t packet[USB_PACKET_SIZE / 4] = {0};
     for (uint32_t index = 0; 4 * index < count; index++) {
         packet[index % COUNT(packet)] = FIFO(0);
     }
     if (kind == SETUP_PACKET) {
         __builtin_memcpy(&usb.setup, packet, sizeof usb.setup);
-    } else if (kind == OUT_PACKET && endpoint == USB_DATA && count <= USB_PACKET) {
+    } else if (kind == OUT_PACKET && endpoint == USB_DATA_ENDPOINT && count <= USB_PACKET_SIZE) {
         tc_channel_receive(channel, (const tc_octet *)packet, count);
-    } else if (kind == OUT_PACKET && count > 0 && usb.answer.action == USB_RECEIVE) {
+    } else if (kind == OUT_PACKET && count > 0 && usb.response.action == USB_RECEIVE) {
         __builtin_memcpy(usb_line_coding, packet, sizeof usb_line_coding);
-        usb.answer.action = USB_SEND;
+        usb.response.action = USB_SEND;
     } else if (kind == OUT_DONE || kind == SETUP_DONE) {
-        DOEPINT(endpoint) = DOEPINT(endpoint);
-        usb.receiving &= endpoint != USB_DATA;
+        DOEPINT(endpoint) = DOEPINT(endpoint); // Writing a flag clears it.
+        usb.receiving &= endpoint != USB_DATA_ENDPOINT;
         if (kind == SETUP_DONE) {
             on_setup();
         }
@@ -215,30 +234,31 @@ void usb_receive(tc_channel *channel) {
         }
         DCTL = DCTL_CGINAK;
     }
-    for (int taken = 0; events & GINTSTS_RXFLVL && taken < MOST_EVENTS; taken++) {
-        take_event(channel);
+    for (int taken = 0; events & GINTSTS_RXFLVL && taken < MAX_EVENTS_PER_TICK; taken++) {
+        pop_receive_fifo(channel);
         events = GINTSTS;
     }
-    continue_answer();
+    continue_response();
 
     // The host is told to wait until the channel has room for all that it may send.
-    channel->octets_per_second = usb.configured ? OCTETS_PER_SECOND : 0;
+    channel->octets_per_second = usb.configured ? BYTES_PER_SECOND : 0;
     if (usb.configured && !usb.receiving &&
-        tc_channel_receive_room(channel) >= RECEIVE_PACKETS * USB_PACKET) {
-        DOEPTSIZ(USB_DATA) = RECEIVE_PACKETS << 19 | RECEIVE_PACKETS * USB_PACKET;
-        DOEPCTL(USB_DATA) |= EP_ENABLE | EP_CNAK;
+        tc_channel_receive_room(channel) >= RECEIVE_PACKETS * USB_PACKET_SIZE) {
+        DOEPTSIZ(USB_DATA_ENDPOINT) =
+            TSIZ_PACKETS(RECEIVE_PACKETS) | RECEIVE_PACKETS * USB_PACKET_SIZE;
+        DOEPCTL(USB_DATA_ENDPOINT) |= EP_ENABLE | EP_CNAK;
         usb.receiving = true;
     }
 }
 
 void usb_send(tc_channel *channel) {
-    const tc_octet *octets;
-    size_t count = usb.configured ? tc_channel_pending(channel, &octets) : 0;
-    if (count > 0 && !(DIEPCTL(USB_DATA) & EP_ENABLE)) {
+    const tc_octet *bytes;
+    size_t count = usb.configured ? tc_channel_pending(channel, &bytes) : 0;
+    if (count > 0 && !(DIEPCTL(USB_DATA_ENDPOINT) & EP_ENABLE)) {
         count = count < 4 * DATA_WORDS ? count : 4 * DATA_WORDS;
-        // A host holds back data until a packet is short, so the last one always is.
-        count -= count % USB_PACKET == 0;
-        start_sending(USB_DATA, octets, count);
+        // A host passes data on only after a short packet, so a transfer never ends on a full one.
+        count -= count % USB_PACKET_SIZE == 0;
+        start_sending(USB_DATA_ENDPOINT, bytes, count);
         tc_channel_sent(channel, count);
     }
 }

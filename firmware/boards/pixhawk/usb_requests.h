@@ -1,10 +1,12 @@
-// The device's descriptors, and its answers to control requests (USB 2.0 chapter 9; CDC 1.2).
+// The device's descriptors, and its responses to control requests (USB 2.0 chapter 9; CDC 1.2).
 #ifndef TERCEL_BOARDS_PIXHAWK_USB_REQUESTS_H
 #define TERCEL_BOARDS_PIXHAWK_USB_REQUESTS_H
 
 #include "boards/stm32/chip.h"
 
-enum { USB_PACKET = 64, USB_DATA = 1, USB_NOTICES = 2, USB_NOTICE_PACKET = 16, USB_IN = 0x80 };
+enum { USB_DATA_ENDPOINT = 1, USB_NOTIFY_ENDPOINT = 2 };
+enum { USB_PACKET_SIZE = 64, USB_NOTIFY_PACKET_SIZE = 16 };
+enum { USB_IN = 0x80 }; // In an endpoint's address: the direction towards the host.
 
 typedef struct {
     uint8_t type, request;
@@ -12,23 +14,23 @@ typedef struct {
 } usb_setup;
 
 typedef enum {
-    USB_REFUSE,
-    USB_SEND,    // `data`; if there is none, just the status
-    USB_RECEIVE, // into usb_line_coding
+    USB_STALL,   // refuses the request
+    USB_SEND,    // sends `data`, or only the status if there is none
+    USB_RECEIVE, // receives into usb_line_coding
     USB_SET_ADDRESS,
     USB_SET_CONFIGURATION,
-    USB_RESET_TOGGLE,
+    USB_RESET_TOGGLE, // restarts an endpoint at DATA0
 } usb_action;
 
 typedef struct {
     usb_action action;
     const uint8_t *data;
     size_t size;
-} usb_answer;
+} usb_response;
 
-// The host's idea of the baud rate. It means nothing here, but hosts expect to read it back.
+// The baud rate and framing that the host has set. They have no effect, but hosts read them back.
 extern uint8_t usb_line_coding[7];
 
-usb_answer usb_answer_request(const usb_setup *setup, bool configured);
+usb_response usb_handle_request(const usb_setup *setup, bool configured);
 
 #endif

@@ -6,6 +6,7 @@
 
 #define APB1 0x40000000U
 #define APB2 0x40010000U
+#define PERIPHERAL_SPACING 0x400U // between neighbours, such as GPIOA and GPIOB
 
 #define TIM2 0x40000000U
 #define TIM4 0x40000800U
@@ -52,7 +53,7 @@
 #define OTG_FS 0x50000000U
 #define DBGMCU 0xE0042000U
 #endif
-#define DMA2 (DMA1 + 0x400)
+#define DMA2 (DMA1 + PERIPHERAL_SPACING)
 
 #if defined(STM32_H7)
 #define CHIP_NAME "STM32H743"
@@ -72,8 +73,11 @@
 #define UNIQUE_ID 0x1FFF7A10U
 #endif
 
+#define IDCODE_DEV_ID 0xFFFU
+
+// False if the image runs on another processor than the one that it was built for.
 static inline bool chip_is_known(void) {
-    return (REGISTER(DBGMCU) & 0xFFF) == DEVICE_ID;
+    return (REGISTER(DBGMCU) & IDCODE_DEV_ID) == DEVICE_ID;
 }
 
 #endif

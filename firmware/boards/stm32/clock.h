@@ -1,4 +1,4 @@
-// The clock tree, the peripherals' clock gates, and time.
+// The clock tree, and the peripherals' clock enables.
 #ifndef TERCEL_BOARDS_STM32_CLOCK_H
 #define TERCEL_BOARDS_STM32_CLOCK_H
 
@@ -10,19 +10,25 @@ typedef struct {
     uint32_t m, n, p, q;
     uint32_t core_hz, apb1_hz, apb2_hz;
     uint32_t flash_wait_states;
-} clock_plan;
+} clock_config;
 
-// Each board defines this.
-extern const clock_plan board_clocks;
+// The build generates this from firmware/boards/NAME.toml.
+extern const clock_config board_clocks;
 
-// Also resets the peripherals that the bootloader used. False if the crystal did not start: the
-// same frequencies then come from the internal oscillator, which is only good to about 1 %.
+// Starts the clocks, and resets the peripherals that the bootloader used. Returns false if the
+// crystal did not start. The same frequencies then come from the internal oscillator, which is only
+// good to about 1 %.
 bool clock_start(void);
 
+// `peripheral` is a base address from chip.h.
 void clock_enable(uint32_t peripheral);
 
+static inline bool is_on_apb2(uint32_t peripheral) {
+    return peripheral >> 16 == APB2 >> 16;
+}
+
 static inline uint32_t bus_hz(uint32_t peripheral) {
-    return peripheral >> 16 == APB2 >> 16 ? board_clocks.apb2_hz : board_clocks.apb1_hz;
+    return is_on_apb2(peripheral) ? board_clocks.apb2_hz : board_clocks.apb1_hz;
 }
 
 // Timers run at twice their bus's clock, unless that is the core's own.

@@ -41,101 +41,125 @@
 #define CR_HSERDY BIT(17)
 #define CR_PLL1_AND_3 (BIT(24) | BIT(28))
 #define CR_ALL_PLLS (BIT(24) | BIT(26) | BIT(28))
+#define CR_READY(plls) ((plls) << 1) // Each PLL's ready bit is next to its enable bit.
 #define CFGR_SW_PLL1 3U
 #define CFGR_SWS (7U << 3)
+#define CFGR_SWS_PLL1 (3U << 3)
+#define PLLCKSELR_HSE 2U
+#define PLLCKSELR_DIVM1(m) ((m) << 4)
+#define PLLCKSELR_DIVM3(m) ((m) << 20)
+#define DIVR_N(n) ((n) - 1)
+#define DIVR_P(p) (((p) - 1) << 9)
+#define DIVR_Q(q) (((q) - 1) << 16)
+#define DIVR_R_BY_2 BIT(24)
 #define PLLCFGR_INPUTS_8_TO_16_MHZ (3U << 2 | 3U << 10)
 #define PLLCFGR_P1_Q1_Q3 (BIT(16) | BIT(17) | BIT(23))
 #define AHB_BY_2 8U
-#define APB_BY_2 4U
+#define APB_BY_2 (4U << 4) // APB3 in D1CFGR, APB1 in D2CFGR, and APB4 in D3CFGR
+#define APB2_BY_2 (4U << 8)
 #define USB_FROM_PLL3 (2U << 20)
 #define ADC_FROM_HSI (2U << 16)
 #define USB_ULPI_IN_SLEEP BIT(28)
+#define CR1_PVD_SHIFT 4
+#define CR1_PVD_WIDTH 4
 #define CR1_DETECT_2V85 (6U << 1 | 1U)
 #define CR3_LDOEN BIT(1)
 #define CR3_USB33DEN BIT(24)
 #define PWR_READY BIT(13)
 #define PWR_SCALE_1 (3U << 14)
 #define ACR_WRHIGHFREQ (2U << 4)
+#define ACR_LATENCY 15U
 #define ENR_TO_LPENR 0x28
 #define INTERNAL_HZ 64000000U
+#define IDCODE_REVISION_V 0x20000000U // and later revisions are above it
+
+// A peripheral has the same bit in its bus's enable and reset registers.
+enum { AHB1_DMA1_BIT = 0, AHB1_DMA2_BIT = 1, AHB1_ADC_BIT = 5, AHB1_OTG_FS_BIT = 27 };
+enum { APB4_I2C4_BIT = 7 };
+
+// The third PLL makes USB's 48 MHz from 8 MHz.
+enum { USB_PLL_N = 48, USB_PLL_P = 2, USB_PLL_Q = 8 };
 
 void clock_enable(uint32_t peripheral) {
-    // Most enable bits stand in the order of the peripherals' addresses.
-    uint32_t gate = peripheral < APB2 ? RCC_APB1LENR : RCC_APB2ENR;
-    uint32_t bit = peripheral >> 10 & 31;
+    uint32_t enable_register = peripheral < APB2 ? RCC_APB1LENR : RCC_APB2ENR;
+    uint32_t bit = usual_enable_bit(peripheral);
     if (peripheral > OTG_FS) {
-        gate = peripheral >= GPIOA ? RCC_AHB4ENR : RCC_APB4ENR;
+        enable_register = peripheral >= GPIOA ? RCC_AHB4ENR : RCC_APB4ENR;
     } else if (peripheral >= DMA1) {
-        gate = RCC_AHB1ENR;
-        bit = peripheral == OTG_FS ? 27 : bit;
-        bit = peripheral == ADC1 ? 5 : bit;
+        enable_register = RCC_AHB1ENR;
+        bit = peripheral == OTG_FS ? AHB1_OTG_FS_BIT : bit;
+        bit = peripheral == ADC1 ? AHB1_ADC_BIT : bit;
     }
-    open_gate(gate, gate + ENR_TO_LPENR, BIT(bit));
+    enable_clock_bit(enable_register, enable_register + ENR_TO_LPENR, BIT(bit));
 }
 
 // ArduPilot's bootloader hands over with the PLL still driving the core.
 static void use_internal_oscillator(void) {
     REGISTER(RCC_CR) |= CR_HSION;
-    expect(RCC_CR, CR_HSIRDY, CR_HSIRDY);
+    wait_or_restart(RCC_CR, CR_HSIRDY, CR_HSIRDY);
     REGISTER(RCC_CFGR) = 0;
-    expect(RCC_CFGR, CFGR_SWS, 0);
+    wait_or_restart(RCC_CFGR, CFGR_SWS, 0);
     REGISTER(RCC_CIER) = 0;
     REGISTER(RCC_CR) &= ~CR_ALL_PLLS;
-    expect(RCC_CR, CR_ALL_PLLS << 1, 0);
+    wait_or_restart(RCC_CR, CR_READY(CR_ALL_PLLS), 0);
     REGISTER(RCC_CR) &= ~CR_HSIDIV;
 }
 
 static void raise_voltage(void) {
     // The supply can be chosen once after power-up. Both bootloaders choose this one.
     REGISTER(PWR_CR3) = CR3_LDOEN | CR3_USB33DEN;
-    expect(PWR_CSR1, PWR_READY, PWR_READY);
+    wait_or_restart(PWR_CSR1, PWR_READY, PWR_READY);
     REGISTER(PWR_D3CR) = PWR_SCALE_1;
-    expect(PWR_D3CR, PWR_READY, PWR_READY);
-    set_field(PWR_CR1, 4, 4, CR1_DETECT_2V85); // for the flash's sake
+    wait_or_restart(PWR_D3CR, PWR_READY, PWR_READY);
+    // The flash driver asks this detector whether the supply is failing.
+    set_field(PWR_CR1, CR1_PVD_SHIFT, CR1_PVD_WIDTH, CR1_DETECT_2V85);
 }
 
 static uint32_t dividers(uint32_t n, uint32_t p, uint32_t q) {
-    return (n - 1) | (p - 1) << 9 | (q - 1) << 16 | BIT(24);
+    return DIVR_N(n) | DIVR_P(p) | DIVR_Q(q) | DIVR_R_BY_2;
 }
 
-// Both PLLs take 8 MHz. The third makes USB's 48 MHz.
-static void start_plls(const clock_plan *plan, bool crystal) {
-    const uint32_t m = crystal ? plan->m : plan->m * INTERNAL_HZ / plan->crystal_hz;
-    REGISTER(RCC_PLLCKSELR) = (crystal ? 2 : 0) | m << 4 | m << 20;
+// Both PLLs take 8 MHz. Without the crystal, m is scaled so that they still do.
+static void start_plls(const clock_config *config, bool crystal) {
+    const uint32_t m = crystal ? config->m : config->m * INTERNAL_HZ / config->crystal_hz;
+    REGISTER(RCC_PLLCKSELR) =
+        (crystal ? PLLCKSELR_HSE : 0) | PLLCKSELR_DIVM1(m) | PLLCKSELR_DIVM3(m);
     REGISTER(RCC_PLLCFGR) = PLLCFGR_INPUTS_8_TO_16_MHZ | PLLCFGR_P1_Q1_Q3;
-    REGISTER(RCC_PLL1DIVR) = dividers(plan->n, plan->p, plan->q);
-    REGISTER(RCC_PLL3DIVR) = dividers(48, 2, 8);
+    REGISTER(RCC_PLL1DIVR) = dividers(config->n, config->p, config->q);
+    REGISTER(RCC_PLL3DIVR) = dividers(USB_PLL_N, USB_PLL_P, USB_PLL_Q);
     REGISTER(RCC_CR) |= CR_PLL1_AND_3;
-    expect(RCC_CR, CR_PLL1_AND_3 << 1, CR_PLL1_AND_3 << 1);
+    wait_or_restart(RCC_CR, CR_READY(CR_PLL1_AND_3), CR_READY(CR_PLL1_AND_3));
 }
 
 bool clock_start(void) {
-    const clock_plan *plan = &board_clocks;
-    if (REGISTER(DBGMCU) < 0x20000000) {
-        REGISTER(AXI_SRAM_ISSUING) = 1; // before revision V, parallel reads can corrupt this RAM
+    const clock_config *config = &board_clocks;
+    if (REGISTER(DBGMCU) < IDCODE_REVISION_V) {
+        REGISTER(AXI_SRAM_ISSUING) = 1; // An erratum: parallel reads can corrupt this RAM.
     }
     use_internal_oscillator();
-    reset_peripherals(RCC_AHB1RSTR, BIT(0) | BIT(1) | BIT(5) | BIT(27)); // DMA, ADC, USB
+    reset_peripherals(RCC_AHB1RSTR, BIT(AHB1_DMA1_BIT) | BIT(AHB1_DMA2_BIT) | BIT(AHB1_ADC_BIT) |
+                                        BIT(AHB1_OTG_FS_BIT));
     reset_peripherals(RCC_APB1LRSTR, UINT32_MAX);
     reset_peripherals(RCC_APB2RSTR, UINT32_MAX);
-    reset_peripherals(RCC_APB4RSTR, BIT(7)); // I2C4
+    reset_peripherals(RCC_APB4RSTR, BIT(APB4_I2C4_BIT));
     raise_voltage();
 
     REGISTER(RCC_CR) |= CR_HSEON;
     const bool crystal = poll_until(RCC_CR, CR_HSERDY, CR_HSERDY);
-    start_plls(plan, crystal);
+    start_plls(config, crystal);
 
-    REGISTER(FLASH_ACR) = plan->flash_wait_states | ACR_WRHIGHFREQ;
-    expect(FLASH_ACR, 15, plan->flash_wait_states);
-    REGISTER(RCC_D1CFGR) = AHB_BY_2 | APB_BY_2 << 4;
-    REGISTER(RCC_D2CFGR) = APB_BY_2 << 4 | APB_BY_2 << 8;
-    REGISTER(RCC_D3CFGR) = APB_BY_2 << 4;
+    REGISTER(FLASH_ACR) = config->flash_wait_states | ACR_WRHIGHFREQ;
+    wait_or_restart(FLASH_ACR, ACR_LATENCY, config->flash_wait_states);
+    REGISTER(RCC_D1CFGR) = AHB_BY_2 | APB_BY_2;
+    REGISTER(RCC_D2CFGR) = APB_BY_2 | APB2_BY_2;
+    REGISTER(RCC_D3CFGR) = APB_BY_2;
     REGISTER(RCC_D1CCIPR) = 0;
     REGISTER(RCC_D2CCIP1R) = 0;
     REGISTER(RCC_D2CCIP2R) = USB_FROM_PLL3;
     REGISTER(RCC_D3CCIPR) = ADC_FROM_HSI;
-    REGISTER(RCC_AHB1LPENR) &= ~USB_ULPI_IN_SLEEP; // or USB stops whenever the core sleeps
+    // Otherwise USB stops whenever the core sleeps.
+    REGISTER(RCC_AHB1LPENR) &= ~USB_ULPI_IN_SLEEP;
     REGISTER(RCC_CFGR) = CFGR_SW_PLL1;
-    expect(RCC_CFGR, CFGR_SWS, CFGR_SW_PLL1 << 3);
+    wait_or_restart(RCC_CFGR, CFGR_SWS, CFGR_SWS_PLL1);
     return crystal;
 }

@@ -5,23 +5,31 @@
 #include "boards/stm32/restart.h"
 #include "boards/stm32/wait.h"
 
-// Nothing can run on a clock tree that does not respond, so this restarts the chip.
-static inline void expect(uint32_t address, uint32_t mask, uint32_t value) {
+// Waits for bits of a register. Nothing can run on a clock tree that does not respond, so a timeout
+// restarts the chip.
+static inline void wait_or_restart(uint32_t address, uint32_t mask, uint32_t value) {
     if (!poll_until(address, mask, value)) {
         restart(RESTART_CLOCK, address);
     }
 }
 
-// The loop sleeps, and ArduPilot's bootloader leaves every APB clock set to stop in sleep. A timer
-// that stopped would stretch its pulse, which a speed controller takes for throttle.
-static inline void open_gate(uint32_t awake, uint32_t asleep, uint32_t which) {
-    REGISTER(asleep) |= which;
-    REGISTER(awake) |= which;
-    (void)REGISTER(awake); // the clock takes two bus cycles to arrive
+// Most enable bits are in the order of their peripherals' addresses.
+static inline uint32_t usual_enable_bit(uint32_t peripheral) {
+    return peripheral / PERIPHERAL_SPACING % 32;
 }
 
-static inline void reset_peripherals(uint32_t reset_register, uint32_t which) {
-    REGISTER(reset_register) = which;
+// Enables a clock in sleep too. The loop sleeps between ticks, and ArduPilot's bootloader leaves
+// every APB clock set to stop then. A timer that stopped would stretch its pulse, which an ESC
+// takes for more throttle.
+static inline void enable_clock_bit(uint32_t enable_register, uint32_t sleep_enable_register,
+                                    uint32_t bits) {
+    REGISTER(sleep_enable_register) |= bits;
+    REGISTER(enable_register) |= bits;
+    (void)REGISTER(enable_register); // The clock takes two bus cycles to arrive.
+}
+
+static inline void reset_peripherals(uint32_t reset_register, uint32_t bits) {
+    REGISTER(reset_register) = bits;
     (void)REGISTER(reset_register);
     REGISTER(reset_register) = 0;
 }

@@ -10,52 +10,55 @@ enum { LIFCR = 0x08, CR = 0x10, NDTR = 0x14, PAR = 0x18, M0AR = 0x1C };
 #define CR_MINC BIT(10)
 #define CR_HIGH_PRIORITY BIT(17)
 #define CR_TRBUFF BIT(20)
+#define CR_CHSEL_SHIFT 25
 #define ALL_FLAGS 0x3DU
+#define STREAM_SPACING 0x18U
 
-static uint32_t stream_of(const dma_route *route) {
-    return route->controller + 0x18U * route->stream;
+static uint32_t stream_of(const dma_config *dma) {
+    return dma->controller + STREAM_SPACING * dma->stream;
 }
 
-void dma_connect(const dma_route *route, uint32_t data_register) {
-    clock_enable(route->controller);
-    REGISTER(stream_of(route) + PAR) = data_register;
+void dma_connect(const dma_config *dma, uint32_t data_register) {
+    clock_enable(dma->controller);
+    REGISTER(stream_of(dma) + PAR) = data_register;
 #ifdef STM32_H7
-    REGISTER(DMAMUX1 + 4U * (route->stream + (route->controller == DMA2 ? 8U : 0))) =
-        route->request;
+    // The multiplexer has a register for each stream: DMA1's eight, and then DMA2's.
+    REGISTER(DMAMUX1 + 4U * (dma->stream + (dma->controller == DMA2 ? 8U : 0))) = dma->request;
 #endif
 }
 
-static void start(const dma_route *route, uintptr_t memory, uint32_t count, uint32_t mode) {
-    const uint32_t stream = stream_of(route);
-    const uint32_t shift = (route->stream & 1U) * 6 + (route->stream & 2U) * 8;
-    // A stream does not start while a flag of its last transfer stands.
-    REGISTER(route->controller + LIFCR + (route->stream & 4U)) = ALL_FLAGS << shift;
+static void start(const dma_config *dma, uintptr_t memory, uint32_t count, uint32_t mode) {
+    const uint32_t stream = stream_of(dma);
+    // A stream does not start until the flags of its last transfer are cleared. Streams 0 to 3 have
+    // theirs at bits 0, 6, 16 and 22 of one register, and streams 4 to 7 likewise in the next.
+    const uint32_t shift = (dma->stream & 1U) * 6 + (dma->stream & 2U) * 8;
+    REGISTER(dma->controller + LIFCR + (dma->stream & 4U)) = ALL_FLAGS << shift;
     REGISTER(stream + M0AR) = memory;
     REGISTER(stream + NDTR) = count;
 #ifdef STM32_H7
-    mode |= CR_TRBUFF; // or a UART's stream can lock up when another one runs (erratum, ES0392)
+    mode |= CR_TRBUFF; // Without it, a UART's stream can lock up when another runs (ES0392).
 #else
-    mode |= (uint32_t)route->request << 25;
+    mode |= (uint32_t)dma->request << CR_CHSEL_SHIFT;
 #endif
     REGISTER(stream + CR) = mode | CR_MINC;
     barrier();
     REGISTER(stream + CR) = mode | CR_MINC | CR_EN;
 }
 
-void dma_receive(const dma_route *route, volatile void *ring, uint32_t size) {
-    start(route, (uintptr_t)ring, size, CR_CIRC | CR_HIGH_PRIORITY);
+void dma_receive(const dma_config *dma, volatile void *ring, uint32_t size) {
+    start(dma, (uintptr_t)ring, size, CR_CIRC | CR_HIGH_PRIORITY);
 }
 
-void dma_send(const dma_route *route, const void *octets, uint32_t count) {
-    start(route, (uintptr_t)octets, count, CR_FROM_MEMORY);
+void dma_send(const dma_config *dma, const void *bytes, uint32_t count) {
+    start(dma, (uintptr_t)bytes, count, CR_FROM_MEMORY);
 }
 
-uint32_t dma_remaining(const dma_route *route) {
-    const uint32_t remaining = REGISTER(stream_of(route) + NDTR);
-    __asm__ volatile("dmb" ::: "memory"); // the ring is read after the count, never before
+uint32_t dma_remaining(const dma_config *dma) {
+    const uint32_t remaining = REGISTER(stream_of(dma) + NDTR);
+    __asm__ volatile("dmb" ::: "memory"); // The ring must not be read before the count.
     return remaining;
 }
 
-bool dma_busy(const dma_route *route) {
-    return REGISTER(stream_of(route) + CR) & CR_EN;
+bool dma_busy(const dma_config *dma) {
+    return REGISTER(stream_of(dma) + CR) & CR_EN;
 }

@@ -1,4 +1,4 @@
-// DMA streams that move octets between memory and one register.
+// DMA streams that move bytes between memory and one register.
 #ifndef TERCEL_BOARDS_STM32_DMA_H
 #define TERCEL_BOARDS_STM32_DMA_H
 
@@ -8,19 +8,20 @@ typedef struct {
     uint32_t controller;
     uint8_t stream;
     uint8_t request; // the channel, or on the H7 the multiplexer's input
-} dma_route;
+} dma_config;
 
-void dma_connect(const dma_route *route, uint32_t data_register);
+// Ties the stream to a peripheral's data register. Call it once, before any transfer.
+void dma_connect(const dma_config *dma, uint32_t data_register);
 
-// Fills `ring` round and round.
-void dma_receive(const dma_route *route, volatile void *ring, uint32_t size);
+// Receives into `ring` without end, as a circular buffer.
+void dma_receive(const dma_config *dma, volatile void *ring, uint32_t size);
 
-// The stream must be idle, and `octets` must not change until it is idle again.
-void dma_send(const dma_route *route, const void *octets, uint32_t count);
+// The stream must be idle, and `bytes` must not change until it is idle again.
+void dma_send(const dma_config *dma, const void *bytes, uint32_t count);
 
-// Octets left to send, or until the end of the ring.
-uint32_t dma_remaining(const dma_route *route);
+// Bytes left to send, or until the end of the ring.
+uint32_t dma_remaining(const dma_config *dma);
 
-bool dma_busy(const dma_route *route);
+bool dma_busy(const dma_config *dma);
 
 #endif

@@ -4,6 +4,10 @@
 
 #define ACR REGISTER(FLASH + 0x00)
 #define KEYR REGISTER(FLASH + 0x04)
+#define KEY1 0x45670123U
+#define KEY2 0xCDEF89ABU
+
+enum { PROGRAM_TIMEOUT_US = 1000, ERASE_TIMEOUT_US = 4000000 };
 
 #ifdef STM32_H7
 #define CR REGISTER(FLASH + 0x0C)
@@ -32,6 +36,8 @@
 #define CR_ERASE(number) (BIT(1) | (number) << 3)
 #define CR_32_BITS (2U << 8)
 #define CR_START BIT(16)
+#define OPTCR_F7_SINGLE_BANK BIT(29) // nDBANK
+#define OPTCR_F4_DUAL_BANK BIT(30)   // DB1M
 #define ACR_DCEN BIT(10)
 #define ACR_DCRST BIT(12)
 #endif
@@ -48,9 +54,9 @@ bool flash_usable(void) {
 #if defined(STM32_H7)
     return chip_is_known();
 #elif defined(STM32_F7)
-    return chip_is_known() && OPTCR & BIT(29); // nDBANK
+    return chip_is_known() && OPTCR & OPTCR_F7_SINGLE_BANK;
 #else
-    return chip_is_known() && !(OPTCR & BIT(30)); // DB1M
+    return chip_is_known() && !(OPTCR & OPTCR_F4_DUAL_BANK);
 #endif
 }
 
@@ -66,7 +72,8 @@ static void copy(uint32_t address, uint32_t *words, size_t count) {
 
 bool flash_read(uint32_t address, uint32_t *words, size_t count) {
 #ifdef STM32_H7
-    // Reading a torn line is a bus fault. Unless that is ignored, every later start would end here.
+    // Reading a half-programmed line raises a bus fault. It must be ignored, or the board would
+    // crash here at every boot.
     CLEAR_ERRORS = ERRORS;
     __asm__ volatile("cpsid f" ::: "memory");
     SCB_CCR |= CCR_BFHFNMIGN;
@@ -83,7 +90,7 @@ bool flash_read(uint32_t address, uint32_t *words, size_t count) {
 }
 
 // The H743 programs down to 1.62 V. A write that begins above 2.85 V has the time that the supply
-// takes to fall between the two, and so is unlikely to be torn.
+// takes to fall between the two, and so is unlikely to be cut short.
 static bool supply_is_failing(void) {
 #ifdef STM32_H7
     return REGISTER(PWR_CSR1) & CSR1_PVDO;
@@ -94,17 +101,17 @@ static bool supply_is_failing(void) {
 
 static void begin(uint32_t operation) {
     if (CR & CR_LOCK) {
-        KEYR = 0x45670123;
-        KEYR = 0xCDEF89AB;
+        KEYR = KEY1;
+        KEYR = KEY2;
     }
     CLEAR_ERRORS = ERRORS;
     CR = operation | CR_32_BITS;
     barrier();
 }
 
-static void finish(uint32_t limit_us) {
+static void finish(uint32_t timeout_us) {
     barrier();
-    wait_until(SR, SR_BUSY, 0, limit_us);
+    wait_until(SR, SR_BUSY, 0, timeout_us);
     CR = CR_LOCK;
 #ifdef STM32_F4
     // The flash's data cache still holds the old contents.
@@ -122,10 +129,11 @@ void flash_erase(uint32_t sector) {
     }
     begin(CR_ERASE(FIRST_SECTOR + sector));
     CR |= CR_START;
-    finish(4000000);
+    finish(ERASE_TIMEOUT_US);
 }
 
-// A line that is programmed twice, as after an erase that failed, is as bad as a torn one.
+// Programming a line twice, as could follow a failed erase, would corrupt its error-correcting
+// code.
 static bool is_erased(uint32_t address) {
     uint32_t words[FLASH_LINE_WORDS];
     bool erased = flash_read(address, words, FLASH_LINE_WORDS);
@@ -142,10 +150,10 @@ void flash_program(uint32_t address, const uint32_t line[FLASH_LINE_WORDS]) {
     begin(CR_PROGRAM);
     for (uint32_t index = 0; index < FLASH_LINE_WORDS; index++) {
         REGISTER(address + 4 * index) = line[index];
-        barrier(); // or a Cortex-M7 merges two stores into one of 64 bits
+        barrier(); // A Cortex-M7 would otherwise merge two stores into one of 64 bits.
 #ifndef STM32_H7
-        wait_until(SR, SR_BUSY, 0, 1000);
+        wait_until(SR, SR_BUSY, 0, PROGRAM_TIMEOUT_US);
 #endif
     }
-    finish(1000);
+    finish(PROGRAM_TIMEOUT_US);
 }

@@ -12,28 +12,35 @@ enum {
     AFR = 0x20
 };
 
+enum { SPEED_MEDIUM = 1, SPEED_HIGH = 2, BSRR_RESET_SHIFT = 16 };
+
 static uint32_t port_of(tc_pin pin) {
-    return GPIOA + 0x400 * (pin >> 4 & 15U);
+    return GPIOA + PERIPHERAL_SPACING * (pin >> 4 & 15U);
+}
+
+static uint32_t number_of(tc_pin pin) {
+    return pin & 15U;
 }
 
 void pin_configure(tc_pin pin, pin_mode mode, uint32_t options) {
     if (pin) {
         const uint32_t port = port_of(pin);
-        const uint32_t number = pin & 15;
+        const uint32_t number = number_of(pin);
         clock_enable(port);
         set_field(port + OTYPER, number, 1, options & PIN_OPEN_DRAIN ? 1 : 0);
-        set_field(port + OSPEEDR, 2 * number, 2, options & PIN_FAST ? 2 : 1);
+        set_field(port + OSPEEDR, 2 * number, 2, options & PIN_FAST ? SPEED_HIGH : SPEED_MEDIUM);
         set_field(port + PUPDR, 2 * number, 2, options & (PIN_PULL_UP | PIN_PULL_DOWN));
         set_field(port + MODER, 2 * number, 2, mode);
     }
 }
 
-void pin_connect(signal wire, uint32_t options) {
-    if (wire.pin) {
-        const uint32_t port = port_of(wire.pin);
+void pin_connect(af_pin af, uint32_t options) {
+    if (af.pin) {
+        const uint32_t port = port_of(af.pin);
         clock_enable(port);
-        set_field(port + AFR + (wire.pin & 8U) / 2, 4 * (wire.pin & 7U), 4, wire.function);
-        pin_configure(wire.pin, PIN_ALTERNATE, options);
+        // Pins 0 to 7 have four bits each in one register, and pins 8 to 15 in the next.
+        set_field(port + AFR + (af.pin & 8U) / 2, 4 * (af.pin & 7U), 4, af.function);
+        pin_configure(af.pin, PIN_ALTERNATE, options);
     }
 }
 
@@ -55,10 +62,10 @@ void tc_port_pin_input(tc_pin pin, tc_pull pull) {
 
 void tc_port_pin_write(tc_pin pin, bool high) {
     if (pin) {
-        REGISTER(port_of(pin) + BSRR) = BIT((pin & 15) + (high ? 0 : 16));
+        REGISTER(port_of(pin) + BSRR) = BIT(number_of(pin) + (high ? 0 : BSRR_RESET_SHIFT));
     }
 }
 
 bool tc_port_pin_read(tc_pin pin) {
-    return pin && REGISTER(port_of(pin) + IDR) & BIT(pin & 15);
+    return pin && REGISTER(port_of(pin) + IDR) & BIT(number_of(pin));
 }

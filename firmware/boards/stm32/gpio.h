@@ -1,4 +1,5 @@
-// Pins, beyond what drivers/port.h declares. Every function ignores "no pin".
+// Pins, beyond what drivers/port.h declares. Every function does nothing for pin 0, which stands
+// for no pin.
 #ifndef TERCEL_BOARDS_STM32_GPIO_H
 #define TERCEL_BOARDS_STM32_GPIO_H
 
@@ -9,7 +10,7 @@
 typedef struct {
     tc_pin pin;
     uint8_t function;
-} signal;
+} af_pin;
 
 typedef enum { PIN_INPUT, PIN_OUTPUT, PIN_ALTERNATE, PIN_ANALOG } pin_mode;
 
@@ -17,9 +18,11 @@ typedef enum { PIN_INPUT, PIN_OUTPUT, PIN_ALTERNATE, PIN_ANALOG } pin_mode;
 enum { PIN_PULL_UP = TC_PULL_UP, PIN_PULL_DOWN = TC_PULL_DOWN, PIN_OPEN_DRAIN = 4, PIN_FAST = 8 };
 
 void pin_configure(tc_pin pin, pin_mode mode, uint32_t options);
-void pin_connect(signal wire, uint32_t options);
 
-// Makes the pin an output, with no glitch.
+// Hands the pin to a peripheral.
+void pin_connect(af_pin af, uint32_t options);
+
+// Makes the pin an output. Its level is set first, so that it does not glitch.
 void pin_drive(tc_pin pin, bool high, uint32_t options);
 
 #endif

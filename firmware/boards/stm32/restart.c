@@ -21,7 +21,7 @@
 #define BOOT_REQUEST REGISTER(RTC + 0x50)
 #define LAST_CAUSE REGISTER(RTC + 0x98)
 #define LAST_ADDRESS REGISTER(RTC + 0x9C)
-#define CAUSE_MARK 0x7E4CE100U
+#define CAUSE_MARK 0x7E4CE100U // added to the cause, to tell it from what other firmware left
 
 // PX4's bootloader stays on this value. ArduPilot's ignores it, but waits 5 s after every reset.
 #define STAY_IN_BOOTLOADER 0xB007B007U
@@ -33,7 +33,8 @@
 #define KEY_START 0xCCCC
 #define KEY_UNLOCK 0x5555
 #define KEY_FEED 0xAAAA
-#define PR_2_MS 4
+#define PR_2_MS 4 // divides the 32 kHz oscillator by 64
+#define SR_UPDATING (BIT(0) | BIT(1))
 
 static void unlock_backup_registers(void) {
 #ifndef STM32_H7
@@ -90,9 +91,10 @@ void watchdog_start(uint32_t milliseconds) {
     IWDG_KR = KEY_UNLOCK;
     IWDG_PR = PR_2_MS;
     IWDG_RLR = milliseconds / 2;
-    // The new time takes up to five counts to reach the watchdog's own clock domain.
-    for (uint32_t round = 0; round < 4; round++) {
-        poll_until(IWDG_SR, 3, 0);
+    // The new timeout takes up to five counts to reach the watchdog's own clock domain. That can
+    // outlast one wait, and the old timeout runs meanwhile.
+    for (uint32_t attempt = 0; attempt < 4; attempt++) {
+        poll_until(IWDG_SR, SR_UPDATING, 0);
         watchdog_feed();
     }
 }

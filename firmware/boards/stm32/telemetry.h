@@ -6,12 +6,12 @@
 #include "link/channel.h"
 
 typedef struct {
-    const uart_plan *port;
+    const uart_config *port;
     tc_channel *channel;
-    size_t in_flight;
+    size_t sending; // bytes that DMA is sending
 } telemetry;
 
-void telemetry_open(telemetry *self, const uart_plan *port, uint32_t baud, tc_channel *channel);
+void telemetry_open(telemetry *self, const uart_config *port, uint32_t baud, tc_channel *channel);
 void telemetry_receive(telemetry *self);
 void telemetry_send(telemetry *self);
 

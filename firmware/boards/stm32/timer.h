@@ -18,13 +18,17 @@ enum {
     TIM_BDTR = 0x44,
 };
 
-// Counts from 0 to `last` again and again, once in `divider` cycles of the timer's clock.
+#define TIM_CR1_CEN BIT(0)
+#define TIM_EGR_UG BIT(0)
+#define ONE_MHZ 1000000
+
+// Counts from 0 to `last` and starts over, with one count for every `divider` cycles of its clock.
 static inline void timer_start(uint32_t timer, uint32_t divider, uint32_t last) {
     clock_enable(timer);
     REGISTER(timer + TIM_PSC) = divider - 1;
     REGISTER(timer + TIM_ARR) = last;
-    REGISTER(timer + TIM_EGR) = 1; // a new prescaler counts only from the next update
-    REGISTER(timer + TIM_CR1) = 1;
+    REGISTER(timer + TIM_EGR) = TIM_EGR_UG; // A new prescaler takes effect at an update.
+    REGISTER(timer + TIM_CR1) = TIM_CR1_CEN;
 }
 
 #endif

@@ -17,35 +17,40 @@ enum { RDR = 0x04, TDR = 0x04, BRR = 0x08, CR1 = 0x0C, CR3 = 0x14 };
 #define CR3_DMAT BIT(7)
 #define DIER_UDE BIT(8)
 
-void uart_set_baud(const uart_plan *port, uint32_t baud) {
-    const uint32_t divider = (bus_hz(port->unit) + baud / 2) / baud;
-    REGISTER(port->unit + CR1) = 0;
-    REGISTER(port->unit + BRR) = divider;
-    REGISTER(port->unit + CR1) = CR1_UE | CR1_RE_TE;
-    if (port->pacer) {
-        // An octet takes ten bits. The timer allows ten and a quarter.
-        timer_start(port->pacer, 41, divider * (timer_hz(port->pacer) / bus_hz(port->unit)) / 4);
+// A timer that paces transmission allows a quarter of a bit more than a byte takes.
+enum { QUARTER_BITS_PER_BYTE = 4 * UART_BITS_PER_BYTE + 1 };
+
+void uart_set_baud(const uart_config *port, uint32_t baud) {
+    const uint32_t divider = (bus_hz(port->peripheral) + baud / 2) / baud;
+    REGISTER(port->peripheral + CR1) = 0;
+    REGISTER(port->peripheral + BRR) = divider;
+    REGISTER(port->peripheral + CR1) = CR1_UE | CR1_RE_TE;
+    if (port->tx_timer) {
+        const uint32_t cycles_per_bit =
+            divider * (timer_hz(port->tx_timer) / bus_hz(port->peripheral));
+        timer_start(port->tx_timer, QUARTER_BITS_PER_BYTE, cycles_per_bit / 4);
     }
 }
 
-void uart_send(const uart_plan *port, const void *octets, uint32_t count) {
-    if (port->pacer) {
-        // A request left from the idle time would let the second octet overwrite the first.
-        REGISTER(port->pacer + TIM_DIER) = 0;
-        REGISTER(port->pacer + TIM_EGR) = 1;
-        REGISTER(port->pacer + TIM_DIER) = DIER_UDE;
+void uart_send(const uart_config *port, const void *bytes, uint32_t count) {
+    if (port->tx_timer) {
+        // A DMA request left pending while the line was idle would let the second byte overwrite
+        // the first.
+        REGISTER(port->tx_timer + TIM_DIER) = 0;
+        REGISTER(port->tx_timer + TIM_EGR) = TIM_EGR_UG;
+        REGISTER(port->tx_timer + TIM_DIER) = DIER_UDE;
     }
-    dma_send(&port->tx_dma, octets, count);
+    dma_send(&port->tx_dma, bytes, count);
 }
 
-void uart_open(const uart_plan *port, uint32_t baud, volatile void *ring, uint32_t size) {
-    clock_enable(port->unit);
+void uart_open(const uart_config *port, uint32_t baud, volatile void *ring, uint32_t size) {
+    clock_enable(port->peripheral);
     if (port->tx_dma.controller) {
-        dma_connect(&port->tx_dma, port->unit + TDR);
+        dma_connect(&port->tx_dma, port->peripheral + TDR);
     }
-    dma_connect(&port->rx_dma, port->unit + RDR);
+    dma_connect(&port->rx_dma, port->peripheral + RDR);
     dma_receive(&port->rx_dma, ring, size);
-    REGISTER(port->unit + CR3) = CR3_OVRDIS | CR3_DMAR | (port->pacer ? 0 : CR3_DMAT);
+    REGISTER(port->peripheral + CR3) = CR3_OVRDIS | CR3_DMAR | (port->tx_timer ? 0 : CR3_DMAT);
     pin_connect(port->rx, PIN_PULL_UP);
     pin_connect(port->tx, PIN_PULL_UP);
     uart_set_baud(port, baud);

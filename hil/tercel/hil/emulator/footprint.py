@@ -44,7 +44,7 @@ class _Function:
 def footprint(path: Path) -> Footprint:
     image = read_image(path)
     bottom = image.symbol("stack_bottom")
-    ram, reserved = image.symbol("zeros_end") - bottom, image.symbol("stack_top") - bottom
+    ram, reserved = image.symbol("bss_end") - bottom, image.symbol("stack_top") - bottom
     return Footprint(len(image.contents), ram, reserved, _stack_bound(image))
 
 

@@ -8,7 +8,7 @@ from tercel.cli.console import JsonFlag, print_json, print_text
 
 
 def command(
-    board: Annotated[str, typer.Option(help="fmuv5, pixhawk1, fmuv6c or dsp.")] = "fmuv5",
+    board: Annotated[str, typer.Option(help="The board to build for.")] = "fmuv5",
     law: Annotated[str | None, typer.Option(help="Your own law's .c file, to add.")] = None,
     out: Annotated[Path, typer.Option(help="Folder for the files.")] = Path(),
     json: JsonFlag = False,

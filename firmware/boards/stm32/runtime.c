@@ -1,17 +1,22 @@
-#include "boards/stm32/life.h"
+#include "boards/stm32/runtime.h"
 
 #include "boards/stm32/clock.h"
-#include "boards/stm32/guard.h"
+#include "boards/stm32/deadline.h"
 #include "boards/stm32/restart.h"
 #include "boards/stm32/wait.h"
 
-enum { BUILD_STAMP_WORD = 9 };
-enum { STALL_US = 3000 }; // a ring's spare room fills in 5.5 ms at 921600 baud
+enum { BUILD_STAMP_WORD = 9 }; // where `tercel build` puts the build id in the vector table
+enum { TICK_US = 1000, REPEAT_PERIOD_MS = 1000 };
+
+// After a longer stall, received bytes may have been overwritten: at 921600 baud, the spare room in
+// a receive ring fills in 5.5 ms.
+enum { STALL_US = 3000 };
 
 static const char *reports[2];
-static uint32_t channels_heard, ticks_since_late;
+static uint32_t channels_heard; // a bit for each channel that has received anything
+static uint32_t ticks_since_late;
 
-static tc_identity identify(void) {
+static tc_identity read_identity(void) {
     tc_identity identity = {.board_id = BOARD_ID};
     for (uint32_t index = 0; index < COUNT(identity.build); index++) {
         identity.build[index] =
@@ -23,7 +28,7 @@ static tc_identity identify(void) {
     return identity;
 }
 
-void life_report(tc_autopilot *autopilot, const char *text) {
+void runtime_report(tc_autopilot *autopilot, const char *text) {
     reports[reports[0] != NULL] = text;
     tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_CRITICAL, text);
 }
@@ -39,13 +44,13 @@ static void repeat_reports(tc_autopilot *autopilot) {
     }
 }
 
-void life_begin(tc_autopilot *autopilot) {
+void runtime_init(tc_autopilot *autopilot) {
     stop_motors();
-    watchdog_start(SLOW_WATCHDOG_MS);
+    watchdog_start(ERASE_WATCHDOG_MS);
     const bool crystal = clock_start();
     microseconds_start();
 
-    const tc_identity identity = identify();
+    const tc_identity identity = read_identity();
     tc_autopilot_init(autopilot, &identity);
     if (!chip_is_known()) {
         autopilot->status.fault = "unknown processor: it is not an " CHIP_NAME;
@@ -54,43 +59,45 @@ void life_begin(tc_autopilot *autopilot) {
     }
     const char *report = restart_report();
     if (report) {
-        life_report(autopilot, report);
+        runtime_report(autopilot, report);
     }
 }
 
-void life_start_ticking(void) {
+void runtime_start_ticks(void) {
     watchdog_start(LOOP_WATCHDOG_MS);
-    guard_start();
+    deadline_init();
     tick_start(board_clocks.core_hz);
 }
 
 // Time is lost only in late ticks, so the clock need not be read in the others.
-static void measure_stall(tc_autopilot *autopilot) {
+static void detect_stall(tc_autopilot *autopilot) {
     static uint32_t late_at;
     const uint32_t now = tc_port_microseconds();
-    if ((int32_t)(now - late_at - 1000 * ticks_since_late) > STALL_US) {
+    if ((int32_t)(now - late_at - TICK_US * ticks_since_late) > STALL_US) {
         tc_link_note_stall(&autopilot->link);
     }
     late_at = now;
     ticks_since_late = 0;
 }
 
-bool life_await_tick(tc_autopilot *autopilot) {
-    autopilot->flight.guard = guard; // here, because starting the flight core afresh clears it
-    // The link drops a text that repeats at once, and a host needs a moment to find the vehicle.
-    if (reports[0] && autopilot->status.milliseconds % 1000 == 500) {
+bool runtime_wait_for_tick(tc_autopilot *autopilot) {
+    // This is set in every tick, because initialising the flight core again clears it.
+    autopilot->flight.guard = call_with_deadline;
+    // The repeat waits, because the link drops a text that is sent twice in a row, and because a
+    // ground station needs a moment to find the vehicle.
+    if (reports[0] && autopilot->status.milliseconds % REPEAT_PERIOD_MS == REPEAT_PERIOD_MS / 2) {
         repeat_reports(autopilot);
     }
     watchdog_feed();
     const bool in_time = tick_wait();
     ticks_since_late++;
     if (!in_time) {
-        measure_stall(autopilot);
+        detect_stall(autopilot);
     }
     return in_time;
 }
 
-void life_reboot_if_asked(const tc_autopilot *autopilot) {
+void runtime_reboot_if_requested(const tc_autopilot *autopilot) {
     if (autopilot->reboot != TC_REBOOT_NONE) {
         const bool stay = autopilot->reboot == TC_REBOOT_TO_BOOTLOADER;
         restart(stay ? RESTART_INTO_BOOTLOADER : RESTART_REQUESTED, 0);

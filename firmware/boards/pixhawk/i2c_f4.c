@@ -1,4 +1,5 @@
-// No chip that Tercel uses on the Pixhawk 1 is on I2C, so its buses stay off.
+// The F4's I2C peripheral differs from the later chips' and has no driver, because no F4 board has
+// a sensor on I2C. The generator refuses a description that would need one.
 #include "drivers/port.h"
 
 void tc_port_i2c_open(const tc_i2c_bus *bus) {
