@@ -11,10 +11,10 @@ from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.run import campaign, refly
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.sortie import Fate, start_sortie
+from tercel.hil.replay import replay
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.targets.pins import fit_scenario
-from tercel.logs.replay import replay
 
 OVERTURNED = """version = 1
 airframe = "x500"

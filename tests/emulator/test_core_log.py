@@ -1,5 +1,5 @@
 from tercel.hil.flight import fly
-from tercel.logs.replay import replay
+from tercel.hil.replay import replay
 
 
 def test_a_free_running_flight_replays_from_its_cores_log_and_is_not_changed_by_it(tmp_path):

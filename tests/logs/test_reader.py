@@ -58,7 +58,7 @@ def test_versions_signatures_and_vehicles_mix(load):
     assert rows[["time_boot_ms", "_system"]].tolist() == [(0, 1), (1, 1), (2, 7), (5, 1)]
     assert rows["_timestamp"] - EPOCH_US / 1e6 == pytest.approx([0, 0.02, 0.04, 0.06], abs=1e-6)
     assert not rows["yawspeed"].any()  # Dropped from the wire, as a trailing zero.
-    facts = log.source.facts()
+    facts = log.source.metadata()
     assert facts["frames"] == {"v1": 1, "v2": 3, "signed": 1}
     assert [(sender["system"], sender["lost"]) for sender in facts["senders"]] == [(1, 3), (7, 0)]
 

@@ -12,11 +12,12 @@ from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi
 from tercel.core.table import INPUT, Record, attitude_law
+from tercel.hil.replay import replay
 from tercel.link.commands import arm
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.tlog import TlogWriter
+from tercel.logs import read
 from tercel.logs.recording import Recording
-from tercel.logs.replay import replay
 from tercel.logs.summary import summarise
 from tercel.logs.ulog import write_flight
 from tercel.report.replay import replay_page
@@ -113,6 +114,24 @@ def test_another_law_is_open_loop_and_no_failure(ulog):
     assert min(result.torque_differences()["rms"]) > 0
     assert "Open loop." in replay_page(result).html()
     assert not replay(ulog, "it2-lag").open_loop
+
+
+def test_replay_takes_its_files_as_strings(ulog, tmp_path):
+    gains, page = tmp_path / "gains.toml", tmp_path / "replay.html"
+    gains.write_text("version = 1\nREF_POLE_R = 8\nREF_POLE_P = 8\n")
+    result = replay(str(ulog), gains=str(gains), settings={"REF_POLE_P": 9}, out=str(page))
+    assert result.changes == {"REF_POLE_R": 8, "REF_POLE_P": 9}
+    assert "Open loop." in page.read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="exists already"):
+        replay(ulog, out=page)
+
+
+def test_results_print_in_a_line(ulog):
+    result = replay(ulog)
+    assert repr(result) == f"<Replay of {TICKS} ticks: all identical>"
+    assert repr(result.recorded) == f"<Recording of it2-lag: {TICKS} ticks at 1000 Hz>"
+    assert "tercel_input" in repr(read(ulog))
+    assert len(repr(read(ulog))) < 400
 
 
 def test_a_log_from_before_the_records_grew_still_replays(tmp_path):

@@ -18,13 +18,13 @@ from tercel.core.native import ffi
 from tercel.core.table import ENUMS, OUTPUT, attitude_law
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
 from tercel.hil.identify import signals_of
+from tercel.hil.replay import replay
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.parameters import REAL32, read_parameter, set_parameters
 from tercel.link.tlog import TlogWriter
 from tercel.link.trace import record
-from tercel.logs.replay import replay
 from tercel.report.log import plot
 
 

@@ -17,13 +17,13 @@ from tercel.hil.own import load
 from tercel.hil.own.scaffold import new_law
 from tercel.hil.parity import parity
 from tercel.hil.parity.ranges import ranges
+from tercel.hil.replay import replay
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
 from tercel.hil.targets.link import require_flashed
 from tercel.link.parameters import fetch_parameters, read_parameter
 from tercel.logs.reader import read
-from tercel.logs.replay import replay
 
 
 def test_python_and_c_fly_and_log_alike(law):

@@ -145,7 +145,7 @@ def _rows(path: Path, text: str, separator: str, header: int) -> Iterator[tuple[
 
 
 def _number(cell: str, heading: _Heading, decimal_mark: str, path: Path, line: int) -> float:
-    """Parses one cell. The decimal_mark that is not the file's could group thousands, so it is refused."""
+    """Parses one cell. The other decimal mark could group thousands, so it is refused."""
     limits = heading.limits
     digits = cell.replace("\N{MINUS SIGN}", "-")
     if decimal_mark not in digits and _THOUSANDS.fullmatch(digits):

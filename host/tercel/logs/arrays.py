@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 Rows = NDArray[np.void]
 
 
+def field_names(rows: Rows) -> tuple[str, ...]:
+    return rows.dtype.names or ()
+
+
 def gather(
-    octets: Any, offsets: NDArray[np.integer] | list[int], dtype: np.dtype[Any]
+    data: Any, offsets: NDArray[np.integer] | list[int], dtype: np.dtype[Any]
 ) -> NDArray[Any]:
-    """Copies out one `dtype` from each offset."""
+    """Copies one item of `dtype` from each byte offset in `data`."""
     size = dtype.itemsize
-    everywhere = np.ndarray(len(octets) - size + 1, f"V{size}", octets, strides=(1,))
-    return everywhere[offsets].view(dtype)
+    # With a stride of one byte an item starts at every offset, so one indexing copies them all.
+    overlapping = np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))
+    return overlapping[offsets].view(dtype)
 
 
 def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
@@ -31,13 +36,17 @@ def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, NDArray[np.intp]]]:
             yield int(ordered[start]), order[start:end]
 
 
-def readable(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:
+def decode_fields(rows: Rows, divisors: Mapping[str, float] | None = None) -> Rows:
     """Decodes the byte strings of `rows`, and divides the fields named in `divisors`."""
-    divisors, names = divisors or {}, rows.dtype.names or ()
+    divisors = divisors or {}
     if not divisors and not _has_text(rows.dtype):
         return rows
-    columns = {name: rows[name] for name in names}
-    columns |= {name: _text(values) for name, values in columns.items() if values.dtype.kind == "S"}
+    columns = {name: rows[name] for name in field_names(rows)}
+    columns |= {
+        name: _decode_strings(values)
+        for name, values in columns.items()
+        if values.dtype.kind == "S"
+    }
     columns |= {name: columns[name] / divisor for name, divisor in divisors.items()}
     result = np.empty(len(rows), [(n, v.dtype, v.shape[1:]) for n, v in columns.items()])
     for name, values in columns.items():
@@ -50,32 +59,34 @@ def _has_text(dtype: np.dtype[np.void]) -> bool:
     return any(dtype[name].kind == "S" for name in dtype.names or ())
 
 
-def joined(pieces: list[Rows]) -> Rows:
+def concatenate(pieces: list[Rows]) -> Rows:
     if len(pieces) == 1:
         return pieces[0]
-    # numpy would otherwise copy field by field.
+    # Joining the raw bytes is faster, because numpy copies structured arrays field by field.
     return np.concatenate([rows.view(np.uint8) for rows in pieces]).view(pieces[0].dtype)
 
 
 def flat_columns(rows: Rows) -> Iterator[tuple[str, NDArray[Any]]]:
     """Every field, with an array `q` as `q[0]`, `q[1]` and so on."""
-    for name in rows.dtype.names or ():
+    for name in field_names(rows):
         if rows.dtype[name].shape:
             yield from ((f"{name}[{i}]", column) for i, column in enumerate(rows[name].T))
         else:
             yield name, rows[name]
 
 
-def _text(values: NDArray[np.bytes_]) -> NDArray[np.str_]:
-    """Each string ends at its first zero: senders leave stale bytes behind it."""
+def _decode_strings(values: NDArray[np.bytes_]) -> NDArray[np.str_]:
+    """Decodes C strings. Each ends at its first zero, as senders leave stale bytes after it."""
     width = values.dtype.itemsize
-    octets = values.copy().view(np.uint8).reshape(-1, width)
-    zero = octets == 0
-    if (risen := zero[:, :-1] > zero[:, 1:]).any():
-        stale = risen.any(axis=1)
-        octets[stale] *= np.logical_and.accumulate(~zero[stale], axis=1)
-    text = octets.astype("<u4").view(f"<U{width}").reshape(-1)
-    if octets.max(initial=0) > 127:
-        for row in np.flatnonzero((octets > 127).any(axis=1)):
-            text[row] = octets[row].tobytes().decode(errors="replace")
+    data = values.copy().view(np.uint8).reshape(-1, width)
+    zero = data == 0
+    nonzero_after_zero = zero[:, :-1] > zero[:, 1:]
+    if nonzero_after_zero.any():
+        stale = nonzero_after_zero.any(axis=1)
+        data[stale] *= np.logical_and.accumulate(~zero[stale], axis=1)
+    # Widening each byte to a code point is right for ASCII. The rare other rows are redone.
+    text = data.astype("<u4").view(f"<U{width}").reshape(-1)
+    if data.max(initial=0) > 127:
+        for row in np.flatnonzero((data > 127).any(axis=1)):
+            text[row] = data[row].tobytes().decode(errors="replace")
     return text

@@ -11,17 +11,22 @@ from numpy.typing import NDArray
 from tercel.core.errors import InputError
 from tercel.core.estimator import Estimator
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
+from tercel.logs.arrays import Rows, field_names
 from tercel.logs.reader import Log, read
-from tercel.signals import euler_degrees
-
-Floats = NDArray[np.floating]
-Rows = NDArray[np.void]
+from tercel.signals import Floats, euler_degrees
 
 MAX_TICKS = 2_000_000
-_FRESH, _VALID = ENUMS["fresh"], ENUMS["valid"]
+_FRESH = ENUMS["fresh"]
+_VALID = ENUMS["valid"]
 _MICROTESLA_PER_GAUSS = 100
-_IMU, _ATTITUDE, _LOCAL = "sensor_combined", "vehicle_attitude", "vehicle_local_position"
-_COMPASS, _AIR, _GPS = "vehicle_magnetometer", "vehicle_air_data", "vehicle_gps_position"
+
+# PX4's topics.
+_IMU = "sensor_combined"
+_ATTITUDE = "vehicle_attitude"
+_LOCAL = "vehicle_local_position"
+_COMPASS = "vehicle_magnetometer"
+_AIR = "vehicle_air_data"
+_GPS = "vehicle_gps_position"
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,18 @@ class Comparison:
 
 
 def estimate(path: str | Path, parameters: Mapping[str, float] | None = None) -> Comparison:
-    """The log must show the vehicle still for a second. `parameters` replace the defaults."""
+    """Runs the estimator over a PX4 log, and compares it with PX4's estimate.
+
+    Args:
+        path: A ULog in which the vehicle stands still for a second, so that the estimator aligns.
+        parameters: Firmware parameters to use in position of the defaults.
+
+    Returns:
+        Both estimates of the attitude and the velocity, and their differences.
+
+    Raises:
+        InputError: The log lacks the topics, is too long, or never lets the estimator align.
+    """
     log = read(path, (_IMU, _ATTITUDE, _LOCAL, _COMPASS, _AIR, _GPS))
     if min(len(log.get(_IMU, ())), len(log.get(_ATTITUDE, ()))) < 2:
         raise InputError(f"{path} lacks {_IMU} or {_ATTITUDE}. Give a PX4 log that has both.")
@@ -96,7 +112,8 @@ class _Sensors:
         imu = log[_IMU]
         self._start = float(imu["timestamp"][0])
         times = self.seconds(imu)
-        rate, limits = 1 / max(float(np.median(np.diff(times))), 1e-6), PARAMETERS["LOOP_RATE"]
+        rate = 1 / max(float(np.median(np.diff(times))), 1e-6)
+        limits = PARAMETERS["LOOP_RATE"]
         self.rate = round(float(np.clip(rate, limits.minimum, limits.maximum)))
         if not 0 < times[-1] * self.rate < MAX_TICKS:
             raise InputError(
@@ -113,7 +130,7 @@ class _Sensors:
             self.inputs[field] = INPUT.fields[field].encode(np.column_stack(steady))
 
         compass = log.get(_COMPASS, imu)  # Before PX4 1.8 it came with the IMU.
-        if "magnetometer_ga[0]" in (compass.dtype.names or ()):
+        if "magnetometer_ga[0]" in field_names(compass):
             fields = _MICROTESLA_PER_GAUSS * _array(compass, "magnetometer_ga")
             self._add("compass", compass, compass=fields)
         if _AIR in log:
@@ -125,60 +142,61 @@ class _Sensors:
         return (rows["timestamp"].astype(np.float64) - self._start) / 1e6
 
     def _add(self, sensor: str, rows: Rows, **fields: NDArray[Any]) -> None:
+        """Puts each of a slow sensor's samples into the first tick at or after its time."""
         ticks = np.ceil(self.seconds(rows) * self.rate)
         good = (ticks >= 0) & (ticks < len(self.time))
         good &= np.isfinite(np.column_stack(list(fields.values()))).all(axis=1)
-        at = ticks[good].astype(np.intp)
-        self.inputs["fresh"][at] |= _FRESH[sensor]
+        ticks_used = ticks[good].astype(np.intp)
+        self.inputs["fresh"][ticks_used] |= _FRESH[sensor]
         for name, values in fields.items():
-            self.inputs[name][at] = INPUT.fields[name].encode(values[good])
+            self.inputs[name][ticks_used] = INPUT.fields[name].encode(values[good])
 
     def _add_gps(self, rows: Rows) -> None:
-        if "lat" in (rows.dtype.names or ()):
-            place = _columns(rows, "lat", "lon", "alt")
+        if "lat" in field_names(rows):
+            position = _columns(rows, "lat", "lon", "alt")
         else:
-            place = _columns(rows, "latitude_deg", "longitude_deg", "altitude_msl_m") * [
-                1e7,
-                1e7,
-                1e3,
-            ]
+            # Newer logs have degrees and metres. The input record takes 1e-7 degrees and mm.
+            position = _columns(rows, "latitude_deg", "longitude_deg", "altitude_msl_m")
+            position *= [1e7, 1e7, 1e3]
         self._add(
             "gps",
             rows,
             gps_fix=rows["fix_type"],
             gps_satellites=rows["satellites_used"],
-            gps_coordinates=place[:, :2],
-            gps_altitude=place[:, 2],
+            gps_coordinates=position[:, :2],
+            gps_altitude=position[:, 2],
             gps_velocity=1e3 * _columns(rows, "vel_n_m_s", "vel_e_m_s", "vel_d_m_s"),
             gps_accuracy=1e3 * _columns(rows, "eph", "epv", "s_variance_m_s"),
         )
 
 
-def _beside(
-    rows: Rows, theirs: Floats, sensors: _Sensors, outputs: Rows, field: str, needed: int
+def _align(
+    rows: Rows, px4_values: Floats, sensors: _Sensors, outputs: Rows, field: str, needed: int
 ) -> tuple[Floats, Floats, Floats]:
-    """Times, PX4's values and ours, wherever both have one."""
+    """The times, PX4's values and Tercel's, wherever Tercel's `needed` validity bits are set."""
     times = sensors.seconds(rows)
     ticks = np.clip(np.rint(times * sensors.rate), 0, len(outputs) - 1).astype(np.intp)
-    good = (outputs["estimate_valid"][ticks] & needed == needed) & np.isfinite(theirs).all(axis=1)
+    good = (outputs["estimate_valid"][ticks] & needed == needed) & np.isfinite(px4_values).all(
+        axis=1
+    )
     good &= times <= sensors.time[-1]
-    return times[good], theirs[good], OUTPUT.decode(outputs[ticks[good]], field)
+    return times[good], px4_values[good], OUTPUT.decode(outputs[ticks[good]], field)
 
 
 def _compare_attitude(rows: Rows, sensors: _Sensors, outputs: Rows) -> Pair | None:
-    theirs = euler_degrees(_array(rows, "q", 4))
-    needed = _VALID[
-        "heading" if (outputs["estimate_valid"] & _VALID["heading"]).any() else "attitude"
-    ]
-    time, px4, ours = _beside(rows, theirs, sensors, outputs, "estimate_attitude", needed)
+    px4_values = euler_degrees(_array(rows, "q", 4))
+    has_heading = (outputs["estimate_valid"] & _VALID["heading"]).any()
+    needed = _VALID["heading" if has_heading else "attitude"]
+    time, px4, ours = _align(rows, px4_values, sensors, outputs, "estimate_attitude", needed)
     ours = euler_degrees(ours)
-    return Pair(time, px4, ours, (ours - px4 + 180) % 360 - 180) if len(time) else None
+    wrapped_difference = (ours - px4 + 180) % 360 - 180
+    return Pair(time, px4, ours, wrapped_difference) if len(time) else None
 
 
 def _compare_velocity(rows: Rows, sensors: _Sensors, outputs: Rows) -> Pair | None:
     rows = rows[rows["v_xy_valid"] != 0]
-    theirs = _columns(rows, "vx", "vy", "vz")
-    time, px4, ours = _beside(
-        rows, theirs, sensors, outputs, "estimate_velocity", _VALID["position"]
+    px4_values = _columns(rows, "vx", "vy", "vz")
+    time, px4, ours = _align(
+        rows, px4_values, sensors, outputs, "estimate_velocity", _VALID["position"]
     )
     return Pair(time, px4, ours, ours - px4) if len(time) else None

@@ -17,12 +17,12 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.files.text import printable
 from tercel.files.writing import atomic_output
-from tercel.logs.arrays import Rows, flat_columns, joined
+from tercel.logs.arrays import Rows, concatenate, flat_columns
 from tercel.logs.formats.source import Progress, Source, spellings
 from tercel.logs.reader import AnyPath, open_log
 
 _CELLS_PER_WRITE = 200_000
-_POOLED_SIZE = 24 << 20
+_PARQUET_BUFFER_SIZE = 24 << 20
 
 
 @dataclass(frozen=True)
@@ -41,26 +41,44 @@ def export(
     dialect: AnyPath | None = None,
     progress: Progress = lambda share: None,
 ) -> Export:
-    """`to` is csv, parquet or npz; by default the suffix of `out`, or else csv.
+    """Writes one table for each message of a log.
 
-    One message goes straight into `out` if that has the format's suffix.
     The result appears only once it is complete, and never replaces anything.
+
+    Args:
+        path: The log, of any format.
+        out: A new folder, or for npz a new file. A single message goes straight into `out` if that
+            has the format's suffix. The default is named after the log.
+        to: csv, parquet or npz. The default is the suffix of `out`, or else csv.
+        messages: The names to export, in any case. The default is all.
+        dialect: A MAVLink XML file with further messages.
+        progress: Called with the fraction that is done.
+
+    Returns:
+        Where the tables are, and the rows of each.
+
+    Raises:
+        InputError: The log cannot be read or lacks a message, or `out` exists.
+        WriteError: The disk is full.
     """
-    source, suffix = open_log(path, dialect), Path(out or "").suffix[1:].lower()
-    to = (to or (suffix if suffix in _TABLES else "csv")).lower()
-    if to not in _TABLES:
-        raise InputError(f"There is no export format {to!r}. Use {', '.join(_TABLES)}.")
-    target = Path(out or source.path.stem + (".npz" if to == "npz" else f"-{to}"))
-    one_table = len(messages) == 1 and suffix == to != "npz"
-    if target.exists() and (
-        to == "npz" or one_table or not target.is_dir() or any(target.iterdir())
-    ):
+    source = open_log(path, dialect)
+    suffix = Path(out or "").suffix[1:].lower()
+    if not to:
+        to = suffix if suffix in _WRITERS else "csv"
+    to = to.lower()
+    if to not in _WRITERS:
+        raise InputError(f"There is no export format {to!r}. Use {', '.join(_WRITERS)}.")
+    default_name = source.path.stem + (".npz" if to == "npz" else f"-{to}")
+    target = Path(out or default_name)
+    one_table = len(messages) == 1 and suffix == to and to != "npz"
+    one_file = one_table or to == "npz"
+    if target.exists() and (one_file or not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} exists already. Choose another name with --out.")
     with atomic_output(target) as draft:
         folder = draft.with_name("tables")
         folder.mkdir()
         counts: Counter[str] = Counter()
-        with closing(_TABLES[to](folder)) as tables:
+        with closing(_WRITERS[to](folder)) as tables:
             for chunk in source.chunks(spellings(messages) or None):
                 for name, rows in chunk.items():
                     tables.append(name, rows)
@@ -72,7 +90,7 @@ def export(
     return Export(target, dict(sorted(counts.items())), source)
 
 
-class _Tables(ABC):
+class _TableWriter(ABC):
     suffix: str
 
     def __init__(self, folder: Path) -> None:
@@ -89,7 +107,7 @@ class _Tables(ABC):
         return self._folder
 
     def _path(self, name: str) -> Path:
-        """The log chose the name, so it must neither leave the folder nor meet another."""
+        """A message's file. Names come from the log, so they are made safe and unique."""
         if name not in self._paths:
             stem = re.sub(r"\W", "_", name, flags=re.ASCII)[:100] or "_"
             while stem.lower() in {path.stem.lower() for path in self._paths.values()}:
@@ -98,7 +116,7 @@ class _Tables(ABC):
         return self._paths[name]
 
 
-class _Csv(_Tables):
+class _Csv(_TableWriter):
     suffix = "csv"
 
     def append(self, name: str, rows: Rows) -> None:
@@ -110,11 +128,13 @@ class _Csv(_Tables):
                 file.write(",".join(map(_text_cell, columns)) + "\n")
             for start in range(0, len(rows), step):
                 cells = [_cells(values[start : start + step]) for values in columns.values()]
-                file.write(line * len(cells[0]) % tuple(chain(*zip(*cells, strict=True))))
+                # One format operation for the whole block is much faster than one for each row.
+                row_major = tuple(chain(*zip(*cells, strict=True)))
+                file.write((line * len(cells[0])) % row_major)
 
 
 def _cell_format(dtype: np.dtype[Any]) -> str:
-    """Nine digits give back every float32 exactly."""
+    """Nine significant digits are enough to read every float32 back exactly."""
     return "%.9g" if dtype.kind == "f" and dtype.itemsize <= 4 else "%s"
 
 
@@ -123,13 +143,16 @@ def _cells(values: Any) -> list[Any]:
 
 
 def _text_cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell, however it splits the line."""
+    """Quotes text. An apostrophe keeps a spreadsheet from running it as a formula."""
     text = printable(text).replace("\n", "\\n")
+    # Some locales split cells at semicolons, so a formula could also start after one.
     text = re.sub(r"(^|;)(?=[\s\"]*[-=+@])", r"\1'", text)
-    return '"' + text.replace('"', '""') + '"' if re.search('[,;"]', text) else text
+    if re.search('[,;"]', text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
-class _Parquet(_Tables):
+class _Parquet(_TableWriter):
     suffix = "parquet"
 
     def __init__(self, folder: Path) -> None:
@@ -140,26 +163,26 @@ class _Parquet(_Tables):
             raise InputError("Parquet needs pyarrow. Install it: pip install pyarrow") from error
         self._arrow = pyarrow
         self._writers: dict[str, Any] = {}
-        self._waiting: defaultdict[str, list[Rows]] = defaultdict(list)
-        self._waiting_size = 0
+        self._buffered: defaultdict[str, list[Rows]] = defaultdict(list)
+        self._buffered_size = 0
 
     def append(self, name: str, rows: Rows) -> None:
-        """Rows are pooled, because a writer keeps a description of each group in memory."""
-        self._waiting[name].append(rows)
-        self._waiting_size += rows.nbytes
-        if self._waiting_size > _POOLED_SIZE:
+        """Buffers the rows, because a writer keeps metadata in memory for each row group."""
+        self._buffered[name].append(rows)
+        self._buffered_size += rows.nbytes
+        if self._buffered_size > _PARQUET_BUFFER_SIZE:
             self._write()
 
     def _write(self) -> None:
-        while self._waiting:
-            name, pieces = self._waiting.popitem()
-            columns = flat_columns(joined(pieces))
+        while self._buffered:
+            name, pieces = self._buffered.popitem()
+            columns = flat_columns(concatenate(pieces))
             table = self._arrow.table({key: np.ascontiguousarray(x) for key, x in columns})
             if name not in self._writers:
                 writer = self._arrow.parquet.ParquetWriter(self._path(name), table.schema)
                 self._writers[name] = writer
             self._writers[name].write_table(table)
-        self._waiting_size = 0
+        self._buffered_size = 0
 
     def close(self) -> None:
         self._write()
@@ -167,8 +190,8 @@ class _Parquet(_Tables):
             writer.close()
 
 
-class _Npz(_Tables):
-    """An array's header holds its length, so the rows wait in files of their own."""
+class _Npz(_TableWriter):
+    """An array's header holds its length, so the rows go to temporary files until that is known."""
 
     suffix = "npy"
 
@@ -199,4 +222,4 @@ class _Npz(_Tables):
         return archive
 
 
-_TABLES: dict[str, type[_Tables]] = {"csv": _Csv, "parquet": _Parquet, "npz": _Npz}
+_WRITERS: dict[str, type[_TableWriter]] = {"csv": _Csv, "parquet": _Parquet, "npz": _Npz}

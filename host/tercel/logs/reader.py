@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
 from pyulog import ULog
@@ -34,26 +35,55 @@ class DamageWarning(UserWarning):
 
 
 class Log(dict[str, Rows]):
-    """Message names to structured arrays. `source` has the damage, the texts and other facts."""
+    """A dict from message names to structured arrays, with a row for each message logged.
+
+    `source` has the format, the damage and the status texts, and `source.seconds(rows)` gives
+    times.
+    """
 
     def __init__(self, source: Source, names: Iterable[str] | None = None) -> None:
-        firsts: dict[str, Rows] = {}
-        grown: dict[str, bytearray] = {}  # Pieces joined at the end would all be held twice.
+        first_chunks: dict[str, Rows] = {}
+        # Appending to one buffer halves the peak memory of concatenating the chunks at the end.
+        buffers: dict[str, bytearray] = {}
         for messages in source.chunks(None if names is None else set(names)):
             for name, rows in messages.items():
-                if (first := firsts.setdefault(name, rows)) is not rows:
-                    if name not in grown:
-                        grown[name] = bytearray(first.view(np.uint8).data)
-                    grown[name] += rows.view(np.uint8).data
-        whole = {name: np.frombuffer(grown[name], firsts[name].dtype) for name in grown}
-        super().__init__(sorted((firsts | whole).items()))
+                if name not in first_chunks:
+                    first_chunks[name] = rows
+                    continue
+                if name not in buffers:
+                    buffers[name] = bytearray(first_chunks[name].view(np.uint8).data)
+                buffers[name] += rows.view(np.uint8).data
+        joined = {name: np.frombuffer(buffers[name], first_chunks[name].dtype) for name in buffers}
+        super().__init__(sorted((first_chunks | joined).items()))
         self.source = source
+
+    def __repr__(self) -> str:
+        rows = sum(map(len, self.values()))
+        names = shorten(", ".join(self), 200, placeholder=" ...")
+        return f"<Log of {self.source.path}: {rows:,} rows in {len(self)} messages ({names})>"
 
 
 def read(
     path: AnyPath, messages: Iterable[str] | str | None = None, dialect: AnyPath | None = None
 ) -> Log:
-    """Reads all of a log's messages, or only those named. `dialect` is a MAVLink XML file."""
+    """Reads a tlog, raw MAVLink capture, ULog or DataFlash log into memory.
+
+    The contents decide the format. Damaged stretches are skipped with a `DamageWarning`.
+
+    Args:
+        path: The log file.
+        messages: The message name or names to read, spelled as in the log. The default is all. A
+            name that the log lacks is absent from the result.
+        dialect: A MAVLink XML file with further messages, or the name of one of pymavlink's.
+
+    Returns:
+        A dict from message names to numpy structured arrays, as in `log["ATTITUDE"]["roll"]`.
+        Fields keep the log's own names and units. A tlog's rows also have `_timestamp`, in seconds
+        since 1970.
+
+    Raises:
+        InputError: The file is missing, empty or not a log, or the dialect cannot be read.
+    """
     log = Log(open_log(path, dialect), [messages] if isinstance(messages, str) else messages)
     if messages is None:
         log.source.require_messages(log)
@@ -63,7 +93,19 @@ def read(
 
 
 def open_log(path: AnyPath, dialect: AnyPath | None = None) -> Source:
-    """For a log too large for memory: `open_log(path).chunks()` gives it piece by piece."""
+    """Opens a log to be read in chunks, for one that is too large for memory.
+
+    Args:
+        path: A tlog, raw MAVLink capture, ULog or DataFlash log. The contents decide the format.
+        dialect: A MAVLink XML file with further messages, or the name of one of pymavlink's.
+
+    Returns:
+        A source whose `chunks()` yields dicts like `read`'s, each for about 1 MB of the file. It
+        can be read once, and its `damage` and `texts` are complete after that.
+
+    Raises:
+        InputError: The file is missing, empty or not a log, or the dialect cannot be read.
+    """
     path = Path(path)
     if not path.is_file():
         cause = "is not a regular file" if path.exists() else "does not exist"
@@ -80,7 +122,8 @@ def open_log(path: AnyPath, dialect: AnyPath | None = None) -> Source:
         if head.startswith(starts):
             raise InputError(f"{path} is {what}")
     definitions = load_dialect(dialect)
-    if (prefix := stamp_size(path, definitions)) is not None:
+    prefix = stamp_size(path, definitions)
+    if prefix is not None:
         return MavlinkSource(path, definitions, prefix)
     if head.count(DEFINITION_HEADER) > 1:  # A DataFlash log whose first bytes are damaged.
         return DataflashSource(path)
@@ -92,6 +135,7 @@ def _why_unreadable(head: bytes) -> str:
         return "starts with blank bytes and holds no message: the storage was never written."
     if not re.search(rb"[\x00-\x08\x0e-\x1f\xfd\xfe]", head):
         return "is a text file, not a log."
+    # A frame's start byte comes first in a raw capture, and after 8 bytes in a tlog.
     if len(head) < 300 and {b"\xfd", b"\xfe"} & {head[:1], head[8:9]}:
         return "was cut short before the end of its first MAVLink frame."
     return (

@@ -24,13 +24,16 @@ class Flaw:
 
 
 class Call(NamedTuple):
-    """What changed the core just before a tick, as a TERCEL_TRACE message gives it."""
+    """A call into the core that was made just before `tick`, as a TERCEL_TRACE message gives it.
+
+    `kind` is a TERCEL_TRACE_KIND: a restart, a reconfiguration, a parameter change or a command.
+    """
 
     tick: int
     kind: int
     value: int
     words: list[int]
-    """Without their trailing zeros."""
+    """The call's arguments as 32-bit words, without trailing zeros."""
 
 
 @dataclass
@@ -49,7 +52,7 @@ class Recording:
     """Anything that JSON can hold. The report reads `scenario`, `airframe`, `target`, `hardware`
     (host, emulated or real), `seed`, `window_s` (the scored stretch, from the first tick),
     `failure` (why the flight stopped early) and the figures that `tercel fly --json` prints.
-    Replay makes any `calls` (see `rerun.Call`) instead of arming before the first tick."""
+    Replay makes any `calls` (see `Call`) instead of arming before the first tick."""
     input_record: Record = INPUT
     """The layout of `inputs`. A log from another version brings its own, as it does its laws."""
     output_record: Record = OUTPUT
@@ -60,12 +63,16 @@ class Recording:
     own: Own | None = None
     """The user's law that flew. A log does not hold it, because a log never names code to run."""
 
+    def __repr__(self) -> str:
+        law = self.law.name if self.law else "an unknown law"
+        return f"<Recording of {law}: {len(self):,} ticks at {self.rate_hz:g} Hz>"
+
     def __len__(self) -> int:
         return len(self.inputs)
 
     @property
     def time(self) -> NDArray[np.float64]:
-        """Seconds since the vehicle was let go."""
+        """Each tick's time, in seconds since the vehicle was released."""
         return np.arange(len(self)) / self.rate_hz - self.held_s
 
     @property
@@ -75,7 +82,7 @@ class Recording:
 
     @property
     def attitude(self) -> NDArray[np.float64]:
-        """As the firmware knew it: its own estimate, or else the external one."""
+        """The quaternions that the firmware used: its estimate, or else the external one."""
         external = self.input("attitude")
         if "estimate_attitude" not in self.output_record.fields:
             return external
@@ -99,9 +106,11 @@ class Recording:
         return self
 
     def input(self, name: str) -> NDArray[np.float64]:
+        """One field of the input records, in its unit, with a row for each tick."""
         return self.input_record.decode(self.inputs, name)
 
     def output(self, name: str) -> NDArray[np.float64]:
+        """One field of the output records, in its unit, with a row for each tick."""
         return self.output_record.decode(self.outputs, name)
 
     def diagnostics(self) -> dict[str, NDArray[np.float64]]:
@@ -109,15 +118,16 @@ class Recording:
         law = self.law
         if law is None:
             return {}
-        raw, running = self.outputs["diagnostics"], self.outputs["law"] == law.id
-        return {
-            name: np.where(running[:, None], signal.decode(raw[:, i * AXES :][:, :AXES]), np.nan)
-            for i, (name, signal) in enumerate(law.diagnostics.items())
-        }
+        running = self.outputs["law"] == law.id
+        signals = {}
+        for index, (name, signal) in enumerate(law.diagnostics.items()):
+            raw = self.outputs["diagnostics"][:, index * AXES : (index + 1) * AXES]
+            signals[name] = np.where(running[:, None], signal.decode(raw), np.nan)
+        return signals
 
 
 def words(rows: NDArray[np.void]) -> NDArray[np.int32]:
-    """Records as a plain table, with one column for each of `word_names`."""
+    """A view of records as a table of 32-bit words, with one column for each of `word_names`."""
     return rows[:, None].view("<i4")
 
 

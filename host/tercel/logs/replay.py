@@ -12,7 +12,7 @@ from tercel.core.own import Own, declared
 from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
 from tercel.logs.arrays import Rows
 from tercel.logs.flights import FLIGHT_MESSAGES, recorded_flight
-from tercel.logs.flights.host_core import core_for, rerun, usable
+from tercel.logs.flights.host_core import core_for, known_parameters, run_recorded
 from tercel.logs.formats.source import Progress
 from tercel.logs.reader import AnyPath, Log, open_log
 from tercel.logs.recording import Recording, word_names, words
@@ -30,6 +30,11 @@ class Difference:
 
 @dataclass(frozen=True)
 class Replay:
+    """A recorded flight, and what the host core made of its inputs.
+
+    `failure` is None if the log is intact and, unless `changes` were asked for, every bit agrees.
+    """
+
     recorded: Recording
     replayed: Recording
     changes: dict[str, float]
@@ -37,6 +42,14 @@ class Replay:
     difference: Difference | None
     differing_ticks: int
     notes: list[str]
+
+    def __repr__(self) -> str:
+        outcome = f"{self.differing_ticks:,} differ" if self.difference else "all identical"
+        if self.open_loop:
+            outcome += ", open loop"
+        if self.recorded.flaws:
+            outcome += ", log damaged"
+        return f"<Replay of {len(self.recorded):,} ticks: {outcome}>"
 
     @property
     def open_loop(self) -> bool:
@@ -46,25 +59,30 @@ class Replay:
     def failure(self) -> str | None:
         """Why the log and the host core do not agree, in order of time."""
         found = [(flaw.tick, flaw.text) for flaw in self.recorded.flaws]
-        if (first := self.difference) and not self.open_loop:
+        first = self.difference
+        if first and not self.open_loop:
             text = (
                 f"At tick {first.tick} ({first.tick / self.recorded.rate_hz:g} s), {first.signal}"
                 f" is {first.recorded} in the log but {first.replayed} in the replay."
                 f" {self.differing_ticks:,} of {len(self.recorded):,} ticks differ."
             )
-            cause = " The flight ran other code or parameters than this version of Tercel has."
-            found.append((first.tick, text + cause * all(t > first.tick for t, _ in found)))
+            # Earlier damage to the log would explain the difference by itself.
+            if all(tick > first.tick for tick, _ in found):
+                text += " The flight ran other code or parameters than this version of Tercel has."
+            found.append((first.tick, text))
         return " ".join(text for _, text in sorted(found, key=lambda item: item[0])) or None
 
     def torque_differences(self) -> dict[str, list[float]]:
-        """Between the two torque commands, per axis, in percent of its authority."""
+        """The `rms` and `peak` difference in torque, per axis, in percent of its authority."""
         percent = 100 * (self.replayed.output("torque") - self.recorded.output("torque"))
         rms = np.sqrt((percent**2).sum(axis=0) / max(len(percent), 1))
         return {"rms": rms.tolist(), "peak": np.abs(percent).max(axis=0, initial=0).tolist()}
 
     def as_dict(self) -> dict[str, Any]:
+        """What `tercel replay --json` prints."""
         first = [(flaw.tick, flaw.signal or None) for flaw in self.recorded.flaws]
-        first += [(self.difference.tick, self.difference.signal)] if self.difference else []
+        if self.difference:
+            first.append((self.difference.tick, self.difference.signal))
         tick, signal = min(first, key=lambda item: item[0], default=(None, None))
         return {
             "ok": self.failure is None,
@@ -82,27 +100,53 @@ class Replay:
         }
 
 
-def replay(
+def replay_flight(
     flight: AnyPath | Recording,
     law: str | Own | None = None,
     gains: Mapping[str, float] | None = None,
     progress: Progress = lambda share: None,
 ) -> Replay:
-    """With another `law` or `gains`, shows what they would have commanded on the same inputs.
-
-    A flight of a user's law needs that law again, from `tercel.hil.own.load`.
-    """
+    """The work of `tercel.replay`, once a user's law and any gain file have been loaded."""
     own = None if isinstance(law, str) else law
-    chosen = attitude_law(law) if isinstance(law, str) else own and own.law
-    asked = dict(gains or {}) | ({"ATT_LAW": chosen.id} if chosen else {})
+    asked = dict(gains or {})
+    if isinstance(law, str):
+        asked["ATT_LAW"] = attitude_law(law).id
+    elif law:
+        asked["ATT_LAW"] = law.law.id
     if "LOOP_RATE" in asked:
         raise InputError("LOOP_RATE cannot change in a replay: the inputs were sampled at it.")
     notes = []
     if not isinstance(flight, Recording):
         source = open_log(flight)
         flight = recorded_flight(Log(source, FLIGHT_MESSAGES - {"tercel_truth"}), own)
-        notes = [f"Damage: {source.damage}."] * bool(source.damage)
+        if source.damage:
+            notes.append(f"Damage: {source.damage}.")
     own = own or flight.own
+    _require_replayable(flight)
+    known = known_parameters(flight.parameters, own)
+    core = core_for(known | asked, own)
+    before = {name: row.default for name, row in declared(own).items()} | known
+    changes = {n: x for n, x in asked.items() if np.float32(x) != np.float32(before[n])}
+    inputs = _convert(flight.inputs, flight.input_record, INPUT)
+    overran = _overrun_ticks(flight)
+    if overran.any() and not changes:
+        # No law runs out of time on the host, so the core is told where it did on the board.
+        inputs = inputs.copy()
+        inputs["hardware"][overran] |= ENUMS["hardware"]["law_overrun"]
+    if "calls" not in flight.info:
+        core.arm()
+    parameters = core.parameters
+    expected = flight.outputs if flight.outputs.dtype == OUTPUT.dtype else None
+    outputs = run_recorded(core, inputs, flight.info.get("calls", ()), progress, expected)
+    if core.trouble:
+        raise TercelError(f"The law failed in the replay: {core.trouble}.")
+    replayed = Recording(flight.rate_hz, parameters, inputs, outputs).flown_by(own)
+    return Replay(
+        flight, replayed, changes, *_compare(flight, replayed), notes + _version_notes(flight, own)
+    )
+
+
+def _require_replayable(flight: Recording) -> None:
     if flight.info.get("free_running"):
         raise InputError(
             "That flight was free-running, so the host did not see each of its ticks. An emulated "
@@ -113,37 +157,18 @@ def replay(
             "That flight was fed by the pins, so its log is not what the core saw. Replay the "
             "core.ulg beside it."
         )
-    known = usable(flight.parameters, own)
-    core = core_for(known | asked, own)
-    before = {name: row.default for name, row in declared(own).items()} | known
-    changes = {n: x for n, x in asked.items() if np.float32(x) != np.float32(before[n])}
-    inputs = _converted(flight.inputs, flight.input_record, INPUT)
-    if (overran := _overran(flight)).any() and not changes:
-        inputs = inputs.copy()
-        inputs["hardware"][overran] |= ENUMS["hardware"]["law_overrun"]
-    if "calls" not in flight.info:
-        core.arm()
-    parameters = core.parameters
-    expected = flight.outputs if flight.outputs.dtype == OUTPUT.dtype else None
-    outputs = rerun(core, inputs, flight.info.get("calls", ()), progress, expected)
-    if core.trouble:
-        raise TercelError(f"The law failed in the replay: {core.trouble}.")
-    replayed = Recording(flight.rate_hz, parameters, inputs, outputs).flown_by(own)
-    return Replay(
-        flight, replayed, changes, *_compare(flight, replayed), notes + _notes(flight, own)
-    )
 
 
-def _overran(flight: Recording) -> NDArray[np.bool_]:
-    """The ticks that cascade flew because the law had run out of time, which it cannot here."""
+def _overrun_ticks(flight: Recording) -> NDArray[np.bool_]:
+    """The ticks that cascade flew because the chosen law had run out of time."""
     if "handover" not in flight.output_record.fields:
         return np.zeros(len(flight), bool)
     handed_over = flight.outputs["handover"] == ENUMS["handover"]["overran"]
     return handed_over & (flight.outputs["law"] == attitude_law("cascade").id)
 
 
-def _shared(old: Record, new: Record) -> Record:
-    """The fields that mean the same in both."""
+def _common_fields(old: Record, new: Record) -> Record:
+    """A record of the fields that have the same name, length and Q format in both."""
 
     def form(record: Record) -> set[tuple[str, int, int]]:
         return {(field.name, field.count, field.q) for field in record.fields.values()}
@@ -152,9 +177,9 @@ def _shared(old: Record, new: Record) -> Record:
     return replace(new, fields={name: f for name, f in new.fields.items() if name in same})
 
 
-def _converted(rows: Rows, old: Record, new: Record) -> Rows:
-    """Fields that the old record lacks are zero, which is how the firmware reads an absent one."""
-    if old.dtype == new.dtype and len(_shared(old, new).fields) == len(new.fields):
+def _convert(rows: Rows, old: Record, new: Record) -> Rows:
+    """The rows in the `new` layout. Missing fields are zero, which the firmware reads as absent."""
+    if old.dtype == new.dtype and len(_common_fields(old, new).fields) == len(new.fields):
         return rows
     result = np.zeros(len(rows), new.dtype)
     for name, field in new.fields.items():
@@ -164,10 +189,11 @@ def _converted(rows: Rows, old: Record, new: Record) -> Rows:
 
 
 def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | None, int]:
+    """The first difference, and the number of ticks that differ."""
     if replayed.outputs is recorded.outputs:
         return None, 0
-    shared = _shared(recorded.output_record, OUTPUT)
-    old, new = (words(_converted(f.outputs, f.output_record, shared)) for f in (recorded, replayed))
+    shared = _common_fields(recorded.output_record, OUTPUT)
+    old, new = (words(_convert(f.outputs, f.output_record, shared)) for f in (recorded, replayed))
     ticks = np.flatnonzero((old != new).any(axis=1))
     if not len(ticks):
         return None, 0
@@ -177,13 +203,13 @@ def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | Non
     return Difference(tick, signal, int(old[tick, word]), int(new[tick, word])), len(ticks)
 
 
-def _notes(flight: Recording, own: Own | None) -> list[str]:
-    """What a log from another version could not be held to."""
+def _version_notes(flight: Recording, own: Own | None) -> list[str]:
+    """Says which parts of a log from another version could not be checked."""
     inputs, outputs = flight.input_record, flight.output_record
     left_out = {
         "parameters": flight.parameters.keys() - declared(own).keys(),
         "inputs": inputs.fields.keys() - INPUT.fields.keys(),
-        "outputs": outputs.fields.keys() - _shared(outputs, OUTPUT).fields.keys(),
+        "outputs": outputs.fields.keys() - _common_fields(outputs, OUTPUT).fields.keys(),
     }
     return [
         f"This version of Tercel has no match for the log's {kind} {', '.join(sorted(names))}."

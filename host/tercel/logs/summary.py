@@ -9,7 +9,7 @@ import numpy as np
 from tercel.logs.formats.source import Progress, Source
 from tercel.logs.reader import AnyPath, open_log
 
-_SHORTEST_SPAN_S = 0.1
+_MIN_SPAN_S = 0.1
 """Messages that all come in one burst have no rate."""
 
 
@@ -24,6 +24,8 @@ class Timing:
 
 @dataclass
 class Summary:
+    """How often each message occurs in a log, and when."""
+
     source: Source
     counts: Counter[str] = field(default_factory=Counter)
     timings: dict[str, Timing] = field(default_factory=dict)
@@ -34,11 +36,13 @@ class Summary:
         if self.source.format == "ulog":
             # A topic that PX4 logs only once can carry a time from an earlier boot.
             ends = [t.last for name, t in self.timings.items() if self.counts[name] > 1] or ends
-        return None if self.source.start is None or not ends else max(ends) - self.source.start
+        if self.source.start is None or not ends:
+            return None
+        return max(ends) - self.source.start
 
     def rate_hz(self, name: str) -> float | None:
         timing = self.timings.get(name)
-        if timing is None or timing.last - timing.first < _SHORTEST_SPAN_S:
+        if timing is None or timing.last - timing.first < _MIN_SPAN_S:
             return None
         return (self.counts[name] - 1) / (timing.last - timing.first)
 
@@ -55,20 +59,23 @@ class Summary:
             "longest_pauses_s": {n: t.longest_pause for n, t in sorted(self.timings.items())},
             "damage": asdict(source.damage),
             "texts": [asdict(text) for text in source.texts],
-            **source.facts(),
+            **source.metadata(),
         }
 
 
 def summarise(
     path: AnyPath, dialect: AnyPath | None = None, progress: Progress = lambda share: None
 ) -> Summary:
+    """Reads a whole log for `tercel log info`. `path` and `dialect` are as in `open_log`."""
     source = open_log(path, dialect)
     summary = Summary(source)
     for messages in source.chunks():
         for name, rows in messages.items():
             summary.counts[name] += len(rows)
-            if (times := source.seconds(rows)) is not None:
-                if source.format == "ulog":  # It opens with each topic's last value, however old.
+            times = source.seconds(rows)
+            if times is not None:
+                if source.format == "ulog":
+                    # A ULog opens with each topic's last value, which may be far older.
                     times = times.clip(min=source.start or 0)
                 timing = summary.timings.setdefault(name, Timing(float(times[0]), float(times[0])))
                 pause = float(np.diff(times, prepend=timing.last).max())

@@ -18,7 +18,7 @@ from pyulog import ULog
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS, Field, Law, Record
 from tercel.files.writing import LogFile
-from tercel.logs.arrays import Rows, flat_columns
+from tercel.logs.arrays import Rows, field_names, flat_columns
 from tercel.logs.formats.source import Source
 from tercel.logs.formats.ulog import UlogSource
 from tercel.logs.reader import Log, open_log
@@ -37,7 +37,17 @@ _Topics = dict[str, dict[str, NDArray[Any]]]
 
 
 class TopicWriter(LogFile):
-    """A new log whose topics all have one row for each tick."""
+    """Writes a ULog of float topics, which all have one row for each tick.
+
+    Use it in a `with` block. A full disk raises WriteError when it closes, and what was written
+    until then stays readable.
+
+    Args:
+        path: The file to create.
+
+    Raises:
+        InputError: The file exists.
+    """
 
     def __init__(self, path: str | PathLike[str]) -> None:
         super().__init__(Path(path))
@@ -48,21 +58,30 @@ class TopicWriter(LogFile):
     def add(
         self, topics: _Topics, rate_hz: float, parameters: dict[str, float], info: dict[str, Any]
     ) -> None:
-        """Adds ticks of float columns. Only the first call's other arguments count."""
+        """Appends ticks. Only the first call's layout, rate, parameters and info are stored.
+
+        Args:
+            topics: Arrays by topic and field name. Each has one row for each tick.
+            rate_hz: Ticks per second, from which the timestamps follow.
+            parameters: Values to store as the log's parameters.
+            info: Anything that JSON can hold.
+        """
         if self._row is None:
-            self._row, self._rate_hz = _row_dtype(topics), rate_hz
+            self._row = _row_dtype(topics)
+            self._rate_hz = rate_hz
             parts = [*_formats(self._row), *_parameters(parameters), *_subscriptions(self._row)]
-            self.put(b"".join(parts) + _notes(info, 0))
+            self.put(b"".join(parts) + _info_messages(info, 0))
         self._add_rows(topics, self._row)
 
     def note(self, info: dict[str, Any]) -> None:
         """Adds to the info, for what is known only after some ticks: figures, or a failure."""
         if self._row is not None:
             now = int(_timestamps(self._ticks, 1, self._rate_hz)[0])
-            self.put(_notes(info, now))
+            self.put(_info_messages(info, now))
 
     def _add_rows(self, topics: _Topics, row: np.dtype[np.void]) -> None:
-        count = len(next(iter(next(iter(topics.values())).values())))
+        first_topic = next(iter(topics.values()))
+        count = len(next(iter(first_topic.values())))
         for start in range(0, count, _TICKS_PER_WRITE):
             rows = np.empty(min(_TICKS_PER_WRITE, count - start), row)
             _fill(rows, topics, start, _timestamps(self._ticks, len(rows), self._rate_hz))
@@ -72,17 +91,29 @@ class TopicWriter(LogFile):
 
 
 class FlightWriter(TopicWriter):
-    """A flight that can be replayed. What was added survives a kill or a full disk."""
+    """Writes a flight as a ULog that can be replayed, a `Recording` at a time.
+
+    Use it in a `with` block. The ticks that were appended stay readable if the process is killed. A
+    full disk raises WriteError when it closes.
+
+    Args:
+        path: The file to create.
+
+    Raises:
+        InputError: The file exists.
+    """
 
     def append(self, chunk: Recording) -> None:
         """Adds the next ticks. The first chunk also supplies the parameters, layout and info."""
         topics = _topics(chunk)
         if self._row is None:
-            self._row, self._rate_hz = _row_dtype(topics), chunk.rate_hz
+            self._row = _row_dtype(topics)
+            self._rate_hz = chunk.rate_hz
             self.put(_definitions(chunk, self._row))
         self._add_rows(topics, self._row)
 
     def close(self) -> None:
+        # The tick count is written last, so a log without one is known to be cut short.
         if self._row is not None:
             self.put(_keyed("I", "uint64_t tercel_ticks", struct.pack("<Q", self._ticks)))
         super().close()
@@ -103,7 +134,7 @@ def checksum(table: NDArray[np.int32]) -> NDArray[np.uint64]:
 def _topics(chunk: Recording) -> _Topics:
     topics: _Topics = {}
     for topic, rows in ("tercel_input", chunk.inputs), ("tercel_output", chunk.outputs):
-        topics[topic] = {name: rows[name] for name in rows.dtype.names or ()}
+        topics[topic] = {name: rows[name] for name in field_names(rows)}
         topics[topic]["checksum"] = checksum(words(rows))
     # The rest is in floats, under PX4's names where it has one, for other people's plotters.
     topics |= {
@@ -135,8 +166,10 @@ def _timestamps(first_tick: int, count: int, rate_hz: float) -> NDArray[np.uint6
 def _fill(rows: NDArray[np.void], topics: _Topics, start: int, stamps: NDArray[np.uint64]) -> None:
     for index, (topic, columns) in enumerate(topics.items()):
         messages = rows[topic]
-        messages["_size"], messages["_type"] = messages.dtype.itemsize - 3, ord("D")
-        messages["_id"], messages["timestamp"] = index, stamps
+        messages["_size"] = messages.dtype.itemsize - 3  # The size and type are not counted.
+        messages["_type"] = ord("D")
+        messages["_id"] = index
+        messages["timestamp"] = stamps
         with np.errstate(over="ignore"):  # A diverged plant may leave float32's range.
             for name, values in columns.items():
                 messages[name] = values[start : start + len(rows)]
@@ -151,6 +184,8 @@ def _keyed(kind: str, key: str, value: bytes, prefix: bytes = b"") -> bytes:
 
 
 def _json_messages(key: str, value: object) -> bytes:
+    """A value as JSON in multi-part info messages, since one message holds at most 64 kB."""
+
     def plain(item: Any) -> Any:
         return item.tolist() if isinstance(item, np.generic | np.ndarray) else str(item)
 
@@ -162,15 +197,18 @@ def _json_messages(key: str, value: object) -> bytes:
     )
 
 
-def _notes(info: dict[str, Any], timestamp: int) -> bytes:
-    octets = _json_messages("tercel_info", info)
+def _info_messages(info: dict[str, Any], timestamp: int) -> bytes:
+    messages = _json_messages("tercel_info", info)
     if failure := info.get("failure"):
         text = str(failure)[:_TEXT_PER_MESSAGE].encode()
-        octets += _message("L", struct.pack("<cQ", b"3", timestamp) + text)  # Level 3 is an error.
-    return octets
+        messages += _message(
+            "L", struct.pack("<cQ", b"3", timestamp) + text
+        )  # Level 3 is an error.
+    return messages
 
 
 def _definitions_check(layout: dict[str, Any], parameters: dict[str, float]) -> int:
+    """A checksum of the layout and parameters, which no tick's checksum covers."""
     return zlib.crc32(json.dumps([layout, parameters], sort_keys=True, default=str).encode())
 
 
@@ -178,13 +216,17 @@ def _formats(row: np.dtype[np.void]) -> list[bytes]:
     parts = [ULog.HEADER_BYTES + struct.pack("<BQ", 1, 0), _message("B", bytes(40))]
     for topic in row.names or ():
         fields = [(n, row[topic][n]) for n in row[topic].names or () if not n.startswith("_")]
-        text = "".join(
-            f"{_TYPE_NAMES[kind.base.str]}{list(kind.shape) or ''} {name};" for name, kind in fields
-        )
+        text = "".join(_declaration(name, kind) for name, kind in fields)
         parts.append(_message("F", f"{topic}:{text}".encode()))
     for key, text in ("sys_name", "Tercel"), ("ver_sw", version("tercel")):
         parts.append(_keyed("I", f"char[{len(text)}] {key}", text.encode()))
     return parts
+
+
+def _declaration(name: str, kind: np.dtype[Any]) -> str:
+    """A field of a format message, such as `float[4] q;`."""
+    length = str(list(kind.shape)) if kind.shape else ""
+    return f"{_TYPE_NAMES[kind.base.str]}{length} {name};"
 
 
 def _subscriptions(row: np.dtype[np.void]) -> list[bytes]:
@@ -212,15 +254,27 @@ def _definitions(first: Recording, row: np.dtype[np.void]) -> bytes:
     parts += _parameters(parameters)
     check = struct.pack("<I", _definitions_check(layout, parameters))
     parts.append(_keyed("I", "uint32_t tercel_check", check))
-    return b"".join(parts + _subscriptions(row)) + _notes(first.info, 0)
+    return b"".join(parts + _subscriptions(row)) + _info_messages(first.info, 0)
 
 
 def read_flight(path: str | PathLike[str]) -> Recording:
-    """Reads a flight as far as its first missing tick. `flaws` says what is wrong with the file."""
+    """Reads a Tercel flight from its ULog, as far as its first missing tick.
+
+    Args:
+        path: A flight.ulg that `tercel fly` or `FlightWriter` wrote.
+
+    Returns:
+        The flight. Its `flaws` list any ticks that are missing or fail their checksums.
+
+    Raises:
+        InputError: The file is not a Tercel flight, is in a newer format, has altered parameters or
+            layout, or holds no whole tick.
+    """
     return ulog_flight(Log(open_log(path), TOPICS))
 
 
 def ulog_flight(topics: Log) -> Recording:
+    """As `read_flight`, for a log that is already in memory."""
     log, layout = _checked_definitions(topics.source)
     inputs, outputs = (
         Record(f"flight_{side}", {row["name"]: Field(**row) for row in layout[side]})
@@ -236,22 +290,22 @@ def ulog_flight(topics: Log) -> Recording:
                 f"{path} holds no whole tick: it was cut short, or its start is damaged."
             )
     timed = [rows for name, rows in topics.items() if name in TOPICS]
-    ticks = min(_unbroken(next(flat_columns(rows))[1], layout["rate_hz"]) for rows in timed)
+    ticks = min(_count_unbroken(next(flat_columns(rows))[1], layout["rate_hz"]) for rows in timed)
     recording = Recording(
         rate_hz=layout["rate_hz"],
         parameters=dict(log.initial_parameters),
         inputs=_records(topics["tercel_input"], inputs, ticks),
         outputs=_records(topics["tercel_output"], outputs, ticks),
         truth=_truth(topics["tercel_truth"][:ticks]) if "tercel_truth" in topics else {},
-        info=_json_notes(log, "tercel_info"),
+        info=_read_json(log, "tercel_info"),
         input_record=inputs,
         output_record=outputs,
         laws={row["id"]: _law(row) for row in layout["laws"]},
     )
     recording.flaws = sorted(
-        _altered("input", inputs, recording.inputs, topics["tercel_input"]["checksum"])
-        + _altered("output", outputs, recording.outputs, topics["tercel_output"]["checksum"])
-        + _missing(ticks, log.msg_info_dict.get("tercel_ticks"))
+        _checksum_flaws("input", inputs, recording.inputs, topics["tercel_input"]["checksum"])
+        + _checksum_flaws("output", outputs, recording.outputs, topics["tercel_output"]["checksum"])
+        + _length_flaws(ticks, log.msg_info_dict.get("tercel_ticks"))
     )
     return recording
 
@@ -260,10 +314,11 @@ def _checked_definitions(source: Source) -> tuple[ULog, dict[str, Any]]:
     path = source.path
     if not isinstance(source, UlogSource):
         raise InputError(f"{path} is not a ULog. Give a flight.ulg that `tercel fly` wrote.")
-    log, layout = source.ulog, _json_notes(source.ulog, "tercel_layout")
+    log = source.ulog
+    layout = _read_json(log, "tercel_layout")
     found = log.msg_info_dict.get("tercel_format")
     if not isinstance(found, int):
-        cut = f", or it is damaged: {source.damage}" * bool(source.damage)
+        cut = f", or it is damaged: {source.damage}" if source.damage else ""
         raise InputError(f"{path} is a ULog, but not of a Tercel flight{cut}.")
     if found > FORMAT_VERSION:
         raise InputError(f"{path} is in Tercel's log format {found}. Upgrade Tercel to read it.")
@@ -275,13 +330,13 @@ def _checked_definitions(source: Source) -> tuple[ULog, dict[str, Any]]:
     return log, layout
 
 
-def _json_notes(log: ULog, key: str) -> dict[str, Any]:
+def _read_json(log: ULog, key: str) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for pieces in log.msg_info_multiple_dict.get(key, []):
         try:
             merged |= json.loads("".join(pieces))
         except (TypeError, ValueError):
-            continue  # A note cut short must not cost the ticks.
+            continue  # The ticks are still usable if a note was cut short.
     return merged
 
 
@@ -290,7 +345,8 @@ def _law(row: dict[str, Any]) -> Law:
     return Law(row["name"], row["stage"], row["id"], row["help"], signals)
 
 
-def _unbroken(stamps: NDArray[np.uint64], rate_hz: float) -> int:
+def _count_unbroken(stamps: NDArray[np.uint64], rate_hz: float) -> int:
+    """How many ticks come before the first one that is missing."""
     wrong = stamps != _timestamps(0, len(stamps), rate_hz)
     return int(wrong.argmax()) if wrong.any() else len(stamps)
 
@@ -303,18 +359,18 @@ def _records(rows: Rows, record: Record, ticks: int) -> Rows:
 
 
 def _truth(rows: Rows) -> dict[str, NDArray[np.floating]]:
-    families = groupby((rows.dtype.names or ())[1:], lambda name: name.partition("[")[0])
-    return {
-        name: _table(rows, list(columns)) if name not in (rows.dtype.names or ()) else rows[name]
-        for name, columns in families
-    }
+    """The truth topic by field, with columns such as `rate[0]` to `rate[2]` joined again."""
+    names = field_names(rows)[1:]  # The first is the timestamp.
+    truth = {}
+    for name, columns in groupby(names, lambda column: column.partition("[")[0]):
+        if name in names:
+            truth[name] = rows[name]
+        else:
+            truth[name] = structured_to_unstructured(rows[list(columns)])
+    return truth
 
 
-def _table(rows: Rows, names: list[str]) -> NDArray[Any]:
-    return structured_to_unstructured(rows[names])
-
-
-def _altered(
+def _checksum_flaws(
     side: str, record: Record, rows: NDArray[np.void], stored: NDArray[np.uint64]
 ) -> list[Flaw]:
     """The first record that fails its checksum, and the bit to blame if one bit explains it."""
@@ -322,12 +378,15 @@ def _altered(
     wrong = np.flatnonzero(checksum(table) != stored[: len(rows)])
     if not len(wrong):
         return []
-    tick, width = int(wrong[0]), table.shape[1]
+    tick = int(wrong[0])
+    width = table.shape[1]
+    # Try every single-bit flip of the record, to see whether one restores its checksum.
     flips = np.kron(np.eye(width, dtype=np.uint32), np.uint32(1) << np.arange(32, dtype=np.uint32))
-    cures = np.flatnonzero(checksum(table[tick] ^ flips.T.view(np.int32)) == stored[tick])
-    signal, cause = side, f"the {side} record fails its checksum"
-    if len(cures):
-        word, bit = divmod(int(cures[0]), 32)
+    matches = np.flatnonzero(checksum(table[tick] ^ flips.T.view(np.int32)) == stored[tick])
+    signal = side
+    cause = f"the {side} record fails its checksum"
+    if len(matches):
+        word, bit = divmod(int(matches[0]), 32)
         signal = f"{side}.{word_names(record)[word]}"
         cause = f"bit {bit} of {signal} is flipped"
     others = f" {len(wrong) - 1} later {side} records are altered too." if len(wrong) > 1 else ""
@@ -336,7 +395,7 @@ def _altered(
     ]
 
 
-def _missing(ticks: int, written: int | None) -> list[Flaw]:
+def _length_flaws(ticks: int, written: int | None) -> list[Flaw]:
     if written is None:
         return [Flaw(ticks, "", f"The log breaks off after {ticks} ticks: it was cut short.")]
     if written != ticks:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tercel.link.errors import PortError
 from tercel.link.sockets import parse_address
-from tercel.logs.arrays import Rows
+from tercel.logs.arrays import Rows, field_names
 from tercel.logs.mavlink.senders import Sender
 from tercel.monitor.signals import AXES, LAW_BY_ID, LAW_MESSAGE, law_signals
 
@@ -26,7 +26,7 @@ class PlotJuggler:
         self._socket.setblocking(False)
 
     def send(self, sender: Sender, name: str, rows: Rows) -> None:
-        names = [field for field in rows.dtype.names or () if not field.startswith("_")]
+        names = [field for field in field_names(rows) if not field.startswith("_")]
         columns = [rows[field].tolist() for field in names]
         for time, *values in zip(rows["_time"].tolist(), *columns, strict=True) if names else ():
             fields = _named(name, dict(zip(names, values, strict=True)))

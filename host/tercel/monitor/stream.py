@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.logs.arrays import Rows
+from tercel.logs.arrays import Rows, field_names
 
 HISTORY_SECONDS = 10.0
 
@@ -42,7 +42,7 @@ class Stream:
         self._history.append(rows)
         while self._history[0]["_time"][-1] < rows["_time"][-1] - HISTORY_SECONDS:
             self._history.popleft()
-        name = next(name for name in _CLOCKS if name in (rows.dtype.names or ()))
+        name = next(name for name in _CLOCKS if name in field_names(rows))
         self._estimate_loss(rows[name] * _CLOCKS[name], lost_so_far)
 
     def _estimate_loss(self, clock: NDArray[np.float64], lost_so_far: NDArray[np.int64]) -> None:

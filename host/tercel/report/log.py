@@ -106,7 +106,7 @@ class _Report:
         self._add_texts()
 
     def _facts(self) -> list[str]:
-        known = self.source.facts()
+        known = self.source.metadata()
         facts = [f"{self.source.format}, {self.source.size:,} bytes"]
         facts += [f"{key} {known[key]}" for key in ("system", "hardware") if key in known]
         facts += [f"system {self.vehicle.system}"] * bool(self.vehicle.systems)

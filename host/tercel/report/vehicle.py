@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tercel.core.constants import GRAVITY
 from tercel.logs import Log
-from tercel.logs.arrays import flat_columns
+from tercel.logs.arrays import field_names, flat_columns
 from tercel.signals import Floats, from_euler
 
 _GAP_FACTOR = 4
@@ -142,7 +142,7 @@ class Vehicle:
 
     def __init__(self, log: Log, start_s: float, end_s: float, system: int | None) -> None:
         self.log, self._window = log, (start_s, end_s)
-        drawn = [rows for name, rows in log.items() if "_system" in (rows.dtype.names or ())]
+        drawn = [rows for name, rows in log.items() if "_system" in field_names(rows)]
         ours = [log[name] for name in MESSAGES & log.keys()] or drawn
         counts = sum(np.bincount(rows["_system"], minlength=256) for rows in ours if drawn)
         self.systems: list[int] = np.flatnonzero(counts).tolist()
@@ -186,7 +186,7 @@ class Vehicle:
 
     def _own_rows(self, message: str) -> NDArray[np.bool_]:
         rows = self.log[message]
-        present = rows.dtype.names or ()
+        present = field_names(rows)
         own = rows["_system"] == self.system if "_system" in present else np.ones(len(rows), bool)
         # A gimbal or a companion computer shares its vehicle's system id. The autopilot is lowest.
         for instance in "_component", _INSTANCE_FIELDS.get(message, ""):

@@ -20,7 +20,7 @@ def holds_flight(log: Log) -> bool:
 
 
 def recorded_flight(log: Log, own: Own | None = None) -> Recording:
-    """The Tercel flight in a log of any format, read with at least FLIGHT_MESSAGES."""
+    """The Tercel flight in a log of any format, which was read with at least FLIGHT_MESSAGES."""
     if log.source.format == "ulog":
         return ulog.ulog_flight(log)
     if not holds_flight(log):
@@ -29,8 +29,9 @@ def recorded_flight(log: Log, own: Own | None = None) -> Recording:
             " `tercel fly`, or a tlog of `tercel log record`."
         )
     flight = trace.traced_flight(log, own) if trace.TRACE in log else lockstep.lockstep_flight(log)
-    last = log.source.damage.places[-1:]
-    if last and last[0].offset + last[0].size == log.source.size and not flight.flaws:
-        text = f"The log breaks off after {len(flight):,} ticks: {last[0].cause}."
-        flight.flaws.append(Flaw(len(flight), "", text))
+    if log.source.damage and not flight.flaws:
+        last = log.source.damage.places[-1]
+        if last.offset + last.size == log.source.size:
+            text = f"The log breaks off after {len(flight):,} ticks: {last.cause}."
+            flight.flaws.append(Flaw(len(flight), "", text))
     return flight

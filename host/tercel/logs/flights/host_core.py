@@ -1,4 +1,4 @@
-"""Gives the host core the same inputs and calls that a recorded one had."""
+"""Runs the host core over the inputs and calls of a recorded flight."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -18,47 +18,53 @@ from tercel.logs.recording import Call, words
 _TICKS_PER_STEP = 4096
 
 
-def usable(parameters: Mapping[str, float], own: Own | None) -> dict[str, float]:
+def known_parameters(parameters: Mapping[str, float], own: Own | None) -> dict[str, float]:
+    """Leaves out the parameters that a log from another version has and this core lacks."""
     known = declared(own)
     return {name: value for name, value in parameters.items() if name in known}
 
 
 def core_for(parameters: Mapping[str, float], own: Own | None) -> Flight:
-    if parameters.get("ATT_LAW") == lib.TC_LAW_OWN and not own:  # A log never names code to run.
+    if parameters.get("ATT_LAW") == lib.TC_LAW_OWN and not own:
+        # Opening a log must never run code, so the user has to name the law's file.
         raise InputError("A user's law flew that. Give its file: tercel replay LOG --law FILE.")
     return Flight(parameters, own)
 
 
-def rerun(
+def run_recorded(
     core: Flight,
     inputs: Rows,
     calls: Iterable[Any],
     progress: Progress = lambda share: None,
     expected: Rows | None = None,
 ) -> Rows:
-    """Returns the outputs: `expected` itself if they are the same, which saves their memory."""
-    outputs, done = np.zeros(len(inputs), OUTPUT.dtype) if expected is None else expected, 0
+    """Runs every tick, making each call before its tick, and returns the outputs.
+
+    If they equal `expected`, that array itself is returned, which halves a replay's memory.
+    """
+    outputs = np.zeros(len(inputs), OUTPUT.dtype) if expected is None else expected
+    done = 0
 
     def run_to(tick: int) -> None:
         nonlocal outputs
         for start in range(done, min(tick, len(inputs)), _TICKS_PER_STEP):
             rows = slice(start, min(start + _TICKS_PER_STEP, tick))
-            fresh = core.run(inputs[rows])
-            if outputs is expected and (words(fresh) != words(outputs[rows])).any():
+            computed = core.run(inputs[rows])
+            if outputs is expected and (words(computed) != words(outputs[rows])).any():
                 outputs = outputs.copy()
             if outputs is not expected:
-                outputs[rows] = fresh
+                outputs[rows] = computed
             progress(start / len(inputs))
 
     for call in map(Call._make, calls):
         run_to(call.tick)
         done = call.tick
-        core.guarded(partial(_make, core.core, core.pointer, call))
+        core.guarded(partial(_apply_call, core.core, core.pointer, call))
     run_to(len(inputs))
     return outputs
 
 
-def _make(core: Any, flight: Any, call: Call) -> None:
+def _apply_call(core: Any, flight: Any, call: Call) -> None:
     match call.kind:
         case lib.TC_TERCEL_TRACE_KIND_START:
             core.tc_flight_restart(flight)

@@ -1,33 +1,47 @@
-"""Rebuilds a flight from the tlog of its link, where each tick's records travelled whole."""
+"""Rebuilds a lockstep HIL flight from its tlog, which holds each tick's input and output.
+
+A record is too large for one MAVLink message, so it travels in several parts.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from tercel.core.errors import InputError
 from tercel.core.native import lib
 from tercel.core.table import INPUT, OUTPUT, PARAMETERS, Record
-from tercel.logs.arrays import Rows
+from tercel.logs.arrays import Rows, field_names
 from tercel.logs.mavlink.dialect import load_dialect
 from tercel.logs.reader import Log
 from tercel.logs.recording import Flaw, Recording
 
-_INPUT_PARTS, _OUTPUT_PARTS = (
-    [load_dialect().by_id[part.row >> 8].name for part in parts]
-    for parts in (lib.tc_input_parts, lib.tc_output_parts)
-)
+
+def _message_names(parts: Any) -> list[str]:
+    """`row` is the message id above its 8-bit CRC extra."""
+    return [load_dialect().by_id[part.row >> 8].name for part in parts]
+
+
+_INPUT_PARTS = _message_names(lib.tc_input_parts)
+_OUTPUT_PARTS = _message_names(lib.tc_output_parts)
 PARTS = {*_INPUT_PARTS, *_OUTPUT_PARTS}
 CONTEXT = {"COMMAND_LONG", "PARAM_VALUE"}
+"""The messages that tell where a flight starts, and with which parameters."""
 
 
 def lockstep_flight(log: Log) -> Recording:
     """The log's last flight, as far as its first missing tick."""
-    path, since = log.source.path, _entered_hil(log)
+    path = log.source.path
+    since = _hil_start_time(log)
     rows = {name: log[name][log[name]["_timestamp"] >= since] for name in PARTS & log.keys()}
     if not all(len(rows.get(name, ())) for name in PARTS):
         raise InputError(f"{path} ends before the first tick of its flight.")
-    firsts = {name: np.unique(rows[name]["tick"], return_index=True) for name in PARTS}
-    unbroken = {name: int((t == np.arange(len(t))).sum()) for name, (t, _) in firsts.items()}
+    # A retry repeats a tick, so only each tick's first copy is used.
+    seen, first_rows, unbroken = {}, {}, {}
+    for name in PARTS:
+        seen[name], first_rows[name] = np.unique(rows[name]["tick"], return_index=True)
+        unbroken[name] = int((seen[name] == np.arange(len(seen[name]))).sum())
     ticks = min(unbroken.values())
-    parts = {name: rows[name][index[:ticks]] for name, (_, index) in firsts.items()}
+    parts = {name: rows[name][first_rows[name][:ticks]] for name in PARTS}
     parameters = parameters_at(log, rows[_INPUT_PARTS[0]]["_timestamp"][0])
     recording = Recording(
         parameters["LOOP_RATE"],
@@ -37,7 +51,8 @@ def lockstep_flight(log: Log) -> Recording:
     )
     # A flight may end with an input that was never answered, but then the log is undamaged.
     unanswered = not log.source.damage and unbroken[_OUTPUT_PARTS[0]] == ticks
-    if any(seen[-1] >= ticks + unanswered for seen, _ in firsts.values()):
+    first_unexpected = ticks + 1 if unanswered else ticks
+    if any(numbers[-1] >= first_unexpected for numbers in seen.values()):
         side = "input" if min(unbroken[name] for name in _INPUT_PARTS) == ticks else "output"
         text = f"The {side} of tick {ticks} is missing or fails its checksum. The rest is unusable."
         recording.flaws.append(Flaw(ticks, "", text))
@@ -45,13 +60,12 @@ def lockstep_flight(log: Log) -> Recording:
 
 
 def parameters_at(log: Log, time: float) -> dict[str, float]:
-    """What the vehicle had last reported for each parameter, before what arrived at `time`."""
+    """The last value that the vehicle reported for each parameter before `time`."""
     rows = log.get("PARAM_VALUE")
-    known = (
-        {}
-        if rows is None
-        else dict(rows[rows["_timestamp"] < time][["param_id", "param_value"]].tolist())
-    )
+    known: dict[str, float] = {}
+    if rows is not None:
+        earlier = rows[rows["_timestamp"] < time]
+        known = dict(earlier[["param_id", "param_value"]].tolist())
     if missing := [name for name in PARAMETERS if name not in known]:
         raise InputError(
             f"{log.source.path} lacks {len(missing)} of the flight's parameters, such as"
@@ -60,11 +74,15 @@ def parameters_at(log: Log, time: float) -> dict[str, float]:
     return known
 
 
-def _entered_hil(log: Log) -> float:
-    path, rows = log.source.path, log.get("COMMAND_LONG")
+def _hil_start_time(log: Log) -> float:
+    """When the last HIL flight began. Raises InputError if this log cannot give that flight."""
+    path = log.source.path
     if log.source.format != "tlog":
         raise InputError(f"{path} has only one direction of the link. Give the flight's tlog.")
-    if rows is None or not len(rows := rows[rows["command"] == lib.TC_MAV_CMD_TERCEL_ENTER_HIL]):
+    rows = log.get("COMMAND_LONG")
+    if rows is not None:
+        rows = rows[rows["command"] == lib.TC_MAV_CMD_TERCEL_ENTER_HIL]
+    if rows is None or not len(rows):
         raise InputError(f"{path} begins after its flight did. Give the flight's flight.ulg.")
     command = rows[-1]
     if command["param3"] != lib.TC_TERCEL_RECORD_LAYOUT:
@@ -81,6 +99,6 @@ def _entered_hil(log: Log) -> float:
 def _assemble(record: Record, parts: list[Rows]) -> Rows:
     rows = np.empty(len(parts[0]), record.dtype)
     for part in parts:
-        for name in record.fields.keys() & set(part.dtype.names or ()):
+        for name in record.fields.keys() & set(field_names(part)):
             rows[name] = part[name]
     return rows

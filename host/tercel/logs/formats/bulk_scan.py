@@ -1,4 +1,4 @@
-"""Finds long runs of data messages at once, so that the walker need not step through each."""
+"""Speeds up `Walker`: finds runs of back-to-back data messages with numpy, a chunk at a time."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -11,41 +11,47 @@ from tercel.logs.arrays import gather, groups
 _WORD = np.dtype("<u8")
 
 
-class Runs:
-    """Every place before `end` where one of the headers in `sizes` stands, and which adjoin.
+class RunIndex:
+    """Every offset before `end` that holds a known header, grouped into runs of adjacent messages.
 
-    A header may also stand by chance inside a message. That only ends a run early.
+    `sizes` gives each header's message size, and `marker` is as in `Walker`. A header's bytes may
+    also occur by chance inside a message. That only ends a run early.
     """
 
     def __init__(
         self, chunk: bytes, end: int, sizes: Mapping[bytes, int], marker: tuple[int, int]
     ) -> None:
+        # Headers are compared as little-endian integers, so sort them by their last byte first.
         self._headers = sorted(sizes, key=lambda header: header[::-1])
         keys = np.array([int.from_bytes(header, "little") for header in self._headers], _WORD)
-        place, octet = marker
-        octets = np.frombuffer(chunk, np.uint8)[: max(len(chunk) - _WORD.itemsize, 0)]
-        starts = np.flatnonzero(octets[place : end + place] == octet)
+        marker_offset, marker_value = marker
+        data = np.frombuffer(chunk, np.uint8)[: max(len(chunk) - _WORD.itemsize, 0)]
+        starts = np.flatnonzero(data[marker_offset : end + marker_offset] == marker_value)
+        # Read eight bytes at each candidate, and mask off those beyond the header.
         found = gather(chunk, starts, _WORD) if len(starts) else keys[:0]
         found &= np.uint64(256 ** len(self._headers[0]) - 1)
         kinds = np.searchsorted(keys, found).clip(max=len(keys) - 1)
         known = keys[kinds] == found
-        self._starts, self._kinds = starts[known], kinds[known]
+        self._starts = starts[known]
+        self._kinds = kinds[known]
         ends = self._starts + np.array([sizes[header] for header in self._headers])[self._kinds]
         lasts = np.flatnonzero(np.append(self._starts[1:], -1) != ends)
-        self._lasts, self._places = lasts.data, self._starts.data
-        self._passed = np.zeros(len(self._starts), bool)
+        # bisect on a memoryview is faster than numpy for one look-up at a time.
+        self._run_ends = lasts.data
+        self._start_list = self._starts.data
+        self._skipped = np.zeros(len(self._starts), bool)
 
-    def leap(self, at: int) -> int:
-        """From the message at `at` to the last one of its run."""
-        first = bisect_left(self._places, at)
-        if first == len(self._places) or self._places[first] != at:
+    def skip_run(self, at: int) -> int:
+        """The offset of the last message in the run that holds the one at `at`."""
+        first = bisect_left(self._start_list, at)
+        if first == len(self._start_list) or self._start_list[first] != at:
             return at
-        last = self._lasts[bisect_left(self._lasts, first)]
-        self._passed[first:last] = True
-        return self._places[last]
+        last = self._run_ends[bisect_left(self._run_ends, first)]
+        self._skipped[first:last] = True
+        return self._start_list[last]
 
-    def passed(self) -> Iterator[tuple[bytes, NDArray[np.intp]]]:
-        """The places of the messages that were leapt over, by their header."""
-        starts = self._starts[self._passed]
-        for kind, chosen in groups(self._kinds[self._passed]):
+    def skipped_offsets(self) -> Iterator[tuple[bytes, NDArray[np.intp]]]:
+        """The offsets of the messages that `skip_run` jumped over, by their header."""
+        starts = self._starts[self._skipped]
+        for kind, chosen in groups(self._kinds[self._skipped]):
             yield self._headers[kind], starts[chosen]

@@ -9,19 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.logs.arrays import Rows
+from tercel.logs.arrays import Rows, field_names
 
 Progress = Callable[[float], None]
-"""Takes the share of the work that is done."""
+"""A callback that takes the fraction of the work that is done, from 0 to 1."""
 
 CHUNK_SIZE = 1 << 20
-"""Small enough for the allocator to reuse each buffer; fresh pages cost as much as decoding."""
-MOST_LISTED = 1000
+"""Small enough that the allocator reuses each buffer. Page faults cost as much as decoding."""
+MAX_LISTED = 1000
 """Damaged places and text messages beyond this many are counted, but not listed."""
 
 
 @dataclass(slots=True)
-class Place:
+class DamagedRegion:
+    """A stretch of a file that held no valid message. `offset` and `size` are in bytes."""
+
     offset: int
     size: int
     cause: str
@@ -29,24 +31,24 @@ class Place:
 
 @dataclass
 class Damage:
-    """The parts of a file that held no message."""
+    """The parts of a file that held no message: how many, their total bytes, and the first few."""
 
     count: int = 0
     size: int = 0
-    places: list[Place] = field(default_factory=list)
+    places: list[DamagedRegion] = field(default_factory=list)
 
     def add(self, offset: int, size: int, cause: str) -> None:
         self.count += 1
         self.size += size
-        if len(self.places) < MOST_LISTED:
-            self.places.append(Place(offset, size, cause))
+        if len(self.places) < MAX_LISTED:
+            self.places.append(DamagedRegion(offset, size, cause))
 
     def extend(self, size: int) -> None:
-        """The last place runs on into the next chunk."""
+        """Lengthens the last region, which turned out to continue in the next chunk."""
         self.size += size
         if self.count == len(self.places):
             last = self.places[-1]
-            self.places[-1] = Place(last.offset, last.size + size, last.cause)
+            self.places[-1] = DamagedRegion(last.offset, last.size + size, last.cause)
 
     def __bool__(self) -> bool:
         return self.count > 0
@@ -74,11 +76,11 @@ CUT_SHORT = "the file ends inside a message"
 
 
 def spellings(names: Iterable[str]) -> set[str]:
-    """What typed names may stand for: MAVLink and DataFlash use upper case, and ULog lower."""
+    """Each name in every case that a log may use: MAVLink and DataFlash upper, ULog lower."""
     return {spelling for name in names for spelling in (name, name.upper(), name.lower())}
 
 
-def _finite(times: NDArray[np.float64]) -> NDArray[np.float64]:
+def _zero_non_finite(times: NDArray[np.float64]) -> NDArray[np.float64]:
     times[~np.isfinite(times)] = 0
     return times
 
@@ -94,29 +96,34 @@ class Source(ABC):
         self.path = path
         self.size = path.stat().st_size
         self.position = 0
+        """How many bytes have been read so far."""
         self.start: float | None = None
         """When the log begins, on the clock of `seconds`."""
         self.damage = Damage()
         self.texts: list[Text] = []
         self.texts_seen = 0
+        """How many status texts there were, including those beyond MAX_LISTED."""
+
+    def __repr__(self) -> str:
+        return f"<{self.format} log {self.path}: {self.size:,} bytes>"
 
     @abstractmethod
     def chunks(self, names: Collection[str] | None = None) -> Iterator[dict[str, Rows]]:
-        """The messages of one stretch of the file after another, by name: all, or only `names`."""
+        """Yields the file a chunk at a time, as arrays by message name: all, or only `names`."""
 
-    def facts(self) -> dict[str, object]:
-        """What only this format can tell, for a summary."""
+    def metadata(self) -> dict[str, object]:
+        """What is particular to this format, such as a tlog's senders or a ULog's dropouts."""
         return {}
 
     def seconds(self, rows: Rows) -> NDArray[np.float64] | None:
-        """When each message was logged, if the format says."""
+        """When each row was logged, in seconds. None if the message has no time."""
         for name, unit in self.clocks.items():
-            if name in (rows.dtype.names or ()) and rows.dtype[name].kind in "iuf":
-                return _finite(rows[name].astype(np.float64)) * unit
+            if name in field_names(rows) and rows.dtype[name].kind in "iuf":
+                return _zero_non_finite(rows[name].astype(np.float64)) * unit
         return None
 
     def require_messages(self, found: Collection[str], asked: Collection[str] = ()) -> None:
-        """Once the log is read: raises if it gave nothing, or lacks a message asked for."""
+        """Raises InputError if nothing was `found`, or a message `asked` for is missing."""
         if missing := sorted(name for name in asked if spellings([name]).isdisjoint(found)):
             raise InputError(
                 f"{self.path} has no {', '.join(missing)}. `tercel log info` lists its messages."
@@ -124,7 +131,7 @@ class Source(ABC):
         if not found:
             raise InputError(f"{self.path} holds no readable message. {self._why_empty()}")
 
-    def _note_start(self, messages: dict[str, Rows]) -> None:
+    def _update_start(self, messages: dict[str, Rows]) -> None:
         if self.start is None:
             firsts = (self.seconds(rows[:1]) for rows in messages.values())
             self.start = min((float(t[0]) for t in firsts if t is not None), default=None)
@@ -134,6 +141,6 @@ class Source(ABC):
 
     def _add_text(self, time: float | None, level: int, text: str) -> None:
         self.texts_seen += 1
-        if len(self.texts) < MOST_LISTED:
+        if len(self.texts) < MAX_LISTED:
             severity = SEVERITIES[level] if 0 <= level < len(SEVERITIES) else "info"
             self.texts.append(Text(time, severity, text))

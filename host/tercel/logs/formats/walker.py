@@ -1,4 +1,8 @@
-"""Walks the formats whose messages have a fixed header and size, and no checksum."""
+"""The parser that ULog and DataFlash share. It steps through a file message by message.
+
+Both formats have data messages, whose header fixes their size, and rare control messages such as
+definitions. Neither has checksums, so a message is trusted only if a valid one follows it.
+"""
 
 import re
 from abc import abstractmethod
@@ -11,33 +15,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.logs.arrays import Rows, gather, readable
+from tercel.logs.arrays import Rows, decode_fields, gather
 from tercel.logs.formats import source
-from tercel.logs.formats.bulk_scan import Runs
+from tercel.logs.formats.bulk_scan import RunIndex
 from tercel.logs.formats.source import CUT_SHORT, NO_MESSAGE, Source
 
-_MOST_TOPICS = 2000
+_MAX_TOPICS = 2000
 _STEPS_BEFORE_RUNS = 64
-"""Definitions come in bursts, and each new topic makes the runs out of date."""
+"""Data messages to step through before indexing runs. Each new topic makes the index stale, and
+definitions come in bursts, so indexing at once would be wasted."""
 _LOOK_AHEAD = 1 << 18
-"""Read beyond each chunk: room for the longest message and the next, which vouches for it."""
+"""Bytes read past each chunk, enough for the longest message and the next, which confirms it."""
 
 
 @dataclass
 class Topic:
+    """One kind of data message, and where it occurs in the current chunk."""
+
     name: str
     dtype: np.dtype[Any]
     divisors: dict[str, float]
     offsets: list[int] = field(default_factory=list)
-    leapt: list[NDArray[np.intp]] = field(default_factory=list)
-    """More offsets, of the messages inside runs."""
+    bulk_offsets: list[NDArray[np.intp]] = field(default_factory=list)
+    """The offsets of further messages, which `RunIndex` found."""
 
 
 class Walker(Source):
     header_size: int
-    """Of a data message. Those octets tell its topic and size."""
+    """The length of a data message's header, which identifies its topic and so its size."""
     marker: tuple[int, int]
-    """The place and value of an octet that all those headers share."""
+    """The offset and value of a byte that all those headers share."""
     first_offset: int
     start_pattern: re.Pattern[bytes]
     """Matches, without consuming, wherever a message could start."""
@@ -46,25 +53,28 @@ class Walker(Source):
         super().__init__(path)
         self._topics: dict[str, Topic] = {}
         self._by_header: dict[bytes, tuple[Topic, int]] = {}
-        self._runs: Runs | None = None
+        self._runs: RunIndex | None = None
         self._steps = 0
-        self._searching = False
+        self._in_damage = False
 
     @abstractmethod
-    def _measure(self, chunk: bytes, at: int) -> int:
-        """The size of the definition or other rare message at `at`, or 0 if there is none."""
+    def _control_size(self, chunk: bytes, at: int) -> int:
+        """The size of the control message at `at`, or 0 if there is none."""
 
     @abstractmethod
-    def _take(self, message: bytes, at: int) -> None:
-        """Acts on such a message."""
+    def _handle_control(self, message: bytes, at: int) -> None:
+        """Acts on a control message, which was found at `at` in the current chunk."""
 
     def _subscribe(
         self, header: bytes, name: str, dtype: np.dtype[Any], divisors: dict[str, float]
     ) -> Topic:
-        while (topic := self._topics.setdefault(name, Topic(name, dtype, divisors))).dtype != dtype:
-            name += "+"  # The log gave this name other fields before.
-        self._require_at_most(len(self._topics), _MOST_TOPICS, "kinds of message")
-        self._end_runs()
+        """Registers the data messages that begin with `header`."""
+        # A log may redefine a name with other fields. Each further layout gets a name of its own.
+        while name in self._topics and self._topics[name].dtype != dtype:
+            name += "+"
+        topic = self._topics.setdefault(name, Topic(name, dtype, divisors))
+        self._require_at_most(len(self._topics), _MAX_TOPICS, "kinds of message")
+        self._flush_runs()
         self._by_header[header] = topic, len(header) + dtype.itemsize
         return topic
 
@@ -86,35 +96,44 @@ class Walker(Source):
                 yield self._collect(memoryview(chunk)[self.header_size :], names)
 
     def _collect(self, bodies: memoryview, names: Collection[str] | None) -> dict[str, Rows]:
+        """Copies out the messages that `_walk` found, and forgets their offsets."""
         messages = {}
-        self._end_runs()
+        self._flush_runs()
         for topic in self._topics.values():
-            if (topic.offsets or topic.leapt) and (names is None or topic.name in names):
-                offsets = np.concatenate([*topic.leapt, np.array(topic.offsets, np.intp)])
+            if (topic.offsets or topic.bulk_offsets) and (names is None or topic.name in names):
+                offsets = np.concatenate([*topic.bulk_offsets, np.array(topic.offsets, np.intp)])
                 offsets.sort(kind="stable")
                 rows = gather(bodies, offsets, topic.dtype)
-                messages[topic.name] = readable(rows, topic.divisors)
+                messages[topic.name] = decode_fields(rows, topic.divisors)
             topic.offsets.clear()
-            topic.leapt.clear()
+            topic.bulk_offsets.clear()
         return messages
 
-    def _end_runs(self) -> None:
-        for header, offsets in self._runs.passed() if self._runs else ():
-            self._by_header[header][0].leapt.append(offsets)
-        self._runs, self._steps = None, 0
+    def _flush_runs(self) -> None:
+        if self._runs:
+            for header, offsets in self._runs.skipped_offsets():
+                topic, _ = self._by_header[header]
+                topic.bulk_offsets.append(offsets)
+        self._runs = None
+        self._steps = 0
 
     def _walk(self, chunk: bytes, end: int) -> int:
-        at = self._skip_damage(chunk, 0, 0, end) if self._searching else 0
-        known, width, patience = self._by_header, self.header_size, _STEPS_BEFORE_RUNS
+        """Finds the messages that start before `end`, and returns the offset after the last."""
+        at = self._skip_damage(chunk, 0, 0, end) if self._in_damage else 0
+        known = self._by_header
+        header_size = self.header_size
+        index_after = _STEPS_BEFORE_RUNS
         while at < end:
-            start, offsets = at, None
-            while at < end and chunk[at : at + width] in known:
+            start = at
+            offsets = None
+            while at < end and chunk[at : at + header_size] in known:
                 if self._runs:
-                    at = self._runs.leap(at)
-                elif self._steps > patience:
+                    at = self._runs.skip_run(at)
+                elif self._steps > index_after:
                     sizes = {header: size for header, (_, size) in known.items()}
-                    self._runs, patience = Runs(chunk, end, sizes, self.marker), 2 * patience
-                topic, size = known[chunk[at : at + width]]
+                    self._runs = RunIndex(chunk, end, sizes, self.marker)
+                    index_after *= 2
+                topic, size = known[chunk[at : at + header_size]]
                 offsets = topic.offsets
                 offsets.append(at)
                 at += size
@@ -122,13 +141,17 @@ class Walker(Source):
             previous = offsets[-1] if offsets else start
             if offsets and at > len(chunk):
                 self.damage.add(self.position + offsets.pop(), len(chunk) - previous, CUT_SHORT)
-            elif at == len(chunk) or (at >= end and self._size(chunk, at)):
                 break
-            elif (size := self._measure(chunk, at)) and self._is_whole(chunk, at, at + size):
-                self._take(chunk[at : at + size], at)
+            if at == len(chunk) or (at >= end and self._message_size(chunk, at)):
+                break
+            size = self._control_size(chunk, at)
+            if size and self._is_whole(chunk, at, at + size):
+                self._handle_control(chunk[at : at + size], at)
                 at += size
-            elif offsets and (inside := self._search(chunk, previous + 1, at)) < at:
-                # The last message lost some octets, and so ran over the start of a sound one.
+                continue
+            inside = self._next_valid(chunk, previous + 1, at) if offsets else at
+            if offsets and inside < at:
+                # The last message lost some bytes, and so ran over the start of a valid one.
                 self.damage.add(self.position + offsets.pop(), inside - previous, NO_MESSAGE)
                 at = inside
             else:
@@ -136,34 +159,36 @@ class Walker(Source):
         return at
 
     def _is_whole(self, chunk: bytes, start: int, end: int) -> bool:
-        """A message that nothing follows must at least hide no other."""
-        if end >= len(chunk) or self._size(chunk, end):
+        """Whether a message is intact: a valid one follows it, or none starts inside it."""
+        if end >= len(chunk) or self._message_size(chunk, end):
             return end <= len(chunk)
-        return self._search(chunk, start + 1, end) == end
+        return self._next_valid(chunk, start + 1, end) == end
 
     def _skip_damage(self, chunk: bytes, start: int, first: int, end: int) -> int:
-        found = self._search(chunk, first, end)
-        if self._searching:
+        """Records damage from `start` to the next valid message, which is sought from `first`."""
+        found = self._next_valid(chunk, first, end)
+        if self._in_damage:
             self.damage.extend(found - start)
         else:
             rest = len(chunk) - start
             cut = found == len(chunk) and (
-                rest < self.header_size or self._size(chunk, start) > rest
+                rest < self.header_size or self._message_size(chunk, start) > rest
             )
             self.damage.add(self.position + start, found - start, CUT_SHORT if cut else NO_MESSAGE)
-        self._searching = found == end < len(chunk)
+        self._in_damage = found == end < len(chunk)
         return found
 
-    def _search(self, chunk: bytes, start: int, end: int) -> int:
-        """The first believable message from `start`, or `end`."""
+    def _next_valid(self, chunk: bytes, start: int, end: int) -> int:
+        """The offset of the first plausible message from `start`, or `end` if there is none."""
         for match in self.start_pattern.finditer(chunk, start, end + self.header_size):
             at = match.start()
-            if at < end and (size := self._size(chunk, at)):
+            size = self._message_size(chunk, at) if at < end else 0
+            if size:
                 known = chunk[at : at + self.header_size] in self._by_header
-                if known or at + size == len(chunk) or self._size(chunk, at + size):
+                if known or at + size == len(chunk) or self._message_size(chunk, at + size):
                     return at
         return end
 
-    def _size(self, chunk: bytes, at: int) -> int:
+    def _message_size(self, chunk: bytes, at: int) -> int:
         entry = self._by_header.get(chunk[at : at + self.header_size])
-        return entry[1] if entry else self._measure(chunk, at)
+        return entry[1] if entry else self._control_size(chunk, at)

@@ -17,9 +17,9 @@ from tercel.core.errors import InputError
 from tercel.core.native import BUILT
 
 _STANDARD_FOLDER = Path(pymavlink.__file__).parent / "dialects" / "v20"
-_MOST_FILES = 100
-_LARGEST_FILE = 16 << 20
-_LONGEST_PAYLOAD = 255
+_MAX_FILES = 100
+_MAX_FILE_SIZE = 16 << 20
+MAX_PAYLOAD = 255
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,9 @@ class Message:
     @cached_property
     def payload(self) -> np.dtype[np.void]:
         # The extended parameter protocol keeps binary values in a field that is declared as text.
-        binary = self.name.startswith("PARAM_EXT")
-        layout = (
-            self.layout.replace("param_value:char", "param_value:uint8_t")
-            if binary
-            else self.layout
-        )
+        layout = self.layout
+        if self.name.startswith("PARAM_EXT"):
+            layout = layout.replace("param_value:char", "param_value:uint8_t")
         fields = (field.partition(":") for field in layout.split())
         return np.dtype([(name, _field_type(kind)) for name, _, kind in fields])
 
@@ -61,15 +58,21 @@ class Dialect:
 
 
 def load_dialect(xml: str | PathLike[str] | None = None) -> Dialect:
-    """`xml` is a file, or the name of one of pymavlink's. Its messages go over the usual ones."""
+    """The default messages, with those of `xml` added or in their place.
+
+    `xml` is a file, or the name of one of pymavlink's dialects.
+    """
     if xml is None:
-        return _usual()
+        return _default_dialect()
     path = Path(xml)
-    if not path.exists() and (shipped := _STANDARD_FOLDER / f"{path.name}.xml").exists():
+    shipped = _STANDARD_FOLDER / f"{path.name}.xml"
+    if not path.exists() and shipped.exists():
         path = shipped
-    own = _with_includes(path)
-    names = {message.name for message in own}
-    return Dialect([*(m for m in _usual().by_id.values() if m.name not in names), *own])
+    defined = _with_includes(path)
+    names = {message.name for message in defined}
+    return Dialect(
+        [*(m for m in _default_dialect().by_id.values() if m.name not in names), *defined]
+    )
 
 
 def enum_name(enum: str, value: int) -> str:
@@ -85,37 +88,39 @@ def catalogue() -> dict[str, Any]:
 
 
 @cache
-def _usual() -> Dialect:
+def _default_dialect() -> Dialect:
     return Dialect(starmap(Message, catalogue()["messages"]))
 
 
 def _with_includes(path: Path) -> list[Message]:
     files = [path.resolve()]
     messages: list[Message] = []
-    for file in files:
-        own, includes = _parse(file)
-        messages = own + messages
+    for file in files:  # The list grows as includes are found.
+        defined, includes = _parse(file)
+        messages = defined + messages
         for name in includes:
-            beside, shipped = file.parent / name, _STANDARD_FOLDER / Path(name).name
+            beside = file.parent / name
+            shipped = _STANDARD_FOLDER / Path(name).name
             found = (shipped if shipped.exists() and not beside.exists() else beside).resolve()
             if found not in files:
                 files.append(found)
-        if len(files) > _MOST_FILES:
-            raise InputError(f"{path} includes more than {_MOST_FILES} files.")
+        if len(files) > _MAX_FILES:
+            raise InputError(f"{path} includes more than {_MAX_FILES} files.")
     if not messages:
         raise InputError(f"{path} defines no MAVLink message. Give the XML file of a dialect.")
     return messages
 
 
 def _parse(path: Path) -> tuple[list[Message], list[str]]:
+    """The messages that one XML file defines, and the names of the files that it includes."""
     from xml.parsers.expat import ExpatError
 
-    from pymavlink.generator import mavparse  # The usual messages need no parser.
+    from pymavlink.generator import mavparse  # Imported late: only a user's XML needs it.
 
     if not path.is_file():
         raise InputError(f"There is no dialect file {path}. Keep included files beside it.")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise InputError(f"{path} is over {_LARGEST_FILE >> 20} MB, too large for a dialect.")
+    if path.stat().st_size > _MAX_FILE_SIZE:
+        raise InputError(f"{path} is over {_MAX_FILE_SIZE >> 20} MB, too large for a dialect.")
     try:
         parsed = mavparse.MAVXML(str(path), mavparse.PROTOCOL_2_0)
     except (ExpatError, mavparse.MAVParseError, ValueError, LookupError) as error:
@@ -123,12 +128,12 @@ def _parse(path: Path) -> tuple[list[Message], list[str]]:
     messages = []
     for row in parsed.message:
         fields = tuple((f.name, f.type, f.array_length) for f in row.ordered_fields)
-        sound = len({name for name, _, _ in fields}) == len(fields) and 0 <= row.id < 1 << 24
-        sound &= not any(re.search(r"^$|[\s:]", name) for name, _, _ in fields)
-        if not sound or not 0 < row.wire_length <= _LONGEST_PAYLOAD:
+        valid = len({name for name, _, _ in fields}) == len(fields) and 0 <= row.id < 1 << 24
+        valid &= not any(re.search(r"^$|[\s:]", name) for name, _, _ in fields)
+        if not valid or not 0 < row.wire_length <= MAX_PAYLOAD:
             raise InputError(
                 f"{path}: {row.name} needs a 24-bit id, distinct field names and a payload of"
-                f" 1 to {_LONGEST_PAYLOAD} bytes."
+                f" 1 to {MAX_PAYLOAD} bytes."
             )
         layout = " ".join(":".join(map(str, field)) for field in fields)
         messages.append(Message(row.id, row.name, row.crc_extra, layout))

@@ -15,7 +15,7 @@ class Sender:
     component: int
     frames: int = 0
     lost: int = 0
-    """By its sequence numbers, which cannot show a run of 128 or more."""
+    """Frames missing by sequence number. A burst of 128 or more looks like reordering."""
     kind: str = ""
 
     def __str__(self) -> str:
@@ -23,33 +23,40 @@ class Sender:
 
 
 class Senders(dict[int, Sender]):
-    """By system << 8 | component."""
+    """The senders on a link, keyed by `system << 8 | component`."""
 
     def __init__(self) -> None:
         super().__init__()
         self.sequences: dict[int, int] = {}
 
     def count(self, frames: Rows, lost_so_far: NDArray[np.int64] | None = None) -> None:
-        """`lost_so_far` is filled with each frame's sender's total as that frame arrived."""
-        verified, sequences = frames["verified"] == 1, frames["sequence"].astype(np.uint8)
+        """Adds frames to the totals. A sender is first believed when a checksum of its passes.
+
+        If given, `lost_so_far` is filled with the sender's loss count at each frame.
+        """
+        verified = frames["verified"] == 1
+        sequences = frames["sequence"].astype(np.uint8)
         for key, chosen in groups(frames["system"] << 8 | frames["component"]):
             if key in self or verified[chosen].any():
                 sender = self.setdefault(key, Sender(*divmod(key, 256)))
-                own = sequences[chosen]
-                before = np.uint8(self.sequences.get(key, own[0]))
-                skipped = (np.diff(own, prepend=before) - np.uint8(1)).view(np.int8).clip(min=0)
+                numbers = sequences[chosen]
+                before = np.uint8(self.sequences.get(key, numbers[0]))
+                # The numbers wrap at 256. Read as signed, a repeat or a step back is negative.
+                steps = np.diff(numbers, prepend=before) - np.uint8(1)
+                skipped = steps.view(np.int8).clip(min=0)
                 if lost_so_far is not None:
                     lost_so_far[chosen] = sender.lost + skipped.cumsum()
-                sender.frames += len(own)
+                sender.frames += len(numbers)
                 sender.lost += int(skipped.sum())
-                self.sequences[key] = int(own[-1])
+                self.sequences[key] = int(numbers[-1])
 
     def describe(self, heartbeats: Rows) -> None:
+        """Names each sender's vehicle type and autopilot, from its latest heartbeat."""
         for key, chosen in groups(sender_keys(heartbeats)):
-            beat = heartbeats[chosen[-1]]
+            heartbeat = heartbeats[chosen[-1]]
             kinds = (
-                enum_name("MAV_TYPE", beat["type"]),
-                enum_name("MAV_AUTOPILOT", beat["autopilot"]),
+                enum_name("MAV_TYPE", heartbeat["type"]),
+                enum_name("MAV_AUTOPILOT", heartbeat["autopilot"]),
             )
             self[key].kind = ", ".join(kind for kind in kinds if kind != "invalid")
 

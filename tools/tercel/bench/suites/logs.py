@@ -13,9 +13,9 @@ from pyulog import ULog
 from tercel.bench import Figure
 from tercel.bench.timing import foreign_logs
 from tercel.bench.timing.foreign_logs import DATAFLASH, TELEMETRY, telemetry
+from tercel.hil.replay import replay
 from tercel.hil.simulation import simulate
 from tercel.logs import read
-from tercel.logs.replay import replay
 from tercel.logs.ulog import write_flight
 
 _MESSAGES = 60_000

@@ -126,18 +126,18 @@ def _heading(summary: "Summary") -> Iterator[str]:
         span += f", from {datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M:%S} UTC"
     size = f"{source.format}, {source.size:,} bytes"
     yield f"{source.path.name}: {size}, {summary.counts.total():,} messages{span}"
-    facts: dict[str, Any] = source.facts()
-    if frames := facts.get("frames"):
+    metadata: dict[str, Any] = source.metadata()
+    if frames := metadata.get("frames"):
         yield "Frames: {v1:,} of MAVLink 1, {v2:,} of MAVLink 2 ({signed:,} signed)".format(
             **frames
         )
-    for sender in facts.get("senders", ()):
+    for sender in metadata.get("senders", ()):
         name = "Sender {system}/{component}".format(**sender)
         name += f" ({sender['kind']})" if sender["kind"] else ""
         yield f"{name}: {sender['frames']:,} frames, {sender['lost']:,} missing by sequence number"
     for key in "system", "hardware", "software", "parameters":
-        if key in facts:
-            yield f"{key.capitalize()}: {_one_line(str(facts[key]))}"
+        if key in metadata:
+            yield f"{key.capitalize()}: {_one_line(str(metadata[key]))}"
 
 
 def _messages(summary: "Summary") -> Iterator[str]:
@@ -161,11 +161,11 @@ def _texts(summary: "Summary") -> Iterator[str]:
 
 def _damage(summary: "Summary") -> Iterator[str]:
     damage = summary.source.damage
-    facts: dict[str, Any] = summary.source.facts()
-    if unknown := facts.get("unknown_ids"):
+    metadata: dict[str, Any] = summary.source.metadata()
+    if unknown := metadata.get("unknown_ids"):
         ids = ", ".join(f"{key} ({count:,})" for key, count in list(unknown.items())[:_MOST_SHOWN])
         yield f"Frames with unknown ids, not decoded: {ids}. Give their XML file with --dialect."
-    if dropouts := facts.get("dropouts"):
+    if dropouts := metadata.get("dropouts"):
         total = sum(dropout["milliseconds"] for dropout in dropouts)
         yield f"Dropouts that the logger reported: {len(dropouts):,}, {total:,} ms in all"
     yield f"Damage: {damage}"

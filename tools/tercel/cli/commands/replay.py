@@ -6,10 +6,8 @@ from typer import Argument, Option
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.options import parse_setting
 from tercel.core.errors import TercelError
-from tercel.files.writing import refuse_existing
 
 if TYPE_CHECKING:
-    from tercel.core.own import Own
     from tercel.logs.replay import Replay
 
 
@@ -26,17 +24,11 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Run a recorded flight through the host core, and check every output bit."""
-    from tercel.hil.own import load
-    from tercel.logs.replay import replay
-    from tercel.report.replay import replay_page
+    from tercel.hil.replay import replay
 
-    refuse_existing(out)
-    own = load(law) if law else None
-    changes = _read_gains(gains, own) | dict(map(parse_setting, settings or ()))
+    changes = dict(map(parse_setting, settings or ()))
     with progress_bar(f"Replaying {file.name}") as progress:
-        result = replay(file, own or law, changes, progress)
-    if out:
-        replay_page(result).write(out)
+        result = replay(file, law, gains, settings=changes, out=out, progress=progress)
     if json:
         print_json(result.as_dict())
     else:
@@ -45,15 +37,6 @@ def command(
             print_text(f"Wrote {out}")
     if result.failure:
         raise TercelError(result.failure)
-
-
-def _read_gains(path: Path | None, own: "Own | None") -> dict[str, float]:
-    if path is None:
-        return {}
-    from tercel.core.own import declared
-    from tercel.hil.gains import read_gains
-
-    return read_gains(path, declared(own))
 
 
 def _print_summary(result: "Replay") -> None:
@@ -69,7 +52,10 @@ def _print_summary(result: "Replay") -> None:
         since = f"from tick {first.tick}, in {first.signal}" if first else "nowhere"
         print_text(f"Open-loop replay of {length}. The outputs differ {since}.")
         figures = result.torque_differences()
-        rows = [(key, *(f"{x:.3g} %" for x in figures[key.lower()])) for key in ("RMS", "Peak")]
+        rows = [
+            (title, *(f"{percent:.3g} %" for percent in figures[title.lower()]))
+            for title in ("RMS", "Peak")
+        ]
         print_table(["Torque difference", *AXES], rows)
         print_text(OPEN_LOOP)
     elif result.difference is None:
