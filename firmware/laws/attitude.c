@@ -2,9 +2,9 @@
 
 #include "math/quaternion.h"
 
-/* Brings the reference into the body frame. */
-static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
-                    tc_saturations *saturations) {
+/* Finds each axis's attitude error, and turns the reference's derivatives into the body frame. */
+static void find_axis_inputs(tc_axis_input axes[3], const tc_attitude_input *input,
+                             tc_saturations *saturations) {
     int32_t turn[4];
     tc_rotation rotation;
     tc_quaternion_between(turn, input->attitude, input->reference);
@@ -12,19 +12,21 @@ static void compare(tc_axis_input axes[3], const tc_attitude_input *input,
     /* Within a quarter turn of tilt, roll and pitch only align the thrust axes. The quaternion's
      * own parts would turn that correction by half of any error in heading. */
     if (rotation.rows[2][2] > 0) {
-        turn[1] = -rotation.rows[1][2] >> 1;
-        turn[2] = rotation.rows[0][2] >> 1;
+        turn[1] = -rotation.rows[1][2] >> (TC_Q_UNIT - TC_Q_ANGLE);
+        turn[2] = rotation.rows[0][2] >> (TC_Q_UNIT - TC_Q_ANGLE);
     }
     TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const int32_t *row = rotation.rows[axis];
-        tc_axis_input *seen = &axes[axis];
-        seen->error = -turn[axis + 1];
-        seen->axis = axis;
-        seen->vehicle = input;
-        seen->rate = tc_narrow(tc_dot(row, input->reference_rate), 30, saturations);
-        seen->acceleration = tc_narrow(tc_dot(row, input->reference_acceleration), 30, saturations);
-        seen->jerk = tc_narrow(tc_dot(row, input->reference_jerk), 30, saturations);
+        tc_axis_input *target = &axes[axis];
+        /* sin(angle / 2) in TC_Q_UNIT is the same integer as 2 sin(angle / 2) in TC_Q_ANGLE. */
+        target->error = -turn[axis + 1];
+        target->axis = axis;
+        target->vehicle = input;
+        target->rate = tc_narrow(tc_dot(row, input->reference_rate), TC_Q_UNIT, saturations);
+        target->acceleration =
+            tc_narrow(tc_dot(row, input->reference_acceleration), TC_Q_UNIT, saturations);
+        target->jerk = tc_narrow(tc_dot(row, input->reference_jerk), TC_Q_UNIT, saturations);
     }
 }
 
@@ -49,7 +51,7 @@ void tc_attitude_configure(tc_attitude *stage, tc_setup *setup, int32_t law, int
 void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input *input,
                        tc_saturations *saturations) {
     tc_axis_input axes[3];
-    compare(axes, input, saturations);
+    find_axis_inputs(axes, input, saturations);
     stage->state.law = law;
     for (int axis = 0; axis < 3; axis++) {
         switch (law) {
@@ -73,7 +75,7 @@ void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input 
 TC_NOINLINE void tc_attitude_step(tc_attitude *stage, const tc_attitude_input *input,
                                   int32_t torque[3], tc_saturations *saturations) {
     tc_axis_input axes[3];
-    compare(axes, input, saturations);
+    find_axis_inputs(axes, input, saturations);
     switch (stage->state.law) {
         TC_EVERY_ATTITUDE_LAW(STEP)
     default:

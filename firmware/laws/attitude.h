@@ -30,7 +30,8 @@ TC_INLINE bool tc_attitude_law_exists(int32_t law) {
     return (law >= 0 && law < TC_ATTITUDE_LAW_COUNT) || (law == TC_LAW_OWN && tc_own_linked);
 }
 
-/* The id of each law in turn, from 0 to TC_ATTITUDE_LAW_COUNT, where the user's is. */
+/* For visiting every law: the places below TC_ATTITUDE_LAW_COUNT give the built-in laws' ids, and
+ * the next gives that of the user's law. */
 TC_INLINE int32_t tc_attitude_law_at(int place) {
     return place < TC_ATTITUDE_LAW_COUNT ? place : TC_LAW_OWN;
 }
@@ -40,7 +41,7 @@ void tc_attitude_configure(tc_attitude *stage, tc_setup *setup, int32_t law, int
 void tc_attitude_reset(tc_attitude *stage, int32_t law, const tc_attitude_input *input,
                        tc_saturations *saturations);
 
-/* Writes each axis's torque as a share of its authority, Q27. */
+/* Writes each axis's torque as a share of its authority, in TC_Q_TORQUE. */
 void tc_attitude_step(tc_attitude *stage, const tc_attitude_input *input, int32_t torque[3],
                       tc_saturations *saturations);
 

@@ -1,6 +1,10 @@
 #include "laws/backstepping.h"
 
-#define SHARPNESS TC_RATIO(1, 5, 28)
+enum { Q_NOMINAL = TC_Q_RBF_GAIN + TC_Q_RBF_ERROR };
+_Static_assert(TC_Q_RBF_INPUT + TC_Q_BACKSTEPPING_PER_LIMIT == Q_NOMINAL,
+               "the nominal terms are added unshifted");
+
+#define INVERSE_WIDTH TC_RATIO(1, 5, TC_Q_RBF_INVERSE_WIDTH) /* the paper's width is 5 */
 
 void tc_backstepping_channel_configure(tc_backstepping_channel_settings *settings, tc_setup *setup,
                                        tc_rbf_gains gains, int compensation, tc_real limit) {
@@ -8,42 +12,48 @@ void tc_backstepping_channel_configure(tc_backstepping_channel_settings *setting
     const tc_real damping = tc_real_multiply(tc_setup_get(setup, gains.slope), per_limit);
     *settings = (tc_backstepping_channel_settings){
         .sliding = tc_rbf_configure(setup, gains, limit),
-        .per_limit = tc_setup_fit(setup, per_limit, 28, gains.slope),
-        .damping = tc_setup_fit(setup, damping, 24, gains.slope),
-        .compensation = tc_step_gain(setup, compensation, per_limit, 30),
+        .per_limit = tc_setup_fit(setup, per_limit, TC_Q_BACKSTEPPING_PER_LIMIT, gains.slope),
+        .damping = tc_setup_fit(setup, damping, TC_Q_RBF_GAIN, gains.slope),
+        .compensation = tc_step_gain(setup, compensation, per_limit, TC_Q_LEARNING_STEP),
     };
 }
 
 void tc_backstepping_channel_reset(tc_backstepping_channel *state, int32_t trim) {
-    *state = (tc_backstepping_channel){.compensator = tc_clip(-trim / 2, TC_WEIGHT_LIMIT)};
+    const int32_t compensator = -trim / TC_ONE(TC_Q_RBF_DEMAND - TC_Q_WEIGHT);
+    *state = (tc_backstepping_channel){.compensator = tc_clip(compensator, TC_WEIGHT_LIMIT)};
 }
 
 int32_t tc_backstepping_channel_step(const tc_backstepping_channel_settings *settings,
                                      tc_backstepping_channel *state, const tc_tracking *tracking,
                                      tc_saturations *saturations) {
     const tc_rbf_settings *sliding = &settings->sliding;
-    const int32_t inputs[] = {tc_round(tracking->error, 4), tc_round(tracking->rate_error, 4)};
+    const int32_t inputs[] = {tc_rbf_input(tracking->error), tc_rbf_input(tracking->rate_error)};
     int32_t nodes[TC_RBF_NODES];
     for (int node = 0; node < TC_RBF_NODES; node++) {
-        const int32_t centre[] = {(node - 2) * TC_ONE(20), (node - 2) * TC_ONE(20)};
-        nodes[node] = tc_rbf_node(inputs, centre, 2, SHARPNESS);
+        /* The centres lie on the diagonal, from (-2, -2) to (2, 2). */
+        const int32_t place = (node - 2) * TC_ONE(TC_Q_RBF_INPUT);
+        const int32_t centre[] = {place, place};
+        nodes[node] = tc_rbf_node(inputs, centre, 2, INVERSE_WIDTH);
     }
     state->network = tc_rbf_output(state->weights, nodes);
     state->surface = tc_rbf_surface(sliding, tracking, saturations);
 
-    const int64_t nominal = tc_wide(tracking->goal[2], settings->per_limit) -
-                            tc_wide(settings->damping, tracking->rate_error); /* Q48 */
-    const int64_t learned = tc_widen(state->network, 20) + tc_widen(state->compensator, 18);
-    const int32_t demand =
-        tc_rbf_demand(sliding, state->surface, tc_round_wide(nominal, 4) - learned);
+    const int64_t nominal = tc_wide(tracking->reference[2], settings->per_limit) -
+                            tc_wide(settings->damping, tracking->rate_error);
+    const int64_t learned = tc_widen(state->network, TC_Q_RBF_SUM - TC_Q_RBF_OUTPUT) +
+                            tc_widen(state->compensator, TC_Q_RBF_SUM - TC_Q_WEIGHT);
+    const int32_t demand = tc_rbf_demand(
+        sliding, state->surface, tc_round_wide(nominal, Q_NOMINAL - TC_Q_RBF_SUM) - learned);
 
-    const int32_t always = TC_ONE(28);
+    /* The compensator learns like the weight of a node that is always fully active. */
+    const int32_t always = TC_ONE(TC_Q_BASIS);
     tc_learn_leaky(state->weights, nodes, TC_RBF_NODES,
-                   tc_rbf_step(sliding->learning, state->surface, demand, tracking->held),
+                   tc_rbf_learning_step(sliding->learning, state->surface, demand, tracking->held),
                    sliding->leak);
-    tc_learn_leaky(&state->compensator, &always, 1,
-                   tc_rbf_step(settings->compensation, state->surface, demand, tracking->held),
-                   sliding->leak);
+    tc_learn_leaky(
+        &state->compensator, &always, 1,
+        tc_rbf_learning_step(settings->compensation, state->surface, demand, tracking->held),
+        sliding->leak);
     return demand;
 }
 

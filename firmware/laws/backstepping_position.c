@@ -2,11 +2,12 @@
 
 void tc_backstepping_position_configure(tc_backstepping_position_settings *settings,
                                         tc_setup *setup, int axis) {
-    const int v = tc_position_gain(0, axis);
-    const tc_rbf_gains gains = {TC_BSP_ALPHA + v, TC_BSP_GAMMA + v, TC_BSP_H + v, TC_BSP_PHI + v,
-                                TC_BSP_ETA1 + v};
-    tc_backstepping_channel_configure(settings, setup, gains, TC_BSP_ETA2 + v,
-                                      tc_real_from_wide(TC_GRAVITY_Q22, 22));
+    const int suffix = tc_position_gain(0, axis);
+    const tc_rbf_gains gains = {TC_BSP_ALPHA + suffix, TC_BSP_GAMMA + suffix, TC_BSP_H + suffix,
+                                TC_BSP_PHI + suffix, TC_BSP_ETA1 + suffix};
+    tc_backstepping_channel_configure(
+        settings, setup, gains, TC_BSP_ETA2 + suffix,
+        tc_real_from_wide(TC_GRAVITY(TC_Q_ACCELERATION), TC_Q_ACCELERATION));
 }
 
 void tc_backstepping_position_reset(tc_backstepping_position_state *state,

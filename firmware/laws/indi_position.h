@@ -8,10 +8,10 @@
 
 typedef struct {
     tc_biquad filter;
-    int32_t position_gain; /* 1/s Q22 */
-    int32_t velocity_gain; /* 1/s Q22 */
-    int32_t integral;      /* 1/s^2 Q29: H I */
-    int32_t lead;          /* s Q26 */
+    int32_t position_gain; /* TC_Q_POSITION_GAIN, 1/s */
+    int32_t velocity_gain; /* TC_Q_POSITION_GAIN, 1/s */
+    int32_t integral;      /* TC_Q_BIAS_GAIN: INDP_I times the stage's period */
+    int32_t jerk_gain;     /* TC_Q_JERK_GAIN */
 } tc_indi_position_settings;
 
 TC_DECLARE_POSITION_LAW(indi_position);

@@ -6,19 +6,24 @@
 
 #include "laws/position_law.h"
 
+enum {
+    TC_Q_IT2_LAG_STIFFNESS = 24, /* H w^2 for the observer's bandwidth w, in 1/s and below 128 */
+    TC_Q_IT2_LAG_OBSERVER_LEAD = 24, /* s, at most 1 */
+};
+
 typedef struct {
-    int32_t period;             /* s Q32 */
-    int32_t observer_stiffness; /* 1/s Q24: H w^2 */
-    int32_t observer_damping;   /* Q30: 2 zeta H w */
-    int32_t position_gain;      /* 1/s Q22 */
-    int32_t velocity_gain;      /* 1/s Q22 */
-    int32_t acceleration_gain;  /* Q22 */
-    int32_t integral;           /* 1/s^2 Q29: H I */
-    int32_t lead;               /* s Q26, on the reference's jerk */
-    int32_t observer_lead;      /* s Q24, on the disturbance's rate */
-    int32_t steady_share;       /* Q31 */
-    int32_t swing_gain;         /* m/s per rad, Q22 */
-    int32_t swing_leak;         /* 1/s Q22 */
+    int32_t period;             /* TC_Q_PERIOD: H */
+    int32_t observer_stiffness; /* TC_Q_IT2_LAG_STIFFNESS */
+    int32_t observer_damping;   /* TC_Q_UNIT: 2 zeta H w, with zeta = 0.75 */
+    int32_t position_gain;      /* TC_Q_POSITION_GAIN, 1/s */
+    int32_t velocity_gain;      /* TC_Q_POSITION_GAIN, 1/s */
+    int32_t acceleration_gain;  /* TC_Q_POSITION_GAIN */
+    int32_t integral;           /* TC_Q_BIAS_GAIN: H I */
+    int32_t jerk_gain;          /* TC_Q_JERK_GAIN */
+    int32_t observer_lead;      /* TC_Q_IT2_LAG_OBSERVER_LEAD: the gain on the disturbance's rate */
+    int32_t steady_share;       /* TC_Q_SHARE: the low-pass that gives a signal's steady part */
+    int32_t swing_gain;         /* TC_Q_POSITION_GAIN: m/s toward a load, per radian of its swing */
+    int32_t swing_leak; /* TC_Q_POSITION_GAIN, 1/s: how fast the vehicle returns from that */
 } tc_it2_lag_position_settings;
 
 TC_DECLARE_POSITION_LAW(it2_lag_position);

@@ -4,17 +4,24 @@
 
 enum { SETS = 3, GRADES = 2 * SETS };
 
-#define INPUT_LIMIT TC_RATIO(6, 5, 27)
-#define TABLE_START (-TC_RATIO(154, 128, 27))
+/* The table of membership grades has 2^TABLE_BITS rows for each unit of the input. */
+enum { TABLE_BITS = 7, Q_TABLE = 15, Q_ROW = TC_Q_IT2_INPUT - TABLE_BITS };
 
-/* The lower grades of the three sets, then the upper ones, Q30. */
+/* A sort key is a weight with its rule's number in this many bits below it. */
+enum { RULE_BITS = 4 };
+
+#define INPUT_LIMIT TC_PERCENT(120, TC_Q_IT2_INPUT)
+#define TABLE_START (-TC_WHOLE(154, Q_ROW))
+
+/* The lower membership grades of the three sets, then the upper ones, in TC_Q_UNIT. They are
+ * interpolated between two rows of the table. */
 static inline TC_ALWAYS_INLINE void grade(int32_t grades[GRADES], int32_t input) {
     const uint32_t place = (uint32_t)(tc_clip(input, INPUT_LIMIT) - TABLE_START);
-    const uint16_t *row = &tc_it2_grade_table[GRADES * (place >> 20)];
-    const int32_t share = (int32_t)((place >> 5) & 0x7FFFU);
+    const uint16_t *row = &tc_it2_grade_table[GRADES * (place >> Q_ROW)];
+    const int32_t share = (int32_t)((place >> (Q_ROW - Q_TABLE)) & (TC_ONE(Q_TABLE) - 1));
     TC_UNROLL
     for (int i = 0; i < GRADES; i++) {
-        grades[i] = (int32_t)row[i] * (TC_ONE(15) - share) + (int32_t)row[GRADES + i] * share;
+        grades[i] = (int32_t)row[i] * (TC_ONE(Q_TABLE) - share) + (int32_t)row[GRADES + i] * share;
     }
 }
 
@@ -32,6 +39,8 @@ void tc_it2_fire_two(tc_it2_firing *firing, int32_t first, int32_t second) {
 /* Divides the strengths, in place, by their total. */
 static inline TC_ALWAYS_INLINE void normalise(int32_t strengths[TC_IT2_RULES], int32_t total) {
     const int zeros = tc_leading_zeros((uint32_t)total);
+    /* The strengths are scaled to a bit less than the total, to stay positive. With that bit and
+     * the one dropped here, the quotient comes out in TC_Q_BASIS. */
     const int32_t reciprocal = tc_reciprocal((uint32_t)total << zeros) >> 1;
     TC_UNROLL
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
@@ -53,8 +62,8 @@ void tc_it2_nie_tan(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing) {
     }
 }
 
-/* Each key is a weight times 16 plus its rule's number, so one comparison sorts both. The
- * network of 25 exchanges is the shortest for nine keys, and always takes the same time. */
+/* Sorts the rules by weight. This sorting network of 25 exchanges is the shortest for nine keys,
+ * and always takes the same time. */
 static inline TC_ALWAYS_INLINE void sort(int32_t keys[TC_IT2_RULES]) {
 #define ORDER(i, j)                                                                                \
     {                                                                                              \
@@ -80,7 +89,7 @@ static inline TC_ALWAYS_INLINE void find_end(int32_t basis[TC_IT2_RULES],
                                              int direction, int64_t moment, int32_t total) {
     TC_UNROLL
     for (int raised = 0; raised < TC_IT2_RULES; raised++, key += direction) {
-        const int32_t weight = *key >> 4, rule = *key & 15;
+        const int32_t weight = *key >> RULE_BITS, rule = *key & (TC_ONE(RULE_BITS) - 1);
         if (direction > 0 ? moment < tc_wide(weight, total) : moment > tc_wide(weight, total)) {
             break;
         }
@@ -106,7 +115,7 @@ static inline TC_ALWAYS_INLINE void start(lower_sums *sums, int32_t *basis,
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         const int32_t strength = firing->lower[rule], weight = weights[rule];
         basis[rule] = strength;
-        sums->keys[rule] = 16 * weight + rule;
+        sums->keys[rule] = TC_ONE(RULE_BITS) * weight + rule;
         sums->moment += tc_wide(strength, weight);
         sums->total += strength;
     }

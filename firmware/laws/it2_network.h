@@ -4,7 +4,7 @@
  * type reduction turns the rules' firing intervals into a basis that sums to 1; the output is the
  * basis times the weights, and the basis is also the output's gradient.
  *
- * Inputs are Q27 and clipped to +-1.2; firing strengths and bases Q28; weights Q26 and within +-1
+ * Firing strengths and bases are in TC_Q_BASIS. Weights and outputs are in TC_Q_WEIGHT, within +-1
  * of a scale that the caller chooses. */
 #ifndef TC_LAWS_IT2_NETWORK_H
 #define TC_LAWS_IT2_NETWORK_H
@@ -12,6 +12,11 @@
 #include "math/elementary.h"
 
 enum { TC_IT2_RULES = 9 };
+
+enum {
+    TC_Q_IT2_INPUT = 27, /* the network clips its inputs to +-1.2 */
+    TC_Q_IT2_STEP = TC_Q_WEIGHT + TC_Q_HIGH - TC_Q_BASIS, /* a learning step, within +-2 */
+};
 
 /* The lower strengths sum to more than 0, and lower and upper together to less than 8. */
 typedef struct {
@@ -29,7 +34,6 @@ void tc_it2_nie_tan(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing);
 void tc_it2_one_end(int32_t basis[TC_IT2_RULES], const tc_it2_firing *firing,
                     const int32_t weights[TC_IT2_RULES], bool greatest);
 
-/* Q26. */
 TC_INLINE int32_t tc_it2_output(const int32_t weights[TC_IT2_RULES],
                                 const int32_t basis[TC_IT2_RULES]) {
     int64_t sum = 0;
@@ -37,16 +41,16 @@ TC_INLINE int32_t tc_it2_output(const int32_t weights[TC_IT2_RULES],
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         sum += tc_wide(weights[rule], basis[rule]);
     }
-    return tc_round(sum, 28);
+    return tc_round(sum, TC_Q_BASIS);
 }
 
-/* Adds step (Q30) times the gradient (Q28) to the weights, and projects them onto +-1. */
+/* Adds `step` times the gradient, which is a basis, to the weights, and projects them onto +-1. */
 TC_INLINE void tc_it2_learn(int32_t weights[TC_IT2_RULES], const int32_t gradient[TC_IT2_RULES],
                             int32_t step) {
     TC_UNROLL
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         weights[rule] = tc_clamp(weights[rule] + tc_multiply_high(step, gradient[rule]),
-                                 -TC_ONE(26), TC_ONE(26) - 1);
+                                 -TC_ONE(TC_Q_WEIGHT), TC_ONE(TC_Q_WEIGHT) - 1);
     }
 }
 

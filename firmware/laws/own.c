@@ -1,4 +1,4 @@
-/* The empty place. ATT_LAW cannot choose it. */
+/* The stub that is linked when there is no user's law. ATT_LAW cannot choose it. */
 #include "laws/own.h"
 
 const bool tc_own_linked = false;

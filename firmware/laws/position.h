@@ -25,7 +25,7 @@ int tc_position_law_pole(int32_t law);
 
 void tc_position_law_configure(tc_position_laws *laws, tc_setup *setup, int32_t law, int axis);
 
-/* Makes `law` the live one, with its states all zero. A law may read another axis's state before
+/* Makes `law` the active one, with its states all zero. A law may read another axis's state before
  * that axis has been reset, and must not find there what another law or flight left. */
 void tc_position_law_choose(tc_position_laws *laws, int32_t law);
 

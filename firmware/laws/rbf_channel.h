@@ -12,10 +12,20 @@
 
 enum { TC_RBF_NODES = 5 };
 
+enum {
+    TC_Q_RBF_ERROR = 24, /* an error or its rate, below 128 */
+    TC_Q_RBF_INPUT =
+        20, /* the network's inputs and centres, below 2048 like an angular acceleration */
+    TC_Q_RBF_GAIN = 24,                              /* c and k / U, below 128 */
+    TC_Q_RBF_INVERSE_WIDTH = 28,                     /* of a node, below 8 */
+    TC_Q_RBF_DEMAND = TC_Q_TORQUE,                   /* u / U, within +-1 */
+    TC_Q_RBF_SUM = TC_Q_RBF_GAIN + TC_Q_RBF_SURFACE, /* the terms of u */
+};
+
 /* One channel's tracking problem. */
 typedef struct {
-    int32_t error, rate_error; /* Q24: the vehicle less the reference */
-    int32_t goal[3];           /* Q20: the reference, its rate and its acceleration */
+    int32_t error, rate_error; /* TC_Q_RBF_ERROR: the vehicle less the reference */
+    int32_t reference[3];      /* TC_Q_RBF_INPUT: yd, yd' and yd'' */
     bool held;                 /* the vehicle cannot follow, so nothing may learn */
 } tc_tracking;
 
@@ -25,46 +35,53 @@ typedef struct {
 } tc_rbf_gains;
 
 typedef struct {
-    int32_t slope;     /* 1/s Q24: c */
-    int32_t reach;     /* Q24: k / U */
-    int32_t switching; /* Q27: h / U */
-    tc_layer layer;    /* Q20 */
-    int32_t learning;  /* Q30: G / U times the period */
-    int32_t leak;      /* Q32 */
+    int32_t slope;     /* TC_Q_RBF_GAIN: c */
+    int32_t reach;     /* TC_Q_RBF_GAIN: the reaching gain, k / U */
+    int32_t switching; /* TC_Q_RBF_DEMAND: h / U */
+    tc_layer layer;    /* TC_Q_RBF_SURFACE */
+    int32_t learning;  /* TC_Q_LEARNING_STEP: G / U times the period */
+    int32_t leak;      /* from tc_weight_leak() */
 } tc_rbf_settings;
 
 tc_rbf_settings tc_rbf_configure(tc_setup *setup, tc_rbf_gains gains, tc_real limit);
 
-/* An attitude axis as a channel. */
+/* An attitude axis as a channel. `rate` is the filtered gyro. */
 tc_tracking tc_axis_tracking(const tc_axis_input *input, int32_t rate);
 
-/* A world axis as a channel, whose limit is 1 g. The reference counts from `origin` (m Q16), and
- * up to 5 m, so that the vehicle cannot fly out of its nodes' reach. */
+/* A world axis as a channel, whose limit is 1 g. The reference counts from the position `origin`,
+ * and up to 5 m, so that the vehicle cannot fly out of its nodes' reach. */
 tc_tracking tc_position_tracking(const tc_position_input *input, int axis, int32_t origin);
 
-/* Between m/s^2 in Q22 and shares of 1 g in Q27. */
+/* From TC_Q_ACCELERATION to a share of 1 g in TC_Q_RBF_DEMAND, and back. */
 TC_INLINE int32_t tc_share_of_gravity(int32_t acceleration) {
-    return tc_narrow_clip(tc_wide(acceleration, TC_PER_GRAVITY_Q32), 27, TC_ONE(27));
+    return tc_narrow_clip(tc_wide(acceleration, TC_PER_GRAVITY(TC_Q_HIGH)),
+                          TC_Q_ACCELERATION + TC_Q_HIGH - TC_Q_RBF_DEMAND, TC_ONE(TC_Q_RBF_DEMAND));
 }
 
 TC_INLINE int32_t tc_times_gravity(int32_t share) {
-    return tc_round(tc_wide(share, TC_GRAVITY_Q22), 27);
+    return tc_round(tc_wide(share, TC_GRAVITY(TC_Q_ACCELERATION)), TC_Q_RBF_DEMAND);
 }
 
-/* s, Q20. */
+/* An error or its rate as an input of the network. */
+TC_INLINE int32_t tc_rbf_input(int32_t error) {
+    return tc_round(error, TC_Q_RBF_ERROR - TC_Q_RBF_INPUT);
+}
+
+/* s, in TC_Q_RBF_SURFACE. */
 int32_t tc_rbf_surface(const tc_rbf_settings *settings, const tc_tracking *tracking,
                        tc_saturations *saturations);
 
-/* exp(-|inputs - centre|^2 sharpness^2) in Q28. Inputs and centre are Q20; sharpness is Q28. */
-int32_t tc_rbf_node(const int32_t *inputs, const int32_t *centre, int count, int32_t sharpness);
+/* One node's activation, exp(-|inputs - centre|^2 inverse_width^2), in TC_Q_BASIS. */
+int32_t tc_rbf_node(const int32_t *inputs, const int32_t *centre, int count, int32_t inverse_width);
 
-/* W . Phi, Q24. */
+/* W . Phi, in TC_Q_RBF_OUTPUT. */
 int32_t tc_rbf_output(const int32_t weights[TC_RBF_NODES], const int32_t nodes[TC_RBF_NODES]);
 
-/* `known` (Q44) plus the sliding terms of u, in Q27 and within +-1. */
-int32_t tc_rbf_demand(const tc_rbf_settings *settings, int32_t surface, int64_t known);
+/* u, in TC_Q_RBF_DEMAND: the sliding terms, plus the law's `other_terms` in TC_Q_RBF_SUM. */
+int32_t tc_rbf_demand(const tc_rbf_settings *settings, int32_t surface, int64_t other_terms);
 
-/* The step, Q30, that a learning rate in Q30 takes on this surface; 0 while nothing may learn. */
-int32_t tc_rbf_step(int32_t learning, int32_t surface, int32_t demand, bool held);
+/* The learning rate times the surface, in TC_Q_LEARNING_STEP. Against wind-up, it is 0 while the
+ * channel is held or its demand is at the limit. */
+int32_t tc_rbf_learning_step(int32_t learning, int32_t surface, int32_t demand, bool held);
 
 #endif

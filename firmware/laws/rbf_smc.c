@@ -2,29 +2,36 @@
 
 #include "math/elementary.h"
 
-#define ROOT_HALF_Q22 INT32_C(2965821)
+enum {
+    Q_WIDTH = 24, /* of a node, at most 100 */
+    Q_ROOT_HALF = 22,
+};
+
+#define ROOT_HALF INT32_C(2965821) /* sqrt(1/2) in Q_ROOT_HALF */
 
 void tc_rbf_smc_channel_configure(tc_rbf_smc_channel_settings *settings, tc_setup *setup,
                                   tc_rbf_gains gains, int nodes, tc_real limit) {
-    tc_saturations none = {0}; /* the widths' range rules them out */
+    tc_saturations none = {0}; /* the range of the widths rules out any saturation */
     settings->sliding = tc_rbf_configure(setup, gains, limit);
     for (int node = 0; node < TC_RBF_NODES; node++) {
         int index = nodes + node;
         for (int input = 0; input < TC_RBF_SMC_INPUTS; input++, index += TC_RBF_NODES) {
-            settings->centres[node][input] = tc_setup_fixed(setup, index, 20);
+            settings->centres[node][input] = tc_setup_fixed(setup, index, TC_Q_RBF_INPUT);
         }
-        settings->sharpness[node] =
-            tc_divide(ROOT_HALF_Q22, tc_setup_fixed(setup, index, 24), 30, &none);
+        settings->inverse_width[node] =
+            tc_divide(ROOT_HALF, tc_setup_fixed(setup, index, Q_WIDTH),
+                      TC_Q_RBF_INVERSE_WIDTH + Q_WIDTH - Q_ROOT_HALF, &none);
     }
 }
 
 static void activate(int32_t nodes[TC_RBF_NODES], const tc_rbf_smc_channel_settings *settings,
                      const tc_tracking *tracking) {
-    const int32_t inputs[] = {tc_round(tracking->error, 4), tc_round(tracking->rate_error, 4),
-                              tracking->goal[0], tracking->goal[1], tracking->goal[2]};
+    const int32_t inputs[] = {tc_rbf_input(tracking->error), tc_rbf_input(tracking->rate_error),
+                              tracking->reference[0], tracking->reference[1],
+                              tracking->reference[2]};
     for (int node = 0; node < TC_RBF_NODES; node++) {
         nodes[node] = tc_rbf_node(inputs, settings->centres[node], TC_RBF_SMC_INPUTS,
-                                  settings->sharpness[node]);
+                                  settings->inverse_width[node]);
     }
 }
 
@@ -37,7 +44,9 @@ void tc_rbf_smc_channel_reset(const tc_rbf_smc_channel_settings *settings,
     for (int node = 0; node < TC_RBF_NODES; node++) {
         total += nodes[node];
     }
-    const int32_t weight = tc_divide(-trim, tc_max(total, TC_ONE(28)), 27, &none);
+    /* Equal weights give the trim. Far from every node they would be huge, hence the floor. */
+    const int32_t weight = tc_divide(-trim, tc_max(total, TC_ONE(TC_Q_BASIS)),
+                                     TC_Q_WEIGHT + TC_Q_BASIS - TC_Q_RBF_DEMAND, &none);
     *state = (tc_rbf_smc_channel){0};
     for (int node = 0; node < TC_RBF_NODES; node++) {
         state->weights[node] = tc_clip(weight, TC_WEIGHT_LIMIT);
@@ -52,8 +61,10 @@ int32_t tc_rbf_smc_channel_step(const tc_rbf_smc_channel_settings *settings,
     activate(nodes, settings, tracking);
     state->network = tc_rbf_output(state->weights, nodes);
     state->surface = tc_rbf_surface(sliding, tracking, saturations);
-    const int32_t demand = tc_rbf_demand(sliding, state->surface, -tc_widen(state->network, 20));
-    const int32_t step = tc_rbf_step(sliding->learning, state->surface, demand, tracking->held);
+    const int32_t demand = tc_rbf_demand(sliding, state->surface,
+                                         -tc_widen(state->network, TC_Q_RBF_SUM - TC_Q_RBF_OUTPUT));
+    const int32_t step =
+        tc_rbf_learning_step(sliding->learning, state->surface, demand, tracking->held);
     tc_learn_leaky(state->weights, nodes, TC_RBF_NODES, step, sliding->leak);
     return demand;
 }

@@ -10,19 +10,19 @@ enum { TC_RBF_SMC_INPUTS = 5 };
 
 typedef struct {
     tc_rbf_settings sliding;
-    int32_t centres[TC_RBF_NODES][TC_RBF_SMC_INPUTS]; /* Q20 */
-    int32_t sharpness[TC_RBF_NODES];                  /* Q28: 1 / (sqrt(2) width) */
+    int32_t centres[TC_RBF_NODES][TC_RBF_SMC_INPUTS]; /* TC_Q_RBF_INPUT */
+    int32_t inverse_width[TC_RBF_NODES]; /* TC_Q_RBF_INVERSE_WIDTH: 1 / (sqrt(2) width) */
 } tc_rbf_smc_channel_settings;
 
 /* `nodes` is the first of 30 parameters: five for each input's centres, then the five widths. */
 void tc_rbf_smc_channel_configure(tc_rbf_smc_channel_settings *settings, tc_setup *setup,
                                   tc_rbf_gains gains, int nodes, tc_real limit);
 
-/* Starts with the network holding `trim`, Q27. */
+/* Starts with the network holding `trim`, in TC_Q_RBF_DEMAND. */
 void tc_rbf_smc_channel_reset(const tc_rbf_smc_channel_settings *settings,
                               tc_rbf_smc_channel *state, const tc_tracking *tracking, int32_t trim);
 
-/* Returns the demand as a share of the limit, Q27. */
+/* Returns the demand as a share of the limit, in TC_Q_RBF_DEMAND. */
 int32_t tc_rbf_smc_channel_step(const tc_rbf_smc_channel_settings *settings,
                                 tc_rbf_smc_channel *state, const tc_tracking *tracking,
                                 tc_saturations *saturations);

@@ -2,14 +2,16 @@
 
 void tc_rbf_smc_position_configure(tc_rbf_smc_position_settings *settings, tc_setup *setup,
                                    int axis) {
-    const int v = tc_position_gain(0, axis);
-    const tc_rbf_gains gains = {TC_RBFP_C + v, TC_RBFP_TAU + v, TC_RBFP_XI + v, TC_RBFP_PHI + v,
-                                TC_RBFP_G + v};
-    tc_rbf_smc_channel_configure(settings, setup, gains, TC_RBFP_AT_E,
-                                 tc_real_from_wide(TC_GRAVITY_Q22, 22));
+    const int suffix = tc_position_gain(0, axis);
+    const tc_rbf_gains gains = {TC_RBFP_C + suffix, TC_RBFP_TAU + suffix, TC_RBFP_XI + suffix,
+                                TC_RBFP_PHI + suffix, TC_RBFP_G + suffix};
+    tc_rbf_smc_channel_configure(
+        settings, setup, gains, TC_RBFP_AT_E,
+        tc_real_from_wide(TC_GRAVITY(TC_Q_ACCELERATION), TC_Q_ACCELERATION));
 }
 
-/* The weights that hold the trim depend on the nodes, which only a step is given. */
+/* The weights that hold the trim depend on the nodes. Those are in the settings, which a position
+ * law gets only in its step, so the first step finishes the reset. */
 void tc_rbf_smc_position_reset(tc_rbf_smc_position_state *state, const tc_position_input *input,
                                int axis, int32_t trim) {
     *state = (tc_rbf_smc_position_state){

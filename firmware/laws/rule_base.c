@@ -1,15 +1,25 @@
 #include "laws/rule_base.h"
 
-#define FIRST_WIDTH TC_RATIO(6, 10, 24)
-#define LEAST_WIDTH TC_RATIO(3, 10, 24)
-#define MOST_WIDTH TC_RATIO(12, 10, 24)
-#define COVERED TC_RATIO(3, 10, 26)
+enum {
+    Q_PER_WIDTH = TC_Q_RULE_BASE_PER_WIDTH,
+    Q_DISTANCE = 27, /* from a mean to an input, in widths: at most 2.6 / 0.3 */
+    Q_STRENGTH = 26, /* a firing strength, with room for the sum of all eighteen */
+    Q_GRADIENT = 30, /* a derivative of the drift, within +-2 */
+};
+
+#define FIRST_WIDTH TC_PERCENT(60, TC_Q_RULE_INPUT)
+#define LEAST_WIDTH TC_PERCENT(30, TC_Q_RULE_INPUT)
+#define MOST_WIDTH TC_PERCENT(120, TC_Q_RULE_INPUT)
+#define MOST_CHANGE                                                                                \
+    TC_WHOLE(4, TC_Q_RULE_INPUT) /* of a mean or a width, so that no sum overflows */
+/* A rule whose mean firing strength is above this covers the input, and no new rule is needed. */
+#define COVERED TC_PERCENT(30, Q_STRENGTH)
 /* Every rule fires at least this much, so that the bases are defined far from all of them. */
-#define LEAST_FIRING TC_ONE(14)
+#define LEAST_FIRING TC_RATIO(1, 4096, Q_STRENGTH)
 
 static void set_width(tc_rule_base *base, int set, int32_t width) {
     base->widths[set] = width;
-    base->per_width[set] = tc_inverse(width, 52);
+    base->per_width[set] = tc_inverse(width, TC_Q_RULE_INPUT + Q_PER_WIDTH);
 }
 
 static void add_rule(tc_rule_base *base, const int32_t means[TC_RULE_INPUTS]) {
@@ -28,27 +38,33 @@ void tc_rule_base_reset(const tc_rule_settings *settings, tc_rule_base *base,
         return;
     }
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
-        const int32_t means[] = {(rule / 3 - 1) * TC_ONE(24), (rule % 3 - 1) * TC_ONE(24)};
+        const int32_t means[] = {(rule / 3 - 1) * TC_ONE(TC_Q_RULE_INPUT),
+                                 (rule % 3 - 1) * TC_ONE(TC_Q_RULE_INPUT)};
         add_rule(base, means);
     }
 }
 
-/* From the far end of a set's mean to the input, and from the near end, in widths. Q27. */
+/* One value for each end of a set's uncertain mean. The end that is far from the input gives the
+ * lower firing strength, and the near end gives the upper. */
 typedef struct {
     int32_t far, near;
-} distances;
+} far_and_near;
 
-static inline TC_ALWAYS_INLINE distances measure(const tc_rule_settings *settings,
-                                                 const tc_rule_base *base, int set, int32_t input) {
+/* The far_and_near from the ends to the input, in Q_DISTANCE. */
+static inline TC_ALWAYS_INLINE far_and_near distances(const tc_rule_settings *settings,
+                                                      const tc_rule_base *base, int set,
+                                                      int32_t input) {
     const int32_t gap = tc_abs(input - base->means[set]), per_width = base->per_width[set];
-    return (distances){tc_round(tc_wide(gap + settings->spread, per_width), 25),
-                       tc_round(tc_wide(tc_max(gap - settings->spread, 0), per_width), 25)};
+    const int shift = TC_Q_RULE_INPUT + Q_PER_WIDTH - Q_DISTANCE;
+    return (far_and_near){tc_round(tc_wide(gap + settings->spread, per_width), shift),
+                          tc_round(tc_wide(tc_max(gap - settings->spread, 0), per_width), shift)};
 }
 
-/* exp(-(a^2 + b^2) / 2) in Q26, so that all eighteen strengths can be summed. */
+/* exp(-(a^2 + b^2) / 2) in Q_STRENGTH. The + 1 is the halving. */
 static int32_t strength(int32_t a, int32_t b) {
-    const int32_t exponent = tc_round(tc_wide(a, a) + tc_wide(b, b), 31);
-    return tc_round(tc_exp_negative(exponent), 4) + LEAST_FIRING;
+    const int32_t exponent =
+        tc_round(tc_wide(a, a) + tc_wide(b, b), 2 * Q_DISTANCE - TC_Q_EXPONENT + 1);
+    return tc_round(tc_exp_negative(exponent), TC_Q_UNIT - Q_STRENGTH) + LEAST_FIRING;
 }
 
 static void reduce(tc_rule_reduction *result, const tc_it2_firing *firing,
@@ -68,9 +84,9 @@ static void reduce(tc_rule_reduction *result, const tc_it2_firing *firing,
         sums[0] += tc_wide(weights[rule], left[rule]);
         sums[1] += tc_wide(weights[TC_IT2_RULES + rule], right[rule]);
     }
-    result->ends[0] = tc_round(sums[0], 25);
-    result->ends[1] = tc_round(sums[1], 25);
-    result->output = tc_round(sums[0] + sums[1], 29);
+    result->ends[0] = tc_round(sums[0], TC_Q_WEIGHT + TC_Q_BASIS - TC_Q_RULE_END);
+    result->ends[1] = tc_round(sums[1], TC_Q_WEIGHT + TC_Q_BASIS - TC_Q_RULE_END);
+    result->output = tc_round(sums[0] + sums[1], TC_Q_BASIS + 1); /* the mean of the two */
 }
 
 void tc_rule_base_evaluate(const tc_rule_settings *settings, const tc_rule_base *base,
@@ -79,8 +95,8 @@ void tc_rule_base_evaluate(const tc_rule_settings *settings, const tc_rule_base 
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         firing->lower[rule] = firing->upper[rule] = 0;
         if (rule < base->rules) {
-            const distances a = measure(settings, base, 2 * rule, pass->inputs[0]);
-            const distances b = measure(settings, base, 2 * rule + 1, pass->inputs[1]);
+            const far_and_near a = distances(settings, base, 2 * rule, pass->inputs[0]);
+            const far_and_near b = distances(settings, base, 2 * rule + 1, pass->inputs[1]);
             firing->lower[rule] = strength(a.far, b.far);
             firing->upper[rule] =
                 settings->spread == 0 ? firing->lower[rule] : strength(a.near, b.near);
@@ -90,24 +106,29 @@ void tc_rule_base_evaluate(const tc_rule_settings *settings, const tc_rule_base 
     reduce(&pass->effect, firing, base->effect_weights, settings->exact);
 }
 
-/* The drift's derivative by the logarithm of a rule's lower strength, and of its upper. Q30. */
-static distances pulls(const tc_rule_settings *settings, const tc_rule_base *base,
-                       const tc_rule_pass *pass, int rule) {
+/* The drift's derivative by the logarithm of a rule's lower strength, and of its upper, in
+ * Q_GRADIENT. The drift is the mean of the two ends, and a format of one bit more halves them. */
+static far_and_near drift_gradient(const tc_rule_settings *settings, const tc_rule_base *base,
+                                   const tc_rule_pass *pass, int rule) {
     const int32_t lower = pass->firing.lower[rule], upper = pass->firing.upper[rule];
-    distances pull = {0, 0};
+    far_and_near gradient = {0, 0};
     for (int end = 0; end < 2; end++) {
         const int index = end * TC_IT2_RULES + rule;
-        const int32_t lead = 8 * base->drift_weights[index] - pass->drift.ends[end];
-        const int32_t whole = tc_round(tc_wide(lead, pass->drift.basis[index]), 28);
-        int32_t of_upper = (lead > 0) == (end == 1) ? whole : 0;
+        const int32_t above_end = TC_ONE(TC_Q_RULE_END - TC_Q_WEIGHT) * base->drift_weights[index] -
+                                  pass->drift.ends[end];
+        const int32_t whole = tc_round(tc_wide(above_end, pass->drift.basis[index]), TC_Q_BASIS);
+        /* Karnik-Mendel takes either the lower or the upper strength of a rule. Nie-Tan takes both.
+         */
+        int32_t of_upper = (above_end > 0) == (end == 1) ? whole : 0;
         if (!settings->exact) {
             tc_saturations none = {0};
-            of_upper = tc_round(tc_wide(whole, tc_divide(upper, lower + upper, 30, &none)), 30);
+            of_upper = tc_round(tc_wide(whole, tc_divide(upper, lower + upper, TC_Q_UNIT, &none)),
+                                TC_Q_UNIT);
         }
-        pull.near += of_upper;
-        pull.far += whole - of_upper;
+        gradient.near += of_upper;
+        gradient.far += whole - of_upper;
     }
-    return pull;
+    return gradient;
 }
 
 void tc_rule_base_reshape(const tc_rule_settings *settings, tc_rule_base *base,
@@ -115,21 +136,26 @@ void tc_rule_base_reshape(const tc_rule_settings *settings, tc_rule_base *base,
     if (rule >= base->rules) {
         return;
     }
-    const distances pull = pulls(settings, base, pass, rule);
+    const far_and_near gradient = drift_gradient(settings, base, pass, rule);
     for (int input = 0; input < TC_RULE_INPUTS; input++) {
         const int set = TC_RULE_INPUTS * rule + input;
-        const distances at = measure(settings, base, set, pass->inputs[input]);
+        const far_and_near at = distances(settings, base, set, pass->inputs[input]);
         /* ln F = -d^2 / 2 gives d / width by the mean, and d^2 / width by the width. */
-        const int32_t far = tc_narrow_clip(tc_wide(pull.far, at.far), 27, TC_ONE(30) - 1);
-        const int32_t near = tc_narrow_clip(tc_wide(pull.near, at.near), 27, TC_ONE(30) - 1);
+        const int32_t far =
+            tc_narrow_clip(tc_wide(gradient.far, at.far), Q_DISTANCE, TC_ONE(Q_GRADIENT) - 1);
+        const int32_t near =
+            tc_narrow_clip(tc_wide(gradient.near, at.near), Q_DISTANCE, TC_ONE(Q_GRADIENT) - 1);
         const int32_t squared =
-            tc_narrow_clip(tc_wide(far, at.far) + tc_wide(near, at.near), 27, INT32_MAX);
-        const int32_t gain = tc_narrow_clip(tc_wide(step, base->per_width[set]), 28, INT32_MAX);
-        const int32_t shift = tc_narrow_clip(tc_wide(gain, far + near), 30, TC_ONE(26));
-        const int32_t widening = tc_narrow_clip(tc_wide(gain, squared), 30, TC_ONE(26));
+            tc_narrow_clip(tc_wide(far, at.far) + tc_wide(near, at.near), Q_DISTANCE, INT32_MAX);
+        const int32_t gain =
+            tc_narrow_clip(tc_wide(step, base->per_width[set]), Q_PER_WIDTH, INT32_MAX);
+        const int32_t move = tc_narrow_clip(
+            tc_wide(gain, far + near), TC_Q_RULE_STEP + Q_GRADIENT - TC_Q_RULE_INPUT, MOST_CHANGE);
+        const int32_t widening = tc_narrow_clip(
+            tc_wide(gain, squared), TC_Q_RULE_STEP + Q_GRADIENT - TC_Q_RULE_INPUT, MOST_CHANGE);
         const int32_t mean = base->means[set];
         base->means[set] =
-            tc_clip(pass->inputs[input] > mean ? mean + shift : mean - shift, TC_RULE_INPUT_LIMIT);
+            tc_clip(pass->inputs[input] > mean ? mean + move : mean - move, TC_RULE_INPUT_LIMIT);
         set_width(base, set, tc_clamp(base->widths[set] + widening, LEAST_WIDTH, MOST_WIDTH));
     }
 }
@@ -146,8 +172,10 @@ void tc_rule_base_grow(const tc_rule_settings *settings, tc_rule_base *base,
         }
     }
     for (int end = 0; end < 2; end++) {
-        base->drift_weights[end * TC_IT2_RULES + count] = tc_round(pass->drift.ends[end], 3);
-        base->effect_weights[end * TC_IT2_RULES + count] = tc_round(pass->effect.ends[end], 3);
+        base->drift_weights[end * TC_IT2_RULES + count] =
+            tc_round(pass->drift.ends[end], TC_Q_RULE_END - TC_Q_WEIGHT);
+        base->effect_weights[end * TC_IT2_RULES + count] =
+            tc_round(pass->effect.ends[end], TC_Q_RULE_END - TC_Q_WEIGHT);
     }
     add_rule(base, pass->inputs);
 }

@@ -8,10 +8,10 @@ tc_real tc_setup_per_tick(const tc_setup *setup, int index) {
     return tc_real_multiply(tc_setup_get(setup, index), setup->period);
 }
 
-int32_t tc_setup_fit(tc_setup *setup, tc_real value, int q, int blame) {
+int32_t tc_setup_fit(tc_setup *setup, tc_real value, int q, int index) {
     int32_t fixed;
     if (!tc_real_to_fixed(value, q, &fixed)) {
-        tc_setup_refuse(setup, blame);
+        tc_setup_refuse(setup, index);
     }
     return fixed;
 }
@@ -25,8 +25,8 @@ int32_t tc_setup_per_authority(tc_setup *setup, int index, int axis, int q) {
                         q, index);
 }
 
-void tc_setup_refuse(tc_setup *setup, int blame) {
+void tc_setup_refuse(tc_setup *setup, int index) {
     if (setup->misfit == TC_NO_MISFIT) {
-        setup->misfit = blame;
+        setup->misfit = index;
     }
 }

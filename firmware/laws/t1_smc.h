@@ -1,5 +1,6 @@
-/* t1-smc: it2-smc with certain means, so that each rule has one firing strength and the two ends
- * of its weight stay equal. Nothing else differs, which makes the two a controlled comparison. */
+/* t1-smc: it2-smc with no uncertainty in the means, so that each rule has one firing strength and
+ * the two ends of its weight stay equal. Nothing else differs, which makes the two a controlled
+ * comparison. */
 #ifndef TC_LAWS_T1_SMC_H
 #define TC_LAWS_T1_SMC_H
 

@@ -4,17 +4,21 @@
 
 #include "math/real.h"
 
-/* Moves `state` toward `input` by `share` of the gap, in Q31 and not negative. The result lies
- * between the two. */
+/* One step of a first-order low-pass. Moves `state` toward `input` by `share` of the gap, in
+ * TC_Q_SHARE and not negative. The result lies between the two. */
 TC_INLINE int32_t tc_lag(int32_t state, int32_t input, int32_t share) {
-    return (int32_t)(state + tc_round_wide(tc_wide(input, share) + tc_wide(state, -share), 31));
+    return (int32_t)(state +
+                     tc_round_wide(tc_wide(input, share) + tc_wide(state, -share), TC_Q_SHARE));
 }
 
 /* The share for a time constant, both times in seconds: period / (period + time_constant). The
  * period is positive, and the time constant not negative. */
 int32_t tc_lag_share(tc_real time_constant, tc_real period);
 
-/* y = forward . (x, x1, x2) + back . (y1, y2), all Q29. */
+/* The coefficients of a biquad, which reach +-2. */
+enum { TC_Q_BIQUAD = 29 };
+
+/* Direct form I: y = forward . (x, x1, x2) + back . (y1, y2). */
 typedef struct {
     int32_t forward[3], back[2];
 } tc_biquad;
@@ -27,7 +31,7 @@ TC_INLINE int32_t tc_biquad_step(const tc_biquad *filter, int32_t memory[4], int
         tc_narrow(tc_wide(filter->forward[0], input) + tc_wide(filter->forward[1], memory[0]) +
                       tc_wide(filter->forward[2], memory[1]) + tc_wide(filter->back[0], memory[2]) +
                       tc_wide(filter->back[1], memory[3]),
-                  29, saturations);
+                  TC_Q_BIQUAD, saturations);
     memory[1] = memory[0];
     memory[0] = input;
     memory[3] = memory[2];
@@ -42,7 +46,7 @@ TC_INLINE int32_t tc_biquad_step_change(const tc_biquad *filter, int32_t memory[
                           saturations);
 }
 
-/* As if the input had always been `value`. */
+/* Sets the memory as if the input had always been `value`, so that starting makes no transient. */
 TC_INLINE void tc_biquad_settle(int32_t memory[4], int32_t value) {
     memory[0] = memory[1] = memory[2] = memory[3] = value;
 }

@@ -110,9 +110,13 @@ TC_INLINE int32_t tc_multiply(int32_t a, int32_t b, int shift, tc_saturations *s
     return tc_narrow(tc_wide(a, b), shift, saturations);
 }
 
+/* A factor in this format lies within +-0.5, and tc_multiply_high() by it keeps the other's format.
+ */
+enum { TC_Q_HIGH = 32 };
+
 /* a b / 2^32: the cheapest product, and one that cannot overflow. */
 TC_INLINE int32_t tc_multiply_high(int32_t a, int32_t b) {
-    return tc_round(tc_wide(a, b), 32);
+    return tc_round(tc_wide(a, b), TC_Q_HIGH);
 }
 
 TC_INLINE int32_t tc_add(int32_t a, int32_t b, tc_saturations *saturations) {
@@ -178,7 +182,8 @@ TC_INLINE int32_t tc_narrow_clip(int64_t wide, int shift, int32_t limit) {
     return tc_clip(tc_round(wide, shift), limit);
 }
 
-/* x within a signed word of `bits` + 1 bits: one instruction on a Cortex-M. bits is 1 to 30. */
+/* x within -2^bits to 2^bits - 1, which is one instruction on a Cortex-M. bits is 1 to 30. For an x
+ * in Qq, q bits give a limit of +-1, q + 1 bits a limit of +-2, and so on. */
 TC_INLINE int32_t tc_confine(int32_t x, int bits) {
     return tc_clamp(x, -TC_ONE(bits), TC_ONE(bits) - 1);
 }
@@ -191,7 +196,7 @@ TC_INLINE int32_t tc_narrow_confine(int64_t wide, int shift, int bits) {
     return tc_confine(tc_round(wide, shift), bits);
 }
 
-/* x is not zero. */
+/* x must not be zero, here and below. */
 TC_INLINE int tc_leading_zeros(uint32_t x) {
 #if defined(__GNUC__) && UINT_MAX == UINT32_MAX
     return __builtin_clz(x);
@@ -204,7 +209,6 @@ TC_INLINE int tc_leading_zeros(uint32_t x) {
 #endif
 }
 
-/* x is not zero. */
 TC_INLINE int tc_leading_zeros_wide(uint64_t x) {
     const uint32_t high = (uint32_t)(x >> 32);
     return high != 0 ? tc_leading_zeros(high) : 32 + tc_leading_zeros((uint32_t)x);

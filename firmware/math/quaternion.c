@@ -1,15 +1,20 @@
 #include "math/quaternion.h"
 
-#define LONGEST_PART TC_RATIO(11, 10, 30)
+#define LONGEST_PART TC_PERCENT(110, TC_Q_UNIT)
+#define MOST_EXCESS TC_PERCENT(10, TC_Q_UNIT) /* of the squared length: 5 % of the length */
+/* Up to this excess, one Newton step leaves less than the last bit. */
+#define SMALL_EXCESS TC_ONE(TC_Q_UNIT / 2)
 
-/* The squared length less 1, in Q30, for a length below 2.8. It saturates near +-1/4. */
+/* The squared length less 1, in TC_Q_UNIT, for a length below 2.8. It saturates near +-1/4. */
 static int32_t excess(const int32_t q[4]) {
     const int64_t squared = tc_square(q[0]) + tc_square(q[1]) + tc_square(q[2]) + tc_square(q[3]);
-    const int64_t beyond = squared - ((int64_t)1 << 60) + TC_ONE(29); /* with the rounding */
-    return 4 * tc_confine((int32_t)(beyond >> 32), 26) + (int32_t)((uint32_t)beyond >> 30);
+    const int64_t beyond =
+        squared - ((int64_t)1 << (2 * TC_Q_UNIT)) + TC_ONE(TC_Q_UNIT - 1); /* with the rounding */
+    /* beyond >> TC_Q_UNIT, taken a word at a time so that one instruction saturates it. */
+    return 4 * tc_confine((int32_t)(beyond >> 32), 26) + (int32_t)((uint32_t)beyond >> TC_Q_UNIT);
 }
 
-/* One Newton step toward unit length, which squares the error. */
+/* One Newton step toward unit length, q (1 - excess / 2), which squares the error. */
 static void rescale(int32_t result[4], const int32_t q[4], int32_t squared_excess) {
     TC_UNROLL
     for (int i = 0; i < 4; i++) {
@@ -25,11 +30,11 @@ bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]) {
         }
     }
     const int32_t error = excess(candidate);
-    if (error > TC_RATIO(1, 10, 30) || error < -TC_RATIO(1, 10, 30)) {
+    if (error > MOST_EXCESS || error < -MOST_EXCESS) {
         return false;
     }
     rescale(result, candidate, error);
-    if (tc_abs(error) > TC_ONE(15)) {
+    if (tc_abs(error) > SMALL_EXCESS) {
         rescale(result, result, excess(result));
         rescale(result, result, excess(result));
     }
@@ -37,13 +42,15 @@ bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]) {
 }
 
 void tc_quaternion_turn(int32_t q[4], const int32_t rotation[3]) {
-    const int32_t squared = tc_round(tc_dot(rotation, rotation), 28);                      /* Q32 */
-    const int32_t half_sinc = TC_ONE(30) - tc_multiply_high(squared, TC_RATIO(1, 24, 30)); /* Q31 */
+    /* For an angle a, cos(a / 2) is about 1 - a^2 / 8, and sin(a / 2) about (1 - a^2 / 24) a / 2.
+     */
+    const int32_t squared = tc_round(tc_dot(rotation, rotation), 2 * TC_Q_UNIT - TC_Q_HIGH);
+    const int32_t sinc = TC_ONE(TC_Q_UNIT) - tc_multiply_high(squared, TC_RATIO(1, 24, TC_Q_UNIT));
     const int32_t step[4] = {
-        TC_ONE(30) - tc_round(squared, 5),
-        tc_round(tc_wide(rotation[0], half_sinc), 31),
-        tc_round(tc_wide(rotation[1], half_sinc), 31),
-        tc_round(tc_wide(rotation[2], half_sinc), 31),
+        TC_ONE(TC_Q_UNIT) - tc_round(squared, TC_Q_HIGH - TC_Q_UNIT + 3),
+        tc_round(tc_wide(rotation[0], sinc), TC_Q_UNIT + 1),
+        tc_round(tc_wide(rotation[1], sinc), TC_Q_UNIT + 1),
+        tc_round(tc_wide(rotation[2], sinc), TC_Q_UNIT + 1),
     };
     int32_t turned[4];
     tc_quaternion_multiply(turned, q, step);
@@ -56,10 +63,10 @@ void tc_quaternion_from_euler(int32_t q[4], const int32_t angles[3]) {
     const tc_sine_cosine yaw = tc_sincos(angles[2] / 2);
     const int32_t heading[4] = {yaw.cosine, 0, 0, yaw.sine};
     const int32_t tilt[4] = {
-        tc_round(tc_wide(pitch.cosine, roll.cosine), 30),
-        tc_round(tc_wide(pitch.cosine, roll.sine), 30),
-        tc_round(tc_wide(pitch.sine, roll.cosine), 30),
-        tc_round(tc_wide(-pitch.sine, roll.sine), 30),
+        tc_round(tc_wide(pitch.cosine, roll.cosine), TC_Q_UNIT),
+        tc_round(tc_wide(pitch.cosine, roll.sine), TC_Q_UNIT),
+        tc_round(tc_wide(pitch.sine, roll.cosine), TC_Q_UNIT),
+        tc_round(tc_wide(-pitch.sine, roll.sine), TC_Q_UNIT),
     };
     tc_quaternion_multiply(q, heading, tilt);
 }

@@ -4,6 +4,7 @@
 
 #define REAL32_SIGN UINT32_C(0x80000000)
 #define REAL32_LEADING_ONE UINT32_C(0x800000)
+#define REAL32_FRACTION_BITS 23
 /* The biased exponent of a REAL32, less the exponent of a tc_real of the same value. */
 #define EXPONENT_GAP 157
 
@@ -31,7 +32,7 @@ bool tc_real_to_fixed(tc_real x, int q, int32_t *fixed) {
         *fixed = x.mantissa < 0 ? -INT32_MAX : INT32_MAX;
         return false;
     }
-    /* As tc_round(), without the cost of 64 bits. */
+    /* This rounds as tc_round() does, without the cost of 64 bits. */
     *fixed = shift == 0 ? x.mantissa : (x.mantissa >> shift) + (x.mantissa >> (shift - 1) & 1);
     return true;
 }
@@ -73,7 +74,7 @@ tc_real tc_real_min(tc_real a, tc_real b) {
 }
 
 tc_real tc_real_from_real32(uint32_t bits) {
-    const int32_t biased = (int32_t)((bits >> 23) & 0xFFU);
+    const int32_t biased = (int32_t)((bits >> REAL32_FRACTION_BITS) & 0xFFU);
     if (biased == 0) {
         return (tc_real){0, 0};
     }
@@ -89,7 +90,7 @@ uint32_t tc_real32_from_fixed(int32_t fixed, int q) {
     const uint32_t significand = tc_magnitude(fixed) << zeros;
     /* Halves go to even. The leading one, and any carry out of the fraction, raise the exponent. */
     const uint32_t round_up = ((significand & 0xFFU) + 0x7FU + ((significand >> 8) & 1U)) >> 8;
-    const uint32_t magnitude =
-        ((uint32_t)(EXPONENT_GAP - zeros - q) << 23) + (significand >> 8) + round_up;
+    const uint32_t magnitude = ((uint32_t)(EXPONENT_GAP - zeros - q) << REAL32_FRACTION_BITS) +
+                               (significand >> 8) + round_up;
     return (fixed < 0 ? REAL32_SIGN : 0U) | magnitude;
 }

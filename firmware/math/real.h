@@ -12,6 +12,7 @@ typedef struct {
     int32_t mantissa, exponent;
 } tc_real;
 
+/* The real number that `value` stands for in Qq. */
 tc_real tc_real_from_wide(int64_t value, int32_t q);
 tc_real tc_real_ratio(int32_t numerator, int32_t denominator);
 

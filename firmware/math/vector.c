@@ -3,7 +3,8 @@
 /* Returns the length. The largest part has a magnitude of 2^29 to 2^30, and none is +2^30. */
 static int32_t divide_by_length(int32_t direction[3], const int32_t scaled[3]) {
     const int32_t length = tc_length(scaled);
-    const int spare = tc_leading_zeros((uint32_t)length); /* 1 or 2 */
+    const int spare =
+        tc_leading_zeros((uint32_t)length); /* 1 or 2, so it also equals 2^(spare - 1) */
     const int32_t reciprocal = tc_reciprocal((uint32_t)length << spare);
     for (int i = 0; i < 3; i++) {
         direction[i] = tc_round(tc_wide(scaled[i] * spare, reciprocal), 31);
@@ -33,7 +34,7 @@ bool tc_limit_length(int32_t v[3], int32_t limit) {
     int32_t direction[3];
     tc_direction(direction, v);
     for (int i = 0; i < 3; i++) {
-        v[i] = tc_round(tc_wide(direction[i], limit), 30);
+        v[i] = tc_round(tc_wide(direction[i], limit), TC_Q_UNIT);
     }
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "math/elementary.h"
 
-/* Q30, with entries within +-1.3. Takes a vector from the body frame to the world frame. */
+/* TC_Q_UNIT, with entries within +-1.3. Takes a vector from the body frame to the world frame. */
 typedef struct {
     int32_t rows[3][3];
 } tc_rotation;
@@ -15,7 +15,7 @@ TC_INLINE void tc_copy(int32_t *target, const int32_t *source, int count) {
     }
 }
 
-/* The product of the two lengths, as integers, is below 2^63: true if either is a Q30 unit. */
+/* The product of the two lengths, as integers, is below 2^63: true if either is a unit vector. */
 TC_INLINE int64_t tc_dot(const int32_t a[3], const int32_t b[3]) {
     return tc_wide(a[0], b[0]) + tc_wide(a[1], b[1]) + tc_wide(a[2], b[2]);
 }
@@ -39,7 +39,7 @@ TC_INLINE void tc_rotate(int32_t result[3], const tc_rotation *rotation, const i
                          tc_saturations *saturations) {
     TC_UNROLL
     for (int i = 0; i < 3; i++) {
-        result[i] = tc_narrow(tc_dot(rotation->rows[i], v), 30, saturations);
+        result[i] = tc_narrow(tc_dot(rotation->rows[i], v), TC_Q_UNIT, saturations);
     }
 }
 
@@ -50,11 +50,11 @@ TC_INLINE void tc_rotate_back(int32_t result[3], const tc_rotation *rotation, co
     for (int i = 0; i < 3; i++) {
         const int32_t column[3] = {rotation->rows[0][i], rotation->rows[1][i],
                                    rotation->rows[2][i]};
-        result[i] = tc_narrow(tc_dot(column, v), 30, saturations);
+        result[i] = tc_narrow(tc_dot(column, v), TC_Q_UNIT, saturations);
     }
 }
 
-/* Writes v's direction in Q30 and returns its length. A zero vector gives zeros. */
+/* Writes v's direction in TC_Q_UNIT and returns its length. A zero vector gives zeros. */
 int32_t tc_direction(int32_t direction[3], const int32_t v[3]);
 
 /* Shortens v, in place, to a length of at most `limit`, from 0 to below 2^30. Returns whether it

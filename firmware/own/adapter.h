@@ -1,5 +1,5 @@
-/* Follows a user's law in its translation unit, and fits it into the place that laws/own.h keeps.
- */
+/* Implements laws/own.h with a user's law. It is compiled after that law's source, in the same
+ * translation unit, so it can call the law's static functions. */
 #ifndef TC_OWN_ADAPTER_H
 #define TC_OWN_ADAPTER_H
 

@@ -8,7 +8,7 @@ typedef struct {
     bool (*call)(const tc_axis_input *input, void *state, int32_t *torque);
 } law_settings;
 
-static _Noreturn void give_up(void);
+static _Noreturn void abandon_python_law(void);
 
 static void law_configure(law_settings *settings, tc_setup *setup, int axis) {
     (void)settings, (void)setup, (void)axis;
@@ -17,7 +17,7 @@ static void law_configure(law_settings *settings, tc_setup *setup, int axis) {
 static void call(const law_settings *settings, law_state *state, const tc_axis_input *input,
                  int32_t *torque) {
     if (settings->call == NULL || !settings->call(input, state, torque)) {
-        give_up();
+        abandon_python_law();
     }
 }
 
@@ -35,6 +35,6 @@ static int32_t law_step(const law_settings *settings, law_state *state, const tc
 
 #include "own/adapter.h"
 
-static void give_up(void) {
+static void abandon_python_law(void) {
     abandon("it failed", NULL);
 }

@@ -5,8 +5,9 @@
 
 #include <stddef.h>
 
-/* A torque that came back through floats is not one that the mixer could not give. */
-#define ROUNDING TC_ONE(27 - 14)
+/* The applied torque comes back through the caller's floats. A difference below this is their
+ * rounding, and must not be taken for a saturated mixer. */
+#define ROUNDING TC_RATIO(1, 16384, TC_Q_TORQUE)
 
 typedef struct {
     tc_attitude stage;
@@ -90,7 +91,8 @@ void tercel_attitude_reset(tercel_attitude *self) {
     ((controller *)self)->started = false;
 }
 
-static bool take(int32_t *fixed, const float *values, int count, int q) {
+/* False if any value is not finite or does not fit. */
+static bool to_fixed(int32_t *fixed, const float *values, int count, int q) {
     bool fits = true;
     for (int index = 0; index < count; index++) {
         fits = tc_real32_to_fixed(bits_of(values[index]), q, &fixed[index]) && fits;
@@ -98,29 +100,31 @@ static bool take(int32_t *fixed, const float *values, int count, int q) {
     return fits;
 }
 
-static bool take_quaternion(int32_t unit[4], const float values[4]) {
+static bool to_quaternion(int32_t unit[4], const float values[4]) {
     int32_t fixed[4];
-    return take(fixed, values, 4, 30) && tc_quaternion_accept(unit, fixed);
+    return to_fixed(fixed, values, 4, TC_Q_UNIT) && tc_quaternion_accept(unit, fixed);
 }
 
-static bool take_input(tc_attitude_input *vehicle, const tercel_attitude_input *input) {
+static bool convert_input(tc_attitude_input *vehicle, const tercel_attitude_input *input) {
+    /* Roll tilts the thrust to the right, and pitch tilts it backward. */
     const float airspeed[2] = {input->velocity[1], -input->velocity[0]};
-    return take_quaternion(vehicle->attitude, input->attitude) &&
-           take_quaternion(vehicle->reference, input->reference) &&
-           take(vehicle->gyro, input->gyro, 3, 25) &&
-           take(vehicle->reference_rate, input->reference_rate, 3, 25) &&
-           take(vehicle->reference_acceleration, input->reference_acceleration, 3, 20) &&
-           take(vehicle->reference_jerk, input->reference_jerk, 3, 14) &&
-           take(vehicle->applied, input->applied, 3, 27) &&
-           take(&vehicle->thrust, &input->thrust, 1, 27) &&
-           take(vehicle->airspeed, airspeed, 2, 22);
+    return to_quaternion(vehicle->attitude, input->attitude) &&
+           to_quaternion(vehicle->reference, input->reference) &&
+           to_fixed(vehicle->gyro, input->gyro, 3, TC_Q_RATE) &&
+           to_fixed(vehicle->reference_rate, input->reference_rate, 3, TC_Q_RATE) &&
+           to_fixed(vehicle->reference_acceleration, input->reference_acceleration, 3,
+                    TC_Q_ANGULAR_ACCELERATION) &&
+           to_fixed(vehicle->reference_jerk, input->reference_jerk, 3, TC_Q_ANGULAR_JERK) &&
+           to_fixed(vehicle->applied, input->applied, 3, TC_Q_TORQUE) &&
+           to_fixed(&vehicle->thrust, &input->thrust, 1, TC_Q_THRUST) &&
+           to_fixed(vehicle->airspeed, airspeed, 2, TC_Q_VELOCITY);
 }
 
 bool tercel_attitude_step(tercel_attitude *self, const tercel_attitude_input *input,
                           float torque[3]) {
     controller *own = (controller *)self;
     tc_attitude_input vehicle = {.airborne = input->airborne};
-    if (!own->configured || !take_input(&vehicle, input)) {
+    if (!own->configured || !convert_input(&vehicle, input)) {
         return false;
     }
     tc_rotation rotation;

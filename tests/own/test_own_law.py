@@ -71,7 +71,7 @@ def test_a_configuration_keeps_its_law_and_parameters_without_the_law_are_refuse
 
 
 def test_an_edit_to_an_included_file_flies(law, tmp_path):
-    source = law(".c", "#define INTEGRAL_LIMIT TC_RATIO(1, 2, 30)", '#include "limit.h"')
+    source = law(".c", "#define INTEGRAL_LIMIT TC_PERCENT(50, Q_INTEGRAL)", '#include "limit.h"')
     digests = set()
     for limit in (0, 1 << 29):
         (tmp_path / "limit.h").write_text(f"#define INTEGRAL_LIMIT {limit}\n")

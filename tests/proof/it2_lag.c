@@ -22,9 +22,11 @@ static void normalise_by_cases(int32_t strengths[TC_IT2_RULES], int32_t total) {
     (normalise)(strengths, cut(cut(total, TC_ONE(29)), TC_ONE(30)));
 }
 
-static int32_t correlate_by_cases(int32_t *confidence, int32_t regressor, int32_t step, int q,
-                                  int32_t error, int p, tc_saturations *counter) {
-    return (correlate)(confidence, cut(regressor, 0), step, q, error, p, counter);
+static int32_t least_squares_step_by_cases(int32_t *confidence, int32_t regressor, int32_t step,
+                                           int32_t error, int regressor_q, int gain_q, int error_q,
+                                           tc_saturations *counter) {
+    return (least_squares_step)(confidence, cut(regressor, 0), step, error, regressor_q, gain_q,
+                                error_q, counter);
 }
 
 static int32_t motor_share_by_cases(int32_t step, int32_t lag) {
@@ -59,7 +61,7 @@ static void gains_invariant(use how) {
 }
 
 static void learning_invariant(use how) {
-    RANGE(how, state.slice, LISTEN, LEARN_NETWORK);
+    RANGE(how, state.slice, FIND_ERROR, LEARN_NETWORK);
     RANGE(how, state.hold, 0, 1000);
     RANGE(how, state.inertia, INERTIA_MIN - 64, INERTIA_MAX);
     RANGE(how, state.lag, TC_RATIO(1, 1000, 32), TC_RATIO(434, 1000, 32));

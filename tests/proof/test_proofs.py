@@ -40,11 +40,11 @@ FAULTS = {
     ),
     "a read past a table": (
         ("math", "elementary", 32, "out of bounds"),
-        ("math/elementary.c", "(exponent >> 48) & 63", "(exponent >> 48) & 127"),
+        ("math/elementary.c", "POWER_TABLE_BITS)) & 63", "POWER_TABLE_BITS)) & 127"),
     ),
     "a state that nothing bounds": (
         ("cascade", "cascade", 32, "function broken"),
-        ("laws/cascade.c", "23, INTEGRAL_LIMIT)", "23, INT32_MAX)"),
+        ("laws/cascade.c", "Q_INTEGRAL, INTEGRAL_LIMIT)", "Q_INTEGRAL, INT32_MAX)"),
     ),
     "a refused rotor that is used all the same": (
         ("mixer", "admission", 32, "signed overflow"),

@@ -2,6 +2,11 @@
 
 #include "math/vector.h"
 
+enum {
+    Q_SPREAD = 23,   /* a first phase before it is wrapped, below 256 for 250 members */
+    Q_PER_GAIN = 24, /* 1 / FORM_KP, at most 20 */
+};
+
 void tc_member_configure(tc_member *member, tc_setup *setup, int step) {
     tc_member_settings *settings = &member->settings;
     if (step == 0) {
@@ -17,11 +22,13 @@ void tc_member_configure(tc_member *member, tc_setup *setup, int step) {
         tc_network_configure(&member->network, setup);
         break;
     case 1:
-        settings->period = tc_setup_fit(setup, setup->period, 16, TC_LOOP_RATE);
-        settings->beacon_share =
-            tc_setup_fit(setup, tc_setup_per_tick(setup, TC_FORM_RATE), 24, TC_FORM_RATE);
-        /* Members speak in turn, not all at once. */
-        member->beacon_phase = member->network.member * TC_RATIO(618, 1000, 23) % TC_ONE(23) * 2;
+        settings->period = tc_setup_fit(setup, setup->period, TC_Q_TIME, TC_LOOP_RATE);
+        settings->beacon_share = tc_setup_fit(setup, tc_setup_per_tick(setup, TC_FORM_RATE),
+                                              TC_Q_BEACON_PHASE, TC_FORM_RATE);
+        /* Multiples of the golden ratio spread the members' phases evenly, so that they do not all
+         * send at once. */
+        member->beacon_phase = member->network.member * TC_MILLI(618, Q_SPREAD) % TC_ONE(Q_SPREAD) *
+                               TC_ONE(TC_Q_BEACON_PHASE - Q_SPREAD);
         tc_tracking_configure(&settings->tracking, setup);
         break;
     case 2:
@@ -49,12 +56,12 @@ static void begin_step(tc_member *member) {
 static void end_step(tc_member *member) {
     member->output.contact = member->network.contact;
     member->output.clock = tc_network_clock(&member->network, member->input.clock);
-    member->beacon_phase += tc_min(member->settings.beacon_share, TC_ONE(24));
-    member->beacon_is_due = member->beacon_phase >= TC_ONE(24);
+    member->beacon_phase += tc_min(member->settings.beacon_share, TC_ONE(TC_Q_BEACON_PHASE));
+    member->beacon_is_due = member->beacon_phase >= TC_ONE(TC_Q_BEACON_PHASE);
     if (member->beacon_is_due != 0) {
-        member->beacon_phase -= TC_ONE(24);
+        member->beacon_phase -= TC_ONE(TC_Q_BEACON_PHASE);
         member->beacon_count = (member->beacon_count + 1) & 0xFF;
-        tc_network_tell(&member->network, &member->input, &member->beacon);
+        tc_network_fill_beacon(&member->network, &member->input, &member->beacon);
     }
 }
 
@@ -80,10 +87,11 @@ static void track(tc_member *member, tc_slot_error *tracking) {
     }
 }
 
-/* Whether the law's state must start afresh. */
-static bool starts(tc_member *member, int32_t law) {
-    const bool afresh = member->running != law;
-    if (afresh) {
+/* Makes `law` the running one, and returns whether its state must be reset. A member that is not
+ * engaged runs none, so it resets in every step and learns nothing. */
+static bool select_law(tc_member *member, int32_t law) {
+    const bool changed = member->running != law;
+    if (changed) {
         member->avoidance.turn = 0;
         for (int index = 0; index < TC_COMPANIONS; index++) {
             member->avoidance.barriers[index].north = 0;
@@ -92,19 +100,21 @@ static bool starts(tc_member *member, int32_t law) {
         }
     }
     member->running = member->input.engaged != 0 ? law : TC_FORMATION_LAW_NONE;
-    return afresh;
+    return changed;
 }
 
-/* The place is where the vehicle's own momentum points, so that the command makes no step. */
+/* Tracks a fixed place instead of the slot. The place is chosen kd / kp seconds ahead, where the
+ * two terms of the PD cancel, so that the command makes no step. */
 static void track_hold(tc_member *member, tc_slot_error *tracking) {
     const tc_member_input *input = &member->input;
     const tc_tracking_settings *settings = &member->settings.tracking;
     if (member->holding == 0 || input->engaged == 0) {
         const int32_t time = tc_narrow_clip(
-            tc_wide(settings->velocity_gain, tc_inverse(settings->position_gain, 40)), 24,
-            TC_FORMATION_HORIZON);
+            tc_wide(settings->velocity_gain,
+                    tc_inverse(settings->position_gain, TC_Q_FORMATION + Q_PER_GAIN)),
+            Q_PER_GAIN, TC_FORMATION_HORIZON);
         for (int axis = 0; axis < 3; axis++) {
-            member->hold[axis] = tc_ahead(input->position[axis], input->velocity[axis], time);
+            member->hold[axis] = tc_extrapolate(input->position[axis], input->velocity[axis], time);
         }
     }
     for (int axis = 0; axis < 3; axis++) {
@@ -115,23 +125,24 @@ static void track_hold(tc_member *member, tc_slot_error *tracking) {
     }
 }
 
-/* Neighbours that share errors are told of the one that is being flown. */
+/* Under the law `formation` the beacon carries the error from the floor while that is tracked, or
+ * the neighbours would follow an error that this member is not correcting. */
 static bool keep_above_floor(tc_member *member, tc_slot_error *tracking) {
-    const bool floored = tc_track_floor(tracking, &member->input, &member->settings.tracking);
-    if (floored && member->settings.law == TC_FORMATION_LAW_RELAYED) {
+    const bool at_floor = tc_track_floor(tracking, &member->input, &member->settings.tracking);
+    if (at_floor && member->settings.law == TC_FORMATION_LAW_RELAYED) {
         member->beacon.state[2] = tracking->error[2];
         member->beacon.state_rate[2] = tracking->error_rate[2];
     }
-    return floored;
+    return at_floor;
 }
 
 static void fly_rotor_consensus(tc_member *member, const tc_slot_error *tracking) {
     const tc_member_settings *settings = &member->settings;
-    if (starts(member, settings->law)) {
+    if (select_law(member, settings->law)) {
         for (int axis = 0; axis < 3; axis++) {
             member->state.rbf[axis] = (tc_rbf_consensus_state){0};
         }
-        member->learner = -1; /* the clearing has had this step's time */
+        member->learner = -1; /* clearing took the time that learning has in this step */
     }
     int32_t error[3], rate[3];
     tc_consensus_error(error, rate, member->beacon.state, tracking, &member->network,
@@ -147,25 +158,25 @@ void tc_member_fly_rotor(tc_member *member) {
     tc_slot_error tracking;
     begin_step(member);
     track(member, &tracking);
-    const bool led = tc_network_has_leader(&member->network);
-    if (!led) {
+    const bool has_leader = tc_network_has_leader(&member->network);
+    if (!has_leader) {
         track_hold(member, &tracking);
     }
-    const bool floored = member->input.has_floor != 0 && keep_above_floor(member, &tracking);
-    if (led && !floored && settings->law != TC_FORMATION_LAW_RELAYED) {
+    const bool at_floor = member->input.has_floor != 0 && keep_above_floor(member, &tracking);
+    if (has_leader && !at_floor && settings->law != TC_FORMATION_LAW_RELAYED) {
         fly_rotor_consensus(member, &tracking);
     } else {
-        if (starts(member, TC_FORMATION_LAW_RELAYED)) {
+        if (select_law(member, TC_FORMATION_LAW_RELAYED)) {
             tc_rotor_reset(&member->state.rotor, &member->input);
         }
         int32_t wanted[3];
         tc_track_slot(wanted, &tracking, &member->network, &settings->tracking);
-        tc_keep_apart(wanted, tracking.acceleration, &member->avoidance, &member->network,
-                      &member->input, &settings->tracking);
+        tc_avoid_collisions(wanted, tracking.acceleration, &member->avoidance, &member->network,
+                            &member->input, &settings->tracking);
         tc_rotor_step(member->output.acceleration, wanted, &settings->rotor, &member->state.rotor,
                       &member->input);
     }
-    member->holding = !led;
+    member->holding = !has_leader;
     end_step(member);
 }
 
@@ -180,7 +191,7 @@ static void fly_wing_consensus(tc_member *member, const tc_slot_error *tracking,
         wanted[axis] = tracking->acceleration[axis] -
                        tc_narrow_clip(tc_wide(settings->consensus_position, error[axis]) +
                                           tc_wide(settings->consensus_velocity, rate[axis]),
-                                      16, TC_MOST_WANTED);
+                                      TC_Q_FORMATION, TC_MOST_WANTED);
     }
     tc_wing_invert(&member->output, wanted, settings, model, &member->input);
 }
@@ -192,12 +203,12 @@ void tc_member_fly_wing(tc_member *member, const tc_wing_model *model) {
     input->airspeed = tc_clamp(input->airspeed, 0, TC_FORMATION_SPEED);
     begin_step(member);
     track(member, &tracking);
-    const bool led = tc_network_has_leader(&member->network);
-    if (led && settings->law != TC_FORMATION_LAW_RELAYED) {
+    const bool has_leader = tc_network_has_leader(&member->network);
+    if (has_leader && settings->law != TC_FORMATION_LAW_RELAYED) {
         fly_wing_consensus(member, &tracking, model);
     } else {
         int32_t wanted[3];
-        if (led) {
+        if (has_leader) {
             tracking.error[2] = tracking.error_rate[2] = 0; /* the law is planar */
             tc_track_slot(wanted, &tracking, &member->network, &settings->tracking);
         } else {
@@ -205,11 +216,11 @@ void tc_member_fly_wing(tc_member *member, const tc_wing_model *model) {
                            member->network.contact == TC_CONTACT_LOST);
             tc_copy(tracking.acceleration, wanted, 3);
         }
-        if (starts(member, TC_FORMATION_LAW_RELAYED)) {
+        if (select_law(member, TC_FORMATION_LAW_RELAYED)) {
             tc_wing_reset(&member->state.wing, input);
         }
-        tc_keep_apart(wanted, tracking.acceleration, &member->avoidance, &member->network, input,
-                      &settings->tracking);
+        tc_avoid_collisions(wanted, tracking.acceleration, &member->avoidance, &member->network,
+                            input, &settings->tracking);
         tc_wing_step(&member->output, wanted, tracking.acceleration, &settings->wing, model,
                      &member->state.wing, input);
     }

@@ -10,13 +10,15 @@
 
 enum { TC_MEMBER_SETUP_STEPS = 5 };
 
+enum { TC_Q_BEACON_PHASE = 24 }; /* in beacons, below 128 */
+
 typedef struct {
     int32_t law;          /* a TC_FORMATION_LAW_ */
-    int32_t period;       /* s Q16 */
-    int32_t beacon_share; /* Q24: beacons per step */
+    int32_t period;       /* TC_Q_TIME */
+    int32_t beacon_share; /* TC_Q_BEACON_PHASE: beacons per step */
     tc_tracking_settings tracking;
     tc_rotor_settings rotor;
-    tc_rbf_consensus_settings rbf[2];
+    tc_rbf_consensus_settings rbf[2]; /* horizontal, vertical */
     tc_wing_settings wing;
 } tc_member_settings;
 
@@ -27,11 +29,11 @@ typedef struct {
     tc_beacon beacon;
     tc_network network;
 
-    int32_t beacon_phase; /* Q24 */
+    int32_t beacon_phase; /* TC_Q_BEACON_PHASE: a beacon is sent each time that it passes 1 */
     int32_t beacon_count; /* modulo 256 */
     int32_t running;      /* the law whose state is live, or TC_FORMATION_LAW_NONE */
     int32_t holding;      /* a multirotor without a leader stays at `hold` */
-    int32_t hold[3];      /* m Q16 */
+    int32_t hold[3];      /* TC_Q_POSITION */
     tc_avoidance avoidance;
     int32_t learner; /* the axis whose network has the next turn */
     union {

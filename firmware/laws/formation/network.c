@@ -6,25 +6,27 @@
 
 enum { AVERAGED = 16 };
 
-#define SECOND INT32_C(1000000)
-#define CLOCK_JUMP (SECOND / 4) /* a larger surprise is a new clock, and no jitter */
+#define SECOND INT32_C(1000000) /* clocks count microseconds */
+/* A clock offset that changes by more than this is no jitter: the clock has been restarted. */
+#define CLOCK_JUMP (SECOND / 4)
 #define MOST_ROUND_TRIP (4 * SECOND)
-#define OLDEST (60 * SECOND) /* a stamp is dragged along at this age, so that it never wraps */
-#define MOST_SLOT (4000 * TC_ONE(16))
+/* An older time stamp is moved forward to stay at this age, so that its age never wraps. */
+#define OLDEST (60 * SECOND)
+#define MOST_SLOT TC_WHOLE(4000, TC_Q_POSITION)
 
-/* From us to s Q16. */
+/* From microseconds to TC_Q_TIME. */
 static int32_t seconds(int32_t span) {
-    return tc_multiply_high(tc_clamp(span, 0, OLDEST), TC_RATIO(1, SECOND, 48));
+    return tc_multiply_high(tc_clamp(span, 0, OLDEST), TC_RATIO(1, SECOND, TC_Q_TIME + TC_Q_HIGH));
 }
 
 void tc_network_configure(tc_network *network, tc_setup *setup) {
     *network = (tc_network){
         .member = tc_setup_fixed(setup, TC_FORM_MEMBER, 0),
         .hears_leader = tc_setup_fixed(setup, TC_FORM_LEADER, 0),
-        .timeout = tc_setup_fixed(setup, TC_FORM_TIMEOUT, 16),
+        .timeout = tc_setup_fixed(setup, TC_FORM_TIMEOUT, TC_Q_TIME),
     };
     for (int axis = 0; axis < 3; axis++) {
-        network->slot[axis] = tc_setup_fixed(setup, TC_FORM_SLOT + axis, 16);
+        network->slot[axis] = tc_setup_fixed(setup, TC_FORM_SLOT + axis, TC_Q_POSITION);
     }
     for (int index = 0; index < TC_MOST_NEIGHBOURS; index++) {
         const int32_t member = tc_setup_fixed(setup, TC_FORM_HEARS + index, 0);
@@ -48,14 +50,14 @@ void tc_network_configure(tc_network *network, tc_setup *setup) {
 int32_t tc_network_clock(const tc_network *network, int32_t clock) {
     return network->member == TC_LEADER
                ? clock
-               : tc_clock_later(tc_clock_later(clock, network->lead), network->delay);
+               : tc_clock_later(tc_clock_later(clock, network->clock_offset), network->delay);
 }
 
 TC_INLINE bool within(const int32_t v[3], int32_t limit) {
     return !tc_exceeds(v[0], limit) && !tc_exceeds(v[1], limit) && !tc_exceeds(v[2], limit);
 }
 
-static bool believable(const tc_beacon *beacon) {
+static bool is_plausible(const tc_beacon *beacon) {
     return within(beacon->position, TC_FORMATION_REACH) &&
            within(beacon->velocity, TC_FORMATION_SPEED) &&
            within(beacon->state, TC_FORMATION_REACH) &&
@@ -65,22 +67,22 @@ static bool believable(const tc_beacon *beacon) {
            within(beacon->leader_acceleration, TC_FORMATION_ACCELERATION);
 }
 
-/* The mean of the first samples, and then a lag over as many. */
+/* The plain mean of the first AVERAGED samples, and after that an exponential moving average. */
 static int32_t average(int32_t mean, int32_t sample, int32_t *count) {
     *count = tc_min(*count + 1, AVERAGED);
     return tc_clock_later(mean, tc_clock_since(sample, mean) / *count);
 }
 
-static void time_echo(tc_network *network, const tc_beacon *beacon, int32_t clock) {
+static void measure_delay(tc_network *network, const tc_beacon *beacon, int32_t clock) {
     const int32_t round_trip = tc_clock_since(clock, beacon->echo_clock);
     if (beacon->echo_member == network->member && round_trip >= 0 && round_trip < MOST_ROUND_TRIP) {
-        network->delay = average(network->delay, round_trip / 2, &network->echo_count);
+        network->delay = average(network->delay, round_trip / 2, &network->delay_samples);
     }
 }
 
-/* Once the leader is lost, any record with a second to spare will do: it may have restarted its
- * clock. */
-static bool brings_news(const tc_network *network, const tc_beacon *beacon) {
+/* Once the leader is lost, stamps are no longer compared, because it may have restarted its clock.
+ * Any record is then taken that is at least a second younger than the timeout. */
+static bool has_newer_record(const tc_network *network, const tc_beacon *beacon) {
     if (beacon->has_leader == 0) {
         return false;
     }
@@ -88,15 +90,15 @@ static bool brings_news(const tc_network *network, const tc_beacon *beacon) {
     if (tc_network_has_leader(network)) {
         return age > -SECOND && tc_clock_since(beacon->leader_clock, network->leader.clock) > 0;
     }
-    return age > -SECOND && seconds(age) < network->timeout - TC_ONE(16);
+    return age > -SECOND && seconds(age) < network->timeout - TC_ONE(TC_Q_TIME);
 }
 
-static void adopt(tc_network *network, const tc_beacon *beacon, int32_t clock) {
-    const int32_t lead = tc_clock_since(beacon->clock, clock);
-    if (tc_exceeds(tc_clock_since(lead, network->lead), CLOCK_JUMP)) {
-        network->lead_count = 0;
+static void take_leader_record(tc_network *network, const tc_beacon *beacon, int32_t clock) {
+    const int32_t offset = tc_clock_since(beacon->clock, clock);
+    if (tc_exceeds(tc_clock_since(offset, network->clock_offset), CLOCK_JUMP)) {
+        network->offset_samples = 0;
     }
-    network->lead = average(network->lead, lead, &network->lead_count);
+    network->clock_offset = average(network->clock_offset, offset, &network->offset_samples);
     network->leader.clock = beacon->leader_clock;
     tc_copy(network->leader.position, beacon->leader_position, 3);
     tc_copy(network->leader.velocity, beacon->leader_velocity, 3);
@@ -104,17 +106,18 @@ static void adopt(tc_network *network, const tc_beacon *beacon, int32_t clock) {
     network->contact = TC_CONTACT_FRESH;
 }
 
-/* The sender's own entry; or else a free one, or that of a stranger who is farther away. */
+/* The sender's own entry, or else a free one, or that of a member who is farther away. A
+ * neighbour's entry is never given away. Returns NULL if there is none. */
 static tc_companion *entry_for(tc_network *network, int32_t member, int32_t range) {
     tc_companion *spare = NULL;
     for (int index = 0; index < TC_COMPANIONS; index++) {
         tc_companion *entry = &network->companions[index];
-        const bool stranger = index >= network->neighbours;
-        if (entry->member == member && (!stranger || entry->heard != 0)) {
+        const bool not_neighbour = index >= network->neighbours;
+        if (entry->member == member && (!not_neighbour || entry->heard != 0)) {
             return entry;
         }
         const bool free = entry->heard == 0 || entry->age > TC_FORMATION_HORIZON;
-        if (stranger && (free || entry->range > range)) {
+        if (not_neighbour && (free || entry->range > range)) {
             spare = entry;
             range = free ? INT32_MAX : entry->range;
         }
@@ -122,7 +125,9 @@ static tc_companion *entry_for(tc_network *network, int32_t member, int32_t rang
     return spare;
 }
 
-static int32_t time_taken(const tc_network *network, const tc_beacon *beacon, int32_t clock) {
+/* When a beacon was made, on our own clock. Its stamp says so if both members follow the leader's
+ * clock. Otherwise it is taken to be one radio delay old. */
+static int32_t time_of_sending(const tc_network *network, const tc_beacon *beacon, int32_t clock) {
     const int32_t by_stamp = tc_clock_since(tc_network_clock(network, clock), beacon->clock);
     const bool shared = beacon->has_leader != 0 && tc_network_has_leader(network) &&
                         !tc_exceeds(tc_clock_since(by_stamp, network->delay), CLOCK_JUMP);
@@ -130,7 +135,8 @@ static int32_t time_taken(const tc_network *network, const tc_beacon *beacon, in
 }
 
 void tc_network_hear(tc_network *network, const tc_beacon *beacon, const tc_member_input *input) {
-    if (beacon->member == network->member || beacon->frame != input->frame || !believable(beacon)) {
+    if (beacon->member == network->member || beacon->frame != input->frame ||
+        !is_plausible(beacon)) {
         return;
     }
     const int32_t range =
@@ -142,18 +148,18 @@ void tc_network_hear(tc_network *network, const tc_beacon *beacon, const tc_memb
             beacon->member == TC_LEADER
                 ? network->hears_leader != 0
                 : entry != NULL && entry - network->companions < network->neighbours;
-        time_echo(network, beacon, input->clock);
-        if (listens && brings_news(network, beacon)) {
-            adopt(network, beacon, input->clock);
+        measure_delay(network, beacon, input->clock);
+        if (listens && has_newer_record(network, beacon)) {
+            take_leader_record(network, beacon, input->clock);
         }
     }
     if (entry == NULL || (beacon->member == TC_LEADER && beacon->airborne == 0)) {
         return;
     }
-    const int32_t taken_at = time_taken(network, beacon, input->clock);
+    const int32_t taken_at = time_of_sending(network, beacon, input->clock);
     if (entry->heard != 0 && entry->member == beacon->member &&
         tc_clock_since(taken_at, entry->taken_at) < 0 && entry->age < TC_FORMATION_HORIZON) {
-        return; /* overtaken on the way */
+        return; /* it arrived out of order, after a newer one */
     }
     entry->member = beacon->member;
     entry->heard = 1;
@@ -169,13 +175,13 @@ void tc_network_hear(tc_network *network, const tc_beacon *beacon, const tc_memb
     tc_copy(entry->state_rate, beacon->state_rate, 3);
 }
 
-void tc_network_move(tc_network *network, const tc_slot *order) {
-    if (order->member == network->member && within(order->offset, MOST_SLOT)) {
-        tc_copy(network->slot, order->offset, 3);
+void tc_network_move(tc_network *network, const tc_slot *slot) {
+    if (slot->member == network->member && within(slot->offset, MOST_SLOT)) {
+        tc_copy(network->slot, slot->offset, 3);
     }
 }
 
-static int32_t judge_contact(tc_network *network, int32_t clock, int32_t period) {
+static int32_t update_contact(tc_network *network, int32_t clock, int32_t period) {
     if (network->contact == TC_CONTACT_WAITING) {
         network->waited += period;
         return network->waited > network->timeout ? TC_CONTACT_LOST : TC_CONTACT_WAITING;
@@ -190,7 +196,7 @@ static int32_t judge_contact(tc_network *network, int32_t clock, int32_t period)
 }
 
 void tc_network_age(tc_network *network, int32_t clock, int32_t period) {
-    network->contact = judge_contact(network, clock, period);
+    network->contact = update_contact(network, clock, period);
     for (tc_companion *entry = network->companions; entry < network->companions + TC_COMPANIONS;
          entry++) {
         if (entry->heard != 0) {
@@ -212,7 +218,8 @@ void tc_network_lead(tc_network *network, const tc_member_input *input) {
     }
 }
 
-/* Each companion in turn, while its beacon is recent enough for the two clocks to run alike. */
+/* Returns a companion's time stamp to it, so that it can measure the round trip. Companions take
+ * turns. An old stamp is not echoed, because the two clocks would have drifted apart since. */
 static void echo(tc_network *network, int32_t clock, tc_beacon *beacon) {
     beacon->echo_member = beacon->echo_clock = 0;
     for (int tries = 0; tries < TC_COMPANIONS; tries++) {
@@ -226,7 +233,7 @@ static void echo(tc_network *network, int32_t clock, tc_beacon *beacon) {
     }
 }
 
-void tc_network_tell(tc_network *network, const tc_member_input *input, tc_beacon *beacon) {
+void tc_network_fill_beacon(tc_network *network, const tc_member_input *input, tc_beacon *beacon) {
     beacon->member = network->member;
     beacon->frame = input->frame;
     beacon->airborne = input->airborne;

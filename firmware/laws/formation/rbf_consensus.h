@@ -14,34 +14,45 @@
 
 enum { TC_CONSENSUS_SIDE = 5 };
 
+enum {
+    TC_Q_CONSENSUS_GAIN = 24,       /* c, K and 1 / kf, below 128 */
+    TC_Q_CONSENSUS_CORRECTION = 28, /* at most 1/4, or an Euler step would overshoot */
+    TC_Q_CONSENSUS_WEIGHT = 28,     /* m/s^2, within +-4 */
+    TC_Q_CONSENSUS_FILTERED = 29,   /* a low-passed activation, at most 1 */
+    TC_Q_CONSENSUS_OUTPUT = 24,     /* m/s^2, at most 100 from 25 nodes */
+    TC_Q_CONSENSUS_SIGNAL = 20,     /* s, y and the other signals, within +-500 */
+};
+
+/* H is the member's period, kf the filters' time constant, and B the gain of the command. */
 typedef struct {
-    int32_t coupling;      /* Q24: c */
-    int32_t position_gain; /* Q24 */
-    int32_t velocity_gain; /* Q24 */
-    int32_t learning;      /* Q32: 3 H Gamma */
-    int32_t correction;    /* Q28: that times kw B / l, or for sigma times kw */
-    int32_t filter_share;  /* Q32: H / kf */
-    int32_t per_filter;    /* 1/s Q24 */
+    int32_t coupling;      /* TC_Q_CONSENSUS_GAIN: c */
+    int32_t position_gain; /* TC_Q_CONSENSUS_GAIN */
+    int32_t velocity_gain; /* TC_Q_CONSENSUS_GAIN */
+    int32_t learning;      /* TC_Q_HIGH: 3 H Gamma */
+    int32_t correction; /* TC_Q_CONSENSUS_CORRECTION: that times kw B / l, or for sigma times kw */
+    int32_t filter_share; /* TC_Q_HIGH: H / kf */
+    int32_t per_filter;   /* TC_Q_CONSENSUS_GAIN: 1 / kf */
 } tc_rbf_consensus_settings;
 
 typedef struct {
-    int32_t weight;   /* m/s^2 Q28 */
-    int32_t filtered; /* Q29: F / B */
+    int32_t weight;   /* TC_Q_CONSENSUS_WEIGHT */
+    int32_t filtered; /* TC_Q_CONSENSUS_FILTERED: F / B */
 } tc_consensus_node;
 
 typedef struct {
     tc_consensus_node nodes[TC_CONSENSUS_SIDE][TC_CONSENSUS_SIDE];
-    int32_t learned;       /* m/s^2 Q24: W.psi */
-    int32_t estimate;      /* m/s^2 Q20: F.W / B */
-    int32_t filtered_rate; /* m/s Q20 */
-    int32_t filtered_push; /* m/s^2 Q20: h_f */
+    int32_t learned;        /* TC_Q_CONSENSUS_OUTPUT: W.psi */
+    int32_t estimate;       /* TC_Q_CONSENSUS_SIGNAL, m/s^2: F.W / B */
+    int32_t filtered_rate;  /* TC_Q_CONSENSUS_SIGNAL, m/s: the low-passed rate of the error */
+    int32_t filtered_model; /* TC_Q_CONSENSUS_SIGNAL, m/s^2: h_f, the nominal model's low-passed
+                               acceleration */
 } tc_rbf_consensus_state;
 
 /* `law` is a TC_FORMATION_LAW_, and `vertical` 0 or 1. */
 void tc_rbf_consensus_configure(tc_rbf_consensus_settings *settings, tc_setup *setup, int32_t law,
                                 int vertical);
 
-/* `error` and `rate` are the consensus error. Everything is Q16, and so is the command.
+/* `error` and `rate` are the consensus error. They and the command are in TC_Q_FORMATION.
  * `learner` is the axis whose turn it is, or -1. */
 void tc_rbf_consensus_step(int32_t command[3], int32_t law,
                            const tc_rbf_consensus_settings settings[2],

@@ -1,33 +1,38 @@
-/* From the news to a wanted acceleration, for either kind of vehicle. All values are Q16. */
+/* From the beacons to a wanted acceleration, for either kind of vehicle. Values are in
+ * TC_Q_FORMATION unless they say otherwise. */
 #ifndef TC_LAWS_FORMATION_TRACKING_H
 #define TC_LAWS_FORMATION_TRACKING_H
 
 #include "laws/formation/network.h"
 
-/* m Q16: the most error from a held place that counts, and the farthest that avoidance looks. */
-#define TC_FORMATION_ERROR (1000 * TC_ONE(16))
-#define TC_MOST_WANTED (2000 * TC_ONE(16))
+/* The most error from a held place that counts, and the farthest that avoidance looks. */
+#define TC_FORMATION_ERROR TC_WHOLE(1000, TC_Q_POSITION)
+/* m/s^2. It only keeps sums from overflowing: the vehicle's real limits apply later. */
+#define TC_MOST_WANTED TC_WHOLE(2000, TC_Q_FORMATION)
 
 enum { TC_AVOIDANCE_TURNS = 4 };
 
+enum { TC_Q_BARRIER_DIRECTION = 29 }; /* a unit vector, with room to turn it aside */
+
 typedef struct {
-    int32_t position_gain; /* 1/s^2 Q16 */
-    int32_t velocity_gain; /* 1/s Q16 */
-    int32_t error_limit;   /* m Q16: the error at which the approach is fastest */
-    int32_t spacing;       /* m Q16 */
-    int32_t caution;       /* 1/s Q16 */
-    int32_t stiffness;     /* 1/s^2 Q16: half the caution's square */
+    int32_t position_gain; /* 1/s^2 */
+    int32_t velocity_gain; /* 1/s */
+    int32_t error_limit;   /* m: the error at which the approach is fastest */
+    int32_t spacing;       /* m: the distance R to keep from every other */
+    int32_t caution;       /* 1/s: the rate a at which that distance may be approached */
+    int32_t stiffness;     /* 1/s^2: half the caution's square */
     int32_t predicts;      /* whether the consensus laws extrapolate */
 } tc_tracking_settings;
 
-/* The member beside its slot. */
+/* The member's motion less its slot's. */
 typedef struct {
     int32_t error[3];        /* m */
     int32_t error_rate[3];   /* m/s */
     int32_t acceleration[3]; /* m/s^2, the slot's */
 } tc_slot_error;
 
-/* Along this direction (Q29) the acceleration must be at least `least`. All zeros ask nothing. */
+/* A control barrier: along the direction (north, east), the acceleration must be at least `least`.
+ * All zeros is no constraint. */
 typedef struct {
     int32_t north, east, least;
 } tc_barrier;
@@ -56,11 +61,12 @@ void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_ne
                    const tc_tracking_settings *settings);
 
 /* Adds to a horizontal acceleration what keeps each companion at a distance. The push is turned to
- * the right, so that two who meet head on pass each other. `drift` is what all are assumed to do.
+ * the right, so that two who meet head on pass each other. `drift` is the acceleration that all
+ * members are assumed to share.
  */
-void tc_keep_apart(int32_t wanted[3], const int32_t drift[3], tc_avoidance *avoidance,
-                   const tc_network *network, const tc_member_input *input,
-                   const tc_tracking_settings *settings);
+void tc_avoid_collisions(int32_t wanted[3], const int32_t drift[3], tc_avoidance *avoidance,
+                         const tc_network *network, const tc_member_input *input,
+                         const tc_tracking_settings *settings);
 
 /* Both papers' consensus error: sum of a_ij (X_i - X_j), plus b_i (X_i - X_0). `own` is the
  * position less the slot. If it `predicts`, a neighbour is taken to accelerate as the leader does.
