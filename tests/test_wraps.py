@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.ground_station import talk_to
 from support.host_autopilot import FlyingBoard, stay
-from support.operator import Vehicle
+from support.operator import Operator
 from support.pixhawk_bench import Bench
 
 from tercel.built import dialect
@@ -129,7 +129,7 @@ def shift_stamps(part, offset):
 @pytest.mark.parametrize("estimator", ["onboard", "mocap"])
 def test_the_estimators_clock_and_totals(estimator):
     def flown(wrap, delay):
-        vehicle = Vehicle(estimator=estimator).take_off(3)
+        vehicle = Operator(estimator=estimator).take_off(3)
         state = vehicle.core.estimator
         if wrap:
             shift_stamps(state, wrap - state.now - round(delay * 2**20))

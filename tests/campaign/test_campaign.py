@@ -10,7 +10,7 @@ from tercel.core.table import ENUMS
 from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.run import campaign, refly
 from tercel.hil.plant import Plant, Tape
-from tercel.hil.plant.sortie import Fate, start_sortie
+from tercel.hil.plant.sortie import FlightEnd, start_sortie
 from tercel.hil.replay import replay
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
@@ -80,14 +80,14 @@ def test_each_command_takes_its_own_kind_of_scenario():
 @pytest.mark.parametrize(
     ("state", "motors", "fate"),
     [
-        ({"position": (0, 0, -0.01), "velocity": (4.5, 0, 2.5)}, 0, Fate.SAFE),
-        ({"position": (0, 0, -0.01), "velocity": (0, 0, 3.3)}, 0, Fate.HARD_TOUCHDOWN),
-        ({"position": (0, 0, 0), "velocity": (0, 5.5, 0)}, 0, Fate.HARD_TOUCHDOWN),
-        ({"position": (0, 0, -0.1), "attitude": (0.8, 0.6, 0, 0)}, 0, Fate.TIPPED_OVER),
-        ({"position": (80, 70, -5)}, 2**29, Fate.FLEW_AWAY),
-        ({"position": (0, 0, -61)}, 2**29, Fate.FLEW_AWAY),
-        ({"position": (0, 0, -5)}, 2**29, Fate.SAFE),
-        ({"position": (0, 0, -0.6)}, 0, Fate.MOTORS_STOPPED_IN_THE_AIR),
+        ({"position": (0, 0, -0.01), "velocity": (4.5, 0, 2.5)}, 0, FlightEnd.SAFE),
+        ({"position": (0, 0, -0.01), "velocity": (0, 0, 3.3)}, 0, FlightEnd.HARD_TOUCHDOWN),
+        ({"position": (0, 0, 0), "velocity": (0, 5.5, 0)}, 0, FlightEnd.HARD_TOUCHDOWN),
+        ({"position": (0, 0, -0.1), "attitude": (0.8, 0.6, 0, 0)}, 0, FlightEnd.TIPPED_OVER),
+        ({"position": (80, 70, -5)}, 2**29, FlightEnd.FLEW_AWAY),
+        ({"position": (0, 0, -61)}, 2**29, FlightEnd.FLEW_AWAY),
+        ({"position": (0, 0, -5)}, 2**29, FlightEnd.SAFE),
+        ({"position": (0, 0, -0.6)}, 0, FlightEnd.MOTORS_STOPPED_IN_THE_AIR),
     ],
 )
 def test_the_judge_finds_each_fate(state, motors, fate):
@@ -95,7 +95,7 @@ def test_the_judge_finds_each_fate(state, motors, fate):
     start_sortie(plant.world)
     for _ in range(30):
         plant.step([motors] * 8)
-    assert plant.world["sortie"]["fate"] == fate
+    assert plant.world["sortie"]["end"] == fate
 
 
 def test_a_flight_that_is_still_armed_at_its_duration_never_landed():

@@ -9,7 +9,7 @@ from tercel.hil.campaign.causes import explain
 from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, SortieFlight
 from tercel.hil.gains import configure
-from tercel.hil.plant.sortie import Fate
+from tercel.hil.plant.sortie import FlightEnd
 
 PLACES = [[12, 0, -6], [0, 8, -6]]
 
@@ -32,7 +32,7 @@ def flown(scenario, seed=0, record=False):
 def survives(*sensors, **options):
     """Returns what the firmware said."""
     outcome = flown(scenario_with(*sensors, **options))[1]
-    assert (outcome.fate, outcome.flew) == (Fate.SAFE, True), outcome.events
+    assert (outcome.end, outcome.flew) == (FlightEnd.SAFE, True), outcome.events
     return [text for _, text in outcome.events]
 
 
@@ -45,7 +45,7 @@ def test_a_sound_sortie_passes_its_places_and_comes_home(by):
     flight, outcome = flown(scenario_with(by=by), record=True)
     track = flight.recording({}).truth["position"]
     assert all(np.linalg.norm(track - place, axis=1).min() < 3.5 for place in PLACES)
-    assert outcome.fate == Fate.SAFE and np.linalg.norm(track[-1]) < 3
+    assert outcome.end == FlightEnd.SAFE and np.linalg.norm(track[-1]) < 3
     assert not any("Failsafe" in text for _, text in outcome.events)
 
 
@@ -97,28 +97,28 @@ def test_spikes_of_gps_are_not_taken_for_a_wrong_heading():
 
 
 def test_a_modelled_accelerometer_finds_no_ground_in_the_air():
-    assert flown(draw_scenario(1006802), 1006802)[1].fate == Fate.SAFE
+    assert flown(draw_scenario(1006802), 1006802)[1].end == FlightEnd.SAFE
 
 
 def test_a_piloted_vehicle_that_a_weak_motor_pins_to_the_ground_gives_up():
     outcome = flown(draw_scenario(1003197), 1003197)[1]
-    assert outcome.fate == Fate.SAFE
+    assert outcome.end == FlightEnd.SAFE
     assert any("does not climb" in text for _, text in outcome.events)
 
 
 def test_a_vehicle_that_sinks_slowly_while_asked_to_climb_is_short_of_thrust():
-    assert flown(draw_scenario(2002895), 2002895)[1].fate == Fate.SAFE
+    assert flown(draw_scenario(2002895), 2002895)[1].end == FlightEnd.SAFE
 
 
 def test_spikes_of_the_compass_do_not_spoil_the_field_that_the_model_steers_by():
-    assert flown(draw_scenario(1003654), 1003654)[1].fate == Fate.SAFE
+    assert flown(draw_scenario(1003654), 1003654)[1].end == FlightEnd.SAFE
 
 
 def test_a_weak_motor_with_thrust_to_spare_is_driven_harder():
     scenario = scenario_with(airframe="hummingbird", rotor_loss={"at": 3, "remaining": 0.35})
     flight, outcome = flown(scenario, record=True)
     torque = flight.recording({}).output("torque")[12_000:16_000, :2]
-    assert outcome.fate == Fate.SAFE and np.abs(torque.mean(axis=0)).sum() < 1.1
+    assert outcome.end == FlightEnd.SAFE and np.abs(torque.mean(axis=0)).sum() < 1.1
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_the_other_faults_reach_their_failsafes(options, failsafe):
 )
 def test_a_limit_explains_its_own_loss_and_no_other(scenario, cause):
     outcome = flown(scenario)[1]
-    assert outcome.fate and explain(scenario, outcome).name == cause
+    assert outcome.end and explain(scenario, outcome).name == cause
     assert explain(scenario_with(), outcome) is None
     assert explain(scenario, replace(outcome, time=5.9)) is None
 
@@ -168,16 +168,16 @@ def test_a_mild_fault_is_no_excuse_for_a_crash():
         kicks=[{"at": 6, "lasts": 3, "torque": [5, 0, 0]}],
     )
     outcome = flown(scenario)[1]
-    assert outcome.fate and explain(scenario, outcome) is None
+    assert outcome.end and explain(scenario, outcome) is None
 
 
 @pytest.mark.parametrize(
     ("lasts", "fate", "excused"),
     [
-        (2, Fate.HARD_TOUCHDOWN, True),
-        (0.5, Fate.HARD_TOUCHDOWN, False),
-        (2, Fate.MOTORS_STOPPED_IN_THE_AIR, False),
-        (2, Fate.NEVER_LANDED, False),
+        (2, FlightEnd.HARD_TOUCHDOWN, True),
+        (0.5, FlightEnd.HARD_TOUCHDOWN, False),
+        (2, FlightEnd.MOTORS_STOPPED_IN_THE_AIR, False),
+        (2, FlightEnd.NEVER_LANDED, False),
     ],
 )
 def test_only_a_lost_heading_excuses_a_late_loss_and_only_at_touchdown(lasts, fate, excused):

@@ -7,8 +7,8 @@ from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
 from tercel.hil.flight import fly
 from tercel.hil.gains import configure
+from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import load_scenario
-from tercel.hil.simulation import Simulation
 from tercel.hil.targets.pins import PinsTarget
 from tercel.link.parameters import read_parameter
 
@@ -54,7 +54,7 @@ def test_the_command_flies_attitude_setpoints_and_its_cores_log_replays(tercel, 
 )
 def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, fault):
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
-    simulation = Simulation(scenario, duration=1, record=True, take_off_time=7)
+    simulation = ScoredFlight(scenario, duration=1, record=True, take_off_time=7)
     target = PinsTarget(name, scenario, configure(scenario), None)
     imu = target.board.imu
     target.board.other_imus[0].error = (0.1, -0.2, 0.05)
@@ -63,7 +63,7 @@ def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, 
         "dies": lambda: setattr(imu, "present", False),
     }
     for _ in simulation.fly(target):
-        if simulation.ticks == 6000:
+        if simulation.steps == 6000:
             faults[fault]()
     flown = simulation.recording(target.configuration, {})
     assert flown.outputs["mode"][[5999, -1]].tolist() == [MODE["offboard"], MODE["land"]]
@@ -75,11 +75,11 @@ def test_an_imu_that_fails_in_flight_leads_to_a_landing_and_not_to_a_fall(name, 
 def test_a_vehicle_touches_down_and_disarms_on_the_second_imu():
     """The 6C's is the BMI055, whose coarse accelerometer the estimator could take to be stuck."""
     scenario = load_scenario("gusty-circle").changed(estimator="onboard", ground=True)
-    simulation = Simulation(scenario, duration=2, record=True, take_off_time=7)
+    simulation = ScoredFlight(scenario, duration=2, record=True, take_off_time=7)
     target = PinsTarget("fmuv6c", scenario, configure(scenario), None)
     target.board.other_imus[0].error = (0.1, -0.2, 0.05)
     for _ in simulation.fly(target):
-        if simulation.ticks == 4000:
+        if simulation.steps == 4000:
             target.board.imu.present = False
     flown = simulation.recording(target.configuration, {})
     height, sinking = -flown.truth["position"][4000:, 2], flown.truth["velocity"][4000:, 2]
@@ -95,7 +95,7 @@ def test_the_shaking_for_identification_is_set_again_after_the_power_cycle():
     scenario = load_scenario("gusty-circle").changed(estimator="onboard")
     configuration = configure(scenario, gains={"EXCITE_ACCEL": 10})
     target = PinsTarget("fmuv5", scenario, configuration, None)
-    for _ in Simulation(scenario, duration=0.1, take_off_time=0.7).fly(target):
+    for _ in ScoredFlight(scenario, duration=0.1, take_off_time=0.7).fly(target):
         pass
     assert read_parameter(talk_to(target.board), "EXCITE_ACCEL").number == 10
 
@@ -105,7 +105,7 @@ def test_a_board_that_will_not_arm_says_why():
     no_gps = {"faults": [{"sensor": "gps", "at": 0}], "gps": {"rate": 0}}
     result = fly(load_scenario("gusty-circle").changed(navigation=no_gps), feed="pins", files=False)
     assert "no GPS fix" in result.failure
-    assert not result.recording.outputs["motors"].any()
+    assert not result.outputs["motors"].any()
 
 
 @pytest.mark.parametrize(

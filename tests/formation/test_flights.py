@@ -10,8 +10,8 @@ from tercel.built import dialect
 from tercel.hil.formation.compare import compare_formation
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.laws import plan
-from tercel.hil.formation.rig import Rig, simulate
 from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.scored import ScoredFormation, formation_figures
 from tercel.hil.formation.trials import closest_in_swaps, grid
 
 FULL = load_formation("quad-formation")
@@ -20,7 +20,7 @@ WINGS = load_formation("wing-formation")
 
 
 def positions(formation, law="formation", duration=None):
-    rig = Rig(plan(formation, law), duration=duration)
+    rig = ScoredFormation(plan(formation, law), duration=duration)
     with rig.open() as fleet:
         return np.concatenate([chunk.positions for chunk in rig.fly(fleet)]), rig.info(fleet)
 
@@ -34,7 +34,8 @@ def test_formation_has_a_quarter_of_the_error_of_the_papers_repaired_law(formati
 
 def test_holding_old_messages_costs_the_papers_law_metres():
     held, predicted = (
-        simulate(plan(WINGS, "gp-consensus", {"FORM_PREDICT": on}), duration=60) for on in (0, 1)
+        formation_figures(plan(WINGS, "gp-consensus", {"FORM_PREDICT": on}), duration=60)
+        for on in (0, 1)
     )
     assert held["position_rms_m"] > 5 * predicted["position_rms_m"]
 
@@ -44,8 +45,8 @@ def test_vehicles_that_swap_slots_keep_apart_only_with_the_avoidance(formation):
     assert min(closest_in_swaps(formation, 5)) > formation.separation
     swapping = formation.changed(swaps=[{"at": 3, "vehicles": [1, 3]}], scoring={"start": 55})
     swapping = swapping.changed(duration=60)
-    assert simulate(plan(swapping))["position_peak_m"] < 0.5
-    blind = simulate(plan(swapping, gains={"FORM_SPACING": 0}))
+    assert formation_figures(plan(swapping))["position_peak_m"] < 0.5
+    blind = formation_figures(plan(swapping, gains={"FORM_SPACING": 0}))
     assert blind["closest_approach_m"] < formation.separation / 2
     assert "came within" in blind["warnings"][0]
 
@@ -58,12 +59,12 @@ def test_a_hundred_swaps_keep_the_separation(formation):
 
 def test_clocks_agree_through_delay_jitter_and_drift():
     radio = {"delay": 0.3, "jitter": 0.02, "clock_drift": 2e-4}
-    assert simulate(plan(QUADS.changed(radio=radio)))["clock_error_max_ms"] < 25
-    assert simulate(plan(QUADS.changed(radio={"delay": 0.3})))["clock_error_max_ms"] < 1
+    assert formation_figures(plan(QUADS.changed(radio=radio)))["clock_error_max_ms"] < 25
+    assert formation_figures(plan(QUADS.changed(radio={"delay": 0.3})))["clock_error_max_ms"] < 1
 
 
 def test_the_radio_loses_and_delays_what_it_is_told_to():
-    rig, arrived, sent = Rig(plan(QUADS), duration=30), [], np.zeros(3000, int)
+    rig, arrived, sent = ScoredFormation(plan(QUADS), duration=30), [], np.zeros(3000, int)
     find = rig._air.arrivals
     rig._air.arrivals = lambda now: arrived.append(find(now).copy()) or arrived[-1]
     with rig.open() as fleet:
@@ -101,16 +102,18 @@ def test_wings_circle_without_a_leader_and_stay_apart():
 
 def test_only_the_graph_carries_the_leaders_news():
     cut = QUADS.changed(radio={"outages": [{"at": 5, "lasts": 99, "vehicle": 3}]})
-    assert simulate(plan(cut), duration=15)["warnings"][-1].startswith("Vehicle 4 lost")
+    assert formation_figures(plan(cut), duration=15)["warnings"][-1].startswith("Vehicle 4 lost")
 
 
 def test_a_position_bias_shows_as_error_of_its_own_size():
-    biased = simulate(plan(grid(QUADS, 16).changed(sensors={"position_bias": 0.2})), duration=15)
+    biased = formation_figures(
+        plan(grid(QUADS, 16).changed(sensors={"position_bias": 0.2})), duration=15
+    )
     assert biased["position_rms_m"] == pytest.approx(0.2 * 3**0.5, rel=0.3)
 
 
 def test_two_hundred_vehicles_hold_their_grid():
-    info = simulate(plan(grid(QUADS, 200).changed(duration=12, scoring={"start": 10})))
+    info = formation_figures(plan(grid(QUADS, 200).changed(duration=12, scoring={"start": 10})))
     assert info["position_rms_m"] < 0.2
     assert not info["warnings"]
 

@@ -15,8 +15,8 @@ from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.formation.companion import companion_plan, run_formation, steer
 from tercel.hil.formation.remote import Remote
-from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.plant import Plant
 from tercel.hil.virtual.vehicle import flying_field
 from tercel.link.commands import arm, run_command
@@ -95,7 +95,7 @@ class Field:
 
 
 def pair_rig(**changes):
-    return Rig(
+    return ScoredFormation(
         companion_plan(load_formation("quad-formation").changed(**PAIR | changes), None, None)
     )
 

@@ -9,8 +9,8 @@ from tercel.core.errors import InputError
 from tercel.core.flight import Flight, ParameterError
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, least_coupling, loops, riccati_gains
 from tercel.hil.formation.laws import law_names, plan, unchecked_plan
-from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.scored import formation_figures
 from tercel.hil.scenario import is_formation
 
 FULL = load_formation("quad-formation")
@@ -67,7 +67,7 @@ def test_the_poles_tell_which_gains_fly():
     for gain, stable in (1.2, True), (0.45, False):
         planned = unchecked_plan(QUADS, gains={"FORM_KD": gain})
         assert all(loop.stable for loop in loops(QUADS, planned.shared)) == stable
-        assert (simulate(planned)["horizontal_rms_m"] < 0.1) == stable
+        assert (formation_figures(planned)["horizontal_rms_m"] < 0.1) == stable
 
 
 def test_every_law_is_stable_by_default_on_every_plant():

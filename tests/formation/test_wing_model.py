@@ -9,8 +9,8 @@ from tercel.core.native import ffi, lib
 from tercel.hil.formation.fit import fit_wing
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.laws import plan
-from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.scored import formation_figures
 from tercel.reference.wing.paper import SPEEDS, paper_table, true_model
 from tercel.reference.wing.process import Kernel, Process
 from tercel.reference.wing.table import WingTable
@@ -67,7 +67,7 @@ def test_a_model_fitted_to_a_flight_without_one_improves_the_next(tmp_path):
     wings = load_formation("wing-formation").changed(duration=100, scoring={"start": 20})
     first = fly_formation(wings, "nominal-consensus", "host", out=tmp_path)
     (tmp_path / "wing.json").write_text(fit_wing(tmp_path / "flight.ulg").table.json())
-    second = simulate(
+    second = formation_figures(
         plan(wings.changed(wing={"model": tmp_path / "wing.json"}), "gp-consensus"), 1
     )
     assert second["position_rms_m"] < first.info["position_rms_m"] / 4

@@ -9,9 +9,9 @@ from tercel.core.errors import InputError
 from tercel.core.table import INPUT
 from tercel.hil.flight import fly
 from tercel.hil.plant import Tape
+from tercel.hil.rig.follow import followed
+from tercel.hil.rig.setpoints import mission_setpoints
 from tercel.hil.scenario import load_scenario
-from tercel.hil.simulation.follow import followed
-from tercel.hil.simulation.setpoints import mission_setpoints
 from tercel.signals import error_degrees
 
 CSV = "time,roll,pitch,yaw\n0,0,0,0\n1,0.2,-0.1,0.5\n2.5,0.2,0.1,-0.5\n"
@@ -150,7 +150,7 @@ def test_the_vehicle_follows_a_real_px4_flight(sample_data, tmp_path):
     logged = ULog(str(path), ["vehicle_attitude"]).data_list[0].data
     ticks = (logged["timestamp"] - logged["timestamp"][0]) // 1000
     wanted = np.transpose([logged[f"q[{i}]"] for i in range(4)])[ticks < 20_000]
-    sent = result.recording.input("setpoint_attitude")[ticks[ticks < 20_000]]
+    sent = result.input("setpoint_attitude")[ticks[ticks < 20_000]]
     assert np.abs(error_degrees(wanted, wanted[:1])).max() > 15
     assert np.abs(error_degrees(wanted, sent)).max() < 0.3
     assert result.info["attitude_rms_deg"] < 0.5

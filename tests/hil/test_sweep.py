@@ -13,8 +13,8 @@ import pytest
 
 from tercel.core.errors import InputError, TercelError
 from tercel.files.sections import toml_text
+from tercel.hil.rig import workers
 from tercel.hil.scenario import SCENARIOS, load_scenario
-from tercel.hil.studies import workers
 from tercel.hil.studies.sweep import LEDGER, TABLE, sweep
 from tercel.hil.studies.tune import tune
 from tercel.hil.studies.variation import FAULTS, Variation

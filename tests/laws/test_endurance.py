@@ -5,8 +5,8 @@ import pytest
 
 from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS
 from tercel.hil.gains import configure
+from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import load_scenario
-from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
 from tercel.signals import error_degrees
 
@@ -20,7 +20,7 @@ FLIGHTS += [("gusty-circle", law) for law in POSITION_LAWS]
 def test_the_last_twenty_minutes_are_like_the_twenty_before(name, law):
     scenario = load_scenario(name)
     configuration = configure(scenario, law)
-    simulation, samples = Simulation(scenario, seed=1, duration=HOUR), []
+    simulation, samples = ScoredFlight(scenario, seed=1, duration=HOUR), []
     for tape in simulation.fly(HostTarget(configuration)):
         thinned = type(tape)(*(rows[::STRIDE].copy() for rows in tape))
         samples.append(thinned)

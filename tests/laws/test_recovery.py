@@ -3,8 +3,8 @@
 import pytest
 
 from tercel.hil.gains import configure
+from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import load_scenario
-from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
 
 
@@ -15,7 +15,7 @@ def test_a_hovering_vehicle_settles_after_a_hard_push(law, airframe):
         duration=14, wind={"speed": 0}, mission={"amplitude": [0, 0, 0]}, scoring={"start": 11}
     )
     for seed, velocity in enumerate([(0, 3, 0), (5, -4, 1), (5, -4, 1)]):
-        simulation = Simulation(hover, seed)
+        simulation = ScoredFlight(hover, seed)
         for chunk, _ in enumerate(simulation.fly(HostTarget(configure(hover, law)))):
             if chunk == 0:
                 simulation.plant.world["body"]["velocity"] = velocity

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.operator import CALM, Vehicle, bits, channels, item, setpoint
+from support.operator import CALM, Operator, bits, channels, item
 
 from tercel.airframe import AIRFRAMES
+from tercel.core.commands import offboard_setpoint
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, PARAMETERS
@@ -58,7 +59,7 @@ def overwrite(**fields):
     ],
 )
 def test_each_pre_arm_check_gives_its_reason(parameters, circumstances, reason):
-    vehicle = Vehicle(parameters)
+    vehicle = Operator(parameters)
     vars(vehicle).update(circumstances)
     assert vehicle.fly(0.06).ask("arm") == reason
     assert ffi.string(lib.tc_flight_objection(vehicle.core)).decode() == reason
@@ -66,7 +67,7 @@ def test_each_pre_arm_check_gives_its_reason(parameters, circumstances, reason):
 
 
 def test_a_kill_switch_and_a_battery_failsafe_can_be_waived():
-    vehicle = Vehicle({"RC_KILL_CHANNEL": -1, "BAT_CELLS": -1})
+    vehicle = Operator({"RC_KILL_CHANNEL": -1, "BAT_CELLS": -1})
     vehicle.receiver, vehicle.volts = channels(kill=True, switch=2), 0.1
     vehicle.fly(0.1).enter("hold")
     assert vehicle.take_off(2).mode == "hold"
@@ -82,12 +83,12 @@ def test_the_default_gains_of_the_fallback_suit_every_airframe(airframe, rate):
 def test_the_table_s_gains_on_slow_motors_are_refused_and_do_diverge():
     table = {name: row.default for name, row in PARAMETERS.items() if name.startswith("CAS_")}
     scenario = load_scenario("attitude", "octo-10kg").changed(airframe={"motors": {"lag": 0.12}})
-    assert "CAS_" in Vehicle(table | {"AF_MOTOR_LAG": 0.12}, airframe="octo-10kg").ask("arm")
+    assert "CAS_" in Operator(table | {"AF_MOTOR_LAG": 0.12}, airframe="octo-10kg").ask("arm")
     assert "failure" in simulate(scenario, "cascade", gains=table, duration=8).info
 
 
 def test_a_core_with_no_airframe_or_no_sensors_does_not_arm():
-    empty, blind = Flight({}), Flight(Vehicle().flight.parameters)
+    empty, blind = Flight({}), Flight(Operator().flight.parameters)
     assert lib.tc_flight_arm(empty.pointer) == lib.TC_VERDICT_NO_AIRFRAME
     assert lib.tc_flight_arm(blind.pointer) == lib.TC_VERDICT_NOT_NOW
 
@@ -95,7 +96,7 @@ def test_a_core_with_no_airframe_or_no_sensors_does_not_arm():
 @pytest.mark.parametrize("fence", [0, 500])
 def test_without_gps_it_arms_only_with_no_fence_and_in_a_mode_that_needs_none(fence):
     no_gps = {"faults": [{"sensor": "gps", "at": 0}]}
-    vehicle = Vehicle({"FENCE_RADIUS": fence}, estimator="onboard", navigation=no_gps)
+    vehicle = Operator({"FENCE_RADIUS": fence}, estimator="onboard", navigation=no_gps)
     assert vehicle.ask("arm") == "no GPS fix"
     vehicle.receiver = channels(switch=2, turn=1)
     assert not vehicle.fly(1.2).armed and vehicle.events[-2:] == ["Cannot arm:", "no GPS fix"]
@@ -106,7 +107,7 @@ def test_without_gps_it_arms_only_with_no_fence_and_in_a_mode_that_needs_none(fe
 
 
 def test_modes_that_lack_their_input_are_refused():
-    vehicle = Vehicle()
+    vehicle = Operator()
     for mode in ("takeoff", "mission", "return"):
         assert vehicle.ask_mode(mode) == "arm first"
     vehicle.order("arm")
@@ -120,7 +121,7 @@ def test_modes_that_lack_their_input_are_refused():
 
 @pytest.mark.parametrize(("mode", "throttle"), [("stabilized", 0.5), ("altitude", 1)])
 def test_no_change_of_mode_launches_an_idling_vehicle(mode, throttle):
-    vehicle = Vehicle()
+    vehicle = Operator()
     vehicle.receiver = channels(throttle, switch=2)
     vehicle.fly(0.1).enter("hold")
     vehicle.order("arm")
@@ -131,7 +132,7 @@ def test_no_change_of_mode_launches_an_idling_vehicle(mode, throttle):
 
 @pytest.mark.parametrize("by_switch", [False, True])
 def test_stabilized_with_the_throttle_shut_descends_until_the_throttle_comes_up(by_switch):
-    vehicle = Vehicle(**CALM).take_off(6)
+    vehicle = Operator(**CALM).take_off(6)
     vehicle.receiver = channels(throttle=0, switch=2)
     vehicle.fly(0.1).receiver = channels(throttle=0, switch=0 if by_switch else 2)
     if not by_switch:
@@ -144,7 +145,7 @@ def test_stabilized_with_the_throttle_shut_descends_until_the_throttle_comes_up(
 
 
 def test_arming_again_after_a_mission_starts_nothing():
-    vehicle = Vehicle(**CALM)
+    vehicle = Operator(**CALM)
     vehicle.upload(item("takeoff", height=1), item("land"))
     vehicle.order("arm")
     vehicle.enter("mission")
@@ -155,7 +156,7 @@ def test_arming_again_after_a_mission_starts_nothing():
 
 
 def test_a_vehicle_in_flight_cannot_be_put_into_the_rig_s_mode():
-    vehicle = Vehicle().take_off(1)
+    vehicle = Operator().take_off(1)
     assert lib.tc_flight_enter_rig(vehicle.core) == lib.TC_VERDICT_ARMED
     vehicle.tamper = overwrite(setpoint_thrust=2**29, setpoint_attitude=(0, 2**30, 0, 0))["tamper"]
     assert vehicle.fly(1).position[2] == pytest.approx(-1, abs=0.3)
@@ -163,7 +164,7 @@ def test_a_vehicle_in_flight_cannot_be_put_into_the_rig_s_mode():
 
 def test_repeating_a_command_changes_nothing():
     def fly(repeats):
-        vehicle = Vehicle().take_off().go(8, 0, -5)
+        vehicle = Operator().take_off().go(8, 0, -5)
         for _ in range(4):
             vehicle.order("item", item=item("return"))
             vehicle.fly(1 if repeats else 4)
@@ -177,7 +178,7 @@ def test_repeating_a_command_changes_nothing():
 
 @pytest.fixture(scope="module")
 def hovering():
-    vehicle = Vehicle().take_off()
+    vehicle = Operator().take_off()
     vehicle.upload(item("waypoint", (5, 0, -5)))
     vehicle.order("mission_begin", 3)
     return vehicle
@@ -192,7 +193,7 @@ def stored(action="waypoint", index=0, place=(0, 0, -5), **options):
 
 
 def offboard(axes="local", **parts):
-    return "offboard", 0, {"offboard": setpoint(axes, **parts)}
+    return "offboard", 0, {"offboard": offboard_setpoint(axes, **parts)}
 
 
 @pytest.mark.parametrize(
@@ -258,7 +259,7 @@ WORDS = st.one_of(st.sampled_from(EDGES), st.integers(0, 22), st.integers(-(2**2
     )
 )
 def test_no_words_take_the_path_beyond_its_limits(commands):
-    vehicle, fed = Vehicle().take_off(1), 0
+    vehicle, fed = Operator().take_off(1), 0
     for kind, words in commands:
         command, before = ffi.new("tc_command *"), state(vehicle)
         ffi.buffer(command)[:] = np.int32([kind, *words]).tobytes()

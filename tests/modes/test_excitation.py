@@ -1,5 +1,5 @@
 import numpy as np
-from support.operator import Vehicle
+from support.operator import Operator
 
 from tercel.core.table import ENUMS, OUTPUT
 
@@ -11,7 +11,7 @@ def shaken(flown):
 
 
 def test_the_shaking_waits_for_the_take_off_and_ends_with_an_order_to_land():
-    vehicle = Vehicle({"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0, "EXCITE_TIME": 100}, airframe="x500")
+    vehicle = Operator({"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0, "EXCITE_TIME": 100}, airframe="x500")
     vehicle.take_off(3)
     taking_off = vehicle.tape.outputs["mode"] == ENUMS["mode"]["takeoff"]
     assert taking_off.any() and not shaken(vehicle)[taking_off].any()
@@ -26,7 +26,7 @@ def test_the_shaking_waits_for_the_take_off_and_ends_with_an_order_to_land():
 
 
 def test_only_one_flight_is_shaken():
-    vehicle = Vehicle({"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0, "EXCITE_TIME": 100}, airframe="x500")
+    vehicle = Operator({"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0, "EXCITE_TIME": 100}, airframe="x500")
     vehicle.take_off(2)
     vehicle.fly(2)
     assert shaken(vehicle)[-1000:].mean() > 0.8

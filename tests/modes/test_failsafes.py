@@ -2,15 +2,16 @@
 
 import numpy as np
 import pytest
-from support.operator import CALM, Vehicle, bits, channels, item, setpoint
+from support.operator import CALM, Operator, bits, channels, item
 
+from tercel.core.commands import offboard_setpoint
 from tercel.core.native import ffi, lib
 
 BATTERY = {"BAT_CELLS": 4}
 
 
 def away(parameters=None, volts=None, **options):
-    vehicle = Vehicle(parameters, **options)
+    vehicle = Operator(parameters, **options)
     vehicle.volts = volts
     return vehicle.fly(0.1).take_off().go(12, 0, -5)
 
@@ -99,7 +100,7 @@ def test_lost_link_returns():
 
 
 def test_a_lost_link_is_no_alarm_while_the_radio_is_there():
-    vehicle = Vehicle().take_off()
+    vehicle = Operator().take_off()
     vehicle.receiver, vehicle.heartbeats = channels(0.5), False
     assert vehicle.fly(8).mode == "hold"
     vehicle.receiver = None
@@ -107,8 +108,8 @@ def test_a_lost_link_is_no_alarm_while_the_radio_is_there():
 
 
 def test_lost_setpoints_hold_and_then_the_lost_link_returns():
-    vehicle = Vehicle().take_off()
-    vehicle.stream = setpoint(velocity=(3, 0, 0))
+    vehicle = Operator().take_off()
+    vehicle.stream = offboard_setpoint(velocity=(3, 0, 0))
     vehicle.fly(0.1).enter("offboard")
     vehicle.fly(3).stream, vehicle.heartbeats = None, False
     reacts(vehicle, "setpoints_lost", "hold", 1)
@@ -117,7 +118,7 @@ def test_lost_setpoints_hold_and_then_the_lost_link_returns():
 
 
 def test_a_script_that_sends_no_heartbeat_has_the_link_failsafe_too():
-    vehicle = Vehicle(heartbeats=False, **CALM)
+    vehicle = Operator(heartbeats=False, **CALM)
     vehicle.order("arm")
     vehicle.order("item", item=item("takeoff", height=20))
     vehicle.fly(0.02)
@@ -133,12 +134,12 @@ def test_lost_gps_descends_against_the_wind():
 
 
 def test_gps_that_comes_back_turns_the_descent_into_a_landing():
-    vehicle = Vehicle(**silent("gps", at=20, lasts=7)).take_off(15).lands()
+    vehicle = Operator(**silent("gps", at=20, lasts=7)).take_off(15).lands()
     assert vehicle.modes == ["takeoff", "hold", "descend", "land"]
 
 
 def test_lost_gps_leaves_a_pilot_with_altitude():
-    vehicle = Vehicle(**silent("gps", at=15)).take_off().take_sticks("position")
+    vehicle = Operator(**silent("gps", at=15)).take_off().take_sticks("position")
     vehicle.until(lambda: vehicle.mode == "altitude", 15).fly(3)
     assert vehicle.position[2] == pytest.approx(-5, abs=1.5)
     assert "GPS" in vehicle.ask_mode("return")
@@ -148,27 +149,27 @@ def test_lost_gps_leaves_a_pilot_with_altitude():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_with_no_height_at_all_it_still_comes_down_and_stops(seed):
-    vehicle = Vehicle(seed=seed, **silent("gps", "barometer", at=20), **CALM).take_off(15).lands()
+    vehicle = Operator(seed=seed, **silent("gps", "barometer", at=20), **CALM).take_off(15).lands()
     assert vehicle.modes[-1] == "descend"
     assert not vehicle.tape.outputs["estimate_valid"][-1] & bits("valid", "height")
     assert vehicle.tape.truth["velocity"][:, 2].max() < 2.5
 
 
 def test_lost_height_leaves_a_pilot_with_stabilized():
-    vehicle = Vehicle(**silent("gps", "barometer", at=15)).take_off(10)
+    vehicle = Operator(**silent("gps", "barometer", at=15)).take_off(10)
     vehicle.take_sticks("altitude").until(lambda: vehicle.mode == "stabilized", 15)
     assert "Failsafe: height lost" in vehicle.events and vehicle.fly(1).tilt[-1] < 0.06
 
 
 def test_a_gap_in_the_imu_is_flown_through_and_then_it_lands():
-    vehicle = Vehicle(**silent("gyro", at=14, lasts=0.5)).take_off()
+    vehicle = Operator(**silent("gyro", at=14, lasts=0.5)).take_off()
     vehicle.fly(14 - vehicle.time)
     reacts(vehicle, "imu_faulty", "land", 0.1)
     assert vehicle.lands().tilt.max() < 0.7
 
 
 def test_with_no_imu_and_no_compass_the_motors_stop_after_a_second():
-    vehicle = Vehicle(**silent("gyro", "compass", at=22)).take_off(20)
+    vehicle = Operator(**silent("gyro", "compass", at=22)).take_off(20)
     assert vehicle.fly(22.96 - vehicle.time).armed
     assert not vehicle.fly(0.08).armed and not vehicle.motors.any()
     assert "IMU" in vehicle.ask("arm")
@@ -198,8 +199,8 @@ def test_an_operator_can_overrule_a_low_battery_but_not_hide_an_empty_one():
 
 @pytest.mark.parametrize("velocity", [(4, 3, 0), (0, 0, -2)])
 def test_the_fence_turns_the_vehicle_back_before_it_is_crossed(velocity):
-    vehicle = Vehicle({"FENCE_RADIUS": 30, "FENCE_HEIGHT": 12}).take_off()
-    vehicle.stream = setpoint(velocity=velocity)
+    vehicle = Operator({"FENCE_RADIUS": 30, "FENCE_HEIGHT": 12}).take_off()
+    vehicle.stream = offboard_setpoint(velocity=velocity)
     vehicle.fly(0.1).enter("offboard")
     assert is_home(vehicle.lands()) and "Failsafe: outside the fence" in vehicle.events
     position = vehicle.tape.truth["position"]
@@ -210,7 +211,7 @@ def test_the_fence_turns_the_vehicle_back_before_it_is_crossed(velocity):
 @pytest.mark.parametrize(("volts", "speed", "reason"), [(15.2, 4, "fence"), (12, 0, "empty")])
 def test_a_program_that_keeps_asking_for_offboard_undoes_no_failsafe(volts, speed, reason):
     vehicle = away(BATTERY | {"FENCE_RADIUS": 20}, volts=15.2)
-    vehicle.stream, vehicle.volts, refusals = setpoint(velocity=(speed, 0, 0)), volts, []
+    vehicle.stream, vehicle.volts, refusals = offboard_setpoint(velocity=(speed, 0, 0)), volts, []
     while vehicle.armed and vehicle.time < 40:
         refusals.append(vehicle.fly(0.2).ask_mode("offboard") or "")
     assert any(reason in refusal for refusal in refusals)
@@ -219,7 +220,7 @@ def test_a_program_that_keeps_asking_for_offboard_undoes_no_failsafe(volts, spee
 
 
 def test_a_return_on_motion_capture_keeps_its_height():
-    vehicle = Vehicle(estimator="mocap", **CALM).take_off(1.5).go(6, 0, -1.5)
+    vehicle = Operator(estimator="mocap", **CALM).take_off(1.5).go(6, 0, -1.5)
     vehicle.enter("return")
     assert is_home(vehicle.lands()) and vehicle.tape.truth["position"][:, 2].min() > -1.9
 
@@ -261,7 +262,7 @@ def test_in_the_air_only_a_kill_disarms():
 
 
 def test_a_vehicle_that_tips_over_at_take_off_stops_its_motors():
-    vehicle = Vehicle(faults={"kicks": [{"at": 0.62, "lasts": 0.3, "torque": [4, 0, 0]}]}, **CALM)
+    vehicle = Operator(faults={"kicks": [{"at": 0.62, "lasts": 0.3, "torque": [4, 0, 0]}]}, **CALM)
     vehicle.order("arm")
     vehicle.enter("takeoff")
     vehicle.until(lambda: not vehicle.armed, 1)
@@ -269,7 +270,7 @@ def test_a_vehicle_that_tips_over_at_take_off_stops_its_motors():
 
 
 def test_a_vehicle_that_comes_to_lie_on_its_back_stops_its_motors():
-    vehicle = Vehicle(**CALM).take_off(0.5)
+    vehicle = Operator(**CALM).take_off(0.5)
     vehicle.plant.world["body"]["attitude"] = 0, 1, 0, 0
     vehicle.plant.world["body"]["position"] = 0, 0, 0
     start = vehicle.time
@@ -280,7 +281,7 @@ def test_a_vehicle_that_comes_to_lie_on_its_back_stops_its_motors():
 def test_a_fall_with_the_throttle_shut_is_no_crash_and_no_landing():
     """With no thrust there is no torque, so the vehicle stays far from the sticks' attitude."""
     still = {"torques": dict.fromkeys(("steps", "sine", "turbulence", "imbalance", "flapping"), 0)}
-    vehicle = Vehicle({"RC_TILT": 1}, **CALM, **still).take_off(60)
+    vehicle = Operator({"RC_TILT": 1}, **CALM, **still).take_off(60)
     vehicle.take_sticks("stabilized").fly(0.04).receiver = channels(0, right=1)
     assert vehicle.fly(2.5).phase == "airborne" and vehicle.tilt[-1] < 0.2
     vehicle.receiver = channels(1)
@@ -288,7 +289,7 @@ def test_a_fall_with_the_throttle_shut_is_no_crash_and_no_landing():
 
 
 def test_a_vehicle_too_heavy_to_climb_gives_up():
-    vehicle = Vehicle(spread={"mass": 3}, **CALM)
+    vehicle = Operator(spread={"mass": 3}, **CALM)
     vehicle.order("arm")
     vehicle.enter("takeoff")
     assert vehicle.lands(12).modes == ["takeoff", "land"]
@@ -296,7 +297,7 @@ def test_a_vehicle_too_heavy_to_climb_gives_up():
 
 
 def test_a_slow_climb_is_no_failure_to_climb():
-    vehicle = Vehicle(**CALM)
+    vehicle = Operator(**CALM)
     vehicle.order("item", item=item("speed", arguments=(1, 0.08, 0, 0)))
     vehicle.order("arm")
     vehicle.order("item", item=item("takeoff", height=1.5))
@@ -304,14 +305,14 @@ def test_a_slow_climb_is_no_failure_to_climb():
 
 
 def test_a_vehicle_left_armed_on_the_ground_idles_and_then_disarms():
-    vehicle = Vehicle()
+    vehicle = Operator()
     vehicle.order("arm")
     assert vehicle.fly(9.9).motors == pytest.approx([np.sqrt(0.02)] * 8)
     assert not vehicle.fly(0.2).armed
 
 
 def test_a_failsafe_on_the_ground_disarms_and_never_takes_off():
-    vehicle = Vehicle()
+    vehicle = Operator()
     vehicle.receiver = channels()
     vehicle.fly(0.1).order("arm")
     vehicle.receiver = None

@@ -5,8 +5,9 @@ from math import cos, nan, pi, sin
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support.operator import CALM, Vehicle, channels, item, setpoint
+from support.operator import CALM, Operator, channels, item
 
+from tercel.core.commands import offboard_setpoint
 from tercel.core.table import ENUMS
 
 AIRBORNE, TOUCHING = ENUMS["phase"]["airborne"], ENUMS["phase"]["touching"]
@@ -24,7 +25,7 @@ def quaternion(roll, pitch, yaw):
 @pytest.mark.parametrize("estimator", ["external", "onboard"])
 @pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "hummingbird", "octo-10kg"])
 def test_takes_off_travels_returns_and_lands_in_a_wind(airframe, estimator):
-    vehicle = Vehicle(airframe=airframe, estimator=estimator, wind={"speed": 3}).take_off(4)
+    vehicle = Operator(airframe=airframe, estimator=estimator, wind={"speed": 3}).take_off(4)
     assert vehicle.estimate == pytest.approx([0, 0, -4], abs=1 if estimator == "onboard" else 0.3)
     vehicle.go(20, 10, -6).enter("return")
     vehicle.lands()
@@ -37,14 +38,14 @@ def test_takes_off_travels_returns_and_lands_in_a_wind(airframe, estimator):
 
 @pytest.mark.parametrize(("law", "loop_rate"), [("cascade", 1000), ("indi", 500), ("it2-lag", 250)])
 def test_other_laws_and_loop_rates_take_off_and_land(law, loop_rate):
-    vehicle = Vehicle(law=law, loop_rate=loop_rate).take_off(3)
+    vehicle = Operator(law=law, loop_rate=loop_rate).take_off(3)
     assert vehicle.position == pytest.approx([0, 0, -3], abs=0.5)
     vehicle.enter("land")
     vehicle.lands(12)
 
 
 def test_the_path_keeps_to_its_limits_and_to_a_straight_line():
-    vehicle = Vehicle({"NAV_SPEED": 6, "NAV_ACCEL": 2, "NAV_JERK": 5}, **CALM).take_off()
+    vehicle = Operator({"NAV_SPEED": 6, "NAV_ACCEL": 2, "NAV_JERK": 5}, **CALM).take_off()
     start, goal, path = vehicle.estimate, np.array([40, -30, -12]), []
     vehicle.order("item", item=item("reposition", goal))
     for _ in range(1000):
@@ -70,7 +71,7 @@ def test_the_path_keeps_to_its_limits_and_to_a_straight_line():
 
 
 def test_hold_brakes_and_then_keeps_its_place():
-    vehicle = Vehicle().take_off()
+    vehicle = Operator().take_off()
     vehicle.order("item", item=item("reposition", (100, 0, -5)))
     vehicle.fly(5).enter("hold")
     asked_at, stopped_at = vehicle.position, vehicle.fly(5).position
@@ -79,7 +80,7 @@ def test_hold_brakes_and_then_keeps_its_place():
 
 
 def test_a_landing_on_ground_far_below_home_is_found():
-    vehicle = Vehicle({"FENCE_DEPTH": 0}, **CALM).take_off(12)
+    vehicle = Operator({"FENCE_DEPTH": 0}, **CALM).take_off(12)
     vehicle.order("item", item=item("home", (0, 0, -11)))
     vehicle.enter("land")
     assert touchdown_speed(vehicle.lands(25)) == pytest.approx(0.6, abs=0.1)
@@ -87,7 +88,7 @@ def test_a_landing_on_ground_far_below_home_is_found():
 
 @pytest.mark.parametrize("mass", [0.6, 1.35])
 def test_a_vehicle_far_from_its_stated_mass_never_lands_in_the_air(mass):
-    vehicle = Vehicle(spread={"mass": mass}).take_off(8).go(5, 0, -3)
+    vehicle = Operator(spread={"mass": mass}).take_off(8).go(5, 0, -3)
     vehicle.fly(5).enter("land")
     vehicle.lands()
     aloft = vehicle.tape.truth["position"][:, 2] < -0.3
@@ -96,7 +97,7 @@ def test_a_vehicle_far_from_its_stated_mass_never_lands_in_the_air(mass):
 
 @pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie"])
 def test_a_vehicle_thrown_on_its_back_rights_itself(airframe):
-    vehicle = Vehicle(airframe=airframe, **CALM).take_off(15)
+    vehicle = Operator(airframe=airframe, **CALM).take_off(15)
     vehicle.plant.world["body"]["attitude"] = quaternion(2.8, 0, 0)
     assert vehicle.fly(1.5).tape.truth["attitude"][-1, 0] ** 2 > 0.8
     assert vehicle.fly(4).position[2] == pytest.approx(-15, abs=0.3)
@@ -105,7 +106,7 @@ def test_a_vehicle_thrown_on_its_back_rights_itself(airframe):
 
 def test_a_false_touchdown_is_found_out():
     """Something bears the vehicle until it takes itself to have landed, and then gives way."""
-    vehicle = Vehicle(**CALM).take_off(20)
+    vehicle = Operator(**CALM).take_off(20)
     vehicle.enter("land")
 
     def bear(record):
@@ -122,7 +123,7 @@ def test_a_false_touchdown_is_found_out():
 
 @pytest.mark.parametrize(("law", "learned"), [("cascade", [1]), ("it2-lag", [2])])
 def test_nothing_learns_on_the_ground(law, learned):
-    vehicle = Vehicle(law=law)
+    vehicle = Operator(law=law)
     vehicle.receiver = channels()
     vehicle.fly(0.1).order("arm")
     vehicle.receiver = channels(throttle=0.3, right=0.15)
@@ -135,7 +136,7 @@ def test_nothing_learns_on_the_ground(law, learned):
 
 def by_radio(switch, **options):
     """Arms by the gesture, and climbs to about 8 m."""
-    vehicle = Vehicle(**options)
+    vehicle = Operator(**options)
     vehicle.receiver = channels(turn=1, switch=switch)
     assert not vehicle.fly(0.9).armed and vehicle.fly(0.2).armed
     vehicle.receiver = channels(throttle=0.9 if switch else 0.65, switch=switch)
@@ -183,7 +184,7 @@ def test_position_flies_the_way_it_faces_and_lands_by_the_sticks():
 
 
 def test_a_ground_station_s_sticks_fly_it_but_never_take_over_from_the_radio():
-    vehicle = Vehicle(**CALM).take_off()
+    vehicle = Operator(**CALM).take_off()
     vehicle.sticks = {"right": 500, "throttle": 500}
     vehicle.fly(0.1).enter("position")
     assert vehicle.fly(4).velocity == pytest.approx([0, 2.4, 0], abs=0.15)
@@ -192,7 +193,7 @@ def test_a_ground_station_s_sticks_fly_it_but_never_take_over_from_the_radio():
 
 
 def test_the_mode_switch_takes_a_vehicle_from_a_mission():
-    vehicle = Vehicle()
+    vehicle = Operator()
     vehicle.receiver = channels(0.5, switch=1)
     vehicle.fly(0.1).upload(item("waypoint", (50, 0, -5)))
     vehicle.order("arm")
@@ -203,8 +204,8 @@ def test_the_mode_switch_takes_a_vehicle_from_a_mission():
 
 
 def test_offboard_position_takes_off_and_turns():
-    vehicle = Vehicle()
-    vehicle.stream = setpoint(position=(3, -2, -4), yaw=2 * pi - 2)
+    vehicle = Operator()
+    vehicle.stream = offboard_setpoint(position=(3, -2, -4), yaw=2 * pi - 2)
     vehicle.fly(0.1).enter("offboard")
     vehicle.order("arm")
     assert vehicle.fly(10).position == pytest.approx([3, -2, -4], abs=0.25)
@@ -213,27 +214,27 @@ def test_offboard_position_takes_off_and_turns():
 
 @pytest.mark.parametrize(("axes", "expected"), [("local", [2, 0, -1]), ("body", [0, 2, -1])])
 def test_offboard_velocity_then_stop(axes, expected):
-    vehicle = Vehicle().take_off()
-    vehicle.stream = setpoint(position=(0, 0, -5), yaw=pi / 2)
+    vehicle = Operator().take_off()
+    vehicle.stream = offboard_setpoint(position=(0, 0, -5), yaw=pi / 2)
     vehicle.fly(0.1).enter("offboard")
-    vehicle.fly(4).stream = setpoint(axes, velocity=(2, 0, -1))
+    vehicle.fly(4).stream = offboard_setpoint(axes, velocity=(2, 0, -1))
     assert vehicle.fly(4).velocity == pytest.approx(expected, abs=0.25)
-    vehicle.stream = setpoint(position=(-50, 0, -5))
-    vehicle.fly(3).stream = setpoint(axes, velocity=(0, 0, 0))
+    vehicle.stream = offboard_setpoint(position=(-50, 0, -5))
+    vehicle.fly(3).stream = offboard_setpoint(axes, velocity=(0, 0, 0))
     assert np.linalg.norm(vehicle.fly(5).velocity) < 0.25
 
 
 @pytest.mark.parametrize(("pace", "error"), [(1, 0.15), (0.4 * pi, 0.2)])
 def test_offboard_follows_a_streamed_circle(pace, error):
     """The quicker circle takes more than NAV_ACCEL."""
-    vehicle = Vehicle(**CALM).take_off()
+    vehicle = Operator(**CALM).take_off()
 
     def circle():
         turn = 2 * np.array([cos(pace * vehicle.time), sin(pace * vehicle.time), 0])
         along = pace * np.array([-turn[1], turn[0], 0])
         return {"position": turn - [0, 0, 5], "velocity": along, "acceleration": -(pace**2) * turn}
 
-    vehicle.stream = lambda: setpoint(**circle())
+    vehicle.stream = lambda: offboard_setpoint(**circle())
     vehicle.fly(0.1).enter("offboard")
     vehicle.fly(8)
     errors = [np.linalg.norm(vehicle.fly(1).position - circle()["position"]) for _ in range(6)]
@@ -243,13 +244,13 @@ def test_offboard_follows_a_streamed_circle(pace, error):
 
 def turning_at(vehicle, rates, thrust=1.0):
     hover = vehicle.scenario.airframe.hover_shares.mean()
-    vehicle.stream = setpoint(rates=rates, thrust=thrust * hover)
+    vehicle.stream = offboard_setpoint(rates=rates, thrust=thrust * hover)
     return vehicle
 
 
 @pytest.mark.parametrize("rates", [(0.8, 0, 0), (0, -0.8, 0), (0.2, 0.3, 0.6)])
 def test_offboard_body_rates(rates):
-    vehicle = turning_at(Vehicle(**CALM).take_off(20), rates)
+    vehicle = turning_at(Operator(**CALM).take_off(20), rates)
     vehicle.fly(0.1).enter("offboard")
     flown = vehicle.fly(1).tape.inputs["gyro"][-200:].mean(axis=0) / 2**25
     assert flown == pytest.approx(rates, abs=0.05)
@@ -258,20 +259,20 @@ def test_offboard_body_rates(rates):
 
 
 def test_body_rates_neither_tip_a_vehicle_on_the_ground_nor_turn_it_over():
-    vehicle = turning_at(Vehicle(**CALM), (15, 0, 0), thrust=0.5)
+    vehicle = turning_at(Operator(**CALM), (15, 0, 0), thrust=0.5)
     vehicle.fly(0.1).enter("offboard")
     vehicle.order("arm")
     assert vehicle.fly(2).phase == "touching" and vehicle.tilt.max() < 0.05
-    vehicle = turning_at(Vehicle(**CALM).take_off(40), (15, 0, 0), thrust=1.5)
+    vehicle = turning_at(Operator(**CALM).take_off(40), (15, 0, 0), thrust=1.5)
     vehicle.fly(0.1).enter("offboard")
     print(vehicle.fly(2).tilt.max(), vehicle.events)
     assert 1.05 < vehicle.tilt.max() < 1.8
 
 
 def test_offboard_attitude_and_thrust():
-    vehicle = Vehicle(**CALM).take_off(10)
+    vehicle = Operator(**CALM).take_off(10)
     hover = vehicle.scenario.airframe.hover_shares.mean()
-    vehicle.stream = setpoint(attitude=quaternion(0.3, -0.2, 0.5), thrust=1.1 * hover)
+    vehicle.stream = offboard_setpoint(attitude=quaternion(0.3, -0.2, 0.5), thrust=1.1 * hover)
     vehicle.fly(0.1).enter("offboard")
     assert vehicle.fly(2.5).angles == pytest.approx([0.3, -0.2, 0.5], abs=0.02)
     assert vehicle.tape.outputs["thrust"][-1] / 2**27 == pytest.approx(1.1, abs=0.01)
@@ -280,7 +281,7 @@ def test_offboard_attitude_and_thrust():
 
 
 def test_a_mission_is_flown_in_order_from_the_ground_to_the_ground():
-    vehicle = Vehicle()
+    vehicle = Operator()
     vehicle.upload(
         item("takeoff", height=4),
         item("waypoint", (20, 0, -6), arguments=(3, 0.5, 0, 90)),
@@ -303,7 +304,7 @@ def test_a_mission_is_flown_in_order_from_the_ground_to_the_ground():
 
 
 def test_a_mission_by_latitude_and_longitude_pauses_resumes_and_returns():
-    vehicle = Vehicle(estimator="onboard")
+    vehicle = Operator(estimator="onboard")
     latitude, longitude, altitude = vehicle.scenario.navigation.origin
     north = [round((latitude + 30 / 111_180) * 1e7), round(longitude * 1e7)]
     vehicle.upload(
@@ -322,7 +323,7 @@ def test_a_mission_by_latitude_and_longitude_pauses_resumes_and_returns():
 
 
 def test_a_mission_with_any_item_outside_the_fence_never_leaves_the_ground():
-    vehicle = Vehicle({"FENCE_RADIUS": 50})
+    vehicle = Operator({"FENCE_RADIUS": 50})
     vehicle.upload(item("takeoff", height=4), item("waypoint", (40, 40, -4)))
     vehicle.order("arm")
     vehicle.enter("mission")
@@ -331,7 +332,7 @@ def test_a_mission_with_any_item_outside_the_fence_never_leaves_the_ground():
 
 
 def test_an_upload_in_flight_changes_nothing_until_it_is_whole_and_then_holds():
-    vehicle = Vehicle().take_off()
+    vehicle = Operator().take_off()
     vehicle.upload(item("waypoint", (80, 0, -5)))
     vehicle.enter("mission")
     vehicle.order("mission_begin", 2)
@@ -344,7 +345,7 @@ def test_an_upload_in_flight_changes_nothing_until_it_is_whole_and_then_holds():
 @pytest.mark.parametrize("turn", [2**31, 2**32])
 def test_a_flight_goes_on_as_the_estimator_s_clock_wraps(turn):
     """It changes sign after 34 minutes, and comes round after 68."""
-    vehicle = Vehicle(estimator="onboard", **CALM)
+    vehicle = Operator(estimator="onboard", **CALM)
     vehicle.core.estimator.now = turn - 16 * 2**20
     began = vehicle.fly(4).take_off().ticks
     assert turn - 6 * 2**20 < vehicle.core.estimator.now < turn

@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
-from support.operator import Vehicle, channels, item, setpoint
+from support.operator import Operator, channels, item
 
+from tercel.core.commands import offboard_setpoint
 from tercel.core.flight import real32_bits
 from tercel.core.native import ffi
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
@@ -13,7 +14,7 @@ from tercel.hil.emulator.library import EmulatedLibrary
 
 def eventful_flight():
     """Every mode, with a receiver and a battery reporting in every tick."""
-    vehicle = Vehicle({"BAT_CELLS": 4, "RC_KILL_CHANNEL": 6}, estimator="onboard")
+    vehicle = Operator({"BAT_CELLS": 4, "RC_KILL_CHANNEL": 6}, estimator="onboard")
     latitude, longitude, _ = vehicle.scenario.navigation.origin
     near = [round(latitude * 1e7) + 400, round(longitude * 1e7) + 200]
     vehicle.volts, vehicle.receiver = 16, channels(turn=1)
@@ -27,7 +28,7 @@ def eventful_flight():
         item("waypoint", (0, 0, -3), arguments=(0, 9, 0, float("nan"))),
         item("return"),
     )
-    vehicle.stream = setpoint("body_offset", position=(3, 1, 1), velocity=(1, 1, 0), yaw=1)
+    vehicle.stream = offboard_setpoint("body_offset", position=(3, 1, 1), velocity=(1, 1, 0), yaw=1)
     vehicle.fly(0.1).enter("offboard")
     vehicle.fly(0.5).enter("mission")
     vehicle.until(lambda: vehicle.core.mission.reached == 1).fly(0.3)

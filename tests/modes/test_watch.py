@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.operator import CALM, Vehicle, channels
+from support.operator import CALM, Operator, channels
 
 from tercel.bench.suites.supervisor import (
     AIRFRAMES,
@@ -23,7 +23,7 @@ def survives_an_unstable_law(seed):
     """Takes off on cascade, is switched to the unstable law at 5 m, and must land on cascade."""
     airframe = AIRFRAMES[seed % len(AIRFRAMES)]
     gains = unstable_gains(airframe, seed)
-    vehicle = Vehicle(gains, airframe=airframe, law="cascade", seed=seed, **BREEZE).take_off(5)
+    vehicle = Operator(gains, airframe=airframe, law="cascade", seed=seed, **BREEZE).take_off(5)
     vehicle.flight.set("ATT_LAW", lib.TC_LAW_IT2_LAG)
     recovered = vehicle.fly(5).core.law == lib.TC_LAW_CASCADE
     recovered &= np.linalg.norm(vehicle.position - [0, 0, -5]) < 0.5
@@ -38,7 +38,7 @@ def test_an_unstable_law_is_caught_in_flight(seed):
 
 
 def test_an_unstable_law_is_caught_at_take_off():
-    vehicle = Vehicle(unstable_gains("eight-rotor", 1), **CALM).take_off(3)
+    vehicle = Operator(unstable_gains("eight-rotor", 1), **CALM).take_off(3)
     assert "The law oscillated: cascade takes over" in vehicle.events
     assert vehicle.position == pytest.approx([0, 0, -3], abs=0.3) and vehicle.tilt.max() < 0.3
 
@@ -60,14 +60,14 @@ def test_the_rig_leaves_a_law_alone_unless_asked():
 def test_the_fallback_settles_after_a_push(airframe):
     """Gains that track well can still lock into a swing against the reference's rate limit."""
     for seed, push in enumerate((1, 2, 3, 5)):
-        vehicle = Vehicle(law="cascade", airframe=airframe, seed=seed, **CALM).take_off(2)
+        vehicle = Operator(law="cascade", airframe=airframe, seed=seed, **CALM).take_off(2)
         vehicle.plant.world["body"]["velocity"] = 0.3 * push, push, 0
         assert vehicle.fly(9).tilt[-2000:].max() < 0.2
 
 
 def test_a_cascade_that_oscillates_lands():
     late = {"extra_delay": {"at": 8, "delay": 0.025}}
-    vehicle = Vehicle(law="cascade", faults=late, **CALM).take_off()
+    vehicle = Operator(law="cascade", faults=late, **CALM).take_off()
     vehicle.until(lambda: vehicle.mode == "land", 8)
     assert "Failsafe: cascade oscillates" in vehicle.events
     assert vehicle.events.count("Cascade diverges or oscillates: land") == 1
@@ -75,7 +75,7 @@ def test_a_cascade_that_oscillates_lands():
 
 @pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "octo-10kg"])
 def test_a_pilot_who_thrashes_the_sticks_is_no_alarm(airframe):
-    vehicle = Vehicle(airframe=airframe, **CALM).take_off(20).take_sticks("stabilized")
+    vehicle = Operator(airframe=airframe, **CALM).take_off(20).take_sticks("stabilized")
     for half_period in (0.4, 0.24, 0.16, 0.1, 0.06):
         for side in (1, -1) * 6:
             vehicle.receiver = channels(0.54, forward=side, right=side, turn=side)
@@ -90,7 +90,7 @@ def test_a_change_of_law_makes_no_bump(old, new):
     steady = {"wind": {"turbulence": 0}, "torques": {"steps": 0, "sine": 0, "turbulence": 0}}
     steps, tilts, moves = [], [], []
     for seed in range(5):
-        changed, kept = (Vehicle(law=old, seed=seed, **steady).take_off().fly(2) for _ in range(2))
+        changed, kept = (Operator(law=old, seed=seed, **steady).take_off().fly(2) for _ in range(2))
         at = changed.ticks
         changed.flight.set("ATT_LAW", getattr(lib, f"TC_LAW_{new.replace('-', '_').upper()}"))
         outputs = changed.fly(1).tape.outputs
@@ -119,7 +119,9 @@ def test_no_false_alarm_in_the_air_in_100_whole_flights():
     aloft, at_touchdown, speeds = 0, 0, []
     for seed in range(100):
         airframe = STURDY[seed % len(STURDY)]
-        vehicle = Vehicle(airframe=airframe, estimator="onboard", seed=seed, wind={"speed": (0, 6)})
+        vehicle = Operator(
+            airframe=airframe, estimator="onboard", seed=seed, wind={"speed": (0, 6)}
+        )
         vehicle.take_off(3).go(6, 3, -3).enter("land")
         tape = vehicle.lands().tape
         last_aloft = np.flatnonzero(tape.truth["position"][:, 2] < -0.15)[-1]

@@ -90,7 +90,8 @@ def test_laws_compare_on_one_gain_file(law, tmp_path):
     result = compare(scenario, laws, gains=tmp_path / "gains.toml", plants=1, margins=False)
     strong, weak, cascade = result.standings.values()
     assert strong.mean("attitude_rms_deg") < weak.mean("attitude_rms_deg")
-    assert (weak.parameters["OWN_K1_R"], cascade.parameters["CAS_P_R"]) == (12, 40)
+    assert weak.configuration.parameters["OWN_K1_R"] == 12
+    assert cascade.configuration.parameters["CAS_P_R"] == 40
 
 
 def test_parity_names_the_first_wrong_signal(law):

@@ -1,21 +1,21 @@
-"""A vehicle on the ground with its flight core, and an operator's ways of reaching it."""
+"""A vehicle on the ground, with every way that an operator or a fault has of reaching its core."""
 
-from ctypes import c_void_p, cast
 from math import nan
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tercel.core.flight import TICK, Flight
-from tercel.core.native import ffi, lib
+from tercel.core.commands import HERE, Command, mission_item
+from tercel.core.fixed import to_fixed
+from tercel.core.flight import Flight
 from tercel.core.table import ENUMS
 from tercel.hil.gains import configure
-from tercel.hil.plant import Plant, Tape
+from tercel.hil.plant import Plant
+from tercel.hil.rig.loop import CommandedLoop
 from tercel.hil.scenario import load_scenario
 from tercel.link.hardware import name_of
 
 FRAME_RATE = 50  # Hz, of everything that the operator streams
-HERE = 2**31 - 1
 CALM = {"wind": {"speed": 0}}
 
 
@@ -24,44 +24,21 @@ def bits(kind, *names):
 
 
 def fixed(values, q):
-    return np.round(np.multiply(values, 2.0**q)).astype(int).tolist()
-
-
-def real32(values):
-    return np.float32(values).view(np.int32).tolist()
+    return to_fixed(values, q).tolist()
 
 
 def item(action, place=None, *, height=nan, arguments=(0, 0, 0, nan), axes=None, go_on=1):
-    """`place` is north, east and down; `height` is above home."""
-    local = place is not None and axes is None
-    coordinates = [round(x * 1e4) for x in place[:2]] if local else place or [HERE, HERE]
-    return {
-        "action": ENUMS["action"].get(action, action),
-        "axes": ENUMS["axes"].get(axes or ("local" if local else "above_home"), axes),
-        "autocontinue": go_on,
-        "arguments": real32(arguments),
-        "coordinates": coordinates,
-        "altitude": real32(place[2] if local else height),
-    }
-
-
-def setpoint(axes="local", **parts):
-    """An offboard setpoint, in SI units."""
-    formats = {
-        "position": (16, "position", "height"),
-        "velocity": (22, "velocity", "climb"),
-        "acceleration": (22, "acceleration"),
-        "yaw": (27, "yaw"),
-        "yaw_rate": (25, "yaw_rate"),
-        "attitude": (30, "attitude"),
-        "rates": (25, "rates"),
-        "thrust": (30,),
-    }
-    return {
-        "axes": ENUMS["axes"][axes],
-        "given": sum(bits("given", *formats[name][1:]) for name in parts),
-        **{name: fixed(value, formats[name][0]) for name, value in parts.items()},
-    }
+    """As `mission_item`, but it may be malformed. With `axes`, `place` is raw coordinates."""
+    known = action in ENUMS["action"]
+    local = None if axes else place
+    made = mission_item(action if known else "waypoint", local, height=height, arguments=arguments)
+    made["autocontinue"] = go_on
+    if not known:
+        made["action"] = action
+    if axes:
+        made["axes"] = ENUMS["axes"].get(axes, axes)
+        made["coordinates"] = place or [HERE, HERE]
+    return made
 
 
 def channels(throttle=0.0, forward=0.0, right=0.0, turn=0.0, switch=0, kill=False):
@@ -70,7 +47,7 @@ def channels(throttle=0.0, forward=0.0, right=0.0, turn=0.0, switch=0, kill=Fals
     return [round(1500 + 500 * x) for x in centred]
 
 
-class Vehicle:
+class Operator:
     """Set `receiver`, `stream`, `sticks`, `volts` and `heartbeats`, and `fly` keeps sending them.
 
     `tamper(record)` may change every input record. All of the flight stays on `tape`.
@@ -88,18 +65,18 @@ class Vehicle:
         self.flight = Flight(configure(self.scenario, law, parameters).parameters)
         self.core = self.flight.pointer
         self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
+        self.loop = CommandedLoop(self.plant, self.flight, record=True)
         self.receiver = self.stream = self.sticks = self.volts = self.tamper = None
         self.heartbeats = heartbeats
-        self.events, self.commands, self.ticks = [], [], 0
-        self._tape = Tape.blank(200 * self.rate)
+        self.events = []
+        self.commands = []
         self.fly(0.1 if self.scenario.estimator == "external" else 4)
 
     def ask(self, kind, option=0, **payload):
         """Returns None if the command is accepted, or else the reason."""
-        command = ffi.new("tc_command *", [ENUMS["command"][kind], option, payload])
-        self.commands.append((self.ticks, command))
-        self.verdict = lib.tc_flight_command(self.core, command)
-        return ffi.string(self.core.refusal).decode() if self.verdict else None
+        command = Command(kind, option, payload)
+        self.commands.append((self.ticks, command.native()))
+        return self.loop.send(command)
 
     def order(self, kind, option=0, **payload):
         assert self.ask(kind, option, **payload) is None
@@ -167,30 +144,24 @@ class Vehicle:
             record["fresh"] |= bits("fresh", "battery")
             record["battery_voltage"] = fixed(self.volts, 20)
 
+    def _edit_first_record(self, record):
+        self.add_sensors(record)
+        if self.tamper:
+            self.tamper(record)
+
     def _frame(self):
         self._send()
-        tape, plant, first = self._tape, self.plant, self.ticks
-        self.ticks += self.rate // FRAME_RATE
-        compiled_from = self.ticks if self.tamper else first + 1
-        plant.run(tape, first, first)
-        self.add_sensors(tape.inputs[first])
-        for row in range(first, compiled_from):
-            if self.tamper:
-                self.tamper(tape.inputs[row])
-            record = tape.inputs[row].copy()
-            tape.outputs[row] = self.flight.tick(record)
-            plant.run(tape, row, row + 1)
-            tape.inputs[row] = record
-        plant.world["tick"], plant.world["flight"] = cast(TICK, c_void_p).value, self.flight.address
-        plant.run(tape, compiled_from, self.ticks)
-        plant.world["tick"] = 0
-        event = ffi.new("tc_event *")
-        while lib.tc_flight_next_event(self.core, event):
-            self.events.append(ffi.string(event.text).decode())
+        self.loop.advance(1, self._edit_first_record)
+        self.loop.advance(self.rate // FRAME_RATE - 1, self.tamper)
+        self.events += [event.text for event in self.flight.take_events()]
 
     @property
     def tape(self):
-        return self._tape.rows(0, self.ticks)
+        return self.loop.recorded
+
+    @property
+    def ticks(self):
+        return self.loop.ticks
 
     @property
     def time(self):
@@ -216,20 +187,20 @@ class Vehicle:
 
     @property
     def position(self):
-        return self._tape.truth["position"][self.ticks]
+        return self.loop.truth["position"]
 
     @property
     def velocity(self):
-        return self._tape.truth["velocity"][self.ticks]
+        return self.loop.truth["velocity"]
 
     @property
     def estimate(self):
-        return np.array(list(self.core.estimate.position)) / 2**16
+        return np.array(self.flight.position)
 
     @property
     def angles(self):
         """Roll, pitch and yaw."""
-        attitude = self._tape.truth["attitude"][self.ticks]
+        attitude = self.loop.truth["attitude"]
         return Rotation.from_quat(attitude, scalar_first=True).as_euler("xyz")
 
     @property
@@ -239,4 +210,4 @@ class Vehicle:
 
     @property
     def motors(self):
-        return self._tape.outputs["motors"][self.ticks - 1] / 2**30
+        return self.tape.outputs["motors"][-1] / 2**30

@@ -16,6 +16,10 @@ class InputError(TercelError, ValueError):
     exit_code = 2
 
 
+class VehicleError(TercelError):
+    """A vehicle refused a command, or could not carry it out. The text gives its reason."""
+
+
 class WriteError(TercelError):
     """The disk took no more. Older files, and what a log held until then, are as they were."""
 

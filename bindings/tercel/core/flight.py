@@ -2,28 +2,24 @@
 
 import ctypes
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core.commands import Command, Event
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
-from tercel.core.native import ffi, lib
+from tercel.core.native import ffi, function_address, lib
 from tercel.core.own import Own, declared
 from tercel.core.table import OUTPUT, Parameter
 
 T = TypeVar("T")
 
 
-def tick_address(core: Any) -> int:
-    return int(ffi.cast("uintptr_t", ffi.addressof(core, "tc_flight_tick")))
-
-
-TICK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)(tick_address(lib))
-"""tc_flight_tick(flight, input, output) by address, in the form that Numba can call."""
-
 _SEARCH_POINTS = 48
+_METRES_PER_STEP = 2.0 ** -OUTPUT.fields["estimate_position"].q
 
 
 class ParameterError(InputError):
@@ -59,9 +55,19 @@ class Flight:
         if (misfit := self._configure()) and self.parameters["AF_ROTORS"]:
             raise ParameterError(misfit.name, self.parameters[misfit.name], self._room_for(misfit))
 
-    @property
+    @cached_property
     def address(self) -> int:
         return int(ffi.cast("uintptr_t", self.pointer))
+
+    @cached_property
+    def tick_address(self) -> int:
+        """Of tc_flight_tick. With `address`, it lets compiled code tick this core."""
+        return function_address("tc_flight_tick", self.core)
+
+    @property
+    def member_address(self) -> int:
+        """Of the core's member of a formation, which a modelled radio reads and writes."""
+        return self.address + ffi.offsetof("tc_flight", "formation", "member")
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -72,6 +78,11 @@ class Flight:
     @property
     def configuration(self) -> Configuration:
         return Configuration(self.parameters, self.own)
+
+    @property
+    def position(self) -> list[float]:
+        """The estimate, external or onboard, in metres north, east and down."""
+        return [raw * _METRES_PER_STEP for raw in self.pointer.estimate.position]
 
     @property
     def trouble(self) -> str | None:
@@ -105,6 +116,20 @@ class Flight:
             self.core.tc_flight_enter_rig(self.pointer), "The vehicle cannot enter the rig's mode"
         )
         _require(self.core.tc_flight_arm(self.pointer), "The vehicle cannot arm")
+
+    def send(self, command: Command) -> str | None:
+        """Returns None if the command was accepted, or else the firmware's reason."""
+        if self.core.tc_flight_command(self.pointer, command.native()) == lib.TC_VERDICT_OK:
+            return None
+        return ffi.string(self.pointer.refusal).decode()
+
+    def take_events(self) -> list[Event]:
+        """Those since the last call, oldest first."""
+        events = []
+        event = ffi.new("tc_event *")
+        while self.core.tc_flight_next_event(self.pointer, event):
+            events.append(Event(event.severity, ffi.string(event.text).decode()))
+        return events
 
     def tick(self, record: NDArray[np.void] | np.void) -> np.void:
         """Takes one input record and returns the output record."""

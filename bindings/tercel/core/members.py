@@ -36,10 +36,6 @@ PACKET = np.dtype([("size", "<u4"), ("octets", "u1", ffi.sizeof("tc_packet") - 4
 """A tc_packet."""
 
 
-def function_address(name: str, core: Any = lib) -> int:
-    return int(ffi.cast("uintptr_t", ffi.addressof(core, name)))
-
-
 def addresses(rows: NDArray[Any]) -> NDArray[np.intp]:
     return rows.ctypes.data + rows.strides[0] * np.arange(len(rows))
 

@@ -19,3 +19,7 @@ def load(path: Path) -> Any:
 
 lib: Any = load(Path(os.environ.get("TERCEL_CORE", BUILT / "core.native")))
 """TERCEL_CORE names another build of the same sources, such as the one with sanitizers."""
+
+
+def function_address(name: str, core: Any = lib) -> int:
+    return int(ffi.cast("uintptr_t", ffi.addressof(core, name)))

@@ -14,16 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.core import commands
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import error_context
-from tercel.core.flight import Flight, tick_address
+from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
-from tercel.core.table import ENUMS, LAWS, OUTPUT, RECORDS
+from tercel.core.table import LAWS, OUTPUT, RECORDS
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure
 from tercel.hil.plant import Plant, Tape
+from tercel.hil.rig.loop import CommandedLoop
+from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
-from tercel.hil.simulation import SEEDS
 from tercel.hil.virtual.vehicle import flying_field
 from tercel.signals import error_degrees
 
@@ -38,7 +40,7 @@ JUDGED_FROM = 12.0
 
 _CORNERS = [(0, 0, -5), (12, 0, -5), (12, 12, -9), (-6, 12, -7)]  # m, from the take-off
 _LEG_S = 10
-_GLANCES = 4  # a second: each sends a setpoint and takes a sample
+_SAMPLE_RATE = 4  # Hz, of the setpoints too
 _BLOCK_S = 6
 _STATE = " law: "
 Floats = NDArray[np.floating[Any]]
@@ -74,63 +76,62 @@ class Endurance:
 
 
 class _Patrol:
+    """A ground station that streams the corners in turn, and samples the flight."""
+
     def __init__(self, flight: Flight, plant: Plant, rate: int) -> None:
-        self._flight, self._core, self._plant = flight, flight.pointer, plant
-        self._tape, self._ticks = Tape.blank(rate // _GLANCES + 1), rate // _GLANCES
-        self._samples = Tape.blank(_BLOCK_S * _GLANCES)
-        self._glances = 0
-        plant.world["tick"], plant.world["flight"] = tick_address(flight.core), flight.address
-        for _ in range(round(ALIGNMENT_TIME * _GLANCES)):
-            plant.run(self._tape, 0, self._ticks)
-        self._home = np.array(list(self._core.estimate.position))
+        self._flight = flight
+        self._core = flight.pointer
+        self._loop = CommandedLoop(plant, flight)
+        self._ticks_per_sample = rate // _SAMPLE_RATE
+        self._samples = Tape.blank(_BLOCK_S * _SAMPLE_RATE)
+        self._sample_count = 0
+        self._loop.advance(round(ALIGNMENT_TIME * _SAMPLE_RATE) * self._ticks_per_sample)
+        self._setpoints = [
+            commands.follow_setpoint(commands.offboard_setpoint(position=corner))
+            for corner in np.add(flight.position, _CORNERS)
+        ]
 
     def take_off(self) -> str | None:
         """Gives the vehicle's reason, if it will not."""
         self._steer()
-        return self._send("arm") or self._send("mode", lib.TC_MODE_OFFBOARD)
-
-    def _send(self, kind: str, option: int = 0, **payload: Any) -> str | None:
-        command = ffi.new("tc_command *", [ENUMS["command"][kind], option, payload])
-        refused = self._flight.core.tc_flight_command(self._core, command)
-        return ffi.string(self._core.refusal).decode() if refused else None
+        return self._loop.send(commands.ARM) or self._loop.send(commands.set_mode("offboard"))
 
     def _steer(self) -> None:
-        corner = _CORNERS[self._glances // (_LEG_S * _GLANCES) % len(_CORNERS)]
-        place = self._home + RECORDS["offboard"].fields["position"].encode(corner)
-        given = lib.TC_GIVEN_POSITION | lib.TC_GIVEN_HEIGHT
-        setpoint = {"given": given, "axes": lib.TC_AXES_LOCAL, "position": place.tolist()}
-        self._send("heartbeat")
-        self._send("offboard", offboard=setpoint)
+        leg = self._sample_count // (_LEG_S * _SAMPLE_RATE)
+        self._loop.send(commands.HEARTBEAT)
+        self._loop.send(self._setpoints[leg % len(self._setpoints)])
 
     def fly_block(self) -> Tape:
-        """Returns the last tick of each glance, with the path's point as the setpoint."""
+        """Returns the sampled ticks, with the point on the firmware's path as their setpoint."""
         samples = self._samples
         for row in range(len(samples.outputs)):
             self._steer()
-            self._plant.run(self._tape, 0, self._ticks)
-            self._glances += 1
-            samples.outputs[row] = self._tape.outputs[self._ticks - 1]
-            samples.truth[row] = self._tape.truth[self._ticks - 1]
+            self._loop.advance(self._ticks_per_sample)
+            self._sample_count += 1
+            flown = self._loop.latest
+            samples.outputs[row] = flown.outputs[-1]
+            samples.truth[row] = flown.truth[-1]
             samples.inputs["setpoint_position"][row] = list(self._core.setpoint.position)
         return samples
 
     def trouble(self) -> str | None:
-        outputs, event = self._samples.outputs, ffi.new("tc_event *")
-        said = []
-        while self._flight.core.tc_flight_next_event(self._core, event):
-            if event.severity < lib.TC_EVENT_INFO:
-                said.append(ffi.string(event.text).decode())
-        if self._plant.world["ground"]["crashed"]:
+        """Why the last block was not flown as it was commanded, if it was not."""
+        events = self._flight.take_events()
+        if self._loop.plant.world["ground"]["crashed"]:
             return "the vehicle crashed"
-        left = (outputs["mode"] != lib.TC_MODE_OFFBOARD) | (outputs["handover"] != 0)
-        reason = "; ".join(said) or "it gave no reason"
-        return reason if left.any() or not self._core.armed else None
+        outputs = self._samples.outputs
+        disturbed = (outputs["mode"] != lib.TC_MODE_OFFBOARD) | (outputs["handover"] != 0)
+        if self._core.armed and not disturbed.any():
+            return None
+        warnings = [event.text for event in events if event.severity < lib.TC_EVENT_INFO]
+        return "; ".join(warnings) or "it gave no reason"
 
     def states(self) -> Iterator[tuple[str, Floats]]:
         """A user's law declares no record, and is seen through its errors alone."""
         stages = {"attitude": self._core.attitude.state, "position": self._core.position.laws}
         for law in LAWS:
-            if (stage := stages[law.stage]).law == law.id:
+            stage = stages[law.stage]
+            if stage.law == law.id:
                 record = RECORDS[f"{law.symbol}_state"]
                 rows = np.frombuffer(ffi.buffer(getattr(stage.of, law.symbol)), record.dtype)
                 for name, column in record.fields.items():
@@ -141,7 +142,8 @@ def _errors(samples: Tape) -> Iterator[tuple[str, Floats]]:
     def output(name: str) -> Floats:
         return OUTPUT.fields[name].decode(samples.outputs[name])
 
-    truth, attitude = samples.truth, output("estimate_attitude")
+    truth = samples.truth
+    attitude = output("estimate_attitude")
     path = OUTPUT.fields["estimate_position"].decode(samples.inputs["setpoint_position"])
     misalignment = error_degrees(attitude, truth["attitude"])
     astray = error_degrees(output("reference"), attitude)  # There is no reference before lift-off.
@@ -164,11 +166,26 @@ def endure(
     seed: int = 0,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Endurance:
-    """The scenario gives the vehicle, its sensors and the weather. Each RMS is per component."""
+    """Flies a patrol on the host for many hours, and looks for anything that grows.
+
+    Args:
+        scenario: A built-in name or a path. It gives the vehicle, its sensors and the weather.
+        law: A built-in law's name, or the path of your own .py or .c file.
+        hours: Flight time. Trends are judged only from 12 hours on.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        gains: Parameters by name, or the path of a gain file.
+        seed: Picks the plant and the noise.
+        progress: Is called now and then with the share that has been flown, from 0 to 1.
+
+    Returns:
+        The RMS per component of each error and law state, hour by hour, and whether all is `ok`.
+
+    Raises:
+        InputError: A name, file or value cannot be used.
+    """
     with error_context("The number of hours"):
         blocks = round(HOURS.parse(hours) * 3600 / _BLOCK_S)
-    with error_context("The seed"):
-        seed = SEEDS.parse(seed)
+    seed = checked_seed(seed)
     world = flying_field(scenario, airframe)
     configuration = configure(world, law, gains)
     flight = Flight(configuration.parameters, configuration.own)
@@ -177,16 +194,16 @@ def endure(
     if refusal := patrol.take_off():
         return Endurance(failure=f"The vehicle would not take off: {refusal}.")
     squares: dict[str, list[float]] = defaultdict(list)
-    each = ceil(blocks / ceil(hours))
+    blocks_per_hour = ceil(blocks / ceil(hours))
     for block in range(1, blocks + 1):
-        samples = flight.guarded(patrol.fly_block)
+        samples = patrol.fly_block()
         for name, values in (*_errors(samples), *patrol.states()):
             squares[name].append(float(np.mean(values**2)))
         result.hours = block * _BLOCK_S / 3600
         result.saturations = flight.pointer.saturations.count
         if trouble := patrol.trouble():
             result.failure = f"The patrol ended within {result.hours:.3f} h: {trouble}."
-        if block % each == 0 or block == blocks or trouble:
+        if block % blocks_per_hour == 0 or block == blocks or trouble:
             for name, means in squares.items():
                 result.rms.setdefault(name, []).append(sqrt(np.mean(means)))
             squares.clear()

@@ -1,8 +1,8 @@
 """One flight on any target, with its log and report: the function behind `tercel fly`."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -11,46 +11,29 @@ from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
-from tercel.files.run_folders import noting_write_errors, run_folder
 from tercel.hil.gains import Gains, configure, given_gains
-from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.simulation import Digest, Simulation, simulate
-from tercel.hil.simulation.follow import followed
-from tercel.hil.simulation.setpoints import Setpoints
-from tercel.hil.targets import HOST, default_target, hardware, open_target
-from tercel.logs.recording import Recording
+from tercel.hil.rig.follow import followed
+from tercel.hil.rig.result import FlightResult
+from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, RunFiles, run_files
+from tercel.hil.rig.scored import ScoredFlight
+from tercel.hil.rig.setpoints import Setpoints
+from tercel.hil.scenario import Flyable, Scenario, is_formation, load_scenario, refuse_for_formation
+from tercel.hil.simulation import simulate
+from tercel.hil.targets import HOST, Target, default_target, hardware, open_target
 from tercel.logs.ulog import FlightWriter
 
 BASELINE = "cascade"
 FEEDS = ("link", "pins")
 _LATE_PERCENT = 10
-LOG, LINK_LOG, REPORT = "flight.ulg", "link.tlog", "report.html"
 CORE_LOG = "core.ulg"
 """Written where flight.ulg is not what the core saw, if the board is emulated."""
 _FILES = (REPORT, LOG, LINK_LOG, CORE_LOG)
 
 
-@dataclass
-class FlightResult:
-    recording: Recording
-    """It has no rows if no files were asked for."""
-    baseline: Recording | None = None
-    """The cascade on the host, with the same plant and noise, as the report draws it."""
-    files: list[Path] = field(default_factory=list)
-
-    @property
-    def info(self) -> dict[str, Any]:
-        return self.recording.info
-
-    @property
-    def failure(self) -> str | None:
-        return self.info.get("failure")
-
-
 def fly(
-    scenario: Scenario | str | Path = "attitude",
-    law: str = DEFAULT_LAW,
-    target: str | None = None,
+    scenario: Flyable = "attitude",
+    law: str | Path | None = None,
+    target: str | Path | None = None,
     *,
     airframe: str | Path | None = None,
     gains: Gains = None,
@@ -59,77 +42,156 @@ def fly(
     feed: str = "link",
     seed: int = 0,
     duration: float | None = None,
-    out: Path | None = None,
+    out: str | Path | None = None,
     files: bool = True,
     free_running: bool = False,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress | None = None,
     stop: Event | None = None,
 ) -> FlightResult:
-    """Flies until the end, until the flight diverges or until `stop` is set.
+    """Flies a scenario or a formation on any target, and writes its log and a report.
 
-    A flight that ends early keeps its files, and its result has a `failure`.
+    Args:
+        scenario: A built-in name, the path of a scenario or formation file, or a loaded one.
+        law: A built-in law's name, or the path of your own .py or .c file. The default is
+            `it2-lag`, or `formation` for a formation.
+        target: `host`, a board to emulate, or the port of a real one. The default is `fmuv5`, or
+            `host` for a law in Python.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        gains: Parameters by name, or the path of a gain file. Others keep their defaults.
+        follow: A CSV file or a PX4 log to take the setpoints from. Not for a formation.
+        estimator: `external`, `onboard` or `mocap`, in place of the scenario's. Not for a
+            formation.
+        feed: `link` carries sensors and motors over MAVLink. With `pins`, an emulated Pixhawk
+            reads models of its chips, and its pulses turn the rotors. Not for a formation.
+        seed: Picks the plant, the setpoints and the noise: 0 to 2**32 - 1.
+        duration: Seconds to fly, in place of the scenario's.
+        out: The folder for the files. The default is a new one under runs/.
+        files: If false, nothing is written or recorded, and only the figures are returned.
+        free_running: Lets a board tick in real time, not in lockstep. Not for a formation.
+        progress: Is called now and then with the share that has been flown, from 0 to 1.
+        stop: Setting it, from another thread or a signal handler, ends the flight.
+
+    Returns:
+        The figures, the recorded ticks and the files. A flight that diverges, is stopped or
+        fills the disk keeps its files, and has a `failure`.
+
+    Raises:
+        InputError: A name, file or value cannot be used, or `out` holds an earlier run.
+        TercelError: The board could not be reached or set up, so nothing flew.
     """
-    target, stop = target or default_target(law), stop or Event()
+    target = default_target(law) if target is None else str(target)
+    if is_formation(scenario):
+        from tercel.hil.formation.flight import fly_formation  # One vehicle needs no radio.
+
+        refuse_for_formation(
+            follow=follow, estimator=estimator, free_running=free_running, feed=feed != "link"
+        )
+        return fly_formation(
+            scenario,
+            law,
+            target,
+            airframe=airframe,
+            gains=gains,
+            seed=seed,
+            duration=duration,
+            out=out,
+            files=files,
+            progress=progress,
+            stop=stop,
+        )
+
+    law = DEFAULT_LAW if law is None else str(law)
+    stop = stop or Event()
     scenario, setpoints = _adapted(load_scenario(scenario, airframe), estimator, follow)
     if feed not in FEEDS:
         raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
-    if on_pins := feed == "pins":
+    take_off_time = 0.0
+    if feed == "pins":
         from tercel.hil.targets import pins  # Other flights need no models of chips.
 
         scenario = pins.fit_scenario(scenario, target, estimator, free_running)
+        take_off_time = pins.LEAD_IN_S
     configuration = configure(scenario, law, gains)
-    lead_in = pins.LEAD_IN_S if on_pins else 0.0
-    simulation, digest = Simulation(scenario, seed, duration, setpoints, files, lead_in), Digest()
-    about = {"law": law, "target": target, "hardware": hardware(target), "feed": feed}
-    marks = {"free_running": True} if free_running else {}  # Replay refuses such a flight.
+    flight = ScoredFlight(scenario, seed, duration, setpoints, files, take_off_time)
+    bench = _Bench(law, target, feed, free_running)
 
-    info: dict[str, Any] = {}
-    with noting_write_errors(info), ExitStack() as stack:
-        folder = log = None
-        if files:
-            folder = stack.enter_context(
-                run_folder(out, f"{scenario.name}-{Path(law).name}", _FILES)
+    with run_files(files, out, f"{scenario.name}-{Path(law).name}", _FILES) as run:
+        try:
+            _fly_and_log(flight, configuration, bench, run, progress, stop)
+        finally:
+            result = FlightResult.of(flight.recording(configuration, run.info))
+        if run.folder and law != BASELINE and feed == "link" and not stop.is_set():
+            shared = _built_in_gains(gains, configuration)
+            result.baseline = simulate(
+                scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
             )
-        tlog = folder / LINK_LOG if folder and target != HOST else None
-        core = folder / CORE_LOG if folder and (on_pins or free_running) else None
-        controller = stack.enter_context(
-            pins.open_pins_target(target, scenario, configuration, tlog, core)
-            if on_pins
-            else open_target(target, configuration, tlog, free_running, core)
-        )
-        if folder:
-            log = stack.enter_context(FlightWriter(folder / LOG))
-        opening = simulation.info | about | marks
-        for tape in simulation.fly(controller):
-            digest.add(tape)
-            if log:
-                log.append(simulation.recording(configuration, opening, tape))
-            progress(simulation.ticks / simulation.length)
-            if log and log.failure:
-                break
-            if stop.is_set() and simulation.ticks < simulation.length:
-                simulation.failure = f"The flight was interrupted at {simulation.plant.time:.2f} s."
-        figures = controller.figures()
-        if simulation.failure and not stop.is_set():
-            simulation.failure += _lateness(figures.get("host_late_pct", 0.0))
-        info |= simulation.info | about | {"output_digest": str(digest), **figures}
-        if log:
-            log.note(info)
+        if run.folder and len(result):
+            from tercel.report.flight import write_report  # Only a report needs Plotly.
 
-    disk_full = info.get("failure") != simulation.failure
-    result = FlightResult(simulation.recording(configuration, info))
-    if folder is None:
-        return result
-    if law != BASELINE and not on_pins and not stop.is_set() and not disk_full:
-        shared = _built_in_gains(gains, configuration)
-        result.baseline = simulate(
-            scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
-        )
-    if not disk_full:
-        with noting_write_errors(info):
-            _write_report(folder / REPORT, result)
-    result.files = [folder / name for name in _FILES if (folder / name).exists()]
+            write_report(run.folder / REPORT, result, result.baseline)
+    result.files = run.written
     return result
+
+
+@dataclass(frozen=True)
+class _Bench:
+    """Where a flight runs, and how the plant reaches it."""
+
+    law: str
+    target: str
+    feed: str
+    free_running: bool
+
+    @property
+    def info(self) -> dict[str, Any]:
+        where = {"target": self.target, "hardware": hardware(self.target), "feed": self.feed}
+        return {"law": self.law} | where
+
+    def open(
+        self, scenario: Scenario, configuration: Configuration, folder: Path | None
+    ) -> AbstractContextManager[Target]:
+        tlog = core_log = None
+        if folder and self.target != HOST:
+            tlog = folder / LINK_LOG
+        if folder and (self.feed == "pins" or self.free_running):
+            core_log = folder / CORE_LOG
+        if self.feed == "link":
+            return open_target(self.target, configuration, tlog, self.free_running, core_log)
+        from tercel.hil.targets.pins import open_pins_target
+
+        return open_pins_target(self.target, scenario, configuration, tlog, core_log)
+
+
+def _fly_and_log(
+    flight: ScoredFlight,
+    configuration: Configuration,
+    bench: _Bench,
+    run: RunFiles,
+    progress: Progress | None,
+    stop: Event,
+) -> None:
+    """Leaves the figures in `run.info`."""
+    opening = flight.info | bench.info
+    del opening["output_digest"]  # A log that is cut short must not claim the digest of no ticks.
+    if bench.free_running:
+        opening["free_running"] = True  # Replay refuses such a flight.
+    with ExitStack() as stack:
+        target = stack.enter_context(bench.open(flight.scenario, configuration, run.folder))
+        logs = [stack.enter_context(FlightWriter(run.folder / LOG))] if run.folder else []
+
+        def logged_chunks() -> Iterator[None]:
+            for tape in flight.fly(target):
+                for log in logs:
+                    log.append(flight.recording(configuration, opening, tape))
+                yield
+
+        flight.finish(logged_chunks(), logs, progress, stop)
+        figures = target.figures()
+        if flight.failure and not stop.is_set():
+            flight.failure += _lateness(figures.get("host_late_pct", 0.0))
+        run.info |= flight.info | bench.info | dict(figures)
+        for log in logs:
+            log.note(run.info)
 
 
 def _adapted(
@@ -153,10 +215,3 @@ def _lateness(percent: float) -> str:
         f" But first note that this computer was late for {percent:.0f} % of the ticks, which "
         "alone can lose a flight. Close other programs, or fly in lockstep."
     )
-
-
-def _write_report(path: Path, result: FlightResult) -> None:
-    from tercel.report.flight import write_report  # Flights without files need no Plotly.
-
-    if len(result.recording):
-        write_report(path, result.recording, result.baseline)

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from tercel.core.errors import InputError, WriteError
+from tercel.core.errors import InputError
 
 RUNS = Path("runs")
 
@@ -32,20 +31,6 @@ def run_folder(out: Path | None, label: str, files: Sequence[str]) -> Iterator[P
     finally:
         if made and not any(folder.iterdir()):
             folder.rmdir()
-
-
-@contextmanager
-def noting_write_errors(info: dict[str, Any]) -> Iterator[None]:
-    """Records a full disk as the flight's `failure`, so that its figures are still reported.
-
-    While `info` is empty there are no figures to save, and the error is raised.
-    """
-    try:
-        yield
-    except WriteError as error:
-        if not info:
-            raise
-        info["failure"] = f"{info.get('failure', '')} {error}".lstrip()
 
 
 def _new_folder(label: str) -> Path:

@@ -1,5 +1,7 @@
 """MAVLink's command protocol."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tercel.built import dialect
@@ -35,28 +37,42 @@ def refusal_reason(connection: Connection) -> str:
     return "; ".join(dict.fromkeys(text.rstrip(".") for text in connection.texts))
 
 
-def run_command(connection: Connection, command: int, *values: float) -> Any:
-    """Sends a command until it is acknowledged. A refusal is raised with the vehicle's reason."""
-    systems, components = (0, connection.mav.srcSystem), (0, connection.mav.srcComponent)
+def await_acknowledgement(connection: Connection, command: int, send: Callable[[int], None]) -> Any:
+    """Calls `send` with each attempt's number until the command's final COMMAND_ACK comes."""
+    systems = (0, connection.mav.srcSystem)
+    components = (0, connection.mav.srcComponent)
+    name = _name("MAV_CMD", command)
 
     def is_ours(ack: Any) -> bool:
         addressed = ack.target_system in systems and ack.target_component in components
         return addressed and ack.command == command
 
-    connection.texts.clear()
     for attempt in range(ATTEMPTS):
-        _send(connection, command, values, attempt)
-        if (answer := connection.receive("COMMAND_ACK", WAIT_S, is_ours)) is None:
+        send(attempt)
+        answer = connection.receive("COMMAND_ACK", WAIT_S, is_ours)
+        if answer is None:
             continue
         while answer.result == dialect.MAV_RESULT_IN_PROGRESS:
-            if (answer := connection.receive("COMMAND_ACK", PROGRESS_WAIT_S, is_ours)) is None:
-                name = _name("MAV_CMD", command)
+            answer = connection.receive("COMMAND_ACK", PROGRESS_WAIT_S, is_ours)
+            if answer is None:
                 raise LinkError(f"The vehicle began {name}, but reported no end. Check its state.")
-        if answer.result == dialect.MAV_RESULT_ACCEPTED:
-            return answer
-        reason = refusal_reason(connection) or _name("MAV_RESULT", answer.result).lower()
+        return answer
+    raise _unanswered(connection, name)
+
+
+def result_name(answer: Any) -> str:
+    """A COMMAND_ACK's result, for a refusal that came with no text."""
+    return _name("MAV_RESULT", answer.result).lower()
+
+
+def run_command(connection: Connection, command: int, *values: float) -> Any:
+    """Sends a command until it is acknowledged. A refusal is raised with the vehicle's reason."""
+    connection.texts.clear()
+    answer = await_acknowledgement(connection, command, partial(_send, connection, command, values))
+    if answer.result != dialect.MAV_RESULT_ACCEPTED:
+        reason = refusal_reason(connection) or result_name(answer)
         raise RefusedError(f"The vehicle refused {_name('MAV_CMD', command)}: {reason}.")
-    raise _unanswered(connection, _name("MAV_CMD", command))
+    return answer
 
 
 def request_message(connection: Connection, name: str) -> Any:

@@ -3,18 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from tercel.cli.console import print_error, print_json, print_table, progress_bar
-from tercel.cli.results import COMPARISON_PAGE, figure_rows, print_written, raise_failure, run_study
-from tercel.core.errors import InputError
-from tercel.core.interrupts import stop_on_interrupt
-
-
-def refuse_options(**given: object) -> None:
-    for name, value in given.items():
-        if value:
-            raise InputError(
-                f"--{name.replace('_', '-')} does not apply to a formation. Leave it out."
-            )
+from tercel.cli.console import print_error, print_json, print_table
+from tercel.cli.results import COMPARISON_PAGE, figure_rows, print_written, run_study
 
 
 def print_figures(info: dict[str, Any], note: str, json: bool) -> None:
@@ -28,18 +18,6 @@ def print_figures(info: dict[str, Any], note: str, json: bool) -> None:
         print_written(info.get("files", ()))
     for warning in info["warnings"]:
         print_error(warning)
-
-
-def fly(scenario: str, law: str | None, target: str, json: bool, **options: Any) -> None:
-    from tercel.hil.formation.flight import fly_formation
-
-    with stop_on_interrupt() as stop, progress_bar(f"Flying a formation on {target}") as progress:
-        result = fly_formation(scenario, law, target, progress=progress, stop=stop, **options)
-    where = f"on {target}" + " (emulated)" * (result.info["hardware"] == "emulated")
-    print_figures(
-        result.info | {"files": result.files}, f"{where}, seed {result.info['seed']}", json
-    )
-    raise_failure(result.failure, result.files)
 
 
 def compare(

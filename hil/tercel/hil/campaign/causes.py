@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from tercel.hil.campaign.sortie import Outcome
-from tercel.hil.plant.sortie import Fate
+from tercel.hil.plant.sortie import FlightEnd
 from tercel.hil.scenario import Scenario
 from tercel.hil.scenario.navigation import SensorFault
 
@@ -20,7 +20,7 @@ _BRIDGED_BLIND = 0.3  # s, likewise with no compass
 _ON_THE_MODEL = 10.0  # s, after which the firmware gives up a vehicle with no gyro
 _AFTERMATH = 5.0  # s in which an upset ends in a loss, if it does
 _OUT = ("silent", "stuck")
-_TOUCHDOWNS = (Fate.HARD_TOUCHDOWN, Fate.TIPPED_OVER)
+_TOUCHDOWNS = (FlightEnd.HARD_TOUCHDOWN, FlightEnd.TIPPED_OVER)
 
 
 class Cause(NamedTuple):
@@ -33,8 +33,8 @@ def _thrust_short(scenario: Scenario, outcome: Outcome) -> bool:
     weakenings = (scenario.faults.rotor_loss, scenario.faults.battery_sag)
     return (
         any(fault and fault.at < outcome.time for fault in weakenings)
-        and outcome.fate in _TOUCHDOWNS
-        and outcome.physics.lift() < _LEAST_LIFT <= outcome.physics.lift(sound=True)
+        and outcome.end in _TOUCHDOWNS
+        and outcome.physics.lift() < _LEAST_LIFT <= outcome.physics.lift(healthy=True)
     )
 
 
@@ -69,7 +69,7 @@ def _no_gyro_or_compass(scenario: Scenario, outcome: Outcome) -> bool:
         for compass in scenario.navigation.faults:
             start = max(gyro.at, compass.at)
             end = min(gyro.at + gyro.lasts, compass.at + compass.lasts, outcome.time)
-            adrift = gyro.axis == "z" and end - start > _BRIDGED and outcome.fate in _TOUCHDOWNS
+            adrift = gyro.axis == "z" and end - start > _BRIDGED and outcome.end in _TOUCHDOWNS
             if (
                 (compass.sensor, compass.effect) in (("compass", "silent"), ("compass", "stuck"))
                 and end - start > _BRIDGED_BLIND
@@ -89,7 +89,7 @@ def _no_accelerometer_or_gps(scenario: Scenario, outcome: Outcome) -> bool:
         start = max(first.at, second.at)
         end = min(first.at + first.lasts, second.at + second.lasts, outcome.time)
         if end - start > _BRIDGED and outcome.time < end + _AFTERMATH:
-            return outcome.imu_reported and outcome.fate in _TOUCHDOWNS
+            return outcome.imu_reported and outcome.end in _TOUCHDOWNS
     return False
 
 

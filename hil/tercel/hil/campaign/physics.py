@@ -11,10 +11,11 @@ from tercel.hil.kernels import Struct
 from tercel.hil.plant.battery import supply
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, rotate
 
-_SPELL, _DESCENT = 2.0, 5.0  # s
+_AVERAGED_OVER = 2.0  # s
+_BEFORE_THE_LOSS = 5.0  # s
 
 
-class Moment(NamedTuple):
+class Sample(NamedTuple):
     time: float
     torque: Vector
     """N m of disturbance, body frame."""
@@ -23,33 +24,33 @@ class Moment(NamedTuple):
 
 class Physics(NamedTuple):
     world: Struct
-    moments: Sequence[Moment]
+    samples: Sequence[Sample]
     """Evenly spaced, to the end of the flight."""
 
-    def lift(self, sound: bool = False) -> float:
+    def lift(self, healthy: bool = False) -> float:
         """The most thrust, in weights, that the rotors could give while they also met the
         disturbances of roll and pitch, over the worst two seconds of the last five. The heading is
-        left to spin. If `sound`, it is as if no rotor or battery had weakened.
+        left to spin. If `healthy`, it is as if no rotor or battery had weakened.
         """
-        recent = [m for m in self.moments if m.time > self.moments[-1].time - _DESCENT]
-        thrusts = [self._most_thrust(-inf if sound else m.time, m.torque) for m in recent]
-        count = min(round(_SPELL / self._interval), len(thrusts))
+        recent = [m for m in self.samples if m.time > self.samples[-1].time - _BEFORE_THE_LOSS]
+        thrusts = [self._most_thrust(-inf if healthy else m.time, m.torque) for m in recent]
+        count = min(round(_AVERAGED_OVER / self._interval), len(thrusts))
         worst = np.convolve(thrusts, np.ones(count) / count, "valid").min()
         return float(worst / (self.world["body"]["mass"] * GRAVITY))
 
     def unseen_turn(self, start: float, end: float) -> float:
         """The farthest, in rad, that the change of the disturbances since `start` turns the vehicle
         about the magnetic field before `end`. Only a gyro can see that."""
-        before = [moment for moment in self.moments if moment.time <= start][-1]
+        before = [sample for sample in self.samples if sample.time <= start][-1]
         field = rotate(conjugate(before.attitude), tuple(self.world["navigation"]["earth_field"]))
         per_torque = np.array(field) / np.linalg.norm(field) / self.world["body"]["inertia"]
-        during = [before.torque, *(m.torque for m in self.moments if start < m.time <= end)]
+        during = [before.torque, *(m.torque for m in self.samples if start < m.time <= end)]
         turns = (np.subtract(during, before.torque) @ per_torque).cumsum().cumsum()
         return float(np.abs(turns).max() * self._interval**2)
 
     @property
     def _interval(self) -> float:
-        return self.moments[1].time - self.moments[0].time
+        return self.samples[1].time - self.samples[0].time
 
     def _most_thrust(self, time: float, torque: Vector) -> float:
         from scipy.optimize import linprog  # Only a loss needs it.

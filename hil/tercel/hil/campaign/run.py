@@ -17,11 +17,11 @@ from tercel.files.writing import write_file
 from tercel.hil.campaign.causes import explain
 from tercel.hil.campaign.draw import TIME_LIMIT, WINDS, calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
-from tercel.hil.flight import LOG, REPORT
 from tercel.hil.gains import configure
+from tercel.hil.rig.run import LOG, REPORT, SEEDS, checked_seed
+from tercel.hil.rig.scored import MAX_RECORDED_TICKS
+from tercel.hil.rig.workers import open_workers
 from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.simulation import MAX_RECORDED_TICKS, SEEDS
-from tercel.hil.studies.workers import open_workers
 from tercel.logs.ulog import write_flight
 
 MAX_FLIGHTS = 1_000_000
@@ -87,13 +87,13 @@ def _group(verdict: Verdict) -> str:
 
 def _verdict(scenario: Scenario, seed: int, outcome: Outcome) -> Verdict:
     cause = None
-    if outcome.fate:
+    if outcome.end:
         cause = found.name if (found := explain(scenario, outcome)) else UNEXPLAINED
     return Verdict(
         seed,
         scenario.airframe.name,
         outcome.faults,
-        outcome.fate.name.lower().replace("_", " "),
+        outcome.end.name.lower().replace("_", " "),
         cause,
         outcome.flew,
         outcome.time,
@@ -161,8 +161,7 @@ def refly(
     """One seed's flight, bit for bit, with its log, its report and its scenario file."""
     from tercel.report.flight import write_report  # A campaign needs no Plotly.
 
-    with error_context("The seed"):
-        seed = SEEDS.parse(seed)
+    seed = checked_seed(seed)
     flown = draw_scenario(seed) if scenario is None else _load(scenario)
     if flown.duration * flown.loop_rate > MAX_RECORDED_TICKS:
         longest = MAX_RECORDED_TICKS / flown.loop_rate

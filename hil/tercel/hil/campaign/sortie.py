@@ -5,24 +5,23 @@ from dataclasses import dataclass
 from math import cos, sin
 from typing import Any
 
-import numpy as np
-
 from tercel.core.configuration import Configuration
-from tercel.core.flight import Flight, tick_address
-from tercel.core.native import ffi, lib
-from tercel.core.table import ENUMS
-from tercel.hil.campaign.crew import GLANCE, KILL_CHANNEL, Pilot, Station
-from tercel.hil.campaign.physics import Moment, Physics
-from tercel.hil.plant import Plant, Tape
-from tercel.hil.plant.sortie import CELLS, Fate, start_sortie
+from tercel.core.flight import Flight
+from tercel.core.native import lib
+from tercel.hil.campaign.operators import KILL_CHANNEL, OPERATOR_PERIOD, Pilot, Station
+from tercel.hil.campaign.physics import Physics, Sample
+from tercel.hil.plant import Plant
+from tercel.hil.plant.sortie import CELLS, FlightEnd, start_sortie
+from tercel.hil.rig.loop import CommandedLoop, recording_of
 from tercel.hil.scenario import Scenario, Sortie
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
-from tercel.logs.recording import Call, Recording
+from tercel.logs.recording import Recording
 
 FITTED = {"BAT_CELLS": CELLS, "RC_KILL_CHANNEL": KILL_CHANNEL}
 """What the vehicle is told of its battery and transmitter. Every failsafe keeps its default."""
 
 _IMU_FAULTS = lib.TC_ESTIMATOR_FAULT_IMU_STALE | lib.TC_ESTIMATOR_FAULT_IMU_STUCK
+_FLEW_ABOVE = 0.2  # m
 _AT_REST = 1.0  # s for which a disarmed vehicle is still watched
 
 
@@ -31,17 +30,19 @@ def _faults_before(scenario: Scenario, time: float) -> list[str]:
     names = []
     for fault in scenario.navigation.faults:
         if fault.at < time:
-            name = f"{'IMU' if fault.silences_imu else fault.sensor} {fault.effect}"
-            names.append(name + ", one axis" * bool(fault.axis))
+            sensor = "IMU" if fault.silences_imu else fault.sensor
+            extent = ", one axis" if fault.axis else ""
+            names.append(f"{sensor} {fault.effect}{extent}")
     for name in ("rotor_loss", "battery_sag", "link_loss", "stick_loss"):
-        if (other := getattr(scenario.faults, name)) and other.at < time:
+        other = getattr(scenario.faults, name)
+        if other and other.at < time:
             names.append(name.replace("_", " "))
     return names
 
 
 @dataclass(frozen=True)
 class Outcome:
-    fate: Fate
+    end: FlightEnd
     time: float
     """s from arming, at which the vehicle was lost or came to rest."""
     flew: bool
@@ -58,96 +59,82 @@ class Outcome:
 
 
 class SortieFlight:
-    """The ticks run in the plant's compiled loop; Python wakes only for the crew."""
+    """The ticks run in the plant's compiled loop. Python wakes only for the operator."""
 
     def __init__(
         self, scenario: Scenario, seed: int, configuration: Configuration, record: bool = False
     ) -> None:
         sortie = scenario.sortie or Sortie()
-        self.scenario, self.flight = scenario, Flight(configuration.parameters, configuration.own)
+        self.scenario = scenario
+        self.flight = Flight(configuration.parameters, configuration.own)
         self.plant = Plant(
             scenario.changed(ground=True, start={"on_ground": True}),
             seed,
             position=(0, 0, 0),
             attitude=(cos(sortie.heading / 2), 0, 0, sin(sortie.heading / 2)),
         )
-        world = self.plant.world
-        start_sortie(world)
-        world["tick"], world["flight"] = tick_address(self.flight.core), self.flight.address
-        self._glance = round(GLANCE * scenario.loop_rate)
-        self._lead_in = round(ALIGNMENT_TIME / GLANCE) * self._glance
+        start_sortie(self.plant.world)
+        self._period_ticks = round(OPERATOR_PERIOD * scenario.loop_rate)
+        self._lead_in = round(ALIGNMENT_TIME / OPERATOR_PERIOD) * self._period_ticks
         self.plant.start_early(self._lead_in)
+        self._loop = CommandedLoop(self.plant, self.flight, record)
         self._length = self._lead_in + round(scenario.duration * scenario.loop_rate)
-        self._record, self._ticks, self._faults = record, 0, 0
+        self._estimator_faults = 0
         self._last_armed = 0.0
-        self._tape = Tape.blank(self._length * record + self._glance + 1)
-        self._calls: list[Call] = []
         self._events: list[tuple[float, str]] = []
-        self._moments: list[Moment] = []
-        self._event = ffi.new("tc_event *")
-        self._crew = (
-            Station(sortie, scenario.faults, self.flight, self._send)
-            if sortie.by in ("mission", "offboard")
-            else Pilot(sortie, scenario.faults, self.flight, world)
-        )
+        self._samples: list[Sample] = []
+        self._operator: Station | Pilot
+        if sortie.by in ("mission", "offboard"):
+            self._operator = Station(sortie, scenario.faults, self.flight, self._loop.send)
+        else:
+            self._operator = Pilot(sortie, scenario.faults, self.flight, self.plant.world)
 
     @property
     def time(self) -> float:
-        return (self._ticks - self._lead_in) / self.scenario.loop_rate
+        """Seconds since the estimator had its time to align."""
+        return (self._loop.ticks - self._lead_in) / self.scenario.loop_rate
 
     def fly(self) -> Outcome:
-        return self.flight.guarded(self._fly)
-
-    def _fly(self) -> Outcome:
-        judge, core = self.plant.world["sortie"], self.flight.pointer
+        watch = self.plant.world["sortie"]
+        core = self.flight.pointer
         torque = self.plant.world["torques"]["total"]
         attitude = self.plant.world["body"]["attitude"]
-        while not judge["fate"] and self._ticks < self._length:
-            self._crew.act(self.time)
-            first = self._ticks if self._record else 0
-            self.plant.run(self._tape, first, first + self._glance)
-            self._ticks += self._glance
-            self._moments.append(Moment(self.time, torque.tolist(), attitude.tolist()))
-            while self.flight.core.tc_flight_next_event(core, self._event):
-                self._events.append((round(self.time, 1), ffi.string(self._event.text).decode()))
+        while not watch["end"] and self._loop.ticks < self._length:
+            self._operator.act(self.time)
+            self._loop.advance(self._period_ticks)
+            now = self.time
+            self._samples.append(Sample(now, torque.tolist(), attitude.tolist()))
+            for event in self.flight.take_events():
+                self._events.append((round(now, 1), event.text))
             if core.armed:
-                self._faults |= core.estimate.faults
-                self._last_armed = self.time
-            elif self.time > max(self._last_armed, 0) + _AT_REST:
-                return self._outcome(Fate(judge["fate"]))
-        return self._outcome(Fate(judge["fate"] or Fate.NEVER_LANDED))
+                self._estimator_faults |= core.estimate.faults
+                self._last_armed = now
+            elif now > max(self._last_armed, 0) + _AT_REST:
+                return self._outcome(FlightEnd(watch["end"]))
+        return self._outcome(FlightEnd(watch["end"] or FlightEnd.NEVER_LANDED))
 
-    def _outcome(self, fate: Fate) -> Outcome:
+    def _outcome(self, end: FlightEnd) -> Outcome:
         world = self.plant.world
-        judge = world["sortie"]
-        flew = bool(judge["highest"] > 0.2)
-        faults = _faults_before(self.scenario, self._last_armed + GLANCE)
+        watch = world["sortie"]
+        flew = bool(watch["highest"] > _FLEW_ABOVE)
+        faults = _faults_before(self.scenario, self._last_armed + OPERATOR_PERIOD)
+        if end == FlightEnd.SAFE and not flew and not faults:
+            end = FlightEnd.NEVER_FLEW
         return Outcome(
-            fate if fate or flew or faults else Fate.NEVER_FLEW,
-            time=round(float(judge["time"]), 3),
+            end,
+            time=round(float(watch["time"]), 3),
             flew=flew,
             faults=faults,
-            sink=float(judge["sink"]),
-            slide=float(judge["slide"]),
+            sink=float(watch["sink"]),
+            slide=float(watch["slide"]),
             events=tuple(self._events),
-            imu_reported=bool(self._faults & _IMU_FAULTS),
-            physics=Physics(world, self._moments),
+            imu_reported=bool(self._estimator_faults & _IMU_FAULTS),
+            physics=Physics(world, self._samples),
         )
-
-    def _send(self, kind: str, option: int = 0, **payload: Any) -> bool:
-        command = ffi.new("tc_command *", [ENUMS["command"][kind], option, payload])
-        if self._record:
-            words = np.trim_zeros(np.frombuffer(ffi.buffer(command), np.int32), "b").tolist()
-            self._calls.append(Call(self._ticks, lib.TC_TERCEL_TRACE_KIND_COMMAND, 0, words))
-        verdict: int = self.flight.core.tc_flight_command(self.flight.pointer, command)
-        return verdict == lib.TC_VERDICT_OK
 
     def recording(self, info: Mapping[str, Any]) -> Recording:
         """Of a flight that was recorded. Its log replays."""
-        tape = self._tape.rows(0, self._ticks)
+        rate = self.scenario.loop_rate
+        about = {"held_s": self._lead_in / rate, "calls": self._loop.calls, **info}
         unused = ("position_setpoint", "load_position", "tension")
-        truth = {n: tape.truth[n] for n in tape.truth.dtype.names or () if n not in unused}
-        about = {"held_s": self._lead_in / self.scenario.loop_rate, "calls": self._calls, **info}
-        rate, parameters = self.scenario.loop_rate, self.flight.parameters
-        recording = Recording(rate, parameters, tape.inputs, tape.outputs, truth, about)
-        return recording.flown_by(self.flight.own)
+        return recording_of(self._loop.recorded, self.flight.configuration, rate, about, unused)

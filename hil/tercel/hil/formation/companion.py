@@ -17,8 +17,8 @@ from tercel.hil.formation.computers import HostComputers
 from tercel.hil.formation.laws import Plan, plan
 from tercel.hil.formation.radio import CHUNK
 from tercel.hil.formation.remote import REPORT_RATE, Floats, Remote
-from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, Radio, load_formation
+from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.gains import Gains, given_gains
 from tercel.link.connection import connect_all
 
@@ -61,7 +61,7 @@ class RemoteFleet:
 
     ticks_per_round = 1
 
-    def __init__(self, rig: Rig, remotes: Sequence[Remote]) -> None:
+    def __init__(self, rig: ScoredFormation, remotes: Sequence[Remote]) -> None:
         self._remotes, self._clock = remotes, remotes[0].connection.clock
         self._members = new_members([rig.plan.parameters(n + 1) for n in range(len(remotes))])
         self._computers = HostComputers(self._members, None)
@@ -193,7 +193,7 @@ def _places(remotes: Sequence[Remote]) -> Floats:
     return np.column_stack([north, east * np.cos(angles[0, 0]), down])
 
 
-def _refuse_low_slots(rig: Rig) -> None:
+def _refuse_low_slots(rig: ScoredFormation) -> None:
     leader = rig.leader.motion(np.linspace(0, rig.duration, 20_000))[0]
     lowest = -leader[:, 2].max() - np.array(rig.formation.slots)[:, 2]
     if lowest.min() < CLEARANCE:
@@ -205,7 +205,7 @@ def _refuse_low_slots(rig: Rig) -> None:
 
 
 def steer(
-    rig: Rig,
+    rig: ScoredFormation,
     remotes: Sequence[Remote],
     progress: Callable[[float], None] = lambda share: None,
     stop: Event | None = None,
@@ -215,7 +215,7 @@ def steer(
     try:
         fleet.join(stop)
         for _ in rig.fly(fleet):
-            progress(rig.rounds / rig.length)
+            progress(rig.steps / rig.length)
             if stop.is_set():
                 break
     finally:
@@ -237,7 +237,7 @@ def run_formation(
     stop: Event | None = None,
 ) -> dict[str, Any]:
     """`ports` has one vehicle for each slot, in order. The figures are by their own estimates."""
-    rig = Rig(companion_plan(load_formation(formation), law, gains), duration=duration)
+    rig = ScoredFormation(companion_plan(load_formation(formation), law, gains), duration=duration)
     count = rig.formation.count
     if len(set(ports)) != count or len(ports) != count or count > MAX_PORTS:
         raise InputError(

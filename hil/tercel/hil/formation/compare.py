@@ -11,12 +11,12 @@ import numpy as np
 from tercel.core.errors import error_context
 from tercel.files.numbers import Number
 from tercel.hil.formation.laws import law_names, plan
-from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import Formation, load_formation
+from tercel.hil.formation.scored import formation_figures
 from tercel.hil.formation.scores import LABELS
 from tercel.hil.gains import Gains
+from tercel.hil.rig.workers import processes
 from tercel.hil.studies.compare import entrants, refuse_empty
-from tercel.hil.studies.workers import processes
 
 DEFAULT_PLANTS = 4
 _MEANS = (
@@ -70,7 +70,9 @@ def compare_formation(
     with processes() as workers:
         for done, (name, planned) in enumerate(plans.items()):
             flights = []
-            for flight in workers.map(partial(simulate, planned), range(seed, seed + plants)):
+            for flight in workers.map(
+                partial(formation_figures, planned), range(seed, seed + plants)
+            ):
                 flights.append(flight)
                 progress((done + len(flights) / plants) / len(plans))
             results[name] = _summarise(flights)

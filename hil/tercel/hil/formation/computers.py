@@ -12,9 +12,8 @@ from tercel.core.members import (
     MEMBER_OUTPUT,
     PACKET,
     addresses,
-    function_address,
 )
-from tercel.core.native import ffi, lib
+from tercel.core.native import ffi, function_address, lib
 from tercel.hil.kernels import call_c, compiled
 from tercel.reference.wing.table import WingTable
 

@@ -1,9 +1,8 @@
 """The vehicles of a formation, each with its plant and its computer, flown a round at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from ctypes import c_void_p, cast
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,8 @@ from tercel.built import dialect
 from tercel.core.boards import BOARDS
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
-from tercel.core.flight import TICK
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, new_members
-from tercel.core.native import ffi, lib
+from tercel.core.native import lib
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.formation.computers import (
     Computers,
@@ -30,9 +28,13 @@ from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.loop import TRUTH
 from tercel.hil.plant.noise import generator
 from tercel.hil.plant.scoring import start_scoring
-from tercel.hil.simulation import scores
-from tercel.hil.targets import HOST, HostTarget
+from tercel.hil.rig import scores
+from tercel.hil.rig.loop import ClosedLoop
+from tercel.hil.targets import HOST, Controller, HostTarget
 from tercel.reference.wing.table import WingTable
+
+if TYPE_CHECKING:
+    from tercel.hil.targets.link import LinkTarget
 
 MAX_BOARDS = 16
 
@@ -103,7 +105,14 @@ class PaperFleet:
 class _FullFleet:
     """The full plant under whole flight cores. The formation steps in a round's first tick."""
 
-    def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        seed: int,
+        starts: Floats,
+        window: tuple[float, float],
+        controllers: Sequence[Controller],
+    ) -> None:
         scenario = vehicle_scenario(plan.formation)
         self.ticks_per_round = ticks = scenario.loop_rate // STEP_RATE
         seeds = generator(seed, "vehicles").integers(2**32, size=len(starts)).tolist()
@@ -118,12 +127,18 @@ class _FullFleet:
         inputs["setpoint_thrust"] = INPUT.fields["setpoint_thrust"].encode(1)
         self._outputs = np.zeros((len(starts), ticks + 1), OUTPUT.dtype)
         truth = np.zeros((len(starts), ticks + 1), TRUTH)
-        self._tapes = [Tape(inputs, *rows) for rows in zip(self._outputs, truth, strict=True)]
+        # The tapes are rows of shared arrays, so that a round is gathered in one copy.
+        self._loops = [
+            ClosedLoop(plant, controller, tape=Tape(inputs, self._outputs[index], truth[index]))
+            for index, (plant, controller) in enumerate(zip(self._plants, controllers, strict=True))
+        ]
         self._position, self._attitude = truth["position"][:, 0], truth["attitude"][:, 0]
         self.positions = np.zeros((CHUNK, len(starts), 3))
         self._attitudes = np.zeros((CHUNK, len(starts), 4))
 
-    def _close_round(self, now: int) -> bytes:
+    def _fly_round(self, now: int) -> bytes:
+        for loop in self._loops:
+            loop.advance(self.ticks_per_round)
         self.positions[now % CHUNK], self._attitudes[now % CHUNK] = self._position, self._attitude
         return self._outputs.tobytes()
 
@@ -148,54 +163,52 @@ class _FullFleet:
 
 
 class HostFleet(_FullFleet):
+    """The radio writes straight into each core's formation member, and reads from it."""
+
     def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
-        super().__init__(plan, seed, starts, window)
-        self._cores = [
-            HostTarget(Configuration(plan.parameters(n + 1))) for n in range(len(starts))
-        ]
-        for plant, core in zip(self._plants, self._cores, strict=True):
-            plant.world["tick"], plant.world["flight"] = cast(TICK, c_void_p).value, core.address
-        member = ffi.offsetof("tc_flight", "formation", "member")
-        self._members = HostMembers([0, *(core.address + member for core in self._cores)])
+        cores = [HostTarget(configuration) for configuration in _configurations(plan)]
+        super().__init__(plan, seed, starts, window, cores)
+        self._members = HostMembers([0, *(core.member_address for core in cores)])
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
         self._members.hear(arrivals)
-        for plant, tape in zip(self._plants, self._tapes, strict=True):
-            plant.run(tape, 0, self.ticks_per_round)
+        outputs = self._fly_round(now)
         self._members.speak(outbox)
-        return self._close_round(now)
+        return outputs
 
 
 class BoardFleet(_FullFleet):
     """Each board's beacons share its serial port with the lockstep's own frames."""
 
-    def attach(self, plan: Plan, board: str, stack: ExitStack) -> None:
-        from tercel.hil.targets.link import open_link_target  # A host flight needs no emulator.
-
-        self._boards = [
-            stack.enter_context(
-                open_link_target(board, Configuration(plan.parameters(n + 1)), None)
-            )
-            for n in range(len(self._plants))
-        ]
-        self._said: list[bytes] = []
-        for target in self._boards:
-            target.connection.listeners[dialect.MAVLINK_MSG_ID_TERCEL_BEACON] = self._said.append
+    def __init__(
+        self,
+        plan: Plan,
+        seed: int,
+        starts: Floats,
+        window: tuple[float, float],
+        boards: "Sequence[LinkTarget]",
+    ) -> None:
+        super().__init__(plan, seed, starts, window, boards)
+        self._boards = boards
+        self._beacons: list[list[bytes]] = [[] for _ in boards]
+        for board, beacons in zip(boards, self._beacons, strict=True):
+            board.connection.listeners[dialect.MAVLINK_MSG_ID_TERCEL_BEACON] = beacons.append
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
         for index, packet in deliveries(arrivals):
             self._boards[index].connection.write(frame_of(packet))
-        for index, (plant, tape) in enumerate(zip(self._plants, self._tapes, strict=True)):
-            plant.run(tape, 0, 0)
-            for row in range(self.ticks_per_round):
-                tape.outputs[row] = self._boards[index].tick(tape.inputs[row])
-                plant.run(tape, row, row + 1)
-            outbox[index + 1] = packet_of(self._said.pop() if self._said else b"")[0]
-        return self._close_round(now)
+        outputs = self._fly_round(now)
+        for node, beacons in enumerate(self._beacons, 1):
+            outbox[node] = packet_of(beacons.pop() if beacons else b"")[0]
+        return outputs
 
     def figures(self) -> dict[str, Any]:
         each = [board.figures() for board in self._boards]
         return super().figures() | {key: max(own[key] for own in each) for key in each[0]}
+
+
+def _configurations(plan: Plan) -> list[Configuration]:
+    return [Configuration(plan.parameters(n + 1)) for n in range(plan.formation.count)]
 
 
 @contextmanager
@@ -226,7 +239,11 @@ def open_fleet(
     elif target == HOST:
         yield HostFleet(plan, seed, starts, window)
     else:
+        from tercel.hil.targets.link import open_link_target  # A host flight needs no emulator.
+
         with ExitStack() as stack:
-            fleet = BoardFleet(plan, seed, starts, window)
-            fleet.attach(plan, target, stack)
-            yield fleet
+            boards = [
+                stack.enter_context(open_link_target(target, configuration, None))
+                for configuration in _configurations(plan)
+            ]
+            yield BoardFleet(plan, seed, starts, window, boards)

@@ -8,14 +8,13 @@ from tercel.core.members import (
     STEP_RATE,
     addresses,
     clock_words,
-    function_address,
     new_members,
 )
-from tercel.core.native import lib
+from tercel.core.native import function_address, lib
 from tercel.hil.formation.computers import HostMembers
 from tercel.hil.formation.laws import Plan
 from tercel.hil.plant.noise import generator
-from tercel.hil.simulation.setpoints import sines, tour
+from tercel.hil.rig.setpoints import sines, tour
 
 Floats = NDArray[np.float64]
 

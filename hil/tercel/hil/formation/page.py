@@ -16,7 +16,7 @@ from tercel.report.page import Page, Tile
 if TYPE_CHECKING:
     from tercel.hil.formation.compare import FormationComparison
 
-Signals = Mapping[str, NDArray[np.float32]]
+Signals = Mapping[str, NDArray[np.floating]]
 
 _MOST_LINES = len(PALETTE)
 _PLANTS = {

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from scipy.spatial import KDTree
 
 from tercel.airframe import AIRFRAMES, Airframe, load_airframe
-from tercel.core.errors import error_context
+from tercel.core.errors import InputError, error_context
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
 from tercel.files.catalog import parse_chain
@@ -18,6 +18,8 @@ from tercel.files.sections import Section
 from tercel.hil.scenario import (
     FORMATIONS,
     MAX_DURATION,
+    FlightFile,
+    Flyable,
     Mission,
     Scoring,
     Spread,
@@ -80,8 +82,7 @@ class Swap(Section):
     """Each takes the next one's slot, and the last the first's."""
 
 
-class Formation(Section):
-    name: Annotated[str, Field(max_length=100)]
+class Formation(FlightFile):
     plant: Literal["full", "identified", "wing"] = "full"
     airframe: Airframe | None = None
     duration: Annotated[float, Number(0.01, MAX_DURATION, "s")] = 60.0
@@ -186,9 +187,26 @@ def _check_apart(key: str, places: object, least: float) -> None:
         )
 
 
-def load_formation(name: str | Path | Formation, airframe: str | Path | None = None) -> Formation:
-    """A built-in formation by its name, or the file at a path, with another airframe if given."""
-    formation = name if isinstance(name, Formation) else _read(FORMATIONS.find(name))
+def load_formation(name: Flyable, airframe: str | Path | None = None) -> Formation:
+    """Reads and checks a formation.
+
+    Args:
+        name: `quad-formation`, `wing-formation`, the path of a TOML file, or a loaded formation.
+        airframe: A built-in name or a path. Every vehicle then flies it, on the full plant.
+
+    Returns:
+        The formation, in SI units. It is frozen; `changed(duration=20)` gives a checked copy.
+
+    Raises:
+        InputError: There is no such formation, or a key or value is wrong. The message names the
+            file, the key and what is allowed.
+    """
+    if isinstance(name, Formation):
+        formation = name
+    elif isinstance(name, FlightFile):
+        raise InputError(f"{name.name} is a scenario of one vehicle. Give a formation.")
+    else:
+        formation = _read(FORMATIONS.find(name))
     if airframe is None:
         return formation
     with error_context("--airframe"):

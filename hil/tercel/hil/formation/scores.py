@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tercel.core.members import PACKET, STEP_RATE
 from tercel.core.native import lib
 from tercel.core.table import RECORDS
-from tercel.hil.simulation import scores
+from tercel.hil.rig import scores
 
 Floats = NDArray[np.float64]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from tercel.core.native import lib
 from tercel.hil.formation.laws import plan
-from tercel.hil.formation.rig import simulate
 from tercel.hil.formation.scenario import Formation
+from tercel.hil.formation.scored import formation_figures
 from tercel.hil.plant.noise import generator
 
 _SWAP_TIME = {"full": 12.0, "identified": 12.0, "wing": 45.0}
@@ -48,4 +48,6 @@ def closest_in_swaps(formation: Formation, flights: int) -> Iterator[float]:
         )
         at = _SETTLED * (1 + random.random())
         swapping = formation.changed(swaps=[{"at": at, "vehicles": vehicles.tolist()}])
-        yield simulate(plan(swapping), seed, at + _SWAP_TIME[formation.plant])["closest_approach_m"]
+        yield formation_figures(plan(swapping), seed, at + _SWAP_TIME[formation.plant])[
+            "closest_approach_m"
+        ]

@@ -8,9 +8,9 @@ import numpy as np
 
 from tercel.hil.papers import Claim, smaller
 from tercel.hil.papers._measures import completed, mean_errors, per_axis
+from tercel.hil.rig.follow import RecordedAttitude
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.simulation.follow import RecordedAttitude
 from tercel.hil.studies.compare import Entrant
 from tercel.hil.studies.trials import OSCILLATING_PCT
 from tercel.signals import euler_degrees, from_euler

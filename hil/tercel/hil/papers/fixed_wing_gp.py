@@ -6,8 +6,8 @@ import numpy as np
 
 from tercel.hil.formation.design import coupling_matrix
 from tercel.hil.formation.laws import unchecked_plan
-from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, load_formation
+from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.papers import Claim, at_most, smaller
 from tercel.reference.wing.paper import SPEEDS, paper_model, training_set, true_model
 from tercel.reference.wing.process import WingProcess
@@ -47,7 +47,7 @@ def _formation() -> Formation:
 
 def _largest_error(formation: Formation, law: str, gains: dict[str, float]) -> float:
     """The largest component of the paper's consensus error, in the scored window."""
-    rig = Rig(unchecked_plan(formation, law, gains))
+    rig = ScoredFormation(unchecked_plan(formation, law, gains))
     matrix, largest = coupling_matrix(formation), 0.0
     with rig.open() as fleet:
         for chunk in rig.fly(fleet):

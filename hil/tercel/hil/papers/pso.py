@@ -7,9 +7,9 @@ import numpy as np
 
 from tercel.hil.papers import Claim, at_most, smaller
 from tercel.hil.papers._measures import completed, mean_errors, settling_time
+from tercel.hil.rig.setpoints import Departure, Trajectory, sines
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.simulation.setpoints import Departure, Trajectory, sines
 from tercel.hil.studies.compare import Entrant
 from tercel.hil.studies.swarm import LAW, place_nodes
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from tercel.hil.formation.design import coupling_matrix, least_coupling
 from tercel.hil.formation.laws import unchecked_plan
-from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import Formation, load_formation
+from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.papers import Claim, smaller
 
 _DURATION = 100.0
@@ -29,7 +29,10 @@ def _formation() -> Formation:
 
 def _fly(formation: Formation, law: str, **gains: float) -> dict[str, Any]:
     """The paper's indices are on height alone."""
-    rig, indices = Rig(unchecked_plan(formation, law, gains)), np.zeros((2, formation.count))
+    rig, indices = (
+        ScoredFormation(unchecked_plan(formation, law, gains)),
+        np.zeros((2, formation.count)),
+    )
     with rig.open() as fleet:
         for chunk in rig.fly(fleet):
             height = np.abs(chunk.errors[..., 2])

@@ -11,8 +11,8 @@ from tercel.core.table import ENUMS, RECORDS
 from tercel.hil.formation.computers import EmulatedComputers, HostComputers
 from tercel.hil.formation.fleets import Build, PaperFleet
 from tercel.hil.formation.laws import ROTOR_LAWS, WING_LAWS, Plan, plan
-from tercel.hil.formation.rig import Rig
 from tercel.hil.formation.scenario import load_formation
+from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.parity.case import Check
 from tercel.reference.formation.rbf_consensus import Form, RbfConsensus
 from tercel.reference.formation.relayed import RotorLaw
@@ -101,7 +101,7 @@ class Shadow(HostComputers):
 
 
 def _fly(planned: Plan, seed: int, duration: float, core: Any, build: Build) -> dict[str, Any]:
-    rig = Rig(planned, seed, duration)
+    rig = ScoredFormation(planned, seed, duration)
     fleet = PaperFleet(planned, rig.seed, rig.starts, rig.start_velocity, build, core)
     for _ in rig.fly(fleet):
         pass

@@ -18,7 +18,7 @@ from tercel.hil.plant.navigation import NAVIGATION, remember, report_navigation
 from tercel.hil.plant.rotors import ROTORS, rotor_side_effects, rotor_thrust, spin_rotors
 from tercel.hil.plant.scoring import SCORING, score
 from tercel.hil.plant.sensors import SENSORS, bend, report, sample
-from tercel.hil.plant.sortie import SORTIE, judge, report_sortie
+from tercel.hil.plant.sortie import SORTIE, check_for_loss, report_sortie
 from tercel.hil.plant.torques import TORQUES, disturb
 from tercel.hil.plant.vectors import add, conjugate, quaternion, rotate, store, subtract, vector
 from tercel.hil.plant.wind import WIND, blow
@@ -140,7 +140,7 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
         if world.scoring.enabled:
             score(world.scoring, world, outputs[row], truth[row])
         if world.sortie.enabled:
-            judge(world.sortie, world, outputs[row])
+            check_for_loss(world.sortie, world, outputs[row])
         for i in range(world.steps_per_tick):
             if world.steps >= 0 or not world.starts_held:
                 _advance(world, outputs[row].motors)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tercel.core.constants import GRAVITY
+from tercel.core.flight import Flight
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.kernels import Struct
 from tercel.hil.plant.battery import draw_battery
@@ -102,11 +103,21 @@ class Plant:
         self._motors[:] = motors
         self._loop(self._worlds, *self._tape, 0, 1)
 
-    def run(self, tape: Tape, start: int, stop: int) -> int:
-        """Flies rows `start` up to `stop` and senses the next. Returns that row's index."""
+    def run(self, tape: Tape, start: int, stop: int, core: Flight | None = None) -> int:
+        """Flies rows `start` up to `stop` and senses the next. Returns that row's index.
+
+        The motor commands come from ticking `core`, or without one from the tape's outputs.
+        """
         if not 0 <= start <= stop < min(len(tape.inputs), len(tape.outputs), len(tape.truth)):
             raise IndexError(f"rows {start} to {stop} are not all on the tape")
-        return self._loop(self._worlds, *tape, start, stop)
+        if core is None:
+            return self._loop(self._worlds, *tape, start, stop)
+        self.world["tick"] = core.tick_address
+        self.world["flight"] = core.address
+        try:
+            return self._loop(self._worlds, *tape, start, stop)
+        finally:
+            self.world["tick"] = 0
 
     def start_early(self, ticks: int) -> None:
         """Leaves it free for so many ticks before its time reaches 0. Call it before any step."""

@@ -1,6 +1,6 @@
-"""What a whole flight adds: an RC receiver, a battery monitor, and a judge of the vehicle's fate.
+"""What a whole flight adds: an RC receiver, a battery monitor, and a check for its loss.
 
-The judge sees the truth and the motor commands, and nothing that the firmware believes.
+The check sees the truth and the motor commands, and nothing that the firmware believes.
 """
 
 from enum import IntEnum
@@ -14,18 +14,23 @@ from tercel.hil.plant.battery import supply
 from tercel.hil.scenario import RATED_CELL
 
 CELLS = 4
-HARD_SINK, HARD_SLIDE = 3.0, 5.0  # m/s, with a foot on the ground
+HARD_SINK = 3.0  # m/s downward, with a foot on the ground
+HARD_SLIDE = 5.0  # m/s sideways, likewise
 TIPPED_DEG = 60.0
-FARTHEST, HIGHEST = 100.0, 60.0  # m from the start
+FARTHEST = 100.0  # m from the start
+HIGHEST = 60.0  # m
 DROP = 0.5  # m: motors that stop any higher have stopped in the air
 
 _FRAME_RATE = 50  # Hz, of the receiver and the battery monitor
-_RECEIVER, _BATTERY = ENUMS["fresh"]["receiver"], ENUMS["fresh"]["battery"]
+_RECEIVER = ENUMS["fresh"]["receiver"]
+_BATTERY = ENUMS["fresh"]["battery"]
 _RATED = CELLS * RATED_CELL * 2.0 ** INPUT.fields["battery_voltage"].q
 _TIPPED = cos(radians(TIPPED_DEG))
 
 
-class Fate(IntEnum):
+class FlightEnd(IntEnum):
+    """How a whole flight ended. Anything but SAFE counts as the loss of the vehicle."""
+
     SAFE = 0
     HARD_TOUCHDOWN = 1
     TIPPED_OVER = 2
@@ -40,8 +45,8 @@ SORTIE = layout(
     frame_steps=int,
     transmitting=bool,
     channels=(np.int32, (8,)),
-    # The rest stand still once the vehicle is lost.
-    fate=int,
+    # The rest keep their values from the moment that the vehicle is lost.
+    end=int,  # a FlightEnd
     time=float,
     highest=float,
     sink=float,  # the fastest on the ground
@@ -67,22 +72,24 @@ def report_sortie(sortie: Struct, world: Struct, inputs: Struct) -> None:
 
 
 @kernel
-def judge(sortie: Struct, world: Struct, outputs: Struct) -> None:
-    if sortie.fate:
+def check_for_loss(sortie: Struct, world: Struct, outputs: Struct) -> None:
+    if sortie.end:
         return
     body = world.body
-    north, east, height = body.position[0], body.position[1], -body.position[2]
-    sortie.time, sortie.highest = world.time, max(sortie.highest, height)
+    north, east = body.position[0], body.position[1]
+    height = -body.position[2]
+    sortie.time = world.time
+    sortie.highest = max(sortie.highest, height)
     if world.ground.touching:
         upright = 1 - 2 * (body.attitude[1] ** 2 + body.attitude[2] ** 2)
         sortie.sink = max(sortie.sink, body.velocity[2])
         sortie.slide = max(sortie.slide, hypot(body.velocity[0], body.velocity[1]))
         sortie.tilt = max(sortie.tilt, acos(max(upright, -1.0)))
         if sortie.sink > HARD_SINK or sortie.slide > HARD_SLIDE:
-            sortie.fate = Fate.HARD_TOUCHDOWN.value
+            sortie.end = FlightEnd.HARD_TOUCHDOWN.value
         elif upright < _TIPPED:
-            sortie.fate = Fate.TIPPED_OVER.value
+            sortie.end = FlightEnd.TIPPED_OVER.value
     elif not (north * north + east * east < FARTHEST * FARTHEST and height < HIGHEST):
-        sortie.fate = Fate.FLEW_AWAY.value
+        sortie.end = FlightEnd.FLEW_AWAY.value
     elif height > DROP and (outputs.motors[0] | outputs.motors[1] | outputs.motors[2]) == 0:
-        sortie.fate = Fate.MOTORS_STOPPED_IN_THE_AIR.value
+        sortie.end = FlightEnd.MOTORS_STOPPED_IN_THE_AIR.value

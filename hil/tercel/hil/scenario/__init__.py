@@ -201,8 +201,17 @@ class Scoring(Section):
             )
 
 
-class Scenario(Section):
+class FlightFile(Section):
+    """A scenario of one vehicle, or a formation of several."""
+
     name: Annotated[str, Field(max_length=100)]
+
+
+Flyable = FlightFile | str | Path
+"""A scenario or a formation: loaded, or by its built-in name or its path."""
+
+
+class Scenario(FlightFile):
     airframe: Airframe
     duration: Annotated[float, Number(0.01, MAX_DURATION, "s")] = 30.0
     loop_rate: Annotated[int, Number.like("LOOP_RATE")] = 1000
@@ -256,30 +265,72 @@ class Scenario(Section):
         return self
 
 
-def is_formation(name: str | Path) -> bool:
-    """Whether it names a built-in formation, or a file that has `slots` or builds on one."""
+def is_formation(name: Flyable) -> bool:
+    """Whether it is a formation: loaded, built in, or a file that has `slots` or builds on one."""
+    if isinstance(name, FlightFile):
+        return not isinstance(name, Scenario)
     folder = Path()
     for _ in range(MAX_BASES + 1):
         if str(name).lower() in FORMATIONS.built_in:
             return True
-        if not (path := folder / name).is_file():
+        path = folder / name
+        if not path.is_file():
             return False
         keys = read_toml(path)
-        if "slots" in keys or "graph" in keys or "base" not in keys:
-            return "slots" in keys or "graph" in keys
-        folder, name = path.parent, str(keys["base"])
+        if "slots" in keys or "graph" in keys:
+            return True
+        if "base" not in keys:
+            return False
+        folder = path.parent
+        name = str(keys["base"])
     return False
 
 
-def load_scenario(name: str | Path | Scenario, airframe: str | Path | None = None) -> Scenario:
-    """A built-in scenario by its name, or the file at a path, with another airframe if given."""
-    if not isinstance(name, Scenario) and is_formation(name):
+def refuse_for_formation(**options: object) -> None:
+    """Raises if any of these options, which only one vehicle can use, was given."""
+    for name, value in options.items():
+        if value:
+            option = name.replace("_", "-")
+            raise InputError(f"--{option} does not apply to a formation. Leave it out.")
+
+
+def load_scenario(name: Flyable, airframe: str | Path | None = None) -> Scenario:
+    """Reads and checks a scenario of one vehicle.
+
+    Args:
+        name: A built-in name such as `gusty-circle`, the path of a TOML file, or a loaded scenario.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+
+    Returns:
+        The scenario, in SI units. It is frozen; `changed(wind={"speed": 8})` gives a checked copy.
+
+    Raises:
+        InputError: There is no such scenario, it is a formation, or a key or value is wrong. The
+            message names the file, the key and what is allowed.
+    """
+    if isinstance(name, Scenario):
+        scenario = name
+    elif isinstance(name, FlightFile) or is_formation(name):
+        label = name.name if isinstance(name, FlightFile) else name
         raise InputError(
-            f"{name} is a formation. Only `tercel fly`, `compare` and `formation` take one; in "
-            "Python, see tercel.hil.formation."
+            f"{label} is a formation. Only `tercel fly`, `compare` and `formation` take one; in "
+            "Python, tercel.load_formation reads it."
         )
-    scenario = name if isinstance(name, Scenario) else _read(SCENARIOS.find(name))
+    else:
+        scenario = _read(SCENARIOS.find(name))
     return scenario if airframe is None else scenario.changed(airframe=load_airframe(airframe))
+
+
+def on_the_ground(name: Flyable | None, airframe: str | Path | None = None) -> Scenario:
+    """A scenario's vehicle and weather, standing on the ground, with an estimator of its own.
+
+    With no scenario, there is a light breeze.
+    """
+    scenario = load_scenario(name or "gusty-circle", airframe)
+    if not name:
+        scenario = scenario.changed(wind={"speed": [1, 3]})
+    estimator = "onboard" if scenario.estimator == "external" else scenario.estimator
+    return scenario.changed(ground=True, start={"on_ground": True}, estimator=estimator)
 
 
 def _read(path: Path) -> Scenario:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tercel.hil.simulation import Simulation
-from tercel.hil.simulation.scores import LABELS
+from tercel.hil.rig.scored import ScoredFlight
+from tercel.hil.rig.scores import LABELS
 from tercel.hil.studies.compare import Comparison
 from tercel.hil.studies.trials import OSCILLATING_PCT, Figures, error_keys
 from tercel.hil.targets import HostTarget
@@ -102,7 +102,7 @@ def _draw_one_flight(page: Page, comparison: Comparison, colours: dict[str, str]
     on_attitude = comparison.error_key == "attitude_rms_deg"
     for name, standing in comparison.standings.items():
         duration = min(plant.scenario.duration, _TRACE_SECONDS)
-        simulation = Simulation(plant.scenario, plant.seed, duration, record=True)
+        simulation = ScoredFlight(plant.scenario, plant.seed, duration, record=True)
         for _ in simulation.fly(HostTarget(standing.configuration)):
             pass
         flight = simulation.recording(standing.configuration, {})

@@ -14,8 +14,8 @@ from scipy.interpolate import CubicSpline
 from tercel.airframe import Airframe
 from tercel.core.configuration import Configuration
 from tercel.core.table import OUTPUT
+from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import Scenario
-from tercel.hil.simulation import Simulation
 from tercel.hil.studies.trials import Case, stage_of
 from tercel.hil.targets import Controller, HostTarget
 
@@ -88,7 +88,7 @@ def loop_gains(plant: Case, configuration: Configuration) -> dict[str, LoopGain]
     probes = np.transpose([_multisine(own, period) for own in lines])
     directions = _directions(scenario.airframe)[: len(axes)] * _ONE
 
-    simulation = Simulation(scenario, plant.seed, record=True)
+    simulation = ScoredFlight(scenario, plant.seed, record=True)
     ticks = np.arange(simulation.length)
     fade_in = np.clip(ticks - simulation.held_ticks, 0, scenario.loop_rate) / scenario.loop_rate
     additions = (probes[(ticks - len(ticks)) % period] * fade_in[:, None]) @ directions

@@ -15,11 +15,11 @@ from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
 from tercel.hil.gains import Gains, configure, gains_text, given_gains
+from tercel.hil.rig.workers import open_workers, study_key
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.ledger import SCORES, Ledger, Row, open_ledger
 from tercel.hil.studies.trials import TUNING_SEEDS, Case, Parameters, error_keys
 from tercel.hil.studies.variation import Variation
-from tercel.hil.studies.workers import open_workers, study_key
 
 MAX_FLIGHTS = 100_000_000
 LEDGER, TABLE = "sweep.sqlite", "flights.csv"

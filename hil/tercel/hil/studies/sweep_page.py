@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tercel.files.writing import write_file
-from tercel.hil.simulation.scores import LABELS
+from tercel.hil.rig.scores import LABELS
 from tercel.hil.studies.ledger import Row
 from tercel.hil.studies.sweep import Sweep
 from tercel.hil.studies.variation import FACTORS

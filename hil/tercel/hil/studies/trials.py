@@ -14,8 +14,8 @@ from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError, error_context
 from tercel.files.numbers import Number
 from tercel.hil.plant.loop import compiled_loop
+from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import Faults, Mission, Scenario
-from tercel.hil.simulation import Simulation
 from tercel.hil.targets import HostTarget
 
 T = TypeVar("T")
@@ -48,14 +48,14 @@ class Case:
     """A factor on the torque that the rotors make."""
 
     def fly(self, configuration: Configuration) -> Figures:
-        simulation, host = Simulation(self.scenario, self.seed), HostTarget(configuration)
+        simulation, host = ScoredFlight(self.scenario, self.seed), HostTarget(configuration)
         for lever in ("x", "y", "torque_per_thrust"):
             simulation.plant.world["rotors"][lever] *= self.gain
         for _ in simulation.fly(host):
             pass
         if host.own and host.trouble:  # A mistake in the code is not a divergence to be counted.
             raise TercelError(f"{host.own.law.name}, seed {self.seed}: {simulation.failure}")
-        return simulation.info | {"share_flown": simulation.ticks / simulation.length}
+        return simulation.info | {"share_flown": simulation.steps / simulation.length}
 
     def delayed(self, delay: float) -> tuple["Case", "Case"]:
         """With more delay from a cold start, and with it suddenly added halfway through."""

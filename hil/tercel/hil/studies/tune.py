@@ -22,12 +22,12 @@ from tercel.hil.gains import (
     given_gains,
     write_gains,
 )
+from tercel.hil.rig.workers import cluster, study_key
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.checkpoint import Checkpoint, Generation
 from tercel.hil.studies.objective import UNFLYABLE, Limits, Objective, Verdict
 from tercel.hil.studies.search_space import SearchSpace, law_gains, matching
 from tercel.hil.studies.trials import in_parallel, stage_of
-from tercel.hil.studies.workers import cluster, study_key
 
 POPULATION = 12
 MAX_BUDGET = 100_000

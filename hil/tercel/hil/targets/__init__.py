@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from tercel.core.boards import BOARDS
+from tercel.core.commands import Command, Event
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
@@ -21,6 +22,16 @@ _PORT = re.compile(r"[/\\:,]|^COM\d", re.IGNORECASE)
 class Controller(Protocol):
     def tick(self, record: np.void, /) -> np.void:
         """Takes one input record and returns the output record."""
+
+
+class Commandable(Controller, Protocol):
+    """A firmware core that takes commands between its ticks."""
+
+    def send(self, command: Command, /) -> str | None:
+        """Returns None if the command was accepted, or else the firmware's reason."""
+
+    def take_events(self) -> list[Event]:
+        """Those since the last call, oldest first."""
 
 
 class Target(Controller, Protocol):
@@ -41,8 +52,9 @@ class HostTarget(Flight):
         return {}
 
 
-def default_target(law: str) -> str:
-    return HOST if is_python(law) else "fmuv5"
+def default_target(law: str | Path | None) -> str:
+    """An emulated Pixhawk, unless the law is in Python and so cannot run on one."""
+    return HOST if law and is_python(law) else "fmuv5"
 
 
 def hardware(target: str) -> str:

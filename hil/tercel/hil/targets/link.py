@@ -9,10 +9,12 @@ import numpy as np
 
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
+from tercel.core.commands import Command, Event
 from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import uninterrupted
 from tercel.core.own import Own
+from tercel.hil.targets.station import GroundStation
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
 from tercel.link.free_running import FreeRunning
@@ -26,8 +28,16 @@ if TYPE_CHECKING:
 
 class LinkTarget:
     def __init__(self, session: Lockstep | FreeRunning, board: "EmulatedBoard | None") -> None:
-        self._session, self._board = session, board
+        self._session = session
+        self._board = board
         self.connection = session.connection
+        self._station = GroundStation(session.connection)
+
+    def send(self, command: Command) -> str | None:
+        return self._station.send(command)
+
+    def take_events(self) -> list[Event]:
+        return self._station.take_events()
 
     def tick(self, record: np.void) -> np.void:
         return self._session.tick(record)
@@ -48,8 +58,12 @@ def open_link_target(
     image: Path | None = None,
     free_running: bool = False,
     core_ulg: Path | None = None,
+    rig: bool = True,
 ) -> Iterator[LinkTarget]:
-    """Yields the board loaded and armed. A real one is left in HIL, with its motor pins dead."""
+    """Yields the board with its parameters loaded. A real one is left in HIL, its motor pins dead.
+
+    On the `rig` it is armed in the air. Otherwise it is disarmed, and waits for commands.
+    """
     if name_or_port in BOARDS:
         image = image or configuration.image(name_or_port)
     with ExitStack() as stack:
@@ -59,9 +73,10 @@ def open_link_target(
             if not board and configuration.own:
                 require_flashed(connection, configuration.own)
             mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
-            enter_hil(connection, mode, configuration.parameters, own=configuration.own)
+            enter_hil(connection, mode, configuration.parameters, rig, configuration.own)
             stack.callback(_disarm, connection)  # Not sooner: out of HIL it may really be flying.
-            arm(connection)
+            if rig:
+                arm(connection)
         except (TercelError, KeyboardInterrupt):
             if tlog:  # Nothing flew, and the file would stand in the way of the next try.
                 stack.close()

@@ -16,8 +16,8 @@ from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.line import Line
 from tercel.hil.gains import Gains, configure
-from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.simulation import SEEDS
+from tercel.hil.rig.run import checked_seed
+from tercel.hil.scenario import Scenario, on_the_ground
 from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, survey
 from tercel.hil.virtual.feeds import Bare, OwnPlant, Say, feed_connection
 from tercel.hil.virtual.self_check import motor_faults
@@ -26,6 +26,7 @@ from tercel.link.keys import chosen_key
 from tercel.link.pty import PtyPort
 from tercel.link.sockets import open_socket
 
+BOARD_RATE = 1000  # Hz
 DEFAULT_UDP = "127.0.0.1:14550"
 DURATIONS = Number(0.001, 1e9, "s")
 
@@ -43,11 +44,8 @@ class Summary:
 
 
 def flying_field(scenario: str | Path | None, airframe: str | Path | None) -> Scenario:
-    """A scenario's vehicle and weather, on the ground. The default has a light breeze."""
-    field = load_scenario(scenario or "gusty-circle", airframe)
-    changes = {"loop_rate": 1000} | ({} if scenario else {"wind": {"speed": [1, 3]}})
-    estimator = "onboard" if field.estimator == "external" else field.estimator
-    return field.changed(ground=True, start={"on_ground": True}, estimator=estimator, **changes)
+    """A scenario's vehicle and weather, on the ground, at the rate of a board's own clock."""
+    return on_the_ground(scenario, airframe).changed(loop_rate=BOARD_RATE)
 
 
 def emulate(
@@ -76,8 +74,7 @@ def emulate(
     bare board's USB port.
     """
     _check_options(udp, pty, tcp, pose, bare, usb)
-    with error_context("The seed"):
-        SEEDS.parse(seed)
+    checked_seed(seed)
     with error_context("The duration"):
         limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
     key = chosen_key()

@@ -21,8 +21,9 @@ from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.formation.trials import crowd
 from tercel.hil.gains import configure
+from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import load_scenario
-from tercel.hil.simulation import Simulation, simulate
+from tercel.hil.simulation import simulate
 from tercel.hil.targets.pins import LEAD_IN_S, PinsTarget
 
 FILE = Path(__file__).parents[1] / "budgets.toml"
@@ -98,7 +99,7 @@ def _drivers() -> Costs:
     for name in PIXHAWKS:
         target = PinsTarget(name, scenario, configuration, None)
         target.board.io.channels = target.board.crsf.channels = _STICKS
-        simulation = Simulation(scenario, duration=3, take_off_time=LEAD_IN_S)
+        simulation = ScoredFlight(scenario, duration=3, take_off_time=LEAD_IN_S)
         for _ in simulation.fly(target):
             pass
         if simulation.failure:

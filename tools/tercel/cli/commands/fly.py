@@ -3,15 +3,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from tercel.cli import formation
-from tercel.cli.console import JsonFlag, print_json, print_table, progress_bar
+from tercel.cli.console import JsonFlag, print_error, print_json, print_table, progress_bar
 from tercel.cli.options import Airframe, GainFile, NoFiles, OutFolder, ScenarioName
 from tercel.cli.results import figure_rows, print_written, raise_failure
-from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.interrupts import stop_on_interrupt
 
 if TYPE_CHECKING:
-    from tercel.hil.flight import FlightResult
+    from tercel.hil.rig.result import FlightResult
 
 
 def command(
@@ -56,19 +54,8 @@ def command(
 ) -> None:
     """Fly a scenario, and write its log and a report."""
     from tercel.hil.flight import fly
-    from tercel.hil.scenario import is_formation
-    from tercel.hil.targets import default_target
 
-    target = target or default_target(law or DEFAULT_LAW)
-    if is_formation(scenario):
-        formation.refuse_options(
-            follow=follow, estimator=estimator, free_running=free_running, feed=feed != "link"
-        )
-        flown = {"airframe": airframe, "gains": gains, "seed": seed, "duration": duration}
-        formation.fly(scenario, law, target, json, out=out, files=not no_files, **flown)
-        return
-    law = DEFAULT_LAW if law is None else law
-    with stop_on_interrupt() as stop, progress_bar(f"Flying {law} on {target}") as progress:
+    with stop_on_interrupt() as stop, progress_bar(f"Flying {Path(scenario).stem}") as progress:
         result = fly(
             scenario,
             law,
@@ -87,22 +74,23 @@ def command(
             stop=stop,
         )
     if json:
-        print_json(result.info | {"ok": not result.failure, "files": result.files})
+        print_json(result.info | {"ok": result.ok, "files": result.files})
     else:
         _print_summary(result)
+    for warning in result.warnings:
+        print_error(warning)
     raise_failure(result.failure, result.files)
 
 
 def _print_summary(result: "FlightResult") -> None:
-    from tercel.hil.simulation.scores import LABELS
+    if result.is_formation:
+        from tercel.hil.formation.scores import LABELS
+    else:
+        from tercel.hil.rig.scores import LABELS
 
-    info = result.info
-    flights = [info, result.baseline.info] if result.baseline else [info]
-    rows = figure_rows(LABELS, *flights)
-    if result.baseline and "failure" in result.baseline.info:
-        rows.append(("Outcome", "stopped" if result.failure else "flew", "diverged"))
-    where = info["target"] + " (emulated)" * (info["hardware"] == "emulated")
-    seconds = info["ticks"] / result.recording.rate_hz
-    title = f"{info['scenario']}: {info['airframe']} on {where}, {seconds:g} s, seed {info['seed']}"
-    print_table(["", *(flight["law"] for flight in flights)], rows, title)
+    flights = [result] if result.baseline is None else [result, result.baseline]
+    rows = figure_rows(LABELS, *(flight.info for flight in flights))
+    if result.baseline is not None and not result.baseline.ok:
+        rows.append(("Outcome", "flew" if result.ok else "stopped", "diverged"))
+    print_table(["", *(flight.info["law"] for flight in flights)], rows, result.title)
     print_written(result.files)

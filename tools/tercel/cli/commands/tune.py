@@ -99,7 +99,7 @@ def _place_nodes(
 
 
 def _print_summary(tuning: "Tuning", title: str) -> None:
-    from tercel.hil.simulation.scores import LABELS
+    from tercel.hil.rig.scores import LABELS
 
     verdicts = tuning.before, tuning.after
     rows = [

@@ -10,8 +10,7 @@ from pyulog import ULog
 from tercel.core.errors import InputError
 from tercel.core.table import INPUT
 from tercel.files.columns import Column, read_columns
-from tercel.hil.scenario import MAX_DURATION, Scenario
-from tercel.hil.simulation.setpoints import (
+from tercel.hil.rig.setpoints import (
     DERIVATIVES,
     Departure,
     Floats,
@@ -19,6 +18,7 @@ from tercel.hil.simulation.setpoints import (
     Setpoints,
     Trajectory,
 )
+from tercel.hil.scenario import MAX_DURATION, Scenario
 from tercel.logs import read
 from tercel.signals import from_euler
 

@@ -2,48 +2,41 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from tercel.core.errors import error_context
 from tercel.core.members import STEP_RATE
-from tercel.files.numbers import Number
 from tercel.hil.formation.fleets import Fleet, open_fleet
 from tercel.hil.formation.laws import Plan
 from tercel.hil.formation.leader import Leader
 from tercel.hil.formation.radio import CHUNK, NEAREST, Air, slot_changes
 from tercel.hil.formation.scores import Chunk, Scores
 from tercel.hil.plant.noise import generator
-from tercel.hil.scenario import MAX_DURATION
-from tercel.hil.simulation import SEEDS
+from tercel.hil.rig.run import ScoredRun
 from tercel.hil.targets import HOST
 
 MAX_DISTANCE = 1000.0
 """m beyond its start and the formation's width, at which a vehicle has gone astray."""
 
 
-class Rig:
-    """One flight. Open a fleet, iterate over `fly`, then read `info`.
+class ScoredFormation(ScoredRun):
+    """One flight. Open a fleet, iterate over `fly`, then read `info`. A step is a radio round.
 
     The plants, the noise and the radio's losses depend on the formation and the seed alone.
     """
 
     def __init__(self, plan: Plan, seed: int = 0, duration: float | None = None) -> None:
-        self.plan, self.formation = plan, (formation := plan.formation)
-        with error_context("The seed"):
-            self.seed = SEEDS.parse(seed)
-        with error_context("The duration"):
-            durations = Number(1 / STEP_RATE, MAX_DURATION, "s")
-            self.duration = durations.parse(formation.duration if duration is None else duration)
-        self.length, self.rounds = round(self.duration * STEP_RATE), 0
-        self.failure: str | None = None
+        formation = plan.formation
+        super().__init__(seed, formation.duration if duration is None else duration, STEP_RATE)
+        self.plan = plan
+        self.formation = formation
         self.window = formation.window(self.duration)
-        self.leader, self._air = Leader(plan, self.seed), Air(formation, self.seed)
-        self._scores, self._digest = Scores(formation.count, self.window), sha256()
+        self.leader = Leader(plan, self.seed)
+        self._air = Air(formation, self.seed)
+        self._scores = Scores(formation.count, self.window)
         self._changes = list(slot_changes(formation))
         # A plant's own position is what its sensors read, so the true one is less the bias.
         shape, bias = (formation.count, 3), formation.sensors.position_bias
@@ -61,22 +54,22 @@ class Rig:
     def fly(self, fleet: Fleet) -> Iterator[Chunk]:
         """Yields each chunk. The next overwrites its packets, and the fleet's signals."""
         air, leader, places = self._air, self.leader, self.starts - self._bias
-        while self.rounds < self.length and not self.failure:
-            rounds = np.arange(self.rounds, min(self.rounds + CHUNK, self.length))
+        while self.flying:
+            rounds = np.arange(self.steps, min(self.steps + CHUNK, self.length))
             motion, nearest = leader.motion(rounds / STEP_RATE), _nearest(places)
-            air.tune(self.rounds, nearest)
-            for now, row in enumerate(leader.inputs(rounds, motion), self.rounds):
+            air.tune(self.steps, nearest)
+            for now, row in enumerate(leader.inputs(rounds, motion), self.steps):
                 arrivals, outbox = air.arrivals(now), air.outbox(now)
                 leader.step(row, arrivals, outbox)
-                self._digest.update(fleet.fly(now, arrivals, outbox))
+                self.hash.update(fleet.fly(now, arrivals, outbox))
             positions = fleet.positions[: len(rounds)] - self._bias
             errors = (positions - motion[0][:, None] - self._slots(rounds)) * self._axes
-            packets, places = air.sent(self.rounds, len(rounds)), positions[-1]
+            packets, places = air.sent(self.steps, len(rounds)), positions[-1]
             chunk = Chunk(
                 rounds, motion[0], positions, errors, _closest(positions, nearest), packets
             )
             self._scores.add(chunk, leader.clock(rounds))
-            self.rounds += len(rounds)
+            self.steps += len(rounds)
             self.failure = fleet.failure() or self._stray(errors[-1])
             yield chunk
 
@@ -91,14 +84,13 @@ class Rig:
             "vehicles": formation.count,
             "seed": self.seed,
             "window_s": list(self.window),
-            "duration_s": self.rounds / STEP_RATE,
-            "ticks": self.rounds * fleet.ticks_per_round,
+            "duration_s": self.time,
+            "ticks": self.steps * fleet.ticks_per_round,
             **self._scores.figures(formation.radio.rate),
             "separation_m": formation.separation,
             "warnings": list(self._scores.warnings(formation.separation)),
             **fleet.figures(),
-            "output_digest": self._digest.hexdigest()[:16],
-            **({"failure": self.failure} if self.failure else {}),
+            **self.outcome,
         }
 
     def _slots(self, rounds: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -112,7 +104,7 @@ class Rig:
         if (distances < self._astray).all():
             return None
         return (
-            f"At {self.rounds / STEP_RATE:.1f} s vehicle {distances.argmax() + 1} was "
+            f"At {self.time:.1f} s vehicle {distances.argmax() + 1} was "
             f"{distances.max():.0f} m from its slot. Check the gains and the radio, and that "
             "the vehicles can fly the leader's path."
         )
@@ -131,10 +123,9 @@ def _closest(positions: NDArray[np.float64], nearest: NDArray[np.intp]) -> NDArr
     return np.abs(flat[:, nearest] - flat[:, :, None]).min(axis=(1, 2), initial=np.inf)
 
 
-def simulate(plan: Plan, seed: int = 0, duration: float | None = None) -> dict[str, Any]:
-    """Flies on the host, writes nothing and returns the figures."""
-    rig = Rig(plan, seed, duration)
-    with rig.open() as fleet:
-        for _ in rig.fly(fleet):
-            pass
-        return rig.info(fleet)
+def formation_figures(plan: Plan, seed: int = 0, duration: float | None = None) -> dict[str, Any]:
+    """Those of one flight on the host, for a study that has already planned the formation."""
+    flight = ScoredFormation(plan, seed, duration)
+    with flight.open() as fleet:
+        flight.finish(flight.fly(fleet))
+        return flight.info(fleet)

@@ -1,0 +1,1 @@
+"""The rig closes the loop between a plant and the firmware, and scores the flight."""

@@ -1,0 +1,67 @@
+"""A flight on the host that writes nothing: the quick way to fly from a script."""
+
+from pathlib import Path
+
+from tercel.core.defaults import DEFAULT_LAW
+from tercel.hil.gains import Gains, configure
+from tercel.hil.rig.result import FlightResult
+from tercel.hil.rig.scored import ScoredFlight
+from tercel.hil.rig.setpoints import Setpoints
+from tercel.hil.scenario import Flyable, is_formation, load_scenario, refuse_for_formation
+from tercel.hil.targets import HOST, Controller, HostTarget
+
+
+def simulate(
+    scenario: Flyable = "attitude",
+    law: str | Path | None = None,
+    *,
+    airframe: str | Path | None = None,
+    gains: Gains = None,
+    seed: int = 0,
+    duration: float | None = None,
+    setpoints: Setpoints | None = None,
+    controller: Controller | None = None,
+    record: bool = True,
+) -> FlightResult:
+    """Flies a scenario or a formation on this computer, and writes nothing.
+
+    Args:
+        scenario: A built-in name, the path of a scenario or formation file, or a loaded one.
+        law: A built-in law's name, or the path of your own .py or .c file. The default is
+            `it2-lag`, or `formation` for a formation.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        gains: Parameters by name, or the path of a gain file. Others keep their defaults.
+        seed: Picks the plant, the setpoints and the noise: 0 to 2**32 - 1.
+        duration: Seconds to fly, in place of the scenario's.
+        setpoints: Flown in place of the scenario's mission. Not for a formation.
+        controller: Any object whose `tick` maps an input record to an output record, to fly in
+            place of the firmware. Not for a formation.
+        record: Whether to keep every tick, at about 1 kB each. The figures do not need it.
+
+    Returns:
+        The figures and the recorded ticks. A flight that diverges has a `failure`.
+
+    Raises:
+        InputError: A name, file or value cannot be used. The message gives the cause and the cure.
+    """
+    if is_formation(scenario):
+        from tercel.hil.formation.flight import fly_formation  # One vehicle needs no radio.
+
+        refuse_for_formation(setpoints=setpoints, controller=controller)
+        return fly_formation(
+            scenario,
+            law,
+            HOST,
+            airframe=airframe,
+            gains=gains,
+            seed=seed,
+            duration=duration,
+            files=False,
+            record=record,
+        )
+    law = DEFAULT_LAW if law is None else str(law)
+    scenario = load_scenario(scenario, airframe)
+    configuration = configure(scenario, law, gains)
+    flight = ScoredFlight(scenario, seed, duration, setpoints, record)
+    flight.finish(flight.fly(controller or HostTarget(configuration)))
+    return FlightResult.of(flight.recording(configuration, flight.info | {"law": law}))
