@@ -1,22 +1,40 @@
 import numpy as np
 import pytest
 from scipy.signal import welch
-from scipy.spatial.transform import Rotation
 
-from tercel.report.charts import MOST_POINTS, extremes
+from tercel.report.charts import MAX_POINTS, extremes
 from tercel.signals import error_degrees, euler_degrees, from_euler, spectrum
 
 
-def test_angles_and_errors_agree_with_scipy():
-    a, b = np.random.default_rng(0).normal(size=(2, 200, 4))
-    first, second = (Rotation.from_quat(q, scalar_first=True) for q in (a, b))
-    angles = first.as_euler("ZYX", degrees=True)[:, ::-1]
-    assert euler_degrees(a) == pytest.approx(angles)
-    assert error_degrees(a, b) == pytest.approx((first.inv() * second).as_rotvec(degrees=True))
-    assert error_degrees(a, from_euler(np.radians(angles))) == pytest.approx(0, abs=1e-9)
+def test_angles_are_yaw_then_pitch_then_roll():
+    # Facing east and then rolled right by a quarter turn, x points east and y down.
+    quaternion = np.array([[0.5, 0.5, 0.5, 0.5]])
+    assert from_euler(np.radians([[90, 0, 90]])) == pytest.approx(quaternion)
+    assert euler_degrees(-3 * quaternion) == pytest.approx(np.array([[90, 0, 90]]))
 
 
-def test_the_spectrum_agrees_with_scipy():
+def test_the_error_is_the_shortest_turn_in_the_body_frame():
+    reference = from_euler(np.radians([[0, 0, 170]]))
+    actual = from_euler(np.radians([[0, 0, -170], [10, 0, 170]]))
+    assert error_degrees(reference, actual) == pytest.approx(np.array([[0, 0, 20], [10, 0, 0]]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_bad_rows_give_nan_and_spare_the_rest_of_a_long_log():
+    angles = np.random.default_rng(0).uniform(-1.5, 1.5, size=(20_000, 3))
+    angles[:9000, 1] = np.nan
+    quaternions = from_euler(angles)
+    quaternions[10_000] = 0
+    quaternions[19_999, 2] = np.inf
+    expected = np.degrees(angles)
+    expected[[*range(9000), 10_000, 19_999]] = np.nan
+    np.testing.assert_allclose(euler_degrees(quaternions), expected, atol=1e-9)
+    np.testing.assert_allclose(error_degrees(quaternions, quaternions), 0 * expected, atol=1e-9)
+    assert euler_degrees(quaternions[:0]).shape == (0, 3)
+    assert euler_degrees(from_euler(np.radians([[0, 90, 0]])))[0, 1] == pytest.approx(90)
+
+
+def test_the_spectrum_in_blocks_is_that_of_the_whole():
     samples = np.random.default_rng(0).normal(size=(70_000, 3))
     frequencies, density = welch(samples, 1000, nperseg=512, axis=0)
     ours = spectrum(samples, 1000)
@@ -30,4 +48,4 @@ def test_thinning_keeps_single_sample_peaks_and_gaps():
     values[list(marks)] = list(marks.values())
     kept = extremes(values)
     assert set(marks) <= set(kept)
-    assert len(kept) <= MOST_POINTS + 3
+    assert len(kept) <= MAX_POINTS + 3
