@@ -16,7 +16,7 @@ STUCK_HIGH = -1
 
 
 def median_pulse(pin: Pin, level: int) -> int:
-    """In us, or 0 if the pin does not change."""
+    """How long the pin stays at `level`, in us, or 0 if it does not change."""
     if time_pulse_us(pin, level, TIMEOUT_US) < 0:  # this one may have begun before it was watched
         return 0
     # The middle of three, because an interrupt can stretch one.

@@ -22,9 +22,9 @@ def problems(diagnosis):
 def uart(sent_at):
     """A receiver that waits for a falling edge and samples eight bits at its own rate."""
 
-    def line(octets, baud):
-        data = np.unpackbits(np.frombuffer(octets, np.uint8)[:, None], axis=1, bitorder="little")
-        levels = np.pad(data, ((0, 0), (1, 1)), constant_values=((0, 0), (0, 1))).ravel()
+    def line(data, baud):
+        bits = np.unpackbits(np.frombuffer(data, np.uint8)[:, None], axis=1, bitorder="little")
+        levels = np.pad(bits, ((0, 0), (1, 1)), constant_values=((0, 0), (0, 1))).ravel()
         step, busy_until, heard = sent_at / baud, 0.0, bytearray()
         for edge in np.flatnonzero(np.diff(levels.astype(int), prepend=1) < 0):
             if edge >= busy_until:
@@ -34,7 +34,7 @@ def uart(sent_at):
                 busy_until = edge + 9.5 * step
         return bytes(heard)
 
-    return lambda octets, baud: octets if baud == sent_at else line(octets, baud)
+    return lambda data, baud: data if baud == sent_at else line(data, baud)
 
 
 def with_frames(script, change):

@@ -9,12 +9,15 @@ from tercel.link.commands import run_command
 from tercel.link.hardware import spin_motor
 
 STICKS = [1900] * 8
-USUAL = ("px4-1.14", "ardupilot")
+DEFAULT_SENSORS = ("px4-1.14", "ardupilot")
 
 
 @pytest.mark.parametrize(
     "firmware",
-    [pytest.param(name, marks=() if name in USUAL else pytest.mark.slow) for name in FIRMWARES],
+    [
+        pytest.param(name, marks=() if name in DEFAULT_SENSORS else pytest.mark.slow)
+        for name in FIRMWARES
+    ],
 )
 def test_an_io_is_rebooted_once_to_forget_a_planes_mixer(firmware):
     board = Bench("fmuv6c", io_firmware=firmware, settle=0.3)

@@ -15,8 +15,8 @@ from support.pixhawk_bench import Bench
 from tercel.built import dialect
 from tercel.core.errors import TercelError
 from tercel.doctor.powerup import motors
+from tercel.doctor.powerup.checklist import check_board
 from tercel.doctor.powerup.probe import Probe
-from tercel.doctor.powerup.walk import check_board
 from tercel.hil.export.board import airframe_parameters, install
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario

@@ -146,7 +146,7 @@ def test_an_owner_calibrates_a_pixhawk_and_it_remembers():
 
 @pytest.mark.slow
 def test_nothing_changes_in_a_dry_run_or_if_the_vehicle_is_never_still(monkeypatch):
-    monkeypatch.setattr(guide, "PATIENCE_S", 2.5)
+    monkeypatch.setattr(guide, "TIMEOUT_S", 2.5)
     hands = Hands(restless=True)
     before = hands.held()
     with pytest.raises(fits.CalibrationError, match="never still"):

@@ -97,7 +97,7 @@ def test_a_tlog_holds_neither_keys_nor_signatures(tmp_path):
 
 def test_the_key_is_not_sent_on_a_radio(board):
     port, sent = board.port(0), []
-    port.damage = lambda octets: sent.append(octets) or octets
+    port.damage = lambda data: sent.append(data) or data
     link = talk_to(board, port)
     with pytest.raises(InputError, match="overhear"):
         set_key(link, Key(KEY))

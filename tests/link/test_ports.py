@@ -9,7 +9,7 @@ from tercel.link.pty import PtyPort
 
 
 @pytest.mark.parametrize(("listens", "calls"), [("udpin", "udpout"), ("tcpin", "tcp")])
-def test_sockets_carry_octets_both_ways_on_loopback_alone(listens, calls):
+def test_sockets_carry_bytes_both_ways_on_loopback_alone(listens, calls):
     with closing(open_port(f"{listens}:0")) as server:
         host, number = server.address
         with closing(open_port(f"{calls}:{number}")) as client:

@@ -46,11 +46,11 @@ def test_tlogs_equal_pymavlink(sample_data, monkeypatch, name):
 
 
 def test_a_damaged_capture_gives_every_frame_that_pymavlink_accepts_anywhere(sample_data):
-    octets = sample_data("px4_v1.raw").read_bytes()
+    data = sample_data("px4_v1.raw").read_bytes()
     decoder, found = mavlink.MAVLink(None), []
-    for start in np.flatnonzero(np.frombuffer(octets[:-1], np.uint8) == 0xFE).tolist():
+    for start in np.flatnonzero(np.frombuffer(data[:-1], np.uint8) == 0xFE).tolist():
         try:
-            found.append(decoder.decode(bytearray(octets[start : start + 8 + octets[start + 1]])))
+            found.append(decoder.decode(bytearray(data[start : start + 8 + data[start + 1]])))
         except mavlink.MAVError:
             continue
     log = read(sample_data("px4_v1.raw"))

@@ -39,8 +39,8 @@ FILES = {
 def load(tmp_path_factory):
     path = tmp_path_factory.mktemp("reader") / "misleading.bin"
 
-    def load(octets, **options):
-        path.write_bytes(octets)
+    def load(data, **options):
+        path.write_bytes(data)
         return read(path, **options)
 
     return load
@@ -78,18 +78,18 @@ def test_a_dialect_file_makes_unknown_frames_readable(load, tmp_path):
             extra = mavlink.x25crc(b"PROBE float depth uint8_t mode ").crc
             return self._pack(encoder, (extra & 255) ^ (extra >> 8), struct.pack("<fB", 1.5, 3))
 
-    octets = tlog([frame(Probe(60123, "PROBE")), attitude(0)] * 3)
-    assert load(octets).source.unknown == {60123: 3}
+    data = tlog([frame(Probe(60123, "PROBE")), attitude(0)] * 3)
+    assert load(data).source.unknown == {60123: 3}
     fields = '<field type="uint8_t" name="mode"/><field type="float" name="depth"/>'
     messages = f'<messages><message id="60123" name="PROBE">{fields}</message></messages>'
     xml = tmp_path / "mine.xml"
     xml.write_text(f"<mavlink><include>common.xml</include>{messages}</mavlink>")
-    log = load(octets, dialect=xml)
+    log = load(data, dialect=xml)
     assert log["PROBE"][["mode", "depth"]].tolist() == [(3, 1.5)] * 3
     assert len(log["ATTITUDE"]) == 3
     xml.write_text("<mavlink><messages>")
     with pytest.raises(InputError, match="not a MAVLink dialect"):
-        load(octets, dialect=xml)
+        load(data, dialect=xml)
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -136,7 +136,7 @@ def test_a_truncated_file_keeps_the_rest_and_says_so(load, kind, missing):
 
 
 @pytest.mark.parametrize(
-    ("octets", "cause"),
+    ("data", "cause"),
     [
         (b"", "is empty"),
         (b"ULog\x01", "cut short inside its header"),
@@ -152,9 +152,9 @@ def test_a_truncated_file_keeps_the_rest_and_says_so(load, kind, missing):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_unreadable_file_is_refused_with_its_cause(load, octets, cause):
+def test_an_unreadable_file_is_refused_with_its_cause(load, data, cause):
     with pytest.raises(InputError, match=cause):
-        load(octets)
+        load(data)
 
 
 @pytest.mark.parametrize(
@@ -201,12 +201,12 @@ def test_a_tlog_with_damage_after_every_frame_keeps_its_times(load):
 def test_leaping_over_runs_reads_a_damaged_log_as_stepping_does(
     name, sample_data, tmp_path, monkeypatch
 ):
-    octets, random = bytearray(sample_data(name).read_bytes()), np.random.default_rng(0)
-    for at in random.integers(len(octets) // 4, len(octets) - 999, 60).tolist():
-        octets[at : at + int(random.integers(30))] = octets[at - 99 :][: random.integers(30)]
-    (tmp_path / name).write_bytes(octets)
+    data, random = bytearray(sample_data(name).read_bytes()), np.random.default_rng(0)
+    for at in random.integers(len(data) // 4, len(data) - 999, 60).tolist():
+        data[at : at + int(random.integers(30))] = data[at - 99 :][: random.integers(30)]
+    (tmp_path / name).write_bytes(data)
     leapt = Log(open_log(tmp_path / name))
-    monkeypatch.setattr(walker, "_STEPS_BEFORE_RUNS", len(octets))
+    monkeypatch.setattr(walker, "_STEPS_BEFORE_RUNS", len(data))
     stepped = Log(open_log(tmp_path / name))
     assert leapt.source.damage.count > 20 and leapt.source.damage == stepped.source.damage
     assert {n: r.tobytes() for n, r in leapt.items()} == {

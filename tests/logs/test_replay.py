@@ -32,9 +32,9 @@ def flown(**parameters):
 
 
 def flip(path, near, bit=0):
-    octets = bytearray(path.read_bytes())
-    octets[octets.index(near.tobytes())] ^= 1 << bit
-    path.write_bytes(octets)
+    data = bytearray(path.read_bytes())
+    data[data.index(near.tobytes())] ^= 1 << bit
+    path.write_bytes(data)
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def link_log(tmp_path):
         enter_hil(connection, dialect.TERCEL_HIL_LOCKSTEP, vehicle_parameters())
         arm(connection)
         rng = np.random.default_rng(0)
-        port.damage = lambda octets: octets[:-1] if rng.random() < 0.01 else octets
+        port.damage = lambda data: data[:-1] if rng.random() < 0.01 else data
         session = Lockstep(connection)
         for record in wobbling_inputs(TICKS):
             session.tick(record)

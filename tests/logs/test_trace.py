@@ -131,9 +131,9 @@ def test_a_link_that_slows_down_says_so_and_keeps_the_start(board, path):
 
 def test_a_lost_message_ends_the_replay_at_its_tick(board, path):
     def lose_one(connection):
-        def drop(octets):
+        def drop(data):
             connection.port.damage = lambda later: later
-            return octets[1:]
+            return data[1:]
 
         board.after(100, lambda: setattr(connection.port, "damage", drop))
 

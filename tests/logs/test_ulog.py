@@ -102,9 +102,9 @@ def test_a_newer_format_is_refused(path, monkeypatch):
 def test_one_flipped_bit_is_named(path, bit):
     flight = random_recording(40)
     write_flight(path, flight)
-    octets = bytearray(path.read_bytes())
-    octets[octets.index(flight.inputs["gyro"][17].tobytes()) + 4 + bit // 8] ^= 1 << bit % 8
-    path.write_bytes(octets)
+    data = bytearray(path.read_bytes())
+    data[data.index(flight.inputs["gyro"][17].tobytes()) + 4 + bit // 8] ^= 1 << bit % 8
+    path.write_bytes(data)
     (flaw,) = read_flight(path).flaws
     assert (flaw.tick, flaw.signal) == (17, "input.gyro[1]")
     assert f"bit {bit} " in flaw.text

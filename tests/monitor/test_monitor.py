@@ -25,8 +25,8 @@ from tercel.monitor.session import monitor
 from tercel.monitor.view import draw, news, sparkline
 
 
-def rows(picture):
-    return {row.name: row for row in picture.messages}
+def rows(snapshot):
+    return {row.name: row for row in snapshot.messages}
 
 
 def recorded(path):
@@ -37,14 +37,14 @@ def recorded(path):
 
 
 def test_rates_shares_and_state():
-    picture = monitor(ScriptedCable(flight(6)), duration=5)
-    found = rows(picture)
+    snapshot = monitor(ScriptedCable(flight(6)), duration=5)
+    found = rows(snapshot)
     rates = {name: row.rate_hz for name, row in found.items()}
     assert rates == pytest.approx({"ATTITUDE": 50, "VFR_HUD": 10, "HEARTBEAT": 1}, rel=0.01)
     assert found["ATTITUDE"].share == pytest.approx(50 * 40 / (50 * 40 + 10 * 31 + 21), rel=0.01)
     assert found["ATTITUDE"].jitter_ms < 1
-    assert picture.senders[0].state[:2] == ["ARMED", "position"]
-    assert (picture.lost, picture.skipped_bytes, picture.trouble) == (0, 0, None)
+    assert snapshot.senders[0].state[:2] == ["ARMED", "position"]
+    assert (snapshot.lost, snapshot.skipped_bytes, snapshot.trouble) == (0, 0, None)
 
 
 def test_jitter_is_the_spread_of_the_gaps():
@@ -58,19 +58,19 @@ def test_jitter_is_the_spread_of_the_gaps():
 def test_loss_is_laid_on_the_message_that_suffered_it():
     script, chance = flight(5), random.Random(1).random
     kept = [(t, f) for t, f in script if not (f[7] == 30 and 1 < t < 4 and chance() < 0.1)]
-    picture = monitor(ScriptedCable(kept), duration=6)
-    assert picture.lost == len(script) - len(kept) > 5
-    lost = {name: row.lost for name, row in rows(picture).items()}
-    assert lost == {"ATTITUDE": picture.lost, "VFR_HUD": 0, "HEARTBEAT": 0}
+    snapshot = monitor(ScriptedCable(kept), duration=6)
+    assert snapshot.lost == len(script) - len(kept) > 5
+    lost = {name: row.lost for name, row in rows(snapshot).items()}
+    assert lost == {"ATTITUDE": snapshot.lost, "VFR_HUD": 0, "HEARTBEAT": 0}
 
 
 def test_the_tlog_holds_every_frame_however_the_bytes_were_cut(tmp_path):
     frames = [frame for _, frame in flight(2)]
     stream = b"noise".join([b"".join(frames[:50]), b"".join(frames[50:])])
     script = [(at / 3000, stream[at : at + 17]) for at in range(0, len(stream), 17)]
-    picture = monitor(ScriptedCable(script), tlog=tmp_path / "a.tlog", duration=3, passive=True)
+    snapshot = monitor(ScriptedCable(script), tlog=tmp_path / "a.tlog", duration=3, passive=True)
     assert recorded(tmp_path / "a.tlog") == frames
-    assert picture.skipped_bytes == 5
+    assert snapshot.skipped_bytes == 5
     with pytest.raises(InputError, match="exists"):
         monitor(ScriptedCable([]), tlog=tmp_path / "a.tlog", duration=0)
 
@@ -87,8 +87,8 @@ def test_the_port_is_read_while_plotjuggler_is_fed(monkeypatch):
 
         def read(self, size):
             cable.sleep(0 if held else self.timeout)
-            octets, held[:size] = bytes(held[:size]), b""
-            return octets
+            data, held[:size] = bytes(held[:size]), b""
+            return data
 
     def send(_feed, _sender, _name, rows):
         for _, frame in zip(rows, line, strict=False):
@@ -100,10 +100,10 @@ def test_the_port_is_read_while_plotjuggler_is_fed(monkeypatch):
 
 
 def test_it_reconnects_and_goes_on_with_the_same_tlog(tmp_path):
-    pictures, cable = [], ScriptedCable(flight(9), away=(2, 6))
-    last = monitor(cable, tlog=tmp_path / "a.tlog", duration=8, show=pictures.append, passive=True)
-    assert "Reconnecting. It is unplugged." in {picture.trouble for picture in pictures}
-    assert any("NO HEARTBEAT" in picture.senders[0].state[0] for picture in pictures)
+    snapshots, cable = [], ScriptedCable(flight(9), away=(2, 6))
+    last = monitor(cable, tlog=tmp_path / "a.tlog", duration=8, show=snapshots.append, passive=True)
+    assert "Reconnecting. It is unplugged." in {snapshot.trouble for snapshot in snapshots}
+    assert any("NO HEARTBEAT" in snapshot.senders[0].state[0] for snapshot in snapshots)
     assert (last.reconnections, last.trouble, last.senders[0].state[0]) == (1, None, "ARMED")
     assert len(recorded(tmp_path / "a.tlog")) == last.frames > 230
 
@@ -121,22 +121,25 @@ def test_it_never_poses_as_a_ground_station():
 
 def test_a_rate_is_asked_for_shown_against_the_truth_and_given_back():
     cable = ScriptedCable(flight(12))
-    picture = monitor(cable, rates={"vfr_hud": 40}, duration=10)
+    snapshot = monitor(cable, rates={"vfr_hud": 40}, duration=10)
     asked = [mavlink.MAVLink(None).decode(bytearray(frame)) for frame in cable.sent]
     assert [(m.command, m.param1, m.param2) for m in (asked[0], asked[-1])] == [
         (511, 74, 25_000),
         (511, 74, 0),
     ]
     assert len(asked) <= 5
-    assert "10.0/40" in draw(picture, 80, 24).plain
+    assert "10.0/40" in draw(snapshot, 80, 24).plain
 
 
 def test_several_vehicles_stay_apart():
     script = sorted(flight(3, 50) + flight(3, 20, autopilot=3, system=2), key=lambda row: row[0])
-    picture = monitor(ScriptedCable(script), fields=["attitude.ROLL"], duration=3)
-    rates = {row.sender: round(row.rate_hz) for row in picture.messages if row.name == "ATTITUDE"}
-    assert (rates, picture.lost) == ({"1/1": 50, "2/1": 20}, 0)
-    assert [signal.name for signal in picture.signals] == ["1/1 ATTITUDE.roll", "2/1 ATTITUDE.roll"]
+    snapshot = monitor(ScriptedCable(script), fields=["attitude.ROLL"], duration=3)
+    rates = {row.sender: round(row.rate_hz) for row in snapshot.messages if row.name == "ATTITUDE"}
+    assert (rates, snapshot.lost) == ({"1/1": 50, "2/1": 20}, 0)
+    assert [signal.name for signal in snapshot.signals] == [
+        "1/1 ATTITUDE.roll",
+        "2/1 ATTITUDE.roll",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -158,13 +161,13 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, options, c
 def test_status_text_is_joined_and_stays_text():
     say, long = Talker(), "[bold red]<b>=A1</b>\x1b[2J\nARMED".ljust(50, ".") + "and the rest"
     script = [(0, say("statustext", 4, long[at : at + 50].encode(), 9, at // 50)) for at in (0, 50)]
-    picture = monitor(ScriptedCable(script), duration=0.3)
-    assert [text.text for text in picture.texts] == [long]
-    shown = draw(picture, 200, 24).plain
+    snapshot = monitor(ScriptedCable(script), duration=0.3)
+    assert [text.text for text in snapshot.texts] == [long]
+    shown = draw(snapshot, 200, 24).plain
     assert r"warning: [bold red]<b>=A1</b>\x1b[2J\nARMED" in shown
     assert "\x1b" not in shown
-    assert list(news(None, picture))[-1] in shown
-    assert list(news(picture, picture)) == []
+    assert list(news(None, snapshot))[-1] in shown
+    assert list(news(snapshot, snapshot)) == []
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60), (40, 12), (10, 3)])
@@ -178,9 +181,9 @@ def test_any_message_with_any_contents_fits_any_window(size):
         )
         script.append((len(script) / 2000, frame))
     fields = ["ATTITUDE", "HIL_ACTUATOR_CONTROLS.controls"]
-    picture = monitor(ScriptedCable(script), fields=fields, duration=0.5)
-    assert len(picture.messages) == len(mavlink.mavlink_map)
-    lines = draw(picture, *size).split()
+    snapshot = monitor(ScriptedCable(script), fields=fields, duration=0.5)
+    assert len(snapshot.messages) == len(mavlink.mavlink_map)
+    lines = draw(snapshot, *size).split()
     assert max(line.cell_len for line in lines) <= size[0]
     assert len(lines) <= max(size[1], 12)
 
@@ -222,16 +225,16 @@ def test_the_laws_internals_arrive_by_name_and_in_their_units(plotjuggler):
     arm(link)
     lockstep = Lockstep(link)
     *_, output = map(lockstep.tick, wobbling_inputs(20))
-    picture = monitor(BoardCable(board), duration=4, plotjuggler=str(plotjuggler.getsockname()[1]))
+    snapshot = monitor(BoardCable(board), duration=4, plotjuggler=str(plotjuggler.getsockname()[1]))
     law = ATTITUDE_LAWS["it2-lag"]
-    assert [signal.name for signal in picture.signals] == list(law.diagnostics)
-    assert rows(picture)["TERCEL_LAW"].rate_hz == pytest.approx(10, rel=0.05)
-    shown = [signal.values[-1] for signal in picture.signals]
+    assert [signal.name for signal in snapshot.signals] == list(law.diagnostics)
+    assert rows(snapshot)["TERCEL_LAW"].rate_hz == pytest.approx(10, rel=0.05)
+    shown = [signal.values[-1] for signal in snapshot.signals]
     raw = [
         field.encode(values) for field, values in zip(law.diagnostics.values(), shown, strict=True)
     ]
     assert np.concatenate(raw).tolist() == output["diagnostics"].tolist()
-    packets = (json.loads(plotjuggler.recv(9000))["1.1"] for _ in range(picture.frames))
+    packets = (json.loads(plotjuggler.recv(9000))["1.1"] for _ in range(snapshot.frames))
     first = next(packet["TERCEL_LAW"] for packet in packets if "TERCEL_LAW" in packet)
     assert 0.5 < first["inertia"]["yaw"] < 1.6
 

@@ -14,7 +14,7 @@ from tercel.core.table import PARAMETERS
 Floats = NDArray[np.float64]
 
 _EARTH_FIELD = 15.0, 80.0  # uT; the Earth's runs from 22 to 67
-_WORST_COMPASS_MISFIT = 0.05  # RMS, as a share of the field
+_MAX_COMPASS_RESIDUAL = 0.05  # RMS, as a share of the field
 _COMPASS_NOISE = 1.0  # uT
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _PATCHES = 30
@@ -29,7 +29,8 @@ class Fit(NamedTuple):
     summary: str
 
 
-def _family(name: str, values: Floats, cure: str) -> dict[str, float]:
+def _checked_parameters(name: str, values: Floats, cure: str) -> dict[str, float]:
+    """Names three values NAME_X, NAME_Y and NAME_Z, and checks them against their ranges."""
     named = {f"{name}_{axis}": float(value) for axis, value in zip("XYZ", values, strict=True)}
     for key, value in named.items():
         if not PARAMETERS[key].minimum <= value <= PARAMETERS[key].maximum:
@@ -39,22 +40,29 @@ def _family(name: str, values: Floats, cure: str) -> dict[str, float]:
 
 
 def fit_gyro(rates: Floats) -> Fit:
-    """From samples at rest."""
+    """The gyro's offset, from samples at rest."""
     offset = rates.mean(axis=0)
     cure = "Keep the vehicle still, on something that does not turn."
-    return Fit(_family("CAL_GYRO_OFF", offset, cure), f"offset {np.linalg.norm(offset):.4f} rad/s")
+    return Fit(
+        _checked_parameters("CAL_GYRO_OFF", offset, cure),
+        f"offset {np.linalg.norm(offset):.4f} rad/s",
+    )
 
 
 def fit_accelerometer(forces: Floats) -> Fit:
-    """From one mean for each of six sides. Only their lengths count, so no side need be square."""
+    """Offsets and gains, from the mean force on each of six sides.
 
-    def misfits(x: Floats) -> Floats:
+    Only the lengths of the forces are fitted, so the board need not rest exactly on an axis.
+    """
+
+    def residuals(x: Floats) -> Floats:
         return np.asarray(np.linalg.norm((forces - x[:3]) * x[3:], axis=1) - GRAVITY)
 
-    offset, gain = least_squares(misfits, [0, 0, 0, 1, 1, 1]).x.reshape(2, 3)
+    offset, gain = least_squares(residuals, [0, 0, 0, 1, 1, 1]).x.reshape(2, 3)
     cure = "Try again on a firm surface; if it fails again, do not fly this board."
     return Fit(
-        _family("CAL_ACC_OFF", offset, cure) | _family("CAL_ACC_GAIN", gain, cure),
+        _checked_parameters("CAL_ACC_OFF", offset, cure)
+        | _checked_parameters("CAL_ACC_GAIN", gain, cure),
         f"offset {np.linalg.norm(offset):.3f} m/s^2, gains within {abs(gain - 1).max():.1%} of 1",
     )
 
@@ -67,10 +75,11 @@ def _sphere(fields: Floats) -> tuple[Floats, float]:
 
 
 def _patches(fields: Floats, centre: Floats) -> NDArray[np.intp]:
-    """Which of some equal patches of the sphere each sample lies in."""
+    """The patch that each sample lies in, of equal patches on a Fibonacci sphere."""
     index = np.arange(_PATCHES)
     z = 1 - (2 * index + 1) / _PATCHES
-    ring, angle = np.sqrt(1 - z * z), _GOLDEN_ANGLE * index
+    ring = np.sqrt(1 - z * z)
+    angle = _GOLDEN_ANGLE * index
     middles = np.column_stack([ring * np.cos(angle), ring * np.sin(angle), z])
     return np.asarray(np.argmax((fields - centre) @ middles.T, axis=1))
 
@@ -81,7 +90,8 @@ def compass_coverage(fields: Floats) -> float:
         return 0.0
     thinnest = np.linalg.svd(fields - fields.mean(axis=0), compute_uv=False)[-1]
     if thinnest < 3 * _COMPASS_NOISE * np.sqrt(len(fields)):
-        return 0.0  # A spot or a ring: its noise alone would seem to cover a sphere.
+        # The samples form a spot or a ring, and a sphere would be fitted to their noise.
+        return 0.0
     return len(np.unique(_patches(fields, _sphere(fields)[0]))) / _PATCHES
 
 
@@ -91,34 +101,40 @@ def fit_compass(fields: Floats) -> Fit:
     patches = _patches(fields, centre)
     weights = 1 / np.bincount(patches)[patches]  # A pause in one attitude must not count for more.
 
-    def misfits(x: Floats) -> Floats:
-        (xx, yy, zz), (yz, xz, xy) = x[3:6], x[6:]
+    def residuals(x: Floats) -> Floats:
+        xx, yy, zz, yz, xz, xy = x[3:]
         matrix = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
         return np.asarray(np.linalg.norm((fields - x[:3]) @ matrix, axis=1) - radius)
 
     def weighted(x: Floats) -> Floats:
-        misfit = misfits(x)
-        return np.asarray(np.sqrt(weights / np.hypot(1, misfit / _COMPASS_NOISE)) * misfit)
+        # Residuals well above the noise count linearly, so that outliers do not pull the fit.
+        residual = residuals(x)
+        return np.asarray(np.sqrt(weights / np.hypot(1, residual / _COMPASS_NOISE)) * residual)
 
     solution = least_squares(weighted, [*centre, 1, 1, 1, 0, 0, 0]).x
-    misfit = float(np.sqrt(np.average(misfits(solution) ** 2, weights=weights)))
+    residual = float(np.sqrt(np.average(residuals(solution) ** 2, weights=weights)))
     cure = "Try again outdoors, away from steel, magnets and live cables."
     if not _EARTH_FIELD[0] < radius < _EARTH_FIELD[1]:
         raise CalibrationError(f"The field was {radius:.0f} uT, which is not the Earth's. {cure}")
-    if misfit > _WORST_COMPASS_MISFIT * radius:
-        raise CalibrationError(f"The field's strength varied by {misfit / radius:.0%}. {cure}")
+    if residual > _MAX_COMPASS_RESIDUAL * radius:
+        raise CalibrationError(f"The field's strength varied by {residual / radius:.0%}. {cure}")
     offset, gain, skew = solution.reshape(3, 3)
     return Fit(
-        _family("CAL_MAG_OFF", offset, "Move the board away from magnets and steel screws.")
-        | _family("CAL_MAG_GAIN", gain, cure)
-        | _family("CAL_MAG_SKEW", skew, cure)
+        _checked_parameters(
+            "CAL_MAG_OFF", offset, "Move the board away from magnets and steel screws."
+        )
+        | _checked_parameters("CAL_MAG_GAIN", gain, cure)
+        | _checked_parameters("CAL_MAG_SKEW", skew, cure)
         | {"CAL_MAG_FIELD": radius},
-        f"field {radius:.1f} uT, offset {np.linalg.norm(offset):.1f} uT, misfit {misfit:.2f} uT",
+        f"field {radius:.1f} uT, offset {np.linalg.norm(offset):.1f} uT, misfit {residual:.2f} uT",
     )
 
 
 def fit_level(force: Floats, mount: Floats) -> Fit:
-    """From the calibrated force on a level vehicle, and the mount's roll, pitch and yaw so far."""
+    """The board's mounting angles, trimmed so that a level vehicle reads level.
+
+    `force` is the calibrated force at rest, and `mount` the roll, pitch and yaw so far, in radians.
+    """
     rotation = Rotation.from_euler("xyz", mount)
     trim = Rotation.align_vectors([0, 0, -1], rotation.apply(force))[0]
     degrees = np.degrees(trim.magnitude())

@@ -26,16 +26,19 @@ from tercel.params import vehicle
 Place = tuple[float, float]
 """Latitude and longitude, in degrees."""
 
-USUAL = ("gyro", "accelerometer", "compass")
-PATIENCE_S = 120.0
+DEFAULT_SENSORS = ("gyro", "accelerometer", "compass")
+TIMEOUT_S = 120.0
 
-_REST_S, _FEWEST_READINGS = 1.5, 10
-_RESTING_RATE, _RESTING_FORCE = 0.01, 0.15  # deviations in rad/s and m/s^2, well above the noise
-_RESTING_CREEP = 0.06  # m/s^2 between the halves of a rest: a turn of 0.5 deg/s
-_SQUARE = np.cos(np.radians(25))
+_REST_S = 1.5
+_MIN_READINGS = 10
+# The largest standard deviations that count as rest. Both are well above the sensors' noise.
+_RESTING_RATE = 0.01  # rad/s
+_RESTING_FORCE = 0.15  # m/s^2
+_RESTING_DRIFT = 0.06  # m/s^2 between the halves of a rest: a turn of 0.5 deg/s
+_MIN_ALIGNMENT = np.cos(np.radians(25))  # between the force and the axis of a side
 _ENOUGH_COVERAGE = 0.85
 _SAVING_S = 0.5  # The board writes its flash 0.2 s after the last change.
-_THREE_DIMENSIONS = 3
+_FIX_3D = 3
 
 # By the axis, then the sign, of the specific force: it points up.
 _SIDES = {
@@ -49,6 +52,8 @@ _SIDES = {
 
 
 class Result(NamedTuple):
+    """One finished calibration, with its parameters' old and new values."""
+
     sensor: str
     summary: str
     before: dict[str, float]
@@ -63,26 +68,44 @@ class _Rest(NamedTuple):
 def calibrate(
     connection: Connection,
     owner: Owner,
-    sensors: Sequence[str] = USUAL,
+    sensors: Sequence[str] = DEFAULT_SENSORS,
     *,
     place: Place | None = None,
     dry_run: bool = False,
 ) -> Iterator[Result]:
-    """`sensors` are any of gyro, accelerometer, compass and level. A failure changes nothing more.
+    """Guides a person through calibrating a board's sensors, and stores each result.
 
-    The compass's declination comes from `place`, or else from the GPS if it has a fix.
+    This is a generator, so nothing happens until it is iterated. A step that fails stores nothing,
+    and earlier steps stay stored.
+
+    Args:
+        connection: The link to a disarmed Tercel board, from `tercel.connect`.
+        owner: Shows instructions to the person, through its method `tell(instruction)`.
+        sensors: Any of gyro, accelerometer, compass and level. They are taken in that order.
+        place: Latitude and longitude in degrees, for the compass's declination. The default is the
+            GPS's, if it has a fix.
+        dry_run: Whether only to measure, and store nothing.
+
+    Yields:
+        Each sensor's result, as soon as it is done.
+
+    Raises:
+        InputError: A sensor's name or the place is not valid.
+        CalibrationError: A step took over 120 s, or its samples give no safe calibration.
+        TercelError: The board is armed, is in HIL, does not run Tercel or has a failed sensor.
     """
     steps = check_request(sensors, place)
     _check_vehicle(connection)
     session = Session(connection, owner)
     for name in steps:
         part = "compass" if name == "compass" else "imu"
-        if (health := session.read().parts[part].health) != "working":
+        health = session.read().parts[part].health
+        if health != "working":
             raise TercelError(f"The {part} is {health}. Run `tercel doctor PORT --board`.")
         fit = _STEPS[name](session)
         if name == "compass":
             fit = _with_declination(fit, place or _gps_place(session))
-        before = _held(connection, *fit.parameters)
+        before = _read_parameters(connection, *fit.parameters)
         if not dry_run:
             vehicle.change(connection, fit.parameters)
             session.connection.pause(_SAVING_S)
@@ -92,8 +115,9 @@ def calibrate(
 def check_request(sensors: Sequence[str], place: Place | None) -> list[str]:
     """The steps to take, in the order in which they depend on each other."""
     asked = [name.lower() for name in sensors]
-    for name in set(asked) - _STEPS.keys():
-        raise InputError(f"There is no calibration named {name!r}. Use {', '.join(_STEPS)}.")
+    for name in asked:
+        if name not in _STEPS:
+            raise InputError(f"There is no calibration named {name!r}. Use {', '.join(_STEPS)}.")
     if place and not (abs(place[0]) <= 90 and abs(place[1]) <= 180):
         raise InputError("The place is off the map. Give latitude, then longitude, in degrees.")
     return [name for name in _STEPS if name in asked]
@@ -108,31 +132,31 @@ def _check_vehicle(connection: Connection) -> None:
         raise TercelError("The vehicle is in HIL, where nothing is stored. Reboot it.")
 
 
-def _held(connection: Connection, *names: str) -> dict[str, float]:
+def _read_parameters(connection: Connection, *names: str) -> dict[str, float]:
     return {name: value.number for name, value in vehicle.get(connection, names).items()}
 
 
 def _readings(session: Session) -> Iterator[Hardware]:
-    for seen in session.watch(PATIENCE_S):
+    for reading in session.watch(TIMEOUT_S):
         if is_armed(session.connection):
             raise TercelError("The vehicle was armed. Disarm it and take its propellers off.")
-        yield seen
+        yield reading
 
 
 def _rests(session: Session) -> Iterator[_Rest]:
-    """Each stretch for which the board lies still, until patience runs out."""
+    """Yields each stretch for which the board lies still, until the time limit."""
     window: deque[tuple[float, Floats]] = deque()
-    for seen in _readings(session):
+    for reading in _readings(session):
         now = session.connection.clock()
-        window.append((now, np.array([seen.gyro, seen.accelerometer])))
-        if now - window[0][0] < _REST_S or len(window) < _FEWEST_READINGS:
+        window.append((now, np.array([reading.gyro, reading.accelerometer])))
+        if now - window[0][0] < _REST_S or len(window) < _MIN_READINGS:
             continue
         rates, forces = np.stack([sample for _, sample in window], axis=1)
         early, late = (half.mean(axis=0) for half in np.array_split(forces, 2))
         if (
             rates.std(axis=0).max() < _RESTING_RATE
             and forces.std(axis=0).max() < _RESTING_FORCE
-            and abs(late - early).max() < _RESTING_CREEP
+            and abs(late - early).max() < _RESTING_DRIFT
         ):
             yield _Rest(rates, forces.mean(axis=0))
             window.clear()
@@ -144,7 +168,7 @@ def _one_rest(session: Session, instruction: str) -> _Rest:
     session.owner.tell(instruction)
     for rest in _rests(session):
         return rest
-    raise CalibrationError(f"The vehicle was never still in {PATIENCE_S:g} s. Set it on the floor.")
+    raise CalibrationError(f"The vehicle was never still in {TIMEOUT_S:g} s. Set it on the floor.")
 
 
 def _gyro(session: Session) -> Fit:
@@ -154,17 +178,18 @@ def _gyro(session: Session) -> Fit:
 def _accelerometer(session: Session) -> Fit:
     forces: dict[str, Floats] = {}
     session.owner.tell("Rest the board still on each of its six sides, in any order.")
-    while left := [side for side in _SIDES.values() if side not in forces]:
+    while len(forces) < len(_SIDES):
+        left = [side for side in _SIDES.values() if side not in forces]
         session.owner.tell(f"To do: {', '.join(left)}.")
         for _, force in _rests(session):
             axis = int(np.argmax(abs(force)))
             side = _SIDES[axis, 1 if force[axis] > 0 else -1]
-            if side in left and abs(force[axis]) > _SQUARE * np.linalg.norm(force):
+            if side in left and abs(force[axis]) > _MIN_ALIGNMENT * np.linalg.norm(force):
                 forces[side] = force
                 break
         else:
             raise CalibrationError(
-                f"The board was not still and {' or '.join(left)} within {PATIENCE_S:g} s. "
+                f"The board was not still and {' or '.join(left)} within {TIMEOUT_S:g} s. "
                 "Lean it on something firm, within 25 degrees of square."
             )
     return fits.fit_accelerometer(np.array(list(forces.values())))
@@ -172,19 +197,21 @@ def _accelerometer(session: Session) -> Fit:
 
 def _compass(session: Session) -> Fit:
     session.owner.tell("Away from steel, turn the vehicle slowly through every attitude.")
-    fields, told, coverage = [], 0.0, 0.0
-    for seen in _readings(session):
-        fields.append(seen.compass)
-        if len(fields) % _FEWEST_READINGS:
+    fields = []
+    reported = 0.0
+    coverage = 0.0
+    for reading in _readings(session):
+        fields.append(reading.compass)
+        if len(fields) % _MIN_READINGS:
             continue
         coverage = fits.compass_coverage(np.array(fields)) / _ENOUGH_COVERAGE
         if coverage >= 1:
             return fits.fit_compass(np.array(fields))
-        if coverage >= told + 0.2:
-            told = coverage
+        if coverage >= reported + 0.2:
+            reported = coverage
             session.owner.tell(f"{coverage:.0%} done. Keep turning.")
     raise CalibrationError(
-        f"After {PATIENCE_S:g} s the compass was {coverage:.0%} done. Try again, and give the "
+        f"After {TIMEOUT_S:g} s the compass was {coverage:.0%} done. Try again, and give the "
         "vehicle a full turn on each of its six sides."
     )
 
@@ -193,16 +220,16 @@ def _level(session: Session) -> Fit:
     rest = _one_rest(session, "Set the vehicle with its rotors level, and leave it still.")
     families = {"CAL_ACC_OFF": "XYZ", "CAL_ACC_GAIN": "XYZ", "BOARD_MOUNT": "RPY"}
     names = [f"{family}_{axis}" for family, axes in families.items() for axis in axes]
-    held = _held(session.connection, *names)
-    offset, gain, mount = np.reshape([held[name] for name in names], (3, 3))
+    values = _read_parameters(session.connection, *names)
+    offset, gain, mount = np.reshape([values[name] for name in names], (3, 3))
     return fits.fit_level((rest.force - offset) * gain, mount)
 
 
 def _gps_place(session: Session) -> Place | None:
-    if session.read().gps_fix < _THREE_DIMENSIONS:
+    if session.read().gps_fix < _FIX_3D:
         return None
     fix = request_message(session.connection, "GPS_RAW_INT")
-    return (fix.lat / 1e7, fix.lon / 1e7) if fix.fix_type >= _THREE_DIMENSIONS else None
+    return (fix.lat / 1e7, fix.lon / 1e7) if fix.fix_type >= _FIX_3D else None
 
 
 def _with_declination(fit: Fit, place: Place | None) -> Fit:

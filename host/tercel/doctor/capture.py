@@ -15,13 +15,17 @@ from tercel.logs.formats.mavlink import STAMP_SIZE, MavlinkSource, stamp_size
 from tercel.logs.mavlink.dialect import Dialect, load_dialect
 from tercel.logs.reader import open_log
 
-_SAMPLE = 4 << 20
-_NO_MESSAGE_HAS_THIS_ID = 0xFF_FFFF
+_SAMPLE_SIZE = 4 << 20
+_UNUSED_ID = 0xFF_FFFF
 _FULL_LOAD = 0.9
 _FULL_RADIO_BUFFER = 20
 """Percent free. Below about this, autopilots slow their streams down."""
 _NOTABLE_LOSS = 0.01
 _LONG_NOISE = 2048
+"""Bytes. Damage this long is a wrong baud rate rather than a noisy wire."""
+_HEAD_SIZE = 4400
+"""Bytes. Enough to recognise text, and for 200 of a bootloader's longest replies."""
+_BITS_PER_BYTE = 10  # with the start and stop bits
 
 
 def diagnose_file(
@@ -30,18 +34,32 @@ def diagnose_file(
     dialect: str | Path | None = None,
     seconds: float | None = None,
 ) -> Diagnosis:
-    """The link's load needs its `baud`, and for a raw capture the `seconds` that it took."""
+    """Says what is wrong with a link, from a recording of it.
+
+    Args:
+        path: A tlog or a raw capture.
+        baud: The link's rate in bits per second. Without it, the load is not judged.
+        dialect: A MAVLink XML file with the vehicle's own messages.
+        seconds: How long the recording took. The default is from the times in it.
+
+    Returns:
+        The senders and the traffic, and `findings` that each give evidence and a cure. `ok` is True
+        if there are none.
+
+    Raises:
+        InputError: The file is missing or is an on-board log, or the dialect cannot be read.
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} is neither a port nor a file. Check the name.")
     result = Diagnosis(str(path), baud, path.stat().st_size)
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE)
+        sample = file.read(_SAMPLE_SIZE)
     definitions = load_dialect(dialect)
     prefix = stamp_size(path, definitions)
     if prefix is None:
         _refuse_other_logs(path)
-        result.findings.append(without_frames(sample))
+        result.findings.append(diagnose_non_mavlink(sample))
         return result
 
     redefined = _redefined_ids(sample, definitions, prefix)
@@ -64,7 +82,7 @@ def diagnose_file(
     return result
 
 
-def without_frames(sample: bytes) -> Finding:
+def diagnose_non_mavlink(sample: bytes) -> Finding:
     """What bytes that hold no MAVLink are instead."""
     if not sample:
         return Finding(
@@ -73,13 +91,13 @@ def without_frames(sample: bytes) -> Finding:
             "Check the power, that TX goes to RX and RX to TX with a common ground, and that "
             "MAVLink is enabled on that port of the autopilot.",
         )
-    if re.fullmatch(rb"(?s)(.{0,20}?\x12[\x10\x11\x13]){2,200}", sample[:4400]):
+    head = sample[:_HEAD_SIZE]
+    if re.fullmatch(rb"(?s)(.{0,20}?\x12[\x10\x11\x13]){2,200}", head):  # IN_SYNC and a status
         return in_bootloader("These are a bootloader's replies.")
-    if re.search(rb"\$G[A-Z]{4},.*\*[0-9A-F]{2}\r", sample[:4400]):
+    if re.search(rb"\$G[A-Z]{4},.*\*[0-9A-F]{2}\r", head):  # NMEA
         return Finding("not-mavlink", "These are a GPS receiver's sentences.", "Use another port.")
-    if len(sample) > 20 and len(re.findall(rb"[ -~\r\n\t\x1b]", sample[:4400])) > 0.95 * len(
-        sample[:4400]
-    ):
+    text_bytes = len(re.findall(rb"[ -~\r\n\t\x1b]", head))
+    if len(head) > 20 and text_bytes > 0.95 * len(head):
         return Finding(
             "not-mavlink",
             f"This is text, as from a console: {sample[:60].decode(errors='replace')!r}.",
@@ -106,7 +124,7 @@ def _refuse_other_logs(path: Path) -> None:
 
 
 class _Traffic:
-    """One pass over a capture."""
+    """The message counts, duration and radio load that one pass over a capture finds."""
 
     def __init__(self, source: MavlinkSource) -> None:
         self.source = source
@@ -117,22 +135,27 @@ class _Traffic:
         for messages in source.chunks():
             for name, rows in messages.items():
                 self.counts[name] += len(rows)
-                if (times := source.seconds(rows)) is not None:
-                    first, last = min(first, times[0]), max(last, times[-1])
+                times = source.seconds(rows)
+                if times is not None:
+                    first = min(first, times[0])
+                    last = max(last, times[-1])
                 if name == "HEARTBEAT":
-                    self.has_autopilot |= bool(
-                        (rows["autopilot"] != lib.TC_MAV_AUTOPILOT_INVALID).any()
-                    )
+                    from_autopilot = rows["autopilot"] != lib.TC_MAV_AUTOPILOT_INVALID
+                    self.has_autopilot |= bool(from_autopilot.any())
                 if name in ("RADIO", "RADIO_STATUS"):
                     self.full_radio_reports += int((rows["txbuf"] < _FULL_RADIO_BUFFER).sum())
         self.duration = float(last - first) if last > first else None
 
 
 def _redefined_ids(sample: bytes, dialect: Dialect, prefix: int) -> set[int]:
-    """Ids that keep arriving in whole frames and never pass the checksum, which noise cannot do."""
+    """The ids whose definition on the vehicle differs from ours.
+
+    They keep arriving in whole frames and never pass the checksum, which noise would not do.
+    """
     checked, _ = Scanner(dialect.crc_extras, prefix).scan(sample, last=True)
     good = checked[checked["verified"] == 1]
-    framed, _ = Scanner({_NO_MESSAGE_HAS_THIS_ID: 0}, prefix).scan(sample, last=True)
+    # With a dialect that knows no real id, the scanner finds frames without checking them.
+    framed, _ = Scanner({_UNUSED_ID: 0}, prefix).scan(sample, last=True)
     adjoining = framed["offset"][1:] == framed["offset"][:-1] + framed["size"][:-1] + prefix
     framed = framed[1:][adjoining]
     counts = Counter(framed["id"][np.isin(framed["system"], good["system"])].tolist())
@@ -143,22 +166,22 @@ def _redefined_ids(sample: bytes, dialect: Dialect, prefix: int) -> set[int]:
 def _damage(source: MavlinkSource) -> Iterator[Finding]:
     # A capture starts and stops in the middle of a frame through no fault of the link.
     edges = [
-        place
-        for place in source.damage.places
-        if place.size < lib.TC_FRAME_MAX + STAMP_SIZE
-        and (place.offset == 0 or place.offset + place.size == source.size)
+        region
+        for region in source.damage.places
+        if region.size < lib.TC_FRAME_MAX + STAMP_SIZE
+        and (region.offset == 0 or region.offset + region.size == source.size)
     ]
-    noise = [place for place in source.damage.places if place.size >= _LONG_NOISE]
+    noise = [region for region in source.damage.places if region.size >= _LONG_NOISE]
     if noise:
         yield Finding(
             "wrong-baud",
-            f"{sum(place.size for place in noise) / source.size:.0%} of the bytes are in long "
+            f"{sum(region.size for region in noise) / source.size:.0%} of the bytes are in long "
             f"stretches with no frame at all, the first at byte {noise[0].offset:,}.",
             "The baud rate was wrong for that time, or something else shares the wire. "
             "`tercel doctor PORT` finds the rate.",
         )
     if count := source.damage.count - len(edges) - len(noise):
-        size = source.damage.size - sum(place.size for place in edges + noise)
+        size = source.damage.size - sum(region.size for region in edges + noise)
         yield Finding(
             "lost-bytes",
             f"Bytes were lost or changed in {count:,} places, which spoiled {size:,} bytes "
@@ -171,10 +194,12 @@ def _damage(source: MavlinkSource) -> Iterator[Finding]:
 def _dialect(source: MavlinkSource, redefined: dict[int, str]) -> Iterator[Finding]:
     cure = "Give the vehicle's own message definitions with --dialect FILE.xml."
     # One frame of an unknown id may be a known frame whose id was damaged.
-    least = 3 if source.damage.count > 2 else 1
-    unknown = sorted(i for i, n in source.unknown.items() if n >= least and i not in redefined)
+    min_count = 3 if source.damage.count > 2 else 1
+    unknown = sorted(i for i, n in source.unknown.items() if n >= min_count and i not in redefined)
     if unknown:
-        ids = ", ".join(map(str, unknown[:12])) + (" and more" if len(unknown) > 12 else "")
+        ids = ", ".join(map(str, unknown[:12]))
+        if len(unknown) > 12:
+            ids += " and more"
         yield Finding("unknown-dialect", f"No definition is known for message id {ids}.", cure)
     if redefined:
         names = ", ".join(sorted(redefined.values()))
@@ -186,7 +211,7 @@ def _saturation(result: Diagnosis, traffic: _Traffic) -> Iterator[Finding]:
     busiest = ", ".join(name for name, _ in traffic.counts.most_common(3))
     cure = f"Lower the rates of the most frequent messages ({busiest}), or use a faster link."
     reports = traffic.counts["RADIO"] + traffic.counts["RADIO_STATUS"]
-    load = 10 * (result.bytes_per_second or 0) / result.baud if result.baud else 0
+    load = _BITS_PER_BYTE * (result.bytes_per_second or 0) / result.baud if result.baud else 0
     # Well over the capacity, the baud rate is not what limits this link.
     if _FULL_LOAD <= load < 1.2:
         yield Finding("saturated", f"The traffic fills {load:.0%} of {result.baud} baud.", cure)

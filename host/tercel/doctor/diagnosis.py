@@ -28,12 +28,15 @@ class Finding:
 
 @dataclass
 class Diagnosis:
+    """What was heard from `source`, a port or a file, and what is wrong with it."""
+
     source: str
     baud: int | None = None
     """None where it has no meaning or is not known."""
     size: int = 0
+    """In bytes."""
     frames: int = 0
-    """Those with a good checksum."""
+    """How many frames had a good checksum."""
     bytes_per_second: float | None = None
     senders: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)

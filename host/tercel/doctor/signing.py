@@ -8,18 +8,23 @@ from tercel.link.frames import FrameSplitter
 from tercel.link.observer import WAKE_UP, observer
 from tercel.link.signing import WANTS_SIGNING, is_signed, signer_for
 
-_TRIES, _WAIT_SECONDS = 3, 1.3
+_TRIES = 3
+_WAIT_SECONDS = 1.3
 
 
 def without_keys(capture: bytes) -> bytes:
+    """The capture without any SETUP_SIGNING frame, so that it can be shared."""
     for frame in FrameSplitter().split(capture, last=True):
         if frame.id == dialect.MAVLINK_MSG_ID_SETUP_SIGNING:
             capture = capture.replace(frame.raw, b"")
     return capture
 
 
-def signing_trouble(cable: Cable, baud: int, heard: bytes) -> list[Finding]:
-    """It takes a question to tell, as ArduPilot also signs on a port that needs no signature."""
+def check_signing(cable: Cable, baud: int, heard: bytes) -> list[Finding]:
+    """Sends a request to see whether the vehicle ignores us for want of the right key.
+
+    Listening is not enough, because ArduPilot also signs on a port that needs no signature.
+    """
     signer = signer_for(cable.name)
     if not (signer or any(is_signed(frame.raw) for frame in FrameSplitter().split(heard))):
         return []
@@ -30,7 +35,11 @@ def signing_trouble(cable: Cable, baud: int, heard: bytes) -> list[Finding]:
         link.write(asker.timesync_encode(0, 1).pack(asker))
         if link.receive("TIMESYNC", _WAIT_SECONDS, lambda answer: answer.ts1 == 1):
             return []
-    trouble = signer.complaint if signer else link.wants_signing and WANTS_SIGNING
+    trouble = None
+    if signer:
+        trouble = signer.complaint
+    elif link.wants_signing:
+        trouble = WANTS_SIGNING
     if not trouble:
         return []
     evidence, _, cure = trouble.partition(". ")

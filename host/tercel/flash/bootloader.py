@@ -12,7 +12,12 @@ from tercel.link.ports import Port
 
 BAUD = 115_200
 
-_SYNC, _DEVICE, _ERASE, _PROGRAM, _CRC, _BOOT = 0x21, 0x22, 0x23, 0x27, 0x29, 0x30
+_SYNC = 0x21
+_DEVICE = 0x22
+_ERASE = 0x23
+_PROGRAM = 0x27
+_CRC = 0x29
+_BOOT = 0x30
 _END = 0x20
 _OK = b"\x12\x10"
 _REFUSALS = {
@@ -20,11 +25,14 @@ _REFUSALS = {
     b"\x12\x13": "it rejected the request",
     b"\x12\x14": "its chip has the 1 MB flash erratum",
 }
-_LINE = 32
-_BLOCK = 7 * _LINE
-"""Only whole lines are sent. ArduPilot's bootloader keeps an unfinished line through an erase, and
-would write it into the next upload."""
-_PROBE_SECONDS, _REPLY_SECONDS, _CRC_SECONDS, _ERASE_SECONDS = 0.3, 2.0, 10.0, 60.0
+_FLASH_LINE = 32
+_BLOCK_SIZE = 7 * _FLASH_LINE
+"""Only whole flash lines are sent. ArduPilot's bootloader keeps an unfinished line through an
+erase, and would write it into the next upload."""
+_PROBE_SECONDS = 0.3
+_REPLY_SECONDS = 2.0
+_CRC_SECONDS = 10.0
+_ERASE_SECONDS = 60.0
 
 
 class BootloaderError(TercelError):
@@ -33,6 +41,8 @@ class BootloaderError(TercelError):
 
 @dataclass(frozen=True)
 class Identity:
+    """What a bootloader reports: items 1 to 4 of its device request. `capacity` is in bytes."""
+
     protocol: int
     board_id: int
     board_revision: int
@@ -54,48 +64,48 @@ class Bootloader:
         Both bootloaders insist on this exchange before they erase. An autopilot ignores it.
         """
         self._port.timeout = 0
-        self._port.read(2**16)
+        self._port.read(2**16)  # Discards stale input.
         try:
-            self._ask(_SYNC, seconds=_PROBE_SECONDS)
-            items = [self._ask(_DEVICE, bytes([item]), size=4) for item in (1, 2, 3, 4)]
+            self._request(_SYNC, seconds=_PROBE_SECONDS)
+            items = [self._request(_DEVICE, bytes([item]), size=4) for item in (1, 2, 3, 4)]
         except BootloaderError:
             return None
         return Identity(*(int.from_bytes(item, "little") for item in items))
 
     def reserved_vectors(self) -> bytes:
-        """Vectors 7 to 10 of what is in flash, or nothing if the bootloader is too old to say."""
+        """Vectors 7 to 10 of the image in flash. Empty if the bootloader is too old to say."""
         try:
-            return self._ask(_DEVICE, b"\x05", size=16, seconds=_PROBE_SECONDS)
+            return self._request(_DEVICE, b"\x05", size=16, seconds=_PROBE_SECONDS)
         except BootloaderError:
             return b""
 
     def is_mid_upload(self) -> bool:
-        """Whether it has erased since its reset. Only then does it accept an erased word."""
+        """Whether it has erased since its reset. Only then does it accept a harmless write."""
         try:
-            self._ask(_PROGRAM, b"\x04\xff\xff\xff\xff")
+            self._request(_PROGRAM, b"\x04\xff\xff\xff\xff")
         except BootloaderError:
             return False
         return True
 
     def erase(self) -> None:
-        self._ask(_ERASE, seconds=_ERASE_SECONDS)
+        self._request(_ERASE, seconds=_ERASE_SECONDS)
 
     def program(self, image: bytes, progress: Callable[[float], None]) -> None:
-        image += b"\xff" * (-len(image) % _LINE)
+        image += b"\xff" * (-len(image) % _FLASH_LINE)
         # One block at a time: PX4's receive buffer holds 255 bytes and drops the rest.
-        for start in range(0, len(image), _BLOCK):
-            block = image[start : start + _BLOCK]
-            self._ask(_PROGRAM, bytes([len(block)]) + block)
+        for start in range(0, len(image), _BLOCK_SIZE):
+            block = image[start : start + _BLOCK_SIZE]
+            self._request(_PROGRAM, bytes([len(block)]) + block)
             progress((start + len(block)) / len(image))
 
     def crc(self) -> int:
-        return int.from_bytes(self._ask(_CRC, size=4, seconds=_CRC_SECONDS), "little")
+        return int.from_bytes(self._request(_CRC, size=4, seconds=_CRC_SECONDS), "little")
 
     def boot(self) -> None:
-        """Writes the withheld start of an upload, whole or not, and starts the application."""
-        self._ask(_BOOT)
+        """Writes the image's held-back start, even if the rest is incomplete, and runs it."""
+        self._request(_BOOT)
 
-    def _ask(
+    def _request(
         self, opcode: int, arguments: bytes = b"", size: int = 0, seconds: float = _REPLY_SECONDS
     ) -> bytes:
         if self._port.timeout != seconds:

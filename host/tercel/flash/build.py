@@ -14,6 +14,8 @@ from tercel.flash.stamp import STAMP_END, build_id, stamp
 
 @dataclass(frozen=True)
 class Build:
+    """The result of `build`. `image_size` is in bytes, and `build_id` is a hash of the image."""
+
     board: str
     build_id: str
     image_size: int
@@ -29,14 +31,26 @@ def stamped_id(board: Board, image: Path) -> str:
     return build_id(_stamped(board, image.read_bytes()))
 
 
-def build(board: str = "fmuv5", out: str | Path = ".", image: Path | None = None) -> Build:
-    """Writes tercel-BOARD.px4, .apj, .bin and .elf, all with the same stamped image.
+def build(board: str = "fmuv5", out: str | Path = ".", image: str | Path | None = None) -> Build:
+    """Writes a board's firmware as tercel-BOARD.px4, .apj, .bin and .elf.
 
-    A board with no bootloader gets only the last two. `image` is an ELF file to take instead of
-    the ready-built one, such as `tercel.hil.own.load("my_law.c").image(board)`.
+    All hold the same stamped image. A board with no bootloader gets only the last two.
+
+    Args:
+        board: The board's name, such as fmuv5.
+        out: The folder for the files. Earlier files of the same names are replaced.
+        image: An ELF file to use instead of the ready-built one, such as
+            `tercel.hil.own.load("my_law.c").image(board)`.
+
+    Returns:
+        The files, and the build id that the board will report.
+
+    Raises:
+        InputError: The board is unknown, or `out` is a file.
+        WriteError: The disk is full.
     """
     found = find_board(board.lower())
-    elf = (image or found.image).read_bytes()
+    elf = Path(image or found.image).read_bytes()
     flat = _stamped(found, elf)
     contents = {".bin": flat, ".elf": overwrite_start(elf, flat[:STAMP_END])}
     if found.board_id is not None:

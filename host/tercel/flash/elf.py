@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from elftools.elf.elffile import ELFFile
 
-LARGEST_IMAGE = 16 * 2**20
+MAX_IMAGE_SIZE = 16 * 2**20
 
 
 class FlatImage(NamedTuple):
@@ -34,13 +34,13 @@ def _stored_sections(elf: bytes) -> list[_Section]:
         and section["sh_size"]
         and segment.section_in_segment(section)
     )
-    if not found or found[-1].address + found[-1].size - found[0].address > LARGEST_IMAGE:
+    if not found or found[-1].address + found[-1].size - found[0].address > MAX_IMAGE_SIZE:
         raise ValueError("its sections do not form one flash image")
     return found
 
 
 def flatten(elf: bytes) -> FlatImage:
-    """Gaps between sections read as erased flash."""
+    """The bytes that an ELF file puts in flash. Gaps between sections are erased flash, 0xFF."""
     sections = _stored_sections(elf)
     start = sections[0].address
     data = b""

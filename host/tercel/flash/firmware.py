@@ -11,10 +11,10 @@ from elftools.common.exceptions import ELFError
 
 from tercel.core.boards import Board
 from tercel.core.errors import InputError
-from tercel.flash.elf import LARGEST_IMAGE, flatten
+from tercel.flash.elf import MAX_IMAGE_SIZE, flatten
 from tercel.flash.stamp import pad, read_stamp
 
-LARGEST_FILE = 64 * 2**20
+MAX_FILE_SIZE = 64 * 2**20
 MAGIC = {".px4": "PX4FWv1", ".apj": "APJFWv1"}
 
 
@@ -32,11 +32,11 @@ def read_firmware(path: str | Path) -> Firmware:
     """Reads a file and checks that it is whole. The contents decide its format, not the name."""
     path = Path(path)
     with path.open("rb") as file:
-        data = file.read(LARGEST_FILE + 1)
+        data = file.read(MAX_FILE_SIZE + 1)
     if not data:
         raise InputError(f"{path} is empty. Download or build it again.")
-    if len(data) > LARGEST_FILE:
-        raise InputError(f"{path} is over {LARGEST_FILE >> 20} MiB, too large to be firmware.")
+    if len(data) > MAX_FILE_SIZE:
+        raise InputError(f"{path} is over {MAX_FILE_SIZE >> 20} MiB, too large to be firmware.")
     try:
         firmware = _parse(data)
     except InputError as error:
@@ -62,6 +62,7 @@ def _parse(data: bytes) -> Firmware | None:
 
 
 def _stamped(image: bytes) -> Firmware | None:
+    """The image as Tercel firmware, or None if it has no stamp."""
     found = read_stamp(image)
     if found is None:
         return None
@@ -69,6 +70,7 @@ def _stamped(image: bytes) -> Firmware | None:
 
 
 def _unpack(fields: dict[str, Any]) -> Firmware:
+    """The firmware in the JSON of a .px4 or .apj file."""
     for name, kind in ("board_id", int), ("image_size", int), ("image", str):
         if type(fields.get(name)) is not kind:
             raise ValueError(f"its field {name!r} is missing or of the wrong type")
@@ -77,22 +79,22 @@ def _unpack(fields: dict[str, Any]) -> Firmware:
     image = _inflate(fields["image"])
     if not image or len(image) != fields["image_size"]:
         raise ValueError(f"its image has {len(image):,} bytes, not {fields['image_size']:,}")
-    ours = _stamped(image)
-    if ours and ours.board_id != fields["board_id"]:
+    stamped = _stamped(image)
+    if stamped and stamped.board_id != fields["board_id"]:
         raise ValueError(
-            f"it names board id {fields['board_id']} but was built for {ours.board_id}"
+            f"it names board id {fields['board_id']} but was built for {stamped.board_id}"
         )
     project = "ArduPilot" if fields.get("magic") == MAGIC[".apj"] else "PX4"
     words = (project, fields.get("summary"), fields.get("git_identity"))
     description = " ".join(str(word)[:40] for word in words if word)
-    return ours or Firmware(image + b"\xff" * (-len(image) % 4), fields["board_id"], description)
+    return stamped or Firmware(image + b"\xff" * (-len(image) % 4), fields["board_id"], description)
 
 
 def _inflate(text: str) -> bytes:
     stream = zlib.decompressobj()
-    image = stream.decompress(base64.b64decode(text), LARGEST_IMAGE + 1)
-    if len(image) > LARGEST_IMAGE:
-        raise ValueError(f"its image is over {LARGEST_IMAGE >> 20} MiB")
+    image = stream.decompress(base64.b64decode(text), MAX_IMAGE_SIZE + 1)
+    if len(image) > MAX_IMAGE_SIZE:
+        raise ValueError(f"its image is over {MAX_IMAGE_SIZE >> 20} MiB")
     if not stream.eof:
         raise ValueError("its image stops before its checksum")
     return image

@@ -28,8 +28,10 @@ from tercel.params.values import Value
 
 _FIRST_PROTOCOL_WITH_CRC = 3
 _FIRST_PROTOCOL_THAT_CHECKS_SILICON = 5
-_PIXHAWK1, _SAFE_ON_EVERY_PIXHAWK1 = 9, 1_032_192
-_REBOOT, _STAY_IN_BOOTLOADER = dialect.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN, 3
+_PIXHAWK1 = 9  # its board id
+_SAFE_ON_EVERY_PIXHAWK1 = 1_032_192  # the first megabyte, less the 16 kB bootloader
+_REBOOT = dialect.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN
+_STAY_IN_BOOTLOADER = 3
 _REBOOT_SECONDS = 3.0
 _STOCK_BOOT_SECONDS = 12.0
 _STORING_SECONDS = 0.5
@@ -39,7 +41,7 @@ _JUMP_SECONDS = 0.2
 
 @dataclass
 class Flashing:
-    """What is known so far, and in the end what was done."""
+    """The state of a flash: what is known when `confirm` is asked, and at the end the result."""
 
     firmware: str
     image_size: int
@@ -51,13 +53,15 @@ class Flashing:
     backup: Path | None = None
     flashed: bool = False
     running: str | None = None
+    """The autopilot that answered afterwards."""
     restored: int = 0
+    """How many parameters were set back to their earlier values."""
     notes: list[str] = field(default_factory=list)
 
 
 def flash(
     file: str | Path,
-    port: str | Cable | None = None,
+    port: str | Path | Cable | None = None,
     *,
     baud: int = DEFAULT_BAUD,
     timeout: float = 30.0,
@@ -66,17 +70,38 @@ def flash(
     confirm: Callable[[Flashing], bool] = lambda _: True,
     progress: Callable[[str, float], None] = lambda stage, share: None,
 ) -> Flashing:
-    """Erases only once the file, the board and `confirm` all agree.
+    """Puts Tercel, PX4 or ArduPilot on a board, and checks that it runs.
 
-    With no `port` it takes the only autopilot on USB. `baud` is the running autopilot's, and
-    `timeout` limits each wait for the board. With no `backup_folder` parameters are not kept.
+    Nothing is erased until the file fits the board and `confirm` agrees. From Tercel to Tercel, the
+    parameters are restored afterwards.
+
+    Args:
+        file: A .px4 or .apj file, or any file that `tercel build` wrote.
+        port: A serial device, or an emulated board. The default is the only autopilot on USB.
+        baud: The running autopilot's rate, in bits per second. USB ignores it.
+        timeout: Seconds for each wait for the board.
+        dry_run: Whether only to check the file against the board.
+        backup_folder: Where the running autopilot's parameters are saved. With None they are
+            neither saved nor restored.
+        confirm: Asked just before erasing. False leaves the board as it was.
+        progress: Called with the name of the stage, and the fraction of it that is done.
+
+    Returns:
+        What was done. `flashed` is False after a dry run, or if `confirm` declined.
+
+    Raises:
+        InputError: The file is damaged or does not fit the board, or the board's signing key would
+            be lost. Nothing was erased.
+        TercelError: The board is armed or did not answer, or a stage failed. The text says how to
+            recover.
     """
     firmware = read_firmware(file)
-    if isinstance(port, str):
+    if isinstance(port, str | Path):
+        port = str(port)
         if is_network(port):
             raise InputError(f"A bootloader cannot be reached at {port}. Use USB or TELEM1.")
         port, baud = split_baud(port, baud)
-    if not timeout >= 0:
+    if not timeout >= 0:  # Written this way to refuse NaN too.
         raise InputError(f"{timeout} is not a time limit. Give a number of seconds.")
     cable = HostCable(port) if port is None or isinstance(port, str) else port
     folder = None if dry_run else backup_folder
@@ -86,8 +111,8 @@ def flash(
     return job.result
 
 
-def misfit(firmware: Firmware, board: Identity) -> str | None:
-    """Why this board must not be given this firmware."""
+def incompatibility(firmware: Firmware, board: Identity) -> str | None:
+    """Why this board must not be given this firmware, or None if it may."""
     size = len(firmware.image)
     if firmware.board_id != board.board_id:
         return (
@@ -121,11 +146,16 @@ class _Job:
         progress: Callable[[str, float], None],
     ) -> None:
         self.result = Flashing(firmware.description, len(firmware.image))
-        self._firmware, self._cable, self._search = firmware, cable, search
-        self._timeout, self._backup_folder, self._progress = timeout, backup_folder, progress
+        self._firmware = firmware
+        self._cable = cable
+        self._search = search
+        self._timeout = timeout
+        self._backup_folder = backup_folder
+        self._progress = progress
         self._tercel_values: dict[str, Value] = {}
         self._key: Key | None = None
-        self._rebooted = self._woken = False
+        self._rebooted = False
+        self._booted_tercel = False
 
     @property
     def _bootloader(self) -> Bootloader:
@@ -133,9 +163,10 @@ class _Job:
 
     def run(self, go_ahead: Callable[[Flashing], bool]) -> None:
         board = self._reach_bootloader()
-        self.result.port, self.result.capacity = self._cable.name, board.capacity
+        self.result.port = self._cable.name
+        self.result.capacity = board.capacity
         self.result.board = describe_board(board.board_id)
-        if reason := misfit(self._firmware, board):
+        if reason := incompatibility(self._firmware, board):
             raise InputError(f"{reason} Nothing was erased. {self._leave_unchanged()}")
         if not go_ahead(self.result):
             self.result.notes.append(self._leave_unchanged())
@@ -146,7 +177,7 @@ class _Job:
             self._write(board)
             self._check_what_runs()
         except (TercelError, KeyboardInterrupt) as error:
-            raise TercelError(f"{str(error) or 'Interrupted.'}{self._way_back()}") from error
+            raise TercelError(f"{str(error) or 'Interrupted.'}{self._recovery_advice()}") from error
         if not self._firmware.build_id:  # Tercel restarts the IO chip itself
             self.result.notes.append(
                 "Unplug the board, and its battery, before you use any motor: until it loses "
@@ -156,11 +187,12 @@ class _Job:
     def _reach_bootloader(self) -> Identity:
         self._progress("Looking for the board", 0)
         found = self._search.wait(self._search.either, self._timeout)
+        # A board may go back and forth a few times, to have its parameters saved first.
         for _ in range(4):
             if isinstance(found, Connection):
                 self._reboot(found)
                 found = self._search.wait(self._search.bootloader, _REBOOT_SECONDS)
-            elif found and self._wake_tercel():
+            elif found and self._boot_installed_tercel():
                 found = None
             else:
                 break
@@ -171,13 +203,14 @@ class _Job:
                 "was erased. Connect by USB: bootloaders listen only there and on TELEM1."
             )
         if found is None:
-            raise TercelError(self._silence())
+            raise TercelError(self._timeout_message())
         return found
 
-    def _silence(self) -> str:
+    def _timeout_message(self) -> str:
         if self._rebooted:
-            who, cure = "No bootloader", "Bootloaders listen only on USB and TELEM1."
-        elif self._woken:
+            who = "No bootloader"
+            cure = "Bootloaders listen only on USB and TELEM1."
+        elif self._booted_tercel:
             who = "The Tercel image that is on the board never"
             cure = "To replace it and lose its parameters, add --no-backup and replug the board."
         else:
@@ -188,16 +221,20 @@ class _Job:
             f"nothing was erased. {self._search.likely_cause(cure)}"
         )
 
-    def _wake_tercel(self) -> bool:
-        """Tercel's parameters are erased with it, so one that is caught booting must run first."""
-        if self._backup_folder is None or self.result.backup or self._woken:
+    def _boot_installed_tercel(self) -> bool:
+        """Starts a Tercel image that was found in its bootloader, to save its parameters.
+
+        They are erased with the image. Returns whether the search for the board must begin again.
+        """
+        if self._backup_folder is None or self.result.backup or self._booted_tercel:
             return False
         try:
             bootloader = self._bootloader
             is_tercel = bootloader.reserved_vectors().startswith(stamp.MAGIC)
             if not is_tercel or bootloader.is_mid_upload():
                 return False
-            self._woken, self._rebooted = True, False
+            self._booted_tercel = True
+            self._rebooted = False
             bootloader.boot()
         except (OSError, BootloaderError):
             self._cable.close()
@@ -205,12 +242,13 @@ class _Job:
         return True
 
     def _reboot(self, link: Connection) -> None:
+        """Saves the running autopilot's parameters and key, and sends it to its bootloader."""
         if self._cable.has_baud:
             link.require_only_vehicle()
         self._refuse_if_armed(link)
         autopilot = identify(link)
         self.result.previous = autopilot.description
-        # What Tercel holds in HIL is not what it has stored. It is woken again after the reboot.
+        # In HIL, Tercel's parameters are not the stored ones. Those are saved after the reboot.
         stored = not (autopilot.build_id and is_in_hil(link))
         if autopilot.build_id and stored:
             self._keep_key(link)
@@ -225,7 +263,7 @@ class _Job:
         self._progress("Rebooting into the bootloader", 0)
         self._rebooted = True
         link.texts.clear()
-        with suppress(LinkError):  # USB may be gone before the answer is.
+        with suppress(LinkError):  # USB may drop before the answer arrives.
             link.mav.command_long_send(*link.target, _REBOOT, 0, _STAY_IN_BOOTLOADER, *[0] * 6)
             answer = link.receive("COMMAND_ACK", 0.5, lambda ack: ack.command == _REBOOT)
             if answer and answer.result != dialect.MAV_RESULT_ACCEPTED:
@@ -236,20 +274,21 @@ class _Job:
                 )
 
     def _keep_key(self, link: Connection) -> None:
-        """A signing key is erased with the image, which would open the radio to everyone."""
+        """Arranges to set the signing key again. Losing it would open the radio to everyone."""
         status = signing_status(link)
         if not status.signing:
             return
         if self._backup_folder is None or not self._firmware.build_id:
             self.result.notes.append("Flashing erases the board's signing key. Set one again.")
-        elif status.trusted and (key := chosen_key()):
-            require_key(link, key)
-            self._key = key
-        else:
+            return
+        key = chosen_key() if status.trusted else None
+        if key is None:
             raise InputError(
                 "Flashing would erase the board's signing key, so nothing was erased. Use USB and "
                 "`tercel --key FILE flash`, which sets it again, or run `tercel key clear` first."
             )
+        require_key(link, key)
+        self._key = key
 
     @staticmethod
     def _refuse_if_armed(link: Connection) -> None:
@@ -265,17 +304,20 @@ class _Job:
         return "The board stays in its bootloader until its power is cycled."
 
     def _write(self, board: Identity) -> None:
-        image, stage = self._firmware.image, "Erasing"
+        image = self._firmware.image
+        stage = "Erasing"
         try:
             bootloader = self._bootloader
             self._progress(stage, 0)
             bootloader.erase()
             stage = "Writing"
             bootloader.program(image, partial(self._progress, stage))
-            self._progress(stage := "Verifying", 0)
+            stage = "Verifying"
+            self._progress(stage, 0)
             if bootloader.crc() != flash_crc(image, board.capacity):
                 raise BootloaderError("the CRC of the board's flash is not the file's")
-            self._progress(stage := "Starting", 0)
+            stage = "Starting"
+            self._progress(stage, 0)
             bootloader.boot()
         except (OSError, BootloaderError) as error:
             cause = "the port was lost" if isinstance(error, OSError) else error
@@ -306,7 +348,8 @@ class _Job:
         self.result.running = running.description
         if running.build_id != build_id:
             raise TercelError(f"The board runs {running.description}, not {build_id}. Flash again.")
-        if self._key:  # First, as it is the parameters that let the vehicle arm.
+        # The key goes first, because once the parameters are back the vehicle can be armed.
+        if self._key:
             set_key(link, self._key)
         if self._tercel_values:
             self._restore(link)
@@ -320,11 +363,13 @@ class _Job:
         refused = [name for name in changed if held[name].number != changed[name]]
         self._cable.sleep(_STORING_SECONDS)
         self.result.restored = len(changed) - len(refused)
-        for names, why in (refused, "refuses the old value of"), (old.keys() - new.keys(), "lacks"):
-            if names:
-                self.result.notes.append(f"The new build {why} {', '.join(sorted(names))}.")
+        if refused:
+            names = ", ".join(sorted(refused))
+            self.result.notes.append(f"The new build refuses the old value of {names}.")
+        if removed := old.keys() - new.keys():
+            self.result.notes.append(f"The new build lacks {', '.join(sorted(removed))}.")
 
-    def _way_back(self) -> str:
+    def _recovery_advice(self) -> str:
         if not self._tercel_values:
             return ""
         also = " and `tercel key set`" if self._key else ""

@@ -1,4 +1,4 @@
-"""Waits for whatever a board is running, through reboots and unplugs, and never for ever."""
+"""Waits, with a time limit, for a board's bootloader or autopilot through reboots and unplugs."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,9 +21,10 @@ _PAUSE_SECONDS = 0.05
 
 class Search:
     def __init__(self, cable: Cable, baud: int) -> None:
-        self._cable, self._baud = cable, baud
-        self._trouble: str | None = None
-        self._noise = 0
+        self._cable = cable
+        self._baud = baud
+        self._last_error: str | None = None
+        self._noise_bytes = 0
 
     def bootloader(self) -> Identity | None:
         return Bootloader(self._cable.port(BAUD)).probe()
@@ -31,28 +32,31 @@ class Search:
     def autopilot(self) -> Connection | None:
         connection = Connection(self._cable.port(self._baud), clock=self._cable.clock)
         heard = connection.receive("HEARTBEAT", _LISTEN_SECONDS)
-        self._noise += connection.scanner.junk
-        if connection.wants_signing:  # Not otherwise: a board loses its key with its image.
+        self._noise_bytes += connection.scanner.junk
+        # Sign only if the board does, since flashing erases its key.
+        if connection.wants_signing:
             connection.signer = signer_for(self._cable.name)
         return connection if heard else None
 
     def either(self) -> Identity | Connection | None:
-        """The bootloader is asked first, since it would take MAVLink for requests."""
+        """Whichever answers. The bootloader goes first: it would take MAVLink for requests."""
         return self.bootloader() or self.autopilot()
 
     def wait(self, attempt: Callable[[], T | None], seconds: float) -> T | None:
+        """Repeats `attempt` until it finds something or `seconds` pass, reopening a lost port."""
         deadline = self._cable.clock() + seconds
         while True:
             try:
-                found, self._trouble = attempt(), None
+                found = attempt()
+                self._last_error = None
             except AmbiguousPortError:
                 raise
             except (OSError, TercelError) as error:
-                lost = isinstance(error, OSError | LinkError)
                 found = None
-                self._trouble = (
-                    f"{self._cable.name} was lost. Check the cable." if lost else str(error)
-                )
+                if isinstance(error, OSError | LinkError):
+                    self._last_error = f"{self._cable.name} was lost. Check the cable."
+                else:
+                    self._last_error = str(error)
                 with suppress(OSError):
                     self._cable.close()
             if found or self._cable.clock() >= deadline:
@@ -61,9 +65,9 @@ class Search:
 
     def likely_cause(self, otherwise: str) -> str:
         """Why the last wait found nothing."""
-        if self._trouble:
-            return self._trouble
-        if self._noise > 100:
+        if self._last_error:
+            return self._last_error
+        if self._noise_bytes > 100:
             otherwise = (
                 f"It sends something that is not MAVLink at {self._baud} baud. "
                 "Give the right --baud, which `tercel doctor` finds."

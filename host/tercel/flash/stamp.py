@@ -13,7 +13,7 @@ FLASH_LINE = 32
 
 MAGIC = b"TCL"
 _VERSION = 1
-_LAYOUT = struct.Struct("<3sBHH8s")
+_LAYOUT = struct.Struct("<3sBHH8s")  # magic, version, board id, size in flash lines, build id
 _START = 7 * 4
 STAMP_END = _START + _LAYOUT.size
 
@@ -42,7 +42,7 @@ def build_id(image: bytes) -> str:
 
 
 def read_stamp(image: bytes) -> Stamp | None:
-    """None for another project's image. Raises ValueError if the stamp does not fit the image."""
+    """An image's stamp, or None if it has none. Raises ValueError if it does not match."""
     if len(image) < STAMP_END or not image.startswith(MAGIC, _START):
         return None
     _, version, board_id, lines, _ = _LAYOUT.unpack_from(image, _START)

@@ -1,4 +1,4 @@
-"""The way to one board, which outlasts its reboots and unplugs."""
+"""The physical connection to one board, which can be reopened after a reboot or an unplug."""
 
 import os
 import time
@@ -11,7 +11,7 @@ from tercel.link.ports import Port, is_network, open_port
 
 
 class Cable(Protocol):
-    """Real, or emulated with a clock of its own."""
+    """A source of ports to one board. An emulated board implements it with its own clock."""
 
     @property
     def name(self) -> str: ...
@@ -23,25 +23,27 @@ class Cable(Protocol):
         """The open port, at this rate. Raises TercelError, with the cure, while there is none."""
 
     def close(self) -> None:
-        """Call it after an OSError, and `port` looks for the board again."""
+        """Closes the port. After an OSError, this makes `port` look for the board again."""
 
     def clock(self) -> float: ...
     def sleep(self, seconds: float) -> None: ...
     def interference(self) -> str | None:
-        """What on this computer may be keeping an open port silent."""
+        """Names anything on this computer that may be keeping an open port silent."""
 
 
 class HostCable:
-    """A PORT of this computer or, with none given, the only autopilot on USB.
+    """A port of this computer or, with no `name`, the only autopilot on USB.
 
-    A board that comes back under another device name is known by the USB socket that it is in.
+    With `adapters`, a lone USB-to-serial adapter will also do. A board that comes back under
+    another device name is recognised by the USB socket that it is plugged into.
     """
 
     clock = staticmethod(time.monotonic)
     sleep = staticmethod(time.sleep)
 
     def __init__(self, name: str | None, adapters: bool = False) -> None:
-        self._name, self._adapters = name, adapters
+        self._name = name
+        self._adapters = adapters
         self._socket: str | None = None
         self._port: Port | None = None
         self._baud = 0
@@ -72,14 +74,17 @@ class HostCable:
         return devices.obstacle(self.name) or devices.modem_manager_warning(self.name)
 
     def _locate(self) -> str:
-        name = self._name = self._name or devices.find_port(self._adapters)
+        """The board's current device name."""
+        name = self._name or devices.find_port(self._adapters)
+        self._name = name
         if not (self._socket or devices.is_hardware(name)):
             return name
         for device in devices.usb_devices():
             if self._socket is None and device.path in (name, os.path.realpath(name)):
                 self._socket = device.socket
             if device.socket == self._socket:
-                self._name, self.has_baud = device.path, not device.is_autopilot
+                self._name = device.path
+                self.has_baud = not device.is_autopilot
                 return device.path
         if self._socket:
             raise TercelError(f"{name} left USB and has not come back. Check the cable.")
@@ -89,11 +94,13 @@ class HostCable:
         if self._was_open and not devices.is_port(name):
             raise PortError(f"{name} has gone away. Check the cable and the power.")
         # Two programs can open one device, and each then gets some of its bytes.
-        if devices.is_hardware(name) and (obstacle := devices.obstacle(name)):
+        obstacle = devices.obstacle(name) if devices.is_hardware(name) else None
+        if obstacle:
             raise PortError(obstacle)
         try:
             return open_port(name, baud)
         except PortError as error:
-            if not is_network(name) and (obstacle := devices.obstacle(name)):
+            obstacle = None if is_network(name) else devices.obstacle(name)
+            if obstacle:
                 raise PortError(obstacle) from error
             raise

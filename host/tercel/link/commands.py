@@ -12,7 +12,9 @@ ATTEMPTS = 8
 WAIT_S = 0.6
 PROGRESS_WAIT_S = 10.0
 REASON_WAIT_S = 0.5
-"""How long a status text may trail the refusal that it explains."""
+"""How long to wait after a refusal for the status text that explains it."""
+_FORCE_DISARM = 21196
+"""MAVLink's magic number in the second parameter of a disarm command."""
 
 
 def _name(enum: str, value: int) -> str:
@@ -32,13 +34,14 @@ def _unanswered(connection: Connection, what: str) -> LinkError:
 
 
 def refusal_reason(connection: Connection) -> str:
-    """The status texts since `texts` was cleared, once the vehicle has had time to send them."""
+    """Waits briefly, then joins the status texts that came since `texts` was cleared."""
     connection.pause(REASON_WAIT_S)
     return "; ".join(dict.fromkeys(text.rstrip(".") for text in connection.texts))
 
 
 def await_acknowledgement(connection: Connection, command: int, send: Callable[[int], None]) -> Any:
     """Calls `send` with each attempt's number until the command's final COMMAND_ACK comes."""
+    # An acknowledgement is addressed to us, or with 0 to everyone.
     systems = (0, connection.mav.srcSystem)
     components = (0, connection.mav.srcComponent)
     name = _name("MAV_CMD", command)
@@ -66,7 +69,20 @@ def result_name(answer: Any) -> str:
 
 
 def run_command(connection: Connection, command: int, *values: float) -> Any:
-    """Sends a command until it is acknowledged. A refusal is raised with the vehicle's reason."""
+    """Sends a command, and repeats it until it is acknowledged.
+
+    Args:
+        connection: The link to the vehicle.
+        command: A MAV_CMD number.
+        *values: Up to seven parameters, in the command's own units. The rest are 0.
+
+    Returns:
+        The COMMAND_ACK that accepted it.
+
+    Raises:
+        RefusedError: The vehicle refused. The text has its reason.
+        LinkError: The vehicle did not answer, or the port was lost.
+    """
     connection.texts.clear()
     answer = await_acknowledgement(connection, command, partial(_send, connection, command, values))
     if answer.result != dialect.MAV_RESULT_ACCEPTED:
@@ -80,15 +96,25 @@ def request_message(connection: Connection, name: str) -> Any:
     wanted = getattr(dialect, f"MAVLINK_MSG_ID_{name}")
     for attempt in range(ATTEMPTS):
         _send(connection, dialect.MAV_CMD_REQUEST_MESSAGE, (wanted,), attempt)
-        if (message := connection.receive(name, WAIT_S)) is not None:
+        message = connection.receive(name, WAIT_S)
+        if message is not None:
             return message
     raise _unanswered(connection, f"a request for {name}")
 
 
 def arm(connection: Connection) -> None:
+    """Arms the vehicle, so that its motors may turn, and returns once it has accepted.
+
+    Args:
+        connection: The link to the vehicle, from `tercel.connect`.
+
+    Raises:
+        RefusedError: A pre-arm check failed. The text has the vehicle's reason.
+        LinkError: The vehicle did not answer, or the port was lost.
+    """
     run_command(connection, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 1)
 
 
 def disarm(connection: Connection, force: bool = False) -> None:
-    """`force` stops the motors even in flight."""
-    run_command(connection, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, 21196 if force else 0)
+    """Disarms the vehicle, with the errors of `arm`. `force` stops the motors even in flight."""
+    run_command(connection, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, _FORCE_DISARM if force else 0)

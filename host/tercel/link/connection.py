@@ -1,43 +1,50 @@
-"""Frames and messages over any port."""
+"""A MAVLink connection to one vehicle, over any port."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from tercel.built import dialect
 from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
+from tercel.link.devices import find_port
 from tercel.link.errors import LinkError
 from tercel.link.frames import Frame, FrameSplitter
-from tercel.link.keys import Key
+from tercel.link.keys import Key, read_key
 from tercel.link.ports import Port, open_port, split_system
 from tercel.link.signing import WANTS_SIGNING, Signer, is_signed, signer_for
 from tercel.link.tlog import TlogWriter
 
 POLL_S = 0.01
 STALL_S = 0.5
-"""After this silence an unfinished frame is given up, and what it hid is read."""
+"""After this much silence an unfinished frame is dropped, so that frames behind it are read."""
 HEARTBEAT_WAIT_S = 5.0
-ROLL_CALL_S = 1.2
-"""Long enough for every vehicle's 1 Hz heartbeat."""
-_NO_VEHICLES = {
+DISCOVERY_S = 1.2
+"""How long to listen for other vehicles: enough for each one's 1 Hz heartbeat."""
+_NON_VEHICLE_TYPES = {
     getattr(dialect, f"MAV_TYPE_{kind}")
     for kind in ("GCS", "ONBOARD_CONTROLLER", "GIMBAL", "ADSB", "CAMERA")
 }
-"""Scripts and payloads often leave `autopilot` at 0, which means a generic one."""
+"""These often leave `autopilot` at 0, which means a generic one, so their type rules them out."""
 
 
 class Connection:
     """A link to one vehicle. Send with `mav`, as in pymavlink: `connection.mav.ping_send(...)`.
 
-    Every time limit is read on `clock`. Give an emulated board's own clock, and no result depends
-    on how busy the host is. A `ground_station` sends heartbeats while it reads. The vehicle is the
-    first autopilot heard, or the one with the id `system`. With a `signer`, every frame is signed,
-    and only those with a right signature are read.
+    Args:
+        port: An open port, which the caller closes.
+        tlog: Records every frame in both directions.
+        clock: Seconds, for every time limit. With an emulated board's own clock, no result depends
+            on how busy the host is.
+        ground_station: Whether to send a heartbeat each second while reading.
+        system: The vehicle's MAVLink id. The default is the first autopilot heard.
+        signer: Signs every frame sent, and drops those received without a valid signature.
     """
 
     def __init__(
@@ -49,7 +56,10 @@ class Connection:
         system: int | None = None,
         signer: Signer | None = None,
     ) -> None:
-        self.port, self.tlog, self.clock, self.signer = port, tlog, clock, signer
+        self.port = port
+        self.tlog = tlog
+        self.clock = clock
+        self.signer = signer
         self.mav = dialect.MAVLink(self, 255, dialect.MAV_COMP_ID_MISSIONPLANNER)
         self._splitter = FrameSplitter()
         self.scanner = self._splitter.scanner
@@ -60,36 +70,47 @@ class Connection:
         self.texts: deque[str] = deque(maxlen=100)
         """The vehicle's latest status texts."""
         self.listeners: dict[int, Callable[[bytes], None]] = {}
-        """By message id: gets each such frame of the vehicle's, whoever is reading."""
+        """Callbacks by message id. Each gets the vehicle's raw frames as they are read."""
         port.timeout = POLL_S
         self._wanted_system = system
         self._systems: set[int] = set()
         self._epoch = time.time() - clock()
         self._frames: deque[Frame] = deque()
         self._heard_at = self._opened_at = clock()
-        self._next_beat = clock() if ground_station else math.inf
+        self._next_heartbeat = clock() if ground_station else math.inf
         self._text_id = 0
         self._vehicle_signs = False
         self._outgoing = ffi.new("tc_octet[]", lib.TC_FRAME_MAX)
         self._sender = ffi.new("tc_sender *")
 
+    def __repr__(self) -> str:
+        if self.heartbeat is None:
+            return "<Connection: no vehicle heard yet>"
+        system, component = self.target
+        return f"<Connection to system {system}, component {component}>"
+
     def write(self, frame: bytes) -> None:
+        """Signs, sends and records one frame. pymavlink calls it for all that `mav` sends."""
         self.write_raw(self.signer.sign(frame) if self.signer else frame)
         if self.tlog:
             self.tlog.write(self._epoch + self.clock(), frame)
 
-    def write_raw(self, octets: bytes) -> None:
+    def write_raw(self, data: bytes) -> None:
         """Sends without signing or recording."""
         try:
-            self.port.write(octets)
+            self.port.write(data)
         except OSError as error:
             raise _lost(error) from error
 
     def send_payload(self, kind: Any, payload: bytes) -> None:
         """Sends a packed payload of the pymavlink message class `kind`, with every bit kept."""
-        mav, frame, sender = self.mav, self._outgoing, self._sender
+        mav = self.mav
+        frame = self._outgoing
+        sender = self._sender
         ffi.memmove(frame + lib.TC_HEADER_V2, payload, len(payload))
-        sender.sequence, sender.system, sender.component = mav.seq, mav.srcSystem, mav.srcComponent
+        sender.sequence = mav.seq
+        sender.system = mav.srcSystem
+        sender.component = mav.srcComponent
         size = lib.tc_frame_seal(frame, len(payload), kind.id << 8 | kind.crc_extra, sender)
         mav.seq = (mav.seq + 1) % 256
         self.write(ffi.buffer(frame, size)[:])
@@ -105,7 +126,7 @@ class Connection:
             self._read()
 
     def pause(self, seconds: float) -> None:
-        """Reads for this long, for `heartbeat`, `texts` and the tlog alone."""
+        """Waits, while reading to keep `heartbeat`, `texts` and the tlog up to date."""
         for _ in self.frames(seconds):
             pass
 
@@ -117,7 +138,10 @@ class Connection:
     def receive(
         self, name: str, timeout: float = 1.0, accept: Callable[[Any], bool] = lambda _: True
     ) -> Any:
-        """The next message with this name that is accepted, or None. Others are dropped."""
+        """The next message of this name that passes `accept`, or None after `timeout` seconds.
+
+        Other messages that arrive meanwhile are dropped.
+        """
         wanted = getattr(dialect, f"MAVLINK_MSG_ID_{name}")
         messages = (frame.decode() for frame in self.frames(timeout) if frame.id == wanted)
         return next(filter(accept, messages), None)
@@ -131,7 +155,7 @@ class Connection:
                 )
             if self.signer and self.signer.complaint:
                 raise LinkError(self.signer.complaint)
-            heard = f"{self.scanner.junk} octets of noise" if self.scanner.junk else "nothing else"
+            heard = f"{self.scanner.junk} bytes of noise" if self.scanner.junk else "nothing else"
             raise LinkError(
                 f"No heartbeat came from an autopilot in {timeout:g} s, and {heard}. Check the "
                 "cable, the port and the baud rate; `tercel doctor` can find the cause."
@@ -145,14 +169,17 @@ class Connection:
 
     @property
     def cure_for_silence(self) -> str:
-        """For a vehicle that is heard but does not answer."""
+        """What to tell the user when the vehicle is heard but does not answer."""
         return WANTS_SIGNING if self.wants_signing else "Check the link."
 
     def require_only_vehicle(self) -> None:
-        """Listens for others, so that chance does not pick which of several is changed."""
+        """Raises InputError if the link has several vehicles and none was chosen.
+
+        Otherwise, whichever happened to send the first heartbeat would be the one that is changed.
+        """
         if self._wanted_system is not None:
             return
-        self.pause(self._opened_at + ROLL_CALL_S - self.clock())
+        self.pause(self._opened_at + DISCOVERY_S - self.clock())
         if len(self._systems) > 1:
             raise InputError(
                 f"The link has the vehicles {sorted(self._systems)}. Choose one by its id after "
@@ -161,19 +188,20 @@ class Connection:
 
     def _read(self) -> None:
         now = self.clock()
-        if now >= self._next_beat:
-            self._next_beat = now + 1
-            kind, state = dialect.MAV_TYPE_GCS, dialect.MAV_STATE_ACTIVE
-            self.mav.heartbeat_send(kind, dialect.MAV_AUTOPILOT_INVALID, 0, 0, state)
+        if now >= self._next_heartbeat:
+            self._next_heartbeat = now + 1
+            self.mav.heartbeat_send(
+                dialect.MAV_TYPE_GCS, dialect.MAV_AUTOPILOT_INVALID, 0, 0, dialect.MAV_STATE_ACTIVE
+            )
         try:
-            fresh = self.port.read(1)
-            fresh += self.port.read(self.port.in_waiting)
+            received = self.port.read(1)
+            received += self.port.read(self.port.in_waiting)
         except OSError as error:
             raise _lost(error) from error
         now = self.clock()
-        if fresh:
+        if received:
             self._heard_at = now
-        for frame in self._splitter.split(fresh, last=now - self._heard_at >= STALL_S):
+        for frame in self._splitter.split(received, last=now - self._heard_at >= STALL_S):
             if self.signer and not self.signer.accepts(frame.raw):
                 continue
             if self.tlog:
@@ -187,24 +215,28 @@ class Connection:
             heartbeat = frame.decode()
             if (
                 heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID
-                and heartbeat.type not in _NO_VEHICLES
+                and heartbeat.type not in _NON_VEHICLE_TYPES
             ):
                 self._systems.add(frame.system)
                 if self.heartbeat is None and self._wanted_system in (None, frame.system):
                     self.target = source
             if source == self.target:
-                self.heartbeat, self._vehicle_signs = heartbeat, is_signed(frame.raw)
+                self.heartbeat = heartbeat
+                self._vehicle_signs = is_signed(frame.raw)
         if source != self.target:
             return
         if frame.id == dialect.MAVLINK_MSG_ID_STATUSTEXT:
-            self._note(frame.decode())
+            self._add_text(frame.decode())
         if frame.id in self.listeners:
             self.listeners[frame.id](frame.raw)
         self._frames.append(frame)
 
-    def _note(self, message: Any) -> None:
-        continues = message.chunk_seq and message.id == self._text_id and self.texts
-        self.texts.append((self.texts.pop() if continues else "") + message.text)
+    def _add_text(self, message: Any) -> None:
+        # A long text comes in chunks that share an id.
+        if message.chunk_seq and message.id == self._text_id and self.texts:
+            self.texts[-1] += message.text
+        else:
+            self.texts.append(message.text)
         self._text_id = message.id
 
 
@@ -214,18 +246,47 @@ def _lost(error: OSError) -> LinkError:
 
 @contextmanager
 def connect(
-    name: str,
+    name: str | PathLike[str] | None = None,
     baud: int = DEFAULT_BAUD,
-    tlog: TlogWriter | None = None,
+    tlog: TlogWriter | str | PathLike[str] | None = None,
     timeout: float = HEARTBEAT_WAIT_S,
     system: int | None = None,
-    key: Key | None = None,
+    key: Key | str | PathLike[str] | None = None,
 ) -> Iterator[Connection]:
-    """Opens a PORT and waits for its only autopilot, or for the one that PORT@ID or `system` names.
+    """Opens a MAVLink link to Tercel, PX4 or ArduPilot, and waits for its heartbeat.
 
-    The default `key` is the one in the file that TERCEL_KEY names.
+    Use it as `with connect("/dev/ttyACM0") as vehicle:`. The port closes when the block ends.
+
+    Args:
+        name: A serial device, DEVICE,BAUD, or an address such as udpin:127.0.0.1:14550 (also
+            udp, udpout, tcp and tcpin). Add @ID to choose among several vehicles. The default is
+            the only autopilot on USB.
+        baud: Bits per second on a serial device. USB and networks ignore it.
+        tlog: A new file, or an open `TlogWriter`, that records every frame.
+        timeout: Seconds to wait for a heartbeat.
+        system: The vehicle's MAVLink id, which overrides @ID.
+        key: A signing key, or its file. The default is the file that TERCEL_KEY names, if any.
+
+    Yields:
+        The connection, for the functions of `tercel.link` and `tercel.params.vehicle`.
+
+    Raises:
+        InputError: The port cannot be opened, the key or tlog file cannot be used, or the link
+            has several vehicles and none was chosen.
+        LinkError: No heartbeat came in time, or the port was lost.
+        TercelError: No port was named, and no autopilot is on USB.
     """
-    with _open(name, baud, tlog, system, key) as connection:
+    port = find_port() if name is None else fspath(name)
+    if Path(port).is_file():
+        raise InputError(f"{port} is a file. Give the vehicle's port first.")
+    if isinstance(key, str | PathLike):
+        key = read_key(Path(key))
+    with ExitStack() as stack:
+        connection = stack.enter_context(_open(port, baud, system, key))
+        # The file is made only now, so that a wrong port does not leave an empty log behind.
+        if isinstance(tlog, str | PathLike):
+            tlog = stack.enter_context(TlogWriter(Path(tlog)))
+        connection.tlog = tlog
         connection.wait_for_vehicle(timeout)
         connection.require_only_vehicle()
         yield connection
@@ -233,27 +294,26 @@ def connect(
 
 @contextmanager
 def connect_all(names: Sequence[str], baud: int = DEFAULT_BAUD) -> Iterator[list[Connection]]:
-    """As `connect`, but at once, so that no vehicle misses heartbeats while another is awaited."""
+    """As `connect`, for several ports at once, so that no vehicle misses our heartbeats."""
     with ExitStack() as stack:
-        links = [stack.enter_context(_open(name, baud, None, None, None)) for name in names]
+        links = [stack.enter_context(_open(name, baud, None, None)) for name in names]
         began = time.monotonic()
-        while time.monotonic() - began < (
-            ROLL_CALL_S if all(link.heartbeat for link in links) else HEARTBEAT_WAIT_S
-        ):
+        while True:
+            all_heard = all(link.heartbeat for link in links)
+            if time.monotonic() - began >= (DISCOVERY_S if all_heard else HEARTBEAT_WAIT_S):
+                break
             for link in links:
                 link.poll()
         for link in links:
             if link.heartbeat is None:
-                link.wait_for_vehicle(ROLL_CALL_S)
+                link.wait_for_vehicle(DISCOVERY_S)
             link.require_only_vehicle()
         yield links
 
 
 @contextmanager
-def _open(
-    name: str, baud: int, tlog: TlogWriter | None, system: int | None, key: Key | None
-) -> Iterator[Connection]:
+def _open(name: str, baud: int, system: int | None, key: Key | None) -> Iterator[Connection]:
     name, named = split_system(name)
     signer = signer_for(name, key)
     with closing(open_port(name, baud)) as port:
-        yield Connection(port, tlog, system=named if system is None else system, signer=signer)
+        yield Connection(port, system=named if system is None else system, signer=signer)

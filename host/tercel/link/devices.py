@@ -12,8 +12,9 @@ from tercel.link.ports import is_network, split_baud, split_system
 
 PROCESSES = Path("/proc")
 
-# 3D Robotics (PX4), Dronecode, Holybro, CUAV, CubePilot; then USB-to-serial chips, as in radios.
+# USB vendor ids: 3D Robotics (PX4), Dronecode, Holybro, CUAV and CubePilot.
 _AUTOPILOT_VENDORS = {0x26AC, 0x3185, 0x3162, 0x3163, 0x2DAE}
+# FTDI, Silicon Labs, Prolific and WCH, whose USB-to-serial chips are in telemetry radios.
 _ADAPTER_VENDORS = {0x0403, 0x10C4, 0x067B, 0x1A86}
 _AUTOPILOT_IDS = {(0x0483, 0x5740), (0x1209, 0x5740), (0x1209, 0x5741)}
 _AUTOPILOT_NAMES = re.compile("ArduPilot|PX4|Tercel")
@@ -21,7 +22,7 @@ _HARDWARE = re.compile(r"/dev/(tty(?!s\d)|cu\.|serial/).+|(\\\\\.\\)?(?i:COM)\d+
 
 
 class AmbiguousPortError(InputError):
-    """Waiting would not help: the user has to choose."""
+    """Several devices could be the autopilot. Retrying is useless; the user has to choose."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def usb_devices() -> list[UsbDevice]:
             or bool(_AUTOPILOT_NAMES.search(name))
         )
         socket = port.location or port.device
-        socket = socket.partition(":")[0] if autopilot else socket
+        if autopilot:
+            socket = socket.partition(":")[0]  # Drops the interface number.
         device = UsbDevice(port.device, name, socket, autopilot, port.vid in _ADAPTER_VENDORS)
         found.setdefault(socket, device)
     return list(found.values())
@@ -70,14 +72,15 @@ def is_port(name: str) -> bool:
 def find_port(adapters: bool = False) -> str:
     """The only autopilot on USB or, if there is none and `adapters`, the only serial adapter."""
     devices = usb_devices()
-    fitting = [device for device in devices if device.is_autopilot]
-    fitting = fitting or [device for device in devices if adapters and device.is_adapter]
-    if len(fitting) > 1:
-        names = ", ".join(map(str, fitting))
+    candidates = [device for device in devices if device.is_autopilot]
+    if not candidates and adapters:
+        candidates = [device for device in devices if device.is_adapter]
+    if len(candidates) > 1:
+        names = ", ".join(map(str, candidates))
         raise AmbiguousPortError(f"Several devices could be the autopilot: {names}. Name one.")
-    if not fitting:
+    if not candidates:
         raise TercelError(f"No autopilot is on USB. {_what_is_plugged_in(devices)}")
-    return fitting[0].path
+    return candidates[0].path
 
 
 def other_users(port: str) -> list[str]:
@@ -87,6 +90,7 @@ def other_users(port: str) -> list[str]:
     for process in PROCESSES.glob("[0-9]*"):
         try:
             files = {str(link.readlink()) for link in (process / "fd").iterdir()}
+            # The program that serves a pseudo-terminal also holds it open, and is no rival.
             is_far_end = not is_hardware(port) and any(name.endswith("/ptmx") for name in files)
             if device in files and not is_far_end and int(process.name) != os.getpid():
                 users.append(f"{_command(process)} (process {process.name})")

@@ -1,4 +1,4 @@
-"""Cuts a stream of octets into frames."""
+"""Splits a stream of bytes into MAVLink frames."""
 
 from typing import Any, NamedTuple
 
@@ -25,18 +25,18 @@ class Frame(NamedTuple):
 class FrameSplitter:
     def __init__(self) -> None:
         self.scanner = Scanner()
-        self._held = b""
+        self._pending = b""
 
-    def split(self, octets: bytes, last: bool = False) -> list[Frame]:
-        """The frames that these octets complete. `last` gives up on an unfinished one."""
-        held = self._held + octets
-        if not held:
+    def split(self, data: bytes, last: bool = False) -> list[Frame]:
+        """The frames that these bytes complete. `last` gives up on an unfinished one."""
+        buffer = self._pending + data
+        if not buffer:
             return []
-        found, used = self.scanner.scan(held, last)
-        self._held = held[used:]
+        found, used = self.scanner.scan(buffer, last)
+        self._pending = buffer[used:]
         frames = []
         for at, kind, size, header, length, _, system, component, verified in found.tolist():
-            raw = held[at : at + size]
+            raw = buffer[at : at + size]
             payload = raw[header : header + length]
             frames.append(Frame(kind, system, component, bool(verified), payload, raw))
         return frames

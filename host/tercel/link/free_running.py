@@ -10,14 +10,14 @@ from tercel.link.errors import LinkError
 from tercel.link.hil import OutputReader, send_input
 
 PERIOD_S = 0.001
-IN_FLIGHT = 2
-"""Unanswered inputs at which new ones are skipped, so that a slow link builds no backlog."""
+MAX_UNANSWERED = 2
+"""With this many inputs unanswered, new ones are skipped, so that a slow link builds no backlog."""
 LOST_AFTER_S = 0.1
 SILENCE_S = 2.0
 
 
 class FreeRunning:
-    """Each tick waits for its moment and returns the newest output. Enter HIL first."""
+    """Sends inputs at 1 kHz of wall time. The board must already be in HIL."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -30,24 +30,27 @@ class FreeRunning:
         self._latencies = array("f")
 
     def tick(self, record: np.void) -> np.void:
+        """Sends one input, waits out the rest of its period, and returns the newest output."""
         now = self.connection.clock()
         if self._ticks == 0:
             self._began = self._answered_at = now
         if now - self._answered_at > SILENCE_S:
             raise LinkError(f"The board was silent for {SILENCE_S:g} s. Check the cable and power.")
         self._sent_at = {n: at for n, at in self._sent_at.items() if now - at < LOST_AFTER_S}
-        if len(self._sent_at) < IN_FLIGHT:
+        if len(self._sent_at) < MAX_UNANSWERED:
             self._sent_at[self._ticks] = now
             send_input(self.connection, self._ticks, record.tobytes())
         self._ticks += 1
         left = self._began + self._ticks * PERIOD_S - self.connection.clock()
-        self._late += left < 0
+        if left < 0:
+            self._late += 1
         self._listen(max(left, PERIOD_S / 10))
         return self._output
 
     def _listen(self, seconds: float) -> None:
         for tick, output in self._reader.outputs(seconds):
-            self._output, self._answered_at = output, self.connection.clock()
+            self._output = output
+            self._answered_at = self.connection.clock()
             if tick in self._sent_at:
                 self._latencies.append(self._answered_at - self._sent_at[tick])
             self._sent_at = {n: at for n, at in self._sent_at.items() if n > tick}

@@ -15,6 +15,8 @@ _SAMPLES = ("gyro", "accelerometer", "compass", "pressure", "battery_voltage", "
 
 
 class Part(NamedTuple):
+    """The state of one sensor or chip, with the id that it reports and its count of errors."""
+
     health: str
     """starting, working, missing or unknown"""
     identity: int
@@ -23,7 +25,10 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Hardware:
-    """Samples are in the board's frame, before calibration: rad/s, m/s^2, uT, Pa, V and A."""
+    """What a board's drivers see.
+
+    Samples are in the board's frame, before calibration, in rad/s, m/s^2, uT, Pa, V and A.
+    """
 
     parts: dict[str, Part]
     """imu, barometer, compass, gps and io"""
@@ -38,21 +43,34 @@ class Hardware:
     receiver: str
     """none, io or crsf"""
     channels: list[int]
+    """The RC channels' pulse widths, in us."""
     widths: list[int]
-    """For each motor, in us; 0 is no pulses."""
+    """Each motor output's pulse width, in us. 0 means no pulses."""
     safety_on: bool
     objection: str
-    """Why the board would not arm, or nothing."""
+    """Why the board would not arm. Empty if it would."""
     second_imu: str
     """starting, working (ready to take over), missing, or unknown (it disagrees with the first)"""
     on_second_imu: bool
 
 
 def name_of(enum: str, value: int) -> str:
+    """The name of a value in one of the firmware's enums, or else the number as text."""
     return next((name for name, number in ENUMS[enum].items() if number == value), str(value))
 
 
 def read_hardware(connection: Connection) -> Hardware:
+    """Asks a Tercel board for its sensors' health and raw samples, and its RC and motor pulses.
+
+    Args:
+        connection: The link to the board, from `tercel.connect`.
+
+    Returns:
+        One reading of everything.
+
+    Raises:
+        LinkError: The board did not answer, as an autopilot other than Tercel will not.
+    """
     message = request_message(connection, "TERCEL_HARDWARE")
     states = zip(message.health, message.identity, message.errors, strict=True)
     samples: dict[str, Any] = {
@@ -79,10 +97,23 @@ def read_hardware(connection: Connection) -> Hardware:
 def spin_motor(
     connection: Connection, motor: int, percent: float, seconds: float, *, propellers_off: bool
 ) -> None:
-    """Starts one motor, counted from 1. The firmware stops it, and refuses over 20 % or 2 s."""
+    """Starts a motor test and returns at once. The firmware stops the motor by itself.
+
+    Args:
+        connection: The link to a disarmed Tercel board.
+        motor: The motor's number, from 1.
+        percent: The throttle, up to 20.
+        seconds: How long it turns, up to 2.
+        propellers_off: Your word that they are off. Without it the board refuses.
+
+    Raises:
+        RefusedError: A limit is exceeded, or the board's state does not allow a test.
+        LinkError: The board did not answer.
+    """
     command = dialect.MAV_CMD_TERCEL_TEST_MOTOR
     run_command(connection, command, motor, percent, seconds, propellers_off)
 
 
 def stop_motor(connection: Connection) -> None:
+    """Ends a motor test early."""
     spin_motor(connection, 0, 0, 0, propellers_off=False)

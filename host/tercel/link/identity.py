@@ -8,7 +8,8 @@ from tercel.link.commands import request_message
 from tercel.link.connection import Connection
 
 _PROJECTS = {dialect.MAV_AUTOPILOT_PX4: "PX4", dialect.MAV_AUTOPILOT_ARDUPILOTMEGA: "ArduPilot"}
-_ATTEMPTS, _WAIT_S = 4, 0.6
+_ATTEMPTS = 4
+_WAIT_S = 0.6
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Autopilot:
 
 
 def identify(connection: Connection) -> Autopilot:
+    """Asks for the autopilot's version. If it does not answer, only its project is named."""
     project = _PROJECTS.get(connection.heartbeat.autopilot, "an unknown autopilot")
     # Firmware from before 2020 knows only the second of these requests.
     requests = [
@@ -30,7 +32,8 @@ def identify(connection: Connection) -> Autopilot:
     ]
     for command, value in requests * (_ATTEMPTS // 2):
         connection.mav.command_long_send(*connection.target, command, 0, value, *[0] * 6)
-        if (answer := connection.receive("AUTOPILOT_VERSION", _WAIT_S)) is None:
+        answer = connection.receive("AUTOPILOT_VERSION", _WAIT_S)
+        if answer is None:
             continue
         unique = bytes(answer.uid2) if any(answer.uid2) else answer.uid.to_bytes(8, "big")
         serial = unique.hex() if any(unique) else None
@@ -45,7 +48,7 @@ def identify(connection: Connection) -> Autopilot:
 
 
 def is_tercel(connection: Connection) -> bool:
-    """Unlike `identify`, it raises LinkError if the vehicle does not say."""
+    """Whether the autopilot runs Tercel. Raises LinkError if it does not answer."""
     return _names_tercel(request_message(connection, "AUTOPILOT_VERSION"))
 
 

@@ -22,8 +22,14 @@ NOT_USB = "Anyone could overhear a key on this port. Connect the board by its ow
 
 @contextmanager
 def connect_by_cable(port: str | None = None) -> Iterator[Connection]:
-    """Unsigned, and never through an adapter or to another computer, whatever answers there."""
-    name, baud = split_baud(port, DEFAULT_BAUD) if port else (None, DEFAULT_BAUD)
+    """Opens an unsigned link on which a key cannot be overheard.
+
+    Serial adapters, which may be radios, and other computers are refused before anything is sent.
+    """
+    name = None
+    baud = DEFAULT_BAUD
+    if port:
+        name, baud = split_baud(port, baud)
     with closing(HostCable(name)) as cable:
         opened = cable.port(baud)
         remote = isinstance(opened, SocketPort) and not opened.address[0].startswith("127.")
@@ -41,9 +47,10 @@ def signing_status(connection: Connection) -> Any:
 
 
 def set_key(connection: Connection, key: Key) -> bool:
-    """Returns once the board has signed with the key: True, unless HIL keeps it from storing it.
+    """Gives the board a key, and checks that it signs with it. Returns whether it was stored.
 
-    The key travels in the clear, so it is sent only to a board that says that this port is USB.
+    A board in HIL stores nothing. The key travels in the clear, so it is sent only to a board that
+    says that this port is USB.
     """
     _set_up(connection, key.secret, timestamp_now(), "Signing key set")
     require_key(connection, key)
@@ -51,14 +58,15 @@ def set_key(connection: Connection, key: Key) -> bool:
 
 
 def clear_key(connection: Connection) -> bool:
-    """True, unless HIL keeps the board from storing the change."""
+    """Takes the board's key away. Returns whether that was stored, which in HIL it is not."""
     _set_up(connection, bytes(KEY_SIZE), 0, "Signing key cleared")
     return not is_in_hil(connection)
 
 
 def require_key(connection: Connection, key: Key) -> None:
     """Raises LinkError unless the board answers with a signature of this key."""
-    before, connection.signer = connection.signer, Signer(key)
+    before = connection.signer
+    connection.signer = Signer(key)
     try:
         connection.mav.ping_send(0, 0, 0, 0)
         if connection.receive("PING") is None:
@@ -74,6 +82,6 @@ def _set_up(connection: Connection, secret: bytes, timestamp: int, done: str) ->
         raise InputError(NOT_USB)
     connection.texts.clear()
     connection.mav.setup_signing_send(*connection.target, secret, timestamp)
-    said = refusal_reason(connection)  # The wait also covers the save.
+    said = refusal_reason(connection)  # Its pause also lets the board write its flash.
     if done not in said or "Flash failed" in said:
         raise RefusedError(f"The key's change was not confirmed: {said or 'no answer came'}.")

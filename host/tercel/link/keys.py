@@ -13,8 +13,8 @@ from tercel.files.writing import atomic_output
 KEY_VARIABLE = "TERCEL_KEY"
 """Names the key file. `tercel --key FILE` sets it."""
 KEY_SIZE = 32
-SHORTEST_PASSPHRASE = 12
-_LARGEST_FILE = 4096
+MIN_PASSPHRASE_LENGTH = 12
+_MAX_FILE_SIZE = 4096
 _VERSION = 1
 
 
@@ -24,7 +24,7 @@ class Key:
 
     @classmethod
     def from_passphrase(cls, passphrase: str) -> "Key":
-        """As MAVProxy's `signing` module makes it."""
+        """The SHA-256 of the passphrase, which is how MAVProxy makes its keys."""
         if not (passphrase.isascii() and passphrase.isprintable()):
             raise InputError(
                 "A passphrase must be printable ASCII, as MAVProxy's is: other characters have "
@@ -37,10 +37,10 @@ def new_key(path: str | Path, passphrase: str | None = None) -> Key:
     """Writes a file that only its owner can read, by default with 192 random bits."""
     text = f'passphrase = "{secrets.token_hex(24)}"'
     if passphrase is not None:
-        if len(passphrase) < SHORTEST_PASSPHRASE:
+        if len(passphrase) < MIN_PASSPHRASE_LENGTH:
             raise InputError(
                 f"One overheard frame lets anyone test guesses. Give a passphrase of at least "
-                f"{SHORTEST_PASSPHRASE} characters, or let one be drawn at random."
+                f"{MIN_PASSPHRASE_LENGTH} characters, or let one be drawn at random."
             )
         text = f'key = "{Key.from_passphrase(passphrase).secret.hex()}"'
     with atomic_output(Path(path)) as draft:
@@ -52,18 +52,18 @@ def new_key(path: str | Path, passphrase: str | None = None) -> Key:
 
 
 def read_key(path: str | Path) -> Key:
-    """No error repeats any of the file."""
+    """Reads a key file. No error quotes its contents, so that the key cannot leak into a log."""
     path = Path(path)
     if not path.is_file():
-        # Not named, in case a passphrase was given in its place.
+        # The path is left out, in case it is a passphrase that was given by mistake.
         raise InputError("The key file does not exist. Check the name, or run `tercel key new`.")
     if os.name == "posix" and path.stat().st_mode & 0o077:
         raise InputError(f"Other users can open {path}. Run `chmod 600` on it.")
     with path.open("rb") as file:
-        content = file.read(_LARGEST_FILE + 1)
+        content = file.read(_MAX_FILE_SIZE + 1)
     try:
-        key = _parse(content) if len(content) <= _LARGEST_FILE else None
-    except InputError:  # It is a ValueError too.
+        key = _parse(content) if len(content) <= _MAX_FILE_SIZE else None
+    except InputError:  # A subclass of ValueError, but with a better message than ours.
         raise
     except ValueError:
         key = None
@@ -82,13 +82,16 @@ def _parse(content: bytes) -> Key | None:
     match table:
         case {"passphrase": str(passphrase)} if passphrase:
             return Key.from_passphrase(passphrase)
-        case {"key": str(digits)} if len(secret := bytes.fromhex(digits)) == KEY_SIZE:
-            return Key(secret) if any(secret) else None
+        case {"key": str(digits)}:
+            secret = bytes.fromhex(digits)
+            # MAVLink uses a key of zeros to turn signing off.
+            if len(secret) == KEY_SIZE and any(secret):
+                return Key(secret)
     return None
 
 
 def choose_key(path: str | Path) -> None:
-    """For every PORT that this process and its children open."""
+    """Makes this file the key for every port that this process and its children open."""
     read_key(path)
     os.environ[KEY_VARIABLE] = str(path)
 

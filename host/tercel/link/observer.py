@@ -1,4 +1,4 @@
-"""How a tool that only watches a link speaks on it: never as the ground station."""
+"""The MAVLink identity of tools that only watch a link, and must not pass for a ground station."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ from tercel.built import dialect
 
 
 def observer() -> Any:
-    """A pymavlink sender. Link-loss failsafes watch system 255 or the GCS type, so not this one."""
+    """A pymavlink sender as system 254.
+
+    Link-loss failsafes watch system 255 or the GCS type, so this sender cannot mask a lost station.
+    """
     return dialect.MAVLink(None, 254, dialect.MAV_COMP_ID_USER1)
 
 

@@ -23,14 +23,17 @@ WAIT_S = 0.6
 WINDOW = 8
 """Requests in flight at once. ArduPilot queues few, and radios have small buffers."""
 
+# How each MAV_PARAM_TYPE fills the four bytes of the float field.
 _FORMATS = {1: "<B3x", 2: "<b3x", 3: "<H2x", 4: "<h2x", 5: "<I", 6: "<i", REAL32: "<f"}
-_VALUE = struct.Struct("<4sHH16sB")
-_SET = struct.Struct("<4sBB16sB")
+_VALUE = struct.Struct("<4sHH16sB")  # PARAM_VALUE: value, count, index, name, type
+_SET = struct.Struct("<4sBB16sB")  # PARAM_SET: value, system, component, name, type
 _Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
 class Reading:
+    """One parameter as the vehicle reported it: number `index`, from 0, of `count`."""
+
     name: str
     number: float
     kind: int
@@ -42,20 +45,33 @@ class Reading:
 def fetch_parameters(
     connection: Connection, progress: Callable[[float], None] = lambda _: None
 ) -> dict[str, Reading]:
-    """All of them, in the vehicle's order. Those lost on the way are asked for one by one."""
+    """Reads all of the vehicle's parameters. Any that the link loses are asked for one by one.
+
+    Args:
+        connection: The link to the vehicle.
+        progress: Called with the fraction that has arrived.
+
+    Returns:
+        The readings by name, in the vehicle's order.
+
+    Raises:
+        LinkError: The vehicle stopped answering before the list was complete.
+    """
     known: dict[int, Reading] = {}
     count = 0
 
     def keep(reading: Reading) -> int:
         nonlocal count
-        if reading.index < reading.count:  # PX4's hash and ArduPilot's news have no index
-            known[reading.index], count = reading, reading.count
+        # PX4's hash and ArduPilot's notices of a change come with an index out of range.
+        if reading.index < reading.count:
+            known[reading.index] = reading
+            count = reading.count
             progress(min(len(known) / count, 1))
         return reading.index
 
     for _ in range(ATTEMPTS):
         connection.mav.param_request_list_send(*connection.target)
-        for reading in _listed(connection, 2 * WAIT_S):
+        for reading in _list_replies(connection, 2 * WAIT_S):
             if keep(reading) == count - 1:
                 break
         if count:
@@ -75,7 +91,21 @@ def fetch_parameters(
 
 
 def read_parameter(connection: Connection, name: str) -> Reading:
-    encoded, found = _encode_name(name), {}
+    """Reads one parameter.
+
+    Args:
+        connection: The link to the vehicle.
+        name: The parameter's exact name.
+
+    Returns:
+        Its value in `number`, with its type and index.
+
+    Raises:
+        InputError: The name is not 1 to 16 ASCII characters.
+        LinkError: No answer came, which is also how a vehicle treats an unknown name.
+    """
+    encoded = _encode_name(name)
+    found = {}
 
     def keep(reading: Reading) -> str:
         found[reading.name] = reading
@@ -92,10 +122,19 @@ def read_parameter(connection: Connection, name: str) -> Reading:
 def write_parameters(
     connection: Connection, numbers: Mapping[str, float], kinds: Mapping[str, int] | None = None
 ) -> dict[str, Reading]:
-    """Sets each and returns what the vehicle holds, which differs where it refused.
+    """Sets parameters, and returns what the vehicle then holds. A refusal is not an error.
 
-    `kinds` gives each MAV_PARAM_TYPE; without it they are read first. Nothing is sent unless every
-    number fits its type.
+    Args:
+        connection: The link to the vehicle.
+        numbers: The new values by exact name, each in its parameter's unit.
+        kinds: Each one's MAV_PARAM_TYPE. Without it, the types are read from the vehicle first.
+
+    Returns:
+        The readings by name. One that differs from `numbers` was refused.
+
+    Raises:
+        InputError: A number does not fit its type. Nothing was sent.
+        LinkError: The vehicle did not confirm one of them.
     """
     types = kinds or {name: read_parameter(connection, name).kind for name in numbers}
     packed = {name: _pack(connection, name, numbers[name], types[name]) for name in numbers}
@@ -117,7 +156,8 @@ def write_parameters(
         differing[name] = differing.get(name, 0) + 1
         if differing[name] == 1:
             ask(name)
-        return name if differing[name] > 1 else None
+            return None
+        return name
 
     if silent := _exchange(connection, list(numbers), ask, keep):
         raise LinkError(f"The vehicle did not confirm {silent[0]}. {_cure(connection)}")
@@ -127,7 +167,18 @@ def write_parameters(
 def set_parameters(
     connection: Connection, numbers: Mapping[str, float], kinds: Mapping[str, int] | None = None
 ) -> None:
-    """As `write_parameters`, but raises the vehicle's reason if it refuses any."""
+    """Sets parameters, and raises if the vehicle refuses one. The others stay set.
+
+    Args:
+        connection: The link to the vehicle.
+        numbers: The new values by exact name, each in its parameter's unit.
+        kinds: Each one's MAV_PARAM_TYPE. Without it, the types are read from the vehicle first.
+
+    Raises:
+        RefusedError: The vehicle kept an old value. The text has its reason.
+        InputError: A number does not fit its type. Nothing was sent.
+        LinkError: The vehicle did not confirm one of them.
+    """
     connection.texts.clear()
     for name, held in write_parameters(connection, numbers, kinds).items():
         if held.number != as_stored(connection, name, numbers[name], held.kind):
@@ -145,16 +196,19 @@ def _exchange(
     connection: Connection,
     keys: Sequence[_Key],
     ask: Callable[[_Key], None],
-    settles: Callable[[Reading], _Key | None],
+    answers: Callable[[Reading], _Key | None],
 ) -> list[_Key]:
-    """Asks for each key, a window at a time, and returns those that were never settled."""
+    """Calls `ask` for each key, a window at a time, and returns the keys left unanswered.
+
+    `answers` is given each reading, and returns the key that it answers, if any.
+    """
     for start in range(0, len(keys), WINDOW):
         waiting = list(keys[start : start + WINDOW])
         for _ in range(ATTEMPTS):
             for key in waiting:
                 ask(key)
-            for settled in map(settles, _readings(connection, WAIT_S)):
-                waiting = [key for key in waiting if key != settled]
+            for answered in map(answers, _readings(connection, WAIT_S)):
+                waiting = [key for key in waiting if key != answered]
                 if not waiting:
                     break
             if not waiting:
@@ -170,10 +224,14 @@ def _readings(connection: Connection, seconds: float) -> Iterator[Reading]:
             yield _decode(connection, frame.payload)
 
 
-def _listed(connection: Connection, silence: float) -> Iterator[Reading]:
-    """Until no new one comes for `silence` seconds."""
+def _list_replies(connection: Connection, silence: float) -> Iterator[Reading]:
+    """Yields each parameter of a list once, until no new one comes for `silence` seconds."""
     seen: set[int] = set()
-    while reading := next((r for r in _readings(connection, silence) if r.index not in seen), None):
+    while True:
+        unseen = (r for r in _readings(connection, silence) if r.index not in seen)
+        reading = next(unseen, None)
+        if reading is None:
+            return
         seen.add(reading.index)
         yield reading
 

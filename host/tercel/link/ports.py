@@ -27,13 +27,13 @@ def is_network(name: str) -> bool:
 
 
 def split_baud(name: str, baud: int) -> tuple[str, int]:
-    """DEVICE,BAUD as a pair. `baud` stands in where the name has none."""
+    """Splits DEVICE,BAUD. `baud` is the default for a name that has none."""
     device, _, suffix = name.rpartition(",")
     return (device, int(suffix)) if device and suffix.isdecimal() else (name, baud)
 
 
 def split_system(name: str) -> tuple[str, int | None]:
-    """PORT@ID as a pair."""
+    """Splits PORT@ID. The id is None for a name that has none."""
     port, _, suffix = name.rpartition("@")
     return (port, int(suffix)) if port and suffix.isdecimal() else (name, None)
 

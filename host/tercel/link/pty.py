@@ -16,25 +16,25 @@ class PtyPort:
         import tty
 
         self._path = path
-        # Holding the far end open too keeps the terminal raw, and alive between its users.
-        self._near, self._far = os.openpty()
-        tty.setraw(self._far)
-        os.set_blocking(self._near, False)
+        # Holding the slave end open keeps the terminal raw, and alive between its users.
+        self._master, self._slave = os.openpty()
+        tty.setraw(self._slave)
+        os.set_blocking(self._master, False)
         try:
-            path.symlink_to(os.ttyname(self._far))
+            path.symlink_to(os.ttyname(self._slave))
         except OSError as error:
             self._close_ends()
             raise PortError(f"Cannot make {path}: {error.strerror}. Give a new path.") from error
 
     def read_waiting(self) -> bytes:
         try:
-            return os.read(self._near, 4096)
+            return os.read(self._master, 4096)
         except BlockingIOError:
             return b""
 
     def write(self, data: bytes, /) -> int:
         with suppress(BlockingIOError):
-            os.write(self._near, data)
+            os.write(self._master, data)
         return len(data)
 
     def close(self) -> None:
@@ -42,5 +42,5 @@ class PtyPort:
         self._close_ends()
 
     def _close_ends(self) -> None:
-        os.close(self._near)
-        os.close(self._far)
+        os.close(self._master)
+        os.close(self._slave)

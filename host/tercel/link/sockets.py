@@ -11,7 +11,10 @@ from tercel.link.errors import PortError
 SCHEMES = ("udp", "udpin", "udpout", "tcp", "tcpin")
 LOOPBACK = "127.0.0.1"
 _CHUNK = 65_536
-_PEERS, _PEER_SECONDS = 255, 5.0
+_MAX_PEERS = 255
+_PEER_TIMEOUT_S = 5.0
+_MAX_DATAGRAM = 1400
+"""Small enough for any path, and for receivers with a buffer of one Ethernet frame."""
 
 
 class SocketPort:
@@ -19,13 +22,13 @@ class SocketPort:
         self.timeout: float | None = 1.0
         self.address: tuple[str, int] = endpoint.getsockname()
         self._socket = endpoint
-        self._held = bytearray()
+        self._buffer = bytearray()
 
     @property
     def in_waiting(self) -> int:
-        while len(self._held) < _CHUNK and self._wait(0):
+        while len(self._buffer) < _CHUNK and self._wait(0):
             pass
-        return len(self._held)
+        return len(self._buffer)
 
     def read_waiting(self) -> bytes:
         waiting = self.in_waiting
@@ -33,13 +36,13 @@ class SocketPort:
 
     def read(self, size: int, /) -> bytes:
         deadline = time.monotonic() + (float("inf") if self.timeout is None else self.timeout)
-        while len(self._held) < size:
+        while len(self._buffer) < size:
             left = deadline - time.monotonic()
             self._wait(min(max(left, 0), 1))
             if left <= 0:
                 break
-        data = bytes(self._held[:size])
-        del self._held[:size]
+        data = bytes(self._buffer[:size])
+        del self._buffer[:size]
         return data
 
     def write(self, data: bytes, /) -> int:
@@ -52,18 +55,18 @@ class SocketPort:
     def _wait(self, seconds: float) -> bool:
         ready = bool(select.select([self._socket], [], [], seconds)[0])
         if ready:
-            self._take()
+            self._receive()
         return ready
 
-    def _take(self) -> None:
+    def _receive(self) -> None:
         data = self._socket.recv(_CHUNK)
         if not data:
             raise ConnectionResetError("the other end closed the connection")
-        self._held += data
+        self._buffer += data
 
 
 class UdpPort(SocketPort):
-    """Writes to `peer`, or with none given, to the last few that wrote: each may be a vehicle."""
+    """Sends to `peer` or, without one, to every recent sender, as each may be a vehicle."""
 
     def __init__(self, endpoint: socket.socket, peer: Any = None) -> None:
         super().__init__(endpoint)
@@ -72,22 +75,22 @@ class UdpPort(SocketPort):
 
     def write(self, data: bytes, /) -> int:
         newest = max(self._heard_at.values(), default=0)
-        heard = [peer for peer, at in self._heard_at.items() if newest - at < _PEER_SECONDS]
-        for peer in [self._peer] if self._peer else heard:
-            # Small enough for any path, and for receivers with a buffer of one Ethernet frame.
-            for start in range(0, len(data), 1400):
-                self._socket.sendto(data[start : start + 1400], peer)
+        heard = [peer for peer, at in self._heard_at.items() if newest - at < _PEER_TIMEOUT_S]
+        peers = [self._peer] if self._peer else heard
+        for peer in peers:
+            for start in range(0, len(data), _MAX_DATAGRAM):
+                self._socket.sendto(data[start : start + _MAX_DATAGRAM], peer)
         return len(data)
 
-    def _take(self) -> None:
+    def _receive(self) -> None:
         with suppress(ConnectionError):  # Windows reports here that nobody was listening
             data, sender = self._socket.recvfrom(_CHUNK)
             if self._peer is None:
                 self._heard_at[sender] = time.monotonic()
-                if len(self._heard_at) > _PEERS:
+                if len(self._heard_at) > _MAX_PEERS:
                     del self._heard_at[min(self._heard_at, key=self._heard_at.__getitem__)]
             if self._peer is None or sender[0] == self._peer[0]:
-                self._held += data
+                self._buffer += data
 
 
 class TcpListener(SocketPort):
@@ -98,14 +101,16 @@ class TcpListener(SocketPort):
         self._listener = endpoint
 
     def write(self, data: bytes, /) -> int:
-        return len(data) if self._socket is self._listener else super().write(data)
+        if self._socket is self._listener:
+            return len(data)  # With no client yet, the data is lost, as on an unplugged wire.
+        return super().write(data)
 
-    def _take(self) -> None:
+    def _receive(self) -> None:
         if self._socket is self._listener:
             self._socket = _without_delay(self._listener.accept()[0])
             self._listener.close()
         else:
-            super()._take()
+            super()._receive()
 
 
 def parse_address(text: str) -> tuple[str, int]:
@@ -147,9 +152,9 @@ def _open(scheme: str, address: tuple[str, int]) -> SocketPort:
 
 
 def _interface_towards(address: tuple[str, int]) -> str:
-    """Replies are accepted on this interface alone. Connecting a UDP socket sends nothing."""
+    """The local address that routes to `address`. Binding to it shuts out other interfaces."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.connect(address)
+        probe.connect(address)  # Connecting a UDP socket sends nothing.
         return probe.getsockname()[0]
 
 

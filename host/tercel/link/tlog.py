@@ -3,26 +3,28 @@
 from pathlib import Path
 
 from tercel.files.writing import LogFile
-from tercel.link.signing import fit_to_log
+from tercel.link.signing import strip_secrets
 
-_BUFFER = 8192
+_BUFFER_SIZE = 8192
 
 
 class TlogWriter(LogFile):
-    """Unless `buffered`, each frame reaches the file at once.
+    """Writes a new tlog. Unless `buffered`, each frame reaches the file at once.
 
     As the protocol advises, keys and signatures are left out.
     """
 
-    def __init__(self, path: Path, buffered: bool = False) -> None:
-        super().__init__(path)
-        self._waiting, self._most = bytearray(), _BUFFER * buffered
+    def __init__(self, path: str | Path, buffered: bool = False) -> None:
+        super().__init__(Path(path))
+        self._pending = bytearray()
+        self._flush_above = _BUFFER_SIZE if buffered else 0
 
     def write(self, seconds: float, *frames: bytes) -> None:
         # pymavlink reads the two lowest bits as a link number.
         stamp = (int(seconds * 1e6) & ~3).to_bytes(8, "big")
-        self._waiting += stamp.join((b"", *filter(None, map(fit_to_log, frames))))
-        if len(self._waiting) > self._most:
+        loggable = filter(None, map(strip_secrets, frames))
+        self._pending += b"".join([stamp + frame for frame in loggable])
+        if len(self._pending) > self._flush_above:
             self._flush()
 
     def close(self) -> None:
@@ -30,5 +32,6 @@ class TlogWriter(LogFile):
         super().close()
 
     def _flush(self) -> None:
-        waiting, self._waiting = self._waiting, bytearray()
+        waiting = self._pending
+        self._pending = bytearray()
         self.put(memoryview(waiting))

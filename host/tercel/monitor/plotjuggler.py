@@ -27,13 +27,16 @@ class PlotJuggler:
 
     def send(self, sender: Sender, name: str, rows: Rows) -> None:
         names = [field for field in field_names(rows) if not field.startswith("_")]
+        if not names:  # The message is outside the dialect.
+            return
         columns = [rows[field].tolist() for field in names]
-        for time, *values in zip(rows["_time"].tolist(), *columns, strict=True) if names else ():
-            fields = _named(name, dict(zip(names, values, strict=True)))
+        for time, *values in zip(rows["_time"].tolist(), *columns, strict=True):
+            fields = _split_shared_fields(name, dict(zip(names, values, strict=True)))
             message = {"timestamp": time, f"{sender.system}.{sender.component}": {name: fields}}
             try:
                 text = json.dumps(message, allow_nan=False)
             except ValueError:
+                # NaN is rare, so a message is searched for it only after this failure.
                 text = json.dumps(finite(message))
             with suppress(OSError):  # A plot must never hold up the recording.
                 self._socket.sendto(text.encode(), self._address)
@@ -42,18 +45,19 @@ class PlotJuggler:
         self._socket.close()
 
 
-def _named(message: str, fields: dict[str, Any]) -> dict[str, Any]:
+def _split_shared_fields(message: str, fields: dict[str, Any]) -> dict[str, Any]:
     """Gives a series of its own to each signal that shares a field with others."""
     if message in ("NAMED_VALUE_FLOAT", "NAMED_VALUE_INT"):
         return {fields["name"]: fields["value"]}
-    if message == LAW_MESSAGE and (law := LAW_BY_ID.get(fields["law"])):
+    if message == LAW_MESSAGE and fields["law"] in LAW_BY_ID:
+        law = LAW_BY_ID[fields["law"]]
         internals = law_signals(law, np.array(fields.pop("diagnostics")))
         fields |= {name: dict(zip(AXES, v.tolist(), strict=True)) for name, v in internals.items()}
     return fields
 
 
 def finite(value: Any) -> Any:
-    """JSON has no NaN or infinity, so they become null."""
+    """The value with each NaN or infinity as None, since JSON has neither."""
     if isinstance(value, dict):
         return {key: finite(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Reads a link without pause: records each frame as it comes, and outlasts an unplug."""
+"""Reads a link continuously, records each frame as it comes, and reconnects after an unplug."""
 
 import time
 from contextlib import suppress
@@ -17,22 +17,22 @@ from tercel.logs.arrays import Rows
 from tercel.logs.mavlink.dialect import Dialect
 
 _POLL_SECONDS = 0.02
-_LEAST_SECONDS = 0.004
-"""Between reads. On a busy line, waking for every few octets would be most of the work."""
+_MIN_READ_INTERVAL_S = 0.004
+"""On a busy line, waking for every few bytes would be most of the work."""
 _BACKLOG = 2048
-"""Half of what a terminal gives in one read. After so much, more may be waiting."""
+"""A terminal gives at most 4096 bytes in one read. After half of that, more may be waiting."""
 
 
 class Batch(NamedTuple):
-    octets: bytes
+    data: bytes
     frames: Rows
     times: NDArray[np.float64]
     """When each frame arrived, in seconds since 1970."""
 
 
-def _cut(octets: bytes, frames: Rows) -> list[bytes]:
+def _raw_frames(data: bytes, frames: Rows) -> list[bytes]:
     places = zip(frames["offset"].tolist(), frames["size"].tolist(), strict=True)
-    return [octets[at : at + size] for at, size in places]
+    return [data[at : at + size] for at, size in places]
 
 
 class Receiver:
@@ -47,12 +47,15 @@ class Receiver:
         self.signer = signer
         self.scanner = Scanner(dialect.crc_extras)
         self.trouble: str | None = None
-        """Why the port is away, while it is."""
+        """Why the port cannot be read. None while it can."""
         self.reconnections = 0
         self._behind = False
-        self._cable, self._baud, self._tlog = cable, baud, tlog
+        self._cable = cable
+        self._baud = baud
+        self._tlog = tlog
         self._epoch = time.time() - cable.clock()
-        self._held = self._early = b""
+        self._unscanned = b""
+        self._prefetched = b""
         self.heard_at = self.now
 
     @property
@@ -66,53 +69,59 @@ class Receiver:
                 self._tlog.write(self.now, frame)
 
     def collect(self, seconds: float, last: bool = False) -> Batch:
-        """What arrives in this time. `last` gives up on a frame that is unfinished by then."""
-        octets, found, times = bytearray(), bytearray(), []
-        deadline, done = self.now + seconds, False
+        """The frames that arrive in this time. `last` gives up on one left unfinished."""
+        data = bytearray()
+        found = bytearray()
+        times = []
+        deadline = self.now + seconds
+        done = False
         while not done:
-            early = self.heard_at + _LEAST_SECONDS - self.now
-            if early > 0 and not self._behind:
-                self._cable.sleep(early)
-            fresh = self._read()
+            wait = self.heard_at + _MIN_READ_INTERVAL_S - self.now
+            if wait > 0 and not self._behind:
+                self._cable.sleep(wait)
+            received = self._read()
             now = self.now
-            done, self._behind = now >= deadline, len(fresh) >= _BACKLOG
-            if fresh:
+            done = now >= deadline
+            self._behind = len(received) >= _BACKLOG
+            if received:
                 self.heard_at = now
-            held = self._held + fresh
+            buffer = self._unscanned + received
             stalled = self.trouble is not None or now - self.heard_at > STALL_S
-            frames, used = self.scanner.scan(held, last=stalled or (last and done))
-            self._held = held[used:]
+            frames, used = self.scanner.scan(buffer, last=stalled or (last and done))
+            self._unscanned = buffer[used:]
             if self.signer:
-                frames = frames[[self.signer.accepts(raw) for raw in _cut(held, frames)]]
+                frames = frames[[self.signer.accepts(raw) for raw in _raw_frames(buffer, frames)]]
             if self._tlog and len(frames):
-                self._tlog.write(now, *_cut(held, frames))
-            frames["offset"] += len(octets)
-            octets += held[:used]
+                self._tlog.write(now, *_raw_frames(buffer, frames))
+            frames["offset"] += len(data)
+            data += buffer[:used]
             found += frames.tobytes()
             times += [now] * len(frames)
-        return Batch(bytes(octets), np.frombuffer(found, FOUND), np.array(times))
+        return Batch(bytes(data), np.frombuffer(found, FOUND), np.array(times))
 
-    def keep_up(self) -> None:
-        """Call it during other work: a driver's buffer holds only some 20 ms at 2 Mbaud."""
+    def prefetch(self) -> None:
+        """Empties the driver's buffer, which holds only 20 ms at 2 Mbaud. Call it in long work."""
         if self.trouble is None:
             with suppress(OSError, TercelError):  # The next read notices, and says why.
                 port = self._cable.port(self._baud)
                 if waiting := port.in_waiting:
-                    self._early += port.read(waiting)
+                    self._prefetched += port.read(waiting)
 
     def _read(self) -> bytes:
-        fresh, self._early = self._early, b""
+        received = self._prefetched
+        self._prefetched = b""
         try:
             port = self._cable.port(self._baud)
             if port.timeout != _POLL_SECONDS:
                 port.timeout = _POLL_SECONDS
-            fresh = fresh or port.read(1)
-            fresh += port.read(port.in_waiting)
+            received = received or port.read(1)
+            received += port.read(port.in_waiting)
         except (OSError, TercelError) as error:
             self.trouble = str(error) if isinstance(error, TercelError) else "The port was lost."
             self._cable.close()
             self._cable.sleep(0.1)
         else:
-            self.reconnections += self.trouble is not None
+            if self.trouble is not None:
+                self.reconnections += 1
             self.trouble = None
-        return fresh
+        return received

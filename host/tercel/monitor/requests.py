@@ -13,7 +13,8 @@ from tercel.monitor.state import is_autopilot
 from tercel.monitor.telemetry import Telemetry
 
 LAW_RATE_HZ = 10.0
-SLOWEST_HZ, FASTEST_HZ = 0.5, 10_000.0
+SLOWEST_HZ = 0.5
+FASTEST_HZ = 10_000.0
 _ATTEMPTS = 3
 
 
@@ -39,22 +40,28 @@ class Requests:
         self._sender = observer()
 
     def due(self, telemetry: Telemetry, now: float) -> Iterator[bytes]:
-        """A few tries for each stream that is off its rate, and anew once a reboot resets it."""
+        """The requests to send now: a few tries for each stream that is not at its rate.
+
+        The count starts again once a stream is right, so the rate is asked for anew after a reboot.
+        """
         for key in telemetry.senders:
             if not is_autopilot(telemetry, key):
                 continue
-            law = {LAW_MESSAGE: LAW_RATE_HZ} if (key, "TERCEL_STATUS") in telemetry.streams else {}
-            beating = telemetry.streams[key, "HEARTBEAT"].timing(now).rate_hz > 0
+            is_tercel = (key, "TERCEL_STATUS") in telemetry.streams
+            law = {LAW_MESSAGE: LAW_RATE_HZ} if is_tercel else {}
+            is_alive = telemetry.streams[key, "HEARTBEAT"].timing(now).rate_hz > 0
             for name, rate in (law | self._rates).items():
                 stream = telemetry.streams.get((key, name))
                 if stream and math.isclose(stream.timing(now).rate_hz, rate, rel_tol=0.2):
                     self._attempts[key, name] = 0
                 elif self._attempts[key, name] < _ATTEMPTS:
-                    self._attempts[key, name] += beating
+                    if is_alive:  # A try does not count while the vehicle is silent.
+                        self._attempts[key, name] += 1
                     self.asked[key, name] = rate
                     yield self._command(key, name, 1e6 / rate)
 
     def withdrawals(self) -> list[bytes]:
+        """The requests that restore each vehicle's default rates, which an interval of 0 means."""
         return [self._command(key, name, 0) for key, name in self.asked]
 
     def _command(self, key: int, name: str, microseconds: float) -> bytes:

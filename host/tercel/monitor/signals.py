@@ -58,25 +58,30 @@ def find_fields(dialect: Dialect, patterns: Iterable[str]) -> list[tuple[str, st
 def law_signals(law: Law, raw: NDArray[np.generic]) -> dict[str, NDArray[np.float64]]:
     """Rows of TERCEL_LAW's diagnostics as named signals, in their units, with three axes each."""
     return {
-        name: field.decode(raw[..., 3 * at : 3 * at + 3])
-        for at, (name, field) in enumerate(law.diagnostics.items())
+        name: field.decode(raw[..., 3 * index : 3 * index + 3])
+        for index, (name, field) in enumerate(law.diagnostics.items())
     }
 
 
 def signals(telemetry: Telemetry, fields: list[tuple[str, str]], now: float) -> Iterator[Signal]:
     since = now - HISTORY_SECONDS
-    for message, field in [*fields, (LAW_MESSAGE, "")]:
-        streams = {key: s for (key, name), s in telemetry.streams.items() if name == message}
-        if field and not streams:
+    for message, field in fields:
+        streams = _streams_of(telemetry, message)
+        if not streams:
             yield Signal(f"{message}.{field}", "", np.empty(0), np.empty((0, 1)))
-        for key, stream in streams.items():
-            prefix = f"{telemetry.senders[key]} " if len(streams) > 1 else ""
-            if field:
-                times, values = stream.column(field, since)
-                columns = np.atleast_2d(values.T).T.astype(float)
-                yield Signal(f"{prefix}{message}.{field}", "", times, columns)
-            else:
-                yield from _internals(stream, prefix, since)
+        for prefix, stream in streams:
+            times, values = stream.column(field, since)
+            columns = np.atleast_2d(values.T).T.astype(float)
+            yield Signal(f"{prefix}{message}.{field}", "", times, columns)
+    for prefix, stream in _streams_of(telemetry, LAW_MESSAGE):
+        yield from _internals(stream, prefix, since)
+
+
+def _streams_of(telemetry: Telemetry, message: str) -> list[tuple[str, Stream]]:
+    """Each sender's stream of a message, after a prefix that names the sender among several."""
+    streams = {key: s for (key, name), s in telemetry.streams.items() if name == message}
+    several = len(streams) > 1
+    return [(f"{telemetry.senders[key]} " if several else "", s) for key, s in streams.items()]
 
 
 def _internals(stream: Stream, prefix: str, since: float) -> Iterator[Signal]:

@@ -9,6 +9,7 @@ from tercel.monitor.signals import LAW_BY_ID
 from tercel.monitor.telemetry import Telemetry
 
 _SILENT_SECONDS = 3.0
+_VOLTAGE_UNKNOWN = 0xFFFF
 _PX4_MAIN = dict(
     enumerate(["manual", "altitude", "position", "auto", "acro", "offboard", "stabilized"], 1)
 )
@@ -24,8 +25,9 @@ def state(telemetry: Telemetry, key: int, now: float) -> Iterator[str]:
     heartbeat = telemetry.latest(key, "HEARTBEAT")
     if heartbeat is None or not is_autopilot(telemetry, key):
         return
-    if (silence := now - heartbeat["_time"]) > _SILENT_SECONDS:
-        # Whatever it last said, "disarmed" above all, may no longer be true.
+    silence = now - heartbeat["_time"]
+    if silence > _SILENT_SECONDS:
+        # Show nothing stale. An old "disarmed" in particular could get someone hurt.
         yield f"NO HEARTBEAT for {silence:.0f} s"
         return
     flags = int(heartbeat["base_mode"])
@@ -34,27 +36,30 @@ def state(telemetry: Telemetry, key: int, now: float) -> Iterator[str]:
         yield "HIL"
     status = telemetry.latest(key, "TERCEL_STATUS")
     if flags & dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED:
+        # Only Tercel sends that status, and it packs its modes as PX4 does.
         autopilot = dialect.MAV_AUTOPILOT_PX4 if status is not None else int(heartbeat["autopilot"])
         yield _mode(autopilot, int(heartbeat["type"]), int(heartbeat["custom_mode"]))
-    if status is not None and (law := LAW_BY_ID.get(int(status["law"]))):
-        yield law.name
-    if (attitude := telemetry.latest(key, "ATTITUDE")) is not None:
-        angles = (math.degrees(attitude[axis]) for axis in ("roll", "pitch", "yaw"))
-        yield "roll {:.1f}° pitch {:.1f}° yaw {:.0f}°".format(*angles)
-    if (power := telemetry.latest(key, "SYS_STATUS")) is not None and 0 < power[
-        "voltage_battery"
-    ] < 65_535:
+    if status is not None and int(status["law"]) in LAW_BY_ID:
+        yield LAW_BY_ID[int(status["law"])].name
+    attitude = telemetry.latest(key, "ATTITUDE")
+    if attitude is not None:
+        roll, pitch, yaw = (math.degrees(attitude[axis]) for axis in ("roll", "pitch", "yaw"))
+        yield f"roll {roll:.1f}° pitch {pitch:.1f}° yaw {yaw:.0f}°"
+    power = telemetry.latest(key, "SYS_STATUS")
+    if power is not None and 0 < power["voltage_battery"] < _VOLTAGE_UNKNOWN:
         yield f"{power['voltage_battery'] / 1000:.1f} V"
-    if (gps := telemetry.latest(key, "GPS_RAW_INT")) is not None:
+    gps = telemetry.latest(key, "GPS_RAW_INT")
+    if gps is not None:
         yield f"GPS {enum_name('GPS_FIX_TYPE', int(gps['fix_type']))}".replace("no gps", "absent")
 
 
 def _mode(autopilot: int, vehicle_type: int, number: int) -> str:
-    """Tercel packs its modes as PX4 does."""
+    """The name of a heartbeat's custom mode, which each autopilot numbers in its own way."""
     name = None
     if autopilot == dialect.MAV_AUTOPILOT_PX4:
         name = _PX4_MAIN.get(number >> 16 & 0xFF)
-        name = _PX4_AUTO.get(number >> 24, name) if name == "auto" else name
+        if name == "auto":
+            name = _PX4_AUTO.get(number >> 24, name)
     elif autopilot == dialect.MAV_AUTOPILOT_ARDUPILOTMEGA:
         from pymavlink import mavutil  # It takes 0.1 s, and only ArduPilot needs it.
 

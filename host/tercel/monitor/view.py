@@ -1,4 +1,4 @@
-"""Draws a picture as lines of text that fit the terminal."""
+"""Draws a snapshot as lines of text that fit the terminal."""
 
 import time
 from collections.abc import Iterator
@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 from rich.text import Text
 
 from tercel.files.text import printable
-from tercel.monitor.picture import MessageRow, Picture
+from tercel.monitor.snapshot import MessageRow, Snapshot
 from tercel.monitor.stream import HISTORY_SECONDS
 from tercel.monitor.telemetry import StatusText
 
 _BARS = "▁▂▃▄▅▆▇█"
-_ACROSS = 3
+_SPARKLINES_PER_ROW = 3
 _NUMBER_WIDTH = 11
-_MOST_VEHICLES = 4
-_LONGEST_NAME = 34
+_MAX_VEHICLES = 4
+_MAX_NAME_LENGTH = 34
 _SEVERITY_STYLES = {"warning": "yellow", "notice": "", "info": "", "debug": "dim"}
 
 
-def draw(picture: Picture, width: int, height: int | None = None) -> Text:
-    """With no `height` nothing is left out."""
-    top = list(_header(picture))
-    lines = list(_signals(picture, width))
-    table = list(_messages(picture, width))
-    texts = [_text_line(text) for text in picture.texts]
+def draw(snapshot: Snapshot, width: int, height: int | None = None) -> Text:
+    """The whole screen, cropped to the terminal's size. With no `height` nothing is left out."""
+    top = list(_header(snapshot))
+    lines = list(_signals(snapshot, width))
+    table = list(_messages(snapshot, width))
+    texts = [_text_line(text) for text in snapshot.texts]
     if height:
         texts = texts[-max(2, height // 8) :]
         room = height - len(top) - len(texts) - 3
@@ -35,13 +35,15 @@ def draw(picture: Picture, width: int, height: int | None = None) -> Text:
     result: list[Text] = []
     for part in filter(None, (top, lines, table, texts)):
         result += [*part, Text()]
-    for line in result if height else table:
+    # Without a height the output scrolls, and only the table would be spoiled by wrapping.
+    one_row_each = result if height else table
+    for line in one_row_each:
         line.truncate(width, overflow="ellipsis")
     return Text("\n").join(result[:-1])
 
 
-def news(before: Picture | None, now: Picture) -> Iterator[str]:
-    """What has happened between two pictures, a line each."""
+def news(before: Snapshot | None, now: Snapshot) -> Iterator[str]:
+    """What has happened between two snapshots, a line each."""
     if before is None or now.trouble != before.trouble:
         yield now.trouble or f"Listening to {now.port}."
     known = set(before.texts if before else ())
@@ -53,16 +55,18 @@ def sparkline(
 ) -> str:
     """Each cell shows its value farthest from the median, so that no spike is averaged away."""
     finite = np.isfinite(values)
-    times, values = times[finite], values[finite]
+    times = times[finite]
+    values = values[finite]
     cells = np.full(width, " ")
     if len(values):
-        place = ((times - now) / HISTORY_SECONDS * width + width).astype(int).clip(0, width - 1)
+        column = ((times - now) / HISTORY_SECONDS * width + width).astype(int).clip(0, width - 1)
         level = (values - values.min()) / (np.ptp(values) or 1.0) * (len(_BARS) - 1)
         order = np.argsort(np.abs(values - np.median(values)))
-        cells[place[order]] = np.array(list(_BARS))[np.rint(level[order]).astype(int)]
+        cells[column[order]] = np.array(list(_BARS))[np.rint(level[order]).astype(int)]
         # A slow signal holds its value until the next is due. A longer gap stays blank.
         usual = np.median(np.diff(times)) / HISTORY_SECONDS * width if len(times) > 1 else 0
-        for _ in range(min(int(np.ceil(usual)) if usual > 0.9 else 0, width)):
+        hold_cells = int(np.ceil(usual)) if usual > 0.9 else 0
+        for _ in range(min(hold_cells, width)):
             cells[1:] = np.where(cells[1:] == " ", cells[:-1], cells[1:])
     return "".join(cells)
 
@@ -78,33 +82,37 @@ def _cropped(lines: list[Text], room: int) -> list[Text]:
     return [*shown, _line(f"... {len(lines) - len(shown)} more in a taller window", "dim")]
 
 
-def _header(picture: Picture) -> Iterator[Text]:
-    facts = [picture.port, f"{picture.bytes_per_second / 1000:.1f} kB/s"]
-    if picture.baud:
-        facts[-1] += f", {10 * picture.bytes_per_second / picture.baud:.0%} of {picture.baud} baud"
-    yield _line("   ".join(facts + [f"to {picture.tlog}"] * bool(picture.tlog)), "bold")
-    counts = (
-        f"{picture.frames:,} frames, {picture.lost:,} lost, {picture.skipped_bytes:,} bytes skipped"
-    )
-    yield _line(counts + f", reconnections: {picture.reconnections}" * bool(picture.reconnections))
-    if picture.trouble:
-        yield _line(picture.trouble, "bold red")
-    for sender in [sender for sender in picture.senders if sender.state][:_MOST_VEHICLES]:
+def _header(snapshot: Snapshot) -> Iterator[Text]:
+    facts = [snapshot.port, f"{snapshot.bytes_per_second / 1000:.1f} kB/s"]
+    if snapshot.baud:
+        load = 10 * snapshot.bytes_per_second / snapshot.baud  # A byte takes 10 bits on the wire.
+        facts[-1] += f", {load:.0%} of {snapshot.baud} baud"
+    if snapshot.tlog:
+        facts.append(f"to {snapshot.tlog}")
+    yield _line("   ".join(facts), "bold")
+    counts = f"{snapshot.frames:,} frames, {snapshot.lost:,} lost"
+    counts += f", {snapshot.skipped_bytes:,} bytes skipped"
+    if snapshot.reconnections:
+        counts += f", reconnections: {snapshot.reconnections}"
+    yield _line(counts)
+    if snapshot.trouble:
+        yield _line(snapshot.trouble, "bold red")
+    for sender in [sender for sender in snapshot.senders if sender.state][:_MAX_VEHICLES]:
         yield _line(f"{sender.sender} {sender.kind}", "cyan")
         line = _line("  " + "  ".join(sender.state))
         line.highlight_regex(r"ARMED|NO HEARTBEAT.*", "bold red")
         yield line
-    if others := [f"{s.sender} {s.kind}".strip() for s in picture.senders if not s.state]:
+    if others := [f"{s.sender} {s.kind}".strip() for s in snapshot.senders if not s.state]:
         yield _line("; ".join(others), "cyan")
 
 
-def _signals(picture: Picture, width: int) -> Iterator[Text]:
-    labels = [f"{s.name} ({s.unit})" if s.unit else s.name for s in picture.signals]
+def _signals(snapshot: Snapshot, width: int) -> Iterator[Text]:
+    labels = [f"{s.name} ({s.unit})" if s.unit else s.name for s in snapshot.signals]
     label_width = min(max(map(len, labels), default=0), width // 3)
     heading: tuple[str, ...] = ()
-    for label, signal in zip(labels, picture.signals, strict=True):
+    for label, signal in zip(labels, snapshot.signals, strict=True):
         count = signal.values.shape[1]
-        room = (width - label_width) // min(count, _ACROSS)
+        room = (width - label_width) // min(count, _SPARKLINES_PER_ROW)
         if signal.axes != heading:
             heading = signal.axes
             names = (axis.rjust(_NUMBER_WIDTH).ljust(room) for axis in heading)
@@ -112,11 +120,11 @@ def _signals(picture: Picture, width: int) -> Iterator[Text]:
         if not len(signal.values):
             yield _line(f"{label}  does not arrive; --rate can ask for its message", "dim")
             continue
-        for first in range(0, count, _ACROSS):
-            name = f"{signal.name}[{first}:]" if count > _ACROSS else label
+        for first in range(0, count, _SPARKLINES_PER_ROW):
+            name = f"{signal.name}[{first}:]" if count > _SPARKLINES_PER_ROW else label
             line = _line(name[-label_width:].ljust(label_width))
-            for values in signal.values.T[first : first + _ACROSS]:
-                line += _cell(signal.times, values, picture.time, room)
+            for values in signal.values.T[first : first + _SPARKLINES_PER_ROW]:
+                line += _cell(signal.times, values, snapshot.time, room)
             yield line
 
 
@@ -132,16 +140,19 @@ def _number(value: float) -> str:
     return next(text for text in texts if len(text) < _NUMBER_WIDTH).rjust(_NUMBER_WIDTH)
 
 
-def _messages(picture: Picture, width: int) -> Iterator[Text]:
-    if not picture.messages:
+def _messages(snapshot: Snapshot, width: int) -> Iterator[Text]:
+    if not snapshot.messages:
         return
-    several = len(picture.senders) > 1
-    rows = sorted(picture.messages, key=lambda row: not row.asked_hz)
-    names = [(f"{row.sender} " * several + row.name)[:_LONGEST_NAME] for row in rows]
+    several = len(snapshot.senders) > 1
+    rows = sorted(snapshot.messages, key=lambda row: not row.asked_hz)
+    names = [f"{row.sender} {row.name}" if several else row.name for row in rows]
+    names = [name[:_MAX_NAME_LENGTH] for name in names]
     columns = f"{{:<{max(map(len, names))}}} {{:>10}} {{:>8}} {{:>5}} {{:>5}}  ".format
     yield _line(columns("Message", "Hz", "Jitter", "Lost", "Share") + "Latest", "bold")
     for name, row in zip(names, rows, strict=True):
-        rate = f"{row.rate_hz:.1f}" + (f"/{row.asked_hz:g}" if row.asked_hz else "")
+        rate = f"{row.rate_hz:.1f}"
+        if row.asked_hz:
+            rate += f"/{row.asked_hz:g}"
         jitter = "" if row.jitter_ms is None else f"{row.jitter_ms:.1f} ms"
         style = "yellow" if row.lost or _is_slow(row) else ""
         line = _line(columns(name, rate, jitter, row.lost, f"{row.share:.0%}"), style)
@@ -158,7 +169,8 @@ def _latest(fields: dict[str, Any]) -> str:
 
 def _short(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{' '.join(map(_short, value[:8]))}{' ...' * (len(value) > 8)}]"
+        more = " ..." if len(value) > 8 else ""
+        return f"[{' '.join(map(_short, value[:8]))}{more}]"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 

@@ -12,9 +12,9 @@ from tercel.link.parameters import REAL32
 from tercel.params.values import Value, parse_number
 
 FORMATS = {".params": "qgc", ".param": "missionplanner", ".parm": "mavproxy"}
-LARGEST_FILE = 4 * 2**20
-LONGEST_LINE = 10_000
-AUTOPILOT = 1
+MAX_FILE_SIZE = 4 * 2**20
+MAX_LINE_LENGTH = 10_000
+AUTOPILOT_COMPONENT = 1
 
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,15}", re.ASCII)
 _COMMENT = re.compile(r"#|//|@READONLY")
@@ -28,9 +28,9 @@ class ParameterFile:
     values: dict[str, Value] = field(default_factory=dict)
     """By upper-case name, in the file's order."""
     notes: list[str] = field(default_factory=list)
-    """What was in the file and is not in `values`."""
+    """Sentences for the user about the lines that were left out."""
     serial: str | None = None
-    """Of the board that Tercel saved it from."""
+    """The unique id of the board that it was saved from, if Tercel saved it."""
 
 
 def read_parameters(path: str | Path) -> ParameterFile:
@@ -63,14 +63,14 @@ def read_parameters(path: str | Path) -> ParameterFile:
 
 def _lines(path: Path) -> list[str]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(LARGEST_FILE + 1)
+        text = file.read(MAX_FILE_SIZE + 1)
     if "\0" in text:
         raise InputError(f"{path} is not a parameter file: it is binary or UTF-16, not UTF-8 text.")
     lines = text.split("\n")
-    if len(text) > LARGEST_FILE or max(map(len, lines)) > LONGEST_LINE:
+    if len(text) > MAX_FILE_SIZE or max(map(len, lines)) > MAX_LINE_LENGTH:
         raise InputError(
-            f"{path} is too large for a parameter file: the limits are {LARGEST_FILE >> 20} MiB "
-            f"and {LONGEST_LINE:,} characters a line."
+            f"{path} is too large for a parameter file: the limits are {MAX_FILE_SIZE >> 20} MiB "
+            f"and {MAX_LINE_LENGTH:,} characters a line."
         )
     return lines
 
@@ -86,9 +86,14 @@ def _cells(line: str) -> list[str]:
 
 
 def _row(cells: list[str]) -> tuple[int, str, Value]:
-    component, kind = AUTOPILOT, None
+    """The component, name and value in one row's cells. Raises ValueError for a bad row."""
+    component = AUTOPILOT_COMPONENT
+    kind = None
+    # QGroundControl's columns are system, component, name, value and type.
     if len(cells) == 5 and all(cells[at].isdecimal() for at in (0, 1, 4)):
-        component, kind, cells = int(cells[1]), int(cells[4]), cells[2:4]
+        component = int(cells[1])
+        kind = int(cells[4])
+        cells = cells[2:4]
     if len(cells) == 3 and cells[2].isdecimal():
         raise ValueError(
             f"{cells[0]} has two numbers, {cells[1]} and {cells[2]}. "
@@ -112,6 +117,7 @@ def _is_title(line: str) -> bool:
 
 
 def format_of(path: Path, chosen: str | None = None) -> str:
+    """The format that was `chosen`, or else the one that the file's ending implies."""
     name = chosen.lower() if chosen else FORMATS.get(path.suffix.lower())
     if name not in FORMATS.values():
         endings = ", ".join(f"{suffix} for {tool}" for suffix, tool in FORMATS.items())
@@ -135,12 +141,13 @@ def write_parameters(
         "mavproxy": "{name:<16} {value}\n",
     }[format_of(path, file_format)]
     text = f"# Onboard parameters for Vehicle {system}\n"
-    text += f"# Board {serial}\n" if serial else ""
+    if serial:
+        text += f"# Board {serial}\n"
     for name, value in sorted(values.items()):
         if _NAME.fullmatch(name):
             kind = value.kind or REAL32
             text += row.format(
-                system=system, component=AUTOPILOT, name=name, value=value, kind=kind
+                system=system, component=AUTOPILOT_COMPONENT, name=name, value=value, kind=kind
             )
         else:
             text += f"# Not a usable name: {name.encode().hex()} (hexadecimal) is {value}\n"

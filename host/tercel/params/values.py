@@ -10,7 +10,7 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.link.parameters import REAL32
 
-_ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103
+_ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103  # The least number that overflows a float32.
 _DECIMAL = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
 _HEXADECIMAL = re.compile(r"0x[\da-f]{1,8}", re.ASCII | re.IGNORECASE)
 _COMMA_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -48,7 +48,7 @@ class Value:
 
 
 def parse_number(name: str, text: str) -> float:
-    """Raises ValueError, in words that name the parameter, unless the text has one meaning."""
+    """Parses a typed value. Raises ValueError, naming the parameter, if it is ambiguous."""
     text = text.replace("\N{MINUS SIGN}", "-")
     if _HEXADECIMAL.fullmatch(text):
         return float(int(text, 16))
@@ -64,7 +64,7 @@ def parse_number(name: str, text: str) -> float:
 
 
 def parse_settings(words: Iterable[str]) -> dict[str, float]:
-    """NAME=VALUE or NAME VALUE, any number of times."""
+    """Parses command-line words of the form NAME=VALUE or NAME VALUE."""
     parts = " ".join(words).replace("=", " ").split()
     if options := [part for part in parts if part.startswith("--")]:
         raise InputError(f"There is no option {options[0]}. `tercel params set --help` lists them.")

@@ -26,7 +26,7 @@ from tercel.params.values import Value
 
 Progress = Callable[[float], None]
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 # Counters, and readings taken at each boot. ArduPilot wipes itself if FORMAT_VERSION changes.
 _KEPT_BY_THE_VEHICLE = [
     "STAT_*",
@@ -47,7 +47,7 @@ _KEPT_BY_THE_VEHICLE = [
     "LND_FLIGHT_T_??",
     "_HASH_CHECK",
 ]
-# Tercel's and PX4's, then ArduPilot's.
+# Sensor calibrations, which fit only one board: Tercel's and PX4's, then ArduPilot's.
 _CALIBRATIONS = [
     *("CAL_GYRO*", "CAL_ACC*", "CAL_MAG*", "CAL_BARO*", "TC_[ABGM][0-9]_*", "SENS_BOARD_?_OFF"),
     *("INS*_ACC*OFFS_?", "INS*_ACC*SCAL_?", "INS*_GYR*OFFS_?", "INS*_ID", "INS*_CALTEMP"),
@@ -65,6 +65,8 @@ class Difference:
 
 @dataclass
 class Outcome:
+    """What `change` or `load` did: its changes, and how many values were right already."""
+
     changes: list[Difference]
     unchanged: int
     backup: Path | None = None
@@ -72,6 +74,7 @@ class Outcome:
 
 
 def fetch(vehicle: Connection, progress: Progress = lambda _: None) -> dict[str, Value]:
+    """All of the vehicle's parameters, in its own order."""
     readings = protocol.fetch_parameters(vehicle, progress)
     return {name: Value(reading.number, reading.kind) for name, reading in readings.items()}
 
@@ -86,16 +89,16 @@ def get(
             readings = [protocol.read_parameter(vehicle, name) for name in wanted]
             return {reading.name: Value(reading.number, reading.kind) for reading in readings}
         except LinkError:
-            pass  # An unknown name gets no answer. The whole list tells that from a dead link.
-    held = fetch(vehicle, progress)
+            pass  # An unknown name gets no answer either. The full list shows which it was.
+    current = fetch(vehicle, progress)
     found: dict[str, Value] = {}
     for pattern in wanted:
-        names = sorted(name for name in held if fnmatchcase(name.upper(), pattern))
+        names = sorted(name for name in current if fnmatchcase(name.upper(), pattern))
         if not names:
-            close = " or ".join(get_close_matches(pattern, held))
+            close = " or ".join(get_close_matches(pattern, current))
             cure = f"Did you mean {close}?" if close else "`tercel params get PORT` lists them."
             raise InputError(f"The vehicle has no parameter {pattern}. {cure}")
-        found |= {name: held[name] for name in names}
+        found |= {name: current[name] for name in names}
     return found
 
 
@@ -106,6 +109,23 @@ def save(
     overwrite: bool = False,
     progress: Progress = lambda _: None,
 ) -> dict[str, Value]:
+    """Writes all of the vehicle's parameters to a file.
+
+    Args:
+        vehicle: The link to Tercel, PX4 or ArduPilot, from `tercel.connect`.
+        path: The file. Its ending chooses the format: .params, .param or .parm.
+        file_format: qgc, missionplanner or mavproxy, whatever the ending.
+        overwrite: Whether to replace an existing file.
+        progress: Called with the fraction that has been read.
+
+    Returns:
+        The saved values by name.
+
+    Raises:
+        InputError: The format is unknown, or the file exists. The vehicle was not read.
+        LinkError: The vehicle stopped answering. No file was written.
+        WriteError: The disk is full.
+    """
     format_of(Path(path), file_format)
     refuse_to_overwrite(Path(path), overwrite)
     values = fetch(vehicle, progress)
@@ -123,7 +143,20 @@ def back_up(vehicle: Connection, values: Mapping[str, Value], folder: str | Path
 
 
 def change(vehicle: Connection, numbers: Mapping[str, float]) -> Outcome:
-    """Sets all of them or none, and reads each back."""
+    """Sets parameters, all or none, and reads each back.
+
+    Args:
+        vehicle: The link to Tercel, PX4 or ArduPilot, from `tercel.connect`.
+        numbers: The new values by name, in any case, each in its parameter's unit.
+
+    Returns:
+        The old and new value of each that changed.
+
+    Raises:
+        InputError: A name is unknown, or a value is out of range. Nothing was set.
+        TercelError: The vehicle refused one, or the link failed. The text says whether the old
+            values could be restored.
+    """
     if any(set(name) & set("*?[") for name in numbers):
         raise InputError("A name to set cannot hold * or ?. Spell each one out.")
     wanted = {name.upper(): Value(float(number)) for name, number in numbers.items()}
@@ -142,36 +175,54 @@ def load(
     backup_folder: str | Path = ".",
     progress: Progress = lambda _: None,
 ) -> Outcome:
-    """Checks the whole file, backs the vehicle up, then sets what differs: all of it or none.
+    """Checks a whole file, backs the vehicle up, then sets what differs: all of it or none.
 
-    Sensor calibrations are left out unless the file was saved from this board, or `calibrations`.
+    Args:
+        vehicle: The link to a disarmed vehicle.
+        path: A parameter file in any of the three formats.
+        skip_unknown: Whether to leave out names that the vehicle lacks, instead of refusing.
+        calibrations: Whether to load sensor calibrations that were not saved from this board.
+        dry_run: Whether only to report what would change.
+        backup_folder: Where the old values are saved.
+        progress: Called with the fraction that has been read.
+
+    Returns:
+        The changes, the backup's path, and notes on what was left out.
+
+    Raises:
+        InputError: The file, a name or a value cannot be used. Nothing was set.
+        TercelError: The vehicle is armed or refused a value, or the link failed.
     """
     file = read_parameters(path)
-    held = fetch(vehicle, progress)
+    current = fetch(vehicle, progress)
     if is_armed(vehicle) and not dry_run:
         raise TercelError("The vehicle is armed. Disarm it before loading a parameter file.")
-    unknown = sorted(file.values.keys() - {name.upper() for name in held})
+    unknown = sorted(file.values.keys() - {name.upper() for name in current})
     if unknown and not skip_unknown:
         raise InputError(
             f"Nothing was set: the vehicle does not have {len(unknown)} of the parameters in "
-            f"{path} ({_some(unknown)}). Check that the file is for this firmware, or leave them "
-            "out with --skip-unknown."
+            f"{path} ({_abbreviate(unknown)}). Check that the file is for this firmware, or "
+            "leave them out with --skip-unknown."
         )
-    own, foreign = _matching(file.values, _KEPT_BY_THE_VEHICLE), []
+    read_only = _matching(file.values, _KEPT_BY_THE_VEHICLE)
+    foreign = []
     if not (calibrations or (file.serial and file.serial == identify(vehicle).serial)):
-        differing = (n for n, v in file.values.items() if n in held and not held[n].matches(v))
+        differing = (
+            n for n, v in file.values.items() if n in current and not current[n].matches(v)
+        )
         foreign = _matching(differing, _CALIBRATIONS)
-    outcome = _plan(vehicle, held, {n: v for n, v in file.values.items() if n not in own + foreign})
+    wanted = {name: value for name, value in file.values.items() if name not in read_only + foreign}
+    outcome = _plan(vehicle, current, wanted)
     outcome.notes += file.notes
     for names, why in (
         (unknown, "the vehicle does not have"),
-        (own, "the vehicle keeps for itself"),
+        (read_only, "the vehicle keeps for itself"),
         (foreign, "may calibrate another board's sensors (--calibrations loads them)"),
     ):
         if names:
-            outcome.notes.append(f"Left out {len(names)} that {why}: {_some(names)}.")
+            outcome.notes.append(f"Left out {len(names)} that {why}: {_abbreviate(names)}.")
     if outcome.changes and not dry_run:
-        outcome.backup = back_up(vehicle, held, backup_folder)
+        outcome.backup = back_up(vehicle, current, backup_folder)
         _apply(vehicle, outcome)
     return outcome
 
@@ -190,10 +241,14 @@ def _matching(names: Iterable[str], patterns: list[str]) -> list[str]:
     return [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]
 
 
-def _plan(vehicle: Connection, held: Mapping[str, Value], wanted: Mapping[str, Value]) -> Outcome:
+def _plan(
+    vehicle: Connection, current: Mapping[str, Value], wanted: Mapping[str, Value]
+) -> Outcome:
+    """Finds what needs setting, and checks every value before any is sent."""
     is_tercel = identify(vehicle).build_id is not None
-    outcome, faults = Outcome([], 0), []
-    for name, old in held.items():
+    outcome = Outcome([], 0)
+    faults = []
+    for name, old in current.items():
         if name.upper() not in wanted:
             continue
         new = Value(wanted[name.upper()].number, old.kind)
@@ -205,18 +260,19 @@ def _plan(vehicle: Connection, held: Mapping[str, Value], wanted: Mapping[str, V
         except InputError as error:
             faults.append(str(error))
     if faults:
-        raise InputError(f"Nothing was set. {_some(faults, ' ')}")
+        raise InputError(f"Nothing was set. {_abbreviate(faults, ' ')}")
     if is_tercel and is_in_hil(vehicle):
         outcome.notes.append("The vehicle is in HIL, so it forgets these values when it reboots.")
     return outcome
 
 
 def _needs_setting(vehicle: Connection, name: str, old: Value, new: Value, is_tercel: bool) -> bool:
-    """Raises InputError for a value that the vehicle cannot take."""
+    """Whether `new` differs once stored. Raises InputError if the vehicle cannot take it."""
     stored = protocol.as_stored(vehicle, name, new.number, _kind(old))
     if new.is_integer and stored not in (new.number, old.number):
         raise InputError(f"{name} travels as a float, which would turn {new} into {stored:.0f}.")
-    if is_tercel and (limits := PARAMETERS.get(name)):
+    if is_tercel and name in PARAMETERS:
+        limits = PARAMETERS[name]
         in_range = np.float32(limits.minimum) <= stored <= np.float32(limits.maximum)
         if not in_range or (limits.whole and not stored.is_integer()):
             raise InputError(f"{name} must be {limits.allowed}, not {new}.")
@@ -224,6 +280,7 @@ def _needs_setting(vehicle: Connection, name: str, old: Value, new: Value, is_te
 
 
 def _apply(vehicle: Connection, outcome: Outcome) -> None:
+    """Sets the new values, and rolls back to the old ones on any failure or interrupt."""
     old = {c.name: c.old for c in outcome.changes if c.old}
     new = {c.name: c.new for c in outcome.changes if c.new}
     try:
@@ -248,6 +305,6 @@ def _kind(value: Value) -> int:
     return value.kind or protocol.REAL32
 
 
-def _some(items: list[str], between: str = ", ") -> str:
-    more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
-    return between.join(items[:_MOST_LISTED]) + more
+def _abbreviate(items: list[str], between: str = ", ") -> str:
+    more = f" and {len(items) - _MAX_LISTED} more" if len(items) > _MAX_LISTED else ""
+    return between.join(items[:_MAX_LISTED]) + more

@@ -1,5 +1,6 @@
 """Charts as plain Plotly dictionaries, which are far quicker to build than its graph objects."""
 
+import math
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,13 +18,23 @@ INK = "#1c2530"
 MUTED = "#a3adb8"
 ALARM = "#c62828"
 
-MOST_POINTS = 3000
+MAX_POINTS = 3000
 """Per line: more than a screen can show, and few enough that any flight opens at once."""
 
 
 @dataclass(frozen=True)
 class Line:
-    """Lines with the same name share a legend entry. A NaN leaves a gap."""
+    """One line of a chart. Lines with the same name share a legend entry.
+
+    Attributes:
+        name: Its name in the legend.
+        x: The horizontal values.
+        y: The vertical values. A NaN leaves a gap.
+        colour: A CSS colour.
+        dashed: Whether it is dashed.
+        markers: Whether each point is marked.
+        steps: Whether each value holds until the next.
+    """
 
     name: str
     x: ArrayLike
@@ -36,6 +47,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Panel:
+    """One plot of a `stacked` chart. `label` names its y axis, and `title` stands above it."""
+
     label: str
     lines: Sequence[Line]
     logarithmic: bool = False
@@ -57,6 +70,7 @@ def column_lines(names: Sequence[str], x: ArrayLike, table: ArrayLike) -> list[L
 
 
 def lines_of(names: Sequence[str], x: ArrayLike, columns: Iterable[ArrayLike]) -> list[Line]:
+    """One line for each of `columns`, in the palette's order."""
     return [
         Line(name, x, column, PALETTE[index % len(PALETTE)])
         for index, (name, column) in enumerate(zip(names, columns, strict=True))
@@ -69,15 +83,28 @@ def stacked(
     spans: Sequence[Span] = (),
     panel_height: int = 150,
 ) -> Chart:
-    """Panels over one x axis. With no `x_label` it is time, and zooms with the page's others."""
+    """Panels above each other, over one x axis. Long lines are thinned, keeping their peaks.
+
+    Args:
+        panels: From the top down.
+        x_label: The x axis's title. Without one the axis is time in seconds, and zooms together
+            with the page's other time charts.
+        spans: Stretches of the x axis to shade.
+        panel_height: In pixels.
+
+    Returns:
+        A chart for `Page.charts`.
+    """
     height = panel_height * len(panels)
     layout: dict[str, Any] = _layout(height) | {"hovermode": "x", "meta": {"time": not x_label}}
     layout["xaxis"] = _axis(x_label or "Time (s)") | {"anchor": f"y{len(panels)}"}
     layout |= {"shapes": [], "annotations": []}
     traces: list[dict[str, Any]] = []
     for index, panel in enumerate(panels, start=1):
-        top, share = 1 - (index - 1) / len(panels), 1 / len(panels)
-        bottom = max(top - share + (14 / height if index < len(panels) else 0), 0)
+        # Plotly places axes by fractions of the chart's height, from the bottom.
+        top = 1 - (index - 1) / len(panels)
+        gap = 14 / height if index < len(panels) else 0
+        bottom = max(top - 1 / len(panels) + gap, 0)
         if panel.title:
             top -= 24 / height
             layout["annotations"].append(_title(panel.title, top))
@@ -91,18 +118,37 @@ def stacked(
 
 
 def plane(lines: Sequence[Line], x_label: str, y_label: str, height: int = 440) -> Chart:
-    """Paths, with both axes to the same scale."""
+    """Paths in a plane, with both axes to the same scale.
+
+    Args:
+        lines: The paths.
+        x_label: The horizontal axis's title.
+        y_label: The vertical axis's title.
+        height: In pixels.
+
+    Returns:
+        A chart for `Page.charts`.
+    """
     axes = {"xaxis": _axis(x_label), "yaxis": _axis(y_label) | {"scaleanchor": "x"}}
     return _chart([_trace(line, [line.x, line.y]) for line in lines], _layout(height) | axes)
 
 
 def bars(values: dict[str, float], label: str, colours: Sequence[str] = PALETTE[:1]) -> Chart:
-    """Horizontal bars, from the top down."""
+    """Horizontal bars.
+
+    Args:
+        values: Each bar's length by its name, from the top down.
+        label: The title of the axis of lengths.
+        colours: CSS colours, which repeat if there are more bars.
+
+    Returns:
+        A chart for `Page.charts`.
+    """
     trace = {
         "type": "bar",
         "orientation": "h",
-        "x": _packed(list(values.values())),
-        "y": [_plain(name) for name in values],
+        "x": _typed_array(list(values.values())),
+        "y": [_escape(name) for name in values],
         "marker": {"color": [colours[i % len(colours)] for i in range(len(values))]},
         "texttemplate": "%{x:.3~r}",
         "hoverinfo": "skip",
@@ -112,39 +158,43 @@ def bars(values: dict[str, float], label: str, colours: Sequence[str] = PALETTE[
     return {"data": [trace], "layout": layout}
 
 
-def extremes(values: NDArray[Any], most: int = MOST_POINTS) -> NDArray[np.intp]:
-    """Indices of at most about `most` samples that keep every peak, trough and gap."""
-    if len(values) <= most:
+def extremes(values: NDArray[Any], limit: int = MAX_POINTS) -> NDArray[np.intp]:
+    """Indices of about `limit` samples, or fewer, that keep every peak, trough and gap."""
+    if len(values) <= limit:
         return np.arange(len(values))
-    width = -(-len(values) // (most // 2))
+    # Each row of the table is one bucket, which gives its minimum and its maximum.
+    width = math.ceil(len(values) / (limit // 2))
     table = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
     picks = [table.argmin(axis=1), table.argmax(axis=1)]
-    if (missing := np.isnan(table)).any():  # Both of those found the gap, not the peaks beside it.
+    missing = np.isnan(table)
+    if missing.any():
+        # In a bucket with a NaN both of those point at it, so its peaks need a second search.
         picks[1] = np.where(missing, -np.inf, table).argmax(axis=1)
         picks.append(np.where(missing, np.inf, table).argmin(axis=1))
     chosen = (np.stack(picks) + np.arange(len(table)) * width).clip(max=len(values) - 1)
     return np.union1d(chosen, [0, len(values) - 1])
 
 
-def _plain(text: str) -> str:
-    """Plotly reads tags in its labels."""
+def _escape(text: str) -> str:
+    """Escapes text, because Plotly reads HTML tags in its labels."""
     return escape(text, quote=False)
 
 
-def _packed(values: ArrayLike) -> dict[str, str]:
+def _typed_array(values: ArrayLike) -> dict[str, str]:
+    """Values as Plotly's base64 array, which is smaller and faster to load than JSON numbers."""
     with np.errstate(over="ignore"):
         return {"dtype": "f4", "bdata": b64encode(np.asarray(values, "<f4").tobytes()).decode()}
 
 
 def _trace(line: Line, keep_peaks_of: list[ArrayLike]) -> dict[str, Any]:
-    most = MOST_POINTS // len(keep_peaks_of)
-    kept = np.unique(np.concatenate([extremes(np.asarray(v), most) for v in keep_peaks_of]))
+    limit = MAX_POINTS // len(keep_peaks_of)
+    kept = np.unique(np.concatenate([extremes(np.asarray(v), limit) for v in keep_peaks_of]))
     style = {"color": line.colour, "width": 1.2, "dash": "4px,3px" if line.dashed else "solid"}
     return {
-        "name": _plain(line.name),
-        "legendgroup": _plain(line.name),
-        "x": _packed(np.asarray(line.x)[kept]),
-        "y": _packed(np.asarray(line.y)[kept]),
+        "name": _escape(line.name),
+        "legendgroup": _escape(line.name),
+        "x": _typed_array(np.asarray(line.x)[kept]),
+        "y": _typed_array(np.asarray(line.y)[kept]),
         "mode": "lines+markers" if line.markers or len(kept) == 1 else "lines",
         "line": style | {"shape": "hv" if line.steps else "linear"},
     }
@@ -166,12 +216,12 @@ def _shading(span: Span, bottom: float, top: float) -> dict[str, Any]:
 
 def _title(text: str, top: float) -> dict[str, Any]:
     place = {"xref": "paper", "yref": "paper", "x": 0, "y": top, "yanchor": "bottom"}
-    return place | {"text": _plain(text), "showarrow": False, "font": {"size": 13, "weight": 600}}
+    return place | {"text": _escape(text), "showarrow": False, "font": {"size": 13, "weight": 600}}
 
 
 def _axis(label: str) -> dict[str, Any]:
     return {
-        "title": {"text": _plain(label), "font": {"size": 12}},
+        "title": {"text": _escape(label), "font": {"size": 12}},
         "showline": True,
         "linecolor": "#d5dbe1",
         "ticks": "outside",
@@ -186,7 +236,7 @@ def _axis(label: str) -> dict[str, Any]:
 
 
 def _logarithmic(lines: Sequence[Line]) -> dict[str, Any]:
-    """Plotly's own choice of ticks crowds a short axis: take decades, or 1, 2 and 5."""
+    """A log axis with ticks at decades, or at 1, 2 and 5. Plotly's own crowd a short axis."""
     values = np.concatenate([np.ravel(line.y) for line in lines])
     positive = values[values > 0]
     wide = len(positive) and positive.max() > 300 * positive.min()

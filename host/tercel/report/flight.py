@@ -52,7 +52,7 @@ _HARDWARE = {
         "The firmware ran on the board at {target}, against a simulated vehicle.",
     ),
 }
-_LIMITED = 1e-3
+_MIXER_LIMIT_THRESHOLD = 1e-3
 """The mixer limited an axis if it fell short by more than this share of the axis's authority."""
 
 
@@ -69,6 +69,7 @@ def flight_page(
     start_s: float = -np.inf,
     end_s: float = np.inf,
 ) -> Page:
+    """The page of `write_report`, with charts of only the time from `start_s` to `end_s`."""
     return _Report(flight, baseline, start_s, end_s).page
 
 
@@ -80,7 +81,8 @@ class _Report:
     def __init__(
         self, flight: Recording, baseline: Recording | None, start_s: float, end_s: float
     ) -> None:
-        self.flight, self.baseline = flight, baseline
+        self.flight = flight
+        self.baseline = baseline
         self.rows = slice(*np.searchsorted(flight.time, [start_s, end_s]))
         self.time = flight.time[self.rows]
         scenario = flight.info.get("scenario")
@@ -124,16 +126,21 @@ class _Report:
         return facts
 
     def _add_banners(self) -> None:
-        flight, page = self.flight, self.page
+        flight = self.flight
+        page = self.page
         if failure := flight.info.get("failure"):
             page.banner("This flight failed.", str(failure), "bad")
-        if self.baseline is not None and (failure := self.baseline.info.get("failure")):
-            page.banner(f"The flight with {_name(self.baseline)} failed.", str(failure), "warning")
+        baseline = self.baseline
+        if baseline is not None and baseline.info.get("failure"):
+            heading = f"The flight with {_name(baseline)} failed."
+            page.banner(heading, str(baseline.info["failure"]), "warning")
         for flaw in flight.flaws:
             page.banner("The log is damaged.", flaw.text, "warning")
-        if flight.law and (taken := np.flatnonzero(flight.outputs["law"] != flight.law.id)).size:
-            text = f"It flew {len(taken):,} ticks, from {flight.time[taken[0]]:g} s."
-            page.banner(f"Another law took over from {flight.law.name}.", text, "warning")
+        if flight.law:
+            taken = np.flatnonzero(flight.outputs["law"] != flight.law.id)
+            if len(taken):
+                text = f"It flew {len(taken):,} ticks, from {flight.time[taken[0]]:g} s."
+                page.banner(f"Another law took over from {flight.law.name}.", text, "warning")
         unknown = ("Unknown target.", "The log does not say where the firmware ran.")
         heading, text = _HARDWARE.get(flight.info.get("hardware", ""), unknown)
         page.banner(heading, text.format(target=flight.info.get("target", "")))
@@ -150,6 +157,7 @@ class _Report:
             page.banner("An excerpt.", "The scores are the whole flight's.")
 
     def _spans(self) -> list[Span]:
+        """Grey over what is not scored, and red over the end of a flight that failed."""
         first, last = float(self.time[0]), float(self.time[-1])
         window = self.flight.info.get("window_s", (-np.inf, np.inf))
         start, end = (float(time) - self.flight.held_s for time in window)
@@ -161,8 +169,10 @@ class _Report:
 
     def _track(self, flight: Recording, colour: str) -> Track:
         attitude = flight.truth.get("attitude")
-        attitude = flight.attitude if attitude is None else attitude
-        rows, reference = self.rows, flight.output("reference")
+        if attitude is None:
+            attitude = flight.attitude
+        reference = flight.output("reference")
+        rows = self.rows
         return Track(_name(flight), flight.time[rows], attitude[rows], reference[rows], colour)
 
     def _scores(self) -> list[Tile]:
@@ -171,12 +181,13 @@ class _Report:
             "position_rms_m": ("Position error, RMS", "m"),
             "activity_pct": ("Actuator activity", "%"),
         }
-        tiles = [
-            Tile(name, f"{value:.3g}", unit, self._comparison(key, value))
-            for key, (name, unit) in scores.items()
-            if (value := self.flight.info.get(key)) is not None
-        ]
-        if (law := self.flight.info.get("law_instructions_max")) is not None:
+        tiles = []
+        for key, (name, unit) in scores.items():
+            value = self.flight.info.get(key)
+            if value is not None:
+                tiles.append(Tile(name, f"{value:.3g}", unit, self._comparison(key, value)))
+        law = self.flight.info.get("law_instructions_max")
+        if law is not None:
             tick = self.flight.info.get("tick_instructions_max")
             note = f"{tick:,} for the whole tick" if tick else ""
             tiles.append(Tile("Law instructions, worst", f"{law:,}", note=note))
@@ -200,7 +211,7 @@ class _Report:
         shortfall = (
             self.flight.output("torque")[self.rows] - self.flight.output("applied")[self.rows]
         )
-        limited = 100 * (np.abs(shortfall) > _LIMITED).any(axis=1).mean()
+        limited = 100 * (np.abs(shortfall) > _MIXER_LIMIT_THRESHOLD).any(axis=1).mean()
         count = int(self.flight.outputs["saturations"].max())
         return [
             Tile(
@@ -241,9 +252,8 @@ class _Report:
 
     def _add_motors(self) -> None:
         flight = self.flight
-        motors = flight.output("motors")[
-            self.rows, : int(flight.parameters.get("AF_ROTORS", 0)) or None
-        ]
+        rotors = int(flight.parameters.get("AF_ROTORS", 0))
+        motors = flight.output("motors")[self.rows, : rotors or None]
         names = [f"motor {number + 1}" for number in range(motors.shape[1])]
         self.page.section(
             "Motors",
@@ -252,7 +262,8 @@ class _Report:
         )
         panel = Panel("Command", column_lines(names, self.time, motors))
         self.page.charts(stacked([panel], spans=self.spans, panel_height=240))
-        asked, applied = flight.output("torque")[self.rows], flight.output("applied")[self.rows]
+        asked = flight.output("torque")[self.rows]
+        applied = flight.output("applied")[self.rows]
         panels = [
             Panel(
                 label(f"{axis} torque", ""),
@@ -280,7 +291,11 @@ class _Report:
     def _add_disturbances(self) -> None:
         truth = self.flight.truth
         kinds = {"disturbance": ("Torque (N m)", AXES), "wind": ("Wind (m/s)", WORLD)}
-        panels = [self._panel(*kinds[n], truth[n]) for n in kinds if n in truth and truth[n].any()]
+        panels = [
+            self._panel(title, axes, truth[name])
+            for name, (title, axes) in kinds.items()
+            if name in truth and truth[name].any()
+        ]
         if panels:
             self.page.section("Disturbances", "What the simulator applied. The law is not told.")
             self.page.charts(*(stacked([panel], spans=self.spans) for panel in panels))

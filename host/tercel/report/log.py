@@ -15,13 +15,13 @@ from tercel.logs.reader import AnyPath
 from tercel.logs.ulog import TOPICS
 from tercel.report.charts import PALETTE, Line, Panel, Span, column_lines, lines_of, stacked
 from tercel.report.flight import flight_page
+from tercel.report.log_signals import MESSAGES, Series, VehicleLog
 from tercel.report.page import Page, Tile
 from tercel.report.sections import Track, add_errors, add_path, add_tracking, add_vibration
-from tercel.report.vehicle import MESSAGES, Series, Vehicle
 
 _GAP_COLOUR = PALETTE[4]
-_MOST_SHADED = 100
-_MOST_FIELDS = 64
+_MAX_SHADED_GAPS = 100
+_MAX_FIELDS = 64
 
 
 def plot(
@@ -33,9 +33,27 @@ def plot(
     system: int | None = None,
     dialect: AnyPath | None = None,
 ) -> Path:
-    """Writes the report as a new file. `fields` adds charts, named as `ATTITUDE.roll`."""
+    """Draws any log as one HTML page.
+
+    Args:
+        path: The log, of any format.
+        out: A new HTML file. The default is the log's name, in the current folder.
+        start_s: Where the charts begin, in seconds from the start of the log.
+        end_s: Where they end.
+        fields: Further fields to draw, named as in `ATTITUDE.roll`.
+        system: The vehicle's MAVLink id. The default is the one that sent the most.
+        dialect: A MAVLink XML file with further messages.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        InputError: The log cannot be read or has nothing to draw, a field is unknown, or `out`
+            exists.
+    """
     source = open_log(path, dialect)
-    start_s, end_s = -np.inf if start_s is None else start_s, np.inf if end_s is None else end_s
+    start_s = -np.inf if start_s is None else start_s
+    end_s = np.inf if end_s is None else end_s
     target = Path(out or f"{source.path.stem}.html")
     refuse_existing(target)
     if not start_s < end_s:
@@ -51,7 +69,7 @@ def plot(
             f"{path} has no attitude, gyro or outputs (damage: {source.damage}). Choose what to"
             " draw with --field; `tercel log info` lists the messages."
         )
-    vehicle = Vehicle(log, max(start_s, 0), end_s, system)
+    vehicle = VehicleLog(log, max(start_s, 0), end_s, system)
     if system is not None and system not in vehicle.systems:
         raise InputError(f"{path} has no vehicle with system id {system}, only {vehicle.systems}.")
     if start_s > 0 and not any(vehicle.reaches(message) for message in log):
@@ -68,31 +86,37 @@ def plot(
 
 
 def _drawn_messages(path: AnyPath, source: Source) -> set[str]:
-    """Tercel's ULog repeats its records under PX4's names, which its own report does not draw."""
+    """The messages to read. A Tercel ULog's PX4 topics repeat its records, and are skipped."""
     first = next(open_log(path).chunks(TOPICS), {}) if source.format == "ulog" else {}
     return FLIGHT_MESSAGES if first else FLIGHT_MESSAGES | MESSAGES
 
 
-def _field_panel(vehicle: Vehicle, field: str) -> Panel:
+def _field_panel(vehicle: VehicleLog, field: str) -> Panel:
     message, _, name = field.partition(".")
-    message = message if message in vehicle.log else min(spellings([message]) & vehicle.log.keys())
+    if message not in vehicle.log:
+        message = min(spellings([message]) & vehicle.log.keys())
     known = [column for column, _ in flat_columns(vehicle.log[message])]
     chosen = [c for c in known if name.lower() in (c.lower(), c.lower().partition("[")[0])]
     if not chosen:
         raise InputError(f"{message} has no field {name!r}. Use one of {', '.join(known)}.")
-    if not (series := vehicle.series(message, chosen[:_MOST_FIELDS])):
+    series = vehicle.series(message, chosen[:_MAX_FIELDS])
+    if not series:
         raise InputError(f"{field} has no numbers with a time in that part of the log.")
-    return Panel("", column_lines(series.names, *series.broken()), title=field)
+    return Panel("", column_lines(series.names, *series.with_gaps()), title=field)
 
 
 class _Report:
-    def __init__(self, vehicle: Vehicle) -> None:
-        self.vehicle, self.source = vehicle, vehicle.log.source
-        self.attitude, self.gyro = vehicle.signal("attitude"), vehicle.signal("gyro")
-        self.outputs, self.clipping = vehicle.signal("outputs"), vehicle.signal("clipping")
-        self.pulse = self.gyro or self.attitude or self.outputs
+    def __init__(self, vehicle: VehicleLog) -> None:
+        self.vehicle = vehicle
+        self.source = vehicle.log.source
+        self.attitude = vehicle.signal("attitude")
+        self.gyro = vehicle.signal("gyro")
+        self.outputs = vehicle.signal("outputs")
+        self.clipping = vehicle.signal("clipping")
+        # The log's length and its gaps are judged by the signal that is usually logged fastest.
+        self.timebase = self.gyro or self.attitude or self.outputs
         self.gaps = self._gaps()
-        self.spans = self.gaps[:_MOST_SHADED]
+        self.spans = self.gaps[:_MAX_SHADED_GAPS]
         track = self._track()
         self.page = Page(self.source.path.name, self._facts())
         self._add_banners()
@@ -109,8 +133,11 @@ class _Report:
         known = self.source.metadata()
         facts = [f"{self.source.format}, {self.source.size:,} bytes"]
         facts += [f"{key} {known[key]}" for key in ("system", "hardware") if key in known]
-        facts += [f"system {self.vehicle.system}"] * bool(self.vehicle.systems)
-        return facts + ([f"{np.ptp(self.pulse.time):,.1f} s"] if self.pulse else [])
+        if self.vehicle.systems:
+            facts.append(f"system {self.vehicle.system}")
+        if self.timebase:
+            facts.append(f"{np.ptp(self.timebase.time):,.1f} s")
+        return facts
 
     def _add_banners(self) -> None:
         if self.source.damage:
@@ -118,24 +145,24 @@ class _Report:
         if len(self.vehicle.systems) > 1:
             text = f"This is {self.vehicle.system} of {self.vehicle.systems}. Choose with --system."
             self.page.banner("Several vehicles.", text)
-        if not self.pulse:
+        if not self.timebase:
             text = (
                 "This part of the log has no attitude, gyro or outputs. Draw others with --field."
             )
             self.page.banner("Little to draw.", text)
 
     def _gaps(self) -> list[Span]:
-        """The longest first."""
-        if not self.pulse:
+        """The gaps in the log, longest first."""
+        if not self.timebase:
             return []
-        time = self.pulse.time
-        spans = [Span(float(time[i]), float(time[i + 1]), _GAP_COLOUR) for i in self.pulse.gaps]
+        time = self.timebase.time
+        spans = [Span(float(time[i]), float(time[i + 1]), _GAP_COLOUR) for i in self.timebase.gaps]
         return sorted(spans, key=lambda span: span.start - span.end)
 
     def _track(self) -> Track | None:
         if not self.attitude:
             return None
-        time, attitude = self.attitude.broken()
+        time, attitude = self.attitude.with_gaps()
         self.reference = self.vehicle.signal("reference")
         reference = self.reference.at(time) if self.reference else None
         return Track("estimate", time, attitude, reference)
@@ -144,15 +171,17 @@ class _Report:
         tiles = []
         if track and track.error is not None and not np.isnan(track.error).all():
             tilt = np.linalg.norm(track.error[:, :2], axis=1)
-            rms, worst = np.sqrt(np.nanmean(tilt**2)), np.nanargmax(tilt)
+            rms = np.sqrt(np.nanmean(tilt**2))
+            worst = np.nanargmax(tilt)
             tiles.append(Tile("Tilt error, RMS", f"{rms:.3g}", "deg", "in flight or not"))
             when = f"at {track.time[worst]:.1f} s"
             tiles.append(Tile("Tilt error, peak", f"{tilt[worst]:.3g}", "deg", when))
         if self.clipping:
             count = int(np.nan_to_num(np.diff(self.clipping.values, axis=0)).clip(min=0).sum())
             tiles.append(Tile("Clipped samples", f"{count:,}", tone="warning" if count else "good"))
-        if self.pulse:
-            lost = f"{sum(gap.end - gap.start for gap in self.gaps):.3g} s in all" * bool(self.gaps)
+        if self.timebase:
+            seconds = sum(gap.end - gap.start for gap in self.gaps)
+            lost = f"{seconds:.3g} s in all" if self.gaps else ""
             tiles.append(
                 Tile("Gaps", f"{len(self.gaps):,}", "", lost, "warning" if lost else "good")
             )
@@ -163,23 +192,25 @@ class _Report:
         assert self.attitude
         text = f"The vehicle's own estimate, from {self.attitude.origin}"
         text += f", and the reference from {self.reference.origin}." if self.reference else "."
-        add_tracking(self.page, [track], text + " Amber marks gaps." * bool(self.gaps), self.spans)
+        if self.gaps:
+            text += " Amber marks gaps."
+        add_tracking(self.page, [track], text, self.spans)
         caveat = "Each sample is set against the nearest reference, so a slow log adds to it."
         add_errors(self.page, [track], caveat, self.spans)
 
     def _add_position(self) -> None:
         if position := self.vehicle.signal("position"):
-            add_path(self.page, *position.broken(), f"From {position.origin}.", self.spans)
+            add_path(self.page, *position.with_gaps(), f"From {position.origin}.", self.spans)
 
     def _add_outputs(self) -> None:
         outputs = self.outputs
-        used = (
-            [i for i, x in enumerate(outputs.values.T) if np.nan_to_num(x).any()] if outputs else []
-        )
-        if not outputs or not used:
+        if not outputs:
+            return
+        used = [i for i, column in enumerate(outputs.values.T) if np.nan_to_num(column).any()]
+        if not used:
             return
         names = [f"output {index + 1}" for index in used]
-        time, values = outputs.broken()
+        time, values = outputs.with_gaps()
         self.page.section(
             "Motors and saturation",
             f"From {outputs.origin}. An output that moves, yet dwells at its highest value, has"
@@ -206,13 +237,14 @@ class _Report:
             self.page.charts(*(stacked([panel], spans=self.spans) for panel in panels))
 
     def _add_gaps(self) -> None:
-        pulse, damage = self.pulse, self.source.damage
-        if pulse and len(pulse.time) > 1:
-            longer = f"longer than {1000 * pulse.longest_usual_step:,.0f} ms"
+        timebase = self.timebase
+        damage = self.source.damage
+        if timebase and len(timebase.time) > 1:
+            longer = f"longer than {1000 * timebase.gap_threshold:,.0f} ms"
             self.page.section(
-                "Gaps", f"Steps between samples of {pulse.origin}. A gap is {longer}."
+                "Gaps", f"Steps between samples of {timebase.origin}. A gap is {longer}."
             )
-            line = Line("step", pulse.time[1:], 1000 * np.diff(pulse.time))
+            line = Line("step", timebase.time[1:], 1000 * np.diff(timebase.time))
             self.page.charts(stacked([Panel("Step (ms)", [line])], spans=self.spans))
         if damage:
             rows = [(f"{p.offset:,}", f"{p.size:,}", p.cause) for p in damage.places]
@@ -227,9 +259,9 @@ class _Report:
         ]
         if rows:
             cut = f"The first {len(rows):,} of {source.texts_seen:,}."
-            self.page.section("Status texts", cut * (source.texts_seen > len(rows)))
+            self.page.section("Status texts", cut if source.texts_seen > len(rows) else "")
             self.page.table(("Time (s)", "Severity", "Text"), rows)
 
 
 def _panel(label: str, series: Series) -> Panel:
-    return Panel(label, column_lines(series.names, *series.broken()))
+    return Panel(label, column_lines(series.names, *series.with_gaps()))

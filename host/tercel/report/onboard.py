@@ -11,19 +11,20 @@ from tercel.report.page import Page
 from tercel.report.sections import AXES, WORLD, add_path
 from tercel.signals import Floats, error_degrees
 
-_MOST_EVENTS = 200
-_BOTH = [f"{body} or {world}" for body, world in zip(AXES, WORLD, strict=True)]
+_MAX_EVENTS = 200
+_AXIS_NAMES = [f"{body} or {world}" for body, world in zip(AXES, WORLD, strict=True)]
 # Output fields that hold one member of an enum, or a set of its bits.
 _CHOICES = {"mode": "mode", "phase": "phase", "handover": "handover"}
 _BITS = {"alarms": "alarm", "estimate_faults": "estimator_fault"}
 
 
 def add_estimate(page: Page, flight: Recording, rows: slice, spans: Sequence[Span]) -> None:
-    """Its error where the truth is known, and otherwise the path that it gives."""
+    """Draws the estimate's error where the truth is known, and otherwise the estimated path."""
     known = "estimate_valid" in flight.output_record.fields
     if not known or not flight.outputs["estimate_valid"][rows].any():
         return
-    time, truth = flight.time[rows], flight.truth
+    time = flight.time[rows]
+    truth = flight.truth
 
     def estimate(name: str, needs: str) -> Floats:
         valid = flight.outputs["estimate_valid"][rows] & ENUMS["valid"][needs] != 0
@@ -39,26 +40,30 @@ def add_estimate(page: Page, flight: Recording, rows: slice, spans: Sequence[Spa
         "Position (m)": position - truth["position"][rows],
         "Velocity (m/s)": estimate("velocity", "position") - truth["velocity"][rows],
     }
-    panels = [Panel(name, column_lines(_BOTH, time, values)) for name, values in errors.items()]
+    panels = [
+        Panel(name, column_lines(_AXIS_NAMES, time, values)) for name, values in errors.items()
+    ]
     page.section("Estimator", "The onboard estimate minus the truth, while it was valid.")
     page.charts(stacked(panels, spans=spans))
 
 
 def add_events(page: Page, flight: Recording, rows: slice) -> None:
     describers = {"law": lambda n: flight.laws[n].name if n in flight.laws else str(n)}
-    describers |= {field: _describer(enum, False) for field, enum in _CHOICES.items()}
-    describers |= {field: _describer(enum, True) for field, enum in _BITS.items()}
-    time, events = flight.time[rows], []
+    describers |= {field: _describer(enum, bits=False) for field, enum in _CHOICES.items()}
+    describers |= {field: _describer(enum, bits=True) for field, enum in _BITS.items()}
+    time = flight.time[rows]
+    events = []
     for field in describers.keys() & flight.output_record.fields.keys():
         values = flight.outputs[field][rows]
-        if len(changes := np.flatnonzero(values[1:] != values[:-1]) + 1):
-            events += [(i, field, int(values[i])) for i in [0, *changes[:_MOST_EVENTS].tolist()]]
+        changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+        if len(changes):
+            events += [(i, field, int(values[i])) for i in [0, *changes[:_MAX_EVENTS].tolist()]]
     if events:
-        cut = f" Only the first {_MOST_EVENTS} are listed." * (len(events) > _MOST_EVENTS)
+        cut = f" Only the first {_MAX_EVENTS} are listed." if len(events) > _MAX_EVENTS else ""
         page.section("Events", f"Each state that changed, from its value at the start.{cut}")
         listed = [
             (f"{time[index]:.3f}", field.replace("_", " "), describers[field](value))
-            for index, field, value in sorted(events)[:_MOST_EVENTS]
+            for index, field, value in sorted(events)[:_MAX_EVENTS]
         ]
         page.table(("Time (s)", "State", "Becomes"), listed)
 
@@ -66,7 +71,12 @@ def add_events(page: Page, flight: Recording, rows: slice) -> None:
 def _describer(enum: str, bits: bool) -> Callable[[int], str]:
     def describe(value: int) -> str:
         members = ENUMS.get(enum, {}).items()
-        names = [name for name, n in members if (value & n if bits else value == n)]
-        return ", ".join(names).replace("_", " ") or (str(value) if value else "none")
+        if bits:
+            names = [name for name, bit in members if value & bit]
+        else:
+            names = [name for name, number in members if value == number]
+        if names:
+            return ", ".join(names).replace("_", " ")
+        return str(value) if value else "none"
 
     return describe

@@ -1,4 +1,4 @@
-"""One HTML file that needs no network. All text given to it stays text."""
+"""A self-contained HTML page. All text is escaped, so text from a log cannot inject markup."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,12 @@ class Tile:
 
 
 class Page:
-    """Each method adds a block below the last."""
+    """A report that opens without a network. Each method adds a block below the last.
+
+    Args:
+        title: The page's heading.
+        facts: Short phrases that stand under the heading, such as the airframe and the seed.
+    """
 
     def __init__(self, title: str, facts: Iterable[str] = ()) -> None:
         self._title = title
@@ -39,10 +44,12 @@ class Page:
         self._charts: list[Chart] = []
 
     def banner(self, heading: str, text: str, tone: Tone = "plain") -> None:
+        """Adds a notice that begins with a bold `heading`. `tone` chooses its colour."""
         words = f"<strong>{escape(heading)}</strong> {escape(text)}"
         self._blocks.append(f'<p class="banner {tone}">{words}</p>')
 
     def tiles(self, tiles: Iterable[Tile]) -> None:
+        """Adds a row of headline figures."""
         cells = "".join(
             f'<div class="{tile.tone}"><dt>{escape(tile.label)}</dt><dd><b>{escape(tile.value)}</b>'
             f" {escape(tile.unit)}<small>{escape(tile.note)}</small></dd></div>"
@@ -51,16 +58,18 @@ class Page:
         self._blocks.append(f'<dl class="tiles">{cells}</dl>')
 
     def section(self, heading: str, text: str = "") -> None:
+        """Adds a heading, which the page's navigation links to, and any `text` below it."""
         self._blocks.append(f'<h2 id="section-{len(self._sections)}">{escape(heading)}</h2>')
         self._sections.append(heading)
         if text:
             self.text(text)
 
     def text(self, text: str) -> None:
+        """Adds a paragraph."""
         self._blocks.append(f"<p>{escape(text)}</p>")
 
     def charts(self, *charts: Chart) -> None:
-        """Draws them side by side. A Plotly figure fits too, as `json.loads(figure.to_json())`."""
+        """Adds charts side by side. A Plotly figure fits too, as `json.loads(figure.to_json())`."""
         self._charts += charts
         cells = "".join(
             f'<div class="chart" style="height:{int(chart["layout"].get("height", 450))}px"></div>'
@@ -71,6 +80,8 @@ class Page:
     def table(
         self, columns: Sequence[str], rows: Iterable[Sequence[object]], folded_under: str = ""
     ) -> None:
+        """Adds a table. With `folded_under`, it is hidden until that text is clicked."""
+
         def row(tag: str, cells: Sequence[object]) -> str:
             return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>"
 
@@ -81,6 +92,7 @@ class Page:
         self._blocks.append(block)
 
     def html(self) -> str:
+        """The whole page, with Plotly embedded."""
         template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
         links = (
             f'<a href="#section-{index}">{escape(heading)}</a>'
@@ -97,5 +109,13 @@ class Page:
         )
 
     def write(self, path: str | PathLike[str]) -> None:
-        """Refuses to overwrite a file."""
+        """Writes the page.
+
+        Args:
+            path: A new HTML file.
+
+        Raises:
+            InputError: The file exists.
+            WriteError: The disk is full.
+        """
         write_file(Path(path), self.html())

@@ -27,7 +27,9 @@ def replay_page(result: Replay) -> Page:
         for axis, rms, peak in zip(AXES, figures["rms"], figures["peak"], strict=True)
     )
     page.section("Torque", "What each asked for, as a share of the axis's authority.")
-    (old_name, old), (new_name, new) = ((name, f.output("torque")) for name, f in names.items())
+    old_name, new_name = names
+    old = result.recorded.output("torque")
+    new = result.replayed.output("torque")
     time = result.recorded.time
     panels = [
         Panel(

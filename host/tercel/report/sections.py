@@ -12,7 +12,7 @@ from tercel.signals import Floats, error_degrees, euler_degrees, spectrum
 
 AXES = ("roll", "pitch", "yaw")
 WORLD = ("north", "east", "down")
-_FEWEST_FOR_SPECTRUM = 64
+_MIN_SPECTRUM_SAMPLES = 64
 _DENSITIES = {"gyro": "Gyro (rad/s/√Hz)", "accelerometer": "Accelerometer (m/s²/√Hz)"}
 
 
@@ -37,7 +37,7 @@ def label(name: str, unit: str) -> str:
 
 
 def add_tracking(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[Span]) -> None:
-    """The first track is drawn on top, with its reference."""
+    """Draws roll, pitch and yaw. The first track goes on top, with its reference."""
     first = tracks[0]
     drawn = [(t.name, t.time, euler_degrees(t.attitude), t.colour, False) for t in tracks[::-1]]
     if first.reference is not None:
@@ -74,18 +74,18 @@ def add_path(page: Page, time: Floats, position: Floats, text: str, spans: Seque
 
 def add_vibration(page: Page, sensors: dict[str, tuple[Floats, float]]) -> None:
     """`sensors` maps gyro and accelerometer to three axes of samples and their rate."""
-    charts, reach = [], []
+    charts, nyquist_hz = [], []
     for name, (samples, rate_hz) in sensors.items():
-        enough = len(samples) >= _FEWEST_FOR_SPECTRUM and rate_hz > 0
+        enough = len(samples) >= _MIN_SPECTRUM_SAMPLES and rate_hz > 0
         if enough and np.ptp(np.nan_to_num(samples), axis=0).any():
             lines = column_lines("xyz", *spectrum(samples, rate_hz))
             panel = Panel(_DENSITIES[name], lines, logarithmic=True)
             charts.append(stacked([panel], "Frequency (Hz)", panel_height=230))
-            reach.append(rate_hz / 2)
+            nyquist_hz.append(rate_hz / 2)
     if charts:
         page.section(
             "Vibration",
-            f"Spectra of the logged samples. They reach {min(reach):.3g} Hz, half the logging rate;"
-            " anything faster folds back into them.",
+            f"Spectra of the logged samples. They reach {min(nyquist_hz):.3g} Hz, half the logging"
+            " rate; anything faster folds back into them.",
         )
         page.charts(*charts)

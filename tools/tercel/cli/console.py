@@ -32,17 +32,18 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
 
     A row stays on one line, for `grep` and `less -S`, unless it is too wide for a terminal.
     """
-    table = [list(map(printable, columns))] * any(columns)
-    table += [[printable(str(cell)).replace("\n", " ") for cell in row] for row in rows]
+    header = [list(map(printable, columns))] if any(columns) else []
+    body = [[printable(str(cell)).replace("\n", " ") for cell in row] for row in rows]
+    table = header + body
     widths = [max(map(len, cells)) for cells in zip_longest(*table, fillvalue="")]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
     if title:
         typer.secho(printable(title), bold=True)
     if sys.stdout.isatty() and max(map(len, lines), default=0) > get_terminal_size().columns:
-        _print_folded(columns, table[any(columns) :])
+        _print_folded(columns, body)
         return
     for index, line in enumerate(lines):
-        typer.secho(line, bold=(index < any(columns)) or None)
+        typer.secho(line, bold=True if index < len(header) else None)
 
 
 def _print_folded(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -15,8 +15,9 @@ from tercel.core.errors import InputError, TercelError, WriteError
 from tercel.core.interrupts import interruptible
 from tercel.files.writing import DISK_FULL, write_error
 
-_SIGNALLED = 128  # and the signal's number, as shells count
-_INTERRUPTED, _PIPE_CLOSED = _SIGNALLED + 2, _SIGNALLED + 13
+_SIGNALLED = 128  # Shells report death by a signal as this plus the signal's number.
+_INTERRUPTED = _SIGNALLED + 2  # SIGINT
+_PIPE_CLOSED = _SIGNALLED + 13  # SIGPIPE
 
 
 def _print_version(asked: bool) -> None:
@@ -44,12 +45,13 @@ def _root(
 
 
 def build_app(asked: str = "") -> typer.Typer:
-    """With every subcommand, or for a quick start with only the one that is `asked` for."""
+    """The command line. If `asked` names a subcommand only that is loaded, to start faster."""
     app = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     modules = {m.name.replace("_", "-"): m.name for m in iter_modules(commands.__path__)}
-    for name in [asked] if asked in modules else modules:
+    names = [asked] if asked in modules else list(modules)
+    for name in names:
         command = import_module(f"{commands.__name__}.{modules[name]}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
@@ -59,7 +61,8 @@ def build_app(asked: str = "") -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(10_000)  # At the default, collecting takes a seventh of the imports' time.
+    # At the default threshold, garbage collection takes a seventh of the imports' time.
+    gc.set_threshold(10_000)
     output = guard_streams()
     with interruptible() as interrupts:
         code = _run()
@@ -76,6 +79,7 @@ def main() -> None:
 
 
 def _run() -> int:
+    """Runs the subcommand, and returns the exit code."""
     try:
         build_app(*sys.argv[1:2])(prog_name="tercel")
     except TercelError as error:

@@ -7,19 +7,20 @@ import typer
 
 from tercel.cli.console import print_error, print_json, print_text
 from tercel.core.defaults import DEFAULT_BAUD
+from tercel.doctor.powerup.checklist import check_board
 from tercel.doctor.powerup.probe import Probe
-from tercel.doctor.powerup.walk import check_board
 from tercel.link.connection import connect
-from tercel.link.devices import find_port
 from tercel.link.ports import open_port
 
 
 class Terminal:
+    """The `Owner` of a guided check or calibration, reached through the terminal."""
+
     def tell(self, instruction: str) -> None:
         print_error(f">>> {instruction}")
 
     def confirm(self, question: str) -> bool:
-        """A pipe cannot see the propellers, so only a terminal can say yes."""
+        """Only a terminal can say yes, since a script cannot see the propellers."""
         try:
             return sys.stdin.isatty() and typer.confirm(f">>> {question}", err=True)
         except typer.Abort:
@@ -27,16 +28,18 @@ class Terminal:
 
 
 def run_board_check(port: str | None, baud: int | None, probe: str | None, json: bool) -> bool:
-    """True if no check failed."""
+    """Prints each check as it is made. Returns True if none failed."""
     checks = []
+    show = print_error if json else print_text
     with ExitStack() as stack:
         pyboard = Probe(stack.enter_context(closing(open_port(probe)))) if probe else None
-        connection = stack.enter_context(connect(port or find_port(), baud or DEFAULT_BAUD))
+        connection = stack.enter_context(connect(port or None, baud or DEFAULT_BAUD))
         for check in check_board(connection, Terminal(), pyboard):
             checks.append(check)
             outcome = "FAILED" if check.outcome == "failed" else check.outcome
-            (print_error if json else print_text)(f"{outcome:8}{check.name}: {check.detail}")
-    failed, skipped = (sum(c.outcome == kind for c in checks) for kind in ("failed", "skipped"))
+            show(f"{outcome:8}{check.name}: {check.detail}")
+    failed = sum(check.outcome == "failed" for check in checks)
+    skipped = sum(check.outcome == "skipped" for check in checks)
     if json:
         rows = [check._asdict() for check in checks]
         print_json({"ok": not failed, "complete": not skipped, "checks": rows})

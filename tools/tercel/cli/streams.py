@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 
 class Stream:
-    """Notes the first failure and drops the rest, so that the command still finishes its work."""
+    """Records the first failure and discards later output, so that the command can finish."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -28,14 +28,18 @@ class Stream:
             action(*arguments)
         except OSError as error:
             self.failure = self.failure or error
+            # Python flushes again at exit, which must not fail too.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 
 
 def guard_streams() -> Stream:
-    """Returns standard output."""
-    streams = (
-        s or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w") for s in (sys.stdout, sys.stderr)
-    )
-    output, errors = map(Stream, streams)
-    sys.stdout, sys.stderr = output, errors
+    """Wraps standard output and error, and returns the former."""
+    # A process that was started with a stream closed has None in its place.
+    output = Stream(sys.stdout or _null_stream())
+    sys.stdout = output
+    sys.stderr = Stream(sys.stderr or _null_stream())
     return output
+
+
+def _null_stream() -> TextIO:
+    return os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")

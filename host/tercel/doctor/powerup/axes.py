@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from tercel.doctor.powerup.parts import check_second_imu
-from tercel.doctor.powerup.session import PATIENCE_S, Check, Session, verdict
+from tercel.doctor.powerup.session import TIMEOUT_S, Check, Session, verdict
 from tercel.link.hardware import Hardware
 
 _TURNS = {
@@ -23,7 +23,9 @@ _SENSED = (
 )
 _MOUNT = "Set BOARD_MOUNT_R, _P and _Y to how the board is mounted."
 _UP = np.array([0.0, 0.0, -1.0])
-_TURN, _LEVEL, _AGREEMENT = np.radians([60, 20, 25])
+_TURN = np.radians(60)  # enough to judge a turn by
+_LEVEL = np.radians(20)  # the most tilt that counts as level
+_AGREEMENT = np.radians(25)  # between two directions that should be the same
 _STILL = 0.15  # rad/s, above any gyro's bias
 _REST_READINGS = 15
 _COMPASS_AGREEMENT_UT = 6.0
@@ -33,7 +35,7 @@ class _Turn(NamedTuple):
     before: Hardware
     after: Hardware
     rotation: Rotation
-    """What the gyro made of it."""
+    """The turn as integrated from the gyro."""
 
 
 def _angle(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
@@ -44,24 +46,29 @@ def _await_rest(session: Session) -> tuple[Hardware, NDArray[np.float64] | None]
     """The last reading, and the gyro's bias if the vehicle came to rest level."""
     session.owner.tell("Set the vehicle level and keep it still.")
     rates: list[NDArray[np.float64]] = []
-    for seen in session.watch():
-        resting = _angle(seen.accelerometer, _UP) < _LEVEL and np.linalg.norm(seen.gyro) < _STILL
-        rates = [*rates, seen.gyro] if resting else []
+    for reading in session.watch():
+        resting = (
+            _angle(reading.accelerometer, _UP) < _LEVEL and np.linalg.norm(reading.gyro) < _STILL
+        )
+        rates = [*rates, reading.gyro] if resting else []
         if len(rates) == _REST_READINGS:
-            return seen, np.median(rates, axis=0)
-    return seen, None
+            return reading, np.median(rates, axis=0)
+    return reading, None
 
 
 def _await_turn(session: Session, before: Hardware, bias: NDArray[np.float64]) -> _Turn | None:
     clock = session.connection.clock
-    rotation, last, then = Rotation.identity(), before, clock()
-    for seen in session.watch():
+    rotation = Rotation.identity()
+    last = before
+    then = clock()
+    for reading in session.watch():
         now = clock()
-        rotation *= Rotation.from_rotvec(((seen.gyro + last.gyro) / 2 - bias) * (now - then))
-        last, then = seen, now
+        rotation *= Rotation.from_rotvec(((reading.gyro + last.gyro) / 2 - bias) * (now - then))
+        last = reading
+        then = now
         # A tilt that the gyro has missed ends the turn too.
-        if max(rotation.magnitude(), _angle(seen.accelerometer, _UP) - _LEVEL) >= _TURN:
-            return _Turn(before, seen, rotation)
+        if max(rotation.magnitude(), _angle(reading.accelerometer, _UP) - _LEVEL) >= _TURN:
+            return _Turn(before, reading, rotation)
     return None
 
 
@@ -73,8 +80,10 @@ def _judge(name: str, axis: int, turn: _Turn) -> Check:
     vector = turn.rotation.as_rotvec()
     sensed = int(np.argmax(abs(vector)))
     good = _angle(vector, np.eye(3)[axis]) < _AGREEMENT
-    oblique = "" if good or (sensed, vector[sensed] > 0) != (axis, True) else ", but askew"
-    detail = f"the board felt {_SENSED[sensed][int(vector[sensed] < 0)]}{oblique}"
+    positive, negative = _SENSED[sensed]
+    detail = f"the board felt {negative if vector[sensed] < 0 else positive}"
+    if not good and sensed == axis and vector[sensed] > 0:
+        detail += ", but askew"
     return verdict(name, good, detail, _MOUNT)
 
 
@@ -86,10 +95,10 @@ def _judge_compass(turns: list[_Turn]) -> Check:
         [t.after.compass - back @ t.before.compass for t, back in zip(turns, backs, strict=True)]
     )
     offset = np.linalg.lstsq(terms, changes)[0]
-    misfit = abs(terms @ offset - changes).max()
+    residual = abs(terms @ offset - changes).max()
     strength = np.linalg.norm(turns[0].before.compass - offset)
-    good = bool(misfit < _COMPASS_AGREEMENT_UT and 15 < strength < 80)
-    detail = f"a field of {strength:.0f} uT, which follows the gyro within {misfit:.1f} uT"
+    good = bool(residual < _COMPASS_AGREEMENT_UT and 15 < strength < 80)
+    detail = f"a field of {strength:.0f} uT, which follows the gyro within {residual:.1f} uT"
     return verdict("Compass axes", good, detail, "Try again away from steel and magnets.")
 
 
@@ -108,12 +117,15 @@ def check_axes(session: Session) -> Iterator[Check]:
             yield Check(name, "failed", f"not level and still: {tilt:.0f} deg of tilt. {_MOUNT}")
             return
         session.owner.tell(instruction)
-        if (turn := _await_turn(session, before, bias)) is None:
-            yield Check(name, "failed", f"the board felt no turn in {PATIENCE_S:g} s")
+        turn = _await_turn(session, before, bias)
+        if turn is None:
+            yield Check(name, "failed", f"the board felt no turn in {TIMEOUT_S:g} s")
             return
         turns.append(turn)
         yield _judge(name, axis, turn)
     if turns[-1].after.parts["compass"].health == "working":
         yield _judge_compass(turns)
-    if (seen := session.read()).second_imu == "unknown":
-        yield check_second_imu(seen)
+    # The turns may have shown that the second IMU disagrees with the first.
+    reading = session.read()
+    if reading.second_imu == "unknown":
+        yield check_second_imu(reading)

@@ -11,11 +11,22 @@ from tercel.doctor.powerup.session import Check, Session, verdict
 from tercel.link.hardware import spin_motor, stop_motor
 from tercel.link.parameters import read_parameter
 
-PERCENT, SECONDS = 15, 2.0
+PERCENT = 15
+SECONDS = 2.0
 _SETTLE_S = 0.05
 _WIDTH_TOLERANCE_US = 12
-_PERIOD_US, _PERIOD_TOLERANCE_US = 2500, 50
-_PLACES = ("front", "front right", "right", "rear right", "rear", "rear left", "left", "front left")
+_PERIOD_US = 2500
+_PERIOD_TOLERANCE_US = 50
+_BEARINGS = (
+    "front",
+    "front right",
+    "right",
+    "rear right",
+    "rear",
+    "rear left",
+    "left",
+    "front left",
+)
 
 
 def _describe(session: Session, motor: int) -> tuple[str, str]:
@@ -25,8 +36,9 @@ def _describe(session: Session, motor: int) -> tuple[str, str]:
         for axis in ("X", "Y", "YAW")
     )
     bearing = math.degrees(math.atan2(right, forward))
-    place = _PLACES[round(bearing / 45) % 8]
-    if abs((bearing + 22.5) % 45 - 22.5) > 18:  # two rotors could share the name
+    place = _BEARINGS[round(bearing / 45) % 8]
+    # Near the border between two directions, two rotors could get the same name.
+    if abs((bearing + 22.5) % 45 - 22.5) > 18:
         place += f" ({abs(bearing):.0f} deg from the nose)"
     return place, "anticlockwise" if yaw > 0 else "clockwise"
 
@@ -43,23 +55,24 @@ def _mismatch(pulse: Pulse, wanted: int) -> str | None:
 
 def _check_pins(name: str, probe: Probe, widths: list[int]) -> Check:
     pulses = probe.measure()
-    faults = [
-        f"probe pin Y{number} {fault}"
-        for number, (pulse, wanted) in enumerate(zip(pulses, widths, strict=True), 1)
-        if (fault := _mismatch(pulse, wanted))
-    ]
+    faults = []
+    for number, (pulse, wanted) in enumerate(zip(pulses, widths, strict=True), 1):
+        if fault := _mismatch(pulse, wanted):
+            faults.append(f"probe pin Y{number} {fault}")
     measured = " ".join(str(pulse.width_us) for pulse in pulses) + " us"
     return verdict(name, not faults, "; ".join(faults) or measured, "Check the wires and PWM_PORT.")
 
 
 def _test(session: Session, motor: int, probe: Probe | None) -> Iterator[Check]:
-    name, (place, direction) = f"Motor {motor}", _describe(session, motor)
+    name = f"Motor {motor}"
+    place, direction = _describe(session, motor)
     if not session.owner.confirm(
         f"Spin motor {motor}? It should be {place}, and turn {direction}."
     ):
         yield Check(name, "skipped", "not asked for")
         return
-    resting, pins = session.read().widths, []
+    resting = session.read().widths
+    pins = []
     ends = session.connection.clock() + SECONDS
     try:
         spin_motor(session.connection, motor, PERCENT, SECONDS, propellers_off=True)
@@ -68,7 +81,8 @@ def _test(session: Session, motor: int, probe: Probe | None) -> Iterator[Check]:
             pins.append(_check_pins(f"{name} pulses", probe, session.read().widths))
         session.connection.pause(ends + 4 * _SETTLE_S - session.connection.clock())
     except BaseException:
-        with uninterrupted(), suppress(TercelError):  # Unasked, it stops after SECONDS.
+        # If this fails too, the firmware still stops the motor after SECONDS.
+        with uninterrupted(), suppress(TercelError):
             stop_motor(session.connection)
         raise
     if probe:
@@ -93,17 +107,17 @@ def check_motors(session: Session, probe: Probe | None) -> Iterator[Check]:
         return
     if session.read().safety_on:
         session.owner.tell("Hold the safety switch for a second.")
-        if all(seen.safety_on for seen in session.watch()):
+        if all(reading.safety_on for reading in session.watch()):
             cure = "If there is no switch, set SAFETY_SWITCH to 0."
             yield Check("Safety switch", "failed", f"no press was seen. {cure}")
             return
         yield Check("Safety switch", "ok", "released")
         session.connection.pause(_SETTLE_S)
-    seen = session.read()
-    if seen.objection:
-        yield Check("Motors", "failed", f"the board objects: {seen.objection}")
+    reading = session.read()
+    if reading.objection:
+        yield Check("Motors", "failed", f"the board objects: {reading.objection}")
         return
     if probe:
-        yield _check_pins("Pulses at rest", probe, seen.widths)
+        yield _check_pins("Pulses at rest", probe, reading.widths)
     for motor in range(1, rotors + 1):
         yield from _test(session, motor, probe)

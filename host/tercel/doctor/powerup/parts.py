@@ -6,7 +6,7 @@ from tercel.core.constants import GRAVITY
 from tercel.doctor.powerup.session import Check, Session, verdict
 from tercel.link.hardware import Hardware, Part, name_of
 
-_START_UP_S = 10.0  # the search for a GPS
+_START_UP_S = 10.0  # long enough for the board's search for a GPS
 _NO_BATTERY_V = 3.0
 _TITLES = {
     "imu": "IMU",
@@ -26,22 +26,22 @@ _OPTIONAL = {
 }
 
 
-def _describe(name: str, part: Part, seen: Hardware) -> str:
+def _describe(name: str, part: Part, reading: Hardware) -> str:
     if name == "barometer":
-        return f"MS5611, {seen.pressure / 100:.1f} hPa"
+        return f"MS5611, {reading.pressure / 100:.1f} hPa"
     if name == "gps":
-        fix = "a fix" if seen.gps_fix >= 3 else "no fix yet"
-        return f"u-blox, {fix}, {seen.gps_satellites} satellites"
+        fix = "a fix" if reading.gps_fix >= 3 else "no fix yet"
+        return f"u-blox, {fix}, {reading.gps_satellites} satellites"
     if name == "io":
         return f"with the firmware of {_DIALECTS[name_of('dialect', part.identity)]}"
     return _CHIPS[name].get(part.identity, f"id {part.identity:#04x}")
 
 
-def _check_part(name: str, part: Part, seen: Hardware) -> Check:
+def _check_part(name: str, part: Part, reading: Hardware) -> Check:
     title = _TITLES[name]
     if part.health == "working":
         errors = f"; {part.errors} errors since start-up" if part.errors else ""
-        return Check(title, "note" if errors else "ok", _describe(name, part, seen) + errors)
+        return Check(title, "note" if errors else "ok", _describe(name, part, reading) + errors)
     if part.health == "unknown":
         found = f" (id {part.identity:#04x})" if name in _CHIPS else ""
         return Check(title, "failed", f"not one that Tercel knows{found}. Do not fly this board.")
@@ -50,30 +50,30 @@ def _check_part(name: str, part: Part, seen: Hardware) -> Check:
     return Check(title, "failed", "it does not answer. Check that the image is for this board.")
 
 
-def check_second_imu(seen: Hardware) -> Check:
-    if seen.second_imu == "working":
+def check_second_imu(reading: Hardware) -> Check:
+    if reading.second_imu == "working":
         return Check("Second IMU", "ok", "it agrees with the first, and is ready to take over")
-    cause = "disagrees with the first" if seen.second_imu == "unknown" else "does not answer"
+    cause = "disagrees with the first" if reading.second_imu == "unknown" else "does not answer"
     return Check("Second IMU", "note", f"it {cause}, so nothing takes over if the first fails")
 
 
 def check_parts(session: Session) -> Iterator[Check]:
-    for seen in session.watch(_START_UP_S):
-        states = [part.health for part in seen.parts.values()]
-        if seen.parts["imu"].health == "working":
-            states.append(seen.second_imu)
+    for reading in session.watch(_START_UP_S):
+        states = [part.health for part in reading.parts.values()]
+        if reading.parts["imu"].health == "working":
+            states.append(reading.second_imu)
         if "starting" not in states:
             break
-    for name, part in seen.parts.items():
-        yield _check_part(name, part, seen)
-    if seen.parts["imu"].health == "working":
-        yield check_second_imu(seen)
-    if seen.battery_voltage < _NO_BATTERY_V:
+    for name, part in reading.parts.items():
+        yield _check_part(name, part, reading)
+    if reading.parts["imu"].health == "working":
+        yield check_second_imu(reading)
+    if reading.battery_voltage < _NO_BATTERY_V:
         yield Check("Battery", "note", "none is connected, so the motors cannot turn")
     else:
-        reading = f"{seen.battery_voltage:.2f} V, {seen.battery_current:.1f} A"
+        reading = f"{reading.battery_voltage:.2f} V, {reading.battery_current:.1f} A"
         yield Check("Battery", "ok", f"{reading}. If a meter disagrees, set BAT_VOLT_SCALE.")
-    if seen.parts["imu"].health == "working":
-        size = float(sum(seen.accelerometer**2) ** 0.5)
+    if reading.parts["imu"].health == "working":
+        size = float(sum(reading.accelerometer**2) ** 0.5)
         cure = "Keep the vehicle still; if it is still, the accelerometer is faulty."
         yield verdict("Gravity", abs(size - GRAVITY) < 2, f"{size:.2f} m/s^2", cure)

@@ -9,7 +9,7 @@ from tercel.link.ports import Port
 VERSION = 1
 STUCK_HIGH = -1
 _WAIT_S = 2.0
-_LONGEST_ANSWER = 400
+_MAX_ANSWER_SIZE = 400
 
 
 class Pulse(NamedTuple):
@@ -45,6 +45,9 @@ class Probe:
         self._port.read(self._port.in_waiting)
         self._port.write(b"\n")
         line = b""
-        while len(line) < _LONGEST_ANSWER and (octet := self._port.read(1)) not in (b"", b"\n"):
-            line += octet
+        while len(line) < _MAX_ANSWER_SIZE:
+            byte = self._port.read(1)
+            if byte in (b"", b"\n"):
+                break
+            line += byte
         return line

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tercel.doctor.powerup.session import PATIENCE_S, Check, Session, verdict
+from tercel.doctor.powerup.session import TIMEOUT_S, Check, Session, verdict
 
 _STICKS = {
     "Roll stick": "Push the roll stick fully RIGHT.",
@@ -16,10 +16,10 @@ _RECEIVERS = {"io": "on the RC connector", "crsf": "CRSF"}
 
 def _await_move(session: Session, resting: list[int], done: set[int]) -> tuple[int, int] | None:
     """The index of the first channel to move, and by how much."""
-    for seen in session.watch():
+    for reading in session.watch():
         moves = [
             (index, now - then)
-            for index, (now, then) in enumerate(zip(seen.channels, resting, strict=True))
+            for index, (now, then) in enumerate(zip(reading.channels, resting, strict=True))
             if index not in done and abs(now - then) >= _MOVE_US
         ]
         if moves:
@@ -32,19 +32,22 @@ def check_radio(session: Session) -> Iterator[Check]:
     if not session.owner.confirm(question):
         yield Check("Radio", "skipped", "not asked for")
         return
-    seen = session.read()
-    if seen.receiver == "none":
+    reading = session.read()
+    if reading.receiver == "none":
         yield Check("Radio", "failed", "no receiver is heard. Check its cable and its binding.")
         return
     yield Check(
-        "Radio", "ok", f"{_RECEIVERS[seen.receiver]}, {sum(map(bool, seen.channels))} channels"
+        "Radio",
+        "ok",
+        f"{_RECEIVERS[reading.receiver]}, {sum(map(bool, reading.channels))} channels",
     )
 
     done: set[int] = set()
     for wanted, (name, instruction) in enumerate(_STICKS.items()):
         session.owner.tell(instruction)
-        if (move := _await_move(session, seen.channels, done)) is None:
-            yield Check(name, "failed", f"no channel moved by {_MOVE_US} us in {PATIENCE_S:g} s")
+        move = _await_move(session, reading.channels, done)
+        if move is None:
+            yield Check(name, "failed", f"no channel moved by {_MOVE_US} us in {TIMEOUT_S:g} s")
             continue
         index, change = move
         done.add(index)
@@ -53,7 +56,7 @@ def check_radio(session: Session) -> Iterator[Check]:
         yield verdict(name, index == wanted and change > 0, detail, cure)
 
     session.owner.tell("Pull the throttle down and switch the transmitter OFF.")
-    if any(seen.receiver == "none" for seen in session.watch()):
+    if any(reading.receiver == "none" for reading in session.watch()):
         yield Check("Radio loss", "ok", "the board noticed")
     else:
         cure = 'Set the receiver\'s failsafe to "no pulses" or "cut".'

@@ -10,8 +10,8 @@ from tercel.link.connection import Connection
 from tercel.link.hardware import Hardware, read_hardware
 from tercel.link.parameters import read_parameter
 
-PATIENCE_S = 30.0
-"""For the owner to do what was asked."""
+TIMEOUT_S = 30.0
+"""How long the owner has to do what was asked."""
 _POLL_S = 0.02
 
 Outcome = Literal["ok", "note", "failed", "skipped"]
@@ -24,30 +24,36 @@ class Check(NamedTuple):
 
 
 class Owner(Protocol):
+    """The person at the vehicle, who is given instructions and asked questions."""
+
     def tell(self, instruction: str) -> None: ...
 
     def confirm(self, question: str) -> bool:
-        """Anything but a clear yes is no."""
+        """Asks a question. Anything but a clear yes counts as no."""
 
 
 class Session:
+    """A board that is being checked, and its owner."""
+
     def __init__(self, connection: Connection, owner: Owner) -> None:
-        self.connection, self.owner = connection, owner
+        self.connection = connection
+        self.owner = owner
         angles = [read_parameter(connection, f"BOARD_MOUNT_{axis}").number for axis in "RPY"]
         self._mount = Rotation.from_euler("xyz", angles).as_matrix()
 
     def read(self) -> Hardware:
-        """With the samples turned from the board's frame to the vehicle's."""
-        seen, mount = read_hardware(self.connection), self._mount
+        """One reading, with the samples rotated from the board's frame to the vehicle's."""
+        reading = read_hardware(self.connection)
+        mount = self._mount
         return replace(
-            seen,
-            gyro=mount @ seen.gyro,
-            accelerometer=mount @ seen.accelerometer,
-            compass=mount @ seen.compass,
+            reading,
+            gyro=mount @ reading.gyro,
+            accelerometer=mount @ reading.accelerometer,
+            compass=mount @ reading.compass,
         )
 
-    def watch(self, seconds: float = PATIENCE_S) -> Iterator[Hardware]:
-        """Readings, up to fifty a second."""
+    def watch(self, seconds: float = TIMEOUT_S) -> Iterator[Hardware]:
+        """Yields readings for this long, up to fifty a second."""
         deadline = self.connection.clock() + seconds
         while self.connection.clock() < deadline:
             yield self.read()
@@ -55,4 +61,5 @@ class Session:
 
 
 def verdict(name: str, good: bool, detail: str, cure: str) -> Check:
+    """A check that passed or failed. The `cure` is shown only if it failed."""
     return Check(name, "ok", detail) if good else Check(name, "failed", f"{detail}. {cure}")

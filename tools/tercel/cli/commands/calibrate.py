@@ -22,15 +22,17 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Calibrate a board's sensors, step by step. Take the propellers off first."""
-    from tercel.calibration.guide import USUAL, calibrate, check_request
+    from tercel.calibration.guide import DEFAULT_SENSORS, calibrate, check_request
     from tercel.cli.powerup import Terminal
     from tercel.link.connection import connect
 
-    steps, results = check_request(sensors or USUAL, place), {}
+    steps = check_request(sensors or DEFAULT_SENSORS, place)
+    show = print_error if json else print_text
+    results = {}
     with connect(port, baud) as connection:
         for result in calibrate(connection, Terminal(), steps, place=place, dry_run=dry_run):
             results[result.sensor] = result._asdict()
             outcome = "Measured" if dry_run else "Stored"
-            (print_error if json else print_text)(f"{outcome} {result.sensor}: {result.summary}.")
+            show(f"{outcome} {result.sensor}: {result.summary}.")
     if json:
         print_json({"stored": not dry_run, "sensors": results})

@@ -71,7 +71,8 @@ class _Stages(ExitStack):
         if stage != self._stage:
             self.close()
             print_error(f"{stage}...")
-            self._stage, self._bar = stage, self.enter_context(progress_bar(""))
+            self._stage = stage
+            self._bar = self.enter_context(progress_bar(""))
         self._bar(share)
 
     def ask(self, flashing: "Flashing") -> bool:
@@ -90,7 +91,8 @@ def _blank_board(name: str) -> "FlashableBoard":
     from tercel.flash.boards import FLASHABLE
     from tercel.hil.emulator.flashable import FlashableBoard
 
-    if name not in (names := [board.name for board in FLASHABLE.values()]):
+    names = [board.name for board in FLASHABLE.values()]
+    if name not in names:
         raise InputError(f"{name!r} is no board with a bootloader. Use {', '.join(names)}.")
     return FlashableBoard(name)
 

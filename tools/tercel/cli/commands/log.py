@@ -22,7 +22,8 @@ command = Typer(
 LogFile = Annotated[Path, Argument(help="A log of Tercel, PX4 or ArduPilot.")]
 Dialect = Annotated[Path | None, Option(help="A MAVLink XML file with further messages.")]
 
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
+_MAX_TEXTS_SHOWN = 40
 _LARGE_FILE = 10_000_000
 _YEARS_2001_TO_2096 = (1e9, 4e9)
 
@@ -38,7 +39,8 @@ def info(file: LogFile, dialect: Dialect = None, json: JsonFlag = False) -> None
         print_json(summary.as_dict())
     else:
         parts = _heading(summary), _messages(summary), _texts(summary), _damage(summary)
-        print_text("\n\n".join(filter(None, map("\n".join, parts))))
+        paragraphs = ["\n".join(lines) for lines in parts]
+        print_text("\n\n".join(filter(None, paragraphs)))
 
 
 @command.command()
@@ -113,15 +115,17 @@ def record(
 
 
 def _progress(verb: str, file: Path) -> AbstractContextManager[Callable[[float], None]]:
-    """A small file is done sooner than the bar is loaded."""
+    """A progress bar, for a large file only: a small one is read faster than Rich is imported."""
     if file.is_file() and file.stat().st_size > _LARGE_FILE:
         return progress_bar(f"{verb} {file.name}")
     return nullcontext(lambda share: None)
 
 
 def _heading(summary: "Summary") -> Iterator[str]:
-    source, start = summary.source, summary.source.start
+    source = summary.source
+    start = source.start
     span = "" if summary.duration is None else f" over {summary.duration:,.1f} s"
+    # Other logs count from boot, and have no date.
     if start and _YEARS_2001_TO_2096[0] < start < _YEARS_2001_TO_2096[1]:
         span += f", from {datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M:%S} UTC"
     size = f"{source.format}, {source.size:,} bytes"
@@ -133,7 +137,8 @@ def _heading(summary: "Summary") -> Iterator[str]:
         )
     for sender in metadata.get("senders", ()):
         name = "Sender {system}/{component}".format(**sender)
-        name += f" ({sender['kind']})" if sender["kind"] else ""
+        if sender["kind"]:
+            name += f" ({sender['kind']})"
         yield f"{name}: {sender['frames']:,} frames, {sender['lost']:,} missing by sequence number"
     for key in "system", "hardware", "software", "parameters":
         if key in metadata:
@@ -152,10 +157,11 @@ def _messages(summary: "Summary") -> Iterator[str]:
 
 def _texts(summary: "Summary") -> Iterator[str]:
     source = summary.source
-    for text in source.texts[: 4 * _MOST_SHOWN]:
+    for text in source.texts[:_MAX_TEXTS_SHOWN]:
         time = "" if text.time is None else f"{text.time - (source.start or 0):9.1f} s  "
         yield f"{time}{text.severity:10}{_one_line(text.text)}"
-    if (more := source.texts_seen - 4 * _MOST_SHOWN) > 0:
+    more = source.texts_seen - _MAX_TEXTS_SHOWN
+    if more > 0:
         yield f"and {more:,} more texts"
 
 
@@ -163,17 +169,17 @@ def _damage(summary: "Summary") -> Iterator[str]:
     damage = summary.source.damage
     metadata: dict[str, Any] = summary.source.metadata()
     if unknown := metadata.get("unknown_ids"):
-        ids = ", ".join(f"{key} ({count:,})" for key, count in list(unknown.items())[:_MOST_SHOWN])
+        ids = ", ".join(f"{key} ({count:,})" for key, count in list(unknown.items())[:_MAX_SHOWN])
         yield f"Frames with unknown ids, not decoded: {ids}. Give their XML file with --dialect."
     if dropouts := metadata.get("dropouts"):
         total = sum(dropout["milliseconds"] for dropout in dropouts)
         yield f"Dropouts that the logger reported: {len(dropouts):,}, {total:,} ms in all"
     yield f"Damage: {damage}"
     if damage.count > 1:
-        for place in damage.places[:_MOST_SHOWN]:
+        for place in damage.places[:_MAX_SHOWN]:
             yield f"  byte {place.offset:,}: {place.size:,} skipped, {place.cause}"
-    if damage.count > _MOST_SHOWN:
-        yield f"  and {damage.count - _MOST_SHOWN:,} more; --json lists {len(damage.places):,}"
+    if damage.count > _MAX_SHOWN:
+        yield f"  and {damage.count - _MAX_SHOWN:,} more; --json lists {len(damage.places):,}"
 
 
 def _one_line(text: str) -> str:

@@ -17,7 +17,7 @@ from tercel.core.interrupts import stop_on_interrupt
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from tercel.monitor.picture import Picture
+    from tercel.monitor.snapshot import Snapshot
 
 
 def command(
@@ -56,12 +56,15 @@ def command(
     from tercel.monitor.view import draw
 
     console = Console()
-    display = _screen(console) if console.is_terminal and not json else _news()
+    path = None
+    if record:
+        path = tlog or timed_path(Path(), "monitor", ".tlog")
+    display = _screen(console) if console.is_terminal and not json else _news_lines()
     with stop_on_interrupt() as stop, display as show:
         last = monitor(
             port,
             baud,
-            tlog=(tlog or timed_path(Path(), "monitor", ".tlog")) if record else None,
+            tlog=path,
             fields=field or (),
             rates=parse_rates(rate or ()),
             dialect=dialect,
@@ -82,14 +85,14 @@ def command(
 
 
 @contextmanager
-def _screen(console: "Console") -> Iterator[Callable[["Picture"], None]]:
+def _screen(console: "Console") -> Iterator[Callable[["Snapshot"], None]]:
     """Rich draws in a thread of its own, so a slow or frozen terminal never stops the reading."""
     from rich.live import Live
     from rich.text import Text
 
     from tercel.monitor.view import draw
 
-    newest: deque[Picture] = deque(maxlen=1)
+    newest: deque[Snapshot] = deque(maxlen=1)
 
     def drawn() -> Text:
         return draw(newest[0], *console.size) if newest else Text()
@@ -99,20 +102,20 @@ def _screen(console: "Console") -> Iterator[Callable[["Picture"], None]]:
 
 
 @contextmanager
-def _news() -> Iterator[Callable[["Picture"], None]]:
+def _news_lines() -> Iterator[Callable[["Snapshot"], None]]:
     """Without a terminal, status texts and trouble go to stderr as they come, from a thread."""
     from tercel.monitor.view import news
 
-    newest: deque[Picture] = deque(maxlen=1)
+    newest: deque[Snapshot] = deque(maxlen=1)
     done = Event()
 
     def report() -> None:
         before = None
         while not done.wait(0.25):
-            for picture in list(newest):
-                for line in news(before, picture):
+            for snapshot in list(newest):
+                for line in news(before, snapshot):
                     print_error(line)
-                before = picture
+                before = snapshot
 
     Thread(target=report, daemon=True).start()
     try:

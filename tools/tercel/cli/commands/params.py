@@ -15,7 +15,6 @@ from tercel.cli.console import (
 )
 from tercel.cli.options import Baud, GainFile
 from tercel.core.defaults import DEFAULT_BAUD, DEFAULT_LAW
-from tercel.core.errors import InputError
 
 if TYPE_CHECKING:
     from tercel.link.connection import Connection
@@ -201,13 +200,12 @@ def diff(
 def _connect(port: str, baud: int, timeout: float, system: int | None) -> Iterator["Connection"]:
     from tercel.link.connection import connect
 
-    if Path(port).is_file():
-        raise InputError(f"{port} is a file. Give the vehicle's port first.")
     with connect(port, baud, timeout=timeout, system=system) as link:
         yield link
 
 
 def _values(source: str, baud: int, timeout: float, system: int | None) -> dict[str, "Value"]:
+    """The parameters of a vehicle or of a file, whichever `source` names."""
     from tercel.link.devices import is_port
     from tercel.params import files, vehicle
 

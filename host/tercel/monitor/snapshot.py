@@ -10,6 +10,8 @@ from tercel.monitor.telemetry import StatusText
 
 @dataclass(frozen=True)
 class SenderRow:
+    """One MAVLink sender. `state` is what a vehicle is doing, in a few words."""
+
     sender: str
     kind: str
     state: list[str]
@@ -19,6 +21,8 @@ class SenderRow:
 
 @dataclass(frozen=True)
 class MessageRow:
+    """One message from one sender. `fields` has its latest values."""
+
     sender: str
     name: str
     count: int
@@ -27,17 +31,19 @@ class MessageRow:
     jitter_ms: float | None
     lost: int
     share: float
-    """Of the bytes that arrive."""
+    """Its fraction of the bytes that arrive."""
     fields: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Picture:
+class Snapshot:
     port: str
     baud: int | None
     """None for USB and networks."""
     time: float
+    """Seconds since 1970."""
     trouble: str | None
+    """What is wrong with the link just now, as a sentence."""
     reconnections: int
     tlog: Path | None
     bytes_per_second: float
@@ -48,3 +54,7 @@ class Picture:
     messages: list[MessageRow]
     texts: list[StatusText]
     signals: list[Signal]
+
+    def __repr__(self) -> str:
+        counts = f"{self.frames:,} frames from {len(self.senders)} senders, {self.lost:,} lost"
+        return f"<Snapshot of {self.port}: {counts}>"
