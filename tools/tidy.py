@@ -22,7 +22,8 @@ def tidy(source: Path, flags: list[str]) -> bool:
     return result.returncode == 0
 
 
-def main(build: Path) -> int:
+def flags_by_source(build: Path) -> dict[Path, list[str]]:
+    """For every C file but the proof's. One that no image compiles takes the portable core's."""
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "cross" / "compile_commands.json").read_text()):
         words = [word for word in shlex.split(entry["command"]) if word.startswith(("-I", "-D"))]
@@ -34,9 +35,13 @@ def main(build: Path) -> int:
     for harness in ROOT.glob("tests/fuzz/*.c"):
         flags[harness] = [word for word in portable if word.startswith("-I")]
     sources = [*ROOT.glob("firmware/**/*.c"), *ROOT.glob("tests/**/*.c")]
-    sources = [source for source in sources if source.parent != PROOF]
+    return {source: flags.get(source, portable) for source in sources if source.parent != PROOF}
+
+
+def main(build: Path) -> int:
+    flags = flags_by_source(build)
     with ThreadPoolExecutor(cpu_count()) as pool:
-        clean = list(pool.map(lambda source: tidy(source, flags.get(source, portable)), sources))
+        clean = list(pool.map(tidy, flags.keys(), flags.values()))
     return 0 if all(clean) else 1
 
 

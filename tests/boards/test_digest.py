@@ -36,7 +36,8 @@ def test_zig_images_match_the_host(board):
 @pytest.fixture(scope="module")
 def gcc_images(program, tmp_path_factory):
     program("arm-none-eabi-gcc")
-    folder, cmake = tmp_path_factory.mktemp("gcc"), program("cmake")
+    folder = tmp_path_factory.mktemp("gcc")
+    cmake = program("cmake")
     options = ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={program('ninja')}"]
     options += [
         "--toolchain",

@@ -24,7 +24,8 @@ from tercel.link.commands import arm, disarm
 from tercel.link.hil import Lockstep, enter_hil
 
 TIM2_INTERRUPT = 28
-OVERRAN, LAW_OVERRUN = ENUMS["handover"]["overran"], ENUMS["hardware"]["law_overrun"]
+OVERRAN = ENUMS["handover"]["overran"]
+LAW_OVERRUN = ENUMS["hardware"]["law_overrun"]
 
 
 def slow_but(quick, cases):
@@ -42,10 +43,12 @@ class Rig:
     def __init__(self, name, law=DEFAULT_LAW, duration=0.3):
         self.expected = simulate("gusty-circle", law, duration=duration)
         self.board = EmulatedBoard(name)
-        self.chip, self.link = self.board.chip, talk_to(self.board)
+        self.chip = self.board.chip
+        self.link = talk_to(self.board)
         enter_hil(self.link, dialect.TERCEL_HIL_LOCKSTEP, self.expected.configuration)
         arm(self.link)
-        self.session, self.preempter = Lockstep(self.link), Preempter(self.chip)
+        self.session = Lockstep(self.link)
+        self.preempter = Preempter(self.chip)
         self.random = Random(name + law)
 
 
@@ -53,18 +56,18 @@ class Storm(Rig):
     """SysTick pends, and DMA moves what has arrived, a few hundred instructions apart."""
 
     def digest(self):
-        self.board.serial.paced = True  # A transfer then reads its octets as late as it can.
-        self._strike()
+        self.board.serial.paced = True  # A transfer then reads its bytes as late as it can.
+        self._preempt()
         duration = self.expected.info["ticks"] / 1000
         flown = simulate("gusty-circle", duration=duration, controller=self.session, record=False)
         return flown.info["output_digest"]
 
-    def _strike(self):
+    def _preempt(self):
         advance_dma(self.chip)
         if self.preempter.addresses and self.random.random() < 0.25:
             self.chip.system.tick_pending = True
-            self.preempter.attend_now()
-        self.preempter.after(self.random.randrange(1500), self._strike)
+            self.preempter.take_exceptions_now()
+        self.preempter.after(self.random.randrange(1500), self._preempt)
 
 
 @pytest.mark.parametrize("name", slow_but("fmuv5", BOARDS))
@@ -72,8 +75,10 @@ def test_systick_and_dma_at_any_instruction_leave_the_hosts_digest(name):
     storm = Storm(name)
     assert storm.digest() == storm.expected.info["output_digest"]
     assert storm.session.retries == storm.link.scanner.corrupt == 0
-    struck = storm.preempter.addresses
-    assert len(struck) > 2000 and sum(map(storm.preempter.follows_it, struck)) > 10
+    addresses = storm.preempter.addresses
+    assert (
+        len(addresses) > 2000 and sum(map(storm.preempter.follows_it_instruction, addresses)) > 10
+    )
 
 
 def test_the_storm_finds_a_law_that_systick_can_interrupt():
@@ -89,17 +94,22 @@ def test_dma_at_any_instruction_changes_nothing_that_the_drivers_read(name):
     """Outside HIL there is no host to compare with, so the same board is run undisturbed."""
 
     def readings(disturbed):
-        board, random = Bench(name), Random(name)
-        board.io.channels, board.crsf.channels = [1400] * 8, list(range(1100, 1900, 50))
+        board = Bench(name)
+        random = Random(name)
+        board.io.channels = [1400] * 8
+        board.crsf.channels = list(range(1100, 1900, 50))
         preempter = Preempter(board.chip)
 
-        def strike():
+        def preempt():
             advance_dma(board.chip)
-            preempter.after(random.randrange(1500), strike)
+            preempter.after(random.randrange(1500), preempt)
 
         if disturbed:
-            strike()
-        seen = [board.run(0.05) or board.seen for _ in range(8)]
+            preempt()
+        seen = []
+        for _ in range(8):
+            board.run(0.05)
+            seen.append(board.seen)
         assert (len(preempter.addresses) > 1000) == disturbed
         return repr(seen)
 
@@ -108,36 +118,40 @@ def test_dma_at_any_instruction_changes_nothing_that_the_drivers_read(name):
     assert readings(True) == calm
 
 
-class Alarms(Rig):
-    """Many short flights on one board, beside the host. In each, the law's alarm may ring once."""
+class DeadlineRig(Rig):
+    """Short flights on one board, beside the host. In each, the deadline may expire once."""
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.host = HostTarget(self.expected.configuration)
         self.waits_for_it_block = False
 
-    def _ring(self):
+    def _expire_deadline(self):
         preempter = self.preempter
         if not self.chip.peripherals["TIM2"].registers["DIER"]:
             return
-        if self.waits_for_it_block and not preempter.follows_it(preempter.addresses[-1]):
-            preempter.after(0, self._ring)
+        if self.waits_for_it_block and not preempter.follows_it_instruction(
+            preempter.addresses[-1]
+        ):
+            preempter.after(0, self._expire_deadline)
         else:
             self.chip.system.raise_interrupt(TIM2_INTERRUPT)
-            preempter.attend_now()
+            preempter.take_exceptions_now()
 
     def abandons(self, address, instructions):
-        """The host is told of an overrun in the alarm's own tick, and in no other."""
-        rings_in, overran = self.random.randrange(6), False
+        """The host is told of an overrun in the tick in which it happens, and in no other."""
+        expires_in_tick = self.random.randrange(6)
+        overran = False
         first = self.random.randrange(len(self.expected.inputs) - 9)
         for tick, record in enumerate(self.expected.inputs[first : first + 9].copy()):
-            aim = address if tick == rings_in else 0
-            self.preempter.after_reaching(aim, instructions, self._ring)
+            aim = address if tick == expires_in_tick else 0
+            self.preempter.after_reaching(aim, instructions, self._expire_deadline)
             output = self.session.tick(record)
-            if tick == rings_in and (overran := output["handover"] == OVERRAN):
+            if tick == expires_in_tick and output["handover"] == OVERRAN:
+                overran = True
                 record["hardware"] |= LAW_OVERRUN
             place = self.chip.image.describe(address)
-            assert output == self.host.tick(record), f"rung {instructions} after {place}"
+            assert output == self.host.tick(record), f"expired {instructions} after {place}"
         disarm(self.link, force=True)
         arm(self.link)
         lib.tc_flight_disarm(self.host.pointer)
@@ -147,7 +161,7 @@ class Alarms(Rig):
 
 @pytest.mark.parametrize("law", slow_but(DEFAULT_LAW, sorted(set(ATTITUDE_LAWS) - {"cascade"})))
 def test_a_law_abandoned_at_any_instruction_leaves_no_trace(law):
-    rig = Alarms("fmuv5", law)
+    rig = DeadlineRig("fmuv5", law)
     rig.board.watch("tc_attitude_step")
     entry = rig.chip.image.symbol("call_until_exception")
     assert not rig.abandons(0, 0)
@@ -159,8 +173,8 @@ def test_a_law_abandoned_at_any_instruction_leaves_no_trace(law):
 
 
 @pytest.mark.parametrize("name", slow_but("fmuv5", BOARDS))
-def test_an_alarm_at_the_edge_of_the_slot_costs_no_later_tick(name):
-    rig = Alarms(name)
+def test_an_expiry_at_the_edge_of_the_call_costs_no_later_tick(name):
+    rig = DeadlineRig(name)
     spans = [
         span
         for n, span in rig.chip.image.functions

@@ -12,15 +12,13 @@ from tercel.link.commands import arm, request_message
 from tercel.link.errors import RefusedError
 from tercel.link.parameters import fetch_parameters, read_parameter, set_parameters
 
-CORE_MHZ = {"pixhawk1": 168, "fmuv5": 216, "fmuv6c": 400, "dsp": 29.4}
-
 
 @pytest.mark.parametrize("bootloader", ["px4", "ardupilot"])
 @pytest.mark.parametrize("name", BOARDS)
 def test_boots_from_either_bootloader_and_ticks_at_1_khz(name, bootloader):
     board = EmulatedBoard(name, bootloader=bootloader)
     link = talk_to(board)
-    assert board.chip.timeline.hz == pytest.approx(CORE_MHZ[name] * 1e6)
+    assert board.chip.timeline.hz == pytest.approx(board.facts.core_hz)
     beats = [board.now for _ in range(2) if link.receive("HEARTBEAT", 2)]
     assert beats[1] - beats[0] == pytest.approx(1, abs=0.0011)
     version = request_message(link, "AUTOPILOT_VERSION")

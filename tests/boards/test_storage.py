@@ -13,10 +13,12 @@ from tercel.link.hil import enter_hil
 from tercel.link.parameters import read_parameter, set_parameters
 
 SAVE_SECONDS = 0.4
-SLOT, SECTOR_SLOTS = 4096, 32
+SLOT = 4096
+SECTOR_SLOTS = 32
 
 # Near the two ends of a record, so that a mixture of two sets would show.
-FIRST, LAST = "AF_MASS", [p.name for p in PARAMETERS.values() if not p.whole][-1]
+FIRST = "AF_MASS"
+LAST = [p.name for p in PARAMETERS.values() if not p.whole][-1]
 
 
 def a_set(step):
@@ -186,7 +188,8 @@ def test_a_torn_line_on_the_h7_is_stepped_over(line):
 
 def test_the_h7_begins_no_write_on_a_falling_supply():
     board = EmulatedBoard("fmuv6c")
-    link, power = talk_to(board), board.chip.peripherals["PWR"]
+    link = talk_to(board)
+    power = board.chip.peripherals["PWR"]
     power.supply_volts = 2.8
     set_parameters(link, a_set(1))
     assert "parameters not stored" in texts_within(link, 1)

@@ -15,7 +15,7 @@ from tercel.hil.emulator.image import Image
 from tercel.hil.emulator.processor import Processor
 from tercel.hil.emulator.stm32 import signals
 
-CLOCK_PLAN = ["crystal", "m", "n", "p", "q", "core", "apb1", "apb2", "wait_states"]
+CLOCK_FIELDS = ["crystal", "m", "n", "p", "q", "core", "apb1", "apb2", "wait_states"]
 
 
 def run(board):
@@ -42,7 +42,7 @@ def run(board):
 )
 def test_a_wrong_clock_stops_the_run(name, field, value, complaint):
     board = EmulatedBoard(name, powered=False)
-    patch(board, "board_clocks", word(value), 4 * CLOCK_PLAN.index(field))
+    patch(board, "board_clocks", word(value), 4 * CLOCK_FIELDS.index(field))
     with pytest.raises(ChipError, match=complaint):
         run(board)
 

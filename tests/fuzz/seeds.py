@@ -7,6 +7,7 @@ import struct
 
 from tercel.hil.emulator.attached import crsf as crsf_model
 from tercel.hil.emulator.attached import io as io_model
+from tercel.hil.emulator.attached.io import protocol
 from tercel.hil.emulator.attached.surroundings import Surroundings
 from tercel.hil.emulator.attached.ublox import Ublox
 
@@ -52,7 +53,7 @@ def _page(model, number):
 def io():
     answers, pause, go_live = bytes([7 * 7]), bytes([2 + 7 * 36] * 2), bytes([6 + 7 * 3])
     script = answers + pause + 4 * answers + go_live + 2 * answers
-    pages = (io_model.CONFIG, io_model.STATUS, io_model.RC, io_model.SETUP)
+    pages = (protocol.CONFIG, protocol.STATUS, protocol.RC, protocol.SETUP)
     for firmware in io_model.FIRMWARES.values():
         model = firmware(Wire(), lambda: 0)
         model.channels, model.arming, model.safety_off = [1500] * 8, 1, True

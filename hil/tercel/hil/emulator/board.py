@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from unicorn import arm_const
 
 from tercel.core.boards import find_board
 from tercel.core.errors import InputError
+from tercel.hil.emulator.bootloader import BOOTLOADERS
 from tercel.hil.emulator.chip import Chip
 from tercel.hil.emulator.counter import FLASH_START
 from tercel.hil.emulator.image import Image, read_image
 from tercel.hil.emulator.line import Line
+from tercel.hil.emulator.pin_tables import find_pin_table
 from tercel.hil.emulator.stm32.otg import Otg
 from tercel.hil.emulator.stm32.timer import Timer
 from tercel.hil.emulator.stm32.uart import Uart
@@ -21,42 +23,16 @@ from tercel.hil.emulator.usb_host import UsbHost
 
 Bootloader = Literal["px4", "ardupilot"]
 
-_HOLD_VALUES = {"px4": 0xB007_B007, "ardupilot": 0xB007_0001}
-_BOOT_SECONDS = 10.0
-_STALE_RAM = 0xA5
-_LEFTOVER_INTERRUPT = 67
-
-
-class Connector(NamedTuple):
-    uart: str
-    tx: str
-    rx: str
-
-
-class _Layout(NamedTuple):
-    crystal_hz: int
-    telem1: Connector | None
-    bench: Connector
-    aux: str
-
-
-_TELEM1, _TELEM2 = Connector("USART2", "PD5", "PD6"), Connector("USART3", "PD8", "PD9")
-_LAYOUTS = {
-    "pixhawk1": _Layout(24_000_000, _TELEM1, _TELEM2, "PE14 PE13 PE11 PE9 PD13 PD14"),
-    "fmuv5": _Layout(16_000_000, _TELEM1, _TELEM2, "PE14 PA10 PE11 PE9 PD13 PD14 PH6 PH9"),
-    "fmuv6c": _Layout(
-        16_000_000,
-        Connector("UART7", "PE8", "PE7"),
-        Connector("UART5", "PC12", "PD2"),
-        "PA8 PE11 PE13 PE14 PD14 PD15 PA0 PA1",
-    ),
-    "dsp": _Layout(14_700_000, None, Connector("USART2", "PA2", "PA3"), ""),
-}
+_MAX_BOOT_SECONDS = 10.0
+_POWER_UP_RAM_BYTE = 0xA5  # Not zero, so that firmware that relies on cleared RAM fails.
+_HIL_BAUD = 921_600
+_RADIO_BAUD = 57_600
+_OTG_FS_INTERRUPT = 67
 
 
 @dataclass
 class Instructions:
-    """The most in any one tick, which is all that runs from one sleep to the next."""
+    """The most instructions in any one tick, which is counted from one sleep to the next."""
 
     tick_max: int = 0
     watched_max: int = 0
@@ -64,10 +40,19 @@ class Instructions:
 
 
 class EmulatedBoard:
-    """`image` is an ELF file, or flat bytes for the load address. The default is the built one.
+    """A board's processor, with nothing attached but a host on its HIL port, `serial`.
 
-    Time passes only in `run` and while a line is being read. With `powered` false the board waits
-    for `power_cycle`, so that devices can be attached first.
+    Time is virtual, and passes only in `run` and while a line is being read.
+
+    Args:
+        name: The board, such as "fmuv5".
+        image: An ELF file, or flat bytes for the load address. The default is the built image.
+        bootloader: The bootloader whose leftover state the image starts from.
+        powered: If false, the board waits for `power_cycle`, so that devices can be attached first.
+
+    Raises:
+        InputError: There is no such board, or the image is unreadable or for another board.
+        ChipError: The firmware did something that the chip forbids. Running can raise this too.
     """
 
     def __init__(
@@ -78,21 +63,24 @@ class EmulatedBoard:
         bootloader: Bootloader = "px4",
         powered: bool = True,
     ) -> None:
-        self.facts, self._layout = find_board(name), _LAYOUTS[name]
+        self.facts = find_board(name)
+        self._pin_table = find_pin_table(name)
         self.bootloader = bootloader
-        self.aux_pins = self._layout.aux.split()
+        self.aux_pins = list(self._pin_table.aux)
         self.resets: list[str] = []
         """Each reset's cause since the board was made: "software" or "watchdog"."""
         self.on_reset: Callable[[], None] = self._boot_unless_held
         """Stands in for the bootloader. A replacement calls `boot` when it sees fit."""
         self.instructions = Instructions()
-        self._counted = (0, 0)
+        self._total_at_sleep = 0
+        self._watched_at_sleep = 0
 
-        self.chip = Chip(self.facts, self._layout.crystal_hz)
-        self.chip.on_reset, self.chip.on_sleep = self._after_reset, self._count_tick
+        self.chip = Chip(self.facts, self._pin_table.crystal_hz)
+        self.chip.on_reset = self._after_reset
+        self.chip.on_sleep = self._count_tick
         self.chip.reset("power")
         self.load(self.facts.image if image is None else image)
-        self.serial = self.attach_uart(*self._layout.bench, baudrate=921_600, paced=False)
+        self.serial = self.attach_uart(*self._pin_table.hil_port, baudrate=_HIL_BAUD, paced=False)
         """TELEM2, or the DSP profile's RS-232 port."""
         if powered:
             self.power_cycle()
@@ -116,9 +104,9 @@ class EmulatedBoard:
     def power_cycle(self) -> None:
         """Cuts and restores power, and runs until the firmware first sleeps."""
         self.chip.reset("power")
-        self.chip.processor.ram[:] = bytes([_STALE_RAM]) * self.facts.ram_size
+        self.chip.processor.ram[:] = bytes([_POWER_UP_RAM_BYTE]) * self.facts.ram_size
         self.boot()
-        self.chip.run_until(self.now + _BOOT_SECONDS, lambda: self.chip.asleep)
+        self.chip.run_until(self.now + _MAX_BOOT_SECONDS, lambda: self.chip.asleep)
         self.instructions = Instructions()
 
     def boot(self) -> None:
@@ -130,7 +118,8 @@ class EmulatedBoard:
         chip.clocks.hand_over(self.bootloader)
         chip.system.hand_over()
         if self.bootloader == "ardupilot":
-            chip.system.interrupts.add(_LEFTOVER_INTERRUPT)
+            # It jumps from a thread on the process stack, with interrupts masked and one pending.
+            chip.system.interrupts.add(_OTG_FS_INTERRUPT)
             for register, value in (
                 (arm_const.UC_ARM_REG_PSP, self.facts.ram_address + self.facts.ram_size),
                 (arm_const.UC_ARM_REG_PRIMASK, 1),
@@ -142,7 +131,7 @@ class EmulatedBoard:
     @property
     def held_in_bootloader(self) -> bool:
         """Whether the first backup register asks this board's bootloader to stay."""
-        return self.chip.peripherals["RTC"].registers["BKP0R"] == _HOLD_VALUES[self.bootloader]
+        return self.chip.peripherals["RTC"].registers["BKP0R"] == BOOTLOADERS[self.bootloader].HOLD
 
     def _after_reset(self, cause: str) -> None:
         self.resets.append(cause)
@@ -166,20 +155,25 @@ class EmulatedBoard:
         self.instructions = Instructions()
 
     def _count_tick(self) -> None:
-        counter, most = self.chip.processor.counter, self.instructions
-        (total, watched), self._counted = self._counted, (counter.total, counter.watched)
-        most.tick_max = max(most.tick_max, self._counted[0] - total)
-        most.watched_max = max(most.watched_max, self._counted[1] - watched)
+        counter = self.chip.processor.counter
+        total = counter.total
+        watched = counter.watched
+        most = self.instructions
+        most.tick_max = max(most.tick_max, total - self._total_at_sleep)
+        most.watched_max = max(most.watched_max, watched - self._watched_at_sleep)
+        self._total_at_sleep = total
+        self._watched_at_sleep = watched
 
     def attach_uart(self, uart: str, tx: str, rx: str, baudrate: int, paced: bool = True) -> Line:
+        """Wires a serial line to two of the processor's pins, and returns its far end."""
         line = self.chip.find(uart, Uart).line = Line(self.chip, tx, rx, baudrate, paced)
         return line
 
     def attach_telem1(self) -> Line:
         """A radio on TELEM1, at its real speed."""
-        if self._layout.telem1 is None:
+        if self._pin_table.telem1 is None:
             raise InputError(f"{self.facts.name} has no TELEM1: use its only serial port.")
-        return self.attach_uart(*self._layout.telem1, baudrate=57_600)
+        return self.attach_uart(*self._pin_table.telem1, baudrate=_RADIO_BAUD)
 
     def attach_usb(self) -> UsbHost:
         """Plugs in the cable. The port opens about 0.2 s after the board starts."""
@@ -201,6 +195,7 @@ class EmulatedBoard:
         pins = self.chip.pins
         for signal, options in pins.functions.items():
             if pin in options and signal.startswith("TIM") and pins.carries(pin, signal):
-                timer = self.chip.find(signal[:-4], Timer)
-                return timer.pulse_width(int(signal[-1])), timer.period
+                name, channel = signal.split("_CH")
+                timer = self.chip.find(name, Timer)
+                return timer.pulse_width(int(channel)), timer.period
         return 0.0, 0.0

@@ -9,6 +9,7 @@ import math
 import struct
 import zlib
 from collections.abc import Callable, Generator
+from enum import IntEnum
 from typing import ClassVar, TypeVar
 
 from tercel.core.boards import Board
@@ -19,8 +20,37 @@ Reading = Generator[float, int | None, T]
 ERASED = b"\xff" * 4
 START_UP_SECONDS = 5.0
 ERASE_SECONDS = 9.0
-_OK, _FAILED, _INVALID = b"\x12\x10", b"\x12\x11", b"\x12\x13"
-_LINE = 32
+_OK = b"\x12\x10"
+_FAILED = b"\x12\x11"
+_INVALID = b"\x12\x13"
+_END_OF_COMMAND = 0x20
+_LINE = 32  # Bytes that the H7 programs together.
+
+
+class _Command(IntEnum):
+    GET_SYNC = 0x21
+    GET_DEVICE = 0x22
+    CHIP_ERASE = 0x23
+    PROG_MULTI = 0x27
+    GET_CRC = 0x29
+    GET_OTP = 0x2A
+    GET_SN = 0x2B
+    GET_CHIP = 0x2C
+    GET_CHIP_DES = 0x2E
+    BOOT = 0x30
+
+
+class _Item(IntEnum):
+    """What GET_DEVICE can ask for."""
+
+    PROTOCOL = 1
+    BOARD_ID = 2
+    BOARD_REVISION = 3
+    FLASH_SIZE = 4
+    SPARE_VECTORS = 5
+    EXTERNAL_FLASH_SIZE = 6
+
+
 _CHIPS = {
     "f4": (0x2001_6419, b"STM32F42x,3"),
     "f7": (0x1001_6451, b"STM32F7[6|7]x,Z"),
@@ -36,7 +66,7 @@ class _Failed(Exception):
     pass
 
 
-def _take(count: int, seconds: float) -> Reading[bytes]:
+def _read_bytes(count: int, seconds: float) -> Reading[bytes]:
     taken = bytearray()
     for _ in range(count):
         byte = yield seconds
@@ -46,8 +76,9 @@ def _take(count: int, seconds: float) -> Reading[bytes]:
     return bytes(taken)
 
 
-def _end(seconds: float = 0.002) -> Reading[None]:
-    if (yield seconds) != 0x20:
+def _read_end_of_command(seconds: float = 0.002) -> Reading[None]:
+    byte = yield seconds
+    if byte != _END_OF_COMMAND:
         raise _Invalid
 
 
@@ -56,7 +87,15 @@ def _word(value: int) -> bytes:
 
 
 class BootloaderModel:
-    """One run of a bootloader, from reset until it starts the application."""
+    """One run of a bootloader, from reset until it starts the application.
+
+    Give it bytes with `write`, let time pass with `advance`, and take its replies from `output`.
+
+    Args:
+        board: The board that it reports.
+        flash: The flash from the load address on, which it changes in place.
+        backup_register: RTC backup register 0, as the application left it.
+    """
 
     HOLD: ClassVar[int]
     """The value in RTC backup register 0 that keeps it from starting the application."""
@@ -71,11 +110,12 @@ class BootloaderModel:
         """The offset of a worn byte that cannot be programmed."""
         self.started_application = False
         self._board = board
-        self._now = self._busy_until = 0.0
-        self._window = math.inf if backup_register == self.HOLD else START_UP_SECONDS
-        self._leave_at = self._window
+        self._now = 0.0
+        self._busy_until = 0.0
+        self._boot_timeout = math.inf if backup_register == self.HOLD else START_UP_SECONDS
+        self._boot_at = self._boot_timeout
         self._input = bytearray()
-        self._late_output = b""
+        self._pending_reply = b""
         self._restart()
 
     def write(self, data: bytes) -> None:
@@ -85,19 +125,20 @@ class BootloaderModel:
     def advance(self, seconds: float) -> None:
         self._now += seconds
         while self._now >= self._busy_until and not self.started_application:
-            self.output += self._late_output
-            self._late_output = b""
-            if self._idle and self._now >= self._leave_at:
-                self._leave()
+            self.output += self._pending_reply
+            self._pending_reply = b""
+            if self._idle and self._now >= self._boot_at:
+                self._try_to_boot()
             elif self._input:
                 self._resume(self._input.pop(0))
-            elif self._now > self._byte_due:
+            elif self._now > self._byte_deadline:
                 self._resume(None)
             else:
                 break
 
     def _restart(self) -> None:
         self._seen: set[str] = set()
+        """The steps that the host has taken, on which later commands depend."""
         self._address = len(self.flash)
         self._withheld = b""
         self._handlers = self._commands()
@@ -105,13 +146,14 @@ class BootloaderModel:
         self._resume(None)
 
     def _resume(self, byte: int | None) -> None:
-        self._byte_due = self._now + self._loop.send(byte)
+        self._byte_deadline = self._now + self._loop.send(byte)
 
-    def _leave(self) -> None:
+    def _try_to_boot(self) -> None:
         entry = int.from_bytes(self.flash[4:8], "little") - self._board.load_address
         whole = all(self.flash[at : at + 4] != ERASED for at in range(0, self.WITHHELD, 4))
         self.started_application = whole and 0 <= entry < len(self.flash)
-        self._leave_at = self._window = math.inf
+        self._boot_timeout = math.inf
+        self._boot_at = math.inf
         self._restart()
 
     def _serve(self) -> Reading[None]:
@@ -122,39 +164,46 @@ class BootloaderModel:
                 continue
             self._idle = False
             try:
-                self._late_output = (yield from self._handlers[opcode]()) + _OK
+                reply = yield from self._handlers[opcode]()
+                self._pending_reply = reply + _OK
             except _Invalid:
-                self._late_output = _INVALID
+                self._pending_reply = _INVALID
                 self._after_invalid()
             except _Failed:
-                self._late_output = _FAILED
+                self._pending_reply = _FAILED
             else:
-                if opcode == 0x30:
-                    self.output += self._late_output
-                    self._late_output = b""
-                    self._leave_at = self._busy_until = self._now + 0.1
-                elif self._host_is_there():
-                    self._leave_at = math.inf
+                if opcode == _Command.BOOT:
+                    self.output += self._pending_reply
+                    self._pending_reply = b""
+                    self._busy_until = self._now + 0.1
+                    self._boot_at = self._busy_until
+                elif self._host_has_connected():
+                    self._boot_at = math.inf
 
     def _commands(self) -> dict[int | None, Callable[[], Reading[bytes]]]:
         return {
-            0x21: self._sync,
-            0x22: self._device,
-            0x23: self._erase,
-            0x27: self._program,
-            0x29: self._crc,
-            0x2A: self._blank_word,
-            0x2B: self._blank_word,
-            0x2C: self._chip,
-            0x2E: self._chip_description,
-            0x30: self._boot,
+            _Command.GET_SYNC: self._sync,
+            _Command.GET_DEVICE: self._device,
+            _Command.CHIP_ERASE: self._erase,
+            _Command.PROG_MULTI: self._program,
+            _Command.GET_CRC: self._crc,
+            _Command.GET_OTP: self._blank_word,
+            _Command.GET_SN: self._blank_word,
+            _Command.GET_CHIP: self._chip,
+            _Command.GET_CHIP_DES: self._chip_description,
+            _Command.BOOT: self._boot,
         }
 
     def _items(self) -> dict[int, bytes]:
-        numbers = self.protocol, self._board.board_id or 0, 0, len(self.flash)
-        return dict(enumerate(map(_word, numbers), 1)) | {5: bytes(self.flash[28:44])}
+        return {
+            _Item.PROTOCOL: _word(self.protocol),
+            _Item.BOARD_ID: _word(self._board.board_id or 0),
+            _Item.BOARD_REVISION: _word(0),
+            _Item.FLASH_SIZE: _word(len(self.flash)),
+            _Item.SPARE_VECTORS: bytes(self.flash[28:44]),
+        }
 
-    def _host_is_there(self) -> bool:
+    def _host_has_connected(self) -> bool:
         raise NotImplementedError
 
     def _after_invalid(self) -> None:
@@ -182,34 +231,34 @@ class BootloaderModel:
         """Stores what `_write` has kept back."""
 
     def _sync(self) -> Reading[bytes]:
-        yield from _end()
+        yield from _read_end_of_command()
         self._seen.add("sync")
         return b""
 
     def _device(self) -> Reading[bytes]:
-        (item,) = yield from _take(1, 1.0)
-        yield from _end()
+        (item,) = yield from _read_bytes(1, 1.0)
+        yield from _read_end_of_command()
         if item not in self._items():
             raise _Invalid
-        self._seen |= {"device", f"item {item}"}
+        self._seen |= {"device", _Item(item).name}
         return self._items()[item]
 
     def _erase(self) -> Reading[bytes]:
-        yield from _end()
+        yield from _read_end_of_command()
         self._require("erase")
         self.flash[:] = b"\xff" * len(self.flash)
         self._address = 0
-        self._window = math.inf
+        self._boot_timeout = math.inf
         self._busy_until = self._now + ERASE_SECONDS
         return b""
 
     def _program(self) -> Reading[bytes]:
         self._require("program")
-        (length,) = yield from _take(1, 0.05)
+        (length,) = yield from _read_bytes(1, 0.05)
         if length % 4 or self._address + length > len(self.flash):
             raise _Invalid
-        data = yield from _take(length, 1.0)
-        yield from _end(0.2)
+        data = yield from _read_bytes(length, 1.0)
+        yield from _read_end_of_command(0.2)
         held = data[: max(0, self.WITHHELD - self._address)]
         if held:
             self._withheld = self._withheld[: self._address] + held
@@ -219,7 +268,7 @@ class BootloaderModel:
         return b""
 
     def _crc(self) -> Reading[bytes]:
-        yield from _end()
+        yield from _read_end_of_command()
         self._flush()
         self._seen.add("crc")
         contents = self._withheld + self.flash[len(self._withheld) :]
@@ -227,21 +276,21 @@ class BootloaderModel:
 
     def _blank_word(self) -> Reading[bytes]:
         """One-time memory and serial number."""
-        yield from _take(4, 0.1)
-        yield from _end()
+        yield from _read_bytes(4, 0.1)
+        yield from _read_end_of_command()
         return ERASED
 
     def _chip(self) -> Reading[bytes]:
-        yield from _end()
+        yield from _read_end_of_command()
         return _word(_CHIPS[self._board.family][0])
 
     def _chip_description(self) -> Reading[bytes]:
-        yield from _end()
+        yield from _read_end_of_command()
         text = _CHIPS[self._board.family][1]
         return _word(len(text)) + text
 
     def _boot(self) -> Reading[bytes]:
-        yield from _end(1.0)
+        yield from _read_end_of_command(1.0)
         self._flush()
         if self._withheld:
             self._require("boot")
@@ -259,7 +308,7 @@ class Px4Bootloader(BootloaderModel):
         "boot": {"sync", "device", "program", "crc"},
     }
 
-    def _host_is_there(self) -> bool:
+    def _host_has_connected(self) -> bool:
         # F4 and F7 builds stay after any valid request. This is the H7's stricter rule.
         return self._allows("erase")
 
@@ -273,8 +322,9 @@ class Px4Bootloader(BootloaderModel):
 class ArduPilotBootloader(BootloaderModel):
     HOLD = 0xB007_0001
     WITHHELD = 32
-    _line, _line_at = b"", 0
+    _line = b""
     """It writes whole lines, and not even an erase drops an unfinished one."""
+    _line_at = 0
 
     def _write(self, address: int, data: bytes) -> None:
         if address != self._line_at + len(self._line):
@@ -282,31 +332,34 @@ class ArduPilotBootloader(BootloaderModel):
             self._line_at = address
         while data:
             room = _LINE - len(self._line)
-            self._line, data = self._line + data[:room], data[room:]
+            self._line += data[:room]
+            data = data[room:]
             if len(self._line) == _LINE:
                 self._flush()
 
     def _flush(self) -> None:
-        at, line = self._line_at, self._line.ljust(_LINE, b"\xff")
+        at = self._line_at
+        line = self._line.ljust(_LINE, b"\xff")
         if not self._line:
             return
-        self._line, self._line_at = b"", at + _LINE
+        self._line = b""
+        self._line_at = at + _LINE
         if self._board.family == "h7" and self.flash[at : at + _LINE] not in (line, ERASED * 8):
             raise _Failed
         self._store(at, line)
 
     def _items(self) -> dict[int, bytes]:
-        return super()._items() | {6: _word(0)}
+        return super()._items() | {_Item.EXTERNAL_FLASH_SIZE: _word(0)}
 
-    def _host_is_there(self) -> bool:
-        return {"sync", "item 1", "item 2", "item 4"} <= self._seen
+    def _host_has_connected(self) -> bool:
+        return {"sync", "PROTOCOL", "BOARD_ID", "FLASH_SIZE"} <= self._seen
 
     def _after_invalid(self) -> None:
         """Until it has erased, it takes a bad request for noise and resumes its count-down."""
-        self._leave_at = self._window
+        self._boot_at = self._boot_timeout
 
     def _allows(self, step: str) -> bool:
-        return step == "boot" or self._host_is_there()
+        return step == "boot" or self._host_has_connected()
 
 
 BOOTLOADERS = {"px4": Px4Bootloader, "ardupilot": ArduPilotBootloader}

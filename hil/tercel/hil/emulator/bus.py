@@ -26,6 +26,7 @@ class _Route:
     read: Callable[[], int]
     write: Callable[[int], None]
     unmodelled: int
+    """The bits that a write must not set."""
     widths: tuple[int, ...]
 
 
@@ -71,7 +72,8 @@ class Bus:
 
     def _read(self, _: int, offset: int, width: int, start: int) -> int:
         try:
-            route, self.width = self._routes.get(start + offset), width
+            route = self._routes.get(start + offset)
+            self.width = width
             if route is None or width not in route.widths or not route.owner.clocked:
                 self._refuse(start + offset)
             return route.read()
@@ -81,15 +83,18 @@ class Bus:
 
     def _write(self, _: int, offset: int, width: int, value: int, start: int) -> None:
         try:
-            route, self.width = self._routes.get(start + offset), width
+            route = self._routes.get(start + offset)
+            self.width = width
             if route is None or width not in route.widths or not route.owner.clocked:
                 self._refuse(start + offset)
-            if stray := value & route.unmodelled:
+            stray = value & route.unmodelled
+            if stray:
                 route.owner.refuse(f"bits {stray:#x} of {route.name} are reserved or not modelled")
             route.write(value)
         except BaseException as error:
             self.fail(error)
 
     def fail(self, error: BaseException) -> None:
+        """Stops the processor, and keeps the first error for `Chip` to raise."""
         self.failure = self.failure or error
         self._engine.emu_stop()

@@ -21,7 +21,9 @@ from tercel.hil.emulator.timeline import Timeline
 
 Model = TypeVar("Model", bound=Peripheral)
 
-_TO_THREAD_MODE = 0xFFFF_FFF9
+_EXC_RETURN_TO_THREAD = 0xFFFF_FFF9
+_FRAME_BYTES = 32
+_XPSR_CHECKED = 0x0100_03FF  # The Thumb bit, the stack alignment bit and the exception number.
 _STACKED = [
     getattr(arm_const, f"UC_ARM_REG_{name}")
     for name in ("R0", "R1", "R2", "R3", "R12", "LR", "PC", "XPSR")
@@ -46,10 +48,11 @@ class Chip:
         """Faults and the watchdog stop the run with a message. Otherwise they act as on a chip."""
         self.on_reset: Callable[[str], None] = lambda cause: None
         self.on_sleep: Callable[[], None] = lambda: None
-        self.configuration = 0
+        self.configuration_version = 0
         """Changes with any clock or pin mode, so that models know when to check theirs again."""
         self.running = False
-        self.asleep = self._in_handler = False
+        self.asleep = False
+        self._in_handler = False
         self._reset_cause: str | None = None
         self._reset_context = self.processor.engine.context_save()
 
@@ -69,7 +72,9 @@ class Chip:
 
     def reset(self, cause: str) -> None:
         """`cause` is "power", "software" or "watchdog". The processor waits for `start`."""
-        self.running, self.asleep, self._reset_cause = False, False, None
+        self.running = False
+        self.asleep = False
+        self._reset_cause = None
         self._in_handler = False
         self.timeline.cancel_all()
         self.processor.engine.context_restore(self._reset_context)
@@ -83,6 +88,7 @@ class Chip:
         self.processor.counter.stop_at(0)
 
     def start(self, vectors: int) -> None:
+        """Starts the program whose vector table is at that address."""
         stack, entry = struct.unpack("<2I", self.processor.engine.mem_read(vectors, 8))
         self.system.registers["VTOR"] = vectors
         self.processor.engine.reg_write(arm_const.UC_ARM_REG_MSP, stack)
@@ -92,43 +98,54 @@ class Chip:
     def run_until(self, deadline: float, done: Callable[[], object]) -> None:
         timeline = self.timeline
         while timeline.now < deadline and not done():
-            if self.running and self._attend():
+            if self.running and self._take_pending_exception():
                 timeline.allow_until(deadline)
-                if self.system.interrupts:  # Masked now, and taken as soon as it is not.
+                if self.system.interrupts:
+                    # A masked one is pending, so go a block at a time to see it being unmasked.
                     self.processor.counter.stop_at(self.processor.counter.total + 1)
                 self._execute()
             else:
                 timeline.sleep_until(deadline)
             timeline.run_due()
-            if cause := self._reset_cause:
+            cause = self._reset_cause
+            if cause:
                 self.reset(cause)
                 self.on_reset(cause)
 
-    def _attend(self) -> bool:
-        """Wakes the processor for a pending exception, and takes that unless it is masked."""
+    def _take_pending_exception(self) -> bool:
+        """Wakes the processor for a pending exception, and takes that unless it is masked.
+
+        Returns whether the processor is awake.
+        """
         system = self.system
         if system.tick_pending or system.interrupts:
             exception = system.exception_above(self.processor.base_priority())
             if exception is not None:
                 self.asleep = False
                 if not (self._in_handler or self.processor.masked()):
-                    self._enter(exception)
+                    self._enter_exception(exception)
         return not self.asleep
 
     def _execute(self) -> None:
         try:
             self.asleep = self.processor.resume()
         except UcError as error:
-            counter = self.processor.engine.reg_read(arm_const.UC_ARM_REG_PC)
-            if self._in_handler and counter | 1 == _TO_THREAD_MODE:
-                self._leave()
+            pc = self.processor.engine.reg_read(arm_const.UC_ARM_REG_PC)
+            if self._in_handler and pc | 1 == _EXC_RETURN_TO_THREAD:
+                self._return_from_exception()
             else:
                 self.fault(str(error))
-        if failure := self.bus.failure:
-            self.running, self.asleep, self.bus.failure = False, False, None
-            raise self.explained(str(failure)) if isinstance(failure, ChipError) else failure
+        failure = self.bus.failure
+        if failure:
+            self.running = False
+            self.asleep = False
+            self.bus.failure = None
+            if isinstance(failure, ChipError):
+                raise self.explained(str(failure))
+            raise failure
         if self.asleep:
-            if stopped := self.clocks.stopped_in_sleep:
+            stopped = self.clocks.stopped_in_sleep
+            if stopped:
                 self.running = False
                 raise self.explained(f"Sleep stops the clock of {', '.join(stopped)}")
             self.on_sleep()
@@ -142,29 +159,31 @@ class Chip:
             self.running = False
             raise self.explained(f"The processor faulted: {reason}")
         self.asleep = False
-        self._enter(HARD_FAULT)
+        self._enter_exception(HARD_FAULT)
 
-    def _enter(self, exception: int) -> None:
+    def _enter_exception(self, exception: int) -> None:
         """Exceptions do not nest here, and use only the main stack."""
         self._in_handler = True
         self.processor.counter.end_watched_call()
         engine = self.processor.engine
-        stack = (engine.reg_read(arm_const.UC_ARM_REG_SP) - 32) & ~7
+        stack = (engine.reg_read(arm_const.UC_ARM_REG_SP) - _FRAME_BYTES) & ~7
         if stack in self.processor.ram_span:
             engine.mem_write(stack, struct.pack("<8I", *engine.reg_read_batch(_STACKED)))
         engine.reg_write(arm_const.UC_ARM_REG_SP, stack)
         engine.reg_write(arm_const.UC_ARM_REG_XPSR, THUMB_STATE)
-        engine.reg_write(arm_const.UC_ARM_REG_LR, _TO_THREAD_MODE)
+        engine.reg_write(arm_const.UC_ARM_REG_LR, _EXC_RETURN_TO_THREAD)
         vector = engine.mem_read(self.system.registers["VTOR"] + 4 * exception, 4)
         self.processor.jump(int.from_bytes(vector, "little"))
 
-    def _leave(self) -> None:
+    def _return_from_exception(self) -> None:
         engine = self.processor.engine
         stack = engine.reg_read(arm_const.UC_ARM_REG_SP)
-        frame = dict(zip(_STACKED, struct.unpack("<8I", engine.mem_read(stack, 32)), strict=True))
-        resume, status = frame.pop(arm_const.UC_ARM_REG_PC), frame[arm_const.UC_ARM_REG_XPSR]
-        if resume & 1 or status & 0x0100_03FF != THUMB_STATE:
+        words = struct.unpack("<8I", engine.mem_read(stack, _FRAME_BYTES))
+        frame = dict(zip(_STACKED, words, strict=True))
+        resume = frame.pop(arm_const.UC_ARM_REG_PC)
+        status = frame[arm_const.UC_ARM_REG_XPSR]
+        if resume & 1 or status & _XPSR_CHECKED != THUMB_STATE:
             raise self.explained("An exception returned through a malformed frame")
-        engine.reg_write_batch([*frame.items(), (arm_const.UC_ARM_REG_SP, stack + 32)])
+        engine.reg_write_batch([*frame.items(), (arm_const.UC_ARM_REG_SP, stack + _FRAME_BYTES)])
         self.processor.jump(resume)
         self._in_handler = False

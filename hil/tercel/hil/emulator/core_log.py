@@ -1,6 +1,6 @@
 """Records what an emulated board's flight core is given and gives, as a debugger would.
 
-The board does nothing for it, so the flight is the same with it as without. The log replays even
+It runs no code on the board, so it does not change the flight. The log replays even
 where the host did not choose each tick's input: on the pins, or running free.
 """
 
@@ -25,17 +25,20 @@ _ARGUMENTS = [getattr(arm_const, f"UC_ARM_REG_{name}") for name in ("R1", "R2", 
 
 class _Probe:
     def __init__(self, chip: Chip, booting: bool) -> None:
-        self._chip, self._engine = chip, chip.processor.engine
-        self.inputs, self.outputs = bytearray(), bytearray()
+        self._chip = chip
+        self._engine = chip.processor.engine
+        self.inputs = bytearray()
+        self.outputs = bytearray()
         self.calls = [Call(0, lib.TC_TERCEL_TRACE_KIND_START, 0, [])]
-        self._ticks = self._output_address = 0
+        self._ticks = 0
+        self._output_address = 0
         self._input = b""
         self._hooks: list[int] = []
         self._break_at("tc_flight_tick", self._before_tick)
         self._break_at("tc_trace_tick", self._after_tick)
         if booting:
-            self._break_at("tc_trace_call", self._traced)
-            self._break_at("tc_flight_command", self._commanded)
+            self._break_at("tc_trace_call", self._on_trace_call)
+            self._break_at("tc_flight_command", self._on_command)
         self._engine.ctl_flush_tb()
 
     def _break_at(self, function: str, action: Callable[..., None]) -> None:
@@ -54,25 +57,31 @@ class _Probe:
         start = address - self._chip.processor.ram_span.start
         return self._chip.processor.ram[start : start + size]
 
-    def _before_tick(self, source: int, target: int, *_: int) -> None:
-        self._input, self._output_address = self._read(source, INPUT.dtype.itemsize), target
+    def _before_tick(self, input_address: int, output_address: int, *_: int) -> None:
+        self._input = self._read(input_address, INPUT.dtype.itemsize)
+        self._output_address = output_address
 
     def _after_tick(self, *_: int) -> None:
         if self._input:
             self.inputs += self._input
             self.outputs += self._read(self._output_address, OUTPUT.dtype.itemsize)
-            self._ticks, self._input = self._ticks + 1, b""
+            self._ticks += 1
+            self._input = b""
 
-    def _traced(self, kind: int, value: int, address: int, stack: int) -> None:
-        """The link tells its trace of these calls, whether one is running or not."""
+    def _on_trace_call(self, kind: int, value: int, address: int, stack: int) -> None:
+        """The firmware calls tc_trace_call for each call into the core, even with no trace on."""
         if kind != lib.TC_TERCEL_TRACE_KIND_COMMAND:
-            self._note(kind, value, address, 4 * int.from_bytes(self._read(stack, 4), "little"))
+            words = int.from_bytes(self._read(stack, 4), "little")  # The fifth argument.
+            self._record_call(kind, value, address, 4 * words)
 
-    def _commanded(self, address: int, *_: int) -> None:
-        if not self._input:  # Within a tick the core commands itself, in a replay too.
-            self._note(lib.TC_TERCEL_TRACE_KIND_COMMAND, 0, address, ffi.sizeof("tc_command"))
+    def _on_command(self, address: int, *_: int) -> None:
+        # A command during a tick is the core's own, and a replay will give it again by itself.
+        if not self._input:
+            self._record_call(
+                lib.TC_TERCEL_TRACE_KIND_COMMAND, 0, address, ffi.sizeof("tc_command")
+            )
 
-    def _note(self, kind: int, value: int, address: int, size: int) -> None:
+    def _record_call(self, kind: int, value: int, address: int, size: int) -> None:
         words = np.frombuffer(self._engine.mem_read(address, size) if size else b"", "<i4")
         self.calls.append(Call(self._ticks, kind, value, np.trim_zeros(words, "b").tolist()))
 
@@ -83,13 +92,19 @@ class _Probe:
 
 @contextmanager
 def core_log(path: Path, chip: Chip, configuration: Configuration, booting: bool) -> Iterator[None]:
-    """Begin before the core's first tick: after power-up if `booting`, or else armed on the rig."""
-    probe, on_sleep = _Probe(chip, booting), chip.on_sleep
+    """Writes a log of the core to `path` for as long as the context lasts.
+
+    Enter it before the core's first tick: just after power-up if `booting`, and otherwise once it
+    is armed on the rig.
+    """
+    probe = _Probe(chip, booting)
+    on_sleep = chip.on_sleep
 
     def write() -> None:
         inputs = np.frombuffer(bytes(probe.inputs), INPUT.dtype)
         outputs = np.frombuffer(bytes(probe.outputs), OUTPUT.dtype)
-        del probe.inputs[:], probe.outputs[:]
+        probe.inputs.clear()
+        probe.outputs.clear()
         chunk = Recording(
             _RATE_HZ, configuration.parameters, inputs, outputs, info={"hardware": "emulated"}
         )

@@ -22,11 +22,11 @@ _HALFWORDS = FLASH_SIZE // 2
 _STATE = np.dtype(
     [
         ("total", "i8"),
-        ("limit", "i8"),
+        ("limit", "i8"),  # The total at which to stop the engine.
         ("block", "i8"),
-        ("entry", "i8"),
-        ("exit", "i8"),
-        ("entered_at", "i8"),
+        ("entry", "i8"),  # The address of the watched function.
+        ("exit", "i8"),  # Where its call returns to, or 0 outside a call.
+        ("entered_at", "i8"),  # The total when that call began.
         ("watched", "i8"),
         ("stopped", "i8"),
         ("stop", "i8"),  # The addresses of two functions of Unicorn's.
@@ -37,6 +37,9 @@ _STATE = np.dtype(
     ],
     align=True,
 )
+# Python uses the first eight fields through a memoryview, which is much faster than by name.
+_TOTAL, _LIMIT, _BLOCK, _ENTRY, _EXIT, _ENTERED_AT, _WATCHED, _STOPPED = range(8)
+_FIRST_32_BIT_OPCODE = 0xE800
 
 
 def _on_block(engine: int, address: int, size: int, state: Struct) -> None:
@@ -48,9 +51,11 @@ def _on_block(engine: int, address: int, size: int, state: Struct) -> None:
     first = (address >> 1) & (_HALFWORDS - 1)
     block = state.blocks[first]
     if block.size != size:
-        block.size, block.length, at = size, 0, first
+        block.size = size
+        block.length = 0
+        at = first
         while at < first + size // 2:
-            at += 2 if state.flash[at] >= 0xE800 else 1
+            at += 2 if state.flash[at] >= _FIRST_32_BIT_OPCODE else 1
             block.length += 1
     if address == state.entry:
         if state.exit == 0:
@@ -83,34 +88,37 @@ class InstructionCounter:
 
     @property
     def total(self) -> int:
-        return self._words[0]
+        return self._words[_TOTAL]
 
     @property
     def block(self) -> int:
         """Address of the basic block that ran last."""
-        return self._words[2]
+        return self._words[_BLOCK]
 
     @property
     def watched(self) -> int:
         """Instructions in finished calls of the watched function, callees included."""
-        return self._words[6]
+        return self._words[_WATCHED]
 
     def stop_at(self, total: int) -> None:
-        self._words[1] = total
+        self._words[_LIMIT] = total
 
     def take_stop(self) -> bool:
         """Whether the limit stopped the engine since the last call."""
-        stopped, self._words[7] = self._words[7], 0
+        stopped = self._words[_STOPPED]
+        self._words[_STOPPED] = 0
         return bool(stopped)
 
     def watch(self, entry: int) -> None:
-        self._words[3], self._words[4] = entry, 0
+        self._words[_ENTRY] = entry
+        self._words[_EXIT] = 0
 
     def end_watched_call(self) -> None:
         """For a call that will never return."""
         words = self._words
-        if words[4]:
-            words[4], words[6] = 0, words[6] + words[0] - words[5]
+        if words[_EXIT]:
+            words[_WATCHED] += words[_TOTAL] - words[_ENTERED_AT]
+            words[_EXIT] = 0
 
     def forget(self, image: Image) -> None:
         """Clears the profile and what was learned of the code, which may have been replaced."""
@@ -124,4 +132,4 @@ class InstructionCounter:
         for span, name in {span: name for name, span in image.functions}.items():
             first = (span.start - FLASH_START) // 2
             totals[name] += int(spent[first : first + len(span) // 2].sum())
-        return dict((+totals).most_common())
+        return {name: count for name, count in totals.most_common() if count > 0}

@@ -1,4 +1,4 @@
-"""A board as a flasher meets it: a bootloader, and whatever that starts, on one USB cable."""
+"""A board as a flashing tool sees it: a bootloader, and whatever that starts, on one USB cable."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -13,6 +13,7 @@ from tercel.hil.emulator.bootloader import BOOTLOADERS, BootloaderModel
 _STEP_SECONDS = 0.005
 _ENUMERATION_SECONDS = 0.5
 _GAP_BEFORE_DATA = b"\xff" * 4096
+"""So much erased flash marks the end of the code. Stored parameters may follow it."""
 
 
 class Application(Protocol):
@@ -47,10 +48,10 @@ class ImageApplication:
 
 
 class FlashableBoard:
-    """It is its own `tercel.link.cable.Cable` and its own port, in virtual time.
+    """Serves as both a `tercel.link.cable.Cable` and that cable's port, in virtual time.
 
     As on USB, each hand-over between bootloader and application kills the open port for a while.
-    `start` stands in for running the image.
+    `start` makes the application from the flash's contents. The default runs them in the emulator.
     """
 
     has_baud = False

@@ -17,10 +17,12 @@ class EmulatedFlight:
     """An armed flight core that counts the instructions of each tick and of its attitude stage."""
 
     def __init__(self, cpu: str, configuration: Configuration) -> None:
-        self.library = library = EmulatedLibrary(cpu, configuration.image(f"core-{cpu}"))
+        library = EmulatedLibrary(cpu, configuration.image(f"core-{cpu}"))
+        self.library = library
         known = configuration.declared
-        self.law_instructions_max = self.tick_instructions_max = 0
-        self._flight = library.put(ffi.sizeof("tc_flight"))  # no smaller on the host
+        self.law_instructions_max = 0
+        self.tick_instructions_max = 0
+        self._flight = library.put(ffi.sizeof("tc_flight"))  # The host's size is no smaller.
         self._input = library.put(INPUT.dtype.itemsize)
         self._output = library.put(OUTPUT.dtype.itemsize)
         library.call("tc_flight_init", self._flight)
@@ -37,7 +39,8 @@ class EmulatedFlight:
 
     def run(self, inputs: NDArray[np.void]) -> NDArray[np.void]:
         """Ticks once per input record, open loop."""
-        library, outputs = self.library, bytearray()
+        library = self.library
+        outputs = bytearray()
         for record in inputs:
             library.write(self._input, record.tobytes())
             call = library.call("tc_flight_tick", self._flight, self._input, self._output)

@@ -12,7 +12,7 @@ from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
 from tercel.core.errors import TercelError
 from tercel.hil.emulator.image import Image, read_image
 
-_EXCEPTION_FRAME = 36
+_EXCEPTION_FRAME = 36  # Eight registers, and a word of alignment.
 _CONDITION = "(?:eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 _PUSH = re.compile(rf"(?:push{_CONDITION}\S* |stmdb\S* sp!, )\{{(.*)\}}")
 _RESERVE = re.compile(r"sub\S* sp, (?:sp, )?#(\w+)|str\S* .*\[sp, #-(\w+)\]!")
@@ -39,12 +39,14 @@ class _Function:
     calls: set[int] = field(default_factory=set)
     calls_pointer: bool = False
     constants: set[int] = field(default_factory=set)
+    """What it loads with MOVW, any of which may be the low half of a function's address."""
 
 
 def footprint(path: Path) -> Footprint:
     image = read_image(path)
     bottom = image.symbol("stack_bottom")
-    ram, reserved = image.symbol("bss_end") - bottom, image.symbol("stack_top") - bottom
+    ram = image.symbol("bss_end") - bottom
+    reserved = image.symbol("stack_top") - bottom
     return Footprint(len(image.contents), ram, reserved, _stack_bound(image))
 
 
@@ -54,7 +56,9 @@ def _instructions(image: Image, span: range) -> list[str]:
     marks = [mark for mark in image.code_marks if span.start < mark[0] < span.stop]
     texts = []
     for (start, is_code), (stop, _) in pairwise([(span.start, True), *marks, (span.stop, False)]):
-        code = image.contents[start - image.address : stop - image.address] if is_code else b""
+        if not is_code:
+            continue
+        code = image.contents[start - image.address : stop - image.address]
         decoded = list(decoder.disasm_lite(code, start))
         if sum(size for _, size, _, _ in decoded) != len(code):
             raise TercelError(f"The code at {image.describe(start)} cannot be decoded.")
@@ -70,8 +74,10 @@ def _analyse(image: Image, name: str, span: range) -> _Function:
             function.frame += 4 * len(found[1].split(","))
         elif found := _RESERVE.match(text):
             function.frame += int(found[1] or found[2], 0)
-        elif (found := _DIRECT.match(text)) and int(found[1], 0) not in span:
-            function.calls.add(int(found[1], 0))
+        elif found := _DIRECT.match(text):
+            target = int(found[1], 0)
+            if target not in span:
+                function.calls.add(target)
         elif found := _LOW_HALF.match(text):
             function.constants.add(int(found[1], 0))
         elif _UNBOUNDED.match(text):
@@ -84,9 +90,11 @@ def _stack_bound(image: Image) -> int:
     """The deepest chain of calls. A call through a pointer may reach any function whose address
     the image holds, but as nothing recurses, no chain passes one function twice."""
     functions = {span.start: _analyse(image, name, span) for name, span in image.functions if span}
-    entry, vectors = image.symbol("reset_entry"), image.symbol("vector_table_end") - image.address
+    entry = image.symbol("reset_entry")
+    vectors = image.symbol("vector_table_end") - image.address
     words = set(np.frombuffer(image.contents[vectors:], "<u4").tolist())
     halves = set().union(*(function.constants for function in functions.values()))
+    # A pointer to a function has the Thumb bit set, and is in a table or is built by MOVW and MOVT.
     pointed_to = {a for a in functions if a | 1 in words or (a | 1) & 0xFFFF in halves}
 
     @cache
@@ -96,7 +104,8 @@ def _stack_bound(image: Image) -> int:
         if function.calls_pointer:
             if address in pointer_callers:
                 return 0
-            callees, pointer_callers = callees | pointed_to, pointer_callers | {address}
+            callees = callees | pointed_to
+            pointer_callers |= {address}
         return function.frame + max((depth(c, pointer_callers) for c in callees), default=0)
 
     return depth(entry, frozenset()) + _EXCEPTION_FRAME

@@ -12,7 +12,8 @@ from tercel.core.errors import InputError
 from tercel.flash.elf import flatten
 
 _SYMBOL = struct.Struct("<3IB3x")
-_FUNCTION = 2
+_STT_FUNC = 2
+_MAX_FLASH_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ class Image:
 
     def describe(self, address: int) -> str:
         """An address with the name of the function that holds it."""
-        names = [f" in {name}" for name, span in self.functions if address in span]
-        return f"{address:#010x}{''.join(names[:1])}"
+        for name, span in self.functions:
+            if address in span:
+                return f"{address:#010x} in {name}"
+        return f"{address:#010x}"
 
 
 def read_image(path: Path) -> Image:
@@ -48,18 +51,22 @@ def read_image(path: Path) -> Image:
 def _parse(data: bytes) -> Image:
     elf = ELFFile(BytesIO(data))
     start, contents = flatten(data)
-    if elf["e_machine"] != "EM_ARM" or len(contents) > 2 << 20:
+    if elf["e_machine"] != "EM_ARM" or len(contents) > _MAX_FLASH_BYTES:
         raise ELFError("it holds no ARM program that fits 2 MiB of flash")
 
-    symbols, functions, marks = {}, [], []
+    symbols = {}
+    functions = []
+    marks = []
     for table in elf.iter_sections("SHT_SYMTAB"):
         # pyelftools would take longer over the symbols than the board takes to boot.
         names = table.stringtable.data()
         for at, value, size, info in _SYMBOL.iter_unpack(table.data()):
-            name, is_function = names[at : names.index(0, at)].decode(), info & 0xF == _FUNCTION
-            address = symbols[name] = value & ~int(is_function)
+            name = names[at : names.index(0, at)].decode()
+            is_function = info & 0xF == _STT_FUNC
+            address = value & ~1 if is_function else value
+            symbols[name] = address
             if is_function:
                 functions.append((name, range(address, address + size)))
-            if name.startswith("$"):
+            if name.startswith("$"):  # A mapping symbol: $t starts Thumb code, and $d data.
                 marks.append((address, name.startswith("$t")))
     return Image(start, contents, symbols, functions, sorted(marks))

@@ -7,41 +7,46 @@ if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
 BURST = 256
-"""The most that an unpaced line hands over each time that the firmware looks."""
+"""The most bytes that an unpaced line delivers each time that the firmware polls."""
+BITS_PER_BYTE = 10
+"""With the start and stop bits."""
 
 
 class Line:
     """Behaves like a pyserial port. Reading runs the chip, and `timeout` is in virtual seconds.
 
-    A paced line takes ten bit times for an octet, and loses what is sent at the wrong baud rate.
-    An unpaced one skips those times, as lockstep has no use for them, and insists on the rate.
+    A paced line takes ten bit times for a byte, and loses what is sent at the wrong baud rate.
+    An unpaced one takes no time, which lockstep does not need, and raises at a wrong rate.
     """
 
     def __init__(self, chip: "Chip", tx: str, rx: str, baudrate: int, paced: bool) -> None:
-        self.tx, self.rx = tx, rx
+        self.tx = tx
+        self.rx = rx
         """The chip's pins."""
-        self.baudrate, self.paced = baudrate, paced
+        self.baudrate = baudrate
+        self.paced = paced
         self.timeout = 1.0
         self._chip = chip
-        self._to_chip, self._from_chip = bytearray(), bytearray()
+        self._to_chip = bytearray()
+        self._from_chip = bytearray()
         self._next_starts = 0.0
         self.on_receive: Callable[[bytes], None] = self._from_chip.extend
         """Takes what the chip sends. A model of a device replaces it."""
 
-    def write(self, octets: bytes) -> int:
+    def write(self, data: bytes) -> int:
         if not self._to_chip:
             self._next_starts = self._chip.timeline.now
-        self._to_chip += octets
-        return len(octets)
+        self._to_chip += data
+        return len(data)
 
     def read(self, size: int = 1) -> bytes:
         received = self._from_chip
         if len(received) < size:
             deadline = self._chip.timeline.now + self.timeout
             self._chip.run_until(deadline, lambda: len(received) >= size)
-        octets = bytes(received[:size])
+        data = bytes(received[:size])
         del received[:size]
-        return octets
+        return data
 
     @property
     def in_waiting(self) -> int:
@@ -64,8 +69,9 @@ class Line:
             return b""
         count = BURST
         if self.paced:
-            count = int((self._chip.timeline.now - self._next_starts) * self.baudrate / 10)
-            self._next_starts += count * 10 / self.baudrate
-        octets = bytes(self._to_chip[:count])
+            elapsed = self._chip.timeline.now - self._next_starts
+            count = int(elapsed * self.baudrate / BITS_PER_BYTE)
+            self._next_starts += count * BITS_PER_BYTE / self.baudrate
+        data = bytes(self._to_chip[:count])
         del self._to_chip[:count]
-        return octets
+        return data

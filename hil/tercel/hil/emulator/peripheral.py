@@ -1,6 +1,7 @@
-"""The base of every on-chip model: a table of registers, and nothing outside it allowed."""
+"""The base of every on-chip model: a table of registers, outside which nothing is allowed."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, NoReturn
 
@@ -25,11 +26,31 @@ class Gate(NamedTuple):
 
 
 def bits(*numbers: int | range) -> int:
-    return sum(1 << bit for n in numbers for bit in (n if isinstance(n, range) else [n]))
+    """A mask of the given bits and ranges of bits."""
+    mask = 0
+    for number in numbers:
+        for bit in number if isinstance(number, range) else [number]:
+            mask |= 1 << bit
+    return mask
 
 
 def field(value: int, shift: int, width: int = 1) -> int:
-    return value >> shift & (1 << width) - 1
+    return (value >> shift) & ((1 << width) - 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """Neighbouring bits of a register, which hold one number."""
+
+    shift: int
+    width: int = 1
+
+    def of(self, value: int) -> int:
+        return (value >> self.shift) & ((1 << self.width) - 1)
+
+    def holding(self, number: int) -> int:
+        """A register's value with that number in this field, and 0 elsewhere."""
+        return number << self.shift
 
 
 class Peripheral:
@@ -41,7 +62,10 @@ class Peripheral:
     IN_BACKUP_DOMAIN: ClassVar[bool] = False
 
     def __init__(self, chip: "Chip", name: str, base: int, gate: Gate | None = None) -> None:
-        self.chip, self.name, self.base, self.gate = chip, name, base, gate
+        self.chip = chip
+        self.name = name
+        self.base = base
+        self.gate = gate
         self.clocked = gate is None
         self.layout = self.REGISTERS
         self.registers: dict[str, int] = {}
@@ -66,6 +90,7 @@ class Peripheral:
         self.changed()
 
     def refuse(self, reason: str) -> NoReturn:
+        """Stops the run, because the firmware did what the chip forbids or the model lacks."""
         raise ChipError(f"{self.name}: {reason}")
 
     def require(self, condition: object, reason: str) -> None:

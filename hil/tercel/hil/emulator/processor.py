@@ -36,35 +36,35 @@ _MODELS = {
     "m7": arm_const.UC_CPU_ARM_CORTEX_M7,
 }
 _SRAM_REGION = 1
-"""Of the eight into which ARMv7-M divides its addresses."""
-# These keep the interpreter's lock, which each register access would otherwise take and release.
+"""ARMv7-M divides its addresses into eight regions by their top three bits."""
+# These hold the GIL, which each register access would otherwise take and release.
 _start = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, *[ctypes.c_uint64] * 3, ctypes.c_size_t)(
     ("uc_emu_start", uclib)
 )
 _read_register = ctypes.PYFUNCTYPE(ctypes.c_int)(("uc_reg_read", uclib))
 
 
-_MENDER = np.dtype([("write_register", "i8"), ("status", "u4", 2)], align=True)
+_PAGE_HOOK_STATE = np.dtype([("write_register", "i8"), ("status", "u4", 2)], align=True)
 THUMB_STATE = 1 << 24
 """The T bit of the status register."""
 
 
-def _map_page(engine: int, address: int, access: int, page: Any, mender: Struct) -> bool:
-    """Unless RAM is known to hold no code, Unicorn looks for some there at every store."""
+def _map_page(engine: int, address: int, access: int, page: Any, state: Struct) -> bool:
+    """Maps RAM as not executable. Otherwise Unicorn looks for code there at every store."""
     page[0] = address
     page[1] = UC_PROT_READ | UC_PROT_WRITE if address >> 29 == _SRAM_REGION else UC_PROT_ALL
     if access != UC_MEM_FETCH:
         # Unicorn has just stored the IT state of this instruction, which would outlive its block
         # and make the first instructions of the next one conditional.
-        call_c(mender.write_register, engine, UC_ARM_REG_EPSR, mender.status.ctypes.data)
+        call_c(state.write_register, engine, UC_ARM_REG_EPSR, state.status.ctypes.data)
     return True
 
 
 @cache
 def _page_hook() -> tuple[Any, NDArray[np.void]]:
-    mender = np.array([(address_of(uclib.uc_reg_write), (THUMB_STATE, 0))], _MENDER)
-    arguments = np.intp, np.uint64, np.intc, Pointer(np.uint64), _MENDER
-    return c_callback(_map_page, np.bool_, *arguments), mender
+    state = np.array([(address_of(uclib.uc_reg_write), (THUMB_STATE, 0))], _PAGE_HOOK_STATE)
+    arguments = np.intp, np.uint64, np.intc, Pointer(np.uint64), _PAGE_HOOK_STATE
+    return c_callback(_map_page, np.bool_, *arguments), state
 
 
 class Processor:
@@ -84,11 +84,11 @@ class Processor:
             FLASH_START, flash_size, UC_PROT_READ | UC_PROT_EXEC, self.flash.ctypes.data
         )
         self.engine.ctl_set_tlb_mode(UC_TLB_VIRTUAL)
-        # With no exits listed. An end address would be translated afresh for every run.
+        # An empty list of exits replaces the end address, for which every run would translate anew.
         self.engine.ctl_exits_enabled(True)
         self._handle = self.engine._uch
-        map_page, mender = _page_hook()
-        self.hook(UC_HOOK_TLB_FILL, map_page.address, mender.ctypes.data)
+        map_page, state = _page_hook()
+        self.hook(UC_HOOK_TLB_FILL, map_page.address, state.ctypes.data)
         self.hook(UC_HOOK_BLOCK, *self.counter.hook)
         self._word = ctypes.c_uint32()
         self._word_pointer = ctypes.byref(self._word)
@@ -112,7 +112,8 @@ class Processor:
     def resume(self) -> bool:
         """Runs until the counter's limit, or until the processor sleeps, which gives True."""
         start = self.register(arm_const.UC_ARM_REG_PC) | 1
-        if status := _start(self._handle, start, 0, 0, 0):
+        status = _start(self._handle, start, 0, 0, 0)
+        if status:
             raise UcError(status)
         return not self.counter.take_stop()
 

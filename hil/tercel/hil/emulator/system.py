@@ -8,12 +8,18 @@ from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
 
 HARD_FAULT = 3
 _SYSTICK = 15
-_PENDSTCLR, _PENDSTSET = 1 << 25, 1 << 26
+_PENDSTCLR = 1 << 25
+_PENDSTSET = 1 << 26
 _NVIC_WORDS = 5
+_FIRST_INTERRUPT = 16  # The exception number of external interrupt 0.
+_CSR_ENABLE = bits(0)
+_CSR_TICKINT = bits(1)
+_CSR_CORE_CLOCK = bits(2)
+_AIRCR_SYSRESETREQ = 0x05FA_0004
 
 
 @cache
-def _numbers(first: int, mask: int) -> frozenset[int]:
+def _interrupt_numbers(first: int, mask: int) -> frozenset[int]:
     return frozenset(first + bit for bit in range(32) if mask >> bit & 1)
 
 
@@ -43,29 +49,33 @@ class SystemControl(Peripheral):
         """External interrupts that are enabled and pending."""
         self._enabled: set[int] = set()
         self._run = object()
+        """Replaced at each write to CSR, so that wraps scheduled before it are ignored."""
 
     def exception_above(self, basepri: int) -> int | None:
         """The pending exception that BASEPRI lets through."""
         for number in sorted(self.interrupts):
-            if (
-                not basepri
-                or field(self.registers[f"IPR{number // 4}"], number % 4 * 8, 8) < basepri
-            ):
-                return 16 + number
+            priority = field(self.registers[f"IPR{number // 4}"], number % 4 * 8, 8)
+            if not basepri or priority < basepri:
+                return _FIRST_INTERRUPT + number
         if self.tick_pending and (not basepri or self.registers["SHPR3"] >> 24 < basepri):
             return _SYSTICK
         return None
 
     def hand_over(self) -> None:
-        """NuttX, under PX4's H7 bootloader, gives every interrupt the middle priority. ChibiOS,
-        under ArduPilot's, does so for its own timer."""
+        """Leaves every interrupt at the middle priority, as a bootloader may.
+
+        NuttX, under PX4's H7 bootloader, does so for all, and ArduPilot's ChibiOS for its timer.
+        """
         self.registers.update({f"IPR{i}": 0x8080_8080 for i in range(8 * _NVIC_WORDS)})
 
     def write_csr(self, value: int) -> None:
         self.registers["CSR"] = value
         self._run = object()
-        if value & 1:
-            self.require(value == 7, "SysTick must run on the core's clock and pend its exception")
+        if value & _CSR_ENABLE:
+            usual = _CSR_ENABLE | _CSR_TICKINT | _CSR_CORE_CLOCK
+            self.require(
+                value == usual, "SysTick must run on the core's clock and pend its exception"
+            )
             self._schedule(self._run, self.chip.timeline.now)
 
     def _schedule(self, run: object, start: float) -> None:
@@ -88,7 +98,7 @@ class SystemControl(Peripheral):
             self.tick_pending = False
 
     def write_aircr(self, value: int) -> None:
-        self.require(value == 0x05FA_0004, "AIRCR models only a system reset request")
+        self.require(value == _AIRCR_SYSRESETREQ, "AIRCR models only a system reset request")
         self.chip.request_reset("software")
 
     def writer(self, name: str) -> Callable[[int], None]:
@@ -97,7 +107,7 @@ class SystemControl(Peripheral):
         return super().writer(name)
 
     def _write_nvic(self, name: str, first: int, value: int) -> None:
-        numbers = _numbers(first, value)
+        numbers = _interrupt_numbers(first, value)
         if name == "ISER":
             self._enabled |= numbers
             return

@@ -10,28 +10,32 @@ from tercel.hil.emulator.counter import InstructionCounter
 class Timeline:
     def __init__(self, counter: InstructionCounter) -> None:
         self._counter = counter
-        self._seconds, self._instructions = 0.0, 0
+        # The time and the instruction count at one moment, from which `now` is reckoned.
+        self._seconds = 0.0
+        self._instructions = 0
         self.hz = 1.0
         self._events: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
-        self._horizon = 0.0
+        self._stop_time = 0.0
 
     @property
     def now(self) -> float:
         return self._seconds + (self._counter.total - self._instructions) / self.hz
 
     def set_speed(self, hz: float) -> None:
-        self._seconds, self._instructions, self.hz = self.now, self._counter.total, hz
-        self._stop_processor_at(self._horizon)
+        self._seconds = self.now
+        self._instructions = self._counter.total
+        self.hz = hz
+        self._stop_processor_at(self._stop_time)
 
     def stall(self, seconds: float) -> None:
         """Lets time pass inside a register access, in place of the polling that would fill it."""
         self._seconds += seconds
-        self._stop_processor_at(self._horizon)
+        self._stop_processor_at(self._stop_time)
 
     def at(self, time: float, action: Callable[[], None]) -> None:
         heapq.heappush(self._events, (time, next(self._order), action))
-        if time < self._horizon:
+        if time < self._stop_time:
             self._stop_processor_at(time)
 
     def cancel_all(self) -> None:
@@ -44,13 +48,16 @@ class Timeline:
     def sleep_until(self, deadline: float) -> None:
         """Skips to the deadline or the next event."""
         wake = min(deadline, self._events[0][0]) if self._events else deadline
-        self._seconds, self._instructions = max(wake, self.now), self._counter.total
+        self._seconds = max(wake, self.now)
+        self._instructions = self._counter.total
 
     def run_due(self) -> None:
-        events, now = self._events, self.now
+        events = self._events
+        now = self.now
         while events and events[0][0] <= now:
-            heapq.heappop(events)[2]()
+            _, _, action = heapq.heappop(events)
+            action()
 
     def _stop_processor_at(self, time: float) -> None:
-        self._horizon = time
+        self._stop_time = time
         self._counter.stop_at(self._instructions + int((time - self._seconds) * self.hz) + 1)

@@ -13,16 +13,18 @@ from tercel.bench.renode.platforms import script
 from tercel.bench.stepped import SteppedPort
 from tercel.core.errors import TercelError
 
-_PATIENCE_S = 120
+_TIMEOUT_S = 120
 
 
 class RenodeBoard:
     def __init__(self, requests: TextIO, answers: TextIO, log: Path, pid: int) -> None:
         self._status = Path(f"/proc/{pid}/stat")
-        self._requests, self._answers, self._log = requests, answers, log
+        self._requests = requests
+        self._answers = answers
+        self._log = log
         self.serial = SteppedPort(self._exchange)
         self.seconds = 0.0
-        """Wall time for which Renode has run the board. The bridge's own is left out."""
+        """Wall time for which Renode has run the board. The bridge's own time is left out."""
         self.instructions = 0
         self._answer()
 
@@ -37,20 +39,23 @@ class RenodeBoard:
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def run(self, seconds: float) -> None:
-        """With no bridge, so only the first of the UART's transfers ends."""
+        """Runs without the bridge, which alone ends DMA transfers, so the UART sends just one."""
         self._exchange(b"", round(1000 * seconds))
         self.serial.now += seconds
 
-    def _exchange(self, octets: bytes, milliseconds: int = 1) -> bytes:
-        print(milliseconds, octets.hex(), file=self._requests, flush=True)
+    def _exchange(self, data: bytes, milliseconds: int = 1) -> bytes:
+        print(milliseconds, data.hex(), file=self._requests, flush=True)
         return self._answer()
 
     def _answer(self) -> bytes:
-        if not select.select([self._answers], [], [], _PATIENCE_S)[0]:
-            raise TercelError(f"Renode is silent. Its last words: {self._log.read_text()[-1500:]}")
-        seconds, instructions, octets = self._answers.readline().split(" ")
-        self.seconds, self.instructions = self.seconds + float(seconds), int(instructions)
-        return bytes.fromhex(octets)
+        if not select.select([self._answers], [], [], _TIMEOUT_S)[0]:
+            raise TercelError(
+                f"Renode stopped answering. Its log ends: {self._log.read_text()[-1500:]}"
+            )
+        seconds, instructions, data = self._answers.readline().split(" ")
+        self.seconds += float(seconds)
+        self.instructions = int(instructions)
+        return bytes.fromhex(data)
 
 
 @contextmanager

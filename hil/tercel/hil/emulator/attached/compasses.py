@@ -6,28 +6,44 @@ from typing import ClassVar
 
 from scipy.constants import g
 
-from tercel.hil.emulator.attached.part import RegisterChip, StChip
-from tercel.hil.emulator.peripheral import field
+from tercel.hil.emulator.attached.part import SPI_READ, RegisterChip, StChip
+from tercel.hil.emulator.peripheral import Field
+
+# The LSM303D's fields.
+_CTRL1_AODR = Field(4, 4)
+_CTRL2_AFS = Field(3, 3)
+_CTRL5_M_ODR = Field(2, 3)
+_CTRL6_MFS = Field(5, 2)
+_CTRL7_MD = Field(0, 2)
+_NEW_DATA = 0x0F
 
 
 class Ist8310(RegisterChip):
     START_SECONDS: ClassVar[float] = 0.05
     IDENTITY: ClassVar = (0x00, 0x10)
-    _CNTL1, _CNTL2, _AVGCNTL, _PDCNTL = 0x0A, 0x0B, 0x41, 0x42
+    _CNTL1 = 0x0A
+    _CNTL2 = 0x0B
+    _AVGCNTL = 0x41
+    _PDCNTL = 0x42
     WRITABLE: ClassVar = dict.fromkeys((_CNTL1, _CNTL2, _AVGCNTL, _PDCNTL), 0)
     SAMPLE: ClassVar = range(0x02, 0x09)
+    _SOFT_RESET = 1
+    _SINGLE_MEASUREMENT = 1
+    _MICROTESLA_PER_COUNT = 0.3
 
     def reset(self) -> None:
         super().reset()
-        self._ready_at, self._field = math.inf, [0, 0, 0]
+        self._ready_at = math.inf
+        self._field = [0, 0, 0]
 
     def written(self, address: int, value: int) -> None:
-        if address == self._CNTL2 and value & 1:
+        if address == self._CNTL2 and value & self._SOFT_RESET:
             self.reset()
             self.stay_busy(self.START_SECONDS)
-        elif address == self._CNTL1 and value == 1:
+        elif address == self._CNTL1 and value == self._SINGLE_MEASUREMENT:
             self._ready_at = self.clock() + (0.006 if self.registers[self._AVGCNTL] else 0.005)
-            self._field = self.counts(self.surroundings.magnetic_field, 1 / 0.3, 8191)
+            per_microtesla = 1 / self._MICROTESLA_PER_COUNT
+            self._field = self.counts(self.surroundings.magnetic_field, per_microtesla, 8191)
         else:
             super().written(address, value)
 
@@ -40,11 +56,20 @@ class Ist8310(RegisterChip):
 
 class Lsm303D(StChip):
     IDENTITY: ClassVar = (0x0F, 0x49)
-    _CTRL1, _CTRL2, _CTRL5, _CTRL6, _CTRL7 = 0x20, 0x21, 0x24, 0x25, 0x26
-    _ACCESS, _INTERFACE = 0x02, 0x15
+    _CTRL1 = 0x20
+    _CTRL2 = 0x21
+    _CTRL5 = 0x24
+    _CTRL6 = 0x25
+    _CTRL7 = 0x26
+    _ACCESS = 0x02
+    _INTERFACE = 0x15
     """Undocumented. Their first values are made up, to show that a driver keeps the other bits."""
-    WRITABLE: ClassVar = {_CTRL1: 0x07, _CTRL5: 0x18, _CTRL6: 0x20, _CTRL7: 0x02} | {
+    WRITABLE: ClassVar = {
+        _CTRL1: 0x07,
         _CTRL2: 0,
+        _CTRL5: 0x18,
+        _CTRL6: 0x20,
+        _CTRL7: 0x02,
         _ACCESS: 0x49,
         _INTERFACE: 0x25,
     }
@@ -63,29 +88,31 @@ class Lsm303D(StChip):
 
     def data(self, command: int, index: int, written: int | None) -> int:
         address = self.locate(command, index)
-        if command & 0x80 and address in self._FORCE:
+        if command & SPI_READ and address in self._FORCE:
             self._latched = self._latched or self._force()
             return self._latched[address - self._FORCE.start]
         return super().data(command, index, written)
 
     def _force(self) -> bytes:
-        if not self.registers[self._CTRL1] >> 4:
+        if not _CTRL1_AODR.of(self.registers[self._CTRL1]):
             return bytes(len(self._FORCE))
-        step = self._MILLI_G_PER_COUNT[field(self.registers[self._CTRL2], 3, 3)] * g / 1000
-        return struct.pack("<B3h", 0x0F, *self.counts(self.surroundings.specific_force, 1 / step))
+        step = self._MILLI_G_PER_COUNT[_CTRL2_AFS.of(self.registers[self._CTRL2])] * g / 1000
+        return struct.pack(
+            "<B3h", _NEW_DATA, *self.counts(self.surroundings.specific_force, 1 / step)
+        )
 
     def sample(self) -> bytes:
         registers = self.registers
-        if registers[self._CTRL7] & 3:
+        if _CTRL7_MD.of(registers[self._CTRL7]):
             return bytes(len(self.SAMPLE))
         if self.hears_i2c:
             self.refuse("its I2C port was not turned off, and would hear the other chips' SPI")
-        rate = field(registers[self._CTRL5], 2, 3)
-        if rate > 5 or (rate == 5 and 0 < registers[self._CTRL1] >> 4 <= 5):
+        rate = _CTRL5_M_ODR.of(registers[self._CTRL5])
+        # Code 5, for 100 Hz, needs the accelerometer to be off or faster than 50 Hz.
+        if rate > 5 or (rate == 5 and 0 < _CTRL1_AODR.of(registers[self._CTRL1]) <= 5):
             self.refuse("that compass rate is not available")
         number = int(self.clock() * 3.125 * (1 << rate))
-        ready, self._last_read = number != self._last_read, number
-        step = self._MICROTESLA_PER_COUNT[field(registers[self._CTRL6], 5, 2)]
-        return struct.pack(
-            "<B3h", 0x0F * ready, *self.counts(self.surroundings.magnetic_field, 1 / step)
-        )
+        status = _NEW_DATA if number != self._last_read else 0
+        self._last_read = number
+        step = self._MICROTESLA_PER_COUNT[_CTRL6_MFS.of(registers[self._CTRL6])]
+        return struct.pack("<B3h", status, *self.counts(self.surroundings.magnetic_field, 1 / step))

@@ -11,16 +11,24 @@ from tercel.hil.emulator.errors import ChipError
 
 Clock = Callable[[], float]
 
+SPI_READ = 0x80
+"""The bit of a command that makes it a read. The others hold the register's address."""
+ADDRESS_BITS = 0x7F
+UNDRIVEN = 0xFF
+"""What the master reads while no chip drives the line."""
+
 
 class Part:
     """A chip that takes a command and then data, on SPI or I2C."""
 
     SPI_HZ: ClassVar[float] = 0.0
+    """Its fastest SPI clock, or 0 if it has only I2C."""
     START_SECONDS: ClassVar[float] = 0.0
     """From power-up to the first access."""
 
     def __init__(self, clock: Clock, surroundings: Surroundings) -> None:
-        self.clock, self.surroundings = clock, surroundings
+        self.clock = clock
+        self.surroundings = surroundings
         self.present = True
         """False: it drops off the bus, as with a cracked joint."""
         self.latched_up = False
@@ -36,7 +44,7 @@ class Part:
 
     @property
     def hears_i2c(self) -> bool:
-        """On SPI, while it is not selected: it may take its neighbours' traffic for its own."""
+        """Whether an SPI chip's I2C port is on, so that it may act on its neighbours' traffic."""
         return False
 
     def power(self, on: bool) -> None:
@@ -46,11 +54,11 @@ class Part:
     def stay_busy(self, seconds: float) -> None:
         self._busy_until = self.clock() + seconds
 
-    def command(self, octet: int) -> None:
-        """The first octet of a transfer."""
+    def command(self, byte: int) -> None:
+        """Takes the first byte of a transfer."""
 
     def data(self, command: int, index: int, written: int | None) -> int:
-        """Each later octet. `written` is None for a read on I2C."""
+        """Takes each later byte, and returns the reply. `written` is None for a read on I2C."""
         raise NotImplementedError
 
     def refuse(self, reason: str) -> NoReturn:
@@ -61,15 +69,16 @@ class Part:
             self.refuse("it was addressed with its supply off")
         if self.clock() < self._busy_until:
             self.refuse("it was addressed too soon after a reset or a change of mode")
-        self._command, self._index = None, 0
+        self._command = None
+        self._index = 0
 
-    def _take(self, octet: int) -> int:
+    def _take(self, byte: int) -> int:
         if self._command is None:
-            self._command = octet
-            self.command(octet)
-            return 0xFF
+            self._command = byte
+            self.command(byte)
+            return UNDRIVEN
         self._index += 1
-        return self.data(self._command, self._index - 1, octet)
+        return self.data(self._command, self._index - 1, byte)
 
     def select(self, hz: float, mode: int) -> None:
         if mode not in (0, 3) or hz > self.SPI_HZ:
@@ -77,8 +86,8 @@ class Part:
         self.hz = hz
         self._begin()
 
-    def exchange(self, octet: int) -> int:
-        return self._take(octet) if self.present and not self.latched_up else 0xFF
+    def exchange(self, byte: int) -> int:
+        return self._take(byte) if self.present and not self.latched_up else UNDRIVEN
 
     def deselect(self) -> None:
         self._command = None
@@ -88,8 +97,8 @@ class Part:
             self._begin()
         return self.present
 
-    def write(self, octet: int) -> None:
-        self._take(octet)
+    def write(self, byte: int) -> None:
+        self._take(byte)
 
     def read(self) -> int:
         if self._command is None:
@@ -101,7 +110,7 @@ class Part:
         """The command stays, for a read that follows."""
 
 
-class Bystander(Part):
+class UnusedChip(Part):
     """A chip that shares a bus, and that the firmware must leave alone."""
 
     def _begin(self) -> None:
@@ -127,6 +136,7 @@ class RegisterChip(Part):
         super().__init__(clock, surroundings)
 
     def mount(self, mounting: np.ndarray) -> None:
+        # For each of the chip's axes: the body axis that it lies along, and the sign.
         self._axes = [(int(abs(column).argmax()), round(column.sum())) for column in mounting.T]
 
     def reset(self) -> None:
@@ -137,10 +147,10 @@ class RegisterChip(Part):
         """It repeats its next sample until it is reset."""
         self._frozen = self.sample()
 
-    def counts(self, body: Vector, per_unit: float, most: int = 32767) -> list[int]:
-        """A vector along the chip's own axes."""
+    def counts(self, body: Vector, per_unit: float, limit: int = 32767) -> list[int]:
+        """A body-frame vector as counts along the chip's own axes, clipped to its range."""
         return [
-            min(max(round(sign * (body[axis] + self.error[axis]) * per_unit), -most - 1), most)
+            min(max(round(sign * (body[axis] + self.error[axis]) * per_unit), -limit - 1), limit)
             for axis, sign in self._axes
         ]
 
@@ -152,18 +162,20 @@ class RegisterChip(Part):
         self.registers[address] = value
 
     def locate(self, command: int, index: int) -> int:
-        return (command & 0x7F) + index
+        """The register that a transfer reaches with its data byte number `index`."""
+        return (command & ADDRESS_BITS) + index
 
-    def command(self, octet: int) -> None:
+    def command(self, byte: int) -> None:
         self._latched = self._frozen
 
     def data(self, command: int, index: int, written: int | None) -> int:
         address = self.locate(command, index)
-        if written is not None and not (self.SPI_HZ and command & 0x80):
+        is_spi_read = self.SPI_HZ and command & SPI_READ
+        if written is not None and not is_spi_read:
             if address not in self.registers:
                 self.refuse(f"register {address:#04x} is read-only, reserved or not modelled")
             self.written(address, written)
-            return 0xFF
+            return UNDRIVEN
         if address in self.SAMPLE:
             self._latched = self._latched or self.sample()
             return self._latched[address - self.SAMPLE.start]
@@ -179,6 +191,8 @@ class StChip(RegisterChip):
 
     SPI_HZ: ClassVar[float] = 10e6
     START_SECONDS: ClassVar[float] = 0.01
+    _AUTO_INCREMENT = 0x40
 
     def locate(self, command: int, index: int) -> int:
-        return (command & 0x3F) + (index if command & 0x40 else 0)
+        address = command & (ADDRESS_BITS ^ self._AUTO_INCREMENT)
+        return address + index if command & self._AUTO_INCREMENT else address

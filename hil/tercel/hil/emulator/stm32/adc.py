@@ -3,7 +3,7 @@
 import math
 from typing import ClassVar
 
-from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
+from tercel.hil.emulator.peripheral import Field, Peripheral, Register, bits, field
 from tercel.hil.emulator.stm32.gpio import ANALOG
 from tercel.hil.emulator.stm32.signals import analog_pins
 
@@ -13,7 +13,8 @@ _REFERENCE_VOLTS = 3.3
 class _Converter(Peripheral):
     def reset(self) -> None:
         super().reset()
-        self._ends_at = self._usable_at = math.inf
+        self._ends_at = math.inf
+        self._usable_at = math.inf
 
     @property
     def _now(self) -> float:
@@ -38,9 +39,15 @@ class _Converter(Peripheral):
 class Adc(_Converter):
     """The F4's and F7's."""
 
+    _EOC = bits(1)
+    _ADON = bits(0)
+    _ALIGN = bits(11)
+    _SWSTART = bits(30)
+    _ADCPRE = Field(16, 2)
+    _CONVERSION_CYCLES = 480 + 12
     REGISTERS: ClassVar = {
         "SR": Register(0x00, 0, 0),
-        "CR2": Register(0x08, 0, bits(0, 11, 30)),
+        "CR2": Register(0x08, 0, _ADON | _ALIGN | _SWSTART),
         "SMPR1": Register(0x0C, 0, bits(range(27))),
         "SMPR2": Register(0x10, 0, bits(range(30))),
         "SQR3": Register(0x34, 0, 0x1F),
@@ -49,22 +56,30 @@ class Adc(_Converter):
     }
 
     def read_sr(self) -> int:
-        return bits(1) if self._now >= self._ends_at else 0
+        return self._EOC if self._now >= self._ends_at else 0
 
     def write_cr2(self, value: int) -> None:
         registers = self.registers
-        if value & 1 and not registers["CR2"] & 1:
+        if value & self._ADON and not registers["CR2"] & self._ADON:
             self._usable_at = self._now + 3e-6
-        registers["CR2"] = value & ~bits(30)
-        if field(value, 30):
-            hz = self.chip.clocks.kernel_hz(self) / (2 + 2 * field(registers["CCR"], 16, 2))
+        registers["CR2"] = value & ~self._SWSTART
+        if value & self._SWSTART:
+            hz = self.chip.clocks.kernel_hz(self) / (2 + 2 * self._ADCPRE.of(registers["CCR"]))
             self.chip.clocks.within("The ADC's clock", hz, 0.6, 36)
-            counts = self._convert(registers["SQR3"], 12, (480 + 12) / hz)
-            registers["DR"] = counts << 4 * field(value, 11)
+            counts = self._convert(registers["SQR3"], 12, self._CONVERSION_CYCLES / hz)
+            registers["DR"] = counts << 4 if value & self._ALIGN else counts
 
 
 class AdcH7(_Converter):
-    _ADEN, _ADSTART, _ADVREGEN, _DEEPPWD, _ADCAL = (1 << bit for bit in (0, 2, 28, 29, 31))
+    _ADRDY = bits(0)
+    _EOC = bits(2)
+    _ADEN = bits(0)
+    _ADSTART = bits(2)
+    _ADVREGEN = bits(28)
+    _DEEPPWD = bits(29)
+    _ADCAL = bits(31)
+    _PRESC = Field(18, 4)
+    _SQ1 = Field(6, 5)
     REGISTERS: ClassVar = {
         "ISR": Register(0x00, 0, 0),
         "CR": Register(0x08, _DEEPPWD, bits(0, 2, 16, 28, 29, 31)),
@@ -77,18 +92,24 @@ class AdcH7(_Converter):
     }
     _DIVIDERS = (1, 2, 4, 6, 8, 10, 12, 16, 32, 64, 128, 256)
     _CALIBRATION_CYCLES = 165_010
+    _CONVERSION_CYCLES = 2 * (64.5 + 8.5)
 
     def reset(self) -> None:
         super().reset()
-        self._regulated_at = self._calibrated_at = math.inf
+        self._regulated_at = math.inf
+        self._calibrated_at = math.inf
 
     def _hz(self) -> float:
-        hz = self.chip.clocks.kernel_hz(self) / self._DIVIDERS[field(self.registers["CCR"], 18, 4)]
+        hz = (
+            self.chip.clocks.kernel_hz(self) / self._DIVIDERS[self._PRESC.of(self.registers["CCR"])]
+        )
         self.chip.clocks.within("The ADC's clock without boost", hz, 0.24, 6.25)
         return hz
 
     def read_isr(self) -> int:
-        return (self._now >= self._usable_at) | (self._now >= self._ends_at) << 2
+        ready = self._ADRDY if self._now >= self._usable_at else 0
+        ended = self._EOC if self._now >= self._ends_at else 0
+        return ready | ended
 
     def read_cr(self) -> int:
         calibrating = self._now < self._calibrated_at < math.inf
@@ -109,7 +130,7 @@ class AdcH7(_Converter):
             self.require(ready, "it was enabled before its calibration had ended")
             self._usable_at = self._now + 2e-6
         if rising & self._ADSTART:
-            channel = field(registers["SQR1"], 6, 5)
+            channel = self._SQ1.of(registers["SQR1"])
             self.require(field(registers["PCSEL"], channel), "the channel is not preselected")
-            registers["DR"] = self._convert(channel, 16, 2 * (64.5 + 8.5) / self._hz())
+            registers["DR"] = self._convert(channel, 16, self._CONVERSION_CYCLES / self._hz())
         registers["CR"] = value & ~(self._ADSTART | self._ADCAL)

@@ -1,9 +1,9 @@
-"""DMA streams that move octets between RAM and a UART."""
+"""DMA streams that move bytes between RAM and a UART."""
 
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from tercel.hil.emulator.peripheral import Gate, Peripheral, Register, bits, field
+from tercel.hil.emulator.peripheral import Field, Gate, Peripheral, Register, bits
 from tercel.hil.emulator.stm32.signals import MULTIPLEXER_REQUESTS, STREAM_REQUESTS
 from tercel.hil.emulator.stm32.timer import Timer
 from tercel.hil.emulator.stm32.uart import Uart
@@ -11,16 +11,21 @@ from tercel.hil.emulator.stm32.uart import Uart
 if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
-_EN, _FROM_MEMORY, _CIRC, _MINC = 1, 1 << 6, 1 << 8, 1 << 10
+_EN = 1
+_FROM_MEMORY = 1 << 6
+_CIRC = 1 << 8
+_MINC = 1 << 10
 _TRBUFF = 1 << 20
+_CHSEL = Field(25, 3)
 _HALF_AND_COMPLETE = 0x30
+_FLAG_SHIFTS = (0, 6, 16, 22)
 
 
 class Multiplexer(Peripheral):
     REGISTERS: ClassVar = {f"C{i}CR": Register(4 * i, 0, bits(range(7))) for i in range(16)}
 
     def changed(self) -> None:
-        self.chip.configuration += 1
+        self.chip.configuration_version += 1
 
 
 class Dma(Peripheral):
@@ -49,17 +54,19 @@ class Stream(Peripheral):
     def __init__(self, chip: "Chip", controller: Dma, number: int, gate: Gate) -> None:
         base = controller.base + 0x10 + 0x18 * number
         super().__init__(chip, f"{controller.name} stream {number}", base, gate)
-        self._controller, self._number = controller, number
+        self._controller = controller
+        self._number = number
         self._status = "HISR" if number >= 4 else "LISR"
-        self._flags = _HALF_AND_COMPLETE << (0, 6, 16, 22)[number % 4]
+        self._flags = _HALF_AND_COMPLETE << _FLAG_SHIFTS[number % 4]
 
     def reset(self) -> None:
         super().reset()
         self._size = 0
         self._checked: tuple[int, ...] = ()
+        """The settings that last passed the checks, which are too slow for every transfer."""
         self._uart: Uart
-        self._octet_seconds = 0.0
-        self._pacer: Timer | None = None
+        self._byte_seconds = 0.0
+        self._pacing_timer: Timer | None = None
 
     def changed(self) -> None:
         if self.registers["CR"] & _EN:
@@ -78,14 +85,14 @@ class Stream(Peripheral):
             self.refuse("the transfer is empty, or lies outside the RAM that DMA reaches")
         if self._controller.registers[self._status] & self._flags:
             self.refuse("the stream was started before its flags were cleared")
-        setup = (value, registers["PAR"], self.chip.configuration)
+        setup = (value, registers["PAR"], self.chip.configuration_version)
         if setup != self._checked:
             self._connect()
             self._checked = setup
         if not value & _FROM_MEMORY:
             return
-        period = self._pacer.request_period() if self._pacer else self._octet_seconds
-        self.require(period >= self._octet_seconds, "its timer outruns the UART")
+        period = self._pacing_timer.request_period() if self._pacing_timer else self._byte_seconds
+        self.require(period >= self._byte_seconds, "its timer outruns the UART")
         if self._uart.paced:
             end = self.chip.timeline.now + self._size * period
             self.chip.timeline.at(end, partial(self._finish_sending, self._checked))
@@ -93,7 +100,8 @@ class Stream(Peripheral):
             self._finish_sending(setup)
 
     def _request(self) -> str | None:
-        controller, channel = int(self._controller.name[-1]), field(self.registers["CR"], 25, 3)
+        controller = int(self._controller.name[-1])
+        channel = _CHSEL.of(self.registers["CR"])
         buffered = self.registers["CR"] & _TRBUFF
         if self.chip.family != "h7":
             self.require(not buffered, "only the H7 has TRBUFF")
@@ -104,20 +112,22 @@ class Stream(Peripheral):
         return MULTIPLEXER_REQUESTS.get(inputs[f"C{8 * (controller - 1) + self._number}CR"])
 
     def _connect(self) -> None:
-        control, address = self.registers["CR"], self.registers["PAR"]
+        control = self.registers["CR"]
+        address = self.registers["PAR"]
         sending = bool(control & _FROM_MEMORY)
         self.require(control & _MINC, "only transfers that step through memory are modelled")
         self.require(sending != bool(control & _CIRC), "only reception is modelled as circular")
         uart = self.chip.bus.owner(address)
         if not isinstance(uart, Uart) or address != uart.data_address(sending):
             self.refuse("PAR is not the right data register of a UART")
-        self._uart, request = uart, self._request()
+        self._uart = uart
+        request = self._request()
         timed = sending and request == "TIM8_UP"
         wanted = f"{uart.name}_{'TX' if sending else 'RX'}"
         self.require(timed or request == wanted, f"its request is {request}, not {wanted}")
         if sending:
-            self._octet_seconds = uart.check_sending(own_requests=not timed)
-        self._pacer = self.chip.find("TIM8", Timer) if timed else None
+            self._byte_seconds = uart.check_sending(own_requests=not timed)
+        self._pacing_timer = self.chip.find("TIM8", Timer) if timed else None
 
     def _finish_sending(self, setup: tuple[int, ...]) -> None:
         if setup == self._checked:
@@ -128,15 +138,19 @@ class Stream(Peripheral):
             self._uart.send(self.chip.processor.ram[start : start + self._size])
 
     def read_ndtr(self) -> int:
+        """Received bytes reach RAM only now, since the firmware cannot know of them sooner."""
         if self.registers["CR"] & (_EN | _FROM_MEMORY) == _EN:
             self._fill(self._uart.take_received())
         return self.registers["NDTR"]
 
-    def _fill(self, octets: bytes) -> None:
-        registers, ram = self.registers, self.chip.processor.ram
+    def _fill(self, data: bytes) -> None:
+        registers = self.registers
+        ram = self.chip.processor.ram
         end = registers["M0AR"] - self.chip.processor.ram_span.start + self._size
-        while octets:
+        while data:
             room = registers["NDTR"]
-            piece, octets = octets[:room], octets[room:]
+            piece = data[:room]
+            data = data[room:]
             ram[end - room : end - room + len(piece)] = piece
-            registers["NDTR"] = room - len(piece) or self._size
+            left = room - len(piece)
+            registers["NDTR"] = left if left else self._size

@@ -7,9 +7,11 @@ from unicorn.arm_const import UC_ARM_REG_FAULTMASK
 
 from tercel.hil.emulator.counter import FLASH_START
 from tercel.hil.emulator.errors import ChipError
-from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
+from tercel.hil.emulator.peripheral import Field, Peripheral, Register, bits
 
 _KEYS = [0x4567_0123, 0xCDEF_89AB]
+_PSIZE_32_BITS = 2
+_SCB_CCR_BFHFNMIGN = bits(8)
 _KIB = 1024
 _SECTORS = {
     "f2": [16] * 4 + [64, 128],
@@ -34,7 +36,12 @@ class FlashController(Peripheral):
         "CR": Register(0x10, 1 << 31, bits(0, 1, range(3, 7), 8, 9, 16, 31)),
         "OPTCR": Register(0x14, 0x3FFF_AAED, 0),
     }
-    _LOCK, _PG, _SER, _START, _SNB, _PSIZE = 31, 0, 1, 16, (3, 4), 8
+    _PG = bits(0)
+    _SER = bits(1)
+    _SNB = Field(3, 4)
+    _PSIZE = Field(8, 2)
+    _START = bits(16)
+    _LOCK = bits(31)
     _UNIT = 4
     """Bytes that are programmed together."""
 
@@ -42,6 +49,7 @@ class FlashController(Peripheral):
         self.log: list[tuple[int, bytes]] = []
         """Every change to flash, in order: where, and what it held afterwards."""
         self._torn: dict[int, int] = {}
+        """The read hook of each line whose programming was cut short."""
         processor = self.chip.processor
         end = FLASH_START + len(processor.flash) - 1
         processor.engine.hook_add(UC_HOOK_MEM_WRITE_PROT, self._on_store, None, FLASH_START, end)
@@ -49,7 +57,7 @@ class FlashController(Peripheral):
     def reset(self) -> None:
         super().reset()
         self._keys: list[int] = []
-        self._gathered = b""
+        self._write_buffer = b""
         self._next = 0
 
     def write_acr(self, value: int) -> None:
@@ -61,27 +69,29 @@ class FlashController(Peripheral):
 
     def write_keyr(self, key: int) -> None:
         self._keys.append(key)
-        locked = field(self.registers["CR"], self._LOCK)
+        locked = self.registers["CR"] & self._LOCK
         self.require(
-            locked and self._keys == _KEYS[: len(self._keys)], "the key is wrong or unasked"
+            locked and self._keys == _KEYS[: len(self._keys)],
+            "the key is wrong, or it is not locked",
         )
         if self._keys == _KEYS:
             self._keys = []
-            self.registers["CR"] &= ~(1 << self._LOCK)
+            self.registers["CR"] &= ~self._LOCK
 
     def write_cr(self, value: int) -> None:
-        self.require(not field(self.registers["CR"], self._LOCK), "CR was written while locked")
-        self.require(not self._gathered, "a flash word was left half written")
-        self.registers["CR"] = value & ~(1 << self._START)
-        if field(value, self._START):
-            self.require(field(value, self._SER), "only sector erases are modelled")
-            sizes, sector = _SECTORS[self.chip.family], field(value, *self._SNB)
+        self.require(not self.registers["CR"] & self._LOCK, "CR was written while locked")
+        self.require(not self._write_buffer, "a flash word was left half written")
+        self.registers["CR"] = value & ~self._START
+        if value & self._START:
+            self.require(value & self._SER, "only sector erases are modelled")
+            sizes = _SECTORS[self.chip.family]
+            sector = self._SNB.of(value)
             self.require(sector < len(sizes), f"there is no sector {sector}")
             erased = b"\xff" * (sizes[sector] * _KIB)
             self._change(FLASH_START + sum(sizes[:sector]) * _KIB, erased, _ERASE_SECONDS)
 
     def _on_store(self, _: Any, access: int, address: int, size: int, value: int, key: Any) -> bool:
-        if not field(self.registers["CR"], self._PG):
+        if not self.registers["CR"] & self._PG:
             return False
         try:
             self._program(address, size, value)
@@ -90,18 +100,22 @@ class FlashController(Peripheral):
         return True
 
     def _program(self, address: int, size: int, value: int) -> None:
-        in_order = address == self._next if self._gathered else address % self._UNIT == 0
+        in_order = address == self._next if self._write_buffer else address % self._UNIT == 0
         self.require(size == 4 and in_order, "flash takes aligned words, in order")
         old = self.chip.processor.flash[address - FLASH_START :][:4]
         self.require(old.min() == 0xFF, f"{address:#x} was programmed without an erase")
-        self._gathered += (value & 0xFFFF_FFFF).to_bytes(4, "little")
+        self._write_buffer += (value & 0xFFFF_FFFF).to_bytes(4, "little")
         self._next = address + 4
-        if len(self._gathered) == self._UNIT:
-            start, data, self._gathered = self._next - self._UNIT, self._gathered, b""
+        if len(self._write_buffer) == self._UNIT:
+            start = self._next - self._UNIT
+            data = self._write_buffer
+            self._write_buffer = b""
             self._change(start, data, _PROGRAM_SECONDS)
 
     def _change(self, address: int, data: bytes, seconds: float) -> None:
-        self.require(field(self.registers["CR"], self._PSIZE, 2) == 2, "PSIZE must be 32 bits")
+        self.require(
+            self._PSIZE.of(self.registers["CR"]) == _PSIZE_32_BITS, "PSIZE must be 32 bits"
+        )
         image = self.chip.image
         self.require(address >= image.address + len(image.contents), "code would be overwritten")
         self.chip.processor.flash[address - FLASH_START :][: len(data)] = memoryview(data)
@@ -121,7 +135,13 @@ class FlashControllerH7(FlashController):
         "SR": Register(0x10, 0, 0),
         "CCR": Register(0x14, 0, bits(range(16, 20), range(21, 28))),
     }
-    _LOCK, _PG, _SER, _START, _SNB, _PSIZE = 0, 1, 2, 7, (8, 3), 4
+    _LOCK = bits(0)
+    _PG = bits(1)
+    _SER = bits(2)
+    _PSIZE = Field(4, 2)
+    _START = bits(7)
+    _SNB = Field(8, 3)
+    _DBECCERR = bits(26)
     _UNIT = 32
 
     def write_ccr(self, value: int) -> None:
@@ -138,9 +158,7 @@ class FlashControllerH7(FlashController):
         processor.engine.ctl_flush_tb()
 
     def _read_torn(self, engine: Any, *_: Any) -> None:
-        self.registers["SR"] |= 1 << 26
-        ignored = field(self.chip.system.registers["CCR"], 8) and engine.reg_read(
-            UC_ARM_REG_FAULTMASK
-        )
-        if not ignored:
+        self.registers["SR"] |= self._DBECCERR
+        may_ignore = self.chip.system.registers["CCR"] & _SCB_CCR_BFHFNMIGN
+        if not (may_ignore and engine.reg_read(UC_ARM_REG_FAULTMASK)):
             self.chip.bus.fail(ChipError("FLASH: reading a torn line is a bus fault"))

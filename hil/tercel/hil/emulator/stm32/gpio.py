@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
 INPUT, OUTPUT, ALTERNATE, ANALOG = range(4)
+_PULL_UP = 1
+_THRESHOLD_VOLTS = 1.65
 
 
 class Gpio(Peripheral):
@@ -33,7 +35,9 @@ class Gpio(Peripheral):
             self.registers["MODER"] = 0xFFFF_FFFF
 
     def write_bsrr(self, value: int) -> None:
-        self.registers["ODR"] = self.registers["ODR"] & ~(value >> 16) | value & 0xFFFF
+        to_clear = value >> 16
+        to_set = value & 0xFFFF
+        self.registers["ODR"] = (self.registers["ODR"] & ~to_clear) | to_set
         self.chip.pins.changed()
 
     def read_idr(self) -> int:
@@ -41,7 +45,7 @@ class Gpio(Peripheral):
         return sum(pins.sensed(f"P{self.name[-1]}{number}") << number for number in range(16))
 
     def changed(self) -> None:
-        self.chip.configuration += 1
+        self.chip.configuration_version += 1
         self.chip.pins.changed()
 
 
@@ -79,19 +83,24 @@ class Pins:
     def level(self, pin: str) -> bool | None:
         """What the pin drives as a plain output, or None if it does not."""
         registers, number = self._place(pin)
-        if registers["MODER"] >> 2 * number & 3 != OUTPUT:
+        if (registers["MODER"] >> (2 * number)) & 3 != OUTPUT:
             return None
-        high = registers["ODR"] >> number & 1
-        return None if high & registers["OTYPER"] >> number else high == 1
+        mask = 1 << number
+        if not registers["ODR"] & mask:
+            return False
+        is_open_drain = registers["OTYPER"] & mask
+        return None if is_open_drain else True
 
     def sensed(self, pin: str) -> bool:
+        """What the pin reads as an input."""
         if self.mode(pin) == ANALOG:
             return False
-        if (driven := self.level(pin)) is not None:
+        driven = self.level(pin)
+        if driven is not None:
             return driven
         if pin in self.voltages:
-            return self.voltages[pin] > 1.65
-        return self._field(pin, "PUPDR", 2) == 1
+            return self.voltages[pin] > _THRESHOLD_VOLTS
+        return self._field(pin, "PUPDR", 2) == _PULL_UP
 
     def carries(self, pin: str, signal: str) -> bool:
         function = self.functions.get(signal, {}).get(pin)

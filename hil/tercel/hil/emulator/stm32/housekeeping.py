@@ -1,5 +1,6 @@
 """The watchdog, the backup registers and the chip's identity."""
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tercel.hil.emulator.peripheral import Peripheral, Register
@@ -7,7 +8,9 @@ from tercel.hil.emulator.peripheral import Peripheral, Register
 if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
-_START, _UNLOCK, _FEED = 0xCCCC, 0x5555, 0xAAAA
+_START = 0xCCCC
+_UNLOCK = 0x5555
+_FEED = 0xAAAA
 _LSI_HZ = 32_000
 
 
@@ -21,17 +24,21 @@ class Watchdog(Peripheral):
 
     def reset(self) -> None:
         super().reset()
-        self._unlocked = self._running = False
-        self._expiry = self._next_check = float("inf")
+        self._unlocked = False
+        self._running = False
+        self._expiry = math.inf
+        self._next_check = math.inf
 
     def changed(self) -> None:
         self.require(self._unlocked, "PR or RLR was written without the key")
 
     def write_kr(self, key: int) -> None:
         self._unlocked = key == _UNLOCK
-        self._running |= key == _START
+        if key == _START:
+            self._running = True
         if self._running and key in (_START, _FEED):
-            counts = (self.registers["RLR"] + 1) * (4 << min(self.registers["PR"], 6))
+            prescaler = 4 << min(self.registers["PR"], 6)
+            counts = (self.registers["RLR"] + 1) * prescaler
             self._expiry = self.chip.timeline.now + counts / _LSI_HZ
             if self._expiry < self._next_check:
                 self._check_at_expiry()

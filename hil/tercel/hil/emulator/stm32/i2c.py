@@ -2,12 +2,35 @@
 
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from tercel.hil.emulator.peripheral import Gate, Peripheral, Register, bits, field
+from tercel.hil.emulator.peripheral import Field, Gate, Peripheral, Register, bits
 
 if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
-_TXE, _TXIS, _RXNE, _NACKF, _STOPF, _TC, _BUSY = (1 << bit for bit in (0, 1, 2, 4, 5, 6, 15))
+# ISR
+_TXE = bits(0)
+_TXIS = bits(1)
+_RXNE = bits(2)
+_NACKF = bits(4)
+_STOPF = bits(5)
+_TC = bits(6)
+_BUSY = bits(15)
+
+# CR2
+_SADD = Field(1, 7)
+_RD_WRN = bits(10)
+_START = bits(13)
+_NBYTES = Field(16, 8)
+_AUTOEND = bits(25)
+
+# TIMINGR
+_SCLL = Field(0, 8)
+_SCLH = Field(8, 8)
+_SDADEL = Field(16, 4)
+_SCLDEL = Field(20, 4)
+_PRESC = Field(28, 4)
+
+_PULSES_PER_BYTE = 9
 _FILTER_SECONDS = 50e-9
 _FALL_SECONDS = _RISE_SECONDS = 300e-9
 """The most that fast mode allows."""
@@ -15,7 +38,7 @@ _FALL_SECONDS = _RISE_SECONDS = 300e-9
 
 class I2cChip(Protocol):
     def start(self, reading: bool) -> bool: ...
-    def write(self, octet: int) -> None: ...
+    def write(self, byte: int) -> None: ...
     def read(self) -> int: ...
     def stop(self) -> None: ...
 
@@ -40,32 +63,35 @@ class I2c(Peripheral):
         """Something holds the clock low, so no transfer gets anywhere."""
         self._target: I2cChip | None = None
         self._left = 0
-        self._octet_seconds = 0.0
-        self._stranded_at: int | None = None
+        self._byte_seconds = 0.0
+        self._stuck_pulses: int | None = None
+        """Clock pulses since a stuck chip last held the data line low. None without one."""
         self._clock_was_low = False
 
     def strand_a_chip(self) -> None:
-        """As when a write is cut short: a chip acknowledges it, and every ninth pulse after it."""
-        self._stranded_at = 0
-        self.chip.pins.observers.append(self._follow_stranded_chip)
-        self._follow_stranded_chip()
+        """Leaves a chip in mid-write, so that it holds SDA low now and at every ninth pulse."""
+        self._stuck_pulses = 0
+        self.chip.pins.observers.append(self._follow_stuck_chip)
+        self._follow_stuck_chip()
 
-    def _follow_stranded_chip(self) -> None:
-        if self._stranded_at is None:
+    def _follow_stuck_chip(self) -> None:
+        if self._stuck_pulses is None:
             return
         pins = self.chip.pins
-        clock_low, data_low = (pins.level(self.wires[name]) is False for name in ("SCL", "SDA"))
+        clock_low = pins.level(self.wires["SCL"]) is False
+        data_low = pins.level(self.wires["SDA"]) is False
         if clock_low and not self._clock_was_low:
-            self._stranded_at = (self._stranded_at + 1) % 9
-        elif data_low and not clock_low and self._stranded_at:
-            self._stranded_at = None
+            self._stuck_pulses = (self._stuck_pulses + 1) % _PULSES_PER_BYTE
+        elif data_low and not clock_low and self._stuck_pulses:
+            self._stuck_pulses = None
         self._clock_was_low = clock_low
-        pins.voltages[self.wires["SDA"]] = 0.0 if self._stranded_at == 0 else 3.3
+        pins.voltages[self.wires["SDA"]] = 0.0 if self._stuck_pulses == 0 else 3.3
 
     def write_cr1(self, value: int) -> None:
         self.registers["CR1"] = value
         if not value:
-            self.registers["ISR"], self._target = _TXE, None
+            self.registers["ISR"] = _TXE
+            self._target = None
 
     def write_timingr(self, value: int) -> None:
         self.require(not self.registers["CR1"], "TIMINGR was written while it is on")
@@ -75,11 +101,15 @@ class I2c(Peripheral):
         self.registers["ISR"] &= ~value
 
     def _bit_seconds(self) -> float:
-        """With edges of no length. The limits are fast mode's, as the reference manual has them."""
-        timing, clock = self.registers["TIMINGR"], 1 / self.chip.clocks.kernel_hz(self)
-        step, sync = (field(timing, 28, 4) + 1) * clock, _FILTER_SECONDS + 2 * clock
-        low, high = ((field(timing, shift, 8) + 1) * step + sync for shift in (0, 8))
-        hold, setup = field(timing, 16, 4) * step, (field(timing, 20, 4) + 1) * step
+        """Checks the timing against fast mode's limits, and gives a bit's time with sharp edges."""
+        timing = self.registers["TIMINGR"]
+        clock = 1 / self.chip.clocks.kernel_hz(self)
+        step = (_PRESC.of(timing) + 1) * clock
+        sync = _FILTER_SECONDS + 2 * clock
+        low = (_SCLL.of(timing) + 1) * step + sync
+        high = (_SCLH.of(timing) + 1) * step + sync
+        hold = _SDADEL.of(timing) * step
+        setup = (_SCLDEL.of(timing) + 1) * step
         self.require(low >= 1.3e-6 and high >= 0.6e-6 and low + high >= 2.5e-6, "SCL is too fast")
         self.require(hold >= _FALL_SECONDS - _FILTER_SECONDS - 3 * clock, "SDADEL is too short")
         self.require(hold <= 900e-9 - _RISE_SECONDS - 260e-9 - 4 * clock, "SDADEL is too long")
@@ -88,48 +118,47 @@ class I2c(Peripheral):
 
     def write_cr2(self, value: int) -> None:
         status = self.registers["ISR"]
-        self.require(
-            self.registers["CR1"] and field(value, 13), "only starts are modelled, when on"
-        )
+        self.require(self.registers["CR1"] and value & _START, "only starts are modelled, when on")
         self.require(not status & (_NACKF | _STOPF), "the last transfer's flags were not cleared")
         self.require(not status & _BUSY or status & _TC, "a start came in the middle of a transfer")
         for signal in ("SCL", "SDA"):
             pin = self.chip.pins.carrier(f"{self.name}_{signal}", self.wires.get(signal))
             self.require(self.chip.pins.open_drain(pin), f"{pin} is not open-drain")
-        self.registers["CR2"], self._left = value, field(value, 16, 8)
-        if self.jammed or self._stranded_at == 0:
+        self.registers["CR2"] = value
+        self._left = _NBYTES.of(value)
+        if self.jammed or self._stuck_pulses == 0:
             self.registers["ISR"] = _TXE | _BUSY
             return
-        self._octet_seconds = 9 * self._bit_seconds()
-        self.chip.timeline.stall(self._octet_seconds)
-        self._target = self.chips.get(field(value, 1, 7))
-        if self._target and self._target.start(bool(field(value, 10))):
-            self._proceed()
+        self._byte_seconds = _PULSES_PER_BYTE * self._bit_seconds()
+        self.chip.timeline.stall(self._byte_seconds)
+        self._target = self.chips.get(_SADD.of(value))
+        if self._target and self._target.start(bool(value & _RD_WRN)):
+            self._update_flags()
         else:
             self.registers["ISR"] = _TXE | _NACKF | _STOPF
 
-    def _proceed(self) -> None:
+    def _update_flags(self) -> None:
         control = self.registers["CR2"]
         if self._left:
-            self.registers["ISR"] = _TXE | _BUSY | (_RXNE if field(control, 10) else _TXIS)
-        elif field(control, 25) and self._target:
+            self.registers["ISR"] = _TXE | _BUSY | (_RXNE if control & _RD_WRN else _TXIS)
+        elif control & _AUTOEND and self._target:
             self.registers["ISR"] = _TXE | _STOPF
             self._target.stop()
         else:
             self.registers["ISR"] = _TXE | _BUSY | _TC
 
-    def _pass_octet(self, flag: int) -> I2cChip:
+    def _transfer_byte(self, flag: int) -> I2cChip:
         if not (self._target and self.registers["ISR"] & flag):
             self.refuse("a data register was used before its flag rose")
         self._left -= 1
-        self.chip.timeline.stall(self._octet_seconds)
+        self.chip.timeline.stall(self._byte_seconds)
         return self._target
 
     def write_txdr(self, value: int) -> None:
-        self._pass_octet(_TXIS).write(value)
-        self._proceed()
+        self._transfer_byte(_TXIS).write(value)
+        self._update_flags()
 
     def read_rxdr(self) -> int:
-        octet = self._pass_octet(_RXNE).read()
-        self._proceed()
-        return octet
+        byte = self._transfer_byte(_RXNE).read()
+        self._update_flags()
+        return byte

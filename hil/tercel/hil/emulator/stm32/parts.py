@@ -38,6 +38,10 @@ _ON_APB = {
     "USART6": (0x4001_1400, 2, 5),
 }
 
+# Name, address and enable bit.
+_SPI = (("SPI1", 0x4001_3000, 12), ("SPI4", 0x4001_3400, 13))
+_I2C = (("I2C1", 0x4000_5400, 21), ("I2C2", 0x4000_5800, 22), ("I2C3", 0x4000_5C00, 23))
+
 # DBGMCU_IDCODE's address and value, then the address of the unique id.
 _IDENTITY = {
     "f2": (0xE004_2000, 0x2003_6411, 0x1FFF_7A10),
@@ -48,15 +52,16 @@ _IDENTITY = {
 
 
 def populate(chip: "Chip") -> ClockTree:
+    """Adds the peripherals of the chip's family, and returns its clock controller."""
     family = chip.family
     idcode_address, idcode, unique_id = _IDENTITY[family]
     chip.add(Words(chip, "DBGMCU", idcode_address, idcode))
     chip.add(Words(chip, "UID", unique_id, 0x0030_0021, 0x3137_5108, 0x3838_3532))
 
-    kinds = {"TIM": Timer, "UART": UartF7 if family in ("f7", "h7") else Uart}
+    uart = UartF7 if family in ("f7", "h7") else Uart
     for name, (base, apb, bit) in _ON_APB.items():
-        bus = "APB1L" if (family, apb) == ("h7", 1) else f"APB{apb}"
-        kind = kinds[name.replace("USART", "UART").rstrip("0123456789")]
+        bus = "APB1L" if family == "h7" and apb == 1 else f"APB{apb}"
+        kind = Timer if name.startswith("TIM") else uart
         chip.add(kind(chip, name, base, Gate(bus, bit)))
     return _populate_h7(chip) if family == "h7" else _populate_f(chip)
 
@@ -71,25 +76,32 @@ def _add_ports_and_dma(chip: "Chip", gpio: int, gpio_bus: str, dma: int, dma_bit
             chip.add(Stream(chip, controller, number, gate))
 
 
+def _add_i2c(chip: "Chip", bus: str) -> None:
+    for name, base, bit in _I2C:
+        chip.add(I2c(chip, name, base, Gate(bus, bit)))
+
+
 def _populate_f(chip: "Chip") -> ClockTree:
-    seven = chip.family == "f7"
+    is_f7 = chip.family == "f7"
     _add_ports_and_dma(chip, 0x4002_0000, "AHB1", 0x4002_6000, 21)
-    for name, base, bit in (("SPI1", 0x4001_3000, 12), ("SPI4", 0x4001_3400, 13)):
-        chip.add((SpiF7 if seven else Spi)(chip, name, base, Gate("APB2", bit)))
-    if seven:
-        chip.add(I2c(chip, "I2C3", 0x4000_5C00, Gate("APB1", 23)))
+    for name, base, bit in _SPI:
+        chip.add((SpiF7 if is_f7 else Spi)(chip, name, base, Gate("APB2", bit)))
+    if is_f7:
+        _add_i2c(chip, "APB1")
     chip.add(Adc(chip, "ADC1", 0x4001_2000, Gate("APB2", 8)))
-    chip.add(Backup(chip, "RTC", 0x4000_2800, Gate("APB1", 10) if seven else None))
+    chip.add(Backup(chip, "RTC", 0x4000_2800, Gate("APB1", 10) if is_f7 else None))
     chip.add(Watchdog(chip, "IWDG", 0x4000_3000))
     chip.add(Otg(chip, "OTG_FS", 0x5000_0000, Gate("AHB2", 7)))
     chip.add(PowerF(chip, "PWR", 0x4000_7000, Gate("APB1", 28)))
     chip.add(FlashController(chip, "FLASH", 0x4002_3C00)).connect()
-    return chip.add((ClocksF7 if seven else ClocksF)(chip, "RCC", 0x4002_3800))
+    return chip.add((ClocksF7 if is_f7 else ClocksF)(chip, "RCC", 0x4002_3800))
 
 
 def _populate_h7(chip: "Chip") -> ClockTree:
     _add_ports_and_dma(chip, 0x5802_0000, "AHB4", 0x4002_0000, 0)
-    chip.add(SpiH7(chip, "SPI1", 0x4001_3000, Gate("APB2", 12)))
+    for name, base, bit in _SPI:
+        chip.add(SpiH7(chip, name, base, Gate("APB2", bit)))
+    _add_i2c(chip, "APB1L")
     chip.add(I2c(chip, "I2C4", 0x5800_1C00, Gate("APB4", 7)))
     chip.add(AdcH7(chip, "ADC1", 0x4002_2000, Gate("AHB1", 5)))
     chip.add(Multiplexer(chip, "DMAMUX1", 0x4002_0800))

@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
-from tercel.hil.emulator.peripheral import Peripheral, Register, field
+from tercel.hil.emulator.peripheral import Field, Peripheral, Register, field
 
 MHZ = 1_000_000
+_FLASH_LATENCY = Field(0, 4)
 
 
 def ahb_divider(code: int) -> int:
@@ -12,7 +13,14 @@ def ahb_divider(code: int) -> int:
 
 
 def apb_divider(code: int) -> int:
-    return 1 if code < 4 else 2 << code - 4
+    return 1 if code < 4 else 2 << (code - 4)
+
+
+def with_ready_flags(control: int, running: dict[int, float]) -> int:
+    """Sets each flag whose oscillator has a frequency, and clears the others."""
+    for flag, hz in running.items():
+        control = control | flag if hz else control & ~flag
+    return control
 
 
 def gate_registers(enables: dict[str, int], to_reset: int, to_sleep: int) -> dict[str, Register]:
@@ -65,8 +73,12 @@ class ClockTree(Peripheral):
                     self.stopped_in_sleep.append(peripheral.name)
                 if held and not peripheral.IN_BACKUP_DOMAIN:
                     peripheral.reset()
-        self.chip.configuration += 1
+        self.chip.configuration_version += 1
         self.chip.timeline.set_speed(self.settle())
+
+    @property
+    def wait_states(self) -> int:
+        return _FLASH_LATENCY.of(self.chip.peripherals["FLASH"].registers["ACR"])
 
     def settle(self) -> float:
         """Updates the ready flags and `bus_hz`, checks the limits, and gives the core's clock."""
@@ -80,7 +92,7 @@ class ClockTree(Peripheral):
         """Leaves the clocks as PX4's or ArduPilot's bootloader does."""
         raise NotImplementedError
 
-    def forbid_in_sleep(self, *buses: str) -> None:
+    def disable_in_sleep(self, *buses: str) -> None:
         """ArduPilot's bootloader does this as it turns the APB clocks off."""
         self.registers.update({f"{bus}LPENR": 0 for bus in buses})
 
@@ -91,4 +103,5 @@ class ClockTree(Peripheral):
     def bus_clock(self, peripheral: Peripheral) -> float:
         assert peripheral.gate
         hz = self.bus_hz[peripheral.gate.bus]
+        # A timer runs at twice its bus's clock, but no faster than the AHB.
         return min(2 * hz, self.bus_hz["AHB1"]) if peripheral.name.startswith("TIM") else hz

@@ -2,10 +2,46 @@
 
 from typing import ClassVar, NamedTuple
 
-from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
-from tercel.hil.emulator.stm32.rcc import MHZ, ClockTree, ahb_divider, apb_divider, gate_registers
+from tercel.hil.emulator.peripheral import Field, Peripheral, Register, bits
+from tercel.hil.emulator.stm32.rcc import (
+    MHZ,
+    ClockTree,
+    ahb_divider,
+    apb_divider,
+    gate_registers,
+    with_ready_flags,
+)
 
 _HSI_HZ = 16 * MHZ
+_MHZ_PER_WAIT_STATE = 30
+
+# RCC_CR
+_HSION = bits(0)
+_HSIRDY = bits(1)
+_HSEON = bits(16)
+_HSERDY = bits(17)
+_PLLON = bits(24)
+_PLLRDY = bits(25)
+
+# RCC_PLLCFGR
+_PLLM = Field(0, 6)
+_PLLN = Field(6, 9)
+_PLLP = Field(16, 2)
+_PLL_FROM_HSE = bits(22)
+_PLLQ = Field(24, 4)
+
+# RCC_CFGR
+_SW = Field(0, 2)
+_SWS = Field(2, 2)
+_HPRE = Field(4, 4)
+_PPRE1 = Field(10, 3)
+_PPRE2 = Field(13, 3)
+
+# PWR_CR and PWR_CSR
+_DBP = bits(8)
+_VOS = Field(14, 2)
+_VOSRDY = bits(14)
+_OVERDRIVE = bits(16, 17)
 
 
 class _Limits(NamedTuple):
@@ -15,6 +51,7 @@ class _Limits(NamedTuple):
     apb1: int
 
 
+# By family, and by whether over-drive is on.
 _LIMITS = {
     ("f2", False): _Limits((120, 120, 120), 30),
     ("f4", False): _Limits((120, 144, 168), 42),
@@ -29,20 +66,21 @@ class PowerF(Peripheral):
 
     @property
     def backup_writable(self) -> bool:
-        return bool(field(self.registers["CR"], 8))
+        return bool(self.registers["CR"] & _DBP)
 
     def write_cr(self, value: int) -> None:
         moved = value ^ self.registers["CR"]
-        pll_on = field(self.chip.clocks.registers["CR"], 24)
-        self.require(not (field(moved, 14, 2) and pll_on), "the voltage scale needs the PLL off")
-        self.require(field(moved & value, 16, 2) != 3, "over-drive must be ready before its switch")
+        pll_on = self.chip.clocks.registers["CR"] & _PLLON
+        self.require(not (_VOS.of(moved) and pll_on), "the voltage scale needs the PLL off")
+        self.require(
+            moved & value & _OVERDRIVE != _OVERDRIVE, "over-drive must be ready before its switch"
+        )
         self.registers["CR"] = value
         self.chip.clocks.changed()
 
     def read_csr(self) -> int:
-        return field(self.chip.clocks.registers["CR"], 24) << 14 | self.registers["CR"] & bits(
-            16, 17
-        )
+        voltage_ready = _VOSRDY if self.chip.clocks.registers["CR"] & _PLLON else 0
+        return voltage_ready | (self.registers["CR"] & _OVERDRIVE)
 
 
 class ClocksF(ClockTree):
@@ -55,7 +93,8 @@ class ClocksF(ClockTree):
         "BDCR": Register(0x70, 0, bits(15)),
         "CSR": Register(0x74),
     }
-    FLAGS, CLEAR_FLAGS = "CSR", 1 << 24
+    FLAGS = "CSR"
+    CLEAR_FLAGS = 1 << 24
     CAUSES: ClassVar = {
         "power": bits(25, 26, 27),
         "software": bits(26, 28),
@@ -63,69 +102,82 @@ class ClocksF(ClockTree):
     }
 
     def write_pllcfgr(self, value: int) -> None:
-        self.require(not field(self.registers["CR"], 24), "PLLCFGR was written with the PLL on")
+        self.require(not self.registers["CR"] & _PLLON, "PLLCFGR was written with the PLL on")
         self.registers["PLLCFGR"] = value
 
+    def _hse_hz(self) -> float:
+        return self.chip.crystal_hz if self.registers["CR"] & _HSEON else 0
+
     def _vco_hz(self) -> float:
-        control, pll = self.registers["CR"], self.registers["PLLCFGR"]
-        source = self.chip.crystal_hz * field(control, 16) if field(pll, 22) else _HSI_HZ
-        if not field(control, 24) or not source:
+        control = self.registers["CR"]
+        pll = self.registers["PLLCFGR"]
+        source = self._hse_hz() if pll & _PLL_FROM_HSE else _HSI_HZ
+        if not control & _PLLON or not source:
             return 0
-        self.require(field(pll, 0, 6) >= 2 and field(pll, 24, 4) >= 2, "PLLM or PLLQ is below 2")
-        reference = source / field(pll, 0, 6)
+        self.require(_PLLM.of(pll) >= 2 and _PLLQ.of(pll) >= 2, "PLLM or PLLQ is below 2")
+        reference = source / _PLLM.of(pll)
         self.within("the PLL's input", reference, 0.95, 2.1)
-        vco = reference * field(pll, 6, 9)
+        vco = reference * _PLLN.of(pll)
         self.within("the PLL's oscillator", vco, 192 if self.chip.family == "f2" else 100, 432)
         return vco
 
     def settle(self) -> float:
         registers = self.registers
-        control, config = registers["CR"], registers["CFGR"]
-        sources = (
-            _HSI_HZ * field(control, 0),
-            self.chip.crystal_hz * field(control, 16),
-            self._vco_hz() / (2 + 2 * field(registers["PLLCFGR"], 16, 2)),
-            0,
-        )
-        ready = bool(sources[0]) << 1 | bool(sources[1]) << 17 | bool(sources[2]) << 25
-        registers["CR"] = control & ~bits(1, 17, 25) | ready
-        registers["CFGR"] = config & ~bits(2, 3) | field(config, 0, 2) << 2
-        core = sources[field(config, 0, 2)] / ahb_divider(field(config, 4, 4))
+        control = registers["CR"]
+        config = registers["CFGR"]
+        hsi_hz = _HSI_HZ if control & _HSION else 0
+        hse_hz = self._hse_hz()
+        pll_hz = self._vco_hz() / (2 + 2 * _PLLP.of(registers["PLLCFGR"]))
+        running = {_HSIRDY: hsi_hz, _HSERDY: hse_hz, _PLLRDY: pll_hz}
+        registers["CR"] = with_ready_flags(control, running)
+        switch = _SW.of(config)
+        registers["CFGR"] = (config & ~_SWS.holding(3)) | _SWS.holding(switch)
+        core = (hsi_hz, hse_hz, pll_hz, 0)[switch] / ahb_divider(_HPRE.of(config))
         self.require(core, "the core's clock source is not running")
         self.bus_hz = {
             "AHB1": core,
-            "APB1": core / apb_divider(field(config, 10, 3)),
-            "APB2": core / apb_divider(field(config, 13, 3)),
+            "APB1": core / apb_divider(_PPRE1.of(config)),
+            "APB2": core / apb_divider(_PPRE2.of(config)),
         }
         self._check_limits(core)
         return core
 
     def _check_limits(self, core: float) -> None:
         power = self.chip.peripherals["PWR"].registers["CR"]
-        limits = _LIMITS[self.chip.family, field(power, 16, 2) == 3]
-        self.within("the core's clock", core, 0, limits.core[max(field(power, 14, 2) - 1, 0)])
+        limits = _LIMITS[self.chip.family, power & _OVERDRIVE == _OVERDRIVE]
+        self.within("the core's clock", core, 0, limits.core[max(_VOS.of(power) - 1, 0)])
         self.within("APB1", self.bus_hz["APB1"], 0, limits.apb1)
         self.within("APB2", self.bus_hz["APB2"], 0, 2 * limits.apb1)
-        wait_states = field(self.chip.peripherals["FLASH"].registers["ACR"], 0, 4)
-        self.within(f"flash with {wait_states} wait states", core, 0, 30 * (wait_states + 1))
+        wait_states = self.wait_states
+        self.within(
+            f"flash with {wait_states} wait states",
+            core,
+            0,
+            _MHZ_PER_WAIT_STATE * (wait_states + 1),
+        )
 
     def kernel_hz(self, peripheral: Peripheral) -> float:
         if peripheral.name == "OTG_FS":
-            return self._vco_hz() / field(self.registers["PLLCFGR"], 24, 4)
+            return self._vco_hz() / _PLLQ.of(self.registers["PLLCFGR"])
         return self.bus_clock(peripheral)
 
     def hand_over(self, bootloader: str) -> None:
-        seven = self.chip.family == "f7"
-        self.chip.peripherals["FLASH"].registers["ACR"] = 7 if seven else 0x605
-        self.chip.peripherals["PWR"].registers["CR"] |= bits(16, 17) * seven
+        is_f7 = self.chip.family == "f7"
+        # Seven wait states, or five with both of the F4's caches on.
+        self.chip.peripherals["FLASH"].registers["ACR"] = 7 if is_f7 else 0x605
+        if is_f7:
+            self.chip.peripherals["PWR"].registers["CR"] |= _OVERDRIVE
         if bootloader == "ardupilot":
-            self.forbid_in_sleep("APB1", "APB2")
+            self.disable_in_sleep("APB1", "APB2")
         if bootloader == "ardupilot" and self.chip.crystal_hz:
-            n, q = (432, 9) if seven else (336, 7)
+            # It leaves the core on the PLL at full speed, APB1 at a quarter and APB2 at a half.
             m = round(self.chip.crystal_hz / MHZ)
-            self.registers["PLLCFGR"] = 0x2040_0000 | m | n << 6 | q << 24
-            self.registers["CR"] |= bits(16, 24)
-            self.registers["CFGR"] = 2 | 5 << 10 | 4 << 13
+            n = 432 if is_f7 else 336
+            q = 9 if is_f7 else 7
+            dividers = _PLLM.holding(m) | _PLLN.holding(n) | _PLLQ.holding(q)
+            self.registers["PLLCFGR"] = 0x2000_0000 | _PLL_FROM_HSE | dividers
+            self.registers["CR"] |= _HSEON | _PLLON
+            self.registers["CFGR"] = _SW.holding(2) | _PPRE1.holding(5) | _PPRE2.holding(4)
         self.changed()
 
 

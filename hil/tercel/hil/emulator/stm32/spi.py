@@ -3,7 +3,7 @@
 from collections import deque
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from tercel.hil.emulator.peripheral import Gate, Peripheral, Register, bits, field
+from tercel.hil.emulator.peripheral import Field, Gate, Peripheral, Register, bits
 
 if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
@@ -13,7 +13,7 @@ _UNDRIVEN = 0xFF
 
 class SpiChip(Protocol):
     def select(self, hz: float, mode: int) -> None: ...
-    def exchange(self, octet: int) -> int: ...
+    def exchange(self, byte: int) -> int: ...
     def deselect(self) -> None: ...
 
 
@@ -24,8 +24,8 @@ class SpiMaster(Peripheral):
         """The board's pins for SCK, MISO and MOSI."""
         self._chips: dict[str, SpiChip] = {}
         self._selected: tuple[str, SpiChip] | None = None
-        self._checked = -1
-        self._octet_seconds = 0.0
+        self._checked_version = -1
+        self._byte_seconds = 0.0
         self._received: deque[int] = deque()
 
     def attach(self, select: str, chip: SpiChip) -> None:
@@ -43,17 +43,18 @@ class SpiMaster(Peripheral):
 
     def _notice_deselect(self) -> None:
         if self._selected and self.chip.pins.level(self._selected[0]) is not False:
-            (_, chip), self._selected = self._selected, None
+            _, chip = self._selected
+            self._selected = None
             chip.deselect()
 
     def _select(self) -> None:
         pins = self.chip.pins
-        if self._checked != self.chip.configuration:
+        if self._checked_version != self.chip.configuration_version:
             for signal in ("SCK", "MISO", "MOSI"):
                 pins.carrier(f"{self.name}_{signal}", self.wires.get(signal))
-            self._checked = self.chip.configuration
+            self._checked_version = self.chip.configuration_version
         hz, mode = self.clocking()
-        self._octet_seconds = 8 / hz
+        self._byte_seconds = 8 / hz
         for pin, chip in self._chips.items():
             level = pins.level(pin)
             if level is None:
@@ -63,18 +64,19 @@ class SpiMaster(Peripheral):
                 self._selected = (pin, chip)
                 chip.select(hz, mode)
 
-    def shift(self, octet: int) -> None:
+    def shift(self, byte: int) -> None:
         if not self._selected:
             self._select()
-        self._received.append(self._selected[1].exchange(octet) if self._selected else _UNDRIVEN)
-        self.chip.timeline.stall(self._octet_seconds)
+        reply = self._selected[1].exchange(byte) if self._selected else _UNDRIVEN
+        self._received.append(reply)
+        self.chip.timeline.stall(self._byte_seconds)
 
     def take(self) -> int:
         if not self._received:
             self.refuse("its data was read before any had arrived")
         return self._received.popleft()
 
-    def require_octet(self) -> None:
+    def require_byte_access(self) -> None:
         if self.chip.bus.width != 1:
             self.refuse("an access wider than 8 bits moves several frames")
 
@@ -88,25 +90,33 @@ class Spi(SpiMaster):
         "DR": Register(0x0C, 0, 0xFF),
     }
     NARROW: ClassVar = ("DR",)
-    _SPE, _MASTER = bits(6), bits(2, 8, 9)
+    _MODE = bits(0, 1)
+    _BR = Field(3, 3)
+    _SPE = bits(6)
+    _MASTER = bits(2, 8, 9)
+    _CLOCK_SETTINGS = bits(range(6))
+    _RXNE = bits(0)
+    _TXE = bits(1)
 
     def write_cr1(self, value: int) -> None:
         old = self.registers["CR1"]
-        self.require(not (old & self._SPE and (old ^ value) & 0x3F), "its clock changed while on")
+        clock_changed = (old ^ value) & self._CLOCK_SETTINGS
+        self.require(not (old & self._SPE and clock_changed), "its clock changed while on")
         self.registers["CR1"] = value
 
     def clocking(self) -> tuple[float, int]:
         control = self.registers["CR1"]
         self.require(control & self._SPE, "it is off")
         self.require(control & self._MASTER == self._MASTER, "it needs MSTR, SSM and SSI")
-        return self.chip.clocks.kernel_hz(self) / (2 << field(control, 3, 3)), control & 3
+        hz = self.chip.clocks.kernel_hz(self) / (2 << self._BR.of(control))
+        return hz, control & self._MODE
 
     def read_sr(self) -> int:
-        return 3 if self._received else 2
+        return self._TXE | self._RXNE if self._received else self._TXE
 
     def write_dr(self, value: int) -> None:
         if self._received:
-            self.refuse("an octet was overrun")
+            self.refuse("a byte was overrun")
         self.shift(value)
 
     def read_dr(self) -> int:
@@ -121,11 +131,11 @@ class SpiF7(Spi):
         return super().clocking()
 
     def write_dr(self, value: int) -> None:
-        self.require_octet()
+        self.require_byte_access()
         super().write_dr(value)
 
     def read_dr(self) -> int:
-        self.require_octet()
+        self.require_byte_access()
         return self.take()
 
 
@@ -141,19 +151,30 @@ class SpiH7(SpiMaster):
         "RXDR": Register(0x30, 0, 0),
     }
     NARROW: ClassVar = ("TXDR", "RXDR")
-    _SPE, _CSTART, _SSI = bits(0), bits(9), bits(12)
-    _RXP, _TXP, _EOT = bits(0), bits(1), bits(3)
+    _SPE = bits(0)
+    _CSTART = bits(9)
+    _SSI = bits(12)
+    _RXP = bits(0)
+    _TXP = bits(1)
+    _EOT = bits(3)
+    _DSIZE = Field(0, 5)
+    _MBR = Field(28, 3)
+    _MASTER = bits(22)
+    _MODE = Field(24, 2)
+    _SSM = bits(26)
+    _AFCNTR = bits(31)
 
     def reset(self) -> None:
         super().reset()
-        self._left, self._ended = 0, False
+        self._left = 0
+        self._ended = False
 
     def changed(self) -> None:
         """CR2, CFG1 or CFG2 was written."""
         control = self.registers["CR1"]
         self.require(not control & self._SPE, "it was configured while on")
-        if field(self.registers["CFG2"], 22):
-            self.require(field(self.registers["CFG2"], 26) and control & self._SSI, "mode fault")
+        if self.registers["CFG2"] & self._MASTER:
+            self.require(self.registers["CFG2"] & self._SSM and control & self._SSI, "mode fault")
 
     def write_cr1(self, value: int) -> None:
         if value & self._CSTART:
@@ -166,25 +187,28 @@ class SpiH7(SpiMaster):
         self.registers["CR1"] = value
 
     def clocking(self) -> tuple[float, int]:
-        first, second = self.registers["CFG1"], self.registers["CFG2"]
-        self.require(field(first, 0, 5) == 7, "only 8-bit frames are modelled")
-        self.require(field(second, 22), "it is not the master")
-        self.require(field(second, 31), "without AFCNTR its clock floats between transfers")
-        return self.chip.clocks.kernel_hz(self) / (2 << field(first, 28, 3)), field(second, 24, 2)
+        cfg1 = self.registers["CFG1"]
+        cfg2 = self.registers["CFG2"]
+        self.require(self._DSIZE.of(cfg1) == 7, "only 8-bit frames are modelled")
+        self.require(cfg2 & self._MASTER, "it is not the master")
+        self.require(cfg2 & self._AFCNTR, "without AFCNTR its clock floats between transfers")
+        hz = self.chip.clocks.kernel_hz(self) / (2 << self._MBR.of(cfg1))
+        return hz, self._MODE.of(cfg2)
 
     def read_sr(self) -> int:
         return self._TXP | (self._RXP if self._received else 0) | (self._EOT if self._ended else 0)
 
     def write_ifcr(self, value: int) -> None:
-        self._ended &= not value & self._EOT
+        if value & self._EOT:
+            self._ended = False
 
     def write_txdr(self, value: int) -> None:
-        self.require_octet()
-        self.require(self._left, "an octet was written outside a started transfer of TSIZE")
+        self.require_byte_access()
+        self.require(self._left, "a byte was written outside a started transfer of TSIZE")
         self._left -= 1
         self._ended = not self._left
         self.shift(value)
 
     def read_rxdr(self) -> int:
-        self.require_octet()
+        self.require_byte_access()
         return self.take()

@@ -1,18 +1,19 @@
-"""Timers that count upwards: a time base with an alarm, PWM outputs, or DMA requests."""
+"""Timers that count upwards: a time base with a compare interrupt, PWM outputs, or DMA requests."""
 
 from typing import ClassVar
 
 from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
 
-_PWM_MODE_1 = 6
+_CEN = bits(0)
+_PWM_MODE_1_WITH_PRELOAD = 0b1101  # OCxM, and OCxPE below it.
 _CC1IE = 1 << 1
 _TIM2_INTERRUPT = 28
 _ADVANCED = ("TIM1", "TIM8")
-_WIDE = ("TIM2", "TIM5")
+_32_BIT = ("TIM2", "TIM5")
 
-# A count read again within so few instructions is being polled, so time may leap.
+# A count read again within so few instructions is being polled, so time may skip ahead.
 _POLLING_INSTRUCTIONS = 24
-_POLLING_LEAP = 10e-6
+_POLLING_SKIP_SECONDS = 10e-6
 
 
 class Timer(Peripheral):
@@ -35,16 +36,17 @@ class Timer(Peripheral):
         super().reset()
         self._count_hz = 0.0
         self._started = 0.0
-        self._alarm: float | None = None
+        self._match_at: float | None = None
         self._flag_cleared = False
         self._last_read = -_POLLING_INSTRUCTIONS
 
     def write_arr(self, value: int) -> None:
-        self.require(value <= 0xFFFF or self.name in _WIDE, "ARR has only 16 bits")
+        self.require(value <= 0xFFFF or self.name in _32_BIT, "ARR has only 16 bits")
         self.registers["ARR"] = value
 
     def write_ccr1(self, value: int) -> None:
-        self.registers["CCR1"], self._flag_cleared = value, False
+        self.registers["CCR1"] = value
+        self._flag_cleared = False
         if self.registers["CCER"]:
             self.changed()
 
@@ -52,16 +54,17 @@ class Timer(Peripheral):
         self._flag_cleared = True
 
     def write_dier(self, value: int) -> None:
-        self.registers["DIER"], self._alarm = value, None
+        self.registers["DIER"] = value
+        self._match_at = None
         if value & _CC1IE:
             self.require(self.name == "TIM2", "only TIM2's interrupt is modelled")
             self.require(self._flag_cleared, "an earlier match may have left CC1IF set")
             counts = (self.registers["CCR1"] - self._count()) % (self.registers["ARR"] + 1)
-            self._alarm = self.chip.timeline.now + counts / self._count_hz
-            self.chip.timeline.at(self._alarm, self._ring)
+            self._match_at = self.chip.timeline.now + counts / self._count_hz
+            self.chip.timeline.at(self._match_at, self._on_compare_match)
 
-    def _ring(self) -> None:
-        if self._alarm is not None and self.chip.timeline.now >= self._alarm:
+    def _on_compare_match(self) -> None:
+        if self._match_at is not None and self.chip.timeline.now >= self._match_at:
             self.chip.system.raise_interrupt(_TIM2_INTERRUPT)
 
     def write_egr(self, value: int) -> None:
@@ -76,12 +79,13 @@ class Timer(Peripheral):
 
     @property
     def _running(self) -> bool:
-        return self.clocked and bool(self.registers["CR1"] & 1)
+        return self.clocked and bool(self.registers["CR1"] & _CEN)
 
     def read_cnt(self) -> int:
-        timeline, instructions = self.chip.timeline, self.chip.processor.counter.total
+        timeline = self.chip.timeline
+        instructions = self.chip.processor.counter.total
         if instructions - self._last_read < _POLLING_INSTRUCTIONS:
-            timeline.stall(_POLLING_LEAP)
+            timeline.stall(_POLLING_SKIP_SECONDS)
         self._last_read = instructions
         return self._count()
 
@@ -105,6 +109,7 @@ class Timer(Peripheral):
         enabled = field(registers["CCER"], 4 * (channel - 1))
         if not (self._running and enabled) or (self.name in _ADVANCED and not registers["BDTR"]):
             return 0.0
-        mode = field(registers["CCMR2"] << 16 | registers["CCMR1"], 8 * channel - 5, 4)
-        self.require(mode == _PWM_MODE_1 << 1 | 1, "only PWM mode 1 with preload is modelled")
+        settings = registers["CCMR2"] << 16 | registers["CCMR1"]  # A byte for each channel.
+        mode = field(settings, 8 * (channel - 1) + 3, 4)
+        self.require(mode == _PWM_MODE_1_WITH_PRELOAD, "only PWM mode 1 with preload is modelled")
         return min(registers[f"CCR{channel}"] / self._count_hz, self.period)

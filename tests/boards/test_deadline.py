@@ -24,7 +24,10 @@ TROUBLES = {
 
 class Saboteur:
     def __init__(self, board, session, code):
-        self.board, self.session, self.code, self.ticks = board, session, code, 0
+        self.board = board
+        self.session = session
+        self.code = code
+        self.ticks = 0
 
     def tick(self, record):
         if self.ticks == BROKEN_FROM:
@@ -35,9 +38,11 @@ class Saboteur:
 
 @pytest.mark.parametrize("hangs", [False, True])
 @pytest.mark.parametrize("wraps_in", [10, 499, 501])
-def test_the_slot_keeps_its_length_where_the_microseconds_wrap(wraps_in, hangs):
-    board, flight = EmulatedBoard("fmuv5"), simulate(duration=0.005)
-    link, timer = talk_to(board), board.chip.peripherals["TIM2"]
+def test_the_deadline_keeps_its_length_where_the_microseconds_wrap(wraps_in, hangs):
+    board = EmulatedBoard("fmuv5")
+    flight = simulate(duration=0.005)
+    link = talk_to(board)
+    timer = board.chip.peripherals["TIM2"]
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, flight.parameters)
     arm(link)
     timer._count = lambda: 2**32 - wraps_in
@@ -54,7 +59,8 @@ def test_the_slot_keeps_its_length_where_the_microseconds_wrap(wraps_in, hangs):
     [*((name, "hang") for name in BOARDS), *(("fmuv5", trouble) for trouble in list(TROUBLES)[1:])],
 )
 def test_cascade_takes_over_with_the_motors_running(name, trouble):
-    board, scenario = EmulatedBoard(name), load_scenario("attitude")
+    board = EmulatedBoard(name)
+    scenario = load_scenario("attitude")
     board.chip.strict = trouble == "hang"
     link = talk_to(board)
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(scenario, "it2-lag", None).parameters)
