@@ -1,16 +1,17 @@
-/* What is attached to a board's processor, and where. */
+/* What is attached to a board's processor, and where. The build generates tc_board_wiring from
+ * firmware/boards/NAME.toml. */
 #ifndef TC_DRIVERS_WIRING_H
 #define TC_DRIVERS_WIRING_H
 
 #include "drivers/battery.h"
-#include "drivers/sensor.h"
 #include "drivers/leds.h"
+#include "drivers/sensor.h"
 #include "drivers/supply.h"
 
 typedef struct {
-    tc_mounting first;
-    tc_mounting gyro, accelerometer; /* of the second */
-    tc_mounting unused;              /* a third, which only has its I2C port turned off; or none */
+    tc_mounting first;               /* the IMU that normally flies */
+    tc_mounting gyro, accelerometer; /* the second IMU, which takes over if the first fails */
+    tc_mounting unused;              /* a third, if any, which only has its I2C port turned off */
 } tc_imu_wiring;
 
 typedef struct {
@@ -20,10 +21,11 @@ typedef struct {
     tc_device barometer;
     tc_battery_wiring battery;
     tc_led_wiring leds;
-    uint8_t aux_outputs;
-    /* Where other boards take the same image but mount their IMU otherwise, the compass proves that
-     * this is not one of them. This says so when it is absent. NULL for no such doubt. */
-    const char *without_compass;
+    uint8_t aux_outputs; /* how many the board has */
+    /* If this is not NULL, the board refuses to arm with this text until its compass has answered.
+     * It is for a board whose image also runs on others that mount their IMU differently, and that
+     * have no such compass. */
+    const char *no_compass_fault;
 } tc_wiring;
 
 extern const tc_wiring tc_board_wiring;

@@ -45,7 +45,7 @@ class Rig:
         self.board = EmulatedBoard(name)
         self.chip = self.board.chip
         self.link = talk_to(self.board)
-        enter_hil(self.link, dialect.TERCEL_HIL_LOCKSTEP, self.expected.configuration)
+        enter_hil(self.link, dialect.TERCEL_HIL_LOCKSTEP, self.expected.parameters)
         arm(self.link)
         self.session = Lockstep(self.link)
         self.preempter = Preempter(self.chip)

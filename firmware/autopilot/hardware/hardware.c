@@ -60,8 +60,8 @@ static const char *sensor_objection(const tc_hardware *hardware) {
     if (hardware->imus.first.part.health != TC_HEALTH_WORKING) {
         return imu[hardware->imus.first.part.health];
     }
-    if (hardware->wiring->without_compass != NULL && !hardware->compass.has_worked) {
-        return hardware->wiring->without_compass;
+    if (hardware->wiring->no_compass_fault != NULL && !hardware->compass.has_worked) {
+        return hardware->wiring->no_compass_fault;
     }
     if (hardware->compass.part.health == TC_HEALTH_UNKNOWN) {
         return "the compass is an unknown chip";

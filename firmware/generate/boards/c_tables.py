@@ -115,7 +115,7 @@ def _wiring(board: PixhawkBoard) -> Iterator[str]:
         "leds.red": _pin(board.outputs.red_led),
         "leds.blue": _pin(board.outputs.blue_led),
         "aux_outputs": len(board.outputs.aux),
-        "without_compass": json.dumps(fault) if fault else None,
+        "no_compass_fault": json.dumps(fault) if fault else None,
     }
     yield f"const tc_wiring tc_board_wiring = {_struct(members)};"
 
