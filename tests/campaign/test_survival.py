@@ -184,5 +184,5 @@ def test_only_a_lost_heading_excuses_a_late_loss_and_only_at_touchdown(lasts, fa
     scenario = scenario_with(
         fault("gyro", "stuck", axis="z", lasts=lasts), fault("compass", "silent")
     )
-    late = replace(flown(scenario)[1], fate=fate, time=40)
+    late = replace(flown(scenario)[1], end=fate, time=40)
     assert bool(explain(scenario, late)) == excused

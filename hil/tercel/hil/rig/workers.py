@@ -36,7 +36,7 @@ def build_key() -> str:
     """Stands for the firmware and the simulator, which every stored or remote result depends on."""
     folder = Path(tercel.hil.__file__).parent
     key = sha256((BUILT / "core.native").read_bytes() + version("tercel").encode())
-    for source in (*sorted(folder.glob("plant/*.py")), folder / "simulation" / "setpoints.py"):
+    for source in (*sorted(folder.glob("plant/*.py")), folder / "rig" / "setpoints.py"):
         key.update(source.read_bytes())
     return key.hexdigest()
 
