@@ -43,7 +43,7 @@ void tc_autopilot_init(tc_autopilot *autopilot, const tc_identity *identity);
 /* Counts a millisecond and flies one tick: on `sensors`, or in HIL on what the link brought. */
 void tc_autopilot_tick(tc_autopilot *autopilot, const tc_flight_input *sensors);
 
-/* TC_MAX_ROTORS commands from 0 to 1 in Q30, or NULL when no motor may turn. */
+/* TC_MAX_ROTORS commands from 0 to 1 in TC_Q_UNIT, or NULL when no motor may turn. */
 const int32_t *tc_autopilot_motors(const tc_autopilot *autopilot);
 
 /* Does one bounded piece of the work between ticks: derives settings, or serves the link. */

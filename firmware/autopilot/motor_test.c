@@ -18,7 +18,7 @@ const char *tc_motor_test_command(tc_motor_test *test, const tc_motor_test_argum
     if (percent < 0 || percent > TC_MOTOR_TEST_MAX_PERCENT * ONE) {
         return "throttle must be 0 to 20 %";
     }
-    if (seconds < 0 || seconds > TC_RATIO(TC_MOTOR_TEST_MAX_MS, 1000, TC_Q_MOTOR_TEST)) {
+    if (seconds < 0 || seconds > TC_MILLI(TC_MOTOR_TEST_MAX_MS, TC_Q_MOTOR_TEST)) {
         return "time must be 0 to 2 s";
     }
     if (!arguments->propellers_off) {
@@ -30,7 +30,7 @@ const char *tc_motor_test_command(tc_motor_test *test, const tc_motor_test_argum
     *test = (tc_motor_test){
         .milliseconds_left = tc_round(tc_wide(seconds, 1000), TC_Q_MOTOR_TEST),
         .motor = motor / ONE - 1,
-        .command = tc_round(tc_wide(percent, TC_RATIO(1, 100, 30)), TC_Q_MOTOR_TEST),
+        .command = tc_round(tc_wide(percent, TC_PERCENT(1, TC_Q_UNIT)), TC_Q_MOTOR_TEST),
     };
     return NULL;
 }

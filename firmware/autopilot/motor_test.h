@@ -9,7 +9,7 @@ enum { TC_MOTOR_TEST_MAX_PERCENT = 20, TC_MOTOR_TEST_MAX_MS = 2000 };
 typedef struct {
     int32_t milliseconds_left; /* 0 when there is no test */
     int32_t motor;             /* from 0 */
-    int32_t command;           /* 0 to 1, Q30 */
+    int32_t command;           /* TC_Q_UNIT: 0 to 1 */
 } tc_motor_test;
 
 /* Starts a test on an airframe with `rotors` rotors, or stops one. `inhibit` is why none may start

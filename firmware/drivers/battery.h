@@ -6,17 +6,19 @@
 #include "math/real.h"
 #include "tables/records.h"
 
-/* Volts or amperes per volt, Q16. */
-#define TC_SCALE(thousandths) TC_RATIO(thousandths, 1000, 16)
+/* Volts or amperes of the battery, per volt at the ADC's pin. */
+enum { TC_Q_BATTERY_SCALE = 16 };
+#define TC_SCALE(thousandths) TC_MILLI(thousandths, TC_Q_BATTERY_SCALE)
 
 typedef struct {
     tc_adc_input voltage, current;
-    int32_t volt_scale, amp_scale; /* of the board's usual module */
+    int32_t volt_scale, amp_scale; /* TC_Q_BATTERY_SCALE, of the board's usual module */
 } tc_battery_wiring;
 
 typedef struct {
-    bool converting, on_current;
-    int32_t voltage; /* V, Q20 */
+    bool converting; /* the ADC has been started */
+    bool on_current; /* on the current's pin, and not the voltage's */
+    int32_t voltage; /* TC_Q_VOLTAGE: kept until the current that goes with it is known */
 } tc_battery;
 
 /* Collects one conversion and starts the next. Every second call gives a sample. */

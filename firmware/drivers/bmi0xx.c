@@ -18,9 +18,9 @@ enum {
     RESET = 0xB6,
     BMI055_16_G = 0x0C,
     READ = 0x80,
-    GYRO_COUNT = 35744,   /* 2000 / 32768 deg/s, in rad/s, Q25 */
-    BMI055_COUNT = 20084, /* 16 / 32768 g, in m/s^2, Q22 */
-    BMI088_COUNT = 30126, /* 24 / 32768 g */
+    GYRO_COUNT = TC_GYRO_COUNT(2000, 32768),
+    BMI055_COUNT = TC_ACCELEROMETER_COUNT(16, 32768),
+    BMI088_COUNT = TC_ACCELEROMETER_COUNT(24, 32768),
     HERTZ = 10000000
 };
 
@@ -45,7 +45,7 @@ static const tc_setting bmi088[] = {
     {BMI088_CONF, 0x9C, 0xFF, 40},                                      /* 234 Hz, at 1600 Hz */
 };
 
-/* The id comes first, because a gyro at rest can read as a bus that nothing drives. */
+/* The id is read with the rates, because a gyro at rest can read as a bus that nothing drives. */
 static bool sample_gyro(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[8];
     if (!tc_device_read(&sensor->mounting->device, HERTZ, READ | CHIP_ID, data, sizeof data) ||
@@ -56,8 +56,9 @@ static bool sample_gyro(tc_sensor *sensor, tc_flight_input *input) {
     return true;
 }
 
-/* Alone of the IMUs, it comes out of a brown-out running at another range, and reads eight times
- * too much. A brown-out of the shared supply is also when it would have to take over. */
+/* The range is read with each sample. Alone of the IMUs, this one comes out of a brown-out running
+ * at another range, and reads eight times too much. A brown-out of the shared supply is also when
+ * it would have to take over. */
 static bool sample_bmi055(tc_sensor *sensor, tc_flight_input *input) {
     const tc_device *device = &sensor->mounting->device;
     uint8_t data[6], range = 0;
@@ -110,7 +111,8 @@ const tc_chip tc_bmi055_accelerometer = {
     .sample = sample_bmi055,
 };
 
-/* It is looked for after the BMI055, and that look has chosen SPI. */
+/* List it after the BMI055 in a board's revisions: the attempt to identify that one switches this
+ * one to SPI. */
 const tc_chip tc_bmi088_accelerometer = {
     .id_address = CHIP_ID,
     .ids = {0x1E},

@@ -7,8 +7,8 @@ enum { BAUD = 420000, CENTRE = 992, OCTETS_PER_STEP = 64 };
 
 /* A frame is a sync octet, the count of the octets after the count, a type, a payload and a CRC. */
 enum { SYNC, LENGTH, TYPE, PAYLOAD };
-enum { CHANNELS = 0x16, LEAST_LENGTH = 24, LONGEST = 64 };
-_Static_assert(sizeof((tc_crsf *)0)->held >= LONGEST + OCTETS_PER_STEP, "a step must fit");
+enum { CHANNELS = 0x16, MIN_LENGTH = 24, MAX_FRAME = 64 };
+_Static_assert(sizeof((tc_crsf *)0)->buffer >= MAX_FRAME + OCTETS_PER_STEP, "a step must fit");
 
 static const uint8_t polynomial_d5[256] =
     TC_CRC8_TABLE(0xEF, 0x9D, 0xA4, 0x52, 0x29, 0xFE, 0x7F, 0xD5);
@@ -28,21 +28,22 @@ static void unpack(const uint8_t *packed, tc_radio *radio) {
     radio->fresh = true;
 }
 
-/* The usual one, broadcast, or the address of the handset, the receiver or the transmitter. */
+/* A frame may start with the usual sync octet, the broadcast address, or the address of the
+ * handset, the receiver or the transmitter. */
 static bool is_sync(uint8_t octet) {
     return octet == 0xC8 || octet == 0x00 || octet == 0xEA || octet == 0xEC || octet == 0xEE;
 }
 
 /* Other types are passed over. Later versions may add fields after the sixteen channels. */
 static bool begins_channels(const uint8_t *frame) {
-    return frame[TYPE] == CHANNELS && frame[LENGTH] >= LEAST_LENGTH &&
-           frame[LENGTH] <= LONGEST - TYPE && is_sync(frame[SYNC]);
+    return frame[TYPE] == CHANNELS && frame[LENGTH] >= MIN_LENGTH &&
+           frame[LENGTH] <= MAX_FRAME - TYPE && is_sync(frame[SYNC]);
 }
 
-/* Returns how many octets it is done with. A false start costs one, as it may hide a true one.
- * What it hid since an earlier step is stale. */
-static size_t take_octets(tc_crsf *receiver, size_t start, size_t end) {
-    const uint8_t *frame = receiver->held + start;
+/* Returns how many octets to discard from `start` on, or 0 to wait for more. After a false start
+ * only one goes, since a true frame may begin within it. */
+static size_t parse(tc_crsf *receiver, size_t start, size_t end) {
+    const uint8_t *frame = receiver->buffer + start;
     if (end - start < PAYLOAD) {
         return 0;
     }
@@ -56,6 +57,7 @@ static size_t take_octets(tc_crsf *receiver, size_t start, size_t end) {
     if (tc_crc8(polynomial_d5, frame + TYPE, size - PAYLOAD) != frame[size - 1]) {
         return 1;
     }
+    /* A frame that was whole in an earlier step, but hidden by a false start, is too old to fly. */
     if (start + size > receiver->received) {
         unpack(frame + PAYLOAD, &receiver->radio);
     }
@@ -63,12 +65,12 @@ static size_t take_octets(tc_crsf *receiver, size_t start, size_t end) {
 }
 
 void tc_crsf_step(tc_crsf *receiver) {
-    uint8_t *end = receiver->held + receiver->received;
+    uint8_t *end = receiver->buffer + receiver->received;
     const size_t count =
         receiver->received + tc_port_uart_read(TC_UART_RECEIVER, end, OCTETS_PER_STEP);
     size_t done = 0;
     for (size_t step = 1; step != 0; done += step) {
-        step = take_octets(receiver, done, count);
+        step = parse(receiver, done, count);
     }
-    receiver->received = tc_drop_octets(receiver->held, count, done);
+    receiver->received = tc_drop_octets(receiver->buffer, count, done);
 }

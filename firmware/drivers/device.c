@@ -5,7 +5,7 @@ bool tc_device_read(const tc_device *device, uint32_t hertz, uint8_t command, ui
     if (device->spi == NULL) {
         return tc_port_i2c_transfer(device->i2c, device->address, &command, 1, octets, count);
     }
-    uint8_t frame[1 + TC_DEVICE_MOST] = {command};
+    uint8_t frame[1 + TC_DEVICE_MAX_READ] = {command};
     const bool done = tc_port_spi_exchange(device->spi, device->select, hertz, frame, 1 + count);
     for (size_t i = 0; i < count; i++) {
         octets[i] = frame[1 + i];

@@ -6,12 +6,12 @@
 
 typedef struct {
     const tc_spi_bus *spi; /* or NULL, for I2C */
-    tc_pin select;
+    tc_pin select;         /* on SPI; active low */
     const tc_i2c_bus *i2c;
-    uint8_t address;
+    uint8_t address; /* on I2C; 7 bits */
 } tc_device;
 
-enum { TC_DEVICE_MOST = 15 }; /* octets in one read */
+enum { TC_DEVICE_MAX_READ = 15 }; /* octets in one read */
 
 /* Sends `command`, then reads `count` octets, which may be none. `hertz` is for SPI. */
 bool tc_device_read(const tc_device *device, uint32_t hertz, uint8_t command, uint8_t *octets,

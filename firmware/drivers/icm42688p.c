@@ -20,19 +20,30 @@ enum {
 };
 
 /* The filters may be set only while the sensors are off. */
+// clang-format off
 static const tc_setting settings[] = {
-    {DEVICE_CONFIG, 0x01, 0, 2},    {REG_BANK_SEL, 0, 0, 0},
-    {PWR_MGMT0, 0x00, 0, 1},        {INTF_CONFIG0, 0x33, 0x33, 0}, /* big-endian, no I2C */
-    {INTF_CONFIG1, 0x51, 0xC3, 0}, /* no automatic range, which freezes the gyro near 100 deg/s */
-    {REG_BANK_SEL, 1, 0, 0},        {GYRO_FILTER, 6, 0, 0},
-    {GYRO_FILTER + 1, 36, 0, 0},    {GYRO_FILTER + 2, 10 << 4, 0, 0},
-    {REG_BANK_SEL, 2, 0, 0},        {ACCEL_FILTER, 6 << 1, 0, 0},
-    {ACCEL_FILTER + 1, 36, 0, 0},   {ACCEL_FILTER + 2, 10 << 4, 0, 0},
-    {REG_BANK_SEL, 0, 0, 0},        {GYRO_CONFIG0, 0x03, 0xEF, 0}, /* 2000 deg/s, 8 kHz */
-    {ACCEL_CONFIG0, 0x03, 0xEF, 0},                                /* 16 g, 8 kHz */
-    {PWR_MGMT0, 0x0F, 0x0F, 60},                                   /* both in low-noise mode */
+    {DEVICE_CONFIG, 0x01, 0, 2},       /* reset */
+    {REG_BANK_SEL, 0, 0, 0},
+    {PWR_MGMT0, 0x00, 0, 1},           /* both off */
+    {INTF_CONFIG0, 0x33, 0x33, 0},     /* big-endian, no I2C */
+    {INTF_CONFIG1, 0x51, 0xC3, 0},     /* no auto-range, which freezes the gyro near 100 deg/s */
+    {REG_BANK_SEL, 1, 0, 0},
+    {GYRO_FILTER, 6, 0, 0},            /* 258 Hz: the datasheet's DELT, */
+    {GYRO_FILTER + 1, 36, 0, 0},       /* DELTSQR */
+    {GYRO_FILTER + 2, 10 << 4, 0, 0},  /* and BITSHIFT */
+    {REG_BANK_SEL, 2, 0, 0},
+    {ACCEL_FILTER, 6 << 1, 0, 0},      /* the same three */
+    {ACCEL_FILTER + 1, 36, 0, 0},
+    {ACCEL_FILTER + 2, 10 << 4, 0, 0},
+    {REG_BANK_SEL, 0, 0, 0},
+    {GYRO_CONFIG0, 0x03, 0xEF, 0},     /* 2000 deg/s, 8 kHz */
+    {ACCEL_CONFIG0, 0x03, 0xEF, 0},    /* 16 g, 8 kHz */
+    {PWR_MGMT0, 0x0F, 0x0F, 60},       /* both in low-noise mode */
 };
+// clang-format on
 
+/* As a third IMU it only has its I2C port turned off, so that it ignores its neighbours' traffic.
+ */
 static const tc_setting unused[] = {{INTF_CONFIG0, 0x33, 0x33, 0}};
 
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {
@@ -51,7 +62,7 @@ static bool sample(tc_sensor *sensor, tc_flight_input *input) {
 }
 
 /* A restart in the middle of set-up can leave the chip in a bank that hides its id. */
-static void rouse(tc_sensor *sensor) {
+static void recover(tc_sensor *sensor) {
     (void)tc_device_write(&sensor->mounting->device, HERTZ, REG_BANK_SEL, 0);
 }
 
@@ -63,9 +74,9 @@ const tc_chip tc_icm42688p = {
     .settings = settings,
     .setting_count = TC_COUNT(settings),
     .reset_count = 1,
-    .rest_ms = RING_DOWN_MS,
+    .restart_delay_ms = RING_DOWN_MS,
     .sample = sample,
-    .rouse = rouse,
+    .recover = recover,
 };
 
 const tc_chip tc_unused_icm42688p = {

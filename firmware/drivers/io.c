@@ -1,5 +1,6 @@
 #include "drivers/io.h"
 
+/* Pages of registers. */
 enum { CONFIG = 0, STATUS = 1, RC = 4, SETUP = 50, WIDTHS = 54, FAILSAFE = 55, DISARMED = 109 };
 
 /* Registers of the set-up page. */
@@ -16,6 +17,7 @@ enum {
     ARDUPILOT_OUTPUTS = 27
 };
 
+/* Bits of the arming register, and other facts of the three protocols. */
 enum {
     MAY_ARM = 1 << 0,
     ARMED = 1 << 1,
@@ -34,7 +36,17 @@ enum {
     ARDUPILOT_SAFETY = 16,
     ARDUPILOT_OLD_SAFETY = 10,
     ARDUPILOT_RC_REGISTERS = 19,
-    PATIENCE = 10
+    PX4_4_SAFETY_IS_OFF = 1 << 12,
+    PX4_5_SAFETY_IS_OFF = 1 << 10,
+    /* Where the channels begin in the RC page, and the flags for a good signal and for failsafe. */
+    PX4_FIRST_CHANNEL = 6,
+    PX4_RC_OK = 0x10,
+    PX4_RC_FAILSAFE = 0x02,
+    ARDUPILOT_FIRST_CHANNEL = 2,
+    ARDUPILOT_RC_OK = 0x0200,
+    ARDUPILOT_RC_FAILSAFE = 0x0100,
+    SIDE_JOB_EVERY = 5, /* requests; the others send the widths */
+    MAX_FAILURES = 10
 };
 
 enum {
@@ -50,8 +62,8 @@ enum {
 enum {
     IDENTIFY,
     FIRST_WIDTHS,
-    CHECK_PAST,
-    HOLD_FOR_REBOOT,
+    CHECK_IF_USED,
+    SAFETY_FOR_REBOOT,
     ASK_FOR_REBOOT,
     CHECK_RC_PAGE,
     FIND_SAFETY,
@@ -67,6 +79,7 @@ enum {
     SHOW_SAFETY,
     SET_ARMING,
     FIRST_SAFETY,
+    /* The jobs that repeat once it is set up. */
     SEND_WIDTHS,
     READ_RC,
     READ_SAFETY,
@@ -76,10 +89,11 @@ enum {
     RELEASE
 };
 
+/* The firmwares that need each job of the set-up. */
 static const uint8_t dialects[SEND_WIDTHS] = {
     [FIRST_WIDTHS] = ALL,
-    [CHECK_PAST] = ALL,
-    [HOLD_FOR_REBOOT] = ALL, /* or it would not reboot */
+    [CHECK_IF_USED] = ALL,
+    [SAFETY_FOR_REBOOT] = ALL, /* it reboots only with its safety on */
     [ASK_FOR_REBOOT] = ALL,
     [CHECK_RC_PAGE] = ARDUPILOT,
     [FIND_SAFETY] = ARDUPILOT,
@@ -97,7 +111,7 @@ static const uint8_t dialects[SEND_WIDTHS] = {
     [FIRST_SAFETY] = ALL,
 };
 
-static void start_again(tc_io *io, uint8_t health, uint32_t pause_ms) {
+static void restart_setup(tc_io *io, uint8_t health, uint32_t pause_ms) {
     io->part.health = health;
     io->job = IDENTIFY;
     io->safe = true;
@@ -108,7 +122,7 @@ static void start_again(tc_io *io, uint8_t health, uint32_t pause_ms) {
 void tc_io_init(tc_io *io) {
     *io = (tc_io){0};
     tc_io_link_open();
-    start_again(io, TC_HEALTH_STARTING, 0);
+    restart_setup(io, TC_HEALTH_STARTING, 0);
 }
 
 static void set(tc_io *io, uint8_t address, uint16_t value) {
@@ -123,29 +137,33 @@ static uint16_t arming(const tc_io *io, bool live) {
 }
 
 /* ArduPilot takes its sixteen failsafe widths whole or not at all. */
-static void send_resting(tc_io *io, uint8_t page) {
+static void send_disarmed_widths(tc_io *io, uint8_t page) {
     uint16_t widths[16] = {0};
     for (size_t i = 0; i < TC_IO_OUTPUTS; i++) {
-        widths[i] = io->given.resting[i];
+        widths[i] = io->sent.disarmed[i];
     }
     tc_io_link_write(&io->link, page, 0, widths,
                      io->part.identity == ARDUPILOT ? TC_COUNT(widths) : TC_IO_OUTPUTS);
 }
 
-static void send(tc_io *io, const tc_io_orders *orders) {
+static uint8_t first_channel(const tc_io *io) {
+    return io->part.identity == ARDUPILOT ? ARDUPILOT_FIRST_CHANNEL : PX4_FIRST_CHANNEL;
+}
+
+static void send(tc_io *io, const tc_io_outputs *outputs) {
     static const uint16_t rates[] = {TC_PORT_PWM_HERTZ, TC_PORT_PWM_HERTZ, TC_PORT_PWM_HERTZ};
     static const uint16_t every_protocol[] = {1, 0};
     const bool ardupilot = io->part.identity == ARDUPILOT;
     /* An IO that restarts in flight must not wait for the switch. */
-    const bool released = orders->live || !orders->has_switch;
+    const bool released = outputs->live || !outputs->has_switch;
     tc_io_link *link = &io->link;
     switch (io->job) {
     case IDENTIFY:
-        io->given = *orders;
-        tc_io_link_set_failsafe_write(WIDTHS, orders->resting, TC_IO_OUTPUTS);
+        io->sent = *outputs;
+        tc_io_link_set_failsafe_write(WIDTHS, outputs->disarmed, TC_IO_OUTPUTS);
         tc_io_link_read(link, CONFIG, 0, 2);
         break;
-    case CHECK_PAST:
+    case CHECK_IF_USED:
         tc_io_link_read(link, ardupilot ? SETUP : STATUS, ardupilot ? ARMING : PX4_FLAGS, 1);
         break;
     case ASK_FOR_REBOOT:
@@ -159,7 +177,7 @@ static void send(tc_io *io, const tc_io_orders *orders) {
         break;
     case SET_FAILSAFE:
     case SET_DISARMED:
-        send_resting(io, io->job == SET_FAILSAFE ? FAILSAFE : DISARMED);
+        send_disarmed_widths(io, io->job == SET_FAILSAFE ? FAILSAFE : DISARMED);
         break;
     case SET_READY:
         set(io, ARMING, PX4_4_READY);
@@ -177,7 +195,7 @@ static void send(tc_io *io, const tc_io_orders *orders) {
     case SET_RC_PROTOCOLS:
         tc_io_link_write(link, SETUP, ARDUPILOT_RC_PROTOCOLS, every_protocol, 2);
         break;
-    case HOLD_FOR_REBOOT:
+    case SAFETY_FOR_REBOOT:
     case FORCE_SAFETY:
     case ACKNOWLEDGE:
         set(io, io->job == FORCE_SAFETY && released ? FORCE_SAFETY_OFF : FORCE_SAFETY_ON, MAGIC);
@@ -188,64 +206,74 @@ static void send(tc_io *io, const tc_io_orders *orders) {
         break;
     case SET_ARMING:
     case SEND_ARMING:
-        io->given.live = orders->live;
-        set(io, ARMING, arming(io, orders->live));
+        io->sent.live = outputs->live;
+        set(io, ARMING, arming(io, outputs->live));
         break;
     case FIRST_SAFETY:
     case READ_SAFETY:
         tc_io_link_read(link, STATUS, ardupilot ? io->safety_address : PX4_FLAGS, 1);
         break;
     case READ_RC:
-        tc_io_link_read(link, RC, 0, (ardupilot ? 2 : 6) + TC_RADIO_CHANNELS);
+        tc_io_link_read(link, RC, 0, first_channel(io) + TC_RADIO_CHANNELS);
         break;
     case CHECK_ARMING:
         tc_io_link_read(link, SETUP, ARMING, 1);
         break;
     default:
-        tc_io_link_write(link, WIDTHS, 0, orders->widths, TC_IO_OUTPUTS);
+        tc_io_link_write(link, WIDTHS, 0, outputs->widths, TC_IO_OUTPUTS);
         break;
     }
     io->waiting = true;
 }
 
+/* A TC_DIALECT_, or 0, from the first two registers of the CONFIG page. ArduPilot also says
+ * protocol 4, but has a second version number where PX4 has the hardware's. */
 static uint16_t dialect(uint16_t protocol, uint16_t second) {
-    if (protocol == 4) {
-        return second == 10 ? ARDUPILOT : (second <= 2 ? PX4_4 : 0);
+    if (protocol == 4 && second == 10) {
+        return ARDUPILOT;
+    }
+    if (protocol == 4 && second <= 2) {
+        return PX4_4;
     }
     return protocol == 5 ? PX4_5 : 0;
 }
 
-static void take_rc(tc_io *io) {
+static void read_rc_page(tc_io *io) {
     const bool ardupilot = io->part.identity == ARDUPILOT;
     const uint16_t first = tc_io_link_register(&io->link, 0);
     const uint16_t count = ardupilot ? first & 0xFF : first;
-    /* The flags must say "good" and not "failsafe". */
-    const bool good =
-        ardupilot ? (first & 0x0300) == 0x0200 : (tc_io_link_register(&io->link, 1) & 0x12) == 0x10;
+    const uint16_t px4_flags = tc_io_link_register(&io->link, 1);
+    const bool good = ardupilot
+                          ? (first & (ARDUPILOT_RC_OK | ARDUPILOT_RC_FAILSAFE)) == ARDUPILOT_RC_OK
+                          : (px4_flags & (PX4_RC_OK | PX4_RC_FAILSAFE)) == PX4_RC_OK;
     if (good && count > 0) {
         for (size_t i = 0; i < TC_RADIO_CHANNELS; i++) {
             io->radio.channels[i] =
-                i < count ? tc_io_link_register(&io->link, (ardupilot ? 2 : 6) + i) : 0;
+                i < count ? tc_io_link_register(&io->link, first_channel(io) + i) : 0;
         }
         io->radio.fresh = true;
     }
 }
 
-static void take_safety(tc_io *io, uint16_t flags) {
+static void read_safety_flags(tc_io *io, uint16_t flags) {
     const uint16_t kind = io->part.identity;
-    io->safe = (flags & (kind == ARDUPILOT ? 0xFF : 1 << (kind == PX4_4 ? 12 : 10))) == 0;
+    const uint16_t px4_safety_off = kind == PX4_4 ? PX4_4_SAFETY_IS_OFF : PX4_5_SAFETY_IS_OFF;
+    io->safe = (flags & (kind == ARDUPILOT ? 0xFF : px4_safety_off)) == 0;
     io->pressed = kind == PX4_5 && (flags & PX4_5_PRESSED) != 0;
 }
 
-/* ArduPilot sets its arming register as it starts, and so do we. */
-static bool has_past(const tc_io *io, uint16_t reply) {
+/* PX4's firmware has a flag for this. On ArduPilot's, any autopilot that has set it up has left a
+ * bit in the arming register. */
+static bool was_set_up_before(const tc_io *io, uint16_t reply) {
     const uint16_t kind = io->part.identity;
-    return (reply & (kind == ARDUPILOT ? 0xFFFF : (kind == PX4_4 ? PX4_4_SET_UP : PX4_5_SET_UP))) !=
-           0;
+    if (kind == ARDUPILOT) {
+        return reply != 0;
+    }
+    return (reply & (kind == PX4_4 ? PX4_4_SET_UP : PX4_5_SET_UP)) != 0;
 }
 
 /* False if the reply ends this set-up. */
-static bool take_reply(tc_io *io, bool refused) {
+static bool handle_reply(tc_io *io, bool refused) {
     const uint16_t first = tc_io_link_register(&io->link, 0);
     bool known = true;
     switch (io->job) {
@@ -268,33 +296,33 @@ static bool take_reply(tc_io *io, bool refused) {
         break;
     }
     if (!known) {
-        start_again(io, TC_HEALTH_UNKNOWN, io->given.live ? 0 : TC_RETRY_MS);
+        restart_setup(io, TC_HEALTH_UNKNOWN, io->sent.live ? 0 : TC_RETRY_MS);
         return false;
     }
     if (io->job == CHECK_ARMING && (first & MAY_ARM) == 0) {
         io->part.errors++; /* the IO has restarted */
-        start_again(io, TC_HEALTH_STARTING, 0);
+        restart_setup(io, TC_HEALTH_STARTING, 0);
         return false;
     }
     if (io->job == ASK_FOR_REBOOT) {
         io->clean = true;
-        start_again(io, TC_HEALTH_STARTING, REBOOT_MS);
+        restart_setup(io, TC_HEALTH_STARTING, REBOOT_MS);
         return false;
     }
-    if (io->job == CHECK_PAST) {
-        io->clean = !has_past(io, first);
+    if (io->job == CHECK_IF_USED) {
+        io->clean = !was_set_up_before(io, first);
     } else if (io->job == READ_RC) {
-        take_rc(io);
+        read_rc_page(io);
     } else if (io->job == FIRST_SAFETY || io->job == READ_SAFETY) {
-        take_safety(io, first);
+        read_safety_flags(io, first);
     }
     return true;
 }
 
-static uint8_t next_job(tc_io *io, const tc_io_orders *orders) {
-    static const uint8_t chores[] = {READ_RC, READ_SAFETY, READ_RC, CHECK_ARMING};
+static uint8_t next_job(tc_io *io, const tc_io_outputs *outputs) {
+    static const uint8_t side_jobs[] = {READ_RC, READ_SAFETY, READ_RC, CHECK_ARMING};
     for (int job = io->job + 1; job < SEND_WIDTHS; job++) {
-        const bool needless = io->clean && job >= CHECK_PAST && job <= ASK_FOR_REBOOT;
+        const bool needless = io->clean && job >= CHECK_IF_USED && job <= ASK_FOR_REBOOT;
         if ((dialects[job] & io->part.identity) != 0 && !needless) {
             return (uint8_t)job;
         }
@@ -304,43 +332,43 @@ static uint8_t next_job(tc_io *io, const tc_io_orders *orders) {
         io->pressed = false;
         return RELEASE;
     }
-    io->turn = (uint8_t)((io->turn + 1) % (5 * TC_COUNT(chores)));
-    if (io->turn % 5 != 0) {
+    io->turn = (uint8_t)((io->turn + 1) % (SIDE_JOB_EVERY * TC_COUNT(side_jobs)));
+    if (io->turn % SIDE_JOB_EVERY != 0) {
         return SEND_WIDTHS;
     }
-    if (orders->live != io->given.live) {
+    if (outputs->live != io->sent.live) {
         return SEND_ARMING;
     }
-    return io->pressed ? ACKNOWLEDGE : chores[io->turn / 5];
+    return io->pressed ? ACKNOWLEDGE : side_jobs[io->turn / SIDE_JOB_EVERY];
 }
 
-static bool is_set_up_for(const tc_io *io, const tc_io_orders *orders) {
-    bool same = io->given.has_switch == orders->has_switch;
+static bool is_set_up_for(const tc_io *io, const tc_io_outputs *outputs) {
+    bool same = io->sent.has_switch == outputs->has_switch;
     for (size_t i = 0; i < TC_IO_OUTPUTS; i++) {
-        same &= io->given.resting[i] == orders->resting[i];
+        same &= io->sent.disarmed[i] == outputs->disarmed[i];
     }
     /* Without a switch, or in flight, nothing may leave the outputs held. */
-    return same && !(io->job == READ_SAFETY && io->safe && (orders->live || !orders->has_switch));
+    return same && !(io->job == READ_SAFETY && io->safe && (outputs->live || !outputs->has_switch));
 }
 
-void tc_io_step(tc_io *io, const tc_io_orders *orders) {
+void tc_io_step(tc_io *io, const tc_io_outputs *outputs) {
     if (io->waiting) {
         const tc_io_outcome outcome = tc_io_link_poll(&io->link);
         if (outcome == TC_IO_PENDING) {
             return;
         }
         io->waiting = false;
-        if (tc_part_gives_up(&io->part, outcome != TC_IO_FAILED, PATIENCE)) {
-            start_again(io, TC_HEALTH_MISSING, orders->live ? 0 : TC_POWER_UP_MS);
-        } else if (outcome != TC_IO_FAILED && take_reply(io, outcome == TC_IO_REFUSED)) {
-            if (is_set_up_for(io, orders)) {
-                io->job = next_job(io, orders);
+        if (tc_part_failed_too_often(&io->part, outcome != TC_IO_FAILED, MAX_FAILURES)) {
+            restart_setup(io, TC_HEALTH_MISSING, outputs->live ? 0 : TC_POWER_UP_MS);
+        } else if (outcome != TC_IO_FAILED && handle_reply(io, outcome == TC_IO_REFUSED)) {
+            if (is_set_up_for(io, outputs)) {
+                io->job = next_job(io, outputs);
             } else {
-                start_again(io, TC_HEALTH_STARTING, 0);
+                restart_setup(io, TC_HEALTH_STARTING, 0);
             }
         }
     }
     if (!tc_part_paused(&io->part)) {
-        send(io, orders);
+        send(io, outputs);
     }
 }

@@ -1,5 +1,6 @@
 /* A Pixhawk's IO coprocessor, which owns the MAIN outputs, the RC connectors and the safety switch.
- * It keeps the firmware that the last autopilot gave it, and this driver speaks to each. */
+ * It keeps the firmware that the last autopilot gave it, so this driver speaks PX4's two protocols
+ * and ArduPilot's. */
 #ifndef TC_DRIVERS_IO_H
 #define TC_DRIVERS_IO_H
 
@@ -9,32 +10,32 @@
 
 enum { TC_IO_OUTPUTS = 8 };
 
-/* Widths are in us, and 0 is no pulses. */
+/* What the MAIN outputs should do. Widths are in us, and 0 is no pulses. */
 typedef struct {
     uint16_t widths[TC_IO_OUTPUTS];
-    uint16_t resting[TC_IO_OUTPUTS]; /* what the IO sends by itself once we fall silent */
-    bool live;                       /* motors may be turning */
-    bool has_switch;
-} tc_io_orders;
+    uint16_t disarmed[TC_IO_OUTPUTS]; /* what the IO sends by itself once we fall silent */
+    bool live;                        /* motors may be turning */
+    bool has_switch;                  /* a safety switch is fitted, and must be pressed first */
+} tc_io_outputs;
 
 typedef struct {
     tc_part part; /* its identity is a TC_DIALECT_* */
     tc_radio radio;
-    bool safe; /* the switch holds the motors */
+    bool safe; /* the safety switch is blocking the outputs */
 
     tc_io_link link;
-    tc_io_orders given;     /* the resting widths and the switch, as they were set up */
+    tc_io_outputs sent;     /* all but `widths`, as the IO last had them from us */
     uint8_t job;            /* the request under way */
     bool waiting;           /* for its reply */
-    uint8_t turn;           /* of the round of jobs that follows set-up */
+    uint8_t turn;           /* in the cycle of requests that follows set-up */
     uint8_t safety_address; /* in ArduPilot's status page */
-    bool clean;             /* it holds nothing from before this start of ours */
+    bool clean;             /* it holds no settings from before our own boot */
     bool pressed;           /* PX4 from 1.14 leaves it to us to release the switch */
 } tc_io;
 
 void tc_io_init(tc_io *io);
 
 /* Call every millisecond. Four calls in five send the widths. */
-void tc_io_step(tc_io *io, const tc_io_orders *orders);
+void tc_io_step(tc_io *io, const tc_io_outputs *outputs);
 
 #endif

@@ -1,6 +1,6 @@
 #include "drivers/io_link.h"
 
-enum { BAUD = 1500000, HEADER = 4, COUNT = 0x3F, WRITE = 0x40, ERROR = 0x80, MOST_POLLS = 3 };
+enum { BAUD = 1500000, HEADER = 4, COUNT = 0x3F, WRITE = 0x40, ERROR = 0x80, MAX_POLLS = 3 };
 
 static const uint8_t polynomial_07[256] =
     TC_CRC8_TABLE(0x89, 0xC7, 0xE0, 0x70, 0x38, 0x1C, 0x0E, 0x07);
@@ -13,7 +13,9 @@ void tc_io_link_open(void) {
 static size_t pack(uint8_t *frame, uint8_t page, uint8_t offset, const uint16_t *values,
                    uint8_t count) {
     frame[0] = values != NULL ? WRITE | count : count;
-    frame[1] = 0, frame[2] = page, frame[3] = offset;
+    frame[1] = 0; /* the CRC covers its own place as 0 */
+    frame[2] = page;
+    frame[3] = offset;
     for (size_t i = 0; i < count; i++) {
         const uint16_t value = values != NULL ? values[i] : 0;
         frame[HEADER + 2 * i] = (uint8_t)value;
@@ -25,7 +27,7 @@ static size_t pack(uint8_t *frame, uint8_t page, uint8_t offset, const uint16_t 
 }
 
 void tc_io_link_set_failsafe_write(uint8_t page, const uint16_t *values, uint8_t count) {
-    uint8_t frame[HEADER + 2 * TC_IO_MOST_REGISTERS];
+    uint8_t frame[HEADER + 2 * TC_IO_MAX_REGISTERS];
     tc_port_uart_set_failsafe_frame(frame, pack(frame, page, 0, values, count));
 }
 
@@ -58,7 +60,7 @@ tc_io_outcome tc_io_link_poll(tc_io_link *link) {
                                                  sizeof link->reply - link->received);
     const size_t size = HEADER + 2 * (size_t)(reply[0] & COUNT);
     if (link->received < size) {
-        return ++link->polls < MOST_POLLS ? TC_IO_PENDING : TC_IO_FAILED;
+        return ++link->polls < MAX_POLLS ? TC_IO_PENDING : TC_IO_FAILED;
     }
     const uint8_t crc = reply[1];
     reply[1] = 0;

@@ -8,14 +8,15 @@
 #include "drivers/octets.h"
 #include "drivers/port.h"
 
-enum { TC_IO_MOST_REGISTERS = 22 }; /* ArduPilot's limit */
+enum { TC_IO_MAX_REGISTERS = 22 }; /* ArduPilot's limit */
 
 typedef enum { TC_IO_PENDING, TC_IO_DONE, TC_IO_REFUSED, TC_IO_FAILED } tc_io_outcome;
 
 typedef struct {
     uint8_t page, offset, expected; /* of the request; a write expects no registers back */
-    uint8_t polls, received;
-    uint8_t reply[4 + 2 * TC_IO_MOST_REGISTERS];
+    uint8_t polls;                  /* since the request */
+    uint8_t received;               /* octets in `reply` */
+    uint8_t reply[4 + 2 * TC_IO_MAX_REGISTERS];
 } tc_io_link;
 
 void tc_io_link_open(void);
@@ -23,7 +24,8 @@ void tc_io_link_read(tc_io_link *link, uint8_t page, uint8_t offset, uint8_t cou
 void tc_io_link_write(tc_io_link *link, uint8_t page, uint8_t offset, const uint16_t *values,
                       uint8_t count);
 
-/* A write for the board to send if it faults. The CRC guards it against what the fault did. */
+/* Prepares a write for the board to send if it faults. Should the fault have damaged that memory,
+ * the CRC makes the IO ignore it. */
 void tc_io_link_set_failsafe_write(uint8_t page, const uint16_t *values, uint8_t count);
 
 /* Call once a millisecond after a request, until it is no longer pending: three times at most. */

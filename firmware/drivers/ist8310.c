@@ -12,10 +12,13 @@ enum {
     SINGLE_MEASUREMENT = 0x01,
     DATA_READY = 0x01,
     FIRST_ADDRESS = 0x0C,
-    PHASES = 4,
-    COUNT = 314573,    /* 0.3 uT, Q20 */
-    MOST_COUNTS = 6826 /* 2048 uT, the most that Q20 holds */
+    ADDRESSES = 4,
+    COUNT = TC_RATIO(3, 10, TC_Q_MAGNETIC_FIELD),
+    MAX_COUNTS = INT32_MAX / COUNT /* the most that the format holds */
 };
+
+/* Of every four calls, one asks for a measurement, and the one 10 ms later reads it. */
+enum { REQUEST_PHASE = 0, READ_PHASE = 2, PHASES = 4 };
 
 static const tc_setting settings[] = {
     {CNTL2, SOFT_RESET, 0, 50},
@@ -26,7 +29,7 @@ static const tc_setting settings[] = {
 static bool in_range(const uint8_t counts[6]) {
     for (int i = 0; i < 6; i += 2) {
         const int16_t count = (int16_t)tc_little_16(counts + i);
-        if (count > MOST_COUNTS || count < -MOST_COUNTS) {
+        if (count > MAX_COUNTS || count < -MAX_COUNTS) {
             return false;
         }
     }
@@ -36,12 +39,12 @@ static bool in_range(const uint8_t counts[6]) {
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     const tc_device *device = &sensor->mounting->device;
     const unsigned phase = sensor->phase++ % PHASES;
-    if (phase == 0) {
+    if (phase == REQUEST_PHASE) {
         return tc_device_write(device, 0, CNTL1, SINGLE_MEASUREMENT) &&
-               tc_sensor_keeps_up(sensor, false);
+               tc_sensor_check_timeout(sensor, false);
     }
-    if (phase != 2) {
-        return tc_sensor_keeps_up(sensor, false);
+    if (phase != READ_PHASE) {
+        return tc_sensor_check_timeout(sensor, false);
     }
     uint8_t data[7]; /* status, field */
     if (!tc_device_read(device, 0, STAT1, data, sizeof data)) {
@@ -52,14 +55,13 @@ static bool sample(tc_sensor *sensor, tc_flight_input *input) {
         tc_sensor_to_body(sensor, data + 1, false, COUNT, input->compass);
         input->fresh |= TC_FRESH_COMPASS;
     }
-    return tc_sensor_keeps_up(sensor, ready);
+    return tc_sensor_check_timeout(sensor, ready);
 }
 
-/* The chip sometimes powers up with a wrong id, or at another of its four addresses, until reset.
- */
-static void rouse(tc_sensor *sensor) {
+/* Until it is reset, the chip sometimes has a wrong id, or another of its four addresses. */
+static void recover(tc_sensor *sensor) {
     tc_device elsewhere = sensor->mounting->device;
-    elsewhere.address = (uint8_t)(FIRST_ADDRESS + sensor->phase++ % 4);
+    elsewhere.address = (uint8_t)(FIRST_ADDRESS + sensor->phase++ % ADDRESSES);
     (void)tc_device_write(&elsewhere, 0, CNTL2, SOFT_RESET);
 }
 
@@ -70,5 +72,5 @@ const tc_chip tc_ist8310 = {
     .setting_count = TC_COUNT(settings),
     .reset_count = 1,
     .sample = sample,
-    .rouse = rouse,
+    .recover = recover,
 };

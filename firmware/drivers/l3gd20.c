@@ -11,7 +11,7 @@ enum {
     INCREMENT = 0x40,
     ON_AND_FASTEST = 0xFF,
     WIDEST = 0xA0, /* 2000 deg/s, and the two octets of a count kept together */
-    COUNT = 40994, /* 0.07 deg/s, in rad/s, Q25 */
+    COUNT = TC_GYRO_COUNT(70, 1000),
     HERTZ = 8000000
 };
 
@@ -26,7 +26,8 @@ static void disable_i2c(tc_sensor *sensor) {
     tc_sensor_change_bits(sensor, HIDDEN_INTERFACE, 0, 0x20);
 }
 
-/* The settings come first, because a gyro at rest can read as a bus that nothing drives. */
+/* The settings are read with the rates, because a gyro at rest can read as a bus that nothing
+ * drives. */
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {
     uint8_t data[14]; /* five settings, reference, temperature, status, rates */
     if (!tc_device_read(&sensor->mounting->device, HERTZ, READ | INCREMENT | CTRL1, data,
@@ -48,5 +49,6 @@ static bool sample(tc_sensor *sensor, tc_flight_input *input) {
      .sample = sample,                                                                             \
      .prepare = disable_i2c}
 
-/* Two chips, since the same footprint turns their axes differently. */
-const tc_chip tc_l3gd20 = L3GD20(0xD4, 1), tc_l3gd20h = L3GD20(0xD7, 0);
+/* They are two drivers, because on the same footprint their axes point differently. */
+const tc_chip tc_l3gd20 = L3GD20(0xD4, 1);
+const tc_chip tc_l3gd20h = L3GD20(0xD7, 0);

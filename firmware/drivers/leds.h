@@ -1,4 +1,4 @@
-/* The status LEDs. Each state has its own rhythm, so that one LED can show them all. */
+/* The status LEDs. Each state has its own pattern, so that one LED can show them all. */
 #ifndef TC_DRIVERS_LEDS_H
 #define TC_DRIVERS_LEDS_H
 
@@ -10,13 +10,13 @@ typedef struct {
 
 typedef enum {
     TC_LEDS_OFF,
-    TC_LEDS_OBJECTING, /* red, four flashes a second */
-    TC_LEDS_READY,     /* blue, one flash a second */
-    TC_LEDS_LIVE       /* blue, steady */
+    TC_LEDS_FAULT, /* red, four flashes a second: the hardware is not ready to arm */
+    TC_LEDS_READY, /* blue, one flash a second */
+    TC_LEDS_LIVE   /* blue, steady: a motor may be turning */
 } tc_led_state;
 
 typedef struct {
-    tc_pin lit;
+    tc_pin lit; /* or 0 while all are dark */
 } tc_leds;
 
 void tc_leds_show(tc_leds *leds, const tc_led_wiring *wiring, tc_led_state state,

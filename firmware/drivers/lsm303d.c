@@ -15,8 +15,8 @@ enum {
     READ = 0x80,
     INCREMENT = 0x40,
     DATA_READY = 0x08,
-    FIELD_COUNT = 16777, /* 0.016 uT, Q20 */
-    FORCE_COUNT = 30109, /* 0.732 mg, in m/s^2, Q22 */
+    FIELD_COUNT = TC_MILLI(16, TC_Q_MAGNETIC_FIELD),
+    FORCE_COUNT = TC_ACCELEROMETER_COUNT(732, 1000000),
     HERTZ = 8000000
 };
 
@@ -62,7 +62,7 @@ static bool sample_compass(tc_sensor *sensor, tc_flight_input *input) {
         tc_sensor_to_body(sensor, data + 1, false, FIELD_COUNT, input->compass);
         input->fresh |= TC_FRESH_COMPASS;
     }
-    return tc_sensor_keeps_up(sensor, ready);
+    return tc_sensor_check_timeout(sensor, ready);
 }
 
 #define LSM303D(function)                                                                          \

@@ -11,8 +11,8 @@ typedef struct {
     const tc_device *device;
     tc_part part;
     tc_ms5611_stage stage;
-    uint8_t words; /* of the PROM, so far */
-    uint8_t prom[16];
+    uint8_t words;        /* of the PROM, so far */
+    uint8_t prom[16];     /* the factory's calibration, big-endian */
     uint32_t temperature; /* the datasheet's D2, or 0 while that is being measured */
 } tc_ms5611;
 

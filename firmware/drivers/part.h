@@ -1,4 +1,5 @@
-/* What every driver shares: a health, a count of errors and a pause. */
+/* What every driver keeps about its chip: its health, its errors, and a pause that does not block.
+ */
 #ifndef TC_DRIVERS_PART_H
 #define TC_DRIVERS_PART_H
 
@@ -7,11 +8,12 @@
 #include "tables/records.h"
 
 typedef struct {
-    uint8_t health;   /* TC_HEALTH_* */
-    uint8_t failures; /* in a row */
-    uint16_t identity;
-    uint16_t errors;           /* while it was working */
-    uint32_t paused_at, pause; /* us */
+    uint8_t health;     /* TC_HEALTH_* */
+    uint8_t failures;   /* in a row */
+    uint16_t identity;  /* the id that it gave, for the operator */
+    uint16_t errors;    /* while it was working */
+    uint32_t paused_at; /* us */
+    uint32_t pause;     /* us from then; 0 for none */
 } tc_part;
 
 /* For the rails to rise, and before another look for a part that is not there. */
@@ -35,13 +37,13 @@ static inline void tc_part_count_error(tc_part *part) {
     }
 }
 
-/* Counts one outcome. True when it is failure number `patience` in a row. */
-static inline bool tc_part_gives_up(tc_part *part, bool succeeded, uint8_t patience) {
+/* Counts a success or a failure. True at the `limit`th failure in a row: then give the chip up. */
+static inline bool tc_part_failed_too_often(tc_part *part, bool succeeded, uint8_t limit) {
     if (!succeeded) {
         tc_part_count_error(part);
     }
     part->failures = succeeded ? 0 : (uint8_t)(part->failures + 1);
-    if (part->failures < patience) {
+    if (part->failures < limit) {
         return false;
     }
     part->failures = 0;

@@ -57,7 +57,8 @@ size_t tc_port_uart_read(tc_uart uart, uint8_t *octets, size_t capacity);
  * write is still going out. */
 bool tc_port_uart_write(tc_uart uart, const uint8_t *octets, size_t count);
 
-/* Leaves up to 20 octets, which the board sends by itself on TC_UART_IO if it faults or reboots. */
+/* Stores up to 20 octets, which the board sends by itself on TC_UART_IO if it faults or reboots.
+ * They stop the motors sooner than the IO's own time-out would. */
 void tc_port_uart_set_failsafe_frame(const uint8_t *octets, size_t count);
 
 /* ---- ADC. One conversion runs at a time, while the caller does something else. */

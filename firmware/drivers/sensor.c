@@ -1,16 +1,16 @@
 #include "drivers/sensor.h"
 
 enum {
-    CHECK_MS = 20,
-    SAMPLE_PATIENCE = 5,
-    GRACE = 20,
-    CHECK_PATIENCE = 2,         /* one garbled read must not cost the sensor */
-    GYRO_COUNT = 35709,         /* 1 / 16.4 deg/s, in rad/s, Q25 */
-    ACCELEROMETER_COUNT = 20084 /* 1 / 2048 g, in m/s^2, Q22 */
+    CHECK_MS = 20, /* between two read-backs of a running chip's settings */
+    MAX_FAILED_SAMPLES = 5,
+    SAMPLE_TIMEOUT_CALLS = 20,
+    MAX_MISMATCHES = 2, /* one garbled read must not cost the sensor */
+    GYRO_COUNT = TC_GYRO_COUNT(10, 164),
+    ACCELEROMETER_COUNT = TC_ACCELEROMETER_COUNT(1, 2048)
 };
 
 void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting) {
-    *sensor = (tc_sensor){.usual = mounting, .mounting = mounting};
+    *sensor = (tc_sensor){.first_mounting = mounting, .mounting = mounting};
     tc_part_pause(&sensor->part, TC_POWER_UP_MS);
 }
 
@@ -44,9 +44,9 @@ void tc_sensor_restart(tc_sensor *sensor) {
     enter(sensor, TC_SENSOR_WRITE, 0);
 }
 
-/* A chip that worked a moment ago is set up again at once, without its slow reset. It works only
- * once it has given a sample, so one that this does not cure is reset next. */
-static void lose(tc_sensor *sensor) {
+/* A chip that worked a moment ago is set up again at once, without its slow reset. It counts as
+ * working only once it gives a sample, so if this does not cure it, the next loss resets it. */
+static void handle_loss(tc_sensor *sensor) {
     if (sensor->part.health == TC_HEALTH_WORKING) {
         sensor->part.health = TC_HEALTH_STARTING;
         enter(sensor, TC_SENSOR_WRITE, sensor->mounting->chip->reset_count);
@@ -69,8 +69,9 @@ static void identify(tc_sensor *sensor) {
     }
     sensor->part.health = answered ? TC_HEALTH_UNKNOWN : TC_HEALTH_MISSING;
     const tc_mounting *next = sensor->mounting->otherwise;
-    sensor->mounting = next != NULL ? next : sensor->usual;
-    enter(sensor, sensor->mounting->chip->rouse != NULL ? TC_SENSOR_ROUSE : TC_SENSOR_IDENTIFY, 0);
+    sensor->mounting = next != NULL ? next : sensor->first_mounting;
+    enter(sensor, sensor->mounting->chip->recover != NULL ? TC_SENSOR_RECOVER : TC_SENSOR_IDENTIFY,
+          0);
     tc_part_pause(&sensor->part, next != NULL ? 0 : TC_RETRY_MS);
 }
 
@@ -82,13 +83,13 @@ static void write_setting(tc_sensor *sensor) {
     }
     if (!tc_device_write(&sensor->mounting->device, chip->hertz, setting->address,
                          setting->value)) {
-        lose(sensor);
+        handle_loss(sensor);
         return;
     }
     const int left = chip->setting_count - ++sensor->setting;
-    const bool needed = sensor->has_worked && !sensor->has_stand_in;
-    const bool rests = left == 1 && sensor->has_started && !needed;
-    tc_part_pause(&sensor->part, setting->pause_ms + (rests ? chip->rest_ms : 0U));
+    const bool needed = sensor->has_worked && !sensor->has_backup;
+    const bool delays = left == 1 && sensor->has_started && !needed;
+    tc_part_pause(&sensor->part, setting->pause_ms + (delays ? chip->restart_delay_ms : 0U));
     if (left == 0) {
         sensor->has_started = true;
         enter(sensor, TC_SENSOR_VERIFY, 0);
@@ -101,7 +102,9 @@ static void check_setting(tc_sensor *sensor) {
         sensor->setting++;
     }
     if (sensor->setting == chip->setting_count) {
-        sensor->phase = sensor->stage == TC_SENSOR_RUN ? sensor->phase : 0;
+        if (sensor->stage != TC_SENSOR_RUN) {
+            sensor->phase = 0;
+        }
         enter(sensor, TC_SENSOR_RUN, 0);
         return;
     }
@@ -111,13 +114,13 @@ static void check_setting(tc_sensor *sensor) {
         ((value ^ setting->value) & setting->checked) == 0) {
         enter(sensor, sensor->stage, (uint8_t)(sensor->setting + 1));
         tc_part_pause(&sensor->part, sensor->stage == TC_SENSOR_RUN ? CHECK_MS : 0);
-    } else if (++sensor->mismatches == CHECK_PATIENCE) {
+    } else if (++sensor->mismatches == MAX_MISMATCHES) {
         tc_part_count_error(&sensor->part);
-        lose(sensor);
+        handle_loss(sensor);
     }
 }
 
-void tc_sensor_tend(tc_sensor *sensor) {
+void tc_sensor_maintain(tc_sensor *sensor) {
     if (tc_part_paused(&sensor->part)) {
         return;
     }
@@ -125,8 +128,8 @@ void tc_sensor_tend(tc_sensor *sensor) {
     case TC_SENSOR_IDENTIFY:
         identify(sensor);
         break;
-    case TC_SENSOR_ROUSE:
-        sensor->mounting->chip->rouse(sensor);
+    case TC_SENSOR_RECOVER:
+        sensor->mounting->chip->recover(sensor);
         enter(sensor, TC_SENSOR_IDENTIFY, 0);
         tc_part_pause(&sensor->part, TC_POWER_UP_MS);
         break;
@@ -149,16 +152,20 @@ bool tc_sensor_sample(tc_sensor *sensor, tc_flight_input *input) {
         sensor->part.health = TC_HEALTH_WORKING;
         sensor->has_worked = true;
     }
-    if (tc_part_gives_up(&sensor->part, answered, SAMPLE_PATIENCE)) {
+    if (tc_part_failed_too_often(&sensor->part, answered, MAX_FAILED_SAMPLES)) {
         sensor->part.pause = 0;
-        lose(sensor);
+        handle_loss(sensor);
     }
     return answered;
 }
 
-bool tc_sensor_keeps_up(tc_sensor *sensor, bool has_new) {
-    sensor->grace = has_new ? GRACE : (uint8_t)(sensor->grace - (sensor->grace > 0));
-    return sensor->grace > 0;
+bool tc_sensor_check_timeout(tc_sensor *sensor, bool has_new) {
+    if (has_new) {
+        sensor->calls_left = SAMPLE_TIMEOUT_CALLS;
+    } else if (sensor->calls_left > 0) {
+        sensor->calls_left--;
+    }
+    return sensor->calls_left > 0;
 }
 
 void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,

@@ -6,10 +6,10 @@
 
 /* A list ends at its first 0. */
 typedef struct {
-    tc_pin low[3], high[2]; /* the connectors' rails on, and the heater off */
-    tc_pin sensor_rail;     /* high is on */
-    tc_pin selects[7];      /* of every chip on the buses below */
-    const tc_spi_bus *spi[2];
+    tc_pin low[3], high[2];   /* the connectors' rails on, and the heater off */
+    tc_pin sensor_rail;       /* high is on */
+    tc_pin selects[7];        /* of every chip on the buses below */
+    const tc_spi_bus *spi[2]; /* the buses whose chips are on that rail */
     const tc_i2c_bus *i2c;
 } tc_supply_wiring;
 

@@ -6,8 +6,9 @@ enum {
     HEADER = 6, /* two of sync, class, id, two of length */
     NAV = 0x01,
     PVT = 0x07,
-    PVT_LEAST = 84, /* from a u-blox 7 */
+    PVT_MIN_LENGTH = 84, /* from a u-blox 7 */
     ACK = 0x05,
+    ACK_ACK = 0x01,
     CFG = 0x06,
     CFG_PRT = 0x00,
     CFG_MSG = 0x01,
@@ -20,10 +21,10 @@ enum {
     SETTLE_MS = 150,  /* for the new rate to take hold, and earlier answers to pass */
     ANSWER_MS = 1100, /* a receiver answers within a second */
     SILENCE_MS = 1500,
-    LONGEST = 100,       /* of a frame that matters: NAV-PVT */
+    MAX_FRAME = 100,     /* of a frame that matters: NAV-PVT */
     OCTETS_PER_STEP = 24 /* twice what the line can bring */
 };
-_Static_assert(sizeof((tc_ublox *)0)->held >= LONGEST + OCTETS_PER_STEP, "a step must fit");
+_Static_assert(sizeof((tc_ublox *)0)->buffer >= MAX_FRAME + OCTETS_PER_STEP, "a step must fit");
 
 #define U16(x) (uint8_t)(x), (uint8_t)((x) >> 8)
 #define U32(x) U16(x), U16((x) >> 16)
@@ -51,7 +52,13 @@ static const uint8_t new_settings[] = {
  * a receiver that has seen 100 framing errors stops listening for the rest of that second. */
 static const uint32_t bauds[] = {BAUD, 38400, 9600, 230400, 57600, 460800, 921600};
 
-enum { ASK_FOR_BAUD, FOLLOW, NEW_SETTINGS, OLD_RATE, OLD_MODEL, OLD_OUTPUT, LISTEN, SILENT };
+/* The steps of set-up. Each is taken when the pause after the last one ends. Every solution starts
+ * the pause anew, so a working receiver stays just short of TIME_OUT. */
+enum { ASK_FOR_BAUD, SWITCH_BAUD, NEW_SETTINGS, OLD_RATE, OLD_MODEL, OLD_OUTPUT, LISTEN, TIME_OUT };
+
+/* Places in NAV-PVT's payload, under the names of u-blox's manual. */
+enum { FIX_TYPE = 20, FLAGS = 21, NUM_SV = 23, LON = 24, LAT = 28, H_MSL = 36 };
+enum { H_ACC = 40, V_ACC = 44, VEL_NED = 48, S_ACC = 68 };
 
 static uint16_t checksum(const uint8_t *frame, size_t length) {
     uint8_t a = 0, b = 0;
@@ -80,6 +87,7 @@ static void ask_for_baud(tc_ublox *gps) {
     count += pack(frames + count, CFG_VALSET, new_port, sizeof new_port);
     tc_port_uart_open(TC_UART_GPS, present);
     (void)tc_port_uart_write(TC_UART_GPS, frames, count);
+    /* The frames must be out before the rate changes. An octet takes ten bits. */
     tc_part_pause(&gps->part, 10 + (uint32_t)count * 10000 / present);
 }
 
@@ -90,7 +98,7 @@ static void ask(tc_ublox *gps, uint8_t id, const uint8_t *payload, size_t length
     tc_part_pause(&gps->part, ANSWER_MS);
 }
 
-static void start_again(tc_ublox *gps) {
+static void restart_setup(tc_ublox *gps) {
     if (gps->part.health == TC_HEALTH_WORKING) {
         gps->part.errors++;
         gps->part.health = TC_HEALTH_STARTING;
@@ -103,13 +111,13 @@ static void start_again(tc_ublox *gps) {
     gps->part.pause = 0;
 }
 
-static void take_step(tc_ublox *gps) {
+static void advance_setup(tc_ublox *gps) {
     const uint8_t step = gps->step++;
-    if (gps->awaited != 0 || step == SILENT) {
-        start_again(gps);
+    if (gps->awaited != 0 || step == TIME_OUT) {
+        restart_setup(gps);
     } else if (step == ASK_FOR_BAUD) {
         ask_for_baud(gps);
-    } else if (step == FOLLOW) {
+    } else if (step == SWITCH_BAUD) {
         tc_port_uart_open(TC_UART_GPS, BAUD);
         tc_part_pause(&gps->part, SETTLE_MS);
         /* Every other round suits an old receiver that ignores keys instead of refusing them. */
@@ -127,30 +135,33 @@ static void take_step(tc_ublox *gps) {
     }
 }
 
-static void take_answer(tc_ublox *gps, bool accepted) {
+static void handle_answer(tc_ublox *gps, bool accepted) {
     const bool by_keys = gps->awaited == CFG_VALSET;
     gps->awaited = 0;
     gps->part.pause = 0;
     if (by_keys && accepted) {
         gps->step = LISTEN;
     } else if (!by_keys && !accepted) {
-        start_again(gps);
+        restart_setup(gps);
     }
 }
 
-/* MAVLink's GPS_FIX_TYPE. */
+/* From u-blox's fixType and flags to MAVLink's GPS_FIX_TYPE. */
 static int32_t fix_type(uint8_t type, uint8_t flags) {
-    if ((flags & 0x01) == 0 || type < 2 || type > 4) {
-        return 1;
+    enum { UBX_2D = 2, UBX_3D_AND_DEAD_RECKONING = 4 };
+    enum { FIX_OK = 0x01, DIFFERENTIAL = 0x02, CARRIER_FLOAT = 1, CARRIER_FIXED = 2 };
+    enum { NO_FIX = 1, FIX_2D, FIX_3D, DGPS, RTK_FLOAT, RTK_FIXED };
+    if ((flags & FIX_OK) == 0 || type < UBX_2D || type > UBX_3D_AND_DEAD_RECKONING) {
+        return NO_FIX;
     }
-    if (type == 2) {
-        return 2;
+    if (type == UBX_2D) {
+        return FIX_2D;
     }
-    const int carrier = flags >> 6; /* 1 floating, 2 fixed */
-    if (carrier == 1 || carrier == 2) {
-        return 4 + carrier;
+    const int carrier = flags >> 6;
+    if (carrier == CARRIER_FLOAT || carrier == CARRIER_FIXED) {
+        return carrier == CARRIER_FLOAT ? RTK_FLOAT : RTK_FIXED;
     }
-    return (flags & 0x02) != 0 ? 4 : 3;
+    return (flags & DIFFERENTIAL) != 0 ? DGPS : FIX_3D;
 }
 
 static int32_t accuracy(const uint8_t *at) {
@@ -159,40 +170,41 @@ static int32_t accuracy(const uint8_t *at) {
 }
 
 static void report(const uint8_t *pvt, tc_flight_input *input) {
-    input->gps_fix = fix_type(pvt[20], pvt[21]);
-    input->gps_satellites = pvt[23];
-    input->gps_coordinates[0] = (int32_t)tc_little_32(pvt + 28);
-    input->gps_coordinates[1] = (int32_t)tc_little_32(pvt + 24);
-    input->gps_altitude = (int32_t)tc_little_32(pvt + 36);
+    input->gps_fix = fix_type(pvt[FIX_TYPE], pvt[FLAGS]);
+    input->gps_satellites = pvt[NUM_SV];
+    input->gps_coordinates[0] = (int32_t)tc_little_32(pvt + LAT);
+    input->gps_coordinates[1] = (int32_t)tc_little_32(pvt + LON);
+    input->gps_altitude = (int32_t)tc_little_32(pvt + H_MSL);
     for (size_t i = 0; i < 3; i++) {
-        input->gps_velocity[i] = (int32_t)tc_little_32(pvt + 48 + 4 * i);
+        input->gps_velocity[i] = (int32_t)tc_little_32(pvt + VEL_NED + 4 * i);
     }
-    input->gps_accuracy[0] = accuracy(pvt + 40);
-    input->gps_accuracy[1] = accuracy(pvt + 44);
-    input->gps_accuracy[2] = accuracy(pvt + 68);
+    input->gps_accuracy[0] = accuracy(pvt + H_ACC);
+    input->gps_accuracy[1] = accuracy(pvt + V_ACC);
+    input->gps_accuracy[2] = accuracy(pvt + S_ACC);
     input->fresh |= TC_FRESH_GPS;
 }
 
-static void take_frame(tc_ublox *gps, const uint8_t *frame, size_t length, tc_flight_input *input) {
+static void handle_frame(tc_ublox *gps, const uint8_t *frame, size_t length,
+                         tc_flight_input *input) {
     const uint8_t class = frame[2], id = frame[3], *payload = frame + HEADER;
-    if (class == NAV && id == PVT && length >= PVT_LEAST && gps->step == SILENT) {
+    if (class == NAV && id == PVT && length >= PVT_MIN_LENGTH && gps->step == TIME_OUT) {
         report(payload, input);
         gps->part.health = TC_HEALTH_WORKING;
         tc_part_pause(&gps->part, SILENCE_MS);
     } else if (class == ACK && length == 2 && gps->awaited != 0 && payload[0] == CFG &&
                payload[1] == gps->awaited) {
-        take_answer(gps, id == 1);
+        handle_answer(gps, id == ACK_ACK);
     }
 }
 
-/* Returns how many octets it is done with. A false start costs one, as it may hide a true one. */
-static size_t take_octets(tc_ublox *gps, const uint8_t *frame, size_t count,
-                          tc_flight_input *input) {
+/* Returns how many octets to discard, or 0 to wait for more. After a false start only one goes,
+ * since a true frame may begin within it. */
+static size_t parse(tc_ublox *gps, const uint8_t *frame, size_t count, tc_flight_input *input) {
     if (count < HEADER) {
         return 0;
     }
     const size_t length = tc_little_16(frame + 4), size = HEADER + length + 2;
-    if (frame[0] != SYNC_1 || frame[1] != SYNC_2 || size > LONGEST) {
+    if (frame[0] != SYNC_1 || frame[1] != SYNC_2 || size > MAX_FRAME) {
         return 1;
     }
     if (count < size) {
@@ -202,7 +214,7 @@ static size_t take_octets(tc_ublox *gps, const uint8_t *frame, size_t count,
         tc_part_count_error(&gps->part);
         return 1;
     }
-    take_frame(gps, frame, length, input);
+    handle_frame(gps, frame, length, input);
     return size;
 }
 
@@ -213,14 +225,14 @@ void tc_ublox_init(tc_ublox *gps) {
 }
 
 void tc_ublox_step(tc_ublox *gps, tc_flight_input *input) {
-    const size_t count =
-        gps->received + tc_port_uart_read(TC_UART_GPS, gps->held + gps->received, OCTETS_PER_STEP);
+    const size_t count = gps->received + tc_port_uart_read(TC_UART_GPS, gps->buffer + gps->received,
+                                                           OCTETS_PER_STEP);
     size_t done = 0;
     for (size_t step = 1; step != 0; done += step) {
-        step = take_octets(gps, gps->held + done, count - done, input);
+        step = parse(gps, gps->buffer + done, count - done, input);
     }
-    gps->received = tc_drop_octets(gps->held, count, done);
+    gps->received = tc_drop_octets(gps->buffer, count, done);
     if (!tc_part_paused(&gps->part)) {
-        take_step(gps);
+        advance_setup(gps);
     }
 }

@@ -7,11 +7,11 @@
 
 typedef struct {
     tc_part part;
-    uint8_t attempt;   /* which chooses the baud rate to try */
-    uint8_t step;      /* of the set-up */
-    uint8_t awaited;   /* id of the CFG message that was sent last */
-    uint8_t received;  /* octets in `held` */
-    uint8_t held[124]; /* an unfinished frame, and room for one step's octets */
+    uint8_t attempt;     /* at set-up; it chooses the baud rate to try */
+    uint8_t step;        /* the next of the set-up */
+    uint8_t awaited;     /* the id of the CFG message that awaits its answer, or 0 */
+    uint8_t received;    /* octets in `buffer` */
+    uint8_t buffer[124]; /* an unfinished frame, and room for one step's octets */
 } tc_ublox;
 
 void tc_ublox_init(tc_ublox *gps);

@@ -1,5 +1,5 @@
-/* The link's work in one poll. It is charged in Cortex-M instructions, by estimates that err on the
- * high side. What the rest of the budget cannot pay for waits for the next poll. */
+/* How much work the link may do in one poll. It is counted in Cortex-M instructions, from estimates
+ * that err on the high side. Work that does not fit waits for the next poll. */
 #ifndef TC_LINK_BUDGET_H
 #define TC_LINK_BUDGET_H
 
@@ -8,10 +8,13 @@
 enum { TC_POLL_BUDGET = 2000 };
 
 typedef struct {
-    int32_t left;
-    bool untouched; /* then even work that costs more than the whole budget is done */
+    int32_t left; /* instructions; below 0 once overspent */
+    /* Nothing has been spent yet. Then even work that costs more than the whole budget is let
+     * through, or it would never be done. */
+    bool untouched;
 } tc_budget;
 
+/* Returns false, and spends nothing, if the work must wait. */
 TC_INLINE bool tc_budget_spend(tc_budget *budget, int32_t cost) {
     if (cost > budget->left && !budget->untouched) {
         return false;

@@ -1,6 +1,6 @@
 #include "link/channel.h"
 
-/* Keeps DMA away from a frame between its checksum and its use: 1.7 ms at 3 Mbaud. */
+/* DMA must not reach a frame between its checksum and its use. The margin is 1.7 ms at 3 Mbaud. */
 enum { UNREAD_MAX = TC_RECEIVE_SIZE - 512 };
 
 size_t tc_channel_receive_room(const tc_channel *channel) {
@@ -39,15 +39,15 @@ const tc_octet *tc_channel_peek(tc_channel *channel, size_t count) {
 size_t tc_channel_pending(const tc_channel *channel, const tc_octet **octets) {
     *octets = channel->sending + channel->send_from;
     const size_t run =
-        (channel->lap_end != 0U ? channel->lap_end : channel->send_to) - channel->send_from;
+        (channel->wrap_at != 0U ? channel->wrap_at : channel->send_to) - channel->send_from;
     const size_t ready = tc_channel_queued(channel) - channel->held;
     return run < ready ? run : ready;
 }
 
 void tc_channel_sent(tc_channel *channel, size_t count) {
     channel->send_from += count;
-    if (channel->send_from == channel->lap_end) {
-        channel->send_from = channel->lap_end = 0;
+    if (channel->send_from == channel->wrap_at) {
+        channel->send_from = channel->wrap_at = 0;
     }
     /* Starting afresh keeps a reply in one run, and so in one DMA transfer. */
     if (tc_channel_queued(channel) == 0U) {
@@ -57,15 +57,18 @@ void tc_channel_sent(tc_channel *channel, size_t count) {
 
 void tc_channel_commit(tc_channel *channel, size_t length, uint32_t row) {
     tc_octet *frame = channel->sending + channel->send_to;
-    size_t size = tc_frame_seal(frame, length, row, &channel->sender);
+    size_t size = tc_frame_finalize(frame, length, row, &channel->sender);
+    /* Frames leave in order, so an unsigned one also waits behind any that is held. */
     if (channel->sender.signs || channel->held != 0U) {
         size += tc_channel_overhead(channel) - TC_FRAME_OVERHEAD;
-        channel->held_from = channel->held != 0U ? channel->held_from : channel->send_to;
+        if (channel->held == 0U) {
+            channel->held_from = channel->send_to;
+        }
         channel->held += size;
     }
     channel->send_to += size;
     if (channel->send_to >= TC_SEND_SIZE) {
-        channel->lap_end = channel->send_to;
+        channel->wrap_at = channel->send_to;
         channel->send_to = 0;
     }
 }

@@ -12,15 +12,19 @@ typedef struct {
     uint32_t octets_per_second;
     bool trusted; /* set by the board for a port that only a cable reaches (link/signing.h) */
 
-    /* A ring of TC_RECEIVE_SIZE. The rest is where a frame that wraps is made whole. */
+    /* A ring of TC_RECEIVE_SIZE. A frame that wraps is made whole in the spare room after it. */
     tc_octet received[TC_RECEIVE_SIZE + TC_FRAME_MAX];
-    size_t write_at; /* set by a board with circular DMA: where the next octet will land */
-    size_t read_at;
+    size_t write_at; /* where the next octet will land; a board with circular DMA sets it */
+    size_t read_at;  /* the oldest unread octet */
 
-    /* Frames never wrap: the one that passes TC_SEND_SIZE sets `lap_end` and ends the lap. */
+    /* A ring in which no frame wraps, so that each can be built in place and sent by DMA. The frame
+     * that passes TC_SEND_SIZE runs on into the spare room, and the next one starts at 0. */
     tc_octet sending[TC_SEND_SIZE + TC_FRAME_MAX];
-    size_t send_from, send_to, lap_end;
-    size_t held_from, held; /* the newest queued octets, which wait for their signatures */
+    size_t send_from; /* the oldest octet that is not yet sent */
+    size_t send_to;   /* where the next frame will be built */
+    size_t wrap_at;   /* the end of the octets before the wrap, or 0 if the queue has not wrapped */
+    size_t held_from; /* the oldest frame that waits for its signature */
+    size_t held;      /* octets from there on, which the board must not send yet */
     tc_sender sender;
 } tc_channel;
 
@@ -50,7 +54,7 @@ bool tc_channel_drop_oldest(tc_channel *channel);
 const tc_octet *tc_channel_peek(tc_channel *channel, size_t count);
 
 TC_INLINE size_t tc_channel_queued(const tc_channel *channel) {
-    return channel->lap_end + channel->send_to - channel->send_from;
+    return channel->wrap_at + channel->send_to - channel->send_from;
 }
 
 /* The octets that a frame has besides its payload. */
@@ -68,7 +72,7 @@ TC_INLINE tc_octet *tc_channel_reserve(tc_channel *channel, size_t length) {
 /* Frames and queues the reserved payload. `row` is the message's id << 8 | CRC extra. */
 void tc_channel_commit(tc_channel *channel, size_t length, uint32_t row);
 
-/* Lets the board send the oldest held frame. */
+/* Lets the board send the oldest held frame, of `size` octets, now that it is signed. */
 void tc_channel_release(tc_channel *channel, size_t size);
 
 #endif

@@ -3,6 +3,7 @@
 #include "link/submit.h"
 
 enum { BEACON_WORDS = TC_LENGTH_TERCEL_BEACON / 4 };
+enum { LEADER_SYSTEM_ID = 255 }; /* a ground station's, since system 0 may not send */
 
 /* Each message is generated from its record, so the two have the same words in the same order. */
 typedef union {
@@ -11,10 +12,10 @@ typedef union {
     tc_msg_tercel_beacon beacon_message;
     tc_msg_tercel_slot slot_message;
     int32_t words[BEACON_WORDS];
-} either;
+} formation_words;
 
 static void unpack(tc_command *command, uint32_t id, tc_payload payload) {
-    either message;
+    formation_words message;
     *command = (tc_command){.kind = TC_COMMAND_BEACON, .with.beacon = {0}};
     if (id == TC_MSG_TERCEL_BEACON) {
         tc_unpack_tercel_beacon(&message.beacon_message, payload);
@@ -27,7 +28,7 @@ static void unpack(tc_command *command, uint32_t id, tc_payload payload) {
 }
 
 static void pack(tc_octet *payload, const tc_beacon *beacon) {
-    const either message = {.beacon = *beacon};
+    const formation_words message = {.beacon = *beacon};
     for (size_t word = 0; word < BEACON_WORDS; word++) {
         tc_put32(payload + 4U * word, (uint32_t)message.words[word]);
     }
@@ -59,11 +60,11 @@ void tc_member_write(const tc_member *member, tc_packet *packet) {
     if (member->beacon_is_due != 0) {
         const int32_t number = member->network.member;
         tc_sender sender = {(uint16_t)member->beacon_count,
-                            (uint16_t)(number == TC_LEADER ? 255 : number), TC_COMPONENT_AUTOPILOT,
-                            false};
+                            (uint16_t)(number == TC_LEADER ? LEADER_SYSTEM_ID : number),
+                            TC_COMPONENT_AUTOPILOT, false};
         pack(packet->octets + TC_HEADER_V2, &member->beacon);
-        packet->size = (uint32_t)tc_frame_seal(packet->octets, TC_LENGTH_TERCEL_BEACON,
-                                               TC_ROW_TERCEL_BEACON, &sender);
+        packet->size = (uint32_t)tc_frame_finalize(packet->octets, TC_LENGTH_TERCEL_BEACON,
+                                                   TC_ROW_TERCEL_BEACON, &sender);
     }
 }
 

@@ -14,14 +14,14 @@ enum { TC_PACKET_OCTETS = TC_FRAME_OVERHEAD + TC_LENGTH_TERCEL_BEACON };
 
 /* One frame, as a radio carries it. */
 typedef struct {
-    uint32_t size;
+    uint32_t size; /* octets in use */
     tc_octet octets[TC_PACKET_OCTETS];
 } tc_packet;
 
-/* The size is 0 unless the latest step made a beacon. */
+/* Frames the member's beacon. The size is 0 unless the latest step made one. */
 void tc_member_write(const tc_member *member, tc_packet *packet);
 
-/* Anything but a sound frame of one of the two messages is ignored. */
+/* Anything but a valid frame of one of the two messages is ignored. */
 void tc_member_read(tc_member *member, const tc_packet *packet);
 
 #endif

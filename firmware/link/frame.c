@@ -1,6 +1,6 @@
 #include "link/frame.h"
 
-enum { SIGNED = 1 };
+enum { SIGNED = 1 }; /* the only incompatibility flag that MAVLink 2 defines */
 
 /* The checksum is CRC-16/MCRF4XX: division by x^16 + x^12 + x^5 + 1, lowest bit first. Shifts by
  * 4, 11 and 16 stand for its lower terms. Call their sum u; then the quotient is the data times
@@ -87,7 +87,7 @@ tc_frame_status tc_frame_verify(const tc_frame *frame, const tc_octet *octets, s
     return checksum(octets, end, row) == tc_get16(octets + end) ? TC_FRAME_FOUND : TC_FRAME_CORRUPT;
 }
 
-size_t tc_frame_seal(tc_octet *octets, size_t length, uint32_t row, tc_sender *sender) {
+size_t tc_frame_finalize(tc_octet *octets, size_t length, uint32_t row, tc_sender *sender) {
     const tc_octet *payload = octets + TC_HEADER_V2;
     while (length > 4U && tc_get32(payload + length - 4U) == 0U) {
         length -= 4U;

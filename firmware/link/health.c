@@ -13,10 +13,14 @@ enum {
         TC_ESTIMATOR_FAULT_GPS_REJECTED,
     MOCAP_FAULTS = TC_ESTIMATOR_FAULT_MOCAP_LOST | TC_ESTIMATOR_FAULT_MOCAP_REJECTED,
     UNKNOWN = -1,
-    UNKNOWN_RSSI = 255
+    UNKNOWN_RSSI = 255,
+    BATTERY_CELLS = 10, /* in BATTERY_STATUS */
+    FAULT_LENGTH = 50   /* characters in TERCEL_HARDWARE */
+
 };
 
-static void describe(tc_msg_sys_status *message, uint32_t sensor, bool present, bool healthy) {
+static void set_sensor_bits(tc_msg_sys_status *message, uint32_t sensor, bool present,
+                            bool healthy) {
     if (present) {
         message->onboard_control_sensors_present |= sensor;
         message->onboard_control_sensors_enabled |= sensor;
@@ -25,13 +29,13 @@ static void describe(tc_msg_sys_status *message, uint32_t sensor, bool present, 
 }
 
 static uint32_t millivolts(const tc_gauge *battery) {
-    const int32_t reading = tc_round(tc_wide(battery->reading, 1000), 20);
+    const int32_t reading = tc_round(tc_wide(battery->reading, 1000), TC_Q_VOLTAGE);
     return battery->measured ? (uint32_t)tc_clamp(reading, 0, UINT16_MAX - 1) : UINT16_MAX;
 }
 
 static int32_t centiamperes(const tc_request *to) {
-    const int32_t reading =
-        tc_narrow_clip(tc_wide(to->link->input->record.battery_current, 100), 20, INT16_MAX);
+    const int32_t reading = tc_narrow_clip(tc_wide(to->link->input->record.battery_current, 100),
+                                           TC_Q_CURRENT, INT16_MAX);
     return to->flight->supervisor.battery.measured ? tc_max(reading, 0) : UNKNOWN;
 }
 
@@ -46,24 +50,31 @@ void tc_report_system(const tc_request *to) {
         .errors_comm = to->link->corrupt_frames,
         .battery_remaining = battery->percent,
     };
-    describe(&m, INERTIAL, true, (faults & IMU_FAULTS) == 0U);
-    describe(&m, TC_MAV_SYS_STATUS_SENSOR_3D_MAG, estimator->compass.arrival.present,
-             (faults & COMPASS_FAULTS) == 0U);
-    describe(&m, TC_MAV_SYS_STATUS_SENSOR_ABSOLUTE_PRESSURE, estimator->barometer.arrival.present,
-             (faults & BAROMETER_FAULTS) == 0U);
-    describe(&m, TC_MAV_SYS_STATUS_SENSOR_GPS, estimator->gps.arrival.present,
-             (faults & GPS_FAULTS) == 0U);
-    describe(&m, TC_MAV_SYS_STATUS_SENSOR_VISION_POSITION,
-             estimator->mocap.arrival.present || estimator->external,
-             (faults & MOCAP_FAULTS) == 0U);
-    describe(&m, TC_MAV_SYS_STATUS_AHRS, true, (valid & TC_VALID_ATTITUDE) != 0U);
-    describe(&m, TC_MAV_SYS_STATUS_SENSOR_BATTERY, battery->measured, battery->alarms == 0);
-    describe(&m, TC_MAV_SYS_STATUS_GEOFENCE, true,
-             (flight->supervisor.alarms & TC_ALARM_FENCE) == 0);
+    set_sensor_bits(&m, INERTIAL, true, (faults & IMU_FAULTS) == 0U);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_SENSOR_3D_MAG, estimator->compass.arrival.present,
+                    (faults & COMPASS_FAULTS) == 0U);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_SENSOR_ABSOLUTE_PRESSURE,
+                    estimator->barometer.arrival.present, (faults & BAROMETER_FAULTS) == 0U);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_SENSOR_GPS, estimator->gps.arrival.present,
+                    (faults & GPS_FAULTS) == 0U);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_SENSOR_VISION_POSITION,
+                    estimator->mocap.arrival.present || estimator->external,
+                    (faults & MOCAP_FAULTS) == 0U);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_AHRS, true, (valid & TC_VALID_ATTITUDE) != 0U);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_SENSOR_BATTERY, battery->measured, battery->alarms == 0);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_GEOFENCE, true,
+                    (flight->supervisor.alarms & TC_ALARM_FENCE) == 0);
     const bool ready =
         flight->armed || (to->status->prearm_ok && tc_flight_objection(flight) == NULL);
-    describe(&m, TC_MAV_SYS_STATUS_PREARM_CHECK, true, ready);
+    set_sensor_bits(&m, TC_MAV_SYS_STATUS_PREARM_CHECK, true, ready);
     tc_send_sys_status(to->channel, &m);
+}
+
+static uint32_t charge_state(int32_t alarms) {
+    if ((alarms & TC_ALARM_BATTERY_EMPTY) != 0) {
+        return TC_MAV_BATTERY_CHARGE_STATE_CRITICAL;
+    }
+    return alarms != 0 ? TC_MAV_BATTERY_CHARGE_STATE_LOW : TC_MAV_BATTERY_CHARGE_STATE_OK;
 }
 
 /* Cells are not measured one by one, so the first voltage is the whole battery's. */
@@ -72,7 +83,7 @@ void tc_report_battery(const tc_request *to) {
     if (!battery->measured) {
         return;
     }
-    const bool empty = (battery->alarms & TC_ALARM_BATTERY_EMPTY) != 0;
+
     tc_msg_battery_status message = {
         .current_consumed = UNKNOWN,
         .energy_consumed = UNKNOWN,
@@ -80,11 +91,9 @@ void tc_report_battery(const tc_request *to) {
         .voltages = {millivolts(battery)},
         .current_battery = centiamperes(to),
         .battery_remaining = battery->percent,
-        .charge_state = empty                  ? TC_MAV_BATTERY_CHARGE_STATE_CRITICAL
-                        : battery->alarms != 0 ? TC_MAV_BATTERY_CHARGE_STATE_LOW
-                                               : TC_MAV_BATTERY_CHARGE_STATE_OK,
+        .charge_state = charge_state(battery->alarms),
     };
-    for (int cell = 1; cell < 10; cell++) {
+    for (int cell = 1; cell < BATTERY_CELLS; cell++) {
         message.voltages[cell] = UINT16_MAX;
     }
     tc_send_battery_status(to->channel, &message);
@@ -107,9 +116,10 @@ void tc_report_landed_state(const tc_request *to) {
     tc_send_extended_sys_state(to->channel, &message);
 }
 
+/* RC_CHANNELS has eighteen channels, and marks those that are absent with UINT16_MAX. */
 void tc_report_receiver(const tc_request *to) {
-    uint16_t c[16], count = 0;
-    for (size_t at = 0; at < 16U; at++) {
+    uint16_t c[TC_RC_CHANNELS], count = 0;
+    for (size_t at = 0; at < TC_RC_CHANNELS; at++) {
         const uint16_t width = to->status->hardware.channels[at];
         c[at] = width != 0U ? width : UINT16_MAX;
         count = width != 0U ? (uint16_t)(at + 1U) : count;
@@ -146,7 +156,7 @@ void tc_report_pulses(const tc_request *to) {
     tc_send_servo_output_raw(to->channel, &message);
 }
 
-static void copy_16(uint32_t *to, const uint16_t *from, size_t count) {
+static void copy_to_words(uint32_t *to, const uint16_t *from, size_t count) {
     for (size_t i = 0; i < count; i++) {
         to[i] = from[i];
     }
@@ -174,12 +184,12 @@ void tc_report_hardware(const tc_request *to) {
     for (size_t part = 0; part < TC_PART_COUNT; part++) {
         message.health[part] = (tc_octet)hardware->health[part];
     }
-    copy_16(message.identity, hardware->identity, TC_PART_COUNT);
-    copy_16(message.errors, hardware->errors, TC_PART_COUNT);
-    copy_16(message.channels, hardware->channels, TC_RC_CHANNELS);
-    copy_16(message.widths, hardware->widths, TC_MAX_ROTORS);
+    copy_to_words(message.identity, hardware->identity, TC_PART_COUNT);
+    copy_to_words(message.errors, hardware->errors, TC_PART_COUNT);
+    copy_to_words(message.channels, hardware->channels, TC_RC_CHANNELS);
+    copy_to_words(message.widths, hardware->widths, TC_MAX_ROTORS);
     const char *text = to->status->fault;
-    for (size_t i = 0; text != NULL && i < 50U && text[i] != '\0'; i++) {
+    for (size_t i = 0; text != NULL && i < FAULT_LENGTH && text[i] != '\0'; i++) {
         message.objection[i] = (tc_octet)text[i];
     }
     tc_send_tercel_hardware(to->channel, &message);

@@ -1,4 +1,5 @@
-/* Reports of the vehicle's state of health. */
+/* Reports of the sensors, battery, receiver and outputs. link/reports.c names each one's message.
+ */
 #ifndef TC_LINK_HEALTH_H
 #define TC_LINK_HEALTH_H
 

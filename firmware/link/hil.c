@@ -25,6 +25,7 @@ static void send_output(tc_link *link) {
     }
 }
 
+/* MAVLink 2 drops a payload's trailing zeros, so the last word may be cut short or missing. */
 static void unpack(int32_t *words, size_t count, tc_payload payload) {
     const size_t whole = payload.length < TICK_LENGTH ? 0U : (payload.length - TICK_LENGTH) / 4U;
     size_t word = whole < count ? whole : count;
@@ -40,8 +41,8 @@ static void unpack(int32_t *words, size_t count, tc_payload payload) {
     }
 }
 
-/* Parts count only in their order. Returns true when the record is whole. */
-static bool completes(tc_hil *hil, uint32_t tick, unsigned index) {
+/* A part out of order spoils its record. Returns true when this one completes it. */
+static bool note_part(tc_hil *hil, uint32_t tick, unsigned index) {
     const bool follows = index == 0U || (tick == hil->arriving_tick && index == hil->arrived_parts);
     hil->arriving_tick = tick;
     hil->arrived_parts = follows ? (uint16_t)(index + 1U) : 0U;
@@ -63,12 +64,13 @@ bool tc_handle_hil_input(const tc_request *request) {
     }
     const unsigned index = (unsigned)(request->frame.id - TC_MSG_TERCEL_INPUT);
     const uint32_t tick = tc_read32(request->payload, 0);
+    /* The first tick is number 0, so before it the last counts as -1. */
     const int32_t ahead = tc_signed(hil->started ? tick - hil->tick : tick + 1U, 32);
     hil->answer_due = lockstep && hil->started && ahead == 0 && index == TC_INPUT_PARTS - 1;
     if (ahead == 1 || (ahead > 1 && !lockstep)) {
         const tc_record_part part = tc_input_parts[index];
         unpack(link->input->words + part.first_word, part.words, request->payload);
-        if (completes(hil, tick, index)) {
+        if (note_part(hil, tick, index)) {
             hil->tick = tick;
             hil->started = hil->tick_due = true;
         }

@@ -4,6 +4,7 @@
 #define SUBJECT "Mission refused"
 
 enum { RETRY_MS = 500, REQUESTS_MAX = 10, RETRY_COST = 400 };
+enum { IN_MISSION_MODE = 1, SUSPENDED = 2 }; /* MISSION_CURRENT's mission_mode */
 
 static void acknowledge(const tc_request *request, uint32_t list, uint32_t result) {
     const tc_msg_mission_ack message = {request->frame.system, request->frame.component, result,
@@ -62,7 +63,8 @@ static bool is_uploader(const tc_request *request) {
            upload->component == request->frame.component;
 }
 
-static void begin(const tc_request *request, uint32_t list, uint32_t count) {
+/* Clearing a mission is uploading one of no items. */
+static void begin_upload(const tc_request *request, uint32_t list, uint32_t count) {
     tc_upload *upload = &request->link->upload;
     if (list != TC_MAV_MISSION_TYPE_MISSION && (list != TC_MAV_MISSION_TYPE_ALL || count != 0U)) {
         if (count != 0U) {
@@ -97,7 +99,7 @@ bool tc_handle_mission_count(const tc_request *request) {
     tc_msg_mission_count m;
     tc_unpack_mission_count(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
-        begin(request, m.mission_type, m.count);
+        begin_upload(request, m.mission_type, m.count);
     }
     return true;
 }
@@ -106,7 +108,7 @@ bool tc_handle_mission_clear(const tc_request *request) {
     tc_msg_mission_clear_all m;
     tc_unpack_mission_clear_all(&m, request->payload);
     if (tc_addresses_us(request, m.target_system, m.target_component)) {
-        begin(request, m.mission_type, 0);
+        begin_upload(request, m.mission_type, 0);
     }
     return true;
 }
@@ -128,6 +130,7 @@ static void end_upload(const tc_request *request, tc_mission_item *last, tc_verd
         tc_link_announce(request->link, TC_MAV_SEVERITY_NOTICE,
                          "Mission loaded, until the next reboot");
     } else if (verdict == TC_VERDICT_UNSUPPORTED) {
+        /* If the item would do in a frame that is always supported, then its frame was at fault. */
         last->axes = TC_AXES_LOCAL;
         result =
             tc_order_unsupported(last, true) != NULL ? result : TC_MAV_MISSION_UNSUPPORTED_FRAME;
@@ -136,8 +139,9 @@ static void end_upload(const tc_request *request, tc_mission_item *last, tc_verd
 }
 
 /* An item out of turn is dropped. An early one brings a new request at once, but a repeat does not,
- * or every item would come twice. A repeat of the last is acknowledged again. */
-static void take_item(const tc_request *request, const tc_msg_mission_item_int *m, bool fits) {
+ * or every item would come twice. A repeat of the last is acknowledged again. `fits` is false if a
+ * coordinate could not be converted. */
+static void receive_item(const tc_request *request, const tc_msg_mission_item_int *m, bool fits) {
     tc_upload *upload = &request->link->upload;
     if (!tc_addresses_us(request, m->target_system, m->target_component)) {
         return;
@@ -178,7 +182,7 @@ static void take_item(const tc_request *request, const tc_msg_mission_item_int *
 bool tc_handle_mission_item_int(const tc_request *request) {
     tc_msg_mission_item_int m;
     tc_unpack_mission_item_int(&m, request->payload);
-    take_item(request, &m, true);
+    receive_item(request, &m, true);
     return true;
 }
 
@@ -189,7 +193,7 @@ bool tc_handle_mission_item(const tc_request *request) {
     const bool local = m.frame == TC_AXES_LOCAL;
     const bool fits = tc_coordinate_from_real32(&m.x, (uint32_t)m.x, local) &&
                       tc_coordinate_from_real32(&m.y, (uint32_t)m.y, local);
-    take_item(request, &m, fits);
+    receive_item(request, &m, fits);
     return true;
 }
 
@@ -273,7 +277,7 @@ void tc_report_mission_current(const tc_request *to) {
         .seq = (uint32_t)flight->mission.current,
         .total = flight->mission.count > 0 ? (uint32_t)flight->mission.count : UINT16_MAX,
         .mission_state = mission_state(flight),
-        .mission_mode = flight->mode == TC_MODE_MISSION ? 1U : 2U,
+        .mission_mode = flight->mode == TC_MODE_MISSION ? IN_MISSION_MODE : SUSPENDED,
     };
     tc_send_mission_current(to->channel, &message);
 }

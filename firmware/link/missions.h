@@ -1,17 +1,18 @@
 /* MAVLink's mission protocol. The flight core checks and keeps the items, and the old mission
- * stands until the last item of a new one is accepted. There are no fence or rally lists. */
+ * is kept until the last item of a new one is accepted. There are no fence or rally lists. */
 #ifndef TC_LINK_MISSIONS_H
 #define TC_LINK_MISSIONS_H
 
 #include "link/request.h"
 
 typedef struct {
-    tc_channel *channel; /* of the last upload */
-    uint16_t system, component;
+    tc_channel *channel;        /* of the last upload */
+    uint16_t system, component; /* its sender; while it is active, no other may upload */
     bool active;
-    uint16_t count, next; /* equal once an upload is complete */
-    uint16_t requests;    /* for `next` */
-    uint32_t requested_at;
+    uint16_t count;        /* items that the sender announced */
+    uint16_t next;         /* the item that is awaited; equal to `count` once all have come */
+    uint16_t requests;     /* how often that item has been asked for */
+    uint32_t requested_at; /* ms, when it last was */
 } tc_upload;
 
 bool tc_handle_mission_count(const tc_request *request);

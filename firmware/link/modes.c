@@ -6,7 +6,10 @@
 #define PX4_MODE(main, sub) ((uint32_t)(main) << 16 | (uint32_t)(sub) << 24)
 #define SUBJECT "Mode refused"
 
-enum { PX4_MANUAL = 1, PX4_AUTO = 4, PX4_OFFBOARD = 6, PX4_STABILIZED = 7 };
+/* PX4's main modes, and the sub-modes of PX4_AUTO. */
+enum { PX4_MANUAL = 1, PX4_ALTCTL, PX4_POSCTL, PX4_AUTO, PX4_OFFBOARD = 6, PX4_STABILIZED };
+enum { PX4_TAKEOFF = 2, PX4_LOITER, PX4_MISSION, PX4_RTL, PX4_LAND, PX4_DESCEND = 20 };
+enum { COPTER_ALT_HOLD = 2, COPTER_LOITER = 5, COPTER_RTL, COPTER_LAND = 9, COPTER_POSHOLD = 16 };
 enum { NO_MODE = -1, NO_NUMBER = -1, NAME_LENGTH = 12 };
 enum {
     PILOTED = TC_MAV_MODE_FLAG_MANUAL_INPUT_ENABLED | TC_MAV_MODE_FLAG_STABILIZE_ENABLED,
@@ -16,28 +19,30 @@ enum {
 
 typedef struct {
     char name[NAME_LENGTH];
-    uint32_t custom;
+    uint32_t custom;    /* PX4's number, which heartbeats carry */
     int16_t arducopter; /* the number of the same mode there, if it is safe to enter by mistake */
-    uint16_t standard, flags;
+    uint16_t standard;  /* its MAV_STANDARD_MODE, or 0 */
+    uint16_t flags;     /* MAV_MODE_FLAG bits */
 } mode_row;
 
 static const mode_row rows[TC_MODE_COUNT] = {
     [TC_MODE_RIG] = {"Rig", 0, NO_NUMBER, 0, GUIDED},
     [TC_MODE_STABILIZED] = {"Stabilized", PX4_MODE(PX4_STABILIZED, 0), NO_NUMBER, 0, PILOTED},
-    [TC_MODE_ALTITUDE] = {"Altitude", PX4_MODE(2, 0), 2, TC_MAV_STANDARD_MODE_ALTITUDE_HOLD,
-                          PILOTED},
-    [TC_MODE_POSITION] = {"Position", PX4_MODE(3, 0), 16, TC_MAV_STANDARD_MODE_POSITION_HOLD,
-                          PILOTED},
-    [TC_MODE_HOLD] = {"Hold", PX4_MODE(PX4_AUTO, 3), 5, 0, AUTOMATIC},
-    [TC_MODE_TAKEOFF] = {"Takeoff", PX4_MODE(PX4_AUTO, 2), NO_NUMBER, TC_MAV_STANDARD_MODE_TAKEOFF,
-                         AUTOMATIC},
-    [TC_MODE_LAND] = {"Land", PX4_MODE(PX4_AUTO, 6), 9, TC_MAV_STANDARD_MODE_LAND, AUTOMATIC},
-    [TC_MODE_RETURN] = {"Return", PX4_MODE(PX4_AUTO, 5), 6, TC_MAV_STANDARD_MODE_SAFE_RECOVERY,
-                        AUTOMATIC},
-    [TC_MODE_MISSION] = {"Mission", PX4_MODE(PX4_AUTO, 4), NO_NUMBER, TC_MAV_STANDARD_MODE_MISSION,
-                         AUTOMATIC},
+    [TC_MODE_ALTITUDE] = {"Altitude", PX4_MODE(PX4_ALTCTL, 0), COPTER_ALT_HOLD,
+                          TC_MAV_STANDARD_MODE_ALTITUDE_HOLD, PILOTED},
+    [TC_MODE_POSITION] = {"Position", PX4_MODE(PX4_POSCTL, 0), COPTER_POSHOLD,
+                          TC_MAV_STANDARD_MODE_POSITION_HOLD, PILOTED},
+    [TC_MODE_HOLD] = {"Hold", PX4_MODE(PX4_AUTO, PX4_LOITER), COPTER_LOITER, 0, AUTOMATIC},
+    [TC_MODE_TAKEOFF] = {"Takeoff", PX4_MODE(PX4_AUTO, PX4_TAKEOFF), NO_NUMBER,
+                         TC_MAV_STANDARD_MODE_TAKEOFF, AUTOMATIC},
+    [TC_MODE_LAND] = {"Land", PX4_MODE(PX4_AUTO, PX4_LAND), COPTER_LAND, TC_MAV_STANDARD_MODE_LAND,
+                      AUTOMATIC},
+    [TC_MODE_RETURN] = {"Return", PX4_MODE(PX4_AUTO, PX4_RTL), COPTER_RTL,
+                        TC_MAV_STANDARD_MODE_SAFE_RECOVERY, AUTOMATIC},
+    [TC_MODE_MISSION] = {"Mission", PX4_MODE(PX4_AUTO, PX4_MISSION), NO_NUMBER,
+                         TC_MAV_STANDARD_MODE_MISSION, AUTOMATIC},
     [TC_MODE_OFFBOARD] = {"Offboard", PX4_MODE(PX4_OFFBOARD, 0), NO_NUMBER, 0, GUIDED},
-    [TC_MODE_DESCEND] = {"Descend", PX4_MODE(PX4_AUTO, 20), NO_NUMBER, 0, AUTOMATIC},
+    [TC_MODE_DESCEND] = {"Descend", PX4_MODE(PX4_AUTO, PX4_DESCEND), NO_NUMBER, 0, AUTOMATIC},
 };
 
 bool tc_claims_px4(const tc_flight *flight) {
@@ -99,10 +104,10 @@ static int enter_bare_number(const tc_request *request, int32_t number) {
                : enter(request, mode);
 }
 
-int tc_set_mode(const tc_request *request, const uint32_t values[4]) {
+int tc_set_mode(const tc_request *request, const uint32_t params[4]) {
     int32_t flags, main, sub = 0;
-    if (!tc_real32_to_whole(values[0], &flags) || !tc_real32_to_whole(values[1], &main) ||
-        !(tc_real32_is_nan(values[2]) || tc_real32_to_whole(values[2], &sub)) || main < 0 ||
+    if (!tc_real32_to_whole(params[0], &flags) || !tc_real32_to_whole(params[1], &main) ||
+        !(tc_real32_is_nan(params[2]) || tc_real32_to_whole(params[2], &sub)) || main < 0 ||
         sub < 0 || sub > 0xFF || (flags & TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED) == 0) {
         return enter(request, NO_MODE);
     }
@@ -113,15 +118,15 @@ int tc_set_mode(const tc_request *request, const uint32_t values[4]) {
     const bool unflagged =
         (flags & ~state) == TC_MAV_MODE_FLAG_CUSTOM_MODE_ENABLED ||
         (main == PX4_OFFBOARD && (flags & TC_MAV_MODE_FLAG_MANUAL_INPUT_ENABLED) != 0);
-    const bool bare = unflagged && tc_real32_rank(values[2]) == 0 && !tc_real32_is_nan(values[3]);
+    const bool bare = unflagged && tc_real32_rank(params[2]) == 0 && !tc_real32_is_nan(params[3]);
     return bare && !tc_claims_px4(request->flight)
                ? enter_bare_number(request, main)
                : enter(request, mode_numbered(PX4_MODE(main, sub)));
 }
 
-int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]) {
+int tc_set_standard_mode(const tc_request *request, const uint32_t params[4]) {
     int32_t standard, mode = TC_MODE_COUNT - 1;
-    if (!tc_real32_to_whole(values[0], &standard) || standard == 0) {
+    if (!tc_real32_to_whole(params[0], &standard) || standard == 0) {
         mode = NO_MODE;
     }
     while (mode != NO_MODE && rows[mode].standard != standard) {
@@ -138,9 +143,9 @@ void tc_report_current_mode(const tc_request *to) {
 }
 
 /* Modes are listed from 1, and 0 asks for them all. */
-int tc_request_modes(const tc_request *request, const uint32_t values[4]) {
+int tc_request_modes(const tc_request *request, const uint32_t params[4]) {
     int32_t index = 0;
-    if (!(tc_real32_is_nan(values[1]) || tc_real32_to_whole(values[1], &index)) || index < 0 ||
+    if (!(tc_real32_is_nan(params[1]) || tc_real32_to_whole(params[1], &index)) || index < 0 ||
         index > TC_MODE_COUNT) {
         return tc_deny(request, "Modes", "no such index");
     }
@@ -151,11 +156,12 @@ int tc_request_modes(const tc_request *request, const uint32_t values[4]) {
 }
 
 void tc_report_available_mode(const tc_request *to) {
-    const uint32_t unlisted = to->peer->unsent_modes;
-    if (unlisted == 0U) {
+    const uint32_t unsent = to->peer->unsent_modes;
+    if (unsent == 0U) {
         return;
     }
-    const int mode = 31 - tc_leading_zeros(unlisted & (0U - unlisted));
+    /* The lowest bit that is set. */
+    const int mode = 31 - tc_leading_zeros(unsent & (0U - unsent));
     const bool selectable = mode != TC_MODE_RIG && mode != TC_MODE_DESCEND;
     tc_msg_available_modes message = {
         .number_modes = TC_MODE_COUNT,
@@ -168,7 +174,7 @@ void tc_report_available_mode(const tc_request *to) {
         message.mode_name[at] = (tc_octet)rows[mode].name[at];
     }
     tc_send_available_modes(to->channel, &message);
-    to->peer->unsent_modes = (uint16_t)(unlisted & (unlisted - 1U));
+    to->peer->unsent_modes = (uint16_t)(unsent & (unsent - 1U));
     if (to->peer->unsent_modes != 0U) {
         tc_streams_request(to, TC_MSG_AVAILABLE_MODES);
     }

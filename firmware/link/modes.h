@@ -10,10 +10,10 @@ bool tc_claims_px4(const tc_flight *flight);
 uint32_t tc_custom_mode(int32_t mode);
 uint32_t tc_base_mode(const tc_link *link);
 
-/* Each takes the first four REAL32 values of its command, and returns a TC_MAV_RESULT_. */
-int tc_set_mode(const tc_request *request, const uint32_t values[4]);
-int tc_set_standard_mode(const tc_request *request, const uint32_t values[4]);
-int tc_request_modes(const tc_request *request, const uint32_t values[4]);
+/* Each takes the REAL32 param1 to param4 of its command, and returns a TC_MAV_RESULT_. */
+int tc_set_mode(const tc_request *request, const uint32_t params[4]);
+int tc_set_standard_mode(const tc_request *request, const uint32_t params[4]);
+int tc_request_modes(const tc_request *request, const uint32_t params[4]);
 
 bool tc_handle_set_mode(const tc_request *request);
 

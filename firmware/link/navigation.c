@@ -4,10 +4,18 @@
 #include "math/elementary.h"
 #include "math/quaternion.h"
 
-#define CENTIDEGREES_PER_RADIAN INT32_C(375493621) /* Q16 */
-#define REAL32_NAN UINT32_C(0x7FC00000)
-#define FULL_TURN INT32_C(36000)
+enum {
+    Q_ALTITUDE = 12, /* m above the sea, which may be more than TC_Q_POSITION holds */
+    Q_THROTTLE = 20, /* coarse enough for 100 times the sum of all motor commands */
+    Q_CENTIDEGREES_PER_RADIAN = 16
+};
 
+#define CENTIDEGREES_PER_RADIAN INT32_C(375493621) /* 18,000 / pi */
+#define GPS_WITHOUT_FIX 1 /* a GPS_FIX_TYPE; 0 would say that there is no receiver */
+#define REAL32_NAN UINT32_C(0x7FC00000)
+#define FULL_TURN INT32_C(36000) /* centidegrees */
+
+/* The estimate, or NULL unless it has all the TC_VALID_ bits in `needed`. */
 static const tc_estimate *estimate_with(const tc_request *to, uint16_t needed) {
     const tc_estimate *estimate = &to->flight->estimate;
     return (estimate->valid & needed) == needed ? estimate : NULL;
@@ -19,7 +27,8 @@ static uint64_t microseconds(const tc_request *to) {
 
 /* Centidegrees clockwise from north, from 0 to 35,999. */
 static uint32_t bearing(int32_t north, int32_t east) {
-    const int32_t angle = tc_round(tc_wide(tc_atan2(east, north), CENTIDEGREES_PER_RADIAN), 45);
+    const int32_t angle = tc_round(tc_wide(tc_atan2(east, north), CENTIDEGREES_PER_RADIAN),
+                                   TC_Q_ANGLE + Q_CENTIDEGREES_PER_RADIAN);
     return (uint32_t)((angle + FULL_TURN) % FULL_TURN);
 }
 
@@ -32,11 +41,11 @@ static int32_t ground_speed(const int32_t velocity[3]) {
                         (uint64_t)tc_wide(velocity[1], velocity[1]));
 }
 
-static int32_t centimetres(int32_t q22) {
-    return tc_narrow_clip(tc_wide(q22, 100), 22, INT16_MAX);
+static int32_t cm_per_second(int32_t velocity) {
+    return tc_narrow_clip(tc_wide(velocity, 100), TC_Q_VELOCITY, INT16_MAX);
 }
 
-/* In m, Q16, above home or else above the origin. */
+/* TC_Q_POSITION: above home, or above the origin while there is no home. */
 static int32_t height(const tc_flight *flight) {
     const int32_t ground = flight->home.valid ? flight->home.position[2] : 0;
     return tc_narrow_clip((int64_t)ground - flight->estimate.position[2], 0, INT32_MAX);
@@ -48,8 +57,8 @@ void tc_report_attitude(const tc_request *to) {
         int32_t angles[3];
         uint32_t a[3], r[3];
         tc_euler_from_rotation(angles, &estimate->rotation);
-        tc_reals_from_fixed(a, angles, 3, 29);
-        tc_reals_from_fixed(r, estimate->rates, 3, 25);
+        tc_reals_from_fixed(a, angles, 3, TC_Q_ANGLE);
+        tc_reals_from_fixed(r, estimate->rates, 3, TC_Q_RATE);
         tc_send_attitude(to->channel, &(tc_msg_attitude){to->status->milliseconds, a[0], a[1], a[2],
                                                          r[0], r[1], r[2]});
     }
@@ -59,8 +68,8 @@ void tc_report_quaternion(const tc_request *to) {
     const tc_estimate *estimate = estimate_with(to, TC_VALID_ATTITUDE);
     if (estimate != NULL) {
         uint32_t q[4], r[3];
-        tc_reals_from_fixed(q, estimate->attitude, 4, 30);
-        tc_reals_from_fixed(r, estimate->rates, 3, 25);
+        tc_reals_from_fixed(q, estimate->attitude, 4, TC_Q_UNIT);
+        tc_reals_from_fixed(r, estimate->rates, 3, TC_Q_RATE);
         tc_send_attitude_quaternion(
             to->channel, &(tc_msg_attitude_quaternion){to->status->milliseconds, q[0], q[1], q[2],
                                                        q[3], r[0], r[1], r[2]});
@@ -71,8 +80,8 @@ void tc_report_local_position(const tc_request *to) {
     const tc_estimate *estimate = estimate_with(to, TC_VALID_POSITION | TC_VALID_HEIGHT);
     if (estimate != NULL) {
         uint32_t p[3], v[3];
-        tc_reals_from_fixed(p, estimate->position, 3, 16);
-        tc_reals_from_fixed(v, estimate->velocity, 3, 22);
+        tc_reals_from_fixed(p, estimate->position, 3, TC_Q_POSITION);
+        tc_reals_from_fixed(v, estimate->velocity, 3, TC_Q_VELOCITY);
         tc_send_local_position_ned(to->channel,
                                    &(tc_msg_local_position_ned){to->status->milliseconds, p[0],
                                                                 p[1], p[2], v[0], v[1], v[2]});
@@ -92,10 +101,10 @@ void tc_report_global_position(const tc_request *to) {
         .lat = place.latitude,
         .lon = place.longitude,
         .alt = place.altitude,
-        .relative_alt = tc_round(tc_wide(height(flight), 1000), 16),
-        .vx = centimetres(estimate->velocity[0]),
-        .vy = centimetres(estimate->velocity[1]),
-        .vz = centimetres(estimate->velocity[2]),
+        .relative_alt = tc_round(tc_wide(height(flight), 1000), TC_Q_POSITION),
+        .vx = cm_per_second(estimate->velocity[0]),
+        .vy = cm_per_second(estimate->velocity[1]),
+        .vz = cm_per_second(estimate->velocity[2]),
         .hdg = (estimate->valid & TC_VALID_HEADING) != 0U ? heading(estimate) : UINT16_MAX,
     };
     tc_send_global_position_int(to->channel, &message);
@@ -109,20 +118,23 @@ void tc_report_hud(const tc_request *to) {
     }
     const int32_t origin =
         flight->estimator.has_origin ? flight->estimator.origin.location.altitude : 0;
-    const int64_t altitude =
-        tc_wide(origin, TC_RATIO(1, 1000, 40)) - tc_widen(estimate->position[2], 24);
+    const int64_t altitude = tc_wide(origin, TC_MILLIMETRE) -
+                             tc_widen(estimate->position[2], TC_Q_MILLIMETRE - TC_Q_POSITION);
     const int32_t rotors = tc_real32_rounded(flight->parameters[TC_AF_ROTORS]);
-    int32_t commands = 0; /* Q20 */
+    int32_t commands = 0;
     for (int rotor = 0; rotor < TC_MAX_ROTORS; rotor++) {
-        commands += to->status->output.record.motors[rotor] >> 10;
+        commands += to->status->output.record.motors[rotor] >> (TC_Q_UNIT - Q_THROTTLE);
     }
-    const bool moving = (estimate->valid & TC_VALID_POSITION) != 0U;
+    const bool has_velocity = (estimate->valid & TC_VALID_POSITION) != 0U;
     const tc_msg_vfr_hud message = {
-        .groundspeed = moving ? tc_real32_from_fixed(ground_speed(estimate->velocity), 22) : 0U,
-        .alt = tc_real32_from_fixed(tc_round(altitude, 28), 12),
-        .climb = tc_real32_from_fixed(-(estimate->velocity[2] / 2), 21),
+        .groundspeed = has_velocity
+                           ? tc_real32_from_fixed(ground_speed(estimate->velocity), TC_Q_VELOCITY)
+                           : 0U,
+        .alt = tc_real32_from_fixed(tc_round(altitude, TC_Q_MILLIMETRE - Q_ALTITUDE), Q_ALTITUDE),
+        /* Halved first, so that negating it cannot overflow. */
+        .climb = tc_real32_from_fixed(-(estimate->velocity[2] / 2), TC_Q_VELOCITY - 1),
         .heading = (int32_t)(heading(estimate) / 100U),
-        .throttle = (uint32_t)tc_round(100 * commands / tc_max(rotors, 1), 20),
+        .throttle = (uint32_t)tc_round(100 * commands / tc_max(rotors, 1), Q_THROTTLE),
     };
     tc_send_vfr_hud(to->channel, &message);
 }
@@ -134,7 +146,7 @@ void tc_report_home(const tc_request *to) {
     }
     const tc_location place = tc_origin_to_global(&flight->estimator.origin, flight->home.position);
     uint32_t p[3];
-    tc_reals_from_fixed(p, flight->home.position, 3, 16);
+    tc_reals_from_fixed(p, flight->home.position, 3, TC_Q_POSITION);
     const tc_msg_home_position message = {
         place.latitude,
         place.longitude,
@@ -157,7 +169,7 @@ void tc_report_gps(const tc_request *to) {
                                   .cog = UINT16_MAX,
                                   .satellites_visible = 0xFFU};
     if (gps->arrival.present && (to->flight->estimate.faults & TC_ESTIMATOR_FAULT_GPS_LOST) == 0U) {
-        message.fix_type = (uint32_t)tc_max(gps->fix, 1);
+        message.fix_type = (uint32_t)tc_max(gps->fix, GPS_WITHOUT_FIX);
         message.satellites_visible = (uint32_t)gps->satellites;
         message.lat = gps->location.latitude;
         message.lon = gps->location.longitude;

@@ -1,4 +1,4 @@
-/* Reports of the vehicle's motion and sensors. What the estimator cannot vouch for is not sent. */
+/* Reports of the vehicle's motion and sensors. What is not valid in the estimate is not sent. */
 #ifndef TC_LINK_NAVIGATION_H
 #define TC_LINK_NAVIGATION_H
 

@@ -3,7 +3,8 @@
 
 enum { NAME_LENGTH = 16, NOT_FOUND = -1, LIST_COST = 700 };
 
-static int compare(const tc_octet *asked, const char *name) {
+/* As strcmp(), but a name of the full length has no terminator. */
+static int compare_names(const tc_octet *asked, const char *name) {
     int index = 0;
     while (name[index] != '\0' && asked[index] == (tc_octet)name[index]) {
         index++;
@@ -16,12 +17,15 @@ static int find(const tc_octet *name) {
     while (low < high) {
         const int middle = (low + high) / 2;
         const int index = (int)tc_parameters_by_name[middle];
-        const int order = compare(name, tc_parameter_table[index].name);
+        const int order = compare_names(name, tc_parameter_table[index].name);
         if (order == 0) {
             return index;
         }
-        low = order > 0 ? middle + 1 : low;
-        high = order > 0 ? high : middle;
+        if (order > 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
     }
     return NOT_FOUND;
 }
@@ -49,7 +53,7 @@ bool tc_handle_parameter_list(const tc_request *request) {
     return true;
 }
 
-/* Takes one parameter off the channel's changes, or finds that there are no more. */
+/* Sends one of the parameters that another channel has set, if any is left. */
 static void send_change(const tc_request *to) {
     tc_peer *peer = to->peer;
     for (int word = 0; word <= TC_PARAMETER_ROOM / 32; word++) {
@@ -69,10 +73,9 @@ int32_t tc_parameters_send_next(const tc_request *to) {
     if (peer->unsent_parameters == 0U && !peer->any_changed) {
         return 0;
     }
-    const uint32_t share =
-        UINT32_C(2000) * (TC_LENGTH_PARAM_VALUE + (uint32_t)tc_channel_overhead(to->channel));
-    if (to->status->milliseconds - peer->parameter_sent_at <=
-        share / to->channel->octets_per_second) {
+    const uint32_t size = TC_LENGTH_PARAM_VALUE + (uint32_t)tc_channel_overhead(to->channel);
+    const uint32_t interval_ms = 2U * 1000U * size / to->channel->octets_per_second;
+    if (to->status->milliseconds - peer->parameter_sent_at <= interval_ms) {
         return 0;
     }
     peer->parameter_sent_at = to->status->milliseconds;
@@ -84,7 +87,7 @@ int32_t tc_parameters_send_next(const tc_request *to) {
     return LIST_COST;
 }
 
-static void send_no_such(const tc_request *request, const tc_octet *name, int32_t index) {
+static void send_not_found(const tc_request *request, const tc_octet *name, int32_t index) {
     tc_msg_param_error message = {.param_index = index,
                                   .target_system = request->frame.system,
                                   .target_component = request->frame.component,
@@ -103,14 +106,14 @@ bool tc_handle_parameter_read(const tc_request *request) {
         if (index != NOT_FOUND && index < tc_parameter_count) {
             send_value(request, index);
         } else {
-            send_no_such(request, message.param_id, message.param_index);
+            send_not_found(request, message.param_id, message.param_index);
         }
     }
     return true;
 }
 
 /* Stations on the other channels keep copies, which must not go stale. */
-static void tell_others(const tc_request *request, int index) {
+static void notify_other_channels(const tc_request *request, int index) {
     tc_peer *peers = request->link->peers;
     for (tc_peer *peer = peers; peer < peers + TC_CHANNEL_COUNT; peer++) {
         if (peer != request->peer) {
@@ -129,7 +132,7 @@ static void store(const tc_request *request, int index, uint32_t real32) {
     if (verdict != TC_VERDICT_OK) {
         tc_explain(request, tc_parameter_table[index].name, tc_verdict_text(verdict));
     } else if (real32 != before) {
-        tell_others(request, index);
+        notify_other_channels(request, index);
         request->link->actions.reconfigure = true;
         request->link->actions.save = true;
     }
@@ -144,7 +147,7 @@ bool tc_handle_parameter_set(const tc_request *request) {
     const int index = find(message.param_id);
     if (index == NOT_FOUND) {
         tc_explain(request, "Not set", tc_verdict_text(TC_VERDICT_UNKNOWN_PARAMETER));
-        send_no_such(request, message.param_id, NOT_FOUND);
+        send_not_found(request, message.param_id, NOT_FOUND);
         return true;
     }
     /* An integer may have been cast to a float or copied into one, and nothing tells which. */

@@ -8,7 +8,8 @@ bool tc_handle_parameter_list(const tc_request *request);
 bool tc_handle_parameter_read(const tc_request *request);
 bool tc_handle_parameter_set(const tc_request *request);
 
-/* Sends the next parameter of a list, if one is due, and returns the cost. */
+/* Sends the next parameter of a list, or one that another channel set, if that is due. Returns the
+ * cost in instructions. */
 int32_t tc_parameters_send_next(const tc_request *to);
 
 #endif

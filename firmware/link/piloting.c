@@ -4,7 +4,7 @@
 #include "link/reals.h"
 #include "link/submit.h"
 
-enum { FORCE = 21196 };
+enum { FORCE = 21196 };   /* param2 of COMPONENT_ARM_DISARM */
 enum { CHANGE_MODE = 1 }; /* of MAV_DO_REPOSITION_FLAGS */
 
 /* A request that follows a new parameter waits for the settings, and is not refused for them. */
@@ -25,13 +25,14 @@ static bool read_switch(uint32_t real32, bool *on) {
     return whole && (value == 0 || value == 1);
 }
 
-/* Stations probe for it with 0, and expect FAILED. */
+/* The protocol terminates above 0.5. Stations probe for support with 0, and expect FAILED. */
 static int terminate(const tc_request *request, uint32_t real32) {
+    enum { Q_LEVEL = 16 };
     int32_t level;
-    if (!tc_real32_to_fixed(real32, 16, &level) || level < 0 || level > TC_ONE(16)) {
+    if (!tc_real32_to_fixed(real32, Q_LEVEL, &level) || level < 0 || level > TC_ONE(Q_LEVEL)) {
         return tc_deny(request, "Command refused", "param1 must be 0 or 1");
     }
-    if (level <= TC_ONE(15)) {
+    if (level <= TC_RATIO(1, 2, Q_LEVEL)) {
         return TC_MAV_RESULT_FAILED;
     }
     return tc_forward(request, TC_SYSTEM_TERMINATE);
@@ -75,7 +76,7 @@ static bool read_whole(uint32_t real32, int32_t *value) {
     return tc_real32_is_nan(real32) || tc_real32_to_whole(real32, value);
 }
 
-/* There are no jump counters, so a reset only takes back that the mission has finished. */
+/* There are no jump counters, so a reset only lets a finished mission be flown again. */
 static int set_current_item(const tc_request *request, const tc_mav_command *command) {
     const tc_mission *mission = &request->flight->mission;
     int32_t reset;
@@ -91,7 +92,8 @@ static int set_current_item(const tc_request *request, const tc_mav_command *com
     return result == TC_MAV_RESULT_ACCEPTED && mission->count > 0 ? result : TC_MAV_RESULT_FAILED;
 }
 
-/* A repeat while the mission flies must not send it back, and a refusal must not move it. */
+/* A repeated command must not rewind a mission in flight, and a refused one must leave the current
+ * item as it was. */
 static int start_mission(const tc_request *request, const tc_mav_command *command) {
     const tc_flight *flight = request->flight;
     const int32_t before = flight->mission.current;
@@ -114,7 +116,7 @@ static int start_mission(const tc_request *request, const tc_mav_command *comman
 
 /* A COMMAND_LONG has no frame. Its heights are above the sea, but for the take-off of a generic
  * autopilot, which is above the ground. */
-static int do_item(const tc_request *request, const tc_mav_command *command) {
+static int submit_as_item(const tc_request *request, const tc_mav_command *command) {
     int32_t coordinates[2] = {tc_signed(command->position[0], 32),
                               tc_signed(command->position[1], 32)};
     uint32_t frame = command->frame;
@@ -141,13 +143,13 @@ static int reposition(const tc_request *request, const tc_mav_command *command) 
     if (flags == 0 && request->flight->mode != TC_MODE_HOLD) {
         return tc_fail(request, "Cannot reposition", "hold first, or set param2 to 1");
     }
-    return do_item(request, command);
+    return submit_as_item(request, command);
 }
 
 static int set_home(const tc_request *request, const tc_mav_command *command) {
     int32_t here;
     return read_whole(command->params[0], &here) && (here == 0 || here == 1)
-               ? do_item(request, command)
+               ? submit_as_item(request, command)
                : tc_deny(request, "Command refused", "param1 must be 0 or 1");
 }
 
@@ -170,7 +172,7 @@ int tc_pilot_command(const tc_request *request, const tc_mav_command *command) {
     case TC_ACTION_LAND:
     case TC_ACTION_RETURN:
     case TC_ACTION_SPEED:
-        return do_item(request, command);
+        return submit_as_item(request, command);
     case TC_ACTION_REPOSITION:
         return reposition(request, command);
     case TC_ACTION_HOME:

@@ -1,7 +1,7 @@
 #include "link/queries.h"
 #include "link/link.h"
 
-/* A ping with a target is someone's answer. */
+/* A ping that has a target is someone's answer, and answering it would start a loop. */
 bool tc_handle_ping(const tc_request *request) {
     tc_msg_ping message;
     tc_unpack_ping(&message, request->payload);
@@ -13,7 +13,8 @@ bool tc_handle_ping(const tc_request *request) {
     return true;
 }
 
-/* Likewise one with tc1 set. The protocol adds a target to the fields that pymavlink's XML has. */
+/* A TIMESYNC with tc1 set is an answer too. It is packed by hand, because the protocol has added a
+ * target to the fields that pymavlink's XML has. */
 bool tc_handle_timesync(const tc_request *request) {
     enum { TC1 = 0, TS1 = 8, SYSTEM = 16, COMPONENT = 17, LENGTH = 18 };
     const tc_payload asked = request->payload;
@@ -30,8 +31,9 @@ bool tc_handle_timesync(const tc_request *request) {
 }
 
 bool tc_handle_file_request(const tc_request *request) {
-    enum { SESSION = 2, OPCODE = 3, ACK = 128, NAK = 129, FILE_NOT_FOUND = 10 };
-    enum { TERMINATE_SESSION = 1, RESET_SESSIONS = 2 };
+    enum { SESSION = 2, OPCODE = 3, DATA = 12 }; /* places in the payload */
+    enum { TERMINATE_SESSION = 1, RESET_SESSIONS = 2, ACK = 128, NAK = 129 }; /* opcodes */
+    enum { FILE_NOT_FOUND = 10 };
     tc_msg_file_transfer_protocol m;
     tc_unpack_file_transfer_protocol(&m, request->payload);
     const tc_octet opcode = m.payload[OPCODE];
@@ -42,7 +44,7 @@ bool tc_handle_file_request(const tc_request *request) {
             .target_system = request->frame.system,
             .target_component = request->frame.component,
             .payload = {0, 0, m.payload[SESSION], done ? ACK : NAK, !done, opcode,
-                        [12] = done ? 0 : FILE_NOT_FOUND},
+                        [DATA] = done ? 0 : FILE_NOT_FOUND},
         };
         tc_put16(answer.payload, tc_get16(m.payload) + 1U);
         tc_send_file_transfer_protocol(request->channel, &answer);

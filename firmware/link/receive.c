@@ -9,10 +9,12 @@
 enum {
     STALL_MS = 500, /* after this silence, an unfinished frame is given up */
 
-    JUNK_COST = 8, /* per octet */
-    JUNK_RUN = 32,
-    HEADER_COST = 240,
-    OCTET_COST = 3
+    JUNK_RUN = 32, /* the most octets that one search for a start passes over */
+    /* Instructions. */
+    JUNK_COST = 8,     /* for each octet of such a search */
+    HEADER_COST = 240, /* to read a header and look its id up */
+    CHECKSUM_COST = 3  /* for each octet of a frame */
+
 };
 
 typedef struct {
@@ -105,21 +107,22 @@ static void skip_junk(tc_channel *channel, size_t unread) {
     tc_channel_skip(channel, count);
 }
 
-typedef enum { MOVED_ON, WAITING, OUT_OF_BUDGET } progress;
+typedef enum { CONSUMED, WAITING, OUT_OF_BUDGET } progress;
 
 static void skip_frame(const tc_request *request) {
     request->peer->progress = TC_UNCHECKED;
     tc_channel_skip(request->channel, request->frame.size);
 }
 
-/* Checking a frame, judging its signature and acting on it are paid for apart, so a dear one may
- * take several polls. A frame that no service wants, such as RADIO_STATUS, needs no signature. */
-static progress take_frame(tc_request *request, tc_budget *budget) {
+/* The checksum, the signature and the handler are each charged to the budget separately, so a
+ * costly frame may take several polls. A frame that no service wants, such as RADIO_STATUS, needs
+ * no signature. */
+static progress receive_frame(tc_request *request, tc_budget *budget) {
     tc_channel *channel = request->channel;
     tc_peer *peer = request->peer;
     const tc_frame *frame = &request->frame;
     if (peer->progress == TC_UNCHECKED) {
-        if (!tc_budget_spend(budget, HEADER_COST + OCTET_COST * (int32_t)frame->size)) {
+        if (!tc_budget_spend(budget, HEADER_COST + CHECKSUM_COST * (int32_t)frame->size)) {
             return OUT_OF_BUDGET;
         }
         const tc_frame_status status = tc_frame_verify(frame, tc_channel_peek(channel, frame->size),
@@ -127,45 +130,46 @@ static progress take_frame(tc_request *request, tc_budget *budget) {
         if (status != TC_FRAME_FOUND) {
             request->link->corrupt_frames += status == TC_FRAME_CORRUPT;
             tc_channel_skip(channel, 1);
-            return MOVED_ON;
+            return CONSUMED;
         }
         peer->progress = TC_CHECKSUM_OK;
     }
-    const service taker = service_for(frame->id);
+    const service handler = service_for(frame->id);
     const tc_octet *octets = channel->received + channel->read_at;
-    if (request->link->signing.keyed && peer->progress == TC_CHECKSUM_OK && taker.handle != NULL) {
+    if (request->link->signing.keyed && peer->progress == TC_CHECKSUM_OK &&
+        handler.handle != NULL) {
         const tc_admission admission = tc_signing_admit(request, octets, budget);
         if (admission == TC_UNDECIDED) {
             return OUT_OF_BUDGET;
         }
         if (admission == TC_REFUSED) {
             skip_frame(request);
-            return MOVED_ON;
+            return CONSUMED;
         }
         peer->progress = TC_SIGNATURE_OK;
     }
-    if (!tc_budget_spend(budget, taker.cost)) {
+    if (!tc_budget_spend(budget, handler.cost)) {
         return OUT_OF_BUDGET;
     }
     request->payload = (tc_payload){octets + frame->header, frame->length};
-    if (taker.handle != NULL && !taker.handle(request)) {
+    if (handler.handle != NULL && !handler.handle(request)) {
         return WAITING;
     }
     const tc_hil *hil = &request->link->hil;
     if (hil->tick_due || hil->answer_due) {
-        budget->left = 0; /* what follows an input must wait for its tick and answer */
+        budget->left = 0; /* whatever follows a HIL input waits until that is flown and answered */
     }
     skip_frame(request);
-    return MOVED_ON;
+    return CONSUMED;
 }
 
-static progress take_next(tc_request *request, tc_budget *budget, size_t unread, bool stalled) {
+static progress receive_next(tc_request *request, tc_budget *budget, size_t unread, bool stalled) {
     tc_channel *channel = request->channel;
     const tc_octet *octets = tc_channel_peek(channel, TC_HEADER_V2);
     tc_frame_status status = tc_frame_header(&request->frame, octets, unread);
     if (status == TC_FRAME_FOUND) {
         if (unread >= request->frame.size) {
-            return take_frame(request, budget);
+            return receive_frame(request, budget);
         }
         /* With too few octets this tells only whether the id is known, and so worth the wait. */
         status = tc_frame_verify(&request->frame, octets, unread, &tc_tercel_dialect);
@@ -178,15 +182,15 @@ static progress take_next(tc_request *request, tc_budget *budget, size_t unread,
         return OUT_OF_BUDGET;
     }
     skip_junk(channel, unread);
-    return MOVED_ON;
+    return CONSUMED;
 }
 
 bool tc_receive(tc_request *request, tc_budget *budget) {
     tc_channel *channel = request->channel;
     const bool stalled = request->status->milliseconds - request->peer->received_at >= STALL_MS;
-    progress last = MOVED_ON;
-    while (last == MOVED_ON && tc_channel_unread(channel) != 0U) {
-        last = budget->left > 0 ? take_next(request, budget, tc_channel_unread(channel), stalled)
+    progress last = CONSUMED;
+    while (last == CONSUMED && tc_channel_unread(channel) != 0U) {
+        last = budget->left > 0 ? receive_next(request, budget, tc_channel_unread(channel), stalled)
                                 : OUT_OF_BUDGET;
     }
     return last != OUT_OF_BUDGET;

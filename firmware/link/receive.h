@@ -5,7 +5,7 @@
 #include "link/budget.h"
 #include "link/request.h"
 
-/* Returns false if the budget ran out first. */
+/* Handles the unread frames of the request's channel. False if the budget ran out first. */
 bool tc_receive(tc_request *request, tc_budget *budget);
 
 #endif

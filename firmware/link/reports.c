@@ -9,9 +9,10 @@ enum { MAVLINK_VERSION = 3 };
 
 static uint32_t vehicle_type(const tc_flight *flight) {
     const int32_t rotors = tc_real32_rounded(flight->parameters[TC_AF_ROTORS]);
-    return rotors > 6   ? TC_MAV_TYPE_OCTOROTOR
-           : rotors > 4 ? TC_MAV_TYPE_HEXAROTOR
-                        : TC_MAV_TYPE_QUADROTOR;
+    if (rotors > 6) {
+        return TC_MAV_TYPE_OCTOROTOR;
+    }
+    return rotors > 4 ? TC_MAV_TYPE_HEXAROTOR : TC_MAV_TYPE_QUADROTOR;
 }
 
 static uint32_t system_state(const tc_link *link) {
@@ -94,7 +95,8 @@ static void autopilot_version(const tc_request *to) {
 
 #define REPORT(name, interval_ms, cost, send)                                                      \
     {TC_MSG_##name, TC_LENGTH_##name, interval_ms, cost, send, 0}
-#define MOTION(name, interval_ms, cost, send, group)                                               \
+/* One whose rate REQUEST_DATA_STREAM can raise. */
+#define GROUPED(name, interval_ms, cost, send, group)                                              \
     {TC_MSG_##name, TC_LENGTH_##name, interval_ms, cost, send, TC_MAV_DATA_STREAM_##group}
 
 const tc_report tc_reports[TC_REPORT_COUNT] = {
@@ -106,10 +108,10 @@ const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(HOME_POSITION, 2000, 900, tc_report_home),
     REPORT(SYS_STATUS, 1000, 1000, tc_report_system),
     REPORT(BATTERY_STATUS, 2000, 600, tc_report_battery),
-    MOTION(ATTITUDE, 100, 1300, tc_report_attitude, EXTRA1),
-    MOTION(LOCAL_POSITION_NED, 200, 600, tc_report_local_position, POSITION),
-    MOTION(GLOBAL_POSITION_INT, 200, 800, tc_report_global_position, POSITION),
-    MOTION(VFR_HUD, 500, 900, tc_report_hud, EXTRA2),
+    GROUPED(ATTITUDE, 100, 1300, tc_report_attitude, EXTRA1),
+    GROUPED(LOCAL_POSITION_NED, 200, 600, tc_report_local_position, POSITION),
+    GROUPED(GLOBAL_POSITION_INT, 200, 800, tc_report_global_position, POSITION),
+    GROUPED(VFR_HUD, 500, 900, tc_report_hud, EXTRA2),
     REPORT(ATTITUDE_QUATERNION, 200, 600, tc_report_quaternion),
     REPORT(GPS_RAW_INT, 1000, 900, tc_report_gps),
     REPORT(RC_CHANNELS, 0, 750, tc_report_receiver),
@@ -121,29 +123,33 @@ const tc_report tc_reports[TC_REPORT_COUNT] = {
     REPORT(AUTOPILOT_VERSION, 0, 1000, autopilot_version),
 };
 
-static bool tell(tc_link *link, int32_t *told, int32_t now, int32_t id) {
-    const bool news = *told != now;
-    if (news) {
-        *told = now;
+/* Schedules the report `id` on every channel if `now` is not what was last reported. */
+static bool report_if_changed(tc_link *link, int32_t *reported, int32_t now, int32_t id) {
+    const bool changed = *reported != now;
+    if (changed) {
+        *reported = now;
         tc_streams_broadcast(link, id);
     }
-    return news;
+    return changed;
 }
 
 bool tc_report_changes(tc_link *link) {
     tc_flight *flight = link->flight;
-    tc_reported_state *told = &link->reported;
+    tc_reported_state *reported = &link->reported;
     tc_event event;
     if (tc_flight_next_event(flight, &event)) {
         tc_link_announce(link, event.severity, event.text);
     }
     const int32_t state = (flight->mode * 4 + flight->phase) * 2 + flight->armed;
-    if (tell(link, &told->state, state, TC_MSG_HEARTBEAT)) {
+    if (report_if_changed(link, &reported->flight_state, state, TC_MSG_HEARTBEAT)) {
         tc_streams_broadcast(link, TC_MSG_EXTENDED_SYS_STATE);
         tc_streams_broadcast(link, TC_MSG_CURRENT_MODE);
         return true;
     }
-    return tell(link, &told->item, flight->mission.current, TC_MSG_MISSION_CURRENT) ||
-           tell(link, &told->reached, flight->mission.reached, TC_MSG_MISSION_ITEM_REACHED) ||
-           tell(link, &told->home, flight->home.changes, TC_MSG_HOME_POSITION);
+    return report_if_changed(link, &reported->current_item, flight->mission.current,
+                             TC_MSG_MISSION_CURRENT) ||
+           report_if_changed(link, &reported->reached_item, flight->mission.reached,
+                             TC_MSG_MISSION_ITEM_REACHED) ||
+           report_if_changed(link, &reported->home_changes, flight->home.changes,
+                             TC_MSG_HOME_POSITION);
 }

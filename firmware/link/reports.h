@@ -5,20 +5,24 @@
 #include "link/request.h"
 
 typedef struct {
-    uint16_t id, length;
-    uint16_t interval_ms; /* by default; 0 for none */
-    uint16_t cost;        /* instructions */
+    uint16_t id;          /* of its message */
+    uint16_t length;      /* octets of payload, for judging what a channel can carry */
+    uint16_t interval_ms; /* by default; 0 for one that is sent only on request */
+    uint16_t cost;        /* instructions: the most that `send` takes */
     void (*send)(const tc_request *to);
     uint16_t group; /* its MAV_DATA_STREAM, or 0 */
 } tc_report;
 
-/* What ground stations were last told. */
+/* What was last reported of the things whose changes must not wait for their streams. */
 typedef struct {
-    int32_t state, item, reached, home;
+    int32_t flight_state; /* the mode, the phase and whether it is armed, as one number */
+    int32_t current_item; /* of the mission */
+    int32_t reached_item;
+    int32_t home_changes; /* the flight core's count of them */
 } tc_reported_state;
 
-/* Passes on one event. If something has changed, requests its reports on every channel and returns
- * true. */
+/* Turns one of the flight core's events into a status text. Then, if something in tc_reported_state
+ * has changed, schedules its reports on every channel and returns true. */
 bool tc_report_changes(tc_link *link);
 
 enum { TC_REPORT_COUNT = 21 };

@@ -16,9 +16,9 @@ static tc_frame_status inspect(const chunk *in, uint32_t at, tc_frame *frame) {
     return status == TC_FRAME_SHORT && in->last ? TC_FRAME_ABSENT : status;
 }
 
-/* UNKNOWN if the frame at `at` is believable, else ABSENT or SHORT. `clear` is the offset up to
- * which no valid frame starts; keeping it means that no octet is searched twice. */
-static tc_frame_status weigh_unknown(const chunk *in, uint32_t at, uint32_t size, uint32_t *clear) {
+/* For a frame whose id is unknown: UNKNOWN if it is plausible, else ABSENT or SHORT. `clear` is the
+ * offset up to which no valid frame starts; keeping it means that no octet is searched twice. */
+static tc_frame_status judge_unknown(const chunk *in, uint32_t at, uint32_t size, uint32_t *clear) {
     const uint32_t end = at + size, next = end + in->scanner->prefix;
     if (next >= in->size && !in->last) {
         return TC_FRAME_SHORT;
@@ -47,7 +47,7 @@ uint32_t tc_scan(tc_scanner *scanner, const tc_octet *octets, uint32_t size, boo
         tc_frame_status status =
             tc_starts_frame(octets[at]) ? inspect(&in, at, &next->frame) : TC_FRAME_ABSENT;
         if (status == TC_FRAME_UNKNOWN) {
-            status = weigh_unknown(&in, at, next->frame.size, &clear);
+            status = judge_unknown(&in, at, next->frame.size, &clear);
         }
         if (status == TC_FRAME_SHORT) {
             break;

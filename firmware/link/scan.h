@@ -7,7 +7,7 @@
 typedef struct {
     uint32_t offset; /* of the start octet */
     tc_frame frame;
-    /* 0 for an id outside the dialect. Such a frame has no checksum to vouch for it: it is listed
+    /* 0 for an id outside the dialect. Its checksum cannot be checked, so it is listed
      * only if another start follows it and it hides no valid frame. */
     uint32_t verified;
 } tc_found;

@@ -11,21 +11,30 @@ enum { POSITION = 0x3, HEIGHT = 0x4, VELOCITY = 0x18, CLIMB = 0x20, ACCELERATION
 enum { FORCE = 0x200, YAW = 0x400, YAW_RATE = 0x800 };
 enum { RATES = 0x7, THRUST_VECTOR = 0x20, THRUST = 0x40, ATTITUDE = 0x80 };
 
-/* A run of fields that count, or are ignored, together. */
+/* The REAL32 fields of a position target, in the message's order. */
+enum { AT_POSITION = 0, AT_HEIGHT = 2, AT_VELOCITY = 3, AT_CLIMB = 5, AT_ACCELERATION = 6 };
+enum { AT_YAW = 9, AT_YAW_RATE, FIELD_COUNT };
+
+/* Neighbouring fields that must be used, or ignored, together. */
 typedef struct {
-    uint16_t mask, given;
-    int16_t first, count, q;
+    uint16_t mask;  /* their bits in the type mask */
+    uint16_t given; /* the TC_GIVEN_ bit that says they are used */
+    int16_t first, count;
+    int16_t q; /* their format in tc_offboard */
 } group;
 
-enum { FIELD_COUNT = 11, GROUP_COUNT = 7 };
+enum { GROUP_COUNT = 7 };
 static const group groups[GROUP_COUNT] = {
-    {POSITION, TC_GIVEN_POSITION, 0, 2, 16},         {HEIGHT, TC_GIVEN_HEIGHT, 2, 1, 16},
-    {VELOCITY, TC_GIVEN_VELOCITY, 3, 2, 22},         {CLIMB, TC_GIVEN_CLIMB, 5, 1, 22},
-    {ACCELERATION, TC_GIVEN_ACCELERATION, 6, 3, 22}, {YAW, TC_GIVEN_YAW, 9, 1, 27},
-    {YAW_RATE, TC_GIVEN_YAW_RATE, 10, 1, 25},
+    {POSITION, TC_GIVEN_POSITION, AT_POSITION, 2, TC_Q_POSITION},
+    {HEIGHT, TC_GIVEN_HEIGHT, AT_HEIGHT, 1, TC_Q_POSITION},
+    {VELOCITY, TC_GIVEN_VELOCITY, AT_VELOCITY, 2, TC_Q_VELOCITY},
+    {CLIMB, TC_GIVEN_CLIMB, AT_CLIMB, 1, TC_Q_VELOCITY},
+    {ACCELERATION, TC_GIVEN_ACCELERATION, AT_ACCELERATION, 3, TC_Q_ACCELERATION},
+    {YAW, TC_GIVEN_YAW, AT_YAW, 1, TC_Q_OFFBOARD_YAW},
+    {YAW_RATE, TC_GIVEN_YAW_RATE, AT_YAW_RATE, 1, TC_Q_RATE},
 };
 
-/* Returns why not, or NULL. */
+/* Returns why the message is unusable, or NULL. */
 static const char *read_target(tc_offboard *target, const tc_msg_set_position_target_local_ned *m) {
     const uint32_t reals[FIELD_COUNT] = {m->x,   m->y,   m->z,   m->vx,  m->vy,      m->vz,
                                          m->afx, m->afy, m->afz, m->yaw, m->yaw_rate};
@@ -42,18 +51,19 @@ static const char *read_target(tc_offboard *target, const tc_msg_set_position_ta
             target->given |= g->given;
         }
     }
-    tc_copy(target->position, fixed, 3);
-    tc_copy(target->velocity, fixed + 3, 3);
-    tc_copy(target->acceleration, fixed + 6, 3);
-    target->yaw = fixed[9];
-    target->yaw_rate = fixed[10];
+    tc_copy(target->position, fixed + AT_POSITION, 3);
+    tc_copy(target->velocity, fixed + AT_VELOCITY, 3);
+    tc_copy(target->acceleration, fixed + AT_ACCELERATION, 3);
+    target->yaw = fixed[AT_YAW];
+    target->yaw_rate = fixed[AT_YAW_RATE];
     const bool force = (m->type_mask & (FORCE | ACCELERATION)) == FORCE;
     return force ? "forces are not supported" : NULL;
 }
 
-static bool follow(const tc_request *request, const tc_command *command, const char *objection) {
-    if (objection != NULL) {
-        tc_explain(request, SUBJECT, objection);
+static bool submit_or_refuse(const tc_request *request, const tc_command *command,
+                             const char *refusal) {
+    if (refusal != NULL) {
+        tc_explain(request, SUBJECT, refusal);
     } else {
         tc_submit(request, SUBJECT, command);
     }
@@ -69,12 +79,13 @@ bool tc_handle_local_target(const tc_request *request) {
     tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {0}};
     const bool body = m.coordinate_frame == TC_MAV_FRAME_BODY_FRD;
     command.with.offboard.axes = body ? TC_AXES_BODY_OFFSET : (int32_t)m.coordinate_frame;
-    return follow(request, &command, read_target(&command.with.offboard, &m));
+    return submit_or_refuse(request, &command, read_target(&command.with.offboard, &m));
 }
 
-/* The target's height is still the message's altitude. */
-static const char *localise(tc_offboard *target, const tc_flight *flight, tc_location place,
-                            uint32_t frame) {
+/* Moves a global target into the local frame, or returns why it cannot. On entry the target's third
+ * coordinate is the message's altitude. */
+static const char *to_local_frame(tc_offboard *target, const tc_flight *flight, tc_location place,
+                                  uint32_t frame) {
     const bool above_home = frame == TC_AXES_ABOVE_HOME || frame == TC_AXES_ABOVE_HOME_INT;
     if (!above_home && frame != TC_AXES_GLOBAL && frame != TC_AXES_GLOBAL_INT) {
         return "that frame is not supported";
@@ -83,9 +94,10 @@ static const char *localise(tc_offboard *target, const tc_flight *flight, tc_loc
         return "no global position yet";
     }
     const tc_origin *origin = &flight->estimator.origin;
-    const int64_t zero =
-        above_home ? flight->home.position[2]
-                   : tc_round_wide(tc_wide(origin->location.altitude, TC_RATIO(1, 1000, 40)), 24);
+    const int64_t zero = above_home
+                             ? flight->home.position[2]
+                             : tc_round_wide(tc_wide(origin->location.altitude, TC_MILLIMETRE),
+                                             TC_Q_MILLIMETRE - TC_Q_POSITION);
     const int64_t down = zero - target->position[2];
     place.altitude = origin->location.altitude;
     if ((target->given & TC_GIVEN_POSITION) != 0 &&
@@ -106,11 +118,12 @@ bool tc_handle_global_target(const tc_request *request) {
     const tc_location place = {tc_signed(m.x, 32), tc_signed(m.y, 32), 0};
     m.x = m.y = 0;
     tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {.axes = TC_AXES_LOCAL}};
-    const char *objection = read_target(&command.with.offboard, &m);
-    if (objection == NULL) {
-        objection = localise(&command.with.offboard, request->flight, place, m.coordinate_frame);
+    const char *refusal = read_target(&command.with.offboard, &m);
+    if (refusal == NULL) {
+        refusal =
+            to_local_frame(&command.with.offboard, request->flight, place, m.coordinate_frame);
     }
-    return follow(request, &command, objection);
+    return submit_or_refuse(request, &command, refusal);
 }
 
 /* Beside an attitude, rates of zero are taken as unused: many clients leave them unmasked. */
@@ -127,9 +140,9 @@ static const char *read_attitude(tc_offboard *target, const tc_msg_set_attitude_
             target->given |= TC_GIVEN_RATES;
         }
     }
-    const bool fits = by_rates ? tc_reals_to_fixed(target->rates, rates, 3, 25)
-                               : tc_reals_to_fixed(target->attitude, m->q, 4, 30);
-    return fits && tc_real32_to_fixed(m->thrust, 30, &target->thrust) ? NULL : UNUSABLE;
+    const bool fits = by_rates ? tc_reals_to_fixed(target->rates, rates, 3, TC_Q_RATE)
+                               : tc_reals_to_fixed(target->attitude, m->q, 4, TC_Q_UNIT);
+    return fits && tc_real32_to_fixed(m->thrust, TC_Q_UNIT, &target->thrust) ? NULL : UNUSABLE;
 }
 
 bool tc_handle_attitude_target(const tc_request *request) {
@@ -137,7 +150,7 @@ bool tc_handle_attitude_target(const tc_request *request) {
     tc_unpack_set_attitude_target(&m, request->payload);
     tc_command command = {.kind = TC_COMMAND_OFFBOARD, .with.offboard = {0}};
     return !tc_addresses_us(request, m.target_system, m.target_component) ||
-           follow(request, &command, read_attitude(&command.with.offboard, &m));
+           submit_or_refuse(request, &command, read_attitude(&command.with.offboard, &m));
 }
 
 /* INT16_MAX marks an axis that the joystick lacks. Nothing can stand in for the throttle. */
@@ -170,11 +183,12 @@ bool tc_handle_heartbeat(const tc_request *request) {
     return true;
 }
 
+/* `pose` is fresh if its attitude was usable. */
 static bool keep_pose(const tc_request *request, tc_pose *pose, const uint32_t position[3]) {
     if ((request->status->hil_options & TC_TERCEL_HIL_OPTION_RIG) != 0) {
-        return true; /* the rig's inputs are its host's alone */
+        return true; /* on the rig only the host may supply inputs, or its digest could change */
     }
-    if (pose->fresh && tc_reals_to_fixed(pose->position, position, 3, 16)) {
+    if (pose->fresh && tc_reals_to_fixed(pose->position, position, 3, TC_Q_POSITION)) {
         request->link->pose = *pose;
     } else {
         tc_explain(request, "Pose refused", UNUSABLE);
@@ -187,7 +201,7 @@ bool tc_handle_mocap_pose(const tc_request *request) {
     tc_msg_att_pos_mocap m;
     tc_unpack_att_pos_mocap(&m, request->payload);
     tc_pose pose = {0};
-    pose.fresh = tc_real32_is_nan(m.q[0]) || tc_reals_to_fixed(pose.attitude, m.q, 4, 30);
+    pose.fresh = tc_real32_is_nan(m.q[0]) || tc_reals_to_fixed(pose.attitude, m.q, 4, TC_Q_UNIT);
     return keep_pose(request, &pose, (uint32_t[]){m.x, m.y, m.z});
 }
 
@@ -196,7 +210,9 @@ bool tc_handle_vision_pose(const tc_request *request) {
     tc_unpack_vision_position_estimate(&m, request->payload);
     tc_pose pose = {.fresh = tc_real32_is_nan(m.yaw)};
     int32_t angles[3];
-    if (tc_reals_to_fixed(angles, (uint32_t[]){m.roll, m.pitch, m.yaw}, 3, 28)) {
+    /* A sender's angles may run to 2 pi, so they are read with a bit more range and then wrapped.
+     */
+    if (tc_reals_to_fixed(angles, (uint32_t[]){m.roll, m.pitch, m.yaw}, 3, TC_Q_ANGLE - 1)) {
         for (int axis = 0; axis < 3; axis++) {
             angles[axis] = tc_wrap_angle(tc_widen(angles[axis], 1));
         }

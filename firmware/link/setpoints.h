@@ -5,10 +5,11 @@
 
 #include "link/request.h"
 
-/* From motion capture, waiting for the next tick. Formats as in tc_flight_input. */
+/* From motion capture, waiting for the next tick.  */
 typedef struct {
-    bool fresh;
-    int32_t position[3], attitude[4];
+    bool fresh;          /* no tick has had it yet */
+    int32_t position[3]; /* TC_Q_POSITION: north, east, down */
+    int32_t attitude[4]; /* TC_Q_UNIT; all zeros if the message had none */
 } tc_pose;
 
 /* Call it just before each tick. */

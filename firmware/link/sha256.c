@@ -22,7 +22,8 @@ static inline TC_ALWAYS_INLINE uint32_t rotate(uint32_t word, int bits) {
     return word >> bits | word << (32 - bits);
 }
 
-/* Instead of the eight variables moving along in each round, their names do. */
+/* Sixteen rounds. The standard shifts a to h along in each; this rotates their indices instead,
+ * which costs nothing once the loop is unrolled. */
 static void run_rounds(uint32_t working[8], const uint32_t *schedule, const uint32_t *constant) {
     uint32_t v[8];
     TC_UNROLL
@@ -103,5 +104,5 @@ void tc_sha256_slice(tc_sha256 *hash, const uint32_t key[TC_SHA256_KEY_WORDS],
     for (unsigned at = 0; at < 8U; at++) {
         hash->working[at] = hash->digest[at] += hash->working[at];
     }
-    hash->whole = last;
+    hash->done = last;
 }

@@ -5,18 +5,20 @@
 #define SHORT_LEASE (30U * TC_STAMPS_PER_SECOND)
 #define LONG_LEASE (3600U * TC_STAMPS_PER_SECOND)
 #define RENEWAL_MARGIN TC_STAMPS_PER_SECOND
-#define WILD_LEAD (86400U * TC_STAMPS_PER_SECOND)
+/* A clock that is this far ahead of a new key's timestamp was set wrongly. */
+#define IMPLAUSIBLE_LEAD (86400U * TC_STAMPS_PER_SECOND)
 
 enum {
-    PROOF_SIZE = 6, /* a signature is link id, timestamp[6], proof[6] */
-    IN_KIND_MS = 3000,
-    COMPLAINT_MS = 5000,
-    GLANCE_COST = 260,
-    VERDICT_COST = 420,
+    HASH_SIZE = 6, /* a signature is a link id, a timestamp[6] and the hash's first six octets */
+    PEER_SIGNS_MS = 3000, /* a trusted channel signs for this long after its other end last did */
+    WARNING_MS = 5000,    /* between texts about refused frames */
+    /* Instructions. */
+    PRECHECK_COST = 260, /* for the checks that need no hash */
+    ACCEPT_COST = 420,   /* to compare the hash and record the timestamp */
     STAMP_COST = 80
 };
 
-static bool any_bit(const uint32_t key[TC_SHA256_KEY_WORDS]) {
+static bool is_nonzero(const uint32_t key[TC_SHA256_KEY_WORDS]) {
     uint32_t bits = 0;
     for (int word = 0; word < TC_SHA256_KEY_WORDS; word++) {
         bits |= key[word];
@@ -29,7 +31,7 @@ void tc_signing_restore(tc_signing *signing, const uint32_t key[TC_SHA256_KEY_WO
     for (int word = 0; word < TC_SHA256_KEY_WORDS; word++) {
         signing->key[word] = key[word];
     }
-    signing->keyed = any_bit(key);
+    signing->keyed = is_nonzero(key);
     signing->lease = lease;
     tc_freshness_restart(&signing->freshness, lease);
 }
@@ -49,12 +51,13 @@ void tc_signing_tick(tc_link *link) {
     for (int index = 0; index < TC_CHANNEL_COUNT; index++) {
         tc_channel *channel = &link->channels[index];
         tc_signer *signer = &link->peers[index].signer;
-        signer->answers_in_kind =
-            signer->answers_in_kind && link->status->milliseconds - signer->signed_at < IN_KIND_MS;
-        channel->sender.signs = !channel->trusted || signer->answers_in_kind;
+        signer->peer_signs = signer->peer_signs &&
+                             link->status->milliseconds - signer->peer_signed_at < PEER_SIGNS_MS;
+        channel->sender.signs = !channel->trusted || signer->peer_signs;
     }
 }
 
+/* A trusted channel admits the frame all the same. */
 static tc_admission refuse(const tc_request *request, const char *reason) {
     tc_signing *signing = &request->link->signing;
     const uint32_t now = request->status->milliseconds;
@@ -62,33 +65,34 @@ static tc_admission refuse(const tc_request *request, const char *reason) {
     if (request->channel->trusted) {
         return TC_ADMITTED;
     }
-    if (signing->refused++ == 0U || now - signing->complained_at >= COMPLAINT_MS) {
-        signing->complained_at = now;
+    if (signing->refused++ == 0U || now - signing->warned_at >= WARNING_MS) {
+        signing->warned_at = now;
         tc_explain(request, "Frame refused", reason);
     }
     return TC_REFUSED;
 }
 
-/* Returns true once the hash of the frame, up to its proof, is whole. */
+/* Returns true once the hash of the frame, up to the hash in its signature, is complete. */
 static bool hash_frame(tc_sha256 *hash, const tc_signing *signing, const tc_octet *octets,
                        size_t size, tc_budget *budget) {
-    while (!hash->whole && tc_budget_spend(budget, TC_SHA256_SLICE_COST)) {
-        tc_sha256_slice(hash, signing->key, octets, size - PROOF_SIZE);
+    while (!hash->done && tc_budget_spend(budget, TC_SHA256_SLICE_COST)) {
+        tc_sha256_slice(hash, signing->key, octets, size - HASH_SIZE);
     }
-    return hash->whole;
+    return hash->done;
 }
 
 /* Takes the same time wherever the first wrong bit is. */
-static bool proves(const tc_sha256 *hash, const tc_octet *proof) {
-    return ((tc_get32(proof) ^ tc_swap_octets(hash->digest[0])) |
-            (tc_get16(proof + 4) ^ (tc_swap_octets(hash->digest[1]) & 0xFFFFU))) == 0U;
+static bool hash_matches(const tc_sha256 *hash, const tc_octet *received) {
+    return ((tc_get32(received) ^ tc_swap_octets(hash->digest[0])) |
+            (tc_get16(received + 4) ^ (tc_swap_octets(hash->digest[1]) & 0xFFFFU))) == 0U;
 }
 
-/* What can be held against a frame without the cost of a hash. */
-static const char *plain_flaw(const tc_request *request, uint32_t stream, uint64_t stamp) {
+/* Why the frame must be refused whatever its hash is, or NULL. It spares a flood the hashing. */
+static const char *precheck(const tc_request *request, uint32_t stream, uint64_t stamp) {
     const tc_sender *self = &request->channel->sender;
     if (request->frame.system == self->system && request->frame.component == self->component) {
-        return "it has this vehicle's own id"; /* or what it signs could be sent back to it */
+        /* Otherwise the frames that this vehicle signs could be played back to it. */
+        return "it has this vehicle's own id";
     }
     const bool fresh = tc_is_fresh(&request->link->signing.freshness, stream, stamp);
     return fresh ? NULL : "its timestamp is old";
@@ -101,7 +105,7 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
     const tc_frame *frame = &request->frame;
     const size_t unsigned_size = (size_t)frame->header + frame->length + TC_CHECKSUM_SIZE;
     if (frame->size == unsigned_size) {
-        const bool paid = request->channel->trusted || tc_budget_spend(budget, GLANCE_COST);
+        const bool paid = request->channel->trusted || tc_budget_spend(budget, PRECHECK_COST);
         return paid ? refuse(request, "this port wants signing") : TC_UNDECIDED;
     }
     const tc_octet *signature = octets + unsigned_size;
@@ -109,25 +113,25 @@ tc_admission tc_signing_admit(const tc_request *request, const tc_octet *octets,
         (uint32_t)frame->system << 16 | (uint32_t)frame->component << 8 | signature[0];
     const uint64_t stamp = tc_get32(signature + 1) | (uint64_t)tc_get16(signature + 5) << 32;
     if (signer->incoming.slices == 0U) {
-        if (!tc_budget_spend(budget, GLANCE_COST)) {
+        if (!tc_budget_spend(budget, PRECHECK_COST)) {
             return TC_UNDECIDED;
         }
-        const char *flaw = plain_flaw(request, stream, stamp);
-        if (flaw != NULL && !request->channel->trusted) {
-            return refuse(request, flaw);
+        const char *reason = precheck(request, stream, stamp);
+        if (reason != NULL && !request->channel->trusted) {
+            return refuse(request, reason);
         }
     }
     if (!hash_frame(&signer->incoming, signing, octets, frame->size, budget) ||
-        !tc_budget_spend(budget, VERDICT_COST)) {
+        !tc_budget_spend(budget, ACCEPT_COST)) {
         return TC_UNDECIDED;
     }
-    if (!proves(&signer->incoming, signature + TC_SIGNATURE_SIZE - PROOF_SIZE)) {
+    if (!hash_matches(&signer->incoming, signature + TC_SIGNATURE_SIZE - HASH_SIZE)) {
         return refuse(request, "its signature is wrong");
     }
-    signer->answers_in_kind = request->channel->sender.signs = true;
-    signer->signed_at = request->status->milliseconds;
+    signer->peer_signs = request->channel->sender.signs = true;
+    signer->peer_signed_at = request->status->milliseconds;
     /* Asked again, as another port may have brought the same frame meanwhile. */
-    if (!tc_freshness_take(&signing->freshness, stream, stamp)) {
+    if (!tc_freshness_accept(&signing->freshness, stream, stamp)) {
         return refuse(request, "its timestamp is old");
     }
     if (stamp > signing->lease) {
@@ -149,7 +153,7 @@ void tc_signing_sign(const tc_request *to, tc_budget *budget) {
     while (channel->held != 0U && (hash->slices != 0U || tc_budget_spend(budget, STAMP_COST))) {
         tc_octet *octets = channel->sending + channel->held_from;
         size_t size = TC_FRAME_OVERHEAD + (size_t)octets[1];
-        if (octets[2] != 0U) { /* else the channel had stopped signing when this was queued */
+        if (octets[2] != 0U) { /* the signed flag; a frame without it only waited its turn */
             size += TC_SIGNATURE_SIZE;
             if (hash->slices == 0U) {
                 stamp_frame(to, octets + size - TC_SIGNATURE_SIZE);
@@ -157,7 +161,7 @@ void tc_signing_sign(const tc_request *to, tc_budget *budget) {
             if (!hash_frame(hash, &to->link->signing, octets, size, budget)) {
                 return;
             }
-            tc_put32(octets + size - PROOF_SIZE, tc_swap_octets(hash->digest[0]));
+            tc_put32(octets + size - HASH_SIZE, tc_swap_octets(hash->digest[0]));
             tc_put16(octets + size - 2U, tc_swap_octets(hash->digest[1]));
             tc_sha256_restart(hash);
         }
@@ -165,23 +169,25 @@ void tc_signing_sign(const tc_request *to, tc_budget *budget) {
     }
 }
 
-static const char *why_not_set_up(const tc_request *request, bool keyed, uint64_t stamp) {
+static const char *setup_refusal(const tc_request *request, bool keyed, uint64_t stamp) {
     const tc_link *link = request->link;
     if (link->flight->armed) {
         return tc_verdict_text(TC_VERDICT_ARMED);
     }
-    /* On any other channel the frame was signed, if there is a key; and zeros give nothing away. */
+    /* A key must not cross a radio. Clearing one may: that frame was signed, and holds no secret.
+     */
     if (!request->channel->trusted && (keyed || !link->signing.keyed)) {
         return "send it over USB";
     }
     return stamp > TC_STAMP_MAX ? "the timestamp is out of range" : NULL;
 }
 
-/* Time goes back only from a wild value, or setting a key again would revive its old frames. */
+/* The clock goes back only from an implausible value. Otherwise setting the same key again would
+ * make its old frames fresh. */
 static uint64_t time_after_setup(const tc_link *link, bool keyed, uint64_t given) {
     const uint64_t now = link->signing.freshness.now;
-    const bool wild = keyed && given != 0U && now > given + WILD_LEAD;
-    return given > now || (wild && link->status->hil == TC_TERCEL_HIL_OFF) ? given : now;
+    const bool set_wrongly = keyed && given != 0U && now > given + IMPLAUSIBLE_LEAD;
+    return given > now || (set_wrongly && link->status->hil == TC_TERCEL_HIL_OFF) ? given : now;
 }
 
 bool tc_handle_signing_setup(const tc_request *request) {
@@ -195,8 +201,8 @@ bool tc_handle_signing_setup(const tc_request *request) {
     for (size_t word = 0; word < TC_SHA256_KEY_WORDS; word++) {
         key[word] = tc_swap_octets(tc_get32(m.secret_key + 4U * word));
     }
-    const bool keyed = any_bit(key), in_hil = link->status->hil != TC_TERCEL_HIL_OFF;
-    const char *reason = why_not_set_up(request, keyed, m.initial_timestamp);
+    const bool keyed = is_nonzero(key), in_hil = link->status->hil != TC_TERCEL_HIL_OFF;
+    const char *reason = setup_refusal(request, keyed, m.initial_timestamp);
     if (reason != NULL) {
         tc_explain(request, "Signing key refused", reason);
         return true;

@@ -1,6 +1,6 @@
-/* MAVLink 2 signing. With a key, a channel signs all that it sends and takes only fresh frames with
- * a right signature. A channel that the board marks `trusted` takes every frame, and signs only
- * while its other end does. */
+/* MAVLink 2 signing. With a key, a channel signs all that it sends and accepts only fresh frames
+ * with a valid signature. A channel that the board marks `trusted` accepts every frame, and signs
+ * only while its other end does. */
 #ifndef TC_LINK_SIGNING_H
 #define TC_LINK_SIGNING_H
 
@@ -11,18 +11,20 @@
 
 typedef struct {
     uint32_t key[TC_SHA256_KEY_WORDS]; /* big-endian words; all zeros for none */
-    bool keyed;
-    uint64_t lease; /* set by the board: the timestamp that it would start from after a reboot */
+    bool keyed;                        /* there is a key */
+    /* The timestamp that the board has stored, and would start from after a reboot. Storing one
+     * ahead of the clock spares it a write for each frame. The board sets this. */
+    uint64_t lease;
     tc_freshness freshness;
-    uint32_t refused;       /* frames, since boot */
-    uint32_t complained_at; /* ms */
+    uint32_t refused;   /* frames, since boot */
+    uint32_t warned_at; /* ms, when a refusal was last explained */
 } tc_signing;
 
-/* One channel's hashes under way. */
+/* One channel's share of the state. */
 typedef struct {
-    tc_sha256 incoming, outgoing;
-    bool answers_in_kind; /* a trusted channel has lately brought a right signature */
-    uint32_t signed_at;   /* ms, when it last did */
+    tc_sha256 incoming, outgoing; /* hashes under way, as each takes several polls */
+    bool peer_signs;              /* the other end has lately sent a valid signature */
+    uint32_t peer_signed_at;      /* ms, when it last did */
 } tc_signer;
 
 /* For the board, before the first tick: the stored key and lease. */
@@ -34,10 +36,11 @@ void tc_signing_restore(tc_signing *signing, const uint32_t key[TC_SHA256_KEY_WO
  * arming, and a board may put off any later one until it has disarmed. */
 uint64_t tc_signing_lease_due(const tc_signing *signing, bool armed);
 
-/* The rest is for the link itself. */
-
-/* While there is a key: counts a millisecond, and decides which channels sign. */
+/* Call it every millisecond while there is a key. It advances the signing clock, and decides which
+ * channels sign. */
 void tc_signing_tick(tc_link *link);
+
+/* The rest is for the link itself. */
 
 typedef enum { TC_ADMITTED, TC_REFUSED, TC_UNDECIDED } tc_admission;
 

@@ -12,6 +12,7 @@ typedef union {
 tc_verdict tc_submit(const tc_request *request, const char *subject, const tc_command *command) {
     tc_flight *flight = request->flight;
     const tc_verdict verdict = tc_flight_command(flight, command);
+    /* A formation's other members are not this vehicle's operator. */
     if (verdict == TC_VERDICT_OK && command->kind != TC_COMMAND_BEACON &&
         command->kind != TC_COMMAND_SLOT) {
         request->link->commander = tc_sender_of(request);
@@ -56,14 +57,14 @@ int tc_fail(const tc_request *request, const char *subject, const char *reason) 
     return TC_MAV_RESULT_FAILED;
 }
 
-tc_mission_item tc_item_of(uint32_t action, uint32_t frame, const uint32_t values[4],
+tc_mission_item tc_item_of(uint32_t action, uint32_t frame, const uint32_t params[4],
                            const int32_t coordinates[2], uint32_t altitude) {
     return (tc_mission_item){
         .action = (int32_t)action,
         .axes = (int32_t)frame,
         .autocontinue = 1,
-        .arguments = {tc_signed(values[0], 32), tc_signed(values[1], 32), tc_signed(values[2], 32),
-                      tc_signed(values[3], 32)},
+        .arguments = {tc_signed(params[0], 32), tc_signed(params[1], 32), tc_signed(params[2], 32),
+                      tc_signed(params[3], 32)},
         .coordinates = {coordinates[0], coordinates[1]},
         .altitude = tc_signed(altitude, 32),
     };
@@ -74,6 +75,7 @@ bool tc_coordinate_from_real32(int32_t *coordinate, uint32_t real32, bool local)
         *coordinate = INT32_MAX;
         return true;
     }
+    /* The integers count 1e-4 m or 1e-7 degrees. */
     const tc_real scale = tc_real_whole(local ? INT32_C(10000) : INT32_C(10000000));
     return tc_real_to_fixed(tc_real_multiply(tc_real_from_real32(real32), scale), 0, coordinate);
 }

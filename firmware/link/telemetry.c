@@ -12,7 +12,9 @@ enum {
     /* A channel may send at every third poll, and texts and parameters need some of those. */
     MESSAGES_PER_SECOND_MAX = 300,
     SIGNED_PER_SECOND_MAX = 100, /* as each signature takes two or three polls more */
-    LINK_SHARE_PERCENT = 70
+    LINK_SHARE_PERCENT = 70,     /* of a channel's octets that streams may take */
+    WINDOW_S = 16                /* over which load is counted, so that slow streams count too */
+
 };
 
 static int find(int32_t id) {
@@ -34,14 +36,16 @@ void tc_streams_init(tc_streams *streams) {
     }
 }
 
-/* Returns the report that is due, taking them in turn, or else rests until one is. */
-static int pick(tc_streams *streams, uint32_t now) {
-    uint32_t rest = SECOND;
+/* Returns the report that is due, taking them in turn, or else notes how long none will be. */
+static int pick_due(tc_streams *streams, uint32_t now) {
+    uint32_t idle_for = SECOND;
     int index = streams->next;
     for (int looked = 0; looked < TC_REPORT_COUNT; looked++) {
         const uint32_t interval = streams->intervals[index], wait = streams->due[index] - now;
+        /* Times wrap, so a report that is overdue shows as a wait longer than its interval. */
         if (interval != 0U && (wait == 0U || wait > interval)) {
-            /* A report that is late keeps its rhythm, but one that is very late is not made up. */
+            /* A late report keeps its schedule. A very late one starts anew, or a burst would
+             * follow. */
             const bool very_late = now - streams->due[index] >= interval + SECOND / 10U;
             streams->due[index] = (very_late ? now : streams->due[index]) + interval;
             return index;
@@ -49,21 +53,21 @@ static int pick(tc_streams *streams, uint32_t now) {
         if ((streams->requested >> index & 1U) != 0U) {
             return index;
         }
-        rest = interval != 0U && wait < rest ? wait : rest;
+        idle_for = interval != 0U && wait < idle_for ? wait : idle_for;
         index = index + 1 < TC_REPORT_COUNT ? index + 1 : 0;
     }
-    streams->rest_from = now;
-    streams->rest = rest;
+    streams->idle_from = now;
+    streams->idle_for = idle_for;
     return NOT_FOUND;
 }
 
 int32_t tc_streams_send(const tc_request *to) {
     tc_streams *streams = &to->peer->streams;
     const uint32_t now = microseconds_of(to);
-    if (now - streams->rest_from < streams->rest) {
+    if (now - streams->idle_from < streams->idle_for) {
         return 0;
     }
-    const int index = pick(streams, now);
+    const int index = pick_due(streams, now);
     if (index == NOT_FOUND) {
         return SEARCH_COST;
     }
@@ -77,7 +81,7 @@ bool tc_streams_request(const tc_request *request, int32_t id) {
     const int index = find(id);
     if (index != NOT_FOUND) {
         request->peer->streams.requested |= UINT32_C(1) << index;
-        request->peer->streams.rest = 0;
+        request->peer->streams.idle_for = 0;
     }
     return index != NOT_FOUND;
 }
@@ -87,23 +91,24 @@ void tc_streams_broadcast(tc_link *link, int32_t id) {
     const uint32_t bit = index != NOT_FOUND ? UINT32_C(1) << index : 0U;
     for (tc_peer *peer = link->peers; peer < link->peers + TC_CHANNEL_COUNT; peer++) {
         peer->streams.requested |= bit;
-        peer->streams.rest = 0;
+        peer->streams.idle_for = 0;
     }
 }
 
+/* Whether the channel could carry its streams if the report `changed` had the new interval. */
 static bool link_can_carry(const tc_request *request, int changed, uint32_t new_interval) {
-    uint32_t messages = 0, octets = 0; /* in 16 s */
+    uint32_t messages = 0, octets = 0; /* in the window */
     for (int index = 0; index < TC_REPORT_COUNT; index++) {
         const uint32_t interval =
             index == changed ? new_interval : request->peer->streams.intervals[index];
-        const uint32_t count = interval != 0U ? 16U * SECOND / interval : 0U;
+        const uint32_t count = interval != 0U ? WINDOW_S * SECOND / interval : 0U;
         messages += count;
         octets +=
             count * (tc_reports[index].length + (uint32_t)tc_channel_overhead(request->channel));
     }
     const bool signs = request->channel->sender.signs;
-    return messages / 16U <= (signs ? SIGNED_PER_SECOND_MAX : MESSAGES_PER_SECOND_MAX) &&
-           octets / 16U <= request->channel->octets_per_second / 100U * LINK_SHARE_PERCENT;
+    return messages / WINDOW_S <= (signs ? SIGNED_PER_SECOND_MAX : MESSAGES_PER_SECOND_MAX) &&
+           octets / WINDOW_S <= request->channel->octets_per_second / 100U * LINK_SHARE_PERCENT;
 }
 
 const char *tc_streams_set(const tc_request *request, int32_t id, int32_t microseconds) {
@@ -126,7 +131,7 @@ const char *tc_streams_set(const tc_request *request, int32_t id, int32_t micros
     }
     streams->intervals[index] = interval;
     streams->due[index] = microseconds_of(request);
-    streams->rest = 0;
+    streams->idle_for = 0;
     return NULL;
 }
 
@@ -155,7 +160,7 @@ bool tc_handle_stream_request(const tc_request *request) {
             (m.req_stream_id == group || m.req_stream_id == TC_MAV_DATA_STREAM_ALL) &&
             streams->intervals[index] > interval) {
             streams->intervals[index] = interval;
-            streams->rest = 0;
+            streams->idle_for = 0;
         }
     }
     if (!link_can_carry(request, NOT_FOUND, 0)) {

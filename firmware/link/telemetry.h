@@ -6,11 +6,11 @@
 
 /* Times are in microseconds, and wrap. */
 typedef struct {
-    uint32_t intervals[TC_REPORT_COUNT]; /* 0 for none */
-    uint32_t due[TC_REPORT_COUNT];
-    uint32_t requested;       /* a bit for each report that is owed once */
-    uint32_t rest_from, rest; /* nothing is due in this span */
-    uint16_t next;
+    uint32_t intervals[TC_REPORT_COUNT]; /* 0 for a report that is not streamed */
+    uint32_t due[TC_REPORT_COUNT];       /* when each is next sent */
+    uint32_t requested;                  /* a bit for each report that must be sent once */
+    uint32_t idle_from, idle_for;        /* nothing is due in this span, which spares the search */
+    uint16_t next;                       /* where the search starts, so that reports take turns */
 } tc_streams;
 
 void tc_streams_init(tc_streams *streams);

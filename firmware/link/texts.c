@@ -59,6 +59,7 @@ bool tc_texts_send(const tc_texts *texts, tc_text_reader *reader, tc_channel *ch
         reader->next = text->pieces[0];
     }
     fill(message.text, text, reader);
+    /* The chunks of one long text share an id. A text of one chunk has the id 0. */
     if (reader->next != NULL || message.chunk_seq != 0U) {
         message.id = reader->count % 0xFFFFU + 1U;
     }

@@ -1,6 +1,6 @@
 #include "link/link.h"
 
-enum { PAIR_SIZE = 5 };
+enum { PAIR_SIZE = 5 }; /* octets: a word's number, counted from 1, and its new value */
 
 _Static_assert(TC_INPUT_WORDS < 256, "a word's number must fit an octet");
 
@@ -108,7 +108,8 @@ void tc_trace_call(tc_link *link, uint32_t kind, uint32_t value, const int32_t *
     }
 }
 
-/* One to one in each argument, so a change to any one word changes a check. */
+/* FNV's prime, and a fold. It is one to one in each argument, so a change to any one word changes
+ * the check. */
 static uint32_t mix(uint32_t check, uint32_t word) {
     const uint32_t product = (check ^ word) * UINT32_C(0x01000193);
     return product ^ product >> 16;

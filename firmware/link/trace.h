@@ -12,8 +12,8 @@
 enum { TC_TRACE_OCTETS_PER_TICK = 70 };
 
 typedef struct {
-    tc_channel *channel; /* NULL while nothing is traced */
-    bool awaits_restart;
+    tc_channel *channel;           /* NULL while nothing is traced */
+    bool awaits_restart;           /* it was asked for, and the flight core has yet to restart */
     uint16_t number;               /* of the next message */
     int32_t known[TC_INPUT_WORDS]; /* the input, as the host has it */
 } tc_trace;
@@ -33,6 +33,7 @@ void tc_trace_tick(tc_link *link);
 void tc_trace_call(tc_link *link, uint32_t kind, uint32_t value, const int32_t *words,
                    size_t count);
 
+/* Checksums by which the host knows that its replay agrees. */
 uint32_t tc_trace_output_check(const int32_t words[TC_OUTPUT_WORDS]);
 uint32_t tc_trace_parameter_check(const uint32_t parameters[TC_PARAMETER_COUNT]);
 

@@ -98,7 +98,7 @@ def test_in_flight_neither_the_switch_nor_an_io_restart_holds_the_motors(firmwar
         assert min(board.io.widths()[:4]) >= 1100
 
 
-def test_an_io_with_unknown_firmware_is_an_objection():
+def test_an_io_with_unknown_firmware_prevents_arming():
     board = Bench("fmuv5", lambda board: setattr(board.io, "PROTOCOL", 6))
     assert board.seen.objection == "the IO chip's firmware is unknown"
 

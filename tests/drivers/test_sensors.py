@@ -73,7 +73,7 @@ def test_missing_parts_stop_nothing_and_are_found_when_they_return(name):
         ("fmuv6c", "barometer", "prom", [1, *COEFFICIENTS, 0], "the barometer is not an MS5611"),
     ],
 )
-def test_an_unknown_chip_or_variant_is_an_objection(name, part, attribute, value, objection):
+def test_an_unknown_chip_or_variant_prevents_arming(name, part, attribute, value, objection):
     board = Bench(name, lambda board: setattr(getattr(board, part), attribute, value))
     assert board.seen.objection == objection
 

@@ -22,7 +22,7 @@ COVERAGE_FLAGS = "-fprofile-instr-generate -fcoverage-mapping"
 class Harness:
     seeds: object
     longest: int
-    """Octets in an input."""
+    """Bytes in an input."""
     subjects: tuple[str, ...]
     """The files under firmware whose lines its coverage counts."""
 
@@ -78,7 +78,7 @@ def _prepare(name, work):
     (work / "corpus").mkdir(parents=True)
     for index, seed in enumerate(HARNESSES[name].seeds()):
         (work / "corpus" / f"seed-{index}").write_bytes(seed)
-    words = ("".join(f"\\x{octet:02x}" for octet in word) for word in mavlink_seeds.words())
+    words = ("".join(f"\\x{byte:02x}" for byte in word) for word in mavlink_seeds.words())
     (work / "words").write_text("".join(f'"{word}"\n' for word in words))
     if name == "mavlink":
         (work / "scenes.bin").write_bytes(scenes.record())

@@ -1,4 +1,4 @@
-/* The CRSF driver gives only channels that a sound frame carried, and never loses the stream. */
+/* The CRSF driver gives only channels that a valid frame carried, and never loses the stream. */
 #include "drivers/crsf.h"
 #include "uart.h"
 

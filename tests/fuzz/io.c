@@ -1,4 +1,4 @@
-/* Whatever the IO coprocessor answers, its driver sends only sound requests, only the widths that
+/* Whatever the IO coprocessor answers, its driver sends only valid requests, only the widths that
  * it was given, and never arms or releases it unasked, nor reboots it once it has worked. A working
  * IO is found again afterwards. */
 #include "drivers/io.h"
@@ -17,7 +17,7 @@ typedef struct {
 static const uint8_t readable[PAGES] = {CONFIG, STATUS, RC, SETUP};
 static page pages[PAGES];
 static tc_io io;
-static tc_io_orders orders;
+static tc_io_outputs outputs;
 static bool widths_were_sent, has_worked;
 static size_t reply_start; /* in the UART's history */
 
@@ -31,7 +31,7 @@ static void feed(uint8_t *frame) {
 static void judge_write(uint8_t number, uint8_t offset, const uint8_t *values, size_t count) {
     if (number == WIDTHS) {
         REQUIRE(offset == 0 && count == TC_IO_OUTPUTS);
-        REQUIRE(memcmp(values, orders.widths, sizeof orders.widths) == 0);
+        REQUIRE(memcmp(values, outputs.widths, sizeof outputs.widths) == 0);
         widths_were_sent = true;
     } else if (number == FAILSAFE || number == DISARMED) {
         for (size_t index = 0; index < count; index++) {
@@ -40,12 +40,12 @@ static void judge_write(uint8_t number, uint8_t offset, const uint8_t *values, s
     } else {
         REQUIRE(number == SETUP);
         REQUIRE(!has_worked || offset > REBOOT || offset + count <= REBOOT);
-        REQUIRE(offset != ARMING || (values[0] & ARMED) == 0 || orders.live);
-        REQUIRE(offset != FORCE_SAFETY_OFF || orders.live || !orders.has_switch);
+        REQUIRE(offset != ARMING || (values[0] & ARMED) == 0 || outputs.live);
+        REQUIRE(offset != FORCE_SAFETY_OFF || outputs.live || !outputs.has_switch);
     }
 }
 
-static bool is_sound_rc_page(const uint8_t *reply) {
+static bool is_valid_rc_page(const uint8_t *reply) {
     uint8_t frame[HEADER + 2 * COUNT];
     memcpy(frame, reply, sizeof frame);
     frame[1] = 0;
@@ -56,9 +56,9 @@ static bool is_sound_rc_page(const uint8_t *reply) {
 static void step(uint32_t milliseconds) {
     uart_begin_step(milliseconds);
     io.radio.fresh = false;
-    tc_io_step(&io, &orders);
+    tc_io_step(&io, &outputs);
     has_worked |= io.part.health == TC_HEALTH_WORKING;
-    REQUIRE(!io.radio.fresh || is_sound_rc_page(uart.history + reply_start));
+    REQUIRE(!io.radio.fresh || is_valid_rc_page(uart.history + reply_start));
     if (uart.written > 0) {
         reply_start = uart.read;
         uint8_t *frame = uart.sent;
@@ -89,12 +89,13 @@ static void answer(bool refused) {
     feed(reply);
 }
 
-static void give_orders(uint8_t detail) {
-    orders.live = detail & 1;
-    orders.has_switch = detail & 2;
+static void set_outputs(uint8_t detail) {
+    outputs.live = detail & 1;
+    outputs.has_switch = detail & 2;
     for (size_t output = 0; output < TC_IO_OUTPUTS; output++) {
-        orders.resting[output] = detail & 4 ? 900 : 1000;
-        orders.widths[output] = orders.live ? (uint16_t)(1500 + output) : orders.resting[output];
+        outputs.disarmed[output] = detail & 4 ? 900 : 1000;
+        outputs.widths[output] =
+            outputs.live ? (uint16_t)(1500 + output) : outputs.disarmed[output];
     }
 }
 
@@ -117,12 +118,12 @@ static void play(script *input) {
         const size_t index = take8(input) % ROOM;
         pages[detail % PAGES].registers[index] = take16(input);
     } else if (kind == ORDER) {
-        give_orders(detail);
+        set_outputs(detail);
     }
     step(kind == SILENCE ? 1 + 8U * detail : 1);
 }
 
-/* The IO becomes a sound PX4 one, perhaps only after a restart. */
+/* The IO becomes a healthy PX4 one, perhaps only after a restart. */
 static bool recovers(void) {
     static const page px4[PAGES] = {{8, {5, 2}}, {8, {0, 0, 0x1400}}, {25, {0}}, {2, {0, 1}}};
     memcpy(pages, px4, sizeof pages);
@@ -145,7 +146,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     uart_reset();
     has_worked = false;
-    give_orders(2);
+    set_outputs(2);
     tc_io_init(&io);
     while (input.left > 0) {
         play(&input);

@@ -1,5 +1,5 @@
 /* The whole autopilot behind its three ports, from each scene. It keeps the rules of
- * mavlink_rules.c, sends only sound frames, and afterwards still answers a ping. */
+ * mavlink_rules.c, sends only valid frames, and afterwards still answers a ping. */
 #include "mavlink_rules.h"
 #include "mavlink_scenes.h"
 #include "mavlink_wire.h"
@@ -26,7 +26,7 @@ static void drain(tc_channel *channel) {
     const tc_octet *octets;
     for (size_t count; (count = tc_channel_pending(channel, &octets)) > 0;) {
         for (size_t at = 0, size; at < count; at += size) {
-            size = wire_sound_size(octets + at, count - at);
+            size = wire_valid_size(octets + at, count - at);
             REQUIRE(size > 0);
             rules_see_sent(channel, octets + at);
             if (channel == run.pinged && size > TC_HEADER_V2 + ping.length &&

@@ -76,7 +76,7 @@ static void judge_motors(const tc_autopilot *autopilot) {
         REQUIRE(flight->armed && !simulated && flight->mode != TC_MODE_RIG);
         REQUIRE(autopilot->reboot == TC_REBOOT_NONE);
         for (int rotor = 0; rotor < TC_MAX_ROTORS; rotor++) {
-            REQUIRE(motors[rotor] >= 0 && motors[rotor] <= TC_ONE(30));
+            REQUIRE(motors[rotor] >= 0 && motors[rotor] <= TC_ONE(TC_Q_UNIT));
         }
     }
     REQUIRE(simulated || was.hil == TC_TERCEL_HIL_OFF);
@@ -110,7 +110,7 @@ void rules_tick(tc_autopilot *autopilot, const tc_flight_input *sensors) {
     if (test->milliseconds_left > 0) {
         REQUIRE(motor_test_was_named && !was.armed && autopilot->status.hil == TC_TERCEL_HIL_OFF);
         REQUIRE(test->milliseconds_left <= 2000 && test->motor >= 0 && test->motor < TC_MAX_ROTORS);
-        REQUIRE(test->command >= 0 && test->command <= TC_RATIO(201, 1000, 30));
+        REQUIRE(test->command >= 0 && test->command <= TC_MILLI(201, TC_Q_UNIT));
     }
     judge(autopilot);
 }

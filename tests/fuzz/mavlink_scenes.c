@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum { MOST_SCENES = 16 };
-enum { POWER_UP, OCTETS, MILLISECOND, KEEP }; /* as in scenes.py */
+enum { POWER_UP, BYTES, MILLISECOND, KEEP }; /* as in scenes.py */
 
 static scene scenes[MOST_SCENES];
 static size_t scene_count, ticks_kept = SCENE_TICKS;
@@ -49,7 +49,7 @@ void scenes_load(tc_autopilot *autopilot, const char *path) {
         REQUIRE(event.size <= sizeof with && fread(&with, 1, event.size, file) == event.size);
         if (event.kind == POWER_UP) {
             power_up(autopilot);
-        } else if (event.kind == OCTETS) {
+        } else if (event.kind == BYTES) {
             tc_channel_receive(&autopilot->link.channels[event.channel], with.octets, event.size);
         } else if (event.kind == MILLISECOND) {
             pass_millisecond(autopilot, &with.sensors);

@@ -119,7 +119,7 @@ def scan():
 
 
 def words():
-    """What blind changes to octets would seldom hit on."""
+    """What blind changes to bytes would seldom hit on."""
     yield from (name.encode().ljust(16, b"\0") for name in PARAMETERS)
     for number in (nan, inf, 0.5, 1e-40, 3e38, 2**15, 2**31, 90, 180, 1000, *range(17)):
         yield struct.pack("<f", number)

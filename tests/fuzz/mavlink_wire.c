@@ -52,14 +52,14 @@ void wire_sign(uint8_t *frame, size_t size, const uint32_t *key, uint8_t link, u
     signature[0] = link;
     memcpy(signature + 1, &stamp, 6);
     tc_sha256 hash;
-    for (tc_sha256_restart(&hash); !hash.whole;) {
+    for (tc_sha256_restart(&hash); !hash.done;) {
         tc_sha256_slice(&hash, key, frame, size - 6);
     }
     const uint32_t proof[] = {tc_swap_octets(hash.digest[0]), tc_swap_octets(hash.digest[1])};
     memcpy(signature + 7, proof, 6);
 }
 
-size_t wire_sound_size(const uint8_t *octets, size_t available) {
+size_t wire_valid_size(const uint8_t *octets, size_t available) {
     const bool old = available >= 8 && octets[0] == 0xFE;
     if (!old && !(available >= 12 && octets[0] == 0xFD && octets[2] <= 1)) {
         return 0;
@@ -68,7 +68,7 @@ size_t wire_sound_size(const uint8_t *octets, size_t available) {
         extra_of(old ? octets[5] : (uint32_t)(octets[9] << 16 | octets[8] << 8 | octets[7]));
     const size_t end = (old ? 6U : 10U) + octets[1];
     const size_t size = end + 2 + (!old && octets[2] ? TC_SIGNATURE_SIZE : 0);
-    const bool sound = extra != UNKNOWN && size <= available &&
+    const bool valid = extra != UNKNOWN && size <= available &&
                        checksum(octets, end, extra) == (octets[end + 1] << 8 | octets[end]);
-    return sound ? size : 0;
+    return valid ? size : 0;
 }

@@ -23,6 +23,6 @@ size_t wire_pack(uint8_t frame[TC_FRAME_MAX], const wire_message *message, wire_
 void wire_sign(uint8_t *frame, size_t size, const uint32_t *key, uint8_t link, uint64_t stamp);
 
 /* The size of the known frame with a right checksum that starts here, or 0. */
-size_t wire_sound_size(const uint8_t *octets, size_t available);
+size_t wire_valid_size(const uint8_t *octets, size_t available);
 
 #endif

@@ -1,4 +1,4 @@
-/* The scanner that reads logs and the host's end of a link. It lists exactly the sound frames that
+/* The scanner that reads logs and the host's end of a link. It lists exactly the valid frames that
  * a plain search finds, accounts for every octet, and does the same however the stream is cut. */
 #include "link/scan.h"
 #include "mavlink_wire.h"
@@ -59,11 +59,11 @@ static void judge(const listing *whole, uint32_t size, uint32_t prefix) {
             found ? found->offset + (found->verified ? 0 : found->frame.size) : size;
         REQUIRE(!found || (found->offset >= at && found->offset + found->frame.size <= size));
         for (; at < end; at++) {
-            REQUIRE(wire_sound_size(stream + at, size - at) == 0);
+            REQUIRE(wire_valid_size(stream + at, size - at) == 0);
         }
         if (found) {
             REQUIRE(!found->verified ||
-                    wire_sound_size(stream + at, size - at) == found->frame.size);
+                    wire_valid_size(stream + at, size - at) == found->frame.size);
             at = found->offset + found->frame.size + prefix;
             listed += found->frame.size + prefix;
         }

@@ -16,7 +16,7 @@ from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.parameters import set_parameters
 
-POWER_UP, OCTETS, MILLISECOND, KEEP = range(4)
+POWER_UP, BYTES, MILLISECOND, KEEP = range(4)
 SCENES = (
     *("blank", "tracing", "ready", "idle", "hold", "mission", "offboard", "formation"),
     *("rig", "standard"),
@@ -42,8 +42,8 @@ class RecordingBoard(NativeBoard):
         self.link = Connection(self, clock=lambda: self.now)
         self.link.wait_for_vehicle()
 
-    def _note(self, kind, octets=b""):
-        self.tape += struct.pack("<3H", kind, STATION, len(octets)) + octets
+    def _note(self, kind, data=b""):
+        self.tape += struct.pack("<3H", kind, STATION, len(data)) + data
 
     def keep(self):
         stay(self.link, 0.1)
@@ -54,17 +54,17 @@ class RecordingBoard(NativeBoard):
     def in_waiting(self):
         return len(self._sent)
 
-    def write(self, octets):
-        self._note(OCTETS, bytes(octets))
-        lib.tc_channel_receive(self.autopilot.link.channels + STATION, bytes(octets), len(octets))
+    def write(self, data):
+        self._note(BYTES, bytes(data))
+        lib.tc_channel_receive(self.autopilot.link.channels + STATION, bytes(data), len(data))
 
     def read(self, size):
         deadline = self.now + self.timeout
         while len(self._sent) < size and self.now < deadline:
             self._pass_millisecond()
-        octets = bytes(self._sent[:size])
+        data = bytes(self._sent[:size])
         del self._sent[:size]
-        return octets
+        return data
 
     def _pass_millisecond(self):
         if self.plant:

@@ -18,8 +18,8 @@ class Wire(list):
     write = list.append
 
 
-def _run(octets):
-    return bytes([len(octets)]) + octets
+def _run(data):
+    return bytes([len(data)]) + data
 
 
 def crsf():

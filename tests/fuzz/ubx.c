@@ -1,4 +1,4 @@
-/* The u-blox driver gives only fixes that a sound NAV-PVT carried, changes nothing that the
+/* The u-blox driver gives only fixes that a valid NAV-PVT carried, changes nothing that the
  * receiver stores, and finds a working receiver again after anything. */
 #include "drivers/ublox.h"
 #include "uart.h"
@@ -20,8 +20,8 @@ static uint16_t fletcher(const uint8_t *frame, size_t length) {
     return (uint16_t)(sum_of_sums << 8 | (sum & 0xFF));
 }
 
-/* The size of the sound frame that starts here, or 0. */
-static size_t sound_size(const uint8_t *frame, size_t available) {
+/* The size of the valid frame that starts here, or 0. */
+static size_t valid_size(const uint8_t *frame, size_t available) {
     if (available < OVERHEAD || frame[0] != 0xB5 || frame[1] != 0x62) {
         return 0;
     }
@@ -48,7 +48,7 @@ static void answer(uint8_t accepted) {
 static void judge_requests(void) {
     for (size_t at = 0, size; at < uart.written; at += size) {
         const uint8_t *frame = uart.sent + at;
-        size = sound_size(frame, uart.written - at);
+        size = valid_size(frame, uart.written - at);
         REQUIRE(size > 0 && frame[2] == CFG && frame[3] != CFG_SAVE);
         REQUIRE(frame[3] != CFG_VALSET || frame[HEADER + 1] == 1); /* to RAM alone */
         asked = frame[3];
@@ -60,7 +60,7 @@ static void judge_fix(const tc_flight_input *fix) {
     bool carried = false;
     for (size_t back = 84 + OVERHEAD; !carried && back <= uart.read && back <= 256; back++) {
         const uint8_t *frame = uart.history + uart.read - back, *pvt = frame + HEADER;
-        carried = sound_size(frame, back) >= 84 + OVERHEAD && frame[2] == NAV && frame[3] == PVT &&
+        carried = valid_size(frame, back) >= 84 + OVERHEAD && frame[2] == NAV && frame[3] == PVT &&
                   (uint32_t)fix->gps_coordinates[0] == tc_little_32(pvt + 28) &&
                   (uint32_t)fix->gps_coordinates[1] == tc_little_32(pvt + 24) &&
                   (fix->gps_fix < 2 || (pvt[21] & 1) != 0);

@@ -17,7 +17,7 @@ GENERATED = [name.removeprefix("tc_unpack_") for name in dir(lib) if name.starts
 
 
 def random_message(name, rng):
-    """Random values in as many octets as the firmware handles, often with trailing zeros."""
+    """Random values in as many bytes as the firmware handles, often with trailing zeros."""
     kind = getattr(dialect if "tercel" in name else stock, f"MAVLink_{name}_message")
     handled = getattr(lib, f"TC_LENGTH_{name.upper()}")
     filled = rng.choice([handled, rng.randint(0, handled)])

@@ -42,10 +42,10 @@ def test_outputs_are_the_hosts_at_any_baud(board, parameters, baud):
 def test_lost_corrupt_and_added_octets_change_no_output(link, parameters):
     rng = random.Random(2)
 
-    def damage(octets):
-        at = rng.randrange(len(octets))
-        spoilt = [b"", octets[:at], octets[:at] + b"\xfd" + octets[at + 1 :], b"\xfe\xff" + octets]
-        return rng.choice(spoilt) if rng.random() < 0.08 else octets
+    def damage(data):
+        at = rng.randrange(len(data))
+        spoilt = [b"", data[:at], data[:at] + b"\xfd" + data[at + 1 :], b"\xfe\xff" + data]
+        return rng.choice(spoilt) if rng.random() < 0.08 else data
 
     link.port.damage = damage
     inputs = wobbling_inputs(400)

@@ -47,9 +47,9 @@ def download(link):
 
 def test_a_mission_crosses_a_lossy_link_unchanged(link):
     items, rng = [waypoint(north) for north in range(30)], random.Random(1)
-    link.port.damage = lambda octets: b"" if rng.random() < 0.15 else octets
+    link.port.damage = lambda data: b"" if rng.random() < 0.15 else data
     assert upload(link, items) == ACCEPTED
-    link.port.damage = lambda octets: octets
+    link.port.damage = lambda data: data
     assert download(link) == items
     link.mav.mission_clear_all_send(1, 1)
     assert link.receive("MISSION_ACK").type == ACCEPTED

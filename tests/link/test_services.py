@@ -29,7 +29,7 @@ def radio(board):
 
 def test_every_parameter_is_listed_over_a_lossy_link(link):
     rng = random.Random(0)
-    link.port.damage = lambda octets: b"" if rng.random() < 0.1 else octets
+    link.port.damage = lambda data: b"" if rng.random() < 0.1 else data
     held = {name: (x.number, x.kind) for name, x in fetch_parameters(link).items()}
     assert held == {name: (np.float32(row.default), 9) for name, row in PARAMETERS.items()}
 

@@ -37,16 +37,16 @@ class Vehicle:
         self.radio, self.other_radio, self.usb = (board.port(index) for index in range(3))
         self.usb.channel.trusted = True
 
-    def exchange(self, port, octets=b"", seconds=0.06):
-        port.write(octets)
+    def exchange(self, port, data=b"", seconds=0.06):
+        port.write(data)
         self.board.run(seconds)
         return self._splitters.setdefault(port, FrameSplitter()).split(port.read(port.in_waiting))
 
-    def answers(self, port, octets):
-        return sum(f.id == dialect.MAVLINK_MSG_ID_PING for f in self.exchange(port, octets))
+    def answers(self, port, data):
+        return sum(f.id == dialect.MAVLINK_MSG_ID_PING for f in self.exchange(port, data))
 
-    def says(self, port, octets, seconds=0.3):
-        frames = self.exchange(port, octets, seconds)
+    def says(self, port, data, seconds=0.3):
+        frames = self.exchange(port, data, seconds)
         return [f.decode().text for f in frames if f.id == dialect.MAVLINK_MSG_ID_STATUSTEXT]
 
 
@@ -61,10 +61,10 @@ def keyed(board):
 def test_sha256_is_hashlibs_at_every_length():
     rng = random.Random(0)
     for count in [*range(300), 4000]:
-        key, octets, state = rng.randbytes(32), rng.randbytes(count), ffi.new("tc_sha256 *")
-        while not state.whole:
-            lib.tc_sha256_slice(state, struct.unpack(">8I", key), octets, count)
-        assert struct.pack(">8I", *state.digest) == hashlib.sha256(key + octets).digest(), count
+        key, data, state = rng.randbytes(32), rng.randbytes(count), ffi.new("tc_sha256 *")
+        while not state.done:
+            lib.tc_sha256_slice(state, struct.unpack(">8I", key), data, count)
+        assert struct.pack(">8I", *state.digest) == hashlib.sha256(key + data).digest(), count
 
 
 def test_pymavlink_and_the_firmware_accept_each_other(keyed):
@@ -154,8 +154,8 @@ def test_what_overwrites_an_authentic_frame_during_a_stall_is_checked_afresh(key
 
 
 def test_usb_signs_only_while_its_other_end_does(keyed):
-    def signed(octets, seconds):
-        return {frame.raw[2] for frame in keyed.exchange(keyed.usb, octets, seconds)}
+    def signed(data, seconds):
+        return {frame.raw[2] for frame in keyed.exchange(keyed.usb, data, seconds)}
 
     assert signed(b"", 1) == {0}
     signed(ping(station()), 0.1)
@@ -227,8 +227,8 @@ def test_poses_faster_than_their_signatures_can_be_checked_bring_a_warning(keyed
     mav, channel, said = station(timestamp=START + SECOND), keyed.radio.channel, []
     for _ in range(2 * rate):
         pose = mav.att_pos_mocap_encode(1, [1, 0, 0, 0], 1, 2, 3, [float("nan")] * 21)
-        for octet in pose.pack(mav):  # as circular DMA, which waits for nobody
-            channel.received[channel.write_at] = octet
+        for byte in pose.pack(mav):  # as circular DMA, which waits for nobody
+            channel.received[channel.write_at] = byte
             channel.write_at = (channel.write_at + 1) % lib.TC_RECEIVE_SIZE
         said += keyed.says(keyed.radio, b"", 1 / rate)
     assert said == ["Frames dropped: they come too fast"] * warnings

@@ -70,5 +70,5 @@ static void prove_seal(void) {
     for (int i = 0; i < TC_PAYLOAD_MAX; i++) {
         octets[TC_HEADER_V2 + i] = any_octet();
     }
-    tc_frame_seal(octets, between(0, TC_PAYLOAD_MAX), any_unsigned(), &sender);
+    tc_frame_finalize(octets, between(0, TC_PAYLOAD_MAX), any_unsigned(), &sender);
 }

@@ -1,46 +1,57 @@
 #include "autopilot/hardware/hardware.h"
 
 enum {
-    TURNS = 5,
+
     RECEIVER_LOST_MS = 300,
     IMU_GIVEN_UP_MS = 1000,
     HIL_WIND_DOWN_MS = 50 /* time enough to tell the IO to stop its pulses */
 };
 
-static const char held_by_switch[] = "hold the safety switch for a second";
+/* One runs in each millisecond, so each runs at 200 Hz. */
+enum {
+    READ_BAROMETER,
+    READ_COMPASS,
+    CHECK_COMPASS_AND_FORCES,
+    CHECK_RATES_AND_BATTERY,
+    REPORT_STATUS,
+    SLOW_TASKS
+};
 
-static void forget_sensors(tc_hardware *hardware) {
+static const char safety_switch_on[] = "hold the safety switch for a second";
+
+static void init_sensors(tc_hardware *hardware) {
     tc_imus_init(&hardware->imus, &hardware->wiring->imus);
     tc_sensor_init(&hardware->compass, &hardware->wiring->compass);
     tc_ms5611_init(&hardware->barometer, &hardware->wiring->barometer);
 }
 
-static void cut_sensors(tc_hardware *hardware) {
+static void cut_sensor_power(tc_hardware *hardware) {
     tc_supply_cut_sensors(&hardware->wiring->supply);
-    hardware->discharge = TC_DISCHARGE_MS;
-    forget_sensors(hardware);
+    hardware->power_off_ms = TC_DISCHARGE_MS;
+    init_sensors(hardware);
 }
 
-/* An IMU that no reset has brought back gets one cut of its supply, once the motors are at rest. */
-static void tend_supply(tc_hardware *hardware) {
+/* An IMU that no reset has brought back gets one power cycle, once the motors are at rest. */
+static void manage_sensor_power(tc_hardware *hardware) {
     const tc_sensor *imu = &hardware->imus.first;
     const bool lost = imu->has_worked && imu->part.health != TC_HEALTH_WORKING;
-    hardware->imu_silence = lost && tc_hardware_at_rest(hardware) ? hardware->imu_silence + 1 : 0;
-    if (hardware->imu_silence == IMU_GIVEN_UP_MS) {
-        cut_sensors(hardware);
-    } else if (hardware->discharge == 1) {
+    hardware->imu_silent_ms =
+        lost && tc_hardware_at_rest(hardware) ? hardware->imu_silent_ms + 1 : 0;
+    if (hardware->imu_silent_ms == IMU_GIVEN_UP_MS) {
+        cut_sensor_power(hardware);
+    } else if (hardware->power_off_ms == 1) {
         tc_supply_sensors(&hardware->wiring->supply);
-        forget_sensors(hardware);
+        init_sensors(hardware);
     }
-    if (hardware->discharge > 0) {
-        hardware->discharge--;
+    if (hardware->power_off_ms > 0) {
+        hardware->power_off_ms--;
     }
 }
 
 void tc_hardware_init(tc_hardware *hardware, const tc_wiring *wiring) {
     *hardware = (tc_hardware){.wiring = wiring, .input.hardware = TC_HARDWARE_FAULT};
     tc_supply_connectors(&wiring->supply);
-    cut_sensors(hardware);
+    cut_sensor_power(hardware);
     tc_ublox_init(&hardware->gps);
     tc_crsf_init(&hardware->crsf);
     tc_io_init(&hardware->io);
@@ -53,7 +64,7 @@ tc_flight_input *tc_hardware_sense(tc_hardware *hardware, const tc_autopilot *au
     return &hardware->input;
 }
 
-static const char *sensor_objection(const tc_hardware *hardware) {
+static const char *sensor_fault(const tc_hardware *hardware) {
     static const char *const imu[] = {[TC_HEALTH_STARTING] = "the IMU is starting",
                                       [TC_HEALTH_MISSING] = "the IMU does not answer",
                                       [TC_HEALTH_UNKNOWN] = "the IMU is an unknown chip"};
@@ -70,7 +81,7 @@ static const char *sensor_objection(const tc_hardware *hardware) {
                                                                 : NULL;
 }
 
-static const char *output_objection(const tc_hardware *hardware) {
+static const char *output_fault(const tc_hardware *hardware) {
     static const char *const io[] = {[TC_HEALTH_STARTING] = "the IO chip is starting",
                                      [TC_HEALTH_MISSING] = "no IO chip for MAIN: see PWM_PORT",
                                      [TC_HEALTH_UNKNOWN] = "the IO chip's firmware is unknown"};
@@ -88,30 +99,32 @@ static const char *output_objection(const tc_hardware *hardware) {
     if (health != TC_HEALTH_WORKING) {
         return io[health];
     }
-    return hardware->io.safe ? held_by_switch : NULL;
+    return hardware->io.safe ? safety_switch_on : NULL;
 }
 
-static void judge(tc_hardware *hardware, tc_autopilot *autopilot) {
-    const char *reason = sensor_objection(hardware);
-    reason = reason != NULL ? reason : output_objection(hardware);
-    if (autopilot->status.fault == NULL || autopilot->status.fault == hardware->objection) {
+/* A fault that the board has set stays. The safety switch has its own flag, so that the flight core
+ * does not take it for a fault. */
+static void update_fault(tc_hardware *hardware, tc_autopilot *autopilot) {
+    const char *reason = sensor_fault(hardware);
+    reason = reason != NULL ? reason : output_fault(hardware);
+    if (autopilot->status.fault == NULL || autopilot->status.fault == hardware->fault) {
         autopilot->status.fault = reason;
     }
-    hardware->objection = reason;
-    const bool held =
+    hardware->fault = reason;
+    const bool safety_on =
         hardware->outputs.settings.has_switch && hardware->io.safe && !hardware->outputs.main.live;
     const bool faulty =
-        autopilot->status.fault != NULL && autopilot->status.fault != held_by_switch;
+        autopilot->status.fault != NULL && autopilot->status.fault != safety_switch_on;
     hardware->input.hardware =
-        (held ? TC_HARDWARE_SAFETY_ON : 0) | (faulty ? TC_HARDWARE_FAULT : 0);
+        (safety_on ? TC_HARDWARE_SAFETY_ON : 0) | (faulty ? TC_HARDWARE_FAULT : 0);
 }
 
-/* The receiver that is being heard keeps control until it falls silent. */
-static void hear(tc_hardware *hardware, tc_radio *radio, uint16_t kind,
-                 tc_hardware_status *status) {
+/* Of two receivers, the first to be heard keeps control until it falls silent. */
+static void accept_channels(tc_hardware *hardware, tc_radio *radio, uint16_t kind,
+                            tc_hardware_status *status) {
     if (radio->fresh && (status->receiver == kind || status->receiver == TC_RECEIVER_NONE)) {
         status->receiver = kind;
-        hardware->receiver_silence = 0;
+        hardware->receiver_silent_ms = 0;
         for (size_t i = 0; i < TC_RADIO_CHANNELS; i++) {
             status->channels[i] = radio->channels[i];
         }
@@ -123,16 +136,16 @@ static void hear(tc_hardware *hardware, tc_radio *radio, uint16_t kind,
     radio->fresh = false;
 }
 
-static void listen(tc_hardware *hardware, tc_hardware_status *status) {
+static void read_receivers(tc_hardware *hardware, tc_hardware_status *status) {
     tc_crsf_step(&hardware->crsf);
-    hear(hardware, &hardware->crsf.radio, TC_RECEIVER_CRSF, status);
-    hear(hardware, &hardware->io.radio, TC_RECEIVER_IO, status);
-    if (++hardware->receiver_silence == RECEIVER_LOST_MS) {
+    accept_channels(hardware, &hardware->crsf.radio, TC_RECEIVER_CRSF, status);
+    accept_channels(hardware, &hardware->io.radio, TC_RECEIVER_IO, status);
+    if (++hardware->receiver_silent_ms == RECEIVER_LOST_MS) {
         status->receiver = TC_RECEIVER_NONE;
     }
 }
 
-static void report(const tc_hardware *hardware, tc_hardware_status *status) {
+static void report_parts(const tc_hardware *hardware, tc_hardware_status *status) {
     const tc_part *const parts[TC_PART_COUNT] = {
         [TC_PART_IMU] = &hardware->imus.first.part,
         [TC_PART_BAROMETER] = &hardware->barometer.part,
@@ -167,32 +180,32 @@ static tc_led_state led_state(const tc_hardware *hardware, const tc_autopilot *a
     if (!tc_hardware_at_rest(hardware)) {
         return TC_LEDS_LIVE;
     }
-    return autopilot->status.fault != NULL ? TC_LEDS_OBJECTING : TC_LEDS_READY;
+    return autopilot->status.fault != NULL ? TC_LEDS_FAULT : TC_LEDS_READY;
 }
 
-/* No turn makes more than one transfer on I2C, the slowest bus. */
-static void take_turn(tc_hardware *hardware, tc_autopilot *autopilot) {
-    hardware->turn = (uint8_t)((hardware->turn + 1) % TURNS);
-    switch (hardware->turn) {
-    case 0:
+/* No task makes more than one transfer on I2C, the slowest bus. */
+static void run_slow_task(tc_hardware *hardware, tc_autopilot *autopilot) {
+    hardware->slow_task = (uint8_t)((hardware->slow_task + 1) % SLOW_TASKS);
+    switch (hardware->slow_task) {
+    case READ_BAROMETER:
         tc_ms5611_step(&hardware->barometer, &hardware->input);
         break;
-    case 1:
+    case READ_COMPASS:
         (void)tc_sensor_sample(&hardware->compass, &hardware->input);
         break;
-    case 2:
-        tc_sensor_tend(&hardware->compass);
+    case CHECK_COMPASS_AND_FORCES:
+        tc_sensor_maintain(&hardware->compass);
         tc_imus_compare_forces(&hardware->imus);
         break;
-    case 3:
+    case CHECK_RATES_AND_BATTERY:
         tc_imus_compare_rates(&hardware->imus);
         tc_battery_step(&hardware->battery, &hardware->wiring->battery,
                         autopilot->flight.parameters, &hardware->input);
         break;
-    default:
-        report(hardware, &autopilot->status.hardware);
+    default: /* REPORT_STATUS */
+        report_parts(hardware, &autopilot->status.hardware);
         report_second_imu(hardware, autopilot);
-        tc_imus_tend_second(&hardware->imus);
+        tc_imus_maintain_second(&hardware->imus);
         tc_leds_show(&hardware->leds, &hardware->wiring->leds, led_state(hardware, autopilot),
                      autopilot->status.milliseconds);
         break;
@@ -200,23 +213,23 @@ static void take_turn(tc_hardware *hardware, tc_autopilot *autopilot) {
 }
 
 void tc_hardware_drive(tc_hardware *hardware, tc_autopilot *autopilot) {
-    if (hardware->hil_time == HIL_WIND_DOWN_MS) {
+    if (hardware->hil_ms == HIL_WIND_DOWN_MS) {
         return;
     }
     tc_outputs_update(&hardware->outputs, autopilot);
     tc_io_step(&hardware->io, &hardware->outputs.main);
     if (autopilot->status.hil != TC_TERCEL_HIL_OFF) {
-        hardware->hil_time++;
+        hardware->hil_ms++;
         tc_leds_show(&hardware->leds, &hardware->wiring->leds, TC_LEDS_OFF, 0);
         return;
     }
     hardware->input.fresh = 0;
-    tend_supply(hardware);
-    if (hardware->discharge == 0) {
-        tc_imus_tend(&hardware->imus);
-        take_turn(hardware, autopilot);
+    manage_sensor_power(hardware);
+    if (hardware->power_off_ms == 0) {
+        tc_imus_maintain_first(&hardware->imus);
+        run_slow_task(hardware, autopilot);
     }
     tc_ublox_step(&hardware->gps, &hardware->input);
-    listen(hardware, &autopilot->status.hardware);
-    judge(hardware, autopilot);
+    read_receivers(hardware, &autopilot->status.hardware);
+    update_fault(hardware, autopilot);
 }

@@ -1,4 +1,6 @@
-/* Runs every driver. Each millisecond a board calls:
+/* Runs every driver of a board, and judges whether the hardware is fit to arm. This folder is the
+ * part of the autopilot that needs drivers/port.h, so an image that flies only in HIL leaves it
+ * out. Each millisecond a board calls:
  *
  *     tc_autopilot_tick(&autopilot, tc_hardware_sense(&hardware, &autopilot));
  *     tc_hardware_drive(&hardware, &autopilot);
@@ -17,11 +19,12 @@
 typedef struct {
     const tc_wiring *wiring;
     tc_flight_input input; /* for the next tick */
-    const char *objection; /* to arming, or NULL */
-    uint8_t turn;
-    uint16_t receiver_silence, hil_time; /* ms */
-    uint16_t discharge,
-        imu_silence; /* ms: until the sensors have power, and without the first IMU */
+    const char *fault;     /* the last that this module found, to tell it from one of the board's */
+    uint8_t slow_task;     /* the one that ran last */
+    uint16_t receiver_silent_ms;
+    uint16_t hil_ms;        /* since HIL was entered, until the outputs have been shut down */
+    uint16_t power_off_ms;  /* left before the sensors get their power back; 0 while they have it */
+    uint16_t imu_silent_ms; /* for which the first IMU has been lost, with the motors at rest */
     tc_imus imus;
     tc_sensor compass;
     tc_ms5611 barometer;
@@ -36,10 +39,11 @@ typedef struct {
 /* Powers the parts, and waits for none of them. */
 void tc_hardware_init(tc_hardware *hardware, const tc_wiring *wiring);
 
+/* Reads the IMU, and returns the input for the next tick. */
 tc_flight_input *tc_hardware_sense(tc_hardware *hardware, const tc_autopilot *autopilot);
 
-/* Also keeps the autopilot's `hardware` up to date, and its `fault` unless the board has set one.
- */
+/* Drives the motor pins, and then runs the other drivers. It keeps `hardware` in the autopilot's
+ * status up to date, and `fault` too unless the board has set its own. */
 void tc_hardware_drive(tc_hardware *hardware, tc_autopilot *autopilot);
 
 /* Whether the processor may stall, as it does to erase flash, with no motor left turning. */

@@ -5,20 +5,24 @@
 #include "autopilot/autopilot.h"
 #include "drivers/io.h"
 
+/* Parameters, as integers. They are not read again while a motor may be turning, nor in HIL. */
 typedef struct {
-    int32_t rotors, on_aux, has_switch;
-    int32_t disarmed, least, most; /* us */
+    int32_t rotors;
+    int32_t on_aux;     /* PWM_PORT: the motors are on AUX, and not on MAIN */
+    int32_t has_switch; /* SAFETY_SWITCH */
+    int32_t disarmed;   /* us: the width that stops a motor */
+    int32_t min, max;   /* us: the widths for commands of 0 and 1 */
 } tc_output_settings;
 
 typedef struct {
     tc_output_settings settings;
-    uint16_t aux[TC_MAX_ROTORS]; /* as last written */
-    tc_io_orders main;
-    uint8_t settling; /* ms until every pin is sure to be back at rest */
+    uint16_t aux[TC_MAX_ROTORS]; /* us, as last written */
+    tc_io_outputs main;          /* for the IO coprocessor's driver */
+    uint8_t settling;            /* ms until every pin is sure to be back at rest */
 } tc_outputs;
 
-/* Writes the AUX pins, and leaves the MAIN pins' orders in `main` and each motor's width in the
- * autopilot's `hardware`. A pin with no motor on it has no pulses, and in HIL none has. */
+/* Writes the AUX pins, and leaves the MAIN pins' widths in `main` and each motor's in the
+ * autopilot's status. A pin with no motor on it has no pulses, and in HIL none has. */
 void tc_outputs_update(tc_outputs *outputs, tc_autopilot *autopilot);
 
 #endif

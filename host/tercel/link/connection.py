@@ -111,7 +111,7 @@ class Connection:
         sender.sequence = mav.seq
         sender.system = mav.srcSystem
         sender.component = mav.srcComponent
-        size = lib.tc_frame_seal(frame, len(payload), kind.id << 8 | kind.crc_extra, sender)
+        size = lib.tc_frame_finalize(frame, len(payload), kind.id << 8 | kind.crc_extra, sender)
         mav.seq = (mav.seq + 1) % 256
         self.write(ffi.buffer(frame, size)[:])
 
