@@ -1,14 +1,14 @@
 #include "drivers/crsf.h"
 
-#include "drivers/octets.h"
+#include "drivers/bytes.h"
 #include "drivers/port.h"
 
-enum { BAUD = 420000, CENTRE = 992, OCTETS_PER_STEP = 64 };
+enum { BAUD = 420000, CENTRE = 992, BYTES_PER_STEP = 64 };
 
-/* A frame is a sync octet, the count of the octets after the count, a type, a payload and a CRC. */
+/* A frame is a sync byte, the count of the bytes after the count, a type, a payload and a CRC. */
 enum { SYNC, LENGTH, TYPE, PAYLOAD };
 enum { CHANNELS = 0x16, MIN_LENGTH = 24, MAX_FRAME = 64 };
-_Static_assert(sizeof((tc_crsf *)0)->buffer >= MAX_FRAME + OCTETS_PER_STEP, "a step must fit");
+_Static_assert(sizeof((tc_crsf *)0)->buffer >= MAX_FRAME + BYTES_PER_STEP, "a step must fit");
 
 static const uint8_t polynomial_d5[256] =
     TC_CRC8_TABLE(0xEF, 0x9D, 0xA4, 0x52, 0x29, 0xFE, 0x7F, 0xD5);
@@ -28,10 +28,10 @@ static void unpack(const uint8_t *packed, tc_radio *radio) {
     radio->fresh = true;
 }
 
-/* A frame may start with the usual sync octet, the broadcast address, or the address of the
+/* A frame may start with the usual sync byte, the broadcast address, or the address of the
  * handset, the receiver or the transmitter. */
-static bool is_sync(uint8_t octet) {
-    return octet == 0xC8 || octet == 0x00 || octet == 0xEA || octet == 0xEC || octet == 0xEE;
+static bool is_sync(uint8_t byte) {
+    return byte == 0xC8 || byte == 0x00 || byte == 0xEA || byte == 0xEC || byte == 0xEE;
 }
 
 /* Other types are passed over. Later versions may add fields after the sixteen channels. */
@@ -40,7 +40,7 @@ static bool begins_channels(const uint8_t *frame) {
            frame[LENGTH] <= MAX_FRAME - TYPE && is_sync(frame[SYNC]);
 }
 
-/* Returns how many octets to discard from `start` on, or 0 to wait for more. After a false start
+/* Returns how many bytes to discard from `start` on, or 0 to wait for more. After a false start
  * only one goes, since a true frame may begin within it. */
 static size_t parse(tc_crsf *receiver, size_t start, size_t end) {
     const uint8_t *frame = receiver->buffer + start;
@@ -67,10 +67,10 @@ static size_t parse(tc_crsf *receiver, size_t start, size_t end) {
 void tc_crsf_step(tc_crsf *receiver) {
     uint8_t *end = receiver->buffer + receiver->received;
     const size_t count =
-        receiver->received + tc_port_uart_read(TC_UART_RECEIVER, end, OCTETS_PER_STEP);
+        receiver->received + tc_port_uart_read(TC_UART_RECEIVER, end, BYTES_PER_STEP);
     size_t done = 0;
     for (size_t step = 1; step != 0; done += step) {
         step = parse(receiver, done, count);
     }
-    receiver->received = tc_drop_octets(receiver->buffer, count, done);
+    receiver->received = tc_drop_bytes(receiver->buffer, count, done);
 }

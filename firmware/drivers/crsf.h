@@ -6,8 +6,8 @@
 
 typedef struct {
     tc_radio radio;
-    uint8_t received;    /* octets in `buffer` */
-    uint8_t buffer[128]; /* an unfinished frame, and room for one step's octets */
+    uint8_t received;    /* bytes in `buffer` */
+    uint8_t buffer[128]; /* an unfinished frame, and room for one step's bytes */
 } tc_crsf;
 
 void tc_crsf_init(tc_crsf *receiver);

@@ -1,14 +1,14 @@
 #include "drivers/device.h"
 
-bool tc_device_read(const tc_device *device, uint32_t hertz, uint8_t command, uint8_t *octets,
+bool tc_device_read(const tc_device *device, uint32_t hertz, uint8_t command, uint8_t *bytes,
                     size_t count) {
     if (device->spi == NULL) {
-        return tc_port_i2c_transfer(device->i2c, device->address, &command, 1, octets, count);
+        return tc_port_i2c_transfer(device->i2c, device->address, &command, 1, bytes, count);
     }
     uint8_t frame[1 + TC_DEVICE_MAX_READ] = {command};
     const bool done = tc_port_spi_exchange(device->spi, device->select, hertz, frame, 1 + count);
     for (size_t i = 0; i < count; i++) {
-        octets[i] = frame[1 + i];
+        bytes[i] = frame[1 + i];
     }
     return done;
 }
@@ -21,11 +21,11 @@ bool tc_device_write(const tc_device *device, uint32_t hertz, uint8_t address, u
     return tc_port_spi_exchange(device->spi, device->select, hertz, frame, 2);
 }
 
-bool tc_device_is_silent(const uint8_t *octets, size_t count) {
+bool tc_device_is_silent(const uint8_t *bytes, size_t count) {
     for (size_t i = 1; i < count; i++) {
-        if (octets[i] != octets[0]) {
+        if (bytes[i] != bytes[0]) {
             return false;
         }
     }
-    return octets[0] == 0x00 || octets[0] == 0xFF;
+    return bytes[0] == 0x00 || bytes[0] == 0xFF;
 }

@@ -42,8 +42,7 @@ static const tc_setting settings[] = {
 };
 // clang-format on
 
-/* As a third IMU it only has its I2C port turned off, so that it ignores its neighbours' traffic.
- */
+/* As an unused IMU, it only has I2C turned off, so that it ignores its neighbours' traffic. */
 static const tc_setting unused[] = {{INTF_CONFIG0, 0x33, 0x33, 0}};
 
 static bool sample(tc_sensor *sensor, tc_flight_input *input) {

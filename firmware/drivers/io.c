@@ -17,27 +17,30 @@ enum {
     ARDUPILOT_OUTPUTS = 27
 };
 
-/* Bits of the arming register, and other facts of the three protocols. */
+/* Bits of the arming register. */
 enum {
     MAY_ARM = 1 << 0,
     ARMED = 1 << 1,
     /* Protocol 4 sends no pulses until told to leave RC alone. That bit moved in PX4 1.10, and
      * each release gives the other bit a meaning too, so both are set for a moment. */
     PX4_4_READY = 3 << 6,
-    ARDUPILOT_IGNORE_SWITCH = 1 << 11,
-    MAGIC = 22027,
+    ARDUPILOT_IGNORE_SWITCH = 1 << 11
+};
+
+enum {
+    MAGIC = 22027, /* what a FORCE_SAFETY_ register must be given */
     REBOOT_MAGIC = 14662,
     REBOOT_MS = 350, /* it begins after 0.1 s, and nothing must reach the bootloader */
-    PX4_FLAGS = 2,
+    PX4_FLAGS = 2,   /* a register of the status page, which has the five bits below */
     PX4_4_SET_UP = 1 << 10,
     PX4_5_SET_UP = 1 << 8,
+    PX4_4_SAFETY_IS_OFF = 1 << 12,
+    PX4_5_SAFETY_IS_OFF = 1 << 10,
     PX4_5_PRESSED = 1 << 14,
     /* ArduPilot's status page has grown, and its safety flag has moved. */
     ARDUPILOT_SAFETY = 16,
     ARDUPILOT_OLD_SAFETY = 10,
     ARDUPILOT_RC_REGISTERS = 19,
-    PX4_4_SAFETY_IS_OFF = 1 << 12,
-    PX4_5_SAFETY_IS_OFF = 1 << 10,
     /* Where the channels begin in the RC page, and the flags for a good signal and for failsafe. */
     PX4_FIRST_CHANNEL = 6,
     PX4_RC_OK = 0x10,

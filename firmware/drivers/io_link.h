@@ -5,7 +5,7 @@
 #ifndef TC_DRIVERS_IO_LINK_H
 #define TC_DRIVERS_IO_LINK_H
 
-#include "drivers/octets.h"
+#include "drivers/bytes.h"
 #include "drivers/port.h"
 
 enum { TC_IO_MAX_REGISTERS = 22 }; /* ArduPilot's limit */
@@ -15,7 +15,7 @@ typedef enum { TC_IO_PENDING, TC_IO_DONE, TC_IO_REFUSED, TC_IO_FAILED } tc_io_ou
 typedef struct {
     uint8_t page, offset, expected; /* of the request; a write expects no registers back */
     uint8_t polls;                  /* since the request */
-    uint8_t received;               /* octets in `reply` */
+    uint8_t received;               /* bytes in `reply` */
     uint8_t reply[4 + 2 * TC_IO_MAX_REGISTERS];
 } tc_io_link;
 

@@ -10,7 +10,7 @@ enum {
     READ = 0x80,
     INCREMENT = 0x40,
     ON_AND_FASTEST = 0xFF,
-    WIDEST = 0xA0, /* 2000 deg/s, and the two octets of a count kept together */
+    WIDEST = 0xA0, /* 2000 deg/s, and the two bytes of a count kept together */
     COUNT = TC_GYRO_COUNT(70, 1000),
     HERTZ = 8000000
 };

@@ -21,7 +21,7 @@ enum {
 };
 
 static const tc_setting settings[] = {
-    {CTRL1, 0xAF, 0xFF, 0},  /* 1600 Hz, and the two octets of a count kept together */
+    {CTRL1, 0xAF, 0xFF, 0},  /* 1600 Hz, and the two bytes of a count kept together */
     {CTRL2, 0x60, 0xF8, 0},  /* 16 g, behind 194 Hz */
     {CTRL5, 0x74, 0xFC, 0},  /* high resolution, 100 Hz */
     {CTRL6, 0x20, 0x60, 0},  /* 400 uT */

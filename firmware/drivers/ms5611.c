@@ -31,7 +31,7 @@ static void restart_setup(tc_ms5611 *barometer, uint8_t health) {
     tc_part_pause(&barometer->part, TC_RETRY_MS);
 }
 
-/* Application note AN520. The last octet holds the checksum and counts as 0. */
+/* Application note AN520. The last byte holds the checksum and counts as 0. */
 static uint8_t crc4(const uint8_t prom[16]) {
     uint16_t remainder = 0;
     for (int i = 0; i < 16; i++) {

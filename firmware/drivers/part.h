@@ -1,9 +1,8 @@
-/* What every driver keeps about its chip: its health, its errors, and a pause that does not block.
- */
+/* What every driver keeps about its chip: its health, its errors, and a non-blocking pause. */
 #ifndef TC_DRIVERS_PART_H
 #define TC_DRIVERS_PART_H
 
-#include "drivers/octets.h"
+#include "drivers/bytes.h"
 #include "drivers/port.h"
 #include "tables/records.h"
 

@@ -30,9 +30,9 @@ typedef struct {
 } tc_spi_bus;
 
 void tc_port_spi_open(const tc_spi_bus *bus);
-/* Lowers `select`, replaces each octet with the one received, and raises `select`. The clock is
+/* Lowers `select`, replaces each byte with the one received, and raises `select`. The clock is
  * the fastest that is not above `hertz`. False at the time limit. */
-bool tc_port_spi_exchange(const tc_spi_bus *bus, tc_pin select, uint32_t hertz, uint8_t *octets,
+bool tc_port_spi_exchange(const tc_spi_bus *bus, tc_pin select, uint32_t hertz, uint8_t *bytes,
                           size_t count);
 
 /* ---- I2C, as master at no more than 400 kHz. */
@@ -42,24 +42,24 @@ typedef struct {
 } tc_i2c_bus;
 
 void tc_port_i2c_open(const tc_i2c_bus *bus);
-/* Writes at least one octet to a 7-bit address, then reads `in_count` after a repeated start.
+/* Writes at least one byte to a 7-bit address, then reads `in_count` after a repeated start.
  * False without an acknowledgement, or at the time limit. */
 bool tc_port_i2c_transfer(const tc_i2c_bus *bus, uint8_t address, const uint8_t *out,
                           size_t out_count, uint8_t *in, size_t in_count);
 
-/* ---- UARTs, 8N1. Each keeps at least 256 received octets between reads. */
+/* ---- UARTs, 8N1. Each keeps at least 256 received bytes between reads. */
 typedef enum { TC_UART_IO, TC_UART_GPS, TC_UART_RECEIVER } tc_uart;
 
 /* Opens the UART, or changes its rate. */
 void tc_port_uart_open(tc_uart uart, uint32_t baud);
-size_t tc_port_uart_read(tc_uart uart, uint8_t *octets, size_t capacity);
-/* Sends up to 128 octets with no gap between them. False, and nothing is sent, while an earlier
+size_t tc_port_uart_read(tc_uart uart, uint8_t *bytes, size_t capacity);
+/* Sends up to 128 bytes with no gap between them. False, and nothing is sent, while an earlier
  * write is still going out. */
-bool tc_port_uart_write(tc_uart uart, const uint8_t *octets, size_t count);
+bool tc_port_uart_write(tc_uart uart, const uint8_t *bytes, size_t count);
 
-/* Stores up to 20 octets, which the board sends by itself on TC_UART_IO if it faults or reboots.
+/* Stores up to 20 bytes, which the board sends by itself on TC_UART_IO if it faults or reboots.
  * They stop the motors sooner than the IO's own time-out would. */
-void tc_port_uart_set_failsafe_frame(const uint8_t *octets, size_t count);
+void tc_port_uart_set_failsafe_frame(const uint8_t *bytes, size_t count);
 
 /* ---- ADC. One conversion runs at a time, while the caller does something else. */
 typedef struct {

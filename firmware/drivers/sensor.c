@@ -16,10 +16,10 @@ void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting) {
 
 static bool read_register(const tc_sensor *sensor, uint8_t address, uint8_t *value) {
     const tc_chip *chip = sensor->mounting->chip;
-    uint8_t octets[2] = {0};
+    uint8_t bytes[2] = {0};
     const bool done = tc_device_read(&sensor->mounting->device, chip->hertz,
-                                     address | chip->read_flag, octets, 1U + chip->read_padding);
-    *value = octets[chip->read_padding];
+                                     address | chip->read_flag, bytes, 1U + chip->read_padding);
+    *value = bytes[chip->read_padding];
     return done;
 }
 
@@ -168,11 +168,11 @@ bool tc_sensor_check_timeout(tc_sensor *sensor, bool has_new) {
     return sensor->calls_left > 0;
 }
 
-void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,
+void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t bytes[6], bool big_endian,
                        int32_t scale, int32_t body[3]) {
     for (int i = 0; i < 3; i++) {
         const int8_t axis = sensor->mounting->axes[i];
-        const uint8_t *at = octets + 2 * ((axis < 0 ? -axis : axis) - TC_X);
+        const uint8_t *at = bytes + 2 * ((axis < 0 ? -axis : axis) - TC_X);
         const int16_t count = (int16_t)(big_endian ? tc_big_16(at) : tc_little_16(at));
         body[i] = count * (axis < 0 ? -scale : scale);
     }

@@ -25,7 +25,7 @@ typedef struct {
     uint8_t id_address;         /* of the register that identifies it */
     uint8_t ids[2];             /* what that may hold; leave the second 0 if there is only one */
     uint8_t read_flag;          /* added to an address to read it */
-    uint8_t read_padding;       /* dummy octets before a read's first: 0 or 1 */
+    uint8_t read_padding;       /* dummy bytes before a read's first: 0 or 1 */
     uint32_t hertz;             /* the SPI clock for set-up */
     const tc_setting *settings; /* written in this order */
     uint8_t setting_count;
@@ -49,8 +49,7 @@ enum { TC_X = 1, TC_Y, TC_Z };
 typedef struct tc_mounting {
     const tc_chip *chip;
     tc_device device;
-    int8_t
-        axes[3]; /* the chip's axis for body forward, right and down, as in {TC_Y, -TC_X, TC_Z} */
+    int8_t axes[3]; /* the chip's axes that point forward, right and down: {TC_Y, -TC_X, TC_Z} */
     /* What other revisions of the board have instead, or NULL. Each is tried in turn. */
     const struct tc_mounting *otherwise;
 } tc_mounting;
@@ -77,17 +76,12 @@ struct tc_sensor {
     bool has_backup;    /* set by its owner while another sensor could take over */
 };
 
-/* The size of one count, from a datasheet's numerator / denominator in deg/s or in g. */
+/* One count in TC_Q_RATE or TC_Q_ACCELERATION, from a datasheet's numerator / denominator in deg/s
+ * or in g. The degree has eight more bits, so that the result is rounded only once. */
 #define TC_GYRO_COUNT(numerator, denominator)                                                      \
     TC_RATIO(TC_DEGREES(1, TC_Q_RATE + 8) * (int64_t)(numerator), (int64_t)(denominator) << 8, 0)
 #define TC_ACCELEROMETER_COUNT(numerator, denominator)                                             \
     TC_RATIO(TC_GRAVITY(TC_Q_ACCELERATION) * (int64_t)(numerator), denominator, 0)
-
-extern const tc_chip tc_mpu6000, tc_icm20689, tc_icm42688p; /* whole IMUs */
-extern const tc_chip tc_bmi0xx_gyro, tc_l3gd20, tc_l3gd20h;
-extern const tc_chip tc_bmi055_accelerometer, tc_bmi088_accelerometer, tc_lsm303d_accelerometer;
-extern const tc_chip tc_ist8310, tc_lsm303d_compass;
-extern const tc_chip tc_unused_icm20602, tc_unused_icm42688p;
 
 void tc_sensor_init(tc_sensor *sensor, const tc_mounting *mounting);
 
@@ -104,7 +98,7 @@ void tc_sensor_restart(tc_sensor *sensor);
 void tc_sensor_change_bits(const tc_sensor *sensor, uint8_t address, uint8_t clear, uint8_t set);
 
 /* For chips: three 16-bit counts along the chip's axes, times `scale`, into the body frame. */
-void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t octets[6], bool big_endian,
+void tc_sensor_to_body(const tc_sensor *sensor, const uint8_t bytes[6], bool big_endian,
                        int32_t scale, int32_t body[3]);
 
 /* For compasses, which are called more often than they measure: what `sample` should return. It is

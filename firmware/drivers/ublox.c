@@ -21,10 +21,10 @@ enum {
     SETTLE_MS = 150,  /* for the new rate to take hold, and earlier answers to pass */
     ANSWER_MS = 1100, /* a receiver answers within a second */
     SILENCE_MS = 1500,
-    MAX_FRAME = 100,     /* of a frame that matters: NAV-PVT */
-    OCTETS_PER_STEP = 24 /* twice what the line can bring */
+    MAX_FRAME = 100,    /* of a frame that matters: NAV-PVT */
+    BYTES_PER_STEP = 24 /* twice what the line can bring */
 };
-_Static_assert(sizeof((tc_ublox *)0)->buffer >= MAX_FRAME + OCTETS_PER_STEP, "a step must fit");
+_Static_assert(sizeof((tc_ublox *)0)->buffer >= MAX_FRAME + BYTES_PER_STEP, "a step must fit");
 
 #define U16(x) (uint8_t)(x), (uint8_t)((x) >> 8)
 #define U32(x) U16(x), U16((x) >> 16)
@@ -87,7 +87,7 @@ static void ask_for_baud(tc_ublox *gps) {
     count += pack(frames + count, CFG_VALSET, new_port, sizeof new_port);
     tc_port_uart_open(TC_UART_GPS, present);
     (void)tc_port_uart_write(TC_UART_GPS, frames, count);
-    /* The frames must be out before the rate changes. An octet takes ten bits. */
+    /* The frames must be out before the rate changes. A byte takes ten bits. */
     tc_part_pause(&gps->part, 10 + (uint32_t)count * 10000 / present);
 }
 
@@ -197,7 +197,7 @@ static void handle_frame(tc_ublox *gps, const uint8_t *frame, size_t length,
     }
 }
 
-/* Returns how many octets to discard, or 0 to wait for more. After a false start only one goes,
+/* Returns how many bytes to discard, or 0 to wait for more. After a false start only one goes,
  * since a true frame may begin within it. */
 static size_t parse(tc_ublox *gps, const uint8_t *frame, size_t count, tc_flight_input *input) {
     if (count < HEADER) {
@@ -225,13 +225,13 @@ void tc_ublox_init(tc_ublox *gps) {
 }
 
 void tc_ublox_step(tc_ublox *gps, tc_flight_input *input) {
-    const size_t count = gps->received + tc_port_uart_read(TC_UART_GPS, gps->buffer + gps->received,
-                                                           OCTETS_PER_STEP);
+    const size_t count =
+        gps->received + tc_port_uart_read(TC_UART_GPS, gps->buffer + gps->received, BYTES_PER_STEP);
     size_t done = 0;
     for (size_t step = 1; step != 0; done += step) {
         step = parse(gps, gps->buffer + done, count - done, input);
     }
-    gps->received = tc_drop_octets(gps->buffer, count, done);
+    gps->received = tc_drop_bytes(gps->buffer, count, done);
     if (!tc_part_paused(&gps->part)) {
         advance_setup(gps);
     }

@@ -10,8 +10,8 @@ typedef struct {
     uint8_t attempt;     /* at set-up; it chooses the baud rate to try */
     uint8_t step;        /* the next of the set-up */
     uint8_t awaited;     /* the id of the CFG message that awaits its answer, or 0 */
-    uint8_t received;    /* octets in `buffer` */
-    uint8_t buffer[124]; /* an unfinished frame, and room for one step's octets */
+    uint8_t received;    /* bytes in `buffer` */
+    uint8_t buffer[124]; /* an unfinished frame, and room for one step's bytes */
 } tc_ublox;
 
 void tc_ublox_init(tc_ublox *gps);

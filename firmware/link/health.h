@@ -1,5 +1,4 @@
-/* Reports of the sensors, battery, receiver and outputs. link/reports.c names each one's message.
- */
+/* Reports of the sensors, battery, receiver and outputs. link/reports.c names their messages. */
 #ifndef TC_LINK_HEALTH_H
 #define TC_LINK_HEALTH_H
 

@@ -81,8 +81,7 @@ struct tc_link {
     tc_channel channels[TC_CHANNEL_COUNT];
 };
 
-/* `link` must hold zeros. It keeps the first three pointers, so what they point to must not move.
- */
+/* `link` must hold zeros. It keeps pointers to `flight`, `status` and `input`. */
 void tc_link_init(tc_link *link, tc_flight *flight, const tc_status *status, tc_input_words *input,
                   const tc_identity *identity);
 

@@ -17,6 +17,12 @@ enum {
 
 };
 
+/* The autopilot sees the link's actions only after the poll, and these costs make that safe. */
+enum { COMMAND_COST = 2400, PARAM_SET_COST = 1800, HIL_INPUT_COST = 250 };
+_Static_assert(COMMAND_COST - TC_POLL_BUDGET > 0, "a command must have its poll to itself");
+_Static_assert(PARAM_SET_COST + HIL_INPUT_COST > TC_POLL_BUDGET,
+               "no input may follow a new parameter in one poll, as the settings are then stale");
+
 typedef struct {
     tc_handler handle; /* or NULL, for a message that is ignored */
     int32_t cost;      /* instructions: the most that the handler takes */
@@ -24,19 +30,19 @@ typedef struct {
 
 static service service_for(uint32_t id) {
     if (id - TC_MSG_TERCEL_INPUT < TC_INPUT_PARTS) {
-        return (service){tc_handle_hil_input, 250};
+        return (service){tc_handle_hil_input, HIL_INPUT_COST};
     }
     switch (id) {
     case TC_MSG_COMMAND_LONG:
-        return (service){tc_handle_command_long, 2400};
+        return (service){tc_handle_command_long, COMMAND_COST};
     case TC_MSG_COMMAND_INT:
-        return (service){tc_handle_command_int, 2400};
+        return (service){tc_handle_command_int, COMMAND_COST};
     case TC_MSG_PARAM_REQUEST_LIST:
         return (service){tc_handle_parameter_list, 150};
     case TC_MSG_PARAM_REQUEST_READ:
         return (service){tc_handle_parameter_read, 1500};
     case TC_MSG_PARAM_SET:
-        return (service){tc_handle_parameter_set, 1800};
+        return (service){tc_handle_parameter_set, PARAM_SET_COST};
     case TC_MSG_HIL_SENSOR:
         return (service){tc_handle_hil_sensor, 1100};
     case TC_MSG_HIL_GPS:

@@ -210,8 +210,7 @@ bool tc_handle_vision_pose(const tc_request *request) {
     tc_unpack_vision_position_estimate(&m, request->payload);
     tc_pose pose = {.fresh = tc_real32_is_nan(m.yaw)};
     int32_t angles[3];
-    /* A sender's angles may run to 2 pi, so they are read with a bit more range and then wrapped.
-     */
+    /* A sender's angles may run to 2 pi, so they are read with twice the range, and wrapped. */
     if (tc_reals_to_fixed(angles, (uint32_t[]){m.roll, m.pitch, m.yaw}, 3, TC_Q_ANGLE - 1)) {
         for (int axis = 0; axis < 3; axis++) {
             angles[axis] = tc_wrap_angle(tc_widen(angles[axis], 1));

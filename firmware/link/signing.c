@@ -174,8 +174,7 @@ static const char *setup_refusal(const tc_request *request, bool keyed, uint64_t
     if (link->flight->armed) {
         return tc_verdict_text(TC_VERDICT_ARMED);
     }
-    /* A key must not cross a radio. Clearing one may: that frame was signed, and holds no secret.
-     */
+    /* A key must not cross a radio. Clearing one may, as that frame is signed and no secret. */
     if (!request->channel->trusted && (keyed || !link->signing.keyed)) {
         return "send it over USB";
     }

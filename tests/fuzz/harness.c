@@ -42,20 +42,20 @@ size_t take_run(script *from, uint8_t *to, size_t most) {
     return length;
 }
 
-uint8_t crc8(uint8_t polynomial, const uint8_t *octets, size_t count) {
+uint8_t crc8(uint8_t polynomial, const uint8_t *bytes, size_t count) {
     static uint8_t table[256];
     if (table[1] != polynomial) {
-        for (unsigned octet = 0; octet < 256; octet++) {
-            unsigned crc = octet;
+        for (unsigned byte = 0; byte < 256; byte++) {
+            unsigned crc = byte;
             for (int bit = 0; bit < 8; bit++) {
                 crc = crc << 1 ^ (crc & 0x80 ? polynomial : 0);
             }
-            table[octet] = (uint8_t)crc;
+            table[byte] = (uint8_t)crc;
         }
     }
     uint8_t crc = 0;
     for (size_t index = 0; index < count; index++) {
-        crc = table[crc ^ octets[index]];
+        crc = table[crc ^ bytes[index]];
     }
     return crc;
 }

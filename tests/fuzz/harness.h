@@ -1,4 +1,4 @@
-/* What every harness shares. An input is a script: each step is an octet that says what happens,
+/* What every harness shares. An input is a script: each step is a byte that says what happens,
  * and then what that needs. A script that ends early reads as zeros. */
 #ifndef FUZZ_HARNESS_H
 #define FUZZ_HARNESS_H
@@ -21,11 +21,11 @@ uint16_t take16(script *from);
 uint32_t take32(script *from);
 void take(script *from, void *to, size_t count);
 
-/* A length of at most `most`, then that many octets. Returns the length. */
+/* A length of at most `most`, then that many bytes. Returns the length. */
 size_t take_run(script *from, uint8_t *to, size_t most);
 
 /* Starts at 0 and shifts left. It shares no code with the firmware's. */
-uint8_t crc8(uint8_t polynomial, const uint8_t *octets, size_t count);
+uint8_t crc8(uint8_t polynomial, const uint8_t *bytes, size_t count);
 
 /* Every one is a finite number in its range, and whole if it must be. */
 void require_parameters_in_range(const uint32_t *parameters, size_t count);

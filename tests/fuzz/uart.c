@@ -10,9 +10,9 @@ void uart_reset(void) {
     uart_begin_step(0);
 }
 
-void uart_feed(const uint8_t *octets, size_t count) {
+void uart_feed(const uint8_t *bytes, size_t count) {
     REQUIRE(uart.arrived + count <= UART_HISTORY);
-    memcpy(uart.history + uart.arrived, octets, count);
+    memcpy(uart.history + uart.arrived, bytes, count);
     uart.arrived += count;
 }
 
@@ -35,26 +35,26 @@ void tc_port_uart_open(tc_uart which, uint32_t baud) {
     REQUIRE(baud >= 9600 && baud <= 1500000);
 }
 
-size_t tc_port_uart_read(tc_uart which, uint8_t *octets, size_t capacity) {
+size_t tc_port_uart_read(tc_uart which, uint8_t *bytes, size_t capacity) {
     (void)which;
     uart.calls++;
     REQUIRE(uart.calls <= MOST_CALLS && capacity <= 256);
     const size_t unread = uart.arrived - uart.read;
     const size_t count = unread < capacity ? unread : capacity;
-    memcpy(octets, uart.history + uart.read, count);
+    memcpy(bytes, uart.history + uart.read, count);
     uart.read += count;
     return count;
 }
 
-bool tc_port_uart_write(tc_uart which, const uint8_t *octets, size_t count) {
+bool tc_port_uart_write(tc_uart which, const uint8_t *bytes, size_t count) {
     (void)which;
     REQUIRE(uart.written == 0 && count <= UART_WRITE_MOST);
-    memcpy(uart.sent, octets, count);
+    memcpy(uart.sent, bytes, count);
     uart.written = count;
     return true;
 }
 
-void tc_port_uart_set_failsafe_frame(const uint8_t *octets, size_t count) {
-    (void)octets;
+void tc_port_uart_set_failsafe_frame(const uint8_t *bytes, size_t count) {
+    (void)bytes;
     REQUIRE(count <= 20);
 }

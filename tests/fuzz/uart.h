@@ -20,7 +20,7 @@ extern fake_uart uart;
 
 /* The clock starts a second before it wraps. */
 void uart_reset(void);
-void uart_feed(const uint8_t *octets, size_t count);
+void uart_feed(const uint8_t *bytes, size_t count);
 void uart_feed_noise(script *from);
 
 /* Call it before each step of the driver. A step may call the port only a few times. */

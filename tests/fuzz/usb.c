@@ -22,7 +22,7 @@ static struct {
     size_t pushed[2];
     bool reset;
     unsigned accesses;
-    size_t asked, answered; /* octets, in the latest control transfer */
+    size_t asked, answered; /* bytes, in the latest control transfer */
 } bus;
 
 static tc_channel channel;

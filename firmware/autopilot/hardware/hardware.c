@@ -1,7 +1,6 @@
 #include "autopilot/hardware/hardware.h"
 
 enum {
-
     RECEIVER_LOST_MS = 300,
     IMU_GIVEN_UP_MS = 1000,
     HIL_WIND_DOWN_MS = 50 /* time enough to tell the IO to stop its pulses */

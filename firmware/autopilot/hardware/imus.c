@@ -16,7 +16,7 @@ enum {
     AXIS_RESIDUAL = TC_MILLI(50, TC_Q_RATE), /* it differs by this and 1/16 of the rate */
     CLIPPED = TC_WHOLE(34, TC_Q_RATE),       /* just under every gyro's full scale */
     SMOOTHING = 16,                          /* comparisons */
-    /* The limit that one comparison counts for, once the offset is known. */
+    /* The most that one comparison counts for, once the offset is known. */
     RATE_STEP_LIMIT = TC_MILLI(30, TC_Q_RATE),
     FORCE_STEP_LIMIT = TC_MILLI(500, TC_Q_ACCELERATION),
     /* More than the datasheets allow between two healthy chips. */
@@ -123,8 +123,8 @@ void tc_imus_sample(tc_imus *imus, tc_flight_input *input) {
         imus->probation = 0;
         return;
     }
-    if (axis_stuck || (fresh && tc_max(imus->rates.first_unchanged, imus->forces.first_unchanged) >=
-                                    FIRST_IS_STUCK)) {
+    const int32_t unchanged = tc_max(imus->rates.first_unchanged, imus->forces.first_unchanged);
+    if (axis_stuck || (fresh && unchanged >= FIRST_IS_STUCK)) {
         tc_sensor_restart(&imus->first);
     }
     if (imus->first.part.health != TC_HEALTH_WORKING) {

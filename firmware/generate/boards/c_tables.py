@@ -97,6 +97,8 @@ def _wiring(board: PixhawkBoard) -> Iterator[str]:
         "imus.unused": sensors.unused_imu,
         "compass": sensors.compass,
     }
+    for driver in sorted({chip.driver for revisions in places.values() for chip in revisions}):
+        yield f"extern const tc_chip tc_{driver};"
     members: dict[str, object] = {"supply": _supply(board)}
     for place, revisions in places.items():
         # Each revision points to the next, so C must see them from the last to the first.

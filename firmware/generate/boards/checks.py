@@ -133,7 +133,6 @@ def _check_sensors(board: PixhawkBoard) -> None:
 
 
 def _driver_names() -> list[str]:
-    """Read from the drivers' headers, so that a new driver needs no entry here."""
-    headers = "".join(path.read_text(encoding="utf-8") for path in _DRIVERS.rglob("*.h"))
-    declarations = re.findall(r"extern const tc_chip ([^;]+);", headers)
-    return sorted(re.findall(r"tc_(\w+)", " ".join(declarations)))
+    """Read from the drivers' sources, so that a new driver needs no entry in any list."""
+    sources = "".join(path.read_text(encoding="utf-8") for path in _DRIVERS.rglob("*.c"))
+    return sorted(re.findall(r"^const tc_chip tc_(\w+) =", sources, re.MULTILINE))

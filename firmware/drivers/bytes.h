@@ -1,6 +1,6 @@
-/* Numbers in the octet streams of chips and receivers. */
-#ifndef TC_DRIVERS_OCTETS_H
-#define TC_DRIVERS_OCTETS_H
+/* Numbers in the byte streams of chips and receivers. */
+#ifndef TC_DRIVERS_BYTES_H
+#define TC_DRIVERS_BYTES_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -19,15 +19,15 @@ static inline uint32_t tc_little_32(const uint8_t *at) {
     return (uint32_t)tc_little_16(at + 2) << 16 | tc_little_16(at);
 }
 
-/* Removes the first `done` of `count` octets, and returns how many are left. */
-static inline uint8_t tc_drop_octets(uint8_t *octets, size_t count, size_t done) {
+/* Removes the first `done` of `count` bytes, and returns how many are left. */
+static inline uint8_t tc_drop_bytes(uint8_t *bytes, size_t count, size_t done) {
     for (size_t i = done; done != 0 && i < count; i++) {
-        octets[i - done] = octets[i];
+        bytes[i - done] = bytes[i];
     }
     return (uint8_t)(count - done);
 }
 
-/* The CRCs of all octets, from those of the octets 128, 64 and so on down to 1: a CRC is linear. */
+/* The CRCs of all bytes, from those of the bytes 128, 64 and so on down to 1: a CRC is linear. */
 #define TC_CRC8_TABLE(...) {TC_CRC8_256(0, __VA_ARGS__)}
 #define TC_CRC8_256(x, bit, ...) TC_CRC8_128(x, __VA_ARGS__), TC_CRC8_128((x) ^ (bit), __VA_ARGS__)
 #define TC_CRC8_128(x, bit, ...) TC_CRC8_64(x, __VA_ARGS__), TC_CRC8_64((x) ^ (bit), __VA_ARGS__)
@@ -39,10 +39,10 @@ static inline uint8_t tc_drop_octets(uint8_t *octets, size_t count, size_t done)
 #define TC_CRC8_2(x, bit) (x), (x) ^ (bit)
 
 /* A CRC-8 that starts at 0 and shifts left. */
-static inline uint8_t tc_crc8(const uint8_t table[256], const uint8_t *octets, size_t count) {
+static inline uint8_t tc_crc8(const uint8_t table[256], const uint8_t *bytes, size_t count) {
     uint8_t crc = 0;
     for (size_t i = 0; i < count; i++) {
-        crc = table[crc ^ octets[i]];
+        crc = table[crc ^ bytes[i]];
     }
     return crc;
 }
