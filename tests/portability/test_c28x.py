@@ -36,14 +36,11 @@ def core(tmp_path_factory):
     """The compiler options and the sources."""
     generated = tmp_path_factory.mktemp("generated")
     subprocess.run([sys.executable, "-B", "-m", "generate", generated], cwd=FIRMWARE, check=True)
-    folders = [*(FIRMWARE / layer for layer in ("math", "laws", "flight", "link")), generated]
-    options = [
-        "-std=c11",
-        "-ffreestanding",
-        *(f"-I{f}" for f in (HERE / "c28x", FIRMWARE, generated)),
-    ]
-    sources = [source for folder in folders for source in sorted(folder.rglob("*.c"))]
-    return options, [*sources, *sorted(FIRMWARE.glob("autopilot/*.c"))]
+    includes = [f"-I{folder}" for folder in (HERE / "c28x", FIRMWARE, generated)]
+    sources = [*generated.glob("tables/*.c"), *FIRMWARE.glob("autopilot/*.c")]
+    for layer in ("math", "laws", "flight", "link"):
+        sources += (FIRMWARE / layer).rglob("*.c")
+    return ["-std=c11", "-ffreestanding", *includes], sorted(sources)
 
 
 def broken_rules(code):
