@@ -23,8 +23,8 @@ def uart(sent_at):
     """A receiver that waits for a falling edge and samples eight bits at its own rate."""
 
     def line(data, baud):
-        bits = np.unpackbits(np.frombuffer(data, np.uint8)[:, None], axis=1, bitorder="little")
-        levels = np.pad(bits, ((0, 0), (1, 1)), constant_values=((0, 0), (0, 1))).ravel()
+        sent = np.unpackbits(np.frombuffer(data, np.uint8)[:, None], axis=1, bitorder="little")
+        levels = np.pad(sent, ((0, 0), (1, 1)), constant_values=((0, 0), (0, 1))).ravel()
         step, busy_until, heard = sent_at / baud, 0.0, bytearray()
         for edge in np.flatnonzero(np.diff(levels.astype(int), prepend=1) < 0):
             if edge >= busy_until:

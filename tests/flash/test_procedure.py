@@ -201,7 +201,8 @@ def test_an_upload_that_was_cut_short_leaves_nothing_in_ardupilots_next(file, tm
     whole = stock_board(bootloader="ardupilot", kind=CutBoard)
     flash(file, whole)
     other = stock_image(seed=2)
-    (folder := tmp_path / "other").mkdir()
+    folder = tmp_path / "other"
+    folder.mkdir()
     for cut_at in range(whole.writes):
         board = stock_board(bootloader="ardupilot", kind=CutBoard)
         board.cut_at, board.share = cut_at, 0

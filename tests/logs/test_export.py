@@ -113,7 +113,8 @@ def test_a_stale_topic_does_not_stretch_a_ulog(tmp_path):
     data = bytearray(ulog(101, ["probe:uint64_t timestamp;int16_t i;", "plan:uint64_t timestamp;"]))
     data[8:16] = struct.pack("<Q", 50_000)
     data += ulog_message("A", b"\0\1\0plan") + ulog_message("D", struct.pack("<HQ", 1, 10**9))
-    (path := tmp_path / "stale.ulg").write_bytes(data)
+    path = tmp_path / "stale.ulg"
+    path.write_bytes(data)
     summary = summarise(path)
     assert (summary.counts["plan"], summary.duration) == (1, pytest.approx(0.05))
     assert summary.timings["probe"].first == pytest.approx(0.05)

@@ -47,7 +47,8 @@ def ulog(tmp_path):
 def link_log(tmp_path):
     board, path = NativeBoard(), tmp_path / "link.tlog"
     with TlogWriter(path) as log:
-        connection = talk_to(board, port := board.port(0), tlog=log)
+        port = board.port(0)
+        connection = talk_to(board, port, tlog=log)
         enter_hil(connection, dialect.TERCEL_HIL_LOCKSTEP, vehicle_parameters())
         arm(connection)
         rng = np.random.default_rng(0)

@@ -87,7 +87,8 @@ def test_the_port_is_read_while_plotjuggler_is_fed(monkeypatch):
 
         def read(self, size):
             cable.sleep(0 if held else self.timeout)
-            data, held[:size] = bytes(held[:size]), b""
+            data = bytes(held[:size])
+            del held[:size]
             return data
 
     def send(_feed, _sender, _name, rows):

@@ -69,9 +69,8 @@ def test_a_bad_choice_is_refused(log, tmp_path, options, cause):
 
 
 def test_a_gimbal_is_not_drawn_as_its_vehicle(tmp_path):
-    (path := tmp_path / "gimbal.tlog").write_bytes(
-        tlog([attitude(0), attitude(999, component=154)] * 50)
-    )
+    path = tmp_path / "gimbal.tlog"
+    path.write_bytes(tlog([attitude(0), attitude(999, component=154)] * 50))
     _, _, charts = drawn(path, tmp_path / "new folder", fields=["ATTITUDE.yaw"])
     assert values(charts[-1]["data"][0]["y"]).tolist() == [0] * 50
 

@@ -71,8 +71,8 @@ def check_parts(session: Session) -> Iterator[Check]:
     if reading.battery_voltage < _NO_BATTERY_V:
         yield Check("Battery", "note", "none is connected, so the motors cannot turn")
     else:
-        reading = f"{reading.battery_voltage:.2f} V, {reading.battery_current:.1f} A"
-        yield Check("Battery", "ok", f"{reading}. If a meter disagrees, set BAT_VOLT_SCALE.")
+        measured = f"{reading.battery_voltage:.2f} V, {reading.battery_current:.1f} A"
+        yield Check("Battery", "ok", f"{measured}. If a meter disagrees, set BAT_VOLT_SCALE.")
     if reading.parts["imu"].health == "working":
         size = float(sum(reading.accelerometer**2) ** 0.5)
         cure = "Keep the vehicle still; if it is still, the accelerometer is faulty."
