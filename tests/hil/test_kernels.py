@@ -139,7 +139,7 @@ class _Motion(NamedTuple):
 @pytest.mark.parametrize(
     ("owner", "name", "value"),
     [
-        (ground, "_FRICTION", 0.7),
+        (ground, "_FRICTION_COEFFICIENT", 0.7),
         (ground.contact, "__code__", (lambda depth, velocity: velocity).__code__),
         (noise, "_NORMAL", np.roll(noise._NORMAL, 1)),
         (wind, "normals", noise.uniform),

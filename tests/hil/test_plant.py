@@ -27,6 +27,26 @@ def test_stepping_from_python_is_the_same_as_running():
     assert plant.truth == tape.truth[50]
 
 
+def test_sensing_a_row_again_changes_nothing():
+    faults = [{"sensor": "gyro", "kind": "stuck", "at": 0.02}, {"sensor": "gps", "at": 0.03}]
+    scenario = load_scenario("slung-load").changed(
+        estimator="onboard", navigation={"faults": faults}
+    )
+    plant = Plant(scenario, 3)
+    tape = Tape.blank(2)
+    for _ in range(50):
+        plant.run(tape, 0, 1)
+        before = plant.world.tobytes(), tape.inputs[1].tobytes()
+        plant.run(tape, 1, 1)
+        assert (plant.world.tobytes(), tape.inputs[1].tobytes()) == before
+
+
+def test_a_tape_of_other_records_is_refused():
+    tape = Tape.blank(2)
+    with pytest.raises(TypeError):
+        Plant(ideal()).run(tape._replace(inputs=tape.truth), 0, 1)
+
+
 def test_running_off_the_tape_is_refused():
     with pytest.raises(IndexError):
         Plant(ideal()).run(Tape.blank(10), 0, 10)

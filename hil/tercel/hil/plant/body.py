@@ -14,6 +14,7 @@ from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.vectors import (
     Quaternion,
     Vector,
+    Wrench,
     add_scaled,
     cross,
     dot,
@@ -29,32 +30,36 @@ from tercel.hil.plant.vectors import (
 from tercel.hil.scenario import Scenario
 
 BODY = layout(
-    mass=float,
-    inertia=3,
+    mass=float,  # kg
+    inertia=3,  # kg m^2, about the body's axes
     inverse_mass=float,
     inverse_inertia=3,
     drag=3,  # N/(m/s)^2
     speed_damping=float,  # N/(m/s)
     rate_damping=3,  # N m/(rad/s)
-    position=3,
-    velocity=3,
-    attitude=4,
-    rates=3,
-    acceleration=3,
-    angular_acceleration=3,
+    position=3,  # world frame
+    velocity=3,  # world frame
+    attitude=4,  # from body to world
+    rates=3,  # body frame
+    acceleration=3,  # world frame, in the last step
+    angular_acceleration=3,  # body frame, in the last step
     specific_force=3,  # body frame: what an ideal accelerometer reads
 )
 
 
 class Motion(NamedTuple):
+    """The body's state at one instant."""
+
     position: Vector
     velocity: Vector
     attitude: Quaternion
     rates: Vector
 
 
-def draw_body(body: Struct, scenario: Scenario, random: np.random.Generator) -> None:
-    airframe, spread = scenario.airframe, scenario.spread
+def draw_body(world: Struct, scenario: Scenario, random: np.random.Generator) -> None:
+    body = world["body"]
+    airframe = scenario.airframe
+    spread = scenario.spread
     body["mass"] = airframe.mass * random.uniform(*spread.mass)
     body["inertia"] = airframe.inertia * random.uniform(*spread.inertia, 3)
     body["inverse_mass"] = 1 / body["mass"]
@@ -67,7 +72,9 @@ def draw_body(body: Struct, scenario: Scenario, random: np.random.Generator) -> 
 
 @kernel
 def predict(body: Struct, ahead: float) -> Motion:
-    velocity, rates = vector(body.velocity), vector(body.rates)
+    """The motion `ahead` seconds from now, if the last step's accelerations go on."""
+    velocity = vector(body.velocity)
+    rates = vector(body.rates)
     return Motion(
         add_scaled(vector(body.position), ahead, velocity),
         add_scaled(velocity, ahead, vector(body.acceleration)),
@@ -77,22 +84,26 @@ def predict(body: Struct, ahead: float) -> Motion:
 
 
 @kernel
-def body_drag(body: Struct, airspeed: Vector, rates: Vector) -> tuple[Vector, Vector]:
-    """Force and torque, in the body frame like those of every other part."""
+def drag_wrench(world: Struct, motion: Motion, airspeed: Vector) -> Wrench:
+    """The airframe's own drag, and the damping of its rotation."""
+    body = world.body
     quadratic = scale(-sqrt(dot(airspeed, airspeed)), times(vector(body.drag), airspeed))
     force = add_scaled(quadratic, -body.speed_damping, airspeed)
-    return force, scale(-1.0, times(vector(body.rate_damping), rates))
+    return force, scale(-1.0, times(vector(body.rate_damping), motion.rates))
 
 
 @kernel
-def move(body: Struct, midpoint: Motion, force: Vector, torque: Vector, step: float) -> None:
+def integrate(body: Struct, midpoint: Motion, wrench: Wrench, step: float) -> None:
+    """Advances by a step under gravity and the wrench, by Newton's and Euler's equations."""
+    force, torque = wrench
     specific_force = scale(body.inverse_mass, force)
     north, east, down = rotate(midpoint.attitude, specific_force)
     acceleration = north, east, down + GRAVITY
     gyroscopic = cross(midpoint.rates, times(vector(body.inertia), midpoint.rates))
     angular = times(vector(body.inverse_inertia), subtract(torque, gyroscopic))
 
-    velocity, rates = vector(body.velocity), vector(body.rates)
+    velocity = vector(body.velocity)
+    rates = vector(body.rates)
     mean_velocity = add_scaled(velocity, 0.5 * step, acceleration)
     mean_rates = add_scaled(rates, 0.5 * step, angular)
     store(body.position, add_scaled(vector(body.position), step, mean_velocity))

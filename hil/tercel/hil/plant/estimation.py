@@ -5,52 +5,51 @@ from typing import Any
 
 from tercel.core.table import ENUMS, OUTPUT
 from tercel.hil.kernels import Struct, kernel, layout
-from tercel.hil.plant.vectors import add_scaled, dot, multiply, quaternion, vector
+from tercel.hil.plant.vectors import add_scaled, dot, inverse_of_fixed, multiply, quaternion, vector
 
-_ATTITUDE_UNIT, _POSITION_UNIT, _VELOCITY_UNIT = (
-    2.0 ** -OUTPUT.fields[f"estimate_{name}"].q for name in ("attitude", "position", "velocity")
-)
-_ATTITUDE, _PLACE = (
-    ENUMS["valid"]["attitude"],
-    ENUMS["valid"]["position"] | ENUMS["valid"]["height"],
-)
+_ATTITUDE_LSB = 2.0 ** -OUTPUT.fields["estimate_attitude"].q
+_POSITION_LSB = 2.0 ** -OUTPUT.fields["estimate_position"].q
+_VELOCITY_LSB = 2.0 ** -OUTPUT.fields["estimate_velocity"].q
+_ATTITUDE_VALID = ENUMS["valid"]["attitude"]
+_POSITION_VALID = ENUMS["valid"]["position"] | ENUMS["valid"]["height"]
 
-# Sums of squares, over the ticks in which the estimate claimed to be valid.
+# Sums of squared errors, over the ticks in which the estimate claimed to be valid.
 ESTIMATION = layout(
-    attitude_ticks=int, tilt=float, heading=float, place_ticks=int, position=float, velocity=float
+    attitude_ticks=int,
+    tilt=float,
+    heading=float,
+    position_ticks=int,
+    position=float,
+    velocity=float,
 )
 
 
 @kernel
 def score_estimate(sums: Struct, body: Struct, outputs: Struct) -> None:
-    if outputs.estimate_valid & _ATTITUDE:
-        w, x, y, z = quaternion(outputs.estimate_attitude)
-        unit = _ATTITUDE_UNIT
-        w, x, y, z = multiply(
-            quaternion(body.attitude), (w * unit, -x * unit, -y * unit, -z * unit)
-        )
+    if outputs.estimate_valid & _ATTITUDE_VALID:
+        inverse = inverse_of_fixed(outputs.estimate_attitude, _ATTITUDE_LSB)
+        # The error is a rotation in the world frame, so z is about the vertical.
+        w, x, y, z = multiply(quaternion(body.attitude), inverse)
         sums.attitude_ticks += 1
         sums.tilt += (2 * atan2(sqrt(x * x + y * y), sqrt(w * w + z * z))) ** 2
         sums.heading += (2 * atan2(abs(z), abs(w))) ** 2
-    if outputs.estimate_valid & _PLACE == _PLACE:
-        position = add_scaled(
-            vector(body.position), -_POSITION_UNIT, vector(outputs.estimate_position)
-        )
-        velocity = add_scaled(
-            vector(body.velocity), -_VELOCITY_UNIT, vector(outputs.estimate_velocity)
-        )
-        sums.place_ticks += 1
-        sums.position += dot(position, position)
-        sums.velocity += dot(velocity, velocity)
+    if outputs.estimate_valid & _POSITION_VALID == _POSITION_VALID:
+        position = vector(outputs.estimate_position)
+        velocity = vector(outputs.estimate_velocity)
+        position_error = add_scaled(vector(body.position), -_POSITION_LSB, position)
+        velocity_error = add_scaled(vector(body.velocity), -_VELOCITY_LSB, velocity)
+        sums.position_ticks += 1
+        sums.position += dot(position_error, position_error)
+        sums.velocity += dot(velocity_error, velocity_error)
 
 
 def estimate_figures(sums: Struct) -> dict[str, Any]:
-    """Only those that there was something to score on."""
+    """The RMS errors. One is left out if that part of the estimate was never valid."""
     figures = {}
     if ticks := sums["attitude_ticks"]:
         figures["estimate_tilt_rms_deg"] = degrees(sqrt(sums["tilt"] / ticks))
         figures["estimate_heading_rms_deg"] = degrees(sqrt(sums["heading"] / ticks))
-    if ticks := sums["place_ticks"]:
+    if ticks := sums["position_ticks"]:
         figures["estimate_position_rms_m"] = sqrt(sums["position"] / ticks)
         figures["estimate_velocity_rms_m_s"] = sqrt(sums["velocity"] / ticks)
     return figures

@@ -9,47 +9,39 @@ import numpy as np
 from tercel.airframe import MAX_ROTORS
 from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.kernels import Struct, call_c, compiled, kernel, layout
-from tercel.hil.plant.battery import BATTERY, supply
-from tercel.hil.plant.body import BODY, body_drag, move, predict
-from tercel.hil.plant.faults import FAULTS, spoil
-from tercel.hil.plant.ground import GROUND, ground_reaction
-from tercel.hil.plant.load import LOAD, carry
-from tercel.hil.plant.navigation import NAVIGATION, remember, report_navigation
-from tercel.hil.plant.rotors import ROTORS, rotor_side_effects, rotor_thrust, spin_rotors
-from tercel.hil.plant.scoring import SCORING, score
-from tercel.hil.plant.sensors import SENSORS, bend, report, sample
+from tercel.hil.plant.battery import supply
+from tercel.hil.plant.body import integrate, predict
+from tercel.hil.plant.effects import EFFECTS, add_wrenches
+from tercel.hil.plant.faults import apply_faults
+from tercel.hil.plant.navigation import NAVIGATION, report_navigation, step_navigation
+from tercel.hil.plant.rotors import rotor_thrust, step_rotors
+from tercel.hil.plant.scoring import SCORING, score_tick
+from tercel.hil.plant.sensors import report_sensors, sample_imu, step_frame_mode
 from tercel.hil.plant.sortie import SORTIE, check_for_loss, report_sortie
-from tercel.hil.plant.torques import TORQUES, disturb
+from tercel.hil.plant.torques import disturbance_torque
 from tercel.hil.plant.vectors import add, conjugate, quaternion, rotate, store, subtract, vector
-from tercel.hil.plant.wind import WIND, blow
+from tercel.hil.plant.wind import step_wind
 
 _SAFETY_ON = ENUMS["hardware"]["safety_on"]
 
 WORLD = layout(
-    step=float,  # s
+    step=float,  # s, of the integration
     steps_per_tick=int,
     steps=int,  # negative before the scenario starts
-    starts_held=bool,
-    time=float,
-    period=float,  # after which the scenario's events repeat
+    starts_held=bool,  # whether the vehicle is kept still, with its safety switch on, until then
+    time=float,  # s
+    period=float,  # s after which the scenario's events repeat
     period_start=float,
-    scenario_time=float,
+    scenario_time=float,  # s since `period_start`
     tick=np.intp,  # address of the C tick; 0 if the caller provides the outputs
     flight=np.intp,  # address of its state
-    body=BODY,
-    wind=WIND,
-    torques=TORQUES,
-    ground=GROUND,
-    load=LOAD,
-    sensors=SENSORS,
     scoring=SCORING,
-    battery=BATTERY,
     sortie=SORTIE,
-    faults=FAULTS,
-    rotors=ROTORS,
+    **{effect.name: effect.layout for effect in EFFECTS},
     navigation=NAVIGATION,
 )
 
+# What a log keeps of the world at each tick.
 TRUTH = np.dtype(
     [
         ("position", "f4", (3,)),
@@ -68,16 +60,24 @@ TRUTH = np.dtype(
 
 
 @kernel
-def _sense(world: Struct, inputs: Struct, truth: Struct) -> None:
-    """It may run more than once for a tick."""
-    body, rotors = world.body, world.rotors
-    report(world.sensors, body, world.steps, inputs)
-    report_navigation(world.navigation, world, inputs)
-    spoil(world.faults, world, inputs)
+def _sense(world: Struct, inputs: Struct) -> None:
+    """Writes every sensor's reading into an input record.
+
+    A run senses the row at which it stops, and the next run senses that row again. So nothing here
+    may advance any state, or a flight would depend on how it is split into runs.
+    """
+    report_sensors(world, inputs)
+    report_navigation(world, inputs)
+    apply_faults(world, inputs)
     if world.sortie.enabled:
         report_sortie(world.sortie, world, inputs)
     if world.starts_held:
-        inputs.hardware = _SAFETY_ON * (world.steps < 0)
+        inputs.hardware = _SAFETY_ON if world.steps < 0 else 0
+
+
+@kernel
+def _record_truth(world: Struct, truth: Struct) -> None:
+    body = world.body
     store(truth.position, vector(body.position))
     store(truth.velocity, vector(body.velocity))
     store(truth.attitude, quaternion(body.attitude))
@@ -88,32 +88,26 @@ def _sense(world: Struct, inputs: Struct, truth: Struct) -> None:
     store(truth.load_position, vector(world.load.position))
     truth.tension = world.load.tension
     for i in range(MAX_ROTORS):
-        truth.rotor_speed[i] = rotors.speed[i] * rotors.speed_max
+        truth.rotor_speed[i] = world.rotors.speed[i] * world.rotors.speed_max
 
 
 @kernel
 def _advance(world: Struct, commands: Any) -> None:
-    body, step = world.body, world.step
-    spin_rotors(world.rotors, commands, world.steps, step, supply(world.battery, world.time))
-    blow(world.wind, world.steps)
+    """Moves the vehicle by one step under these motor commands."""
+    body = world.body
+    step = world.step
+    step_rotors(world.rotors, commands, world.steps, step, supply(world.battery, world.time))
+    step_wind(world.wind, world.steps)
     midpoint = predict(body, 0.5 * step)
     through_air = subtract(midpoint.velocity, vector(world.wind.velocity))
     airspeed = rotate(conjugate(midpoint.attitude), through_air)
 
-    thrust, torque = rotor_thrust(world.rotors)
-    bend(world.sensors, body, torque, step)
-    force, torque = (
-        (0.0, 0.0, -thrust),
-        add(torque, disturb(world.torques, world, thrust, airspeed)),
-    )
-    for more_force, more_torque in (
-        body_drag(body, airspeed, midpoint.rates),
-        rotor_side_effects(world.rotors, airspeed, midpoint.rates),
-        ground_reaction(world.ground, body.mass, midpoint),
-        carry(world.load, world, midpoint),
-    ):
-        force, torque = add(force, more_force), add(torque, more_torque)
-    move(body, midpoint, force, torque, step)
+    thrust, rotor_torque = rotor_thrust(world.rotors)
+    step_frame_mode(world.sensors, body, rotor_torque, step)
+    force = 0.0, 0.0, -thrust
+    torque = add(rotor_torque, disturbance_torque(world, thrust, airspeed))
+    wrench = add_wrenches(world, midpoint, airspeed, (force, torque))
+    integrate(body, midpoint, wrench, step)
 
 
 @kernel
@@ -132,25 +126,27 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
     """
     world = worlds[0]
     while True:
-        _sense(world, inputs[row], truth[row])
+        _sense(world, inputs[row])
+        _record_truth(world, truth[row])
         if row >= stop or world.scoring.ending:
             return row
         if world.tick:
             call_c(world.tick, world.flight, inputs[row:].ctypes.data, outputs[row:].ctypes.data)
         if world.scoring.enabled:
-            score(world.scoring, world, outputs[row], truth[row])
+            score_tick(world, outputs[row], truth[row])
         if world.sortie.enabled:
             check_for_loss(world.sortie, world, outputs[row])
         for i in range(world.steps_per_tick):
             if world.steps >= 0 or not world.starts_held:
                 _advance(world, outputs[row].motors)
             _count_step(world)
-            remember(world.navigation, world.body, world.steps)
-            sample(world.sensors, world, 1 / (i + 1))
+            step_navigation(world)
+            sample_imu(world, 1 / (i + 1))
         row += 1
 
 
 @cache
 def compiled_loop() -> Callable[..., int]:
+    """`_run`, compiled. Call this before forking workers, so that they need not each load it."""
     arrays = (np.zeros(1, dtype) for dtype in (WORLD, INPUT.dtype, OUTPUT.dtype, TRUTH))
     return compiled(_run, *arrays, 0, 0)

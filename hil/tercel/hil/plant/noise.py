@@ -14,6 +14,7 @@ from tercel.hil.kernels import kernel
 from tercel.hil.plant.vectors import Vector
 
 Stream = np.uint64
+"""The key of one sequence of random numbers."""
 
 # Normal deviates come from a table of quantiles, so they end at 3.7 standard deviations.
 _BITS = 12
@@ -23,7 +24,7 @@ _NORMAL = (_QUANTILES / _QUANTILES.std()).astype(np.float32)
 
 
 def generator(seed: int, name: str) -> np.random.Generator:
-    """For what is drawn once, before the flight."""
+    """The generator for whatever `name` draws once, before the flight."""
     return np.random.default_rng([seed, crc32(name.encode())])
 
 
@@ -37,7 +38,7 @@ def lag_gain(step: float, lag: float) -> float:
 
 
 def unit_drive(gain: float) -> float:
-    """The white noise that keeps a lag with this gain at unit variance."""
+    """The deviation of the white noise that keeps a lag with this gain at unit variance."""
     return sqrt(gain * (2 - gain))
 
 
@@ -52,12 +53,13 @@ def _bits(stream: Stream, count: int) -> np.uint64:
 
 @kernel
 def uniform(stream: Stream, count: int, low: float, high: float) -> float:
+    """Number `count` of the stream, from the top 53 bits, which is all that a float holds."""
     return low + (high - low) * 2.0**-53 * float(_bits(stream, count) >> np.uint64(11))
 
 
 @kernel
 def normals(stream: Stream, count: int, deviation: float) -> Vector:
-    """Three independent normal deviates."""
+    """Three independent normal deviates, from three groups of bits of number `count`."""
     z = _bits(stream, count)
     return (
         deviation * _NORMAL[z & _MASK],

@@ -10,19 +10,13 @@ from tercel.core.constants import GRAVITY
 from tercel.core.flight import Flight
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.kernels import Struct
-from tercel.hil.plant.battery import draw_battery
-from tercel.hil.plant.body import draw_body
-from tercel.hil.plant.faults import draw_faults
-from tercel.hil.plant.ground import place_ground, rest_on_ground
-from tercel.hil.plant.load import draw_load
+from tercel.hil.plant.effects import draw_effects
+from tercel.hil.plant.ground import rest_on_ground
 from tercel.hil.plant.loop import TRUTH, WORLD, compiled_loop
 from tercel.hil.plant.navigation import draw_navigation
 from tercel.hil.plant.noise import generator
-from tercel.hil.plant.rotors import draw_rotors, hold_speeds
-from tercel.hil.plant.sensors import draw_sensors
-from tercel.hil.plant.torques import draw_torques
+from tercel.hil.plant.rotors import hold_speeds
 from tercel.hil.plant.vectors import conjugate, multiply, rotate
-from tercel.hil.plant.wind import draw_wind
 from tercel.hil.scenario import Scenario
 from tercel.signals import from_euler
 
@@ -79,9 +73,7 @@ class Plant:
             hold_speeds(self.world["rotors"], np.sqrt(scenario.airframe.hover_shares))
         if held_ticks:
             self._hold(held_ticks)
-        draw_navigation(
-            self.world["navigation"], scenario, generator(seed, "navigation"), self.world
-        )
+        draw_navigation(self.world, scenario, generator(seed, "navigation"))
         self.world["sensors"]["gyro"] = body["rates"]
         self.world["sensors"]["accelerometer"] = body["specific_force"]
 
@@ -134,15 +126,6 @@ class Plant:
     def _draw(self, scenario: Scenario, seed: int) -> None:
         world = self.world
         steps = world["steps_per_tick"] = ceil(MIN_STEP_RATE / scenario.loop_rate)
-        step = world["step"] = 1 / (scenario.loop_rate * steps)
+        world["step"] = 1 / (scenario.loop_rate * steps)
         world["period"] = scenario.duration
-        draw_body(world["body"], scenario, generator(seed, "body"))
-        draw_rotors(world["rotors"], scenario, generator(seed, "rotors"), step)
-        draw_wind(world["wind"], scenario.wind, generator(seed, "wind"), step)
-        draw_torques(world["torques"], scenario, generator(seed, "torques"), step)
-        draw_load(world["load"], scenario, generator(seed, "load"), world["body"])
-        draw_sensors(world["sensors"], scenario, generator(seed, "sensors"), world)
-        draw_battery(world["battery"], scenario.faults.battery_sag)
-        if scenario.estimator != "external":
-            draw_faults(world["faults"], scenario.navigation.faults, generator(seed, "faults"))
-        place_ground(world["ground"], scenario.ground, world["body"])
+        draw_effects(world, scenario, seed)

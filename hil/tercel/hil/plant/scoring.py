@@ -7,20 +7,23 @@ from tercel.core.table import OUTPUT
 from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.estimation import ESTIMATION, score_estimate
 from tercel.hil.plant.noise import lag_gain
-from tercel.hil.plant.vectors import dot, multiply, quaternion, subtract, vector
+from tercel.hil.plant.vectors import dot, inverse_of_fixed, multiply, quaternion, subtract, vector
 
-_REFERENCE_UNIT = 2.0 ** -OUTPUT.fields["reference"].q
-_TORQUE_UNIT = 2.0 ** -OUTPUT.fields["torque"].q
-_ACTIVITY_LAG = 0.03  # s
+_REFERENCE_LSB = 2.0 ** -OUTPUT.fields["reference"].q
+_TORQUE_LSB = 2.0 ** -OUTPUT.fields["torque"].q
+_ACTIVITY_LAG = 0.03  # s; activity is what a low-pass filter with this lag takes out of the torque
 
 MAX_RATE = 60.0  # rad/s; the gyro's Q format ends at 64
-MAX_DISTANCE = 25.0  # m
+MAX_DISTANCE = 25.0  # m from the setpoint
 # The attitude is lost after 2 s of the first error, or 5 s of the second in roll and pitch.
-_LOST_ANGLE, _LOST_TILT = radians(60), radians(10)
+_LOST_ANGLE = radians(60)
+_LOST_TILT = radians(10)
 _MAX_TIME_LOST = 2.0  # s
 
 
 class Ending(IntEnum):
+    """Why the scoring stopped a flight."""
+
     FLYING = 0
     SPINNING = 1
     ATTITUDE_LOST = 2
@@ -31,14 +34,15 @@ class Ending(IntEnum):
 SCORING = layout(
     enabled=bool,
     tracks_position=bool,
-    start=float,
+    start=float,  # s, of the window that is scored
     end=float,
-    period=float,
-    smoothing=float,
+    period=float,  # s, of a tick
+    smoothing=float,  # the gain of the activity's filter
     smooth_torque=3,
     last_setpoint=3,
-    time_lost=float,
+    time_lost=float,  # s for which the attitude has been far off, less what has been forgiven
     ending=int,
+    # The rest cover only the window. Each `squares` is a sum of squares.
     ticks=int,
     attitude_squares=3,
     attitude_peak=float,
@@ -54,53 +58,61 @@ SCORING = layout(
 def start_scoring(
     scoring: Struct, window: tuple[float, float], loop_rate: float, tracks_position: bool
 ) -> None:
-    scoring["enabled"], scoring["tracks_position"] = True, tracks_position
+    scoring["enabled"] = True
+    scoring["tracks_position"] = tracks_position
     scoring["start"], scoring["end"] = window
     scoring["period"] = 1 / loop_rate
     scoring["smoothing"] = lag_gain(1 / loop_rate, _ACTIVITY_LAG)
 
 
 @kernel
-def _score_attitude(scoring: Struct, body: Struct, outputs: Struct, counts: bool) -> None:
-    w, x, y, z = quaternion(outputs.reference)
-    unit = _REFERENCE_UNIT
-    error = multiply((w * unit, -x * unit, -y * unit, -z * unit), quaternion(body.attitude))
+def _score_attitude(scoring: Struct, body: Struct, outputs: Struct, in_window: bool) -> None:
+    error = multiply(inverse_of_fixed(outputs.reference, _REFERENCE_LSB), quaternion(body.attitude))
     axis = error[1], error[2], error[3]
-    sine = sqrt(dot(axis, axis))
-    # A small error, as nearly all are, needs only the series of the arcsine.
-    stretch = 2 + sine * sine / 3 if sine < 0.01 else 2 * asin(min(sine, 1.0)) / sine
-    angle = stretch * sine
-    tilted = stretch * stretch * (axis[0] * axis[0] + axis[1] * axis[1]) > _LOST_TILT * _LOST_TILT
-    # A vehicle that tumbles or rocks passes through the right attitude, so forgive slowly.
-    pace = 1.0 if angle > _LOST_ANGLE else 0.4 if tilted else -0.1
+    sine = sqrt(dot(axis, axis))  # of half the angle
+    # This turns `axis` into a rotation vector. A small error, as nearly all are, needs only the
+    # series of the arcsine.
+    to_radians = 2 + sine * sine / 3 if sine < 0.01 else 2 * asin(min(sine, 1.0)) / sine
+    angle = to_radians * sine
+    tilt_squared = to_radians * to_radians * (axis[0] * axis[0] + axis[1] * axis[1])
+    if angle > _LOST_ANGLE:
+        pace = 1.0
+    elif tilt_squared > _LOST_TILT * _LOST_TILT:
+        pace = 0.4
+    else:  # A vehicle that tumbles or rocks passes through the right attitude, so forgive slowly.
+        pace = -0.1
     scoring.time_lost = max(scoring.time_lost + pace * scoring.period, 0.0)
     for i in range(3):
-        torque = outputs.torque[i] * _TORQUE_UNIT
+        torque = outputs.torque[i] * _TORQUE_LSB
         scoring.smooth_torque[i] += scoring.smoothing * (torque - scoring.smooth_torque[i])
-        if counts:
-            rough, off = torque - scoring.smooth_torque[i], stretch * axis[i]
-            scoring.activity_squares[i] += rough * rough
-            scoring.attitude_squares[i] += off * off
-    if counts:
+        if in_window:
+            chatter = torque - scoring.smooth_torque[i]
+            scoring.activity_squares[i] += chatter * chatter
+            axis_error = to_radians * axis[i]
+            scoring.attitude_squares[i] += axis_error * axis_error
+    if in_window:
         scoring.attitude_peak = max(scoring.attitude_peak, angle)
 
 
 @kernel
-def _score_position(scoring: Struct, world: Struct, truth: Struct, counts: bool) -> None:
-    setpoint, load = vector(truth.position_setpoint), world.load
+def _score_position(scoring: Struct, world: Struct, truth: Struct, in_window: bool) -> None:
+    setpoint = vector(truth.position_setpoint)
     error = subtract(vector(world.body.position), setpoint)
     squared = dot(error, error)
     if squared > MAX_DISTANCE * MAX_DISTANCE:
         scoring.ending = Ending.ASTRAY.value
-    resting = True
+    setpoint_still = True
     for i in range(3):
-        resting &= setpoint[i] == scoring.last_setpoint[i]
+        setpoint_still &= setpoint[i] == scoring.last_setpoint[i]
         scoring.last_setpoint[i] = setpoint[i]
-    if not counts:
+    if not in_window:
         return
     scoring.position_squares += squared
     scoring.position_peak = max(scoring.position_peak, squared)
-    if resting and load.attached and not (world.ground.present and load.position[2] >= 0):
+    # A load must swing to follow a moving path, so only what is left at a stop counts.
+    load = world.load
+    load_on_ground = world.ground.present and load.position[2] >= 0
+    if setpoint_still and load.attached and not load_on_ground:
         north, east, down = vector(load.direction)
         swing = atan2(sqrt(north * north + east * east), down)
         scoring.swing_squares += swing * swing
@@ -108,16 +120,18 @@ def _score_position(scoring: Struct, world: Struct, truth: Struct, counts: bool)
 
 
 @kernel
-def score(scoring: Struct, world: Struct, outputs: Struct, truth: Struct) -> None:
-    counts = scoring.start <= world.time < scoring.end
-    scoring.ticks += counts
-    _score_attitude(scoring, world.body, outputs, counts)
+def score_tick(world: Struct, outputs: Struct, truth: Struct) -> None:
+    """Adds a tick to the sums, and sets `ending` if the flight is lost."""
+    scoring = world.scoring
+    in_window = scoring.start <= world.time < scoring.end
+    scoring.ticks += in_window
+    _score_attitude(scoring, world.body, outputs, in_window)
     if scoring.tracks_position:
-        _score_position(scoring, world, truth, counts)
-    if counts:
+        _score_position(scoring, world, truth, in_window)
+    if in_window:
         score_estimate(scoring.estimation, world.body, outputs)
     rates = vector(world.body.rates)
-    if not dot(rates, rates) < MAX_RATE * MAX_RATE:
+    if not dot(rates, rates) < MAX_RATE * MAX_RATE:  # A NaN ends the flight too.
         scoring.ending = Ending.SPINNING.value
     elif world.ground.crashed:
         scoring.ending = Ending.CRASHED.value

@@ -6,6 +6,10 @@ from tercel.hil.kernels import kernel
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
+Wrench = tuple[Vector, Vector]
+"""A force in N and a torque in N m about the centre of mass, both in the body frame."""
+
+ZERO = (0.0, 0.0, 0.0)
 
 _INT32_MAX = 2.0**31 - 1
 
@@ -27,12 +31,12 @@ def store(array: Any, values: tuple[float, ...]) -> None:
 
 
 @kernel
-def store_fixed(array: Any, values: tuple[float, ...], unit: float) -> None:
-    """Rounds to a Q format in which 1 is `unit`, and clips to 32 bits as a sensor would."""
+def store_fixed(array: Any, values: tuple[float, ...], one: float) -> None:
+    """Rounds to a Q format in which 1.0 is `one`, and clips to 32 bits as a sensor would."""
     for i in range(len(values)):
-        scaled = values[i] * unit
+        scaled = values[i] * one
         scaled += 0.5 if scaled > 0 else -0.5
-        # In this order a NaN becomes a number too.
+        # A NaN fails the first comparison, and so becomes the lower limit.
         scaled = scaled if scaled > -_INT32_MAX else -_INT32_MAX
         array[i] = scaled if scaled < _INT32_MAX else _INT32_MAX
 
@@ -80,7 +84,15 @@ def conjugate(q: Quaternion) -> Quaternion:
 
 
 @kernel
+def inverse_of_fixed(array: Any, lsb: float) -> Quaternion:
+    """The conjugate of a quaternion that is stored in a Q format."""
+    w, x, y, z = quaternion(array)
+    return w * lsb, -x * lsb, -y * lsb, -z * lsb
+
+
+@kernel
 def multiply(p: Quaternion, q: Quaternion) -> Quaternion:
+    """The Hamilton product."""
     return (
         (p[0] * q[0] - p[1] * q[1]) - (p[2] * q[2] + p[3] * q[3]),
         (p[0] * q[1] + p[1] * q[0]) + (p[2] * q[3] - p[3] * q[2]),
@@ -99,9 +111,10 @@ def rotate(q: Quaternion, v: Vector) -> Vector:
 
 @kernel
 def turn(q: Quaternion, angle: Vector) -> Quaternion:
-    """q after a small turn about body axes. Series replace the sine, cosine and square root."""
+    """q after a small rotation vector in the body frame. Series replace the sine and cosine."""
     squared = dot(angle, angle)
-    drift = 1.5 - 0.5 * ((q[0] * q[0] + q[1] * q[1]) + (q[2] * q[2] + q[3] * q[3]))
-    sine = drift * (0.5 - squared * (1 / 48))
-    cosine = drift * (1 - squared * (1 / 8 - squared * (1 / 384)))
+    # One Newton step towards 1 / |q|, which keeps rounding from changing the length.
+    normalise = 1.5 - 0.5 * ((q[0] * q[0] + q[1] * q[1]) + (q[2] * q[2] + q[3] * q[3]))
+    sine = normalise * (0.5 - squared * (1 / 48))  # sin(|angle| / 2) / |angle|
+    cosine = normalise * (1 - squared * (1 / 8 - squared * (1 / 384)))  # cos(|angle| / 2)
     return multiply(q, (cosine, sine * angle[0], sine * angle[1], sine * angle[2]))
