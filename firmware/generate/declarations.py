@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from generate import schema
 from generate.c_text import header, source
-from generate.schema import Law, Parameter
+from generate.schema import Field, Law, Parameter
 from generate.table import MAX_NAME_LENGTH, OWN_PARAMETERS, Table
 
 _LEAST_INT_MAX = 32767
@@ -16,13 +16,12 @@ _LEAST_INT_MAX = 32767
 
 
 def files(table: Table) -> dict[str, str]:
-    attitude, position = (
-        [law for law in table.laws if law.stage == stage] for stage in ("attitude", "position")
-    )
+    attitude = [law for law in table.laws if law.stage == "attitude"]
+    position = [law for law in table.laws if law.stage == "position"]
     return {
         **header("parameters", _parameter_declarations(table.parameters)),
         **source("parameters", parameter_rows(table.parameters)),
-        **header("records", _records(table)),
+        **header("records", [*_enums(table), *_records(table)]),
         **header("attitude_laws", _law_list("attitude", attitude)),
         **header(
             "position_laws", [*_law_list("position", position), *_pairing(attitude, position)]
@@ -68,7 +67,13 @@ def parameter_rows(parameters: list[Parameter]) -> Iterator[str]:
     yield "};"
 
 
-def _records(table: Table) -> Iterator[str]:
+def member(field: Field) -> str:
+    """A field's declaration in a C struct."""
+    length = f"[{field.count}]" if field.count > 1 else ""
+    return f"int32_t {field.name}{length};"
+
+
+def _enums(table: Table) -> Iterator[str]:
     for name, members in table.enums.items():
         values = {f"TC_{name.upper()}_{key.upper()}": n for key, n in members.items()}
         yield "enum {"
@@ -77,13 +82,16 @@ def _records(table: Table) -> Iterator[str]:
         yield from (
             f"#define {key} INT32_C({n})" for key, n in values.items() if n > _LEAST_INT_MAX
         )
+
+
+def _records(table: Table) -> Iterator[str]:
     for name, fields in table.records.items():
         yield "typedef struct {"
         parts = table.parts[name]
-        yield from (f"    tc_{part} {member};" for member, part in parts.items())
-        for field in fields[sum(len(table.records[part]) for part in parts.values()) :]:
-            length = f"[{field.count}]" if field.count > 1 else ""
-            yield f"    int32_t {field.name}{length}; /* {field.unit} Q{field.q}: {field.help} */"
+        yield from (f"    tc_{part} {label};" for label, part in parts.items())
+        inherited = sum(len(table.records[part]) for part in parts.values())
+        for field in fields[inherited:]:
+            yield f"    {member(field)} /* {field.unit} Q{field.q}: {field.help} */"
         yield f"}} tc_{name};"
 
 
@@ -98,6 +106,7 @@ def _law_list(stage: str, laws: list[Law]) -> Iterator[str]:
 
 
 def _pairing(attitude: list[Law], position: list[Law]) -> Iterator[str]:
+    """Each attitude law flies under the position law of its name, or else under cascade's."""
     ids = {law.name: law.id for law in position}
     pairs = ", ".join(str(ids.get(law.name, ids["cascade"])) for law in attitude)
     yield f"#define TC_POSITION_LAW_OF_EACH_ATTITUDE_LAW {pairs}"

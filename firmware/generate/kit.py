@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 REPLACED = ("laws/own.c", "tables/parameters.c")
+"""The sources whose objects a user's law takes the place of."""
 
 
 def main(listing: Path, folder: Path) -> None:
@@ -24,7 +25,8 @@ def main(listing: Path, folder: Path) -> None:
     folder.mkdir(parents=True)
     digest = sha256()
     for path, name in (names | dict.fromkeys(scripts, "script.ld")).items():
-        # With a new time: numbers shift, and CMake installs no file whose time is unchanged.
+        # The copy must get a new modification time. A number may now stand for another object,
+        # and CMake installs no file whose time is unchanged.
         shutil.copyfile(path, folder / name)
         digest.update(path.read_bytes())
     link = ["script.ld" if x.endswith(".ld") else x.replace("LINKER:", "-Wl,") for x in link_flags]

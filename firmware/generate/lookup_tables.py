@@ -55,7 +55,8 @@ TABLES = {
 
 
 def files() -> dict[str, str]:
-    declarations, definitions = [], []
+    declarations = []
+    definitions = []
     for name, (c_type, meaning, values) in TABLES.items():
         declaration = f"const {c_type} tc_{name}[{len(values)}]"
         declarations.append(f"extern {declaration}; /* {meaning} */")

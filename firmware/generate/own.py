@@ -12,15 +12,16 @@ from generate.schema import Field, Parameter
 
 
 def main(folder: Path) -> None:
-    content, ours = json.load(sys.stdin), table.load().parameters
-    theirs: list[Parameter] = []
+    content = json.load(sys.stdin)
+    built_in = table.load().parameters
+    added: list[Parameter] = []
     for family, row in content["parameters"].items():
-        theirs += table.expand("own", family, row, len(ours) + len(theirs))
+        added += table.expand("own", family, row, len(built_in) + len(added))
     state = [Field(name, **row) for name, row in content["state"].items()]
     files = {
-        **source("parameters", declarations.parameter_rows(ours + theirs)),
-        **header("own_law", _declarations(theirs, state, content["logged"])),
-        "parameters.json": json.dumps([asdict(parameter) for parameter in theirs]),
+        **source("parameters", declarations.parameter_rows(built_in + added)),
+        **header("own_law", _declarations(added, state, content["logged"])),
+        "parameters.json": json.dumps([asdict(parameter) for parameter in added]),
     }
     (folder / "tables").mkdir()
     for name, text in files.items():
@@ -36,8 +37,9 @@ def _declarations(
         yield f"enum {{ TC_{family} = TC_PARAMETER_COUNT + {families.index(family)} }};"
     yield "typedef struct {"
     for field in state:
-        yield f"    int32_t {field.name}{f'[{field.count}]' * (field.count > 1)};"
-    yield "    int32_t unused;" * (not state)
+        yield f"    {declarations.member(field)}"
+    if not state:
+        yield "    int32_t unused;"  # C allows no empty struct.
     yield "} law_state;"
     copies = " ".join(f"signals[{n}] = (state)->{name};" for n, name in enumerate(logged))
     yield f"#define TC_OWN_REPORT(state, signals) {copies}"

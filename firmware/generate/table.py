@@ -35,7 +35,8 @@ def load() -> Table:
         for family, row in content.get("parameters", {}).items():
             table.parameters += expand(group, family, row, len(table.parameters))
         for name, rows in content.get("records", {}).items():
-            table.parts[name] = parts = rows.pop("parts", {})
+            parts = rows.pop("parts", {})
+            table.parts[name] = parts
             inherited = [field for part in parts.values() for field in table.records[part]]
             table.records[name] = inherited + _fields(rows, contents["formats"]["formats"])
         table.enums |= content.get("enums", {})
@@ -67,9 +68,8 @@ def expand(group: str, family: str, row: dict[str, Any], first: int) -> list[Par
     minimum, maximum = row["range"]
     if len(names[-1]) > MAX_NAME_LENGTH or not all(minimum <= x <= maximum for x in defaults):
         raise ValueError(f"{group}.toml: {family} has too long a name or a default out of range")
-    shared: dict[str, Any] = {"unit": "", "whole": False} | {
-        k: row[k] for k in _SHARED_KEYS if k in row
-    }
+    shared: dict[str, Any] = {"unit": "", "whole": False}
+    shared |= {key: row[key] for key in _SHARED_KEYS if key in row}
     shared |= {"group": group, "family": family, "minimum": minimum, "maximum": maximum}
     return [
         Parameter(name=name, default=default, index=index, **shared)

@@ -13,7 +13,7 @@ _Static_assert(TC_Q_CASCADE_POSITION_D + Q_CHANGE == Q_PID_SUM,
 
 #define TO_INTEGRAL TC_ONE(Q_INTEGRAL - TC_Q_ACCELERATION)
 #define TO_CHANGE TC_ONE(Q_CHANGE - TC_Q_VELOCITY)
-#define INTEGRAL_LIMIT (TO_INTEGRAL * TC_GRAVITY_Q22) /* 1 g */
+#define INTEGRAL_LIMIT (TO_INTEGRAL * TC_GRAVITY(TC_Q_ACCELERATION)) /* 1 g */
 
 void tc_cascade_position_configure(tc_cascade_position_settings *settings, tc_setup *setup,
                                    int axis) {
@@ -39,7 +39,7 @@ void tc_cascade_position_reset(tc_cascade_position_state *state, const tc_positi
                                int axis, int32_t trim) {
     *state = (tc_cascade_position_state){
         .last_velocity = input->velocity[axis],
-        .integral = TO_INTEGRAL * tc_clip(trim, TC_GRAVITY_Q22),
+        .integral = TO_INTEGRAL * tc_clip(trim, TC_GRAVITY(TC_Q_ACCELERATION)),
     };
 }
 

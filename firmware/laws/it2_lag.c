@@ -126,9 +126,9 @@ static void observe(const tc_it2_lag_settings *settings, tc_it2_lag_state *state
         DISTURBANCE_BITS);
 }
 
-/* A term of the surface, confined to a quarter of the word so that three cannot overflow a sum. */
+/* A term of the surface, within +-512 authorities so that three cannot overflow their sum. */
 static inline TC_ALWAYS_INLINE int32_t term(int32_t a, int32_t b) {
-    return tc_narrow_confine(tc_wide(a, b), Q_SURFACE_TERM - Q_SURFACE, 29);
+    return tc_narrow_confine(tc_wide(a, b), Q_SURFACE_TERM - Q_SURFACE, Q_SURFACE + 9);
 }
 
 /* Steps 3 and 4: the torque, beyond the model's, that drives the surface to zero. It is in

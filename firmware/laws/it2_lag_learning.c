@@ -19,19 +19,20 @@ enum {
     Q_BAND_ACCELERATION = 24, /* a band-passed acceleration over U, below 128 */
     Q_BAND_JERK = 22,         /* a band-passed jerk over U, in 1/s and below 512 */
     Q_PREDICTION = Q_INERTIA + Q_BAND_ACCELERATION,
-    Q_EXCITATION = 29, /* the sum of the band-passed basis's squares, within 1 */
-    Q_CHANGE = 32,     /* what one period adds to an estimate */
+    Q_EXCITATION = 29,   /* the sum of the band-passed basis's squares, within 1 */
+    Q_WEIGHT_SCALE = 31, /* below 1 */
+    Q_CHANGE = 32,       /* what one period adds to an estimate */
 };
 
 #define INERTIA_MIN TC_PERCENT(60, Q_INERTIA)
 #define INERTIA_MAX TC_PERCENT(150, Q_INERTIA)
-#define LAG_RATIO_MIN                                                                              \
-    TC_PERCENT(60, Q_LAG_RATIO) /* the loop also rings when its gain is too low                    \
-                                 */
+/* t2 has a floor because the loop also rings when its gain is too low. */
+#define LAG_RATIO_MIN TC_PERCENT(60, Q_LAG_RATIO)
 #define LAG_RATIO_MAX TC_RATIO(13, 6, Q_LAG_RATIO)
-#define MOST_PREDICTION_ERROR                                                                      \
-    TC_PERCENT(10, Q_PREDICTION_ERROR)          /* so that a knock teaches little */
-#define WEIGHT_SCALE TC_PERCENT(40, TC_Q_SHARE) /* a weight of 1 is this much of the authority */
+/* Of the authority. A knock gives a far larger error, and must not move the estimates much. */
+#define MOST_PREDICTION_ERROR TC_PERCENT(10, Q_PREDICTION_ERROR)
+/* A weight of 1 is this much of the authority. */
+#define WEIGHT_SCALE TC_PERCENT(40, Q_WEIGHT_SCALE)
 
 /* The information on t1 or t2 is the integral of its regressor's square. Capping it is what lets
  * old evidence fade. For a LAG_MEMORY of 1 and an authority of 75 rad/s^2, the caps are 40
@@ -45,6 +46,7 @@ void tc_it2_lag_learning_configure(tc_it2_lag_settings *settings, tc_setup *setu
     const int32_t rate = tc_setup_fixed(setup, TC_LOOP_RATE, 0);
     const int32_t ticks = rate < SLICED_RATE ? AXES : AXES * SLICES;
     const tc_real period = tc_real_multiply(setup->period, tc_real_whole(ticks));
+    /* 60 rad/s, or less where the period is too long for that. */
     const tc_real pole =
         tc_real_min(tc_real_whole(60), tc_real_divide(tc_real_ratio(9, 10), period));
     const tc_real slope = tc_real_divide(pole, setup->authority[axis]);
@@ -273,7 +275,7 @@ static void learn_weights(const tc_it2_lag_learning *settings, tc_it2_lag_state 
 /* The torque that the network has learned, g. */
 static inline TC_ALWAYS_INLINE int32_t network_torque(const tc_it2_lag_state *state) {
     const int32_t output = tc_it2_output(state->weights, state->basis);
-    return tc_multiply_high(TC_ONE(TC_Q_TORQUE + TC_Q_HIGH - TC_Q_SHARE - TC_Q_WEIGHT) * output,
+    return tc_multiply_high(TC_ONE(TC_Q_TORQUE + TC_Q_HIGH - Q_WEIGHT_SCALE - TC_Q_WEIGHT) * output,
                             WEIGHT_SCALE);
 }
 

@@ -164,6 +164,7 @@ void tc_avoid_collisions(int32_t wanted[3], const int32_t drift[3], tc_avoidance
                                       TC_Q_BARRIER_DIRECTION);
         if (short_by > 0) {
             const int32_t push = tc_min(short_by, MOST_PUSH);
+            /* The push, plus half as much at a right angle to it. */
             north += tc_round(tc_wide(push, barrier->north + (barrier->east >> 1)),
                               TC_Q_BARRIER_DIRECTION);
             east += tc_round(tc_wide(push, barrier->east - (barrier->north >> 1)),

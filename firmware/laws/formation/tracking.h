@@ -62,8 +62,7 @@ void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_ne
 
 /* Adds to a horizontal acceleration what keeps each companion at a distance. The push is turned to
  * the right, so that two who meet head on pass each other. `drift` is the acceleration that all
- * members are assumed to share.
- */
+ * members are assumed to share. */
 void tc_avoid_collisions(int32_t wanted[3], const int32_t drift[3], tc_avoidance *avoidance,
                          const tc_network *network, const tc_member_input *input,
                          const tc_tracking_settings *settings);

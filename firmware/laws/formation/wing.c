@@ -10,6 +10,7 @@ enum {
 #define TO_STATE TC_ONE(TC_Q_WING_STATE - TC_Q_FORMATION)
 #define GRAVITY TC_GRAVITY(TC_Q_FORMATION)
 #define CIRCLING TC_MILLI(2600, TC_Q_FORMATION) /* m/s^2: 15 degrees of bank */
+#define QUARTER_TURN (TC_PI_Q29 / 2)
 #define MOST_SPEED TC_WHOLE(125, TC_Q_WING_STATE)
 #define SLOWEST TC_WHOLE(2, TC_Q_FORMATION)         /* m/s: the least airspeed that is divided by */
 #define MOST_TURN_RATE TC_WHOLE(60, TC_Q_FORMATION) /* rad/s */
@@ -114,7 +115,7 @@ void tc_wing_step(tc_member_output *output, const int32_t wanted[3], const int32
         tc_inverse(tc_max(input->airspeed, SLOWEST), TC_Q_FORMATION + TC_Q_UNIT);
     const int32_t turn_rate = tc_round(tc_wide(rightward(planned, heading), per_speed), TC_Q_UNIT);
     const int32_t lead = tc_narrow_clip(tc_wide(turn_rate, settings->lead),
-                                        TC_Q_FORMATION + TC_Q_TIME - TC_Q_ANGLE, TC_PI_Q29 / 2);
+                                        TC_Q_FORMATION + TC_Q_TIME - TC_Q_ANGLE, QUARTER_TURN);
     const int32_t disturbance[2] = {
         tc_round(
             tc_wide(settings->observer,

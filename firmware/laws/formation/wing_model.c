@@ -17,8 +17,8 @@ void tc_wing_model_read(int32_t rates[2], const tc_wing_model *model, int32_t ai
                                 2 * TC_Q_FORMATION - Q_PLACE, INT32_MAX),
                  0, (TC_WING_SPEEDS - 1) * TC_ONE(Q_PLACE) - 1);
     const uint32_t column_place = (uint32_t)tc_multiply_high(heading, COLUMNS_PER_RADIAN);
-    const int row = (int)(row_place >> Q_PLACE),
-              column = (int)((column_place >> Q_PLACE) % TC_WING_HEADINGS);
+    const int row = (int)(row_place >> Q_PLACE);
+    const int column = (int)((column_place >> Q_PLACE) % TC_WING_HEADINGS);
     const int next = (column + 1) % TC_WING_HEADINGS;
     const int32_t row_share = row_place & FRACTION;
     const int32_t column_share =
