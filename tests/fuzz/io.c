@@ -65,7 +65,7 @@ static void step(uint32_t milliseconds) {
         const size_t count = frame[0] & COUNT;
         const uint8_t crc = frame[1];
         frame[1] = 0;
-        REQUIRE(count <= TC_IO_MOST_REGISTERS && uart.written == HEADER + 2 * count);
+        REQUIRE(count <= TC_IO_MAX_REGISTERS && uart.written == HEADER + 2 * count);
         REQUIRE(crc == crc8(0x07, frame, uart.written));
         if (frame[0] & WRITE) {
             judge_write(frame[2], frame[3], frame + HEADER, count);
