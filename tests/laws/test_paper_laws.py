@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.signal import butter
 from support.rig import ideal
 
 from tercel.hil.gains import configure
@@ -104,7 +103,9 @@ def test_parity_holds_with_the_other_settings(law, gains, closed_loop):
 
 
 @pytest.mark.parametrize("cutoff", [0.001, 0.035, 0.45])
-def test_the_references_low_pass_is_scipys_butterworth(cutoff):
-    ours, (numerator, denominator) = Biquad.butterworth(cutoff), butter(2, cutoff, fs=1)
-    assert ours.numerator == pytest.approx(numerator, rel=1e-10)
-    assert ours.denominator == pytest.approx(denominator, rel=1e-10)
+def test_the_references_low_pass_is_3_db_down_and_a_quarter_turn_late_at_its_cutoff(cutoff):
+    low_pass = Biquad.butterworth(cutoff)
+    memory = np.zeros(4)
+    phases = 2 * np.pi * cutoff * np.arange(8000)
+    output = [low_pass.step(memory, x) for x in np.cos(phases)]
+    assert output[-1000:] == pytest.approx(np.sin(phases[-1000:]) / 2**0.5, abs=1e-10)

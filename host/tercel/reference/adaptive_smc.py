@@ -9,7 +9,9 @@ from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clip
 from tercel.reference.sliding import THIN_LAYER
 
 INTEGRAL_LIMIT = 0.5
+"""rad s"""
 SWITCHING_LIMIT = 0.3
+"""The cap on K2, and on K1 as a share of the authority. Noise alone would drive both up."""
 FADE = 1 / 32
 """Adapting has stopped once this share of the authority is asked for and not given."""
 
@@ -37,10 +39,11 @@ class Law(AxisLaw):
     def reset(self, given: AxisInput) -> None:
         self.gyro_filter = np.full(4, given.gyro)
         self.integral = clip(given.applied / self._feedback[0], INTEGRAL_LIMIT)
-        self.switching, self.relative_switching = self.gain("SMC_K0") * self.authority, 0.0
+        self.switching = self.gain("SMC_K0") * self.authority
+        self.relative_switching = 0.0
 
     def model(self, given: AxisInput, rate: float) -> tuple[float, float]:
-        """f and b, in y'' = f + b u."""
+        """The drift f and the effect b in y'' = f + b u. A law with a network overrides this."""
         return 0.0, 1.0
 
     def learn(self, given: AxisInput, sigma: float, command: float) -> None:
@@ -53,22 +56,28 @@ class Law(AxisLaw):
 
         self.surface = float(self._surface @ errors)
         control = (given.acceleration - drift + float(self._feedback @ errors)) / effect
-        push = self.switching + self.relative_switching * abs(control)
-        command = control + push * clip(self.surface / self.gain("SMC_PHI"), 1) / effect
-
+        switching_gain = self.switching + self.relative_switching * abs(control)
+        command = control + switching_gain * clip(self.surface / self.gain("SMC_PHI"), 1) / effect
         torque = clip(command, self.authority)
+
+        # An overload, or the ground, would wind up whatever integrates.
         unmet = (abs(command - torque) + abs(given.shortfall)) / self.authority
-        following = max(1 - unmet / FADE, 0) * given.airborne
-        sigma = following * self.surface
-        self.integral = clip(self.integral - self.period * following * given.error, INTEGRAL_LIMIT)
+        adapting = max(1 - unmet / FADE, 0) if given.airborne else 0.0
+        sigma = adapting * self.surface
+        self.integral = clip(self.integral - self.period * adapting * given.error, INTEGRAL_LIMIT)
         self._adapt_switching(sigma, min(abs(control), self.authority))
         self.learn(given, sigma, torque)
         return torque
 
     def _adapt_switching(self, sigma: float, effort: float) -> None:
-        h, gain = self.period, self.gain
-        outside, rest = max(abs(sigma) - gain("SMC_PHI"), 0), gain("SMC_K0") * self.authority
-        self.switching += h * (gain("SMC_G1") * outside - (self.switching - rest))
-        self.switching = min(self.switching, max(SWITCHING_LIMIT * self.authority, rest))
-        self.relative_switching += h * (gain("SMC_G2") * outside * effort - self.relative_switching)
+        """K1 and K2 grow outside the boundary layer, and leak back at 1/s."""
+        h = self.period
+        outside = max(abs(sigma) - self.gain("SMC_PHI"), 0)
+
+        at_rest = self.gain("SMC_K0") * self.authority
+        self.switching += h * (self.gain("SMC_G1") * outside - (self.switching - at_rest))
+        self.switching = min(self.switching, max(SWITCHING_LIMIT * self.authority, at_rest))
+
+        growth = self.gain("SMC_G2") * outside * effort
+        self.relative_switching += h * (growth - self.relative_switching)
         self.relative_switching = min(self.relative_switching, SWITCHING_LIMIT)

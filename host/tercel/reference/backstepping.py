@@ -4,7 +4,7 @@ import numpy as np
 
 from tercel.reference.law import Vector, clip
 from tercel.reference.rbf_channel import AttitudeChannel, Channel, Tracking
-from tercel.reference.sliding import learned
+from tercel.reference.sliding import update_weights
 
 CENTRES = np.arange(-2.0, 3.0)
 WIDTH = 5.0
@@ -16,19 +16,24 @@ class BacksteppingChannel(Channel):
         self.compensator = clip(-trim, self.authority)
 
     def demand(self, tracking: Tracking) -> float:
-        own, h, limit = self.own, self.period, self.authority
-        e, de = tracking.error, tracking.rate_error
+        gain = self.channel_gain
+        limit = self.authority
+        e = tracking.error
+        de = tracking.rate_error
         basis = np.exp(-((e - CENTRES) ** 2 + (de - CENTRES) ** 2) / WIDTH**2)
-        self.surface = s = de + own("ALPHA") * e
+        self.surface = de + gain("ALPHA") * e
         self.network = float(self.weights @ basis)
-        nominal = tracking.goal_acceleration - own("ALPHA") * de
-        sliding = own("GAMMA") * s + own("H") * limit * clip(s / own("PHI"), 1)
+        nominal = tracking.goal_acceleration - gain("ALPHA") * de
+        switching = gain("H") * limit * clip(self.surface / gain("PHI"), 1)
+        sliding = gain("GAMMA") * self.surface + switching
         demand = nominal - sliding - self.network - self.compensator
 
-        teacher = self.teacher(s, demand, tracking)
-        self.weights = learned(self.weights, own("ETA1") * teacher * basis, h, limit)
-        rate = np.array(own("ETA2") * teacher)
-        self.compensator = float(learned(np.array(self.compensator), rate, h, limit))
+        signal = self.learning_signal(self.surface, demand, tracking)
+        weight_rates = gain("ETA1") * signal * basis
+        self.weights = update_weights(self.weights, weight_rates, self.period, limit)
+        compensator_rate = np.array(gain("ETA2") * signal)
+        compensator = np.array(self.compensator)
+        self.compensator = float(update_weights(compensator, compensator_rate, self.period, limit))
         return demand
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from tercel.reference.law import AxisInput, AxisLaw, Biquad, clip
 
 FADE_RATE = math.radians(400)
+"""The integrator fades to nothing at this rate error, or a flip would end in a bounce back."""
 INTEGRAL_SHARE = 0.5
+"""The integrator's limit, as a share of the authority."""
 
 
 class Law(AxisLaw):
@@ -26,7 +28,8 @@ class Law(AxisLaw):
         self.integral = clip(given.applied, INTEGRAL_SHARE * self.authority)
 
     def step(self, given: AxisInput) -> float:
-        h, gain = self.period, self.gain
+        h = self.period
+        gain = self.gain
         previous_rate = self.gyro_filter[2]
         rate = self._gyro_filter.step(self.gyro_filter, given.gyro)
         rate_change = self._derivative_filter.step(self.derivative_filter, rate - previous_rate)
@@ -41,6 +44,7 @@ class Law(AxisLaw):
             + gain("CAS_FF_JERK") * given.jerk
         )
 
+        # Against wind-up, the integrator may not grow toward a torque that cannot be had.
         blocked = command if self.exceeds(abs(command), self.authority) else given.shortfall
         if not given.airborne:
             self.integral = 0.0

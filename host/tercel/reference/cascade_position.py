@@ -11,22 +11,25 @@ from tercel.reference.position_law import DOWN, PositionInput, PositionLaw
 
 class Law(PositionLaw):
     def reset(self, given: PositionInput, trim: float) -> None:
-        self.last_velocity, self.velocity_change = given.velocity, 0.0
+        self.last_velocity = given.velocity
+        self.velocity_change = 0.0
         self.integral = clip(trim, GRAVITY)
 
     def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
         gain = self.gain
-        share = self.share(1 / (2 * math.pi * self.parameters["CASP_D_FILTER"]))
+        share = self.lag_share(1 / (2 * math.pi * self.parameters["CASP_D_FILTER"]))
         self.velocity_change += share * (given.velocity - self.last_velocity - self.velocity_change)
         self.last_velocity = given.velocity
 
-        miss = -given.velocity_error - gain("CASP_POSITION") * given.error
-        feedback = gain("CASP_P") * miss - gain("CASP_D") * self.velocity_change / self.period
+        velocity_error = -given.velocity_error - gain("CASP_POSITION") * given.error
+        damping = gain("CASP_D") * self.velocity_change / self.period
+        feedback = gain("CASP_P") * velocity_error - damping
         acceleration = given.acceleration + feedback + self.integral
 
+        # Against wind-up, the horizontal axes use back-calculation and the vertical one stops.
         if self.axis != DOWN:
-            miss -= 2 / gain("CASP_P") * given.shortfall
-        elif given.shortfall * miss > 0:
-            miss = 0
-        self.integral = clip(self.integral + self.period * gain("CASP_I") * miss, GRAVITY)
+            velocity_error -= 2 / gain("CASP_P") * given.shortfall
+        elif given.shortfall * velocity_error > 0:
+            velocity_error = 0
+        self.integral = clip(self.integral + self.period * gain("CASP_I") * velocity_error, GRAVITY)
         return acceleration

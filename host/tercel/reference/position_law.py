@@ -1,4 +1,4 @@
-"""What the reference position laws are built from, and the stage that runs one on three axes."""
+"""The base class of the reference position laws, and the stage that runs one on three axes."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -12,10 +12,12 @@ from tercel.core.constants import GRAVITY
 from tercel.core.table import RECORDS, position_law
 from tercel.reference.law import ReferenceLaw, Vector, clip
 
-__all__ = ["DOWN", "GRAVITY", "PositionInput", "PositionLaw", "PositionStage"]
+NORTH, EAST, DOWN = range(3)
 
-DOWN = 2
-_MOST_ACCELERATION = 64.0
+_MAX_ACCELERATION = 64.0
+"""m/s^2"""
+_SLOTTED_RATE = 800
+"""Hz. From this loop rate up, the firmware spreads one period of the stage over four ticks."""
 _RECORD = RECORDS["position_input"]
 
 
@@ -36,6 +38,8 @@ class PositionInput:
 
 
 class PositionLaw(ReferenceLaw):
+    """One world axis of a position law. North and east share their gains."""
+
     suffixes = "HHV"
 
     @abstractmethod
@@ -44,14 +48,17 @@ class PositionLaw(ReferenceLaw):
 
     @abstractmethod
     def step(self, given: PositionInput, axes: Sequence[Self]) -> float:
-        """The acceleration that thrust and gravity should give. Of all `axes`, down steps first."""
+        """The acceleration that thrust and gravity should give.
+
+        `axes` holds the law of every axis. Down steps first, so the others can read what it found.
+        """
 
     def integrate_bias(self, bias: float, family: str, error: float) -> float:
         """One step of an integrator that sees at most 0.1 m and gives at most 2 m/s^2."""
         return clip(bias - self.period * self.gain(family) * clip(error, 0.1), 2)
 
-    def share(self, time_constant: float) -> float:
-        """How far a first-order lag moves in a period."""
+    def lag_share(self, time_constant: float) -> float:
+        """The share of its gap that a first-order lag closes in a period."""
         return self.period / (self.period + time_constant)
 
 
@@ -61,20 +68,24 @@ class PositionStage:
     def __init__(self, law: str, parameters: Mapping[str, float]) -> None:
         module = import_module(f"tercel.reference.{position_law(law).symbol}")
         rate = parameters["LOOP_RATE"]
-        period = (4 if rate >= 800 else 1) / rate
+        ticks = 4 if rate >= _SLOTTED_RATE else 1
+        period = ticks / rate
         self.axes: list[PositionLaw] = [module.Law(parameters, period, axis) for axis in range(3)]
         self._started = False
 
     def step(self, record: np.void) -> Vector:
         """Each axis's acceleration, in units of gravity. The first step resets the law."""
-        values, result = _RECORD.values(record), np.zeros(3)
+        values = _RECORD.values(record)
         inputs = [
             PositionInput(**{name: row[axis] for name, row in values.items()}) for axis in range(3)
         ]
         if not self._started:
             for law, given in zip(self.axes, inputs, strict=True):
                 law.reset(given, 0.0)
-        for axis in (DOWN, 0, 1):
-            result[axis] = clip(self.axes[axis].step(inputs[axis], self.axes), _MOST_ACCELERATION)
         self._started = True
-        return result / GRAVITY
+
+        accelerations = np.zeros(3)
+        for axis in (DOWN, NORTH, EAST):
+            demand = self.axes[axis].step(inputs[axis], self.axes)
+            accelerations[axis] = clip(demand, _MAX_ACCELERATION)
+        return accelerations / GRAVITY

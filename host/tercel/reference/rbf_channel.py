@@ -14,15 +14,18 @@ from tercel.reference.position_law import PositionInput, PositionLaw
 from tercel.reference.sliding import THIN_LAYER
 
 FARTHEST_GOAL = 5.0
-"""Metres from its start that a reference counts as, at most: the nodes must still reach it."""
+"""m. A reference that is farther from its start counts as this, to stay within the nodes' reach."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tracking:
+    """One channel's tracking problem, in rad or m and their derivatives."""
+
     error: float
     """The vehicle less the reference."""
     rate_error: float
     goal: float
+    """The reference. The network takes it as an input, with its two derivatives."""
     goal_rate: float
     goal_acceleration: float
     held: bool
@@ -45,13 +48,16 @@ class Channel(ReferenceLaw):
 
     @property
     def switches(self) -> bool:
-        return self.own("PHI") < THIN_LAYER
+        return self.channel_gain("PHI") < THIN_LAYER
 
-    def own(self, name: str) -> float:
+    def channel_gain(self, name: str) -> float:
+        """This axis's gain of the family that `prefix` and `name` spell."""
         return self.gain(f"{self.prefix}_{name}")
 
-    def teacher(self, surface: float, demand: float, tracking: Tracking) -> float:
-        return 0.0 if self.exceeds(abs(demand), self.authority) or tracking.held else surface
+    def learning_signal(self, surface: float, demand: float, tracking: Tracking) -> float:
+        """The surface, or 0 while the vehicle cannot follow and the weights would wind up."""
+        saturated = self.exceeds(abs(demand), self.authority)
+        return 0.0 if saturated or tracking.held else surface
 
 
 class AttitudeChannel(Channel, AxisLaw):
@@ -60,9 +66,16 @@ class AttitudeChannel(Channel, AxisLaw):
         return self.low_pass(f"{self.prefix}_FILTER")
 
     def _tracking(self, given: AxisInput, rate: float) -> Tracking:
+        # The heading counts as 0, since far from its nodes the network would fall silent.
         angle = given.tilt - given.error if self.axis < 2 else 0.0
-        held = given.shortfall != 0 or not given.airborne
-        return Tracking(given.error, rate - given.rate, angle, given.rate, given.acceleration, held)
+        return Tracking(
+            error=given.error,
+            rate_error=rate - given.rate,
+            goal=angle,
+            goal_rate=given.rate,
+            goal_acceleration=given.acceleration,
+            held=given.shortfall != 0 or not given.airborne,
+        )
 
     def reset(self, given: AxisInput) -> None:
         self.gyro_filter: Vector = np.full(4, given.gyro)
@@ -78,11 +91,11 @@ class PositionChannel(Channel, PositionLaw):
 
     def _tracking(self, given: PositionInput) -> Tracking:
         return Tracking(
-            given.error,
-            given.velocity_error,
-            clip(given.reference_position - self.origin, FARTHEST_GOAL),
-            given.reference_velocity,
-            given.acceleration,
+            error=given.error,
+            rate_error=given.velocity_error,
+            goal=clip(given.reference_position - self.origin, FARTHEST_GOAL),
+            goal_rate=given.reference_velocity,
+            goal_acceleration=given.acceleration,
             held=given.shortfall != 0,
         )
 

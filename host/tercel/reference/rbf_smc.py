@@ -6,7 +6,7 @@ import numpy as np
 
 from tercel.reference.law import Vector, clip
 from tercel.reference.rbf_channel import AttitudeChannel, Channel, Tracking
-from tercel.reference.sliding import learned
+from tercel.reference.sliding import update_weights
 
 NODES = 5
 INPUTS = ("E", "DE", "R", "DR", "DDR")
@@ -20,31 +20,43 @@ def node_parameters(prefix: str) -> list[list[str]]:
 
 def activations(inputs: Vector, nodes: Vector) -> Vector:
     """From inputs (..., 5) and nodes laid out as in `node_parameters`, to (..., 5)."""
-    squares = np.square(inputs[..., None, :] - nodes[:, :-1]).sum(axis=-1)
-    return np.exp(-squares / (2 * nodes[:, -1] ** 2))
+    centres = nodes[:, :-1]
+    widths = nodes[:, -1]
+    squared_distances = np.square(inputs[..., None, :] - centres).sum(axis=-1)
+    return np.exp(-squared_distances / (2 * widths**2))
 
 
 class RbfChannel(Channel):
     @cached_property
     def _nodes(self) -> Vector:
-        return np.array([[self.parameters[n] for n in row] for row in node_parameters(self.prefix)])
+        rows = node_parameters(self.prefix)
+        return np.array([[self.parameters[name] for name in row] for row in rows])
 
-    def _basis(self, t: Tracking) -> Vector:
-        inputs = t.error, t.rate_error, t.goal, t.goal_rate, t.goal_acceleration
+    def _basis(self, tracking: Tracking) -> Vector:
+        inputs = [
+            tracking.error,
+            tracking.rate_error,
+            tracking.goal,
+            tracking.goal_rate,
+            tracking.goal_acceleration,
+        ]
         return activations(np.array(inputs), self._nodes)
 
     def start(self, tracking: Tracking, trim: float) -> None:
+        # The law has no integrator, so the weights must give the trim between them.
         share = -trim / max(self._basis(tracking).sum(), 1)
         self.weights: Vector = np.full(NODES, clip(share, self.authority))
 
     def demand(self, tracking: Tracking) -> float:
-        own, basis = self.own, self._basis(tracking)
-        self.surface = s = own("C") * tracking.error + tracking.rate_error
+        gain = self.channel_gain
+        basis = self._basis(tracking)
+        self.surface = gain("C") * tracking.error + tracking.rate_error
         self.network = float(self.weights @ basis)
-        switching = own("XI") * self.authority * clip(s / own("PHI"), 1)
-        demand = -self.network - own("TAU") * s - switching
-        rate = own("G") * self.teacher(s, demand, tracking) * basis
-        self.weights = learned(self.weights, rate, self.period, self.authority)
+        switching = gain("XI") * self.authority * clip(self.surface / gain("PHI"), 1)
+        demand = -self.network - gain("TAU") * self.surface - switching
+
+        rate = gain("G") * self.learning_signal(self.surface, demand, tracking) * basis
+        self.weights = update_weights(self.weights, rate, self.period, self.authority)
         return demand
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tercel.core.table import RECORDS, attitude_law
 from tercel.reference.law import AxisInput, AxisLaw, Vector
@@ -12,24 +12,32 @@ from tercel.reference.law import AxisInput, AxisLaw, Vector
 _RECORD = RECORDS["attitude_input"]
 
 
+def _error_quaternion(reference: ArrayLike, attitude: ArrayLike) -> Vector:
+    """conj(reference) * attitude: the turn from the reference to the body, the short way round."""
+    w, x, y, z = np.asarray(reference)
+    conjugate_times = np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
+    turn: Vector = conjugate_times @ np.asarray(attitude)
+    return turn if turn[0] >= 0 else -turn
+
+
 def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
     """What each axis sees of the stage's input record."""
     given = _RECORD.values(record)
-    # The turn from the reference to the body, the short way: conj(reference) * attitude.
-    w, x, y, z = given["reference"]
-    conjugate_times = np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
-    turn = conjugate_times @ given["attitude"]
-    w, x, y, z = turn if turn[0] >= 0 else -turn
-
+    w, x, y, z = _error_quaternion(given["reference"], given["attitude"])
     skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     to_body = np.eye(3) - 2 * w * skew + 2 * skew @ skew
     thrust_axis = to_body[:, 2]
-    error = (
-        (thrust_axis[1], -thrust_axis[0], 2 * z) if thrust_axis[2] > 0 else (2 * x, 2 * y, 2 * z)
-    )
-    rate, acceleration, jerk = (
-        (to_body @ given[f"reference_{name}"]).tolist() for name in ("rate", "acceleration", "jerk")
-    )
+    if thrust_axis[2] > 0:
+        # Roll and pitch only align the thrust axes. The quaternion's own parts would turn that
+        # correction by half of any error in heading.
+        error = (thrust_axis[1], -thrust_axis[0], 2 * z)
+    else:
+        # Past 90 degrees that error would shrink again, while the quaternion's goes on growing.
+        error = (2 * x, 2 * y, 2 * z)
+
+    rate = (to_body @ given["reference_rate"]).tolist()
+    acceleration = (to_body @ given["reference_acceleration"]).tolist()
+    jerk = (to_body @ given["reference_jerk"]).tolist()
     return [
         AxisInput(
             error=float(error[axis]),
@@ -51,6 +59,12 @@ def axis_inputs(record: np.void, authority: Vector) -> list[AxisInput]:
     ]
 
 
+def _built_in_class(name: str) -> type[AxisLaw]:
+    module = import_module(f"tercel.reference.{attitude_law(name).symbol}")
+    law_class: type[AxisLaw] = module.Law
+    return law_class
+
+
 class AttitudeStage:
     """The reference of the law called `law`: the class `Law` in the module of the same name.
 
@@ -60,12 +74,10 @@ class AttitudeStage:
     def __init__(
         self, law: str | type[AxisLaw], parameters: Mapping[str, float], authority: Vector
     ) -> None:
-        make: Any = law
-        if isinstance(law, str):
-            make = import_module(f"tercel.reference.{attitude_law(law).symbol}").Law
+        law_class = _built_in_class(law) if isinstance(law, str) else law
         self.authority = authority
         self.axes: list[AxisLaw] = [
-            make(parameters, float(authority[axis]), axis) for axis in range(3)
+            law_class(parameters, float(authority[axis]), axis) for axis in range(3)
         ]
         self._started = False
 

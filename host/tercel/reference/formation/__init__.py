@@ -1,4 +1,5 @@
 """The formation laws in float64, written from their equations. See docs/formations.md.
 
-They start from what a member has heard. The beacons, the clock and the failsafe are not theirs.
+Each starts from a `View` of what a member has heard. The beacons, the shared clock and the failsafe
+exist only in the C.
 """

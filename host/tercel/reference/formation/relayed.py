@@ -6,67 +6,100 @@ import numpy as np
 
 from tercel.reference.formation.view import HORIZON, Heard, Vector, View
 
-_TURNS = 4
+_BARRIER_STEPS = 4
 """Steps from one renewal of a barrier to the next."""
+_FADE_TIME = 0.5
+"""s. A silent neighbour counts in full for this long, and fades out over as long again."""
+_NEIGHBOUR_SHARE = 0.25
+"""The weight of all the neighbours together, beside the member's own error."""
 
 
-def _towards_slot(view: View, p: Mapping[str, float], axes: Vector) -> tuple[Vector, Vector]:
-    error, rate, planned = view.from_leader()
-    weights = [np.clip(2 - other.age / 0.5, 0, 1) for other in view.neighbours]
-    share = 0.25 / max(1, sum(weights))
-    joint, joint_rate = error.copy(), rate.copy()
+def _track_slot(view: View, parameters: Mapping[str, float], axes: Vector) -> tuple[Vector, Vector]:
+    """The acceleration that brings the member to its slot, and the leader's."""
+    error, rate, leader_acceleration = view.from_leader()
+    weights = [np.clip(2 - other.age / _FADE_TIME, 0, 1) for other in view.neighbours]
+    share = _NEIGHBOUR_SHARE / max(1, sum(weights))
+    joint_error = error.copy()
+    joint_rate = rate.copy()
     for weight, other in zip(weights, view.neighbours, strict=True):
-        joint += share * weight * (error - other.state - other.age * other.state_rate)
+        joint_error += share * weight * (error - other.state - other.age * other.state_rate)
         joint_rate += share * weight * (rate - other.state_rate)
-    longest = p["FORM_APPROACH"] * p["FORM_KD"] / p["FORM_KP"]
-    joint *= longest / max(float(np.linalg.norm(joint * axes)), longest)
-    return planned - p["FORM_KP"] * joint - p["FORM_KD"] * joint_rate, planned
+
+    # A held error e settles at the speed kp e / kd, so shortening it limits the approach.
+    kp = parameters["FORM_KP"]
+    kd = parameters["FORM_KD"]
+    longest = parameters["FORM_APPROACH"] * kd / kp
+    joint_error *= longest / max(float(np.linalg.norm(joint_error * axes)), longest)
+    return leader_acceleration - kp * joint_error - kd * joint_rate, leader_acceleration
 
 
-def _barrier(view: View, other: Heard | None, p: Mapping[str, float]) -> tuple[Vector, float]:
-    """The direction away from the other, and the least acceleration along it."""
-    if other is None or not p["FORM_SPACING"]:
+def _barrier(
+    view: View, other: Heard | None, parameters: Mapping[str, float]
+) -> tuple[Vector, float]:
+    """The direction away from the other vehicle, and the least acceleration along it."""
+    spacing = parameters["FORM_SPACING"]
+    if other is None or not spacing:
         return np.zeros(2), 0.0
     away = view.position[:2] - other.position - other.velocity * min(other.age, HORIZON)
-    distance, caution = np.linalg.norm(away), p["FORM_CAUTION"]
-    opening = away / distance @ (view.velocity[:2] - other.velocity)
-    return away / distance, (
-        -2 * caution * opening - caution**2 * (distance - p["FORM_SPACING"])
-    ) / 2
+    distance = np.linalg.norm(away)
+    direction = away / distance
+    opening_speed = direction @ (view.velocity[:2] - other.velocity)
+    caution = parameters["FORM_CAUTION"]
+    needed = -2 * caution * opening_speed - caution**2 * (distance - spacing)
+    # The other vehicle does the other half.
+    return direction, needed / 2
 
 
 class Guidance:
-    """`axes` is 0 for an axis that the vehicle leaves alone."""
+    """Tracking and avoidance. `axes` has a 0 for each world axis that the vehicle leaves alone."""
 
-    def __init__(self, p: Mapping[str, float], axes: tuple[int, int, int]) -> None:
-        self._p, self._axes, self._steps = p, np.array(axes, float), 0
+    def __init__(self, parameters: Mapping[str, float], axes: tuple[int, int, int]) -> None:
+        self._parameters = parameters
+        self._axes = np.array(axes, float)
+        self._steps = 0
         self._barriers: dict[int, tuple[Vector, float]] = {}
 
     def step(self, view: View) -> tuple[Vector, Vector]:
         """The wanted acceleration, and the leader's."""
-        wanted, planned = _towards_slot(view, self._p, self._axes)
-        for index in range(self._steps % _TURNS, len(view.nearby), _TURNS):
-            self._barriers[index] = _barrier(view, view.nearby[index], self._p)
+        wanted, leader_acceleration = _track_slot(view, self._parameters, self._axes)
+        for index in range(self._steps % _BARRIER_STEPS, len(view.nearby), _BARRIER_STEPS):
+            self._barriers[index] = _barrier(view, view.nearby[index], self._parameters)
         self._steps += 1
-        for _, (normal, least) in sorted(self._barriers.items()):
-            push = max(least - normal @ (wanted - planned)[:2], 0)
-            wanted[:2] += push * (normal + np.array([normal[1], -normal[0]]) / 2)
-        return wanted, planned
+        for _, (away, least) in sorted(self._barriers.items()):
+            push = max(least - away @ (wanted - leader_acceleration)[:2], 0)
+            # A push to the right as well lets two vehicles that meet head on pass each other.
+            right = np.array([away[1], -away[0]])
+            wanted[:2] += push * (away + right / 2)
+        return wanted, leader_acceleration
 
 
 class RotorLaw:
-    def __init__(self, p: Mapping[str, float], period: float, first: View) -> None:
-        self._p, self._period, self._guidance = p, period, Guidance(p, (1, 1, 1))
-        self._velocity, self._lagged = first.velocity.copy(), np.zeros(3)
-        self._lags = np.array([p["FORM_LAG_H"], p["FORM_LAG_H"], p["FORM_LAG_V"]])
+    """`formation` for a multirotor, with a disturbance observer on its velocity."""
+
+    def __init__(self, parameters: Mapping[str, float], period: float, first: View) -> None:
+        self._parameters = parameters
+        self._period = period
+        self._guidance = Guidance(parameters, (1, 1, 1))
+        self._modelled_velocity = first.velocity.copy()
+        self._lagged_command = np.zeros(3)
+        self._lags = np.array([parameters[f"FORM_LAG_{suffix}"] for suffix in "HHV"])
+        self._input_gain = np.array([1, 1, parameters["FORM_Z_GAIN"]])
 
     def step(self, view: View) -> Vector:
-        p, period = self._p, self._period
+        """The commanded acceleration."""
+        parameters = self._parameters
         wanted, _ = self._guidance.step(view)
-        disturbance = p["FORM_OBSERVER"] * (view.velocity - self._velocity)
-        sag = p["FORM_Z_DAMPING"] * view.velocity[2] + p["FORM_Z_SPRING"] * view.position[2]
-        unforced, gain = disturbance - [0, 0, sag], np.array([1, 1, p["FORM_Z_GAIN"]])
-        command = np.clip((wanted - unforced) / gain, -p["FORM_ACCEL"], p["FORM_ACCEL"])
-        self._lagged += period / (period + self._lags) * (command - self._lagged)
-        self._velocity += period * (gain * self._lagged + unforced)
+
+        # What the vehicle would do with no command: the disturbance, and its own height loop.
+        unforced = parameters["FORM_OBSERVER"] * (view.velocity - self._modelled_velocity)
+        damping = parameters["FORM_Z_DAMPING"] * view.velocity[2]
+        spring = parameters["FORM_Z_SPRING"] * view.position[2]
+        unforced[2] -= damping + spring
+
+        limit = parameters["FORM_ACCEL"]
+        command = np.clip((wanted - unforced) / self._input_gain, -limit, limit)
+
+        h = self._period
+        self._lagged_command += h / (h + self._lags) * (command - self._lagged_command)
+        self._modelled_velocity += h * (self._input_gain * self._lagged_command + unforced)
         return command

@@ -1,1 +1,1 @@
-"""Models of what a fixed wing does unasked: fitted to data, and compiled for the firmware."""
+"""Models of a fixed wing's unknown dynamics: fitted to data, and tabulated for the firmware."""

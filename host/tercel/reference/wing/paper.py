@@ -11,7 +11,9 @@ from tercel.reference.wing.process import WingProcess
 from tercel.reference.wing.table import Floats, Model, WingTable
 
 SPEEDS = (8.0, 20.0)
+"""m/s. The range of airspeed that the models cover."""
 LABEL_NOISE = 0.03
+"""The standard deviation of the noise on each rate of the training set."""
 
 _FITS: dict[str, Callable[..., Model]] = {
     "gp": WingProcess.fit,
@@ -37,8 +39,9 @@ def true_model(speed: Floats, heading: Floats) -> Floats:
 
 def training_set() -> tuple[Floats, Floats, Floats]:
     """Airspeeds, headings and noisy rates at 50 x 50 points."""
-    grid = np.meshgrid(np.linspace(*SPEEDS, 50), np.linspace(-np.pi, np.pi, 50))
-    speed, heading = (axis.ravel() for axis in grid)
+    speeds, headings = np.meshgrid(np.linspace(*SPEEDS, 50), np.linspace(-np.pi, np.pi, 50))
+    speed = speeds.ravel()
+    heading = headings.ravel()
     noise = np.random.default_rng(0).normal(0, LABEL_NOISE, (len(speed), 2))
     return speed, heading, true_model(speed, heading) + noise
 

@@ -1,10 +1,11 @@
 """A Gaussian process over airspeed and heading, with its uniform error bound.
 
 The kernel is a squared exponential in airspeed times its periodic form in heading. Each factor is
-expanded in its own eigenfunctions until nothing is left to rounding, so the posterior is the exact
-one, at a cost that is linear in the number of samples.
+expanded in its own eigenfunctions until the rest is below rounding error, so the posterior is the
+exact one, at a cost that is linear in the number of samples.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,10 +16,21 @@ from scipy.optimize import minimize
 from tercel.reference.wing.table import Floats, fine_grid
 
 _NODES = 40
+"""Points along each input from which a factor's eigenfunctions are found."""
 _NEGLIGIBLE = 1e-11
-"""An eigenvalue's share of the largest."""
-_MOST_SEARCHED = 2500
-"""Samples on which the hyperparameters are sought."""
+"""An eigenfunction is dropped if its eigenvalue is below this share of the largest."""
+_MAX_SEARCH_SAMPLES = 2500
+"""The hyperparameters are sought on no more samples than this."""
+
+
+def _expand(
+    kernel: Callable[[Floats, Floats], Floats], x: Floats, nodes: Floats
+) -> tuple[Floats, Floats]:
+    """Nystrom's features of a kernel at `x`, and their eigenvalues as shares of the largest."""
+    values, vectors = np.linalg.eigh(kernel(nodes, nodes))
+    kept = values > _NEGLIGIBLE * values[-1]
+    features = kernel(x, nodes) @ (vectors[:, kept] / np.sqrt(values[kept]))
+    return features, values[kept] / values[-1]
 
 
 @dataclass(frozen=True)
@@ -36,21 +48,18 @@ class Kernel:
 
     def features(self, speed: Floats, heading: Floats) -> Floats:
         """Rows whose products are the kernel, at unit variance."""
-        factors, powers = [], []
-        for kernel, x, nodes in (
-            (self.by_speed, speed, np.linspace(*self.speeds, _NODES)),
-            (self.by_heading, heading, np.linspace(-np.pi, np.pi, _NODES, endpoint=False)),
-        ):
-            values, vectors = np.linalg.eigh(kernel(nodes, nodes))
-            kept = values > _NEGLIGIBLE * values[-1]
-            factors.append(kernel(x, nodes) @ (vectors[:, kept] / np.sqrt(values[kept])))
-            powers.append(values[kept] / values[-1])
-        first, second = np.nonzero(np.outer(*powers) > _NEGLIGIBLE)
-        return factors[0][:, first] * factors[1][:, second]
+        speed_nodes = np.linspace(*self.speeds, _NODES)
+        heading_nodes = np.linspace(-np.pi, np.pi, _NODES, endpoint=False)
+        of_speed, speed_shares = _expand(self.by_speed, speed, speed_nodes)
+        of_heading, heading_shares = _expand(self.by_heading, heading, heading_nodes)
+        first, second = np.nonzero(np.outer(speed_shares, heading_shares) > _NEGLIGIBLE)
+        return of_speed[:, first] * of_heading[:, second]
 
 
 @dataclass(frozen=True, eq=False)
 class Process:
+    """The posterior of one rate."""
+
     kernel: Kernel
     signal: float
     """The prior's deviation."""
@@ -70,8 +79,8 @@ class Process:
         weights = cho_solve((root, False), features.T @ y)
         misfit = np.sum((y - features @ weights) ** 2) / ratio**2 + weights @ weights
         variance = max(misfit / count, 1e-20)
-        volume = np.log(root.diagonal()).sum() + (count - size) * np.log(ratio)
-        cost = 0.5 * count * np.log(variance) + volume
+        log_determinant = np.log(root.diagonal()).sum() + (count - size) * np.log(ratio)
+        cost = 0.5 * count * np.log(variance) + log_determinant
         return cls(kernel, variance**0.5, ratio * variance**0.5, weights, root, float(cost))
 
     @classmethod
@@ -79,8 +88,9 @@ class Process:
         cls, speeds: tuple[float, float], speed: Floats, heading: Floats, y: Floats
     ) -> "Process":
         """Finds the hyperparameters of greatest marginal likelihood."""
-        some = np.random.default_rng(0).permutation(len(y))[:_MOST_SEARCHED]
+        some = np.random.default_rng(0).permutation(len(y))[:_MAX_SEARCH_SAMPLES]
         span = speeds[1] - speeds[0]
+        # The search is over the logarithms of the two scales and of noise over signal.
         bounds = np.log([(span / 16, 20 * span), (0.4, 150), (1e-4, 100)])
 
         def solve(logs: Floats, rows: Any) -> Process:
@@ -113,17 +123,22 @@ class Process:
         speed, heading = fine_grid(self.kernel.speeds)
         mean = self.mean(speed.ravel(), heading.ravel()).reshape(speed.shape)
         deviation = self.deviation(speed.ravel(), heading.ravel()).reshape(speed.shape)
-        mean_slope, variance_slope = (
-            np.hypot(*np.gradient(x, speed[:, 0], heading[0])).max() for x in (mean, deviation**2)
-        )
+
+        def steepest_slope(values: Floats) -> float:
+            return float(np.hypot(*np.gradient(values, speed[:, 0], heading[0])).max())
+
+        mean_slope = steepest_slope(mean)
+        variance_slope = steepest_slope(deviation**2)
         diameter = np.hypot(np.ptp(speed), 2 * np.pi)
 
-        def at(grain: float) -> Floats:
-            beta = 4 * np.log(diameter * 2**0.5 / (2 * grain)) + 2 * np.log(vehicles / risk)
-            between = 3 * mean_slope * grain + np.sqrt(beta * variance_slope * grain)
-            return np.sqrt(beta) * deviation + between
+        def bound_for(spacing: float) -> Floats:
+            beta = 4 * np.log(diameter * 2**0.5 / (2 * spacing)) + 2 * np.log(vehicles / risk)
+            between_points = 3 * mean_slope * spacing + np.sqrt(beta * variance_slope * spacing)
+            return np.sqrt(beta) * deviation + between_points
 
-        return min(map(at, np.geomspace(1e-6, 1e-2, 9)), key=np.max)
+        # The lemma holds for a covering grid of any spacing, so the tightest bound may be chosen.
+        bounds = [bound_for(spacing) for spacing in np.geomspace(1e-6, 1e-2, 9)]
+        return min(bounds, key=np.max)
 
 
 @dataclass(frozen=True)
@@ -136,8 +151,9 @@ class WingProcess:
     def fit(
         cls, speeds: tuple[float, float], speed: Floats, heading: Floats, rates: Floats
     ) -> Self:
-        first, second = (Process.fit(speeds, speed, heading, y) for y in rates.T)
-        return cls((first, second))
+        airspeed_process = Process.fit(speeds, speed, heading, rates[:, 0])
+        heading_process = Process.fit(speeds, speed, heading, rates[:, 1])
+        return cls((airspeed_process, heading_process))
 
     def __call__(self, speed: Floats, heading: Floats) -> Floats:
         return np.column_stack([channel.mean(speed, heading) for channel in self.channels])

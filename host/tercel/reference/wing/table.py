@@ -19,7 +19,7 @@ MAX_SPEED = 120.0
 MIN_SPEED_RANGE = 0.1
 
 _UNIT = 2.0**-lib.TC_WING_CELL_Q
-_MOST_CELL = np.iinfo(np.int16).max
+_MAX_CELL = np.iinfo(np.int16).max
 _MAX_BYTES = 1_000_000
 _OVERSAMPLING = 4
 
@@ -37,13 +37,17 @@ def fine_grid(speeds: tuple[float, float]) -> tuple[Floats, Floats]:
 
 
 def _speed_weights(speeds: tuple[float, float], speed: ArrayLike) -> Floats:
+    """For each airspeed, the weight of each row of the table in a linear interpolation."""
     row = (np.clip(speed, *speeds) - speeds[0]) / (speeds[1] - speeds[0]) * (SHAPE[0] - 1)
     return np.maximum(1 - np.abs(row[:, None] - np.arange(SHAPE[0])), 0)
 
 
 def _heading_weights(heading: ArrayLike) -> Floats:
-    gap = np.asarray(heading)[:, None] / (2 * np.pi) * SHAPE[1] - np.arange(SHAPE[1])
-    return np.maximum(1 - np.abs((gap + SHAPE[1] / 2) % SHAPE[1] - SHAPE[1] / 2), 0)
+    """The same for headings and columns, of which the last is next to the first."""
+    columns = SHAPE[1]
+    gap = np.asarray(heading)[:, None] / (2 * np.pi) * columns - np.arange(columns)
+    wrapped_gap = (gap + columns / 2) % columns - columns / 2
+    return np.maximum(1 - np.abs(wrapped_gap), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,7 @@ class WingTable:
     speeds: tuple[float, float]
     """m/s, of the first and the last row."""
     cells: NDArray[np.int16]
+    """By airspeed, heading and rate, with TC_WING_CELL_Q fraction bits."""
 
     @classmethod
     def fitted(cls, model: Model, speeds: tuple[float, float]) -> Self:
@@ -60,10 +65,10 @@ class WingTable:
         rows = np.linalg.pinv(_speed_weights(speeds, speed[:, 0]))
         columns = np.linalg.pinv(_heading_weights(heading[0]))
         cells = np.rint(np.einsum("ia,jb,abk->ijk", rows, columns, values, optimize=True) / _UNIT)
-        if not (np.abs(cells) <= _MOST_CELL).all():
+        if not (np.abs(cells) <= _MAX_CELL).all():
             raise InputError(
                 f"The model reaches {np.abs(cells).max() * _UNIT:.3g}, and the table holds "
-                f"{_MOST_CELL * _UNIT:.0f} m/s^2 or rad/s. Check that the data are in SI units."
+                f"{_MAX_CELL * _UNIT:.0f} m/s^2 or rad/s. Check that the data are in SI units."
             )
         return cls(speeds, cells.astype(np.int16))
 
@@ -74,19 +79,21 @@ class WingTable:
 
     @property
     def _scales(self) -> NDArray[np.int32]:
-        return to_fixed([self.speeds[0], (SHAPE[0] - 1) / (self.speeds[1] - self.speeds[0])], 16)
+        """The first row's airspeed and the rows per m/s, both in Q16."""
+        slowest, fastest = self.speeds
+        return to_fixed([slowest, (SHAPE[0] - 1) / (fastest - slowest)], 16)
 
     def packed(self) -> bytes:
-        """A tc_wing_model."""
+        """The bytes of a tc_wing_model."""
         return self._scales.tobytes() + self.cells.astype("<i2").tobytes()
 
     def c_source(self) -> str:
         rows = ",\n".join(f"    {row}" for row in self.cells.tolist())
         cells = rows.replace("[", "{").replace("]", "}")
-        least, per_speed = self._scales
+        slowest, per_speed = self._scales
         return (
             '#include "laws/formation/wing_model.h"\n\n'
-            f"const tc_wing_model tc_fitted_wing = {{{least}, {per_speed}, {{\n{cells}\n}}}};\n"
+            f"const tc_wing_model tc_fitted_wing = {{{slowest}, {per_speed}, {{\n{cells}\n}}}};\n"
         )
 
     def json(self) -> str:
@@ -97,12 +104,13 @@ class WingTable:
         try:
             with path.open(encoding="utf-8-sig") as file:
                 stored = json.loads(file.read(_MAX_BYTES))
-            (low, high), cells = map(float, stored["speeds"]), np.array(stored["cells"], np.int16)
-            sound = stored["version"] == VERSION and cells.shape == SHAPE
-            sound = sound and 0 <= low <= high - MIN_SPEED_RANGE and high <= MAX_SPEED
+            low, high = map(float, stored["speeds"])
+            cells = np.array(stored["cells"], np.int16)
+            speeds_fit = 0 <= low <= high - MIN_SPEED_RANGE and high <= MAX_SPEED
+            valid = stored["version"] == VERSION and cells.shape == SHAPE and speeds_fit
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-            sound = False
-        if not sound:
+            valid = False
+        if not valid:
             raise InputError(
                 f"{path} is not a wing model of version {VERSION}. Make one with "
                 "`tercel formation fit`."
