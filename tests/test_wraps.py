@@ -135,13 +135,13 @@ def test_the_estimators_clock_and_totals(estimator):
             shift_stamps(state, wrap - state.now - round(delay * 2**20))
             offsets = [wrap - 1 - total for total in state.inertial.totals.velocity]
             turn = wrap - 1 - state.inertial.totals.heading
-            for totals in (state.inertial.totals, *state.inertial.memory):
+            for totals in (state.inertial.totals, *state.inertial.history):
                 totals.heading = (totals.heading + turn) % 2**32
                 totals.velocity = [
                     (x + d) % 2**32 for x, d in zip(totals.velocity, offsets, strict=False)
                 ]
-            state.course.imu = [
-                (x + d) % 2**32 for x, d in zip(state.course.imu, offsets, strict=False)
+            state.heading_check.imu = [
+                (x + d) % 2**32 for x, d in zip(state.heading_check.imu, offsets, strict=False)
             ]
         vehicle.fly(1)
         vehicle.tamper = lambda record: record.__setitem__(

@@ -2,33 +2,53 @@
 
 #include "math/elementary.h"
 
-#define LEAST_AUTHORITY_Q16 TC_ONE(15) /* 0.5 rad/s^2 */
-#define MOST_AUTHORITY_Q16 (8000 * TC_ONE(16))
+enum {
+    MIN_ROTORS = 4,
+    Q_LEVER = 29,      /* m, within 4 */
+    Q_TOTAL_LOAD = 27, /* within 16: the sum of eight rotors' loads */
+    Q_AUTHORITY = 16   /* rad/s^2, within 32768 */
+};
 
-/* A rotor to the right rolls the vehicle left; one in front pitches it up. */
+/* The range that the laws' formats are made for. */
+#define MIN_AUTHORITY TC_RATIO(1, 2, Q_AUTHORITY)
+#define MAX_AUTHORITY TC_WHOLE(8000, Q_AUTHORITY)
+#define MIN_HOVER_LOAD TC_PERCENT(2, TC_Q_UNIT)
+#define MAX_HOVER_LOAD TC_PERCENT(95, TC_Q_UNIT)
+/* A channel with less of its own than this, as a squared length, cannot be told from the others. */
+#define MIN_INDEPENDENCE TC_RATIO(1, 10, TC_Q_EFFECTIVENESS)
+/* The square of this overflows, and so has the airframe refused. */
+#define MAX_INDEPENDENT_PART TC_WHOLE(4, TC_Q_EFFECTIVENESS)
+
+/* The first rotor's parameter for its lever about an axis. */
 static int lever_parameter(int axis) {
-    return axis == 0 ? TC_AF_ROTOR_Y : axis == 1 ? TC_AF_ROTOR_X : TC_AF_ROTOR_YAW;
+    if (axis == 0) {
+        return TC_AF_ROTOR_Y;
+    }
+    return axis == 1 ? TC_AF_ROTOR_X : TC_AF_ROTOR_YAW;
 }
 
 static void read_rotors(tc_airframe *airframe, tc_setup *setup) {
-    tc_saturations none = {0};
+    tc_saturations ignored = {0};
     const int32_t count = tc_setup_fixed(setup, TC_AF_ROTORS, 0);
-    if (count < 4) {
+    if (count < MIN_ROTORS) {
         tc_setup_refuse(setup, TC_AF_ROTORS);
     }
     airframe->mixer = (tc_mixer){.rotor_count = count};
     for (int axis = 0; axis < 3; axis++) {
-        int32_t *effect = airframe->effect[axis], longest = 1;
+        int32_t *row = airframe->effectiveness[axis];
+        int32_t longest = 1;
         for (int rotor = 0; rotor < count; rotor++) {
-            effect[rotor] = tc_setup_fixed(setup, lever_parameter(axis) + rotor, 29);
-            longest = tc_max(longest, tc_abs(effect[rotor]));
+            row[rotor] = tc_setup_fixed(setup, lever_parameter(axis) + rotor, Q_LEVER);
+            longest = tc_max(longest, tc_abs(row[rotor]));
         }
         for (int rotor = 0; rotor < count; rotor++) {
-            effect[rotor] = tc_clip(
-                tc_divide(effect[rotor], axis == 0 ? -longest : longest, 27, &none), TC_ONE(27));
-            airframe->effect[TC_MIXER_THRUST][rotor] = TC_ONE(27);
+            /* A rotor on the right rolls the vehicle left, while one in front pitches it up. */
+            const int32_t scaled =
+                tc_divide(row[rotor], axis == 0 ? -longest : longest, TC_Q_EFFECTIVENESS, &ignored);
+            row[rotor] = tc_clip(scaled, TC_ONE(TC_Q_EFFECTIVENESS));
+            airframe->effectiveness[TC_MIXER_THRUST][rotor] = TC_ONE(TC_Q_EFFECTIVENESS);
         }
-        airframe->lever[axis] = tc_real_from_wide(longest, 29);
+        airframe->lever[axis] = tc_real_from_wide(longest, Q_LEVER);
     }
 }
 
@@ -44,88 +64,109 @@ static int64_t dot(const int32_t *a, const int32_t *b, int32_t count) {
 static void invert_channel(tc_airframe *airframe, tc_setup *setup, int channel) {
     tc_saturations overflows = {0};
     const int32_t count = airframe->mixer.rotor_count;
-    int32_t *column = airframe->inverse[channel], overlap[TC_MIXER_CHANNELS];
+    int32_t *column = airframe->inverse[channel];
+
+    /* How much of each earlier channel there is in this one. */
+    int32_t overlap[TC_MIXER_CHANNELS]; /* TC_Q_PSEUDO_INVERSE */
     for (int other = 0; other < channel; other++) {
-        overlap[other] = /* Q24 */
-            tc_narrow(dot(airframe->effect[channel], airframe->inverse[other], count), 27,
-                      &overflows);
+        const int64_t sum = dot(airframe->effectiveness[channel], airframe->inverse[other], count);
+        overlap[other] = tc_narrow(sum, TC_Q_EFFECTIVENESS, &overflows);
     }
+    /* What is left without them. For now the column is in TC_Q_EFFECTIVENESS. */
     for (int rotor = 0; rotor < count; rotor++) {
-        int64_t own = tc_widen(airframe->effect[channel][rotor], 24);
+        int64_t part = tc_widen(airframe->effectiveness[channel][rotor], TC_Q_PSEUDO_INVERSE);
         for (int other = 0; other < channel; other++) {
-            own -= tc_wide(overlap[other], airframe->effect[other][rotor]);
+            part -= tc_wide(overlap[other], airframe->effectiveness[other][rotor]);
         }
-        column[rotor] = tc_narrow_clip(own, 24, 4 * TC_ONE(27)); /* 4 overflows the strength */
+        column[rotor] = tc_narrow_clip(part, TC_Q_PSEUDO_INVERSE, MAX_INDEPENDENT_PART);
     }
-    const int32_t strength = tc_narrow(dot(column, column, count), 27, &overflows);
+    /* The new column is that over its squared length. The earlier ones give up their overlap. */
+    const int32_t independence =
+        tc_narrow(dot(column, column, count), TC_Q_EFFECTIVENESS, &overflows);
     for (int rotor = 0; rotor < count; rotor++) {
-        column[rotor] = tc_divide(column[rotor], strength, 24, &overflows);
+        column[rotor] = tc_divide(column[rotor], independence, TC_Q_PSEUDO_INVERSE, &overflows);
         for (int other = 0; other < channel; other++) {
             int32_t *entry = &airframe->inverse[other][rotor];
-            *entry = tc_narrow(tc_widen(*entry, 24) - tc_wide(overlap[other], column[rotor]), 24,
-                               &overflows);
+            const int64_t reduced =
+                tc_widen(*entry, TC_Q_PSEUDO_INVERSE) - tc_wide(overlap[other], column[rotor]);
+            *entry = tc_narrow(reduced, TC_Q_PSEUDO_INVERSE, &overflows);
         }
     }
-    if (strength < TC_RATIO(1, 10, 27) ||
-        overflows.count > 0) { /* it cannot be told from the others */
+    if (independence < MIN_INDEPENDENCE || overflows.count > 0) {
+        /* Thrust has no lever of its own, so roll's takes the blame for it. */
         tc_setup_refuse(setup, lever_parameter(channel % 3));
     }
 }
 
-/* Every rotor must hover clear of both ends of its range, or some torque would be out of reach. */
+/* Enters a rotor's load in a hover (TC_Q_UNIT) into the mixer. Every rotor must hover clear of both
+ * ends of its range, or some torque would be out of reach. */
 static void admit_rotor(tc_mixer *mixer, tc_setup *setup, int rotor, int32_t hover) {
-    tc_saturations clipped = {0};
-    if (hover > TC_RATIO(95, 100, 30) || hover < TC_RATIO(2, 100, 30)) {
+    tc_saturations ignored = {0};
+    if (hover > MAX_HOVER_LOAD || hover < MIN_HOVER_LOAD) {
         tc_setup_refuse(setup, TC_AF_THRUST_MAX);
         return;
     }
-    if (hover / 5 < mixer->idle) {
+    /* Idle may be four fifths of the hovering load at most. */
+    if (hover / TC_RATIO(5, 4, TC_Q_UNIT - TC_Q_LOAD) < mixer->idle) {
         tc_setup_refuse(setup, TC_AF_THRUST_IDLE);
         return;
     }
     mixer->load_per_channel[rotor][TC_MIXER_THRUST] = hover;
-    mixer->thrust_per_load[rotor] = tc_divide(TC_ONE(30), hover, 23, &clipped);
-    mixer->thrust_min = tc_max(mixer->thrust_min, tc_divide(mixer->idle, hover, 29, &clipped) + 1);
-    mixer->thrust_max = tc_min(mixer->thrust_max, tc_divide(TC_ONE(28), hover, 29, &clipped) - 1);
+    mixer->thrust_per_load[rotor] =
+        tc_divide(TC_ONE(TC_Q_UNIT), hover, TC_Q_THRUST_PER_LOAD, &ignored);
+    /* Each limit is one unit inside, so that rounding cannot take a rotor past its own. */
+    const int shift = TC_Q_THRUST + TC_Q_UNIT - TC_Q_LOAD;
+    mixer->thrust_min =
+        tc_max(mixer->thrust_min, tc_divide(mixer->idle, hover, shift, &ignored) + 1);
+    mixer->thrust_max =
+        tc_min(mixer->thrust_max, tc_divide(TC_ONE(TC_Q_LOAD), hover, shift, &ignored) - 1);
 }
 
+/* Scales the thrust column so that a thrust of 1 carries the weight. */
 static void scale_thrust(tc_airframe *airframe, tc_setup *setup) {
-    tc_saturations clipped = {0};
+    tc_saturations ignored = {0};
     tc_mixer *mixer = &airframe->mixer;
-    const tc_real weight =
-        tc_real_multiply(tc_setup_get(setup, TC_AF_MASS), tc_real_from_wide(TC_GRAVITY_Q22, 22));
-    const int32_t total_load = tc_setup_fit(
-        setup, tc_real_divide(weight, tc_setup_get(setup, TC_AF_THRUST_MAX)), 27, TC_AF_THRUST_MAX);
-    mixer->idle = tc_setup_fixed(setup, TC_AF_THRUST_IDLE, 28);
-    mixer->curve = tc_setup_fixed(setup, TC_AF_THRUST_CURVE, 28);
+    const tc_real weight = tc_real_multiply(tc_setup_get(setup, TC_AF_MASS),
+                                            tc_real_from_wide(TC_GRAVITY_Q22, TC_Q_ACCELERATION));
+    const int32_t total_load =
+        tc_setup_fit(setup, tc_real_divide(weight, tc_setup_get(setup, TC_AF_THRUST_MAX)),
+                     Q_TOTAL_LOAD, TC_AF_THRUST_MAX);
+    mixer->idle = tc_setup_fixed(setup, TC_AF_THRUST_IDLE, TC_Q_LOAD);
+    mixer->curve = tc_setup_fixed(setup, TC_AF_THRUST_CURVE, TC_Q_THRUST_CURVE);
     mixer->thrust_max = INT32_MAX;
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
         const int32_t share = airframe->inverse[TC_MIXER_THRUST][rotor];
-        admit_rotor(mixer, setup, rotor, tc_multiply(total_load, share, 21, &clipped));
+        const int32_t hover = tc_multiply(total_load, share,
+                                          Q_TOTAL_LOAD + TC_Q_PSEUDO_INVERSE - TC_Q_UNIT, &ignored);
+        admit_rotor(mixer, setup, rotor, hover);
     }
 }
 
+/* Scales an axis's column so that a torque of 1 takes the first rotor from its hover to idle or to
+ * full load. That torque over the inertia is the axis's authority. */
 static void scale_torque(tc_airframe *airframe, tc_setup *setup, int axis) {
-    tc_saturations clipped = {0};
+    tc_saturations ignored = {0};
     tc_mixer *mixer = &airframe->mixer;
-    int32_t reach = INT32_MAX; /* Q27: the effect at which the first rotor meets a limit */
+    const int shift = TC_Q_EFFECTIVENESS + TC_Q_PSEUDO_INVERSE - TC_Q_UNIT;
+    int32_t reach = INT32_MAX; /* TC_Q_EFFECTIVENESS: that torque, in levers times full thrusts */
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
         const int32_t hover = mixer->load_per_channel[rotor][TC_MIXER_THRUST];
-        const int32_t room = tc_min(hover - 4 * mixer->idle, TC_ONE(30) - hover);
+        const int32_t idle = TC_ONE(TC_Q_UNIT - TC_Q_LOAD) * mixer->idle;
+        const int32_t room = tc_min(hover - idle, TC_ONE(TC_Q_UNIT) - hover);
         reach =
-            tc_min(reach, tc_divide(room, tc_abs(airframe->inverse[axis][rotor]), 21, &clipped));
+            tc_min(reach, tc_divide(room, tc_abs(airframe->inverse[axis][rotor]), shift, &ignored));
     }
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
-        mixer->load_per_channel[rotor][axis] =
-            tc_narrow_clip(tc_wide(reach, airframe->inverse[axis][rotor]), 21, TC_MIXER_MAX_TORQUE);
+        mixer->load_per_channel[rotor][axis] = tc_narrow_clip(
+            tc_wide(reach, airframe->inverse[axis][rotor]), shift, TC_MIXER_MAX_TORQUE);
     }
-    const tc_real torque =
-        tc_real_multiply(tc_real_multiply(tc_real_from_wide(reach, 27), airframe->lever[axis]),
-                         tc_setup_get(setup, TC_AF_THRUST_MAX));
+    const tc_real torque = tc_real_multiply(
+        tc_real_multiply(tc_real_from_wide(reach, TC_Q_EFFECTIVENESS), airframe->lever[axis]),
+        tc_setup_get(setup, TC_AF_THRUST_MAX));
     airframe->authority[axis] = tc_real_divide(torque, tc_setup_get(setup, TC_AF_INERTIA + axis));
     const int32_t authority =
-        tc_setup_fit(setup, airframe->authority[axis], 16, TC_AF_INERTIA + axis);
-    if (authority < LEAST_AUTHORITY_Q16 || authority > MOST_AUTHORITY_Q16) {
+        tc_setup_fit(setup, airframe->authority[axis], Q_AUTHORITY, TC_AF_INERTIA + axis);
+    if (authority < MIN_AUTHORITY || authority > MAX_AUTHORITY) {
         tc_setup_refuse(setup, TC_AF_INERTIA + axis);
     }
 }

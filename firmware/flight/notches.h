@@ -8,24 +8,26 @@
 #include "math/filter.h"
 #include "tables/records.h"
 
+enum { TC_Q_ROTOR_SPEED = 28 }; /* within 8, in multiples of the speed in a hover */
+
 typedef struct {
     bool on;
     tc_biquad filter;
-    int32_t memory[3][4]; /* rad/s Q25 */
+    int32_t memory[3][4]; /* TC_Q_RATE: the filter's, for each axis */
 } tc_notch;
 
 typedef struct {
     tc_notch frame, rotors;
-    int32_t hover_angle; /* rad Q29 that the rotors turn in a tick, in a hover */
-    int32_t speed_share; /* Q31, of the motors' lag */
-    int32_t speed;       /* Q28: the rotors' speed over that in a hover */
+    int32_t hover_angle; /* TC_Q_ANGLE: how far a rotor turns in a tick, in a hover */
+    int32_t speed_share; /* TC_Q_SHARE: the motors' lag, for one tick */
+    int32_t speed;       /* TC_Q_ROTOR_SPEED: as modelled from the thrust */
 } tc_notches;
 
 void tc_notches_configure(tc_notches *notches, tc_setup *setup);
 void tc_notches_reset(tc_notches *notches);
 
-/* Filters the input's gyro in place. thrust (Q27) is what the mixer gave last tick. */
-void tc_notches_step(tc_notches *notches, tc_attitude_input *vehicle, int32_t thrust,
+/* Filters the input's gyro in place. `thrust` (TC_Q_THRUST) is what the mixer gave last tick. */
+void tc_notches_step(tc_notches *notches, tc_attitude_input *input, int32_t thrust,
                      tc_saturations *saturations);
 
 #endif

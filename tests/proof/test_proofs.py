@@ -48,11 +48,11 @@ FAULTS = {
     ),
     "a refused rotor that is used all the same": (
         ("mixer", "admission", 32, "signed overflow"),
-        ("flight/airframe.c", "hover < TC_RATIO(2, 100, 30)", "hover < 0"),
+        ("flight/airframe.c", "hover < MIN_HOVER_LOAD", "hover < 0"),
     ),
     "a rounded product that does not fit": (
         ("mixer", "mixer", 32, "signed downcast"),
-        ("flight/mixer.c", "tc_max(lowest, -MOST_WORTH)", "lowest"),
+        ("flight/mixer.c", "tc_max(lowest, -MAX_EQUIVALENT)", "lowest"),
     ),
 }
 

@@ -1,37 +1,38 @@
 /* Finding the attitude at rest, and starting the filter from it. */
-#include "flight/airframe.h"
 #include "flight/estimator/filter.h"
 #include "math/quaternion.h"
 
-#define WEIGHT_TOLERANCE TC_RATIO(15, 10, 22) /* m/s^2 */
-#define FAR_OFF_RATE TC_RATIO(3, 100, 25)     /* rad/s */
-#define FAR_OFF_FORCE TC_RATIO(12, 10, 22)    /* m/s^2: 7 degrees of tilt */
+#define GRAVITY_TOLERANCE TC_MILLI(1500, TC_Q_ACCELERATION)
+/* If the still IMU is further than this from what the estimate expects, it aligns again. */
+#define MAX_RATE_ERROR TC_MILLI(30, TC_Q_RATE)
+#define MAX_FORCE_ERROR TC_MILLI(1200, TC_Q_ACCELERATION) /* 7 degrees of tilt */
 
-#define THOUSANDTHS(count) TC_RATIO(count, 1000, 24)
+#define MILLI(count) TC_MILLI(count, TC_Q_KALMAN)
 
-static const int32_t first_deviations[TC_ERROR_COUNT] = {
-    THOUSANDTHS(100),  THOUSANDTHS(100), THOUSANDTHS(200), /* accelerometer bias */
-    THOUSANDTHS(2),    THOUSANDTHS(2),   THOUSANDTHS(2),   /* gyro bias */
-    THOUSANDTHS(100),                                      /* declination */
-    THOUSANDTHS(1000),                                     /* barometer bias */
-    THOUSANDTHS(25),   THOUSANDTHS(25),  THOUSANDTHS(200), /* attitude */
-    THOUSANDTHS(200),  THOUSANDTHS(200), THOUSANDTHS(200), /* velocity */
-    THOUSANDTHS(20),   THOUSANDTHS(20),  THOUSANDTHS(20),  /* position */
+/* The standard deviation of each error after an alignment. */
+static const int32_t initial_deviations[TC_ERROR_COUNT] = {
+    MILLI(100),  MILLI(100), MILLI(200), /* accelerometer bias, m/s^2 */
+    MILLI(2),    MILLI(2),   MILLI(2),   /* gyro bias, rad/s */
+    MILLI(100),                          /* declination, rad */
+    MILLI(1000),                         /* barometer bias, m */
+    MILLI(25),   MILLI(25),  MILLI(200), /* attitude, rad */
+    MILLI(200),  MILLI(200), MILLI(200), /* velocity, m/s */
+    MILLI(20),   MILLI(20),  MILLI(20),  /* position, m */
 };
 
 bool tc_estimator_should_align(tc_estimator *estimator, const tc_estimate *estimate) {
     const tc_imu_reading *steady = &estimator->imu.steady;
-    estimator->weight_wrong =
-        tc_abs(tc_length(steady->accelerometer) - TC_GRAVITY_Q22) > WEIGHT_TOLERANCE;
-    if (estimator->weight_wrong) {
+    estimator->gravity_wrong =
+        tc_abs(tc_length(steady->accelerometer) - TC_GRAVITY_Q22) > GRAVITY_TOLERANCE;
+    if (estimator->gravity_wrong) {
         estimator->aligned = false;
         return false;
     }
     tc_imu_reading expected;
-    tc_inertial_rest(&expected, &estimator->inertial, estimate);
+    tc_inertial_reading_at_rest(&expected, &estimator->inertial, estimate);
     for (int i = 0; i < 3; i++) {
-        if (tc_abs(steady->gyro[i] - expected.gyro[i]) > FAR_OFF_RATE ||
-            tc_abs(steady->accelerometer[i] - expected.accelerometer[i]) > FAR_OFF_FORCE) {
+        if (tc_abs(steady->gyro[i] - expected.gyro[i]) > MAX_RATE_ERROR ||
+            tc_abs(steady->accelerometer[i] - expected.accelerometer[i]) > MAX_FORCE_ERROR) {
             estimator->aligned = false;
         }
     }
@@ -41,18 +42,20 @@ bool tc_estimator_should_align(tc_estimator *estimator, const tc_estimate *estim
 void tc_estimator_align(tc_estimator *estimator, tc_estimate *estimate) {
     const tc_imu_reading *steady = &estimator->imu.steady;
     const int32_t *force = steady->accelerometer;
-    const int32_t level = tc_length((const int32_t[3]){0, force[1], force[2]});
-    const int32_t angles[3] = {tc_atan2(-force[1], -force[2]), tc_atan2(force[0], level), 0};
+    const int32_t in_yz_plane = tc_length((const int32_t[3]){0, force[1], force[2]});
+    const int32_t angles[3] = {tc_atan2(-force[1], -force[2]), tc_atan2(force[0], in_yz_plane), 0};
     tc_quaternion_from_euler(estimate->attitude, angles);
 
-    /* All that the reading lacks of 1 g is bias; across gravity, bias cannot be told from tilt. */
+    /* Along gravity, whatever the reading differs from 1 g by is bias. Across gravity a bias cannot
+     * be told from a tilt, so it starts at zero. */
     int32_t up[3];
     const int32_t excess = tc_direction(up, force) - TC_GRAVITY_Q22;
     for (int i = 0; i < 3; i++) {
         estimator->inertial.gyro_bias[i] = steady->gyro[i];
-        estimator->inertial.accelerometer_bias[i] = tc_round(tc_wide(up[i], excess), 30);
+        estimator->inertial.accelerometer_bias[i] = tc_round(tc_wide(up[i], excess), TC_Q_UNIT);
     }
-    estimator->tracks.heading = (tc_track){0};
+    /* The heading is now 0, and its source's next sample resets it. */
+    estimator->aiding.heading = (tc_aiding){0};
 }
 
 void tc_estimator_turn_heading(tc_estimator *estimator, tc_estimate *estimate, int32_t angle) {
@@ -66,17 +69,17 @@ void tc_estimator_turn_heading(tc_estimator *estimator, tc_estimate *estimate, i
 }
 
 void tc_estimator_start(tc_estimator *estimator, tc_estimate *estimate) {
-    tc_kalman_start(&estimator->kalman, first_deviations);
+    tc_kalman_start(&estimator->kalman, initial_deviations);
     for (int i = 0; i < 3; i++) {
         estimate->velocity[i] = estimator->inertial.velocity_lag[i] = 0;
     }
-    estimator->tracks.velocity = (tc_track){0};
-    estimator->tracks.position = (tc_track){0};
-    estimator->tracks.height = (tc_track){0};
-    estimator->tracks.barometer = (tc_track){0};
+    estimator->aiding.velocity = (tc_aiding){0};
+    estimator->aiding.position = (tc_aiding){0};
+    estimator->aiding.height = (tc_aiding){0};
+    estimator->aiding.barometer = (tc_aiding){0};
     estimator->declination = estimator->settings.declination;
-    estimator->queued = estimator->taken = 0;
-    estimator->distrust = 0;
-    estimator->upset = false;
+    estimator->queued = estimator->fused = 0;
+    estimator->gps_lockout_timer = 0;
+    estimator->inflate_covariance = false;
     estimator->aligned = true;
 }

@@ -14,10 +14,11 @@ enum {
 };
 
 typedef struct {
-    uint16_t bits;
+    uint16_t bit;
     const char *text;
 } reason;
 
+/* The gravest comes first. */
 static const reason fault_reasons[] = {
     {TC_ESTIMATOR_FAULT_IMU_STALE, "no data from the IMU"},
     {TC_ESTIMATOR_FAULT_IMU_STUCK, "the IMU repeats one reading"},
@@ -38,7 +39,7 @@ static const reason fault_reasons[] = {
 
 const char *tc_estimator_fault_text(uint16_t faults) {
     for (size_t i = 0; i < sizeof fault_reasons / sizeof fault_reasons[0]; i++) {
-        if ((faults & fault_reasons[i].bits) != 0U) {
+        if ((faults & fault_reasons[i].bit) != 0U) {
             return fault_reasons[i].text;
         }
     }
@@ -50,6 +51,7 @@ const char *tc_estimate_invalid_reason(const tc_estimate *estimate, uint16_t nee
     if (missing == 0U) {
         return NULL;
     }
+    /* Only a fault that could have withdrawn a missing bit is worth naming. */
     uint16_t causes = IMU_FAULTS | MOCAP_FAULTS;
     if ((missing & TC_VALID_HEIGHT) != 0U) {
         causes |= BAROMETER_FAULTS;

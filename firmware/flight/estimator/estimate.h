@@ -6,15 +6,15 @@
 #include "tables/records.h"
 
 typedef struct {
-    int32_t rates[3];          /* rad/s, Q25, body frame; calibrated, less bias, unfiltered */
-    int32_t specific_force[3]; /* m/s^2, Q22, body frame; likewise */
-    int32_t attitude[4];       /* Q30, body to world */
-    tc_rotation rotation;      /* the same attitude */
-    int32_t position[3];       /* m, Q16, world frame; while armed and valid, it never jumps */
-    int32_t velocity[3];       /* m/s, Q22, world frame */
-    bool can_dead_reckon;      /* with no position, the IMU alone still gives a usable velocity */
-    uint16_t valid;            /* TC_VALID_ bits */
-    uint16_t faults;           /* TC_ESTIMATOR_FAULT_ bits */
+    int32_t rates[3];          /* TC_Q_RATE, body frame; calibrated, less bias, unfiltered */
+    int32_t specific_force[3]; /* TC_Q_ACCELERATION, body frame; likewise */
+    int32_t attitude[4];       /* TC_Q_UNIT: a quaternion, body to world */
+    tc_rotation rotation;      /* the same attitude as a matrix */
+    int32_t position[3];       /* TC_Q_POSITION, world frame; never jumps while armed and valid */
+    int32_t velocity[3];       /* TC_Q_VELOCITY, world frame */
+    bool can_dead_reckon;      /* the velocity is usable, if only from the IMU */
+    uint16_t valid;            /* TC_VALID_ bits: what can be trusted */
+    uint16_t faults;           /* TC_ESTIMATOR_FAULT_ bits: what is wrong */
 } tc_estimate;
 
 /* Why the estimate lacks one of the `needed` TC_VALID_ bits, in at most 40 characters. NULL if it

@@ -3,9 +3,20 @@
 #include "flight/estimator/observation.h"
 #include "math/quaternion.h"
 
-#define SHORTEST_CYCLE TC_MILLISECONDS(19)
+#define MIN_CYCLE TC_MILLISECONDS(19) /* just short of 20 ms, which rounded ticks may miss */
 
-enum { SOURCE_COUNT = 8 };
+/* The sources of observations, in the order in which a cycle polls them. */
+enum {
+    MOCAP_HEADING,
+    MOCAP_POSITION,
+    COMPASS,
+    GPS_FIX,
+    GPS_VELOCITY,
+    GPS_POSITION,
+    BAROMETER,
+    PSEUDO_MEASUREMENTS,
+    SOURCE_COUNT
+};
 
 void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
                             int step) {
@@ -14,7 +25,7 @@ void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_s
     }
     if (step == 0) {
         *estimator = (tc_estimator){.faults = TC_ESTIMATOR_FAULT_NOT_ALIGNED};
-        *estimate = (tc_estimate){.attitude = {TC_ONE(30)}, .faults = estimator->faults};
+        *estimate = (tc_estimate){.attitude = {TC_ONE(TC_Q_UNIT)}, .faults = estimator->faults};
         tc_rotation_from_quaternion(&estimate->rotation, estimate->attitude);
     } else if (step <= TC_ESTIMATOR_SETTINGS_STEPS) {
         tc_estimator_settings_configure(&estimator->settings, setup, step - 1);
@@ -30,13 +41,13 @@ static void enter(tc_estimator *estimator, int16_t stage) {
     estimator->progress = 0;
 }
 
-static void review(tc_estimator *estimator, const tc_estimate *estimate) {
+static void check_health(tc_estimator *estimator, const tc_estimate *estimate) {
     bool align = false;
     if (tc_imu_end_block(&estimator->imu, &estimator->settings)) {
-        estimator->block_waiting = true;
+        estimator->block_pending = true;
         align = tc_estimator_at_rest(estimator) && tc_estimator_should_align(estimator, estimate);
     }
-    tc_estimator_assess(estimator);
+    tc_estimator_check_health(estimator);
     if (align) {
         enter(estimator, TC_STAGE_ALIGN);
     } else {
@@ -44,53 +55,54 @@ static void review(tc_estimator *estimator, const tc_estimate *estimate) {
     }
 }
 
-static bool consult(tc_estimator *estimator, tc_estimate *estimate, int source) {
+static bool poll_source(tc_estimator *estimator, tc_estimate *estimate, int source) {
     switch (source) {
-    case 0:
+    case MOCAP_HEADING:
         return tc_observe_mocap_heading(estimator, estimate);
-    case 1:
+    case MOCAP_POSITION:
         return tc_observe_mocap_position(estimator, estimate);
-    case 2:
+    case COMPASS:
         return tc_observe_compass(estimator, estimate);
-    case 3:
-        return tc_observe_gps_fix(estimator);
-    case 4:
+    case GPS_FIX:
+        return tc_prepare_gps_fix(estimator);
+    case GPS_VELOCITY:
         return tc_observe_gps_velocity(estimator, estimate);
-    case 5:
+    case GPS_POSITION:
         return tc_observe_gps_position(estimator, estimate);
-    case 6:
+    case BAROMETER:
         return tc_observe_barometer(estimator, estimate);
     default:
-        return tc_observe_assumptions(estimator, estimate);
+        return tc_observe_pseudo_measurements(estimator, estimate);
     }
 }
 
-static void take_observation(tc_estimator *estimator) {
-    const tc_observation *observation = &estimator->queue[estimator->taken];
+static void fuse_next_observation(tc_estimator *estimator) {
+    const tc_observation *observation = &estimator->queue[estimator->fused];
     const int32_t error = observation->error;
-    const tc_blend blend = {
+    const tc_kalman_row row = {
         .errors = {error, observation->other, error, error},
-        .weights = {observation->restart ? 0 : TC_ONE(24), observation->weight, 0, 0},
-        .noise = tc_wide(observation->deviation, observation->deviation),
+        .weights = {observation->reset ? 0 : TC_ONE(TC_Q_KALMAN), observation->weight, 0, 0},
+        .noise = tc_square(observation->deviation),
     };
-    if (observation->restart) {
-        tc_kalman_restart(&estimator->kalman, (int)error, &blend);
-        estimator->taken++;
+    if (observation->reset) {
+        tc_kalman_reset_error(&estimator->kalman, (int)error, &row);
+        estimator->fused++;
     } else {
-        tc_kalman_measure(&estimator->kalman, &blend, observation->residual,
-                          (int)observation->frozen);
-        estimator->stage = TC_STAGE_LEARN;
+        tc_kalman_update_errors(&estimator->kalman, &row, observation->residual,
+                                (int)observation->frozen);
+        estimator->stage = TC_STAGE_UPDATE_COVARIANCE;
     }
 }
 
+/* Empties the queue before it asks the next source. After the last, it corrects the estimate. */
 static void observe(tc_estimator *estimator, tc_estimate *estimate) {
-    if (estimator->taken < estimator->queued) {
-        take_observation(estimator);
+    if (estimator->fused < estimator->queued) {
+        fuse_next_observation(estimator);
         return;
     }
-    estimator->taken = estimator->queued = 0;
+    estimator->fused = estimator->queued = 0;
     while (estimator->progress < SOURCE_COUNT) {
-        if (consult(estimator, estimate, estimator->progress++)) {
+        if (poll_source(estimator, estimate, estimator->progress++)) {
             return;
         }
     }
@@ -98,16 +110,17 @@ static void observe(tc_estimator *estimator, tc_estimate *estimate) {
     enter(estimator, TC_STAGE_BEGIN);
 }
 
+/* One tick's share of the filter's cycle. */
 static void run_slice(tc_estimator *estimator, tc_estimate *estimate) {
     switch (estimator->stage) {
     case TC_STAGE_BEGIN:
-        if ((uint32_t)tc_estimator_age(estimator, estimator->epoch) >= SHORTEST_CYCLE) {
-            tc_estimator_take_span(estimator);
-            enter(estimator, TC_STAGE_REVIEW);
+        if ((uint32_t)tc_estimator_age(estimator, estimator->epoch) >= MIN_CYCLE) {
+            tc_estimator_begin_epoch(estimator);
+            enter(estimator, TC_STAGE_CHECK_HEALTH);
         }
         break;
-    case TC_STAGE_REVIEW:
-        review(estimator, estimate);
+    case TC_STAGE_CHECK_HEALTH:
+        check_health(estimator, estimate);
         break;
     case TC_STAGE_ALIGN:
         tc_estimator_align(estimator, estimate);
@@ -126,29 +139,35 @@ static void run_slice(tc_estimator *estimator, tc_estimate *estimate) {
     case TC_STAGE_OBSERVE:
         observe(estimator, estimate);
         break;
-    default:
-        tc_kalman_learn(&estimator->kalman, (int)estimator->queue[estimator->taken++].frozen);
+    default: /* TC_STAGE_UPDATE_COVARIANCE */
+        tc_kalman_update_covariance(&estimator->kalman,
+                                    (int)estimator->queue[estimator->fused++].frozen);
         estimator->stage = TC_STAGE_OBSERVE;
     }
 }
 
-/* An axis that nothing measures stays where it was. */
+/* The published position trails the filter's by a lag that dies away, no faster than 0.5 m/s, so
+ * that no correction or reset is a step. An axis that nothing measures stays where it was. */
 static void publish_position(tc_estimator *estimator, tc_estimate *estimate) {
-    const int32_t pace = estimator->settings.tick / 32; /* 0.5 m/s */
-    tc_saturations clipped = {0};
+    const int32_t max_step = estimator->settings.tick / (2 * TC_ONE(TC_Q_CLOCK - TC_Q_POSITION));
+    const int shift = TC_Q_FINE_POSITION - TC_Q_POSITION;
+    tc_saturations ignored = {0};
     TC_UNROLL
     for (int i = 0; i < 3; i++) {
         int64_t *position = &estimator->inertial.position[i];
         if (!tc_estimator_aided(estimator, i)) {
-            *position = tc_widen(estimate->position[i], 11);
-            estimator->lag[i] = 0;
+            *position = tc_widen(estimate->position[i], shift);
+            estimator->position_lag[i] = 0;
             continue;
         }
-        const int32_t lag = estimator->lag[i];
-        const int32_t eased = (int32_t)(tc_wide(lag, estimator->inertial.easing) >> 32) + (lag > 0);
-        estimator->lag[i] = lag - tc_clip(eased, pace);
+        /* The step is rounded away from zero, so that the lag ends at exactly nothing. */
+        const int32_t lag = estimator->position_lag[i];
+        const int32_t step =
+            (int32_t)(tc_wide(lag, estimator->inertial.smoothing_share) >> TC_Q_FINE_SHARE) +
+            (lag > 0);
+        estimator->position_lag[i] = lag - tc_clip(step, max_step);
         estimate->position[i] =
-            tc_subtract((int32_t)(*position >> 11), estimator->lag[i], &clipped);
+            tc_subtract((int32_t)(*position >> shift), estimator->position_lag[i], &ignored);
     }
 }
 
@@ -156,33 +175,35 @@ static void estimate_onboard(tc_estimator *estimator, tc_estimate *estimate,
                              const tc_flight_input *input) {
     estimator->now += (uint32_t)estimator->settings.tick;
     tc_imu_sense(&estimator->imu, &estimator->settings, input);
-    tc_estimator_keep_samples(estimator, input);
+    tc_estimator_store_samples(estimator, input);
 
     tc_imu_reading reading = estimator->imu.calibrated;
     tc_virtual_imu_step(&estimator->virtual_imu, &reading, estimator->imu.failed,
                         &estimator->settings);
-    if (TC_UNLIKELY((tc_estimator_modelled_axes(estimator) & TC_IMU_GYRO) != 0U)) {
-        tc_estimator_steer_by_compass(estimator, estimate);
+    if (TC_UNLIKELY((tc_estimator_virtual_axes(estimator) & TC_IMU_GYRO) != 0U)) {
+        tc_estimator_aid_virtual_gyro(estimator, estimate);
     }
 
-    /* With neither the IMU nor the model, the estimate stands still until the IMU returns. */
+    /* With neither the real IMU nor the virtual one, the vehicle is taken to be at rest until the
+     * IMU returns. On the ground it must then align again. */
     const uint16_t imu_faults = tc_imu_faults(&estimator->imu);
-    const bool blind =
-        imu_faults != 0U && !tc_virtual_imu_holds(&estimator->virtual_imu, estimate,
-                                                  estimator->imu.failed, &estimator->settings);
-    if (TC_UNLIKELY(blind)) {
-        tc_inertial_rest(&reading, &estimator->inertial, estimate);
+    const bool attitude_lost =
+        imu_faults != 0U && !tc_virtual_imu_knows_tilt(&estimator->virtual_imu, estimate,
+                                                       estimator->imu.failed, &estimator->settings);
+    if (TC_UNLIKELY(attitude_lost)) {
+        tc_inertial_reading_at_rest(&reading, &estimator->inertial, estimate);
         estimator->aligned = estimator->aligned && estimator->armed;
-        estimator->upset = true;
+        estimator->inflate_covariance = true;
     }
     tc_inertial_step(&estimator->inertial, estimate, &reading, &estimator->settings);
     run_slice(estimator, estimate);
     publish_position(estimator, estimate);
-    estimate->valid = !blind && estimator->aligned ? estimator->valid : 0U;
+    estimate->valid = !attitude_lost && estimator->aligned ? estimator->valid : 0U;
     estimate->can_dead_reckon = estimator->can_dead_reckon;
     estimate->faults = estimator->faults | imu_faults;
 }
 
+/* Passes a simulator's own state on. The filter must align anew if it is ever used again. */
 static void take_external(tc_estimator *estimator, tc_estimate *estimate,
                           const tc_flight_input *input) {
     tc_copy(estimate->rates, input->gyro, 3);
@@ -210,9 +231,10 @@ void tc_estimator_step(tc_estimator *estimator, tc_estimate *estimate, const tc_
         return;
     }
     if (!estimator->armed) {
-        const int32_t *offered = input->attitude;
+        /* An input with no external state has an attitude of zeros. */
+        const int32_t *attitude = input->attitude;
         estimator->external = !estimator->settings.always_onboard &&
-                              (offered[0] | offered[1] | offered[2] | offered[3]) != 0;
+                              (attitude[0] | attitude[1] | attitude[2] | attitude[3]) != 0;
     }
     estimator->armed = armed;
     if (estimator->external) {
@@ -225,10 +247,10 @@ void tc_estimator_step(tc_estimator *estimator, tc_estimate *estimate, const tc_
 void tc_estimator_report(const tc_estimator *estimator, const tc_estimate *estimate,
                          tc_flight_output *output) {
     static const tc_estimate nothing = {.valid = 0};
-    const tc_estimate *shown = estimator->external ? &nothing : estimate;
-    output->estimate_valid = shown->valid;
-    output->estimate_faults = shown->faults;
-    tc_copy(output->estimate_attitude, shown->attitude, 4);
-    tc_copy(output->estimate_position, shown->position, 3);
-    tc_copy(output->estimate_velocity, shown->velocity, 3);
+    const tc_estimate *reported = estimator->external ? &nothing : estimate;
+    output->estimate_valid = reported->valid;
+    output->estimate_faults = reported->faults;
+    tc_copy(output->estimate_attitude, reported->attitude, 4);
+    tc_copy(output->estimate_position, reported->position, 3);
+    tc_copy(output->estimate_velocity, reported->velocity, 3);
 }

@@ -1,5 +1,5 @@
-/* The onboard estimator: strapdown integration in every tick, and a 17-state error Kalman filter
- * that does one slice of its cycle per tick. See docs/estimator.md. */
+/* The onboard estimator: strapdown integration in every tick, and an error-state Kalman filter
+ * of 17 states that does one slice of its cycle per tick. See docs/estimator.md. */
 #ifndef TC_FLIGHT_ESTIMATOR_ESTIMATOR_H
 #define TC_FLIGHT_ESTIMATOR_ESTIMATOR_H
 
@@ -7,11 +7,13 @@
 
 enum { TC_ESTIMATOR_STEPS = 2 + TC_ESTIMATOR_SETTINGS_STEPS };
 
-/* One slice of deriving the settings. It does nothing unless tc_estimator_reset() came first. */
+/* Derives the settings; call it with each step below TC_ESTIMATOR_STEPS. It does nothing once they
+ * are complete, until tc_estimator_reset(), so an unrelated parameter does not restart the filter.
+ */
 void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
                             int step);
 
-/* The estimator stops, and after its next configuration is as if just powered. */
+/* Stops the estimator. Once it has been configured again, it is as it was at power-up. */
 TC_INLINE void tc_estimator_reset(tc_estimator *estimator) {
     estimator->configured = false;
 }

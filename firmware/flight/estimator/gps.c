@@ -1,48 +1,48 @@
-/* GPS gives velocity, position and, slowly, the level of the barometer. */
+/* GPS gives velocity, position and, slowly, the barometer's bias. */
 #include "flight/estimator/observation.h"
 
-#define PROBATION TC_MILLISECONDS(1000)
-#define VELOCITY_PATIENCE TC_MILLISECONDS(3000)
-#define HEIGHT_PATIENCE TC_MILLISECONDS(4000)
-#define POSITION_PATIENCE TC_MILLISECONDS(10000)
-#define DISTRUST TC_MILLISECONDS(5000)
-#define METRES_PER_MILLIMETRE_Q40 INT32_C(1099511628)
-#define FASTEST INT32_C(300000) /* mm/s */
+#define MIN_GOOD_TIME TC_MILLISECONDS(1000) /* before a fix is first used */
+#define VELOCITY_TIMEOUT TC_MILLISECONDS(3000)
+#define HEIGHT_TIMEOUT TC_MILLISECONDS(4000)
+#define POSITION_TIMEOUT TC_MILLISECONDS(10000)
+#define LOCKOUT_TIME TC_MILLISECONDS(5000)
+#define MAX_DELAY_DEVIATION TC_WHOLE(16, TC_Q_KALMAN) /* m/s */
+#define MAX_SPEED INT32_C(300000)                     /* mm/s */
 
 enum {
-    THREE_DIMENSIONS = 3,
-    BEST_FIX = 6,
-    FEWEST_SATELLITES = 6,
-    /* mm and mm/s */
-    WORST_SPEED_ACCURACY = 1000,
-    LARGEST_DEVIATION = 20000
+    MIN_SATELLITES = 6,
+    WORST_SPEED_ACCURACY = 1000, /* mm/s */
+    MAX_DEVIATION = 20000        /* mm or mm/s */
 };
 
-/* For the horizontal, vertical and speed accuracies. */
-static const int32_t usual_accuracy[3] = {1500, 2500, 300};
+/* The horizontal, vertical and speed accuracies, in mm and mm/s: those that are assumed if the
+ * receiver states none, and the best that are believed. */
+static const int32_t default_accuracy[3] = {1500, 2500, 300};
 static const int32_t best_accuracy[3] = {30, 50, 100};
 
 static int32_t accuracy(const tc_gps_sample *sample, int kind) {
     const int32_t stated = sample->accuracy[kind];
-    return stated > 0 ? tc_max(stated, best_accuracy[kind]) : usual_accuracy[kind];
+    return stated > 0 ? tc_max(stated, best_accuracy[kind]) : default_accuracy[kind];
 }
 
-/* From mm to m, Q24. */
-static int32_t deviation_of(int32_t millimetres) {
-    return tc_round(tc_wide(tc_min(millimetres, LARGEST_DEVIATION), METRES_PER_MILLIMETRE_Q40), 16);
+/* From mm to m, or from mm/s to m/s, in Qq. */
+TC_INLINE int32_t from_millimetres(int32_t millimetres, int q) {
+    return tc_round(tc_wide(millimetres, TC_METRES_PER_MILLIMETRE), TC_Q_METRES_PER_MILLIMETRE - q);
 }
 
+/* For hysteresis, a fix that is in use may have one satellite fewer and be twice as poor. */
 static bool is_good(const tc_estimator *estimator) {
     const tc_gps_sample *sample = &estimator->gps;
-    const int32_t leeway = estimator->tracks.position.anchored ? 2 : 1;
+    const int32_t leeway = estimator->aiding.position.active ? 2 : 1;
     const int32_t speed = tc_max(tc_max(tc_abs(sample->velocity[0]), tc_abs(sample->velocity[1])),
                                  tc_abs(sample->velocity[2]));
-    return sample->fix >= THREE_DIMENSIONS && sample->fix <= BEST_FIX &&
-           sample->satellites >= FEWEST_SATELLITES + 1 - leeway && speed <= FASTEST &&
-           accuracy(sample, 0) <= leeway * estimator->settings.gps_limit &&
-           accuracy(sample, 2) <= leeway * WORST_SPEED_ACCURACY;
+    return sample->fix >= TC_GPS_FIX_3D && sample->fix <= TC_GPS_FIX_RTK_FIXED &&
+           sample->satellites >= MIN_SATELLITES + 1 - leeway && speed <= MAX_SPEED &&
+           accuracy(sample, TC_GPS_HORIZONTAL) <= leeway * estimator->settings.gps_limit &&
+           accuracy(sample, TC_GPS_SPEED) <= leeway * WORST_SPEED_ACCURACY;
 }
 
+/* The check sees every fix, but its verdict counts only in flight and with a sound IMU. */
 static bool heading_is_wrong(tc_estimator *estimator) {
     const tc_gps_fix *fix = &estimator->fix;
     const uint32_t *totals = estimator->inertial.totals.velocity;
@@ -52,20 +52,21 @@ static bool heading_is_wrong(tc_estimator *estimator) {
     const uint32_t gps[2] = {(uint32_t)fix->velocity[0], (uint32_t)fix->velocity[1]};
     const uint32_t imu[2] = {totals[0] - (uint32_t)change.velocity[0],
                              totals[1] - (uint32_t)change.velocity[1]};
-    const int32_t elapsed = tc_estimator_age(estimator, estimator->tracks.velocity.judged);
-    return tc_course_is_askew(&estimator->course, gps, imu, elapsed) && estimator->armed &&
-           estimator->clipping == 0 && estimator->modelled == 0;
+    const int32_t elapsed = tc_estimator_age(estimator, estimator->aiding.velocity.last_tested);
+    return tc_heading_check_fails(&estimator->heading_check, gps, imu, elapsed) &&
+           estimator->armed && estimator->clipping_timer == 0 && estimator->imu_recovery_timer == 0;
 }
 
-bool tc_observe_gps_fix(tc_estimator *estimator) {
+bool tc_prepare_gps_fix(tc_estimator *estimator) {
     tc_gps_sample *sample = &estimator->gps;
-    if (!sample->arrival.waiting || estimator->uses_mocap) {
+    if (!sample->arrival.pending || estimator->uses_mocap) {
         return false;
     }
-    sample->arrival.waiting = false;
+    sample->arrival.pending = false;
     estimator->gps_good = is_good(estimator);
-    if (!estimator->gps_good || !estimator->tracks.heading.anchored ||
-        (estimator->gps_probation < PROBATION && !estimator->tracks.position.anchored)) {
+    /* Without a heading, the IMU's accelerations cannot be compared with those that GPS shows. */
+    if (!estimator->gps_good || !estimator->aiding.heading.active ||
+        (estimator->gps_good_time < MIN_GOOD_TIME && !estimator->aiding.position.active)) {
         return false;
     }
     if (!estimator->has_origin) {
@@ -78,10 +79,11 @@ bool tc_observe_gps_fix(tc_estimator *estimator) {
     if (!estimator->gps_good) {
         return true;
     }
-    fix->arrival = (tc_arrival){.time = sample->arrival.time, .waiting = true};
+    fix->arrival = (tc_arrival){.time = sample->arrival.time, .pending = true};
     for (int i = 0; i < 3; i++) {
-        fix->velocity[i] = tc_round(tc_wide(sample->velocity[i], METRES_PER_MILLIMETRE_Q40), 18);
-        fix->deviation[i] = deviation_of(accuracy(sample, i));
+        fix->velocity[i] = from_millimetres(sample->velocity[i], TC_Q_VELOCITY);
+        fix->deviation[i] =
+            from_millimetres(tc_min(accuracy(sample, i), MAX_DEVIATION), TC_Q_KALMAN);
     }
     if (heading_is_wrong(estimator)) {
         tc_estimator_give_up_heading(estimator);
@@ -89,72 +91,87 @@ bool tc_observe_gps_fix(tc_estimator *estimator) {
     return true;
 }
 
+/* A receiver's vertical velocity is half again as poor as its horizontal one. And the delay is
+ * known only to a quarter of itself, so a quarter of what the IMU added meanwhile is in doubt. */
+TC_INLINE int32_t velocity_deviation(const tc_gps_fix *fix, const tc_delayed_state *delayed,
+                                     int axis) {
+    _Static_assert(TC_Q_KALMAN - TC_Q_VELOCITY == 2,
+                   "read in TC_Q_KALMAN, a velocity is a quarter");
+    const int32_t stated = fix->deviation[TC_GPS_SPEED];
+    return stated + (axis == 2 ? stated / 2 : 0) +
+           tc_min(tc_abs(delayed->change.velocity[axis]), MAX_DELAY_DEVIATION);
+}
+
 bool tc_observe_gps_velocity(tc_estimator *estimator, tc_estimate *estimate) {
     const tc_gps_fix *fix = &estimator->fix;
-    if (!fix->arrival.waiting) {
+    if (!fix->arrival.pending) {
         return false;
     }
-    tc_past past;
-    tc_recall(&past, estimator, estimate, &fix->arrival, estimator->settings.gps_delay);
+    tc_delayed_state delayed;
+    tc_find_delayed_state(&delayed, estimator, estimate, &fix->arrival,
+                          estimator->settings.gps_delay);
+    const int32_t scale = TC_ONE(TC_Q_KALMAN - TC_Q_VELOCITY);
     int32_t residuals[3], deviations[3];
     bool plausible = true;
     for (int i = 0; i < 3; i++) {
-        residuals[i] =
-            4 * tc_narrow_clip((int64_t)fix->velocity[i] - past.velocity[i], 0, TC_ONE(29) - 1);
-        /* The delay is taken as known to a quarter of itself. */
-        deviations[i] = fix->deviation[2] + (i == 2 ? fix->deviation[2] / 2 : 0) +
-                        tc_min(tc_abs(past.change.velocity[i]), TC_ONE(28));
+        const int64_t difference = (int64_t)fix->velocity[i] - delayed.velocity[i];
+        residuals[i] = scale * tc_narrow_clip(difference, 0, INT32_MAX / scale);
+        deviations[i] = velocity_deviation(fix, &delayed, i);
         plausible = plausible &&
                     tc_is_plausible(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
     }
-    const tc_judgement judgement =
-        tc_judge(estimator, &estimator->tracks.velocity, plausible, VELOCITY_PATIENCE);
-    for (int i = 0; i < 3 && judgement != TC_JUDGED_OUTLIER; i++) {
-        if (judgement == TC_JUDGED_GOOD) {
-            tc_observe(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
+    const tc_gate_result result =
+        tc_gate(estimator, &estimator->aiding.velocity, plausible, VELOCITY_TIMEOUT);
+    for (int i = 0; i < 3 && result != TC_GATE_REJECTED; i++) {
+        if (result == TC_GATE_PASSED) {
+            tc_queue_observation(estimator, TC_ERROR_VELOCITY + i, residuals[i], deviations[i]);
         } else {
-            tc_inertial_correct_velocity(&estimator->inertial, estimate, i, residuals[i] / 4);
-            tc_restart(estimator, TC_ERROR_VELOCITY + i, deviations[i]);
+            tc_inertial_correct_velocity(&estimator->inertial, estimate, i, residuals[i] / scale);
+            tc_queue_reset(estimator, TC_ERROR_VELOCITY + i, deviations[i]);
         }
     }
-    if (judgement == TC_JUDGED_INSISTENT) {
-        /* Nothing says which was wrong, so neither is flown on until they agree again. */
-        estimator->upset = true;
-        estimator->distrust = DISTRUST;
+    if (result == TC_GATE_TIMED_OUT) {
+        /* Nothing says whether GPS or the IMU was wrong, so the position is withheld until they
+         * have agreed again for a while. */
+        estimator->inflate_covariance = true;
+        estimator->gps_lockout_timer = LOCKOUT_TIME;
         estimator->valid &= (uint16_t)~TC_VALID_POSITION;
-        estimator->tracks.position.anchored = false;
+        estimator->aiding.position.active = false;
     }
     return true;
 }
 
-/* When the GPS's height and ours must be brought together, it is the origin that moves, unless it
- * was given and the vehicle is not flying on another height. */
-static void observe_height(tc_estimator *estimator, const tc_past *past, int32_t down) {
-    const bool may_jump = tc_estimator_origin_is_given(&estimator->settings) &&
-                          !(estimator->armed && tc_estimator_aided(estimator, 2));
-    const int64_t before = estimator->inertial.position[2];
-    const int32_t lag = estimator->lag[2];
-    /* Its errors last for minutes, so many samples are worth no more than a few. */
-    const int32_t deviation = 2 * estimator->fix.deviation[1];
-    tc_observe_height(estimator, past, down, deviation, HEIGHT_PATIENCE);
-    if (!may_jump && estimator->inertial.position[2] != before) {
-        estimator->inertial.position[2] = before;
-        estimator->lag[2] = lag;
+/* When the gate resets the height to the GPS's, that is undone and the origin's altitude moves
+ * instead, so that the vehicle stays where it is. The height itself is reset only if the user fixed
+ * the origin and the vehicle is not flying on some other source of height. */
+static void observe_height(tc_estimator *estimator, const tc_delayed_state *delayed, int32_t down) {
+    const bool may_reset = tc_estimator_origin_is_given(&estimator->settings) &&
+                           !(estimator->armed && tc_estimator_aided(estimator, 2));
+    const int64_t position_before = estimator->inertial.position[2];
+    const int32_t lag_before = estimator->position_lag[2];
+    /* The errors of GPS height last for minutes, so many samples are worth no more than a few. */
+    const int32_t deviation = 2 * estimator->fix.deviation[TC_GPS_VERTICAL];
+    tc_observe_height(estimator, delayed, down, deviation, HEIGHT_TIMEOUT);
+    if (!may_reset && estimator->inertial.position[2] != position_before) {
+        estimator->inertial.position[2] = position_before;
+        estimator->position_lag[2] = lag_before;
         const int32_t gap[3] = {0, 0,
-                                tc_narrow_clip((int64_t)down - past->position[2], 0, INT32_MAX)};
+                                tc_narrow_clip((int64_t)down - delayed->position[2], 0, INT32_MAX)};
         estimator->origin.location.altitude = tc_origin_to_global(&estimator->origin, gap).altitude;
     }
 }
 
 bool tc_observe_gps_position(tc_estimator *estimator, tc_estimate *estimate) {
     tc_gps_fix *fix = &estimator->fix;
-    if (!fix->arrival.waiting) {
+    if (!fix->arrival.pending) {
         return false;
     }
-    fix->arrival.waiting = false;
-    tc_past past;
-    tc_recall(&past, estimator, estimate, &fix->arrival, estimator->settings.gps_delay);
-    tc_observe_position(estimator, &past, fix->position, fix->deviation[0], POSITION_PATIENCE);
-    observe_height(estimator, &past, fix->position[2]);
+    fix->arrival.pending = false;
+    tc_delayed_state delayed;
+    tc_find_delayed_state(&delayed, estimator, estimate, &fix->arrival,
+                          estimator->settings.gps_delay);
+    tc_observe_position(estimator, &delayed, fix->position, fix->deviation[TC_GPS_HORIZONTAL],
+                        POSITION_TIMEOUT);
+    observe_height(estimator, &delayed, fix->position[2]);
     return true;
 }

@@ -1,145 +1,158 @@
 #include "flight/estimator/observation.h"
 
-#define HEADING_PATIENCE TC_MILLISECONDS(3000)
-#define OLDEST TC_MILLISECONDS(600)
+#define HEADING_TIMEOUT TC_MILLISECONDS(3000)
+#define MAX_AGE TC_MILLISECONDS(600) /* as far back as the inertial history reaches */
+/* One outlier after a gap in the samples adds no more than this to the rejection time. */
+#define MAX_SAMPLE_INTERVAL TC_MILLISECONDS(400)
 
-void tc_recall(tc_past *past, const tc_estimator *estimator, const tc_estimate *estimate,
-               const tc_arrival *arrival, int32_t delay) {
+void tc_find_delayed_state(tc_delayed_state *delayed, const tc_estimator *estimator,
+                           const tc_estimate *estimate, const tc_arrival *arrival, int32_t delay) {
     const int32_t age =
-        tc_clamp(tc_estimator_age(estimator, arrival->time - (uint32_t)delay), 0, OLDEST);
-    tc_saturations clipped = {0};
-    tc_inertial_since(&past->change, &estimator->inertial, age);
-    past->after_epoch =
-        16 * (tc_clamp(tc_estimator_age(estimator, estimator->epoch), 0, OLDEST) - age);
+        tc_clamp(tc_estimator_age(estimator, arrival->time - (uint32_t)delay), 0, MAX_AGE);
+    tc_saturations ignored = {0};
+    tc_inertial_since(&delayed->change, &estimator->inertial, age);
+    const int32_t epoch_age = tc_clamp(tc_estimator_age(estimator, estimator->epoch), 0, MAX_AGE);
+    delayed->after_epoch = TC_ONE(TC_Q_KALMAN - TC_Q_CLOCK) * (epoch_age - age);
     for (int i = 0; i < 3; i++) {
         const int32_t present = tc_inertial_velocity(&estimator->inertial, estimate, i);
-        past->velocity[i] = tc_subtract(present, past->change.velocity[i], &clipped);
-        const int64_t travelled = tc_wide(present, age) + tc_wide(past->velocity[i], age);
-        past->position[i] =
-            tc_narrow(estimator->inertial.position[i] - (travelled >> 16), 11, &clipped);
+        delayed->velocity[i] = tc_subtract(present, delayed->change.velocity[i], &ignored);
+        /* By the trapezoid rule; the extra bit of shift halves the sum. */
+        const int64_t travelled = tc_wide(present, age) + tc_wide(delayed->velocity[i], age);
+        const int64_t position =
+            estimator->inertial.position[i] -
+            (travelled >> (TC_Q_VELOCITY + TC_Q_CLOCK - TC_Q_FINE_POSITION + 1));
+        delayed->position[i] = tc_narrow(position, TC_Q_FINE_POSITION - TC_Q_POSITION, &ignored);
     }
 }
 
 bool tc_is_plausible(const tc_estimator *estimator, int error, int32_t residual,
                      int32_t deviation) {
-    return tc_wide(residual / 5, residual / 5) <=
-           tc_kalman_variance(&estimator->kalman, error) + tc_wide(deviation, deviation);
+    return tc_square(residual / TC_GATE_DEVIATIONS) <=
+           tc_kalman_variance(&estimator->kalman, error) + tc_square(deviation);
 }
 
-tc_judgement tc_judge(const tc_estimator *estimator, tc_track *track, bool plausible,
-                      int32_t patience) {
+tc_gate_result tc_gate(const tc_estimator *estimator, tc_aiding *aiding, bool plausible,
+                       int32_t timeout) {
     const int32_t elapsed =
-        tc_clamp(tc_estimator_age(estimator, track->judged), 0, TC_MILLISECONDS(400));
-    track->judged = estimator->now;
-    track->doubt = plausible ? tc_max(track->doubt - elapsed / 2, 0)
-                             : tc_min(track->doubt + elapsed, 2 * patience);
-    /* Spikes among good samples are no reason to give way, however many. */
-    const bool insistent =
-        track->doubt > patience && !plausible &&
-        (uint32_t)tc_estimator_age(estimator, track->used) > (uint32_t)patience / 4U * 3U;
-    tc_judgement judgement = TC_JUDGED_GOOD;
-    if (!track->anchored || insistent) {
-        judgement = track->anchored ? TC_JUDGED_INSISTENT : TC_JUDGED_FIRST;
-        track->anchored = true;
-        track->doubt = 0;
+        tc_clamp(tc_estimator_age(estimator, aiding->last_tested), 0, MAX_SAMPLE_INTERVAL);
+    aiding->last_tested = estimator->now;
+    aiding->rejection_time = plausible ? tc_max(aiding->rejection_time - elapsed / 2, 0)
+                                       : tc_min(aiding->rejection_time + elapsed, 2 * timeout);
+    /* Spikes among good samples are no reason for a reset, however many there are. So there must
+     * also have been no good sample for three quarters of the timeout. */
+    const bool timed_out =
+        aiding->rejection_time > timeout && !plausible &&
+        (uint32_t)tc_estimator_age(estimator, aiding->last_accepted) > (uint32_t)timeout / 4U * 3U;
+    tc_gate_result result = TC_GATE_PASSED;
+    if (!aiding->active || timed_out) {
+        result = aiding->active ? TC_GATE_TIMED_OUT : TC_GATE_FIRST;
+        aiding->active = true;
+        aiding->rejection_time = 0;
     } else if (!plausible) {
-        return TC_JUDGED_OUTLIER;
+        return TC_GATE_REJECTED;
     }
-    track->used = estimator->now;
-    return judgement;
+    aiding->last_accepted = estimator->now;
+    return result;
 }
 
-tc_observation *tc_observe(tc_estimator *estimator, int error, int32_t residual,
-                           int32_t deviation) {
+tc_observation *tc_queue_observation(tc_estimator *estimator, int error, int32_t residual,
+                                     int32_t deviation) {
     tc_observation *observation = &estimator->queue[estimator->queued++];
     observation->error = observation->other = error;
     observation->weight = 0;
     observation->residual = residual;
     observation->deviation = deviation;
     observation->frozen = 0;
-    observation->restart = false;
+    observation->reset = false;
     return observation;
 }
 
-tc_observation *tc_restart(tc_estimator *estimator, int error, int32_t deviation) {
-    tc_observation *observation = tc_observe(estimator, error, 0, deviation);
-    observation->restart = true;
+tc_observation *tc_queue_reset(tc_estimator *estimator, int error, int32_t deviation) {
+    tc_observation *observation = tc_queue_observation(estimator, error, 0, deviation);
+    observation->reset = true;
     return observation;
 }
 
-/* A vehicle that is holding its place must not be jolted, so its output follows a jump slowly. */
-static void jump(tc_estimator *estimator, int axis, int64_t distance) {
-    estimator->inertial.position[axis] += distance * TC_ONE(11);
+/* Moves the position by `distance` (TC_Q_POSITION). A vehicle that is flying on that position must
+ * not be jolted, so the published one then follows slowly. */
+static void reset_position(tc_estimator *estimator, int axis, int64_t distance) {
+    estimator->inertial.position[axis] += distance * TC_ONE(TC_Q_FINE_POSITION - TC_Q_POSITION);
     const uint16_t relied_on = axis < 2 ? TC_VALID_POSITION : TC_VALID_HEIGHT;
     if (estimator->armed && (estimator->valid & relied_on) != 0U) {
-        estimator->lag[axis] = tc_narrow_clip(estimator->lag[axis] + distance, 0, INT32_MAX);
+        estimator->position_lag[axis] =
+            tc_narrow_clip(estimator->position_lag[axis] + distance, 0, INT32_MAX);
     }
 }
 
-static void queue_axis(tc_estimator *estimator, const tc_past *past, int axis, int32_t measured,
-                       int32_t deviation, tc_judgement judgement) {
-    if (judgement == TC_JUDGED_GOOD) {
-        tc_observation *observation =
-            tc_observe(estimator, TC_ERROR_POSITION + axis,
-                       tc_position_residual(measured, past->position[axis]), deviation);
+static void queue_axis(tc_estimator *estimator, const tc_delayed_state *delayed, int axis,
+                       int32_t measured, int32_t deviation, tc_gate_result result) {
+    if (result == TC_GATE_PASSED) {
+        tc_observation *observation = tc_queue_observation(
+            estimator, TC_ERROR_POSITION + axis,
+            tc_position_residual(measured, delayed->position[axis]), deviation);
+        /* The errors are those at the epoch. Between that and the sample, the velocity's error has
+         * added to the position's. */
         observation->other = TC_ERROR_VELOCITY + axis;
-        observation->weight = past->after_epoch;
-    } else if (judgement != TC_JUDGED_OUTLIER) {
-        jump(estimator, axis, (int64_t)measured - past->position[axis]);
-        tc_restart(estimator, TC_ERROR_POSITION + axis, deviation);
+        observation->weight = delayed->after_epoch;
+    } else if (result != TC_GATE_REJECTED) {
+        reset_position(estimator, axis, (int64_t)measured - delayed->position[axis]);
+        tc_queue_reset(estimator, TC_ERROR_POSITION + axis, deviation);
     }
 }
 
-static bool axis_is_plausible(const tc_estimator *estimator, const tc_past *past, int axis,
-                              int32_t measured, int32_t deviation) {
+static bool axis_is_plausible(const tc_estimator *estimator, const tc_delayed_state *delayed,
+                              int axis, int32_t measured, int32_t deviation) {
     return tc_is_plausible(estimator, TC_ERROR_POSITION + axis,
-                           tc_position_residual(measured, past->position[axis]), deviation);
+                           tc_position_residual(measured, delayed->position[axis]), deviation);
 }
 
-tc_judgement tc_observe_position(tc_estimator *estimator, const tc_past *past,
-                                 const int32_t position[3], int32_t deviation, int32_t patience) {
-    const bool plausible = axis_is_plausible(estimator, past, 0, position[0], deviation) &&
-                           axis_is_plausible(estimator, past, 1, position[1], deviation);
-    const tc_judgement judgement =
-        tc_judge(estimator, &estimator->tracks.position, plausible, patience);
+tc_gate_result tc_observe_position(tc_estimator *estimator, const tc_delayed_state *delayed,
+                                   const int32_t position[3], int32_t deviation, int32_t timeout) {
+    const bool plausible = axis_is_plausible(estimator, delayed, 0, position[0], deviation) &&
+                           axis_is_plausible(estimator, delayed, 1, position[1], deviation);
+    const tc_gate_result result =
+        tc_gate(estimator, &estimator->aiding.position, plausible, timeout);
     for (int axis = 0; axis < 2; axis++) {
-        queue_axis(estimator, past, axis, position[axis], deviation, judgement);
+        queue_axis(estimator, delayed, axis, position[axis], deviation, result);
     }
-    return judgement;
+    return result;
 }
 
-tc_judgement tc_observe_height(tc_estimator *estimator, const tc_past *past, int32_t down,
-                               int32_t deviation, int32_t patience) {
-    const tc_judgement judgement =
-        tc_judge(estimator, &estimator->tracks.height,
-                 axis_is_plausible(estimator, past, 2, down, deviation), patience);
-    queue_axis(estimator, past, 2, down, deviation, judgement);
-    if (judgement == TC_JUDGED_FIRST || judgement == TC_JUDGED_INSISTENT) {
-        estimator->tracks.barometer.anchored = false; /* its bias was relative to the old height */
+tc_gate_result tc_observe_height(tc_estimator *estimator, const tc_delayed_state *delayed,
+                                 int32_t down, int32_t deviation, int32_t timeout) {
+    const tc_gate_result result =
+        tc_gate(estimator, &estimator->aiding.height,
+                axis_is_plausible(estimator, delayed, 2, down, deviation), timeout);
+    queue_axis(estimator, delayed, 2, down, deviation, result);
+    if (result == TC_GATE_FIRST || result == TC_GATE_TIMED_OUT) {
+        /* The barometer's bias was relative to the old height, so it must be found again. */
+        estimator->aiding.barometer.active = false;
     }
-    return judgement;
+    return result;
 }
 
 void tc_observe_heading(tc_estimator *estimator, tc_estimate *estimate, int32_t residual,
                         int32_t deviation, bool magnetic) {
-    tc_track *track = &estimator->tracks.heading;
-    if (estimator->armed && !track->anchored) {
+    tc_aiding *aiding = &estimator->aiding.heading;
+    if (estimator->armed && !aiding->active) {
         return;
     }
-    /* A compass errs the same way for seconds, so it is given less weight than its noise earns, but
-     * no wider a gate. */
-    const bool plausible = tc_is_plausible(estimator, TC_ERROR_HEADING, residual / 32,
+    const int32_t kalman_residual = residual / TC_ONE(TC_Q_ANGLE - TC_Q_KALMAN);
+    /* A compass errs the same way for seconds, so its deviation is overstated to give it less
+     * weight. The gate must not widen with that. */
+    const bool plausible = tc_is_plausible(estimator, TC_ERROR_HEADING, kalman_residual,
                                            magnetic ? deviation / 2 : deviation);
     if (estimator->armed) {
-        track->doubt = tc_min(track->doubt, HEADING_PATIENCE / 2);
+        /* This keeps the gate from ever timing out, which would reset the heading in flight. */
+        aiding->rejection_time = tc_min(aiding->rejection_time, HEADING_TIMEOUT / 2);
     }
-    const tc_judgement judgement = tc_judge(estimator, track, plausible, HEADING_PATIENCE);
-    if (judgement == TC_JUDGED_GOOD) {
+    const tc_gate_result result = tc_gate(estimator, aiding, plausible, HEADING_TIMEOUT);
+    if (result == TC_GATE_PASSED) {
         tc_observation *observation =
-            tc_observe(estimator, TC_ERROR_HEADING, residual / 32, deviation);
+            tc_queue_observation(estimator, TC_ERROR_HEADING, kalman_residual, deviation);
         observation->other = TC_ERROR_DECLINATION;
-        observation->weight = magnetic ? -TC_ONE(24) : 0;
-    } else if (judgement != TC_JUDGED_OUTLIER) {
+        observation->weight = magnetic ? -TC_ONE(TC_Q_KALMAN) : 0;
+    } else if (result != TC_GATE_REJECTED) {
         tc_estimator_turn_heading(estimator, estimate, residual);
     }
 }

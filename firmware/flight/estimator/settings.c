@@ -2,6 +2,11 @@
 
 #include "math/quaternion.h"
 
+enum {
+    MAX_ANGULAR_ACCELERATION = 500, /* rad/s^2: a gyro that shows more has a spike */
+    MILLIMETRES_PER_METRE = 1000
+};
+
 bool tc_estimator_settings_use(uint16_t index) {
     return index == TC_LOOP_RATE || (index >= TC_EST_SOURCE && index <= TC_CAL_MAG_FIELD);
 }
@@ -18,67 +23,71 @@ static int32_t read_in_steps(tc_setup *setup, int index, int32_t steps_per_unit)
     return tc_setup_fit(setup, steps, 0, index);
 }
 
-/* Makes the matrix the mount's rotation times a symmetric matrix, whose parts are in Q29. */
-static void mount(tc_calibration *calibration, tc_setup *setup, const int32_t gain[3],
-                  const int32_t skew[3]) {
+/* Makes the matrix the mount's rotation times a symmetric matrix, which has `gain` on its
+ * diagonal and `skew` off it. Both are in TC_Q_CALIBRATION. */
+static void set_matrix(tc_calibration *calibration, tc_setup *setup, const int32_t gain[3],
+                       const int32_t skew[3]) {
     int32_t euler[3], attitude[4];
     tc_rotation rotation;
-    read_axes(euler, setup, TC_BOARD_MOUNT, 29);
+    read_axes(euler, setup, TC_BOARD_MOUNT, TC_Q_ANGLE);
     tc_quaternion_from_euler(attitude, euler);
     tc_rotation_from_quaternion(&rotation, attitude);
-    const int32_t shape[3][3] = {
+    const int32_t symmetric[3][3] = {
         {gain[0], skew[2], skew[1]},
         {skew[2], gain[1], skew[0]},
         {skew[1], skew[0], gain[2]},
     };
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < 3; j++) {
-            calibration->matrix[i][j] = tc_round(tc_dot(rotation.rows[i], shape[j]), 30);
+            calibration->matrix[i][j] = tc_round(tc_dot(rotation.rows[i], symmetric[j]), TC_Q_UNIT);
         }
     }
 }
 
 static void configure_filter(tc_estimator_settings *settings, tc_setup *setup) {
     settings->always_onboard = tc_setup_fixed(setup, TC_EST_SOURCE, 0) != 0;
-    settings->period = tc_setup_fit(setup, setup->period, 37, TC_LOOP_RATE);
-    settings->tick = tc_round(settings->period, 17);
-    settings->least_spike = 4000 * settings->tick; /* 500 rad/s^2 */
-    settings->gyro_noise = tc_setup_fixed(setup, TC_EST_GYRO_NOISE, 24);
-    settings->gyro_drift = tc_setup_fixed(setup, TC_EST_GYRO_DRIFT, 24);
-    settings->accelerometer_noise = tc_setup_fixed(setup, TC_EST_ACC_NOISE, 24);
-    settings->accelerometer_drift = tc_setup_fixed(setup, TC_EST_ACC_DRIFT, 24);
-    settings->barometer_noise = tc_setup_fixed(setup, TC_EST_BARO_NOISE, 24);
-    settings->mocap_noise = tc_setup_fixed(setup, TC_EST_MOCAP_NOISE, 24);
-    settings->barometer_delay = tc_setup_fixed(setup, TC_EST_BARO_DELAY, 20);
-    settings->gps_delay = tc_setup_fixed(setup, TC_EST_GPS_DELAY, 20);
-    settings->mocap_delay = tc_setup_fixed(setup, TC_EST_MOCAP_DELAY, 20);
-    settings->declination = tc_setup_fixed(setup, TC_EST_DECLINATION, 29);
-    settings->field = tc_setup_fixed(setup, TC_CAL_MAG_FIELD, 20);
-    settings->gps_limit = read_in_steps(setup, TC_EST_GPS_LIMIT, 1000);
+    settings->period = tc_setup_fit(setup, setup->period, TC_Q_FINE_PERIOD, TC_LOOP_RATE);
+    settings->tick = tc_round(settings->period, TC_Q_FINE_PERIOD - TC_Q_CLOCK);
+    settings->min_spike =
+        MAX_ANGULAR_ACCELERATION * TC_ONE(TC_Q_COARSE_RATE - TC_Q_CLOCK) * settings->tick;
+    settings->gyro_noise = tc_setup_fixed(setup, TC_EST_GYRO_NOISE, TC_Q_KALMAN);
+    settings->gyro_drift = tc_setup_fixed(setup, TC_EST_GYRO_DRIFT, TC_Q_KALMAN);
+    settings->accelerometer_noise = tc_setup_fixed(setup, TC_EST_ACC_NOISE, TC_Q_KALMAN);
+    settings->accelerometer_drift = tc_setup_fixed(setup, TC_EST_ACC_DRIFT, TC_Q_KALMAN);
+    settings->barometer_noise = tc_setup_fixed(setup, TC_EST_BARO_NOISE, TC_Q_KALMAN);
+    settings->mocap_noise = tc_setup_fixed(setup, TC_EST_MOCAP_NOISE, TC_Q_KALMAN);
+    settings->barometer_delay = tc_setup_fixed(setup, TC_EST_BARO_DELAY, TC_Q_CLOCK);
+    settings->gps_delay = tc_setup_fixed(setup, TC_EST_GPS_DELAY, TC_Q_CLOCK);
+    settings->mocap_delay = tc_setup_fixed(setup, TC_EST_MOCAP_DELAY, TC_Q_CLOCK);
+    settings->declination = tc_setup_fixed(setup, TC_EST_DECLINATION, TC_Q_ANGLE);
+    settings->field_strength = tc_setup_fixed(setup, TC_CAL_MAG_FIELD, TC_Q_MAGNETIC_FIELD);
+    settings->gps_limit = read_in_steps(setup, TC_EST_GPS_LIMIT, MILLIMETRES_PER_METRE);
     settings->origin = (tc_location){
-        .latitude = read_in_steps(setup, TC_EST_ORIGIN_LAT, INT32_C(10000000)),
-        .longitude = read_in_steps(setup, TC_EST_ORIGIN_LON, INT32_C(10000000)),
-        .altitude = read_in_steps(setup, TC_EST_ORIGIN_ALT, 1000),
+        .latitude = read_in_steps(setup, TC_EST_ORIGIN_LAT, TC_STEPS_PER_DEGREE),
+        .longitude = read_in_steps(setup, TC_EST_ORIGIN_LON, TC_STEPS_PER_DEGREE),
+        .altitude = read_in_steps(setup, TC_EST_ORIGIN_ALT, MILLIMETRES_PER_METRE),
     };
 }
 
 void tc_estimator_settings_configure(tc_estimator_settings *settings, tc_setup *setup, int step) {
-    int32_t gain[3] = {TC_ONE(29), TC_ONE(29), TC_ONE(29)}, skew[3] = {0, 0, 0};
+    const int32_t one = TC_ONE(TC_Q_CALIBRATION);
+    int32_t gain[3] = {one, one, one};
+    int32_t skew[3] = {0, 0, 0};
     switch (step) {
     case 0:
-        read_axes(settings->gyro.offset, setup, TC_CAL_GYRO_OFF, 25);
-        mount(&settings->gyro, setup, gain, skew);
+        read_axes(settings->gyro.offset, setup, TC_CAL_GYRO_OFF, TC_Q_RATE);
+        set_matrix(&settings->gyro, setup, gain, skew);
         break;
     case 1:
-        read_axes(settings->accelerometer.offset, setup, TC_CAL_ACC_OFF, 22);
-        read_axes(gain, setup, TC_CAL_ACC_GAIN, 29);
-        mount(&settings->accelerometer, setup, gain, skew);
+        read_axes(settings->accelerometer.offset, setup, TC_CAL_ACC_OFF, TC_Q_ACCELERATION);
+        read_axes(gain, setup, TC_CAL_ACC_GAIN, TC_Q_CALIBRATION);
+        set_matrix(&settings->accelerometer, setup, gain, skew);
         break;
     case 2:
-        read_axes(settings->compass.offset, setup, TC_CAL_MAG_OFF, 20);
-        read_axes(gain, setup, TC_CAL_MAG_GAIN, 29);
-        read_axes(skew, setup, TC_CAL_MAG_SKEW, 29);
-        mount(&settings->compass, setup, gain, skew);
+        read_axes(settings->compass.offset, setup, TC_CAL_MAG_OFF, TC_Q_MAGNETIC_FIELD);
+        read_axes(gain, setup, TC_CAL_MAG_GAIN, TC_Q_CALIBRATION);
+        read_axes(skew, setup, TC_CAL_MAG_SKEW, TC_Q_CALIBRATION);
+        set_matrix(&settings->compass, setup, gain, skew);
         break;
     default:
         configure_filter(settings, setup);
