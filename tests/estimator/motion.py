@@ -8,7 +8,9 @@ from scipy.spatial.transform import Rotation
 from tercel.core.estimator import Estimator
 from tercel.core.table import ENUMS, INPUT, OUTPUT
 
-FRESH, VALID, FAULT = ENUMS["fresh"], ENUMS["valid"], ENUMS["estimator_fault"]
+FRESH = ENUMS["fresh"]
+VALID = ENUMS["valid"]
+FAULT = ENUMS["estimator_fault"]
 GRAVITY = np.array([0, 0, 9.80665])
 FIELD = np.array([21.0, 0.0, 43.0])
 HOME = 45.0, 7.5, 300.0
@@ -57,8 +59,7 @@ class Errors:
     velocity: np.ndarray
     valid: np.ndarray
     faults: np.ndarray
-    shown: np.ndarray
-    """The estimated position itself."""
+    estimated_position: np.ndarray
 
 
 class Motion:
@@ -67,7 +68,8 @@ class Motion:
     def __init__(
         self, path, seconds, sensors="compass barometer gps", rate=250, seed=0, mount=None
     ):
-        self.rate, self.time = rate, np.arange(round(seconds * rate)) / rate
+        self.rate = rate
+        self.time = np.arange(round(seconds * rate)) / rate
         self.armed = self.time >= TAKE_OFF
         self.position, heading = path(self.time)
         self.velocity = np.gradient(self.position, 1 / rate, axis=0, edge_order=2)
@@ -100,9 +102,9 @@ class Motion:
         self.estimator = Estimator({"LOOP_RATE": self.rate} | CALIBRATED | AT_HOME | parameters)
         outputs = self.estimator.run(self.inputs, self.armed)
         self.last = outputs[-1]
-        attitude, position, velocity = (
-            OUTPUT.decode(outputs, f"estimate_{n}") for n in ("attitude", "position", "velocity")
-        )
+        attitude = OUTPUT.decode(outputs, "estimate_attitude")
+        position = OUTPUT.decode(outputs, "estimate_position")
+        velocity = OUTPUT.decode(outputs, "estimate_velocity")
         error = self.attitude * Rotation.from_quat(attitude, scalar_first=True).inv()
         error = error.as_rotvec(degrees=True)
         return Errors(

@@ -17,10 +17,13 @@ from tercel.core.native import ffi, lib
 )
 def test_a_tour_is_tracked_at_any_loop_rate(rate, sensors, position, velocity):
     motion = Motion(tour, 25, sensors, rate)
-    errors, settled = motion.estimate(), motion.during(12)
+    errors = motion.estimate()
+    settled = motion.during(12)
     assert (errors.valid[motion.armed] == sum(VALID.values())).all()
-    assert rms(errors.tilt[settled]) < 0.2 and rms(errors.heading[settled]) < 0.5
-    assert rms(errors.position[settled]) < position and rms(errors.velocity[settled]) < velocity
+    assert rms(errors.tilt[settled]) < 0.2
+    assert rms(errors.heading[settled]) < 0.5
+    assert rms(errors.position[settled]) < position
+    assert rms(errors.velocity[settled]) < velocity
 
 
 @pytest.mark.parametrize(
@@ -28,8 +31,9 @@ def test_a_tour_is_tracked_at_any_loop_rate(rate, sensors, position, velocity):
 )
 def test_delay_is_compensated(sensors, parameter):
     motion = Motion(tour, 25, sensors)
-    told, untold = (motion.estimate(**wrong).position for wrong in ({}, {parameter: 0}))
-    assert rms(told[motion.armed]) < 0.25 * rms(untold[motion.armed])
+    compensated = motion.estimate().position
+    uncompensated = motion.estimate(**{parameter: 0}).position
+    assert rms(compensated[motion.armed]) < 0.25 * rms(uncompensated[motion.armed])
 
 
 @pytest.mark.parametrize("sensors", ["compass barometer gps", "compass barometer", ""])
@@ -48,7 +52,7 @@ def test_a_gyro_bias_that_appears_in_flight_is_learned(sensors):
     motion = Motion(hover, 150, sensors)
     motion.add("gyro", np.outer(np.clip(motion.time - 5, 0, 60) / 60, [0.003, -0.003, 0.003]))
     errors = motion.estimate()
-    learned = np.array(list(motion.estimator.state.inertial.gyro_bias)) / 2**25
+    learned = np.array(list(motion.estimator.state.inertial.gyro_bias)) / 2**lib.TC_Q_RATE
     assert learned[:2] == pytest.approx([0.023, -0.033], abs=6e-4)
     assert learned[2] == pytest.approx(0.013, abs=1.5e-3)  # the compass sees the tilt settle too
     assert errors.tilt[-1] < 1
@@ -57,27 +61,29 @@ def test_a_gyro_bias_that_appears_in_flight_is_learned(sensors):
 def test_a_wrong_declination_is_learned_from_gps():
     motion = Motion(tour, 40)
     heading = motion.estimate(EST_DECLINATION=np.radians(20)).heading
-    assert heading[motion.armed][0] > 18 and heading[-1] < 1
+    assert heading[motion.armed][0] > 18
+    assert heading[-1] < 1
 
 
 @pytest.mark.parametrize("angles", [(180, 0, 0), (0, 90, 0), (100, -40, 170)])
 def test_it_aligns_in_any_attitude(angles):
     errors = Motion(hover, 3.5, mount=Rotation.from_euler("xyz", angles, degrees=True)).estimate()
     assert errors.valid[-1] == sum(VALID.values())
-    assert errors.tilt[-1] < 1.5 and errors.heading[-1] < 3
+    assert errors.tilt[-1] < 1.5
+    assert errors.heading[-1] < 3
 
 
 def test_the_first_fix_is_the_origin_unless_one_is_given():
     motion = Motion(dash(10), 30)
     errors = motion.estimate(EST_ORIGIN_LAT=0, EST_ORIGIN_LON=0)
     assert errors.position[motion.armed].max() < 1
-    place = lib.tc_origin_to_global(
+    location = lib.tc_origin_to_global(
         ffi.addressof(motion.estimator.state, "origin"), motion.estimator.estimate.position
     )
-    assert place.latitude / 1e7 == pytest.approx(
+    assert location.latitude / 1e7 == pytest.approx(
         HOME[0] + motion.position[-1, 0] / 111_132, abs=3e-6
     )
-    assert place.altitude / 1e3 == pytest.approx(HOME[2], abs=1)
+    assert location.altitude / 1e3 == pytest.approx(HOME[2], abs=1)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,8 @@ def test_the_first_fix_is_the_origin_unless_one_is_given():
 def test_the_map_has_wgs_84_scales_and_crosses_the_date_line(
     latitude, longitude, metres_per_degree
 ):
-    origin, position = ffi.new("tc_origin *"), ffi.new("int32_t[3]")
+    origin = ffi.new("tc_origin *")
+    position = ffi.new("int32_t[3]")
     assert lib.tc_origin_set(origin, [[round(latitude * 1e7), round(longitude * 1e7), 0]])
     for step in (0.01, -0.01):
         there = [
@@ -101,7 +108,7 @@ def test_the_map_has_wgs_84_scales_and_crosses_the_date_line(
         ]
         assert lib.tc_origin_to_local(origin, [there], position)
         expected = [*np.multiply(metres_per_degree, step), -5]
-        assert np.array(list(position)) / 2**16 == pytest.approx(expected, rel=1e-4)
+        assert np.array(list(position)) / 2**lib.TC_Q_POSITION == pytest.approx(expected, rel=1e-4)
         back = lib.tc_origin_to_global(origin, position)
         assert [back.latitude, back.longitude, back.altitude] == there
     assert not lib.tc_origin_to_local(origin, [[round((latitude + 1) * 1e7), 0, 0]], position)
@@ -118,4 +125,5 @@ def test_it_agrees_with_px4_on_real_sensors(tercel, sample_data, tmp_path):
 
 def test_a_log_that_is_not_px4s_is_refused(tercel, sample_data):
     result = tercel("estimate", sample_data("ardupilot_sub.bin"))
-    assert result.returncode == 2 and "Give a PX4 log" in result.stderr
+    assert result.returncode == 2
+    assert "Give a PX4 log" in result.stderr

@@ -12,6 +12,7 @@ EVERYTHING = sum(VALID.values())
 
 
 def times(motion, flags):
+    """The times in flight at which a flag is set."""
     return motion.time[(flags != 0) & motion.armed]
 
 
@@ -20,9 +21,8 @@ def lacking(errors, need):
 
 
 def largest_step(motion, errors):
-    return np.linalg.norm(
-        np.diff((errors.shown - motion.position)[motion.armed], axis=0), axis=1
-    ).max()
+    error = (errors.estimated_position - motion.position)[motion.armed]
+    return np.linalg.norm(np.diff(error, axis=0), axis=1).max()
 
 
 def shake(motion):
@@ -88,7 +88,8 @@ def test_a_gap_in_the_imu_is_reported_and_the_estimate_recovers():
     motion.silence("imu", 12, 12.3)
     errors = motion.estimate()
     assert times(motion, errors.valid == 0)[[0, -1]] == pytest.approx([12.1, 12.3], abs=0.01)
-    assert errors.valid[-1] == EVERYTHING and errors.tilt[-1] < 0.3
+    assert errors.valid[-1] == EVERYTHING
+    assert errors.tilt[-1] < 0.3
 
 
 def test_a_clipping_accelerometer_does_not_send_the_height_away():
@@ -99,17 +100,16 @@ def test_a_clipping_accelerometer_does_not_send_the_height_away():
     motion.add("accelerometer", [-155, 0, 0], shaken[:, 1])
     errors = motion.estimate()
     assert times(motion, errors.faults & FAULT["imu_clipping"])[0] < 10.2
-    assert errors.position[motion.armed].max() < 1.5 and errors.tilt.max() < 2
+    assert errors.position[motion.armed].max() < 1.5
+    assert errors.tilt.max() < 2
 
 
 def test_a_gps_glitch_is_rejected():
     motion = Motion(tour, 25)
     motion.shift_gps(20, 12, 17)
     errors = motion.estimate()
-    assert (
-        errors.position[motion.armed].max() < 0.5
-        and (errors.valid[motion.armed] == EVERYTHING).all()
-    )
+    assert errors.position[motion.armed].max() < 0.5
+    assert (errors.valid[motion.armed] == EVERYTHING).all()
     assert 12 < times(motion, errors.faults & FAULT["gps_rejected"])[0] < 13
 
 
@@ -117,7 +117,7 @@ def test_a_lasting_gps_shift_is_followed_without_a_jump():
     motion = Motion(hover, 50)
     motion.shift_gps(10, 10)
     errors = motion.estimate()
-    assert errors.shown[-1, 0] == pytest.approx(10, abs=0.3)
+    assert errors.estimated_position[-1, 0] == pytest.approx(10, abs=0.3)
     assert largest_step(motion, errors) < 0.1
 
 
@@ -129,7 +129,8 @@ def test_lost_gps_is_bridged_for_five_seconds_and_taken_up_again():
     assert lost[[0, -1]] == pytest.approx([20, 31.3], abs=0.4)
     assert errors.position[motion.during(15, lost[0] - 0.2)].max() < 1
     assert not lacking(errors, "height")[motion.armed].any()
-    assert errors.tilt[motion.armed].max() < 1 and errors.position[-1] < 0.3
+    assert errors.tilt[motion.armed].max() < 1
+    assert errors.position[-1] < 0.3
 
 
 def test_a_gps_with_a_wrong_velocity_is_not_flown_on():
@@ -137,7 +138,8 @@ def test_a_gps_with_a_wrong_velocity_is_not_flown_on():
     motion.add("gps_velocity", [5000, 0, 0], motion.during(10, 16))
     errors = motion.estimate()
     assert errors.velocity[motion.armed & (lacking(errors, "position") == 0)].max() < 0.5
-    assert errors.tilt.max() < 2 and errors.valid[-1] == EVERYTHING
+    assert errors.tilt.max() < 2
+    assert errors.valid[-1] == EVERYTHING
 
 
 @pytest.mark.parametrize("degrees", [90, 180])
@@ -154,7 +156,8 @@ def test_a_magnet_in_flight_turns_nothing(field):
     motion = Motion(tour, 30)
     motion.add("compass", field, motion.during(12, 25))
     errors = motion.estimate()
-    assert errors.heading[motion.during(12)].max() < 2 and errors.tilt[motion.armed].max() < 0.6
+    assert errors.heading[motion.during(12)].max() < 2
+    assert errors.tilt[motion.armed].max() < 0.6
     assert times(motion, errors.faults & FAULT["compass_disturbed"])[0] < 13
 
 
@@ -162,7 +165,7 @@ def test_a_step_in_pressure_does_not_move_the_height():
     motion = Motion(hover, 25, "barometer")
     motion.add("pressure", 200, motion.during(10))
     errors = motion.estimate()
-    assert abs(errors.shown[motion.armed, 2]).max() < 1
+    assert abs(errors.estimated_position[motion.armed, 2]).max() < 1
     assert times(motion, errors.faults & FAULT["barometer_rejected"]).size
 
 
@@ -170,7 +173,8 @@ def test_a_first_fix_in_flight_does_not_move_the_height():
     motion = Motion(hover, 20)
     motion.silence("gps", 0, 10)
     errors = motion.estimate(EST_ORIGIN_ALT=0)
-    assert errors.valid[-1] == EVERYTHING and abs(errors.shown[:, 2]).max() < 0.5
+    assert errors.valid[-1] == EVERYTHING
+    assert abs(errors.estimated_position[:, 2]).max() < 0.5
 
 
 def test_motion_capture_outliers_are_rejected_and_its_loss_is_reported():
@@ -217,17 +221,18 @@ def test_motion_capture_without_attitude_takes_its_heading_from_the_compass():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_after_any_rubbish_in_flight_it_realigns_on_the_ground(seed):
-    motion, random = Motion(hover, 40), np.random.default_rng(seed)
+    motion = Motion(hover, 40)
+    random = np.random.default_rng(seed)
     motion.armed &= motion.time < 15
     words = motion.inputs.view(np.int32).reshape(len(motion.time), -1)
     rows = motion.during(5, 15)
-    rubbish = random.integers(-(2**31), 2**31, words[rows].shape) >> random.integers(
-        0, 32, words[rows].shape
-    )
+    shape = words[rows].shape
+    rubbish = random.integers(-(2**31), 2**31, shape) >> random.integers(0, 32, shape)
     words[rows] = np.where(random.random(rubbish.shape) < 0.2, rubbish, words[rows])
     errors = motion.estimate()
     assert errors.valid[-1] == EVERYTHING
-    assert errors.tilt[-1] < 1.5 and errors.position[-1] < 1
+    assert errors.tilt[-1] < 1.5
+    assert errors.position[-1] < 1
 
 
 def test_an_external_state_is_used_only_if_offered_before_arming_and_allowed():
@@ -239,6 +244,7 @@ def test_an_external_state_is_used_only_if_offered_before_arming_and_allowed():
         estimator.run(inputs, armed=True)
         return estimator.estimate.attitude[1] == 2**30
 
-    assert takes_it(offered, source=0) and not takes_it(offered, source=1)
+    assert takes_it(offered, source=0)
+    assert not takes_it(offered, source=1)
     offered["attitude"][0] = 0
     assert not takes_it(offered, source=0)

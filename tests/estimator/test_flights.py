@@ -20,9 +20,11 @@ def circle(estimator="onboard", **changes):
 def test_gusty_circle_flies_as_well_as_its_gps_allows(tercel, law):
     options = ["--estimator", "onboard", "--target", "host", "--no-files", "--json"]
     figures = json.loads(tercel("fly", "gusty-circle", "--law", law, *options).stdout)
-    assert figures["ok"] and figures["ticks"] == 30_000
+    assert figures["ok"]
+    assert figures["ticks"] == 30_000
     assert figures["position_rms_m"] < figures["estimate_position_rms_m"] + 0.05 < 1
-    assert figures["estimate_tilt_rms_deg"] < 0.5 and figures["estimate_velocity_rms_m_s"] < 0.06
+    assert figures["estimate_tilt_rms_deg"] < 0.5
+    assert figures["estimate_velocity_rms_m_s"] < 0.06
 
 
 @pytest.mark.parametrize("estimator", ["onboard", "mocap"])
@@ -30,9 +32,8 @@ def test_gusty_circle_flies_as_well_as_its_gps_allows(tercel, law):
 def test_healthy_flights_raise_no_fault_and_never_see_the_truth(estimator, seed):
     flight = simulate(circle(estimator, loop_rate=500), seed=seed)
     flown = flight.outputs[flight.time >= 0]
-    assert (flown["estimate_valid"] == sum(VALID.values())).all() and not flown[
-        "estimate_faults"
-    ].any()
+    assert (flown["estimate_valid"] == sum(VALID.values())).all()
+    assert not flown["estimate_faults"].any()
     assert not any(flight.inputs[name].any() for name in ("attitude", "velocity", "position"))
     assert not flight.outputs["motors"][flight.time < 0].any()
     assert estimator == "onboard" or flight.info["position_rms_m"] < 0.06
@@ -40,13 +41,15 @@ def test_healthy_flights_raise_no_fault_and_never_see_the_truth(estimator, seed)
 
 def test_heavy_vibration_and_a_large_gyro_bias_are_flown_through():
     flight = simulate(circle(sensors={"accelerometer_vibration": 15, "gyro_bias": 0.15}))
-    assert "failure" not in flight.info and flight.info["estimate_tilt_rms_deg"] < 1
+    assert "failure" not in flight.info
+    assert flight.info["estimate_tilt_rms_deg"] < 1
 
 
 @pytest.mark.parametrize("vibration", [0.3, 0.5])
 def test_the_peaks_of_a_gyros_vibration_are_not_taken_for_spikes(vibration):
     flight = simulate(circle(sensors={"gyro_vibration": vibration}), duration=15)
-    assert "failure" not in flight.info and flight.info["estimate_tilt_rms_deg"] < 0.6
+    assert "failure" not in flight.info
+    assert flight.info["estimate_tilt_rms_deg"] < 0.6
 
 
 def test_a_glitch_and_an_outage_of_gps_leave_the_circle_alone():
@@ -54,7 +57,8 @@ def test_a_glitch_and_an_outage_of_gps_leave_the_circle_alone():
         {"sensor": "gps", "at": 8, "lasts": 4, "offset": [30, 0, 0]},
         {"sensor": "gps", "at": 18, "lasts": 4},
     ]
-    healthy, faulty = (simulate(circle(navigation={"faults": f})) for f in ([], faults))
+    healthy = simulate(circle())
+    faulty = simulate(circle(navigation={"faults": faults}))
     assert np.linalg.norm(faulty.truth["position"] - healthy.truth["position"], axis=1).max() < 0.7
     seen = np.bitwise_or.reduce(faulty.outputs["estimate_faults"][faulty.time > 0])
     assert seen == FAULT["gps_lost"] | FAULT["gps_rejected"]
@@ -62,7 +66,8 @@ def test_a_glitch_and_an_outage_of_gps_leave_the_circle_alone():
 
 def test_a_vehicle_whose_estimator_is_not_ready_is_not_released():
     flight = simulate(circle(navigation={"compass": {"rate": 0}}))
-    assert "no data from the compass" in flight.info["failure"] and flight.info["ticks"] == 0
+    assert "no data from the compass" in flight.info["failure"]
+    assert flight.info["ticks"] == 0
 
 
 def test_the_plants_sensors_agree_with_outside_formulas():
@@ -92,4 +97,5 @@ def test_the_plants_sensors_agree_with_outside_formulas():
 @pytest.mark.slow
 def test_a_flight_outlasts_the_wrap_of_the_estimators_clock():
     flight = simulate(circle("mocap", loop_rate=500), duration=4200, record=False)
-    assert "failure" not in flight.info and flight.info["position_peak_m"] < 0.3
+    assert "failure" not in flight.info
+    assert flight.info["position_peak_m"] < 0.3
