@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tercel.bench.footprint import footprint
 from tercel.core.boards import BOARDS
-from tercel.hil.emulator.footprint import footprint
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate

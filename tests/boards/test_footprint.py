@@ -2,8 +2,8 @@ import pytest
 from support.ground_station import talk_to
 from support.host_autopilot import vehicle_parameters
 
+from tercel.bench import footprint as analysis
 from tercel.core.boards import BOARDS
-from tercel.hil.emulator import footprint as analysis
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.link.parameters import fetch_parameters, set_parameters
 

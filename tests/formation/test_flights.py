@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from pyulog import ULog
 
+from tercel.bench.formations import closest_in_swaps, grid
 from tercel.built import dialect
 from tercel.hil.formation.compare import compare_formation
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.laws import plan
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.formation.scored import ScoredFormation, formation_figures
-from tercel.hil.formation.trials import closest_in_swaps, grid
 
 FULL = load_formation("quad-formation")
 QUADS = FULL.changed(plant="identified")

@@ -4,7 +4,7 @@ import select
 
 from support.ground_station import talk_to
 
-from tercel.bench.stepped import SteppedPort
+from tercel.bench.stepped_port import SteppedPort
 from tercel.built import dialect
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from tercel.bench.renode.platforms import script
-from tercel.bench.stepped import SteppedPort
+from tercel.bench.stepped_port import SteppedPort
 from tercel.core.errors import TercelError
 
 _TIMEOUT_S = 120

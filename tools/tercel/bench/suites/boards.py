@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 
 from tercel.bench import Figure
+from tercel.bench.footprint import footprint
 from tercel.bench.timed_board import TimedBoard
 from tercel.built import dialect
 from tercel.core.boards import BOARDS
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
-from tercel.hil.emulator.footprint import footprint
 from tercel.hil.flight import fly
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario

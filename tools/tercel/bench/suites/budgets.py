@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from tercel.bench import Figure
+from tercel.bench.footprint import footprint
+from tercel.bench.formations import crowd
 from tercel.bench.suites.estimator import worst_tick
 from tercel.bench.suites.formation import model_instructions
 from tercel.bench.suites.instructions import law_instructions
@@ -15,11 +17,9 @@ from tercel.core.errors import TercelError
 from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
 from tercel.hil.emulator.flight import CPUS, EmulatedFlight
-from tercel.hil.emulator.footprint import footprint
 from tercel.hil.flight import fly
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
-from tercel.hil.formation.trials import crowd
 from tercel.hil.gains import configure
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import load_scenario

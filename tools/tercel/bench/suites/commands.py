@@ -13,8 +13,8 @@ from typing import NamedTuple
 from tercel.bench import Figure
 from tercel.bench.timing import rotorpy_hover
 from tercel.bench.timing.cost import TERCEL, Cost, cost_of_program
+from tercel.bench.timing.inputs import Workshop
 from tercel.bench.timing.sizes import Measure, Sizes, figures
-from tercel.bench.timing.workshop import Workshop
 
 
 class Entry(NamedTuple):

@@ -6,11 +6,11 @@ from time import process_time
 import numpy as np
 
 from tercel.bench import Figure
+from tercel.bench.formations import closest_in_swaps, crowd, grid
 from tercel.core.fixed import to_fixed
 from tercel.hil.emulator.library import EmulatedLibrary
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
-from tercel.hil.formation.trials import closest_in_swaps, crowd, grid
 from tercel.reference.wing.paper import paper_table
 
 _STEPS = (

@@ -13,9 +13,9 @@ from pyulog import ULog
 
 from tercel.bench import Figure
 from tercel.bench.timing.cost import Cost, cost_of_call
+from tercel.bench.timing.inputs import Workshop
 from tercel.bench.timing.rotorpy_hover import hover
 from tercel.bench.timing.sizes import Sizes, figures
-from tercel.bench.timing.workshop import Workshop
 from tercel.built import dialect
 from tercel.calibration.guide import calibrate
 from tercel.core.interrupts import stop_on_interrupt
