@@ -208,7 +208,7 @@ class PixhawkBoard(Board):
 class HilOnlyBoard(Board):
     """A bare processor with one serial port, and no bootloader, sensors or motor outputs."""
 
-    chip: Literal["STM32F205", "STM32F427", "STM32F765", "STM32H743"]
+    chip: Literal["STM32F205"]
     uart: Uart
 
 
