@@ -205,7 +205,8 @@ def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | Non
 
 def _version_notes(flight: Recording, own: Own | None) -> list[str]:
     """Says which parts of a log from another version could not be checked."""
-    inputs, outputs = flight.input_record, flight.output_record
+    inputs = flight.input_record
+    outputs = flight.output_record
     left_out = {
         "parameters": flight.parameters.keys() - declared(own).keys(),
         "inputs": inputs.fields.keys() - INPUT.fields.keys(),

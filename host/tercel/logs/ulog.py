@@ -21,8 +21,9 @@ from tercel.files.writing import LogFile
 from tercel.logs.arrays import Rows, field_names, flat_columns
 from tercel.logs.formats.source import Source
 from tercel.logs.formats.ulog import UlogSource
+from tercel.logs.integrity import checksum, checksum_flaws, length_flaws
 from tercel.logs.reader import Log, open_log
-from tercel.logs.recording import Flaw, Recording, word_names, words
+from tercel.logs.recording import Recording, word_names, words
 
 FORMAT_VERSION = 1
 """Rises only when an older reader would misread a log. New fields and topics do not raise it."""
@@ -122,13 +123,6 @@ class FlightWriter(TopicWriter):
 def write_flight(path: str | PathLike[str], recording: Recording) -> None:
     with FlightWriter(path) as log:
         log.append(recording)
-
-
-def checksum(table: NDArray[np.int32]) -> NDArray[np.uint64]:
-    """One number per row. The weights are odd, so a change to any one word changes it."""
-    index = np.arange(1, table.shape[1] + 1, dtype=np.uint64)
-    weights = index ** np.uint64(3) * np.uint64(0x9E3779B97F4A7C15) | np.uint64(1)
-    return np.einsum("ij,j->i", table.view(np.uint32), weights, dtype=np.uint64)
 
 
 def _topics(chunk: Recording) -> _Topics:
@@ -303,9 +297,9 @@ def ulog_flight(topics: Log) -> Recording:
         laws={row["id"]: _law(row) for row in layout["laws"]},
     )
     recording.flaws = sorted(
-        _checksum_flaws("input", inputs, recording.inputs, topics["tercel_input"]["checksum"])
-        + _checksum_flaws("output", outputs, recording.outputs, topics["tercel_output"]["checksum"])
-        + _length_flaws(ticks, log.msg_info_dict.get("tercel_ticks"))
+        checksum_flaws("input", inputs, recording.inputs, topics["tercel_input"]["checksum"])
+        + checksum_flaws("output", outputs, recording.outputs, topics["tercel_output"]["checksum"])
+        + length_flaws(ticks, log.msg_info_dict.get("tercel_ticks"))
     )
     return recording
 
@@ -368,38 +362,3 @@ def _truth(rows: Rows) -> dict[str, NDArray[np.floating]]:
         else:
             truth[name] = structured_to_unstructured(rows[list(columns)])
     return truth
-
-
-def _checksum_flaws(
-    side: str, record: Record, rows: NDArray[np.void], stored: NDArray[np.uint64]
-) -> list[Flaw]:
-    """The first record that fails its checksum, and the bit to blame if one bit explains it."""
-    table = words(rows)
-    wrong = np.flatnonzero(checksum(table) != stored[: len(rows)])
-    if not len(wrong):
-        return []
-    tick = int(wrong[0])
-    width = table.shape[1]
-    # Try every single-bit flip of the record, to see whether one restores its checksum.
-    flips = np.kron(np.eye(width, dtype=np.uint32), np.uint32(1) << np.arange(32, dtype=np.uint32))
-    matches = np.flatnonzero(checksum(table[tick] ^ flips.T.view(np.int32)) == stored[tick])
-    signal = side
-    cause = f"the {side} record fails its checksum"
-    if len(matches):
-        word, bit = divmod(int(matches[0]), 32)
-        signal = f"{side}.{word_names(record)[word]}"
-        cause = f"bit {bit} of {signal} is flipped"
-    others = f" {len(wrong) - 1} later {side} records are altered too." if len(wrong) > 1 else ""
-    return [
-        Flaw(tick, signal, f"At tick {tick}, {cause}: the log changed after the flight.{others}")
-    ]
-
-
-def _length_flaws(ticks: int, written: int | None) -> list[Flaw]:
-    if written is None:
-        return [Flaw(ticks, "", f"The log breaks off after {ticks} ticks: it was cut short.")]
-    if written != ticks:
-        return [
-            Flaw(ticks, "", f"Tick {ticks} of {written} is damaged; only those before it count.")
-        ]
-    return []

@@ -227,7 +227,8 @@ class _Report:
             return
         flights = [(self.baseline, MUTED), (self.flight, PALETTE[0])]
         flown = [(f, colour) for f, colour in flights if f is not None and "position" in f.truth]
-        paths, errors = [], []
+        paths = []
+        errors = []
         for flight, colour in flown:
             position = flight.truth["position"][self.rows]
             error = position - flight.truth["position_setpoint"][self.rows]

@@ -74,7 +74,8 @@ def add_path(page: Page, time: Floats, position: Floats, text: str, spans: Seque
 
 def add_vibration(page: Page, sensors: dict[str, tuple[Floats, float]]) -> None:
     """`sensors` maps gyro and accelerometer to three axes of samples and their rate."""
-    charts, nyquist_hz = [], []
+    charts = []
+    nyquist_hz = []
     for name, (samples, rate_hz) in sensors.items():
         enough = len(samples) >= _MIN_SPECTRUM_SAMPLES and rate_hz > 0
         if enough and np.ptp(np.nan_to_num(samples), axis=0).any():

@@ -36,7 +36,9 @@ def lockstep_flight(log: Log) -> Recording:
     if not all(len(rows.get(name, ())) for name in PARTS):
         raise InputError(f"{path} ends before the first tick of its flight.")
     # A retry repeats a tick, so only each tick's first copy is used.
-    seen, first_rows, unbroken = {}, {}, {}
+    seen = {}
+    first_rows = {}
+    unbroken = {}
     for name in PARTS:
         seen[name], first_rows[name] = np.unique(rows[name]["tick"], return_index=True)
         unbroken[name] = int((seen[name] == np.arange(len(seen[name]))).sum())
