@@ -1,0 +1,100 @@
+"""The top-level API, and the names that the released manual showed."""
+
+import inspect
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+import tercel
+
+ROOT = Path(__file__).parents[1]
+PUBLIC = {name: getattr(tercel, name) for name in tercel.__all__}
+CALLABLES = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
+CALLABLES["Vehicle"] = tercel.Vehicle
+METHODS = {
+    f"Vehicle.{name}": method
+    for name, method in inspect.getmembers(tercel.Vehicle, inspect.isfunction)
+    if not name.startswith("_")
+}
+
+RELEASED_NAMES = """
+    hil.simulation:simulate hil.flight:fly hil.scenario:load_scenario hil.plant:Plant
+    hil.rotorpy:TercelControl hil.parity:parity hil.own:load hil.identify:identify
+    hil.endurance:endure hil.studies.margins:margins hil.studies.sweep:sweep
+    hil.campaign.run:campaign hil.campaign.run:refly hil.formation.flight:fly_formation
+    hil.formation.compare:compare_formation hil.formation.companion:run_formation
+    hil.emulator.board:EmulatedBoard hil.emulator.library:EmulatedLibrary
+    hil.emulator.attached.pixhawk:Pixhawk hil.emulator.bootloader:
+    reference.law:AxisInput reference.law:AxisLaw reference.law:clip reference.formation:
+    logs:read logs:open_log logs.ulog:FlightWriter logs.ulog:read_flight logs.ulog:TopicWriter
+    link.connection:Connection link.connection:connect link.commands:arm
+    link.parameters:read_parameter link.parameters:set_parameters
+    link.hardware:read_hardware link.hardware:spin_motor params.vehicle:save params.vehicle:change
+    flash.build:build flash.procedure:flash monitor.session:monitor doctor.port:diagnose_port
+    doctor.capture:diagnose_file calibration.guide:calibrate report.page:Page report.charts:
+    core.interrupts:stop_on_interrupt core.errors:WriteError core.native:BUILT core.gains:
+    built.dialect: bench.budgets:
+"""
+
+
+@pytest.mark.parametrize("name", RELEASED_NAMES.split())
+def test_a_name_of_the_released_manual_imports(name):
+    assert resolve_name(f"tercel.{name}") is not None
+
+
+def test_importing_the_package_loads_nothing_else():
+    script = "import sys, tercel; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert [name for name in loaded if name.startswith(("tercel", "numpy"))] == ["tercel"]
+
+
+def test_the_package_has_its_version_and_says_that_it_is_typed():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert tercel.__version__ == project["version"]
+    assert (files("tercel") / "py.typed").is_file()
+    assert set(tercel.__all__) <= set(dir(tercel))
+    assert not hasattr(tercel, "soar")
+
+
+@pytest.mark.parametrize("name", CALLABLES | METHODS)
+def test_a_docstring_explains_each_parameter(name):
+    function = (CALLABLES | METHODS)[name]
+    arguments = inspect.getdoc(function).partition("Args:\n")[2].partition("\n\n")[0]
+    explained = re.findall(r"^    (\w+):", arguments, re.MULTILINE)
+    assert explained == [each for each in inspect.signature(function).parameters if each != "self"]
+
+
+@pytest.mark.parametrize("name", CALLABLES)
+def test_a_docstring_gives_the_result_and_the_errors(name):
+    text = inspect.getdoc(CALLABLES[name])
+    assert "Raises:" in text
+    assert name == "Vehicle" or "Returns:" in text or "Yields:" in text
+
+
+@pytest.mark.parametrize("scenario", ["gusty-circle", "quad-formation"])
+def test_one_result_serves_a_vehicle_and_a_formation(scenario, tmp_path):
+    flown = tercel.fly(scenario, target="host", duration=1, out=str(tmp_path / "run"))
+    simulated = tercel.simulate(scenario, duration=1)
+    for result in (flown, simulated):
+        assert isinstance(result, tercel.FlightResult) and result.ok
+        assert result.position_rms_m == result.info["position_rms_m"] > 0
+        assert len(result.time) == len(result.truth["position"]) == result.rate_hz
+        assert result.duration_s == 1
+        assert len(repr(result).splitlines()) <= 6 and result.output_digest in repr(result)
+    assert flown.output_digest == simulated.output_digest
+    assert {path.name for path in flown.files} >= {"flight.ulg", "report.html"}
+
+
+def test_a_loaded_formation_flies_and_refuses_what_only_one_vehicle_can_use():
+    formation = tercel.load_formation("quad-formation").changed(name="mine")
+    assert tercel.simulate(formation, duration=0.1).info["scenario"] == "mine"
+    with pytest.raises(tercel.InputError, match="estimator does not apply to a formation"):
+        tercel.fly(formation, estimator="onboard")
+    with pytest.raises(tercel.InputError, match="load_formation"):
+        tercel.load_scenario(formation)
