@@ -13,7 +13,7 @@ from support.pixhawk_bench import Bench
 from tercel.built import dialect
 from tercel.core.native import ffi, lib
 from tercel.core.table import ATTITUDE_LAWS, ENUMS
-from tercel.hil.formation.remote import Remote
+from tercel.hil.formation.remote import RemoteVehicle
 from tercel.hil.simulation import simulate
 from tercel.hil.targets import HostTarget
 from tercel.link.commands import arm, disarm, run_command
@@ -210,7 +210,7 @@ def test_a_companion_follows_a_vehicles_clock_through_its_wrap():
     arm(link)
     run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, 0, 0, 3)
     stay(link, BUSY_AT / 1000 - 0.5 - board.now)
-    remote = Remote("vehicle", link)
+    remote = RemoteVehicle("vehicle", link)
     lead = remote.time - board.now
     while board.now < BUSY_AT / 1000 + 0.5:
         remote.read()

@@ -155,7 +155,7 @@ class DeadlineRig(Rig):
         disarm(self.link, force=True)
         arm(self.link)
         lib.tc_flight_disarm(self.host.pointer)
-        self.host.arm()
+        self.host.arm_in_rig_mode()
         return overran
 
 

@@ -5,7 +5,7 @@ import pytest
 from estimator.motion import FAULT, FRESH, VALID, Motion, hover, tour
 from scipy.spatial.transform import Rotation
 
-from tercel.core.estimator import Estimator, objection
+from tercel.core.estimator import Estimator, invalid_reason
 from tercel.core.table import INPUT
 
 EVERYTHING = sum(VALID.values())
@@ -63,13 +63,13 @@ def test_before_flight_each_objection_has_its_reason(spoil, need, reason):
     motion = Motion(hover, 3.9)
     spoil(motion)
     motion.estimate()
-    assert objection(motion.last, need) == reason
+    assert invalid_reason(motion.last, need) == reason
 
 
 def test_an_uncalibrated_compass_is_not_used():
     motion = Motion(hover, 3.9)
     motion.estimate(CAL_MAG_FIELD=0)
-    assert objection(motion.last, "position") == "the compass is not calibrated"
+    assert invalid_reason(motion.last, "position") == "the compass is not calibrated"
 
 
 @pytest.mark.parametrize("field", ["gyro", "accelerometer"])
@@ -148,7 +148,7 @@ def test_a_compass_that_is_far_wrong_costs_the_position_but_not_the_tilt(degrees
     errors = motion.estimate(EST_DECLINATION=np.radians(degrees))
     assert times(motion, lacking(errors, "position"))[0] < 8
     assert errors.tilt[motion.armed].max() < 3
-    assert objection(motion.last, "position") == "compass disturbed, or badly calibrated"
+    assert invalid_reason(motion.last, "position") == "compass disturbed, or badly calibrated"
 
 
 @pytest.mark.parametrize("field", [[0, 25, 0], [40, 40, 40]])
@@ -184,8 +184,8 @@ def test_motion_capture_outliers_are_rejected_and_its_loss_is_reported():
     errors = motion.estimate()
     assert errors.position[motion.during(4, 15)].max() < 0.03
     assert times(motion, lacking(errors, "position"))[0] == pytest.approx(16, abs=0.2)
-    assert objection(motion.last, "position") == "motion capture lost"
-    assert objection(motion.last, "height") is None
+    assert invalid_reason(motion.last, "position") == "motion capture lost"
+    assert invalid_reason(motion.last, "height") is None
 
 
 def misdefine_rigid_body(motion, axis, degrees):
@@ -200,7 +200,7 @@ def test_motion_capture_with_another_axis_up_is_refused_before_flight():
     motion = Motion(hover, 3.9, "barometer mocap")
     misdefine_rigid_body(motion, "x", 90)
     motion.estimate()
-    assert objection(motion.last, "position") == "motion capture disagrees with the IMU"
+    assert invalid_reason(motion.last, "position") == "motion capture disagrees with the IMU"
 
 
 @pytest.mark.parametrize("degrees", [90, 180])

@@ -17,7 +17,7 @@ AIRFRAME = load_airframe("eight-rotor").parameters
 
 def armed(**parameters):
     flight = Flight(AIRFRAME | parameters)
-    flight.arm()
+    flight.arm_in_rig_mode()
     return flight
 
 
@@ -55,7 +55,7 @@ def test_nothing_turns_until_armed():
 
 def test_a_core_with_no_airframe_does_not_arm():
     with pytest.raises(InputError, match="no airframe"):
-        Flight({}).arm()
+        Flight({}).arm_in_rig_mode()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_each_end_of_every_range_is_taken_or_refused_by_name():
             flight = Flight(AIRFRAME)
             try:
                 flight.set(name, value)
-                flight.arm()
+                flight.arm_in_rig_mode()
             except InputError:
                 continue
             motors = OUTPUT.decode(flight.run(steady(8)), "motors")

@@ -14,11 +14,11 @@ from tercel.core.flight import real32_bits
 from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.formation.companion import companion_plan, run_formation, steer
-from tercel.hil.formation.remote import Remote
+from tercel.hil.formation.remote import RemoteVehicle
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.plant import Plant
-from tercel.hil.virtual.vehicle import flying_field
+from tercel.hil.virtual.vehicle import board_scenario
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection, connect
 from tercel.link.errors import RefusedError
@@ -43,7 +43,7 @@ class Field:
         self.boards, self.links, self.radios, self.jammed = [], [], [], False
         for seed, (place, parameters) in enumerate(vehicles):
             board = FlyingBoard()
-            board.plant = Plant(flying_field(None, "x500"), seed, position=place)
+            board.plant = Plant(board_scenario(None, "x500"), seed, position=place)
             flight = ffi.addressof(board.autopilot.flight)
             for name, value in parameters.items():
                 lib.tc_flight_set_parameter(flight, PARAMETERS[name].index, real32_bits(value))
@@ -91,7 +91,7 @@ class Field:
         return self
 
     def remotes(self):
-        return [Remote(f"Vehicle {n}", link) for n, link in enumerate(self.links, 1)]
+        return [RemoteVehicle(f"Vehicle {n}", link) for n, link in enumerate(self.links, 1)]
 
 
 def pair_rig(**changes):

@@ -10,7 +10,7 @@ from tercel.built import dialect
 from tercel.core.native import ffi, lib
 from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
-from tercel.hil.virtual.vehicle import flying_field
+from tercel.hil.virtual.vehicle import board_scenario
 from tercel.link.commands import arm, run_command
 from tercel.link.connection import Connection
 from tercel.link.hil import Lockstep, enter_hil
@@ -81,7 +81,7 @@ class RecordingBoard(NativeBoard):
 
 
 def _ready(tape, **changes):
-    field = flying_field(None, "x500")
+    field = board_scenario(None, "x500")
     board = RecordingBoard(tape, Plant(field, position=(0, 0, 0)))
     set_parameters(board.link, configure(field).parameters | changes)
     stay(board.link, 4)

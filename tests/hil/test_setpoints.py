@@ -9,7 +9,7 @@ from tercel.core.errors import InputError
 from tercel.core.table import INPUT
 from tercel.hil.flight import fly
 from tercel.hil.plant import Tape
-from tercel.hil.rig.follow import followed
+from tercel.hil.rig.follow import read_setpoints
 from tercel.hil.rig.setpoints import mission_setpoints
 from tercel.hil.scenario import load_scenario
 from tercel.signals import error_degrees
@@ -30,7 +30,7 @@ def angles(inputs):
 
 def follow(tmp_path, text):
     (path := tmp_path / "path.csv").write_bytes(text.encode())
-    return followed(load_scenario("attitude"), path)
+    return read_setpoints(load_scenario("attitude"), path)
 
 
 def test_steps_keep_to_their_ranges_and_intervals():

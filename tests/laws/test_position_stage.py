@@ -11,7 +11,7 @@ from tercel.hil.scenario import load_scenario
 @pytest.mark.parametrize("earlier", ["another law", "another flight"])
 def test_height_control_finds_no_stale_sideways_state(earlier):
     flight = Flight(configure(load_scenario("gusty-circle")).parameters)
-    flight.arm()
+    flight.arm_in_rig_mode()
     stage = ffi.addressof(ffi.cast("tc_flight *", flight.address), "position")
     setpoint = ffi.new("tc_setpoint *", {"kind": lib.TC_SETPOINT_KIND_ALTITUDE})
     estimate, saturations = ffi.new("tc_estimate *"), ffi.new("tc_saturations *")

@@ -18,7 +18,7 @@ LOCKSTEP = dialect.TERCEL_HIL_LOCKSTEP
 
 def on_the_host(parameters, inputs):
     flight = Flight(parameters)
-    flight.arm()
+    flight.arm_in_rig_mode()
     return flight.run(inputs)
 
 

@@ -9,7 +9,7 @@ from tercel.built import dialect
 from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
-from tercel.hil.virtual.vehicle import flying_field
+from tercel.hil.virtual.vehicle import board_scenario
 from tercel.link.commands import arm, run_command
 from tercel.link.errors import RefusedError
 from tercel.link.hil import enter_hil
@@ -19,7 +19,9 @@ FRESH, RATE = ENUMS["fresh"], 250
 
 class Simulator:
     def __init__(self, link, loop_rate=RATE):
-        field = flying_field(None, "x500").changed(navigation={"compass": {"hard_iron": [0, 0, 0]}})
+        field = board_scenario(None, "x500").changed(
+            navigation={"compass": {"hard_iron": [0, 0, 0]}}
+        )
         self.link, self.plant = link, Plant(field.changed(loop_rate=RATE), position=(0, 0, 0))
         parameters = configure(field.changed(loop_rate=loop_rate, estimator="external")).parameters
         enter_hil(link, dialect.TERCEL_HIL_STANDARD, parameters, rig=False)
@@ -75,6 +77,6 @@ def test_a_sensor_that_is_not_finite_is_named_and_still_answered(link):
 
 @pytest.mark.parametrize("airframe", ["hummingbird", "eight-rotor", "x500"])
 def test_a_slow_simulator_gets_parameters_with_no_notch_beyond_its_reach(airframe):
-    field = flying_field(None, airframe).changed(loop_rate=100, estimator="external")
+    field = board_scenario(None, airframe).changed(loop_rate=100, estimator="external")
     parameters = configure(field).parameters
     assert max(parameters["NOTCH_FRAME"], parameters["NOTCH_ROTOR"]) < 45

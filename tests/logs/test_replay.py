@@ -27,7 +27,7 @@ TICKS = 300
 
 def flown(**parameters):
     core, inputs = Flight(vehicle_parameters() | parameters), wobbling_inputs(TICKS)
-    core.arm()
+    core.arm_in_rig_mode()
     return Recording(1000, core.parameters, inputs, core.run(inputs))
 
 
@@ -174,7 +174,7 @@ def test_ten_minutes_replay_and_one_flipped_bit_is_found(tmp_path):
 
 def test_a_law_that_overran_on_the_board_is_handed_over_at_the_same_tick():
     core, inputs = Flight(vehicle_parameters()), wobbling_inputs(TICKS)
-    core.arm()
+    core.arm_in_rig_mode()
     in_time = core.run(inputs[:100])
     too_late = ffi.callback(ffi.typeof(core.pointer.guard), lambda *_: False)
     core.pointer.guard = too_late

@@ -5,7 +5,7 @@ import pytest
 from tercel.core.errors import InputError, TercelError
 from tercel.core.table import attitude_law
 from tercel.hil.flight import fly
-from tercel.hil.own import load, patience
+from tercel.hil.own import load, watchdog
 from tercel.hil.parity import parity
 from tercel.hil.parity.ranges import ranges
 from tercel.hil.simulation import simulate
@@ -59,13 +59,13 @@ def test_cascade_replaces_python_that_fails(law, statement, reason):
 
 def test_python_that_never_returns_is_interrupted(law, monkeypatch):
     source = in_python(law, "while True: pass")
-    monkeypatch.setattr(patience, "CALL_LIMIT_S", 2)
+    monkeypatch.setattr(watchdog, "CALL_LIMIT_S", 2)
     assert_cascade_took_over(simulate("attitude", source, duration=0.2), "had not returned")
 
 
 def test_python_that_cannot_be_interrupted_is_left_behind(law, monkeypatch):
     source = in_python(law, "__import__('threading').Event().wait()")
-    monkeypatch.setattr(patience, "CALL_LIMIT_S", 2)
+    monkeypatch.setattr(watchdog, "CALL_LIMIT_S", 2)
     with pytest.raises(TercelError, match=r"line 23 of mine\.py, it had not returned"):
         simulate("attitude", source, duration=0.2)
     law(".py", "given.tick == 100", "False")

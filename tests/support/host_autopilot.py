@@ -8,7 +8,7 @@ from tercel.core.native import ffi, lib
 from tercel.core.table import INPUT, PARAMETERS
 from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
-from tercel.hil.virtual.vehicle import flying_field
+from tercel.hil.virtual.vehicle import board_scenario
 
 
 def vehicle_parameters():
@@ -102,7 +102,7 @@ class FlyingBoard(NativeBoard):
 
     def __init__(self):
         super().__init__()
-        field = flying_field(None, "x500")
+        field = board_scenario(None, "x500")
         for name, value in configure(field).parameters.items():
             lib.tc_flight_set_parameter(
                 ffi.addressof(self.autopilot.flight), PARAMETERS[name].index, real32_bits(value)

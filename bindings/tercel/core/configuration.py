@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.core.table import Parameter
 
 
@@ -13,7 +13,7 @@ class Configuration:
     """It can be pickled, so a study can send it to its workers."""
 
     parameters: dict[str, float]
-    own: Own | None = None
+    own: UserLaw | None = None
     """The user's law that must be linked into the core, if one flies."""
 
     @property

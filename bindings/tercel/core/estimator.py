@@ -11,7 +11,7 @@ from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, OUTPUT
 
 
-def objection(output: np.void, *needs: str) -> str | None:
+def invalid_reason(output: np.void, *needs: str) -> str | None:
     """The firmware's reason why an output record's estimate lacks one of these `valid` bits."""
     health = {name: int(output[f"estimate_{name}"]) for name in ("valid", "faults")}
     needed = sum(ENUMS["valid"][need] for need in needs)

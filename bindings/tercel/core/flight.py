@@ -12,7 +12,7 @@ from tercel.core.commands import Command, Event
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, function_address, lib
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.core.table import OUTPUT, Parameter
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Flight:
     """One vehicle's flight core, configured and disarmed. Other parameters keep their defaults."""
 
     def __init__(
-        self, parameters: Mapping[str, float], own: Own | None = None, core: Any = lib
+        self, parameters: Mapping[str, float], own: UserLaw | None = None, core: Any = lib
     ) -> None:
         self.own = own
         self.core = own.core if own else core
@@ -85,9 +85,9 @@ class Flight:
         return [raw * _METRES_PER_STEP for raw in self.pointer.estimate.position]
 
     @property
-    def trouble(self) -> str | None:
+    def law_failure(self) -> str | None:
         """Why a user's law was abandoned, if it was."""
-        return self._sandbox.trouble if self._sandbox else None
+        return self._sandbox.failure if self._sandbox else None
 
     def guarded(self, work: Callable[[], T]) -> T:
         """Does work that ticks this core, so that a user's law cannot hang it."""
@@ -109,7 +109,7 @@ class Flight:
             raise ParameterError(name, value, parameter.allowed)
         _require(verdict, f"{name} cannot be set")
 
-    def arm(self) -> None:
+    def arm_in_rig_mode(self) -> None:
         """Arms as the rig does: in the air, to fly the setpoint in each input record."""
         self._configure()
         _require(
@@ -157,8 +157,8 @@ class Flight:
                 pass
 
         self.guarded(configure)
-        if self.own and self.trouble:
-            raise InputError(f"{self.own.law.name} failed in law_configure: {self.trouble}.")
+        if self.own and self.law_failure:
+            raise InputError(f"{self.own.law.name} failed in law_configure: {self.law_failure}.")
         misfit = self.pointer.misfit
         return None if misfit == lib.TC_NO_MISFIT else list(self._declared.values())[misfit]
 

@@ -13,14 +13,14 @@ T = TypeVar("T")
 
 
 class Sandbox(Protocol):
-    trouble: str | None
+    failure: str | None
     """Why the law was abandoned, if it was."""
 
     def run(self, work: Callable[[], T]) -> T:
         """Does work that calls the law."""
 
 
-class Own(Protocol):
+class UserLaw(Protocol):
     """A user's own law, compiled and ready to fly. `tercel.hil.own.load` makes one."""
 
     law: Law
@@ -35,6 +35,6 @@ class Own(Protocol):
     def sandbox(self, flight: "Flight") -> Sandbox: ...
 
 
-def declared(own: Own | None) -> dict[str, Parameter]:
+def declared(own: UserLaw | None) -> dict[str, Parameter]:
     """Every parameter of a core with this law, or with none, in the firmware's order."""
     return PARAMETERS | own.parameters if own else PARAMETERS

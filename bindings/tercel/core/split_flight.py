@@ -16,7 +16,7 @@ class SplitFlight(Flight):
 
     def __init__(self, configuration: Configuration, core: Any = lib) -> None:
         super().__init__(configuration.parameters, configuration.own, core)
-        self.arm()
+        self.arm_in_rig_mode()
 
     def guide(self, record: np.void) -> np.void:
         """Returns the attitude stage's input record."""

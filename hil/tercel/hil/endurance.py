@@ -26,7 +26,7 @@ from tercel.hil.plant import Plant, Tape
 from tercel.hil.rig.loop import CommandedLoop
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
-from tercel.hil.virtual.vehicle import flying_field
+from tercel.hil.virtual.vehicle import board_scenario
 from tercel.signals import error_degrees
 
 HOURS = Number(0.005, 1000, "h")
@@ -186,7 +186,7 @@ def endure(
     with error_context("The number of hours"):
         blocks = round(HOURS.parse(hours) * 3600 / _BLOCK_S)
     seed = checked_seed(seed)
-    world = flying_field(scenario, airframe)
+    world = board_scenario(scenario, airframe)
     configuration = configure(world, law, gains)
     flight = Flight(configuration.parameters, configuration.own)
     result = Endurance()

@@ -12,7 +12,7 @@ from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
 from tercel.hil.gains import Gains, configure, given_gains
-from tercel.hil.rig.follow import followed
+from tercel.hil.rig.follow import read_setpoints
 from tercel.hil.rig.result import FlightResult
 from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, RunFiles, run_files
 from tercel.hil.rig.scored import ScoredFlight
@@ -199,7 +199,7 @@ def _adapted(
 ) -> tuple[Scenario, Setpoints | None]:
     if estimator is not None:
         scenario = scenario.changed(estimator=estimator)
-    return (scenario, None) if follow is None else followed(scenario, Path(follow))
+    return (scenario, None) if follow is None else read_setpoints(scenario, Path(follow))
 
 
 def _built_in_gains(gains: Gains, configuration: Configuration) -> dict[str, float]:

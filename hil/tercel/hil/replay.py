@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.files.writing import refuse_existing
 from tercel.hil.own import load
 from tercel.logs.formats.source import Progress
@@ -16,7 +16,7 @@ from tercel.report.replay import replay_page
 
 def replay(
     flight: AnyPath | Recording,
-    law: AnyPath | Own | None = None,
+    law: AnyPath | UserLaw | None = None,
     gains: Mapping[str, float] | AnyPath | None = None,
     *,
     settings: Mapping[str, float] | None = None,
@@ -63,7 +63,7 @@ def replay(
     return result
 
 
-def _load_law(law: AnyPath | Own | None) -> str | Own | None:
+def _load_law(law: AnyPath | UserLaw | None) -> str | UserLaw | None:
     """Builds a user's law from its file. A built-in law stays a name."""
     if isinstance(law, str | PathLike):
         return load(Path(law)) or str(law)

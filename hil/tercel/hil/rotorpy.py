@@ -66,7 +66,7 @@ class TercelControl:
         if t != self._time:
             if t < self._time:
                 self._flight = Flight(self.parameters)
-                self._flight.arm()
+                self._flight.arm_in_rig_mode()
                 self._velocity = _flipped(state["v"])
             elif abs((t - self._time) / self._period - 1) > _STEP_TOLERANCE:
                 raise InputError(

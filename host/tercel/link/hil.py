@@ -7,7 +7,7 @@ import numpy as np
 
 from tercel.built import dialect
 from tercel.core.native import lib
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.core.table import OUTPUT
 from tercel.link.commands import run_command
 from tercel.link.connection import Connection
@@ -44,7 +44,7 @@ def enter_hil(
     mode: int,
     parameters: Mapping[str, float] | None,
     rig: bool = True,
-    own: Own | None = None,
+    own: UserLaw | None = None,
 ) -> None:
     """Starts a simulated flight in one of the TERCEL_HIL modes, disarmed.
 

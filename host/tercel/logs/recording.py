@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.configuration import Configuration
-from tercel.core.own import Own
+from tercel.core.own import UserLaw
 from tercel.core.table import ATTITUDE_LAWS, INPUT, OUTPUT, Law, Record
 
 AXES = 3
@@ -60,7 +60,7 @@ class Recording:
         default_factory=lambda: {law.id: law for law in ATTITUDE_LAWS.values()}
     )
     flaws: list[Flaw] = field(default_factory=list)
-    own: Own | None = None
+    own: UserLaw | None = None
     """The user's law that flew. A log does not hold it, because a log never names code to run."""
 
     def __repr__(self) -> str:
@@ -98,7 +98,7 @@ class Recording:
     def configuration(self) -> Configuration:
         return Configuration(self.parameters, self.own)
 
-    def flown_by(self, own: Own | None) -> Self:
+    def flown_by(self, own: UserLaw | None) -> Self:
         """Makes a user's law known, with its logged signals."""
         if own:
             self.laws[own.law.id] = own.law

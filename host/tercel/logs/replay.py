@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError, TercelError
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
 from tercel.logs.arrays import Rows
 from tercel.logs.flights import FLIGHT_MESSAGES, recorded_flight
@@ -102,7 +102,7 @@ class Replay:
 
 def replay_flight(
     flight: AnyPath | Recording,
-    law: str | Own | None = None,
+    law: str | UserLaw | None = None,
     gains: Mapping[str, float] | None = None,
     progress: Progress = lambda share: None,
 ) -> Replay:
@@ -134,12 +134,12 @@ def replay_flight(
         inputs = inputs.copy()
         inputs["hardware"][overran] |= ENUMS["hardware"]["law_overrun"]
     if "calls" not in flight.info:
-        core.arm()
+        core.arm_in_rig_mode()
     parameters = core.parameters
     expected = flight.outputs if flight.outputs.dtype == OUTPUT.dtype else None
     outputs = run_recorded(core, inputs, flight.info.get("calls", ()), progress, expected)
-    if core.trouble:
-        raise TercelError(f"The law failed in the replay: {core.trouble}.")
+    if core.law_failure:
+        raise TercelError(f"The law failed in the replay: {core.law_failure}.")
     replayed = Recording(flight.rate_hz, parameters, inputs, outputs).flown_by(own)
     return Replay(
         flight, replayed, changes, *_compare(flight, replayed), notes + _version_notes(flight, own)
@@ -203,7 +203,7 @@ def _compare(recorded: Recording, replayed: Recording) -> tuple[Difference | Non
     return Difference(tick, signal, int(old[tick, word]), int(new[tick, word])), len(ticks)
 
 
-def _version_notes(flight: Recording, own: Own | None) -> list[str]:
+def _version_notes(flight: Recording, own: UserLaw | None) -> list[str]:
     """Says which parts of a log from another version could not be checked."""
     inputs = flight.input_record
     outputs = flight.output_record

@@ -10,7 +10,7 @@ from tercel.core.native import BUILT
 from tercel.core.table import PARAMETERS, attitude_law
 from tercel.files.writing import atomic_output
 from tercel.hil.gains import Gains, configure
-from tercel.hil.own import is_own
+from tercel.hil.own import is_law_file
 from tercel.hil.scenario import load_scenario
 
 _FIRMWARE = BUILT / "firmware"
@@ -46,7 +46,7 @@ def package(
     loop_rate: int = 1000,
 ) -> None:
     """Every built-in law goes into `out`. The other arguments shape tercel/vehicle.h."""
-    if is_own(law):
+    if is_law_file(law):
         raise InputError("The package holds the built-in laws alone. Name one of them.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not an empty folder. Give another.")

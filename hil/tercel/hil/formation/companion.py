@@ -16,7 +16,7 @@ from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, clock_wo
 from tercel.hil.formation.computers import HostComputers
 from tercel.hil.formation.laws import Plan, plan
 from tercel.hil.formation.radio import CHUNK
-from tercel.hil.formation.remote import REPORT_RATE, Floats, Remote
+from tercel.hil.formation.remote import REPORT_RATE, Floats, RemoteVehicle
 from tercel.hil.formation.scenario import Formation, Radio, load_formation
 from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.gains import Gains, given_gains
@@ -61,7 +61,7 @@ class RemoteFleet:
 
     ticks_per_round = 1
 
-    def __init__(self, rig: ScoredFormation, remotes: Sequence[Remote]) -> None:
+    def __init__(self, rig: ScoredFormation, remotes: Sequence[RemoteVehicle]) -> None:
         self._remotes, self._clock = remotes, remotes[0].connection.clock
         self._members = new_members([rig.plan.parameters(n + 1) for n in range(len(remotes))])
         self._computers = HostComputers(self._members, None)
@@ -185,7 +185,7 @@ class RemoteFleet:
         return {}
 
 
-def _places(remotes: Sequence[Remote]) -> Floats:
+def _places(remotes: Sequence[RemoteVehicle]) -> Floats:
     """North and east of the first vehicle, and below its own home."""
     angles = np.radians([(remote.place.lat / 1e7, remote.place.lon / 1e7) for remote in remotes])
     north, east = ((angles - angles[0] + np.pi) % (2 * np.pi) - np.pi).T * _EARTH_RADIUS
@@ -206,7 +206,7 @@ def _refuse_low_slots(rig: ScoredFormation) -> None:
 
 def steer(
     rig: ScoredFormation,
-    remotes: Sequence[Remote],
+    remotes: Sequence[RemoteVehicle],
     progress: Callable[[float], None] = lambda share: None,
     stop: Event | None = None,
 ) -> dict[str, Any]:
@@ -248,11 +248,11 @@ def run_formation(
     with ExitStack() as stack:
         remotes = []
         for number, link in enumerate(stack.enter_context(connect_all(ports, baud)), 1):
-            remotes.append(Remote(f"Vehicle {number} on {ports[number - 1]}", link))
+            remotes.append(RemoteVehicle(f"Vehicle {number} on {ports[number - 1]}", link))
             stack.callback(_restore_rate, remotes[-1])
         return steer(rig, remotes, progress, stop)
 
 
-def _restore_rate(remote: Remote) -> None:
+def _restore_rate(remote: RemoteVehicle) -> None:
     with suppress(TercelError):
         remote.restore_rate()

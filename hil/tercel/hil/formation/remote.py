@@ -30,7 +30,7 @@ _MULTIROTORS = {
 Floats = NDArray[np.float64]
 
 
-class Remote:
+class RemoteVehicle:
     """It must already be flying: nothing here arms a vehicle or takes off."""
 
     def __init__(self, name: str, connection: Connection) -> None:

@@ -4,21 +4,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tercel.hil.own.law import OwnLaw
+    from tercel.hil.own.law import CompiledLaw
 
 
 def is_python(law: str | Path) -> bool:
     return Path(law).suffix.lower() == ".py"
 
 
-def is_own(law: str | Path) -> bool:
+def is_law_file(law: str | Path) -> bool:
     return is_python(law) or Path(law).suffix.lower() == ".c"
 
 
-def load(law: str | Path) -> "OwnLaw | None":
+def load(law: str | Path) -> "CompiledLaw | None":
     """Builds the law in a .py or .c file. None for anything else, such as a built-in's name."""
-    if not is_own(law):
+    if not is_law_file(law):
         return None
-    from tercel.hil.own.law import OwnLaw  # Built-in laws need no compiler.
+    from tercel.hil.own.law import CompiledLaw  # Built-in laws need no compiler.
 
-    return OwnLaw(Path(law))
+    return CompiledLaw(Path(law))

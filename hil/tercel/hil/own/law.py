@@ -20,7 +20,7 @@ _CALLS_PYTHON = compiler.FIRMWARE / "own" / "python_law.h"
 _open_core = cache(native.load)
 
 
-class OwnLaw:
+class CompiledLaw:
     """It can be pickled for another process on this machine."""
 
     def __init__(self, source: Path) -> None:

@@ -15,9 +15,9 @@ from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi
 from tercel.core.table import Field, Record
-from tercel.hil.own import patience
-from tercel.hil.own.patience import LawError, call, patiently
+from tercel.hil.own import watchdog
 from tercel.hil.own.sandbox import CSandbox
+from tercel.hil.own.watchdog import LawError, call, run_with_watchdog
 from tercel.reference.law import AxisInput, AxisLaw, clip
 
 T = TypeVar("T")
@@ -35,11 +35,11 @@ def law_class(source: Path, text: str) -> Any:
         sys.path.append(str(source.parent))  # It may import its neighbours.
     try:
         code = compile(text, source, "exec", dont_inherit=True)
-        patiently(lambda: call(source, patience.IMPORT_LIMIT_S, exec, code, vars(module)))
+        run_with_watchdog(lambda: call(source, watchdog.IMPORT_LIMIT_S, exec, code, vars(module)))
     except (SyntaxError, ValueError, RecursionError) as error:
         raise InputError(f"{source.name} is not valid Python: {error}.") from None
     except LawError as error:
-        raise InputError(f"{source.name} cannot be imported: {error.trouble}.") from error
+        raise InputError(f"{source.name} cannot be imported: {error.reason}.") from error
     law = getattr(module, "Law", None)
     if not (isinstance(law, type) and issubclass(law, AxisLaw)) or law.__abstractmethods__:
         raise InputError(
@@ -52,7 +52,7 @@ def law_class(source: Path, text: str) -> Any:
 def _checked(theirs: Any, source: Path) -> Any:
     class Checked(theirs):
         def __init__(self, *arguments: Any) -> None:
-            call(source, patience.CALL_LIMIT_S, super().__init__, *arguments)
+            call(source, watchdog.CALL_LIMIT_S, super().__init__, *arguments)
 
         def gain(self, family: str) -> float:
             try:
@@ -61,10 +61,10 @@ def _checked(theirs: Any, source: Path) -> Any:
                 raise LookupError(f"{source.stem}.toml declares no gain named {family}") from None
 
         def reset(self, given: AxisInput) -> None:
-            call(source, patience.CALL_LIMIT_S, super().reset, given)
+            call(source, watchdog.CALL_LIMIT_S, super().reset, given)
 
         def step(self, given: AxisInput) -> float:
-            torque = call(source, patience.CALL_LIMIT_S, super().step, given)
+            torque = call(source, watchdog.CALL_LIMIT_S, super().step, given)
             if not (isinstance(torque, float | Real) and math.isfinite(torque)):
                 axis = ("roll", "pitch", "yaw")[self.axis]
                 raise LawError(
@@ -93,10 +93,10 @@ class PythonSandbox(CSandbox):
             ffi.cast("void **", settings.room)[0] = self._callback
 
     def run(self, work: Callable[[], T]) -> T:
-        return patiently(lambda: CSandbox.run(self, work))
+        return run_with_watchdog(lambda: CSandbox.run(self, work))
 
     def _note(self, _kind: object, error: BaseException, _traceback: object) -> None:
-        self.trouble = error.trouble if isinstance(error, LawError) else repr(error)
+        self.failure = error.reason if isinstance(error, LawError) else repr(error)
 
     def _call(self, problem: Any, state: Any, torque: Any) -> bool:
         axis = problem.axis

@@ -32,7 +32,7 @@ class CSandbox:
 
     def __init__(self, core: Path, flight: Flight) -> None:
         self._hooks = _hooks(core)
-        self.trouble: str | None = None
+        self.failure: str | None = None
         guard = ctypes.cast(self._hooks.tc_own_guard, ctypes.c_void_p).value
         flight.pointer.guard = ffi.cast("tc_guard", guard)
 
@@ -40,10 +40,10 @@ class CSandbox:
         self._hooks.tc_own_take_trouble()
         result = work()
         found = self._hooks.tc_own_take_trouble()
-        if found.what and not self.trouble:
-            self.trouble = found.what.decode()
+        if found.what and not self.failure:
+            self.failure = found.what.decode()
             if found.where:
                 place = found.where.contents
                 file = Path(place.file.decode(errors="replace")).name
-                self.trouble = f"at line {place.line} of {file}, {self.trouble}"
+                self.failure = f"at line {place.line} of {file}, {self.failure}"
         return result

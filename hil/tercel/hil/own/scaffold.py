@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tercel.core.errors import InputError
 from tercel.files.writing import write_files
-from tercel.hil.own import is_own
+from tercel.hil.own import is_law_file
 
 _TEMPLATE = Path(__file__).with_name("template")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
@@ -14,7 +14,7 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 
 def new_law(name: str | Path) -> list[Path]:
     """Writes NAME.toml, NAME.py, NAME.c and test_NAME.py. `name` may begin with a folder."""
-    path = Path(name).with_suffix("") if is_own(name) else Path(name)
+    path = Path(name).with_suffix("") if is_law_file(name) else Path(name)
     if not _NAME.fullmatch(path.name):
         raise InputError(
             f"{str(name)!r:.60} cannot name a law. Use up to 40 letters, digits, - and _, "

@@ -9,7 +9,7 @@ from tercel.core import native
 from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS, Law, attitude_law
 from tercel.hil.gains import Gains
 from tercel.hil.own import is_python, load
-from tercel.hil.own.patience import patiently
+from tercel.hil.own.watchdog import run_with_watchdog
 from tercel.hil.parity.case import Case, Check
 from tercel.hil.parity.flights import closed_loop, replay, same_bits
 from tercel.hil.parity.formation import LAWS, formation_parity
@@ -75,6 +75,6 @@ def parity(
     for chosen_by, law in chosen:
         case = Case.fly(law, _in_c(chosen_by), build, airframe, gains, seed, duration)
         for name, layer in LAYERS.items():
-            results[chosen_by][f"{law.stage}, {name}"] = patiently(partial(layer, case))
+            results[chosen_by][f"{law.stage}, {name}"] = run_with_watchdog(partial(layer, case))
             progress(sum(map(len, results.values())) / (len(chosen) * len(LAYERS)))
     return Parity(results | {law: formation_parity(law, build, seed) for law in formations})

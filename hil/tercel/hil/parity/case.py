@@ -12,7 +12,7 @@ from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Law
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure
-from tercel.hil.own import is_own
+from tercel.hil.own import is_law_file
 from tercel.hil.parity.probes import AttitudeProbe, PositionProbe, Probe
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
@@ -83,7 +83,7 @@ class Case:
 
     @property
     def is_users(self) -> bool:
-        return is_own(self.law.name)
+        return is_law_file(self.law.name)
 
     def probe(self) -> Probe:
         """A fresh C core beside a fresh reference."""

@@ -16,8 +16,8 @@ from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Record
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure
-from tercel.hil.own import is_own
-from tercel.hil.own.patience import patiently
+from tercel.hil.own import is_law_file
+from tercel.hil.own.watchdog import run_with_watchdog
 from tercel.hil.parity.case import DURATIONS, overloaded_steps
 from tercel.hil.parity.probes import AttitudeProbe
 from tercel.hil.simulation import simulate
@@ -95,7 +95,7 @@ def ranges(
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[Signal]:
     """Flies steps and an overload that saturates the rotors, each time on another plant."""
-    if not is_own(law):
+    if not is_law_file(law):
         raise InputError(f"{law} is not a file of yours. Give the .py file of a law.")
     with error_context("The number of flights"):
         _FLIGHTS.parse(flights)
@@ -109,7 +109,7 @@ def ranges(
         probe = AttitudeProbe(flight.own.law, flight)
         watcher = _Watcher(signals, probe.state)
         fly = partial(simulate, scenario, seed=seed + index, controller=probe, record=False)
-        if failure := patiently(partial(watcher.during, fly)).info.get("failure"):
+        if failure := run_with_watchdog(partial(watcher.during, fly)).info.get("failure"):
             raise TercelError(f"With seed {seed + index}: {failure}")
         progress((index + 1) / flights)
     return sorted(signals.values(), key=lambda signal: signal.kind != "state")
@@ -123,7 +123,7 @@ class _Watcher:
         self._previous: dict[tuple[int, str, str], list[float]] = {}
 
     def during(self, work: Callable[[], Any]) -> Any:
-        sys.settrace(self._on_call)  # It ends with the thread that `patiently` made.
+        sys.settrace(self._on_call)  # It ends with the thread that `run_with_watchdog` made.
         return work()
 
     def _on_call(self, frame: FrameType, _event: str, _value: object) -> Any:

@@ -69,7 +69,7 @@ class RecordedAttitude:
             inputs[name] = INPUT.fields[name].encode(values)
 
 
-def followed(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]:
+def read_setpoints(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]:
     """The file's setpoints, and the scenario made as long as they are."""
     with path.open("rb") as file:
         is_ulog = file.read(len(ULog.HEADER_BYTES)) == ULog.HEADER_BYTES

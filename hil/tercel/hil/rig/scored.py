@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError, TercelError
-from tercel.core.estimator import objection
+from tercel.core.estimator import invalid_reason
 from tercel.core.flight import Flight
 from tercel.core.table import ENUMS
 from tercel.hil.plant import Plant, Tape
@@ -129,14 +129,14 @@ class ScoredFlight(ScoredRun):
         """From here on the figures would be cascade's, so the flight ends with this chunk."""
         tick = self.steps + int(np.argmax(outputs["handover"] == _ABANDONED))
         time = max(tick - self.held_ticks, 0) / self.scenario.loop_rate
-        trouble = controller.trouble if isinstance(controller, Flight) else None
-        return f"The law failed at {time:.3f} s, and cascade took over: {trouble or _OVERRAN}."
+        reason = controller.law_failure if isinstance(controller, Flight) else None
+        return f"The law failed at {time:.3f} s, and cascade took over: {reason or _OVERRAN}."
 
     def _why_not_ready(self, output: np.void) -> str | None:
         needs = ["attitude"]
         if self._setpoints.tracks_position:
             needs += ["height", "position"]
-        if reason := objection(output, *needs):
+        if reason := invalid_reason(output, *needs):
             waited = self.held_ticks / self.scenario.loop_rate
             return (
                 f"The estimator was not ready after {waited:g} s: {reason}. "

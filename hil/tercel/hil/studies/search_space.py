@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.core.table import LAWS, PARAMETERS, Parameter, find_parameters
 from tercel.hil.studies.trials import Parameters
 
 _REACH = 100.0  # no gain moves by more than this factor
 
 
-def law_gains(law: str, stage: str, own: Own | None = None) -> list[Parameter]:
+def law_gains(law: str, stage: str, own: UserLaw | None = None) -> list[Parameter]:
     if own and stage == own.law.stage:
         return list(own.parameters.values())
     named = [row for row in LAWS if (row.name, row.stage) == (law, stage)]
@@ -26,7 +26,7 @@ def law_gains(law: str, stage: str, own: Own | None = None) -> list[Parameter]:
     return [row for row in PARAMETERS.values() if row.group in groups and not row.whole]
 
 
-def matching(patterns: Sequence[str], own: Own | None = None) -> list[Parameter]:
+def matching(patterns: Sequence[str], own: UserLaw | None = None) -> list[Parameter]:
     """The gains that match names such as LAG_K_R or CAS_*."""
     found = find_parameters(patterns, declared(own))
     return [row for row in found if not row.whole and row.group != "airframe"]

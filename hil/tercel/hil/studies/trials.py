@@ -53,7 +53,7 @@ class Case:
             simulation.plant.world["rotors"][lever] *= self.gain
         for _ in simulation.fly(host):
             pass
-        if host.own and host.trouble:  # A mistake in the code is not a divergence to be counted.
+        if host.law_failure:  # A mistake in the code is not a divergence to be counted.
             raise TercelError(f"{host.own.law.name}, seed {self.seed}: {simulation.failure}")
         return simulation.info | {"share_flown": simulation.steps / simulation.length}
 

@@ -46,7 +46,7 @@ class HostTarget(Flight):
 
     def __init__(self, configuration: Configuration) -> None:
         super().__init__(configuration.parameters, configuration.own)
-        self.arm()
+        self.arm_in_rig_mode()
 
     def figures(self) -> Mapping[str, float]:
         return {}

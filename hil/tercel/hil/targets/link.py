@@ -13,7 +13,7 @@ from tercel.core.commands import Command, Event
 from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import uninterrupted
-from tercel.core.own import Own
+from tercel.core.own import UserLaw
 from tercel.hil.targets.station import GroundStation
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
@@ -97,7 +97,7 @@ def _disarm(connection: Connection) -> None:
         disarm(connection, force=True)
 
 
-def require_flashed(connection: Connection, own: Own) -> None:
+def require_flashed(connection: Connection, own: UserLaw) -> None:
     """A board with an earlier edit of the law would fly without complaint."""
     from tercel.flash.build import stamped_id  # Built-in laws need no ELF reader.
 

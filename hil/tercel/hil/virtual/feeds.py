@@ -48,7 +48,7 @@ class Bare:
         return MILLISECOND
 
 
-class OwnPlant:
+class BuiltInPlant:
     """Tercel's plant in lockstep. It stands still while another host has taken over HIL."""
 
     def __init__(

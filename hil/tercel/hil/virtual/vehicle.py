@@ -19,7 +19,7 @@ from tercel.hil.gains import Gains, configure
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario import Scenario, on_the_ground
 from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, survey
-from tercel.hil.virtual.feeds import Bare, OwnPlant, Say, feed_connection
+from tercel.hil.virtual.feeds import Bare, BuiltInPlant, Say, feed_connection
 from tercel.hil.virtual.self_check import motor_faults
 from tercel.hil.virtual.station import Endpoint, Station
 from tercel.link.keys import chosen_key
@@ -43,7 +43,7 @@ class Summary:
     reboots: int
 
 
-def flying_field(scenario: str | Path | None, airframe: str | Path | None) -> Scenario:
+def board_scenario(scenario: str | Path | None, airframe: str | Path | None) -> Scenario:
     """A scenario's vehicle and weather, on the ground, at the rate of a board's own clock."""
     return on_the_ground(scenario, airframe).changed(loop_rate=BOARD_RATE)
 
@@ -80,7 +80,7 @@ def emulate(
     key = chosen_key()
     if (key or usb) and board not in PIXHAWKS:
         raise InputError(f"{board} has no USB port, and so takes no key. Emulate a Pixhawk.")
-    field = flying_field(scenario, airframe)
+    field = board_scenario(scenario, airframe)
     configuration = configure(field, law, gains)
     image = image or configuration.image(find_board(board).name)
     chip = (Pixhawk if bare and board in PIXHAWKS else EmulatedBoard)(board, image)
@@ -95,7 +95,9 @@ def emulate(
 
         def start_feed() -> Feed:
             if simulator is None:
-                return Bare(chip) if bare else OwnPlant(chip, field, configuration, seed, say, key)
+                return (
+                    Bare(chip) if bare else BuiltInPlant(chip, field, configuration, seed, say, key)
+                )
             return Bridge(
                 simulator,
                 feed_connection(chip, key),
@@ -164,7 +166,7 @@ def _run(
 
 def check_simulator(tcp: str, airframe: str | Path | None = None) -> list[str]:
     """What is wrong with the simulator at `tcp`, in sentences. It leaves the vehicle in the air."""
-    vehicle = flying_field(None, airframe).airframe
+    vehicle = board_scenario(None, airframe).airframe
     with closing(open_socket(f"tcp:{tcp}")) as port:
         simulator = Simulator(port)
         rate, faults = survey(simulator)

@@ -5,7 +5,7 @@ HIL link (`lockstep`), or as the tlog of a trace that a board streamed (`trace`)
 """
 
 from tercel.core.errors import InputError
-from tercel.core.own import Own
+from tercel.core.own import UserLaw
 from tercel.logs import ulog
 from tercel.logs.flights import lockstep, trace
 from tercel.logs.reader import Log
@@ -19,7 +19,7 @@ def holds_flight(log: Log) -> bool:
     return bool(log.keys() & _TICK_MESSAGES)
 
 
-def recorded_flight(log: Log, own: Own | None = None) -> Recording:
+def recorded_flight(log: Log, own: UserLaw | None = None) -> Recording:
     """The Tercel flight in a log of any format, which was read with at least FLIGHT_MESSAGES."""
     if log.source.format == "ulog":
         return ulog.ulog_flight(log)

@@ -9,7 +9,7 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
-from tercel.core.own import Own, declared
+from tercel.core.own import UserLaw, declared
 from tercel.core.table import OUTPUT
 from tercel.logs.arrays import Rows
 from tercel.logs.formats.source import Progress
@@ -18,13 +18,13 @@ from tercel.logs.recording import Call, words
 _TICKS_PER_STEP = 4096
 
 
-def known_parameters(parameters: Mapping[str, float], own: Own | None) -> dict[str, float]:
+def known_parameters(parameters: Mapping[str, float], own: UserLaw | None) -> dict[str, float]:
     """Leaves out the parameters that a log from another version has and this core lacks."""
     known = declared(own)
     return {name: value for name, value in parameters.items() if name in known}
 
 
-def core_for(parameters: Mapping[str, float], own: Own | None) -> Flight:
+def core_for(parameters: Mapping[str, float], own: UserLaw | None) -> Flight:
     if parameters.get("ATT_LAW") == lib.TC_LAW_OWN and not own:
         # Opening a log must never run code, so the user has to name the law's file.
         raise InputError("A user's law flew that. Give its file: tercel replay LOG --law FILE.")

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
-from tercel.core.own import Own
+from tercel.core.own import UserLaw
 from tercel.core.table import INPUT
 from tercel.logs.arrays import Rows
 from tercel.logs.flights.host_core import core_for, known_parameters, run_recorded
@@ -19,7 +19,7 @@ _CHANGE = np.dtype([("word", "u1"), ("value", "<i4")])
 _SEQUENCE_MODULUS = 1 << 16
 
 
-def traced_flight(log: Log, own: Own | None = None) -> Recording:
+def traced_flight(log: Log, own: UserLaw | None = None) -> Recording:
     """The log's last trace.
 
     A trace holds the inputs, but only a checksum of each output. The outputs are computed again on

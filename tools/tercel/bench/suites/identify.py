@@ -72,5 +72,5 @@ def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
         sensed["q"] = (Rotation.from_quat(state["q"]) * error).as_quat()
         state = vehicle.step(state, control.update(tick / _RATE, sensed, goal), 1 / _RATE)
     inputs, core = np.concatenate(control.inputs), Flight(control.parameters)
-    core.arm()
+    core.arm_in_rig_mode()
     return Recording(_RATE, control.parameters, inputs, core.run(inputs))

@@ -13,8 +13,8 @@ from tercel.core.table import ATTITUDE_LAWS, PARAMETERS
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.flight import fly
 from tercel.hil.gains import configure
-from tercel.hil.virtual.feeds import OwnPlant
-from tercel.hil.virtual.vehicle import flying_field
+from tercel.hil.virtual.feeds import BuiltInPlant
+from tercel.hil.virtual.vehicle import board_scenario
 from tercel.link.frames import FrameSplitter
 from tercel.link.keys import Key
 from tercel.link.signing import Signer
@@ -118,9 +118,9 @@ def _forgeries(signer: Signer) -> list[Callable[[], bytes]]:
 
 def worst_case(law: str = DEFAULT_LAW, kinds: int | None = None, signed: bool = False) -> WorstCase:
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
-    board, field = EmulatedBoard("fmuv5"), flying_field(None, None)
+    board, field = EmulatedBoard("fmuv5"), board_scenario(None, None)
     key = Key.from_passphrase("for the benchmark") if signed else None
-    feed = OwnPlant(board, field, configure(field, law), 0, print, key)
+    feed = BuiltInPlant(board, field, configure(field, law), 0, print, key)
     signer = Signer(key) if key else None
     chosen = [_signing(flood, signer) for flood in floods().values()][:kinds]
     chosen += _forgeries(signer) if signer else []

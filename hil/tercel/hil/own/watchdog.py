@@ -23,9 +23,9 @@ _calls: dict[int, tuple[Path, float]] = {}
 
 
 class LawError(TercelError):
-    def __init__(self, trouble: str) -> None:
-        super().__init__(f"The law failed: {trouble}.")
-        self.trouble = trouble
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"The law failed: {reason}.")
+        self.reason = reason
 
 
 class _Worker(threading.Thread):
@@ -52,7 +52,7 @@ def call(source: Path, limit: float, function: Callable[..., T], *arguments: Any
         del _calls[thread]
 
 
-def patiently(work: Callable[[], T]) -> T:
+def run_with_watchdog(work: Callable[[], T]) -> T:
     """Runs `work` in a thread that can be left behind, if a `call` will not even be interrupted."""
     if isinstance(threading.current_thread(), _Worker):
         return work()
