@@ -10,7 +10,6 @@ _Static_assert(TC_Q_ANGLE == TC_Q_UNIT - 1, "a quaternion's half angles are read
 #define MAX_POLE_PER_TICK TC_RATIO(3, 10, Q_POLE_PER_TICK)
 /* The largest error that a quaternion gives: 2 sin(angle / 2) for half a turn. */
 #define MAX_ATTITUDE_ERROR TC_WHOLE(2, TC_Q_ANGLE)
-#define MAX_TURN TC_MILLI(400, TC_Q_UNIT) /* rad: the most that tc_quaternion_turn() takes */
 /* The sine of half the error of heading, 0.3 rad, beyond which the reference is dragged along. */
 #define MAX_HALF_YAW_ERROR TC_MILLI(150, TC_Q_UNIT)
 
@@ -75,7 +74,7 @@ static void advance(const tc_reference_filter *filter, tc_attitude_input *input,
                       rate_shift, saturations);
         turn[axis] =
             tc_narrow_clip(tc_wide(filter->period, rate) + tc_wide(filter->period, next_rate),
-                           turn_shift, MAX_TURN);
+                           turn_shift, TC_QUATERNION_MAX_TURN);
         input->reference_rate[axis] = next_rate;
         input->reference_acceleration[axis] = next_acceleration;
     }
@@ -146,7 +145,8 @@ void tc_reference_filter_limit_yaw_error(tc_attitude_input *input) {
     tc_quaternion_between(turn, input->reference, input->attitude);
     const int32_t half_error = turn[0] < 0 ? -turn[3] : turn[3];
     const int32_t half_excess = half_error - tc_clip(half_error, MAX_HALF_YAW_ERROR);
-    const int32_t excess = 2 * tc_clip(half_excess, MAX_TURN / 2); /* rad, TC_Q_UNIT */
+    const int32_t excess =
+        2 * tc_clip(half_excess, TC_QUATERNION_MAX_TURN / 2); /* rad, TC_Q_UNIT */
     /* A torque that pushes the way of the error is the law's choice, and no lack of authority. */
     if (excess == 0 || (excess > 0) == (asked > 0)) {
         return;

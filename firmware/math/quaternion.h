@@ -54,6 +54,9 @@ TC_INLINE void tc_rotation_from_quaternion(tc_rotation *rotation, const int32_t 
  * and returns false. Any four integers may be offered. */
 bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]);
 
+/* rad: the most that tc_quaternion_turn() takes about each axis. */
+#define TC_QUATERNION_MAX_TURN TC_MILLI(400, TC_Q_UNIT)
+
 /* Turns q in place by a body-frame rotation vector in rad, TC_Q_UNIT, with parts within +-0.4. The
  * angle errs by its fifth power over 480. */
 void tc_quaternion_turn(int32_t q[4], const int32_t rotation[3]);

@@ -10,7 +10,7 @@ typedef struct {
     int32_t specific_force[3]; /* TC_Q_ACCELERATION, body frame; likewise */
     int32_t attitude[4];       /* TC_Q_UNIT: a quaternion, body to world */
     tc_rotation rotation;      /* the same attitude as a matrix */
-    int32_t position[3];       /* TC_Q_POSITION, world frame; never jumps while armed and valid */
+    int32_t position[3];       /* TC_Q_POSITION, world frame; smoothed while armed and valid */
     int32_t velocity[3];       /* TC_Q_VELOCITY, world frame */
     bool can_dead_reckon;      /* the velocity is usable, if only from the IMU */
     uint16_t valid;            /* TC_VALID_ bits: what can be trusted */

@@ -147,7 +147,7 @@ static void run_slice(tc_estimator *estimator, tc_estimate *estimate) {
 }
 
 /* The published position trails the filter's by a lag that dies away, no faster than 0.5 m/s, so
- * that no correction or reset is a step. An axis that nothing measures stays where it was. */
+ * that a reset or a small correction is no step. An axis that nothing measures stays as it was. */
 static void publish_position(tc_estimator *estimator, tc_estimate *estimate) {
     const int32_t max_step = estimator->settings.tick / (2 * TC_ONE(TC_Q_CLOCK - TC_Q_POSITION));
     const int shift = TC_Q_FINE_POSITION - TC_Q_POSITION;

@@ -8,8 +8,7 @@
 enum { TC_ESTIMATOR_STEPS = 2 + TC_ESTIMATOR_SETTINGS_STEPS };
 
 /* Derives the settings; call it with each step below TC_ESTIMATOR_STEPS. It does nothing once they
- * are complete, until tc_estimator_reset(), so an unrelated parameter does not restart the filter.
- */
+ * are complete, until tc_estimator_reset(), so other parameters do not restart the filter. */
 void tc_estimator_configure(tc_estimator *estimator, tc_estimate *estimate, tc_setup *setup,
                             int step);
 

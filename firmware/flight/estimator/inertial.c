@@ -13,7 +13,6 @@ _Static_assert(TC_Q_RATE + TC_Q_FINE_PERIOD - 32 == TC_Q_UNIT,
 _Static_assert(TC_Q_VELOCITY + TC_Q_FINE_PERIOD - 32 == TC_Q_FINE_POSITION,
                "tc_multiply_high() gives a tick's travel in the format of the position");
 
-#define MAX_TURN TC_MILLI(400, TC_Q_UNIT) /* rad: the most that tc_quaternion_turn() takes */
 #define MAX_SPEED TC_WHOLE(400, TC_Q_VELOCITY)
 /* Whatever a correction has beyond this is published at once. */
 #define MAX_VELOCITY_LAG TC_WHOLE(1, TC_Q_VELOCITY)
@@ -39,7 +38,7 @@ void tc_inertial_step(tc_inertial *inertial, tc_estimate *estimate, const tc_imu
         estimate->rates[i] = tc_subtract(reading->gyro[i], inertial->gyro_bias[i], &ignored);
         estimate->specific_force[i] =
             tc_subtract(reading->accelerometer[i], inertial->accelerometer_bias[i], &ignored);
-        turn[i] = tc_clip(tc_multiply_high(estimate->rates[i], period), MAX_TURN);
+        turn[i] = tc_clip(tc_multiply_high(estimate->rates[i], period), TC_QUATERNION_MAX_TURN);
     }
     tc_quaternion_turn(estimate->attitude, turn);
     tc_rotation_from_quaternion(&estimate->rotation, estimate->attitude);

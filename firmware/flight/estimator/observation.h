@@ -43,8 +43,7 @@ tc_gate_result tc_gate(const tc_estimator *estimator, tc_aiding *aiding, bool pl
 tc_observation *tc_queue_observation(tc_estimator *estimator, int error, int32_t residual,
                                      int32_t deviation);
 
-/* Queues a reset of one error's covariance, after the caller has replaced what it is the error of.
- */
+/* Queues a reset of one error's covariance. The caller has just reset the estimate itself. */
 tc_observation *tc_queue_reset(tc_estimator *estimator, int error, int32_t deviation);
 
 /* Gates and queues the north and east parts of a position in TC_Q_POSITION. */

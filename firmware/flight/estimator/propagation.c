@@ -17,8 +17,7 @@
 #define CLIPPED_GYRO_NOISE TC_MILLI(20, TC_Q_KALMAN)
 #define CLIPPED_ACCELEROMETER_NOISE TC_WHOLE(2, TC_Q_KALMAN)
 #define CLIPPING_REPORT_TIME TC_MILLISECONDS(1000)
-/* Those of the virtual IMU. Its gyro is far better if only one axis is out and the compass aids it.
- */
+/* Those of the virtual IMU. Its gyro is far better with one axis out and the compass to aid it. */
 #define AIDED_VIRTUAL_GYRO_NOISE TC_MILLI(20, TC_Q_KALMAN)
 #define VIRTUAL_GYRO_NOISE TC_MILLI(300, TC_Q_KALMAN)
 #define VIRTUAL_ACCELEROMETER_NOISE TC_WHOLE(1, TC_Q_KALMAN)
@@ -34,7 +33,6 @@
 
 #define MAX_GYRO_BIAS TC_MILLI(400, TC_Q_RATE)
 #define MAX_ACCELEROMETER_BIAS TC_WHOLE(2, TC_Q_ACCELERATION)
-#define MAX_TURN TC_MILLI(400, TC_Q_UNIT) /* rad: the most that tc_quaternion_turn() takes */
 /* Whatever a correction has beyond this is published at once. */
 #define MAX_POSITION_LAG TC_MILLI(100, TC_Q_POSITION)
 #define MAX_POSITION ((int64_t)32000 << TC_Q_FINE_POSITION) /* so that it fits TC_Q_POSITION */
@@ -297,7 +295,7 @@ void tc_estimator_correct(tc_estimator *estimator, tc_estimate *estimate) {
     tc_rotate_back(turn, &estimate->rotation, &error[TC_ERROR_ATTITUDE], &ignored);
     const int32_t scale = TC_ONE(TC_Q_UNIT - TC_Q_KALMAN);
     for (int i = 0; i < 3; i++) {
-        turn[i] = scale * tc_clip(turn[i], MAX_TURN / scale);
+        turn[i] = scale * tc_clip(turn[i], TC_QUATERNION_MAX_TURN / scale);
     }
     tc_quaternion_turn(estimate->attitude, turn);
     tc_rotation_from_quaternion(&estimate->rotation, estimate->attitude);

@@ -22,8 +22,7 @@
 #define TURN_TIME TC_MILLISECONDS(500)
 
 /* So weak an assumption never corrects the accelerometer's bias. In a turn it corrects no bias at
- * all: the velocity is then constant in the body frame, just as a bias is, and would pass for one.
- */
+ * all: the velocity is then constant in the body frame, just as a bias is, and looks like one. */
 static int frozen_in_flight(const tc_estimator *estimator) {
     tc_inertial_change change;
     tc_inertial_since(&change, &estimator->inertial, TURN_TIME);

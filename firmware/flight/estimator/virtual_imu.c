@@ -61,8 +61,7 @@ static void sensor_axis(int32_t direction[3], int axis, const tc_estimator_setti
     }
 }
 
-/* Along each of the sensor's `axes` (bits 0 to 2), replaces a body-frame reading with `modelled`.
- */
+/* Replaces a body-frame reading with `modelled` along the sensor's `axes`, in bits 0 to 2. */
 static TC_NOINLINE void replace_axes(int32_t reading[3], const int32_t modelled[3], unsigned axes,
                                      const tc_estimator_settings *settings) {
     if (axes == TC_IMU_GYRO) { /* all three */
