@@ -34,7 +34,7 @@ static void fly(tc_autopilot *autopilot) {
     tc_flight_tick(flight, &autopilot->input.record, &autopilot->status.output.record);
     autopilot->tick_was_long = laws_in_force(flight) != before;
     tc_trace_tick(link);
-    if (TC_UNLIKELY(flight->formation.speaks)) {
+    if (TC_UNLIKELY(flight->formation.sends_beacon)) {
         tc_formation_broadcast(link);
     }
 }

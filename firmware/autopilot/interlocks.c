@@ -42,7 +42,7 @@ const char *tc_motor_test_inhibit(const tc_autopilot *autopilot) {
     if (locked_out != NULL) {
         return locked_out;
     }
-    if (tc_pilot_kills(&autopilot->flight.guidance.pilot)) {
+    if (tc_pilot_kill_switch_is_on(&autopilot->flight.guidance.pilot)) {
         return "the kill switch is on";
     }
     /* A changed parameter could change which pin is driven, or how hard. */

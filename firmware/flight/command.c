@@ -1,45 +1,48 @@
 /* Checks each command, and changes nothing unless it is accepted. */
-#include "flight/modes/modes.h"
+#include "flight/commander.h"
 
 #include <stddef.h>
 
-/* Accepts if there is no reason. */
-static tc_verdict answer(tc_flight *flight, tc_verdict refusal, const char *reason) {
-    if (reason == NULL) {
-        return TC_VERDICT_OK;
-    }
-    flight->refusal = reason;
-    return refusal;
+typedef struct {
+    tc_verdict verdict;
+    const char *refusal; /* the reason, unless the verdict is TC_VERDICT_OK */
+} reply;
+
+TC_INLINE reply accepted(void) {
+    return (reply){TC_VERDICT_OK, NULL};
 }
 
-static tc_verdict disarm(tc_flight *flight) {
-    if (flight->phase > TC_PHASE_IDLE) {
-        return answer(flight, TC_VERDICT_NOT_NOW, "in flight: land first, or force it");
-    }
-    tc_flight_disarm(flight);
-    return TC_VERDICT_OK;
+TC_INLINE reply refused(tc_verdict verdict, const char *refusal) {
+    return (reply){verdict, refusal};
 }
 
-static tc_verdict change_mode(tc_flight *flight, int32_t mode) {
-    if (mode <= TC_MODE_RIG || mode >= TC_MODE_DESCEND) {
-        return answer(flight, TC_VERDICT_OUT_OF_RANGE, "that mode cannot be chosen");
-    }
-    return answer(flight, TC_VERDICT_NOT_NOW, tc_mode_request(flight, mode, NULL));
+/* For a function that returns its reason to refuse, or NULL. */
+TC_INLINE reply refused_if_any(tc_verdict verdict, const char *refusal) {
+    return refusal != NULL ? refused(verdict, refusal) : accepted();
 }
 
-/* Home keeps its height unless the vehicle is given one that it could be sent to. */
-static tc_verdict move_home(tc_flight *flight, const tc_order *order) {
-    const char *objection =
-        tc_estimate_invalid_reason(&flight->estimate, TC_VALID_POSITION | TC_VALID_HEIGHT);
-    if (objection != NULL) {
-        return answer(flight, TC_VERDICT_NOT_NOW, objection);
+/* `command` is what the mode is to fly, or NULL for its default. */
+static reply select_mode(tc_flight *flight, int32_t mode, const tc_nav_command *command,
+                         const tc_vehicle_state *state) {
+    const tc_mode_request request = {
+        .kind = TC_REQUEST_SELECT_MODE, .mode = mode, .command = command};
+    return refused_if_any(TC_VERDICT_NOT_NOW, tc_commander_apply(flight, &request, state));
+}
+
+/* Without coordinates, home moves to the vehicle. Without an altitude, it keeps its own. */
+static reply move_home(const tc_nav_command *command, const tc_vehicle_state *state,
+                       tc_home *home) {
+    const char *refusal =
+        tc_estimate_invalid_reason(state->estimate, TC_VALID_POSITION | TC_VALID_HEIGHT);
+    if (refusal != NULL) {
+        return refused(TC_VERDICT_NOT_NOW, refusal);
     }
-    const bool placed = (order->given & TC_GIVEN_POSITION) != 0;
-    const int32_t *place = placed ? order->position : flight->setpoint.position;
-    const int32_t *level =
-        (order->given & TC_GIVEN_HEIGHT) != 0 ? order->position : flight->home.position;
-    tc_home_choose(&flight->home, (const int32_t[3]){place[0], place[1], level[2]});
-    return TC_VERDICT_OK;
+    const int32_t *horizontal =
+        (command->given & TC_GIVEN_POSITION) != 0 ? command->position : state->setpoint->position;
+    const int32_t *vertical =
+        (command->given & TC_GIVEN_HEIGHT) != 0 ? command->position : home->position;
+    tc_home_set(home, (const int32_t[3]){horizontal[0], horizontal[1], vertical[2]});
+    return accepted();
 }
 
 static int32_t mode_for(int32_t action) {
@@ -55,147 +58,191 @@ static int32_t mode_for(int32_t action) {
     }
 }
 
-static tc_verdict do_item(tc_flight *flight, const tc_mission_item *item) {
-    const char *objection = tc_order_unsupported(item, false);
-    if (objection != NULL) {
-        return answer(flight, TC_VERDICT_UNSUPPORTED, objection);
+/* All three steps at once, where a mission would take a cycle for each. */
+static reply prepare_item(const tc_mission_item *item, const tc_vehicle_state *state,
+                          tc_nav_command *command) {
+    const char *refusal = tc_item_unsupported(item, false);
+    if (refusal != NULL) {
+        return refused(TC_VERDICT_UNSUPPORTED, refusal);
     }
-    const tc_surroundings around = tc_guidance_surroundings(flight);
-    tc_order order;
-    objection = tc_order_read(&order, item);
-    objection = objection != NULL ? objection : tc_itinerary_locate(flight, item, &order);
-    objection = objection != NULL ? objection : tc_route_complete(&order, &around);
-    if (objection != NULL) {
-        return answer(flight, TC_VERDICT_OUT_OF_RANGE, objection);
+    refusal = tc_nav_command_decode(command, item);
+    if (refusal == NULL) {
+        refusal = tc_nav_command_locate(command, item, state);
     }
-    if (order.action == TC_ACTION_HOME) {
-        return move_home(flight, &order);
+    if (refusal == NULL) {
+        refusal = tc_navigator_complete(command, state);
     }
-    if (order.action == TC_ACTION_SPEED) {
-        tc_route_start(&flight->guidance.route, &order, &around);
-        return TC_VERDICT_OK;
-    }
-    return answer(flight, TC_VERDICT_NOT_NOW,
-                  tc_mode_request(flight, mode_for(order.action), &order));
+    return refused_if_any(TC_VERDICT_OUT_OF_RANGE, refusal);
 }
 
-static tc_verdict take_offboard(tc_flight *flight, const tc_offboard *setpoint) {
-    const char *objection = tc_offboard_unsupported(setpoint);
-    if (objection != NULL) {
-        return answer(flight, TC_VERDICT_UNSUPPORTED, objection);
+static reply run_item(tc_flight *flight, const tc_mission_item *item,
+                      const tc_vehicle_state *state) {
+    tc_nav_command command;
+    const reply prepared = prepare_item(item, state, &command);
+    if (prepared.verdict != TC_VERDICT_OK) {
+        return prepared;
     }
-    const tc_surroundings around = tc_guidance_surroundings(flight);
-    objection =
-        tc_stream_take(&flight->guidance.stream, setpoint, flight->guidance.heading, &around);
-    return answer(flight, TC_VERDICT_OUT_OF_RANGE, objection);
+    switch (command.action) {
+    case TC_ACTION_HOME:
+        return move_home(&command, state, &flight->home);
+    case TC_ACTION_SPEED:
+        tc_navigator_start(&flight->guidance.navigator, &command, state);
+        return accepted();
+    default:
+        return select_mode(flight, mode_for(command.action), &command, state);
+    }
 }
 
-static tc_verdict take_sticks(tc_flight *flight, const tc_sticks *sticks) {
+static reply take_offboard(const tc_offboard *setpoint, const tc_vehicle_state *state,
+                           tc_guidance *guidance) {
+    const char *refusal = tc_offboard_unsupported(setpoint);
+    if (refusal != NULL) {
+        return refused(TC_VERDICT_UNSUPPORTED, refusal);
+    }
+    refusal = tc_offboard_accept(&guidance->stream, setpoint, guidance->heading, state);
+    return refused_if_any(TC_VERDICT_OUT_OF_RANGE, refusal);
+}
+
+/* Sticks that must give way to the transmitter's still show that the link is alive. */
+static reply take_sticks(const tc_sticks *sticks, const tc_vehicle_state *state, tc_pilot *pilot,
+                         int32_t *link_age) {
     if (tc_abs(sticks->forward) > TC_FULL_STICK || tc_abs(sticks->right) > TC_FULL_STICK ||
         tc_abs(sticks->turn) > TC_FULL_STICK || sticks->throttle < 0 ||
         sticks->throttle > TC_FULL_STICK) {
-        return answer(flight, TC_VERDICT_OUT_OF_RANGE, "a stick is out of range");
+        return refused(TC_VERDICT_OUT_OF_RANGE, "a stick is out of range");
     }
-    const bool taken = tc_supervisor_take_sticks(flight, sticks, false);
-    return answer(flight, TC_VERDICT_NOT_NOW, taken ? NULL : "the RC transmitter has the sticks");
+    *link_age = 0;
+    if (!tc_pilot_offer_sticks(pilot, sticks, false, state)) {
+        return refused(TC_VERDICT_NOT_NOW, "the RC transmitter has the sticks");
+    }
+    return accepted();
 }
 
-/* A new mission never starts by itself. */
-static tc_verdict after_upload(tc_flight *flight, bool replaced) {
-    if (replaced && flight->mode == TC_MODE_MISSION) {
-        tc_mode_enter(flight, TC_MODE_HOLD, NULL);
-    }
-    return TC_VERDICT_OK;
-}
-
-static tc_verdict begin_mission(tc_flight *flight, int32_t count) {
-    if (count < 0 || count > TC_MISSION_CAPACITY) {
-        return answer(flight, TC_VERDICT_NO_SPACE, "a mission holds at most 100 items");
-    }
-    return after_upload(flight, tc_mission_begin(&flight->mission, count));
-}
-
-static tc_verdict add_item(tc_flight *flight, int32_t index, const tc_mission_item *item) {
-    tc_mission *mission = &flight->mission;
-    if (index >= 0 && index == mission->received - 1) {
-        return TC_VERDICT_OK;
-    }
-    if (index != mission->received || index >= mission->expected) {
-        return answer(flight, TC_VERDICT_NOT_NOW, "that item was not expected");
-    }
-    const char *objection = tc_order_unsupported(item, true);
-    if (objection != NULL) {
-        return answer(flight, TC_VERDICT_UNSUPPORTED, objection);
-    }
-    tc_order order;
-    objection = tc_order_read(&order, item);
-    return objection != NULL ? answer(flight, TC_VERDICT_OUT_OF_RANGE, objection)
-                             : after_upload(flight, tc_mission_append(mission, item));
-}
-
-static tc_verdict seek(tc_flight *flight, int32_t index) {
-    if (index < 0 || index >= flight->mission.count) {
-        return answer(flight, TC_VERDICT_OUT_OF_RANGE, "the mission has no such item");
-    }
-    tc_mission_seek(&flight->mission, index);
-    if (flight->mode == TC_MODE_MISSION) {
-        tc_mode_enter(flight, TC_MODE_MISSION, NULL);
-    }
-    return TC_VERDICT_OK;
-}
-
-static tc_verdict steer(tc_flight *flight, const tc_command *command) {
+static reply dispatch_to_guidance(tc_flight *flight, const tc_command *command) {
     if (flight->mode == TC_MODE_RIG) {
-        return answer(flight, TC_VERDICT_NOT_NOW, "the rig is flying the vehicle");
+        return refused(TC_VERDICT_NOT_NOW, "the rig is flying the vehicle");
     }
+    const tc_vehicle_state state = tc_commander_state(flight);
     switch (command->kind) {
     case TC_COMMAND_MODE:
-        return change_mode(flight, command->option);
+        if (command->option <= TC_MODE_RIG || command->option >= TC_MODE_DESCEND) {
+            return refused(TC_VERDICT_OUT_OF_RANGE, "that mode cannot be chosen");
+        }
+        return select_mode(flight, command->option, NULL, &state);
     case TC_COMMAND_ITEM:
-        return do_item(flight, &command->with.item);
+        return run_item(flight, &command->with.item, &state);
     case TC_COMMAND_OFFBOARD:
-        return take_offboard(flight, &command->with.offboard);
+        return take_offboard(&command->with.offboard, &state, &flight->guidance);
     case TC_COMMAND_STICKS:
-        return take_sticks(flight, &command->with.sticks);
+        return take_sticks(&command->with.sticks, &state, &flight->guidance.pilot,
+                           &flight->supervisor.link_age);
     default:
-        return answer(flight, TC_VERDICT_UNSUPPORTED, "that command is not supported");
+        return refused(TC_VERDICT_UNSUPPORTED, "that command is not supported");
     }
 }
 
-static tc_verdict dispatch(tc_flight *flight, const tc_command *command) {
+/* Each of the next three sets `changed` if it replaces the mission or moves within it. */
+static reply begin_upload(int32_t count, tc_mission *mission, bool *changed) {
+    if (count < 0 || count > TC_MISSION_CAPACITY) {
+        return refused(TC_VERDICT_NO_SPACE, "a mission holds at most 100 items");
+    }
+    *changed = tc_mission_begin(mission, count);
+    return accepted();
+}
+
+static reply upload_item(int32_t index, const tc_mission_item *item, tc_mission *mission,
+                         bool *changed) {
+    if (index >= 0 && index == mission->received - 1) {
+        return accepted(); /* The sender missed the answer, and has sent the item again. */
+    }
+    if (index != mission->received || index >= mission->expected) {
+        return refused(TC_VERDICT_NOT_NOW, "that item was not expected");
+    }
+    const char *refusal = tc_item_unsupported(item, true);
+    if (refusal != NULL) {
+        return refused(TC_VERDICT_UNSUPPORTED, refusal);
+    }
+    tc_nav_command discarded;
+    refusal = tc_nav_command_decode(&discarded, item);
+    if (refusal != NULL) {
+        return refused(TC_VERDICT_OUT_OF_RANGE, refusal);
+    }
+    *changed = tc_mission_append(mission, item);
+    return accepted();
+}
+
+static reply seek(int32_t index, tc_mission *mission, bool *changed) {
+    if (index < 0 || index >= mission->count) {
+        return refused(TC_VERDICT_OUT_OF_RANGE, "the mission has no such item");
+    }
+    tc_mission_seek(mission, index);
+    *changed = true;
+    return accepted();
+}
+
+/* A vehicle that is flying the mission follows a seek. It holds after an upload, because a new
+ * mission must never start by itself. */
+static reply dispatch_to_mission(tc_flight *flight, const tc_command *command) {
+    const bool seeks = command->kind == TC_COMMAND_MISSION_SEEK;
+    bool changed = false;
+    reply answer;
+    if (seeks) {
+        answer = seek(command->option, &flight->mission, &changed);
+    } else if (command->kind == TC_COMMAND_MISSION_BEGIN) {
+        answer = begin_upload(command->option, &flight->mission, &changed);
+    } else {
+        answer = upload_item(command->option, &command->with.item, &flight->mission, &changed);
+    }
+    if (changed && flight->mode == TC_MODE_MISSION) {
+        const tc_mode_request request = {.kind = TC_REQUEST_START_MODE,
+                                         .mode = seeks ? TC_MODE_MISSION : TC_MODE_HOLD};
+        const tc_vehicle_state state = tc_commander_state(flight);
+        tc_commander_apply(flight, &request, &state);
+    }
+    return answer;
+}
+
+static reply dispatch(tc_flight *flight, const tc_command *command) {
     switch (command->kind) {
-    case TC_COMMAND_ARM:
-        return tc_flight_arm(flight);
+    case TC_COMMAND_ARM: {
+        const tc_verdict verdict = tc_flight_arm(flight);
+        return verdict == TC_VERDICT_OK ? accepted() : refused(verdict, flight->refusal);
+    }
     case TC_COMMAND_DISARM:
-        return disarm(flight);
+        if (flight->phase > TC_PHASE_IDLE) {
+            return refused(TC_VERDICT_NOT_NOW, "in flight: land first, or force it");
+        }
+        tc_flight_disarm(flight);
+        return accepted();
     case TC_COMMAND_KILL:
-        tc_supervisor_stop(flight, TC_EVENT_CRITICAL, "Killed: motors stopped");
-        return TC_VERDICT_OK;
+        tc_commander_kill(flight, "Killed: motors stopped");
+        return accepted();
     case TC_COMMAND_HEARTBEAT:
-        return TC_VERDICT_OK;
+        return accepted();
     case TC_COMMAND_MISSION_BEGIN:
-        return begin_mission(flight, command->option);
     case TC_COMMAND_MISSION_ITEM:
-        return add_item(flight, command->option, &command->with.item);
     case TC_COMMAND_MISSION_SEEK:
-        return seek(flight, command->option);
+        return dispatch_to_mission(flight, command);
     default:
-        return steer(flight, command);
+        return dispatch_to_guidance(flight, command);
     }
 }
 
 tc_verdict tc_flight_command(tc_flight *flight, const tc_command *command) {
+    /* These come from another vehicle, so they are no sign of a link to the operator. */
     if (command->kind == TC_COMMAND_BEACON || command->kind == TC_COMMAND_SLOT) {
-        tc_formation_hear(&flight->formation.member, command);
-        return TC_VERDICT_OK; /* another vehicle is no sign of a ground station */
+        tc_formation_receive(&flight->formation.member, command);
+        return TC_VERDICT_OK;
     }
-    const tc_verdict verdict = dispatch(flight, command);
-    if (verdict == TC_VERDICT_OK) {
-        flight->supervisor.silence = 0;
+    const reply answer = dispatch(flight, command);
+    if (answer.verdict == TC_VERDICT_OK) {
+        flight->supervisor.link_age = 0;
+    } else {
+        flight->refusal = answer.refusal;
     }
-    return verdict;
+    return answer.verdict;
 }
 
 bool tc_flight_next_event(tc_flight *flight, tc_event *event) {
-    return tc_events_take(&flight->supervisor.events, event);
+    return tc_events_take(&flight->events, event);
 }

@@ -7,8 +7,8 @@
 #include "tables/records.h"
 
 typedef struct {
-    int32_t kind; /* a TC_COMMAND_ */
-    int32_t option;
+    int32_t kind;   /* a TC_COMMAND_ */
+    int32_t option; /* a mode, a count or an index, as the kind says */
     union {
         tc_offboard offboard;
         tc_mission_item item;

@@ -1,8 +1,7 @@
-/* The flight core's parameters, and the settings that follow from them. */
-#include "flight/flight.h"
+/* The flight core's state at power-up, its parameters, and the settings that follow from them. */
+#include "flight/commander.h"
 
-#include "math/filter.h"
-
+/* The settings are derived in steps that each fit into a tick. Later steps use the airframe. */
 enum {
     FIRST_LIMITS_STEP = TC_ESTIMATOR_STEPS,
     FIRST_AIRFRAME_STEP = FIRST_LIMITS_STEP + TC_LIMITS_STEPS,
@@ -10,20 +9,22 @@ enum {
     NOTCH_STEP,
     EXCITATION_STEP,
     VIRTUAL_IMU_STEP,
-    FIRST_FALLBACK_STEP,
-    FIRST_FORMATION_STEP = FIRST_FALLBACK_STEP + 3,
+    FIRST_CASCADE_TEST_STEP,
+    FIRST_FORMATION_STEP = FIRST_CASCADE_TEST_STEP + 3,
     FIRST_POSITION_STEP = FIRST_FORMATION_STEP + TC_FORMATION_SETUP_STEPS,
     FIRST_LAW_STEP = FIRST_POSITION_STEP + TC_POSITION_SETUP_STEPS,
+    /* Each axis of each built-in law, and of a user's. */
     STEP_COUNT = FIRST_LAW_STEP + 3 * (TC_ATTITUDE_LAW_COUNT + 1)
 };
 
 void tc_flight_init(tc_flight *flight) {
     *flight = (tc_flight){0};
-    flight->mode = TC_MODE_HOLD;
-    flight->attitude_input.attitude[0] = TC_ONE(30);
-    flight->misfit = TC_NO_MISFIT;
-    flight->guidance.pilot.age = flight->guidance.stream.age = TC_LONG_AGO;
-    flight->supervisor.battery.percent = -1;
+    tc_commander_init(flight);
+    flight->attitude_input.attitude[0] = TC_ONE(TC_Q_UNIT);
+    flight->unsuitable_parameter = TC_NO_MISFIT;
+    flight->guidance.pilot.age = TC_LONG_AGO;
+    flight->guidance.stream.age = TC_LONG_AGO;
+    flight->supervisor.battery.percent = TC_CHARGE_UNKNOWN;
     flight->mission.reached = TC_NO_ITEM;
     for (int index = 0; index < tc_parameter_count; index++) {
         flight->parameters[index] = tc_parameter_table[index].initial;
@@ -40,10 +41,11 @@ void tc_flight_restart(tc_flight *flight) {
     for (int index = 0; index < TC_PARAMETER_ROOM; index++) {
         flight->parameters[index] = kept[index];
     }
-    tc_flight_set_parameter(flight, TC_ATT_LAW, kept[TC_ATT_LAW]);
+    tc_flight_set_parameter(flight, TC_ATT_LAW, kept[TC_ATT_LAW]); /* This selects the law too. */
 }
 
-static bool allows(const tc_parameter_row *row, uint32_t real32, int32_t whole) {
+/* Ranks order REAL32 values as integers. `whole` is the value rounded to a whole number. */
+static bool is_allowed(const tc_parameter_row *row, uint32_t real32, int32_t whole) {
     const int32_t rank = tc_real32_rank(real32);
     return rank >= tc_real32_rank(row->minimum) && rank <= tc_real32_rank(row->maximum) &&
            (!row->whole || rank == tc_real32_rank(tc_real32_from_fixed(whole, 0)));
@@ -55,7 +57,7 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
     }
     int32_t whole;
     tc_real32_to_fixed(real32, 0, &whole);
-    if (!allows(&tc_parameter_table[index], real32, whole) ||
+    if (!is_allowed(&tc_parameter_table[index], real32, whole) ||
         (index == TC_ATT_LAW && !tc_attitude_law_exists(whole))) {
         return TC_VERDICT_OUT_OF_RANGE;
     }
@@ -69,7 +71,7 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
             tc_estimator_reset(&flight->estimator);
         }
         flight->configured_steps = 0;
-        flight->misfit = TC_NO_MISFIT;
+        flight->unsuitable_parameter = TC_NO_MISFIT;
     }
     flight->parameters[index] = real32;
     return TC_VERDICT_OK;
@@ -77,7 +79,7 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
 
 bool tc_flight_configure(tc_flight *flight) {
     const int step = (int)flight->configured_steps;
-    if (step == STEP_COUNT || flight->misfit != TC_NO_MISFIT) {
+    if (step == STEP_COUNT || flight->unsuitable_parameter != TC_NO_MISFIT) {
         return true;
     }
     tc_setup setup = {
@@ -97,9 +99,8 @@ bool tc_flight_configure(tc_flight *flight) {
         tc_reference_filter_configure(
             &flight->reference_filter, &setup,
             (const int[3]){TC_REF_POLE, TC_REF_POLE + 1, TC_REF_POLE + 2});
-        flight->trim_share = tc_lag_share(tc_real_ratio(1, 2), setup.period);
-        tc_watch_configure(&flight->supervisor.watch_settings, &setup);
-        flight->carry_share = tc_lag_share(tc_real_ratio(1, 100), setup.period);
+        tc_bumpless_configure(&flight->bumpless, &setup);
+        tc_law_monitor_configure(&flight->supervisor.monitor_settings, &setup);
     } else if (step == NOTCH_STEP) {
         tc_notches_configure(&flight->notches, &setup);
     } else if (step == EXCITATION_STEP) {
@@ -107,28 +108,28 @@ bool tc_flight_configure(tc_flight *flight) {
     } else if (step == VIRTUAL_IMU_STEP) {
         tc_virtual_imu_configure(&flight->estimator.virtual_imu.settings, &setup);
     } else if (step < FIRST_FORMATION_STEP) {
-        tc_watch_check_cascade(&flight->supervisor.watch_settings, &setup,
-                               step - FIRST_FALLBACK_STEP);
+        tc_law_monitor_test_cascade(&flight->supervisor.monitor_settings, &setup,
+                                    step - FIRST_CASCADE_TEST_STEP);
     } else if (step < FIRST_POSITION_STEP) {
         tc_formation_configure(&flight->formation, &setup, step - FIRST_FORMATION_STEP);
     } else if (step < FIRST_LAW_STEP) {
         tc_position_configure(&flight->position, &setup, &flight->airframe.mixer,
                               step - FIRST_POSITION_STEP);
     } else {
-        const int slot = step - FIRST_LAW_STEP;
-        tc_attitude_configure(&flight->attitude, &setup, tc_attitude_law_at(slot / 3), slot % 3);
+        const int law = (step - FIRST_LAW_STEP) / 3, axis = (step - FIRST_LAW_STEP) % 3;
+        tc_attitude_configure(&flight->attitude, &setup, tc_attitude_law_at(law), axis);
     }
-    flight->misfit = setup.misfit;
+    flight->unsuitable_parameter = setup.misfit;
     flight->configured_steps++;
-    return flight->configured_steps == STEP_COUNT || flight->misfit != TC_NO_MISFIT;
+    return flight->configured_steps == STEP_COUNT || flight->unsuitable_parameter != TC_NO_MISFIT;
 }
 
 tc_verdict tc_flight_settings_verdict(const tc_flight *flight) {
     if (tc_real32_rank(flight->parameters[TC_AF_ROTORS]) == 0) {
         return TC_VERDICT_NO_AIRFRAME;
     }
-    if (flight->misfit != TC_NO_MISFIT) {
-        return TC_VERDICT_MISFIT;
+    if (flight->unsuitable_parameter != TC_NO_MISFIT) {
+        return TC_VERDICT_UNSUITABLE;
     }
     return flight->configured_steps == STEP_COUNT ? TC_VERDICT_OK : TC_VERDICT_CONFIGURING;
 }

@@ -1,44 +1,90 @@
-/* The flight tick. */
+/* The flight tick. Read it from tc_flight_tick(), at the end.
+ *
+ *   estimate -> guidance and supervisor -> position stage -> reference filter -> notches
+ *            -> attitude law -> excitation -> allocation -> motors
+ *
+ * A function that takes tc_flight only wires stages together. A stage takes its inputs as const
+ * arguments, followed by what it writes. */
 #include "flight/flight.h"
 
-#include "flight/round.h"
-#include "math/filter.h"
+#include "flight/commander.h"
+#include "flight/scheduler.h"
 #include "math/quaternion.h"
 
 #include <stddef.h>
 
-/* Only the onboard estimate carries over from before arming. */
-static void start(tc_flight *flight) {
-    tc_attitude_input *vehicle = &flight->attitude_input;
-    *vehicle = (tc_attitude_input){0};
-    tc_copy(vehicle->attitude, flight->estimate.attitude, 4);
-    tc_reference_filter_reset(vehicle);
+/* What the reference filter is to follow in this tick. */
+typedef struct {
+    const tc_reference_filter *filter; /* each source of attitudes has its own bandwidth */
+    const int32_t *attitude;           /* TC_Q_UNIT */
+    const int32_t *rates;              /* TC_Q_RATE: replaces the attitude, unless it is NULL */
+    int32_t thrust;                    /* TC_Q_THRUST */
+} attitude_command;
+
+static void run_estimator(tc_flight *flight, const tc_flight_input *input, bool armed) {
+    if (!flight->estimator.external) {
+        const bool landed =
+            flight->mode != TC_MODE_RIG && flight->guidance.land_detector.surely_landed;
+        tc_virtual_imu_drive(&flight->estimator.virtual_imu, flight->attitude_input.applied,
+                             flight->thrust, armed && !flight->starting && !landed,
+                             flight->phase == TC_PHASE_TOUCHING);
+    }
+    tc_estimator_step(&flight->estimator, &flight->estimate, input, armed);
+}
+
+static void run_formation(tc_flight *flight) {
+    if (tc_flight_settings_verdict(flight) != TC_VERDICT_OK) {
+        flight->formation.sends_beacon = false;
+        return;
+    }
+    const tc_vehicle_state state = tc_commander_state(flight);
+    tc_formation_step(&flight->formation, &state, flight->estimator.has_origin,
+                      &flight->position.settings.limits, &flight->guidance.stream,
+                      &flight->saturations);
+}
+
+/* Starts every stage after the estimator from the vehicle's present attitude. The rig's vehicle is
+ * already hovering, and any other is at idle. */
+static void reset_stages(tc_flight *flight) {
+    const bool rig = flight->mode == TC_MODE_RIG;
+    tc_attitude_input *law_input = &flight->attitude_input;
+    *law_input = (tc_attitude_input){0};
+    tc_copy(law_input->attitude, flight->estimate.attitude, 4);
+    tc_copy(flight->setpoint.attitude, flight->estimate.attitude, 4);
+    tc_reference_filter_reset(law_input);
     tc_notches_reset(&flight->notches);
-    if (flight->mode == TC_MODE_RIG) { /* elsewhere, a second take-off must not begin it again */
+    if (rig) { /* Elsewhere, a second take-off must not start the excitation again. */
         tc_excitation_reset(&flight->excitation);
     }
-    tc_copy(flight->setpoint.attitude, vehicle->attitude, 4);
-    tc_copy(flight->trim, vehicle->applied, 3);
-    tc_copy(flight->carry, vehicle->applied, 3);
-    flight->thrust = flight->mode == TC_MODE_RIG ? TC_ONE(27) : flight->airframe.mixer.thrust_min;
+    tc_bumpless_reset(&flight->bumpless);
+    flight->thrust = rig ? TC_HOVER_THRUST : flight->airframe.mixer.thrust_min;
     tc_position_stop(&flight->position, flight->thrust);
     flight->saturations.count = 0;
 }
 
-static void sense(tc_flight *flight) {
-    const tc_estimate *estimate = &flight->estimate;
-    tc_attitude_input *vehicle = &flight->attitude_input;
-    int32_t velocity[3];
-    tc_copy(vehicle->gyro, estimate->rates, 3);
-    tc_copy(vehicle->attitude, estimate->attitude, 4);
-    tc_rotate_back(velocity, &estimate->rotation, estimate->velocity, &flight->saturations);
-    vehicle->airspeed[0] = velocity[1];
-    vehicle->airspeed[1] = tc_subtract(0, velocity[0], &flight->saturations);
-    vehicle->tilt[0] = estimate->rotation.rows[2][1];
-    vehicle->tilt[1] = -estimate->rotation.rows[2][0];
+/* The laws may learn and integrate from the moment that the rotors take the whole weight, which is
+ * before any motion can show a lift-off. */
+static bool rotors_carry_the_weight(const tc_flight *flight) {
+    return flight->mode == TC_MODE_RIG || flight->phase == TC_PHASE_AIRBORNE ||
+           (flight->guidance.intent.climb && flight->thrust > TC_HOVER_THRUST);
 }
 
-static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
+/* Gives the law the vehicle's motion. Airspeed and tilt are arranged by the torque that each
+ * causes: roll, then pitch. */
+static void measure(const tc_estimate *estimate, tc_attitude_input *law_input,
+                    tc_saturations *saturations) {
+    int32_t body_velocity[3];
+    tc_copy(law_input->gyro, estimate->rates, 3);
+    tc_copy(law_input->attitude, estimate->attitude, 4);
+    tc_rotate_back(body_velocity, &estimate->rotation, estimate->velocity, saturations);
+    law_input->airspeed[0] = body_velocity[1];
+    law_input->airspeed[1] = tc_subtract(0, body_velocity[0], saturations);
+    law_input->tilt[0] = estimate->rotation.rows[2][1];
+    law_input->tilt[1] = -estimate->rotation.rows[2][0];
+}
+
+/* An attitude that is not a unit quaternion is ignored, and the last good one stays. */
+static void read_rig_setpoint(const tc_flight_input *input, tc_setpoint *setpoint) {
     setpoint->kind = input->setpoint_kind;
     tc_quaternion_accept(setpoint->attitude, input->setpoint_attitude);
     setpoint->thrust = input->setpoint_thrust;
@@ -50,121 +96,137 @@ static void take_setpoint(tc_setpoint *setpoint, const tc_flight_input *input) {
     setpoint->yaw_rate = input->setpoint_yaw_rate;
 }
 
-/* The position stage, where the setpoint needs it, and then the reference filter. */
-static void follow_setpoint(tc_flight *flight) {
+/* The position stage gives the thrust for an altitude, and the attitude too for a position. A
+ * formation's law takes its place. */
+static attitude_command control_position(tc_flight *flight) {
     const tc_setpoint *setpoint = &flight->setpoint;
-    tc_attitude_input *vehicle = &flight->attitude_input;
-    tc_position_stage *position = &flight->position;
-    if (TC_UNLIKELY(flight->formation.steers)) {
-        tc_position_stop(position, flight->thrust);
-        vehicle->payload_changed = 0;
-        vehicle->thrust = flight->formation.thrust;
-        tc_reference_filter_step(&flight->formation.reference_filter, vehicle,
-                                 flight->formation.attitude, &flight->saturations);
-        return;
+    const tc_formation *formation = &flight->formation;
+    tc_position_stage *stage = &flight->position;
+    if (TC_UNLIKELY(formation->in_control)) {
+        tc_position_stop(stage, flight->thrust);
+        return (attitude_command){&formation->reference_filter, formation->attitude, NULL,
+                                  formation->thrust};
     }
-    const bool steers = setpoint->kind == TC_SETPOINT_KIND_POSITION;
-    if (steers || setpoint->kind == TC_SETPOINT_KIND_ALTITUDE) {
-        tc_position_step(position, setpoint, &flight->estimate, flight->law, flight->thrust,
-                         vehicle->airborne != 0, &flight->saturations);
-        vehicle->thrust = position->thrust;
+    int32_t thrust = setpoint->thrust;
+    if (setpoint->kind == TC_SETPOINT_KIND_POSITION ||
+        setpoint->kind == TC_SETPOINT_KIND_ALTITUDE) {
+        tc_position_step(stage, setpoint, &flight->estimate, flight->law, flight->thrust,
+                         flight->attitude_input.airborne != 0, &flight->saturations);
+        thrust = stage->thrust;
     } else {
-        tc_position_stop(position, flight->thrust);
-        vehicle->thrust = setpoint->thrust;
+        tc_position_stop(stage, flight->thrust);
     }
-    vehicle->payload_changed = position->payload_changed;
-    if (TC_UNLIKELY(flight->guidance.turning) && !steers) {
-        tc_reference_filter_step_rates(&flight->reference_filter, vehicle,
-                                       flight->guidance.stream.rates, &flight->saturations);
-        return;
+    if (setpoint->kind == TC_SETPOINT_KIND_POSITION) {
+        return (attitude_command){&stage->settings.reference_filters[stage->laws.law],
+                                  stage->attitude, NULL, thrust};
     }
-    tc_reference_filter_step(steers ? &position->settings.reference_filters[position->laws.law]
-                                    : &flight->reference_filter,
-                             vehicle, steers ? position->attitude : setpoint->attitude,
-                             &flight->saturations);
+    const int32_t *rates = flight->guidance.follows_rates ? flight->guidance.stream.rates : NULL;
+    return (attitude_command){&flight->reference_filter, setpoint->attitude, rates, thrust};
 }
 
-/* The laws are set free as the rotors take the whole weight, before any motion can show it. */
-static void aim(tc_flight *flight, const tc_flight_input *input) {
-    const bool rig = flight->mode == TC_MODE_RIG;
+static void filter_reference(const attitude_command *command, tc_attitude_input *law_input,
+                             tc_saturations *saturations) {
+    law_input->thrust = command->thrust;
+    if (TC_UNLIKELY(command->rates != NULL)) {
+        tc_reference_filter_step_rates(command->filter, law_input, command->rates, saturations);
+    } else {
+        tc_reference_filter_step(command->filter, law_input, command->attitude, saturations);
+    }
+}
+
+/* From the estimate and the setpoint to all that the attitude law is given. */
+static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
+    tc_attitude_input *law_input = &flight->attitude_input;
     if (flight->starting) {
-        start(flight);
+        reset_stages(flight);
     }
-    flight->attitude_input.airborne = rig || flight->phase == TC_PHASE_AIRBORNE ||
-                                      (flight->guidance.intent.up && flight->thrust > TC_ONE(27));
-    sense(flight);
-    if (rig) {
-        take_setpoint(&flight->setpoint, input);
+    law_input->airborne = rotors_carry_the_weight(flight);
+    measure(&flight->estimate, law_input, &flight->saturations);
+    if (flight->mode == TC_MODE_RIG) {
+        read_rig_setpoint(input, &flight->setpoint);
     }
-    follow_setpoint(flight);
-    tc_notches_step(&flight->notches, &flight->attitude_input, flight->thrust,
-                    &flight->saturations);
+    const attitude_command command = control_position(flight);
+    law_input->payload_changed = flight->position.payload_changed;
+    filter_reference(&command, law_input, &flight->saturations);
+    tc_notches_step(&flight->notches, law_input, flight->thrust, &flight->saturations);
 }
 
-static void estimate(tc_flight *flight, const tc_flight_input *input, bool armed) {
-    if (!flight->estimator.external) {
-        const bool grounded = flight->mode != TC_MODE_RIG && flight->guidance.ground.standing;
-        tc_virtual_imu_drive(&flight->estimator.virtual_imu, flight->attitude_input.applied,
-                             flight->thrust, armed && !flight->starting && !grounded,
-                             flight->phase == TC_PHASE_TOUCHING);
-    }
-    tc_estimator_step(&flight->estimator, &flight->estimate, input, armed);
-}
-
-void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
-    estimate(flight, input, true);
-    aim(flight, input);
-}
-
-/* A law that takes over inherits the torque that has held the vehicle lately, not the last
+/* The step that a tc_guard runs. A law that takes over starts from the trim, and not from the last
  * command, which may be the very fault that it is replacing. */
-static void run_law(tc_flight *flight) {
-    if (flight->starting || flight->law != flight->attitude.state.law) {
+static void step_law(tc_flight *flight) {
+    if (!tc_flight_law_is_running(flight)) {
         tc_attitude_input trimmed = flight->attitude_input;
-        tc_copy(trimmed.applied, flight->trim, 3);
+        tc_copy(trimmed.applied, flight->bumpless.trim, 3);
         tc_attitude_reset(&flight->attitude, flight->law, &trimmed, &flight->saturations);
     }
     tc_attitude_step(&flight->attitude, &flight->attitude_input, flight->torque,
                      &flight->saturations);
 }
 
-/* Cascade is never abandoned, as nothing could take its place. */
-static void run_law_in_time(tc_flight *flight, bool known_to_overrun) {
-    if (flight->law == TC_LAW_CASCADE || (flight->guard == NULL && !known_to_overrun)) {
-        run_law(flight);
-        return;
-    }
-    const tc_saturations before = flight->saturations;
-    if (known_to_overrun || !flight->guard(run_law, flight)) {
-        flight->saturations = before;
-        flight->attitude.state.law = flight->law; /* whatever was left, cascade starts afresh */
-        tc_supervisor_hand_over(flight, TC_HANDOVER_OVERRAN);
-        run_law(flight);
-    }
-}
-
-/* A change of law makes no step: the difference is carried, and dies away over some 10 ms. */
-static void control(tc_flight *flight, bool known_to_overrun, int32_t torque[3]) {
+/* If the law overruns its time, cascade finishes the same tick. Cascade itself is never abandoned,
+ * as nothing could take its place. A replay has no clock, so it says that the law `overran`. */
+static void control_attitude(tc_flight *flight, bool overran, int32_t torque[3]) {
     const int32_t last_law = flight->attitude.state.law;
-    run_law_in_time(flight, known_to_overrun);
-    const bool changed = !flight->starting && flight->law != last_law;
-    int32_t *carry = flight->carry;
-    tc_copy(torque, flight->torque, 3);
-    if (TC_UNLIKELY(changed || (carry[0] | carry[1] | carry[2]) != 0)) {
-        for (int axis = 0; axis < 3; axis++) {
-            const int32_t left = tc_lag(carry[axis], 0, flight->carry_share);
-            carry[axis] = changed ? flight->attitude_input.applied[axis] - torque[axis]
-                                  : left - tc_clip(left, TC_ONE(8));
-            torque[axis] = tc_clip(torque[axis] + carry[axis], TC_FULL_TORQUE);
-        }
+    const tc_saturations saturations_before = flight->saturations;
+    if (flight->law == TC_LAW_CASCADE || (flight->guard == NULL && !overran)) {
+        step_law(flight);
+    } else if (overran || !flight->guard(step_law, flight)) {
+        /* The abandoned step may have left anything. Naming its law makes cascade reset. */
+        flight->saturations = saturations_before;
+        flight->attitude.state.law = flight->law;
+        tc_commander_hand_over(flight, TC_HANDOVER_OVERRAN);
+        step_law(flight);
     }
+    const bool law_changed = !flight->starting && flight->law != last_law;
+    tc_copy(torque, flight->torque, 3);
+    tc_bumpless_blend(&flight->bumpless, law_changed, flight->attitude_input.applied, torque);
 }
 
-void tc_flight_control(tc_flight *flight, int32_t torque[3]) {
-    control(flight, false, torque);
+/* Adds the excitation to the torque, and returns whether it has begun. Any trouble, or a mode that
+ * brings the vehicle back or down, ends it for this flight. */
+static bool excite(const tc_supervisor *supervisor, int32_t mode, int32_t phase,
+                   tc_excitation *excitation, int32_t torque[3]) {
+    if (supervisor->alarms != 0 || supervisor->handover != TC_HANDOVER_NONE ||
+        mode == TC_MODE_LAND || mode == TC_MODE_RETURN) {
+        tc_excitation_cancel(excitation);
+        return false;
+    }
+    const bool flying =
+        mode == TC_MODE_RIG || (phase == TC_PHASE_AIRBORNE && mode != TC_MODE_TAKEOFF);
+    return flying && tc_excitation_step(excitation, torque);
 }
 
-static void report(const tc_flight *flight, tc_flight_output *output) {
+/* Shares torque and thrust among the rotors. `yaw_rate` is the vehicle's. */
+static void allocate(const tc_mixer *mixer, const int32_t torque[3], int32_t thrust,
+                     int32_t yaw_rate, tc_thrust_loss *thrust_loss, tc_mix *mix) {
+    int32_t feasible[3] = {torque[0], torque[1], torque[2]};
+    if (TC_UNLIKELY(thrust_loss->time > 0)) {
+        tc_thrust_loss_trade_yaw(thrust_loss, mixer, yaw_rate, feasible, &thrust);
+    }
+    tc_mixer_mix(mixer, feasible, thrust, mix);
+    tc_thrust_loss_boost(thrust_loss, mix->motors);
+}
+
+/* Tells the law's next tick what the mixer gave, so that it does not wind up on the rest. */
+static void feed_back(const int32_t wanted[3], const tc_mix *mix, tc_attitude_input *law_input) {
+    for (int axis = 0; axis < 3; axis++) {
+        law_input->applied[axis] = mix->torque[axis];
+        law_input->shortfall[axis] = wanted[axis] - mix->torque[axis];
+    }
+    law_input->tick = (int32_t)(((uint32_t)law_input->tick + 1U) % TC_TICK_CYCLE);
+}
+
+static void report_control(const tc_flight *flight, const int32_t torque[3], const tc_mix *mix,
+                           tc_flight_output *output) {
+    tc_copy(output->motors, mix->motors, TC_MAX_ROTORS);
+    tc_copy(output->reference, flight->attitude_input.reference, 4);
+    tc_copy(output->torque, torque, 3);
+    tc_copy(output->applied, mix->torque, 3);
+    output->thrust = mix->thrust;
+    output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
+}
+
+static void report_status(const tc_flight *flight, tc_flight_output *output) {
     output->law = flight->law;
     output->mode = flight->mode;
     output->phase = flight->phase;
@@ -173,86 +235,73 @@ static void report(const tc_flight *flight, tc_flight_output *output) {
     tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }
 
-/* Any trouble, or an order to come back or down, ends it for this flight. */
-static void excite(tc_flight *flight, int32_t torque[3]) {
-    const int32_t mode = flight->mode;
-    if (flight->supervisor.alarms != 0 || flight->supervisor.handover != TC_HANDOVER_NONE ||
-        mode == TC_MODE_LAND || mode == TC_MODE_RETURN) {
-        tc_excitation_cancel(&flight->excitation);
-    } else if (mode == TC_MODE_RIG ||
-               (flight->phase == TC_PHASE_AIRBORNE && mode != TC_MODE_TAKEOFF)) {
-        flight->attitude_input.shaken = tc_excitation_step(&flight->excitation, torque);
-    }
-}
-
-void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output) {
-    tc_attitude_input *vehicle = &flight->attitude_input;
-    tc_mix mix;
-    int32_t wanted[3] = {torque[0], torque[1], torque[2]};
-    vehicle->shaken = 0;
-    if (TC_UNLIKELY(tc_excitation_pending(&flight->excitation))) {
-        excite(flight, wanted);
-    }
-    int32_t asked[3] = {wanted[0], wanted[1], wanted[2]};
-    int32_t thrust = vehicle->thrust;
-    if (TC_UNLIKELY(flight->supervisor.strain.time > 0)) {
-        tc_strain_relieve(flight, asked, &thrust);
-    }
-    tc_mixer_mix(&flight->airframe.mixer, asked, thrust, &mix);
-    tc_strain_boost(&flight->supervisor.strain, mix.motors);
-    for (int axis = 0; axis < 3; axis++) {
-        vehicle->applied[axis] = mix.torque[axis];
-        vehicle->shortfall[axis] = wanted[axis] - mix.torque[axis];
-        flight->trim[axis] = tc_lag(flight->trim[axis], mix.torque[axis], flight->trim_share);
-    }
-    vehicle->tick = (int32_t)(((uint32_t)vehicle->tick + 1U) % TC_TICK_CYCLE);
-    flight->thrust = mix.thrust;
-    flight->starting = false;
-
-    tc_copy(output->motors, mix.motors, TC_MAX_ROTORS);
-    tc_copy(output->reference, vehicle->reference, 4);
-    tc_copy(output->torque, torque, 3);
-    tc_copy(output->applied, mix.torque, 3);
-    output->thrust = mix.thrust;
-    output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
-    report(flight, output);
-}
-
-/* No law runs, so none can learn or wind up, and each starts afresh with the thrust. */
-static void idle(tc_flight *flight, tc_flight_output *output) {
-    const tc_mixer *mixer = &flight->airframe.mixer;
+static void spin_at_idle(const tc_mixer *mixer, tc_flight_output *output) {
     const int32_t command = tc_mixer_command(mixer, mixer->idle);
     for (int rotor = 0; rotor < mixer->rotor_count; rotor++) {
         output->motors[rotor] = command;
     }
     output->thrust = mixer->thrust_min;
-    flight->starting = true;
+}
+
+/* No law runs, so none can learn or wind up against the ground. They start afresh at lift-off. */
+static void stand_by(tc_flight *flight, tc_flight_output *output) {
+    *output = (tc_flight_output){0};
+    if (flight->phase == TC_PHASE_IDLE) {
+        spin_at_idle(&flight->airframe.mixer, output);
+        flight->starting = true;
+    }
+    report_status(flight, output);
+}
+
+void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
+    run_estimator(flight, input, true);
+    prepare_law_input(flight, input);
+}
+
+void tc_flight_control(tc_flight *flight, int32_t torque[3]) {
+    control_attitude(flight, false, torque);
+}
+
+void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_output *output) {
+    tc_attitude_input *law_input = &flight->attitude_input;
+    int32_t wanted[3] = {torque[0], torque[1], torque[2]};
+    tc_mix mix;
+    law_input->shaken = 0;
+    if (TC_UNLIKELY(tc_excitation_pending(&flight->excitation))) {
+        law_input->shaken =
+            excite(&flight->supervisor, flight->mode, flight->phase, &flight->excitation, wanted);
+    }
+    allocate(&flight->airframe.mixer, wanted, law_input->thrust, flight->estimate.rates[2],
+             &flight->thrust_loss, &mix);
+    feed_back(wanted, &mix, law_input);
+    tc_bumpless_update_trim(&flight->bumpless, mix.torque);
+    flight->thrust = mix.thrust;
+    flight->starting = false;
+    report_control(flight, torque, &mix, output);
+    report_status(flight, output);
 }
 
 void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_output *output) {
     const bool rig = flight->mode == TC_MODE_RIG;
-    /* The rig holds its vehicle, with the safety switch on, while the estimator aligns. */
+    /* The rig holds its vehicle still, with the safety switch on, while the estimator aligns. */
     const bool held = rig && flight->starting && (input->hardware & TC_HARDWARE_SAFETY_ON) != 0;
-    estimate(flight, input, flight->armed && !held);
+
+    run_estimator(flight, input, flight->armed && !held);
     if (!rig) {
-        tc_round_step(flight, input);
-    } else if (flight->supervisor.watch_settings.in_rig && flight->armed) {
-        tc_supervisor_watch(flight, flight->attitude_input.tick % TC_ROUND_TICKS == 0);
+        tc_scheduler_step(flight, input);
+    } else if (flight->supervisor.monitor_settings.runs_in_rig && flight->armed) {
+        tc_scheduler_monitor_rig(flight);
     }
     if (TC_UNLIKELY(tc_formation_is_on(&flight->formation))) {
-        tc_formation_tick(flight);
+        run_formation(flight);
     }
     if (!flight->armed || held || flight->phase == TC_PHASE_IDLE) {
-        *output = (tc_flight_output){0};
-        if (flight->phase == TC_PHASE_IDLE) {
-            idle(flight, output);
-        }
-        report(flight, output);
+        stand_by(flight, output);
         return;
     }
     int32_t torque[3];
-    aim(flight, input);
-    control(flight, (input->hardware & TC_HARDWARE_LAW_OVERRUN) != 0, torque);
+    prepare_law_input(flight, input);
+    control_attitude(flight, (input->hardware & TC_HARDWARE_LAW_OVERRUN) != 0, torque);
     tc_flight_actuate(flight, torque, output);
     tc_attitude_diagnose(&flight->attitude, output->diagnostics);
 }

@@ -14,7 +14,7 @@ const char *tc_verdict_text(tc_verdict verdict) {
         return "no airframe is loaded";
     case TC_VERDICT_CONFIGURING:
         return "still applying parameters";
-    case TC_VERDICT_MISFIT:
+    case TC_VERDICT_UNSUITABLE:
         return "does not suit this airframe";
     case TC_VERDICT_NOT_NOW:
         return "not possible now";

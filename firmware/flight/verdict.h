@@ -6,11 +6,11 @@ typedef enum {
     TC_VERDICT_OK,
     TC_VERDICT_UNKNOWN_PARAMETER,
     TC_VERDICT_OUT_OF_RANGE,
-    TC_VERDICT_ARMED,
-    TC_VERDICT_NO_AIRFRAME,
-    TC_VERDICT_CONFIGURING,
-    TC_VERDICT_MISFIT,
-    TC_VERDICT_NOT_NOW,
+    TC_VERDICT_ARMED,       /* it can be done only while disarmed */
+    TC_VERDICT_NO_AIRFRAME, /* AF_ROTORS is still 0 */
+    TC_VERDICT_CONFIGURING, /* the settings are still being derived, so try again soon */
+    TC_VERDICT_UNSUITABLE,  /* a parameter is in its range, but cannot work with the others */
+    TC_VERDICT_NOT_NOW,     /* the request is valid, but not in the vehicle's present state */
     TC_VERDICT_UNSUPPORTED,
     TC_VERDICT_NO_SPACE
 } tc_verdict;

@@ -79,5 +79,5 @@ void tc_member_read(tc_member *member, const tc_packet *packet) {
     }
     tc_command command;
     unpack(&command, frame.id, (tc_payload){packet->octets + frame.header, frame.length});
-    tc_formation_hear(member, &command);
+    tc_formation_receive(member, &command);
 }

@@ -28,7 +28,7 @@ static void set_sensor_bits(tc_msg_sys_status *message, uint32_t sensor, bool pr
     }
 }
 
-static uint32_t millivolts(const tc_gauge *battery) {
+static uint32_t millivolts(const tc_battery_monitor *battery) {
     const int32_t reading = tc_round(tc_wide(battery->reading, 1000), TC_Q_VOLTAGE);
     return battery->measured ? (uint32_t)tc_clamp(reading, 0, UINT16_MAX - 1) : UINT16_MAX;
 }
@@ -42,7 +42,7 @@ static int32_t centiamperes(const tc_request *to) {
 void tc_report_system(const tc_request *to) {
     const tc_flight *flight = to->flight;
     const tc_estimator *estimator = &flight->estimator;
-    const tc_gauge *battery = &flight->supervisor.battery;
+    const tc_battery_monitor *battery = &flight->supervisor.battery;
     const uint16_t faults = flight->estimate.faults, valid = flight->estimate.valid;
     tc_msg_sys_status m = {
         .voltage_battery = millivolts(battery),
@@ -65,7 +65,7 @@ void tc_report_system(const tc_request *to) {
     set_sensor_bits(&m, TC_MAV_SYS_STATUS_GEOFENCE, true,
                     (flight->supervisor.alarms & TC_ALARM_FENCE) == 0);
     const bool ready =
-        flight->armed || (to->status->prearm_ok && tc_flight_objection(flight) == NULL);
+        flight->armed || (to->status->prearm_ok && tc_flight_arming_refusal(flight) == NULL);
     set_sensor_bits(&m, TC_MAV_SYS_STATUS_PREARM_CHECK, true, ready);
     tc_send_sys_status(to->channel, &m);
 }
@@ -79,7 +79,7 @@ static uint32_t charge_state(int32_t alarms) {
 
 /* Cells are not measured one by one, so the first voltage is the whole battery's. */
 void tc_report_battery(const tc_request *to) {
-    const tc_gauge *battery = &to->flight->supervisor.battery;
+    const tc_battery_monitor *battery = &to->flight->supervisor.battery;
     if (!battery->measured) {
         return;
     }

@@ -133,7 +133,7 @@ static void end_upload(const tc_request *request, tc_mission_item *last, tc_verd
         /* If the item would do in a frame that is always supported, then its frame was at fault. */
         last->axes = TC_AXES_LOCAL;
         result =
-            tc_order_unsupported(last, true) != NULL ? result : TC_MAV_MISSION_UNSUPPORTED_FRAME;
+            tc_item_unsupported(last, true) != NULL ? result : TC_MAV_MISSION_UNSUPPORTED_FRAME;
     }
     acknowledge(request, TC_MAV_MISSION_TYPE_MISSION, result);
 }

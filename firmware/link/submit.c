@@ -20,8 +20,8 @@ tc_verdict tc_submit(const tc_request *request, const char *subject, const tc_co
     if (verdict == TC_VERDICT_OK && request->link->trace.channel != NULL) {
         const command_words given = {*command};
         tc_trace_call(request->link, TC_TERCEL_TRACE_KIND_COMMAND, 0, given.words, COMMAND_WORDS);
-    } else if (verdict == TC_VERDICT_MISFIT) {
-        tc_explain(request, tc_parameter_table[flight->misfit].name, flight->refusal);
+    } else if (verdict == TC_VERDICT_UNSUITABLE) {
+        tc_explain(request, tc_parameter_table[flight->unsuitable_parameter].name, flight->refusal);
     } else if (verdict != TC_VERDICT_OK) {
         tc_explain(request, subject, flight->refusal);
     }
@@ -40,7 +40,7 @@ int tc_result_of(tc_verdict verdict) {
         return TC_MAV_RESULT_DENIED;
     case TC_VERDICT_UNSUPPORTED: /* the core knows every command that the link passes on */
         return UNSUPPORTED_FRAME;
-    case TC_VERDICT_MISFIT:
+    case TC_VERDICT_UNSUITABLE:
         return TC_MAV_RESULT_FAILED;
     default:
         return TC_MAV_RESULT_TEMPORARILY_REJECTED;

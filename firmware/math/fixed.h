@@ -24,6 +24,8 @@
 #define TC_NOINLINE __attribute__((noinline))
 #define TC_ALWAYS_INLINE __attribute__((always_inline))
 #define TC_UNROLL _Pragma("GCC unroll 9")
+#define TC_UNROLL_TABLE _Pragma("GCC unroll 64") /* turns a loop over a constant table into code   \
+                                                  */
 #define TC_NO_UNROLL _Pragma("GCC unroll 1")
 #else
 #define TC_NO_UNROLL
@@ -31,6 +33,7 @@
 #define TC_NOINLINE
 #define TC_ALWAYS_INLINE
 #define TC_UNROLL
+#define TC_UNROLL_TABLE
 #endif
 
 #ifndef TC_INLINE

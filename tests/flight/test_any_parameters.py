@@ -43,8 +43,10 @@ def test_parameters_in_range_are_refused_by_name_or_give_motor_commands_in_range
         lib.tc_flight_enter_rig(flight)
         verdict = lib.tc_flight_arm(flight)
         verdicts[verdict] += 1
-        assert verdict != lib.TC_VERDICT_MISFIT or 0 <= flight.misfit < len(PARAMETERS)
+        assert verdict != lib.TC_VERDICT_UNSUITABLE or 0 <= flight.unsuitable_parameter < len(
+            PARAMETERS
+        )
         for tick in range(len(outputs)):
             lib.tc_flight_tick(flight, inputs + tick, rows + tick)
         assert 0 <= outputs["motors"].min() <= outputs["motors"].max() <= 2**30 * flight.armed
-    assert min(verdicts[lib.TC_VERDICT_OK], verdicts[lib.TC_VERDICT_MISFIT]) > SETS / 5
+    assert min(verdicts[lib.TC_VERDICT_OK], verdicts[lib.TC_VERDICT_UNSUITABLE]) > SETS / 5

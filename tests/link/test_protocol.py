@@ -160,10 +160,10 @@ def test_a_scripts_heartbeats_count_until_a_ground_station_is_heard(board):
 
     def counts():
         stay(script, 0.5)
-        before = supervisor.silence
+        before = supervisor.link_age
         script.mav.heartbeat_send(dialect.MAV_TYPE_ONBOARD_CONTROLLER, 8, 0, 0, 4)
         board.run(0.01)
-        return supervisor.silence < before
+        return supervisor.link_age < before
 
     script.wait_for_vehicle()
     assert not counts()

@@ -62,7 +62,7 @@ def test_each_pre_arm_check_gives_its_reason(parameters, circumstances, reason):
     vehicle = Operator(parameters)
     vars(vehicle).update(circumstances)
     assert vehicle.fly(0.06).ask("arm") == reason
-    assert ffi.string(lib.tc_flight_objection(vehicle.core)).decode() == reason
+    assert ffi.string(lib.tc_flight_arming_refusal(vehicle.core)).decode() == reason
     assert not vehicle.fly(0.02).tape.outputs["motors"].any()
 
 
@@ -77,7 +77,9 @@ def test_a_kill_switch_and_a_battery_failsafe_can_be_waived():
 @pytest.mark.parametrize("rate", [100, 250, 1000, 2000])
 def test_the_default_gains_of_the_fallback_suit_every_airframe(airframe, rate):
     scenario = load_scenario("attitude", airframe).changed(loop_rate=rate)
-    assert Flight(configure(scenario).parameters).pointer.supervisor.watch_settings.cascade_suits
+    assert Flight(
+        configure(scenario).parameters
+    ).pointer.supervisor.monitor_settings.cascade_is_stable
 
 
 def test_the_table_s_gains_on_slow_motors_are_refused_and_do_diverge():
@@ -266,5 +268,5 @@ def test_no_words_take_the_path_beyond_its_limits(commands):
         if lib.tc_flight_command(vehicle.core, command):
             assert state(vehicle) == before
         path = vehicle.fly(0.02).core.setpoint
-        fed = max(fed, np.linalg.norm(list(vehicle.core.guidance.path.goal.acceleration)))
+        fed = max(fed, np.linalg.norm(list(vehicle.core.guidance.trajectory.goal.acceleration)))
         assert np.linalg.norm(list(path.acceleration)) <= 3.01 * 2**22 + fed

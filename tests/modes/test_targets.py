@@ -49,7 +49,7 @@ def replay(vehicle):
         pass
     for tick, words in vehicle.commands:
         commands[tick].append(ffi.buffer(words)[:])
-    library.watch("tc_round_step")
+    library.watch("tc_scheduler_step")
     outputs, tick_costs, command_costs = bytearray(), [], []
     for tick, record in enumerate(vehicle.tape.inputs):
         for words in commands[tick]:

@@ -159,7 +159,7 @@ class Flight:
         self.guarded(configure)
         if self.own and self.law_failure:
             raise InputError(f"{self.own.law.name} failed in law_configure: {self.law_failure}.")
-        misfit = self.pointer.misfit
+        misfit = self.pointer.unsuitable_parameter
         return None if misfit == lib.TC_NO_MISFIT else list(self._declared.values())[misfit]
 
     def _room_for(self, parameter: Parameter) -> str:

@@ -1,9 +1,5 @@
 #include "flight/modes/mission.h"
 
-const tc_mission_item *tc_mission_item_at(const tc_mission *mission, int32_t index) {
-    return &mission->banks[mission->bank][index];
-}
-
 void tc_mission_seek(tc_mission *mission, int32_t index) {
     mission->current = index;
     mission->reached = TC_NO_ITEM;
@@ -27,7 +23,7 @@ void tc_mission_advance(tc_mission *mission) {
     }
 }
 
-static bool commit_if_whole(tc_mission *mission) {
+static bool commit_if_complete(tc_mission *mission) {
     if (mission->received < mission->expected) {
         return false;
     }
@@ -40,10 +36,10 @@ static bool commit_if_whole(tc_mission *mission) {
 bool tc_mission_begin(tc_mission *mission, int32_t count) {
     mission->expected = count;
     mission->received = 0;
-    return commit_if_whole(mission);
+    return commit_if_complete(mission);
 }
 
 bool tc_mission_append(tc_mission *mission, const tc_mission_item *item) {
     mission->banks[1 - mission->bank][mission->received++] = *item;
-    return commit_if_whole(mission);
+    return commit_if_complete(mission);
 }

@@ -1,4 +1,5 @@
-/* The stored mission. An upload fills a second bank, so one that fails leaves the old mission. */
+/* The stored mission, and how far it has been flown. An upload fills a second bank, so one that
+ * fails leaves the old mission in place. */
 #ifndef TC_FLIGHT_MODES_MISSION_H
 #define TC_FLIGHT_MODES_MISSION_H
 
@@ -6,26 +7,33 @@
 #include "tables/records.h"
 
 enum { TC_MISSION_CAPACITY = 100, TC_NO_ITEM = -1 };
-enum { TC_ITEM_UNREAD, TC_ITEM_READ, TC_ITEM_LOCATED, TC_ITEM_STARTED };
+
+/* The sequencer takes an item through these stages, one in each cycle. */
+enum { TC_ITEM_UNREAD, TC_ITEM_DECODED, TC_ITEM_LOCATED, TC_ITEM_STARTED };
 
 typedef struct {
-    int32_t count;
-    int32_t current; /* the item being flown, or to fly next */
-    int32_t reached; /* the last item done, or TC_NO_ITEM */
-    int32_t checked; /* items before this were found fit to fly */
-    int32_t stage;   /* a TC_ITEM_, of the one being checked or flown */
-    bool finished;
-    int32_t expected, received; /* of an upload */
-    int32_t bank;
+    int32_t count;    /* of the items in the mission */
+    int32_t current;  /* the item being flown, or to fly next */
+    int32_t reached;  /* the last item done, or TC_NO_ITEM */
+    int32_t checked;  /* the next item to check before flying; `count` once all have passed */
+    int32_t stage;    /* a TC_ITEM_, of the item being checked or flown */
+    bool finished;    /* the last item has been done */
+    int32_t expected; /* how many items the upload announced */
+    int32_t received; /* how many of them have come */
+    int32_t bank;     /* the one that holds the mission; an upload fills the other */
     tc_mission_item banks[2][TC_MISSION_CAPACITY];
 } tc_mission;
 
-/* index is below the count. */
-const tc_mission_item *tc_mission_item_at(const tc_mission *mission, int32_t index);
+/* `index` is below the count. */
+TC_INLINE const tc_mission_item *tc_mission_item_at(const tc_mission *mission, int32_t index) {
+    return &mission->banks[mission->bank][index];
+}
 
+/* Makes `index` the item to fly next. */
 void tc_mission_seek(tc_mission *mission, int32_t index);
 
-/* Before the mission is flown: a finished one starts again, and all that is left is checked. */
+/* Call when the mission mode starts. A finished mission goes back to its first item, and every
+ * remaining item will be checked again, since home and the fence may have moved. */
 void tc_mission_resume(tc_mission *mission);
 
 /* Marks the current item as done. */

@@ -4,14 +4,14 @@
 
 #include <stddef.h>
 
-enum { PLACE = TC_GIVEN_POSITION | TC_GIVEN_HEIGHT };
 enum { DIRECT = TC_GIVEN_ATTITUDE | TC_GIVEN_RATES };
 
-#define MOST_ACCELERATION (20 * TC_ONE(22))
-#define MOST_YAW_RATE (10 * TC_ONE(25))
-#define MOST_RATE (15 * TC_ONE(25))
-/* How long a moving goal is carried on between setpoints. */
-#define COASTING TC_CLOCK_MS(250)
+#define MAX_ACCELERATION TC_WHOLE(20, TC_Q_ACCELERATION)
+#define MAX_YAW TC_DEGREES(720, TC_Q_OFFBOARD_YAW)
+#define MAX_YAW_RATE TC_WHOLE(10, TC_Q_RATE)
+#define MAX_BODY_RATE TC_WHOLE(15, TC_Q_RATE)
+/* Between setpoints, a moving goal is extrapolated for this long at most. */
+#define MAX_EXTRAPOLATION TC_MILLI(250, TC_Q_TIME)
 
 const char *tc_offboard_unsupported(const tc_offboard *setpoint) {
     const int32_t given = setpoint->given, axes = setpoint->axes;
@@ -22,57 +22,59 @@ const char *tc_offboard_unsupported(const tc_offboard *setpoint) {
         (given & (TC_GIVEN_HEIGHT | TC_GIVEN_CLIMB)) == 0) {
         return "each axis needs a position or a velocity";
     }
-    const bool known = axes == TC_AXES_LOCAL || axes == TC_AXES_OFFSET || axes == TC_AXES_BODY ||
-                       axes == TC_AXES_BODY_OFFSET;
-    return known ? NULL : "that frame is not supported";
+    const bool known_frame = axes == TC_AXES_LOCAL || axes == TC_AXES_OFFSET ||
+                             axes == TC_AXES_BODY || axes == TC_AXES_BODY_OFFSET;
+    return known_frame ? NULL : "that frame is not supported";
 }
 
+/* A quaternion's x^2 + y^2 is the squared sine of half its tilt. A limit of 180 degrees is treated
+ * apart, so that rounding cannot refuse a flip. */
 bool tc_offboard_is_too_steep(const int32_t attitude[4], const tc_limits *limits) {
-    return limits->offboard_tilt < TC_ONE(30) &&
-           tc_wide(attitude[1], attitude[1]) + tc_wide(attitude[2], attitude[2]) >
-               tc_wide(limits->offboard_tilt, limits->offboard_tilt);
+    return limits->offboard_tilt < TC_ONE(TC_Q_UNIT) &&
+           tc_square(attitude[1]) + tc_square(attitude[2]) > tc_square(limits->offboard_tilt);
 }
 
-static const char *take_attitude(tc_stream *stream, const int32_t attitude[4],
-                                 const tc_limits *limits) {
-    int32_t q[4];
-    if (!tc_quaternion_accept(q, attitude)) {
+static const char *accept_attitude(tc_offboard_stream *stream, const int32_t attitude[4],
+                                   const tc_limits *limits) {
+    int32_t unit[4];
+    if (!tc_quaternion_accept(unit, attitude)) {
         return "the quaternion is not of unit length";
     }
-    if (tc_offboard_is_too_steep(q, limits)) {
+    if (tc_offboard_is_too_steep(unit, limits)) {
         return "the tilt is above OFFB_TILT_MAX";
     }
-    tc_copy(stream->attitude, q, 4);
+    tc_copy(stream->attitude, unit, 4);
     return NULL;
 }
 
-static const char *take_rates(tc_stream *stream, const int32_t rates[3]) {
-    if (tc_max(tc_max(tc_abs(rates[0]), tc_abs(rates[1])), tc_abs(rates[2])) > MOST_RATE) {
+static const char *accept_rates(tc_offboard_stream *stream, const int32_t rates[3]) {
+    if (tc_max(tc_max(tc_abs(rates[0]), tc_abs(rates[1])), tc_abs(rates[2])) > MAX_BODY_RATE) {
         return "a body rate is above 15 rad/s";
     }
     tc_copy(stream->rates, rates, 3);
     return NULL;
 }
 
-static const char *take_direct(tc_stream *stream, const tc_offboard *setpoint,
-                               const tc_limits *limits) {
-    if (setpoint->thrust < 0 || setpoint->thrust > TC_ONE(30)) {
+static const char *accept_direct(tc_offboard_stream *stream, const tc_offboard *setpoint,
+                                 const tc_limits *limits) {
+    if (setpoint->thrust < 0 || setpoint->thrust > TC_ONE(TC_Q_UNIT)) {
         return "the thrust must be 0 to 1";
     }
-    const bool by_rates = (setpoint->given & TC_GIVEN_RATES) != 0;
-    const char *objection = by_rates ? take_rates(stream, setpoint->rates)
-                                     : take_attitude(stream, setpoint->attitude, limits);
-    if (objection == NULL) {
-        stream->by_rates = by_rates;
+    const bool uses_rates = (setpoint->given & TC_GIVEN_RATES) != 0;
+    const char *refusal = uses_rates ? accept_rates(stream, setpoint->rates)
+                                     : accept_attitude(stream, setpoint->attitude, limits);
+    if (refusal == NULL) {
+        stream->uses_rates = uses_rates;
         stream->thrust = setpoint->thrust;
     }
-    return objection;
+    return refusal;
 }
 
-/* Parts that are not given become zero. */
-static void gather(tc_goal *goal, const tc_offboard *setpoint) {
+/* Fields that are not given become zero. The goal is still in the setpoint's frame, and its yaw in
+ * TC_Q_OFFBOARD_YAW. */
+static void copy_given_fields(const tc_offboard *setpoint, tc_goal *goal) {
     const int32_t given = setpoint->given;
-    goal->held = given & (PLACE | TC_GIVEN_YAW);
+    goal->held = given & (TC_BOTH_PARTS | TC_GIVEN_YAW);
     TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const bool moves = (given & (axis < 2 ? TC_GIVEN_VELOCITY : TC_GIVEN_CLIMB)) != 0;
@@ -85,12 +87,17 @@ static void gather(tc_goal *goal, const tc_offboard *setpoint) {
     goal->yaw_rate = (given & TC_GIVEN_YAW_RATE) != 0 ? setpoint->yaw_rate : 0;
 }
 
-static void move_to_world(tc_goal *goal, int32_t axes, int32_t heading, const int32_t here[3]) {
+/* From up to two turns either way, in TC_Q_OFFBOARD_YAW, to half a turn in TC_Q_ANGLE. */
+static int32_t wrap_offboard_yaw(int32_t offboard_yaw) {
     const int64_t turn = 2 * (int64_t)TC_PI_Q29;
-    int64_t yaw = tc_widen(goal->yaw, 2);
+    int64_t yaw = tc_widen(offboard_yaw, TC_Q_ANGLE - TC_Q_OFFBOARD_YAW);
     yaw -= yaw > turn ? turn : 0;
     yaw += yaw < -turn ? turn : 0;
-    goal->yaw = tc_wrap_angle(yaw);
+    return tc_wrap_angle(yaw);
+}
+
+static void move_to_world_frame(tc_goal *goal, int32_t axes, int32_t heading,
+                                const int32_t here[3]) {
     if (axes == TC_AXES_BODY || axes == TC_AXES_BODY_OFFSET) {
         const tc_sine_cosine facing = tc_sincos(heading);
         tc_turn_to_world(goal->velocity, facing);
@@ -100,70 +107,77 @@ static void move_to_world(tc_goal *goal, int32_t axes, int32_t heading, const in
             goal->yaw = tc_wrap_angle((int64_t)goal->yaw + heading);
         }
     }
-    for (int axis = 0; (axes == TC_AXES_OFFSET || axes == TC_AXES_BODY_OFFSET) && axis < 3;
-         axis++) {
-        goal->position[axis] =
-            tc_narrow_clip((int64_t)goal->position[axis] + here[axis], 0, INT32_MAX);
+    if (axes == TC_AXES_OFFSET || axes == TC_AXES_BODY_OFFSET) {
+        for (int axis = 0; axis < 3; axis++) {
+            goal->position[axis] =
+                tc_narrow_clip((int64_t)goal->position[axis] + here[axis], 0, INT32_MAX);
+        }
     }
 }
 
-static const char *take_goal(tc_stream *stream, const tc_offboard *setpoint, int32_t heading,
-                             const tc_surroundings *around) {
-    const tc_limits *limits = around->limits;
+static const char *accept_goal(tc_offboard_stream *stream, const tc_offboard *setpoint,
+                               int32_t heading, const tc_vehicle_state *state) {
+    const tc_limits *limits = state->limits;
     tc_goal goal;
-    gather(&goal, setpoint);
+    copy_given_fields(setpoint, &goal);
     const int32_t speed = tc_length(goal.velocity);
     if (speed > limits->speed_max) {
         return "the speed is above NAV_SPEED_MAX";
     }
-    goal.effort = tc_length(goal.acceleration);
-    if (goal.effort > MOST_ACCELERATION) {
+    goal.extra_acceleration = tc_length(goal.acceleration);
+    if (goal.extra_acceleration > MAX_ACCELERATION) {
         return "the acceleration is above 20 m/s^2";
     }
-    if (tc_abs(goal.yaw) > TC_PI_Q29 || tc_abs(goal.yaw_rate) > MOST_YAW_RATE) {
+    if (tc_abs(goal.yaw) > MAX_YAW || tc_abs(goal.yaw_rate) > MAX_YAW_RATE) {
         return "the yaw or its rate is out of range";
     }
-    move_to_world(&goal, setpoint->axes, heading, around->estimate->position);
+    goal.yaw = wrap_offboard_yaw(goal.yaw);
+    move_to_world_frame(&goal, setpoint->axes, heading, state->estimate->position);
+    /* The approach is added to the velocity that is fed forward, and the sum has the limit. */
     goal.speed = tc_min(limits->speed, limits->speed_max - speed);
-    const char *objection = tc_place_objection(around->home, goal.held, goal.position, limits);
-    if (objection == NULL) {
+    const char *refusal = tc_destination_refusal(state->home, goal.held, goal.position, limits);
+    if (refusal == NULL) {
         stream->goal = goal;
     }
-    return objection;
+    return refusal;
 }
 
-const char *tc_stream_take(tc_stream *stream, const tc_offboard *setpoint, int32_t heading,
-                           const tc_surroundings *around) {
+const char *tc_offboard_accept(tc_offboard_stream *stream, const tc_offboard *setpoint,
+                               int32_t heading, const tc_vehicle_state *state) {
     const bool direct = (setpoint->given & DIRECT) != 0;
-    const char *objection = direct ? take_direct(stream, setpoint, around->limits)
-                                   : take_goal(stream, setpoint, heading, around);
-    if (objection == NULL) {
+    const char *refusal = direct ? accept_direct(stream, setpoint, state->limits)
+                                 : accept_goal(stream, setpoint, heading, state);
+    if (refusal == NULL) {
         stream->direct = direct;
         stream->age = 0;
     }
-    return objection;
+    return refusal;
 }
 
-void tc_stream_steer(tc_stream *stream, tc_goal *goal, const tc_setpoint *setpoint) {
-    const tc_goal *asked = &stream->goal;
-    const int32_t age = tc_min(stream->age, COASTING);
-    /* A place that the stream no longer names is forgotten, so that zero velocity means stop. */
-    goal->held &= ~stream->steered;
-    stream->steered = asked->held;
-    tc_goal_move(goal, PLACE & ~asked->held, asked->velocity, setpoint);
+void tc_offboard_update_goal(tc_offboard_stream *stream, const tc_setpoint *setpoint,
+                             tc_goal *goal) {
+    const tc_goal *wanted = &stream->goal;
+    const int32_t age = tc_min(stream->age, MAX_EXTRAPOLATION);
+
+    /* A position that the stream no longer gives is forgotten, so that zero velocity means stop. */
+    goal->held &= ~stream->last_held;
+    stream->last_held = wanted->held;
+    tc_goal_set_velocity(goal, TC_BOTH_PARTS & ~wanted->held, wanted->velocity, setpoint);
     TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        if ((asked->held & tc_axis_part(axis)) != 0) {
+        if ((wanted->held & tc_axis_part(axis)) != 0) {
             goal->position[axis] =
-                asked->position[axis] + tc_round(tc_wide(asked->velocity[axis], age), 22);
+                wanted->position[axis] + tc_round(tc_wide(wanted->velocity[axis], age),
+                                                  TC_Q_VELOCITY + TC_Q_TIME - TC_Q_POSITION);
             goal->velocity[axis] =
-                asked->velocity[axis] + tc_round(tc_wide(asked->acceleration[axis], age), 16);
+                wanted->velocity[axis] + tc_round(tc_wide(wanted->acceleration[axis], age),
+                                                  TC_Q_ACCELERATION + TC_Q_TIME - TC_Q_VELOCITY);
         }
-        goal->acceleration[axis] = asked->acceleration[axis];
+        goal->acceleration[axis] = wanted->acceleration[axis];
     }
-    goal->held = (goal->held & PLACE) | asked->held;
-    goal->effort = asked->effort;
-    goal->speed = asked->speed;
-    goal->yaw = asked->yaw;
-    goal->yaw_rate = asked->yaw_rate;
+    goal->held = (goal->held & TC_BOTH_PARTS) | wanted->held;
+    goal->extra_acceleration = wanted->extra_acceleration;
+    goal->speed = wanted->speed;
+    goal->yaw = wanted->yaw;
+    goal->yaw_rate = wanted->yaw_rate;
 }

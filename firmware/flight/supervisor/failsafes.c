@@ -1,5 +1,5 @@
-/* The supervisor's transitions. */
-#include "flight/modes/modes.h"
+/* The failsafes: which condition, in which modes, leads to which mode. */
+#include "flight/supervisor/supervisor.h"
 
 #include <stddef.h>
 
@@ -17,22 +17,25 @@ enum {
     ANY = PILOTED | AUTOMATIC | 1 << TC_MODE_DESCEND
 };
 
+/* In place of a mode: stop the motors. */
 enum { STOP = -1 };
 
-/* What a mode needs acts whenever the mode cannot be flown without it. The rest act once, so that
- * an operator can overrule them. */
-#define ONCE                                                                                       \
+/* The loss of something that a mode needs acts whenever that mode is flown. Every other condition
+ * acts once, so that an operator can overrule it. */
+#define ACTS_ONCE                                                                                  \
     (~(int32_t)(TC_ALARM_HEIGHT_LOST | TC_ALARM_POSITION_LOST | TC_ALARM_STICKS_LOST |             \
                 TC_ALARM_SETPOINTS_LOST | TC_ALARM_NO_HOME))
 
 typedef struct {
-    int32_t alarm, from, to;
-    const char *text;
-} transition;
+    int32_t alarm;    /* the TC_ALARM_ condition */
+    int32_t from;     /* the set of modes in which it acts */
+    int32_t to;       /* a TC_MODE_, or STOP */
+    const char *text; /* what the operator is told */
+} failsafe;
 
 /* The first row that applies is taken. A mode that cannot be flown gives way to its fallback, and
  * a vehicle that is idle on the ground disarms instead. */
-static const transition transitions[] = {
+static const failsafe failsafes[] = {
     {TC_ALARM_IMU_LOST, ANY, STOP, "Failsafe: attitude lost, motors stopped"},
     {TC_ALARM_CRASHED, ANY, STOP, "Failsafe: crashed, motors stopped"},
     {TC_ALARM_IDLE, ANY, STOP, "No take-off within FS_IDLE_TIME"},
@@ -54,37 +57,45 @@ static const transition transitions[] = {
     {TC_ALARM_LINK_LOST, ON_TASK, TC_MODE_RETURN, "Failsafe: link lost"},
 };
 
-static void take(tc_flight *flight, const transition *row, int32_t findings) {
-    const uint16_t severity = row->alarm == TC_ALARM_IDLE ? TC_EVENT_INFO : TC_EVENT_CRITICAL;
-    flight->supervisor.alarms |= row->alarm;
-    if (row->to == STOP || flight->phase == TC_PHASE_IDLE) {
-        tc_supervisor_stop(flight, severity, row->text);
-        return;
+static const failsafe *find_failsafe(int32_t pending, int32_t mode) {
+    const int32_t mode_bit = (int32_t)1 << mode;
+    if (pending == 0) {
+        return NULL;
     }
-    tc_events_post(&flight->supervisor.events, severity, row->text);
-    tc_mode_enter(flight, tc_mode_or_fallback(flight, row->to, findings), NULL);
-}
-
-bool tc_supervisor_judge(tc_flight *flight) {
-    tc_supervisor *supervisor = &flight->supervisor;
-    const int32_t findings = tc_supervisor_findings(flight);
-    supervisor->alarms &= findings;
-    if (!flight->armed) {
-        return false;
-    }
-    const int32_t pending =
-        findings & (tc_mode_needs(flight, flight->mode) | (ONCE & ~supervisor->alarms));
-    const int32_t mode = TC_ONE(flight->mode);
-    for (size_t i = 0; pending != 0 && i < sizeof transitions / sizeof transitions[0]; i++) {
-        if ((transitions[i].alarm & pending) != 0 && (transitions[i].from & mode) != 0) {
-            take(flight, &transitions[i], findings);
-            return true;
+    TC_UNROLL_TABLE
+    for (size_t i = 0; i < sizeof failsafes / sizeof failsafes[0]; i++) {
+        if ((failsafes[i].alarm & pending) != 0 && (failsafes[i].from & mode_bit) != 0) {
+            return &failsafes[i];
         }
     }
-    if (flight->mode == TC_MODE_DESCEND &&
-        tc_mode_or_fallback(flight, TC_MODE_LAND, findings) == TC_MODE_LAND) {
-        tc_mode_enter(flight, TC_MODE_LAND, NULL);
-        return true;
+    return NULL;
+}
+
+tc_mode_request tc_supervisor_check_failsafes(tc_supervisor *supervisor,
+                                              const tc_guidance *guidance,
+                                              const tc_vehicle_state *state) {
+    const int32_t conditions = tc_supervisor_conditions(supervisor, guidance, state);
+    supervisor->alarms &= conditions;
+    if (!state->armed) {
+        return tc_no_request();
     }
-    return false;
+    const bool direct = guidance->stream.direct;
+    const int32_t may_act = tc_mode_needs(state->mode, direct) | (ACTS_ONCE & ~supervisor->alarms);
+    const failsafe *row = find_failsafe(conditions & may_act, state->mode);
+    if (row != NULL) {
+        const uint16_t severity = row->alarm == TC_ALARM_IDLE ? TC_EVENT_INFO : TC_EVENT_CRITICAL;
+        supervisor->alarms |= row->alarm;
+        if (row->to == STOP || state->phase == TC_PHASE_IDLE) {
+            return tc_disarm_request(severity, row->text);
+        }
+        return (tc_mode_request){.kind = TC_REQUEST_START_MODE,
+                                 .mode = tc_mode_or_fallback(row->to, conditions, direct),
+                                 .severity = severity,
+                                 .text = row->text};
+    }
+    /* Descend drifts with the wind, so it becomes a landing as soon as the position is back. */
+    if (state->mode == TC_MODE_DESCEND && (tc_mode_needs(TC_MODE_LAND, direct) & conditions) == 0) {
+        return (tc_mode_request){.kind = TC_REQUEST_START_MODE, .mode = TC_MODE_LAND};
+    }
+    return tc_no_request();
 }

@@ -1,79 +1,76 @@
-/* Acts on the watch: a law that fails it is replaced by cascade. */
-#include "flight/flight.h"
+/* Acts on the law monitor: a law that fails is replaced by cascade. */
+#include "flight/supervisor/supervisor.h"
 
-#define SINKING TC_MILLIMETRES_A_SECOND(200)
-#define KNOCK_DELAY TC_CLOCK_MS(80)
+#define MIN_SINK TC_MILLI(200, TC_Q_VELOCITY)
+#define IMPACT_DELAY TC_MILLI(80, TC_Q_TIME)
 
-void tc_supervisor_hand_over(tc_flight *flight, int32_t reason) {
+void tc_supervisor_on_handover(tc_supervisor *supervisor, int32_t reason, tc_events *events) {
     static const char *const texts[] = {
         [TC_HANDOVER_DIVERGED] = "The law diverged: cascade takes over",
         [TC_HANDOVER_OSCILLATED] = "The law oscillated: cascade takes over",
         [TC_HANDOVER_OVERRAN] = "The law overran: cascade takes over",
     };
-    flight->law = TC_LAW_CASCADE;
-    flight->supervisor.handover = reason;
-    flight->supervisor.watch = (tc_watch){0}; /* the swings were the old law's */
-    tc_events_post(&flight->supervisor.events, TC_EVENT_CRITICAL, texts[reason]);
+    supervisor->handover = reason;
+    supervisor->monitor = (tc_law_monitor){0}; /* The old law's swings must not count. */
+    tc_events_post(events, TC_EVENT_CRITICAL, texts[reason]);
 }
 
 /* Nothing can take the place of cascade. A gust can make it diverge, so of that the operator is
- * only told, once; if it oscillates, the vehicle lands. */
-static void doubt_cascade(tc_supervisor *supervisor, int32_t verdict) {
-    supervisor->lawless = supervisor->lawless || verdict == TC_HANDOVER_OSCILLATED;
-    if (!supervisor->doubted && supervisor->handover == TC_HANDOVER_NONE) {
-        tc_events_post(&supervisor->events, TC_EVENT_CRITICAL,
-                       "Cascade diverges or oscillates: land");
+ * only warned, once. If it oscillates, a failsafe lands the vehicle. */
+static void note_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_events *events) {
+    if (failure == TC_HANDOVER_OSCILLATED) {
+        supervisor->cascade_oscillated = true;
     }
-    supervisor->doubted = true;
+    if (!supervisor->cascade_failed && supervisor->handover == TC_HANDOVER_NONE) {
+        tc_events_post(events, TC_EVENT_CRITICAL, "Cascade diverges or oscillates: land");
+    }
+    supervisor->cascade_failed = true;
 }
 
-/* By the path, as a failing law makes the vehicle sink too. In stabilized the two are the same. */
-static bool is_descending(const tc_flight *flight) {
-    return flight->setpoint.velocity[2] > SINKING;
+/* This goes by the setpoint, because a failing law makes the vehicle sink too. In stabilized the
+ * setpoint follows the vehicle, so the two are the same. */
+static bool is_descending(const tc_vehicle_state *state) {
+    return state->setpoint->velocity[2] > MIN_SINK;
 }
 
 /* The ground turns a vehicle in ways that no law can help, and the first foot to touch does so
- * before the knock is felt. So in a descent, a divergence waits a moment for one. */
-static int32_t excuse_the_ground(tc_flight *flight, int32_t verdict) {
-    tc_watch *watch = &flight->supervisor.watch;
-    int32_t *suspicion = &watch->suspicion;
-    if (flight->phase == TC_PHASE_TOUCHING) {
-        *suspicion = watch->axes[0].swings = watch->axes[1].swings = watch->axes[2].swings = 0;
+ * before the impact is felt. So in a descent, a divergence waits a moment for one. Returns the
+ * failure that is left. */
+static int32_t discount_ground_contact(tc_law_monitor *monitor, int32_t failure,
+                                       const tc_land_detector *land_detector,
+                                       const tc_vehicle_state *state) {
+    if (state->phase == TC_PHASE_TOUCHING) {
+        monitor->diverged_time = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            monitor->axes[axis].swings = 0;
+        }
         return TC_HANDOVER_NONE;
     }
-    if (flight->mode == TC_MODE_RIG || verdict == TC_HANDOVER_OSCILLATED) {
-        return verdict;
+    if (state->mode == TC_MODE_RIG || failure == TC_HANDOVER_OSCILLATED) {
+        return failure;
     }
-    if (flight->guidance.ground.shaken > 0) {
-        *suspicion = 0;
+    if (land_detector->impact_time > 0) {
+        monitor->diverged_time = 0;
         return TC_HANDOVER_NONE;
     }
-    if (*suspicion == 0 && (verdict == TC_HANDOVER_NONE || !is_descending(flight))) {
-        return verdict;
+    if (monitor->diverged_time == 0 && (failure == TC_HANDOVER_NONE || !is_descending(state))) {
+        return failure;
     }
-    *suspicion = tc_older(*suspicion, &flight->limits);
-    return *suspicion > KNOCK_DELAY ? TC_HANDOVER_DIVERGED : TC_HANDOVER_NONE;
+    monitor->diverged_time = tc_count_up(monitor->diverged_time, state->limits);
+    return monitor->diverged_time > IMPACT_DELAY ? TC_HANDOVER_DIVERGED : TC_HANDOVER_NONE;
 }
 
-void tc_supervisor_watch(tc_flight *flight, bool judges) {
-    tc_supervisor *supervisor = &flight->supervisor;
-    if (flight->starting || flight->law != flight->attitude.state.law) {
-        supervisor->watch = (tc_watch){0};
-        return;
+int32_t tc_supervisor_check_law(tc_supervisor *supervisor, int32_t law,
+                                const tc_attitude_input *law_input,
+                                const tc_land_detector *land_detector,
+                                const tc_vehicle_state *state, tc_events *events) {
+    tc_law_monitor *monitor = &supervisor->monitor;
+    const int32_t found =
+        tc_law_monitor_check(monitor, &supervisor->monitor_settings, law_input, state->limits);
+    const int32_t failure = discount_ground_contact(monitor, found, land_detector, state);
+    if (failure != TC_HANDOVER_NONE && law == TC_LAW_CASCADE) {
+        note_cascade_failure(supervisor, failure, events);
+        return TC_HANDOVER_NONE;
     }
-    tc_watch_count(&supervisor->watch, &supervisor->watch_settings, flight->torque, flight->trim);
-    if (!judges) {
-        return;
-    }
-    const int32_t verdict =
-        excuse_the_ground(flight, tc_watch_judge(&supervisor->watch, &supervisor->watch_settings,
-                                                 &flight->attitude_input, &flight->limits));
-    if (verdict == TC_HANDOVER_NONE) {
-        return;
-    }
-    if (flight->law == TC_LAW_CASCADE) {
-        doubt_cascade(supervisor, verdict);
-    } else {
-        tc_supervisor_hand_over(flight, verdict);
-    }
+    return failure;
 }

@@ -1,60 +1,102 @@
-/* The supervisor: pre-arm checks, the kill switch and the failsafes. It knows nothing of the laws.
- * docs/safety.md describes it. */
+/* The supervisor: the pre-arm checks, the checks on a change of mode, the failsafes and the
+ * handover from a failing law. docs/safety.md describes it.
+ *
+ * It reads guidance and changes only its own state. What it wants done, it returns as a request.
+ * A condition is a TC_ALARM_ bit that is true now; an alarm is one that has set off a failsafe. */
 #ifndef TC_FLIGHT_SUPERVISOR_SUPERVISOR_H
 #define TC_FLIGHT_SUPERVISOR_SUPERVISOR_H
 
-#include "flight/supervisor/events.h"
-#include "flight/supervisor/gauge.h"
-#include "flight/supervisor/strain.h"
-#include "flight/supervisor/watch.h"
+#include "flight/modes/guidance.h"
+#include "flight/supervisor/battery_monitor.h"
+#include "flight/supervisor/law_monitor.h"
+#include "flight/thrust_loss.h"
 
-struct tc_flight;
+/* Each late pass adds a tenth of a second, so more than ten in a second build up to the limit. */
+#define TC_OVERRUN_PENALTY TC_MILLI(100, TC_Q_TIME)
+#define TC_OVERRUN_LIMIT TC_MILLI(1000, TC_Q_TIME)
 
 typedef struct {
-    int32_t alarms;    /* TC_ALARM_ bits that set off a failsafe and still stand */
-    int32_t surveyed;  /* those that the last survey found */
-    int32_t hardware;  /* the board's latest TC_HARDWARE_ bits */
-    bool doubted;      /* cascade itself has failed the watch in this flight */
-    bool lawless;      /* it has oscillated, so no law is left to trust */
-    bool beyond_fence; /* or unable to stop short of it, if it went any further */
-    int32_t silence;   /* s Q16, since a command, sticks or a setpoint was heard */
-    int32_t lateness;  /* s Q16: grows with each late pass of the loop, and drains in real time */
-    int32_t stranded;  /* s Q16, spent still and far from the reference attitude */
-    int32_t stalled;   /* s Q16, spent failing to climb */
-    tc_strain strain;
-    tc_gauge battery;
-    int32_t handover; /* a TC_HANDOVER_: the last in this flight */
-    tc_watch_settings watch_settings;
-    tc_watch watch;
-    tc_events events;
+    int32_t alarms;           /* TC_ALARM_ bits that set off a failsafe and still stand */
+    int32_t timed_conditions; /* those that tc_supervisor_update_timers() last found */
+    int32_t hardware;         /* the board's latest TC_HARDWARE_ bits */
+    int32_t handover;         /* a TC_HANDOVER_: why the law was last replaced in this flight */
+    bool cascade_failed;      /* cascade itself has diverged or oscillated in this flight */
+    bool cascade_oscillated;  /* so no law is left to trust, and the vehicle must land */
+    bool fence_breached;      /* the vehicle is outside the fence, or could not stop inside it */
+    int32_t link_age;         /* TC_Q_TIME since a command, sticks or a setpoint came */
+    int32_t overrun_time;     /* TC_Q_TIME: each late pass of the loop adds to it, and it drains */
+    int32_t crashed_time;     /* TC_Q_TIME spent lying still, far from the reference attitude */
+    int32_t no_climb_time;    /* TC_Q_TIME: counts up while a climb fails, and down otherwise */
+    tc_battery_monitor battery;
+    tc_law_monitor_settings monitor_settings;
+    tc_law_monitor monitor;
 } tc_supervisor;
 
-/* Every tick: the receiver, the battery and the board's own report. */
-void tc_supervisor_listen(struct tc_flight *flight, const tc_flight_input *input);
+/* Conditions, in supervisor.c. */
 
-/* Once a round each: the clocks and the battery; the fence; the receiver's sticks; its mode switch
- * and gestures. */
-void tc_supervisor_survey(struct tc_flight *flight);
-void tc_supervisor_patrol(struct tc_flight *flight);
-void tc_supervisor_read_receiver(struct tc_flight *flight);
-void tc_supervisor_obey_receiver(struct tc_flight *flight);
+/* Forgets the last flight's alarms and failed laws. */
+void tc_supervisor_on_arming(tc_supervisor *supervisor);
 
-/* Once a round: takes at most one failsafe transition, and returns whether it did. */
-bool tc_supervisor_judge(struct tc_flight *flight);
+/* Every tick: takes the battery's voltage and the board's own report. */
+TC_INLINE void tc_supervisor_read_input(tc_supervisor *supervisor, const tc_flight_input *input) {
+    supervisor->hardware = input->hardware;
+    if ((input->hardware & TC_HARDWARE_LOOP_OVERRUN) != 0) {
+        supervisor->overrun_time =
+            tc_min(supervisor->overrun_time + TC_OVERRUN_PENALTY, 2 * TC_OVERRUN_LIMIT);
+    }
+    if ((input->fresh & TC_FRESH_BATTERY) != 0) {
+        tc_battery_monitor_sample(&supervisor->battery, input->battery_voltage);
+    }
+}
 
-/* Every armed tick, on what the law saw and did in the last. `judges` is true once a round. */
-void tc_supervisor_watch(struct tc_flight *flight, bool judges);
+/* Once a cycle: the battery, and the conditions that must last a while before they count. */
+void tc_supervisor_update_timers(tc_supervisor *supervisor, const tc_guidance *guidance,
+                                 const tc_thrust_loss *thrust_loss, const tc_vehicle_state *state);
 
-/* Replaces the attitude law with cascade, for a TC_HANDOVER_ reason. */
-void tc_supervisor_hand_over(struct tc_flight *flight, int32_t reason);
+/* Whether the vehicle is outside the fence, or would be by the time that it had stopped. */
+bool tc_supervisor_breaches_fence(const tc_estimate *estimate, const tc_home *home,
+                                  const tc_limits *limits);
 
-/* Every TC_ALARM_ bit that is true now, whether or not the mode cares. */
-int32_t tc_supervisor_findings(const struct tc_flight *flight);
+/* Every TC_ALARM_ bit that is true now, whether or not it matters to the mode. */
+int32_t tc_supervisor_conditions(const tc_supervisor *supervisor, const tc_guidance *guidance,
+                                 const tc_vehicle_state *state);
 
-/* Takes sticks, unless they come from a source that has to wait. Returns whether it did. */
-bool tc_supervisor_take_sticks(struct tc_flight *flight, const tc_sticks *sticks, bool receiver);
+/* Failsafes, in failsafes.c. */
 
-/* Disarms, and says why. */
-void tc_supervisor_stop(struct tc_flight *flight, uint16_t severity, const char *text);
+/* Once a cycle: updates the alarms, and requests at most one failsafe. */
+tc_mode_request tc_supervisor_check_failsafes(tc_supervisor *supervisor,
+                                              const tc_guidance *guidance,
+                                              const tc_vehicle_state *state);
+
+/* Checks on what an operator asks for, in checks.c. */
+
+/* Why a disarmed vehicle whose settings are valid may not arm in its present mode, or NULL. */
+const char *tc_supervisor_arming_refusal(const tc_supervisor *supervisor,
+                                         const tc_guidance *guidance,
+                                         const tc_vehicle_state *state);
+
+typedef struct {
+    const char *refusal; /* why the selection is refused, or NULL */
+    bool starts;         /* false if it is refused, or only repeats what is being flown */
+    int32_t mode;        /* the mode to start: descend, for a landing that has no position */
+} tc_mode_decision;
+
+/* Decides on a TC_REQUEST_SELECT_MODE. */
+tc_mode_decision tc_supervisor_check_mode(const tc_supervisor *supervisor,
+                                          const tc_guidance *guidance, const tc_mission *mission,
+                                          const tc_vehicle_state *state,
+                                          const tc_mode_request *request);
+
+/* The handover to cascade, in handover.c. */
+
+/* Once a cycle, on what the attitude law `law` saw in the last tick. Returns the TC_HANDOVER_
+ * reason for which cascade must replace it, or TC_HANDOVER_NONE. */
+int32_t tc_supervisor_check_law(tc_supervisor *supervisor, int32_t law,
+                                const tc_attitude_input *law_input,
+                                const tc_land_detector *land_detector,
+                                const tc_vehicle_state *state, tc_events *events);
+
+/* Records that cascade has replaced the law, and tells the operator why. */
+void tc_supervisor_on_handover(tc_supervisor *supervisor, int32_t reason, tc_events *events);
 
 #endif

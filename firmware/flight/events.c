@@ -1,4 +1,4 @@
-#include "flight/supervisor/events.h"
+#include "flight/events.h"
 
 static void drop_oldest(tc_events *events) {
     events->first = (uint16_t)((events->first + 1U) % TC_EVENT_CAPACITY);
