@@ -1,7 +1,7 @@
 /* The reference on its way to a law: the reference filter, and the attitude stage's change of
  * frame. */
-/* Proves: flight/reference_filter.c compare */
-/* Eva: -eva-slevel-function=split_error:100,compare:100 */
+/* Proves: flight/reference_filter.c find_axis_inputs */
+/* Eva: -eva-slevel-function=split_error:100,find_axis_inputs:100 */
 #include "geometry.h"
 #include "parameters.h"
 
@@ -51,7 +51,7 @@ static void prove_reference(void) {
     SCRAMBLE(vehicle);
     fill(rates, 3, INT32_MIN, INT32_MAX);
     if (entropy) {
-        compare(axes, &vehicle, &saturations);
+        find_axis_inputs(axes, &vehicle, &saturations);
     } else if (entropy) {
         tc_reference_filter_step(&reference_filter, &vehicle, setpoint, &saturations);
     } else if (entropy) {
