@@ -23,7 +23,13 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / "python"
 PACKAGES = ("bindings", "host", "hil", "tools")
-EXTRA_OF_TASK = {"test": ["test"], "sanitize": ["test"], "fuzz": ["test"], "lint": ["lint"]}
+EXTRA_OF_TASK = {
+    "bench": ["bench"],
+    "test": ["test"],
+    "sanitize": ["test"],
+    "fuzz": ["test"],
+    "lint": ["lint"],
+}
 
 
 def fingerprint() -> str:
