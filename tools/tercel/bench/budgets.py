@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from tercel.bench import why_unavailable
 from tercel.bench.suites.budgets import FILE, GROUPS, read_budgets
 
 MARGIN = 0.03
@@ -28,7 +29,10 @@ _HEADER = """\
 
 
 def breaches(costs: dict[str, int], budgets: dict[str, int]) -> Iterator[str]:
-    """A figure far below its budget is one too: the budget is stale, or nothing was measured."""
+    """A sentence for each cost that does not match its budget.
+
+    One far below its budget counts too: the budget is stale, or nothing was measured.
+    """
     for name in budgets.keys() - costs.keys():
         yield f"{name} has a budget but is not measured"
     for name, cost in costs.items():
@@ -46,13 +50,26 @@ def _budget(label: str, cost: int) -> int:
 
 
 def set_budgets(groups: Sequence[str]) -> None:
-    budgets, lines = read_budgets(), []
+    """Measures these groups, and rewrites their budgets in the file."""
+    budgets = read_budgets()
     for group in groups:
         budgets[group] = {name: _budget(f"{group}: {name}", cost) for name, cost in GROUPS[group]()}
+    lines = []
     for group, rows in budgets.items():
-        lines += [f"\n[{group}]\n", *(f'"{name}" = {most:_}\n' for name, most in rows.items())]
+        lines.append(f"\n[{group}]\n")
+        lines.extend(f'"{name}" = {most:_}\n' for name, most in rows.items())
     FILE.write_text(_HEADER + "".join(lines))
 
 
+def main(groups: Sequence[str]) -> None:
+    for group in groups:
+        if group not in GROUPS:
+            sys.exit(f"There is no group named {group!r}. Use {', '.join(GROUPS)}.")
+    reason = why_unavailable("budgets")
+    if reason and "memory" in groups:
+        sys.exit(reason)
+    set_budgets(groups)
+
+
 if __name__ == "__main__":
-    set_budgets(sys.argv[1:] or list(GROUPS))
+    main(sys.argv[1:] or list(GROUPS))

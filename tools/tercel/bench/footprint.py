@@ -13,6 +13,7 @@ from tercel.core.errors import TercelError
 from tercel.hil.emulator.image import Image, read_image
 
 _EXCEPTION_FRAME = 36  # Eight registers, and a word of alignment.
+# These match Thumb instructions as Capstone prints them.
 _CONDITION = "(?:eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 _PUSH = re.compile(rf"(?:push{_CONDITION}\S* |stmdb\S* sp!, )\{{(.*)\}}")
 _RESERVE = re.compile(r"sub\S* sp, (?:sp, )?#(\w+)|str\S* .*\[sp, #-(\w+)\]!")
@@ -24,13 +25,14 @@ _LOW_HALF = re.compile(r"movw\S* \w+, #(\w+)")
 
 @dataclass(frozen=True)
 class Footprint:
-    """In bytes."""
+    """What an image needs, in bytes."""
 
     flash: int
     ram: int
-    """With the stack's reserve."""
+    """This includes `stack_reserved`."""
     stack_reserved: int
     stack_bound: int
+    """The most stack that any chain of calls can use, with an exception on top."""
 
 
 @dataclass

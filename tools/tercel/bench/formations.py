@@ -1,4 +1,4 @@
-"""Variations on a formation that try its avoidance and its size."""
+"""Variations on a formation, with which benchmarks and tests try its avoidance and its size."""
 
 from collections.abc import Iterator
 from math import isqrt
@@ -14,6 +14,7 @@ from tercel.hil.plant.noise import generator
 _SWAP_TIME = {"full": 12.0, "identified": 12.0, "wing": 45.0}
 """s: enough for the longest way between two slots of the built-in formations."""
 _SETTLED = 2.0
+"""s: the earliest that a swap begins."""
 
 
 def grid(formation: Formation, count: int) -> Formation:
@@ -43,9 +44,8 @@ def closest_in_swaps(formation: Formation, flights: int) -> Iterator[float]:
     """The closest approach of each flight. In each, two or more vehicles trade slots at once."""
     for seed in range(flights):
         random = generator(seed, "swap")
-        vehicles = (
-            random.permutation(formation.count)[: random.integers(2, formation.count + 1)] + 1
-        )
+        shuffled = random.permutation(formation.count) + 1
+        vehicles = shuffled[: random.integers(2, formation.count + 1)]
         at = _SETTLED * (1 + random.random())
         swapping = formation.changed(swaps=[{"at": at, "vehicles": vehicles.tolist()}])
         yield formation_figures(plan(swapping), seed, at + _SWAP_TIME[formation.plant])[

@@ -6,16 +6,18 @@ from tercel.hil.emulator.line import BURST
 
 
 class SteppedPort:
-    """`step` hands the board some octets, runs it for a millisecond, and returns what it sent."""
+    """`step` hands the board some bytes, runs it for a millisecond, and returns what it sent."""
 
     def __init__(self, step: Callable[[bytes], bytes]) -> None:
-        self.now, self.timeout = 0.0, 1.0
+        self.now = 0.0
+        """Virtual time in seconds."""
+        self.timeout = 1.0
         self._step = step
         self._to_chip = self._from_chip = b""
 
-    def write(self, octets: bytes) -> int:
-        self._to_chip += octets
-        return len(octets)
+    def write(self, data: bytes) -> int:
+        self._to_chip += data
+        return len(data)
 
     @property
     def in_waiting(self) -> int:
@@ -24,11 +26,12 @@ class SteppedPort:
     def read(self, size: int = 1) -> bytes:
         deadline = self.now + self.timeout
         while len(self._from_chip) < size and self.now < deadline:
-            burst, self._to_chip = self._to_chip[:BURST], self._to_chip[BURST:]
-            self._from_chip += self._step(burst)
+            self._from_chip += self._step(self._to_chip[:BURST])
+            self._to_chip = self._to_chip[BURST:]
             self.now += 0.001
-        octets, self._from_chip = self._from_chip[:size], self._from_chip[size:]
-        return octets
+        data = self._from_chip[:size]
+        self._from_chip = self._from_chip[size:]
+        return data
 
     def close(self) -> None:
         self._to_chip = self._from_chip = b""

@@ -7,16 +7,23 @@ from tercel.hil.emulator.board import EmulatedBoard
 
 
 class TimedBoard:
+    """Has the same attributes as a `RenodeBoard`, so that one benchmark can time either."""
+
     def __init__(self, name: str) -> None:
         began = process_time()
         self.board = EmulatedBoard(name)
-        self.seconds, self.cpu_seconds = 0.0, process_time() - began
-        self.serial, self.run = self.board.serial, self.board.run
+        self.seconds = 0.0
+        """Wall time for which the chip has run."""
+        self.cpu_seconds = process_time() - began
+        """Processor time for the same, and for building the board."""
+        self.serial = self.board.serial
+        self.run = self.board.run
         self._run_until = self.board.chip.run_until
         self.board.chip.run_until = self._timed  # type: ignore[method-assign, assignment]
 
     def _timed(self, *arguments: Any) -> None:
-        wall, cpu = perf_counter(), process_time()
+        wall = perf_counter()
+        cpu = process_time()
         self._run_until(*arguments)
         self.cpu_seconds += process_time() - cpu
         self.seconds += perf_counter() - wall

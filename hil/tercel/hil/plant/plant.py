@@ -57,7 +57,7 @@ class Plant:
     ) -> None:
         self._worlds = np.zeros(1, WORLD)
         self.world: Struct = self._worlds[0]
-        """Every constant and state, in double precision. Each part's file has its layout."""
+        """Every constant and state, in double precision. Each effect's file has its layout."""
         self._draw(scenario, seed)
         body = self.world["body"]
         body["position"] = scenario.mission.centre if position is None else position
@@ -66,10 +66,8 @@ class Plant:
         if scenario.start.on_ground:
             rest_on_ground(body)
         else:
-            body["velocity"], body["rates"] = (
-                np.add(velocity, scenario.start.push),
-                scenario.start.rates,
-            )
+            body["velocity"] = np.add(velocity, scenario.start.push)
+            body["rates"] = scenario.start.rates
             hold_speeds(self.world["rotors"], np.sqrt(scenario.airframe.hover_shares))
         if held_ticks:
             self._hold(held_ticks)
@@ -119,13 +117,15 @@ class Plant:
 
     def _hold(self, ticks: int) -> None:
         self.start_early(ticks)
-        self.world["starts_held"], body = True, self.world["body"]
+        self.world["starts_held"] = True
+        body = self.world["body"]
         body["velocity"] = body["rates"] = 0
         body["specific_force"] = rotate(conjugate(tuple(body["attitude"])), (0.0, 0.0, -GRAVITY))
 
     def _draw(self, scenario: Scenario, seed: int) -> None:
         world = self.world
-        steps = world["steps_per_tick"] = ceil(MIN_STEP_RATE / scenario.loop_rate)
+        steps = ceil(MIN_STEP_RATE / scenario.loop_rate)
+        world["steps_per_tick"] = steps
         world["step"] = 1 / (scenario.loop_rate * steps)
         world["period"] = scenario.duration
         draw_effects(world, scenario, seed)

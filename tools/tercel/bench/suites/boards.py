@@ -35,7 +35,8 @@ def run(quick: bool) -> Iterator[Figure]:
 
 def _lockstep(name: str, duration: float) -> Iterator[Figure]:
     """Only the time inside the emulator counts, not the plant's or the host's end of the link."""
-    timed, scenario = TimedBoard(name), load_scenario("attitude")
+    timed = TimedBoard(name)
+    scenario = load_scenario("attitude")
     link = Connection(timed.serial, clock=lambda: timed.now)
     link.wait_for_vehicle()
     enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(scenario, DEFAULT_LAW, None).parameters)
@@ -43,15 +44,16 @@ def _lockstep(name: str, duration: float) -> Iterator[Figure]:
     timed.board.watch("tc_attitude_step")
     began = timed.cpu_seconds
     flown = simulate(scenario, duration=duration, controller=Lockstep(link), record=False)
-    each = (timed.cpu_seconds - began) / flown.info["ticks"]
+    seconds_a_tick = (timed.cpu_seconds - began) / flown.info["ticks"]
     yield Figure(
         f"{name}: longest lockstep tick", timed.board.instructions.tick_max, "instructions"
     )
-    yield Figure(f"{name}: CPU time to emulate a tick", 1e3 * each, "ms")
+    yield Figure(f"{name}: CPU time to emulate a tick", 1e3 * seconds_a_tick, "ms")
 
 
 def _on_pins(name: str) -> Figure:
     began = time.process_time()
     fly("gusty-circle", target=name, feed="pins", duration=_PINS_S, files=False)
-    each = (time.process_time() - began) / (LEAD_IN_S + _PINS_S)
-    return Figure(f"{name}: CPU time for a tick on the pins, with plant and start-up", each, "ms")
+    # At 1 kHz, seconds for each second flown are also milliseconds for each tick.
+    cost = (time.process_time() - began) / (LEAD_IN_S + _PINS_S)
+    return Figure(f"{name}: CPU time for a tick on the pins, with plant and start-up", cost, "ms")

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from tercel.bench import Figure
-from tercel.bench.footprint import footprint
 from tercel.bench.formations import crowd
 from tercel.bench.suites.estimator import worst_tick
 from tercel.bench.suites.formation import model_instructions
@@ -30,10 +29,13 @@ FILE = Path(__file__).parents[1] / "budgets.toml"
 Costs = Iterator[tuple[str, int]]
 
 _KILL_CHANNEL = 8
+# Pulse widths in us: every stick centred, and the kill switch off.
 _STICKS = [1000 if channel == _KILL_CHANNEL else 1500 for channel in range(1, 17)]
 
 
 def _memory() -> Costs:
+    from tercel.bench.footprint import footprint  # Only this group needs the `bench` extra.
+
     for name, board in BOARDS.items():
         memory = footprint(board.image)
         yield f"{name}: flash", memory.flash

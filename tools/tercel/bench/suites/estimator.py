@@ -42,7 +42,10 @@ def run(quick: bool) -> Iterator[Figure]:
 
 
 def worst_tick(cpu: str, estimator: Estimator) -> int:
-    """From power-up, with every sensor fresh in every tick, and then jumping until it is obeyed."""
+    """The most instructions in a step, from power-up, with every sensor fresh in every tick.
+
+    Each sensor then jumps, so that the count covers rejecting it and at last resetting to it.
+    """
     rate = 100
     scenario = load_scenario("attitude").changed(
         estimator=estimator,

@@ -24,33 +24,40 @@ _SCALING_S = 5
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    swaps, flown = (1, 0.1) if quick else (_SWAPS, _SCALING_S)
-    for name, law in _STEPS[: 1 if quick else None]:
-        formation = load_formation(name)
-        if formation.plant == "full":
-            formation = formation.changed(plant="identified")
-        swapping = formation.changed(swaps=[{"at": 1, "vehicles": [1, 3]}])
-        cases = {"": (swapping, 8), ", 9 in a crowd": (crowd(formation), 2)}
-        for note, (case, seconds) in list(cases.items())[: 1 + (law == "formation")]:
-            duration = 0.1 if quick else seconds
-            info = fly_formation(case, law, "fmuv5", duration=duration, files=False).info
-            yield Figure(
-                f"{name}{note}: a step of {law}", info["law_instructions_max"], "instructions"
-            )
-    yield Figure("reading the fixed-wing model", model_instructions(), "instructions")
+    yield from _instructions(quick)
 
+    swaps = 1 if quick else _SWAPS
     for name in "quad-formation", "wing-formation":
         closest = min(closest_in_swaps(load_formation(name), swaps))
         yield Figure(f"{name}: closest in {swaps} swaps", closest, "m", higher_is_better=True)
 
-    few, many = (_seconds(count, flown) for count in (20, 200))
+    flown = 0.1 if quick else _SCALING_S
+    few = _seconds(20, flown)
+    many = _seconds(200, flown)
     yield Figure("20 vehicles on the full plant", flown / few, "x real time", higher_is_better=True)
     yield Figure("time for 200 vehicles over that for 20", many / few, "times")
 
 
+def _instructions(quick: bool) -> Iterator[Figure]:
+    for name, law in _STEPS[: 1 if quick else None]:
+        formation = load_formation(name)
+        if formation.plant == "full":  # This way only the formation law is emulated.
+            formation = formation.changed(plant="identified")
+        cases = [(name, formation.changed(swaps=[{"at": 1, "vehicles": [1, 3]}]), 8)]
+        if law == "formation":
+            cases.append((f"{name}, 9 in a crowd", crowd(formation), 2))
+        for label, case, seconds in cases:
+            duration = 0.1 if quick else seconds
+            info = fly_formation(case, law, "fmuv5", duration=duration, files=False).info
+            yield Figure(f"{label}: a step of {law}", info["law_instructions_max"], "instructions")
+    yield Figure("reading the fixed-wing model", model_instructions(), "instructions")
+
+
 def model_instructions() -> int:
+    """The most that looking up the fixed wing's model takes, over its speeds and headings."""
     chip = EmulatedLibrary("m4")
-    rates, model = chip.put(8), chip.put(paper_table("polynomial").packed())
+    rates = chip.put(8)  # room for the two results
+    model = chip.put(paper_table("polynomial").packed())
     return max(
         chip.call("tc_wing_model_read", rates, model, speed, heading).instructions
         for speed in to_fixed([0, 8, 13.3, 20, 120], 16).tolist()
@@ -60,7 +67,8 @@ def model_instructions() -> int:
 
 def _seconds(count: int, duration: float) -> float:
     """The better of two whole flights, set-up included."""
-    formation, times = grid(load_formation("quad-formation"), count), []
+    formation = grid(load_formation("quad-formation"), count)
+    times = []
     for _ in range(2):
         start = process_time()
         fly_formation(formation, target="host", duration=duration, files=False)

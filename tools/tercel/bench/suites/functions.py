@@ -1,266 +1,171 @@
-"""Every function and class that the manual names, once it has been imported and called before."""
+"""The library's calls whose work grows with their input, without the cost of importing them."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, chdir
+from contextlib import chdir
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 from pyulog import ULog
 
 from tercel.bench import Figure
+from tercel.bench.extras import absent_peer, installed
 from tercel.bench.timing.cost import Cost, cost_of_call
-from tercel.bench.timing.inputs import Workshop
+from tercel.bench.timing.inputs import Inputs
 from tercel.bench.timing.rotorpy_hover import hover
-from tercel.bench.timing.sizes import Sizes, figures
-from tercel.built import dialect
-from tercel.calibration.guide import calibrate
-from tercel.core.interrupts import stop_on_interrupt
+from tercel.bench.timing.sizes import NO_PEER, Measure, Peer, Sizes, figures
 from tercel.doctor.capture import diagnose_file
-from tercel.doctor.port import diagnose_port
-from tercel.flash.build import build
-from tercel.flash.procedure import flash
-from tercel.hil import own
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
-from tercel.hil.emulator.flashable import FlashableBoard
-from tercel.hil.emulator.library import EmulatedLibrary
-from tercel.hil.endurance import endure
 from tercel.hil.flight import fly
-from tercel.hil.formation.companion import run_formation
-from tercel.hil.formation.compare import compare_formation
 from tercel.hil.formation.flight import fly_formation
-from tercel.hil.gains import configure
-from tercel.hil.identify import identify
 from tercel.hil.plant import Plant
 from tercel.hil.rotorpy import TercelControl
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.studies.margins import margins
 from tercel.hil.studies.sweep import sweep
-from tercel.link.commands import arm, disarm
-from tercel.link.connection import Connection, connect
-from tercel.link.hardware import read_hardware, spin_motor
-from tercel.link.hil import enter_hil
-from tercel.link.parameters import read_parameter, set_parameters
 from tercel.logs import open_log, read
 from tercel.logs.ulog import FlightWriter, read_flight
-from tercel.monitor.session import monitor
-from tercel.params import vehicle
 from tercel.report import charts
 from tercel.report.page import Page
 
 Call = Callable[[], object]
-Prepare = Callable[[Workshop, Any], Call]
+Prepare = Callable[[Inputs, Any], Call]
 """Makes the input of a size, and returns the call to time. That runs in an empty folder."""
 
 
-class Entry(NamedTuple):
-    subject: Callable[..., Any]
+class Job(NamedTuple):
+    name: str
     prepare: Prepare
-    sizes: Sizes | None = None
-    peer: tuple[str, Prepare] | None = None
-    needs: str = "numpy"
-    """A module without which the entry is left out."""
-    note: str = ""
+    sizes: Sizes
+    peer: str = ""
+    prepare_peer: Prepare | None = None
 
 
-def _often(count: int, call: Call) -> Call:
-    return lambda: [call() for _ in range(count)]
+def _step_plant(_: Inputs, steps: int) -> Call:
+    plant = Plant(load_scenario("attitude"))
+
+    def step() -> None:
+        for _ in range(steps):
+            plant.step(0)
+
+    return step
 
 
-def _entering(
-    make: Callable[[], AbstractContextManager[Any]], use: Callable[[Any], object] = id
-) -> Call:
-    def call() -> None:
-        with make() as made:
-            use(made)
-
-    return call
-
-
-def _stepping(_: Workshop, steps: int) -> Call:
-    return _often(steps, partial(Plant(load_scenario("attitude")).step, 0))
-
-
-def _controlling(name: str, _: Workshop, steps: int) -> Call:
+def _update_controller(ours: bool, _: Inputs, steps: int) -> Call:
     from rotorpy.controllers.quadrotor_control import SE3Control
     from rotorpy.trajectories.hover_traj import HoverTraj
     from rotorpy.vehicles.hummingbird_params import quad_params
     from rotorpy.vehicles.multirotor import Multirotor
 
-    control = {"TercelControl": TercelControl, "SE3Control": SE3Control}[name](quad_params)
-    state, goal = Multirotor(quad_params).initial_state, HoverTraj().update(0)
-    return lambda: [control.update(step / 500, state, goal) for step in range(steps)]
+    controller = TercelControl(quad_params) if ours else SE3Control(quad_params)
+    state = Multirotor(quad_params).initial_state
+    goal = HoverTraj().update(0)
+    return lambda: [controller.update(step / 500, state, goal) for step in range(steps)]
 
 
-def _writing(_: Workshop, seconds: float) -> Call:
+def _write_log(_: Inputs, seconds: float) -> Call:
     flight = simulate(duration=seconds)
-    return _entering(lambda: FlightWriter("flight.ulg"), lambda log: log.append(flight))
+
+    def write() -> None:
+        with FlightWriter("flight.ulg") as log:
+            log.append(flight)
+
+    return write
 
 
-def _drawing(_: Workshop, points: int) -> Call:
+def _read_in_chunks(inputs: Inputs, messages: int) -> Call:
+    chunks = open_log(inputs.tlog(messages)).chunks()
+    return lambda: deque(chunks, maxlen=0)
+
+
+def _draw_page(_: Inputs, points: int) -> Call:
+    line = charts.Line("noise", np.arange(points), np.random.default_rng(0).normal(size=points))
+
     def draw() -> None:
         page = Page("Timed")
-        page.charts(charts.stacked([charts.Panel("Noise", [charts.Line("noise", x, y)])]))
+        page.charts(charts.stacked([charts.Panel("Noise", [line])]))
         page.write("page.html")
 
-    x, y = np.arange(points), np.random.default_rng(0).normal(size=points)
     return draw
 
 
-def _calling(_: Workshop, calls: int) -> Call:
-    core = EmulatedLibrary("m4")
-    return _often(calls, partial(core.call, "tc_flight_init", core.put(65536)))
+def _run_board(kind: type[EmulatedBoard], _: Inputs, seconds: float) -> Call:
+    return lambda: kind("fmuv5").run(seconds)
 
 
-def _on_a_desk(use: Callable[[Connection], object]) -> Prepare:
-    """The board is emulated in this process, so its time counts too."""
-
-    def prepare(_: Workshop, calls: int) -> Call:
-        board = Pixhawk("fmuv5")
-        link = Connection(board.serial, clock=lambda: board.now)
-        link.wait_for_vehicle()
-        set_parameters(link, load_scenario("attitude", "x500").airframe.parameters)
-        board.run(0.7)
-        board.io.hold_safety_switch()
-        board.run(0.1)
-        return _often(calls, lambda: use(link))
-
-    return prepare
-
-
-def _arming(_: Workshop, calls: int) -> Call:
-    board = EmulatedBoard("fmuv5")
-    link = Connection(board.serial, clock=lambda: board.now)
-    link.wait_for_vehicle()
-    enter_hil(link, dialect.TERCEL_HIL_LOCKSTEP, configure(load_scenario("attitude")).parameters)
-    return _often(calls, lambda: (arm(link), disarm(link, force=True)))  # type: ignore[func-returns-value]
-
-
-def _calibrate(link: Connection) -> object:
-    return list(calibrate(link, _Bystander(), ["gyro"], dry_run=True))
-
-
-class _Bystander:
-    def tell(self, instruction: str) -> None:
-        """The board lies still already."""
-
-    def confirm(self, question: str) -> bool:
-        return False
-
-
-_CALLS = Sizes(1, 10, "calls")
-_STEPS = Sizes(1, 1000, "steps")
 _LOGGED = Sizes(0.1, 5, "s")
 _MESSAGES = Sizes(100, 20_000, "messages")
-_SECONDS = Sizes(0.1, 0.3, "s")
+_EMULATED = Sizes(0.1, 0.3, "s")
 
-_OFF_LINE = [
-    Entry(
-        load_scenario, lambda _, n: _often(n, partial(load_scenario, "attitude", "x500")), _CALLS
-    ),
-    Entry(simulate, lambda _, n: partial(simulate, duration=n), Sizes(0.01, 30, "s")),
-    Entry(
-        simulate,
+JOBS = [
+    Job("simulate", lambda _, n: partial(simulate, duration=n), Sizes(0.01, 30, "s")),
+    Job(
+        "simulate with no record",
         lambda _, n: partial(simulate, duration=n, record=False),
         Sizes(0.01, 0.1, "s"),
-        ("RotorPy", lambda _, n: partial(hover, n)),
-        "rotorpy",
-        " with no record",
+        "RotorPy",
+        lambda _, n: partial(hover, n),
     ),
-    Entry(fly, lambda _, n: partial(fly, target="host", duration=n), Sizes(0.01, 5, "s")),
-    Entry(Plant, _stepping, _STEPS),
-    Entry(
-        TercelControl,
-        partial(_controlling, "TercelControl"),
+    Job("fly", lambda _, n: partial(fly, target="host", duration=n), Sizes(0.01, 5, "s")),
+    Job("Plant.step", _step_plant, Sizes(1, 1000, "steps")),
+    Job(
+        "TercelControl.update",
+        partial(_update_controller, True),
         Sizes(1, 200, "steps"),
-        ("SE3Control", partial(_controlling, "SE3Control")),
-        "rotorpy",
+        "SE3Control",
+        partial(_update_controller, False),
     ),
-    Entry(fly_formation, lambda _, n: partial(fly_formation, target="host", duration=n), _LOGGED),
-    Entry(
-        compare_formation,
-        lambda shop, n: partial(compare_formation, "wing-formation", ["formation"], plants=n),
-        Sizes(1, 1, "plants"),
-    ),
-    Entry(
-        margins, lambda shop, n: partial(margins, shop.scenario(n), corners=False), Sizes(2, 2, "s")
-    ),
-    Entry(
-        sweep,
-        lambda shop, n: partial(sweep, shop.brief(), out=Path("swept"), flights=n),
+    Job("fly_formation", lambda _, n: partial(fly_formation, target="host", duration=n), _LOGGED),
+    Job(
+        "sweep",
+        lambda inputs, n: partial(sweep, inputs.short_scenario(), out=Path("swept"), flights=n),
         Sizes(1, 20, "flights"),
     ),
-    Entry(endure, lambda _, n: partial(endure, hours=n), Sizes(0.02, 0.02, "h")),
-    Entry(identify, lambda shop, n: partial(identify, shop.shaken_flight(n)), Sizes(15, 15, "s")),
-    Entry(own.load, lambda shop, _: partial(own.load, shop.law())),
-    Entry(
-        read,
-        lambda shop, n: partial(read, shop.flight(n)),
+    Job(
+        "logs.read",
+        lambda inputs, n: partial(read, inputs.flight(n)),
         _LOGGED,
-        ("pyulog", lambda shop, n: partial(ULog, str(shop.flight(n)))),
+        "pyulog",
+        lambda inputs, n: partial(ULog, str(inputs.flight(n))),
     ),
-    Entry(open_log, lambda shop, n: partial(deque, open_log(shop.tlog(n)).chunks(), 0), _MESSAGES),
-    Entry(read_flight, lambda shop, n: partial(read_flight, shop.flight(n)), _LOGGED),
-    Entry(FlightWriter, _writing, _LOGGED),
-    Entry(Page, _drawing, Sizes(10, 100_000, "points")),
-    Entry(diagnose_file, lambda shop, n: partial(diagnose_file, shop.tlog(n)), _MESSAGES),
-    Entry(stop_on_interrupt, lambda _, n: _often(n, _entering(stop_on_interrupt)), _STEPS),
-    Entry(build, lambda *_: build),
-    Entry(flash, lambda shop, _: partial(flash, shop.firmware(), FlashableBoard("fmuv5"))),
-    Entry(EmulatedBoard, lambda _, n: lambda: EmulatedBoard("fmuv5").run(n), _SECONDS),
-    Entry(Pixhawk, lambda _, n: lambda: Pixhawk("fmuv5").run(n), _SECONDS),
-    Entry(EmulatedLibrary, _calling, _CALLS),
-    Entry(Connection, _on_a_desk(lambda link: link.poll()), _CALLS),
-    Entry(read_parameter, _on_a_desk(lambda link: read_parameter(link, "AF_MASS")), _CALLS),
-    Entry(set_parameters, _on_a_desk(lambda link: set_parameters(link, {"NAV_SPEED": 3})), _CALLS),
-    Entry(vehicle.change, _on_a_desk(lambda link: vehicle.change(link, {"NAV_SPEED": 3})), _CALLS),
-    Entry(vehicle.save, _on_a_desk(lambda link: vehicle.save(link, "saved.params"))),
-    Entry(read_hardware, _on_a_desk(read_hardware), _CALLS),
-    Entry(spin_motor, _on_a_desk(lambda link: spin_motor(link, 1, 5, 0.1, propellers_off=True))),
-    Entry(calibrate, _on_a_desk(_calibrate)),
-    Entry(arm, _arming, _CALLS),
+    Job("logs.open_log", _read_in_chunks, _MESSAGES),
+    Job("read_flight", lambda inputs, n: partial(read_flight, inputs.flight(n)), _LOGGED),
+    Job("FlightWriter", _write_log, _LOGGED),
+    Job("Page", _draw_page, Sizes(10, 100_000, "points")),
+    Job("diagnose_file", lambda inputs, n: partial(diagnose_file, inputs.tlog(n)), _MESSAGES),
+    Job("EmulatedBoard.run", partial(_run_board, EmulatedBoard), _EMULATED),
+    Job("Pixhawk.run", partial(_run_board, Pixhawk), _EMULATED),
 ]
-_ON_A_PORT = [
-    Entry(connect, lambda shop, _: _entering(partial(connect, f"{shop.port()}@1"))),
-    Entry(monitor, lambda shop, n: partial(monitor, str(shop.port()), duration=n), _SECONDS),
-    Entry(
-        diagnose_port, lambda shop, n: partial(diagnose_port, str(shop.port()), seconds=n), _SECONDS
-    ),
-]
-_IN_THE_AIR = [
-    Entry(
-        run_formation,
-        lambda shop, n: partial(
-            run_formation, shop.pair(), [f"{shop.leader()}@1", f"{shop.follower()}@1"], duration=n
-        ),
-        _SECONDS,
-    )
-]
-GROUPS = _OFF_LINE, _ON_A_PORT, _IN_THE_AIR
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    for group in GROUPS:
-        with Workshop() as shop:
-            for entry in (entry for entry in group if find_spec(entry.needs)):
-                yield from _figures(shop, entry, quick)
+    with TemporaryDirectory() as folder:
+        inputs = Inputs(folder)
+        for job in JOBS:
+            if job.peer == "SE3Control" and not installed("rotorpy"):  # Both sides fly its vehicle.
+                continue
+            ours = _warmed_up(inputs, job.prepare, job.sizes)
+            yield from figures(job.name, job.sizes, quick, ours, _peer(inputs, job))
 
 
-def _figures(shop: Workshop, entry: Entry, quick: bool) -> Iterator[Figure]:
-    def cost(prepare: Prepare, size: float) -> Cost:
-        return cost_of_call(partial(prepare, shop, size), shop.empty_folder())
+def _peer(inputs: Inputs, job: Job) -> Peer:
+    if job.prepare_peer is None:
+        return NO_PEER
+    if job.peer == "RotorPy" and not installed("rotorpy"):
+        return Peer(absent_peer("RotorPy", "rotorpy"))
+    return Peer(job.peer, _warmed_up(inputs, job.prepare_peer, job.sizes))
 
-    def warm(prepare: Prepare) -> Callable[[float], Cost]:
-        if not quick:
-            with chdir(shop.empty_folder()):
-                prepare(shop, entry.sizes.least if entry.sizes else 1)()
-        return partial(cost, prepare)
 
-    peer = entry.peer and (entry.peer[0], warm(entry.peer[1]))
-    name = f"{entry.subject.__module__.removeprefix('tercel.')}.{entry.subject.__name__}"
-    yield from figures(name + entry.note, entry.sizes, quick, warm(entry.prepare), peer)
+def _warmed_up(inputs: Inputs, prepare: Prepare, sizes: Sizes) -> Measure:
+    """Calls the job once, so that its imports and compiled code are loaded before it is timed."""
+
+    def measure(size: float) -> Cost:
+        return cost_of_call(partial(prepare, inputs, size), inputs.empty_folder())
+
+    with chdir(inputs.empty_folder()):
+        prepare(inputs, sizes.least)()
+    return measure

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,21 +9,26 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from tercel.bench import Figure
-from tercel.core.errors import TercelError
 from tercel.core.flight import Flight
 from tercel.hil.identify import identify
 from tercel.hil.rotorpy import TercelControl
 from tercel.logs.recording import Recording
 
 VEHICLES = {"hummingbird": 10, "crazyflie": 50}
-"""With the EXCITE_ACCEL of each."""
-_RATE, _SECONDS = 500, 15
+"""RotorPy's vehicles, each with the EXCITE_ACCEL that shakes it."""
+_RATE = 500  # Hz
+_SECONDS = 15
+# Standard deviations, by RotorPy's names for the rates, the position and the velocity.
 _NOISE = {"w": 0.02, "x": 0.002, "v": 0.002}
 _ATTITUDE_NOISE = 0.002
-_TOLD_INERTIA, _TOLD_LAG = 0.8, 1.3  # The firmware's airframe is wrong by these factors.
+# The firmware's airframe is wrong by these factors.
+_TOLD_INERTIA = 0.8
+_TOLD_LAG = 1.3
 
 
 class _Recorded(TercelControl):
+    """Keeps each input record, from which the flight's log can be made."""
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.inputs: list[NDArray[np.void]] = []
@@ -35,15 +39,13 @@ class _Recorded(TercelControl):
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    if not find_spec("rotorpy"):
-        raise TercelError("This suite flies RotorPy. Install tercel[peers].")
     for vehicle in list(VEHICLES)[: 1 if quick else None]:
         for name, error in errors(vehicle).items():
             yield Figure(f"{vehicle}: error in {name}", 100 * error, "%")
 
 
 def errors(vehicle: str) -> dict[str, float]:
-    """Relative, and for effectiveness on the worst axis."""
+    """The relative errors of what is identified. That of effectiveness is on the worst axis."""
     true = import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
     flight = _fly(true, VEHICLES[vehicle])
     response = identify(flight).response
@@ -63,7 +65,9 @@ def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
     told = {key: true[key] * _TOLD_INERTIA for key in ("Ixx", "Iyy", "Izz")}
     told = {**true, **told, "tau_m": true["tau_m"] * _TOLD_LAG}
     control = _Recorded(told, "it2-lag", _RATE, {"EXCITE_ACCEL": excitation, "EXCITE_AFTER": 0})
-    vehicle, goal, random = Multirotor(true), HoverTraj().update(0), np.random.default_rng(0)
+    vehicle = Multirotor(true)
+    goal = HoverTraj().update(0)
+    random = np.random.default_rng(0)
     hover_speed = np.sqrt(vehicle.mass * vehicle.g / 4 / vehicle.k_eta)
     state = vehicle.initial_state | {"rotor_speeds": np.full(4, hover_speed)}
     for tick in range(_SECONDS * _RATE):
@@ -71,6 +75,7 @@ def _fly(true: Mapping[str, Any], excitation: float) -> Recording:
         error = Rotation.from_rotvec(random.normal(0, _ATTITUDE_NOISE, 3))
         sensed["q"] = (Rotation.from_quat(state["q"]) * error).as_quat()
         state = vehicle.step(state, control.update(tick / _RATE, sensed, goal), 1 / _RATE)
-    inputs, core = np.concatenate(control.inputs), Flight(control.parameters)
+    inputs = np.concatenate(control.inputs)
+    core = Flight(control.parameters)
     core.arm_in_rig_mode()
     return Recording(_RATE, control.parameters, inputs, core.run(inputs))

@@ -20,7 +20,7 @@ from tercel.link.keys import Key
 from tercel.link.signing import Signer
 
 _MAV = dialect.MAVLink(None, 255, 190)
-_PLACE = (473_750_300, 85_000_300, 5.0)
+_PLACE = (473_750_300, 85_000_300, 5.0)  # 1e-7 degrees, and metres above home
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class WorstCase:
     """The most instructions in any one call or millisecond."""
 
     lift_off: int
-    """The flight tick that resets the laws. The link sits out such a tick."""
+    """The flight tick that resets the laws. The link does no work in that millisecond."""
     flight: int
     """Any later flight tick."""
     link: int
@@ -42,15 +42,16 @@ class WorstCase:
 
 
 def _command(command: int, *values: float) -> bytes:
-    return _MAV.command_long_encode(1, 1, command, 0, *values, *[nan] * (7 - len(values))).pack(
-        _MAV
-    )
+    unused = [nan] * (7 - len(values))
+    return _MAV.command_long_encode(1, 1, command, 0, *values, *unused).pack(_MAV)
 
 
 def floods() -> dict[str, bytes]:
-    """The dearest form of each message that the firmware acts on, and three kinds of damage."""
-    name, motion = max(PARAMETERS, key=len).encode(), [0.3] * 8
-    item = (0, 6, 16, 0, 1, 1, 1, 0, 45)
+    """The costliest form of each message that the firmware acts on, and three kinds of damage."""
+    name = max(PARAMETERS, key=len).encode()
+    motion = [0.3] * 8
+    frame = dialect.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT
+    item = (0, frame, dialect.MAV_CMD_NAV_WAYPOINT, 0, 1, 1, 1, 0, 45)
     messages = {
         "parameter set": _MAV.param_set_encode(1, 1, name, 1.5, 9),
         "parameter read": _MAV.param_request_read_encode(1, 1, name, -1),
@@ -77,23 +78,26 @@ def floods() -> dict[str, bytes]:
     }
     count = _MAV.mission_count_encode(1, 1, 1).pack(_MAV)
     degrees = (_PLACE[0] / 1e7, _PLACE[1] / 1e7)
+    # PX4's numbers for the modes.
     offboard = _command(dialect.MAV_CMD_DO_SET_MODE, 1, 6)
+    hold = _command(dialect.MAV_CMD_DO_SET_MODE, 1, 4, 3)
+    body_rates = _MAV.set_attitude_target_encode(1, 1, 1, 128, [1] * 4, *motion[:4])
     return {
         "mission": count + _MAV.mission_item_int_encode(1, 1, *item, *_PLACE).pack(_MAV),
         "old mission": count + _MAV.mission_item_encode(1, 1, *item, *degrees, 5).pack(_MAV),
         "reposition": _command(dialect.MAV_CMD_DO_REPOSITION, 2, 1, 0, 1, *degrees, 505),
-        "start": _command(dialect.MAV_CMD_MISSION_START, 0) + _command(176, 1, 4, 3),
+        "start": _command(dialect.MAV_CMD_MISSION_START, 0) + hold,
         "rate": _command(
             dialect.MAV_CMD_SET_MESSAGE_INTERVAL, dialect.MAVLINK_MSG_ID_ATTITUDE, 5000
         ),
-        "requests": b"".join(_command(512, number) for number in dialect.mavlink_map),
+        "requests": b"".join(
+            _command(dialect.MAV_CMD_REQUEST_MESSAGE, number) for number in dialect.mavlink_map
+        ),
         **{name: message.pack(_MAV) for name, message in messages.items()},
         "offboard": messages["local setpoint"].pack(_MAV) + offboard,
-        "body rates": _MAV.set_attitude_target_encode(1, 1, 1, 128, [1] * 4, *motion[:4]).pack(
-            _MAV
-        ),
+        "body rates": body_rates.pack(_MAV),
         "noise": random.Random(0).randbytes(4000),
-        "start octets": b"\xfd\xfe" * 50,
+        "start bytes": b"\xfd\xfe" * 50,
         "long false starts": b"\xfd\xff\0\0\0\1\1\x4c\0\0",
         "return": _command(dialect.MAV_CMD_NAV_RETURN_TO_LAUNCH),
     }
@@ -109,7 +113,8 @@ def _signing(flood: bytes, signer: Signer | None) -> Callable[[], bytes]:
 
 def _forgeries(signer: Signer) -> list[Callable[[], bytes]]:
     """The shortest and the longest frame, each unsigned, signed with another key, and replayed."""
-    forger, frames = Signer(Key.from_passphrase("another")), [floods()[n] for n in ("ping", "file")]
+    forger = Signer(Key.from_passphrase("another"))
+    frames = [floods()[name] for name in ("ping", "file")]
     return [
         *(_signing(frame, wrong) for frame in frames for wrong in (None, forger)),
         *(_signing(signer.sign(frame), None) for frame in frames),
@@ -118,12 +123,14 @@ def _forgeries(signer: Signer) -> list[Callable[[], bytes]]:
 
 def worst_case(law: str = DEFAULT_LAW, kinds: int | None = None, signed: bool = False) -> WorstCase:
     """An eight-rotor on its own estimate takes off, and flies through one flood after another."""
-    board, field = EmulatedBoard("fmuv5"), board_scenario(None, None)
+    board = EmulatedBoard("fmuv5")
+    scenario = board_scenario(None, None)
     key = Key.from_passphrase("for the benchmark") if signed else None
-    feed = BuiltInPlant(board, field, configure(field, law), 0, print, key)
+    feed = BuiltInPlant(board, scenario, configure(scenario, law), 0, print, key)
     signer = Signer(key) if key else None
     chosen = [_signing(flood, signer) for flood in floods().values()][:kinds]
-    chosen += _forgeries(signer) if signer else []
+    if signer:
+        chosen += _forgeries(signer)
 
     def fly_for(ticks: int, flood: Callable[[], bytes] | None = None) -> None:
         for _ in range(ticks):
@@ -134,19 +141,22 @@ def worst_case(law: str = DEFAULT_LAW, kinds: int | None = None, signed: bool = 
 
     fly_for(4000)
     board.watch("tc_flight_tick")
-    take_off = _command(400, 1) + _command(dialect.MAV_CMD_NAV_TAKEOFF, nan, *[nan] * 5, 3)
-    board.serial.write(_signing(take_off, signer)())
+    arm = _command(dialect.MAV_CMD_COMPONENT_ARM_DISARM, 1)
+    take_off = _command(dialect.MAV_CMD_NAV_TAKEOFF, *[nan] * 6, 3)
+    board.serial.write(_signing(arm + take_off, signer)())
     fly_for(1000)
-    lift_off, whole = board.instructions.watched_max, board.instructions.tick_max
+    lift_off = board.instructions.watched_max
+    whole = board.instructions.tick_max
     board.watch("tc_flight_tick")
     fly_for(3000)
     for flood in chosen:
         fly_for(250, flood)
-    flight, whole = board.instructions.watched_max, max(whole, board.instructions.tick_max)
+    flight = board.instructions.watched_max
+    whole = max(whole, board.instructions.tick_max)
     if feed.plant.truth["position"][2] > -1:
         raise RuntimeError("the vehicle was not in the air")
 
-    board.run(0.1)  # With no more input, every poll is the flood's.
+    board.run(0.1)  # The plant's input stops, so from here on a poll handles only the flood.
     board.watch("tc_autopilot_poll")
     for flood in chosen:
         board.serial.write(b"".join(flood() for _ in range(15_000 // len(flood()) + 1)))
@@ -174,6 +184,7 @@ def run(quick: bool) -> Iterator[Figure]:
     for law in [DEFAULT_LAW] if quick else ATTITUDE_LAWS:
         own = worst if law == DEFAULT_LAW else worst_case(law=law)
         yield Figure(f"Worst of those with {law}", own.most, "instructions")
+    # After a flight that loads everything, the difference of two leaves the start-up out.
     _cpu_seconds(0.1)
     short = 0.1 if quick else 1
     extra = _cpu_seconds(11 * short) - _cpu_seconds(short)

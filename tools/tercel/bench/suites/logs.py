@@ -25,7 +25,10 @@ def run(quick: bool) -> Iterator[Figure]:
     flight = simulate("attitude", duration=1 if quick else 10)
     messages = 3000 if quick else _MESSAGES
     with tempfile.TemporaryDirectory() as folder:
-        tlog, small, dataflash, ulog = (Path(folder, name) for name in ("a", "b", "c", "d"))
+        tlog = Path(folder, "telemetry.tlog")
+        small = Path(folder, "px4.ulg")
+        dataflash = Path(folder, "dataflash.bin")
+        ulog = Path(folder, "flight.ulg")
         tlog.write_bytes(telemetry(messages))
         foreign_logs.write_px4_log(small, 30)
         dataflash.write_bytes(foreign_logs.dataflash(messages))
@@ -52,6 +55,8 @@ def _pymavlink_dataflash(path: Path) -> None:
 
 
 def _seconds(job: Callable[[], object]) -> float:
+    """The least processor time of three runs."""
+
     def once() -> float:
         start = time.process_time()
         job()
@@ -62,5 +67,6 @@ def _seconds(job: Callable[[], object]) -> float:
 
 def _speed(name: str, path: Path, peer: str, theirs: Callable[[Path], object]) -> Figure:
     megabytes = path.stat().st_size / 1e6
-    ours, others = _seconds(lambda: read(path)), _seconds(lambda: theirs(path))
+    ours = _seconds(lambda: read(path))
+    others = _seconds(lambda: theirs(path))
     return Figure(name, megabytes / ours, "MB/s", peer, megabytes / others, higher_is_better=True)

@@ -10,24 +10,25 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pymavlink.dialects.v20 import common
 
 from tercel.bench import Figure
+from tercel.bench.extras import absent_peer, installed
 from tercel.bench.timing.cost import users_environment
 from tercel.link.pty import PtyPort
 from tercel.logs import read
 
-BYTES_PER_SECOND, SECONDS = 200_000, 10
+BYTES_PER_SECOND = 200_000
+SECONDS = 10
 _MAVPROXY = (
     *("--master={port}", "--baudrate=2000000", "--logfile={tlog}", "--default-modules="),
     *("--daemon", "--nowait"),
 )
 _LINGER_S = 2
-_PEER = """
+_PYMAVLINK = """
 import sys
 from pymavlink import mavutil
 link = mavutil.mavlink_connection(sys.argv[1], baud=2_000_000)
@@ -48,20 +49,25 @@ def run(quick: bool) -> Iterator[Figure]:
         extras = ["--field=ATTITUDE", f"--plotjuggler={plotjuggler.getsockname()[1]}"]
         lost, busy = _measure([*command, *extras, "{port}", "--tlog={tlog}"], frames)
     _, plain = _measure([*command, "--json", "{port}", "--tlog={tlog}"], frames)
-    peer_lost, peer = _measure(["-c", _PEER, "{port}", "{tlog}"], frames)
+    peer_lost, peer = _measure(["-c", _PYMAVLINK, "{port}", "{tlog}"], frames)
     yield Figure(f"frames lost of {len(frames):,}, drawing and feeding", lost, "frames")
     yield Figure("frames that pymavlink lost, only recording", peer_lost, "frames")
     yield Figure("drawing and feeding, start-up included", busy, "CPU s")
     yield Figure("decoding and recording, start-up included", plain, "CPU s", "pymavlink", peer)
-    if find_spec("MAVProxy"):
+    if installed("MAVProxy"):
         peer_lost, peer = _measure(["-m", "MAVProxy.mavproxy", *_MAVPROXY], frames, ends=False)
         yield Figure("frames that MAVProxy lost, with no modules", peer_lost, "frames")
         yield Figure("decoding and recording, beside MAVProxy", plain, "CPU s", "MAVProxy", peer)
+    else:
+        absent = absent_peer("MAVProxy", "MAVProxy")
+        yield Figure("decoding and recording, beside MAVProxy", plain, "CPU s", absent)
 
 
 def _traffic(seconds: float) -> list[bytes]:
     """Small frames, which cost the most for each byte."""
-    mav, frames, size = common.MAVLink(None, 1, 1), list[bytes](), 0
+    mav = common.MAVLink(None, 1, 1)
+    frames: list[bytes] = []
+    size = 0
     while size < BYTES_PER_SECOND * seconds:
         now = size * 1000 // BYTES_PER_SECOND
         for message in (
@@ -71,7 +77,8 @@ def _traffic(seconds: float) -> list[bytes]:
             mav.vfr_hud_encode(1, 2, 3, 4, 5, 6),
         ):
             frames.append(message.pack(mav))
-            mav.seq, size = (mav.seq + 1) % 256, size + len(frames[-1])
+            mav.seq = (mav.seq + 1) % 256
+            size += len(frames[-1])
     return frames
 
 
@@ -81,8 +88,10 @@ def _measure(arguments: list[str], frames: list[bytes], ends: bool = True) -> tu
     Unless it `ends` by itself, it is stopped once it has had time to read everything.
     """
     with TemporaryDirectory() as folder:
-        device, tlog = Path(folder, "port"), Path(folder, "link.tlog")
-        port, (screen, terminal) = PtyPort(device), os.openpty()
+        device = Path(folder, "port")
+        tlog = Path(folder, "link.tlog")
+        port = PtyPort(device)
+        screen, terminal = os.openpty()
         command = [sys.executable, *(word.format(port=device, tlog=tlog) for word in arguments)]
         before = os.times()
         with subprocess.Popen(
@@ -98,14 +107,20 @@ def _measure(arguments: list[str], frames: list[bytes], ends: bool = True) -> tu
         os.close(screen)
         os.close(terminal)
         recorded = sum(int((rows["_system"] == 1).sum()) for rows in read(tlog).values())
-    return len(frames) - recorded, sum(after[2:4]) - sum(before[2:4])
+    user = after.children_user - before.children_user
+    system = after.children_system - before.children_system
+    return len(frames) - recorded, user + system
 
 
 def _play(
     stream: bytes, port: PtyPort, screen: int, program: subprocess.Popen[bytes], ends: bool
 ) -> None:
-    """Starts when the program first speaks, and sends what is due every millisecond."""
-    start, sent = None, 0
+    """Sends the stream at the line's rate, from when the program first writes to the port.
+
+    It also drains the program's terminal, which would otherwise block it.
+    """
+    start = None
+    sent = 0
     while program.poll() is None:
         if select.select([screen], [], [], 0.001)[0]:
             os.read(screen, 65_536)

@@ -20,8 +20,9 @@ def run(quick: bool) -> Iterator[Figure]:
         command = [sys.executable, "-m", "tercel.cli", "fly", "--law", c.name, "--target", "host"]
 
         def edit_and_fly() -> None:
-            unseen = f"return torque + {time_ns() % 100_000};"  # by any cache
-            c.write_text(text.replace("return torque;", unseen), encoding="utf-8")
+            # A new constant each time keeps the compiled law out of every cache.
+            edited = f"return torque + {time_ns() % 100_000};"
+            c.write_text(text.replace("return torque;", edited), encoding="utf-8")
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
         edit_and_fly()

@@ -1,7 +1,7 @@
 """The emulated board beside Renode, on the same image and with the same traffic.
 
 Each side is charged the wall time for which its board runs, and not the plant's or the host's
-end of the link. Renode is spared its bridge too, and with it the delivery of octets to the UART.
+end of the link. Renode is spared its bridge too, and with it the delivery of bytes to the UART.
 On a busy machine the CPU time is less than that, and is taken instead; Renode's then includes
 its bridge. Each figure is the best of three rounds. Without `renode` on PATH, ours stand alone.
 """
@@ -28,7 +28,7 @@ _ROUNDS = 3
 
 
 class _Cost(NamedTuple):
-    """For each tick."""
+    """The mean cost of one tick."""
 
     microseconds: float
     instructions: float
@@ -36,7 +36,8 @@ class _Cost(NamedTuple):
 
 def _cost(board: TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
     """A board that runs free flies on one input, with no traffic from the host."""
-    scenario, link = load_scenario("attitude"), Connection(board.serial, clock=lambda: board.now)
+    scenario = load_scenario("attitude")
+    link = Connection(board.serial, clock=lambda: board.now)
     expected = simulate(scenario, duration=duration)
     link.wait_for_vehicle()
     enter_hil(link, mode, configure(scenario).parameters)
@@ -44,7 +45,9 @@ def _cost(board: TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
     if mode == dialect.TERCEL_HIL_FREE:
         send_input(link, 0, expected.inputs[0].tobytes())
         link.receive("TERCEL_OUTPUT")
-    wall, cpu, instructions = board.seconds, board.cpu_seconds, board.instructions
+    wall = board.seconds
+    cpu = board.cpu_seconds
+    instructions = board.instructions
     if mode == dialect.TERCEL_HIL_FREE:
         board.run(duration)
     else:
@@ -59,6 +62,7 @@ def _cost(board: TimedBoard | RenodeBoard, mode: int, duration: float) -> _Cost:
 
 
 def _measure(board: TimedBoard | RenodeBoard, began: float, quick: bool) -> list[float]:
+    """The values of the table's rows, in order."""
     Connection(board.serial, clock=lambda: board.now).wait_for_vehicle()
     figures = [min(perf_counter() - began, board.cpu_seconds)]
     for mode in (dialect.TERCEL_HIL_LOCKSTEP, dialect.TERCEL_HIL_FREE):
@@ -71,7 +75,8 @@ def run(quick: bool) -> Iterator[Figure]:
     began = perf_counter()
     ours = _measure(TimedBoard(_BOARD), began, quick)
     theirs: list[Any] = [None] * len(ours)
-    if program := None if quick else shutil.which("renode"):
+    program = None if quick else shutil.which("renode")
+    if program:
         began = perf_counter()
         with renode_board(program, _BOARD) as board:
             theirs = _measure(board, began, quick)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from tercel.bench import Figure
-from tercel.core.errors import InputError
 from tercel.hil.rotorpy import TercelControl
 
 VEHICLES = ("hummingbird", "crazyflie", "crazyfliebrushless", "px4_sihsim_quadx")
 RATE_HZ = 500
-DURATION, SETTLING = 10.0, 3.0
+DURATION = 10.0
+SETTLING = 3.0
+"""The first seconds of a flight, which are not scored."""
 
 
 def vehicle_parameters(name: str) -> dict[str, Any]:
@@ -52,7 +52,8 @@ def position_error(
         "wind": np.zeros(3),
         "rotor_speeds": np.full(parameters["num_rotors"], hover),
     }
-    vehicle, errors = Multirotor(parameters, initial_state=state), []
+    vehicle = Multirotor(parameters, initial_state=state)
+    errors = []
     for t in np.arange(round(duration * RATE_HZ)) / RATE_HZ:
         flat = path.update(t)
         state["wind"] = wind.update(t, state["x"])
@@ -62,19 +63,13 @@ def position_error(
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    if not find_spec("rotorpy"):
-        raise InputError('This suite needs RotorPy. Install it with: pip install ".[peers]"')
     from rotorpy.controllers.quadrotor_control import SE3Control
 
     duration = SETTLING + 0.1 if quick else DURATION
     for vehicle in VEHICLES[: 1 if quick else None]:
         parameters = vehicle_parameters(vehicle)
         for name, (path, wind) in list(cases().items())[: 1 if quick else None]:
-            ours, theirs = (
-                1000 * position_error(parameters, controller, path, wind, duration)
-                for controller in (
-                    TercelControl(parameters, rate_hz=RATE_HZ),
-                    SE3Control(parameters),
-                )
-            )
-            yield Figure(f"{vehicle}: {name}", ours, "mm", "SE3Control", theirs)
+            tercel = TercelControl(parameters, rate_hz=RATE_HZ)
+            ours = position_error(parameters, tercel, path, wind, duration)
+            theirs = position_error(parameters, SE3Control(parameters), path, wind, duration)
+            yield Figure(f"{vehicle}: {name}", 1000 * ours, "mm", "SE3Control", 1000 * theirs)

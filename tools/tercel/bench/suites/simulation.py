@@ -1,10 +1,10 @@
 """Simulated seconds per second of processor time at 1 kHz, beside RotorPy in the same run."""
 
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
 from time import process_time
 
 from tercel.bench import Figure
+from tercel.bench.extras import absent_peer, installed
 from tercel.bench.timing.rotorpy_hover import hover
 from tercel.core.errors import TercelError
 from tercel.hil.flight import fly
@@ -15,11 +15,16 @@ _FLIGHTS = (("attitude", "host", 600), ("gusty-circle", "host", 600), ("attitude
 
 def run(quick: bool) -> Iterator[Figure]:
     share = 0.02 if quick else 1
-    peer = _speed(hover, share) if find_spec("rotorpy") else None
-    about = "RotorPy's bare loop" if peer else "RotorPy: install tercel[peers] to measure it"
+    if installed("rotorpy"):
+        peer = "RotorPy's bare loop"
+        peer_speed = _speed(hover, share)
+    else:
+        peer = absent_peer("RotorPy", "rotorpy")
+        peer_speed = None
     for scenario, target, seconds in _FLIGHTS:
         speed = _speed(_flight(scenario, target), share * seconds)
-        yield Figure(f"{scenario} on {target}", speed, "x real time", about, peer, True)
+        name = f"{scenario} on {target}"
+        yield Figure(name, speed, "x real time", peer, peer_speed, higher_is_better=True)
 
 
 def _speed(flight: Callable[[float], object], seconds: float) -> float:

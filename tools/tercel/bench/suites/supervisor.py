@@ -31,20 +31,23 @@ def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    unstable, sound, overpowered = (3, 3, 3) if quick else (100, 1000, 90)
-    yield from unstable_flights(unstable)
+    yield from unstable_flights(3 if quick else 100)
+    sound = 3 if quick else 1000
     name = f"sound law: false alarms in {sound:,} flights of 30 s"
     yield Figure(name, false_alarms(sound), "flights")
-    yield from overpowered_flights(overpowered)
+    yield from overpowered_flights(3 if quick else 90)
 
 
 def unstable_flights(count: int) -> Iterator[Figure]:
-    delays, peaks, recovered = [], [], 0
+    delays = []
+    peaks = []
+    recovered = 0
     for seed in range(count):
         airframe = AIRFRAMES[seed % len(AIRFRAMES)]
         gains = unstable_gains(airframe, seed) | _WATCHED
         flight = simulate("attitude", airframe=airframe, gains=gains, seed=seed, duration=6)
-        caught, error = np.flatnonzero(flight.outputs["handover"]), _error_deg(flight)
+        caught = np.flatnonzero(flight.outputs["handover"])
+        error = _error_deg(flight)
         if caught.size and "failure" not in flight.info:
             recovered += bool(error[-2 * flight.rate_hz :].max() < _RECOVERED_DEG)
             delays.append(caught[0] / flight.rate_hz)
@@ -68,7 +71,10 @@ def false_alarms(count: int) -> int:
 
 
 def overpowered_flights(count: int) -> Iterator[Figure]:
-    errors, lost_watched, lost_unwatched = [], 0, 0
+    """Flies each hand-over of a light vehicle again without the watch, to see if it was needed."""
+    errors = []
+    lost_watched = 0
+    lost_unwatched = 0
     for seed in range(count):
         airframe = LIGHT[seed % len(LIGHT)]
         watched = simulate("gusty-circle", airframe=airframe, gains=_WATCHED, seed=seed)
@@ -84,6 +90,7 @@ def overpowered_flights(count: int) -> Iterator[Figure]:
 
 
 def _error_deg(flight: Recording) -> np.ndarray:
+    """The angle between the true attitude and its reference, at each tick."""
     alignment = np.sum(
         OUTPUT.decode(flight.outputs, "reference") * flight.truth["attitude"], axis=1
     )

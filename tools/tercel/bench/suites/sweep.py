@@ -12,16 +12,18 @@ from tercel.hil.studies.trials import usable_cores
 
 _FLIGHTS = 160
 _MEMORY_FLIGHTS = (500, 5000)
-_BRIEF = 'version = 1\nbase = "attitude"\nduration = 0.1\nscoring.start = 0\n'
+_SHORT_SCENARIO = 'version = 1\nbase = "attitude"\nduration = 0.1\nscoring.start = 0\n'
 
 
 def run(quick: bool) -> Iterator[Figure]:
     _rate(1, 1)  # Imports and compiles.
-    each, cores = (2, {1}) if quick else (_FLIGHTS, {1, 2, usable_cores()})
-    rates = {jobs: _rate(jobs, each * jobs) for jobs in sorted(cores)}
+    flights_a_core = 2 if quick else _FLIGHTS
+    cores = {1} if quick else {1, 2, usable_cores()}
+    rates = {jobs: _rate(jobs, flights_a_core * jobs) for jobs in sorted(cores)}
     yield Figure("30 s flights on 1 core", rates[1], "flights/s", higher_is_better=True)
     for jobs, rate in list(rates.items())[1:]:
-        yield Figure(f"30 s flights on {jobs} cores", rate, "flights/s", "1 core", rates[1], True)
+        name = f"30 s flights on {jobs} cores"
+        yield Figure(name, rate, "flights/s", "1 core", rates[1], higher_is_better=True)
     for flights in (5,) if quick else _MEMORY_FLIGHTS:
         yield Figure(f"Peak memory, {flights:,} flights", _peak_megabytes(flights), "MB")
 
@@ -34,8 +36,8 @@ def _rate(jobs: int, flights: int) -> float:
 
 
 def _peak_megabytes(flights: int) -> float:
-    """Of the largest of the command's processes."""
+    """The peak memory of the largest of the command's processes."""
     with TemporaryDirectory() as folder:
-        Path(folder, "brief.toml").write_text(_BRIEF, encoding="utf-8")
-        command = [*TERCEL, "sweep", "brief.toml", f"--flights={flights}"]
+        Path(folder, "short.toml").write_text(_SHORT_SCENARIO, encoding="utf-8")
+        command = [*TERCEL, "sweep", "short.toml", f"--flights={flights}"]
         return cost_of_program(command, Path(folder)).peak_mb

@@ -34,18 +34,18 @@ sys.exit(status != 0)
 class Cost(NamedTuple):
     wall_s: float
     cpu_s: float
-    """With that of child processes."""
+    """Processor time, with that of child processes."""
     peak_mb: float
 
 
 def users_environment() -> dict[str, str]:
-    """Python keeps its compiled modules, as it does for users, and no signing key applies."""
+    """The environment, less the variables that would make a command run unlike a user's."""
     unset = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "TERCEL_KEY")
     return {name: value for name, value in os.environ.items() if name not in unset}
 
 
 def cost_of_program(words: Sequence[str], folder: Path, **variables: str) -> Cost:
-    """The peak is that of the largest of its processes."""
+    """Runs it in `folder`, with these variables. The peak is that of its largest process."""
     done = subprocess.run(
         [sys.executable, "-IS", "-c", _LAUNCHER, *words],
         cwd=folder,
@@ -61,18 +61,19 @@ def cost_of_program(words: Sequence[str], folder: Path, **variables: str) -> Cos
 
 
 def cost_of_call(prepare: Callable[[], Callable[[], object]], folder: Path) -> Cost:
-    """Of the call that `prepare` returns. The peak is what it adds to a copy of this process.
+    """The cost of the call that `prepare` returns.
 
-    Copying pages would be much of a short call's time, so that is timed again in this process.
-    It is prepared afresh, since the copy shares and changes an emulated board's memory.
+    It runs in a fork, whose peak memory starts afresh and so shows what the call adds. A fork's
+    copying of pages would be much of a short call's time, so that is timed again in this process.
+    It is then prepared afresh, since a fork shares and changes an emulated board's memory.
     """
-    cost = _cost_in_a_copy(prepare(), Path(mkdtemp(dir=folder)))
+    cost = _cost_in_a_fork(prepare(), Path(mkdtemp(dir=folder)))
     if cost.cpu_s > _SHORT_S:
         return cost
     return _cost_here(prepare(), Path(mkdtemp(dir=folder)))._replace(peak_mb=cost.peak_mb)
 
 
-def _cost_in_a_copy(call: Callable[[], object], folder: Path) -> Cost:
+def _cost_in_a_fork(call: Callable[[], object], folder: Path) -> Cost:
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)  # The call would reuse what glibc has kept, and seem to need nothing.
     context = get_context("fork")
@@ -96,6 +97,7 @@ def _cost_here(call: Callable[[], object], folder: Path) -> Cost:
 
 
 def _so_far() -> Cost:
-    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    own = resource.getrusage(resource.RUSAGE_SELF)
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = time.process_time() + children.ru_utime + children.ru_stime
     return Cost(time.perf_counter(), cpu, own.ru_maxrss / _MEGABYTE)

@@ -21,11 +21,14 @@ DATAFLASH = {
     "ATT": ("QccccCCCCB", "TimeUS,DesRoll,Roll,DesPitch,Pitch,DesYaw,Yaw,ErrRP,ErrYaw,AEKF"),
     "BARO": ("QBffcfIffB", "TimeUS,I,Alt,Press,Temp,CRt,SMS,Offset,GndTemp,Health"),
 }
+_SYNC = b"\xa3\x95"  # starts every DataFlash message
+_FMT = 0x80
 
 
 def telemetry(count: int) -> bytes:
     """A MAVLink 2 tlog with random values, and random numbers of trailing zeros."""
-    rng, encoder = np.random.default_rng(0), mavlink.MAVLink(None, 1, 1)
+    rng = np.random.default_rng(0)
+    encoder = mavlink.MAVLink(None, 1, 1)
     kinds = [getattr(mavlink, f"MAVLink_{name.lower()}_message") for name in TELEMETRY]
     records = []
     for index, choice in enumerate(rng.integers(len(kinds), size=count).tolist()):
@@ -39,12 +42,16 @@ def telemetry(count: int) -> bytes:
 
 
 def dataflash(count: int) -> bytes:
-    rng, definitions, bodies = np.random.default_rng(0), [], []
+    """An ArduPilot log: a FMT message that defines each kind, then messages with random values."""
+    rng = np.random.default_rng(0)
+    definitions = []
+    bodies = []
     for number, (name, (codes, columns)) in enumerate(DATAFLASH.items()):
-        size = 3 + struct.calcsize(DFReader.DFFormat(number, name, 0, codes, columns).msg_struct)
+        payload = struct.calcsize(DFReader.DFFormat(number, name, 0, codes, columns).msg_struct)
+        size = len(_SYNC) + 1 + payload
         texts = (text.encode() for text in (name, codes, columns))
-        definitions.append(b"\xa3\x95\x80" + struct.pack("<BB4s16s64s", number, size, *texts))
-        bodies.append((b"\xa3\x95" + bytes([number]), rng.bytes(size - 11)))
+        definitions.append(_SYNC + struct.pack("<BBB4s16s64s", _FMT, number, size, *texts))
+        bodies.append((_SYNC + bytes([number]), rng.bytes(payload - 8)))  # all but TimeUS
     return b"".join(definitions) + b"".join(
         header + struct.pack("<Q", 2500 * index) + rest
         for index in range(count // len(bodies))
@@ -54,7 +61,8 @@ def dataflash(count: int) -> bytes:
 
 def write_px4_log(path: Path, seconds: float) -> None:
     """A level vehicle at rest, logged at 250 Hz, with as many parameters as PX4 has."""
-    rows, random = round(250 * seconds), np.random.default_rng(0)
+    rows = round(250 * seconds)
+    random = np.random.default_rng(0)
     sensors = {
         "gyro_rad": random.normal(0, 0.003, (rows, 3)),
         "accelerometer_m_s2": random.normal([0, 0, -9.8], 0.02, (rows, 3)),

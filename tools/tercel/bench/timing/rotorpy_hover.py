@@ -16,7 +16,8 @@ def hover(seconds: float) -> None:
     from rotorpy.vehicles.hummingbird_params import quad_params
     from rotorpy.vehicles.multirotor import Multirotor
 
-    vehicle, controller = Multirotor(quad_params), SE3Control(quad_params)
+    vehicle = Multirotor(quad_params)
+    controller = SE3Control(quad_params)
     hover_speed = np.sqrt(vehicle.mass * vehicle.g / 4 / vehicle.k_eta)
     state = vehicle.initial_state | {"rotor_speeds": np.full(4, hover_speed)}
     goal = HoverTraj().update(0)

@@ -1,4 +1,4 @@
-"""The sizes at which a job is timed, and its rows of figures."""
+"""Times a job at several sizes of its input, to show its start-up and how it grows."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -7,9 +7,11 @@ from tercel.bench import Figure
 from tercel.bench.timing.cost import Cost
 
 FACTOR = 10
+"""The large input is so many times the small one."""
 _REPEATED_BELOW_S = 0.3
 
 Measure = Callable[[float], Cost]
+"""Runs a job at a size."""
 
 
 class Sizes(NamedTuple):
@@ -17,45 +19,57 @@ class Sizes(NamedTuple):
     """So small that only starting counts."""
     small: float
     unit: str
+    """A symbol such as "s", or a plural such as "flights"."""
 
     def label(self, size: float) -> str:
-        singular = size == 1 and len(self.unit) > 1
-        return f"{size:,.10g} {self.unit[:-1] if singular else self.unit}"
+        unit = self.unit
+        if size == 1 and len(unit) > 1:
+            unit = unit.removesuffix("s")
+        return f"{size:,.10g} {unit}"
+
+
+class Peer(NamedTuple):
+    name: str
+    measure: Measure | None = None
+    """None if the peer cannot be run here. Its name then says why."""
+
+
+NO_PEER = Peer("")
 
 
 def figures(
-    name: str,
-    sizes: Sizes | None,
-    quick: bool,
-    ours: Measure,
-    peer: tuple[str, Measure] | None = None,
+    name: str, sizes: Sizes, quick: bool, ours: Measure, peer: Peer = NO_PEER
 ) -> Iterator[Figure]:
-    """One row for each size. A job whose input has no size gets one row, and so does a quick run.
-
-    The figure is processor time, which other work on the machine disturbs least.
-    """
-    steps = sorted({sizes.least, sizes.small, FACTOR * sizes.small}) if sizes else [1]
-    costs: list[Cost] = []
-    for size in steps[: 1 if quick else None]:
-        cost, theirs = _best(ours, size, quick), peer and _best(peer[1], size, quick)
-        costs.append(cost)
-        details = {"Wall (s)": cost.wall_s, "Peak (MB)": cost.peak_mb}
-        if sizes and size > sizes.small:
-            details["Growth"] = cost.cpu_s / costs[-2].cpu_s
-        if theirs:
-            details |= {"Its wall (s)": theirs.wall_s, "Its peak (MB)": theirs.peak_mb}
-        label = f"{name}, {sizes.label(size)}" if sizes else name
-        yield Figure(
-            label + " (start-up)" * bool(sizes and len(costs) == 1),
-            cost.cpu_s,
-            "CPU s",
-            peer[0] if peer else "",
-            theirs.cpu_s if theirs else None,
-            details=details,
-        )
+    """A row each for the least, the small and the large input. A quick run has only the first."""
+    steps = [sizes.least] if quick else sorted({sizes.least, sizes.small, FACTOR * sizes.small})
+    previous = None
+    for size in steps:
+        cost = best_cost(ours, size, quick)
+        theirs = best_cost(peer.measure, size, quick) if peer.measure else None
+        label = f"{name}, {sizes.label(size)}"
+        if size == sizes.least:
+            label += " (start-up)"
+        growth = cost.cpu_s / previous.cpu_s if previous and size > sizes.small else None
+        yield cost_figure(label, cost, peer.name, theirs, growth)
+        previous = cost
 
 
-def _best(measure: Measure, size: float, quick: bool) -> Cost:
+def cost_figure(
+    name: str, cost: Cost, peer: str = "", theirs: Cost | None = None, growth: float | None = None
+) -> Figure:
+    """The figure is processor time, which other work on the machine disturbs least."""
+    details = {"Wall (s)": cost.wall_s, "Peak (MB)": cost.peak_mb}
+    if growth is not None:
+        details["Growth"] = growth
+    if theirs:
+        details["Its wall (s)"] = theirs.wall_s
+        details["Its peak (MB)"] = theirs.peak_mb
+    peer_value = theirs.cpu_s if theirs else None
+    return Figure(name, cost.cpu_s, "CPU s", peer, peer_value, details=details)
+
+
+def best_cost(measure: Measure, size: float, quick: bool) -> Cost:
+    """A short job is run twice, since one disturbance could be much of its time."""
     costs = [measure(size)]
     if not quick and costs[0].wall_s < _REPEATED_BELOW_S:
         costs.append(measure(size))

@@ -1,9 +1,12 @@
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from tercel.bench import Figure
 
 _QUICK = "These ran at a token size and are not the published figures. Leave out --quick for those."
 
@@ -18,37 +21,46 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Measure instruction counts and speeds, beside the peers'."""
-    from tercel.bench import bench
+    from tercel.bench import bench, suite_names, why_unavailable
 
+    if not suites:
+        for reason in filter(None, map(why_unavailable, suite_names())):
+            print_error(f"Left out. {reason}")
     with progress_bar("Measuring") as progress:
         results = bench(suites or (), progress, quick)
     if quick:
         print_error(_QUICK)
     if json:
-        print_json(
-            {
-                suite: [asdict(figure) | {"lead": figure.lead} for figure in figures]
-                for suite, figures in results.items()
-            }
-        )
+        print_json({suite: list(map(_as_json, figures)) for suite, figures in results.items()})
         return
     for suite, figures in results.items():
-        more = list(dict.fromkeys(heading for figure in figures for heading in figure.details))
-        rows = [
-            (
-                figure.name,
-                f"{_number(figure.value)} {figure.unit}",
-                figure.peer,
-                "" if figure.peer_value is None else _number(figure.peer_value),
-                "" if figure.lead is None else f"{_number(figure.lead)}x",
-                *(_number(figure.details[h]) if h in figure.details else "" for h in more),
-            )
-            for figure in figures
-        ]
-        print_table(
-            ("Figure", "Tercel", "Peer", "Its figure", "Our lead", *more), rows, title=suite
+        _print_suite(suite, figures)
+
+
+def _as_json(figure: "Figure") -> dict[str, object]:
+    return asdict(figure) | {"lead": figure.lead}
+
+
+def _print_suite(suite: str, figures: "list[Figure]") -> None:
+    details = list(dict.fromkeys(heading for figure in figures for heading in figure.details))
+    rows = [
+        (
+            figure.name,
+            f"{_number(figure.value)} {figure.unit}",
+            figure.peer,
+            _number(figure.peer_value),
+            _number(figure.lead, "x"),
+            *(_number(figure.details.get(heading)) for heading in details),
         )
+        for figure in figures
+    ]
+    print_table(("Figure", "Tercel", "Peer", "Its figure", "Our lead", *details), rows, title=suite)
+    for note in dict.fromkeys(figure.peer_recorded for figure in figures if figure.peer_recorded):
+        typer.echo(note)
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _number(value: float | None, suffix: str = "") -> str:
+    if value is None:
+        return ""
+    digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return digits + suffix
