@@ -31,6 +31,12 @@ def test_the_bound_follows_calls_through_pointers(tmp_path):
     assert analysis.footprint(tmp_path / "deep.elf").stack_bound > 8192
 
 
+def test_a_small_number_is_not_taken_for_the_low_half_of_an_address(monkeypatch):
+    code = ["movw r0, #0xa129", "movw r1, #0x1235", "movt r1, #0x803"]
+    monkeypatch.setattr(analysis, "_instructions", lambda *_: code)
+    assert analysis._analyse(None, "function", range(12)).constants == {0x0803_1235}
+
+
 @pytest.mark.parametrize("name", BOARDS)
 def test_no_instruction_uses_the_fpu(name):
     image = EmulatedBoard(name, powered=False).chip.image

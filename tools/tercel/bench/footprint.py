@@ -1,9 +1,10 @@
 """An image's flash and RAM, and a bound on its stack that comes from the machine code."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ _RESERVE = re.compile(r"sub\S* sp, (?:sp, )?#(\w+)|str\S* .*\[sp, #-(\w+)\]!")
 _UNBOUNDED = re.compile(r"sub\S* (?:sp|\w+, sp), (?:sp, )?[a-z]")
 _DIRECT = re.compile(rf"bl?{_CONDITION}(?:\.w)? #(\w+)")
 _INDIRECT = re.compile(rf"bl?x{_CONDITION} (?!lr)")
-_LOW_HALF = re.compile(r"movw\S* \w+, #(\w+)")
+_LOW_HALF = re.compile(r"movw\S* (\w+), #(\w+)")
+_HIGH_HALF = re.compile(r"movt\S* (\w+), #(\w+)")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class _Function:
     calls: set[int] = field(default_factory=set)
     calls_pointer: bool = False
     constants: set[int] = field(default_factory=set)
-    """What it loads with MOVW, any of which may be the low half of a function's address."""
+    """The words that it may build with MOVW and MOVT. Any may be a function's address."""
 
 
 def footprint(path: Path) -> Footprint:
@@ -71,6 +73,8 @@ def _instructions(image: Image, span: range) -> list[str]:
 def _analyse(image: Image, name: str, span: range) -> _Function:
     """The frame is the sum of all that the function ever pushes, on any path."""
     function = _Function()
+    lows: defaultdict[str, set[int]] = defaultdict(set)
+    highs: defaultdict[str, set[int]] = defaultdict(set)
     for text in _instructions(image, span):
         if found := _PUSH.match(text):
             function.frame += 4 * len(found[1].split(","))
@@ -81,10 +85,17 @@ def _analyse(image: Image, name: str, span: range) -> _Function:
             if target not in span:
                 function.calls.add(target)
         elif found := _LOW_HALF.match(text):
-            function.constants.add(int(found[1], 0))
+            lows[found[1]].add(int(found[2], 0))
+        elif found := _HIGH_HALF.match(text):
+            highs[found[1]].add(int(found[2], 0))
         elif _UNBOUNDED.match(text):
             raise TercelError(f"{name} has a stack frame of variable size. Give it a fixed one.")
         function.calls_pointer |= bool(_INDIRECT.match(text))
+    # A MOVW alone is an ordinary number, which may match the low half of an address by chance.
+    any_low = set().union(*lows.values())
+    for register, values in highs.items():
+        for high, low in product(values, lows[register] or any_low):
+            function.constants.add(high << 16 | low)
     return function
 
 
@@ -95,9 +106,9 @@ def _stack_bound(image: Image) -> int:
     entry = image.symbol("reset_entry")
     vectors = image.symbol("vector_table_end") - image.address
     words = set(np.frombuffer(image.contents[vectors:], "<u4").tolist())
-    halves = set().union(*(function.constants for function in functions.values()))
+    words.update(*(function.constants for function in functions.values()))
     # A pointer to a function has the Thumb bit set, and is in a table or is built by MOVW and MOVT.
-    pointed_to = {a for a in functions if a | 1 in words or (a | 1) & 0xFFFF in halves}
+    pointed_to = {address for address in functions if address | 1 in words}
 
     @cache
     def depth(address: int, pointer_callers: frozenset[int]) -> int:
