@@ -32,7 +32,7 @@ enum { STRING_TYPE = 3, SERIAL_DIGITS = 24 };
 // clang-format off
 static const uint8_t device[] = {
     18, 1, 0x00, 0x02, 2, 0, 0, USB_PACKET_SIZE, // USB 2.0, communications class
-    0x83, 0x04, 0x40, 0x57, 0x00, 0x01,          // ST's virtual COM port, which ground stations know
+    0x83, 0x04, 0x40, 0x57, 0x00, 0x01,          // ST's COM port, which ground stations know
     1, 1, 2, 1,                                  // string indices; one configuration
 };
 static const uint8_t configuration[] = {

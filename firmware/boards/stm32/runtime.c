@@ -12,7 +12,7 @@ enum { TICK_US = 1000, REPEAT_PERIOD_MS = 1000 };
 // a receive ring fills in 5.5 ms.
 enum { STALL_US = 3000 };
 
-static const char *reports[2];
+static const char *reports[2]; // from the last reset, and from the parameter store
 static uint32_t channels_heard; // a bit for each channel that has received anything
 static uint32_t ticks_since_late;
 
@@ -20,7 +20,7 @@ static tc_identity read_identity(void) {
     tc_identity identity = {.board_id = BOARD_ID};
     for (uint32_t index = 0; index < COUNT(identity.build); index++) {
         identity.build[index] =
-            (tc_octet)(vector_table[BUILD_STAMP_WORD + index / 4] >> index % 4 * 8);
+            (tc_octet)(vector_table[BUILD_STAMP_WORD + index / 4] >> (index % 4 * 8));
     }
     for (uint32_t index = 0; index < COUNT(identity.serial); index++) {
         identity.serial[index] = REGISTER(UNIQUE_ID + 4 * index);
@@ -29,7 +29,7 @@ static tc_identity read_identity(void) {
 }
 
 void runtime_report(tc_autopilot *autopilot, const char *text) {
-    reports[reports[0] != NULL] = text;
+    reports[reports[0] == NULL ? 0 : 1] = text;
     tc_link_announce(&autopilot->link, TC_MAV_SEVERITY_CRITICAL, text);
 }
 

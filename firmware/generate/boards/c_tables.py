@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 from generate.boards.schema import (
     AnalogInput,
@@ -101,15 +102,12 @@ def _wiring(board: PixhawkBoard) -> Iterator[str]:
         yield f"extern const tc_chip tc_{driver};"
     members: dict[str, object] = {"supply": _supply(board)}
     for place, revisions in places.items():
+        names = [f"{place.replace('.', '_')}_{index}" for index in range(1, len(revisions))]
+        mountings = [_mounting(chip, name) for chip, name in zip_longest(revisions, names)]
         # Each revision points to the next, so C must see them from the last to the first.
-        mounting = None
-        for index, chip in reversed(list(enumerate(revisions))):
-            following = None
-            if mounting:
-                following = f"{place.replace('.', '_')}_{index + 1}"
-                yield f"static const tc_mounting {following} = {mounting};"
-            mounting = _mounting(chip, following)
-        members[place] = mounting
+        for name, mounting in zip(names[::-1], mountings[::-1], strict=False):
+            yield f"static const tc_mounting {name} = {mounting};"
+        members[place] = mountings[0] if mountings else None
     fault = sensors.no_compass_fault
     members |= {
         "barometer": _device(sensors.barometer),

@@ -233,7 +233,8 @@ def open_fleet(
         def build(members: NDArray[np.void], table: WingTable | None) -> Computers:
             if target == HOST:
                 return HostComputers(members, table)
-            return EmulatedComputers(members, table, "m3" if target == "dsp" else "m4")
+            cpu = "m3" if BOARDS[target].cpu == "m3" else "m4"  # A Cortex-M7 runs the M4's code.
+            return EmulatedComputers(members, table, cpu)
 
         yield PaperFleet(plan, seed, starts, velocity, build)
     elif target == HOST:

@@ -170,15 +170,17 @@ class RegisterChip(Part):
 
     def data(self, command: int, index: int, written: int | None) -> int:
         address = self.locate(command, index)
-        is_spi_read = self.SPI_HZ and command & SPI_READ
+        is_spi_read = command & SPI_READ and self.SPI_HZ
         if written is not None and not is_spi_read:
             if address not in self.registers:
                 self.refuse(f"register {address:#04x} is read-only, reserved or not modelled")
             self.written(address, written)
             return UNDRIVEN
-        if address in self.SAMPLE:
-            self._latched = self._latched or self.sample()
-            return self._latched[address - self.SAMPLE.start]
+        sample_registers = self.SAMPLE
+        if address in sample_registers:
+            if not self._latched:
+                self._latched = self.sample()
+            return self._latched[address - sample_registers.start]
         if address == self.IDENTITY[0]:
             return self.identity
         if address not in self.registers:

@@ -9,6 +9,13 @@ if TYPE_CHECKING:
     from tercel.hil.emulator.chip import Chip
 
 _UNDRIVEN = 0xFF
+_OVERRUN = "a byte was overrun"
+_TOO_WIDE = "an access wider than 8 bits moves several frames"
+
+# SR. The H7 calls the first two RXP and TXP.
+_RXNE = bits(0)
+_TXE = bits(1)
+_EOT = bits(3)
 
 
 class SpiChip(Protocol):
@@ -76,10 +83,6 @@ class SpiMaster(Peripheral):
             self.refuse("its data was read before any had arrived")
         return self._received.popleft()
 
-    def require_byte_access(self) -> None:
-        if self.chip.bus.width != 1:
-            self.refuse("an access wider than 8 bits moves several frames")
-
 
 class Spi(SpiMaster):
     """The F4's."""
@@ -95,8 +98,6 @@ class Spi(SpiMaster):
     _SPE = bits(6)
     _MASTER = bits(2, 8, 9)
     _CLOCK_SETTINGS = bits(range(6))
-    _RXNE = bits(0)
-    _TXE = bits(1)
 
     def write_cr1(self, value: int) -> None:
         old = self.registers["CR1"]
@@ -112,11 +113,11 @@ class Spi(SpiMaster):
         return hz, control & self._MODE
 
     def read_sr(self) -> int:
-        return self._TXE | self._RXNE if self._received else self._TXE
+        return _TXE | _RXNE if self._received else _TXE
 
     def write_dr(self, value: int) -> None:
         if self._received:
-            self.refuse("a byte was overrun")
+            self.refuse(_OVERRUN)
         self.shift(value)
 
     def read_dr(self) -> int:
@@ -131,11 +132,15 @@ class SpiF7(Spi):
         return super().clocking()
 
     def write_dr(self, value: int) -> None:
-        self.require_byte_access()
-        super().write_dr(value)
+        if self.chip.bus.width != 1:
+            self.refuse(_TOO_WIDE)
+        if self._received:
+            self.refuse(_OVERRUN)
+        self.shift(value)
 
     def read_dr(self) -> int:
-        self.require_byte_access()
+        if self.chip.bus.width != 1:
+            self.refuse(_TOO_WIDE)
         return self.take()
 
 
@@ -154,9 +159,6 @@ class SpiH7(SpiMaster):
     _SPE = bits(0)
     _CSTART = bits(9)
     _SSI = bits(12)
-    _RXP = bits(0)
-    _TXP = bits(1)
-    _EOT = bits(3)
     _DSIZE = Field(0, 5)
     _MBR = Field(28, 3)
     _MASTER = bits(22)
@@ -196,19 +198,21 @@ class SpiH7(SpiMaster):
         return hz, self._MODE.of(cfg2)
 
     def read_sr(self) -> int:
-        return self._TXP | (self._RXP if self._received else 0) | (self._EOT if self._ended else 0)
+        return _TXE | (_RXNE if self._received else 0) | (_EOT if self._ended else 0)
 
     def write_ifcr(self, value: int) -> None:
-        if value & self._EOT:
+        if value & _EOT:
             self._ended = False
 
     def write_txdr(self, value: int) -> None:
-        self.require_byte_access()
+        if self.chip.bus.width != 1:
+            self.refuse(_TOO_WIDE)
         self.require(self._left, "a byte was written outside a started transfer of TSIZE")
         self._left -= 1
         self._ended = not self._left
         self.shift(value)
 
     def read_rxdr(self) -> int:
-        self.require_byte_access()
+        if self.chip.bus.width != 1:
+            self.refuse(_TOO_WIDE)
         return self.take()
