@@ -12,7 +12,7 @@ enum { TICK_US = 1000, REPEAT_PERIOD_MS = 1000 };
 // a receive ring fills in 5.5 ms.
 enum { STALL_US = 3000 };
 
-static const char *reports[2]; // from the last reset, and from the parameter store
+static const char *reports[2];  // from the last reset, and from the parameter store
 static uint32_t channels_heard; // a bit for each channel that has received anything
 static uint32_t ticks_since_late;
 
