@@ -20,12 +20,15 @@ if TYPE_CHECKING:
     from tercel.hil.parity import parity
     from tercel.hil.replay import replay
     from tercel.hil.rig.result import FlightResult
+    from tercel.hil.rig.study import LawVariant
     from tercel.hil.scenario import load_scenario
     from tercel.hil.simulation import simulate
     from tercel.hil.studies.compare import compare
     from tercel.hil.studies.margins import margins
+    from tercel.hil.studies.objective import Limits
     from tercel.hil.studies.sweep import sweep
     from tercel.hil.studies.tune import tune
+    from tercel.hil.studies.variation import Variation
     from tercel.hil.vehicle import Vehicle
     from tercel.link.connection import connect
     from tercel.logs import read as read_log
@@ -35,7 +38,10 @@ if TYPE_CHECKING:
 __all__ = [
     "FlightResult",
     "InputError",
+    "LawVariant",
+    "Limits",
     "TercelError",
+    "Variation",
     "Vehicle",
     "VehicleError",
     "__version__",
@@ -63,6 +69,9 @@ _HOMES = {
     "load_scenario": "tercel.hil.scenario:load_scenario",
     "load_formation": "tercel.hil.formation.scenario:load_formation",
     "compare": "tercel.hil.studies.compare:compare",
+    "LawVariant": "tercel.hil.rig.study:LawVariant",
+    "Limits": "tercel.hil.studies.objective:Limits",
+    "Variation": "tercel.hil.studies.variation:Variation",
     "tune": "tercel.hil.studies.tune:tune",
     "sweep": "tercel.hil.studies.sweep:sweep",
     "margins": "tercel.hil.studies.margins:margins",

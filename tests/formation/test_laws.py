@@ -10,8 +10,7 @@ from tercel.core.table import ENUMS, RECORDS
 from tercel.hil.formation.laws import plan
 from tercel.hil.formation.radio import packet_of
 from tercel.hil.formation.scenario import load_formation
-from tercel.hil.papers import reproduce
-from tercel.hil.parity.formation import LAWS, formation_parity, shadowed
+from tercel.hil.parity.formation import FORMATION_LAWS, formation_parity, shadowed
 
 QUADS = load_formation("quad-formation").changed(plant="identified")
 WINGS = load_formation("wing-formation")
@@ -19,7 +18,10 @@ WINGS = load_formation("wing-formation")
 
 @pytest.mark.parametrize(
     "law",
-    [law if law == "formation" else pytest.param(law, marks=pytest.mark.slow) for law in LAWS],
+    [
+        law if law == "formation" else pytest.param(law, marks=pytest.mark.slow)
+        for law in FORMATION_LAWS
+    ],
 )
 def test_parity(law):
     checks = [check for layer in formation_parity(law, lib, 0).values() for check in layer]
@@ -29,17 +31,6 @@ def test_parity(law):
 def test_parity_sees_a_wrong_law():
     gaps, _ = shadowed(plan(QUADS, "sigma-consensus"), 0, 5, lib, flies=False, form="nominal")
     assert gaps.max() > 0.05
-
-
-@pytest.mark.slow
-def test_the_papers_headline_claims():
-    found = reproduce(["quadrotor-consensus", "fixed-wing-gp"])
-    claims = {claim.claim: claim for paper in found.values() for claim in paper}
-    cut = claims["Cut in height ITAE against sigma (all hear the leader)"]
-    assert cut.measured == pytest.approx(45, abs=3)
-    assert claims["Height ITAE, sigma against nominal (the printed graph)"].holds
-    assert claims["Consensus error after 60 s, Gaussian process"].holds
-    assert not claims["The printed horizontal gains hold the formation: RMS error"].holds
 
 
 class Member:

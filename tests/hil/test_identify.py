@@ -11,7 +11,7 @@ from tercel.core.errors import InputError
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
 from tercel.hil.identify import identify, signals_of
-from tercel.hil.identify.inner_loop import fit_inner_loops, fit_second_order
+from tercel.hil.identify.inner_loop import fit_second_order
 from tercel.hil.identify.response import ExcitationError
 from tercel.hil.identify.thrust_stand import fit_thrust_curve
 from tercel.hil.scenario import load_scenario
@@ -107,10 +107,10 @@ def test_parameters_set_after_the_recording_began_are_noticed():
         return [Call(0, lib.TC_TERCEL_TRACE_KIND_PARAMETER, bits, [PARAMETERS[name].index])]
 
     flight = simulate(HOVER, gains=SHAKE, duration=1)
-    cause = signals_of(flight)[0].cause
+    instrument = signals_of(flight).instrument
     flight.parameters["EXCITE_ACCEL"] = 0
     flight.info["calls"] = setting("EXCITE_ACCEL", 10)
-    assert cause.any() and np.array_equal(signals_of(flight)[0].cause, cause)
+    assert instrument.any() and np.array_equal(signals_of(flight).instrument, instrument)
     flight.info["calls"] = setting("AF_MASS", 3)
     with pytest.raises(InputError, match="AF_MASS changed"):
         signals_of(flight)
@@ -155,7 +155,7 @@ def test_the_consensus_papers_inner_loops_are_recovered(published):
 
 def test_inner_loops_need_steps_of_their_own():
     flight = simulate(STEPS.changed(mission={"angle": (0.3, 0, 0)}, loop_rate=250))
-    loops = fit_inner_loops(signals_of(flight)[0])
+    loops = identify(flight, inner_loops=True).inner_loops
     assert loops["roll"].a3.value == pytest.approx(loops["roll"].a2.value, rel=0.05)
     assert loops["pitch"] is loops["yaw"] is loops["height"] is None
 
@@ -194,3 +194,15 @@ def test_a_stand_that_would_give_a_wrong_curve_is_refused(heading, offset, reaso
 def test_rotorpys_vehicles_are_recovered(vehicle):
     found = errors(vehicle)
     assert found["effectiveness"] < 0.1 and found["motor lag"] < 0.15
+
+
+def test_an_airframe_is_written_to_a_path_given_as_text(tmp_path):
+    stand = str(stand_file(tmp_path / "stand.csv"))
+    found = identify(thrust_stand=stand, airframe="x500", out=str(tmp_path / "mine.toml"))
+    assert load_airframe(found.file) == found.airframe
+    assert "Most thrust: " in repr(found) and len(repr(found)) < 500
+
+
+def test_inner_loops_take_only_a_log():
+    with pytest.raises(InputError, match="Give only the log"):
+        identify("flight.ulg", inner_loops=True, out="mine.toml")

@@ -100,3 +100,11 @@ def test_the_verdict_follows_the_gains(tercel, tmp_path):
     result = json.loads(done.stdout)
     assert (done.returncode, result["verdict"]) == (1, "unstable")
     assert "Unstable" in (tmp_path / result["files"][0]).read_text()
+
+
+def test_the_page_goes_into_out_and_the_result_prints_briefly(tmp_path):
+    result = margins(SHORT, "cascade", corners=False, out=str(tmp_path))
+    assert result.files == [tmp_path / "margins.html"]
+    assert "Margins of cascade" in result.files[0].read_text(encoding="utf-8")
+    assert result.ok and result.verdict[1] in repr(result)
+    assert len(repr(result).splitlines()) == 4

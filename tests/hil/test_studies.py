@@ -1,15 +1,20 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.rig import ideal
 
 from tercel.core.errors import InputError
+from tercel.core.table import ATTITUDE_LAWS
+from tercel.hil.formation.laws import WING_LAWS
+from tercel.hil.formation.scenario import load_formation
 from tercel.hil.gains import configure, read_gains
+from tercel.hil.rig.study import LawVariant, law_variants
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.studies.compare import Entrant, compare
-from tercel.hil.studies.delay_margin import delay_margin_ms
+from tercel.hil.studies.compare import compare
+from tercel.hil.studies.margin_search import delay_margin_ms
 from tercel.hil.studies.objective import Limits, Objective
 from tercel.hil.studies.search_space import SearchSpace, law_gains
 from tercel.hil.studies.trials import Case, cases
@@ -51,7 +56,7 @@ def test_the_flown_delay_margin_agrees_with_linear_theory():
 
 
 def test_the_default_law_beats_the_cascade_on_the_benchmark():
-    laws = compare(plants=32, margins=False).summary()["laws"]
+    laws = compare(laws=["it2-lag", "cascade"], plants=32, margins=False).laws
     assert laws["it2-lag"]["ratio"] <= 0.40
     assert laws["it2-lag"]["activity_pct"] <= laws["cascade"]["activity_pct"]
     assert laws["it2-lag"]["saturations"] == laws["it2-lag"]["diverged"] == 0
@@ -65,12 +70,12 @@ def test_a_comparison_is_the_mean_of_flights_that_can_be_repeated():
 
 
 def test_a_law_that_diverges_gets_no_ratio_and_no_margin():
-    field = {"cascade": Entrant("cascade"), "wild": Entrant("cascade", UNSTABLE)}
-    wild = compare(laws=field, plants=2).summary()["laws"]["wild"]
+    variants = {"cascade": LawVariant("cascade"), "wild": LawVariant("cascade", UNSTABLE)}
+    wild = compare(laws=variants, plants=2).summary()["laws"]["wild"]
     assert (wild["diverged"], wild["ratio"], wild["delay_margin_ms"]) == (2, None, None)
 
 
-def test_the_compare_command_takes_gains_for_one_entrant(tercel, tmp_path):
+def test_the_compare_command_takes_gains_for_one_law(tercel, tmp_path):
     (tmp_path / "slow.toml").write_text("version = 1\nCAS_ANGLE_R = 3")
     laws = "cascade,cascade=slow.toml"
     done = tercel("compare", "--laws", laws, "--plants", 2, "--out", ".", "--json")
@@ -102,8 +107,11 @@ def test_roll_and_pitch_move_together_and_a_zero_gain_stays_off():
 )
 def test_the_objective_names_the_limit_that_is_broken(limits, gains, broken):
     calm = ideal(duration=3, mission={"angle": [0.05] * 3}, sensors={"gyro_vibration": 0.02})
-    verdict = Objective(calm, 1, 0, limits)(configure(calm, "cascade", gains))
-    assert broken in verdict.broken if broken else not verdict.broken
+    evaluation = Objective(calm, 1, 0, limits)(configure(calm, "cascade", gains))
+    if broken:
+        assert broken in evaluation.broken
+    else:
+        assert not evaluation.broken
 
 
 def test_interrupted_tuning_resumes_to_the_same_better_gains(tmp_path):
@@ -138,7 +146,64 @@ def test_gains_that_break_a_limit_are_not_written(tercel, tmp_path):
     assert not (tmp_path / "g.toml").exists()
 
 
+def test_tuning_names_its_own_gain_file_only_when_asked_for_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = {"only": "CAS_ANGLE", "limits": Limits(8, 2), "budget": 12, "plants": 1}
+    assert tune(SHORT, "cascade", **settings).file is None
+    assert not any(tmp_path.iterdir())
+    tuning = tune(SHORT, "cascade", files=True, **settings)
+    assert tuning.file == Path("cascade-attitude-gains.toml")
+    assert read_gains(tuning.file) == tuning.gains
+    assert "Limits broken: none -> none" in repr(tuning)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"optimiser": "newton"}, "Use cma-es or pso"),
+        ({"optimiser": "pso", "law": "cascade"}, "rbf-smc alone"),
+        ({"optimiser": "pso", "only": ["RBF_C"]}, "rbf-smc alone"),
+    ],
+)
+def test_an_optimiser_that_cannot_do_the_job_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        tune(SHORT, **options)
+
+
+@pytest.mark.parametrize("scenario", ["attitude", "quad-formation"])
 @pytest.mark.parametrize("laws", [[], [" "], {}])
-def test_a_comparison_of_no_laws_is_refused(laws):
+def test_a_comparison_of_no_laws_is_refused(scenario, laws):
     with pytest.raises(InputError, match="nothing to compare"):
-        compare("attitude", laws)
+        compare(scenario, laws)
+
+
+def test_a_comparison_takes_every_law_and_writes_nothing_by_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shares = []
+    result = compare(SHORT, plants=1, margins=False, progress=shares.append)
+    assert list(result.laws) == list(ATTITUDE_LAWS)
+    assert shares == sorted(shares) and shares[-1] == 1
+    assert len(repr(result).splitlines()) == 1 + len(ATTITUDE_LAWS)
+    assert not result.files and not any(tmp_path.iterdir())
+
+
+def test_a_formation_is_compared_by_the_same_function(tmp_path):
+    wings = load_formation("wing-formation").changed(duration=2, scoring={"start": 1})
+    result = compare(wings, out=str(tmp_path))
+    assert (list(result.laws), result.plants) == (list(WING_LAWS), 4)
+    assert result.files == [tmp_path / "comparison.html"]
+    assert "gp-consensus" in result.files[0].read_text(encoding="utf-8")
+    assert "m RMS from the slot" in repr(result)
+    with pytest.raises(InputError, match="earlier run"):
+        compare(wings, out=tmp_path)
+
+
+def test_laws_may_be_one_name_paths_or_have_gain_files_of_their_own():
+    assert law_variants("cascade") == {"cascade": LawVariant("cascade")}
+    assert law_variants([Path("k=2.c"), "indi", "indi = fast.toml"], "all.toml") == {
+        "k=2.c": LawVariant("k=2.c", "all.toml"),
+        "indi": LawVariant("indi", "all.toml"),
+        "indi (fast)": LawVariant("indi", "fast.toml"),
+    }
+    with pytest.raises(InputError, match="listed twice"):
+        law_variants(["indi", "indi"])

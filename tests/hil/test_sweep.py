@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -15,7 +16,7 @@ from tercel.core.errors import InputError, TercelError
 from tercel.files.sections import toml_text
 from tercel.hil.rig import workers
 from tercel.hil.scenario import SCENARIOS, load_scenario
-from tercel.hil.studies.sweep import LEDGER, TABLE, sweep
+from tercel.hil.studies.sweep import DATABASE, TABLE, sweep
 from tercel.hil.studies.tune import tune
 from tercel.hil.studies.variation import FAULTS, Variation
 
@@ -67,7 +68,7 @@ def test_a_folder_of_other_work_is_left_alone(tmp_path):
         sweep(SHORT, "cascade", out=tmp_path / "old", flights=2)
     with pytest.raises(InputError, match="other files"):
         sweep(SHORT, out=tmp_path, flights=2)
-    (tmp_path / "old" / LEDGER).write_bytes(b"not a database, but long enough to be read as one")
+    (tmp_path / "old" / DATABASE).write_bytes(b"not a database, but long enough to be read as one")
     with pytest.raises(InputError, match="cannot be used"):
         sweep(SHORT, out=tmp_path / "old", flights=2)
     assert (tmp_path / "old" / TABLE).read_bytes() == before
@@ -110,6 +111,27 @@ def test_the_command_reflies_the_worst_flight(tercel, tmp_path):
     assert again["position_rms_m"] == worst["position_rms_m"]
 
 
+def test_the_build_key_follows_the_code_and_not_where_it_is(tmp_path):
+    (tmp_path / "wind.py").write_text("SPEED = 1")
+    first = workers._source_digest(tmp_path)
+    (tmp_path / "plant").mkdir()
+    moved = (tmp_path / "wind.py").rename(tmp_path / "plant" / "weather.py")
+    assert workers._source_digest(tmp_path) == first
+    moved.write_text("SPEED = 2")
+    assert workers._source_digest(tmp_path) != first
+
+
+def test_a_sweep_names_its_own_folder_and_writes_its_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = sweep(SHORT, "cascade", flights=2, jobs=1)
+    folder = Path("cascade-gusty-circle-sweep")
+    assert result.files == [folder / "sweep.html", folder / TABLE]
+    assert result.outcome in result.files[0].read_text(encoding="utf-8")
+    assert result.ok and "0 of 2 flights were lost" in repr(result)
+    assert len(repr(result).splitlines()) == 4
+    assert sweep(SHORT, "cascade", out=str(folder), flights=2, jobs=1).resumed == 2
+
+
 def test_a_worker_with_another_build_is_refused():
     with pytest.raises(TercelError, match="another build"):
         workers._on_same_build("other", abs, 1)
@@ -119,7 +141,9 @@ def test_a_worker_with_another_build_is_refused():
 def test_a_killed_sweep_leaves_no_worker_and_carries_on(tmp_path):
     def stored():
         try:
-            with closing(sqlite3.connect(f"file:{tmp_path}/a/{LEDGER}?mode=ro", uri=True)) as file:
+            with closing(
+                sqlite3.connect(f"file:{tmp_path}/a/{DATABASE}?mode=ro", uri=True)
+            ) as file:
                 return file.execute("SELECT count(*) FROM flights").fetchone()[0]
         except sqlite3.OperationalError:
             return 0

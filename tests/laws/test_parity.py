@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tercel.core.errors import InputError
 from tercel.core.table import ATTITUDE_LAWS
 from tercel.hil.parity import parity
 
@@ -75,3 +76,14 @@ def test_an_unknown_law_is_named(tercel):
     result = tercel("parity", "--law", "pid")
     assert result.returncode == 2
     assert "'pid'" in result.stderr and "cascade" in result.stderr
+
+
+def test_one_law_may_be_named_alone_and_prints_briefly():
+    result = parity("cascade", duration=2)
+    assert list(result.laws) == ["cascade"]
+    assert repr(result).endswith("checks of cascade\n  Parity holds.")
+
+
+def test_a_core_that_is_not_there_is_refused(tmp_path):
+    with pytest.raises(InputError, match="does not exist"):
+        parity("cascade", core=str(tmp_path / "core.native"))

@@ -186,5 +186,5 @@ def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path
     assert result.recorded.output("estimate_position")[:, 2].min() < -1
     assert ENUMS["handover"]["overran"] in outputs["handover"]
     assert outputs["phase"][-1] == ENUMS["phase"]["disarmed"]
-    assert signals_of(path)[0].cause.any()
+    assert signals_of(path).instrument.any()
     assert read_parameter(station, "EXCITE_ACCEL").number == 0

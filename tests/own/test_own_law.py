@@ -88,7 +88,7 @@ def test_laws_compare_on_one_gain_file(law, tmp_path):
     laws = [source, str(tmp_path / "weak.c"), "cascade"]
     scenario = load_scenario("attitude").changed(duration=3)
     result = compare(scenario, laws, gains=tmp_path / "gains.toml", plants=1, margins=False)
-    strong, weak, cascade = result.standings.values()
+    strong, weak, cascade = result.results.values()
     assert strong.mean("attitude_rms_deg") < weak.mean("attitude_rms_deg")
     assert weak.configuration.parameters["OWN_K1_R"] == 12
     assert cascade.configuration.parameters["CAS_P_R"] == 40

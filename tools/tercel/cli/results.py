@@ -1,48 +1,37 @@
 """How the commands that fly hand over their files and figures."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from tercel.cli.console import print_text, progress_bar
+from tercel.cli.console import print_error, print_json, print_table, print_text
 from tercel.core.errors import TercelError
-
-T = TypeVar("T")
-
-COMPARISON_PAGE = "comparison.html"
-
-
-def run_study(
-    doing: str,
-    study: Callable[[Callable[[float], None]], T],
-    write: Callable[[Path, T], None],
-    *,
-    page: str | None,
-    out: Path | None,
-    label: str,
-) -> tuple[T, list[Path]]:
-    """The result and its `page`, if any. The folder is checked before the long work begins."""
-    from tercel.files.run_folders import run_folder
-
-    with run_folder(out, label, [page]) if page else nullcontext(Path()) as folder:
-        with progress_bar(doing) as progress:
-            result = study(progress)
-        files = [folder / page] if page else []
-        for path in files:
-            write(path, result)
-    return result, files
 
 
 def figure_rows(
     labels: Mapping[str, tuple[str, str]], *flights: Mapping[str, Any]
 ) -> list[tuple[str, ...]]:
     """A row for each figure that the first flight has, and a column for each flight."""
-    return [
-        (label, *("" if f.get(key) is None else form.format(f[key]) for f in flights))
-        for key, (label, form) in labels.items()
-        if flights[0].get(key) is not None
-    ]
+    rows = []
+    for key, (label, form) in labels.items():
+        values = [flight.get(key) for flight in flights]
+        if values[0] is not None:
+            rows.append((label, *("" if value is None else form.format(value) for value in values)))
+    return rows
+
+
+def print_formation(info: dict[str, Any], note: str, json: bool) -> None:
+    """A formation's figures, with `note` in their title, and its warnings."""
+    from tercel.hil.formation.scores import LABELS
+
+    if json:
+        print_json(info | {"ok": "failure" not in info})
+    else:
+        title = f"{info['scenario']}: {info['vehicles']} vehicles for {info['duration_s']:g} s"
+        print_table(["", info["law"]], figure_rows(LABELS, info), f"{title}, {note}")
+        print_written(info.get("files", ()))
+    for warning in info["warnings"]:
+        print_error(warning)
 
 
 def print_written(files: Iterable[Path]) -> None:

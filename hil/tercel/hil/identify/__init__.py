@@ -1,7 +1,8 @@
 """Finds out what a vehicle is like from its logs, and writes that down as an airframe."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import refuse_existing, write_file
 from tercel.hil.identify.estimate import Floats
+from tercel.hil.identify.inner_loop import InnerLoop, fit_inner_loops
 from tercel.hil.identify.response import Response, fit_response
 from tercel.hil.identify.signals import Signals, read_signals, tercel_signals
 from tercel.hil.identify.thrust_stand import ThrustCurve, fit_thrust_curve
@@ -19,12 +21,68 @@ from tercel.logs.recording import Recording
 BAND_HZ = 50.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Identified:
-    response: Response | None
-    thrust_curve: ThrustCurve | None
-    airframe: Airframe | None
-    """None if there was none to start from."""
+    """What was fitted. Each fitted figure has a `value`, and a 95 % interval `low` to `high`.
+
+    Attributes:
+        response: Effectiveness, motor lag and delay, if a log was given.
+        thrust_curve: One motor's thrust against its command, if a thrust stand's file was given.
+        airframe: The starting airframe with the fitted values, if there was one to start from.
+        file: The airframe file, if one was written.
+        inner_loops: If they were asked for, models of the closed loops by name. A loop that the
+            log does not pin down is None.
+    """
+
+    response: Response | None = None
+    thrust_curve: ThrustCurve | None = None
+    airframe: Airframe | None = None
+    file: Path | None = None
+    inner_loops: dict[str, InnerLoop | None] | None = None
+
+    @property
+    def title(self) -> str:
+        if self.inner_loops:
+            return "y'' = -a1 y' - a2 y + a3 setpoint"
+        return "Values and 95 % intervals"
+
+    def summary(self) -> dict[str, Any]:
+        """What `tercel identify --json` prints."""
+        if self.inner_loops:
+            loops = {name: _as_dict(loop) for name, loop in self.inner_loops.items()}
+            return {"inner_loops": loops}
+        return {
+            "response": _as_dict(self.response),
+            "thrust_curve": _as_dict(self.thrust_curve),
+            "airframe": self.airframe.model_dump() if self.airframe else None,
+            "file": self.file,
+        }
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """Headings and rows, as people read them."""
+        if not self.inner_loops:
+            return ["", ""], _figure_rows(self.response, self.thrust_curve)
+        rows = []
+        for name, loop in self.inner_loops.items():
+            if loop:
+                rows.append(
+                    [name, loop.a1.text(), loop.a2.text(), loop.a3.text(), f"{loop.fit:.0%}"]
+                )
+            else:
+                rows.append([name, "too little excitation", "", "", ""])
+        return ["", "a1", "a2", "a3", "Fit"], rows
+
+    def __repr__(self) -> str:
+        headings, rows = self.table()
+        lines = [self.title]
+        for name, *cells in rows:
+            pairs = zip(headings[1:], cells, strict=True)
+            if all(cells):
+                cells = [f"{heading} {cell}".lstrip() for heading, cell in pairs]
+            lines.append(f"{name}: {', '.join(filter(None, cells))}")
+        if self.file:
+            lines.append(f"Airframe in {self.file}")
+        return "\n  ".join(lines)
 
 
 def identify(
@@ -32,17 +90,44 @@ def identify(
     *,
     thrust_stand: str | Path | None = None,
     airframe: str | Path | Airframe | None = None,
+    inner_loops: bool = False,
     band_hz: float = BAND_HZ,
-    out: Path | None = None,
+    out: str | Path | None = None,
 ) -> Identified:
-    """`airframe` gives what no log can: the mass and where the rotors are."""
+    """Fits a vehicle's effectiveness, motor lag, delay and thrust curve, and writes its airframe.
+
+    Args:
+        log: The path of a Tercel, PX4 or ArduPilot log, or a flight that `tercel.simulate` or
+            `tercel.fly` returned. It needs 11 s or more of commanded motion about every axis.
+        thrust_stand: The path of a CSV file of one motor's thrust against its command.
+        airframe: A built-in name, a path or a loaded airframe, for what no log can give: the mass
+            and the rotors' places. The default is the built-in one that a Tercel log names.
+        inner_loops: Fits second-order models of the closed roll, pitch, yaw and height loops
+            instead. It takes only `log`.
+        band_hz: The highest frequency to fit, 5 to 200 Hz. Keep it well below any bending mode.
+        out: The airframe file to write.
+
+    Returns:
+        The fitted values in SI units with their 95 % intervals, and the airframe that has them.
+
+    Raises:
+        InputError: There is nothing to fit, a file cannot be used, or `out` exists or has no
+            airframe to start from.
+        TercelError: The data does not pin the model down. The message says what to fly instead.
+    """
+    if inner_loops:
+        if log is None or airframe or thrust_stand or out:
+            raise InputError("--inner-loops takes a log and writes no airframe. Give only the log.")
+        return Identified(inner_loops=fit_inner_loops(signals_of(log)))
     if log is None and thrust_stand is None:
         raise InputError("There is nothing to fit. Give a log, a --thrust-stand file, or both.")
+    out = None if out is None else Path(out)
     refuse_existing(out)
     with error_context("The band"):
         Number(5, 200, "Hz").parse(band_hz)
-    signals, named = signals_of(log) if log is not None else (None, None)
-    airframe = airframe or (named if named in AIRFRAMES.built_in else None)
+    signals = None if log is None else signals_of(log)
+    if not airframe and signals and signals.airframe in AIRFRAMES.built_in:
+        airframe = signals.airframe
     base = load_airframe(airframe) if isinstance(airframe, str | Path) else airframe
     if out and base is None:
         raise InputError(
@@ -58,13 +143,15 @@ def identify(
     if out and base:
         base = base.changed(name=out.stem)
         write_file(out, toml_text(base, _comment(response, curve)))
-    return Identified(response, curve, base)
+    return Identified(response, curve, base, out)
 
 
-def signals_of(log: str | Path | Recording) -> tuple[Signals, str | None]:
-    if isinstance(log, Recording):
-        return tercel_signals(log), log.info.get("airframe")
-    return read_signals(Path(log))
+def signals_of(log: str | Path | Recording) -> Signals:
+    return tercel_signals(log) if isinstance(log, Recording) else read_signals(Path(log))
+
+
+def _as_dict(fitted: Response | ThrustCurve | InnerLoop | None) -> dict[str, Any] | None:
+    return asdict(fitted) if fitted else None
 
 
 def _rounded(value: float) -> float:
@@ -72,66 +159,69 @@ def _rounded(value: float) -> float:
 
 
 def _with_curve(airframe: Airframe, curve: ThrustCurve) -> Airframe:
-    fitted = {name: getattr(curve, name) for name in ("thrust_max", "curve", "torque_per_thrust")}
-    return airframe.changed(motors={name: _rounded(x.value) for name, x in fitted.items() if x})
+    motors = {"thrust_max": curve.thrust_max.value, "curve": curve.curve.value}
+    if curve.torque_per_thrust:
+        motors["torque_per_thrust"] = curve.torque_per_thrust.value
+    return airframe.changed(motors={name: _rounded(value) for name, value in motors.items()})
 
 
 def _with_response(airframe: Airframe, signals: Signals, response: Response) -> Airframe:
-    """Hover gives the thrust, and effectiveness then the inertia in roll and pitch.
+    """Mean lift gives the rotors' thrust. With that, effectiveness gives roll and pitch inertia.
 
-    Yaw cannot tell inertia from the rotors' torque, so the body keeps its shape and the torque
-    takes the rest.
+    The response in yaw cannot tell inertia from the rotors' torque. So the yaw inertia keeps its
+    proportion to the other two, and the torque per thrust explains the rest.
     """
     flying = signals.airborne & np.isfinite(signals.lift)
     if not flying.any():
         raise InputError("The log has no accelerometer in flight, so it cannot give the thrust.")
-    meant = np.linspace(0, 1, 1001)
+    # The autopilot assumed one thrust curve, and the motors follow the airframe's.
+    commands = np.linspace(0, 1, 1001)
     low, high = signals.span
-    asked, curve = _thrust(meant, signals.curve), airframe.motors.curve
-    given = _thrust(low + (high - low) * meant, curve)
+    intended = _thrust(commands, signals.curve)
+    delivered = _thrust(low + (high - low) * commands, airframe.motors.curve)
     throttle = signals.throttle[flying]
-    force = airframe.mass * signals.lift[flying].mean() / len(airframe.geometry)
-    thrust_max = force / np.interp(throttle, asked, given).mean()
-    slope = np.interp(throttle, asked, np.gradient(given, asked)).mean()
+    mean_rotor_thrust = airframe.mass * signals.lift[flying].mean() / len(airframe.geometry)
+    thrust_max = mean_rotor_thrust / np.interp(throttle, intended, delivered).mean()
+    slope = np.interp(throttle, intended, np.gradient(delivered, intended)).mean()
 
     torques = signals.levers(airframe) * slope * thrust_max
-    roll, pitch, yaw = torques / [axis.value for axis in response.effectiveness.values()]
-    x, y, z = airframe.inertia
-    z *= (roll + pitch) / (x + y)
+    roll, pitch, apparent_yaw = torques / [axis.value for axis in response.effectiveness.values()]
+    given_roll, given_pitch, given_yaw = airframe.inertia
+    yaw = given_yaw * ((roll + pitch) / (given_roll + given_pitch))
     motors = {
         "thrust_max": thrust_max,
-        "torque_per_thrust": airframe.motors.torque_per_thrust * z / yaw,
+        "torque_per_thrust": airframe.motors.torque_per_thrust * yaw / apparent_yaw,
         "lag": response.lag_s.value,
         "delay": response.delay_s.value,
     }
     return airframe.changed(
-        inertia=[_rounded(moment) for moment in (roll, pitch, z)],
+        inertia=[_rounded(moment) for moment in (roll, pitch, yaw)],
         motors={name: _rounded(value) for name, value in motors.items()},
     )
 
 
 def _thrust(command: Floats, curve: float) -> Floats:
+    """As a share of the most thrust."""
     return command * (1 - curve + curve * command)
 
 
-def figures(response: Response | None, curve: ThrustCurve | None) -> list[tuple[str, str]]:
-    """Names and values as people read them."""
+def _figure_rows(response: Response | None, curve: ThrustCurve | None) -> list[list[str]]:
     rows = []
     if response:
         for axis, estimate in response.effectiveness.items():
-            rows.append((f"Effectiveness, {axis}", estimate.text(unit="rad/s^2")))
-        rows.append(("Motor lag", response.lag_s.text(1000, "ms")))
-        rows.append(("Delay", response.delay_s.text(1000, "ms")))
-        rows.append(("Fit", f"{response.fit:.0%}, over {response.seconds:g} s"))
+            rows.append([f"Effectiveness, {axis}", estimate.text(unit="rad/s^2")])
+        rows.append(["Motor lag", response.lag_s.text(1000, "ms")])
+        rows.append(["Delay", response.delay_s.text(1000, "ms")])
+        rows.append(["Fit", f"{response.fit:.0%}, over {response.seconds:g} s"])
     if curve:
-        rows.append(("Most thrust", curve.thrust_max.text(unit="N")))
-        rows.append(("Thrust curve", curve.curve.text()))
+        rows.append(["Most thrust", curve.thrust_max.text(unit="N")])
+        rows.append(["Thrust curve", curve.curve.text()])
         if curve.torque_per_thrust:
-            rows.append(("Torque per thrust", curve.torque_per_thrust.text(unit="m")))
-        rows.append(("Fit of the curve", f"{curve.fit:.0%}"))
+            rows.append(["Torque per thrust", curve.torque_per_thrust.text(unit="m")])
+        rows.append(["Fit of the curve", f"{curve.fit:.0%}"])
     return rows
 
 
 def _comment(response: Response | None, curve: ThrustCurve | None) -> str:
-    lines = [f"{name}: {text}" for name, text in figures(response, curve)]
+    lines = [f"{name}: {text}" for name, text in _figure_rows(response, curve)]
     return "\n".join(["Written by tercel identify. Intervals are at 95 %.", *lines])

@@ -9,26 +9,30 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 Floats = NDArray[np.floating]
+
 BLOCKS = 10
+"""How many parts of the data the jackknife leaves out in turn."""
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A value, and the ends of its 95 % interval."""
+
     value: float
     low: float
     high: float
 
     @property
-    def doubt(self) -> float:
+    def half_width(self) -> float:
         return max(self.high - self.value, self.value - self.low)
 
     def widened(self, share: float) -> "Estimate":
         """With an independent error whose standard deviation is this share of the value."""
-        reach = hypot(self.doubt, 1.96 * share * self.value)
-        return Estimate(self.value, self.value - reach, self.value + reach)
+        half_width = hypot(self.half_width, 1.96 * share * self.value)
+        return Estimate(self.value, self.value - half_width, self.value + half_width)
 
     def not_negative(self) -> "Estimate":
-        return Estimate(*(max(x, 0.0) for x in (self.value, self.low, self.high)))
+        return Estimate(max(self.value, 0.0), max(self.low, 0.0), max(self.high, 0.0))
 
     def text(self, factor: float = 1.0, unit: str = "") -> str:
         value, low, high = (f"{factor * x:.4g}" for x in (self.value, self.low, self.high))
@@ -38,12 +42,17 @@ class Estimate:
 def jackknife(
     values: Floats, refit: Callable[[NDArray[np.bool_]], Floats], count: int
 ) -> list[Estimate]:
-    """`values` were fitted to `count` pieces of data, and `refit` fits a selection of them.
+    """Intervals for `values`, which were fitted to `count` pieces of data, by a block jackknife.
 
-    Whole blocks are left out in turn, so the noise may be coloured or uneven.
+    `refit` fits the pieces that a mask selects. Whole blocks are left out in turn, so the noise
+    need not be white or steady.
     """
     blocks = min(BLOCKS, count)
-    block = np.arange(count) * blocks // count
-    refits = np.array([refit(block != index) for index in range(blocks)])
-    reach = stdtrit(blocks - 1, 0.975) * np.sqrt(blocks - 1) * refits.std(axis=0)
-    return [Estimate(x, x - r, x + r) for x, r in zip(values.tolist(), reach.tolist(), strict=True)]
+    block_of = np.arange(count) * blocks // count
+    refits = np.array([refit(block_of != left_out) for left_out in range(blocks)])
+    students_t = stdtrit(blocks - 1, 0.975)
+    half_widths = students_t * np.sqrt(blocks - 1) * refits.std(axis=0)
+    return [
+        Estimate(value, value - half_width, value + half_width)
+        for value, half_width in zip(values.tolist(), half_widths.tolist(), strict=True)
+    ]

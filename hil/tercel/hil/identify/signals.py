@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,22 +24,29 @@ from tercel.logs.recording import Call, Recording
 from tercel.signals import euler_degrees
 
 AXES = ("roll", "pitch", "yaw")
-_LONGEST_GAP = 5  # samples
-_LEAST_THROTTLE = 0.05
-_MOST_EXCITATION = 0.2  # of the authority
-_PX4 = {
-    *("vehicle_torque_setpoint", "vehicle_thrust_setpoint", "actuator_controls_0"),
-    *("vehicle_angular_velocity", "sensor_combined", "vehicle_land_detected"),
-    *("vehicle_attitude", "vehicle_attitude_setpoint"),
-    *("vehicle_local_position", "vehicle_local_position_setpoint"),
+_LONGEST_GAP = 5  # samples; a longer one is not interpolated
+_AIRBORNE_THROTTLE = 0.05
+_MOST_EXCITATION = 0.2  # of the authority, as the firmware limits it
+_PX4_TOPICS = {
+    "actuator_controls_0",
+    "sensor_combined",
+    "vehicle_angular_velocity",
+    "vehicle_attitude",
+    "vehicle_attitude_setpoint",
+    "vehicle_land_detected",
+    "vehicle_local_position",
+    "vehicle_local_position_setpoint",
+    "vehicle_thrust_setpoint",
+    "vehicle_torque_setpoint",
 }
-_ARDUPILOT = {"RATE", "IMU", "ATT", "ANG", "SIDD", "SIDS", "CTUN", "PARM", "EV"}
-_LANDED, _NOT_LANDED = 18, 28  # ArduPilot's events
+_ARDUPILOT_MESSAGES = {"RATE", "IMU", "ATT", "ANG", "SIDD", "SIDS", "CTUN", "PARM", "EV"}
+_ARDUPILOT_LANDED = 18
+_ARDUPILOT_NOT_LANDED = 28
 
 
 @dataclass
 class Signals:
-    """Evenly sampled. A row of NaN is missing from the log."""
+    """A flight's signals, evenly sampled. A row of NaN is one that the log lacks."""
 
     autopilot: str
     rate_hz: float
@@ -48,7 +54,7 @@ class Signals:
     commands: Floats
     """Roll, pitch and yaw torque, in the autopilot's own units."""
     gyro: Floats
-    cause: Floats
+    instrument: Floats
     """For each axis, a signal that moved the vehicle and that no disturbance moved."""
     lift: Floats
     """The specific force along the thrust axis, m/s^2."""
@@ -62,6 +68,8 @@ class Signals:
     """The part of the motors' range that the autopilot used."""
     loops: dict[str, Floats] = field(default_factory=dict)
     """Setpoint and response, as two columns, for any of the AXES and height."""
+    airframe: str | None = None
+    """The airframe's name, if the log has it."""
 
     def stretches(self, *signals: Floats) -> Iterator[slice]:
         """The runs of samples in the air in which all these are known."""
@@ -70,17 +78,16 @@ class Signals:
         return (slice(start, stop) for start, stop in edges.reshape(-1, 2))
 
 
-def read_signals(path: Path) -> tuple[Signals, str | None]:
-    """Also the name of the airframe, if the log has it."""
-    log = Log(open_log(path), FLIGHT_MESSAGES - {"tercel_truth"} | _PX4 | _ARDUPILOT)
+def read_signals(path: Path) -> Signals:
+    tercel_messages = FLIGHT_MESSAGES - {"tercel_truth"}
+    log = Log(open_log(path), tercel_messages | _PX4_TOPICS | _ARDUPILOT_MESSAGES)
     if holds_flight(log):
-        flight = recorded_flight(log)
-        return tercel_signals(flight), flight.info.get("airframe")
+        return tercel_signals(recorded_flight(log))
     try:
         if isinstance(log.source, UlogSource):
-            return _px4(log, log.source), None
+            return _px4(log, log.source)
         if log.source.format == "dataflash":
-            return _ardupilot(log), None
+            return _ardupilot(log)
     except (KeyError, ValueError) as error:
         raise InputError(
             f"{path} lacks what identification needs ({error}). Log a multirotor's flight with "
@@ -97,56 +104,71 @@ def tercel_signals(flight: Recording) -> Signals:
         raise InputError(f"The log cannot be trusted. {min(flight.flaws).text}")
     if flight.info.get("feed") == "pins":
         raise InputError("That flight was fed by the pins, so its log is not what the core saw.")
-    parameters, modes = flight.parameters, flight.outputs["mode"]
+    parameters = flight.parameters
     for name in parameters:
         if name.startswith("AF_") and len(_values(flight, name)) > 1:
             raise InputError(f"{name} changed during that log. Set the airframe, and then record.")
-    authority = Flight({k: x for k, x in parameters.items() if k.startswith("AF_")}).authority
+    airframe = {name: value for name, value in parameters.items() if name.startswith("AF_")}
+    authority = Flight(airframe).authority
     inertia = np.array([parameters[f"AF_INERTIA_{axis}"] for axis in "XYZ"])
-    most = parameters["AF_THRUST_MAX"]
-    rig = modes == ENUMS["mode"]["rig"]
-    in_air = flight.outputs["phase"] == ENUMS["phase"]["airborne"]
-    kind = flight.inputs["setpoint_kind"]
-    stepped = rig & (kind == ENUMS["setpoint_kind"]["attitude"])
-    applied, thrust = flight.output("applied"), flight.output("thrust")
+    thrust_max = parameters["AF_THRUST_MAX"]
+    thrust = flight.output("thrust")  # as a share of the weight
+    all_rotors = parameters["AF_ROTORS"] * thrust_max
 
-    goal = np.where(stepped[:, None], flight.input("setpoint_attitude"), flight.output("reference"))
-    goal, angles = _angles(goal), _angles(flight.attitude)
-    if accelerations := [x for x in _values(flight, "EXCITE_ACCEL") if x > 0]:
-        added = applied - flight.output("torque")
-        sizes = (np.minimum(x / authority, _MOST_EXCITATION) for x in accelerations)
-        shaken = np.any([np.isclose(np.abs(added), size, rtol=1e-3) for size in sizes], axis=0)
-        cause = np.where(shaken, added, 0)
-    else:  # Under position control the reference answers disturbances, and is no cause.
-        piloted = (
-            stepped | (modes == ENUMS["mode"]["stabilized"]) | (modes == ENUMS["mode"]["altitude"])
-        )
-        cause = np.where(piloted[:, None], _changes(goal), 0)
-    heights = -np.column_stack([flight.input(n)[:, 2] for n in ("setpoint_position", "position")])
-    onboard = flight.outputs["estimate_attitude"].any()  # Its sensors are in the board's frame.
-    mount = [parameters[f"BOARD_MOUNT_{axis}"] * onboard for axis in "RPY"]
-    to_body = Rotation.from_euler("xyz", mount).as_matrix().T
+    modes = flight.outputs["mode"]
+    on_rig = modes == ENUMS["mode"]["rig"]
+    in_air = flight.outputs["phase"] == ENUMS["phase"]["airborne"]
+    stepped = on_rig & (flight.inputs["setpoint_kind"] == ENUMS["setpoint_kind"]["attitude"])
+    commanded = flight.input("setpoint_attitude")
+    goal = _angles(np.where(stepped[:, None], commanded, flight.output("reference")))
+    instrument = _excitation(flight, authority)
+    if instrument is None:
+        # Under position control the attitude setpoint answers disturbances, so it will not do.
+        by_sticks = np.isin(modes, (ENUMS["mode"]["stabilized"], ENUMS["mode"]["altitude"]))
+        instrument = np.where((stepped | by_sticks)[:, None], _changes(goal), 0)
+    downs = [flight.input(name)[:, 2] for name in ("setpoint_position", "position")]
+    heights = np.where((on_rig & ~stepped)[:, None], -np.column_stack(downs), np.nan)
+
+    to_body = np.eye(3)
+    if flight.outputs["estimate_attitude"].any():  # The onboard estimator takes the board's frame.
+        mount = [parameters[f"BOARD_MOUNT_{axis}"] for axis in "RPY"]
+        to_body = Rotation.from_euler("xyz", mount).as_matrix().T
     return Signals(
-        "Tercel",
-        flight.rate_hz,
-        (rig | in_air) & (thrust > 0),
-        applied,
-        flight.input("gyro") @ to_body,
-        cause,
-        -flight.input("accelerometer") @ to_body[:, 2],
-        thrust * parameters["AF_MASS"] * GRAVITY / (parameters["AF_ROTORS"] * most),
-        parameters["AF_THRUST_CURVE"],
-        lambda _airframe: authority * inertia / most,
-        loops=_loops(goal, angles, np.where((rig & ~stepped)[:, None], heights, np.nan)),
+        autopilot="Tercel",
+        rate_hz=flight.rate_hz,
+        airborne=(on_rig | in_air) & (thrust > 0),
+        commands=flight.output("applied"),
+        gyro=flight.input("gyro") @ to_body,
+        instrument=instrument,
+        lift=-flight.input("accelerometer") @ to_body[:, 2],
+        throttle=thrust * parameters["AF_MASS"] * GRAVITY / all_rotors,
+        curve=parameters["AF_THRUST_CURVE"],
+        levers=lambda _airframe: authority * inertia / thrust_max,
+        loops=_loops(goal, _angles(flight.attitude), heights),
+        airframe=flight.info.get("airframe"),
     )
+
+
+def _excitation(flight: Recording, authority: Floats) -> Floats | None:
+    """The random torque that the firmware added, or None if EXCITE_ACCEL was never set."""
+    accelerations = [value for value in _values(flight, "EXCITE_ACCEL") if value > 0]
+    if not accelerations:
+        return None
+    added = flight.output("applied") - flight.output("torque")
+    # Saturation also makes the two differ. Only a difference of the right size is the excitation.
+    sizes = [np.minimum(value / authority, _MOST_EXCITATION) for value in accelerations]
+    excited = np.any([np.isclose(np.abs(added), size, rtol=1e-3) for size in sizes], axis=0)
+    return np.where(excited, added, 0)
 
 
 def _values(flight: Recording, name: str) -> set[float]:
     """A parameter's value as the log began, and each that it was given later."""
-    setting = (lib.TC_TERCEL_TRACE_KIND_PARAMETER, [PARAMETERS[name].index])
-    calls = map(Call._make, flight.info.get("calls", ()))
-    later = np.array([c.value for c in calls if (c.kind, c.words) == setting], np.uint32)
-    return {float(np.float32(flight.parameters.get(name, 0))), *later.view(np.float32).tolist()}
+    values = {float(np.float32(flight.parameters.get(name, 0)))}
+    for call in map(Call._make, flight.info.get("calls", ())):
+        sets_a_parameter = call.kind == lib.TC_TERCEL_TRACE_KIND_PARAMETER
+        if sets_a_parameter and call.words == [PARAMETERS[name].index]:
+            values.add(float(np.uint32(call.value).view(np.float32)))
+    return values
 
 
 class _Grid(NamedTuple):
@@ -159,22 +181,26 @@ class _Grid(NamedTuple):
     def of(cls, log: Log, name: str) -> "_Grid":
         times = _seconds(log[name])
         steps = np.diff(times)
-        if len(times) < 100 or (step := np.median(steps)) <= 0:
+        if len(times) < 100 or np.median(steps) <= 0:
             raise ValueError(f"too few of {name}")
         # Long gaps are cut short, so that a wild time stamp costs no memory.
-        counts = np.clip(np.round(steps / step), 0, 4 * _LONGEST_GAP)
+        counts = np.clip(np.round(steps / np.median(steps)), 0, 4 * _LONGEST_GAP)
         index = np.append(0, counts.cumsum())
         return cls(log, np.interp(np.arange(index[-1]), index, times))
 
     @property
     def rate_hz(self) -> float:
         steps = np.diff(self.times)
-        return float(1 / steps[np.abs(steps / np.median(steps) - 1) < 0.5].mean())
+        regular = np.abs(steps / np.median(steps) - 1) < 0.5
+        return float(1 / steps[regular].mean())
 
     def take(
         self, rows: Rows | None, *names: str, convert: Callable[[Floats], Floats] = np.asarray
     ) -> Floats:
-        """Columns, with NaN where the log has a gap or lacks the message."""
+        """Columns on the grid, with NaN where the log has a gap or lacks the message.
+
+        `convert` is applied first, so that angles can be unwrapped before they are interpolated.
+        """
         if rows is None or len(rows) < 2:
             return convert(np.full((len(self.times), len(names)), np.nan))
         times = _seconds(rows)
@@ -185,15 +211,20 @@ class _Grid(NamedTuple):
         return values
 
     def latest(self, rows: Rows, values: NDArray[Any], before: int) -> NDArray[Any]:
+        """At each time, the value of the latest of `rows`, or `before` if there is none yet."""
         return np.append(before, values)[np.searchsorted(_seconds(rows), self.times)]
 
 
 def _seconds(rows: Rows) -> Floats:
-    """When the sensors were sampled, if the message says so. Never going back."""
+    """The rows' times, which never go back: when the sensors were sampled, if the message says."""
     names = rows.dtype.names or ()
-    sampled = "timestamp_sample" in names and rows["timestamp_sample"].all()
-    clock = "timestamp_sample" if sampled else "timestamp" if "timestamp" in names else "TimeUS"
-    return np.maximum.accumulate(rows[clock] * 1e-6)
+    if "timestamp_sample" in names and rows["timestamp_sample"].all():
+        microseconds = rows["timestamp_sample"]
+    elif "timestamp" in names:
+        microseconds = rows["timestamp"]
+    else:
+        microseconds = rows["TimeUS"]
+    return np.maximum.accumulate(microseconds * 1e-6)
 
 
 def _array(name: str, count: int = 3) -> list[str]:
@@ -205,86 +236,102 @@ def _px4(log: Log, source: UlogSource) -> Signals:
         grid = _Grid.of(log, "vehicle_torque_setpoint")
         commands = grid.take(log["vehicle_torque_setpoint"], *_array("xyz"))
         throttle = -grid.take(log["vehicle_thrust_setpoint"], "xyz[2]")[:, 0]
-    else:
+    else:  # Older versions have both in one topic.
         grid = _Grid.of(log, "actuator_controls_0")
         controls = grid.take(log["actuator_controls_0"], *_array("control", 4))
-        commands, throttle = controls[:, :3], controls[:, 3]
-    airborne = throttle > _LEAST_THROTTLE
-    if (landed := log.get("vehicle_land_detected")) is not None:
+        commands = controls[:, :3]
+        throttle = controls[:, 3]
+    airborne = throttle > _AIRBORNE_THROTTLE
+    landed = log.get("vehicle_land_detected")
+    if landed is not None:
         airborne &= grid.latest(landed, landed["landed"] == 0, not landed["landed"][0])
     goal = grid.take(log["vehicle_attitude_setpoint"], *_array("q_d", 4), convert=_angles)
     angles = grid.take(log.get("vehicle_attitude"), *_array("q", 4), convert=_angles)
-    downs = [grid.take(log.get(f"vehicle_local_position{end}"), "z") for end in ("_setpoint", "")]
+    down_setpoint = grid.take(log.get("vehicle_local_position_setpoint"), "z")
+    down = grid.take(log.get("vehicle_local_position"), "z")
+    if "vehicle_angular_velocity" in log:
+        gyro = grid.take(log["vehicle_angular_velocity"], *_array("xyz"))
+    else:
+        gyro = grid.take(log["sensor_combined"], *_array("gyro_rad"))
     return Signals(
-        "PX4",
-        grid.rate_hz,
-        airborne,
-        commands,
-        grid.take(log["vehicle_angular_velocity"], *_array("xyz"))
-        if "vehicle_angular_velocity" in log
-        else grid.take(log["sensor_combined"], *_array("gyro_rad")),
-        _changes(goal),
-        -grid.take(log["sensor_combined"], "accelerometer_m_s2[2]")[:, 0],
-        throttle,
-        float(source.ulog.initial_parameters.get("THR_MDL_FAC", 0)),
-        _px4_levers,
-        loops=_loops(goal, angles, -np.hstack(downs)),
+        autopilot="PX4",
+        rate_hz=grid.rate_hz,
+        airborne=airborne,
+        commands=commands,
+        gyro=gyro,
+        instrument=_changes(goal),
+        lift=-grid.take(log["sensor_combined"], "accelerometer_m_s2[2]")[:, 0],
+        throttle=throttle,
+        curve=float(source.ulog.initial_parameters.get("THR_MDL_FAC", 0)),
+        levers=_px4_levers,
+        loops=_loops(goal, angles, -np.hstack([down_setpoint, down])),
     )
 
 
 def _ardupilot(log: Log) -> Signals:
-    grid, rates, imu = _Grid.of(log, "RATE"), log["RATE"], log["IMU"]
+    grid = _Grid.of(log, "RATE")
+    rates = log["RATE"]
+    imu = log["IMU"]
     parameters = dict(zip(log["PARM"]["Name"].tolist(), log["PARM"]["Value"].tolist(), strict=True))
     throttle = grid.take(rates, "AOut")[:, 0]
-    airborne = throttle > _LEAST_THROTTLE
+    airborne = throttle > _AIRBORNE_THROTTLE
     if "EV" in log:
-        events = log["EV"][np.isin(log["EV"]["Id"], (_LANDED, _NOT_LANDED))]
-        flying = events["Id"] == _NOT_LANDED
-        airborne &= grid.latest(events, flying, not flying[:1].any())
-    take = partial(grid.take, log["ANG" if "ANG" in log else "ATT"], convert=_from_degrees)
-    goal, angles = take("DesRoll", "DesPitch", "DesYaw"), take("Roll", "Pitch", "Yaw")
-    cause = _changes(goal)
-    if "SIDS" in log:  # SID_AXIS 1 to 12 are roll, pitch and yaw in turn, at four places.
-        place = grid.latest(log["SIDS"], log["SIDS"]["Ax"].astype(int), 0)[:, None]
-        chirped = (place >= 1) & (place <= 12) & ((place - 1) % 3 == np.arange(3))
-        cause = chirped * np.nan_to_num(grid.take(log["SIDD"], "Targ"))
+        events = log["EV"][np.isin(log["EV"]["Id"], (_ARDUPILOT_LANDED, _ARDUPILOT_NOT_LANDED))]
+        take_offs = events["Id"] == _ARDUPILOT_NOT_LANDED
+        began_in_the_air = not take_offs[:1].any()
+        airborne &= grid.latest(events, take_offs, began_in_the_air)
+    attitude = log["ANG" if "ANG" in log else "ATT"]
+    goal = grid.take(attitude, "DesRoll", "DesPitch", "DesYaw", convert=_from_degrees)
+    angles = grid.take(attitude, "Roll", "Pitch", "Yaw", convert=_from_degrees)
     first_imu = imu[imu["I"] == 0] if "I" in (imu.dtype.names or ()) else imu
     return Signals(
-        "ArduPilot",
-        grid.rate_hz,
-        airborne,
-        grid.take(rates, "ROut", "POut", "YOut"),
-        np.radians(grid.take(rates, "R", "P", "Y")),
-        cause,
-        -grid.take(first_imu, "AccZ")[:, 0],
-        throttle,
-        parameters["MOT_THST_EXPO"],
-        lambda airframe: 0.5 / np.abs(_mix(airframe)).max(axis=0),
-        (parameters["MOT_SPIN_MIN"], parameters["MOT_SPIN_MAX"]),
-        _loops(goal, angles, grid.take(log.get("CTUN"), "DAlt", "Alt")),
+        autopilot="ArduPilot",
+        rate_hz=grid.rate_hz,
+        airborne=airborne,
+        commands=grid.take(rates, "ROut", "POut", "YOut"),
+        gyro=np.radians(grid.take(rates, "R", "P", "Y")),
+        instrument=_ardupilot_chirp(log, grid) if "SIDS" in log else _changes(goal),
+        lift=-grid.take(first_imu, "AccZ")[:, 0],
+        throttle=throttle,
+        curve=parameters["MOT_THST_EXPO"],
+        levers=_ardupilot_levers,
+        span=(parameters["MOT_SPIN_MIN"], parameters["MOT_SPIN_MAX"]),
+        loops=_loops(goal, angles, grid.take(log.get("CTUN"), "DAlt", "Alt")),
     )
 
 
+def _ardupilot_chirp(log: Log, grid: _Grid) -> Floats:
+    """SystemID mode's chirp, in the column of the axis that it was added to."""
+    # SID_AXIS 1 to 12 are roll, pitch and yaw in turn, at each of four points in the loop.
+    sid_axis = grid.latest(log["SIDS"], log["SIDS"]["Ax"].astype(int), 0)[:, None]
+    chirped = (sid_axis >= 1) & (sid_axis <= 12) & ((sid_axis - 1) % 3 == np.arange(3))
+    return np.where(chirped, np.nan_to_num(grid.take(log["SIDD"], "Targ")), 0)
+
+
 def _mix(airframe: Airframe) -> Floats:
-    """Each rotor's thrust per unit of each torque. ArduPilot scales each column to reach 0.5."""
+    """Each rotor's thrust per unit of each torque."""
     return np.linalg.pinv(airframe.effectiveness)[:, 1:]
 
 
+def _ardupilot_levers(airframe: Airframe) -> Floats:
+    """ArduPilot scales each column of the mix so that its largest entry is 0.5."""
+    return 0.5 / np.abs(_mix(airframe)).max(axis=0)
+
+
 def _px4_levers(airframe: Airframe) -> Floats:
-    """How ControlAllocationPseudoInverse scales the same columns."""
+    """PX4's ControlAllocationPseudoInverse gives roll and pitch one scale, and yaw another."""
     mix = _mix(airframe)
-    tilt = np.sqrt(2 * (mix**2).sum(axis=0) / (np.abs(mix) > 1e-3).sum(axis=0))[:2].max()
+    rotors_used = (np.abs(mix) > 1e-3).sum(axis=0)
+    tilt = np.sqrt(2 * (mix**2).sum(axis=0) / rotors_used)[:2].max()
     return 1 / np.array([tilt, tilt, mix[:, 2].max()])
 
 
-def _unwrapped(angles: Floats) -> Floats:
+def _from_degrees(degrees: Floats) -> Floats:
+    """In radians, unwrapped across any rows that are missing."""
+    angles = np.radians(degrees)
     known = np.isfinite(angles).all(axis=1)
     angles[known] = np.unwrap(angles[known], axis=0)
     return angles
-
-
-def _from_degrees(degrees: Floats) -> Floats:
-    return _unwrapped(np.radians(degrees))
 
 
 def _angles(quaternions: Floats) -> Floats:

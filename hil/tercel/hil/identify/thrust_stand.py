@@ -16,6 +16,7 @@ from tercel.hil.identify.response import ExcitationError
 
 _GRAM = GRAVITY / 1000
 _MICROSECONDS = ("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s")
+_PWM_UNITS = (*_MICROSECONDS, "", *(f"signal {unit}" for unit in _MICROSECONDS), "signal")
 _COLUMNS = {
     "throttle": Column(0, 1, {"": 1, "%": 0.01, "pct": 0.01}, also=("command",)),
     "thrust": Column(
@@ -25,17 +26,12 @@ _COLUMNS = {
         needs_unit=True,
     ),
     "torque": Column(-100, 100, {"n m": 1, "nm": 1, "n mm": 1e-3, "nmm": 1e-3}),
-    "pwm": Column(
-        800,
-        2300,
-        {f"{word}{unit}".strip(): 1 for word in ("", "signal ") for unit in (*_MICROSECONDS, "")},
-        also=("esc",),
-    ),
+    "pwm": Column(800, 2300, dict.fromkeys(_PWM_UNITS, 1), also=("esc",)),
 }
-_LEAST_STEPS = 5
-_LEAST_REACH = 0.6
-_LEAST_FIT = 0.85
-_MOST_AT_REST = 0.02  # of the greatest thrust
+_MIN_LEVELS = 5
+_MIN_TOP_COMMAND = 0.6
+_MIN_FIT = 0.85
+_MAX_AT_REST = 0.02  # of the greatest thrust
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,7 @@ class ThrustCurve:
     curve: Estimate
     torque_per_thrust: Estimate | None
     fit: float
+    """The share of the measured thrust that the curve explains."""
 
 
 def fit_thrust_curve(path: Path) -> ThrustCurve:
@@ -59,15 +56,15 @@ def fit_thrust_curve(path: Path) -> ThrustCurve:
         raise InputError(f"{path} has no command. Head a column throttle (%) or pwm (us).")
     # A stand may push or pull, and a propeller turn either way.
     thrust = columns["thrust"] * np.sign(columns["thrust"].sum())
-    torque = columns.get("torque", 0 * thrust)
-    levels, level = np.unique(command.round(3), return_inverse=True)
-    if np.count_nonzero(levels) < _LEAST_STEPS or levels[-1] < _LEAST_REACH or not thrust.any():
+    torque = columns.get("torque", np.zeros_like(thrust))
+    levels, level_of = np.unique(command.round(3), return_inverse=True)
+    if np.count_nonzero(levels) < _MIN_LEVELS or levels[-1] < _MIN_TOP_COMMAND or not thrust.any():
         raise ExcitationError(
-            f"Too little excitation: {path} needs thrust at {_LEAST_STEPS} or more commands, "
-            f"up to at least {_LEAST_REACH:.0%} throttle."
+            f"Too little excitation: {path} needs thrust at {_MIN_LEVELS} or more commands, "
+            f"up to at least {_MIN_TOP_COMMAND:.0%} throttle."
         )
-    at_rest = np.median(thrust[level == 0]) if levels[0] == 0 else 0
-    if abs(at_rest) > _MOST_AT_REST * thrust.max():
+    at_rest = np.median(thrust[level_of == 0]) if levels[0] == 0 else 0
+    if abs(at_rest) > _MAX_AT_REST * thrust.max():
         raise InputError(
             f"{path} has {at_rest:.3g} N of thrust at zero command, which would bend the curve. "
             "Tare the stand, or subtract that from the column."
@@ -75,17 +72,20 @@ def fit_thrust_curve(path: Path) -> ThrustCurve:
     powers = np.column_stack([command**2, command])
 
     def solve(kept: NDArray[np.bool_]) -> Floats:
-        rows = kept[level]
+        """The most thrust, the curve and the torque per thrust, from the levels that are kept."""
+        rows = kept[level_of]
         square, linear = nnls(powers[rows], thrust[rows])[0]
-        arm = abs(torque[rows] @ thrust[rows]) / max(thrust[rows] @ thrust[rows], 1e-12)
-        return np.array([square + linear, square / max(square + linear, 1e-12), arm])
+        ratio = abs(torque[rows] @ thrust[rows]) / max(thrust[rows] @ thrust[rows], 1e-12)
+        return np.array([square + linear, square / max(square + linear, 1e-12), ratio])
 
-    most, curve, _ = values = solve(np.ones(len(levels), bool))
-    misfit = thrust - most * powers @ [curve, 1 - curve]
-    if (fit := float(1 - np.linalg.norm(misfit) / np.linalg.norm(thrust))) < _LEAST_FIT:
+    values = solve(np.ones(len(levels), bool))
+    most, bend, _ = values
+    residuals = thrust - most * powers @ [bend, 1 - bend]
+    fit = float(1 - np.linalg.norm(residuals) / np.linalg.norm(thrust))
+    if fit < _MIN_FIT:
         raise ExcitationError(
             f"{path}: a thrust curve explains only {fit:.0%} of it. Tare the stand, keep one "
             "motor to a file, and let each step settle."
         )
-    thrust_max, curve, arm = jackknife(values, solve, len(levels))
-    return ThrustCurve(thrust_max, curve, arm if torque.any() else None, fit)
+    thrust_max, curve, torque_per_thrust = jackknife(values, solve, len(levels))
+    return ThrustCurve(thrust_max, curve, torque_per_thrust if torque.any() else None, fit)

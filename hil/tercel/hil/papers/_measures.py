@@ -1,13 +1,13 @@
 """What the single-vehicle experiments have in common."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tercel.core.errors import TercelError
-from tercel.hil.scenario import Scenario
-from tercel.hil.studies.compare import Entrant, compare
+from tercel.hil.rig.result import FlightResult
+from tercel.hil.rig.study import Laws, law_variants
+from tercel.hil.scenario import load_scenario
+from tercel.hil.studies.compare import compare_vehicle
 from tercel.logs.recording import Recording
 
 PLANTS = 16
@@ -22,25 +22,25 @@ def per_axis(**families: ArrayLike) -> dict[str, float]:
     }
 
 
-def completed(flight: Recording) -> Recording:
-    if "failure" in flight.info:
-        raise TercelError(f"An experiment on {flight.info['law']} failed. {flight.info['failure']}")
+def completed(flight: FlightResult) -> FlightResult:
+    """Raises if the flight diverged, as its figures would then mean nothing."""
+    if flight.failure:
+        raise TercelError(f"An experiment on {flight.info['law']} failed. {flight.failure}")
     return flight
 
 
 def settling_time(flight: Recording, error: NDArray[np.floating], band: float) -> float:
-    """When the error, (n, 3), was last outside the band."""
+    """When the error, which has a row of three for each tick, was last outside the band."""
     outside = np.flatnonzero(np.linalg.norm(error, axis=1) > band)
     return float(outside[-1] + 1) / flight.rate_hz if outside.size else 0.0
 
 
-def mean_errors(scenario: Scenario | str, field: Mapping[str, Entrant]) -> dict[str, float]:
-    """Each entrant's error over the same plants."""
-    comparison = compare(scenario, field, plants=PLANTS, margins=False)
-    for name, standing in comparison.standings.items():
-        if standing.diverged:
-            raise TercelError(f"An experiment on {name} failed: {standing.diverged} diverged.")
-    return {
-        name: float(standing.values(comparison.error_key).mean())
-        for name, standing in comparison.standings.items()
-    }
+def mean_errors(scenario: str, laws: Laws) -> dict[str, float]:
+    """Each law's mean error over the same plants."""
+    comparison = compare_vehicle(load_scenario(scenario), law_variants(laws), plants=PLANTS)
+    errors = {}
+    for label, result in comparison.results.items():
+        if result.diverged:
+            raise TercelError(f"An experiment on {label} failed: {result.diverged} diverged.")
+        errors[label] = float(result.values(comparison.error_key).mean())
+    return errors

@@ -11,14 +11,15 @@ from tercel.hil.papers._measures import completed, mean_errors, per_axis
 from tercel.hil.rig.follow import RecordedAttitude
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.studies.compare import Entrant
 from tercel.hil.studies.trials import OSCILLATING_PCT
 from tercel.signals import euler_degrees, from_euler
 
 _LAWS = ("adaptive-smc", "t1-smc", "it2-smc")
-_STEP_DEG, _SECONDS = 10.0, 20.0
+_STEP_DEG = 10.0
+_SECONDS = 20.0
 _PRINTED_FEEDBACK = per_axis(SMC_K1=(150, 145, 160), SMC_K2=(55, 65, 60), SMC_K3=(12, 18, 22))
-# Its switching gain of 1.2e5 is far beyond any vehicle's authority, and sign() has no layer.
+# The printed switching gain, 1.2e5, is far beyond any vehicle's authority, so this is all of it.
+# The paper switches on a bare sign(), so the boundary layer is made very thin.
 _PRINTED_SWITCHING = per_axis(SMC_K0=1, SMC_PHI=0.001)
 
 
@@ -40,12 +41,13 @@ def _near_ideal() -> Scenario:
     )
 
 
-def _step_response(law: str, haste: float = 1.0) -> _Response:
+def _step_response(law: str, learning: float = 1.0) -> _Response:
+    """To a step on all three axes. `learning` is a factor on the network's learning rates."""
     angles = np.radians(np.outer([0, 1, 1], [_STEP_DEG] * 3))
     step = RecordedAttitude(np.array([0, 0.001, _SECONDS]), from_euler(angles), np.ones(3))
-    # The paper's learning rates are lost. These are high, to give the networks every chance.
-    gains = per_axis(SMC_GF=100 * haste, SMC_GB=0.03 * haste, SMC_K0=0.056, SMC_PHI=0.05)
-    # A step would generate one rule, and on one rule the two types are the same.
+    # Our copy of the paper lacks the learning rates. These are high, to favour the networks.
+    gains = per_axis(SMC_GF=100 * learning, SMC_GB=0.03 * learning, SMC_K0=0.056, SMC_PHI=0.05)
+    # The rule grid is fixed. Growing it, a step would make one rule, on which the types are equal.
     gains |= _PRINTED_FEEDBACK | {"SMC_GROW": 0} | per_axis(SMC_GP=30)
     flight = completed(simulate(_near_ideal(), law, gains=gains, setpoints=step))
     error = euler_degrees(flight.truth["attitude"]) - _STEP_DEG
@@ -58,17 +60,19 @@ def _step_response(law: str, haste: float = 1.0) -> _Response:
 
 
 def claims() -> Iterator[Claim]:
-    plain, one, two = map(_step_response, _LAWS)
-    yield smaller("Error: type-2 against no network", two.rms, plain.rms)
-    yield smaller("Error: type-2 against type-1", two.rms, one.rms)
-    hasty = _step_response("t1-smc", haste=1.25)
-    yield smaller("Error: type-2 against type-1 that learns 25 % faster", two.rms, hasty.rms)
-    yield smaller("Overshoot: type-2 against no network", two.overshoot, plain.overshoot)
-    yield smaller("Overshoot: type-2 against type-1", two.overshoot, one.overshoot)
-    yield smaller("Steady error: type-1 against no network", one.steady_error, plain.steady_error)
-    yield smaller("Rise time: no network against type-1", plain.rise_time, one.rise_time)
+    plain, type_1, type_2 = map(_step_response, _LAWS)
+    yield smaller("Error: type-2 against no network", type_2.rms, plain.rms)
+    yield smaller("Error: type-2 against type-1", type_2.rms, type_1.rms)
+    faster = _step_response("t1-smc", learning=1.25)
+    yield smaller("Error: type-2 against type-1 that learns 25 % faster", type_2.rms, faster.rms)
+    yield smaller("Overshoot: type-2 against no network", type_2.overshoot, plain.overshoot)
+    yield smaller("Overshoot: type-2 against type-1", type_2.overshoot, type_1.overshoot)
+    yield smaller(
+        "Steady error: type-1 against no network", type_1.steady_error, plain.steady_error
+    )
+    yield smaller("Rise time: no network against type-1", plain.rise_time, type_1.rise_time)
 
-    errors = mean_errors("attitude", {law: Entrant(law) for law in _LAWS})
+    errors = mean_errors("attitude", _LAWS)
     best_other = min(errors["adaptive-smc"], errors["t1-smc"])
     yield smaller("Error with motor lag: type-2 against the others", errors["it2-smc"], best_other)
 

@@ -18,6 +18,7 @@ _PUBLISHED_ERRORS = {
     "neural": ("network", 0.0471, 0.0232),
     "polynomial": ("cubic", 0.05425, 0.9851),
 }
+"""Each model's name, and its RMS errors in the speed's drift f1 and the heading's drift f2."""
 _UNITS = ("m/s^2", "rad/s")
 _SAMPLING_ERROR = 1.1
 """An RMS over one draw of the noise may exceed the published one by this much."""
@@ -29,10 +30,11 @@ _NO_LIMITS = {
     "WING_ACCEL": 60.0,
     "WING_BANK": 1.4,
 }
-_BOUND = 1.0
+_BOUND = 1.0  # m, the published bound on the consensus error
 
 
-def _formation() -> Formation:
+def _ideal_formation() -> Formation:
+    """As the paper simulates it: no wind, sensor noise, lost messages or actuator lag."""
     quiet = dict.fromkeys(
         ("position_noise", "velocity_noise", "airspeed_noise", "heading_noise"), 0
     )
@@ -47,24 +49,26 @@ def _formation() -> Formation:
 
 def _largest_error(formation: Formation, law: str, gains: dict[str, float]) -> float:
     """The largest component of the paper's consensus error, in the scored window."""
-    rig = ScoredFormation(unchecked_plan(formation, law, gains))
-    matrix, largest = coupling_matrix(formation), 0.0
-    with rig.open() as fleet:
-        for chunk in rig.fly(fleet):
-            if chunk.times[0] >= rig.window[0] or rig.failure:
+    flight = ScoredFormation(unchecked_plan(formation, law, gains))
+    matrix = coupling_matrix(formation)
+    largest = 0.0
+    with flight.open() as fleet:
+        for chunk in flight.fly(fleet):
+            if chunk.times[0] >= flight.window[0] or flight.failure:
                 largest = max(largest, float(np.abs(matrix @ chunk.errors).max()))
     return largest
 
 
 def _model_claims() -> Iterator[Claim]:
-    """The paper's f1 column fits errors against the noisy labels, and f2's against the truth."""
+    """The published errors match those against the noisy labels for f1, and the truth for f2."""
     speed, heading, labels = training_set()
     against = np.column_stack([labels[:, 0], true_model(speed, heading)[:, 1]])
     errors = {}
     for kind, (name, *published) in _PUBLISHED_ERRORS.items():
         errors[kind] = np.sqrt(np.mean((paper_model(kind)(speed, heading) - against) ** 2, axis=0))
         for index, target in enumerate(("f1 against the labels", "f2 against the truth")):
-            error, claimed = float(errors[kind][index]), published[index]
+            error = float(errors[kind][index])
+            claimed = published[index]
             holds = error <= _SAMPLING_ERROR * claimed
             yield Claim(f"RMS error of the {name}, {target}", claimed, error, holds, _UNITS[index])
     for index in range(2):
@@ -72,7 +76,8 @@ def _model_claims() -> Iterator[Claim]:
             claim = f"f{index + 1}: Gaussian process against {_PUBLISHED_ERRORS[other][0]}"
             yield smaller(claim, errors["gp"][index], errors[other][index])
 
-    process, grid = paper_model("gp"), [axis.ravel() for axis in fine_grid(SPEEDS)]
+    process = paper_model("gp")
+    grid = [axis.ravel() for axis in fine_grid(SPEEDS)]
     assert isinstance(process, WingProcess)
     misses = np.abs(process(*grid) - true_model(*grid))
     for index, channel in enumerate(process.channels):
@@ -82,7 +87,8 @@ def _model_claims() -> Iterator[Claim]:
 
 def claims() -> Iterator[Claim]:
     yield from _model_claims()
-    ideal, gains = _formation(), _PRINTED_GAINS | _NO_LIMITS
+    ideal = _ideal_formation()
+    gains = _PRINTED_GAINS | _NO_LIMITS
     errors = {
         kind: _largest_error(ideal, f"{kind}-consensus", gains)
         for kind in ("gp", "neural", "polynomial", "nominal")

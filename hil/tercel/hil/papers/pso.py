@@ -8,22 +8,24 @@ import numpy as np
 from tercel.hil.papers import Claim, at_most, smaller
 from tercel.hil.papers._measures import completed, mean_errors, settling_time
 from tercel.hil.rig.setpoints import Departure, Trajectory, sines
+from tercel.hil.rig.study import LawVariant
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.studies.compare import Entrant
 from tercel.hil.studies.swarm import LAW, place_nodes
 
 _UNPLACED = Path(__file__).with_name("pso-unplaced.toml")
+"""Nodes along the diagonal, and gains that were tuned for them."""
 _PEAK_ERRORS = np.array([0.5775, 0.09, 0.8676])  # m, as published
 _CONVERGED = 0.05 * float(np.linalg.norm(_PEAK_ERRORS))
 
 
 class _FromOffset(Trajectory):
-    """The paper's trajectory and first state are lost, so we start at its peak errors."""
+    """Starts at the published peak errors, as our copy of the paper lacks the initial state."""
 
     @property
     def departure(self) -> Departure:
-        return Departure(self.curve(np.zeros(1))[0, :3, 0] + _PEAK_ERRORS)
+        first_setpoint = self.curve(np.zeros(1))[0, :3, 0]
+        return Departure(first_setpoint + _PEAK_ERRORS)
 
 
 def _convergence_time(gains: Path | None) -> float:
@@ -36,14 +38,16 @@ def _convergence_time(gains: Path | None) -> float:
 
 
 def claims() -> Iterator[Claim]:
-    placed, unplaced = _convergence_time(None), _convergence_time(_UNPLACED)
+    placed = _convergence_time(None)  # The default nodes are the swarm's.
+    unplaced = _convergence_time(_UNPLACED)
     yield at_most("Position errors converge without the swarm", 7.24, unplaced, "s")
     yield smaller("Convergence time: with the swarm against without", placed, unplaced)
-    field = {"placed": Entrant(LAW), "unplaced": Entrant(LAW, _UNPLACED)}
+    variants = {"placed": LawVariant(LAW), "unplaced": LawVariant(LAW, _UNPLACED)}
     for stage, scenario in ("position", "gusty-circle"), ("attitude", "attitude"):
         fit = place_nodes(scenario, gains=_UNPLACED).fit_error
         yield smaller(
             f"Fit of the {stage} network: with against without", fit["after"], fit["before"]
         )
-        errors = mean_errors(scenario, field)
-        yield smaller(f"Error on {scenario}: with against without", *errors.values())
+        errors = mean_errors(scenario, variants)
+        claim = f"Error on {scenario}: with against without"
+        yield smaller(claim, errors["placed"], errors["unplaced"])

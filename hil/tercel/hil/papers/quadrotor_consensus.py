@@ -14,7 +14,10 @@ from tercel.hil.papers import Claim, smaller
 _DURATION = 100.0
 _PRINTED_GAINS = {"RBFC_KP_H": 0.2, "RBFC_KD_H": 0.01}
 _PUBLISHED_CUTS = {"ITAE": 45.0, "ITSE": 69.0}
-_PUBLISHED_ITAE, _PUBLISHED_SPREAD, _COUPLING = 0.26, 0.267 / 0.251, 2.7
+"""How much lower, in percent, each index is than with sigma modification."""
+_PUBLISHED_ITAE = 0.26
+_PUBLISHED_SPREAD = 0.267 / 0.251  # the largest of the vehicles' ITAE over the smallest
+_PUBLISHED_COUPLING = 2.7
 
 
 def _formation() -> Formation:
@@ -28,45 +31,43 @@ def _formation() -> Formation:
 
 
 def _fly(formation: Formation, law: str, **gains: float) -> dict[str, Any]:
-    """The paper's indices are on height alone."""
-    rig, indices = (
-        ScoredFormation(unchecked_plan(formation, law, gains)),
-        np.zeros((2, formation.count)),
-    )
-    with rig.open() as fleet:
-        for chunk in rig.fly(fleet):
-            height = np.abs(chunk.errors[..., 2])
-            indices += chunk.times @ np.array([height, height**2]) * np.ptp(chunk.times[:2])
-        return rig.info(fleet) | {"ITAE": indices[0], "ITSE": indices[1]}
+    """The flight's figures, with each vehicle's `ITAE` and `ITSE` in height, as the paper has."""
+    flight = ScoredFormation(unchecked_plan(formation, law, gains))
+    indices = np.zeros((2, formation.count))
+    with flight.open() as fleet:
+        for chunk in flight.fly(fleet):
+            error = np.abs(chunk.errors[..., 2])
+            period = np.ptp(chunk.times[:2])
+            indices += chunk.times @ np.array([error, error**2]) * period
+        itae, itse = indices
+        return flight.info(fleet) | {"ITAE": itae, "ITSE": itse}
 
 
 def claims() -> Iterator[Claim]:
     printed = _formation()
+    # The published errors are nearly equal, which they can be only if all hear the leader.
     readings = {
         "all hear the leader": printed.changed(hears_leader=[1] * printed.count),
         "the printed graph": printed,
     }
     flights = {}
     for reading, formation in readings.items():
-        ours, sigma, nominal = (
-            _fly(formation, f"{law}-consensus") for law in ("rbf", "sigma", "nominal")
-        )
-        flights[reading] = ours
-        yield smaller(
-            f"Height ITAE, estimation error against sigma ({reading})",
-            *(flight["ITAE"].mean() for flight in (ours, sigma)),
-        )
-        yield smaller(
-            f"Height ITAE, sigma against nominal ({reading})",
-            *(flight["ITAE"].mean() for flight in (sigma, nominal)),
-        )
+        proposed = _fly(formation, "rbf-consensus")
+        sigma = _fly(formation, "sigma-consensus")
+        nominal = _fly(formation, "nominal-consensus")
+        flights[reading] = proposed
+        claim = f"Height ITAE, estimation error against sigma ({reading})"
+        yield smaller(claim, proposed["ITAE"].mean(), sigma["ITAE"].mean())
+        claim = f"Height ITAE, sigma against nominal ({reading})"
+        yield smaller(claim, sigma["ITAE"].mean(), nominal["ITAE"].mean())
         for index, published in _PUBLISHED_CUTS.items():
-            cut = float(100 * (1 - ours[index].mean() / sigma[index].mean()))
+            cut = float(100 * (1 - proposed[index].mean() / sigma[index].mean()))
             claim = f"Cut in height {index} against sigma ({reading})"
             yield Claim(claim, published, cut, round(cut) >= published, "%")
 
     itae = flights["the printed graph"]["ITAE"]
-    spread, mean = float(itae.max() / itae.min()), float(itae.mean())
+    spread = float(itae.max() / itae.min())
+    mean = float(itae.mean())
     claim = "Largest ITAE over the smallest, among the vehicles (the printed graph)"
     yield Claim(claim, _PUBLISHED_SPREAD, spread, spread < 1.1 * _PUBLISHED_SPREAD, "times")
     yield Claim("Height ITAE itself", _PUBLISHED_ITAE, mean, mean < 2 * _PUBLISHED_ITAE, "m s^2")
@@ -77,9 +78,9 @@ def claims() -> Iterator[Claim]:
     claim = "The printed horizontal gains hold the formation: RMS error"
     yield Claim(claim, "converges", error, error < 1, "m")
     needed = least_coupling(printed)
-    yield Claim("The coupling gain that the proof needs", _COUPLING, needed, needed <= _COUPLING)
+    holds = needed <= _PUBLISHED_COUPLING
+    yield Claim("The coupling gain that the proof needs", _PUBLISHED_COUPLING, needed, holds)
     matrix = coupling_matrix(printed)
     symmetric = bool((matrix == matrix.T).all())
-    yield Claim(
-        "The graph, as the proof needs", "undirected", "un" * symmetric + "directed", symmetric
-    )
+    kind = "undirected" if symmetric else "directed"
+    yield Claim("The graph, as the proof needs", "undirected", kind, symmetric)

@@ -10,15 +10,17 @@ from tercel.hil.papers import Claim, at_most
 from tercel.hil.papers._measures import PLANTS, completed, per_axis, settling_time
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
-from tercel.hil.studies.delay_margin import delay_margin_ms
+from tercel.hil.studies.margin_search import delay_margin_ms
 from tercel.hil.studies.objective import Limits
 from tercel.hil.studies.trials import cases
 from tercel.signals import error_degrees
 
 LAW = "backstepping"
 _FLIGHTS = 20
-_KICK_AT, _RECOVERED_DEG = 5.0, 2.0
-_DISTURBANCE, _HOLDS_DEG = 0.3, 2.0
+_KICK_AT = 5.0  # s
+_RECOVERED_DEG = 2.0
+_DISTURBANCE = 0.3
+_STABLE_DEG = 2.0  # The RMS error under which the printed vehicle counts as stable.
 
 
 def _loaded_hover(wind: tuple[float, float]) -> Scenario:
@@ -30,21 +32,23 @@ def _loaded_hover(wind: tuple[float, float]) -> Scenario:
 
 
 def _hover_errors(wind: tuple[float, float]) -> tuple[float, float]:
-    """RMS error across and down, in the median flight.
+    """The horizontal and the vertical RMS error, in the median flight.
 
-    In the strongest winds the vehicle runs out of tilt, which is no fault of the law.
+    A mean would be ruled by the strongest winds. In those the vehicle runs out of tilt, which is
+    no fault of the law.
     """
     squares = []
     for seed in range(_FLIGHTS):
         flight = completed(simulate(_loaded_hover(wind), LAW, seed=seed))
         error = flight.truth["position"] - flight.truth["position_setpoint"]
-        squares.append(np.mean(error[flight.time >= flight.info["window_s"][0]] ** 2, axis=0))
+        scored = flight.time >= flight.info["window_s"][0]
+        squares.append(np.mean(error[scored] ** 2, axis=0))
     north, east, down = np.transpose(squares)
     return float(np.median(north + east) ** 0.5), float(np.median(down) ** 0.5)
 
 
 def _recovery_time(seed: int) -> float:
-    """Until the error is again as it is in the same flight without the knock."""
+    """Seconds from a kick until the attitude error is that of the same flight without it."""
     kick = {"at": _KICK_AT, "lasts": 0.1, "torque": [1.2, 0, 0]}
     errors = []
     for kicks in [kick], []:
@@ -74,16 +78,16 @@ def _printed_simulation(unit: str) -> Claim:
     claim = f"Attitude error of the printed vehicle and gains, under 0.3 {unit}"
     if "failure" in info:
         return Claim(claim, "stable", "diverged", False)
-    return Claim(
-        claim, "stable", info["attitude_rms_deg"], info["attitude_rms_deg"] < _HOLDS_DEG, "deg"
-    )
+    error = info["attitude_rms_deg"]
+    return Claim(claim, "stable", error, error < _STABLE_DEG, "deg")
 
 
 def claims() -> Iterator[Claim]:
-    across, down = _hover_errors((2, 15))
-    yield at_most("Horizontal RMS error in hover, in 2 to 15 m/s of wind", 0.021, across, "m")
-    yield at_most("Vertical RMS error in hover, in 2 to 15 m/s of wind", 0.082, down, "m")
-    yield at_most("Horizontal RMS error in hover, in 2 m/s", 0.021, _hover_errors((2, 2))[0], "m")
+    horizontal, vertical = _hover_errors(wind=(2, 15))
+    yield at_most("Horizontal RMS error in hover, in 2 to 15 m/s of wind", 0.021, horizontal, "m")
+    yield at_most("Vertical RMS error in hover, in 2 to 15 m/s of wind", 0.082, vertical, "m")
+    horizontal, _ = _hover_errors(wind=(2, 2))
+    yield at_most("Horizontal RMS error in hover, in 2 m/s", 0.021, horizontal, "m")
     times = [_recovery_time(seed) for seed in range(_FLIGHTS)]
     yield at_most("Recovery from a knock, median flight", 2.0, float(np.median(times)), "s")
     yield at_most("Recovery from a knock, worst flight", 2.0, max(times), "s")

@@ -19,14 +19,19 @@ from tercel.hil.simulation import simulate
 from tercel.logs.recording import Recording
 from tercel.reference.law import Vector
 
-_KICK_RATE = 7.5
-"""rad/s that full torque gives in the time of the overload: 0.1 s on the eight-rotor."""
 DURATIONS = Number(2, 300, "s")
-_MOST_AUTHORITY = 150.0
+
+_MAX_KICK_SECONDS = 0.1
+_MAX_KICK_RATE = 7.5
+"""The body rate, in rad/s, that full torque may build up in a kick, which is cut short there."""
+_MAX_DISTURBED_AUTHORITY = 150.0
+"""In rad/s^2. A vehicle with more authority meets the angular accelerations of one with this."""
 
 
 @dataclass(frozen=True)
 class Check:
+    """A measured difference between a law's C and its reference, and the most that is allowed."""
+
     name: str
     value: float
     limit: float
@@ -39,23 +44,31 @@ class Check:
 
     @property
     def tick(self) -> float:
-        """Infinite for a check of the whole flight."""
+        """The tick in `where`. It is infinite for a check of the whole flight."""
         found = re.search(r"tick (\d+)", self.where)
         return int(found[1]) if found else np.inf
 
 
 def largest_gap(name: str, gaps: Vector, limit: float, axes: tuple[str, ...]) -> Check:
-    """`gaps` has a row per tick and a column per axis. Names the first that is over the limit."""
+    """`gaps` has a row for each tick and a column for each axis."""
     gaps = np.abs(gaps)
-    over = ~(gaps <= limit)
-    tick, axis = np.unravel_index(np.argmax(over if over.any() else gaps), gaps.shape)
+    tick, axis = index_to_report(gaps, limit)
     return Check(name, float(gaps.max()), limit, f"{axes[axis]}, tick {tick}")
+
+
+def index_to_report(values: Vector, limit: float) -> tuple[np.intp, ...]:
+    """That of the first value over the limit, as later ones follow from it; or else the largest."""
+    over = ~(values <= limit)  # NaN counts as over.
+    return np.unravel_index(np.argmax(over if over.any() else values), values.shape)
 
 
 @dataclass(frozen=True)
 class Case:
+    """One stage of a law, with the flight on which every layer checks it."""
+
     law: Law
     core: Any
+    """The loaded C library."""
     scenario: Scenario
     seed: int
     recording: Recording
@@ -65,42 +78,45 @@ class Case:
     def fly(
         cls,
         law: Law,
-        chosen_by: str,
+        law_name: str,
         core: Any,
         airframe: str | Path | None,
         gains: Gains,
         seed: int,
         duration: float,
     ) -> Self:
+        """`law_name` is the name or file that selects the whole law, of which `law` is a stage."""
         with error_context("The duration"):
             duration = DURATIONS.parse(duration)
         scenario = _SCENARIOS[law.stage](airframe, duration)
-        controller = SplitFlight(configure(scenario, chosen_by, gains), core)
-        recording = simulate(scenario, chosen_by, gains=gains, seed=seed, controller=controller)
-        if "failure" in recording.info:
-            raise TercelError(f"{law.name} cannot be checked. {recording.info['failure']}")
+        controller = SplitFlight(configure(scenario, law_name, gains), core)
+        recording = simulate(scenario, law_name, gains=gains, seed=seed, controller=controller)
+        if recording.failure:
+            raise TercelError(f"{law.name} cannot be checked. {recording.failure}")
         return cls(law, core, scenario, seed, recording)
 
     @property
-    def is_users(self) -> bool:
+    def is_user_law(self) -> bool:
         return is_law_file(self.law.name)
 
     def probe(self) -> Probe:
         """A fresh C core beside a fresh reference."""
         flight = SplitFlight(self.recording.configuration, self.core)
-        return (AttitudeProbe if self.law.stage == "attitude" else PositionProbe)(self.law, flight)
+        if self.law.stage == "attitude":
+            return AttitudeProbe(self.law, flight)
+        return PositionProbe(self.law, flight)
 
 
 def overloaded_steps(airframe: str | Path | None, duration: float) -> Scenario:
-    """The attitude scenario, with an overload so that every limit is met."""
+    """The attitude scenario, with a kick that overloads the rotors, to reach every limit."""
     scenario = load_scenario("attitude", airframe)
     authority = scenario.airframe.torque_limits / scenario.airframe.inertia
-    lasts = min(0.1, _KICK_RATE / float(authority.max()))
+    lasts = min(_MAX_KICK_SECONDS, _MAX_KICK_RATE / float(authority.max()))
     kick = {"at": 0.6 * duration, "lasts": lasts, "torque": [1.2, -0.6, 0.6]}
-    # Torques are shares of the authority, which on a tiny vehicle the papers' laws cannot reject.
-    calm = min(1.0, _MOST_AUTHORITY / float(authority.max()))
+    # Disturbances are shares of the authority. On a tiny vehicle that is too much for some laws.
+    scale = min(1.0, _MAX_DISTURBED_AUTHORITY / float(authority.max()))
     torques = {
-        name: calm * getattr(scenario.torques, name)
+        name: scale * getattr(scenario.torques, name)
         for name in ("steps", "sine", "turbulence", "imbalance")
     }
     return scenario.changed(duration=duration, faults={"kicks": [kick]}, torques=torques)

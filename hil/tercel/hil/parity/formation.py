@@ -1,6 +1,7 @@
 """Checks the formation laws' fixed-point C against their float64 references."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,13 +20,16 @@ from tercel.reference.formation.relayed import RotorLaw
 from tercel.reference.formation.view import Heard, Vector, View
 from tercel.reference.formation.wing import WingConsensus, WingLaw
 
-LAWS = list(ROTOR_LAWS | WING_LAWS)
+FORMATION_LAWS = list(ROTOR_LAWS | WING_LAWS)
 
 _MEMBER = 1
 """The vehicle that is checked. It has two neighbours, and in the ring the leader too."""
-_DURATION, _EMULATED_DURATION = 12.0, 3.0
+_DURATION = 12.0
+_EMULATED_DURATION = 3.0
+_COMMAND_LIMIT = 5e-3  # m/s^2 or rad
+_ITAE_LIMIT = 5e-3  # as a share
 _FORMS: dict[str, Form] = {"rbf": "rank-one", "sigma": "sigma", "nominal": "nominal"}
-_LED = (ENUMS["contact"]["fresh"], ENUMS["contact"]["coasting"])
+_HAS_LEADER = (ENUMS["contact"]["fresh"], ENUMS["contact"]["coasting"])
 
 
 class _Reference(Protocol):
@@ -33,6 +37,8 @@ class _Reference(Protocol):
 
 
 def _view(member: np.void, neighbours: int, relayed: bool, timeout: float) -> View:
+    """What the member's C knows, in SI units, so that the reference starts from the same."""
+
     def values(record: str, row: np.void) -> dict[str, Any]:
         fields = RECORDS[record].values(row)
         return {name: np.array(x) if len(x) > 1 else x[0] for name, x in fields.items()}
@@ -40,14 +46,16 @@ def _view(member: np.void, neighbours: int, relayed: bool, timeout: float) -> Vi
     def heard(other: dict[str, Any]) -> Heard:
         return Heard(*(other[n] for n in ("age", "position", "velocity", "state", "state_rate")))
 
-    own, leader = values("member_input", member["input"]), values("leader_news", member["leader"])
+    own = values("member_input", member["input"])
+    leader = values("leader_news", member["leader"])
     others = [values("companion", row) for row in member["companions"]]
+    usable = "agrees" if relayed else "heard"
     return View(
         **{name: own[name] for name in ("position", "velocity", "airspeed", "heading")},
         slot=RECORDS["slot"].fields["offset"].decode(member["slot"]),
         leader=np.array([leader[name] for name in ("position", "velocity", "acceleration")]),
         leader_age=leader["age"],
-        neighbours=[heard(o) for o in others[:neighbours] if o["agrees" if relayed else "heard"]],
+        neighbours=[heard(o) for o in others[:neighbours] if o[usable]],
         nearby=[heard(o) if o["airborne"] and o["age"] <= timeout else None for o in others],
     )
 
@@ -55,8 +63,8 @@ def _view(member: np.void, neighbours: int, relayed: bool, timeout: float) -> Vi
 class Shadow(HostComputers):
     """Runs a reference beside one member's C. If it `flies`, its command replaces the C's.
 
-    `formation` runs its observer before it has a leader, so its reference starts only if the
-    member is first `engaged` once it has one. That is done here.
+    In C, the `formation` law runs its observer whenever the member is `engaged`, even with no
+    leader. The reference cannot start without one, so the member is engaged only once it has.
     """
 
     def __init__(
@@ -64,48 +72,54 @@ class Shadow(HostComputers):
     ) -> None:
         self._wing = planned.formation.plant == "wing"
         super().__init__(members, planned.table if self._wing else None, core)
-        self._plan, self._flies, self._form = planned, flies, form
-        self._member, self._p = members[_MEMBER - 1], planned.parameters(_MEMBER)
+        self._plan = planned
+        self._flies = flies
+        self._form = form
+        self._member = members[_MEMBER - 1]
+        self._parameters = planned.parameters(_MEMBER)
         self._reference: _Reference | None = None
-        self._led = False
+        self._has_leader = False
         self.gaps: list[Vector] = []
 
     def step(self, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> None:
-        member, engaged = self._member, self._led
+        member = self._member
+        engaged = self._has_leader
         member["input"]["engaged"] = engaged
         super().step(arrivals, outbox)
-        self._led = member["output"]["contact"] in _LED
-        if not (engaged and self._led):
+        self._has_leader = member["output"]["contact"] in _HAS_LEADER
+        if not (engaged and self._has_leader):
             return
         neighbours = sum(self._plan.formation.graph[_MEMBER - 1])
-        view = _view(member, neighbours, self._plan.law == "formation", self._p["FORM_TIMEOUT"])
+        relayed = self._plan.law == "formation"
+        view = _view(member, neighbours, relayed, self._parameters["FORM_TIMEOUT"])
         self._reference = self._reference or self._start(view)
         command = self._reference.step(view)
         names = ("speed_rate", "bank") if self._wing else ("acceleration",)
         flown = MEMBER_OUTPUT.values(member["output"])
         self.gaps.append(np.concatenate([flown[name] for name in names]) - command)
         if self._flies:
-            for name, part in zip(names, command if self._wing else [command], strict=True):
+            parts = command if self._wing else [command]
+            for name, part in zip(names, parts, strict=True):
                 member["output"][name] = MEMBER_OUTPUT.fields[name].encode(part)
 
     def _start(self, first: View) -> _Reference:
-        p, period, law = self._p, 1 / STEP_RATE, self._plan.law
+        parameters = self._parameters
+        period = 1 / STEP_RATE
+        law = self._plan.law
+        if self._wing and law == "formation":
+            return WingLaw(parameters, period, self._plan.table, first)
         if self._wing:
-            table = self._plan.table
-            return (
-                WingLaw(p, period, table, first) if law == "formation" else WingConsensus(p, table)
-            )
+            return WingConsensus(parameters, self._plan.table)
         if law == "formation":
-            return RotorLaw(p, period, first)
-        return RbfConsensus(p, period, self._form or _FORMS[ROTOR_LAWS[law]])
+            return RotorLaw(parameters, period, first)
+        return RbfConsensus(parameters, period, self._form or _FORMS[ROTOR_LAWS[law]])
 
 
 def _fly(planned: Plan, seed: int, duration: float, core: Any, build: Build) -> dict[str, Any]:
-    rig = ScoredFormation(planned, seed, duration)
-    fleet = PaperFleet(planned, rig.seed, rig.starts, rig.start_velocity, build, core)
-    for _ in rig.fly(fleet):
-        pass
-    return rig.info(fleet)
+    flight = ScoredFormation(planned, seed, duration)
+    fleet = PaperFleet(planned, flight.seed, flight.starts, flight.start_velocity, build, core)
+    flight.finish(flight.fly(fleet))
+    return flight.info(fleet)
 
 
 def shadowed(
@@ -123,7 +137,11 @@ def shadowed(
 
 
 def _plans(law: str) -> Iterator[tuple[str, Plan]]:
-    """With a swap, which meets the limits and the avoidance, and an outage beyond the horizon."""
+    """A flight for each kind of vehicle that the law suits.
+
+    A swap of slots exercises the limits and the avoidance, and the radio's outage lasts longer than
+    a member will extrapolate.
+    """
     events = {
         "swaps": [{"at": 1.0, "vehicles": [1, 3]}],
         "radio": {"jitter": 0.02, "outages": [{"at": 8.0, "lasts": 2.2}]},
@@ -141,17 +159,17 @@ def formation_parity(law: str, core: Any, seed: int) -> dict[str, list[Check]]:
         gaps, itae = shadowed(planned, seed, _DURATION, core, flies=False)
         step, part = np.unravel_index(gaps.argmax(), gaps.shape)
         where = f"command {part + 1}, step {step}"
-        layers[f"{vehicle}, replay"] = [Check("Command gap", float(gaps.max()), 5e-3, where)]
+        command_gap = Check("Command gap", float(gaps.max()), _COMMAND_LIMIT, where)
+        layers[f"{vehicle}, replay"] = [command_gap]
 
         forms: dict[str, Form | None] = {"ITAE gap, share": None}
         if law == "rbf-consensus":
             forms["ITAE gap to the full P and Q form, share"] = "full"
-        layers[f"{vehicle}, closed loop"] = [
-            Check(
-                name, abs(shadowed(planned, seed, _DURATION, core, True, form)[1] / itae - 1), 5e-3
-            )
-            for name, form in forms.items()
-        ]
+        checks = []
+        for name, form in forms.items():
+            _, reference_itae = shadowed(planned, seed, _DURATION, core, flies=True, form=form)
+            checks.append(Check(name, abs(reference_itae / itae - 1), _ITAE_LIMIT))
+        layers[f"{vehicle}, closed loop"] = checks
         layers[f"{vehicle}, same bits"] = list(_same_bits(planned, seed, core))
     return layers
 
@@ -160,11 +178,7 @@ def _same_bits(planned: Plan, seed: int, core: Any) -> Iterator[Check]:
     def digest(build: Build) -> str:
         return str(_fly(planned, seed, _EMULATED_DURATION, core, build)["output_digest"])
 
-    def on(cpu: str) -> Build:
-        return lambda members, table: EmulatedComputers(members, table, cpu)
-
-    host = digest(lambda members, table: HostComputers(members, table, core))
+    host = digest(partial(HostComputers, core=core))
     for cpu in "m3", "m4":
-        yield Check(
-            f"Digests that differ on Cortex-{cpu.upper()}", float(digest(on(cpu)) != host), 0
-        )
+        differs = digest(partial(EmulatedComputers, cpu=cpu)) != host
+        yield Check(f"Digests that differ on Cortex-{cpu.upper()}", float(differs), 0)

@@ -23,16 +23,23 @@ class Step(NamedTuple):
 
     tick: int
     given: np.void
+    """The law's input record."""
     before: NDArray[np.void]
+    """Each axis's state."""
     after: NDArray[np.void]
     output: Vector
 
 
 class Probe(Protocol):
+    """One stage's law in C, with its reference beside it."""
+
     axes: tuple[str, ...]
     output: str
+    """What the law puts out, as a check names it."""
     score: str
+    """The figure by which this stage's flights are compared."""
     state: Record
+    """The layout of one axis's state."""
 
     @property
     def reference(self) -> AttitudeStage | PositionStage: ...
@@ -51,7 +58,8 @@ class AttitudeProbe:
 
     def __init__(self, law: Law, flight: SplitFlight) -> None:
         own = flight.own
-        self._flight, self.state = flight, own.state if own else RECORDS[f"{law.symbol}_state"]
+        self._flight = flight
+        self.state = own.state if own else RECORDS[f"{law.symbol}_state"]
         self.reference = AttitudeStage(
             own.reference() if own else law.name, flight.parameters, flight.authority
         )
@@ -59,15 +67,16 @@ class AttitudeProbe:
     def steps(self, inputs: NDArray[np.void]) -> Iterator[Step]:
         flight = self._flight
         for tick, record in enumerate(inputs):
-            given, before = flight.guide(record), self._states()
+            given = flight.guide(record)
+            before = self._states()
             torque = flight.control()
             flight.actuate(torque)
             yield Step(tick, given, before, self._states(), _TORQUE.decode(torque))
 
     def _states(self) -> NDArray[np.void]:
         states = self._flight.pointer.attitude.state.of
-        if self._flight.own:  # Each axis begins a room of its own.
-            return np.concatenate([snapshot(room, self.state) for room in states.own])
+        if self._flight.own:  # A user's law has a fixed-size buffer for each axis's state.
+            return np.concatenate([snapshot(buffer, self.state) for buffer in states.own])
         return snapshot(states, self.state, 3)
 
     def tick(self, record: np.void, /) -> np.void:
@@ -76,14 +85,18 @@ class AttitudeProbe:
 
 
 class PositionProbe:
-    """For a loop fast enough that the stage combines its axes in a tick of their own."""
+    """The position stage spreads its work over several ticks, and combines its axes in the last.
+
+    The probe steps in just before that tick, so the loop must be fast enough to have one.
+    """
 
     axes: tuple[str, ...] = ("north", "east", "down")
     output = "acceleration, of gravity"
     score = "position_rms_m"
 
     def __init__(self, law: Law, flight: SplitFlight) -> None:
-        self._flight, self.state = flight, RECORDS[f"{law.symbol}_state"]
+        self._flight = flight
+        self.state = RECORDS[f"{law.symbol}_state"]
         self._stage = flight.pointer.position
         self.reference = PositionStage(law.name, flight.parameters)
 

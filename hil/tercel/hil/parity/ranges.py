@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -20,19 +20,22 @@ from tercel.hil.own import is_law_file
 from tercel.hil.own.watchdog import run_with_watchdog
 from tercel.hil.parity.case import DURATIONS, overloaded_steps
 from tercel.hil.parity.probes import AttitudeProbe
+from tercel.hil.rig.run import Progress
 from tercel.hil.simulation import simulate
 from tercel.reference.law import AxisLaw
 
 HEADROOM_BITS = 2
 COARSE_BITS = 16
-"""A typical step of fewer last bits than this is spoilt by rounding."""
+"""A typical step of fewer least significant bits than this is spoilt by rounding."""
 _FINEST_Q = 62
 _FLIGHTS = Number(1, 100, whole=True)
-_OF_EVERY_LAW = {"period", "axis", "authority"}
+_INHERITED = {"period", "axis", "authority"}  # Every law has these, and they are not signals.
 
 
 @dataclass
 class Signal:
+    """One variable of a law, and the values that it took."""
+
     name: str
     kind: str
     """state, or local for a variable of `step`."""
@@ -40,15 +43,21 @@ class Signal:
     declared_q: int | None
     least: float = math.inf
     most: float = -math.inf
-    _moves: int = 0
-    _log_moves: float = 0.0
+    _changes: int = field(default=0, repr=False)
+    _log_change_sum: float = field(default=0.0, repr=False)
 
     def add(self, values: list[float], previous: list[float] | None) -> None:
-        self.least, self.most = min(self.least, *values), max(self.most, *values)
+        self.least = min(self.least, *values)
+        self.most = max(self.most, *values)
         for value, before in zip(values, previous or (), strict=False):
             if value != before:
-                self._moves += 1
-                self._log_moves += math.log(abs(value - before))
+                self._changes += 1
+                self._log_change_sum += math.log(abs(value - before))
+
+    @property
+    def label(self) -> str:
+        """As the law's code writes it."""
+        return f"self.{self.name}" if self.kind == "state" else self.name
 
     @property
     def peak(self) -> float:
@@ -57,7 +66,7 @@ class Signal:
     @property
     def typical_step(self) -> float | None:
         """The geometric mean of its changes from one tick to the next."""
-        return math.exp(self._log_moves / self._moves) if self._moves else None
+        return math.exp(self._log_change_sum / self._changes) if self._changes else None
 
     @property
     def q(self) -> int | None:
@@ -76,7 +85,9 @@ class Signal:
         if self.peak >= 2.0 ** (31 - q):
             return f"overflows Q{q}"
         if self.typical_step and self.typical_step * 2.0**q < COARSE_BITS:
-            return f"Q{q} is too coarse" + ("" if q < self.q else ": rescale it, or use two words")
+            if q < self.q:
+                return f"Q{q} is too coarse"
+            return f"Q{q} is too coarse: rescale it, or use two words"
         return "little headroom" if q > self.q else ""
 
     def as_dict(self) -> dict[str, Any]:
@@ -92,9 +103,26 @@ def ranges(
     flights: int = 3,
     duration: float = 10.0,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress | None = None,
 ) -> list[Signal]:
-    """Flies steps and an overload that saturates the rotors, each time on another plant."""
+    """Measures every variable of a law in Python, through steps and a kick that saturates it.
+
+    Args:
+        law: The path of your law's .py file.
+        airframe: A built-in name or a path.
+        gains: Parameters by name, or the path of a gain file. Others keep their defaults.
+        flights: How many plants to fly, 1 to 100.
+        duration: Seconds of each flight, 2 to 300.
+        seed: The first plant's seed. The others follow it.
+        progress: Is called after each flight with the share that has been flown, from 0 to 1.
+
+    Returns:
+        The states and then the local variables of `step`, each with its range and a Q format.
+
+    Raises:
+        InputError: A file or value cannot be used.
+        TercelError: The law raised an error, diverged, or made a value that is not finite.
+    """
     if not is_law_file(law):
         raise InputError(f"{law} is not a file of yours. Give the .py file of a law.")
     with error_context("The number of flights"):
@@ -107,23 +135,26 @@ def ranges(
         flight = SplitFlight(configuration)
         assert flight.own
         probe = AttitudeProbe(flight.own.law, flight)
-        watcher = _Watcher(signals, probe.state)
+        tracer = _Tracer(signals, probe.state)
         fly = partial(simulate, scenario, seed=seed + index, controller=probe, record=False)
-        if failure := run_with_watchdog(partial(watcher.during, fly)).info.get("failure"):
+        failure = run_with_watchdog(partial(tracer.during, fly)).failure
+        if failure:
             raise TercelError(f"With seed {seed + index}: {failure}")
-        progress((index + 1) / flights)
+        if progress:
+            progress((index + 1) / flights)
     return sorted(signals.values(), key=lambda signal: signal.kind != "state")
 
 
-class _Watcher:
+class _Tracer:
     """Looks at the law's attributes and variables each time that its `step` returns."""
 
     def __init__(self, signals: dict[tuple[str, str], Signal], state: Record) -> None:
-        self._signals, self._state = signals, state
+        self._signals = signals
+        self._state = state
         self._previous: dict[tuple[int, str, str], list[float]] = {}
 
     def during(self, work: Callable[[], Any]) -> Any:
-        sys.settrace(self._on_call)  # It ends with the thread that `run_with_watchdog` made.
+        sys.settrace(self._on_call)  # Tracing ends with this thread, which is made for it.
         return work()
 
     def _on_call(self, frame: FrameType, _event: str, _value: object) -> Any:
@@ -143,10 +174,13 @@ class _Watcher:
 
     def _add(self, law: AxisLaw, kind: str, name: str, values: list[float]) -> None:
         if (kind, name) not in self._signals:
-            field = self._state.fields.get(name) if kind == "state" else None
-            unit, q = (field.unit, field.q) if field else ("", None)
-            self._signals[kind, name] = Signal(name, kind, unit, q)
-        signal, place = self._signals[kind, name], (law.axis, kind, name)
+            declared = self._state.fields.get(name) if kind == "state" else None
+            if declared:
+                self._signals[kind, name] = Signal(name, kind, declared.unit, declared.q)
+            else:
+                self._signals[kind, name] = Signal(name, kind, unit="", declared_q=None)
+        signal = self._signals[kind, name]
+        place = (law.axis, kind, name)
         values = [value / law.scale(signal.unit) for value in values]
         if not all(map(math.isfinite, values)):
             raise ArithmeticError(f"{name} is not finite, which no Q format can hold")
@@ -156,7 +190,7 @@ class _Watcher:
 
 def _numbers(variables: dict[str, Any]) -> Iterator[tuple[str, list[float]]]:
     for name, value in variables.items():
-        if name in _OF_EVERY_LAW or isinstance(value, bool):
+        if name in _INHERITED or isinstance(value, bool):
             continue
         if isinstance(value, float | int):
             yield name, [float(value)]

@@ -8,8 +8,15 @@ import os
 import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +24,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from threading import Thread
+from typing import TypeVar
 
 import tercel.hil
 from tercel.core.configuration import Configuration
@@ -25,41 +33,70 @@ from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
 from tercel.files.numbers import Number
 from tercel.hil.plant.loop import compiled_loop
-from tercel.hil.studies.trials import R, T, usable_cores
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _CONNECT_SECONDS = 10
-_QUEUED = 4  # tasks for each thread, so that none waits for its next
+_QUEUED_PER_WORKER = 4  # so that no worker waits for its next task
 
 
 @cache
 def build_key() -> str:
-    """Stands for the firmware and the simulator, which every stored or remote result depends on."""
-    folder = Path(tercel.hil.__file__).parent
-    key = sha256((BUILT / "core.native").read_bytes() + version("tercel").encode())
-    for source in (*sorted(folder.glob("plant/*.py")), folder / "rig" / "setpoints.py"):
-        key.update(source.read_bytes())
+    """A hash of the firmware and the simulator, on which every stored or remote result depends."""
+    key = sha256((BUILT / "core.native").read_bytes())
+    key.update(version("tercel").encode())
+    key.update(_source_digest(Path(tercel.hil.__file__).parent))
     return key.hexdigest()
 
 
+def _source_digest(package: Path) -> bytes:
+    """Of the contents of every module in a package, wherever in it they are.
+
+    The fingerprint of the compiled plant would not do: ordinary Python draws each plant, its
+    setpoints and its noise.
+    """
+    digests = sorted(sha256(source.read_bytes()).digest() for source in package.rglob("*.py"))
+    return sha256(b"".join(digests)).digest()
+
+
 def study_key(configuration: Configuration, *settings: object) -> str:
-    """Stored results with another key are of another study."""
-    own = configuration.own
-    study = (build_key(), own and own.digest, configuration.parameters, settings)
+    """A hash of all that a study's flights depend on. It may resume only from results with this."""
+    own_digest = configuration.own.digest if configuration.own else None
+    study = (build_key(), own_digest, configuration.parameters, settings)
     return sha256(repr(study).encode()).hexdigest()
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, on threads. They use every core, as the plant releases the interpreter's lock."""
+    compiled_loop()  # Compile it once, before the threads all ask for it.
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
 class Workers:
+    """A pool of processes, here or on a cluster."""
+
     executor: Executor
     count: int
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """In order. Only a few items are taken ahead, so there may be any number."""
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+        """Yields results in order. Few items are queued at once, so there may be millions."""
         pending: deque[Future[R]] = deque()
         try:
             for item in items:
                 pending.append(self.executor.submit(_on_same_build, build_key(), function, item))
-                if len(pending) >= _QUEUED * self.count:
+                if len(pending) >= _QUEUED_PER_WORKER * self.count:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
@@ -75,9 +112,10 @@ def _on_same_build(key: str, function: Callable[[T], R], item: T) -> R:
 
 
 def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
-    """A cluster's if it is named, or else so many processes, or one for each core."""
-    with error_context("The number of jobs"):
-        jobs = None if jobs is None else Number(1, 1024, whole=True).parse(jobs)
+    """The workers of the cluster at `scheduler`, or else `jobs` processes on this machine."""
+    if jobs is not None:
+        with error_context("The number of jobs"):
+            jobs = Number(1, 1024, whole=True).parse(jobs)
     if jobs and scheduler:
         raise InputError("A cluster has its own number of workers. Leave out --jobs.")
     return cluster(scheduler) if scheduler else processes(jobs)
@@ -85,8 +123,11 @@ def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextMana
 
 @contextmanager
 def processes(count: int | None = None) -> Iterator[Workers]:
-    """Unlike threads, they scale to many cores: setting a flight up takes the interpreter."""
-    compiled_loop()
+    """`count` processes, or one for each core.
+
+    They scale to more cores than threads do, because setting a flight up holds the interpreter.
+    """
+    compiled_loop()  # Compile it once, before the workers all ask for it.
     count = count or usable_cores()
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     with ProcessPoolExecutor(count, context, initializer=_follow_parent) as pool:
@@ -97,21 +138,21 @@ def processes(count: int | None = None) -> Iterator[Workers]:
 
 
 def _follow_parent() -> None:
-    """Leaves Ctrl-C to the parent, and ends when it does, even if it was killed."""
+    """Makes a worker leave Ctrl-C to its parent, and end with it even if that is killed."""
 
-    def wait() -> None:
+    def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
     for number in SIGNALS:  # A broken pool ends its other workers by SIGTERM.
         signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
-    Thread(target=wait, daemon=True).start()
+    Thread(target=exit_with_parent, daemon=True).start()
 
 
 @contextmanager
 def cluster(address: str) -> Iterator[Workers]:
-    """Dask flies again whatever a lost worker had not finished."""
+    """The workers of a Dask scheduler, which gives a lost worker's tasks to another."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:

@@ -1,1 +1,1 @@
-"""Many flights on the host, to score, compare and tune laws."""
+"""Many flights on the host: comparing laws, tuning them, sweeps and stability margins."""

@@ -1,4 +1,4 @@
-"""Tuning's progress on disk: every candidate so far, with its verdict."""
+"""Tuning's progress on disk: every candidate so far, with its evaluation."""
 
 import json
 from dataclasses import asdict
@@ -6,22 +6,26 @@ from pathlib import Path
 
 from tercel.core.errors import InputError
 from tercel.files.writing import write_file
-from tercel.hil.studies.objective import Verdict
+from tercel.hil.studies.objective import Evaluation
 
 _VERSION = 1
 
-Generation = list[tuple[list[float], Verdict]]
+Generation = list[tuple[list[float], Evaluation]]
 
 
 class Checkpoint:
-    """`key` stands for all that the verdicts depend on. With no `path`, nothing is stored."""
+    """The generations so far. A file that was made with another study's `key` is refused.
+
+    With no `path`, they are kept only in memory.
+    """
 
     def __init__(self, path: Path | None, key: str) -> None:
-        self._path, self._key = path, key
+        self._path = path
+        self._key = key
         self.generations: list[Generation] = []
         if path and path.exists():
             self._load(path)
-        self._save()  # so that a folder that cannot be written fails now, not in an hour
+        self._save()  # A folder that cannot be written should fail now, and not in an hour.
 
     def add(self, generation: Generation) -> None:
         self.generations.append(generation)
@@ -34,11 +38,12 @@ class Checkpoint:
     def _load(self, path: Path) -> None:
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
-            same = (stored["version"], stored["key"]) == (_VERSION, self._key)
-            self.generations = [
-                [(point, Verdict(**verdict)) for point, verdict in generation]
-                for generation in (stored["generations"] if same else ())
-            ]
+            same = stored["version"] == _VERSION and stored["key"] == self._key
+            if same:
+                self.generations = [
+                    [(point, Evaluation(**fields)) for point, fields in generation]
+                    for generation in stored["generations"]
+                ]
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path} is damaged. Delete it to tune from the start.") from None
         if not same:
@@ -48,7 +53,11 @@ class Checkpoint:
             )
 
     def _save(self) -> None:
-        if self._path:
-            rows = [[(point, asdict(v)) for point, v in rows] for rows in self.generations]
-            text = json.dumps({"version": _VERSION, "key": self._key, "generations": rows})
-            write_file(self._path, text, replace=True)
+        if not self._path:
+            return
+        generations = [
+            [(point, asdict(evaluation)) for point, evaluation in generation]
+            for generation in self.generations
+        ]
+        text = json.dumps({"version": _VERSION, "key": self._key, "generations": generations})
+        write_file(self._path, text, replace=True)

@@ -1,174 +1,157 @@
-"""Flies several laws on the same plants, which tuning never sees."""
+"""Flies several laws on the same plants: the function behind `tercel compare`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from tercel.core.configuration import Configuration
-from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError
 from tercel.core.own import declared
+from tercel.core.table import ATTITUDE_LAWS
+from tercel.hil.formation import page as formation_page
+from tercel.hil.formation.compare import DEFAULT_PLANTS as DEFAULT_FORMATIONS
+from tercel.hil.formation.compare import FormationComparison, compare_formation
 from tercel.hil.gains import Gains, configure, given_gains
 from tercel.hil.own import load
-from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.studies.delay_margin import delay_margin_ms
-from tercel.hil.studies.trials import Case, Figures, cases, error_keys, in_parallel
+from tercel.hil.rig.run import Progress
+from tercel.hil.rig.study import Laws, LawVariant, file_stem, fly_each_law, law_variants, page_path
+from tercel.hil.rig.workers import in_parallel
+from tercel.hil.scenario import Flyable, Scenario, is_formation, load_scenario
+from tercel.hil.studies import comparison_page
+from tercel.hil.studies.comparison import Comparison, LawResult
+from tercel.hil.studies.margin_search import delay_margin_ms
+from tercel.hil.studies.trials import Case, cases
 
-BASELINE = "cascade"
-AVERAGED = (
-    "attitude_rms_deg",
-    "attitude_peak_deg",
-    "position_rms_m",
-    "position_peak_m",
-    "swing_rms_deg",
-    "activity_pct",
-)
-_RESAMPLES = 1000
-
-
-@dataclass(frozen=True)
-class Entrant:
-    law: str
-    gains: Gains = None
-
-
-@dataclass
-class Standing:
-    """One entrant's flights, in the order of the plants."""
-
-    configuration: Configuration
-    flights: list[Figures]
-    delay_margin_ms: float | None
-
-    @property
-    def diverged(self) -> int:
-        return sum("failure" in flight for flight in self.flights)
-
-    def values(self, key: str) -> NDArray[np.float64]:
-        """One for each plant; NaN where the flight diverged or has no such figure."""
-        return np.array([None if "failure" in f else f[key] for f in self.flights], dtype=float)
-
-    def mean(self, key: str) -> float | None:
-        values = self.values(key)
-        return None if np.isnan(values).all() else float(np.nanmean(values))
-
-
-@dataclass
-class Comparison:
-    scenario: Scenario
-    plants: list[Case]
-    standings: dict[str, Standing]
-
-    @property
-    def error_key(self) -> str:
-        return error_keys(self.scenario)[0]
-
-    @property
-    def baseline(self) -> str:
-        return BASELINE if BASELINE in self.standings else next(iter(self.standings))
-
-    def ratio(self, name: str) -> tuple[float, float, float] | None:
-        """Mean error over the baseline's, with its 95 % interval by a paired bootstrap.
-
-        There is none if either diverged anywhere: leaving those plants out would flatter it.
-        """
-        own, base = (self.standings[n].values(self.error_key) for n in (name, self.baseline))
-        if not (np.isfinite(own) & (base > 0)).all():
-            return None
-        random = np.random.default_rng(0)
-        picks = (random.integers(len(own), size=len(own)) for _ in range(_RESAMPLES))
-        low, high = np.percentile([own[p].sum() / base[p].sum() for p in picks], (2.5, 97.5))
-        return float(own.sum() / base.sum()), float(low), float(high)
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "scenario": self.scenario.name,
-            "airframe": self.scenario.airframe.name,
-            "plants": len(self.plants),
-            "seed": self.plants[0].seed,
-            "judged_on": self.error_key,
-            "baseline": self.baseline,
-            "laws": {name: self._summary_of(name) for name in self.standings},
-        }
-
-    def _summary_of(self, name: str) -> Figures:
-        standing, ratio = self.standings[name], self.ratio(name)
-        errors = standing.values(self.error_key)
-        return {
-            **{key: standing.mean(key) for key in AVERAGED},
-            "delay_margin_ms": standing.delay_margin_ms,
-            "worst_error": float(errors.max()) if np.isfinite(errors).all() else None,
-            "ratio": ratio[0] if ratio else None,
-            "ratio_interval": list(ratio[1:]) if ratio and len(errors) > 1 else None,
-            "diverged": standing.diverged,
-            "saturations": sum(flight["saturations"] for flight in standing.flights),
-        }
-
-
-def entrants(laws: Sequence[str], gains: Gains = None) -> dict[str, Entrant]:
-    """Each of `laws` is a name, or LAW=FILE for gains of its own in place of `gains`."""
-    parts = [tuple(map(str.strip, text.partition("="))) for text in laws if text.strip()]
-    names = [law for law, _, _ in parts]
-    named = {}
-    for law, _, file in parts:
-        name = f"{law} ({Path(file).stem})" if file and names.count(law) > 1 else law
-        if name in named:
-            raise InputError(f"{name} is listed twice. Give one of them other gains: LAW=FILE.")
-        named[name] = Entrant(law, file or gains)
-    return named
-
-
-def refuse_empty(field: Mapping[str, Entrant]) -> None:
-    if not field:
-        raise InputError("There is nothing to compare. Name at least one law.")
-
-
-def _settings(scenario: Scenario, field: Mapping[str, Entrant]) -> dict[str, Configuration]:
-    """A gain file that several laws share may hold gains that only a user's law has."""
-    owns = {name: load(entrant.law) for name, entrant in field.items()}
-    known = {name: row for own in owns.values() for name, row in declared(own).items()}
-    settings = {}
-    for name, entrant in field.items():
-        gains = entrant.gains
-        if others := known.keys() - declared(owns[name]).keys():
-            gains = {n: x for n, x in given_gains(gains, known).items() if n not in others}
-        settings[name] = configure(scenario, entrant.law, gains)
-    return settings
+DEFAULT_PLANTS = 64
+PAGE = "comparison.html"
 
 
 def compare(
-    scenario: Scenario | str | Path = "attitude",
-    laws: Sequence[str] | Mapping[str, Entrant] = (DEFAULT_LAW, BASELINE),
+    scenario: Flyable = "attitude",
+    laws: Laws | None = None,
     *,
     airframe: str | Path | None = None,
     gains: Gains = None,
-    plants: int = 64,
+    plants: int | None = None,
     seed: int = 0,
     margins: bool = True,
-    progress: Callable[[float], None] = lambda share: None,
-) -> Comparison:
-    scenario = load_scenario(scenario, airframe)
-    field = laws if isinstance(laws, Mapping) else entrants(laws, gains)
-    refuse_empty(field)
-    drawn = cases(scenario, plants, seed)
-    settings = _settings(scenario, field)
-    done: list[Case] = []
+    out: str | Path | None = None,
+    files: bool | None = None,
+    progress: Progress | None = None,
+) -> Comparison | FormationComparison:
+    """Scores laws on the same plants, setpoints and noise, none of which tuning ever sees.
 
-    def counted() -> Iterator[Case]:
+    Args:
+        scenario: A built-in name, the path of a scenario or formation file, or a loaded one.
+        laws: Built-in names, or paths of your own .py or .c files. `"LAW=FILE"` gives a law its own
+            gain file, and so does a dict of `tercel.LawVariant` by label. The default is every
+            built-in law that can fly the scenario.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        gains: Parameters by name, or the path of a gain file, for the laws that have none.
+        plants: How many plants each law flies, 1 to 10,000. The default is 64, or 4 for a
+            formation. Of 16 or more single vehicles, the first 8 are the corners of the spread.
+        seed: The first plant's seed. The others follow it.
+        margins: Whether to search for each law's delay margin, which takes most of the time. A
+            formation's is never measured.
+        out: The folder for comparison.html.
+        files: Whether to write that page. By default it is written only if `out` is given. Without
+            `out` it goes to a new folder under runs/.
+        progress: Is called now and then with the share of the work done, from 0 to 1.
+
+    Returns:
+        A `Comparison`, or a `FormationComparison`. Both have each law's figures in `laws`, a
+        `table()` to read, a `summary()` as in `--json`, and `files`. A flight that diverges is
+        counted in its law's `diverged`, and left out of the means.
+
+    Raises:
+        InputError: A name, file or value cannot be used, or `out` holds an earlier comparison.
+        TercelError: A law of your own raised an error or did not return.
+    """
+    variants = None if laws is None else law_variants(laws, gains)
+    with page_path(PAGE, f"compare-{file_stem(scenario)}", out, files) as page:
+        result: Comparison | FormationComparison
+        if is_formation(scenario):
+            result = compare_formation(
+                scenario,
+                variants or (),
+                airframe=airframe,
+                gains=gains,
+                plants=DEFAULT_FORMATIONS if plants is None else plants,
+                seed=seed,
+                progress=progress,
+            )
+        else:
+            result = compare_vehicle(
+                load_scenario(scenario, airframe),
+                variants or law_variants(list(ATTITUDE_LAWS), gains),
+                plants=DEFAULT_PLANTS if plants is None else plants,
+                seed=seed,
+                margins=margins,
+                progress=progress,
+            )
+        if page:
+            if isinstance(result, FormationComparison):
+                formation_page.write_comparison(page, result)
+            else:
+                comparison_page.write_comparison(page, result)
+            result.files = [page]
+    return result
+
+
+def compare_vehicle(
+    scenario: Scenario,
+    variants: Mapping[str, LawVariant],
+    *,
+    plants: int,
+    seed: int = 0,
+    margins: bool = False,
+    progress: Progress | None = None,
+) -> Comparison:
+    """What `compare` does with a scenario of one vehicle."""
+    drawn = cases(scenario, plants, seed)
+    configurations = _configurations(scenario, variants)
+    # Each law goes over the plants once for its scores, and once more for its margin.
+    visits = len(variants) * len(drawn) * (2 if margins else 1)
+    visited = 0
+
+    def count_visit(_share: float = 0.0) -> None:
+        nonlocal visited
+        visited += 1
+        if progress:
+            progress(visited / visits)
+
+    def counted_plants() -> Iterator[Case]:
         for plant in drawn:
             yield plant
-            done.append(plant)
-            progress(len(done) / (len(drawn) * len(field) * (1 + margins)))
+            count_visit()
 
-    standings = {}
-    for name, configuration in settings.items():
-        flights = in_parallel(partial(Case.fly, configuration=configuration), drawn)
-        flown = [flight for _, flight in zip(counted(), flights, strict=True)]
-        margin = delay_margin_ms(counted(), configuration) if margins else None
-        standings[name] = Standing(configuration, flown, margin)
-    return Comparison(scenario, drawn, standings)
+    flyers = {
+        label: partial(Case.fly, configuration=configuration)
+        for label, configuration in configurations.items()
+    }
+    flights = fly_each_law(flyers, drawn, in_parallel, count_visit)
+    results = {}
+    for label, configuration in configurations.items():
+        margin = delay_margin_ms(counted_plants(), configuration) if margins else None
+        results[label] = LawResult(configuration, flights[label], margin)
+    return Comparison(scenario, drawn, results)
+
+
+def _configurations(
+    scenario: Scenario, variants: Mapping[str, LawVariant]
+) -> dict[str, Configuration]:
+    """Each law's parameters.
+
+    A shared gain file may hold gains that only one user's law declares. They are kept from the
+    other laws, which would refuse them.
+    """
+    declared_by = {label: declared(load(variant.law)) for label, variant in variants.items()}
+    known = {name: row for rows in declared_by.values() for name, row in rows.items()}
+    configurations = {}
+    for label, variant in variants.items():
+        gains = variant.gains
+        foreign = known.keys() - declared_by[label].keys()
+        if foreign:
+            given = given_gains(gains, known)
+            gains = {name: value for name, value in given.items() if name not in foreign}
+        configurations[label] = configure(scenario, str(variant.law), gains)
+    return configurations

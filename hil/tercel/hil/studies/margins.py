@@ -5,7 +5,7 @@ fails, or fail in a manoeuvre with margin to spare in hover.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -13,18 +13,34 @@ from typing import Any, Literal
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.hil.gains import Gains, configure
+from tercel.hil.rig.run import Progress
+from tercel.hil.rig.study import Figures, Table, brief, file_stem, page_path
+from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.studies.delay_margin import delay_margin_ms, gain_margin_db
 from tercel.hil.studies.loop_gain import LoopGain, loop_gains
-from tercel.hil.studies.trials import CORNERS, Case, Figures, cases, in_parallel
+from tercel.hil.studies.margin_search import MAX_DB, MAX_MS, delay_margin_ms, gain_margin_db
+from tercel.hil.studies.margins_page import write_margins
+from tercel.hil.studies.trials import CORNERS, Case, cases
 
 Grade = Literal["sound", "thin", "unstable"]
 
-SOUND_DB, SOUND_DEG = 6.0, 30.0
-"""The least gain and phase margins of a sound loop, on the vehicle as its file describes it."""
-SOUND_SPREAD_DB, SOUND_SPREAD_DEG = 3.0, 15.0
-"""The same at the corners of the scenario's spread."""
+PAGE = "margins.html"
 
+# The least gain and phase margins of a sound loop, on the vehicle as its file describes it.
+SOUND_DB = 6.0
+SOUND_DEG = 30.0
+# The same at the corners of the scenario's spread.
+SOUND_CORNER_DB = 3.0
+SOUND_CORNER_DEG = 15.0
+
+_COLUMNS = {
+    "delay_margin_ms": ("Delay", "{:.1f} ms"),
+    "gain_margin_db": ("Gain up", "{:+.1f} dB"),
+    "low_gain_margin_db": ("Gain down", "{:+.1f} dB"),
+    "phase_margin_deg": ("Phase", "{:.1f} deg"),
+    "crossover_hz": ("Crossover", "{:.2f} Hz"),
+}
+_SEARCH_ENDS = {"delay_margin_ms": MAX_MS, "gain_margin_db": MAX_DB, "low_gain_margin_db": -MAX_DB}
 _WORST = {
     "delay_margin_ms": min,
     "phase_margin_deg": min,
@@ -35,14 +51,17 @@ _WORST = {
 
 
 @dataclass
-class Measured:
-    """The margins that a group of plants all have."""
+class GroupMargins:
+    """The margins that every plant of a group has."""
 
-    plants: list[Case]
-    loops: list[dict[str, LoopGain] | None]
-    """For each plant; None where the loop does not settle in hover."""
+    plants: list[Case] = field(repr=False)
+    loops: list[dict[str, LoopGain] | None] = field(repr=False)
+    """Each plant's frequency response by axis, or None if its loop does not settle in hover."""
     survives: Figures
-    """Each is None if the scenario is lost, or flown ringing, with nothing changed."""
+    """The most delay and change of gain with which the scenario itself is flown.
+
+    Each is None if the scenario diverges or oscillates with nothing changed.
+    """
 
     @cached_property
     def axes(self) -> dict[str, Figures] | None:
@@ -56,13 +75,15 @@ class Measured:
 
     @property
     def small_signal(self) -> Figures | None:
-        return self.axes and _worst(list(self.axes.values()))
+        """The worst of each margin over the axes."""
+        return _worst(list(self.axes.values())) if self.axes else None
 
     @property
     def flies(self) -> bool:
         return None not in self.survives.values()
 
     def shortfalls(self, decibels: float, degrees: float) -> list[str]:
+        """A phrase for each margin that is less than these."""
         if not self.flies:
             return ["it diverges or oscillates in the scenario"]
         if self.axes is None:
@@ -74,74 +95,166 @@ class Measured:
         )
         found = []
         for key, name, least, unit in wanted:
-            sizes = [(abs(f[key]), axis) for axis, f in self.axes.items() if f[key] is not None]
-            if sizes and (worst := min(sizes))[0] < least:
-                found.append(f"{worst[1]} has {worst[0]:.1f} {unit} of {name}, under {least:g}")
+            sizes = [
+                (abs(figures[key]), axis)
+                for axis, figures in self.axes.items()
+                if figures[key] is not None
+            ]
+            if not sizes:
+                continue
+            size, axis = min(sizes)
+            if size < least:
+                found.append(f"{axis} has {size:.1f} {unit} of {name}, under {least:g}")
         return found
 
     def summary(self) -> Figures:
         return {"small_signal": self.small_signal, "axes": self.axes, "survives": self.survives}
 
 
-@dataclass
+@dataclass(repr=False)
 class Margins:
+    """A law's stability margins.
+
+    Attributes:
+        scenario: What was flown.
+        law: What flew it.
+        nominal: The margins on the vehicle that the airframe file describes.
+        corners: The worst over the extremes of inertia, motor lag and delay, if they were measured.
+        files: The page, if one was written.
+    """
+
     scenario: Scenario
     law: str
-    nominal: Measured
-    """On the vehicle that the airframe file describes."""
-    corners: Measured | None
-    """On each extreme of inertia, motor lag and delay."""
+    nominal: GroupMargins
+    corners: GroupMargins | None
+    files: list[Path] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the law flies the nominal vehicle without diverging or oscillating."""
+        return self.nominal.flies
 
     @property
     def verdict(self) -> tuple[Grade, str]:
-        found = {"On the nominal vehicle": self.nominal.shortfalls(SOUND_DB, SOUND_DEG)}
-        if self.corners and self.nominal.flies:
-            short = self.corners.shortfalls(SOUND_SPREAD_DB, SOUND_SPREAD_DEG)
-            found["At a corner of the spread"] = short
-        if text := " ".join(f"{where} {'; '.join(f)}." for where, f in found.items() if f):
-            return "thin" if self.nominal.flies else "unstable", text
-        spread = f", and {SOUND_SPREAD_DB:g} dB and {SOUND_SPREAD_DEG:g} deg at every corner"
-        least = f"Every axis has at least {SOUND_DB:g} dB and {SOUND_DEG:g} deg"
-        return "sound", f"{least}{spread if self.corners else ''}."
+        """The grade, and the reason for it in a sentence or two."""
+        shortfalls = {"On the nominal vehicle": self.nominal.shortfalls(SOUND_DB, SOUND_DEG)}
+        if self.corners and self.ok:
+            at_corners = self.corners.shortfalls(SOUND_CORNER_DB, SOUND_CORNER_DEG)
+            shortfalls["At a corner of the spread"] = at_corners
+        sentences = [f"{where} {'; '.join(found)}." for where, found in shortfalls.items() if found]
+        if sentences:
+            grade: Grade = "thin" if self.ok else "unstable"
+            return grade, " ".join(sentences)
+        reason = f"Every axis has at least {SOUND_DB:g} dB and {SOUND_DEG:g} deg"
+        if self.corners:
+            reason += f", and {SOUND_CORNER_DB:g} dB and {SOUND_CORNER_DEG:g} deg at every corner"
+        return "sound", f"{reason}."
+
+    @property
+    def title(self) -> str:
+        return f"{self.law} on {self.scenario.name}: {self.scenario.airframe.name}"
+
+    def table(self) -> Table:
+        if self.nominal.axes:
+            axes = self.nominal.axes.items()
+            rows = [_row(f"Small signal, {axis}", figures) for axis, figures in axes]
+        else:
+            rows = [_word_row("Small signal", "rings")]
+        if self.corners:
+            name = "Small signal, worst corner"
+            worst = self.corners.small_signal
+            rows.append(_row(name, worst) if worst else _word_row(name, "rings"))
+        rows.append(_survival_row("Survives", self.nominal))
+        if self.corners:
+            rows.append(_survival_row("Survives, worst corner", self.corners))
+        return ["", *(heading for heading, _ in _COLUMNS.values())], rows
+
+    def __repr__(self) -> str:
+        grade, reason = self.verdict
+        lines = [f"{grade.capitalize()}. {reason}"]
+        if worst := self.nominal.small_signal:
+            parts = [
+                f"{heading.lower()} {form.format(worst[key])}"
+                for key, (heading, form) in _COLUMNS.items()
+                if worst.get(key) is not None
+            ]
+            lines.append(f"Nominal small-signal margins: {', '.join(parts)}")
+        return brief(self.title, lines, self.files)
 
     def summary(self) -> dict[str, Any]:
+        """The figures that `tercel margins --json` prints."""
         grade, reason = self.verdict
         return {
             "scenario": self.scenario.name,
             "airframe": self.scenario.airframe.name,
             "law": self.law,
-            "ok": grade != "unstable",
+            "ok": self.ok,
             "verdict": grade,
             "reason": reason,
             "nominal": self.nominal.summary(),
-            "corners": self.corners and self.corners.summary(),
+            "corners": self.corners.summary() if self.corners else None,
         }
 
 
 def margins(
     scenario: Scenario | str | Path = "attitude",
-    law: str = DEFAULT_LAW,
+    law: str | Path = DEFAULT_LAW,
     *,
     airframe: str | Path | None = None,
     gains: Gains = None,
     corners: bool = True,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda share: None,
+    out: str | Path | None = None,
+    files: bool | None = None,
+    progress: Progress | None = None,
 ) -> Margins:
-    scenario = load_scenario(scenario, airframe)
-    configuration = configure(scenario, law, gains)
-    groups = [cases(scenario.nominal(), 1, seed)]
-    if corners:
-        groups.append(cases(scenario, 2 * CORNERS, seed)[:CORNERS])
-    measured: list[Measured] = []
-    total = sum(map(len, groups))
-    for plants in groups:
+    """Measures a law's delay, gain and phase margins on the fixed-point firmware.
+
+    Small-signal margins come from the loop's frequency response in hover. The scenario itself is
+    also flown with more delay, or another gain, until it diverges or oscillates.
+
+    Args:
+        scenario: A built-in name, the path of a scenario file, or a loaded one. One that tracks a
+            position closes the position loop too, and adds the thrust axis.
+        law: A built-in law's name, or the path of your own .py or .c file.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        gains: Parameters by name, or the path of a gain file. Others keep their defaults.
+        corners: Whether also to measure the eight extremes of inertia, motor lag and delay.
+        seed: Picks the setpoints and the noise.
+        out: The folder for margins.html, which has Bode and Nyquist plots of each axis.
+        files: Whether to write that page. By default it is written only if `out` is given. Without
+            `out` it goes to a new folder under runs/.
+        progress: Is called now and then with the share of the work done, from 0 to 1.
+
+    Returns:
+        The margins in ms, dB and degrees, with a `verdict` of `sound`, `thin` or `unstable`, a
+        `table()` to read, and a `summary()` as in `--json`. An unstable law is not an error.
+
+    Raises:
+        InputError: A name, file or value cannot be used, or `out` holds an earlier page.
+        TercelError: A law of your own raised an error or did not return.
+    """
+    with page_path(PAGE, f"margins-{file_stem(law)}", out, files) as page:
+        scenario = load_scenario(scenario, airframe)
+        configuration = configure(scenario, str(law), gains)
+        plants = cases(scenario.nominal(), 1, seed)
+        if corners:
+            plants += cases(scenario, 2 * CORNERS, seed)[:CORNERS]
         loops = []
         for plant in plants:
             loops.append(loop_gains(plant, configuration))
-            progress((len(measured) + len(loops)) / (total + 1))
-        measured.append(Measured(plants, loops, _survives(plants, configuration)))
-    return Margins(scenario, law, measured[0], measured[1] if corners else None)
+            if progress:
+                progress(len(loops) / (len(plants) + 1))  # The searches are still to come.
+
+        nominal = GroupMargins(plants[:1], loops[:1], _survives(plants[:1], configuration))
+        result = Margins(scenario, str(law), nominal, None)
+        if corners:
+            survives = _survives(plants[1:], configuration)
+            result.corners = GroupMargins(plants[1:], loops[1:], survives)
+        if page:
+            write_margins(page, result)
+            result.files = [page]
+    return result
 
 
 def _survives(plants: list[Case], configuration: Configuration) -> Figures:
@@ -150,7 +263,8 @@ def _survives(plants: list[Case], configuration: Configuration) -> Figures:
         "gain_margin_db": lambda: gain_margin_db(plants, configuration, 1),
         "low_gain_margin_db": lambda: gain_margin_db(plants, configuration, -1),
     }
-    return dict(zip(searches, in_parallel(lambda key: searches[key](), searches), strict=True))
+    found = in_parallel(lambda search: search(), searches.values())
+    return dict(zip(searches, found, strict=True))
 
 
 def _worst(rows: list[Figures]) -> Figures:
@@ -158,3 +272,25 @@ def _worst(rows: list[Figures]) -> Figures:
         key: pick((row[key] for row in rows if row[key] is not None), default=None)
         for key, pick in _WORST.items()
     }
+
+
+def _row(name: str, figures: Figures) -> list[str]:
+    row = [name]
+    for key, (_, form) in _COLUMNS.items():
+        value = figures.get(key)
+        row.append("-" if value is None else form.format(value))
+    return row
+
+
+def _word_row(name: str, word: str) -> list[str]:
+    return [name, word] + [""] * (len(_COLUMNS) - 1)
+
+
+def _survival_row(name: str, group: GroupMargins) -> list[str]:
+    if not group.flies:
+        return _word_row(name, "unstable")
+    row = _row(name, group.survives)
+    for column, key in enumerate(_COLUMNS, start=1):
+        if key in _SEARCH_ENDS and group.survives[key] == _SEARCH_ENDS[key]:
+            row[column] = f"past {row[column]}"
+    return row

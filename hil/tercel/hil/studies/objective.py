@@ -8,27 +8,38 @@ import numpy as np
 from tercel.core.configuration import Configuration
 from tercel.core.errors import error_context
 from tercel.files.numbers import Number
+from tercel.hil.rig.study import Figures
 from tercel.hil.scenario import Scenario
-from tercel.hil.studies.delay_margin import MAX_MS
+from tercel.hil.studies.margin_search import MAX_MS
 from tercel.hil.studies.trials import (
     CORNERS,
     OSCILLATING_PCT,
-    Figures,
+    Case,
     cases,
     error_keys,
     stage_of,
 )
 
-UNFLYABLE = 1000.0
+REFUSED_COST = 1000.0
 """The cost of gains that the firmware refuses. Any flight costs less."""
 
-_DIVERGED = 100.0
-_PENALTY = 10.0  # a limit missed by 1 % costs as much as 10 % more error
-_RECOVERED_DEG, _RETURNED_M = 2.0, 0.2
+_DIVERGED_COST = 100.0
+_PENALTY = 10.0  # A limit that is missed by 1 % costs as much as 10 % more error.
+_RECOVERED_DEG = 2.0  # The attitude error that may remain after a kick.
+_RETURNED_M = 0.2  # The position error that may remain after a push.
+_DIVERGED_FIGURES = {"activity_pct": 100, "attitude_peak_deg": 180, "position_peak_m": 25}
+"""What a stressed flight is taken to score if it diverges at its very end."""
 
 
 @dataclass(frozen=True)
 class Limits:
+    """What tuned gains must keep to, besides recovering from a kick and never saturating.
+
+    Attributes:
+        activity_pct: The most mean actuator activity, 0.1 to 16 % of the torque limit.
+        delay_margin_ms: The added delay, 0 to 100 ms, with which the law must still fly calmly.
+    """
+
     activity_pct: float = 4.0
     delay_margin_ms: float = 10.0
 
@@ -40,16 +51,22 @@ class Limits:
 
     @property
     def delayed_activity_pct(self) -> float:
-        """Stricter than a comparison's test, so that the margin holds on other plants."""
+        """The most activity with the added delay.
+
+        It is stricter than a comparison's test, so that the margin also holds on other plants.
+        """
         return min(2 * self.activity_pct, OSCILLATING_PCT)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Evaluation:
+    """How one set of gains flew."""
+
     cost: float
     broken: list[str]
     """The limits that were not kept."""
     figures: Figures
+    """The mean errors and activity. There are none if a flight diverged."""
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -61,49 +78,65 @@ class Objective:
     """The logarithm of the mean error over some plants, plus penalties for broken limits."""
 
     def __init__(self, scenario: Scenario, plants: int, seed: int, limits: Limits) -> None:
-        self._keys, self._limits = error_keys(scenario), limits
-        self._nominal = cases(scenario, plants, seed, tuning=True)
-        stressed = self._nominal[:CORNERS]
+        self._error_keys = error_keys(scenario)
+        self._limits = limits
+        self._ordinary = cases(scenario, plants, seed, tuning=True)
+        stressed = self._ordinary[:CORNERS]
         delay = limits.delay_margin_ms / 1000
         self._delayed = [case for plant in stressed for case in plant.delayed(delay)]
         self._kicked = [plant.kicked(axis=index % 3) for index, plant in enumerate(stressed)]
-        pushed = stressed if stage_of(scenario) == "position" else []
-        self._pushed = [plant.pushed(bearing=index) for index, plant in enumerate(pushed)]
+        self._pushed = []
+        if stage_of(scenario) == "position":
+            self._pushed = [plant.pushed(bearing=index) for index, plant in enumerate(stressed)]
 
-    def __call__(self, configuration: Configuration) -> Verdict:
-        nominal = []
-        for case in self._nominal:
-            nominal.append(flight := case.fly(configuration))
+    def __call__(self, configuration: Configuration) -> Evaluation:
+        flights: list[Figures] = []
+        for case in self._ordinary:
+            flight = case.fly(configuration)
             if "failure" in flight:
-                flown = (len(nominal) - 1 + flight["share_flown"]) / len(self._nominal)
-                return Verdict(_DIVERGED * (3 - flown), ["no divergence"], {})
+                # Diverging later costs less, which gives the optimiser a slope to follow.
+                share_flown = (len(flights) + flight["share_flown"]) / len(self._ordinary)
+                return Evaluation(_DIVERGED_COST * (3 - share_flown), ["no divergence"], {})
+            flights.append(flight)
         figures = {
-            key: float(np.mean([flight[key] for flight in nominal]))
-            for key in (*self._keys, "activity_pct")
-            if all(flight[key] for flight in nominal)
+            key: float(np.mean([flight[key] for flight in flights]))
+            for key in (*self._error_keys, "activity_pct")
+            if all(flight[key] for flight in flights)
         }
-        ratios = self._shares_of_limits(configuration, nominal)
-        excess = {name: log(ratio) for name, ratio in ratios.items() if ratio > 1}
-        error = np.mean([log(figures[key]) for key in self._keys if key in figures] or [0])
-        return Verdict(float(error + _PENALTY * sum(excess.values())), list(excess), figures)
+        log_errors = [log(figures[key]) for key in self._error_keys if key in figures]
+        error_cost = np.mean(log_errors) if log_errors else 0.0
+        shares = self._shares_of_limits(configuration, flights)
+        excess = {name: log(share) for name, share in shares.items() if share > 1}
+        cost = float(error_cost + _PENALTY * sum(excess.values()))
+        return Evaluation(cost, list(excess), figures)
 
     def _shares_of_limits(
-        self, configuration: Configuration, nominal: list[Figures]
+        self, configuration: Configuration, flights: list[Figures]
     ) -> dict[str, float]:
-        def worst(flight: Figures, key: str, ceiling: float) -> float:
-            return ceiling * (2 - flight["share_flown"]) if "failure" in flight else flight[key]
-
-        limits = self._limits
-        delayed = [worst(case.fly(configuration), "activity_pct", 100) for case in self._delayed]
-        kicked = [worst(case.fly(configuration), "attitude_peak_deg", 180) for case in self._kicked]
-        pushed = [worst(case.fly(configuration), "position_peak_m", 25) for case in self._pushed]
+        """How much of each limit is used. A share over 1 breaks it."""
+        delayed_activity = _worst(self._delayed, configuration, "activity_pct")
+        error_after_kick = _worst(self._kicked, configuration, "attitude_peak_deg")
+        error_after_push = _worst(self._pushed, configuration, "position_peak_m")
         # A scenario may be so rough that no law stays within two degrees even without a kick.
-        recovered = max(_RECOVERED_DEG, *(flight["attitude_peak_deg"] for flight in nominal))
-        activity = float(np.mean([flight["activity_pct"] for flight in nominal]))
+        recovered = max(_RECOVERED_DEG, *(flight["attitude_peak_deg"] for flight in flights))
+        activity = float(np.mean([flight["activity_pct"] for flight in flights]))
+        saturations = sum(flight["saturations"] for flight in flights)
         return {
-            "activity": activity / limits.activity_pct,
-            "delay margin": max(delayed) / limits.delayed_activity_pct,
-            "recovery": max(kicked) / recovered,
-            "return": max(pushed, default=0) / _RETURNED_M,
-            "no saturation": 1 + 0.1 * log(1 + sum(flight["saturations"] for flight in nominal)),
+            "activity": activity / self._limits.activity_pct,
+            "delay margin": delayed_activity / self._limits.delayed_activity_pct,
+            "recovery": error_after_kick / recovered,
+            "return": error_after_push / _RETURNED_M,
+            "no saturation": 1 + 0.1 * log(1 + saturations),
         }
+
+
+def _worst(stressed: list[Case], configuration: Configuration, key: str) -> float:
+    """The largest of a figure over these cases. The sooner one diverges, the worse it scores."""
+    worst = 0.0
+    for case in stressed:
+        flight = case.fly(configuration)
+        if "failure" in flight:
+            worst = max(worst, _DIVERGED_FIGURES[key] * (2 - flight["share_flown"]))
+        else:
+            worst = max(worst, flight[key])
+    return worst

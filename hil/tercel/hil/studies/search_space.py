@@ -10,10 +10,12 @@ from tercel.core.own import UserLaw, declared
 from tercel.core.table import LAWS, PARAMETERS, Parameter, find_parameters
 from tercel.hil.studies.trials import Parameters
 
-_REACH = 100.0  # no gain moves by more than this factor
+_MAX_FACTOR = 100.0  # No gain is multiplied or divided by more.
+_BOUND_SLACK = 0.05  # The bounds are this much wider, so that a gain can start at one or reach one.
 
 
 def law_gains(law: str, stage: str, own: UserLaw | None = None) -> list[Parameter]:
+    """The continuous gains of a law's attitude or position stage."""
     if own and stage == own.law.stage:
         return list(own.parameters.values())
     named = [row for row in LAWS if (row.name, row.stage) == (law, stage)]
@@ -26,7 +28,7 @@ def law_gains(law: str, stage: str, own: UserLaw | None = None) -> list[Paramete
     return [row for row in PARAMETERS.values() if row.group in groups and not row.whole]
 
 
-def matching(patterns: Sequence[str], own: UserLaw | None = None) -> list[Parameter]:
+def matching_gains(patterns: Sequence[str], own: UserLaw | None = None) -> list[Parameter]:
     """The gains that match names such as LAG_K_R or CAS_*."""
     found = find_parameters(patterns, declared(own))
     return [row for row in found if not row.whole and row.group != "airframe"]
@@ -40,18 +42,20 @@ class SearchSpace:
     """
 
     def __init__(self, gains: Sequence[Parameter], start: Parameters) -> None:
-        knobs: dict[str, list[Parameter]] = {}
+        coordinates: dict[str, list[Parameter]] = {}
         for row in gains:
             if start[row.name] > 0:
-                tilts = row.name in (f"{row.family}_R", f"{row.family}_P")
-                knobs.setdefault(row.family if tilts else row.name, []).append(row)
-        if len(knobs) < 2:
+                is_roll_or_pitch = row.name in (f"{row.family}_R", f"{row.family}_P")
+                coordinate = row.family if is_roll_or_pitch else row.name
+                coordinates.setdefault(coordinate, []).append(row)
+        if len(coordinates) < 2:
             raise InputError(
                 "Tuning needs at least two gains that start above zero. Name more of them, "
                 "or give starting values with --gains."
             )
-        self._knobs, self._start = list(knobs.values()), start
-        self.names = [row.name for rows in self._knobs for row in rows]
+        self._coordinates = list(coordinates.values())
+        self._start = start
+        self.names = [row.name for rows in self._coordinates for row in rows]
 
     @property
     def bounds(self) -> NDArray[np.float64]:
@@ -61,17 +65,16 @@ class SearchSpace:
                 min(row.minimum / self._start[row.name] for row in rows),
                 max(row.maximum / self._start[row.name] for row in rows),
             )
-            for rows in self._knobs
+            for rows in self._coordinates
         ]
-        # A little room past each end, so that a gain can start at one and can reach one.
-        return np.log(np.clip(factors, 1 / _REACH, _REACH)) + np.array([-0.05, 0.05])
+        logarithms = np.log(np.clip(factors, 1 / _MAX_FACTOR, _MAX_FACTOR))
+        return logarithms + np.array([-_BOUND_SLACK, _BOUND_SLACK])
 
     def gains(self, point: NDArray[np.float64]) -> dict[str, float]:
-        """Rounded to four digits, which is what the gain file will hold."""
-        return {
-            row.name: min(
-                max(float(f"{self._start[row.name] * factor:.4g}"), row.minimum), row.maximum
-            )
-            for rows, factor in zip(self._knobs, np.exp(point), strict=True)
-            for row in rows
-        }
+        """The gains at a point, rounded to four digits so that they fly as the gain file will."""
+        gains = {}
+        for rows, factor in zip(self._coordinates, np.exp(point), strict=True):
+            for row in rows:
+                value = float(f"{self._start[row.name] * factor:.4g}")
+                gains[row.name] = min(max(value, row.minimum), row.maximum)
+        return gains

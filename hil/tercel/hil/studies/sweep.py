@@ -1,12 +1,11 @@
-"""Monte Carlo: many flights, each with another vehicle, wind, noise and perhaps a fault."""
+"""Monte Carlo flights, each with another vehicle, wind and noise: behind `tercel sweep`."""
 
 import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
@@ -15,48 +14,34 @@ from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
 from tercel.hil.gains import Gains, configure, gains_text, given_gains
+from tercel.hil.rig.run import Progress
+from tercel.hil.rig.study import file_stem
 from tercel.hil.rig.workers import open_workers, study_key
 from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.studies.ledger import SCORES, Ledger, Row, open_ledger
-from tercel.hil.studies.trials import TUNING_SEEDS, Case, Parameters, error_keys
+from tercel.hil.studies.flight_store import SCORES, FlightStore, Row, open_store
+from tercel.hil.studies.sweep_page import write_sweep
+from tercel.hil.studies.sweep_result import Sweep
+from tercel.hil.studies.trials import FIRST_TUNING_SEED, Case, Parameters
 from tercel.hil.studies.variation import Variation
 
 MAX_FLIGHTS = 100_000_000
-LEDGER, TABLE = "sweep.sqlite", "flights.csv"
-WORST = 5
+DATABASE = "sweep.sqlite"
+TABLE = "flights.csv"
+PAGE = "sweep.html"
+
+# A worker gets several short flights at once, so that sending them costs little beside flying.
 _BATCH_TICKS = 200_000
-_SAVE_SECONDS = 1.0
-_BANDS = 10
+_MAX_BATCH_FLIGHTS = 32
+_SAVE_INTERVAL_S = 1.0
+_TRIAL_DRAWS = 10
 _DEFAULT_VARIATION = Variation()
-
-
-@dataclass(frozen=True)
-class Sweep:
-    scenario: str
-    airframe: str
-    law: str
-    judged_on: str
-    flights: int
-    resumed: int
-    """How many of the flights an earlier run had flown."""
-    lost: int
-    lost_share_at_most: float
-    """The upper end of a one-sided 95 % interval, by Clopper and Pearson."""
-    percentiles: dict[str, dict[int, float]]
-    """Of each score, from 0 to 100, over the flights that were not lost."""
-    trends: dict[str, list[Row]]
-    """For each factor that varied, by band of its `value`: `flights`, `lost` and mean `error`."""
-    faults: list[Row]
-    """The same by `fault`."""
-    worst: list[Row]
-    """The soonest lost, then the largest errors. Each has the `command` that reflies it."""
 
 
 def sweep(
     scenario: Scenario | str | Path = "gusty-circle",
-    law: str = DEFAULT_LAW,
+    law: str | Path = DEFAULT_LAW,
     *,
-    out: Path,
+    out: str | Path | None = None,
     airframe: str | Path | None = None,
     gains: Gains = None,
     variation: Variation = _DEFAULT_VARIATION,
@@ -64,48 +49,80 @@ def sweep(
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress | None = None,
 ) -> Sweep:
-    """Keeps every flight in the folder `out`. The same call carries on, or adds more flights."""
+    """Flies many varied vehicles, winds, noise levels and faults, and finds the worst flights.
+
+    Flights are saved as they end. The same call carries on after an interruption, and one with more
+    `flights` adds to them.
+
+    Args:
+        scenario: A built-in name, the path of a scenario file, or a loaded one.
+        law: A built-in law's name, or the path of your own .py or .c file.
+        out: The sweep's folder, by default LAW-SCENARIO-sweep. It gets sweep.html, flights.csv,
+            the database, and a scenario file for each of the worst flights.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        gains: Parameters by name, or the path of a gain file. Others keep their defaults.
+        variation: A `tercel.Variation`, with the ranges to draw from.
+        flights: How many flights in all, 1 to 100 million.
+        seed: The first flight's seed. The others follow it.
+        jobs: How many processes fly. The default is one for each core.
+        scheduler: The address of a Dask scheduler, to fly on its workers. Not with `jobs`.
+        progress: Is called now and then with the share that has been flown, from 0 to 1.
+
+    Returns:
+        How many flights were lost, percentiles of the scores, and the worst flights with the
+        commands that fly them again. It does not depend on `jobs` or `scheduler`.
+
+    Raises:
+        InputError: A name, file or value cannot be used, or `out` holds other files or a sweep
+            with other settings.
+        TercelError: A worker was killed, the disk filled, or a law of your own raised an error.
+            The flights so far are kept.
+    """
     with error_context("The number of flights"):
         flights = Number(1, MAX_FLIGHTS, whole=True).parse(flights)
     with error_context("The seed"):
-        seed = Number(0, TUNING_SEEDS - MAX_FLIGHTS, whole=True).parse(seed)
+        seed = Number(0, FIRST_TUNING_SEED - MAX_FLIGHTS, whole=True).parse(seed)
+    law = str(law)
+    out = Path(out or f"{file_stem(law)}-{file_stem(scenario)}-sweep")
     scenario = load_scenario(scenario, airframe)
     configuration = configure(scenario, law, gains)
     given = given_gains(gains, configuration.declared)
-    _refuse_impossible(scenario, variation)
-    if out.exists() and not (out / LEDGER).exists() and any(out.iterdir()):
+    _check_ranges(scenario, variation)
+    if out.exists() and not (out / DATABASE).exists() and any(out.iterdir()):
         raise InputError(f"{out} holds other files. Give a new or empty folder as --out.")
+
     key = study_key(configuration, scenario, variation, seed)
+    seeds = range(seed, seed + flights)
+    fly = partial(_fly, scenario, variation, configuration)
     with open_workers(jobs, scheduler) as workers:
         out.mkdir(parents=True, exist_ok=True)
-        with open_ledger(out / LEDGER, key, range(seed, seed + flights)) as ledger:
-            left = ledger.remaining
-            size = max(1, min(round(_BATCH_TICKS / scenario.loop_rate / scenario.duration), 32))
-            batches = (left[first : first + size] for first in range(0, len(left), size))
-            unsaved: list[Row] = []
-            saved_at = monotonic()
-            try:
-                for rows in workers.map(partial(_fly, scenario, variation, configuration), batches):
-                    unsaved += rows
-                    progress((rows[-1]["seed"] + 1 - seed) / flights)
-                    if monotonic() - saved_at > _SAVE_SECONDS:
-                        ledger.add(unsaved)
-                        unsaved, saved_at = [], monotonic()
-            finally:
-                ledger.add(unsaved)
-            ledger.export(out / TABLE)
-            found = _findings(ledger, scenario, variation)
-    _add_commands(found["worst"], scenario, variation, law, given, out)
-    return Sweep(scenario.name, scenario.airframe.name, law, resumed=flights - len(left), **found)
+        with open_store(out / DATABASE, key, seeds) as store:
+            remaining = store.remaining
+            with closing(workers.map(fly, _batches(remaining, scenario))) as flown:
+                _save(flown, store, seeds, progress)
+            store.export(out / TABLE)
+            result = Sweep.of(store, scenario, law, variation, resumed=flights - len(remaining))
+    _add_commands(result.worst, scenario, variation, law, given, out)
+    write_sweep(out / PAGE, result)
+    result.files = [out / PAGE, out / TABLE]
+    return result
 
 
-def _refuse_impossible(scenario: Scenario, variation: Variation) -> None:
-    """Now, and not at the first flight that draws it."""
-    widest = {name: span[1] for name, span in variation.ranges(scenario).items()}
-    for seed in range(_BANDS):
-        variation.changed(**widest, faults=float(variation.faults > 0)).draw(scenario, seed)
+def _check_ranges(scenario: Scenario, variation: Variation) -> None:
+    """Raises now if the top of a range makes an invalid scenario, and not hours into the sweep."""
+    highest = {name: high for name, (_, high) in variation.ranges(scenario).items()}
+    extreme = variation.changed(**highest, faults=1.0 if variation.faults else 0.0)
+    for seed in range(_TRIAL_DRAWS):
+        extreme.draw(scenario, seed)
+
+
+def _batches(seeds: range, scenario: Scenario) -> Iterator[range]:
+    size = round(_BATCH_TICKS / scenario.loop_rate / scenario.duration)
+    size = max(1, min(size, _MAX_BATCH_FLIGHTS))
+    for first in range(0, len(seeds), size):
+        yield seeds[first : first + size]
 
 
 def _fly(
@@ -120,35 +137,23 @@ def _fly(
     return rows
 
 
-def _findings(ledger: Ledger, scenario: Scenario, variation: Variation) -> dict[str, Any]:
-    from scipy.special import betaincinv
-
-    key = error_keys(scenario)[0]
-    tally = (
-        "count(*) AS flights, count(failure) AS lost, "
-        f"avg(CASE WHEN failure IS NULL THEN {key} END) AS error FROM swept"
-    )
-    trends = {}
-    for name, (low, high) in variation.ranges(scenario).items():
-        if low < high:
-            band = f"min(CAST(({name} - {low}) * {_BANDS / (high - low)} AS INT), {_BANDS - 1})"
-            trends[name] = ledger.rows(f"SELECT avg({name}) AS value, {tally} GROUP BY {band}")
-    flights, lost, _ = ledger.rows(f"SELECT {tally}")[0].values()
-    order = f"failure IS NULL, share_flown, {key} DESC, seed"
-    return {
-        "judged_on": key,
-        "flights": flights,
-        "lost": lost,
-        "lost_share_at_most": float(betaincinv(lost + 1, flights - lost, 0.95))
-        if lost < flights
-        else 1.0,
-        "percentiles": {
-            score: values for score in SCORES if (values := ledger.percentiles(score, range(101)))
-        },
-        "trends": trends,
-        "faults": ledger.rows(f"SELECT fault, {tally} GROUP BY fault"),
-        "worst": ledger.rows(f"SELECT * FROM swept ORDER BY {order} LIMIT {WORST}"),
-    }
+def _save(
+    batches: Iterator[list[Row]], store: FlightStore, seeds: range, progress: Progress | None
+) -> None:
+    """Stores flights as they arrive. A commit waits for the disk, so there is one a second."""
+    unsaved: list[Row] = []
+    saved_at = monotonic()
+    try:
+        for rows in batches:
+            unsaved += rows
+            if progress:
+                progress((rows[-1]["seed"] + 1 - seeds.start) / len(seeds))
+            if monotonic() - saved_at > _SAVE_INTERVAL_S:
+                store.add(unsaved)
+                unsaved = []
+                saved_at = monotonic()
+    finally:
+        store.add(unsaved)
 
 
 def _add_commands(
@@ -159,18 +164,22 @@ def _add_commands(
     given: Parameters,
     out: Path,
 ) -> None:
-    """Writes the files that the commands need. One that is there may have been edited: it stays."""
-
-    def keep(path: Path, text: str) -> str:
-        if not path.exists():
-            write_file(path, text)
-        return str(path)
-
-    text = gains_text(given, "The gains of this sweep.")
-    gains = ["--gains", keep(out / "gains.toml", text)] if given else []
+    """Gives each flight the `command` that flies it again, and writes the files that it names."""
+    options = ["--law", law]
+    if given:
+        gain_file = out / "gains.toml"
+        _write_once(gain_file, gains_text(given, "The gains of this sweep."))
+        options += ["--gains", str(gain_file)]
     for row in worst:
         seed = row["seed"]
-        text = toml_text(variation.draw(scenario, seed)[1], f"Flight {seed} of a sweep.")
-        file = keep(out / f"flight-{seed}.toml", text)
-        options = ["--law", law, *gains, "--seed", str(seed), "--target", "host"]
-        row["command"] = shlex.join(["tercel", "fly", file, *options])
+        _, varied = variation.draw(scenario, seed)
+        scenario_file = out / f"flight-{seed}.toml"
+        _write_once(scenario_file, toml_text(varied, f"Flight {seed} of a sweep."))
+        words = ["tercel", "fly", str(scenario_file), *options, "--seed", str(seed)]
+        row["command"] = shlex.join([*words, "--target", "host"])
+
+
+def _write_once(path: Path, text: str) -> None:
+    """A file from an earlier run stays as it is, because the user may have edited it."""
+    if not path.exists():
+        write_file(path, text)

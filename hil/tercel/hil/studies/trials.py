@@ -1,67 +1,70 @@
-"""The plants and test flights that comparing and tuning share."""
+"""The plants and test flights that the studies of one vehicle share."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from math import cos, sin
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any
 
 from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError, error_context
 from tercel.files.numbers import Number
-from tercel.hil.plant.loop import compiled_loop
 from tercel.hil.rig.scored import ScoredFlight
+from tercel.hil.rig.scores import LABELS
+from tercel.hil.rig.study import MAX_PLANTS, Figures, checked_plant_count
 from tercel.hil.scenario import Faults, Mission, Scenario
 from tercel.hil.targets import HostTarget
 
-T = TypeVar("T")
-R = TypeVar("R")
-Figures = dict[str, Any]
 Parameters = Mapping[str, float]
 
-TUNING_SEEDS = 2**31
-"""Tuning draws its plants from this seed up, and comparing from below it."""
-MAX_PLANTS = 10_000
+FIRST_TUNING_SEED = 2**31
+"""Tuning draws its plants from this seed up, and other studies from below, so they share none."""
 CORNERS = 8
+"""The combinations of the least and the most inertia, motor lag and delay."""
 OSCILLATING_PCT = 16.0
 """A flight with more activity than this counts as unstable."""
 
-_COLD_SECONDS = 8.0
-_SETTLING_SECONDS = 2.0
-_KICK_AT, _KICK_SECONDS, _RECOVERY_SECONDS = 2.0, 0.1, 1.5
-_KICK_TORQUE, _KICK_ACCELERATION = 1.2, 90.0  # the lesser of a share of the limit, and rad/s^2
-_PUSH, _RETURN_SECONDS = 3.0, 8.0  # m/s, s
+_COLD_START_S = 8.0
+_SETTLING_S = 2.0
+
+_KICK_AT_S = 2.0
+_KICK_LASTS_S = 0.1
+_RECOVERY_S = 1.5
+_KICK_TORQUE = 1.2  # of the torque limit
+_MAX_KICK_ACCELERATION = 90.0  # rad/s^2; the full kick would tumble a small, agile vehicle
+
+_PUSH_SPEED = 3.0  # m/s
+_RETURN_S = 8.0
 
 
 @dataclass(frozen=True)
 class Case:
-    """One plant, with its own setpoints and noise."""
+    """One test case: a plant with its own setpoints and noise, all picked by the seed."""
 
     scenario: Scenario
     seed: int
-    corner: bool = False
     gain: float = 1.0
     """A factor on the torque that the rotors make."""
 
     def fly(self, configuration: Configuration) -> Figures:
-        simulation, host = ScoredFlight(self.scenario, self.seed), HostTarget(configuration)
+        """The flight's figures. `share_flown` is under 1 if it diverged."""
+        flight = ScoredFlight(self.scenario, self.seed)
+        host = HostTarget(configuration)
         for lever in ("x", "y", "torque_per_thrust"):
-            simulation.plant.world["rotors"][lever] *= self.gain
-        for _ in simulation.fly(host):
-            pass
-        if host.law_failure:  # A mistake in the code is not a divergence to be counted.
-            raise TercelError(f"{host.own.law.name}, seed {self.seed}: {simulation.failure}")
-        return simulation.info | {"share_flown": simulation.steps / simulation.length}
+            flight.plant.world["rotors"][lever] *= self.gain
+        flight.finish(flight.fly(host))
+        if host.own and host.law_failure:  # A mistake in a user's code is not a divergence.
+            raise TercelError(f"{host.own.law.name}, seed {self.seed}: {flight.failure}")
+        return flight.info | {"share_flown": flight.steps / flight.length}
 
     def delayed(self, delay: float) -> tuple["Case", "Case"]:
-        """With more delay from a cold start, and with it suddenly added halfway through."""
+        """Two cases with `delay` seconds more: from the start, and suddenly from halfway.
 
-        def added(at: float, duration: float) -> Case:
-            settled = at + min(_SETTLING_SECONDS, (duration - at) / 2)
+        An adaptive law may survive one and not the other.
+        """
+
+        def delayed_from(at: float, duration: float) -> Case:
+            settled = at + min(_SETTLING_S, (duration - at) / 2)
             return self._changed(
                 duration=duration,
                 faults={"extra_delay": {"at": at, "delay": delay}},
@@ -69,15 +72,16 @@ class Case:
             )
 
         duration = self.scenario.duration
-        return added(0, min(_COLD_SECONDS, duration)), added(duration / 2, duration)
+        return delayed_from(0, min(_COLD_START_S, duration)), delayed_from(duration / 2, duration)
 
     def kicked(self, axis: int) -> "Case":
         """In free air, with a torque that saturates one axis. Scored once it should be over."""
         airframe = self.scenario.airframe
         authority = airframe.torque_limits[axis] / airframe.inertia[axis]
-        torque = np.eye(3)[axis] * min(_KICK_TORQUE, _KICK_ACCELERATION / authority)
-        kick = {"at": _KICK_AT, "lasts": _KICK_SECONDS, "torque": torque.tolist()}
-        recovered = _KICK_AT + _KICK_SECONDS + _RECOVERY_SECONDS
+        torque = [0.0, 0.0, 0.0]
+        torque[axis] = float(min(_KICK_TORQUE, _MAX_KICK_ACCELERATION / authority))
+        kick = {"at": _KICK_AT_S, "lasts": _KICK_LASTS_S, "torque": torque}
+        recovered = _KICK_AT_S + _KICK_LASTS_S + _RECOVERY_S
         return self._changed(
             duration=recovered + 1,
             scoring={"start": recovered, "end": None},
@@ -89,11 +93,12 @@ class Case:
 
     def pushed(self, bearing: float) -> "Case":
         """Hovering in still, free air, and thrown sideways. Scored once it should be back."""
+        push = [_PUSH_SPEED * cos(bearing), _PUSH_SPEED * sin(bearing), 0]
         return self._changed(
             mission=Mission(kind="sines", amplitude=(0, 0, 0)),
-            duration=_RETURN_SECONDS + 2,
-            scoring={"start": _RETURN_SECONDS, "end": None},
-            start={"on_ground": False, "push": [_PUSH * cos(bearing), _PUSH * sin(bearing), 0]},
+            duration=_RETURN_S + 2,
+            scoring={"start": _RETURN_S, "end": None},
+            start={"on_ground": False, "push": push},
             faults=Faults(),
             wind={"speed": 0},
             ground=False,
@@ -107,20 +112,21 @@ class Case:
 def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> list[Case]:
     """Plants from consecutive seeds.
 
-    Of sixteen or more, the first eight have each extreme of inertia, motor lag and delay.
+    If there are sixteen or more, the first eight are the corners of the scenario's spread.
     """
-    with error_context("The number of plants"):
-        Number(1, MAX_PLANTS, whole=True).parse(count)
+    count = checked_plant_count(count)
     with error_context("The seed"):
-        first = Number(0, TUNING_SEEDS - MAX_PLANTS, whole=True).parse(seed) + TUNING_SEEDS * tuning
-    drawn = [Case(scenario, first + index) for index in range(count)]
+        first = Number(0, FIRST_TUNING_SEED - MAX_PLANTS, whole=True).parse(seed)
+    if tuning:
+        first += FIRST_TUNING_SEED
+    scenarios = [scenario] * count
     if count >= 2 * CORNERS:
         spread = scenario.spread
-        extremes = product(spread.inertia, spread.motor_lag, spread.delay)
-        for index, (inertia, lag, delay) in enumerate(extremes):
-            corner = scenario.changed(spread={"inertia": inertia, "motor_lag": lag, "delay": delay})
-            drawn[index] = Case(corner, first + index, corner=True)
-    return drawn
+        scenarios[:CORNERS] = [
+            scenario.changed(spread={"inertia": inertia, "motor_lag": lag, "delay": delay})
+            for inertia, lag, delay in product(spread.inertia, spread.motor_lag, spread.delay)
+        ]
+    return [Case(each, first + index) for index, each in enumerate(scenarios)]
 
 
 def stage_of(scenario: Scenario) -> str:
@@ -129,7 +135,7 @@ def stage_of(scenario: Scenario) -> str:
 
 
 def error_keys(scenario: Scenario) -> tuple[str, ...]:
-    """The figures by which laws are judged in this scenario, the main one first."""
+    """The figures by which laws are ranked in this scenario, the main one first."""
     if stage_of(scenario) == "attitude":
         return ("attitude_rms_deg",)
     if scenario.faults.rotor_loss:
@@ -137,15 +143,14 @@ def error_keys(scenario: Scenario) -> tuple[str, ...]:
     return ("position_rms_m", "swing_rms_deg") if scenario.load else ("position_rms_m",)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def figure_text(key: str, value: float | None) -> str:
+    """A figure with its unit, or a dash if there is none."""
+    _, form = LABELS[key]
+    return "-" if value is None else form.format(value)
 
 
-def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`. Threads are enough, as the plant releases the interpreter's lock."""
-    compiled_loop()
-    pool = ThreadPoolExecutor(usable_cores())
-    try:
-        yield from pool.map(function, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def axis_label(key: str) -> str:
+    """A figure's name with its unit, for a chart."""
+    name, form = LABELS[key]
+    unit = form.split()[-1]
+    return f"{name} ({unit})"

@@ -7,8 +7,9 @@ import numpy as np
 from tercel.bench import Figure
 from tercel.core.table import find_parameters
 from tercel.hil.gains import configure
+from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.studies.trials import cases, error_keys, in_parallel
+from tercel.hil.studies.trials import cases, error_keys
 
 PLANTS = 32
 _ATTITUDE = load_scenario("attitude")

@@ -7,8 +7,8 @@ from time import perf_counter
 
 from tercel.bench import Figure
 from tercel.bench.timing.cost import TERCEL, cost_of_program
+from tercel.hil.rig.workers import usable_cores
 from tercel.hil.studies.sweep import sweep
-from tercel.hil.studies.trials import usable_cores
 
 _FLIGHTS = 160
 _MEMORY_FLIGHTS = (500, 5000)

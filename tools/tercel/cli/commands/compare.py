@@ -1,12 +1,11 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from tercel.cli import formation
-from tercel.cli.console import JsonFlag, print_json, print_table
+from tercel.cli.console import JsonFlag, print_json, print_table, progress_bar
 from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
-from tercel.cli.results import COMPARISON_PAGE, print_written, run_study
+from tercel.cli.results import print_written
 
 
 def command(
@@ -27,31 +26,23 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Score laws on the same plants, which tuning never sees, and draw the result."""
-    from tercel.core.table import ATTITUDE_LAWS
-    from tercel.hil.scenario import is_formation
     from tercel.hil.studies.compare import compare
-    from tercel.hil.studies.comparison_page import comparison_table, write_comparison
 
-    options: dict[str, Any] = {"airframe": airframe, "gains": gains, "seed": seed}
-    if is_formation(scenario):
-        formation.compare(scenario, laws, plants, out, no_files, json, **options)
-        return
-    plants = 64 if plants is None else plants
-    names = list(ATTITUDE_LAWS) if laws is None else laws.split(",")
-    comparison, files = run_study(
-        "Comparing",
-        lambda progress: compare(
-            scenario, names, plants=plants, margins=margins, progress=progress, **options
-        ),
-        write_comparison,
-        page=None if no_files else COMPARISON_PAGE,
-        out=out,
-        label=f"compare-{Path(scenario).stem}",
-    )
+    with progress_bar("Comparing") as progress:
+        result = compare(
+            scenario,
+            None if laws is None else laws.split(","),
+            airframe=airframe,
+            gains=gains,
+            plants=plants,
+            seed=seed,
+            margins=margins,
+            out=out,
+            files=not no_files,
+            progress=progress,
+        )
     if json:
-        print_json(comparison.summary() | {"files": files})
-        return
-    flown = comparison.scenario
-    title = f"{flown.name}: {flown.airframe.name}, means over {plants} plants from seed {seed}"
-    print_table(*comparison_table(comparison), title)
-    print_written(files)
+        print_json(result.summary() | {"files": result.files})
+    else:
+        print_table(*result.table(), result.title)
+        print_written(result.files)

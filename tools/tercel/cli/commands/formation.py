@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.formation import print_figures
 from tercel.cli.options import Airframe, Baud, GainFile
+from tercel.cli.results import print_formation
 from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import TercelError
 from tercel.core.interrupts import stop_on_interrupt
@@ -55,7 +55,7 @@ def run(
             progress=progress,
             stop=stop,
         )
-    print_figures(info, "by their own estimates", json)
+    print_formation(info, "by their own estimates", json)
     if "failure" in info:
         raise TercelError(info["failure"])
 

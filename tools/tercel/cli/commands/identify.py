@@ -1,11 +1,9 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text
-from tercel.core.errors import InputError
 
 
 def command(
@@ -24,39 +22,23 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Fit a vehicle's effectiveness, motor lag, delay and thrust curve, and write its airframe."""
-    from tercel.hil.identify import figures, identify
+    from tercel.hil.identify import identify
 
-    if inner_loops:
-        if log is None or airframe or thrust_stand or out:
-            raise InputError("--inner-loops takes a log and writes no airframe. Give only the log.")
-        _print_inner_loops(log, json)
-        return
-    found = identify(log, thrust_stand=thrust_stand, airframe=airframe, band_hz=band, out=out)
+    result = identify(
+        log,
+        thrust_stand=thrust_stand,
+        airframe=airframe,
+        inner_loops=inner_loops,
+        band_hz=band,
+        out=out,
+    )
     if json:
-        written = found.airframe and found.airframe.model_dump()
-        print_json(asdict(found) | {"airframe": written, "file": out})
+        print_json(result.summary())
         return
-    print_table(["", ""], figures(found.response, found.thrust_curve), "Values and 95 % intervals")
-    if out:
-        print_text(f"Wrote {out}. Next: tercel margins --airframe {out}")
-    else:
-        print_text(
-            "To write an airframe file, add --out" + " and --airframe" * (not found.airframe) + "."
-        )
-
-
-def _print_inner_loops(log: Path, json: bool) -> None:
-    from tercel.hil.identify import signals_of
-    from tercel.hil.identify.inner_loop import fit_inner_loops
-
-    loops = fit_inner_loops(signals_of(log)[0])
-    if json:
-        print_json({"inner_loops": {name: loop and asdict(loop) for name, loop in loops.items()}})
-        return
-    rows = [
-        [name, loop.a1.text(), loop.a2.text(), loop.a3.text(), f"{loop.fit:.0%}"]
-        if loop
-        else [name, "too little excitation", "", "", ""]
-        for name, loop in loops.items()
-    ]
-    print_table(["", "a1", "a2", "a3", "Fit"], rows, "y'' = -a1 y' - a2 y + a3 setpoint")
+    print_table(*result.table(), result.title)
+    if result.file:
+        print_text(f"Wrote {result.file}. Next: tercel margins --airframe {result.file}")
+    elif result.airframe:
+        print_text("To write an airframe file, add --out.")
+    elif not inner_loops:
+        print_text("To write an airframe file, add --out and --airframe.")

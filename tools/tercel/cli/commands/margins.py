@@ -1,11 +1,10 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from tercel.cli.console import JsonFlag, print_json, print_table, print_text
+from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.options import Airframe, GainFile, LawName, NoFiles, OutFolder, ScenarioName
-from tercel.cli.results import print_written, run_study
+from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 
 
@@ -24,31 +23,25 @@ def command(
 ) -> None:
     """Measure a law's delay, gain and phase margins on the fixed-point code, and draw its loop."""
     from tercel.hil.studies.margins import margins
-    from tercel.hil.studies.margins_page import margins_table, write_margins
 
-    measured, files = run_study(
-        "Measuring margins",
-        lambda progress: margins(
+    with progress_bar("Measuring margins") as progress:
+        result = margins(
             scenario,
             law,
             airframe=airframe,
             gains=gains,
             corners=corners,
             seed=seed,
+            out=out,
+            files=not no_files,
             progress=progress,
-        ),
-        write_margins,
-        page=None if no_files else "margins.html",
-        out=out,
-        label=f"margins-{Path(law).stem}",
-    )
-    summary = measured.summary()
+        )
     if json:
-        print_json(summary | {"files": files})
+        print_json(result.summary() | {"files": result.files})
     else:
-        title = f"{law} on {summary['scenario']}: {summary['airframe']}"
-        print_table(*margins_table(measured), title)
-        print_text(f"{summary['verdict'].capitalize()}. {summary['reason']}")
-        print_written(files)
-    if not summary["ok"]:
+        grade, reason = result.verdict
+        print_table(*result.table(), result.title)
+        print_text(f"{grade.capitalize()}. {reason}")
+        print_written(result.files)
+    if not result.ok:
         raise Exit(1)

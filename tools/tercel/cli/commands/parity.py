@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -36,32 +35,11 @@ def command(
             progress=progress,
         )
     if json:
-        laws = {
-            name: {"ok": result.holds(name), "first_failure": result.first_failure(name)}
-            | {
-                layer: [asdict(c) | {"ok": c.ok} for c in checks]
-                for layer, checks in layers.items()
-            }
-            for name, layers in result.laws.items()
-        }
-        print_json({"ok": result.ok, "laws": laws})
+        print_json(result.summary())
     else:
-        for name, layers in result.laws.items():
-            rows = [
-                (
-                    layer,
-                    c.name,
-                    f"{c.value:.2g}",
-                    f"{c.limit:g}",
-                    "ok" if c.ok else "FAILED",
-                    c.where,
-                )
-                for layer, checks in layers.items()
-                for c in checks
-            ]
-            print_table(("Layer", "Check", "Value", "Limit", "", "Where"), rows, title=name)
-        failed = [name for name in result.laws if not result.holds(name)]
-        for name in failed:
-            print_text(f"{name} first fails in {result.first_failure(name)}.")
-        print_text(f"Parity fails for {', '.join(failed)}." if failed else "Parity holds.")
-    raise typer.Exit(0 if result.ok else 1)
+        for name in result.laws:
+            print_table(*result.table(name), title=name)
+        for sentence in result.conclusion:
+            print_text(sentence)
+    if not result.ok:
+        raise typer.Exit(1)

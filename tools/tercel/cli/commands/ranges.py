@@ -31,19 +31,15 @@ def command(
             seed=seed,
             progress=progress,
         )
-    named = {f"self.{s.name}" if s.kind == "state" else s.name: s for s in signals}
     if json:
-        print_json({"signals": {name: signal.as_dict() for name, signal in named.items()}})
+        print_json({"signals": {signal.label: signal.as_dict() for signal in signals}})
         return
-    rows = [
-        (
-            name,
-            s.unit,
-            *("" if x is None else f"{x:.3g}" for x in (s.least, s.most, s.typical_step)),
-            *("" if q is None else f"Q{q}" for q in (s.declared_q, s.q)),
-            s.advice,
-        )
-        for name, s in named.items()
-    ]
+    rows = []
+    for signal in signals:
+        sizes = (signal.least, signal.most, signal.typical_step)
+        row = [signal.label, signal.unit]
+        row += ["" if size is None else f"{size:.3g}" for size in sizes]
+        row += ["" if q is None else f"Q{q}" for q in (signal.declared_q, signal.q)]
+        rows.append([*row, signal.advice])
     print_table(_COLUMNS, rows, f"{law.name}: steps and an overload, for {flights * duration:g} s")
     print_text("Each format holds four times the peak. Try the other airframes that you will fly.")

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument
@@ -16,22 +15,10 @@ def command(
     from tercel.hil.papers import reproduce
 
     with progress_bar("Reproducing") as progress:
-        results = reproduce(papers or (), progress)
+        result = reproduce(papers or (), progress=progress)
     if json:
-        claims = [{"paper": paper} | asdict(c) for paper, found in results.items() for c in found]
-        print_json({"claims": claims})
+        print_json(result.summary())
         return
-    for paper, found in results.items():
-        rows = [
-            (c.claim, _words(c.published, c.unit), _words(c.measured, c.unit), _VERDICTS[c.holds])
-            for c in found
-        ]
-        print_table(("Claim", "Published", "Measured", "Holds"), rows, title=paper)
+    for paper in result.papers:
+        print_table(*result.table(paper), title=paper)
         print_text("")
-
-
-_VERDICTS = {True: "yes", False: "no"}
-
-
-def _words(value: float | str, unit: str) -> str:
-    return value if isinstance(value, str) else f"{value:.3g} {unit}".rstrip()

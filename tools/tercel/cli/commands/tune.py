@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,10 +5,10 @@ from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
 from tercel.cli.options import Airframe, ScenarioName, Scheduler
-from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError, TercelError
+from tercel.core.errors import TercelError
 
 if TYPE_CHECKING:
+    from tercel.hil.studies.swarm import Placement
     from tercel.hil.studies.tune import Tuning
 
 
@@ -39,23 +38,14 @@ def command(
 ) -> None:
     """Tune a law's gains under activity and delay-margin limits. Repeat the command to resume."""
     from tercel.hil.studies.objective import Limits
-    from tercel.hil.studies.tune import tune
+    from tercel.hil.studies.tune import Tuning, tune
 
-    if pso:
-        if law not in (None, "rbf-smc") or only or scheduler:
-            raise InputError(
-                "--pso places the nodes of rbf-smc alone. Leave out --law, --only and --scheduler."
-            )
-        out = out or Path(f"rbf-smc-{Path(scenario).stem}-nodes.toml")
-        _place_nodes(scenario, airframe, gains, seed, out, json)
-        return
-    law = law or DEFAULT_LAW
-    out = out or Path(f"{Path(law).stem}-{Path(scenario).stem}-gains.toml")
     try:
-        with progress_bar(f"Tuning {law}") as progress:
-            tuning = tune(
+        with progress_bar("Tuning") as progress:
+            result = tune(
                 scenario,
                 law,
+                optimiser="pso" if pso else "cma-es",
                 airframe=airframe,
                 gains=gains,
                 only=only.split(",") if only else (),
@@ -64,49 +54,34 @@ def command(
                 plants=plants,
                 seed=seed,
                 out=out,
+                files=True,
                 scheduler=scheduler,
                 progress=progress,
             )
     except KeyboardInterrupt:
         raise TercelError("Tuning was interrupted. Repeat the command to carry on.") from None
-    broken = tuning.after.broken
     if json:
-        print_json(asdict(tuning) | {"ok": not broken, "file": None if broken else out})
+        print_json(result.summary())
+    elif isinstance(result, Tuning):
+        _print_tuning(result)
     else:
-        _print_summary(tuning, f"{law}: {tuning.candidates} candidates on {plants} plants")
-    if broken:
+        _print_placement(result)
+    if isinstance(result, Tuning) and not result.ok:
         raise TercelError(
-            f"No gains kept every limit, so {out} was not written. The best broke: "
-            f"{', '.join(broken)}. Carry on with a larger --budget, or loosen a limit."
+            f"No gains kept every limit, so {result.out} was not written. The best broke: "
+            f"{', '.join(result.after.broken)}. Carry on with a larger --budget, or loosen a limit."
         )
-    if not json:
-        laws = ",".join(dict.fromkeys([law, "cascade"]))
-        print_text(f"Wrote {out}. Try other plants: tercel compare --laws {laws} --gains {out}")
 
 
-def _place_nodes(
-    scenario: str, airframe: str | None, gains: Path | None, seed: int, out: Path, json: bool
-) -> None:
-    from tercel.hil.studies.swarm import place_nodes
+def _print_tuning(tuning: "Tuning") -> None:
+    print_table(*tuning.table(), tuning.title)
+    if file := tuning.file:
+        laws = tuning.law if tuning.law == "cascade" else f"{tuning.law},cascade"
+        print_text(f"Wrote {file}. Try other plants: tercel compare --laws {laws} --gains {file}")
 
-    placement = place_nodes(scenario, airframe=airframe, gains=gains, seed=seed, out=out)
-    if json:
-        print_json(asdict(placement) | {"ok": True, "file": out})
-        return
+
+def _print_placement(placement: "Placement") -> None:
     errors = [f"{error:.3g}" for error in placement.fit_error.values()]
     print_table(["", "No network", "Before", "After"], [["Mean error of the fit", *errors]])
-    print_text(f"Wrote {out}. A better fit may not fly better: tercel compare --gains {out}")
-
-
-def _print_summary(tuning: "Tuning", title: str) -> None:
-    from tercel.hil.rig.scores import LABELS
-
-    verdicts = tuning.before, tuning.after
-    rows = [
-        (label, *(form.format(v.figures[key]) if key in v.figures else "-" for v in verdicts))
-        for key, (label, form) in LABELS.items()
-        if key in tuning.after.figures
-    ]
-    rows.append(("Limits broken", *(", ".join(v.broken) or "none" for v in verdicts)))
-    resumed = f", {tuning.resumed} of them from the last run" if tuning.resumed else ""
-    print_table(["", "Before", "After"], rows, title + resumed)
+    file = placement.file
+    print_text(f"Wrote {file}. A better fit may not fly better: tercel compare --gains {file}")

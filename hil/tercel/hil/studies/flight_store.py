@@ -27,11 +27,12 @@ _LOCK_SECONDS = 60
 Row = dict[str, Any]
 
 
-class Ledger:
-    """Queries see the flights of `seeds` alone, as the view `swept`."""
+class FlightStore:
+    """The stored flights. The file may hold more, but the view `swept` has only `seeds`."""
 
     def __init__(self, database: sqlite3.Connection, seeds: range) -> None:
-        self._database, self._seeds = database, seeds
+        self._database = database
+        self._seeds = seeds
         database.row_factory = sqlite3.Row
         database.execute(
             "CREATE TEMP VIEW swept AS SELECT * FROM flights "
@@ -40,26 +41,30 @@ class Ledger:
 
     @property
     def remaining(self) -> range:
-        """Flights are added in order, so these are the last."""
-        return self._seeds[self.rows("SELECT count(*) AS n FROM swept")[0]["n"] :]
+        """The seeds still to fly. Flights are added in order, so they are the last ones."""
+        return self._seeds[self._count("FROM swept") :]
 
     def add(self, flights: Iterable[Row]) -> None:
-        slots = ", ".join(f":{name}" for name in COLUMNS)
+        placeholders = ", ".join(f":{name}" for name in COLUMNS)
         with self._database:
-            self._database.executemany(f"INSERT OR IGNORE INTO flights VALUES ({slots})", flights)
+            self._database.executemany(
+                f"INSERT OR IGNORE INTO flights VALUES ({placeholders})", flights
+            )
 
     def rows(self, query: str) -> list[Row]:
         return [dict(row) for row in self._database.execute(query)]
 
     def percentiles(self, key: str, percents: Iterable[int]) -> dict[int, float]:
         """By nearest rank, over the flights that were not lost. Empty if there are none."""
-        flown = f"FROM swept WHERE failure IS NULL AND {key} IS NOT NULL"
-        count = self.rows(f"SELECT count(*) AS n {flown}")[0]["n"]
+        scored = f"FROM swept WHERE failure IS NULL AND {key} IS NOT NULL"
+        count = self._count(scored)
+        if not count:
+            return {}
         ranks = {percent: max(ceil(percent * count / 100), 1) for percent in percents}
         wanted = set(ranks.values())
-        values = enumerate(self._database.execute(f"SELECT {key} {flown} ORDER BY 1"), start=1)
-        found = {rank: row[0] for rank, row in values if rank in wanted}
-        return {percent: found[rank] for percent, rank in ranks.items() if count}
+        ascending = self._database.execute(f"SELECT {key} {scored} ORDER BY {key}")
+        found = {rank: row[key] for rank, row in enumerate(ascending, start=1) if rank in wanted}
+        return {percent: found[rank] for percent, rank in ranks.items()}
 
     def export(self, path: Path) -> None:
         with (
@@ -70,10 +75,13 @@ class Ledger:
             writer.writerow(COLUMNS)
             writer.writerows(self._database.execute("SELECT * FROM swept ORDER BY seed"))
 
+    def _count(self, selection: str) -> int:
+        return self._database.execute(f"SELECT count(*) {selection}").fetchone()[0]
+
 
 @contextmanager
-def open_ledger(path: Path, key: str, seeds: range) -> Iterator[Ledger]:
-    """`key` stands for all that the flights depend on."""
+def open_store(path: Path, key: str, seeds: range) -> Iterator[FlightStore]:
+    """Opens or creates the file. One that was made with another study's `key` is refused."""
     try:
         with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)) as database:
             database.executescript(
@@ -90,9 +98,10 @@ def open_ledger(path: Path, key: str, seeds: range) -> Iterator[Ledger]:
                     "that command, choose another --out, or delete the folder."
                 )
             database.commit()
-            yield Ledger(database, seeds)
+            yield FlightStore(database, seeds)
     except sqlite3.Error as error:
-        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        primary_code = error.sqlite_errorcode & 0xFF
+        if primary_code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise WriteError(
                 f"{path} could not be written: {error}. Free some space on that disk, and repeat "
                 "the command to carry on."
