@@ -19,6 +19,7 @@ from tercel.reference.wing.table import WingTable
 
 
 def _call_each(function: int, members: Any, who: Any, arguments: Any, offset: int) -> None:
+    """Calls the C `function(member, argument + offset)` for each of `who` that is on the host."""
     for index in range(len(who)):
         member = members[who[index]]
         if member != 0:
@@ -27,8 +28,8 @@ def _call_each(function: int, members: Any, who: Any, arguments: Any, offset: in
 
 @cache
 def _compiled_call_each() -> Any:
-    whole = np.zeros(2, np.intp)
-    return compiled(_call_each, 0, whole, whole, whole, 0)
+    words = np.zeros(2, np.intp)
+    return compiled(_call_each, 0, words, words, words, 0)
 
 
 class HostMembers:

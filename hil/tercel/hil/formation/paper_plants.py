@@ -162,5 +162,5 @@ def compiled_advance() -> Any:
     return compiled(_advance, np.zeros(1, VEHICLE), np.zeros(1, EXCHANGE), 0)
 
 
-# Numba takes no array of records inside a record.
+# Numba cannot type the whole of MEMBER, so the kernel sees only these two fields.
 EXCHANGE = MEMBER[["input", "output"]]

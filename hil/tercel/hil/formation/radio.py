@@ -50,10 +50,12 @@ def _arrivals(
 
 @cache
 def _compiled_arrivals() -> Any:
-    sizes, whole = np.zeros((2, 2), PACKET)["size"], np.zeros(2, np.intp)
-    return compiled(
-        _arrivals, np.zeros(1, _STATE), sizes, sizes > 0, whole, whole, np.zeros((2, 2), np.intp), 0
-    )
+    states = np.zeros(1, _STATE)
+    sizes = np.zeros((2, 2), PACKET)["size"]  # A field of an array is not contiguous.
+    silent = np.zeros((2, 2), bool)
+    indices = np.zeros(2, np.intp)
+    found = np.zeros((2, 2), np.intp)
+    return compiled(_arrivals, states, sizes, silent, indices, indices, found, 0)
 
 
 def packet_of(frame: bytes) -> NDArray[np.void]:

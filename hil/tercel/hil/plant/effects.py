@@ -1,7 +1,6 @@
 """The table of the plant's effects. A new one is a file like `ground.py`, and a row here."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +73,14 @@ def _extend(add_earlier: _Sum, wrench: Callable[[Struct, Motion, Vector], Wrench
     return add_all
 
 
-# Compiled code cannot loop over functions, so they are chained here and inlined into one.
-add_wrenches: _Sum = reduce(_extend, [e.wrench for e in EFFECTS if e.wrench], _add_nothing)
+def _chain_wrenches() -> _Sum:
+    """Compiled code cannot loop over functions, so they are chained here and inlined into one."""
+    chain: _Sum = _add_nothing
+    for effect in EFFECTS:
+        if effect.wrench:
+            chain = _extend(chain, effect.wrench)
+    return chain
+
+
+add_wrenches = _chain_wrenches()
 """A kernel that adds every effect's force and torque to its last argument."""
