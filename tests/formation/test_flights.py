@@ -65,8 +65,8 @@ def test_clocks_agree_through_delay_jitter_and_drift():
 
 def test_the_radio_loses_and_delays_what_it_is_told_to():
     rig, arrived, sent = ScoredFormation(plan(QUADS), duration=30), [], np.zeros(3000, int)
-    find = rig._air.arrivals
-    rig._air.arrivals = lambda now: arrived.append(find(now).copy()) or arrived[-1]
+    find = rig._channel.arrivals
+    rig._channel.arrivals = lambda now: arrived.append(find(now).copy()) or arrived[-1]
     with rig.open() as fleet:
         for chunk in rig.fly(fleet):
             sent[chunk.rounds] = chunk.packets["size"][:, 0] > 0
@@ -77,7 +77,7 @@ def test_the_radio_loses_and_delays_what_it_is_told_to():
 
 
 def leader_frames(rig, found):
-    packets = rig._air._packets
+    packets = rig._channel._packets
     return ((found[1] - packets.ctypes.data) // packets.itemsize % 5 == 0).sum()
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 import struct
+from threading import Event
 
 import numpy as np
 import pytest
@@ -108,6 +109,15 @@ def test_a_companion_flies_two_vehicles_past_each_other_and_leaves_them_holding(
     assert info["closest_approach_m"] > 2
     first, second = (board.position for board in field.boards)
     assert (second - first)[:2] == pytest.approx([0, 6], abs=2)  # Each has its own GPS error.
+    assert field.modes == [MODES["hold"]] * 2
+
+
+def test_an_interrupted_companion_flight_ends_at_once_and_is_not_a_failure():
+    field = Field(((0, -3, 0), {}), ((0, 3, 0), {})).take_off()
+    stop = Event()
+    info = steer(pair_rig(), field.remotes(), lambda share: stop.set(), stop)
+    assert "failure" not in info
+    assert info["duration_s"] == 0.5
     assert field.modes == [MODES["hold"]] * 2
 
 

@@ -20,7 +20,7 @@ def invalid_reason(output: np.void, *needs: str) -> str | None:
 
 
 class Estimator:
-    """It needs no airframe. Parameters that are not given keep their defaults."""
+    """The onboard estimator, which needs no airframe. Other parameters keep their defaults."""
 
     def __init__(self, parameters: Mapping[str, float]) -> None:
         self._flight = Flight(parameters)
@@ -32,9 +32,7 @@ class Estimator:
         outputs = np.zeros(len(inputs), OUTPUT.dtype)
         sources = ffi.from_buffer("tc_flight_input[]", np.ascontiguousarray(inputs))
         targets = ffi.from_buffer("tc_flight_output[]", outputs)
-        step, report = lib.tc_estimator_step, lib.tc_estimator_report
-        state, estimate = self.state, self.estimate
-        for index, flying in enumerate(np.broadcast_to(armed, len(inputs)).tolist()):
-            step(state, estimate, sources + index, flying)
-            report(state, estimate, targets + index)
+        for index, is_armed in enumerate(np.broadcast_to(armed, len(inputs)).tolist()):
+            lib.tc_estimator_step(self.state, self.estimate, sources + index, is_armed)
+            lib.tc_estimator_report(self.state, self.estimate, targets + index)
         return outputs

@@ -17,8 +17,8 @@ from tercel.core.table import OUTPUT, Parameter
 
 T = TypeVar("T")
 
-
 _SEARCH_POINTS = 48
+_BISECTIONS = 16
 _METRES_PER_STEP = 2.0 ** -OUTPUT.fields["estimate_position"].q
 
 
@@ -27,13 +27,16 @@ class ParameterError(InputError):
 
     def __init__(self, name: str, value: float, allowed: str) -> None:
         super().__init__(f"{name} = {value:g} is not allowed. Use {allowed}.")
-        self.name, self.value, self.allowed = name, value, allowed
+        self.name = name
+        self.value = value
+        self.allowed = allowed
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self.value, self.allowed)
 
 
 def real32_bits(value: float) -> int:
+    """The bits of the value as a 32-bit float, which is how the firmware takes a parameter."""
     return ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value
 
 
@@ -52,8 +55,11 @@ class Flight:
         self._sandbox = own.sandbox(self) if own else None
         for name, value in parameters.items():
             self.set(name, value)
-        if (misfit := self._configure()) and self.parameters["AF_ROTORS"]:
-            raise ParameterError(misfit.name, self.parameters[misfit.name], self._room_for(misfit))
+        unsuitable = self._configure()
+        # With no airframe, a core cannot arm but still serves to check and hold parameters.
+        if unsuitable and self.parameters["AF_ROTORS"]:
+            value = self.parameters[unsuitable.name]
+            raise ParameterError(unsuitable.name, value, self._suitable_range(unsuitable))
 
     @cached_property
     def address(self) -> int:
@@ -61,12 +67,12 @@ class Flight:
 
     @cached_property
     def tick_address(self) -> int:
-        """Of tc_flight_tick. With `address`, it lets compiled code tick this core."""
+        """The address of tc_flight_tick. With `address`, it lets compiled code tick this core."""
         return function_address("tc_flight_tick", self.core)
 
     @property
     def member_address(self) -> int:
-        """Of the core's member of a formation, which a modelled radio reads and writes."""
+        """The address of the core's formation member, which a modelled radio reads and writes."""
         return self.address + ffi.offsetof("tc_flight", "formation", "member")
 
     @property
@@ -110,7 +116,10 @@ class Flight:
         _require(verdict, f"{name} cannot be set")
 
     def arm_in_rig_mode(self) -> None:
-        """Arms as the rig does: in the air, to fly the setpoint in each input record."""
+        """Arms in the air with no flight modes, to fly the setpoint in each input record.
+
+        This is how scored flights begin. To arm as a pilot does, use `send(commands.ARM)`.
+        """
         self._configure()
         _require(
             self.core.tc_flight_enter_rig(self.pointer), "The vehicle cannot enter the rig's mode"
@@ -124,7 +133,7 @@ class Flight:
         return ffi.string(self.pointer.refusal).decode()
 
     def take_events(self) -> list[Event]:
-        """Those since the last call, oldest first."""
+        """The events since the last call, oldest first."""
         events = []
         event = ffi.new("tc_event *")
         while self.core.tc_flight_next_event(self.pointer, event):
@@ -140,7 +149,8 @@ class Flight:
         outputs = np.zeros(len(inputs), OUTPUT.dtype)
         sources = ffi.from_buffer("tc_flight_input[]", np.ascontiguousarray(inputs))
         targets = ffi.from_buffer("tc_flight_output[]", outputs)
-        tick, flight = self.core.tc_flight_tick, self.pointer
+        tick = self.core.tc_flight_tick
+        flight = self.pointer
 
         def tick_all() -> None:
             for index in range(len(inputs)):
@@ -162,32 +172,45 @@ class Flight:
         misfit = self.pointer.unsuitable_parameter
         return None if misfit == lib.TC_NO_MISFIT else list(self._declared.values())[misfit]
 
-    def _room_for(self, parameter: Parameter) -> str:
-        """Asks the firmware itself which values of one parameter suit all the others."""
+    def _suitable_range(self, parameter: Parameter) -> str:
+        """Asks the firmware itself which values of one parameter suit all the others.
 
-        def fits(value: float) -> bool:
-            self.set(parameter.name, value)
-            return self._configure() != parameter
-
+        It tries points over the whole range, and then bisects beyond the outermost that suit.
+        """
         if parameter.name.startswith("AF_ROTOR"):
             return "four or more rotors, placed and turning so that they can roll, pitch and yaw"
-        low, high = parameter.minimum, parameter.maximum
-        points = np.array(
-            [low, *np.geomspace(low if low > 0 else high * 1e-6, high, _SEARCH_POINTS)]
-        )
-        points = np.clip(points.round() if parameter.whole else points, low, high)
-        good = np.flatnonzero([fits(value) for value in points])
-        if not good.size:
+        low = parameter.minimum
+        high = parameter.maximum
+        least_positive = low if low > 0 else high * 1e-6
+        points = np.array([low, *np.geomspace(least_positive, high, _SEARCH_POINTS)])
+        if parameter.whole:
+            points = points.round()
+        points = np.clip(points, low, high)
+        suitable = np.flatnonzero([self._suits(parameter, value) for value in points])
+        if not suitable.size:
             return "another airframe or loop rate: no value suits these"
-        ends = []
-        for inside, step in ((good[0], -1), (good[-1], 1)):
-            inner, outer = points[inside], points[np.clip(inside + step, 0, len(points) - 1)]
-            for _ in range(0 if parameter.whole else 16):
-                middle = (inner + outer) / 2
-                inner, outer = (middle, outer) if fits(middle) else (inner, middle)
-            ends.append(inner)
-        span = f"{ends[0]:.4g} to {ends[1]:.4g} {parameter.unit}".rstrip()
+        first = suitable[0]
+        last = suitable[-1]
+        least = self._bisect(parameter, points[first], points[max(first - 1, 0)])
+        most = self._bisect(parameter, points[last], points[min(last + 1, len(points) - 1)])
+        span = f"{least:.4g} to {most:.4g} {parameter.unit}".rstrip()
         return f"{span} with this airframe and loop rate"
+
+    def _suits(self, parameter: Parameter, value: float) -> bool:
+        self.set(parameter.name, value)
+        return self._configure() != parameter
+
+    def _bisect(self, parameter: Parameter, suitable: float, beyond: float) -> float:
+        """The value nearest to `beyond` that still suits."""
+        if parameter.whole:
+            return suitable
+        for _ in range(_BISECTIONS):
+            middle = (suitable + beyond) / 2
+            if self._suits(parameter, middle):
+                suitable = middle
+            else:
+                beyond = middle
+        return suitable
 
 
 def _require(verdict: int, failure: str) -> None:

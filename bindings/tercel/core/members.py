@@ -11,8 +11,9 @@ from tercel.core.native import ffi, lib
 from tercel.core.table import PARAMETERS, RECORDS
 
 STEP_RATE = 100
-"""Hz."""
-MEMBER_INPUT, MEMBER_OUTPUT = RECORDS["member_input"], RECORDS["member_output"]
+"""How often the formation law steps, in Hz."""
+MEMBER_INPUT = RECORDS["member_input"]
+MEMBER_OUTPUT = RECORDS["member_output"]
 MEMBER_SIZE = ffi.sizeof("tc_member")
 
 _PARTS = {
@@ -32,8 +33,8 @@ MEMBER = np.dtype(
 )
 """The parts of a tc_member that its caller may read. It may write only `input`."""
 
-PACKET = np.dtype([("size", "<u4"), ("octets", "u1", ffi.sizeof("tc_packet") - 4)])
-"""A tc_packet."""
+PACKET = np.dtype([("size", "<u4"), ("bytes", "u1", ffi.sizeof("tc_packet") - 4)])
+"""A tc_packet: one MAVLink frame and its length."""
 
 
 def addresses(rows: NDArray[Any]) -> NDArray[np.intp]:
@@ -41,13 +42,15 @@ def addresses(rows: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def clock_words(microseconds: Any) -> NDArray[np.int32]:
-    """Wrapped, as a member's clock is."""
+    """Rounds the times and wraps them to 32 bits, as a member's clock does."""
     return np.rint(microseconds).astype(np.int64).astype(np.int32)
 
 
 def new_members(parameters: Sequence[Mapping[str, float]], core: Any = lib) -> NDArray[np.void]:
     """One configured member for each set of parameters. Others keep their defaults."""
-    members, holder = np.zeros(len(parameters), MEMBER), Flight({}, core=core)
+    members = np.zeros(len(parameters), MEMBER)
+    # A member has no parameter store of its own, so a flight core checks and holds them.
+    holder = Flight({}, core=core)
     for address, given in zip(addresses(members).tolist(), parameters, strict=True):
         core.tc_flight_init(holder.pointer)
         for name, value in given.items():

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Sandbox(Protocol):
+    """Keeps a law that hangs or faults from taking the host down with it."""
+
     failure: str | None
     """Why the law was abandoned, if it was."""
 
@@ -25,14 +27,23 @@ class UserLaw(Protocol):
 
     law: Law
     parameters: dict[str, Parameter]
+    """The law's gains, which follow the firmware's own parameters."""
     state: Record
     digest: str
+    """A hash that changes whenever the law does."""
 
     @property
-    def core(self) -> Any: ...
-    def image(self, program: str) -> Path: ...
-    def reference(self) -> Any: ...
-    def sandbox(self, flight: "Flight") -> Sandbox: ...
+    def core(self) -> Any:
+        """A build of the host's core with this law in it."""
+
+    def image(self, program: str) -> Path:
+        """The ELF file of a board, or of a bare core, with this law in it."""
+
+    def reference(self) -> Any:
+        """The law's class in floating point, which parity compares it with."""
+
+    def sandbox(self, flight: "Flight") -> Sandbox:
+        """Fits a new sandbox to the flight."""
 
 
 def declared(own: UserLaw | None) -> dict[str, Parameter]:

@@ -22,10 +22,11 @@ Gains = Mapping[str, float] | str | Path | None
 
 _SET_ELSEWHERE = {"ATT_LAW": "--law", "LOOP_RATE": "the scenario's loop_rate"}
 _HIGHEST_NOTCH = 0.45
-"""Of the loop rate. A slower loop cannot see that vibration, and flies with no notch."""
+"""As a share of the loop rate. A notch any higher is too near Nyquist, and is turned off."""
 
 
 def read_gains(path: str | Path, known: Mapping[str, Parameter] = PARAMETERS) -> dict[str, float]:
+    """Reads a gain file, and checks each name and range against the `known` parameters."""
     gains: dict[str, float] = {}
     for key, value in read_toml(Path(path)).items():
         name = key.upper()
@@ -42,6 +43,7 @@ def read_gains(path: str | Path, known: Mapping[str, Parameter] = PARAMETERS) ->
 
 
 def given_gains(gains: Gains, known: Mapping[str, Parameter] = PARAMETERS) -> dict[str, float]:
+    """The gains by name, whether they were given as a mapping, as a file or not at all."""
     return read_gains(gains, known) if isinstance(gains, str | Path) else dict(gains or {})
 
 
@@ -55,17 +57,17 @@ def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
     write_file(path, gains_text(gains, comment))
 
 
-def configure(scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None) -> Configuration:
+def configure(
+    scenario: Scenario, law: str | Path = DEFAULT_LAW, gains: Gains = None
+) -> Configuration:
     """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`.
 
     `law` may be a user's file, which is then compiled.
     """
     own = load(law)
     given = given_gains(gains, declared(own))
-    vehicle = scenario.airframe.parameters | {
-        "LOOP_RATE": scenario.loop_rate,
-        "ATT_LAW": (own.law if own else attitude_law(law)).id,
-    }
+    chosen = own.law if own else attitude_law(str(law))
+    vehicle = scenario.airframe.parameters | {"LOOP_RATE": scenario.loop_rate, "ATT_LAW": chosen.id}
     for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
         if vehicle[notch] >= _HIGHEST_NOTCH * scenario.loop_rate:
             vehicle[notch] = 0.0
@@ -73,7 +75,7 @@ def configure(scenario: Scenario, law: str = DEFAULT_LAW, gains: Gains = None) -
         vehicle |= scenario.navigation.parameters
     try:
         return Flight(vehicle | default_gains(vehicle | given) | given, own).configuration
-    except ParameterError as error:
+    except ParameterError as error:  # Say which file the value came from.
         if isinstance(gains, str | Path) and error.name in given:
             error.args = (f"{gains}: {error}",)
         elif error.name not in given:

@@ -23,15 +23,27 @@ from tercel.hil.gains import Gains, given_gains
 from tercel.hil.plant.vectors import Vector, rotate
 
 _FLIP = np.array([1.0, -1.0, -1.0])
-_STEP_TOLERANCE = 0.01
+_STEP_TOLERANCE = 0.01  # of the period
+_LEAST_IDLE_THRUST = 0.01  # of a rotor's most
 
 
 class TercelControl:
     """Flies a RotorPy vehicle by `cmd_motor_speeds`, with gains derived from its parameters.
 
-    `rate_hz` must be the simulation's rate. Of the state, only position, velocity, attitude and
-    rates are read; the accelerometer is the difference of two velocities. A time earlier than the
-    last starts a new flight.
+    Pass it to RotorPy's `Environment` as the `controller`.
+
+    Args:
+        quad_params: One of RotorPy's vehicles, such as `hummingbird_params.quad_params`.
+        law: A built-in law's name.
+        rate_hz: The loop rate in Hz, which must be the simulation's.
+        gains: Parameters by name, or the path of a gain file. Others follow from the vehicle.
+
+    Attributes:
+        parameters: Every parameter, as the firmware holds it.
+        saturations: How many results a Q format could not hold in this flight.
+
+    Raises:
+        InputError: `quad_params` lacks a key, or the law, the rate or a gain cannot be used.
     """
 
     def __init__(
@@ -48,21 +60,39 @@ class TercelControl:
         }
         self.parameters = Flight(vehicle | default_gains(vehicle | given) | given).parameters
         self.saturations = 0
-        """Results that a Q format could not hold in this flight."""
         self._period = 1 / rate_hz
         self._speed_max = float(quad_params["rotor_speed_max"])
         self._thrust_max = vehicle["AF_THRUST_MAX"]
-        self._effect = np.array(
+        rotors = range(1, int(vehicle["AF_ROTORS"]) + 1)
+        # The roll, pitch and yaw moments of one newton from each rotor.
+        self._moment_arms = np.array(
             [
-                [vehicle[f"AF_ROTOR_{key}_{n + 1}"] for n in range(int(vehicle["AF_ROTORS"]))]
-                for key in ("Y", "X", "YAW")
+                [-vehicle[f"AF_ROTOR_Y_{rotor}"] for rotor in rotors],
+                [vehicle[f"AF_ROTOR_X_{rotor}"] for rotor in rotors],
+                [vehicle[f"AF_ROTOR_YAW_{rotor}"] for rotor in rotors],
             ]
-        ) * [[-1], [1], [1]]
+        )
         self._time = np.inf
 
     def update(
         self, t: float, state: Mapping[str, Any], flat_output: Mapping[str, Any]
     ) -> dict[str, Any]:
+        """Ticks the core once. All arguments and results are in RotorPy's frames and SI units.
+
+        Args:
+            t: The time in seconds. The same time again gives the same answer with no tick, and an
+                earlier one starts a new flight.
+            state: The vehicle's `x`, `v`, `q` and `w`. The accelerometer is worked out from the
+                change of `v`.
+            flat_output: The setpoint `x` with its first three derivatives, `yaw` and `yaw_dot`.
+
+        Returns:
+            `cmd_motor_speeds` in rad/s, and the `cmd_motor_thrusts`, `cmd_thrust`, `cmd_moment`
+            and `cmd_q` that RotorPy plots.
+
+        Raises:
+            InputError: The time step does not match `rate_hz`, or a value is not finite.
+        """
         if t != self._time:
             if t < self._time:
                 self._flight = Flight(self.parameters)
@@ -74,13 +104,15 @@ class TercelControl:
                     f"controller was made for {1 / self._period:g} Hz. Give both the same rate."
                 )
             self._time = t
-            self._control = self._commands(self._flight.tick(self._record(state, flat_output)))
+            output = self._flight.tick(self._record(state, flat_output))
+            self._control = self._commands(output)
         return self._control
 
     def _record(self, state: Mapping[str, Any], flat: Mapping[str, Any]) -> NDArray[np.void]:
-        """Works on plain floats: with a numpy call for each field, a step took twice as long."""
+        """The core's input. It works on plain floats, since a numpy call for each field is slow."""
         x, y, z, w = map(float, state["q"])
-        size, velocity = math.hypot(x, y, z, w) or math.nan, _flipped(state["v"])
+        size = math.hypot(x, y, z, w) or math.nan  # A zero quaternion is then refused below.
+        velocity = _flipped(state["v"])
         north, east, down = (
             (now - before) / self._period
             for now, before in zip(velocity, self._velocity, strict=True)
@@ -105,22 +137,23 @@ class TercelControl:
         if not np.isfinite(numbers).all():
             name = next(name for name, field in values.items() if not np.isfinite(field).all())
             raise InputError(f"At {self._time:g} s the {name.replace('_', ' ')} is not finite.")
-        places, units = _words_of(tuple(values))
+        words, scales = _words_of(tuple(values))
         record = np.zeros(1, INPUT.dtype)
-        record.view(np.int32)[places] = to_fixed(numbers * units, 0)
+        record.view(np.int32)[words] = to_fixed(numbers * scales, 0)
         return record
 
     def _commands(self, output: np.void) -> dict[str, Any]:
         """The speeds, and what RotorPy's plots expect beside them."""
         self.saturations = int(output["saturations"])
-        commands = OUTPUT.fields["motors"].decode(output["motors"][: self._effect.shape[1]])
+        rotors = self._moment_arms.shape[1]
+        commands = OUTPUT.fields["motors"].decode(output["motors"][:rotors])
         thrusts = self._thrust_max * commands**2
         w, x, y, z = OUTPUT.fields["reference"].decode(output["reference"]).tolist()
         return {
             "cmd_motor_speeds": self._speed_max * commands,
             "cmd_motor_thrusts": thrusts,
             "cmd_thrust": thrusts.sum(),
-            "cmd_moment": _FLIP * (self._effect @ thrusts),
+            "cmd_moment": _FLIP * (self._moment_arms @ thrusts),
             "cmd_q": np.array([x, -y, -z, w]),
         }
 
@@ -136,23 +169,27 @@ def _scalar(value: Any) -> float:
 
 @cache
 def _words_of(names: tuple[str, ...]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Where these fields' words are in an input record, and what 1 is in each."""
+    """The index of each of these fields' words in an input record, and each word's Q scale."""
     indices = np.arange(INPUT.dtype.itemsize // 4, dtype=np.int32).view(INPUT.dtype)
     fields = [INPUT.fields[name] for name in names]
-    places = np.concatenate([indices[name].ravel() for name in names]).astype(np.intp)
-    return places, np.repeat([2.0**f.q for f in fields], [f.count for f in fields])
+    words = np.concatenate([indices[name].ravel() for name in names]).astype(np.intp)
+    scales = np.repeat([2.0**field.q for field in fields], [field.count for field in fields])
+    return words, scales
 
 
 def airframe_parameters(quad_params: Mapping[str, Any]) -> dict[str, float]:
     """The firmware's airframe for one of RotorPy's vehicles. It has no dead time or tilt limit."""
     try:
-        thrust_per_speed, speed_max = quad_params["k_eta"], quad_params["rotor_speed_max"]
+        thrust_per_speed = quad_params["k_eta"]
+        speed_max = quad_params["rotor_speed_max"]
         parameters = {
             "AF_ROTORS": quad_params["num_rotors"],
             "AF_MASS": quad_params["mass"],
             **{f"AF_INERTIA_{axis.upper()}": quad_params[f"I{axis}{axis}"] for axis in "xyz"},
             "AF_THRUST_MAX": thrust_per_speed * speed_max**2,
-            "AF_THRUST_IDLE": max((quad_params["rotor_speed_min"] / speed_max) ** 2, 0.01),
+            "AF_THRUST_IDLE": max(
+                (quad_params["rotor_speed_min"] / speed_max) ** 2, _LEAST_IDLE_THRUST
+            ),
             "AF_MOTOR_LAG": quad_params["tau_m"],
             "AF_DELAY": 0.0,
             "POS_TILT_MAX": PARAMETERS["POS_TILT_MAX"].maximum,

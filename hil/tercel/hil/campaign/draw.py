@@ -24,20 +24,32 @@ WINDS = {
 """The airframes, and the strongest mean wind that each is flown in, in m/s."""
 TIME_LIMIT = 120.0  # s from arming
 
-_SORTIES = ("mission", "mission", "offboard", "position", "altitude", "stabilized")
+_CONTROL_MODES = ("mission", "mission", "offboard", "position", "altitude", "stabilized")
+"""How the sortie is flown. A mission is twice as likely as each other way."""
 _FAULT_COUNTS = (0.05, 0.8, 0.15)  # the chances of none, one and two
-_LATEST = 25.0  # s from arming
-_SHORT = (0.05, 3.0)  # s
+_FAULT_STARTS = (0.2, 25.0)  # s from arming
+_FAULT_DURATIONS = (0.05, 3.0)  # s, of a fault that passes
+_SLOW_PART_STRETCH = 4
+"""Faults of anything but the IMU last this many times longer, as they take longer to matter."""
 _SPIKES = {"gyro": 30.0, "accelerometer": 150.0, "compass": 100.0, "barometer": 100.0, "gps": 50.0}
-_SPIKE_SHARES = {"gyro": (0.002, 0.05), "accelerometer": (0.002, 0.05)}
-_OTHER_SPIKE_SHARES = (0.05, 0.5)
+"""The largest spike of each sensor, in the unit of its fault's `offset`."""
 _GPS_SPIKE_SPEED = 10.0  # m/s
+# The share of a sensor's samples that are spikes.
+_IMU_SPIKE_SHARES = (0.002, 0.05)
+_OTHER_SPIKE_SHARES = (0.05, 0.5)
 _PARTS = (*_SPIKES, "link", "motor", "battery")
+_REMAINING_THRUST = (0.4, 0.9)
+_SAG_TIMES = (2, 30)  # s
+_SAGGED_CELL = (2.9, 3.5)  # V
+_PLACE_DISTANCES = (5, 15)  # m
+_PLACE_HEIGHTS = (3, 8)  # m
+
+# The order of the draws below decides which flight a seed is. Changing it changes every campaign.
 
 
 @cache
 def calm_scenario(airframe: str) -> Scenario:
-    """What every flight of that airframe has in common, and so all that its parameters rest on."""
+    """What all flights of that airframe have in common. Their parameters depend on it alone."""
     return Scenario(
         name="campaign", airframe=load_airframe(airframe), duration=TIME_LIMIT, estimator="onboard"
     )
@@ -47,70 +59,87 @@ def _pick(random: np.random.Generator, choices: tuple[T, ...]) -> T:
     return choices[random.integers(len(choices))]
 
 
-def _between(random: np.random.Generator, low: float, high: float) -> float:
+def _uniform(random: np.random.Generator, low: float, high: float) -> float:
     return round(random.uniform(low, high), 3)
 
 
-def _between_by_ratio(random: np.random.Generator, low: float, high: float) -> float:
+def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return round(float(np.exp(random.uniform(log(low), log(high)))), 3)
 
 
-def _when(random: np.random.Generator, stretch: float = 1.0) -> Table:
-    """Half of the faults last for good."""
-    when = {"at": _between(random, 0.2, _LATEST), "lasts": _between_by_ratio(random, *_SHORT)}
-    return when | {"lasts": stretch * when["lasts"]} if random.integers(2) else {"at": when["at"]}
+def _timing(random: np.random.Generator, stretch: float = 1.0) -> Table:
+    """When a fault starts, and how long it lasts. Half of the faults never end."""
+    start = _uniform(random, *_FAULT_STARTS)
+    duration = _log_uniform(random, *_FAULT_DURATIONS)
+    if random.integers(2):
+        return {"at": start, "lasts": stretch * duration}
+    return {"at": start}
 
 
 def _sensor_fault(random: np.random.Generator, sensor: str) -> Table:
     kind = _pick(random, ("stuck", "spikes", "silent"))
-    inertial = sensor in _SPIKE_SHARES
-    fault = {"sensor": sensor, "kind": kind} | _when(random, 1 if inertial else 4)
+    inertial = sensor in ("gyro", "accelerometer")
+    fault = {"sensor": sensor, "kind": kind} | _timing(
+        random, 1 if inertial else _SLOW_PART_STRETCH
+    )
     has_axes = sensor != "barometer" and (sensor, kind) != ("gps", "silent")
-    axis = _pick(random, ("x", "y", "z")) if has_axes and random.integers(2) else None
+    axis = None
+    if has_axes and random.integers(2):
+        axis = _pick(random, ("x", "y", "z"))
     if kind != "spikes":
         return fault | {"axis": axis}
-    axes = np.array([axis in (None, name) for name in "xyz"]) * _between(random, 0.1, 1)
-    fault["offset"] = (_SPIKES[sensor] * axes).round(3).tolist()
+    size = _uniform(random, 0.1, 1)
+    sizes = np.array([size if axis in (None, name) else 0.0 for name in "xyz"])
+    fault["offset"] = (_SPIKES[sensor] * sizes).round(3).tolist()
     if sensor == "gps":
-        fault["velocity"] = (_GPS_SPIKE_SPEED * axes).round(3).tolist()
-    shares = _SPIKE_SHARES.get(sensor, _OTHER_SPIKE_SHARES)
-    return fault | {"share": _between_by_ratio(random, *shares)}
+        fault["velocity"] = (_GPS_SPIKE_SPEED * sizes).round(3).tolist()
+    shares = _IMU_SPIKE_SHARES if inertial else _OTHER_SPIKE_SHARES
+    return fault | {"share": _log_uniform(random, *shares)}
 
 
-def _other_fault(random: np.random.Generator, part: str, by: str, rotors: int) -> Table:
+def _other_fault(random: np.random.Generator, part: str, mode: str, rotors: int) -> Table:
     if part == "link":
-        return {"link_loss" if by in ("mission", "offboard") else "stick_loss": _when(random, 4)}
-    at = _when(random)["at"]
+        key = "link_loss" if mode in ("mission", "offboard") else "stick_loss"
+        return {key: _timing(random, _SLOW_PART_STRETCH)}
+    start = _timing(random)["at"]
     if part == "motor":
-        rotor, remaining = int(random.integers(rotors)) + 1, _between(random, 0.4, 0.9)
-        return {"rotor_loss": {"at": at, "rotor": rotor, "remaining": remaining}}
-    over, cell = _between_by_ratio(random, 2, 30), _between(random, 2.9, 3.5)
-    return {"battery_sag": {"at": at, "over": over, "cell": cell}}
+        rotor = int(random.integers(rotors)) + 1
+        remaining = _uniform(random, *_REMAINING_THRUST)
+        return {"rotor_loss": {"at": start, "rotor": rotor, "remaining": remaining}}
+    over = _log_uniform(random, *_SAG_TIMES)
+    cell = _uniform(random, *_SAGGED_CELL)
+    return {"battery_sag": {"at": start, "over": over, "cell": cell}}
 
 
 def _place(random: np.random.Generator) -> list[float]:
-    bearing, distance = random.uniform(-pi, pi), random.uniform(5, 15)
-    height = _between(random, 3, 8)
+    bearing = random.uniform(-pi, pi)
+    distance = random.uniform(*_PLACE_DISTANCES)
+    height = _uniform(random, *_PLACE_HEIGHTS)
     return [round(distance * cos(bearing), 1), round(distance * sin(bearing), 1), -height]
 
 
 def draw_scenario(seed: int) -> Scenario:
+    """The flight of one seed. Values are rounded, so that its scenario file is easy to read."""
     random = generator(seed, "campaign")
-    name, by = _pick(random, tuple(WINDS)), _pick(random, _SORTIES)
-    airframe = calm_scenario(name).airframe
-    sortie = {"by": by, "places": [_place(random), _place(random)]}
-    sensors: list[Table] = []
-    others: Table = {}
+    name = _pick(random, tuple(WINDS))
+    mode = _pick(random, _CONTROL_MODES)
+    calm = calm_scenario(name)
+    places = [_place(random), _place(random)]
+    sensor_faults: list[Table] = []
+    other_faults: Table = {}
     count = random.choice(len(_FAULT_COUNTS), p=_FAULT_COUNTS)
-    for part in (_PARTS[index] for index in random.permutation(len(_PARTS))[:count]):
+    for index in random.permutation(len(_PARTS))[:count]:
+        part = _PARTS[index]
         if part in _SPIKES:
-            sensors.append(_sensor_fault(random, part))
+            sensor_faults.append(_sensor_fault(random, part))
         else:
-            others |= _other_fault(random, part, by, len(airframe.geometry))
-    return calm_scenario(name).changed(
+            other_faults |= _other_fault(random, part, mode, len(calm.airframe.geometry))
+    heading = _uniform(random, -pi, pi)
+    wind_speed = _uniform(random, 0, WINDS[name])
+    return calm.changed(
         name=f"campaign-{seed}",
-        sortie=sortie | {"heading": _between(random, -pi, pi)},
-        wind={"speed": _between(random, 0, WINDS[name])},
-        navigation={"faults": sensors},
-        faults=others,
+        sortie={"by": mode, "places": places, "heading": heading},
+        wind={"speed": wind_speed},
+        navigation={"faults": sensor_faults},
+        faults=other_faults,
     )

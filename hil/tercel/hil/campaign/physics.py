@@ -1,4 +1,4 @@
-"""What the plant's own numbers say that no control could have changed."""
+"""Physical limits of a flight, worked out from the plant's truth, that no control could beat."""
 
 from collections.abc import Sequence
 from math import inf
@@ -18,7 +18,7 @@ _BEFORE_THE_LOSS = 5.0  # s
 class Sample(NamedTuple):
     time: float
     torque: Vector
-    """N m of disturbance, body frame."""
+    """The disturbance in N m, in the body frame."""
     attitude: Quaternion
 
 
@@ -28,23 +28,33 @@ class Physics(NamedTuple):
     """Evenly spaced, to the end of the flight."""
 
     def lift(self, healthy: bool = False) -> float:
-        """The most thrust, in weights, that the rotors could give while they also met the
-        disturbances of roll and pitch, over the worst two seconds of the last five. The heading is
-        left to spin. If `healthy`, it is as if no rotor or battery had weakened.
+        """The most thrust, in weights, that the rotors could give at the end of the flight.
+
+        They must also cancel the disturbances of roll and pitch, but the heading may spin. The
+        figure is the mean over the worst two seconds of the last five. If `healthy`, it is as if
+        no rotor or battery had weakened.
         """
-        recent = [m for m in self.samples if m.time > self.samples[-1].time - _BEFORE_THE_LOSS]
-        thrusts = [self._most_thrust(-inf if healthy else m.time, m.torque) for m in recent]
+        since = self.samples[-1].time - _BEFORE_THE_LOSS
+        thrusts = [
+            self._most_thrust(-inf if healthy else sample.time, sample.torque)
+            for sample in self.samples
+            if sample.time > since
+        ]
         count = min(round(_AVERAGED_OVER / self._interval), len(thrusts))
         worst = np.convolve(thrusts, np.ones(count) / count, "valid").min()
         return float(worst / (self.world["body"]["mass"] * GRAVITY))
 
     def unseen_turn(self, start: float, end: float) -> float:
-        """The farthest, in rad, that the change of the disturbances since `start` turns the vehicle
-        about the magnetic field before `end`. Only a gyro can see that."""
+        """How far the disturbances could turn the vehicle about the magnetic field, in rad.
+
+        Only a gyro can see such a turn. It is the largest that builds up before `end`, from the
+        change of the disturbances since `start`.
+        """
         before = [sample for sample in self.samples if sample.time <= start][-1]
         field = rotate(conjugate(before.attitude), tuple(self.world["navigation"]["earth_field"]))
         per_torque = np.array(field) / np.linalg.norm(field) / self.world["body"]["inertia"]
-        during = [before.torque, *(m.torque for m in self.samples if start < m.time <= end)]
+        during = [before.torque]
+        during += [sample.torque for sample in self.samples if start < sample.time <= end]
         turns = (np.subtract(during, before.torque) @ per_torque).cumsum().cumsum()
         return float(np.abs(turns).max() * self._interval**2)
 
@@ -53,11 +63,14 @@ class Physics(NamedTuple):
         return self.samples[1].time - self.samples[0].time
 
     def _most_thrust(self, time: float, torque: Vector) -> float:
+        """The largest total thrust in N, as the rotors were at `time`, that cancels `torque`."""
         from scipy.optimize import linprog  # Only a loss needs it.
 
         rotors = self.world["rotors"]
-        x, y, most = (rotors[name][: rotors["count"]] for name in ("x", "y", "thrust_max"))
-        most = most * supply(self.world["battery"], time) ** 2
+        count = rotors["count"]
+        x = rotors["x"][:count]
+        y = rotors["y"][:count]
+        most = rotors["thrust_max"][:count] * supply(self.world["battery"], time) ** 2
         if time >= rotors["lost_at"]:
             most[rotors["lost"]] *= rotors["lost_speed"] ** 2
         limits = [(0, thrust) for thrust in most]

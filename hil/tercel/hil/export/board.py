@@ -19,7 +19,7 @@ def airframe_parameters(
     configuration = configure(load_scenario("gusty-circle", airframe), law, gains)
     flown = configuration.parameters
     gain_names = default_gains(flown).keys() | given_gains(gains, configuration.declared).keys()
-    gain_names |= flown.keys() - PARAMETERS.keys()
+    gain_names |= flown.keys() - PARAMETERS.keys()  # those of a user's law
     return {
         name: value
         for name, value in flown.items()
@@ -28,9 +28,9 @@ def airframe_parameters(
 
 
 def image_with(law: str, board: str) -> Path | None:
-    """The board's ELF file with a user's law, whose set-up is tried on the host first.
+    """The board's ELF file with a user's law, or None for a law that the ready-built image has.
 
-    A board that hung in it would never finish booting. The ready-built image has all other laws.
+    The law is configured on the host first, because a board that hung there would never boot.
     """
     configuration = configure(load_scenario("attitude"), law)
     return configuration.image(find_board(board.lower()).name)

@@ -14,7 +14,7 @@ from tercel.hil.own import is_law_file
 from tercel.hil.scenario import load_scenario
 
 _FIRMWARE = BUILT / "firmware"
-_VEHICLE = ("LOOP_RATE", "AF_MOTOR_LAG", "AF_DELAY", "ATT_RATE_MAX")
+_VEHICLE_PARAMETERS = ("LOOP_RATE", "AF_MOTOR_LAG", "AF_DELAY", "ATT_RATE_MAX")
 
 _VEHICLE_HEADER = """\
 /* Written by `tercel package`: one law, with the gains that the simulator flies on one airframe. */
@@ -45,7 +45,10 @@ def package(
     gains: Gains = None,
     loop_rate: int = 1000,
 ) -> None:
-    """Every built-in law goes into `out`. The other arguments shape tercel/vehicle.h."""
+    """Writes every built-in law into the folder `out`.
+
+    The other arguments choose the law and the gains that tercel/vehicle.h sets up.
+    """
     if is_law_file(law):
         raise InputError("The package holds the built-in laws alone. Name one of them.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
@@ -53,14 +56,19 @@ def package(
     scenario = load_scenario("attitude", airframe).changed(loop_rate=loop_rate)
     header = _vehicle_header(law, Flight(configure(scenario, law, gains).parameters))
     with atomic_output(out) as draft:
-        # One file at a time: copytree would gather a full disk's errors into one with no cause.
-        for part in ("package", "math", "laws", "tables"):
-            for file in (_FIRMWARE / part).rglob("*.*"):
-                if file.stem != "mavlink":
-                    within = file.relative_to(_FIRMWARE / part if part == "package" else _FIRMWARE)
-                    (draft / within).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, draft / within)
+        _copy_sources(_FIRMWARE / "package", draft)
+        for part in ("math", "laws", "tables"):
+            _copy_sources(_FIRMWARE / part, draft / part)
         (draft / "include" / "tercel" / "vehicle.h").write_text(header, encoding="utf-8")
+
+
+def _copy_sources(folder: Path, destination: Path) -> None:
+    """Copies one file at a time, because copytree would hide a full disk in an error of its own."""
+    for file in folder.rglob("*.*"):
+        if file.stem != "mavlink":  # The laws need no link.
+            copy = destination / file.relative_to(folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
 
 
 def _vehicle_header(law: str, flight: Flight) -> str:
@@ -69,7 +77,7 @@ def _vehicle_header(law: str, flight: Flight) -> str:
     settings = [
         f'    tercel_attitude_set(controller, "{name}", {value:#.9g}F);'
         for name, value in flight.parameters.items()
-        if PARAMETERS[name].group in groups or PARAMETERS[name].family in _VEHICLE
+        if PARAMETERS[name].group in groups or PARAMETERS[name].family in _VEHICLE_PARAMETERS
     ]
     authority = ", ".join(f"{value:#.9g}F" for value in flight.authority)
     return _VEHICLE_HEADER.format(law=law, authority=authority, settings="\n".join(settings))

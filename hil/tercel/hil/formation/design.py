@@ -20,17 +20,24 @@ IDENTIFIED_PITCH = (25.353, 179.523, 177.246)
 IDENTIFIED_ROLL = (22.747, 170.635, 167.685)
 
 _S = Polynomial([0, 1])
+"""The Laplace variable."""
+_ONE = Polynomial([1])
 _HOLD = 1 + _S * 0.5 / STEP_RATE
+"""Holding each command for a step delays it by half a step, which is modelled as a lag."""
 _NEIGHBOUR_WEIGHT = 0.25
+"""How much the relayed law weighs the neighbours' mean error against the vehicle's own."""
+_TIMEOUT_MARGIN_S = 1
 
 
 @dataclass(frozen=True)
 class Loop:
+    """One axis of the closed loop, with all the vehicles together."""
+
     axis: str
     gains: dict[str, float]
     """The parameters that set it."""
     lag: float
-    """s, of the acceleration behind its command."""
+    """Seconds by which the acceleration lags its command."""
     slowest_pole: complex
 
     @property
@@ -40,17 +47,20 @@ class Loop:
 
 @dataclass(frozen=True)
 class _Axis:
+    """One axis of a vehicle, whose position is its command times gain / (lag * body)."""
+
     name: str
     suffix: str
+    """The ending of this axis's parameter names. A fixed wing's have none."""
     lag: Polynomial
-    """The acceleration is the command over this."""
     modelled_lag: float
+    """The lag in seconds that the law assumes."""
     body: Polynomial = field(default_factory=lambda: _S**2)
     gain: float = 1.0
 
 
 def coupling_matrix(formation: Formation) -> NDArray[np.float64]:
-    """The papers' H."""
+    """The papers' H: the graph's Laplacian, plus 1 for each vehicle that hears the leader."""
     return formation.laplacian + np.diag(formation.hears_leader)
 
 
@@ -68,60 +78,69 @@ def riccati_gains(model: tuple[float, float, float] = (0, 0, 1)) -> tuple[float,
     return float(position), float(velocity)
 
 
-def _axes(formation: Formation, p: Mapping[str, float]) -> Iterator[_Axis]:
+def _axes(formation: Formation, parameters: Mapping[str, float]) -> Iterator[_Axis]:
     if formation.plant == "wing":
-        yield _Axis("along the track", "", 1 + formation.wing.speed_lag * _S, p["WING_LAG_SPEED"])
-        yield _Axis("across the track", "", 1 + formation.wing.bank_lag * _S, p["WING_LAG_BANK"])
+        wing = formation.wing
+        yield _Axis("along the track", "", 1 + wing.speed_lag * _S, parameters["WING_LAG_SPEED"])
+        yield _Axis("across the track", "", 1 + wing.bank_lag * _S, parameters["WING_LAG_BANK"])
     elif formation.plant == "identified":
-        for name, (a1, a2, a3) in ("north", IDENTIFIED_PITCH), ("east", IDENTIFIED_ROLL):
-            yield _Axis(name, "_H", (_S**2 + a1 * _S + a2) / a3, p["FORM_LAG_H"])
+        for name, (a1, a2, a3) in (("north", IDENTIFIED_PITCH), ("east", IDENTIFIED_ROLL)):
+            yield _Axis(name, "_H", (_S**2 + a1 * _S + a2) / a3, parameters["FORM_LAG_H"])
         a1, a2, a3 = IDENTIFIED_HEIGHT
-        yield _Axis("in height", "_V", _S**0, p["FORM_LAG_V"], _S**2 + a1 * _S + a2, a3)
+        yield _Axis("in height", "_V", _ONE, parameters["FORM_LAG_V"], _S**2 + a1 * _S + a2, a3)
     else:
-        yield _Axis("sideways", "_H", (1 + _S / p["FORM_POLE"]) ** 3, p["FORM_LAG_H"])
-        motors = (1 + p["AF_MOTOR_LAG"] * _S) * (1 + p["AF_DELAY"] * _S)
-        yield _Axis("in height", "_V", motors, p["FORM_LAG_V"])
+        reference_filter = (1 + _S / parameters["FORM_POLE"]) ** 3
+        yield _Axis("sideways", "_H", reference_filter, parameters["FORM_LAG_H"])
+        motors = (1 + parameters["AF_MOTOR_LAG"] * _S) * (1 + parameters["AF_DELAY"] * _S)
+        yield _Axis("in height", "_V", motors, parameters["FORM_LAG_V"])
 
 
-def _slowest(fixed: Polynomial, coupled: Polynomial, matrix: NDArray[np.float64]) -> complex:
+def _slowest_pole(fixed: Polynomial, coupled: Polynomial, matrix: NDArray[np.float64]) -> complex:
+    """The loop splits into one mode for each eigenvalue x, with the poles of fixed + x coupled."""
     couplings = np.unique(np.linalg.eigvals(matrix).round(4))
     poles = np.concatenate([(fixed + coupled * complex(x)).trim().roots() for x in couplings])
     return complex(poles[poles.real.argmax()])
 
 
-def _relayed_loop(formation: Formation, axis: _Axis, p: Mapping[str, float]) -> complex:
+def _relayed_pole(formation: Formation, axis: _Axis, parameters: Mapping[str, float]) -> complex:
     """The observer cancels the body's own terms, and sees the gap between the two lags."""
     laplacian = formation.laplacian
-    matrix = np.eye(formation.count) + _NEIGHBOUR_WEIGHT * laplacian / np.maximum(
-        laplacian.diagonal()[:, None], 1
-    )
-    lag, model, observer = axis.lag * _HOLD, 1 + axis.modelled_lag * _S, p["FORM_OBSERVER"]
-    filtered = _S + observer if observer else _S**0
+    neighbours = np.maximum(laplacian.diagonal()[:, None], 1)
+    matrix = np.eye(formation.count) + _NEIGHBOUR_WEIGHT * laplacian / neighbours
+    lag = axis.lag * _HOLD
+    model = 1 + axis.modelled_lag * _S
+    observer = parameters["FORM_OBSERVER"]
+    filtered = _S + observer if observer else _ONE
     fixed = _S**2 * (filtered * lag * model + observer * (model - lag))
-    return _slowest(fixed, (p["FORM_KD"] * _S + p["FORM_KP"]) * filtered * model, matrix)
+    feedback = parameters["FORM_KD"] * _S + parameters["FORM_KP"]
+    return _slowest_pole(fixed, feedback * filtered * model, matrix)
 
 
-def loops(formation: Formation, p: Mapping[str, float]) -> list[Loop]:
-    """Each axis's linear loop over a perfect radio, for the parameters `p`."""
+def _consensus_pole(
+    formation: Formation, axis: _Axis, position: float, velocity: float, coupling: float = 1.0
+) -> complex:
+    feedback = axis.gain * coupling * (velocity * _S + position)
+    return _slowest_pole(axis.body * axis.lag * _HOLD, feedback, coupling_matrix(formation))
+
+
+def loops(formation: Formation, parameters: Mapping[str, float]) -> list[Loop]:
+    """Each axis's linear loop over a perfect radio."""
     found = []
-    for axis in _axes(formation, p):
-        if p["FORM_LAW"] == ENUMS["formation_law"]["relayed"]:
-            names, pole = ["FORM_KP", "FORM_KD", "FORM_OBSERVER"], _relayed_loop(formation, axis, p)
+    for axis in _axes(formation, parameters):
+        if parameters["FORM_LAW"] == ENUMS["formation_law"]["relayed"]:
+            names = ["FORM_KP", "FORM_KD", "FORM_OBSERVER"]
+            pole = _relayed_pole(formation, axis, parameters)
         else:
-            rotor = [f"RBFC_{name}{axis.suffix}" for name in ("KP", "KD", "COUPLING")]
-            names = rotor if axis.suffix else ["GPC_KP", "GPC_KD"]
-            gain = axis.gain * (p[names[2]] if axis.suffix else 1)
-            pole = _slowest(
-                axis.body * axis.lag * _HOLD,
-                gain * (p[names[1]] * _S + p[names[0]]),
-                coupling_matrix(formation),
-            )
+            names = ["GPC_KP", "GPC_KD"]
+            if formation.plant != "wing":
+                names = [f"RBFC_{name}{axis.suffix}" for name in ("KP", "KD", "COUPLING")]
+            pole = _consensus_pole(formation, axis, *(parameters[name] for name in names))
         lag = float(axis.lag.deriv()(0) / axis.lag(0))
-        found.append(Loop(axis.name, {name: p[name] for name in names}, lag, pole))
+        found.append(Loop(axis.name, {name: parameters[name] for name in names}, lag, pole))
     return found
 
 
-def design(formation: Formation, parameters: Mapping[str, float]) -> dict[str, Any]:
+def design_figures(formation: Formation, parameters: Mapping[str, float]) -> dict[str, Any]:
     """What `tercel formation design` prints."""
     eigenvalues = np.linalg.eigvals(coupling_matrix(formation)).real
     riccati = {"sideways": riccati_gains()}
@@ -151,19 +170,24 @@ def refuse_unstable(formation: Formation, parameters: Mapping[str, float]) -> No
         if not loop.stable:
             position, velocity, *_ = loop.gains
             pole = loop.slowest_pole
+            gains = ", ".join(f"{name} = {value:g}" for name, value in loop.gains.items())
             raise InputError(
-                f"{', '.join(f'{name} = {x:g}' for name, x in loop.gains.items())} are unstable "
+                f"{gains} are unstable "
                 f"{loop.axis}, with this graph and the vehicle's lag of {loop.lag:.2f} s: a pole "
                 f"is at {pole.real:+.2f} +- {abs(pole.imag):.2f}j. Keep {velocity} / {position} "
                 "well above that lag, or lower them all."
             )
 
 
-def refuse_stale_news(formation: Formation, parameters: Mapping[str, float]) -> None:
-    """A member takes up news only if it has a second to spare before FORM_TIMEOUT."""
-    radio, hops = formation.radio, formation.hops()
-    age = hops.max() * (radio.delay + (1 / (1 - radio.loss) - 0.5) / radio.rate)
-    if age > (timeout := parameters["FORM_TIMEOUT"]) - 1:
+def refuse_long_relay(formation: Formation, parameters: Mapping[str, float]) -> None:
+    """A member accepts the leader's state only if it is a second younger than FORM_TIMEOUT."""
+    radio = formation.radio
+    hops = formation.hops()
+    # At each hop the state waits half a period for a beacon, and a whole one for each that is lost.
+    mean_wait = (1 / (1 - radio.loss) - 0.5) / radio.rate
+    age = hops.max() * (radio.delay + mean_wait)
+    timeout = parameters["FORM_TIMEOUT"]
+    if age > timeout - _TIMEOUT_MARGIN_S:
         raise InputError(
             f"Vehicle {hops.argmax() + 1} is {hops.max()} hops from the leader. On this radio "
             f"its news would be {age:.1f} s old, and FORM_TIMEOUT is {timeout:g} s. "

@@ -31,10 +31,12 @@ _COLUMNS = {
     "f2": Column(-10, 10, {"rad s": 1.0, "deg s": pi / 180}),
 }
 _WINDOW = 0.5
-"""s of flight that give one sample."""
-_LEAST_AIRSPEED = 2.0
-_MOST_WINDOWS = 10_000_000
-_LOGGED = {
+"""Seconds of flight that give one sample."""
+_LEAST_TIME_VARIANCE = _WINDOW**2 / 20
+"""A window's times must spread this far to give a slope. A full window has _WINDOW**2 / 12."""
+_LEAST_AIRSPEED = 2.0  # m/s
+_MAX_WINDOWS = 10_000_000
+_LOG_FIELDS = {
     "airspeed": "airspeed",
     "heading": "heading",
     "acceleration": "speed_rate",
@@ -49,7 +51,10 @@ class Fit:
 
 
 def fit_wing(data: Path, speed_lag: float = 0.5, bank_lag: float = 0.3, risk: float = 0.05) -> Fit:
-    """`data` is a CSV file, or the log of a fixed-wing formation. The lags are the vehicle's."""
+    """Fits to a CSV file, or to a fixed-wing formation's log.
+
+    The lags are the vehicle's, in seconds. `risk` is the chance that the error bound fails.
+    """
     with error_context("The lag"):
         lags = [Number(0, 3, "s").parse(lag) for lag in (speed_lag, bank_lag)]
     with error_context("The risk"):
@@ -60,9 +65,14 @@ def fit_wing(data: Path, speed_lag: float = 0.5, bank_lag: float = 0.3, risk: fl
             f"{data} gives {len(samples)} samples, and a fit needs {MIN_SAMPLES}. Each takes "
             f"{_WINDOW:g} s of flight above {_LEAST_AIRSPEED:g} m/s, logged at 5 Hz or more."
         )
-    samples = samples[np.random.default_rng(0).permutation(len(samples))[:MAX_SAMPLES]]
-    speed, heading, rates = samples[:, 0], samples[:, 1], samples[:, 2:]
-    speeds = (float(np.floor(speed.min())), min(float(np.floor(speed.max()) + 1), MAX_SPEED))
+    shuffled = np.random.default_rng(0).permutation(len(samples))
+    samples = samples[shuffled[:MAX_SAMPLES]]
+    speed = samples[:, 0]
+    heading = samples[:, 1]
+    rates = samples[:, 2:]
+    slowest = float(np.floor(speed.min()))
+    fastest = min(float(np.floor(speed.max()) + 1), MAX_SPEED)
+    speeds = (slowest, fastest)
     process = WingProcess.fit(speeds, speed, heading, rates)
     table = WingTable.fitted(process, speeds)
 
@@ -84,49 +94,54 @@ def fit_wing(data: Path, speed_lag: float = 0.5, bank_lag: float = 0.3, risk: fl
 
 
 def _tracks(path: Path) -> Iterator[dict[str, Floats]]:
+    """Each vehicle's signals, under the names of the CSV columns."""
     with path.open("rb") as file:
         is_ulog = file.read(len(ULog.HEADER_BYTES)) == ULog.HEADER_BYTES
     if not is_ulog:
         yield read_columns(path, _COLUMNS, key="time")
         return
     log = read(path)
-    wings = [rows for rows in log.values() if set(_LOGGED.values()) <= set(rows.dtype.names or ())]
+    fields = set(_LOG_FIELDS.values())
+    wings = [rows for rows in log.values() if fields <= set(rows.dtype.names or ())]
     if not wings:
         raise InputError(
             f"{path} is not the log of a fixed-wing formation. For another log, export the "
-            f"columns time, {', '.join(_LOGGED)} as CSV."
+            f"columns time, {', '.join(_LOG_FIELDS)} as CSV."
         )
     for rows in wings:
-        track = {name: rows[field].astype(float) for name, field in _LOGGED.items()}
+        track = {name: rows[field].astype(float) for name, field in _LOG_FIELDS.items()}
         yield track | {"time": rows["timestamp"] / 1e6}
 
 
 def _samples(path: Path, track: dict[str, Floats], lags: list[float]) -> Floats:
     """Rows of airspeed, heading and the two rates that the commands do not explain."""
-    labelled = "f1" in track or "f2" in track
-    needed = ("airspeed", "heading", *(("f1", "f2") if labelled else ("acceleration", "bank")))
-    if missing := [name for name in needed if name not in track]:
+    has_rates = "f1" in track or "f2" in track
+    needed = ["airspeed", "heading"]
+    needed += ["f1", "f2"] if has_rates else ["acceleration", "bank"]
+    missing = [name for name in needed if name not in track]
+    if missing:
         raise InputError(
             f"{path} has no column named {missing[0]}. It needs time, {', '.join(needed)}."
         )
-    if labelled:
+    if has_rates:
         return np.column_stack([track[name] for name in needed])
 
-    time, speed, heading = (
-        track["time"] - track["time"][0],
-        track["airspeed"],
-        np.unwrap(track["heading"]),
-    )
-    if time[-1] > _MOST_WINDOWS * _WINDOW:
+    time = track["time"] - track["time"][0]
+    speed = track["airspeed"]
+    heading = np.unwrap(track["heading"])
+    if time[-1] > _MAX_WINDOWS * _WINDOW:
         raise InputError(
             f"{path}: time: spans {time[-1]:g} s. If the unit is not seconds, name it: time_us."
         )
     steps = np.diff(time)
-    gain, bank = (
-        _lagged(track[name][:-1], steps, lag) for name, lag in zip(needed[2:], lags, strict=True)
-    )
-    turn = GRAVITY * np.tan(bank) / np.maximum(speed[:-1], _LEAST_AIRSPEED)
-    drifts = [x[1:] - np.cumsum(rate * steps) for x, rate in ((speed, gain), (heading, turn))]
+    speed_lag, bank_lag = lags
+    acceleration = _lagged(track["acceleration"][:-1], steps, speed_lag)
+    bank = _lagged(track["bank"][:-1], steps, bank_lag)
+    turn_rate = GRAVITY * np.tan(bank) / np.maximum(speed[:-1], _LEAST_AIRSPEED)
+    drifts = [
+        speed[1:] - np.cumsum(acceleration * steps),
+        heading[1:] - np.cumsum(turn_rate * steps),
+    ]
 
     # Each rate is the slope of a line through a window's drift, which averages the noise out.
     _, window, counts = np.unique(time[1:] // _WINDOW, return_inverse=True, return_counts=True)
@@ -135,17 +150,20 @@ def _samples(path: Path, track: dict[str, Floats], lags: list[float]) -> Floats:
         return np.asarray(np.bincount(window, values) / counts, float)
 
     offset = time[1:] - mean(time[1:])[window]
-    spread = mean(offset**2)
-    kept = (spread > _WINDOW**2 / 20) & (mean(speed[1:]) > _LEAST_AIRSPEED)
-    slopes = [mean(offset * drift)[kept] / spread[kept] for drift in drifts]
+    variance = mean(offset**2)
+    kept = (variance > _LEAST_TIME_VARIANCE) & (mean(speed[1:]) > _LEAST_AIRSPEED)
+    slopes = [mean(offset * drift)[kept] / variance[kept] for drift in drifts]
     return np.column_stack([mean(speed[1:])[kept], mean(heading[1:])[kept], *slopes])
 
 
 def _lagged(commands: Floats, steps: Floats, lag: float) -> Floats:
+    """The commands through a first-order lag, over time steps that need not be even."""
     if lag == 0:
         return commands
-    followed, state = [], float(commands[0])
-    for command, share in zip(commands.tolist(), (-np.expm1(-steps / lag)).tolist(), strict=True):
+    followed = []
+    state = float(commands[0])
+    shares = -np.expm1(-steps / lag)
+    for command, share in zip(commands.tolist(), shares.tolist(), strict=True):
         state += share * (command - state)
         followed.append(state)
     return np.array(followed)

@@ -22,7 +22,7 @@ from tercel.hil.formation.computers import (
     deliveries,
 )
 from tercel.hil.formation.laws import Plan, vehicle_scenario
-from tercel.hil.formation.paper_plants import EXCHANGE, compiled_advance, draw_vehicles
+from tercel.hil.formation.paper_plants import INPUT_AND_OUTPUT, compiled_advance, draw_vehicles
 from tercel.hil.formation.radio import CHUNK, frame_of, packet_of
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.loop import TRUTH
@@ -43,15 +43,17 @@ Build = Callable[[NDArray[np.void], WingTable | None], Computers]
 
 
 class Fleet(Protocol):
+    """All the vehicles but the leader. A round is one step of the formation law."""
+
     ticks_per_round: int
     positions: Floats
-    """By round of the chunk and by vehicle: where it was as the round began."""
+    """Where each vehicle was as a round began, by round of the chunk and by vehicle."""
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
-        """One round. Returns all that the firmware put out in it."""
+        """Flies round `now`, and returns all that the firmware put out in it, for the digest."""
 
     def signals(self) -> dict[str, Floats]:
-        """What else is worth a log, by round of the chunk and by vehicle."""
+        """Further signals to log, by round of the chunk and by vehicle."""
 
     def failure(self) -> str | None: ...
 
@@ -59,7 +61,7 @@ class Fleet(Protocol):
 
 
 class PaperFleet:
-    """A paper's plant under bare members."""
+    """Vehicles that are a paper's simple model, flown by members with no flight core."""
 
     ticks_per_round = 1
 
@@ -71,15 +73,17 @@ class PaperFleet:
         self._members = new_members([plan.parameters(n + 1) for n in range(formation.count)], core)
         self._computers = build(self._members, plan.table if self._wing else None)
         self._vehicles = draw_vehicles(formation, seed, starts, velocity)
-        self._exchange, self._advance = self._members.view(EXCHANGE), compiled_advance()
+        self._inputs_and_outputs = self._members.view(INPUT_AND_OUTPUT)
+        self._advance = compiled_advance()
         self._position = self._vehicles["position"]
+        # The same two records as plain words, which are much quicker to copy.
         words = (MEMBER_INPUT.dtype.itemsize + MEMBER_OUTPUT.dtype.itemsize) // 4
         self._words = self._members.view(np.int32).reshape(formation.count, -1)[:, :words]
         self._history = np.zeros((CHUNK, *self._words.shape), np.int32)
         self.positions = np.zeros((CHUNK, formation.count, 3))
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
-        self._advance(self._vehicles, self._exchange, now)
+        self._advance(self._vehicles, self._inputs_and_outputs, now)
         self._computers.step(arrivals, outbox)
         self.positions[now % CHUNK] = self._position
         self._history[now % CHUNK] = self._words
@@ -90,10 +94,12 @@ class PaperFleet:
         rows = self._history.view(kind)[..., 0]
         if not self._wing:
             return {"acceleration": MEMBER_OUTPUT.decode(rows["output"], "acceleration")}
-        sensed = {
-            name: MEMBER_INPUT.decode(rows["input"], name) for name in ("airspeed", "heading")
+        return {
+            "airspeed": MEMBER_INPUT.decode(rows["input"], "airspeed"),
+            "heading": MEMBER_INPUT.decode(rows["input"], "heading"),
+            "speed_rate": MEMBER_OUTPUT.decode(rows["output"], "speed_rate"),
+            "bank": MEMBER_OUTPUT.decode(rows["output"], "bank"),
         }
-        return sensed | {n: MEMBER_OUTPUT.decode(rows["output"], n) for n in ("speed_rate", "bank")}
 
     def failure(self) -> str | None:
         return None
@@ -103,7 +109,7 @@ class PaperFleet:
 
 
 class _FullFleet:
-    """The full plant under whole flight cores. The formation steps in a round's first tick."""
+    """Full plants, each flown by a whole flight core. A member steps in a round's first tick."""
 
     def __init__(
         self,
@@ -114,12 +120,18 @@ class _FullFleet:
         controllers: Sequence[Controller],
     ) -> None:
         scenario = vehicle_scenario(plan.formation)
-        self.ticks_per_round = ticks = scenario.loop_rate // STEP_RATE
+        ticks = scenario.loop_rate // STEP_RATE
+        self.ticks_per_round = ticks
         seeds = generator(seed, "vehicles").integers(2**32, size=len(starts)).tolist()
-        air = generator(seed, "wind")
-        wind = {key: air.uniform(*getattr(scenario.wind, key)) for key in ("speed", "towards")}
-        scenario = scenario.changed(wind=wind)  # One mean wind for all, and gusts for each.
-        self._plants = [Plant(scenario, s, position=p) for s, p in zip(seeds, starts, strict=True)]
+        # All vehicles share one mean wind, and each has its own gusts.
+        random = generator(seed, "wind")
+        speed = random.uniform(*scenario.wind.speed)
+        towards = random.uniform(*scenario.wind.towards)
+        scenario = scenario.changed(wind={"speed": speed, "towards": towards})
+        self._plants = [
+            Plant(scenario, plant_seed, position=start)
+            for plant_seed, start in zip(seeds, starts, strict=True)
+        ]
         self._scorings = [plant.world["scoring"] for plant in self._plants]
         for scoring in self._scorings:
             start_scoring(scoring, window, scenario.loop_rate, tracks_position=False)
@@ -132,25 +144,25 @@ class _FullFleet:
             ClosedLoop(plant, controller, tape=Tape(inputs, self._outputs[index], truth[index]))
             for index, (plant, controller) in enumerate(zip(self._plants, controllers, strict=True))
         ]
-        self._position, self._attitude = truth["position"][:, 0], truth["attitude"][:, 0]
+        self._position = truth["position"][:, 0]
+        self._attitude = truth["attitude"][:, 0]
         self.positions = np.zeros((CHUNK, len(starts), 3))
         self._attitudes = np.zeros((CHUNK, len(starts), 4))
 
     def _fly_round(self, now: int) -> bytes:
         for loop in self._loops:
             loop.advance(self.ticks_per_round)
-        self.positions[now % CHUNK], self._attitudes[now % CHUNK] = self._position, self._attitude
+        self.positions[now % CHUNK] = self._position
+        self._attitudes[now % CHUNK] = self._attitude
         return self._outputs.tobytes()
 
     def signals(self) -> dict[str, Floats]:
         return {"attitude": self._attitudes}
 
     def failure(self) -> str | None:
-        for number, (plant, scoring) in enumerate(
-            zip(self._plants, self._scorings, strict=True), 1
-        ):
-            if reason := scores.divergence(scoring, plant.time):
-                return f"Vehicle {number}: {reason}"
+        for index, plant in enumerate(self._plants):
+            if reason := scores.divergence(self._scorings[index], plant.time):
+                return f"Vehicle {index + 1}: {reason}"
         return None
 
     def figures(self) -> dict[str, Any]:
@@ -163,7 +175,7 @@ class _FullFleet:
 
 
 class HostFleet(_FullFleet):
-    """The radio writes straight into each core's formation member, and reads from it."""
+    """Flight cores on the host. The radio reads and writes each core's member directly."""
 
     def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
         cores = [HostTarget(configuration) for configuration in _configurations(plan)]
@@ -171,14 +183,14 @@ class HostFleet(_FullFleet):
         self._members = HostMembers([0, *(core.member_address for core in cores)])
 
     def fly(self, now: int, arrivals: NDArray[np.intp], outbox: NDArray[np.void]) -> bytes:
-        self._members.hear(arrivals)
+        self._members.receive(arrivals)
         outputs = self._fly_round(now)
-        self._members.speak(outbox)
+        self._members.transmit(outbox)
         return outputs
 
 
 class BoardFleet(_FullFleet):
-    """Each board's beacons share its serial port with the lockstep's own frames."""
+    """Emulated boards. Each one's beacons share its serial port with the lockstep frames."""
 
     def __init__(
         self,
@@ -204,7 +216,8 @@ class BoardFleet(_FullFleet):
 
     def figures(self) -> dict[str, Any]:
         each = [board.figures() for board in self._boards]
-        return super().figures() | {key: max(own[key] for own in each) for key in each[0]}
+        highest = {key: max(figures[key] for figures in each) for key in each[0]}
+        return super().figures() | highest
 
 
 def _configurations(plan: Plan) -> list[Configuration]:
@@ -220,6 +233,7 @@ def open_fleet(
     velocity: Floats,
     window: tuple[float, float],
 ) -> Iterator[Fleet]:
+    """The fleet that suits the plant and the target, with its vehicles at `starts`."""
     formation = plan.formation
     if target != HOST and target not in BOARDS:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.table import ENUMS, PARAMETERS, POSITION_LAWS
-from tercel.hil.formation.design import IDENTIFIED_HEIGHT, refuse_stale_news, refuse_unstable
+from tercel.hil.formation.design import IDENTIFIED_HEIGHT, refuse_long_relay, refuse_unstable
 from tercel.hil.formation.scenario import SPACING_MARGIN, Formation
 from tercel.hil.gains import Gains, configure, given_gains
 from tercel.hil.scenario import Scenario
@@ -23,7 +23,7 @@ ROTOR_LAWS = {
     "sigma-consensus": "sigma",
     "nominal-consensus": "nominal",
 }
-"""Each law's `formation_law`."""
+"""The firmware's `formation_law` for each law of multirotors."""
 WING_LAWS = {
     "formation": "gp",
     "gp-consensus": "gp",
@@ -31,7 +31,7 @@ WING_LAWS = {
     "polynomial-consensus": "polynomial",
     "nominal-consensus": "none",
 }
-"""Each law's model."""
+"""The kind of model of the unknown dynamics that each law of fixed wings flies with."""
 
 _WING_GAINS = {
     "FORM_KP": 0.8,
@@ -40,6 +40,7 @@ _WING_GAINS = {
     "FORM_CAUTION": 0.6,
 }
 _FROM_THE_FILE = ("FORM_LAW", "FORM_MEMBER", "FORM_LEADER", "FORM_HEARS", "FORM_SLOT", "FORM_RATE")
+"""Parameters that begin so follow from the formation's file or the law, and are not gains."""
 
 
 def law_names(formation: Formation) -> list[str]:
@@ -47,7 +48,7 @@ def law_names(formation: Formation) -> list[str]:
 
 
 def vehicle_scenario(formation: Formation) -> Scenario:
-    """What each vehicle of the full plant meets."""
+    """The airframe, weather and noise of each vehicle on the full plant."""
     assert formation.airframe is not None
     sensors = formation.sensors
     return Scenario(
@@ -72,33 +73,39 @@ class Plan:
     """The parameters that all members have in common."""
 
     def parameters(self, member: int) -> dict[str, float]:
-        """Of one vehicle, from 1, or of the leader."""
-        own: dict[str, float] = {"FORM_MEMBER": member}
-        if member:
-            formation, index = self.formation, member - 1
-            heard = np.flatnonzero(formation.graph[index]) + 1
-            own["FORM_LEADER"] = formation.hears_leader[index]
-            own |= {f"FORM_HEARS_{n}": other for n, other in enumerate(heard.tolist(), 1)}
-            own |= {f"FORM_SLOT_{a}": x for a, x in zip("NED", formation.slots[index], strict=True)}
-        return self.shared | own
+        """The parameters of one member. The leader is 0, and the vehicles count from 1."""
+        parameters = self.shared | {"FORM_MEMBER": member}
+        if member == 0:
+            return parameters
+        index = member - 1
+        parameters["FORM_LEADER"] = self.formation.hears_leader[index]
+        neighbours = np.flatnonzero(self.formation.graph[index]) + 1
+        for number, neighbour in enumerate(neighbours.tolist(), 1):
+            parameters[f"FORM_HEARS_{number}"] = neighbour
+        for axis, offset in zip("NED", self.formation.slots[index], strict=True):
+            parameters[f"FORM_SLOT_{axis}"] = offset
+        return parameters
 
     @cached_property
     def table(self) -> WingTable:
         """The model that a fixed wing flies with."""
-        kind, file = WING_LAWS[self.law], self.formation.wing.model
+        kind = WING_LAWS[self.law]
+        file = self.formation.wing.model
         return WingTable.read(file) if file and kind == "gp" else paper_table(kind)
 
 
 def plan(formation: Formation, law: str | None = None, gains: Gains = None) -> Plan:
-    """Refuses gains that are unstable with the vehicle's lag, and too deep a graph."""
+    """Works out the parameters, and refuses unstable gains or too many hops from the leader."""
     planned = unchecked_plan(formation, law, gains)
     refuse_unstable(formation, planned.shared)
-    refuse_stale_news(formation, planned.shared)
+    refuse_long_relay(formation, planned.shared)
     return planned
 
 
 def unchecked_plan(formation: Formation, law: str | None = None, gains: Gains = None) -> Plan:
-    law, given = law or DEFAULT_LAW, given_gains(gains)
+    """Works out the parameters, even of a formation that could not fly with them."""
+    law = law or DEFAULT_LAW
+    given = given_gains(gains)
     if law not in law_names(formation):
         raise InputError(
             f"{formation.name} has no law named {law!r}. "
@@ -107,30 +114,36 @@ def unchecked_plan(formation: Formation, law: str | None = None, gains: Gains = 
     for name in given:
         if name.startswith(_FROM_THE_FILE):
             raise InputError(f"{name} is not a gain. Set it with --law or in the formation's file.")
-    kind = ROTOR_LAWS[law] if formation.plant != "wing" or law == DEFAULT_LAW else "wing_consensus"
+    is_wing_consensus = formation.plant == "wing" and law != DEFAULT_LAW
+    kind = "wing_consensus" if is_wing_consensus else ROTOR_LAWS[law]
     wanted = {
         "FORM_LAW": ENUMS["formation_law"][kind],
         "FORM_RATE": formation.radio.rate,
         "FORM_SPACING": SPACING_MARGIN * formation.separation,
     }
     wanted = _vehicle_parameters(formation, given) | wanted | given
+    # The firmware checks the values, rounds them as it stores them, and fills in the defaults.
     held = Flight({name: x for name, x in wanted.items() if not name.startswith("AF_")}).parameters
-    own = {name: x for name, x in held.items() if PARAMETERS[name].group == "formation"}
-    return Plan(formation, law, wanted | own)
+    of_formation = {name: x for name, x in held.items() if PARAMETERS[name].group == "formation"}
+    return Plan(formation, law, wanted | of_formation)
 
 
 def _vehicle_parameters(formation: Formation, given: dict[str, float]) -> dict[str, float]:
+    """The parameters that follow from the kind of vehicle."""
     if formation.plant == "wing":
         return _WING_GAINS
     if formation.plant == "identified":
         names = ("FORM_Z_DAMPING", "FORM_Z_SPRING", "FORM_Z_GAIN")
         return dict(zip(names, IDENTIFIED_HEIGHT, strict=True)) | {"FORM_LAG_V": 0.0}
     held = configure(vehicle_scenario(formation), gains=given).parameters
-    pole = given.get("FORM_POLE", held[POSITION_LAWS["indi"].pole])  # Paced to the airframe.
+    # An airframe with a slow reference filter gets the default design, slowed down to match.
+    pole = given.get("FORM_POLE", held[POSITION_LAWS["indi"].pole])
     pace = min(pole / PARAMETERS["FORM_POLE"].default, 1.0)
-    paced = {
-        name: PARAMETERS[name].default * pace**power
-        for name, power in (("FORM_KP", 2), ("FORM_KD", 1), ("FORM_OBSERVER", 1))
+    return held | {
+        "FORM_KP": PARAMETERS["FORM_KP"].default * pace**2,
+        "FORM_KD": PARAMETERS["FORM_KD"].default * pace,
+        "FORM_OBSERVER": PARAMETERS["FORM_OBSERVER"].default * pace,
+        "FORM_LAG_H": 3 / pole,  # The filter has three equal poles.
+        "FORM_LAG_V": held["AF_MOTOR_LAG"] + held["AF_DELAY"],
+        "FORM_POLE": pole,
     }
-    lags = {"FORM_LAG_H": 3 / pole, "FORM_LAG_V": held["AF_MOTOR_LAG"] + held["AF_DELAY"]}
-    return held | paced | lags | {"FORM_POLE": pole}

@@ -35,7 +35,9 @@ def _facts(formation: Formation) -> list[str]:
 
 
 def write_report(path: Path, formation: Formation, info: dict[str, Any], signals: Signals) -> None:
-    where = info["target"] + " (emulated)" * (info["hardware"] == "emulated")
+    where = info["target"]
+    if info["hardware"] == "emulated":
+        where += " (emulated)"
     facts = [*_facts(formation), where, f"seed {info['seed']}", f"digest {info['output_digest']}"]
     page = Page(f"{formation.name}: {info['law']}", facts)
     if "failure" in info:
@@ -50,21 +52,27 @@ def write_report(path: Path, formation: Formation, info: dict[str, Any], signals
     page.charts(*_animations(times, signals))
     page.section("Errors", "Outages are shaded red. Before the scored window it is grey.")
     spans = [Span(0, info["window_s"][0])]
-    spans += [Span(o.at, min(o.at + o.lasts, times[-1]), ALARM) for o in formation.radio.outages]
+    for outage in formation.radio.outages:
+        spans.append(Span(outage.at, min(outage.at + outage.lasts, times[-1]), ALARM))
     spans = [span for span in spans if span.start < span.end]
     page.charts(stacked(list(_panels(formation, times, signals)), spans=spans))
     page.section(
         "Vehicles", "ITAE is the integral of t |e|, and ITSE that of t |e|^2, over the flight."
     )
-    rms = info["position_rms_by_vehicle_m"] or [np.nan] * formation.count
-    figures = zip(
-        formation.hops(), rms, info["itae_by_vehicle"], info["itse_by_vehicle"], strict=True
-    )
     page.table(
         ["Vehicle", "Hops from the leader", "RMS (m)", "ITAE (m s²)", "ITSE (m² s²)"],
-        [[n, hops, *(f"{x:.4g}" for x in rest)] for n, (hops, *rest) in enumerate(figures, 1)],
+        _vehicle_rows(formation, info),
     )
     page.write(path)
+
+
+def _vehicle_rows(formation: Formation, info: dict[str, Any]) -> list[list[Any]]:
+    rms = info["position_rms_by_vehicle_m"] or [np.nan] * formation.count
+    rows = []
+    for index, hops in enumerate(formation.hops()):
+        figures = (rms[index], info["itae_by_vehicle"][index], info["itse_by_vehicle"][index])
+        rows.append([index + 1, hops, *(f"{figure:.4g}" for figure in figures)])
+    return rows
 
 
 def _tiles(info: dict[str, Any]) -> Iterator[Tile]:
@@ -77,21 +85,26 @@ def _tiles(info: dict[str, Any]) -> Iterator[Tile]:
         ("closest_approach_m", "Closest approach", "m", f"{info['separation_m']:g} m required"),
         ("clock_error_max_ms", "Clock error", "ms", "most, from the leader's"),
     ):
-        if (value := info[key]) is not None:
+        value = info[key]
+        if value is not None:
             too_close = key == "closest_approach_m" and value < info["separation_m"]
             text = f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
             yield Tile(label, text, unit, note, "bad" if too_close else "plain")
 
 
 def _animations(times: NDArray[np.float64], signals: Signals) -> Iterator[dict[str, Any]]:
-    leader, positions = signals["leader"][:, None], signals["position"]
-    places = positions - signals["error"], leader, positions
-    for origin, suffix in (0, ""), (leader, " of the leader"):
-        slots, led, vehicles = ((place - origin)[..., 1::-1] for place in places)
+    """Two views from above: one fixed to the ground, and one that moves with the leader."""
+    leader = signals["leader"][:, None]
+    vehicles = signals["position"]
+    slots = vehicles - signals["error"]
+    east_north = np.s_[..., 1::-1]
+    for origin, suffix in ((0, ""), (leader, " of the leader")):
         movers = [
-            MovingPoints("slots", slots, "circle-open", 18),
-            MovingPoints("leader", led, "x-thin-open", 9, [INK], trail=True),
-            MovingPoints("vehicles", vehicles, "circle", 9, trail=True),
+            MovingPoints("slots", (slots - origin)[east_north], "circle-open", 18),
+            MovingPoints(
+                "leader", (leader - origin)[east_north], "x-thin-open", 9, [INK], trail=True
+            ),
+            MovingPoints("vehicles", (vehicles - origin)[east_north], "circle", 9, trail=True),
         ]
         yield animated_plane(times, movers, f"East{suffix} (m)", f"North{suffix} (m)")
 

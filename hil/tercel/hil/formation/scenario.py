@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 from scipy.spatial import KDTree
 
-from tercel.airframe import AIRFRAMES, Airframe, load_airframe
+from tercel.airframe import Airframe, load_airframe
 from tercel.core.errors import InputError, error_context
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
@@ -27,6 +27,7 @@ from tercel.hil.scenario import (
     Torques,
     Wind,
 )
+from tercel.hil.scenario.loading import load_named_airframe
 
 MAX_VEHICLES = int(PARAMETERS["FORM_MEMBER"].maximum)
 SPACING_MARGIN = 1.5
@@ -35,13 +36,14 @@ SPACING_MARGIN = 1.5
 Link = Annotated[int, Number(0, 1, whole=True)]
 Offset = Annotated[Triple, Numbers(-4000, 4000, "m")]
 Vehicle = Annotated[int, Number(1, MAX_VEHICLES, whole=True)]
+_MOST_NAMED = 10
 
 
 class Outage(Section):
     at: Time
     lasts: Time
     vehicle: Annotated[int, Number(0, MAX_VEHICLES, whole=True)] | None = None
-    """Who goes unheard: a vehicle, 0 for the leader, or everyone."""
+    """Whose frames are lost: a vehicle's, the leader's if 0, or everyone's if not given."""
 
 
 class Radio(Section):
@@ -62,7 +64,7 @@ class Sensors(Section):
 
 
 class Disturbances(Section):
-    """Of the identified quadrotor and the fixed wing."""
+    """What disturbs the identified quadrotor and the fixed wing. The full plant ignores it."""
 
     gusts: Annotated[float, Number(0, 10)] = 1.0
     sink: Annotated[float, Number(-3, 3, "m/s^2")] = 0.2
@@ -83,6 +85,8 @@ class Swap(Section):
 
 
 class Formation(FlightFile):
+    """Several vehicles that keep their slots around a leader. docs/formations.md has each key."""
+
     plant: Literal["full", "identified", "wing"] = "full"
     airframe: Airframe | None = None
     duration: Annotated[float, Number(0.01, MAX_DURATION, "s")] = 60.0
@@ -135,13 +139,16 @@ class Formation(FlightFile):
     def _check_sizes(self) -> None:
         lists = {"graph": self.graph, "hears_leader": self.hears_leader}
         lists |= {f"graph: the row of vehicle {i}": row for i, row in enumerate(self.graph, 1)}
-        for key, entries in (lists | ({"starts": self.starts} if self.starts else {})).items():
+        if self.starts:
+            lists["starts"] = self.starts
+        for key, entries in lists.items():
             if len(entries) != self.count:
                 raise ValueError(
                     f"{key}: has {len(entries)} entries; allowed: {self.count}, one for each slot"
                 )
         named = [("swaps", vehicle) for swap in self.swaps for vehicle in swap.vehicles]
-        for key, vehicle in named + [("radio.outages", o.vehicle or 0) for o in self.radio.outages]:
+        named += [("radio.outages", outage.vehicle or 0) for outage in self.radio.outages]
+        for key, vehicle in named:
             if vehicle > self.count:
                 raise ValueError(
                     f"{key}: there is no vehicle {vehicle}; allowed: 1 to {self.count}"
@@ -161,16 +168,19 @@ class Formation(FlightFile):
                     f"graph: vehicle {vehicle} listens to {sum(row)} others; "
                     f"allowed: at most {lib.TC_MOST_NEIGHBOURS}"
                 )
-        if cut_off := np.flatnonzero(self.hops() == 0).tolist():
-            who = ", ".join(str(index + 1) for index in cut_off[:10])
+        cut_off = np.flatnonzero(self.hops() == 0).tolist()
+        if cut_off:
+            noun = "vehicles" if len(cut_off) > 1 else "vehicle"
+            numbers = ", ".join(str(index + 1) for index in cut_off[:_MOST_NAMED])
             raise ValueError(
-                f"graph: no path leads from the leader to vehicle{'s' * (len(cut_off) > 1)} {who}; "
+                f"graph: no path leads from the leader to {noun} {numbers}; "
                 "add a link in graph, or a 1 in hears_leader"
             )
 
     def hops(self) -> NDArray[np.int64]:
-        """How many beacons the leader's news takes to reach each vehicle; 0 if it never does."""
-        graph, hops = np.array(self.graph, bool), np.array(self.hears_leader)
+        """How many radio hops each vehicle is from the leader; 0 if no path leads to it."""
+        graph = np.array(self.graph, bool)
+        hops = np.array(self.hears_leader)
         for hop in range(1, self.count):
             hops[graph[:, hops == hop].any(axis=1) & (hops == 0)] = hop + 1
         return hops
@@ -178,7 +188,8 @@ class Formation(FlightFile):
 
 def _check_apart(key: str, places: object, least: float) -> None:
     flat = np.array(places)[:, :2]
-    if pairs := KDTree(flat).query_pairs(max(least - 1e-9, 0)):
+    pairs = KDTree(flat).query_pairs(max(least - 1e-9, 0))  # Exactly `least` apart is allowed.
+    if pairs:
         first, second = min(pairs)
         raise ValueError(
             f"{key}: vehicles {first + 1} and {second + 1} overlap, "
@@ -218,11 +229,9 @@ def load_formation(name: Flyable, airframe: str | Path | None = None) -> Formati
 def _read(path: Path) -> Formation:
     chain = FORMATIONS.read(path)
     for file, keys in chain:
-        if isinstance(keys.get("airframe"), str):
-            with error_context(f"{file}: airframe"):
-                found = AIRFRAMES.beside(file).find(keys["airframe"])
-            keys["airframe"] = load_airframe(found)
-        if isinstance(wing := keys.get("wing"), dict) and isinstance(wing.get("model"), str):
+        load_named_airframe(file, keys)
+        wing = keys.get("wing")
+        if isinstance(wing, dict) and isinstance(wing.get("model"), str):
             wing["model"] = file.parent / wing["model"]
         if "slots" in keys:  # A base's starts belong to its own slots.
             keys.setdefault("starts", ())

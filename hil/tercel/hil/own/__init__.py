@@ -16,7 +16,20 @@ def is_law_file(law: str | Path) -> bool:
 
 
 def load(law: str | Path) -> "CompiledLaw | None":
-    """Builds the law in a .py or .c file. None for anything else, such as a built-in's name."""
+    """Compiles a user's attitude law, together with the TOML table beside it.
+
+    Args:
+        law: The path of a .c or .py file, such as `tercel new-law` writes.
+
+    Returns:
+        The law, ready to fly or to replay a log. Its `image(board)` is the ELF file of a board
+        that runs it. Anything but a .c or .py file, such as a built-in law's name, gives None.
+
+    Raises:
+        InputError: The file is missing, its table is wrong, or it does not compile or import.
+            The message quotes the compiler or names the line.
+        TercelError: This build of Tercel lacks the objects to link a law with.
+    """
     if not is_law_file(law):
         return None
     from tercel.hil.own.law import CompiledLaw  # Built-in laws need no compiler.

@@ -28,9 +28,10 @@ HOST = "host"
 FIRMWARE = BUILT / "firmware"
 _ZIG = Path(ziglang.__file__).with_name("zig")
 _TIME_LIMIT_S = 300  # The first link for a processor builds zig's own run-time library.
-_KEPT_S = 7 * 86400
+_CACHE_LIFETIME_S = 7 * 86400
 _LINES_SHOWN = 30
-_STRICT = (
+_COLUMNS_SHOWN = 300
+_STRICT_FLAGS = (
     "-Werror=return-type",
     "-Werror=uninitialized",
     "-fno-finite-loops",
@@ -40,7 +41,7 @@ _STRICT = (
 )
 # These call the hooks of firmware/own/sandbox.h. -Xclang keeps zig from adding hooks of its own.
 _CHECKS = "signed-integer-overflow,integer-divide-by-zero,shift-exponent,array-bounds,null"
-_SANDBOX = [
+_SANDBOX_FLAGS = [
     word
     for flag in (
         f"-fsanitize={_CHECKS},float-cast-overflow",
@@ -53,7 +54,7 @@ _SANDBOX = [
 
 
 def declare(table: Table) -> Path:
-    """A folder with the law's generated C, and its parameters as JSON."""
+    """Generates the law's C declarations and its parameters as JSON, and returns their folder."""
     text = json.dumps(table.for_generator())
 
     def generate(folder: Path) -> None:
@@ -61,7 +62,8 @@ def declare(table: Table) -> Path:
         subprocess.run(command, input=text, text=True, cwd=FIRMWARE, check=True)
         (folder / "unit.c").write_text('#include "own/adapter.h"\n', encoding="utf-8")
 
-    return _cached(text.encode() + _recipe(HOST)["digest"].encode() + _ours(), generate)
+    key = text.encode() + _recipe(HOST)["digest"].encode() + _generator_sources()
+    return _cached(key, generate)
 
 
 def build(source: Path, declarations: Path, program: str) -> Path:
@@ -70,15 +72,12 @@ def build(source: Path, declarations: Path, program: str) -> Path:
     with TemporaryDirectory() as scratch:
         # Compiling every time lets zig's own cache follow whatever the law includes.
         unit = Path(scratch, "law.o")
-        flags = [*recipe["compile"], *_STRICT, *(_SANDBOX if program == HOST else ())]
-        folders: list[str | Path] = ["-I", declarations, "-I", FIRMWARE]
-        files: list[str | Path] = ["-include", source.resolve(), "-c", declarations / "unit.c"]
-        _zig(
-            [*flags, *folders, *files, "-o", unit],
-            declarations,
-            f"{source} does not compile",
-            program,
-        )
+        flags = [*recipe["compile"], *_STRICT_FLAGS]
+        if program == HOST:  # A board has a timer and fault handlers to stop a law instead.
+            flags += _SANDBOX_FLAGS
+        flags += ["-I", declarations, "-I", FIRMWARE, "-include", source.resolve()]
+        flags += ["-c", declarations / "unit.c", "-o", unit]
+        _zig(flags, declarations, f"{source} does not compile", program)
 
         def link(folder: Path) -> None:
             _refuse_variables(source, unit)
@@ -89,6 +88,7 @@ def build(source: Path, declarations: Path, program: str) -> Path:
 
 
 def _recipe(program: str) -> dict[str, Any]:
+    """The flags that compile and link a law for one program."""
     path = BUILT / "kits" / program / "recipe.json"
     if not path.exists():
         raise TercelError(f"This build of Tercel cannot link for {program}. Install it with pip.")
@@ -96,7 +96,7 @@ def _recipe(program: str) -> dict[str, Any]:
 
 
 @cache
-def _ours() -> bytes:
+def _generator_sources() -> bytes:
     """What the generated files depend on, besides the law's table."""
     paths = [BUILT / "table.json", *sorted((FIRMWARE / "generate").glob("*.py"))]
     return b"".join(path.read_bytes() for path in paths)
@@ -115,12 +115,21 @@ def _zig(arguments: Sequence[str | Path], folder: Path, failure: str, program: s
         )
     except subprocess.TimeoutExpired:
         raise InputError(f"{failure} in {_TIME_LIMIT_S} s. Make it simpler.") from None
-    lines = [x for x in result.stderr.splitlines() if not x.startswith("In file included from")]
-    said = "\n".join(line[:300] for line in lines[:_LINES_SHOWN])
+    lines = result.stderr.splitlines()
+    lines = [line for line in lines if not line.startswith("In file included from")]
+    messages = "\n".join(line[:_COLUMNS_SHOWN] for line in lines[:_LINES_SHOWN])
     if result.returncode:
-        raise InputError(f"{failure} for {program}. Correct this:\n{said}")
-    if said:
-        print(printable(said), file=sys.stderr)
+        raise InputError(f"{failure} for {program}. Correct this:\n{messages}")
+    if messages:
+        print(printable(messages), file=sys.stderr)
+
+
+def _is_variable(elf: Any, symbol: Any) -> bool:
+    """Whether an ELF symbol is writable data that the source names."""
+    if symbol["st_info"]["type"] != "STT_OBJECT" or symbol.name.startswith(".L"):
+        return False
+    section = elf.get_section(symbol["st_shndx"]).name
+    return section.startswith((".data", ".bss")) and not section.startswith(".data.rel.ro")
 
 
 def _refuse_variables(source: Path, unit: Path) -> None:
@@ -131,14 +140,9 @@ def _refuse_variables(source: Path, unit: Path) -> None:
         if file.read(4) != b"\x7fELF":  # On other hosts, a board's build still finds them.
             return
         elf = ELFFile(file)
-        names = [
-            symbol.name.rpartition(".")[2]
-            for symbol in elf.get_section_by_name(".symtab").iter_symbols()
-            if symbol["st_info"]["type"] == "STT_OBJECT"
-            and not symbol.name.startswith(".L")
-            and (section := elf.get_section(symbol["st_shndx"]).name).startswith((".data", ".bss"))
-            and not section.startswith(".data.rel.ro")
-        ]
+        symbols = elf.get_section_by_name(".symtab").iter_symbols()
+        # A function's static is named function.variable.
+        names = [symbol.name.rpartition(".")[2] for symbol in symbols if _is_variable(elf, symbol)]
     if names:
         raise InputError(
             f"{source} keeps {', '.join(names)} in a static or global variable, which all three "
@@ -154,10 +158,11 @@ def _cached(key: bytes, make: Callable[[Path], None]) -> Path:
         root.mkdir(exist_ok=True)
         for old in root.iterdir():
             with suppress(FileNotFoundError):
-                if old.stat().st_mtime < time.time() - _KEPT_S:
+                if old.stat().st_mtime < time.time() - _CACHE_LIFETIME_S:
                     shutil.rmtree(old)
         with TemporaryDirectory(dir=root) as scratch:
-            (made := Path(scratch, "made")).mkdir()
+            made = Path(scratch, "made")
+            made.mkdir()
             make(made)
             with suppress(OSError):  # Another process got there first.
                 made.rename(folder)

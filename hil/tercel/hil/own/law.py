@@ -21,14 +21,18 @@ _open_core = cache(native.load)
 
 
 class CompiledLaw:
-    """It can be pickled for another process on this machine."""
+    """A `UserLaw`, linked into a copy of the host's core.
+
+    It keeps only the path of that core, so it can be pickled for another process on this machine.
+    """
 
     def __init__(self, source: Path) -> None:
         if not source.is_file():
             raise InputError(
                 f"There is no file named {source}. `tercel new-law {source.stem}` would write one."
             )
-        self.source, self.python = source.absolute(), is_python(source)
+        self.source = source.absolute()
+        self.python = is_python(source)
         self.text = read_text(source, MAX_BYTES) if self.python else ""
         table = read_table(source)
         self.state = table.record
@@ -37,19 +41,20 @@ class CompiledLaw:
         rows = json.loads((self._declarations / "parameters.json").read_bytes())
         self.parameters = {row["name"]: Parameter(**row) for row in rows}
         unit = _CALLS_PYTHON if self.python else source
-        self._core = compiler.build(unit, self._declarations, compiler.HOST)
-        self.digest = sha256((self._core.parent.name + self.text).encode()).hexdigest()
+        self._core_path = compiler.build(unit, self._declarations, compiler.HOST)
+        build_hash = self._core_path.parent.name
+        self.digest = sha256((build_hash + self.text).encode()).hexdigest()
         try:
-            _open_core(self._core)
-        except OSError as error:
+            _open_core(self._core_path)
+        except OSError as error:  # The loader says "...: undefined symbol: NAME. ..."
             missing = str(error).rpartition(": ")[2].partition(". ")[0]
             raise InputError(f"{source} uses {missing}, which nothing defines.") from None
         if self.python:
-            self.reference()
+            self.reference()  # This imports the file, so that a mistake shows before any flight.
 
     @property
     def core(self) -> Any:
-        return _open_core(self._core)
+        return _open_core(self._core_path)
 
     def image(self, program: str) -> Path:
         """The ELF file of a board, or of core-m3 or core-m4."""
@@ -73,7 +78,8 @@ class CompiledLaw:
 
     def sandbox(self, flight: Flight) -> CSandbox:
         if not self.python:
-            return CSandbox(self._core, flight)
+            return CSandbox(self._core_path, flight)
         from tercel.hil.own.python_law import PythonSandbox
 
-        return PythonSandbox(self._core, flight, self.reference(), self.law.diagnostics, self.state)
+        law_class = self.reference()
+        return PythonSandbox(self._core_path, flight, law_class, self.law.diagnostics, self.state)

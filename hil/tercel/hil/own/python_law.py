@@ -23,6 +23,8 @@ from tercel.reference.law import AxisInput, AxisLaw, clip
 T = TypeVar("T")
 
 _LARGEST_WORD = 2**31 - 1
+_TORQUE_ONE = 2**27
+"""A torque equal to the axis's authority, in the core's Q27."""
 
 
 @lru_cache(maxsize=16)
@@ -49,8 +51,8 @@ def law_class(source: Path, text: str) -> Any:
     return _checked(law, source)
 
 
-def _checked(theirs: Any, source: Path) -> Any:
-    class Checked(theirs):
+def _checked(user_class: Any, source: Path) -> Any:
+    class Checked(user_class):
         def __init__(self, *arguments: Any) -> None:
             call(source, watchdog.CALL_LIMIT_S, super().__init__, *arguments)
 
@@ -65,7 +67,7 @@ def _checked(theirs: Any, source: Path) -> Any:
 
         def step(self, given: AxisInput) -> float:
             torque = call(source, watchdog.CALL_LIMIT_S, super().step, given)
-            if not (isinstance(torque, float | Real) and math.isfinite(torque)):
+            if not _is_finite_number(torque):
                 axis = ("roll", "pitch", "yaw")[self.axis]
                 raise LawError(
                     f"{source.name} returned {torque!s:.60} for {axis}, not a finite number"
@@ -75,19 +77,30 @@ def _checked(theirs: Any, source: Path) -> Any:
     return Checked
 
 
+def _is_finite_number(value: Any) -> bool:
+    # Testing for float first spares most calls the slow check against the abstract class.
+    return isinstance(value, float | Real) and math.isfinite(value)
+
+
 class PythonSandbox(CSandbox):
+    """Gives each axis of a flight a callback, through which own/python_law.h runs the law."""
+
     def __init__(
         self, core: Path, flight: Flight, law: Any, logged: Mapping[str, Field], state: Record
     ) -> None:
         super().__init__(core, flight)
-        self._flight, self._class = proxy(flight), law
+        self._flight = proxy(flight)  # The flight owns this sandbox, so a reference would cycle.
+        self._law_class = law
         self._axes: list[Any] = [None] * 3
         self._logged = [
             (name, state.dtype.fields[name][1] // 4, field)  # type: ignore[index]
             for name, field in logged.items()
         ]
         self._callback = ffi.callback(
-            "bool(tc_axis_input *, int32_t *, int32_t *)", self._call, False, self._note
+            "bool(tc_axis_input *, int32_t *, int32_t *)",
+            self._call,
+            error=False,
+            onerror=self._record_failure,
         )
         for settings in flight.pointer.attitude.settings.own:
             ffi.cast("void **", settings.room)[0] = self._callback
@@ -95,37 +108,39 @@ class PythonSandbox(CSandbox):
     def run(self, work: Callable[[], T]) -> T:
         return run_with_watchdog(lambda: CSandbox.run(self, work))
 
-    def _note(self, _kind: object, error: BaseException, _traceback: object) -> None:
+    def _record_failure(self, _kind: object, error: BaseException, _traceback: object) -> None:
         self.failure = error.reason if isinstance(error, LawError) else repr(error)
 
-    def _call(self, problem: Any, state: Any, torque: Any) -> bool:
-        axis = problem.axis
+    def _call(self, axis_input: Any, state: Any, torque: Any) -> bool:
+        """Steps one axis, or resets it if `torque` is a null pointer."""
+        axis = axis_input.axis
         if not torque:
             authority = float(self._flight.authority[axis])
-            self._axes[axis] = self._class(self._flight.parameters, authority, axis)
-        law = self._axes[axis]
-        given = _in_si_units(problem, law.authority)
-        if not torque:
-            law.reset(given)
+            law = self._law_class(self._flight.parameters, authority, axis)
+            self._axes[axis] = law
+            law.reset(_in_si_units(axis_input, law.authority))
             return True
-        torque[0] = round(law.step(given) / law.authority * 2**27)
+        law = self._axes[axis]
+        given = _in_si_units(axis_input, law.authority)
+        torque[0] = round(law.step(given) / law.authority * _TORQUE_ONE)
         for name, word, field in self._logged:
             value = getattr(law, name, 0.0)
-            if not (isinstance(value, float | Real) and math.isfinite(value)):
+            if not _is_finite_number(value):
                 raise LawError(f"its state {name} became {value!s:.60}, not a finite number")
             scale = 2.0**field.q / law.scale(field.unit)
             state[word] = round(clip(float(value) * scale, _LARGEST_WORD))
         return True
 
 
-def _in_si_units(problem: Any, authority: float) -> AxisInput:
+def _in_si_units(axis_input: Any, authority: float) -> AxisInput:
     """The formats are those of laws/attitude_law.h and tables/attitude.toml."""
-    vehicle, axis = problem.vehicle, problem.axis
+    vehicle = axis_input.vehicle
+    axis = axis_input.axis
     return AxisInput(
-        error=problem.error * 2.0**-29,
-        rate=problem.rate * 2.0**-25,
-        acceleration=problem.acceleration * 2.0**-20,
-        jerk=problem.jerk * 2.0**-14,
+        error=axis_input.error * 2.0**-29,
+        rate=axis_input.rate * 2.0**-25,
+        acceleration=axis_input.acceleration * 2.0**-20,
+        jerk=axis_input.jerk * 2.0**-14,
         gyro=vehicle.gyro[axis] * 2.0**-25,
         applied=vehicle.applied[axis] * 2.0**-27 * authority,
         shortfall=vehicle.shortfall[axis] * 2.0**-27 * authority,

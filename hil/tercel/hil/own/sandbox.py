@@ -1,4 +1,4 @@
-"""Python's side of firmware/own/sandbox.h."""
+"""Catches a user's C law that hangs or faults on the host, through firmware/own/sandbox.h."""
 
 import ctypes
 from collections.abc import Callable
@@ -12,18 +12,18 @@ from tercel.core.native import ffi
 T = TypeVar("T")
 
 
-class _Place(ctypes.Structure):
+class _Location(ctypes.Structure):
     _fields_ = (("file", ctypes.c_char_p), ("line", ctypes.c_uint32))
 
 
-class _Trouble(ctypes.Structure):
-    _fields_ = (("what", ctypes.c_char_p), ("where", ctypes.POINTER(_Place)))
+class _Failure(ctypes.Structure):
+    _fields_ = (("what", ctypes.c_char_p), ("where", ctypes.POINTER(_Location)))
 
 
 @cache
 def _hooks(core: Path) -> ctypes.CDLL:
     library = ctypes.CDLL(str(core))
-    library.tc_own_take_trouble.restype = _Trouble
+    library.tc_own_take_trouble.restype = _Failure
     return library
 
 
@@ -37,13 +37,14 @@ class CSandbox:
         flight.pointer.guard = ffi.cast("tc_guard", guard)
 
     def run(self, work: Callable[[], T]) -> T:
-        self._hooks.tc_own_take_trouble()
+        """Does work that ticks the core, and keeps the first reason why the law was abandoned."""
+        self._hooks.tc_own_take_trouble()  # This clears any other flight's.
         result = work()
         found = self._hooks.tc_own_take_trouble()
         if found.what and not self.failure:
             self.failure = found.what.decode()
             if found.where:
-                place = found.where.contents
-                file = Path(place.file.decode(errors="replace")).name
-                self.failure = f"at line {place.line} of {file}, {self.failure}"
+                location = found.where.contents
+                file = Path(location.file.decode(errors="replace")).name
+                self.failure = f"at line {location.line} of {file}, {self.failure}"
         return result

@@ -25,10 +25,13 @@ def new_law(name: str | Path) -> list[Path]:
             f"{path.name}.py would hide Python's own {path.name} from every script beside it. "
             "Choose another name."
         )
-    files = {path.with_suffix(suffix): f"law{suffix}" for suffix in (".toml", ".py", ".c")}
-    files[path.with_name(f"test_{path.name.replace('-', '_')}.py")] = "checks.py"
-    for taken in filter(Path.exists, files):
-        raise InputError(f"{taken} exists, so nothing was written. Choose another name.")
-    texts = {to: (_TEMPLATE / name).read_text(encoding="utf-8") for to, name in files.items()}
-    write_files({to: text.replace("my_law", path.name) for to, text in texts.items()})
-    return list(files)
+    templates = {path.with_suffix(suffix): f"law{suffix}" for suffix in (".toml", ".py", ".c")}
+    templates[path.with_name(f"test_{path.name.replace('-', '_')}.py")] = "checks.py"
+    texts = {}
+    for file, template in templates.items():
+        if file.exists():
+            raise InputError(f"{file} exists, so nothing was written. Choose another name.")
+        text = (_TEMPLATE / template).read_text(encoding="utf-8")
+        texts[file] = text.replace("my_law", path.name)
+    write_files(texts)
+    return list(texts)

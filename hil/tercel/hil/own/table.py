@@ -12,6 +12,7 @@ from tercel.files.numbers import Drawn, Number, Numbers, Span, Triple
 from tercel.files.sections import Section, parse, read_toml
 
 MAX_GAINS = (lib.TC_PARAMETER_ROOM - lib.TC_PARAMETER_COUNT) // 3
+"""Each gain takes three of the firmware's spare parameters: for roll, pitch and yaw."""
 _GAIN_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,13}")
 _STATE_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,39}")
 # Attributes that every Python law has.
@@ -37,6 +38,8 @@ class Gain(Section):
 
 
 class Signal(Section):
+    """A member of the law's state: `count` values in the format Q`q`."""
+
     q: Annotated[int, Number(0, 62, whole=True)]
     count: Annotated[int, Number(1, lib.TC_OWN_STATE_WORDS, whole=True)] = 1
     unit: str = ""
@@ -57,14 +60,15 @@ class Table(Section):
         for name in gains:
             if not _GAIN_NAME.fullmatch(name):
                 raise ValueError(f"{name!r:.60} must be up to 14 capitals, digits and underscores")
-            if taken & {name, *_names(name)}:
+            if taken & {name, *_axis_names(name)}:
                 raise ValueError(f"{name} is one of Tercel's own parameters; rename it")
         return gains
 
     @field_validator("state")
     @classmethod
     def _state_fits(cls, state: dict[str, Signal]) -> dict[str, Signal]:
-        if (words := sum(signal.count for signal in state.values())) > lib.TC_OWN_STATE_WORDS:
+        words = sum(signal.count for signal in state.values())
+        if words > lib.TC_OWN_STATE_WORDS:
             raise ValueError(f"it has {words} values; an axis may have {lib.TC_OWN_STATE_WORDS}")
         for name in state:
             if not _STATE_NAME.fullmatch(name) or name in _RESERVED:
@@ -78,6 +82,7 @@ class Table(Section):
 
     @property
     def logged(self) -> dict[str, Field]:
+        """The first scalars of the state, as many as an output record has room for."""
         single = [(name, field) for name, field in self.record.fields.items() if field.count == 1]
         return dict(single[: lib.TC_LAW_SIGNALS])
 
@@ -89,7 +94,7 @@ class Table(Section):
         }
 
 
-def _names(family: str) -> list[str]:
+def _axis_names(family: str) -> list[str]:
     return [f"{family}_{axis}" for axis in "RPY"]
 
 

@@ -1,4 +1,8 @@
-"""Runs work that calls a user's Python, and gives up on a call that does not return."""
+"""A watchdog for a user's Python, which gives up on a call that does not return.
+
+`run_with_watchdog` moves a whole flight to a thread and watches it. Within that flight, `call`
+marks each call of the user's code, so that the time limit applies to one call at a time.
+"""
 
 import ctypes
 import sys
@@ -15,14 +19,19 @@ from tercel.core.errors import TercelError
 
 T = TypeVar("T")
 
-CALL_LIMIT_S, IMPORT_LIMIT_S = 10.0, 30.0
+CALL_LIMIT_S = 10.0
+IMPORT_LIMIT_S = 30.0
 _POLL_S = 0.25
+_GRACE_S = 1.0
+"""How long an interrupted call has to unwind, before its thread is left behind."""
 
 _calls: dict[int, tuple[Path, float]] = {}
 """By thread, the call in progress: its file and its time limit. Each call makes a new tuple."""
 
 
 class LawError(TercelError):
+    """A user's law raised an exception, returned no finite number or ran out of time."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(f"The law failed: {reason}.")
         self.reason = reason
@@ -33,7 +42,7 @@ class _Worker(threading.Thread):
 
 
 class _OutOfTime(BaseException):
-    """No `except Exception` in a law can swallow it."""
+    """Interrupts a call. It is a BaseException, so no `except Exception` in a law swallows it."""
 
 
 def call(source: Path, limit: float, function: Callable[..., T], *arguments: Any) -> T:
@@ -43,17 +52,17 @@ def call(source: Path, limit: float, function: Callable[..., T], *arguments: Any
     try:
         return function(*arguments)
     except _OutOfTime as error:
-        raise _stuck(source, limit, extract_tb(error.__traceback__)) from None
+        raise _timeout_error(source, limit, extract_tb(error.__traceback__)) from None
     except (Exception, SystemExit) as error:
-        place = _place(source, extract_tb(error.__traceback__))
-        said = f"{type(error).__name__}: {error}".rstrip(":. ")
-        raise LawError(f"{place}, it raised {said:.300}") from error
+        location = _location(source, extract_tb(error.__traceback__))
+        description = f"{type(error).__name__}: {error}".rstrip(":. ")
+        raise LawError(f"{location}, it raised {description:.300}") from error
     finally:
         del _calls[thread]
 
 
 def run_with_watchdog(work: Callable[[], T]) -> T:
-    """Runs `work` in a thread that can be left behind, if a `call` will not even be interrupted."""
+    """Runs `work` in a thread, which can be left behind if a `call` cannot be interrupted."""
     if isinstance(threading.current_thread(), _Worker):
         return work()
     outcome: Future[T] = Future()
@@ -76,20 +85,33 @@ def run_with_watchdog(work: Callable[[], T]) -> T:
 
 def _watch(worker: threading.Thread) -> None:
     """Counts polls, not the clock, so that a suspended process is not taken for a stuck one."""
-    thread, last, waited = worker.ident or 0, None, 0.0
+    thread = worker.ident or 0
+    previous = None
+    waited = 0.0
     worker.join(_POLL_S)
     while worker.is_alive():
         current = _calls.get(thread)
-        waited, last = (waited + _POLL_S if current is last else 0.0), current
-        if current and waited >= current[1]:
-            stack = extract_stack(sys._current_frames().get(thread))
-            if not any(Path(frame.filename).name == "bdb.py" for frame in stack):  # a breakpoint
-                _raise_in(worker, _OutOfTime)
-                worker.join(4 * _POLL_S)
-                if _calls.get(thread) is current:
-                    _calm_interpreter()
-                    raise _stuck(*current, stack)
+        waited = waited + _POLL_S if current is previous else 0.0
+        previous = current
+        if current is not None:
+            _, limit = current
+            if waited >= limit:
+                _interrupt(worker, current)
         worker.join(_POLL_S)
+
+
+def _interrupt(worker: threading.Thread, overdue: tuple[Path, float]) -> None:
+    """Raises in the overdue call, or here if that call is blocked and cannot take an exception."""
+    thread = worker.ident or 0
+    stack = extract_stack(sys._current_frames().get(thread))
+    at_breakpoint = any(Path(frame.filename).name == "bdb.py" for frame in stack)
+    if at_breakpoint:
+        return
+    _raise_in(worker, _OutOfTime)
+    worker.join(_GRACE_S)
+    if _calls.get(thread) is overdue:
+        _clear_pending_exception_flag()
+        raise _timeout_error(*overdue, stack)
 
 
 def _raise_in(worker: threading.Thread, error: type[BaseException]) -> None:
@@ -97,7 +119,7 @@ def _raise_in(worker: threading.Thread, error: type[BaseException]) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(error))
 
 
-def _calm_interpreter() -> None:
+def _clear_pending_exception_flag() -> None:
     """While an exception waits for a blocked thread, Python 3.11 spins in any traced function.
 
     Delivering another clears its flag. The blocked thread still gets its own, should it wake.
@@ -107,10 +129,11 @@ def _calm_interpreter() -> None:
         time.sleep(_POLL_S)
 
 
-def _stuck(source: Path, limit: float, stack: StackSummary) -> LawError:
-    return LawError(f"{_place(source, stack)}, it had not returned after {limit:g} s")
+def _timeout_error(source: Path, limit: float, stack: StackSummary) -> LawError:
+    return LawError(f"{_location(source, stack)}, it had not returned after {limit:g} s")
 
 
-def _place(source: Path, stack: StackSummary) -> str:
+def _location(source: Path, stack: StackSummary) -> str:
+    """The innermost line of `source` in the stack, in words."""
     lines = [frame.lineno for frame in stack if frame.filename == str(source)]
     return f"at line {lines[-1]} of {source.name}" if lines else f"in {source.name}"

@@ -25,8 +25,9 @@ from tercel.signals import from_euler
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
 _TIME = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}
 _LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001}
-_EULER, _QUATERNION = ("roll", "pitch", "yaw"), ("qw", "qx", "qy", "qz")
-_PLACE = ("north", "east", "down")
+_EULER = ("roll", "pitch", "yaw")
+_QUATERNION = ("qw", "qx", "qy", "qz")
+_POSITION = ("north", "east", "down")
 _COLUMNS = {
     "time": Column(-1e10, 1e10, _TIME, also=("t", "timestamp")),
     "roll": Column(-pi, pi, _ANGLE),
@@ -34,10 +35,12 @@ _COLUMNS = {
     "yaw": Column(-2 * pi, 2 * pi, _ANGLE),
     **dict.fromkeys(_QUATERNION, Column(-1, 1)),
     "thrust": Column(0, 4, {"hover": 1.0}),
-    **dict.fromkeys(_PLACE, Column(-10_000, 10_000, _LENGTH)),
+    **dict.fromkeys(_POSITION, Column(-10_000, 10_000, _LENGTH)),
 }
 _SPLINE_DEGREE = 5
-_FASTEST_MEANT_TURN = 1.5 * pi  # rad/s; a recording at 1 Hz wraps faster
+_FASTEST_PLANNED_TURN = 1.5 * pi
+"""In rad/s. A faster change is an angle that wraps, even in a recording at 1 Hz."""
+_NORM_TOLERANCE = 0.02
 _MAX_ACCELERATION = 100.0  # m/s^2
 
 
@@ -47,30 +50,35 @@ class RecordedAttitude:
     tracks_position = False
 
     def __init__(self, times: Floats, quaternions: Floats, thrusts: Floats) -> None:
+        # q and -q are the same attitude. Each takes the sign that is nearer to the one before.
         flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
         signs = np.append(1, np.cumprod(np.where(flips, -1, 1)))
-        self._parts = (quaternions * signs[:, None]).T / np.linalg.norm(quaternions, axis=1)
-        self._arcs = 2 * np.arcsin(np.linalg.norm(np.diff(self._parts), axis=0) / 2) / pi
-        self._times, self._thrusts = times, thrusts
+        self._components = (quaternions * signs[:, None]).T / np.linalg.norm(quaternions, axis=1)
+        # The angle from each quaternion to the next, in units of pi as np.sinc takes it.
+        self._arcs = 2 * np.arcsin(np.linalg.norm(np.diff(self._components), axis=0) / 2) / pi
+        self._times = times
+        self._thrusts = thrusts
         self.departure = Departure(attitude=quaternions[0] / np.linalg.norm(quaternions[0]))
 
     def fill(self, times: Floats, inputs: Rows, truth: Rows) -> None:
         times = times % self._times[-1]
         before = np.searchsorted(self._times, times, "right") - 1
-        start, end = self._times[before], self._times[before + 1]
+        start = self._times[before]
+        end = self._times[before + 1]
         share = (times - start) / (end - start)
-        # Spherical interpolation, with sinc for the sines so that it holds at no turn at all.
-        first, second = (s * np.sinc(s * self._arcs[before]) for s in (1 - share, share))
-        parts = first * self._parts[:, before] + second * self._parts[:, before + 1]
-        for name, values in (
-            ("setpoint_attitude", (parts / np.linalg.norm(parts, axis=0)).T),
-            ("setpoint_thrust", np.interp(times, self._times, self._thrusts)),
-        ):
-            inputs[name] = INPUT.fields[name].encode(values)
+        # This is spherical interpolation, with sinc for the sines so that it holds at no turn too.
+        arcs = self._arcs[before]
+        first = (1 - share) * np.sinc((1 - share) * arcs)
+        second = share * np.sinc(share * arcs)
+        components = first * self._components[:, before] + second * self._components[:, before + 1]
+        attitudes = (components / np.linalg.norm(components, axis=0)).T
+        thrusts = np.interp(times, self._times, self._thrusts)
+        inputs["setpoint_attitude"] = INPUT.fields["setpoint_attitude"].encode(attitudes)
+        inputs["setpoint_thrust"] = INPUT.fields["setpoint_thrust"].encode(thrusts)
 
 
 def read_setpoints(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]:
-    """The file's setpoints, and the scenario made as long as they are."""
+    """Returns the scenario, made as long as the file's setpoints, and those setpoints."""
     with path.open("rb") as file:
         is_ulog = file.read(len(ULog.HEADER_BYTES)) == ULog.HEADER_BYTES
     columns = _read_ulog(path) if is_ulog else read_columns(path, _COLUMNS, "time")
@@ -81,8 +89,10 @@ def read_setpoints(scenario: Scenario, path: Path) -> tuple[Scenario, Setpoints]
             "If the unit is not seconds, name it: time_ms or time_us."
         )
     _refuse_long_turns(path, times, columns)
-    tracks_position = any(name in columns for name in _PLACE)
-    setpoints = (_trajectory if tracks_position else _attitude)(path, times, columns)
+    if any(name in columns for name in _POSITION):
+        setpoints = _trajectory(path, times, columns)
+    else:
+        setpoints = _attitude(path, times, columns)
     duration = float(times[-1])
     start = min(scenario.window(duration)[0], duration / 2)
     changed = scenario.changed(
@@ -102,11 +112,12 @@ def _require(path: Path, columns: Mapping[str, Floats], *choices: tuple[str, ...
 
 
 def _refuse_long_turns(path: Path, times: Floats, columns: Mapping[str, Floats]) -> None:
-    """From 170 to -170 degrees is the short way in a recording, but may not be in a slow plan."""
+    """Refuses a step such as 170 to -170 degrees, if it is slow enough to mean the long way."""
     for name in columns.keys() & _EULER:
         steps = np.abs(np.diff(columns[name]))
-        unclear = (steps > 1.001 * pi) & (steps < _FASTEST_MEANT_TURN * np.diff(times))
-        if (rows := np.flatnonzero(unclear)).size:
+        unclear = (steps > 1.001 * pi) & (steps < _FASTEST_PLANNED_TURN * np.diff(times))
+        rows = np.flatnonzero(unclear)
+        if rows.size:
             raise InputError(
                 f"{path}: {name}: changes by {np.degrees(steps[rows[0]]):.0f} degrees after "
                 f"{times[rows[0]]:g} s, which could be a turn either way; allowed: 180 degrees "
@@ -120,7 +131,8 @@ def _attitude(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpo
     if any(name in columns for name in _QUATERNION):
         quaternions = np.transpose([columns.get(name, zeros) for name in _QUATERNION])
         norms = np.linalg.norm(quaternions, axis=1)
-        if (bad := np.flatnonzero(np.abs(norms - 1) > 0.02)).size:
+        bad = np.flatnonzero(np.abs(norms - 1) > _NORM_TOLERANCE)
+        if bad.size:
             raise InputError(
                 f"{path}: qw, qx, qy, qz: the quaternion at {times[bad[0]]:g} s has length "
                 f"{norms[bad[0]]:.3g}; allowed: 0.98 to 1.02."
@@ -134,10 +146,12 @@ def _trajectory(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Set
     """A spline through the points. After the last, the setpoint stays there."""
     from scipy.interpolate import make_interp_spline  # slow to import
 
-    _require(path, columns, (*_PLACE, "yaw"))
+    _require(path, columns, (*_POSITION, "yaw"))
     if len(times) <= _SPLINE_DEGREE:
         raise InputError(f"{path}: a path needs at least {_SPLINE_DEGREE + 1} rows. Add some.")
-    north, east, down, yaw = (columns.get(name, 0 * times) for name in (*_PLACE, "yaw"))
+    north, east, down, yaw = (
+        columns.get(name, np.zeros_like(times)) for name in (*_POSITION, "yaw")
+    )
     points = np.transpose([north, east, down, np.unwrap(yaw)])
     spline = make_interp_spline(times, points, k=_SPLINE_DEGREE)
     acceleration = np.linalg.norm(spline(times, 2)[:, :3], axis=1)
@@ -162,11 +176,13 @@ def _read_ulog(path: Path) -> dict[str, Floats]:
     fields = ["timestamp", *(f"q[{i}]" for i in range(4))]
     if rows is None or not set(fields) <= set(rows.dtype.names or ()):
         raise InputError(f"{path} has no vehicle_attitude topic. Give a PX4 log that records it.")
-    times, parts = rows["timestamp"] * 1e-6, np.array([rows[f] for f in fields[1:]], dtype=float)
+    times = rows["timestamp"] * 1e-6
+    components = np.array([rows[field] for field in fields[1:]], dtype=float)
     # A log can hold NaN before its estimator starts, and repeats after a dropout.
-    usable = np.abs(np.linalg.norm(parts, axis=0) - 1) < 0.02
-    times, parts = times[usable], parts[:, usable]
+    usable = np.abs(np.linalg.norm(components, axis=0) - 1) < _NORM_TOLERANCE
+    times = times[usable]
+    components = components[:, usable]
     later = times > np.append(-1, np.maximum.accumulate(times))[:-1]
     if later.sum() < 2:
         raise InputError(f"{path} records fewer than two attitudes. Give a longer log.")
-    return {"time": times[later], **dict(zip(_QUATERNION, parts[:, later], strict=True))}
+    return {"time": times[later], **dict(zip(_QUATERNION, components[:, later], strict=True))}

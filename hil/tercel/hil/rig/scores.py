@@ -43,6 +43,7 @@ _REASONS = {
 
 
 def divergence(scoring: Struct, time: float) -> str | None:
+    """Why the plant ended the flight at `time`, or None if it is still flying."""
     if scoring["ending"] == Ending.FLYING:
         return None
     return (

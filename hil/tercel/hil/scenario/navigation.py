@@ -69,7 +69,11 @@ class Mocap(Section):
 
 
 class SensorFault(Section):
-    """One axis that is silent reads zero. Spikes are of any size up to the offset, either way."""
+    """A sensor, or one axis of it, that fails for a time.
+
+    A silent axis reads zero. Spikes are of any size up to the offset, either way, and hit `share`
+    of the samples.
+    """
 
     sensor: FaultySensor
     kind: FaultKind | None = None
@@ -82,14 +86,16 @@ class SensorFault(Section):
 
     @property
     def effect(self) -> FaultKind:
-        return self.kind or ("offset" if self.offset or self.velocity else "silent")
+        """The `kind`, or if that is not given, the one that the other keys imply."""
+        if self.kind:
+            return self.kind
+        return "offset" if self.offset or self.velocity else "silent"
 
     @property
     def silences_imu(self) -> bool:
         """The gyro and accelerometer are one chip, and fall silent together."""
-        return (
-            self.sensor in ("gyro", "accelerometer") and self.effect == "silent" and not self.axis
-        )
+        is_inertial = self.sensor in ("gyro", "accelerometer")
+        return is_inertial and self.effect == "silent" and not self.axis
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -118,24 +124,30 @@ class Navigation(Section):
     @property
     def origin(self) -> Triple:
         """Latitude, longitude and altitude, rounded as the firmware's parameters round them."""
-        latitude, longitude, altitude = map(
-            np.float32, (self.latitude, self.longitude, self.altitude)
+        return (
+            float(np.float32(self.latitude)),
+            float(np.float32(self.longitude)),
+            float(np.float32(self.altitude)),
         )
-        return float(latitude), float(longitude), float(altitude)
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Those of a vehicle that was calibrated here, and shares the scenario's world frame."""
+        """The parameters of a vehicle that was calibrated here, and shares the world's origin."""
         north, east, down = self.compass.field
-        delays = {"BARO": self.barometer.delay, "GPS": self.gps.delay, "MOCAP": self.mocap.delay}
+        latitude, longitude, altitude = self.origin
+        iron_x, iron_y, iron_z = self.compass.hard_iron
         return {
-            "EST_SOURCE": 1,
+            "EST_SOURCE": 1,  # the onboard estimator
             "EST_DECLINATION": atan2(east, north),
             "CAL_MAG_FIELD": hypot(north, east, down),
-            **{
-                f"EST_ORIGIN_{n}": x
-                for n, x in zip(("LAT", "LON", "ALT"), self.origin, strict=True)
-            },
-            **{f"CAL_MAG_OFF_{n}": x for n, x in zip("XYZ", self.compass.hard_iron, strict=True)},
-            **{f"EST_{n}_DELAY": sum(span) / 2 for n, span in delays.items()},
+            "EST_ORIGIN_LAT": latitude,
+            "EST_ORIGIN_LON": longitude,
+            "EST_ORIGIN_ALT": altitude,
+            "CAL_MAG_OFF_X": iron_x,
+            "CAL_MAG_OFF_Y": iron_y,
+            "CAL_MAG_OFF_Z": iron_z,
+            # Each plant draws its own delays, and the firmware is told only the mean.
+            "EST_BARO_DELAY": sum(self.barometer.delay) / 2,
+            "EST_GPS_DELAY": sum(self.gps.delay) / 2,
+            "EST_MOCAP_DELAY": sum(self.mocap.delay) / 2,
         }

@@ -31,7 +31,7 @@ class Commandable(Controller, Protocol):
         """Returns None if the command was accepted, or else the firmware's reason."""
 
     def take_events(self) -> list[Event]:
-        """Those since the last call, oldest first."""
+        """The events since the last call, oldest first."""
 
 
 class Target(Controller, Protocol):
@@ -42,7 +42,7 @@ class Target(Controller, Protocol):
 
 
 class HostTarget(Flight):
-    """The plant calls this one's C tick directly, with no Python in the loop."""
+    """The host's core. The plant calls its C tick directly, with no Python in the loop."""
 
     def __init__(self, configuration: Configuration) -> None:
         super().__init__(configuration.parameters, configuration.own)
@@ -58,7 +58,10 @@ def default_target(law: str | Path | None) -> str:
 
 
 def hardware(target: str) -> str:
-    return "host" if target == HOST else "emulated" if target in BOARDS else "real"
+    """Whether a target is `host`, `emulated` or `real`, as a flight's figures label it."""
+    if target == HOST:
+        return "host"
+    return "emulated" if target in BOARDS else "real"
 
 
 def open_target(
@@ -68,8 +71,10 @@ def open_target(
     free_running: bool = False,
     core_ulg: Path | None = None,
 ) -> AbstractContextManager[Target]:
-    """`name` is host, a board to emulate, or a port. Link traffic goes to `tlog`, if given, and
-    the ticks of an emulated board's core to `core_ulg`."""
+    """Opens `host`, a board to emulate or a port, armed for a scored flight.
+
+    The link's traffic is logged to `tlog`, and an emulated core's ticks to `core_ulg`, if given.
+    """
     if name == HOST and free_running:
         raise InputError("Only a board has a clock to run free on. Give a board or a port.")
     if name == HOST:

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class LinkTarget:
+    """A board in HIL. Only an emulated one has a `board`, which counts its instructions."""
+
     def __init__(self, session: Lockstep | FreeRunning, board: "EmulatedBoard | None") -> None:
         self._session = session
         self._board = board
@@ -74,7 +76,8 @@ def open_link_target(
                 require_flashed(connection, configuration.own)
             mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
             enter_hil(connection, mode, configuration.parameters, rig, configuration.own)
-            stack.callback(_disarm, connection)  # Not sooner: out of HIL it may really be flying.
+            # Only now is it safe to force a disarm: outside HIL the vehicle may really be flying.
+            stack.callback(_disarm, connection)
             if rig:
                 arm(connection)
         except (TercelError, KeyboardInterrupt):
@@ -88,17 +91,18 @@ def open_link_target(
             from tercel.hil.emulator.core_log import core_log
 
             stack.enter_context(core_log(core_ulg, board.chip, configuration, booting=False))
-        yield LinkTarget((FreeRunning if free_running else Lockstep)(connection), board)
+        session = FreeRunning(connection) if free_running else Lockstep(connection)
+        yield LinkTarget(session, board)
 
 
 def _disarm(connection: Connection) -> None:
-    """However the flight ended. If the link is gone, the pins are dead all the same."""
+    """Disarms however the flight ended. If the link is gone, HIL keeps the motor pins dead."""
     with uninterrupted(), suppress(TercelError):
         disarm(connection, force=True)
 
 
 def require_flashed(connection: Connection, own: UserLaw) -> None:
-    """A board with an earlier edit of the law would fly without complaint."""
+    """Refuses a board that was flashed with another edit of the law, which would fly unnoticed."""
     from tercel.flash.build import stamped_id  # Built-in laws need no ELF reader.
 
     running = identify(connection)

@@ -26,22 +26,26 @@ from tercel.link.identity import is_armed
 from tercel.link.parameters import REAL32, set_parameters
 from tercel.link.tlog import TlogWriter
 
-TICK_RATE = 1000
-PULSE_RATE = 400
+TICK_RATE = 1000  # Hz
+PULSE_RATE = 400  # Hz
 LEAD_IN_S = 12.0
-"""From power-up to the scenario's start: to align, arm, take off and climb."""
+"""The time from power-up to the scenario's start, in which to align, arm, take off and climb."""
 
-_SETPOINT_EVERY, _REQUEST_EVERY, _SILENCE = 10, 250, 100  # ticks
+_SETPOINT_PERIOD_TICKS = 10
+_REQUEST_PERIOD_TICKS = 250
+_SENSOR_TIMEOUT_TICKS = 100
+"""A chip that the plant gives no sample for this long stops answering, as a failed one would."""
 _SAVE_S = 0.4
-_CELLS = 4
+"""The time that the firmware is given to write changed parameters to flash."""
+_BATTERY_CELLS = 4
 _FRESH = ENUMS["fresh"]
-_STEP = {name: 2.0**-field.q for name, field in INPUT.fields.items()}
+_SI_PER_COUNT = {name: 2.0**-field.q for name, field in INPUT.fields.items()}
 _FULL_COMMAND = 2 ** OUTPUT.fields["motors"].q
 _OFFBOARD = 6 << 16  # as PX4 numbers it
 _ONLY_ATTITUDE = 0b111  # ignore the three body rates
 
-# The other feed has no fence and no limits on a path, so these must not reshape the scenario.
-_UNHINDERED = {"FENCE_RADIUS": 0.0, "FENCE_HEIGHT": 0.0} | {
+# `--feed link` has no fence and no limits on a path, so these must not reshape the scenario.
+_NO_LIMITS = {"FENCE_RADIUS": 0.0, "FENCE_HEIGHT": 0.0} | {
     name: PARAMETERS[name].maximum
     for name in ("NAV_SPEED_MAX", "NAV_ACCEL", "NAV_JERK", "NAV_TURN_RATE", "OFFB_TILT_MAX")
 }
@@ -50,7 +54,7 @@ _UNHINDERED = {"FENCE_RADIUS": 0.0, "FENCE_HEIGHT": 0.0} | {
 def fit_scenario(
     scenario: Scenario, target: str, estimator: str | None, free_running: bool
 ) -> Scenario:
-    """The scenario on the onboard estimator, or the reason why it cannot fly on the pins."""
+    """Returns the scenario on the onboard estimator, or refuses one that cannot fly on the pins."""
     if target not in PIXHAWKS:
         raise InputError(f"--feed pins needs an emulated Pixhawk: use {', '.join(PIXHAWKS)}.")
     if free_running:
@@ -66,30 +70,40 @@ def fit_scenario(
     return scenario.changed(estimator="onboard")
 
 
-class _Senses:
-    """Hands the plant's samples to the chips."""
+def _in_si_units(record: np.void, name: str) -> Any:
+    return (record[name] * _SI_PER_COUNT[name]).tolist()
+
+
+class _SensorFeed:
+    """Hands the plant's samples to the models of the sensor chips."""
 
     def __init__(self, board: Pixhawk) -> None:
         self._board = board
-        self._ages = {"compass": 0, "barometer": 0}
-        board.gps.keeps_time = False
+        self._ticks_since_sample = {"compass": 0, "barometer": 0}
+        board.gps.keeps_time = False  # The plant decides when a solution is due.
 
     def apply(self, record: np.void) -> None:
-        board, world, fresh = self._board, self._board.surroundings, int(record["fresh"])
-        world.rates = (record["gyro"] * _STEP["gyro"]).tolist()
-        world.specific_force = (record["accelerometer"] * _STEP["accelerometer"]).tolist()
+        board = self._board
+        world = board.surroundings
+        fresh = int(record["fresh"])
+        world.rates = _in_si_units(record, "gyro")
+        world.specific_force = _in_si_units(record, "accelerometer")
         if fresh & _FRESH["compass"]:
-            world.magnetic_field = (record["compass"] * _STEP["compass"]).tolist()
+            world.magnetic_field = _in_si_units(record, "compass")
         if fresh & _FRESH["barometer"]:
-            world.pressure = float(record["pressure"]) * _STEP["pressure"]
-        for name, part in (("compass", board.compass), ("barometer", board.barometer)):
-            self._ages[name] = 0 if fresh & _FRESH[name] else self._ages[name] + 1
-            part.present = self._ages[name] < _SILENCE
+            world.pressure = _in_si_units(record, "pressure")
+        for name, chip in (("compass", board.compass), ("barometer", board.barometer)):
+            self._ticks_since_sample[name] += 1
+            if fresh & _FRESH[name]:
+                self._ticks_since_sample[name] = 0
+            chip.present = self._ticks_since_sample[name] < _SENSOR_TIMEOUT_TICKS
         if fresh & _FRESH["gps"]:
+            # The record has a receiver's own units: 1e-7 degrees, mm and mm/s.
             latitude, longitude = (record["gps_coordinates"] / 1e7).tolist()
-            velocity, accuracy = (record[f"gps_{n}"] / 1e3 for n in ("velocity", "accuracy"))
             altitude = float(record["gps_altitude"]) / 1e3
-            world.fix = Fix(latitude, longitude, altitude, velocity.tolist(), accuracy.tolist())
+            velocity = (record["gps_velocity"] / 1e3).tolist()
+            accuracy = (record["gps_accuracy"] / 1e3).tolist()
+            world.fix = Fix(latitude, longitude, altitude, velocity, accuracy)
             board.gps.send_solution()
 
 
@@ -97,80 +111,92 @@ class _Companion:
     """Asks for offboard mode and arming until it has them, and streams the setpoints."""
 
     def __init__(self, link: Connection, scenario: Scenario) -> None:
-        self._link, self._centre = link, list(scenario.mission.centre)
+        self._link = link
+        self._centre = list(scenario.mission.centre)
         airframe = scenario.airframe
-        self._hover = airframe.weight / (len(airframe.geometry) * airframe.motors.thrust_max)
+        self._hover_share = airframe.weight / (len(airframe.geometry) * airframe.motors.thrust_max)
 
     def ask_to_fly(self, excitation: float) -> None:
-        send, target = self._link.mav.command_long_send, self._link.target
+        mav = self._link.mav
+        target = self._link.target
         if excitation:  # No board keeps it through a power cycle.
-            self._link.mav.param_set_send(*target, b"EXCITE_ACCEL", excitation, REAL32)
-        custom, offboard = dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, _OFFBOARD
-        send(*target, dialect.MAV_CMD_DO_SET_MODE, 0, custom, offboard, *[0] * 5)
-        send(*target, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, 1, *[0] * 6)
+            mav.param_set_send(*target, b"EXCITE_ACCEL", excitation, REAL32)
+        mode = (dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, _OFFBOARD, 0, 0, 0, 0, 0)
+        mav.command_long_send(*target, dialect.MAV_CMD_DO_SET_MODE, 0, *mode)
+        arm = (1, 0, 0, 0, 0, 0, 0)
+        mav.command_long_send(*target, dialect.MAV_CMD_COMPONENT_ARM_DISARM, 0, *arm)
 
-    def steer(self, record: np.void, started: bool) -> None:
-        def asked(name: str) -> Any:
-            return (record[f"setpoint_{name}"] * _STEP[f"setpoint_{name}"]).tolist()
+    def send_setpoint(self, record: np.void, started: bool) -> None:
+        """Until the scenario has `started`, the vehicle is sent to wait where it begins."""
 
-        mav, to = self._link.mav, (0, *self._link.target)
+        def setpoint(name: str) -> Any:
+            return _in_si_units(record, f"setpoint_{name}")
+
+        mav = self._link.mav
+        header = (0, *self._link.target)
         by_attitude = record["setpoint_kind"] == ENUMS["setpoint_kind"]["attitude"]
         if by_attitude and started:
-            thrust = min(asked("thrust") * self._hover, 1.0)
-            mav.set_attitude_target_send(*to, _ONLY_ATTITUDE, asked("attitude"), 0, 0, 0, thrust)
+            thrust = min(setpoint("thrust") * self._hover_share, 1.0)
+            attitude = setpoint("attitude")
+            mav.set_attitude_target_send(*header, _ONLY_ATTITUDE, attitude, 0, 0, 0, thrust)
             return
-        position = self._centre if by_attitude else asked("position")
-        motion = asked("velocity") + asked("acceleration") if started else [0.0] * 6
-        turn = asked("yaw"), asked("yaw_rate") * started
-        frame = dialect.MAV_FRAME_LOCAL_NED
-        mav.set_position_target_local_ned_send(*to, frame, 0, *position, *motion, *turn)
+        position = self._centre if by_attitude else setpoint("position")
+        motion = [0.0] * 6
+        yaw_rate = 0.0
+        if started:
+            motion = setpoint("velocity") + setpoint("acceleration")
+            yaw_rate = setpoint("yaw_rate")
+        mav.set_position_target_local_ned_send(
+            *header, dialect.MAV_FRAME_LOCAL_NED, 0, *position, *motion, setpoint("yaw"), yaw_rate
+        )
 
 
 class PinsTarget:
-    """Its first tick is the board's first after power-up."""
+    """A Pixhawk with models of its chips. Its first tick is the board's first after power-up."""
 
     def __init__(
         self, name: str, scenario: Scenario, configuration: Configuration, log: TlogWriter | None
     ) -> None:
         parameters = configuration.parameters
-        board = self.board = Pixhawk(name, configuration.image(name), powered=False)
+        board = Pixhawk(name, configuration.image(name), powered=False)
+        self.board = board
         self._output_span = slice(0)
-        tick = board.chip.image.symbol("tc_flight_tick") & ~1
+        tick = board.chip.image.symbol("tc_flight_tick") & ~1  # without the Thumb bit
         self._hook = board.chip.processor.engine.hook_add(
-            UC_HOOK_CODE, self._find, None, tick, tick
+            UC_HOOK_CODE, self._find_output_record, None, tick, tick
         )
         board.power_cycle()
         self._link = Connection(board.serial, log, lambda: board.now)
         self._link.wait_for_vehicle()
-        self._store(configuration)
+        self._store_parameters(configuration)
 
         self._excitation = parameters["EXCITE_ACCEL"]
         self._on_aux = bool(parameters["PWM_PORT"])
-        self._least, self._span = (
-            parameters["PWM_MIN"],
-            parameters["PWM_MAX"] - parameters["PWM_MIN"],
-        )
-        self._senses, self._companion = _Senses(board), _Companion(self._link, scenario)
+        self._pwm_min = parameters["PWM_MIN"]
+        self._pwm_range = parameters["PWM_MAX"] - parameters["PWM_MIN"]
+        self._sensors = _SensorFeed(board)
+        self._companion = _Companion(self._link, scenario)
         self._motors = np.zeros(OUTPUT.fields["motors"].count, np.int32)
-        self._ticks, self._lead_in = 0, round(LEAD_IN_S * TICK_RATE)
-        # The firmware then ticks just after each new sample, as it does on the other feed.
+        self._ticks = 0
+        self._lead_in = round(LEAD_IN_S * TICK_RATE)
+        # The firmware then ticks just after each new sample, as it does with `--feed link`.
         self._began = board.now + 0.95 / TICK_RATE
         board.serial.timeout = 0
 
-    def _find(self, engine: Uc, *_: object) -> None:
-        """The rig watches the tick's output record, as a debugger would, to score the flight."""
+    def _find_output_record(self, engine: Uc, *_: object) -> None:
+        """Notes the tick's third argument, as a debugger would, so that the rig can score it."""
         start = engine.reg_read(arm_const.UC_ARM_REG_R2) - self.board.facts.ram_address
         self._output_span = slice(start, start + OUTPUT.dtype.itemsize)
         engine.hook_del(self._hook)
 
-    def _store(self, configuration: Configuration) -> None:
-        """Through the board's flash and a power cycle, as an owner would."""
+    def _store_parameters(self, configuration: Configuration) -> None:
+        """Sets them through the board's flash and a power cycle, as an owner would."""
         changed = {
-            n: x
-            for n, x in configuration.parameters.items()
-            if n not in PARAMETERS or np.float32(x) != np.float32(PARAMETERS[n].default)
+            name: value
+            for name, value in configuration.parameters.items()
+            if name not in PARAMETERS or np.float32(value) != np.float32(PARAMETERS[name].default)
         }
-        stored = {"BAT_CELLS": _CELLS} | _UNHINDERED | changed
+        stored = {"BAT_CELLS": _BATTERY_CELLS} | _NO_LIMITS | changed
         set_parameters(self._link, stored, dict.fromkeys(stored, REAL32))
         self.configuration = configuration.changed(stored | {"EXCITE_ACCEL": 0})
         """What the board starts with."""
@@ -179,34 +205,36 @@ class PinsTarget:
         self.board.serial.reset_input_buffer()
 
     def tick(self, record: np.void) -> np.void:
-        board, number = self.board, self._ticks
-        self._senses.apply(record)
-        if number % _SETPOINT_EVERY == 0:
-            self._converse(record)
+        board = self.board
+        self._sensors.apply(record)
+        if self._ticks % _SETPOINT_PERIOD_TICKS == 0:
+            self._serve_link(record)
+        pulses_before = self._ticks * PULSE_RATE // TICK_RATE
         self._ticks += 1
         board.run(self._began + self._ticks / TICK_RATE - board.now)
 
         # A speed controller learns of a new width only with the next pulse.
-        if number * PULSE_RATE // TICK_RATE != self._ticks * PULSE_RATE // TICK_RATE:
+        if self._ticks * PULSE_RATE // TICK_RATE != pulses_before:
             widths = board.aux_widths() if self._on_aux else board.io.widths()
-            shares = [min(max((width - self._least) / self._span, 0), 1) for width in widths]
-            self._motors[: len(widths)] = [share * _FULL_COMMAND for share in shares]
+            shares = [(width - self._pwm_min) / self._pwm_range for width in widths]
+            self._motors[: len(widths)] = [min(max(x, 0), 1) * _FULL_COMMAND for x in shares]
         memory = board.chip.processor.ram[self._output_span]
         output = np.frombuffer(bytearray(memory), OUTPUT.dtype)[0]
         output["motors"] = self._motors
         return output
 
-    def _converse(self, record: np.void) -> None:
-        link, number = self._link, self._ticks
+    def _serve_link(self, record: np.void) -> None:
+        """Sends the setpoint and, during the lead-in, gets the vehicle armed."""
+        link = self._link
         link.poll()
-        self._companion.steer(record, started=number >= self._lead_in)
+        self._companion.send_setpoint(record, started=self._ticks >= self._lead_in)
         armed = is_armed(link)
-        if number == self._lead_in:
+        if self._ticks == self._lead_in:
             if not armed:
                 reason = link.texts[-1] if link.texts else "it gave no reason"
                 raise TercelError(f"The board was not armed after {LEAD_IN_S:g} s: {reason}.")
             self.board.watch("tc_attitude_step")
-        elif not armed and number < self._lead_in and number % _REQUEST_EVERY == 0:
+        elif not armed and self._ticks < self._lead_in and self._ticks % _REQUEST_PERIOD_TICKS == 0:
             if not self.board.io.safety_off:
                 self.board.io.hold_safety_switch()
             self._companion.ask_to_fly(self._excitation)

@@ -14,11 +14,15 @@ from tercel.link.key_setup import set_key
 from tercel.link.keys import Key
 
 MILLISECOND = 0.001
-Say = Callable[[str], None]
+Notify = Callable[[str], None]
+"""Shows the user a sentence."""
+
+_FIRST_WAIT_S = 8 * MILLISECOND
+_LATER_WAIT_S = MILLISECOND / 2
 
 
 def feed_connection(board: EmulatedBoard, key: Key | None = None) -> Connection:
-    """On a port with no line delays, which leaves the ground station one to itself.
+    """Connects a plant on a port with no line delays, and leaves the ground station its own.
 
     That is TELEM1 or, with a signing `key`, USB, over which the board is first given the key.
     """
@@ -38,7 +42,7 @@ def feed_connection(board: EmulatedBoard, key: Key | None = None) -> Connection:
 
 
 class Bare:
-    """A board alone on a desk."""
+    """No feed at all: the board lies on a desk."""
 
     def __init__(self, board: EmulatedBoard) -> None:
         self._board = board
@@ -57,29 +61,33 @@ class BuiltInPlant:
         scenario: Scenario,
         configuration: Configuration,
         seed: int,
-        say: Say,
+        notify: Notify,
         key: Key | None = None,
     ) -> None:
         self.plant = Plant(scenario, seed, position=(0, 0, 0))
-        self._feed, self._say = feed_connection(board, key), say
+        self._feed = feed_connection(board, key)
+        self._notify = notify
         mode = dialect.TERCEL_HIL_LOCKSTEP
         enter_hil(self._feed, mode, configuration.parameters, rig=False, own=configuration.own)
         self._reader = OutputReader(self._feed)
         self._period = 1 / scenario.loop_rate
-        self._tick = self._silences = 0
+        self._tick = 0
+        self._timed_out = False
         self._crashed = False
         send_input(self._feed, 0, self.plant.sensed.tobytes())
 
     def step(self) -> float:
-        # The link may put a tick off for a few of the board's passes, which are not flight time.
-        patient = self._silences == 0
-        for _, output in self._reader.outputs(8 * MILLISECOND if patient else MILLISECOND / 2):
+        # The firmware may put a tick off for a few milliseconds, which must not count as flight
+        # time. A longer silence means that another host has taken over, so it is only polled.
+        wait = _LATER_WAIT_S if self._timed_out else _FIRST_WAIT_S
+        for _, output in self._reader.outputs(wait):
             self.plant.step(output["motors"])
-            self._tick, self._silences = self._tick + 1, 0
+            self._tick += 1
+            self._timed_out = False
             send_input(self._feed, self._tick, self.plant.sensed.tobytes())
             if not self._crashed and self.plant.world["ground"]["crashed"]:
                 self._crashed = True
-                self._say("The vehicle has crashed. Reboot it from the ground station.")
+                self._notify("The vehicle has crashed. Reboot it from the ground station.")
             return self._period
-        self._silences += 1
+        self._timed_out = True
         return MILLISECOND

@@ -9,7 +9,7 @@ from tercel.hil.emulator.line import Line
 SLACK_S = 0.1
 """The most lost time that is made up by running fast."""
 BACKLOG = 4096
-"""Beyond so many octets on the line, a flood is left to the system's own buffers."""
+"""With this many bytes queued for the board, further input waits in the system's own buffers."""
 
 
 class Endpoint(Protocol):
@@ -22,7 +22,8 @@ class Station:
     """Joins one of the board's ports to sockets or a terminal, and keeps to the wall clock."""
 
     def __init__(self, line: Line, endpoints: Sequence[Endpoint]) -> None:
-        self._line, self._endpoints = line, endpoints
+        self._line = line
+        self._endpoints = endpoints
         self._due = time.monotonic()
         self.lost_seconds = 0.0
 
@@ -31,11 +32,13 @@ class Station:
         for endpoint in self._endpoints:
             if sent:
                 endpoint.write(sent)
-            if self._line.out_waiting < BACKLOG and (received := endpoint.read_waiting()):
-                self._line.write(received)
+            if self._line.out_waiting < BACKLOG:
+                received = endpoint.read_waiting()
+                if received:
+                    self._line.write(received)
 
-    def let_pass(self, seconds: float) -> None:
-        """Sleeps until the wall clock has caught up with so much more virtual time."""
+    def keep_pace(self, seconds: float) -> None:
+        """Adds `seconds` of virtual time, and sleeps until the wall clock has caught up."""
         self._due += seconds
         ahead = self._due - time.monotonic()
         if ahead > 0:

@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Protocol
 
 from tercel.core.boards import find_board
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
 from tercel.files.numbers import Number
@@ -18,8 +20,8 @@ from tercel.hil.emulator.line import Line
 from tercel.hil.gains import Gains, configure
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario import Scenario, on_the_ground
-from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, survey
-from tercel.hil.virtual.feeds import Bare, BuiltInPlant, Say, feed_connection
+from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, check_at_rest
+from tercel.hil.virtual.feeds import Bare, BuiltInPlant, Notify, feed_connection
 from tercel.hil.virtual.self_check import motor_faults
 from tercel.hil.virtual.station import Endpoint, Station
 from tercel.link.keys import chosen_key
@@ -52,27 +54,53 @@ def emulate(
     board: str = "fmuv5",
     *,
     udp: Sequence[str] = (),
-    pty: Path | None = None,
+    pty: str | Path | None = None,
     tcp: str | None = None,
     pose: bool = False,
     bare: bool = False,
     usb: bool = False,
     scenario: str | Path | None = None,
     airframe: str | Path | None = None,
-    law: str = DEFAULT_LAW,
+    law: str | Path = DEFAULT_LAW,
     gains: Gains = None,
     seed: int = 0,
-    image: Path | None = None,
+    image: str | Path | None = None,
     duration: float | None = None,
     stop: Event | None = None,
-    say: Say = lambda _: None,
+    notify: Notify = lambda _: None,
 ) -> Summary:
-    """Runs a board in real time until `stop` is set, or for `duration` seconds.
+    """Runs an emulated board in real time, as a vehicle for any ground station.
 
-    Its sensors come from Tercel's plant, from the simulator at `tcp`, or if `bare` from nowhere.
-    It starts with the signing key that the user chose, if any. `usb` puts the ground station on a
-    bare board's USB port.
+    Its sensors come from Tercel's plant, unless `tcp` or `bare` is given. It starts with the
+    signing key that the user chose, if any.
+
+    Args:
+        board: The board to emulate.
+        udp: Each HOST:PORT that a ground station listens on. The default is 127.0.0.1:14550.
+        pty: The path at which to make a serial device, in place of `udp`.
+        tcp: The HOST:PORT of another simulator, which then takes the place of Tercel's plant.
+        pose: Flies on that simulator's true pose, not on the estimator.
+        bare: Runs the board as it comes, with no plant and no HIL.
+        usb: Puts the ground station on a bare board's USB port, not on TELEM2.
+        scenario: A built-in name or a path, for the vehicle, the weather and the faults. The
+            default is a light breeze.
+        airframe: A built-in name or a path, to fly in place of the scenario's.
+        law: A built-in law's name, or the path of your own .c file.
+        gains: Parameters by name, or the path of a gain file. Others keep their defaults.
+        seed: Picks the plant and the noise: 0 to 2**32 - 1.
+        image: The path of an ELF file from `tercel build`, to run in place of the ready-built one.
+        duration: Seconds of wall-clock time to run. The default is until `stop` is set.
+        stop: Setting it, from another thread or a signal handler, ends the run.
+        notify: Is called with a sentence when the vehicle is ready, and if it crashes.
+
+    Returns:
+        The seconds that it ran, the seconds that it fell behind real time, and its reboots.
+
+    Raises:
+        InputError: A name, file or value cannot be used, or two options exclude each other.
+        TercelError: A port cannot be opened, or the other simulator fails the self-check.
     """
+    pty = Path(pty) if pty else None
     _check_options(udp, pty, tcp, pose, bare, usb)
     checked_seed(seed)
     with error_context("The duration"):
@@ -80,37 +108,34 @@ def emulate(
     key = chosen_key()
     if (key or usb) and board not in PIXHAWKS:
         raise InputError(f"{board} has no USB port, and so takes no key. Emulate a Pixhawk.")
-    field = board_scenario(scenario, airframe)
-    configuration = configure(field, law, gains)
-    image = image or configuration.image(find_board(board).name)
-    chip = (Pixhawk if bare and board in PIXHAWKS else EmulatedBoard)(board, image)
+    flown = board_scenario(scenario, airframe)
+    configuration = configure(flown, law, gains)
+    elf = Path(image) if image else configuration.image(find_board(board).name)
+    # Outside HIL the firmware reads its sensor chips, so a bare Pixhawk needs their models.
+    board_class = Pixhawk if bare and board in PIXHAWKS else EmulatedBoard
+    emulated = board_class(board, elf)
     if bare and key:
-        feed_connection(chip, key)
-    line = chip.attach_usb() if usb else chip.serial
+        feed_connection(emulated, key)  # This gives the board the key.
+    line = emulated.attach_usb() if usb else emulated.serial
     with ExitStack() as stack:
         endpoints, where = _open_endpoints(stack, udp, pty)
-        simulator = (
-            Simulator(stack.enter_context(closing(open_socket(f"tcp:{tcp}")))) if tcp else None
-        )
+        simulator = None
+        if tcp:
+            simulator = Simulator(stack.enter_context(closing(open_socket(f"tcp:{tcp}"))))
+
+        def configuration_at(rate: int) -> Configuration:
+            return configure(flown.changed(loop_rate=rate, estimator="external"), law, gains)
 
         def start_feed() -> Feed:
+            if bare:
+                return Bare(emulated)
             if simulator is None:
-                return (
-                    Bare(chip) if bare else BuiltInPlant(chip, field, configuration, seed, say, key)
-                )
-            return Bridge(
-                simulator,
-                feed_connection(chip, key),
-                lambda rate: configure(
-                    field.changed(loop_rate=rate, estimator="external"), law, gains
-                ),
-                pose,
-                say,
-            )
+                return BuiltInPlant(emulated, flown, configuration, seed, notify, key)
+            return Bridge(simulator, feed_connection(emulated, key), configuration_at, pose, notify)
 
-        what = board if bare else f"{field.airframe.name} with {law} on {board}"
-        ready = f"The emulated {what} {where}."
-        return _run(chip, line, endpoints, start_feed, limit, stop or Event(), lambda: say(ready))
+        what = board if bare else f"{flown.airframe.name} with {law} on {board}"
+        announce = partial(notify, f"The emulated {what} {where}.")
+        return _run(emulated, line, endpoints, start_feed, limit, stop or Event(), announce)
 
 
 def _check_options(
@@ -129,7 +154,7 @@ def _check_options(
 def _open_endpoints(
     stack: ExitStack, udp: Sequence[str], pty: Path | None
 ) -> tuple[Sequence[Endpoint], str]:
-    """Also where they are, in words."""
+    """Opens the ground station's ports, and also returns where they are, in words."""
     if pty:
         return [stack.enter_context(closing(PtyPort(pty)))], f"is on {pty}"
     addresses = udp or [DEFAULT_UDP]
@@ -146,18 +171,21 @@ def _run(
     stop: Event,
     announce: Callable[[], None],
 ) -> Summary:
-    feed, resets = start_feed(), 0
+    """Runs the board and its feed. After each reboot the feed starts afresh."""
+    feed = start_feed()
+    resets = 0
     line.reset_input_buffer()  # Heartbeats from before HIL would mislead.
-    station, began = Station(line, endpoints), time.monotonic()
+    station = Station(line, endpoints)
+    began = time.monotonic()
     announce()
     with suppress(SimulatorGoneError):
         while not stop.is_set() and time.monotonic() - began < limit:
             if seconds := feed.step():
-                station.let_pass(seconds)
+                station.keep_pace(seconds)
             station.exchange()
             if len(board.resets) > resets:
                 resets = len(board.resets)
-                if board.held_in_bootloader:  # There is none to stay in.
+                if board.held_in_bootloader:  # This board has no bootloader to stay in.
                     board.power_cycle()
                 feed = start_feed()
                 line.reset_input_buffer()
@@ -169,5 +197,5 @@ def check_simulator(tcp: str, airframe: str | Path | None = None) -> list[str]:
     vehicle = board_scenario(None, airframe).airframe
     with closing(open_socket(f"tcp:{tcp}")) as port:
         simulator = Simulator(port)
-        rate, faults = survey(simulator)
+        rate, faults = check_at_rest(simulator)
         return faults or motor_faults(simulator.step, vehicle, rate)

@@ -8,7 +8,7 @@ from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 
-_SHOWN = 20
+_LOSSES_SHOWN = 20
 
 
 def command(
@@ -60,15 +60,20 @@ def _print_flight(flight: dict[str, Any]) -> None:
     print_text(f"Seed {flight['seed']}: {flight['airframe']}, with {faults}")
     for event in flight["events"]:
         print_text(f"  {event}")
-    lost = f"Lost at {flight['time_s']:.1f} s: {flight['fate']} ({flight['cause']})."
-    print_text(lost if flight["cause"] else "The vehicle is safe.")
+    if flight["cause"]:
+        print_text(f"Lost at {flight['time_s']:.1f} s: {flight['fate']} ({flight['cause']}).")
+    else:
+        print_text("The vehicle is safe.")
     print_written(flight["files"])
 
 
 def _print_campaign(result: dict[str, Any]) -> None:
     from tercel.hil.campaign.causes import CAUSES
 
-    rows = [(name, f"{n['flights']:,}", f"{n['lost']:,}") for name, n in result["faults"].items()]
+    rows = [
+        (name, f"{counts['flights']:,}", f"{counts['lost']:,}")
+        for name, counts in result["faults"].items()
+    ]
     print_table(("Fault", "Flights", "Lost"), rows)
     print_text(
         f"\n{result['lost']:,} of {result['flights']:,} flights lost the vehicle; "
@@ -76,13 +81,18 @@ def _print_campaign(result: dict[str, Any]) -> None:
     )
     if not result["lost"]:
         return
-    texts = {cause.name: cause.text for cause in CAUSES}
-    causes = [(name, n, texts.get(name, "No rule fits.")) for name, n in result["causes"].items()]
+    evidence = {cause.name: cause.text for cause in CAUSES}
+    causes = [
+        (name, count, evidence.get(name, "No rule fits."))
+        for name, count in result["causes"].items()
+    ]
     print_table(("Cause", "Lost", "Evidence"), causes)
-    shown = sorted(result["losses"], key=lambda loss: loss["cause"] in texts)[:_SHOWN]
+
+    unexplained_first = sorted(result["losses"], key=lambda loss: loss["cause"] in evidence)
+    losses = [
+        (loss["seed"], loss["airframe"], "; ".join(loss["faults"]), loss["fate"], loss["cause"])
+        for loss in unexplained_first[:_LOSSES_SHOWN]
+    ]
+    title = f"The first {len(losses)} losses; add --refly SEED for a log and a report"
     print_text("")
-    print_table(
-        ("Seed", "Airframe", "Faults", "Fate", "Cause"),
-        [(x["seed"], x["airframe"], "; ".join(x["faults"]), x["fate"], x["cause"]) for x in shown],
-        f"The first {len(shown)} losses; add --refly SEED for a log and a report",
-    )
+    print_table(("Seed", "Airframe", "Faults", "Fate", "Cause"), losses, title)

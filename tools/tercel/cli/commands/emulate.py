@@ -47,7 +47,7 @@ def command(
     from tercel.hil.virtual.vehicle import emulate
 
     if self_check:
-        _check(tcp, airframe, json)
+        _self_check(tcp, airframe, json)
         return
     with stop_on_interrupt() as stop:
         summary = emulate(
@@ -66,7 +66,7 @@ def command(
             image=image,
             duration=duration,
             stop=stop,
-            say=print_error,
+            notify=print_error,
         )
     if json:
         print_json(asdict(summary))
@@ -74,7 +74,7 @@ def command(
         print_text(f"Ran for {summary.seconds:.1f} s, {summary.lost_seconds:.1f} s of it behind.")
 
 
-def _check(tcp: str | None, airframe: str | None, json: bool) -> None:
+def _self_check(tcp: str | None, airframe: str | None, json: bool) -> None:
     from tercel.hil.virtual.vehicle import check_simulator
 
     if tcp is None:

@@ -29,7 +29,7 @@ def command(
         print_json({"ok": result.ok, "grown": result.grown, **vars(result)})
     else:
         rows = [
-            (name, *(f"{x:.3g}" for x in (hourly[0], hourly[-1], max(hourly))))
+            (name, f"{hourly[0]:.3g}", f"{hourly[-1]:.3g}", f"{max(hourly):.3g}")
             for name, hourly in result.rms.items()
         ]
         print_table(("RMS of", "First hour", "Last hour", "Highest hour"), rows)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -69,38 +69,37 @@ def design(
     json: JsonFlag = False,
 ) -> None:
     """Show a formation's poles with the vehicle's lag, and the Riccati design's gains."""
-    from tercel.hil.formation.design import design as work_out
-    from tercel.hil.formation.design import refuse_unstable
+    from tercel.hil.formation.design import design_figures, refuse_unstable
     from tercel.hil.formation.laws import unchecked_plan
     from tercel.hil.formation.scenario import load_formation
 
     planned = unchecked_plan(load_formation(scenario, airframe), law, gains)
-    found = work_out(planned.formation, planned.shared)
+    figures = design_figures(planned.formation, planned.shared)
     if json:
-        print_json(found)
+        print_json(figures)
     else:
-        rows = [
-            (
-                loop["axis"],
-                f"{loop['lag_s']:.2f} s",
-                "{:+.2f} +- {:.2f}j".format(*loop["slowest_pole"]),
-                ", ".join(f"{name} = {x:.3g}" for name, x in loop["gains"].items()),
-            )
-            for loop in found["loops"]
-        ]
-        print_table(
-            ["Axis", "Lag", "Slowest pole", "Gains"], rows, f"{planned.formation.name}: {law}"
-        )
-        print_text(
-            "H has eigenvalues from {:.3g} to {:.3g}.".format(*found["eigenvalues"])
-            + f" The leader's news takes up to {found['hops']} hops."
-        )
-        for axis, (position, velocity) in found["riccati"].items():
-            print_text(
-                f"Riccati design {axis}, without lag: -K = ({position:.3g}, {velocity:.3g}) "
-                f"with c of at least {found['least_coupling']:.3g}."
-            )
+        _print_design(figures, f"{planned.formation.name}: {law}")
     refuse_unstable(planned.formation, planned.shared)
+
+
+def _print_design(figures: dict[str, Any], title: str) -> None:
+    rows = []
+    for loop in figures["loops"]:
+        real, imaginary = loop["slowest_pole"]
+        pole = f"{real:+.2f} +- {imaginary:.2f}j"
+        gains = ", ".join(f"{name} = {value:.3g}" for name, value in loop["gains"].items())
+        rows.append((loop["axis"], f"{loop['lag_s']:.2f} s", pole, gains))
+    print_table(["Axis", "Lag", "Slowest pole", "Gains"], rows, title)
+    least, most = figures["eigenvalues"]
+    print_text(
+        f"H has eigenvalues from {least:.3g} to {most:.3g}. "
+        f"The leader's news takes up to {figures['hops']} hops."
+    )
+    for axis, (position, velocity) in figures["riccati"].items():
+        print_text(
+            f"Riccati design {axis}, without lag: -K = ({position:.3g}, {velocity:.3g}) "
+            f"with c of at least {figures['least_coupling']:.3g}."
+        )
 
 
 @command.command()
@@ -122,7 +121,11 @@ def fit(
     if json:
         print_json(figures | {"files": [out]})
         return
-    rows = [(text, *(f"{figures[r][key]:.3g}" for r in RATES)) for key, text in _FIT_LABELS.items()]
-    title = "{} samples, from {:g} to {:g} m/s".format(figures["samples"], *figures["speeds_m_s"])
+    rows = [
+        (label, *(f"{figures[rate][key]:.3g}" for rate in RATES))
+        for key, label in _FIT_LABELS.items()
+    ]
+    slowest, fastest = figures["speeds_m_s"]
+    title = f"{figures['samples']} samples, from {slowest:g} to {fastest:g} m/s"
     print_table(["", "f1 (m/s^2)", "f2 (rad/s)"], rows, title)
     print_text(f"Wrote {out}")
