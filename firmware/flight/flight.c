@@ -3,8 +3,8 @@
  *   estimate -> guidance and supervisor -> position stage -> reference filter -> notches
  *            -> attitude law -> excitation -> allocation -> motors
  *
- * A function that takes tc_flight only wires stages together. A stage takes its inputs as const
- * arguments, followed by what it writes. */
+ * A function that takes a mutable tc_flight wires stages together. A stage takes its inputs as
+ * const arguments, followed by what it writes. */
 #include "flight/flight.h"
 
 #include "flight/commander.h"
@@ -69,8 +69,8 @@ static bool rotors_carry_the_weight(const tc_flight *flight) {
            (flight->guidance.intent.climb && flight->thrust > TC_HOVER_THRUST);
 }
 
-/* Gives the law the vehicle's motion. Airspeed and tilt are arranged by the torque that each
- * causes: roll, then pitch. */
+/* Gives the law the vehicle's motion. Airspeed and tilt are indexed by axis: a roll tilts the
+ * thrust to the right, and a pitch tilts it backward. */
 static void measure(const tc_estimate *estimate, tc_attitude_input *law_input,
                     tc_saturations *saturations) {
     int32_t body_velocity[3];
@@ -98,10 +98,10 @@ static void read_rig_setpoint(const tc_flight_input *input, tc_setpoint *setpoin
 
 /* The position stage gives the thrust for an altitude, and the attitude too for a position. A
  * formation's law takes its place. */
-static attitude_command control_position(tc_flight *flight) {
+static attitude_command control_position(const tc_flight *flight, tc_position_stage *stage,
+                                         tc_saturations *saturations) {
     const tc_setpoint *setpoint = &flight->setpoint;
     const tc_formation *formation = &flight->formation;
-    tc_position_stage *stage = &flight->position;
     if (TC_UNLIKELY(formation->in_control)) {
         tc_position_stop(stage, flight->thrust);
         return (attitude_command){&formation->reference_filter, formation->attitude, NULL,
@@ -111,7 +111,7 @@ static attitude_command control_position(tc_flight *flight) {
     if (setpoint->kind == TC_SETPOINT_KIND_POSITION ||
         setpoint->kind == TC_SETPOINT_KIND_ALTITUDE) {
         tc_position_step(stage, setpoint, &flight->estimate, flight->law, flight->thrust,
-                         flight->attitude_input.airborne != 0, &flight->saturations);
+                         flight->attitude_input.airborne != 0, saturations);
         thrust = stage->thrust;
     } else {
         tc_position_stop(stage, flight->thrust);
@@ -145,7 +145,8 @@ static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
     if (flight->mode == TC_MODE_RIG) {
         read_rig_setpoint(input, &flight->setpoint);
     }
-    const attitude_command command = control_position(flight);
+    const attitude_command command =
+        control_position(flight, &flight->position, &flight->saturations);
     law_input->payload_changed = flight->position.payload_changed;
     filter_reference(&command, law_input, &flight->saturations);
     tc_notches_step(&flight->notches, law_input, flight->thrust, &flight->saturations);
