@@ -102,6 +102,9 @@ class ScoredFlight(ScoredRun):
             try:
                 loop.advance(count)
             except TercelError as error:
+                if loop.compiled:
+                    # A law is stuck in another thread, which still holds the core and the plant.
+                    raise
                 self.failure = f"The flight stopped at {self.plant.time:.2f} s. {error}"
             flown = loop.latest
             self._take_chunk(controller, flown.outputs)
