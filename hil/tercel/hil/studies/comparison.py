@@ -123,7 +123,8 @@ class Comparison:
 
     def table(self) -> Table:
         """A row for each law, with the best first."""
-        main, *others = [*error_keys(self.scenario), "activity_pct", "delay_margin_ms"]
+        main = self.error_key
+        others = [*error_keys(self.scenario)[1:], "activity_pct", "delay_margin_ms"]
         counts = [
             key
             for key in ("diverged", "saturations")

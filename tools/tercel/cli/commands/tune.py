@@ -59,6 +59,8 @@ def command(
                 progress=progress,
             )
     except KeyboardInterrupt:
+        if pso:  # The swarm saves nothing to carry on from.
+            raise
         raise TercelError("Tuning was interrupted. Repeat the command to carry on.") from None
     if json:
         print_json(result.summary())
