@@ -1,6 +1,6 @@
 """The smallest law: one file and no table. `tercel fly --law examples/pd_law.py` flies it too."""
 
-from tercel.hil.simulation import simulate
+import tercel
 from tercel.reference.law import AxisInput, AxisLaw
 
 
@@ -13,4 +13,4 @@ class Law(AxisLaw):
 
 
 if __name__ == "__main__":
-    print(f"{simulate('attitude', __file__, duration=5).info['attitude_rms_deg']:.2f} deg")
+    print(tercel.simulate("attitude", __file__, duration=5))

@@ -1,4 +1,4 @@
-# A C++ project of its own that flies one of Tercel's laws. See docs/other-firmware.md.
+# A C++ project of its own that flies one of Tercel's laws. See docs/develop/extending.md.
 cmake_minimum_required(VERSION 3.16)
 project(other_firmware C CXX)
 

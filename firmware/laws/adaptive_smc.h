@@ -1,5 +1,5 @@
 /* adaptive-smc: the gain-adaptive sliding-mode law of Chen and Li (2013), with the repairs that
- * docs/laws/adaptive-smc.md lists. With E = (integral of e, e, e') and U the axis's authority:
+ * docs/reference/paper-laws.md lists. With E = (integral of e, e, e') and U the axis's authority:
  *
  *   uc = (yd'' - f + k . E) / b      u = uc + (K1 + K2 |uc|) sat(sigma / phi) / b
  *

@@ -1,5 +1,5 @@
 /* backstepping: the slung-load paper's RBF backstepping sliding-mode law (its equations 23 to 25),
- * with the repairs that docs/laws/backstepping.md lists. With a = alpha - k and s = e' + a e:
+ * with the repairs that docs/reference/paper-laws.md lists. With a = alpha - k and s = e' + a e:
  *
  *   u = yd'' - a e' - gamma s - h sat(s / phi) - W . psi(e, e') - delta      delta' = eta2 s */
 #ifndef TC_LAWS_BACKSTEPPING_H

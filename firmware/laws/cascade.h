@@ -1,6 +1,6 @@
 /* cascade: PX4's design. A proportional attitude loop with rate feed-forward drives a rate PID
  * whose derivative acts on the filtered gyro. U is the axis's authority in rad/s^2, and h is the
- * tick's period. See docs/laws/cascade.md. */
+ * tick's period. See docs/reference/laws.md. */
 #ifndef TC_LAWS_CASCADE_H
 #define TC_LAWS_CASCADE_H
 

@@ -1,5 +1,5 @@
 /* cascade's position loop: PX4's design. A proportional position loop with velocity feed-forward
- * drives a velocity PID with acceleration feed-forward. See docs/laws/cascade.md. */
+ * drives a velocity PID with acceleration feed-forward. See docs/reference/laws.md. */
 #ifndef TC_LAWS_CASCADE_POSITION_H
 #define TC_LAWS_CASCADE_POSITION_H
 

@@ -1,6 +1,6 @@
 /* indi: incremental nonlinear dynamic inversion, after Smeur, Chu and de Croon (2016). It commands
  * the torque that it believes is acting, plus what the measured acceleration lacks. U is the axis's
- * authority. See docs/laws/indi.md. */
+ * authority. See docs/reference/laws.md. */
 #ifndef TC_LAWS_INDI_H
 #define TC_LAWS_INDI_H
 

@@ -1,5 +1,6 @@
 /* indi's position loop: the outer loop of Smeur, de Croon and Chu (2018). The accelerometer says
- * what the present thrust achieves, and the law commands the difference. See docs/laws/indi.md. */
+ * what the present thrust achieves, and the law commands the difference. See
+ * docs/reference/laws.md. */
 #ifndef TC_LAWS_INDI_POSITION_H
 #define TC_LAWS_INDI_POSITION_H
 

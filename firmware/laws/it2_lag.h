@@ -9,7 +9,7 @@
  *
  * The fast half (it2_lag.c) runs in every tick, of length h. The slow half (it2_lag_learning.c and
  * it2_lag_gains.c) runs once in a period H of three or nine ticks. U is the axis's authority. Step
- * numbers and the other symbols follow docs/laws/it2-lag.md. */
+ * numbers and the other symbols follow docs/reference/laws.md. */
 #ifndef TC_LAWS_IT2_LAG_H
 #define TC_LAWS_IT2_LAG_H
 

@@ -1,5 +1,5 @@
 /* it2-lag's position loop: feed-forward through jerk, a disturbance observer with learned drag, and
- * damping of a load's swing from that observer alone. Steps follow docs/laws/it2-lag.md; H is the
+ * damping of a load's swing from that observer alone. Steps follow docs/reference/laws.md; H is the
  * stage's period. */
 #ifndef TC_LAWS_IT2_LAG_POSITION_H
 #define TC_LAWS_IT2_LAG_POSITION_H

@@ -1,5 +1,5 @@
 /* it2-smc: adaptive-smc with the interval type-2 network of Chen and Li (2013), which learns the
- * drift f and the control's effect b. See docs/laws/it2-smc.md. U is the axis's authority,
+ * drift f and the control's effect b. See docs/reference/paper-laws.md. U is the axis's authority,
  * and h the tick's period.
  *
  *   wf' = -Gf sigma xi      wb' = -Gb sigma u xi      p' = -Gp sigma df/dp */

@@ -1,5 +1,6 @@
 /* The slot for a user's law. tercel.hil.own links one in, instead of own.c, and with it a longer
- * parameter table. No struct changes, so nothing else is compiled again. See docs/own-law.md. */
+ * parameter table. No struct changes, so nothing else is compiled again.
+ * See docs/guide/own-law.md. */
 #ifndef TC_LAWS_OWN_H
 #define TC_LAWS_OWN_H
 

@@ -1,6 +1,6 @@
 /* rbf-smc: the RBF-network sliding-mode law of Li et al. (2021), with the repairs that
- * docs/laws/rbf-smc.md lists. It has no feed-forward: the network, on (e, e', yd, yd', yd''), is
- * to learn that too. */
+ * docs/reference/paper-laws.md lists. It has no feed-forward: the network, on (e, e', yd, yd',
+ * yd''), is to learn that too. */
 #ifndef TC_LAWS_RBF_SMC_H
 #define TC_LAWS_RBF_SMC_H
 

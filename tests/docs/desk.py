@@ -11,7 +11,7 @@ from pathlib import Path
 
 from docs.assumed import provide
 from docs.invocation import Invocation, filled
-from docs.pages import ROOT
+from docs.pages import PARAMETER_PAGE_COMMAND, ROOT
 from docs.stand_ins import StandIns
 from docs.steps import without_settings
 
@@ -53,6 +53,8 @@ class Desk(ExitStack):
         program = command.split()[0]
         if command == ".ci/run" or any(f"{x} ".startswith(f"{command} ") for x in _CI_LINES):
             print("CI runs this itself.")
+        elif command == PARAMETER_PAGE_COMMAND:
+            print("test_reference.py runs this without writing into the checkout.")
         elif tests := _TESTS.fullmatch(command):
             self._pytest(shlex.split(tests[2]))
         elif program == "pip":

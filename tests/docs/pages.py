@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+PARAMETER_PAGE_COMMAND = "python tools/parameter_page.py > docs/reference/parameters.md"
 
 
 def name_of(page):

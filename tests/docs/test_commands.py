@@ -1,4 +1,7 @@
-"""Every command in the manual runs, or is marked as needing hardware. See docs/testing.md."""
+"""Every command in the manual runs, or is marked as needing hardware.
+
+See docs/develop/testing.md.
+"""
 
 from dataclasses import replace
 

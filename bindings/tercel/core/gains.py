@@ -1,4 +1,4 @@
-"""Default gains for any airframe. docs/laws.md explains the rules.
+"""Default gains for any airframe. docs/reference/laws.md explains the rules.
 
 The table's defaults are tuned for the eight-rotor at 1 kHz. Gains are in units of acceleration,
 so mass and inertia alone change nothing. Another vehicle gets the same design at the pace that

@@ -1,5 +1,5 @@
 /* The onboard estimator: strapdown integration in every tick, and an error-state Kalman filter
- * of 17 states that does one slice of its cycle per tick. See docs/estimator.md. */
+ * of 17 states that does one slice of its cycle per tick. See docs/reference/estimator.md. */
 #ifndef TC_FLIGHT_ESTIMATOR_ESTIMATOR_H
 #define TC_FLIGHT_ESTIMATOR_ESTIMATOR_H
 

@@ -1,4 +1,4 @@
-/* The table of flight modes. docs/modes.md describes each. */
+/* The table of flight modes. docs/reference/modes.md describes each. */
 #ifndef TC_FLIGHT_MODES_MODES_H
 #define TC_FLIGHT_MODES_MODES_H
 

@@ -1,5 +1,5 @@
 /* The supervisor: the pre-arm checks, the checks on a change of mode, the failsafes and the
- * handover from a failing law. docs/safety.md describes it.
+ * handover from a failing law. docs/reference/safety.md describes it.
  *
  * It reads guidance and changes only its own state. What it wants done, it returns as a request.
  * A condition is a TC_ALARM_ bit that is true now; an alarm is one that has set off a failsafe. */

@@ -1,4 +1,4 @@
-"""Writes a flight as a ULog and reads it back. docs/logs.md describes the topics."""
+"""Writes a flight as a ULog and reads it back. docs/guide/logs.md describes the topics."""
 
 import json
 import struct

@@ -1,4 +1,4 @@
-"""adaptive-smc: Chen and Li's law with no network, repaired. See docs/laws/adaptive-smc.md."""
+"""adaptive-smc: Chen and Li's law with no network, repaired. See docs/reference/paper-laws.md."""
 
 from functools import cached_property
 

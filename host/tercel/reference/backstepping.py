@@ -1,4 +1,4 @@
-"""backstepping: the slung-load paper's law, repaired. See docs/laws/backstepping.md."""
+"""backstepping: the slung-load paper's law, repaired. See docs/reference/paper-laws.md."""
 
 import numpy as np
 

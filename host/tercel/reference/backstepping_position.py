@@ -1,4 +1,4 @@
-"""backstepping on a world axis. See docs/laws/backstepping.md."""
+"""backstepping on a world axis. See docs/reference/paper-laws.md."""
 
 from tercel.reference.backstepping import BacksteppingChannel
 from tercel.reference.rbf_channel import PositionChannel

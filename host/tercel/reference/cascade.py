@@ -1,4 +1,4 @@
-"""cascade: PX4's design. See docs/laws/cascade.md."""
+"""cascade: PX4's design. See docs/reference/laws.md."""
 
 import math
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""cascade's position loop: PX4's design. See docs/laws/cascade.md."""
+"""cascade's position loop: PX4's design. See docs/reference/laws.md."""
 
 import math
 from collections.abc import Sequence

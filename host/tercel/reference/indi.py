@@ -1,4 +1,4 @@
-"""indi: incremental nonlinear dynamic inversion. See docs/laws/indi.md."""
+"""indi: incremental nonlinear dynamic inversion. See docs/reference/laws.md."""
 
 from functools import cached_property
 

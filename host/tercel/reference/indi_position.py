@@ -1,4 +1,4 @@
-"""indi's position loop. See docs/laws/indi.md."""
+"""indi's position loop. See docs/reference/laws.md."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""it2-lag's attitude law. Symbols and step numbers are those of docs/laws/it2-lag.md.
+"""it2-lag's attitude law. Symbols and step numbers are those of docs/reference/laws.md.
 
 The fast half (steps 1 to 4) runs in every tick. The slow half (steps 5 to 10) learns, and is cut
 into three slices at which the axes take turns, so that no one tick carries all of it.

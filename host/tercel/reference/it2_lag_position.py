@@ -1,4 +1,4 @@
-"""it2-lag's position loop. Symbols and step numbers are those of docs/laws/it2-lag.md."""
+"""it2-lag's position loop. Symbols and step numbers are those of docs/reference/laws.md."""
 
 from collections.abc import Sequence
 from typing import Self

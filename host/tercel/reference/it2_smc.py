@@ -1,4 +1,4 @@
-"""it2-smc: adaptive-smc with Chen and Li's type-2 network. See docs/laws/it2-smc.md."""
+"""it2-smc: adaptive-smc with Chen and Li's type-2 network. See docs/reference/paper-laws.md."""
 
 import numpy as np
 

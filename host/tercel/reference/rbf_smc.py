@@ -1,4 +1,4 @@
-"""rbf-smc: Li et al.'s law, repaired. See docs/laws/rbf-smc.md."""
+"""rbf-smc: Li et al.'s law, repaired. See docs/reference/paper-laws.md."""
 
 from functools import cached_property
 

@@ -1,4 +1,4 @@
-"""rbf-smc on a world axis. See docs/laws/rbf-smc.md."""
+"""rbf-smc on a world axis. See docs/reference/paper-laws.md."""
 
 from tercel.reference.rbf_channel import PositionChannel
 from tercel.reference.rbf_smc import RbfChannel

@@ -1,4 +1,4 @@
-"""t1-smc: it2-smc with no uncertainty in its sets' means. See docs/laws/it2-smc.md."""
+"""t1-smc: it2-smc with no uncertainty in its sets' means. See docs/reference/paper-laws.md."""
 
 from tercel.reference import it2_smc
 

@@ -1,1 +1,4 @@
-"""Several vehicles, each with its own firmware, over a modelled radio. See docs/formations.md."""
+"""Several vehicles, each with its own firmware, over a modelled radio.
+
+See docs/guide/formations.md.
+"""

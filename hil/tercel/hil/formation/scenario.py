@@ -85,7 +85,7 @@ class Swap(Section):
 
 
 class Formation(FlightFile):
-    """Several vehicles that keep their slots around a leader. docs/formations.md has each key."""
+    """Vehicles that keep their slots around a leader. docs/guide/formations.md has each key."""
 
     plant: Literal["full", "identified", "wing"] = "full"
     airframe: Airframe | None = None

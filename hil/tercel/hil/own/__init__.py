@@ -1,4 +1,4 @@
-"""Laws that users write, outside this package. See docs/own-law.md."""
+"""Laws that users write, outside this package. See docs/guide/own-law.md."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

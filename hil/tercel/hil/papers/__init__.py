@@ -1,6 +1,6 @@
 """Runs each paper's experiment on the fixed-point firmware, and tests its claims.
 
-Each module here is a paper, with a function `claims`. docs/figures.md describes the experiments.
+Each module here is a paper, with a function `claims`. See docs/evidence/results.md.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Checks each law's fixed-point C against its float64 reference. See docs/parity.md."""
+"""Checks each law's fixed-point C against its float64 reference.
+
+See docs/evidence/verification.md.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass

@@ -2,7 +2,7 @@
 
 The defaults are harsh on purpose. Torques are shares of the airframe's torque limits, so that one
 scenario suits every vehicle. A `Span` is a range from which each seed draws its own value.
-docs/flying.md describes each key.
+docs/reference/files.md describes each key.
 """
 
 from math import pi

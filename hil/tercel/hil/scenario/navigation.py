@@ -1,6 +1,6 @@
 """A scenario's [navigation] section: the sensors of the onboard estimator, and where on Earth.
 
-docs/estimator.md describes each key.
+docs/reference/files.md describes each key.
 """
 
 from math import atan2, hypot
