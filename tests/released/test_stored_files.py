@@ -1,0 +1,66 @@
+"""What users stored with a released Tercel must open whole in every later one.
+
+Commit ad3dee3 wrote the files in version_1. They are never written again: a new version of a
+format gets a folder of its own.
+"""
+
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.ground_station import talk_to
+
+import tercel
+from tercel.airframe import load_airframe
+from tercel.core.table import PARAMETERS
+from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.gains import read_gains
+from tercel.link.parameters import fetch_parameters
+from tercel.logs.flights import recorded_flight
+from tercel.params.files import read_parameters
+
+STORED = Path(__file__).with_name("version_1")
+SET_ON_THE_BOARD = {"AF_MASS": 2.25, "NAV_SPEED": 3.5, "LAG_K_R": 33, "RC_KILL_CHANNEL": 6}
+FLASH_ADDRESS = 0x0808_0000
+DIGEST = "79324abe42f09018"
+
+
+@pytest.mark.parametrize("name", ["flight.ulg", "link.tlog"])
+def test_a_flights_log_holds_every_tick_and_parameter(name):
+    flight = recorded_flight(tercel.read_log(STORED / name))
+    assert len(flight) == 20 and not flight.flaws
+    assert sha256(flight.outputs.tobytes()).hexdigest()[:16] == DIGEST
+    assert flight.parameters["AF_MASS"] == pytest.approx(2.064)
+
+
+def test_a_formations_log_holds_every_member():
+    log = tercel.read_log(STORED / "formation.ulg")
+    members = [rows for name, rows in log.items() if "member" in name]
+    assert [len(rows) for rows in members] == [5] * 4
+
+
+def test_a_parameter_file_names_only_parameters_that_exist():
+    saved = read_parameters(STORED / "board.params")
+    assert not saved.notes and saved.values.keys() <= PARAMETERS.keys()
+    assert {name: saved.values[name].number for name in SET_ON_THE_BOARD} == SET_ON_THE_BOARD
+
+
+def test_a_board_keeps_the_parameters_that_older_firmware_stored():
+    board = EmulatedBoard("fmuv5")
+    record = np.fromfile(STORED / "fmuv5-flash.bin", np.uint8)
+    start = FLASH_ADDRESS - board.facts.load_address
+    board.flash[start : start + len(record)] = record
+    board.power_cycle()
+    held = fetch_parameters(talk_to(board))
+    assert {name: held[name].number for name in SET_ON_THE_BOARD} == SET_ON_THE_BOARD
+
+
+def test_airframe_scenario_and_gain_files_read_as_they_were_written():
+    airframe = load_airframe(STORED / "airframe.toml")
+    assert (airframe.mass, airframe.arm, airframe.motors.thrust_max) == (2.064, 0.2461, 8.549)
+    scenario = tercel.load_scenario(STORED / "scenario.toml")
+    assert scenario.airframe == airframe
+    assert scenario.sortie.places == ((3.7, 11.7, -5.42), (-7.1, 4.4, -3.401))
+    assert scenario.navigation.faults[0].offset == (60.6, 0, 0)
+    assert read_gains(STORED / "gains.toml") == {"LAG_K_R": 33, "CAS_P_Y": 12.5}
