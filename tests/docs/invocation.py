@@ -10,7 +10,7 @@ from tercel.bench import suite_names
 from tercel.cli.main import build_app
 from tercel.hil.papers import paper_names
 
-# docs/develop/testing.md states these two tables.
+# What the manual's placeholders stand for, and the token sizes at which commands run.
 PLACEHOLDERS = {
     "ADDRESS": "0x08008200",
     "BOARD": "fmuv5",
