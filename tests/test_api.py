@@ -1,6 +1,7 @@
 """The top-level API, and the names that the released manual showed."""
 
 import inspect
+import json
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
 import pytest
 
 import tercel
@@ -98,3 +100,15 @@ def test_a_loaded_formation_flies_and_refuses_what_only_one_vehicle_can_use():
         tercel.fly(formation, estimator="onboard")
     with pytest.raises(tercel.InputError, match="load_formation"):
         tercel.load_scenario(formation)
+
+
+def test_numpys_numbers_are_numbers():
+    plain = tercel.load_scenario("attitude").changed(
+        wind={"speed": [1, 3]}, start={"push": (0, 1, 2)}
+    )
+    changed = plain.changed(wind={"speed": np.array([1, 3])}, start={"push": np.arange(3)})
+    assert changed == plain
+    flown = tercel.simulate(seed=np.int64(3), duration=np.float32(0.5))
+    assert json.dumps(flown.info) == json.dumps(tercel.simulate(seed=3, duration=0.5).info)
+    with pytest.raises(tercel.InputError, match="True is not a number"):
+        tercel.simulate(seed=np.True_)

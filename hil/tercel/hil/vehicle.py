@@ -399,9 +399,8 @@ class Vehicle:
 
 
 def _checked(what: str, allowed: Number, value: float) -> float:
-    """NumPy's scalars are numbers too, as when a place is taken from an array."""
     with error_context(what):
-        return allowed.parse(value.item() if isinstance(value, np.generic) else value)
+        return allowed.parse(value)
 
 
 def _open_core(target: str, configuration: Configuration, stack: ExitStack) -> Commandable:

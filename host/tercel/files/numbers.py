@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from pydantic_core import CoreSchema, core_schema
 
 from tercel.core.table import PARAMETERS, Parameter
@@ -34,6 +35,7 @@ class Number:
         return cls(declared.minimum, declared.maximum, declared.unit, declared.whole)
 
     def parse(self, given: object) -> Any:
+        given = _from_numpy(given)
         value = self._without_unit(given) if isinstance(given, str) else given
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise self.refusal(given, "is not a number")
@@ -64,6 +66,7 @@ class Numbers(Number):
     """Annotates a Triple: three numbers with the same range."""
 
     def parse(self, given: object) -> Triple:
+        given = _from_numpy(given)
         if not isinstance(given, list | tuple) or len(given) != 3:
             raise self.refusal(given, "is not a list of three numbers")
         x, y, z = (Number.parse(self, item) for item in given)
@@ -74,8 +77,14 @@ class Drawn(Number):
     """Annotates a Span to draw random values from, written as [low, high] or one fixed number."""
 
     def parse(self, given: object) -> Span:
+        given = _from_numpy(given)
         pair = given if isinstance(given, list | tuple) else (given, given)
         bounds = [Number.parse(self, item) for item in pair]
         if len(bounds) != 2 or bounds[0] > bounds[1]:
             raise self.refusal(given, "is neither a number nor [low, high]")
         return bounds[0], bounds[1]
+
+
+def _from_numpy(given: object) -> object:
+    """A script takes its numbers from arrays, as in `for seed in np.arange(10)`."""
+    return given.tolist() if isinstance(given, np.generic | np.ndarray) else given

@@ -13,7 +13,7 @@ from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.formation.scored import formation_figures
 from tercel.hil.formation.scores import LABELS
 from tercel.hil.gains import Gains
-from tercel.hil.rig.run import Progress
+from tercel.hil.rig.run import Progress, checked_seed
 from tercel.hil.rig.study import (
     Figures,
     Laws,
@@ -108,6 +108,7 @@ def compare_formation(
     """
     formation = load_formation(formation, airframe)
     plants = checked_plant_count(plants)
+    seed = checked_seed(seed)
     flyers = {
         label: partial(formation_figures, plan(formation, str(variant.law), variant.gains))
         for label, variant in law_variants(laws or law_names(formation), gains).items()

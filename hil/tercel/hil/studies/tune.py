@@ -20,9 +20,9 @@ from tercel.core.flight import ParameterError
 from tercel.files.numbers import Number
 from tercel.files.writing import refuse_existing
 from tercel.hil.gains import Gains, configure, given_gains, write_gains
-from tercel.hil.rig.run import Progress
+from tercel.hil.rig.run import Progress, checked_seed
 from tercel.hil.rig.scores import LABELS
-from tercel.hil.rig.study import Table, brief, file_stem, wants_files
+from tercel.hil.rig.study import Table, brief, checked_plant_count, file_stem, wants_files
 from tercel.hil.rig.workers import cluster, in_parallel, study_key
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.checkpoint import Checkpoint
@@ -180,6 +180,8 @@ def tune(
     out = _gain_file(out, files, f"{file_stem(law)}-{file_stem(scenario)}-gains.toml")
     with error_context("The budget"):
         generations = Number(POPULATION, MAX_BUDGET, whole=True).parse(budget) // POPULATION
+    plants = checked_plant_count(plants)
+    seed = checked_seed(seed)
     refuse_existing(out)
     scenario = load_scenario(scenario, airframe)
     start = configure(scenario, law, gains)
