@@ -14,6 +14,8 @@ import numpy as np
 import pytest
 
 import tercel
+from tercel.core.configuration import Configuration
+from tercel.hil.rig.workers import study_key
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = {name: getattr(tercel, name) for name in tercel.__all__}
@@ -112,3 +114,12 @@ def test_numpys_numbers_are_numbers():
     assert json.dumps(flown.info) == json.dumps(tercel.simulate(seed=3, duration=0.5).info)
     with pytest.raises(tercel.InputError, match="True is not a number"):
         tercel.simulate(seed=np.True_)
+
+
+def test_a_loaded_file_prints_in_a_line_and_a_study_still_sees_every_key():
+    scenario = tercel.load_scenario("gusty-circle")
+    for loaded in (scenario, tercel.load_formation("quad-formation")):
+        assert str(loaded) == repr(loaded)
+        assert loaded.name in repr(loaded) and len(repr(loaded)) < 100
+    other = scenario.changed(navigation={"gps": {"noise": 1}})
+    assert study_key(Configuration({}), scenario) != study_key(Configuration({}), other)

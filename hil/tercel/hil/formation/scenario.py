@@ -106,6 +106,10 @@ class Formation(FlightFile):
     torques: Torques = Torques()
     scoring: Scoring = Scoring()
 
+    def __repr__(self) -> str:
+        fleet = f"{self.count} vehicles, {self.plant} plant"
+        return f"<Formation {self.name}: {fleet}, {self.duration:g} s>"
+
     @property
     def count(self) -> int:
         return len(self.slots)

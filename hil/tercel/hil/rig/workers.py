@@ -32,6 +32,7 @@ from tercel.core.errors import InputError, TercelError, error_context
 from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
 from tercel.files.numbers import Number
+from tercel.files.sections import Section
 from tercel.hil.plant.loop import compiled_loop
 
 T = TypeVar("T")
@@ -63,7 +64,9 @@ def _source_digest(package: Path) -> bytes:
 def study_key(configuration: Configuration, *settings: object) -> str:
     """A hash of all that a study's flights depend on. It may resume only from results with this."""
     own_digest = configuration.own.digest if configuration.own else None
-    study = (build_key(), own_digest, configuration.parameters, settings)
+    # A scenario prints only its outline, so its keys are spelt out.
+    whole = [each.model_dump() if isinstance(each, Section) else each for each in settings]
+    study = (build_key(), own_digest, configuration.parameters, whole)
     return sha256(repr(study).encode()).hexdigest()
 
 

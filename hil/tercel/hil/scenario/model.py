@@ -209,9 +209,15 @@ class Scoring(Section):
 
 
 class FlightFile(Section):
-    """A scenario of one vehicle, or a formation of several."""
+    """A scenario of one vehicle, or a formation of several.
+
+    It prints as an outline. Each section is an attribute, and `model_dump()` gives every key.
+    """
 
     name: Annotated[str, Field(max_length=100)]
+
+    def __str__(self) -> str:
+        return repr(self)
 
 
 class Scenario(FlightFile):
@@ -233,6 +239,10 @@ class Scenario(FlightFile):
     faults: Faults = Faults()
     scoring: Scoring = Scoring()
     sortie: Sortie | None = None
+
+    def __repr__(self) -> str:
+        flight = f"{self.duration:g} s at {self.loop_rate} Hz, {self.estimator} estimator"
+        return f"<Scenario {self.name}: {self.airframe.name}, {flight}>"
 
     def window(self, duration: float) -> tuple[float, float]:
         """When a flight this long is scored. The window shrinks with a short flight."""
