@@ -123,3 +123,27 @@ def test_a_loaded_file_prints_in_a_line_and_a_study_still_sees_every_key():
         assert loaded.name in repr(loaded) and len(repr(loaded)) < 100
     other = scenario.changed(navigation={"gps": {"noise": 1}})
     assert study_key(Configuration({}), scenario) != study_key(Configuration({}), other)
+
+
+@pytest.mark.parametrize(
+    ("gains", "words"),
+    [
+        ({"LOOP_RATE": 500}, "Set it with the scenario's loop_rate"),
+        ({"ATT_LAW": 3}, "Set it with --law"),
+        ({"nav_sped": 3}, "such as NAV_SPEED"),
+    ],
+)
+def test_gains_that_would_not_fly_as_they_read_are_refused(gains, words):
+    with pytest.raises(tercel.InputError, match=words):
+        tercel.simulate(gains=gains)
+
+
+def test_a_results_parameters_fly_it_again():
+    first = tercel.simulate(duration=0.2)
+    again = tercel.simulate(duration=0.2, gains=first.parameters)
+    assert again.output_digest == first.output_digest
+
+
+def test_a_formations_result_is_not_replayed():
+    with pytest.raises(tercel.InputError, match="Replay one vehicle"):
+        tercel.replay(tercel.simulate("quad-formation", duration=0.1))

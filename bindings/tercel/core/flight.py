@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -106,7 +107,9 @@ class Flight:
 
     def set(self, name: str, value: float) -> None:
         if name not in self._declared:
-            raise ParameterError(name, value, "a parameter that exists")
+            close = get_close_matches(name.upper(), self._declared, n=1)
+            example = f", such as {close[0]}" if close else ""
+            raise ParameterError(name, value, f"a parameter that exists{example}")
         parameter = self._declared[name]
         verdict = self.core.tc_flight_set_parameter(
             self.pointer, parameter.index, real32_bits(value)

@@ -203,8 +203,9 @@ def _adapted(
 
 
 def _built_in_gains(gains: Gains, configuration: Configuration) -> dict[str, float]:
-    """Without those of a user's law, which the baseline lacks."""
+    """Without the choice of law, or the gains of a user's law, which the baseline lacks."""
     given = given_gains(gains, configuration.declared)
+    given.pop("ATT_LAW", None)
     return {name: value for name, value in given.items() if name in PARAMETERS}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import error_context
+from tercel.core.errors import InputError, error_context
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
 from tercel.core.own import declared
@@ -68,6 +68,9 @@ def configure(
     given = given_gains(gains, declared(own))
     chosen = own.law if own else attitude_law(str(law))
     vehicle = scenario.airframe.parameters | {"LOOP_RATE": scenario.loop_rate, "ATT_LAW": chosen.id}
+    for name, option in _SET_ELSEWHERE.items():
+        if given.get(name, vehicle[name]) != vehicle[name]:
+            raise InputError(f"{name} is not a gain. Set it with {option}.")
     for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
         if vehicle[notch] >= _HIGHEST_NOTCH * scenario.loop_rate:
             vehicle[notch] = 0.0
