@@ -1,7 +1,11 @@
+import signal
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import tercel
+from tercel.hil import own
 from tercel.logs.ulog import read_flight
 
 FIELD = tercel.load_scenario("gusty-circle", "x500").changed(wind={"speed": 2})
@@ -97,6 +101,50 @@ def test_a_crash_is_no_landing():
         vehicle.wait_until(lambda: vehicle.crashed, timeout=20)
         with pytest.raises(tercel.VehicleError, match="ended in a crash"):
             vehicle.land()
+        vehicle.wait_until(lambda: not vehicle.armed)
+        with pytest.raises(tercel.VehicleError, match="has crashed"):
+            vehicle.arm()
+
+
+def test_a_flying_vehicle_neither_takes_off_nor_disarms():
+    with tercel.Vehicle() as vehicle:
+        vehicle.arm()
+        vehicle.take_off(5)
+        with pytest.raises(tercel.VehicleError, match=r"Call go_to\(\)"):
+            vehicle.take_off(2)
+        with pytest.raises(tercel.VehicleError, match=r"Call land\(\) first"):
+            vehicle.disarm()
+
+
+def test_ctrl_c_leaves_a_vehicle_that_flies_on_and_replays(tmp_path, monkeypatch):
+    with tercel.Vehicle(log=tmp_path / "flight.ulg") as vehicle:
+        vehicle.arm()
+        run = vehicle.plant.run
+
+        def run_and_interrupt(*arguments):
+            reached = run(*arguments)
+            signal.raise_signal(signal.SIGINT)
+            return reached
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(vehicle.plant, "run", run_and_interrupt)
+            vehicle.wait(1)
+        assert vehicle.time == pytest.approx(vehicle.plant.time)
+        vehicle.take_off(1)
+    assert tercel.replay(tmp_path / "flight.ulg").failure is None
+
+
+def test_a_users_law_that_raises_is_not_replaced_in_silence(tmp_path):
+    template = Path(own.__file__).with_name("template")
+    (tmp_path / "mine.toml").write_text((template / "law.toml").read_text())
+    source = (template / "law.py").read_text()
+    (tmp_path / "mine.py").write_text(source.replace("push = ", "push = 1 / 0 + "))
+    with tercel.Vehicle(law=tmp_path / "mine.py") as vehicle:
+        vehicle.arm()
+        with pytest.raises(tercel.VehicleError, match=r"of mine\.py, it raised ZeroDivisionError"):
+            vehicle.take_off(2)
+        vehicle.land()
+        assert not vehicle.armed and not vehicle.crashed
 
 
 def test_waiting_for_what_never_comes_ends():
@@ -109,6 +157,7 @@ def test_waiting_for_what_never_comes_ends():
     [
         (lambda: tercel.Vehicle("fmuv9"), "Use one of host, "),
         (lambda: tercel.Vehicle(seed=-1), "The seed"),
+        (lambda: tercel.Vehicle(log="no/such/flight.ulg"), "make its folder first"),
         (lambda: tercel.Vehicle(scenario="quad-formation"), "is a formation"),
         (lambda: tercel.Vehicle().take_off(-5), "The height"),
         (lambda: tercel.Vehicle().go_to(0, float("nan"), -5), "A coordinate"),
@@ -121,7 +170,8 @@ def test_bad_input_is_named(call, words):
 
 
 def test_an_earlier_log_is_kept(tmp_path):
-    (log := tmp_path / "flight.ulg").write_text("earlier")
+    log = tmp_path / "flight.ulg"
+    log.write_text("earlier")
     with pytest.raises(tercel.InputError):
         tercel.Vehicle(log=log)
     assert log.read_text() == "earlier"

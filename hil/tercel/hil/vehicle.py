@@ -16,13 +16,14 @@ from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, VehicleError, error_context
 from tercel.core.flight import Flight
+from tercel.core.interrupts import uninterrupted
 from tercel.core.native import lib
 from tercel.core.table import ENUMS, OUTPUT
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure
 from tercel.hil.plant import Plant
 from tercel.hil.plant.sortie import CELLS, start_sortie
-from tercel.hil.rig.loop import CommandedLoop, recording_of
+from tercel.hil.rig.loop import ABANDONED, CommandedLoop, recording_of, why_abandoned
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario import MAX_DURATION, Scenario, on_the_ground
 from tercel.hil.targets import HOST, Commandable, hardware
@@ -54,6 +55,10 @@ class Vehicle:
     It flies on its own estimator, with every mode and failsafe. Time passes only within a call,
     and the same calls give the same bits on every target. Use it in a `with` block, or `close` it.
 
+    Ctrl-C ends a call within 0.1 s of flight, and the vehicle can fly on. If your own law faults or
+    overruns, cascade takes over and the call in progress raises VehicleError with the cause. A law
+    that merely diverges is also replaced, but only `events` says so.
+
     Args:
         target: `host`, or a board to emulate such as `fmuv5`.
         airframe: A built-in name or a path, to fly in place of the scenario's.
@@ -62,7 +67,12 @@ class Vehicle:
         law: A built-in law's name, or the path of your own .py or .c file.
         gains: Any parameters by name, or the path of a gain file. Others keep their defaults.
         seed: Picks the plant and the noise: 0 to 2**32 - 1.
-        log: A new file for a ULog of the whole flight, at about 1 MB a second. It replays.
+        log: A new file for a ULog of the whole flight, at about 1 MB a second. It replays once
+            the vehicle is closed.
+
+    Attributes:
+        timeline: Each of `events`, with its `time`, `severity` and `text`.
+        scenario: The scenario as it is flown.
 
     Raises:
         InputError: A name, file or value cannot be used. The message gives the cause and the cure.
@@ -93,7 +103,6 @@ class Vehicle:
         self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
         start_sortie(self.plant.world)
         self.timeline: list[TimedEvent] = []
-        """Each of `events` with its time and severity."""
         self._configuration = configuration
         self._info = {
             "scenario": self.scenario.name,
@@ -107,6 +116,7 @@ class Vehicle:
         self._poll_ticks = round(POLL_PERIOD * self.scenario.loop_rate)
         self._next_heartbeat = 0
         self._closed = False
+        self._law_abandoned = False
         self._log: FlightWriter | None = None
         with ExitStack() as stack:
             core = _open_core(target, configuration, stack)
@@ -128,7 +138,11 @@ class Vehicle:
         return f"<Vehicle {name} on {self.target} at {self.time:g} s: {self._state}>"
 
     def close(self) -> None:
-        """Ends the flight and its log. The last state can still be read."""
+        """Ends the flight and its log. The last state can still be read.
+
+        Raises:
+            TercelError: The disk filled. The flight went on, and the log has its first part.
+        """
         self._closed = True
         self._stack.close()
 
@@ -199,8 +213,10 @@ class Vehicle:
             timeout: Seconds of flight time to keep trying. The estimator needs about three.
 
         Raises:
-            VehicleError: A check still fails. The message gives the vehicle's reason.
+            VehicleError: It has crashed, or a check still fails. The message gives the reason.
         """
+        if self.crashed:
+            raise VehicleError("The vehicle has crashed, so it cannot fly again. Make a new one.")
         timeout = _checked("The timeout", _SECONDS, timeout)
         deadline = self.time + timeout
         while refusal := self._send(commands.ARM):
@@ -215,6 +231,8 @@ class Vehicle:
         Raises:
             VehicleError: The vehicle is flying.
         """
+        if self.airborne:  # The firmware's own refusal offers a forced disarm, which is not here.
+            raise VehicleError("The vehicle is flying, so it cannot disarm. Call land() first.")
         self._command("disarm", commands.DISARM)
 
     def take_off(self, height: float) -> None:
@@ -224,11 +242,13 @@ class Vehicle:
             height: Metres above home, which is where the vehicle was armed.
 
         Raises:
-            VehicleError: It is disarmed, it refused, a failsafe took over, it crashed or it did
-                not get there.
+            VehicleError: It is disarmed or already flying, it refused, a failsafe took over, it
+                crashed or it did not get there.
         """
         height = _checked("The height", _HEIGHTS, height)
         self._require_armed("take off")
+        if self.airborne:  # The firmware would call it done at once, if it were already higher.
+            raise VehicleError("The vehicle is already flying. Call go_to() to change its height.")
         self._command("take off", commands.do_item(commands.mission_item("takeoff", height=height)))
 
         def holding() -> bool:
@@ -293,7 +313,7 @@ class Vehicle:
         self._complete("return", lambda: not self.armed, {"return"}, timeout)
 
     def wait(self, seconds: float) -> None:
-        """Lets the vehicle carry on, whatever happens to it.
+        """Lets the vehicle carry on, even through a failsafe or a crash.
 
         Args:
             seconds: Flight time, which is rounded to whole ticks.
@@ -331,8 +351,12 @@ class Vehicle:
         doing = f"in {self.mode} mode" if self.armed else "disarmed"
         return f"{doing} at ({place}) m"
 
+    @uninterrupted()
     def _advance(self, ticks: int) -> None:
-        """Flies on as a ground station would let it: with a heartbeat each second."""
+        """Flies on as a ground station would let it: with a heartbeat each second.
+
+        Ctrl-C waits until the end, or the core, the plant and the log would fall out of step.
+        """
         if self._loop.ticks >= self._next_heartbeat:
             self._next_heartbeat = self._loop.ticks + self.scenario.loop_rate
             self._send(commands.HEARTBEAT)
@@ -345,7 +369,18 @@ class Vehicle:
             rate = self.scenario.loop_rate
             unused = ("position_setpoint",)
             self._log.append(recording_of(flown, self._configuration, rate, self._info, unused))
+        self._check_law(flown.outputs)
 
+    def _check_law(self, outputs: NDArray[np.void]) -> None:
+        """Raises once for each flight in which the law is abandoned."""
+        known = self._law_abandoned
+        abandoned = outputs["handover"] == ABANDONED
+        self._law_abandoned = bool(abandoned[-1])
+        if self._law_abandoned and not known:
+            time = self.time - np.count_nonzero(abandoned) / self.scenario.loop_rate
+            raise VehicleError(why_abandoned(self._loop.controller, time))
+
+    @uninterrupted()
     def _send(self, command: Command) -> str | None:
         self._require_open()
         return self._loop.send(command)

@@ -122,6 +122,8 @@ class LogFile:
             self._file = path.open("xb", buffering=0)
         except FileExistsError:
             raise _exists_error(path) from None
+        except FileNotFoundError:
+            raise InputError(f"{path} cannot be made: make its folder first.") from None
 
     def put(self, data: bytes | memoryview, record_size: int = 0) -> None:
         """Appends one record, or several of `record_size` bytes each."""

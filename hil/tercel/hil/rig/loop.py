@@ -9,9 +9,14 @@ from tercel.core.commands import Command
 from tercel.core.configuration import Configuration
 from tercel.core.flight import Flight
 from tercel.core.native import lib
+from tercel.core.table import ENUMS
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.targets import Commandable, Controller
 from tercel.logs.recording import Call, Recording
+
+ABANDONED = ENUMS["handover"]["overran"]
+"""An output's `handover` once the law has overrun or faulted, until the vehicle next arms."""
+_OVERRAN = "it overran its 0.5 ms of the tick, or faulted. Make it cheaper, or try --target host"
 
 
 class ClosedLoop:
@@ -125,6 +130,12 @@ class CommandedLoop(ClosedLoop):
             kind = lib.TC_TERCEL_TRACE_KIND_COMMAND
             self.calls.append(Call(self.ticks, kind, 0, command.words()))
         return self.controller.send(command)
+
+
+def why_abandoned(controller: Controller, time: float) -> str:
+    """Only the host knows the line at which a user's law failed."""
+    reason = controller.law_failure if isinstance(controller, Flight) else None
+    return f"The law failed at {time:.3f} s, and cascade took over: {reason or _OVERRAN}."
 
 
 def recording_of(

@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError, TercelError
 from tercel.core.estimator import invalid_reason
-from tercel.core.flight import Flight
-from tercel.core.table import ENUMS
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.scoring import start_scoring
 from tercel.hil.rig import scores
-from tercel.hil.rig.loop import ClosedLoop, recording_of
+from tercel.hil.rig.loop import ABANDONED, ClosedLoop, recording_of, why_abandoned
 from tercel.hil.rig.run import ScoredRun
 from tercel.hil.rig.setpoints import Departure, Setpoints, mission_setpoints
 from tercel.hil.scenario import Scenario
@@ -28,9 +26,6 @@ MAX_CLIMB = 12.0  # m, from a take-off to the start of a scenario
 # Ticks between chances to report progress or stop. A compiled chunk fits the processor's cache.
 _COMPILED_CHUNK = 2048
 _STEPPED_CHUNK = 250
-
-_ABANDONED = ENUMS["handover"]["overran"]
-_OVERRAN = "it overran its 0.5 ms of the tick, or faulted. Make it cheaper, or try --target host"
 
 
 def _grounded_plant(scenario: Scenario, seed: int, departure: Departure) -> Plant:
@@ -117,8 +112,11 @@ class ScoredFlight(ScoredRun):
 
     def _take_chunk(self, controller: Controller, outputs: NDArray[np.void]) -> None:
         """Counts the ticks that were flown, and decides whether the flight can go on."""
-        if len(outputs) and outputs["handover"][-1] == _ABANDONED:
-            self.failure = self._why_abandoned(controller, outputs)
+        # From here on the figures would be cascade's, so the flight ends with this chunk.
+        if len(outputs) and outputs["handover"][-1] == ABANDONED:
+            tick = self.steps + int(np.argmax(outputs["handover"] == ABANDONED))
+            time = max(tick - self.held_ticks, 0) / self.scenario.loop_rate
+            self.failure = why_abandoned(controller, time)
         self.failure = self.failure or scores.divergence(self._scoring, self.plant.time)
         if not len(outputs):
             return
@@ -127,13 +125,6 @@ class ScoredFlight(ScoredRun):
         self._saturations = int(outputs["saturations"][-1])
         if self.steps == self.held_ticks:
             self.failure = self._why_not_ready(outputs[-1])
-
-    def _why_abandoned(self, controller: Controller, outputs: NDArray[np.void]) -> str:
-        """From here on the figures would be cascade's, so the flight ends with this chunk."""
-        tick = self.steps + int(np.argmax(outputs["handover"] == _ABANDONED))
-        time = max(tick - self.held_ticks, 0) / self.scenario.loop_rate
-        reason = controller.law_failure if isinstance(controller, Flight) else None
-        return f"The law failed at {time:.3f} s, and cascade took over: {reason or _OVERRAN}."
 
     def _why_not_ready(self, output: np.void) -> str | None:
         needs = ["attitude"]
