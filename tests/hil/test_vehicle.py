@@ -175,3 +175,11 @@ def test_an_earlier_log_is_kept(tmp_path):
     with pytest.raises(tercel.InputError):
         tercel.Vehicle(log=log)
     assert log.read_text() == "earlier"
+
+
+def test_a_log_that_was_never_closed_says_why_it_does_not_replay(tmp_path):
+    with tercel.Vehicle(log=tmp_path / "flight.ulg") as vehicle:
+        vehicle.wait(0.2)
+        with pytest.raises(tercel.InputError, match="cut short before its commands"):
+            tercel.replay(tmp_path / "flight.ulg")
+    assert tercel.replay(tmp_path / "flight.ulg").failure is None

@@ -112,6 +112,7 @@ class Vehicle:
             "law": str(law),
             "target": target,
             "hardware": hardware(target),
+            "commanded": True,  # The commands follow at the end; replay refuses a log without.
         }
         self._poll_ticks = round(POLL_PERIOD * self.scenario.loop_rate)
         self._next_heartbeat = 0
@@ -141,7 +142,8 @@ class Vehicle:
         """Ends the flight and its log. The last state can still be read.
 
         Raises:
-            TercelError: The disk filled. The flight went on, and the log has its first part.
+            TercelError: The disk filled. The flight went on, and the log has its first part, which
+                can be read and plotted but not replayed.
         """
         self._closed = True
         self._stack.close()

@@ -149,6 +149,11 @@ def replay_flight(
 def _require_replayable(flight: Recording) -> None:
     if "vehicles" in flight.info:
         raise InputError("A formation keeps no record of each core's ticks. Replay one vehicle.")
+    if flight.info.get("commanded") and "calls" not in flight.info:
+        raise InputError(
+            "That log was cut short before its commands were added, so it cannot be replayed. "
+            "Close the Vehicle first. `tercel log plot` can still draw it."
+        )
     if flight.info.get("free_running"):
         raise InputError(
             "That flight was free-running, so the host did not see each of its ticks. An emulated "
