@@ -147,3 +147,11 @@ def test_a_results_parameters_fly_it_again():
 def test_a_formations_result_is_not_replayed():
     with pytest.raises(tercel.InputError, match="Replay one vehicle"):
         tercel.replay(tercel.simulate("quad-formation", duration=0.1))
+
+
+def test_a_summary_is_ready_for_json(tmp_path):
+    scenario = tercel.load_scenario("attitude").changed(duration=2)
+    swept = tercel.sweep(scenario, flights=np.int64(1), jobs=1, out=tmp_path / "sweep")
+    tuned = tercel.tune(scenario, budget=12, plants=np.int64(1), out=tmp_path / "gains.toml")
+    for result in (swept, tuned):
+        assert tmp_path.name in json.dumps(result.summary())

@@ -55,7 +55,7 @@ class Identified:
             "response": _as_dict(self.response),
             "thrust_curve": _as_dict(self.thrust_curve),
             "airframe": self.airframe.model_dump() if self.airframe else None,
-            "file": self.file,
+            "file": str(self.file) if self.file else None,
         }
 
     def table(self) -> tuple[list[str], list[list[str]]]:

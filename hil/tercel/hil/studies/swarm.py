@@ -57,7 +57,12 @@ class Placement:
 
     def summary(self) -> dict[str, Any]:
         """What `tercel tune --pso --json` prints."""
-        return {"gains": self.gains, "fit_error": self.fit_error, "ok": self.ok, "file": self.file}
+        return {
+            "gains": self.gains,
+            "fit_error": self.fit_error,
+            "ok": self.ok,
+            "file": str(self.file) if self.file else None,
+        }
 
     def __repr__(self) -> str:
         errors = self.fit_error

@@ -110,7 +110,7 @@ class Sweep:
     def summary(self) -> dict[str, Any]:
         """What `tercel sweep --json` prints."""
         figures = asdict(self)
-        files = figures.pop("files")
+        files = [str(path) for path in figures.pop("files")]
         return figures | {"ok": self.ok, "files": files}
 
     def table(self) -> Table:

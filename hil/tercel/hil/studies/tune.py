@@ -90,7 +90,7 @@ class Tuning:
             "candidates": self.candidates,
             "resumed": self.resumed,
             "ok": self.ok,
-            "file": self.file,
+            "file": str(self.file) if self.file else None,
         }
 
     def table(self) -> Table:
