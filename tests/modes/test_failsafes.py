@@ -74,6 +74,16 @@ def test_a_transmitter_restarted_in_flight_takes_nothing():
     assert vehicle.fly(1).mode == "return" and vehicle.position[2] < -5
 
 
+def test_a_move_of_the_switch_is_forgotten_with_its_position():
+    """The move is planted, as if failsafes had kept it waiting. Mode 0 would be the rig's."""
+    vehicle = away()
+    vehicle.core.cycle_tick = 0
+    pilot = vehicle.core.guidance.pilot
+    pilot.switch_mode = lib.TC_MODE_POSITION
+    pilot.switch_moved = True
+    assert vehicle.fly(0.1).mode == "hold"
+
+
 def test_one_wrong_frame_does_not_move_the_mode_switch():
     vehicle = away()
     vehicle.receiver = channels(throttle=0, switch=2)

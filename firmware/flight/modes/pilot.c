@@ -116,6 +116,7 @@ void tc_pilot_update_timers(tc_pilot *pilot, const tc_limits *limits) {
     if (pilot->switch_age > SWITCH_TIMEOUT) {
         pilot->switch_mode = 0;
         pilot->switch_reading = 0;
+        pilot->switch_moved = false; /* A move that still waited would now ask for mode 0. */
     }
 
     const tc_sticks *sticks = &pilot->sticks;
