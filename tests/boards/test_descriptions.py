@@ -59,6 +59,17 @@ def test_a_mistake_is_refused_with_its_file_and_key(generator, tmp_path, right, 
     assert complaint in str(refusal.value)
 
 
+def test_spi4_on_an_h7_needs_the_clock_that_its_driver_assumes(generator, tmp_path):
+    spi4 = '[[spi]]\nperipheral = "SPI4"\nsck = "PE12"\nmiso = "PE5"\nmosi = "PE6"\n'
+    text = (DESCRIPTIONS / "fmuv6c.toml").read_text() + spi4 + 'selects = ["PE4"]\n'
+    path = tmp_path / "mine.toml"
+    path.write_text(text)
+    generator.load(path)
+    path.write_text(text.replace("q = 8", "q = 16"))
+    with pytest.raises(generator.DescriptionError, match=r"clocks\.pll\.q must give 100000000 Hz"):
+        generator.load(path)
+
+
 def test_a_copied_description_needs_its_own_board_id(generator, tmp_path):
     for name in ("fmuv5", "mine"):
         shutil.copy(DESCRIPTIONS / "fmuv5.toml", tmp_path / f"{name}.toml")

@@ -108,6 +108,13 @@ def _check_buses(board: PixhawkBoard) -> None:
     require_unique((f"spi[{index}]", bus.peripheral) for index, bus in enumerate(board.spi))
     if sum(len(bus.selects) for bus in board.spi) > _MAX_SELECTS:
         raise DescriptionError(f"The SPI buses may have at most {_MAX_SELECTS} selects in all.")
+    if board.chip == "STM32H743" and any(bus.peripheral == "SPI4" for bus in board.spi):
+        # SPI4 runs from APB2, but spi.c computes every bus's divider from the PLL's output q.
+        clocks = board.clocks
+        if clocks.crystal_hz * clocks.pll.n != clocks.apb2_hz * clocks.pll.m * clocks.pll.q:
+            raise DescriptionError(
+                f"SPI4 is given, so clocks.pll.q must give {clocks.apb2_hz} Hz, as APB2 has."
+            )
     if board.i2c and board.chip == "STM32F427":
         raise DescriptionError("i2c is given, but the firmware has no I2C driver for this chip.")
     if board.i2c and board.chip == "STM32F765":
