@@ -19,6 +19,7 @@ from tercel.link.errors import LinkError, RefusedError
 from tercel.link.hil import enter_hil
 from tercel.link.parameters import fetch_parameters, read_parameter, set_parameters
 
+ARM = dialect.MAV_CMD_COMPONENT_ARM_DISARM
 SET_INTERVAL = dialect.MAV_CMD_SET_MESSAGE_INTERVAL
 REBOOT = dialect.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN
 
@@ -162,6 +163,24 @@ def test_a_flood_on_one_port_starves_no_other(board, link):
 def test_a_board_with_no_airframe_does_not_arm(link):
     with pytest.raises(RefusedError, match="no airframe"):
         arm(link)
+
+
+def test_commands_that_arrive_together_are_each_answered_on_their_own_port(board):
+    """The link keeps one command for the autopilot, so a second in its poll would replace it."""
+    links = [talk_to(board, board.port(index)) for index in range(3)]
+    commands = [REBOOT, dialect.MAV_CMD_DO_FLIGHTTERMINATION, ARM]
+    for link, command in zip(links, commands, strict=True):
+        link.mav.command_long_send(1, 1, command, 0, 1, *[0] * 6)
+    assert [link.receive("COMMAND_ACK").command for link in links] == commands
+
+
+def test_a_request_to_arm_right_behind_a_parameter_waits_for_the_settings(grounded):
+    vehicle, link = grounded
+    link.mav.param_set_send(1, 1, b"NAV_SPEED", 2.5, dialect.MAV_PARAM_TYPE_REAL32)
+    link.mav.command_long_send(1, 1, ARM, 0, 1, *[0] * 6)
+    assert link.receive("COMMAND_ACK").result == dialect.MAV_RESULT_ACCEPTED
+    assert vehicle.saves == 1
+    assert vehicle.autopilot.flight.limits.speed == 2.5 * 2**lib.TC_Q_VELOCITY
 
 
 def test_a_reboot_waits_for_its_acknowledgement_to_leave(board, link):
