@@ -162,8 +162,8 @@ void tc_flight_disarm(tc_flight *flight) {
     flight->setpoint.kind = TC_SETPOINT_KIND_ATTITUDE;
     flight->home.set_by_command = false;
     tc_guidance_on_disarming(&flight->guidance);
-    /* The excitation must be asked for anew for each flight. These are the settings that 0 gives.
-     */
+    /* The excitation must be asked for anew for each flight. Its settings are cleared too,
+     * because configuring it with 0 would give the same and take many ticks. */
     flight->parameters[TC_EXCITE_ACCEL] = 0;
     flight->excitation = (tc_excitation){0};
     tc_events_post(&flight->events, TC_EVENT_INFO, "Disarmed");

@@ -19,6 +19,7 @@ static void apply_failsafe_or_pilot(tc_flight *flight) {
     const tc_vehicle_state state = tc_commander_state(flight);
     tc_mode_request request =
         tc_supervisor_check_failsafes(&flight->supervisor, &flight->guidance, &state);
+    /* `state` still has the alarms from before that check. Starting a mode does not read them. */
     if (request.kind != TC_REQUEST_NONE) {
         tc_commander_apply(flight, &request, &state);
         return;

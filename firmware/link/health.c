@@ -16,7 +16,6 @@ enum {
     UNKNOWN_RSSI = 255,
     BATTERY_CELLS = 10, /* in BATTERY_STATUS */
     FAULT_LENGTH = 50   /* characters in TERCEL_HARDWARE */
-
 };
 
 static void set_sensor_bits(tc_msg_sys_status *message, uint32_t sensor, bool present,

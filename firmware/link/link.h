@@ -55,13 +55,13 @@ struct tc_peer {
 struct tc_link {
     tc_flight *flight;
     const tc_status *status;
-    tc_input_words *input;   /* the flight core's; the link writes it only in HIL */
+    tc_input_words *input;   /* the flight core's; the link fills it in only in HIL */
     tc_link_actions actions; /* of the last tc_link_serve() */
 
     /* Whose heartbeats keep the link-loss failsafe away: any ground station's or, until one has
      * been heard, those of whoever gave the last command. */
     bool station_heard;
-    uint16_t commander; /* system << 8 | component; 0 for nobody */
+    uint16_t commanded_by; /* system << 8 | component; 0 for nobody */
 
     uint16_t first_channel;      /* the one that may send, and is read first, in the next poll */
     bool receive_first;          /* sending left too little budget last time, so it sits out once */

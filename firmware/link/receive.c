@@ -14,10 +14,10 @@ enum {
     JUNK_COST = 8,     /* for each octet of such a search */
     HEADER_COST = 240, /* to read a header and look its id up */
     CHECKSUM_COST = 3  /* for each octet of a frame */
-
 };
 
-/* The autopilot sees the link's actions only after the poll, and these costs make that safe. */
+/* The autopilot sees the link's actions only after the poll, and these costs make that safe. Of the
+ * messages that wait for `configured`, TERCEL_INPUT must stay the cheapest. */
 enum { COMMAND_COST = 2400, PARAM_SET_COST = 1800, HIL_INPUT_COST = 250 };
 _Static_assert(COMMAND_COST - TC_POLL_BUDGET > 0, "a command must have its poll to itself");
 _Static_assert(PARAM_SET_COST + HIL_INPUT_COST > TC_POLL_BUDGET,

@@ -176,8 +176,8 @@ bool tc_handle_heartbeat(const tc_request *request) {
     tc_link *link = request->link;
     const bool station = m.type == TC_MAV_TYPE_GCS;
     link->station_heard = link->station_heard || station;
-    if (station || (!link->station_heard && link->commander != 0U &&
-                    link->commander == tc_sender_of(request))) {
+    if (station || (!link->station_heard && link->commanded_by != 0U &&
+                    link->commanded_by == tc_sender_of(request))) {
         tc_submit_simple(request, "Heartbeat", TC_COMMAND_HEARTBEAT, 0);
     }
     return true;

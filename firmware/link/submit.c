@@ -15,7 +15,7 @@ tc_verdict tc_submit(const tc_request *request, const char *subject, const tc_co
     /* A formation's other members are not this vehicle's operator. */
     if (verdict == TC_VERDICT_OK && command->kind != TC_COMMAND_BEACON &&
         command->kind != TC_COMMAND_SLOT) {
-        request->link->commander = tc_sender_of(request);
+        request->link->commanded_by = tc_sender_of(request);
     }
     if (verdict == TC_VERDICT_OK && request->link->trace.channel != NULL) {
         const command_words given = {*command};

@@ -14,7 +14,6 @@ enum {
     SIGNED_PER_SECOND_MAX = 100, /* as each signature takes two or three polls more */
     LINK_SHARE_PERCENT = 70,     /* of a channel's octets that streams may take */
     WINDOW_S = 16                /* over which load is counted, so that slow streams count too */
-
 };
 
 static int find(int32_t id) {

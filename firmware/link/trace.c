@@ -90,7 +90,8 @@ void tc_trace_tick(tc_link *link) {
     if (!is_running(&link->trace)) {
         return;
     }
-    /* The host cannot find out that a law ran out of time, so the input that it gets says so. */
+    /* The host cannot find out that a law ran out of time, so the input that it gets says so. The
+     * bit is taken back below. */
     const tc_flight_output *output = &link->status->output.record;
     const int32_t hardware = link->input->record.hardware;
     if (output->handover == TC_HANDOVER_OVERRAN && output->law == TC_LAW_CASCADE) {

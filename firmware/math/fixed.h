@@ -24,8 +24,7 @@
 #define TC_NOINLINE __attribute__((noinline))
 #define TC_ALWAYS_INLINE __attribute__((always_inline))
 #define TC_UNROLL _Pragma("GCC unroll 9")
-#define TC_UNROLL_TABLE _Pragma("GCC unroll 64") /* turns a loop over a constant table into code   \
-                                                  */
+#define TC_UNROLL_TABLE _Pragma("GCC unroll 64") /* for a loop over a constant table */
 #define TC_NO_UNROLL _Pragma("GCC unroll 1")
 #else
 #define TC_NO_UNROLL

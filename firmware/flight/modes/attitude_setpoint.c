@@ -61,8 +61,7 @@ void tc_guidance_set_attitude(tc_guidance *guidance, const tc_vehicle_state *sta
         setpoint->yaw_rate = 0;
     }
 
-    /* On the ground, and past the steepest tilt, body rates give way to the level attitude below.
-     */
+    /* On the ground, and past the steepest tilt, body rates give way to a level attitude. */
     guidance->follows_rates = direct_offboard && stream->uses_rates && airborne &&
                               !tc_offboard_is_too_steep(reference, state->limits);
 

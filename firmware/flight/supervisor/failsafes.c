@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-/* Sets of modes. */
+/* Sets of modes. Those ON_TASK fly by themselves and are not yet on the way back or down. OUTBOUND
+ * adds the piloted modes, and STAYING_UP is every mode that is not a landing. */
 enum {
     STABILIZED = 1 << TC_MODE_STABILIZED,
     ALTITUDE = 1 << TC_MODE_ALTITUDE,
