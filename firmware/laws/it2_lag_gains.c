@@ -9,8 +9,8 @@ enum {
     Q_PER_LAG = 20, /* 1 / t2, in 1/s and below 2048 */
 };
 
-#define LEAST_PACE TC_PERCENT(30, TC_Q_UNIT)
-#define MOST_RINGING TC_WHOLE(12, Q_RINGING)
+#define MIN_PACE TC_PERCENT(30, TC_Q_UNIT)
+#define MAX_RINGING TC_WHOLE(12, Q_RINGING)
 
 int32_t tc_it2_lag_share(tc_setup *setup, tc_real pole, tc_real period) {
     const tc_real step = tc_real_multiply(pole, period);
@@ -65,10 +65,10 @@ static void adapt_pace(const tc_it2_lag_gains *gains, tc_it2_lag_state *state, i
         tc_narrow_confine(tc_wide(gain, surface - 2 * state->slow_surface), shift, Q_EFFORT + 11);
     const int32_t margin =
         TC_ONE(Q_RINGING) -
-        tc_narrow_clip(tc_wide(sum, difference), 2 * Q_EFFORT - Q_RINGING, MOST_RINGING);
+        tc_narrow_clip(tc_wide(sum, difference), 2 * Q_EFFORT - Q_RINGING, MAX_RINGING);
     state->pace = tc_clamp(state->pace + tc_round(tc_wide(margin, gains->pace_step),
                                                   Q_RINGING + TC_Q_HIGH - TC_Q_UNIT),
-                           LEAST_PACE, TC_IT2_LAG_MOST_PACE);
+                           MIN_PACE, TC_IT2_LAG_MAX_PACE);
 }
 
 /* Step 8. The switching gain grows while the surface is outside its boundary layer, up to half of

@@ -7,7 +7,7 @@
 
 /* The gains use a pace of 1 at most. What lies above is a reserve, so that one jolt slows nothing.
  */
-#define TC_IT2_LAG_MOST_PACE TC_PERCENT(115, TC_Q_UNIT)
+#define TC_IT2_LAG_MAX_PACE TC_PERCENT(115, TC_Q_UNIT)
 
 /* `period` is H, and `pole` the fastest that a filter may have at that period. */
 void tc_it2_lag_gains_configure(tc_it2_lag_gains *gains, tc_setup *setup, int axis, tc_real period,

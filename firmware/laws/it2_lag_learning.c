@@ -30,7 +30,7 @@ enum {
 #define LAG_RATIO_MIN TC_PERCENT(60, Q_LAG_RATIO)
 #define LAG_RATIO_MAX TC_RATIO(13, 6, Q_LAG_RATIO)
 /* Of the authority. A knock gives a far larger error, and must not move the estimates much. */
-#define MOST_PREDICTION_ERROR TC_PERCENT(10, Q_PREDICTION_ERROR)
+#define MAX_PREDICTION_ERROR TC_PERCENT(10, Q_PREDICTION_ERROR)
 /* A weight of 1 is this much of the authority. */
 #define WEIGHT_SCALE TC_PERCENT(40, Q_WEIGHT_SCALE)
 
@@ -119,7 +119,7 @@ void tc_it2_lag_learning_reset(const tc_it2_lag_settings *settings, tc_it2_lag_s
     state->gyro_band[0] = tc_confine(input->vehicle->gyro[input->axis], TC_IT2_LAG_SIGNAL_BITS);
     state->rate_band[0] = tc_confine(input->rate, TC_IT2_LAG_SIGNAL_BITS);
     state->weight_confidence = TC_PERCENT(10, TC_Q_UNIT);
-    state->pace = TC_IT2_LAG_MOST_PACE;
+    state->pace = TC_IT2_LAG_MAX_PACE;
     tc_it2_lag_reset_estimates(settings, state);
 }
 
@@ -186,7 +186,7 @@ static void find_prediction_error(const tc_it2_lag_learning *settings, tc_it2_la
         tc_widen(drive, Q_PREDICTION - TC_Q_TORQUE) -
         tc_wide(state->inertia, measured.acceleration) -
         tc_wide(state->lag >> (Q_LAG + Q_BAND_JERK - Q_PREDICTION), measured.jerk);
-    state->miss = tc_narrow_clip(error, Q_PREDICTION - Q_PREDICTION_ERROR, MOST_PREDICTION_ERROR);
+    state->miss = tc_narrow_clip(error, Q_PREDICTION - Q_PREDICTION_ERROR, MAX_PREDICTION_ERROR);
 }
 
 enum {

@@ -37,7 +37,7 @@ _Static_assert(TC_Q_IT2_LAG_OBSERVER_LEAD + Q_DISTURBANCE_RATE == Q_COMMAND_SUM 
 #define SWING_START TC_MILLI(200, Q_SWING)
 #define SWING_END TC_MILLI(40, Q_SWING)
 /* No load swings more than this on average, so a larger angle is taken for wind. */
-#define SWING_MOST TC_MILLI(700, Q_SWING)
+#define SWING_MAX TC_MILLI(700, Q_SWING)
 /* The sideways push of wind at which damping begins to fade out. */
 #define WIND_THRESHOLD TC_MILLI(800, TC_Q_ACCELERATION)
 
@@ -157,7 +157,7 @@ static void detect_load(const tc_it2_lag_position_settings *settings,
     const int32_t per_load = tc_inverse(state->load, TC_Q_ACCELERATION + Q_PER_LOAD);
     const int32_t angle = tc_narrow_clip(tc_wide(swing, per_load),
                                          TC_Q_ACCELERATION + Q_PER_LOAD - Q_SWING, TC_ONE(Q_SWING));
-    if (angle > SWING_MOST) {
+    if (angle > SWING_MAX) {
         state->gustiness = swing;
     }
     if (!damping && angle < SWING_START) {

@@ -3,7 +3,7 @@
 /* The network gives f in halves of the authority, and b - 1 in units of EFFECT_SCALE. */
 _Static_assert(TC_Q_WEIGHT + 1 == TC_Q_TORQUE, "the network's output is the drift with no shift");
 #define EFFECT_SCALE TC_PERCENT(60, TC_Q_UNIT)
-#define LEAST_EFFECT TC_PERCENT(60, TC_Q_SMC_EFFECT) /* the law divides by b */
+#define MIN_EFFECT TC_PERCENT(60, TC_Q_SMC_EFFECT) /* the law divides by b */
 
 /* What scales each input to about +-1: 1 / 0.35 for the sine of the tilt, and 1 / (1.5 rad/s). */
 #define PER_TILT TC_RATIO(100, 35, TC_Q_RULE_INPUT + TC_Q_HIGH - TC_Q_UNIT)
@@ -74,7 +74,7 @@ int32_t tc_it2_smc_step(const tc_it2_smc_settings *settings, tc_it2_smc_state *s
         state->effect =
             tc_max(TC_ONE(TC_Q_SMC_EFFECT) + tc_round(tc_wide(pass.effect.output, EFFECT_SCALE),
                                                       TC_Q_WEIGHT + TC_Q_UNIT - TC_Q_SMC_EFFECT),
-                   LEAST_EFFECT);
+                   MIN_EFFECT);
     }
     model.drift = state->drift;
     model.effect = state->effect;

@@ -8,14 +8,14 @@ enum {
 };
 
 #define FIRST_WIDTH TC_PERCENT(60, TC_Q_RULE_INPUT)
-#define LEAST_WIDTH TC_PERCENT(30, TC_Q_RULE_INPUT)
-#define MOST_WIDTH TC_PERCENT(120, TC_Q_RULE_INPUT)
-#define MOST_CHANGE                                                                                \
-    TC_WHOLE(4, TC_Q_RULE_INPUT) /* of a mean or a width, so that no sum overflows */
+#define MIN_WIDTH TC_PERCENT(30, TC_Q_RULE_INPUT)
+#define MAX_WIDTH TC_PERCENT(120, TC_Q_RULE_INPUT)
+/* Of a mean or a width, so that no sum overflows. */
+#define MAX_CHANGE TC_WHOLE(4, TC_Q_RULE_INPUT)
 /* A rule whose mean firing strength is above this covers the input, and no new rule is needed. */
 #define COVERED TC_PERCENT(30, Q_STRENGTH)
 /* Every rule fires at least this much, so that the bases are defined far from all of them. */
-#define LEAST_FIRING TC_RATIO(1, 4096, Q_STRENGTH)
+#define MIN_FIRING TC_RATIO(1, 4096, Q_STRENGTH)
 
 static void set_width(tc_rule_base *base, int set, int32_t width) {
     base->widths[set] = width;
@@ -64,7 +64,7 @@ static inline TC_ALWAYS_INLINE far_and_near distances(const tc_rule_settings *se
 static int32_t strength(int32_t a, int32_t b) {
     const int32_t exponent =
         tc_round(tc_wide(a, a) + tc_wide(b, b), 2 * Q_DISTANCE - TC_Q_EXPONENT + 1);
-    return tc_round(tc_exp_negative(exponent), TC_Q_UNIT - Q_STRENGTH) + LEAST_FIRING;
+    return tc_round(tc_exp_negative(exponent), TC_Q_UNIT - Q_STRENGTH) + MIN_FIRING;
 }
 
 static void reduce(tc_rule_reduction *result, const tc_it2_firing *firing,
@@ -150,13 +150,13 @@ void tc_rule_base_reshape(const tc_rule_settings *settings, tc_rule_base *base,
         const int32_t gain =
             tc_narrow_clip(tc_wide(step, base->per_width[set]), Q_PER_WIDTH, INT32_MAX);
         const int32_t move = tc_narrow_clip(
-            tc_wide(gain, far + near), TC_Q_RULE_STEP + Q_GRADIENT - TC_Q_RULE_INPUT, MOST_CHANGE);
+            tc_wide(gain, far + near), TC_Q_RULE_STEP + Q_GRADIENT - TC_Q_RULE_INPUT, MAX_CHANGE);
         const int32_t widening = tc_narrow_clip(
-            tc_wide(gain, squared), TC_Q_RULE_STEP + Q_GRADIENT - TC_Q_RULE_INPUT, MOST_CHANGE);
+            tc_wide(gain, squared), TC_Q_RULE_STEP + Q_GRADIENT - TC_Q_RULE_INPUT, MAX_CHANGE);
         const int32_t mean = base->means[set];
         base->means[set] =
             tc_clip(pass->inputs[input] > mean ? mean + move : mean - move, TC_RULE_INPUT_LIMIT);
-        set_width(base, set, tc_clamp(base->widths[set] + widening, LEAST_WIDTH, MOST_WIDTH));
+        set_width(base, set, tc_clamp(base->widths[set] + widening, MIN_WIDTH, MAX_WIDTH));
     }
 }
 

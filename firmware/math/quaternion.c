@@ -1,7 +1,7 @@
 #include "math/quaternion.h"
 
 #define LONGEST_PART TC_PERCENT(110, TC_Q_UNIT)
-#define MOST_EXCESS TC_PERCENT(10, TC_Q_UNIT) /* of the squared length: 5 % of the length */
+#define MAX_EXCESS TC_PERCENT(10, TC_Q_UNIT) /* of the squared length: 5 % of the length */
 /* Up to this excess, one Newton step leaves less than the last bit. */
 #define SMALL_EXCESS TC_ONE(TC_Q_UNIT / 2)
 
@@ -30,7 +30,7 @@ bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]) {
         }
     }
     const int32_t error = excess(candidate);
-    if (error > MOST_EXCESS || error < -MOST_EXCESS) {
+    if (error > MAX_EXCESS || error < -MAX_EXCESS) {
         return false;
     }
     rescale(result, candidate, error);

@@ -51,7 +51,7 @@ static void fast_invariant(use how) {
 }
 
 static void gains_invariant(use how) {
-    RANGE(how, state.pace, LEAST_PACE, TC_IT2_LAG_MOST_PACE);
+    RANGE(how, state.pace, MIN_PACE, TC_IT2_LAG_MAX_PACE);
     RANGE(how, state.switching, 0, Frama_C_abstract_max(settings.gains.reaching_gain) / 2);
     confined(how, &state.slow_surface, 1, 27);
     RANGE(how, state.per_inertia, 0, TC_ONE(30));

@@ -191,7 +191,7 @@ static void fly_wing_consensus(tc_member *member, const tc_slot_error *tracking,
         wanted[axis] = tracking->acceleration[axis] -
                        tc_narrow_clip(tc_wide(settings->consensus_position, error[axis]) +
                                           tc_wide(settings->consensus_velocity, rate[axis]),
-                                      TC_Q_FORMATION, TC_MOST_WANTED);
+                                      TC_Q_FORMATION, TC_MAX_WANTED);
     }
     tc_wing_invert(&member->output, wanted, settings, model, &member->input);
 }

@@ -9,10 +9,10 @@ enum { AVERAGED = 16 };
 #define SECOND INT32_C(1000000) /* clocks count microseconds */
 /* A clock offset that changes by more than this is no jitter: the clock has been restarted. */
 #define CLOCK_JUMP (SECOND / 4)
-#define MOST_ROUND_TRIP (4 * SECOND)
+#define MAX_ROUND_TRIP (4 * SECOND)
 /* An older time stamp is moved forward to stay at this age, so that its age never wraps. */
 #define OLDEST (60 * SECOND)
-#define MOST_SLOT TC_WHOLE(4000, TC_Q_POSITION)
+#define MAX_SLOT TC_WHOLE(4000, TC_Q_POSITION)
 
 /* From microseconds to TC_Q_TIME. */
 static int32_t seconds(int32_t span) {
@@ -28,7 +28,7 @@ void tc_network_configure(tc_network *network, tc_setup *setup) {
     for (int axis = 0; axis < 3; axis++) {
         network->slot[axis] = tc_setup_fixed(setup, TC_FORM_SLOT + axis, TC_Q_POSITION);
     }
-    for (int index = 0; index < TC_MOST_NEIGHBOURS; index++) {
+    for (int index = 0; index < TC_MAX_NEIGHBOURS; index++) {
         const int32_t member = tc_setup_fixed(setup, TC_FORM_HEARS + index, 0);
         if (member == TC_LEADER) {
             continue;
@@ -75,7 +75,7 @@ static int32_t average(int32_t mean, int32_t sample, int32_t *count) {
 
 static void measure_delay(tc_network *network, const tc_beacon *beacon, int32_t clock) {
     const int32_t round_trip = tc_clock_since(clock, beacon->echo_clock);
-    if (beacon->echo_member == network->member && round_trip >= 0 && round_trip < MOST_ROUND_TRIP) {
+    if (beacon->echo_member == network->member && round_trip >= 0 && round_trip < MAX_ROUND_TRIP) {
         network->delay = average(network->delay, round_trip / 2, &network->delay_samples);
     }
 }
@@ -176,7 +176,7 @@ void tc_network_hear(tc_network *network, const tc_beacon *beacon, const tc_memb
 }
 
 void tc_network_move(tc_network *network, const tc_slot *slot) {
-    if (slot->member == network->member && within(slot->offset, MOST_SLOT)) {
+    if (slot->member == network->member && within(slot->offset, MAX_SLOT)) {
         tc_copy(network->slot, slot->offset, 3);
     }
 }

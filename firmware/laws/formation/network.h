@@ -9,7 +9,7 @@
 #include "laws/setup.h"
 #include "tables/records.h"
 
-enum { TC_LEADER = 0, TC_MOST_NEIGHBOURS = 6, TC_COMPANIONS = 8 };
+enum { TC_LEADER = 0, TC_MAX_NEIGHBOURS = 6, TC_COMPANIONS = 8 };
 
 /* The formation laws mix positions, velocities, accelerations, times and gains in one format. */
 _Static_assert(TC_Q_POSITION - TC_Q_FORMATION == 0 && TC_Q_TIME - TC_Q_FORMATION == 0,

@@ -25,9 +25,9 @@ enum { TABLE_BITS = 6, Q_TABLE = 15, Q_ROW = TC_Q_FORMATION - TABLE_BITS };
 /* From here on a Gaussian is below 1.1e-4, and counts as 0. */
 #define OUT_OF_REACH TC_WHOLE(3, TC_Q_FORMATION)
 #define NEGLIGIBLE TC_ONE(Q_FILTERED - 17) /* 8e-6 */
-#define MOST_WEIGHT TC_WHOLE(4, Q_WEIGHT)
-#define MOST_STEP(q) TC_RATIO(1, 4, q)
-#define MOST_SIGNAL TC_WHOLE(500, Q_SIGNAL)
+#define MAX_WEIGHT TC_WHOLE(4, Q_WEIGHT)
+#define MAX_STEP(q) TC_RATIO(1, 4, q)
+#define MAX_SIGNAL TC_WHOLE(500, Q_SIGNAL)
 
 /* The paper's centres: horizontal and then vertical positions in m, and velocities in m/s. */
 static const int32_t position_centres[2][TC_CONSENSUS_SIDE] = {
@@ -62,7 +62,7 @@ void tc_rbf_consensus_configure(tc_rbf_consensus_settings *settings, tc_setup *s
     if (settings->filter_share > INT32_MAX / TURNS) {
         tc_setup_refuse(setup, TC_RBFC_FILTER);
     }
-    if (settings->correction > MOST_STEP(Q_CORRECTION)) { /* an Euler step would overshoot */
+    if (settings->correction > MAX_STEP(Q_CORRECTION)) { /* an Euler step would overshoot */
         tc_setup_refuse(setup, TC_RBFC_KW + vertical);
     }
 }
@@ -99,7 +99,7 @@ TC_INLINE void step_node(tc_consensus_node *node, int32_t activation, sweep *all
     node->weight = tc_clip(node->weight + tc_round(tc_wide(all->along_activation, activation) +
                                                        tc_wide(all->along_filtered, node->filtered),
                                                    TC_Q_HIGH),
-                           MOST_WEIGHT);
+                           MAX_WEIGHT);
     node->filtered +=
         high(all->filter_share, TC_ONE(Q_FILTERED - TC_Q_BASIS) * activation - node->filtered);
     all->estimate += tc_wide(node->weight, node->filtered);
@@ -146,7 +146,7 @@ static int64_t sweep_leaking(tc_rbf_consensus_state *state, int32_t step, int32_
                 *weight + tc_round(tc_wide(step, activation) +
                                        tc_wide(-TC_ONE(TC_Q_HIGH - Q_CORRECTION) * leak, *weight),
                                    TC_Q_HIGH),
-                MOST_WEIGHT);
+                MAX_WEIGHT);
         }
     }
     return output;
@@ -158,7 +158,7 @@ static void learn(int32_t law, const tc_rbf_consensus_settings *settings,
                   const tc_member_input *input, int axis) {
     const int32_t position = input->position[axis], velocity = input->velocity[axis];
     const int32_t step = tc_narrow_clip(tc_wide(settings->learning, sliding),
-                                        TC_Q_HIGH + Q_SIGNAL - Q_STEP, MOST_STEP(Q_STEP));
+                                        TC_Q_HIGH + Q_SIGNAL - Q_STEP, MAX_STEP(Q_STEP));
     if (law == TC_FORMATION_LAW_SIGMA) {
         state->learned = tc_round(
             sweep_leaking(state, step, settings->correction, position, velocity, axis == 2),
@@ -166,7 +166,7 @@ static void learn(int32_t law, const tc_rbf_consensus_settings *settings,
     } else if (law == TC_FORMATION_LAW_RBF) {
         const int32_t correction =
             -tc_narrow_clip(tc_wide(settings->correction, prediction_error),
-                            Q_CORRECTION + Q_SIGNAL - Q_FILTERED_STEP, MOST_STEP(Q_FILTERED_STEP));
+                            Q_CORRECTION + Q_SIGNAL - Q_FILTERED_STEP, MAX_STEP(Q_FILTERED_STEP));
         sweep all = {step, correction, TURNS * settings->filter_share, 0, 0};
         sweep_nodes(state, &all, position, velocity, axis == 2);
         state->learned = tc_round(all.output, Q_WEIGHT + TC_Q_BASIS - Q_OUTPUT);
@@ -187,14 +187,14 @@ void tc_rbf_consensus_step(int32_t command[3], int32_t law,
         const int32_t gain = vertical ? vehicle->gain : TC_ONE(Q_GAIN);
         const int32_t sliding = tc_narrow_clip(tc_wide(own->position_gain, error[axis]) +
                                                    tc_wide(own->velocity_gain, rate[axis]),
-                                               Q_GAIN + TC_Q_FORMATION - Q_SIGNAL, MOST_SIGNAL);
+                                               Q_GAIN + TC_Q_FORMATION - Q_SIGNAL, MAX_SIGNAL);
         const int32_t change =
             TC_ONE(Q_SIGNAL - TC_Q_FORMATION) * tracking->error_rate[axis] - state->filtered_rate;
         if (axis == learner) {
             const int64_t prediction_error = tc_wide(gain, state->estimate) -
                                              tc_wide(own->per_filter, change) +
                                              tc_widen(state->filtered_model, Q_GAIN);
-            learn(law, own, state, sliding, tc_narrow_clip(prediction_error, Q_GAIN, MOST_SIGNAL),
+            learn(law, own, state, sliding, tc_narrow_clip(prediction_error, Q_GAIN, MAX_SIGNAL),
                   input, axis);
         }
         command[axis] = -tc_narrow_clip(tc_wide(own->coupling, sliding) +
@@ -210,7 +210,7 @@ void tc_rbf_consensus_step(int32_t command[3], int32_t law,
         state->filtered_rate += tc_multiply_high(own->filter_share, change);
         state->filtered_model += tc_multiply_high(
             own->filter_share,
-            tc_narrow_clip(modelled, Q_GAIN + TC_Q_FORMATION - Q_SIGNAL, MOST_SIGNAL) -
+            tc_narrow_clip(modelled, Q_GAIN + TC_Q_FORMATION - Q_SIGNAL, MAX_SIGNAL) -
                 state->filtered_model);
     }
 }

@@ -8,8 +8,8 @@ enum {
 };
 
 #define TO_STATE TC_ONE(Q_STATE - TC_Q_FORMATION)
-#define MOST_SPEED TC_WHOLE(125, Q_STATE)
-#define MOST_ACCELERATION TC_WHOLE(100, Q_STATE)
+#define MAX_SPEED TC_WHOLE(125, Q_STATE)
+#define MAX_ACCELERATION TC_WHOLE(100, Q_STATE)
 
 void tc_rotor_configure(tc_rotor_settings *settings, tc_setup *setup) {
     const tc_real per_gain = tc_real_divide(tc_real_whole(1), tc_setup_get(setup, TC_FORM_Z_GAIN));
@@ -47,7 +47,7 @@ void tc_rotor_step(int32_t command[3], const int32_t wanted[3], const tc_rotor_s
             unforced -= tc_wide(settings->damping, input->velocity[axis]) +
                         tc_wide(settings->spring, input->position[axis]);
         }
-        const int32_t drift = tc_narrow_clip(unforced, Q_MODEL_SUM - Q_STATE, MOST_ACCELERATION);
+        const int32_t drift = tc_narrow_clip(unforced, Q_MODEL_SUM - Q_STATE, MAX_ACCELERATION);
         const int32_t needed = wanted[axis] - tc_round(drift, Q_STATE - TC_Q_FORMATION);
         command[axis] = vertical ? tc_narrow_clip(tc_wide(needed, settings->per_gain),
                                                   TC_Q_ROTOR_MODEL, settings->limit)
@@ -61,6 +61,6 @@ void tc_rotor_step(int32_t command[3], const int32_t wanted[3], const tc_rotor_s
             tc_clip(state->velocity[axis] + tc_round(tc_wide(forced, settings->period) +
                                                          tc_wide(drift, settings->period),
                                                      TC_Q_PERIOD),
-                    MOST_SPEED);
+                    MAX_SPEED);
     }
 }

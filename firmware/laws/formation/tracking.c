@@ -8,7 +8,7 @@ enum {
 };
 
 #define ONE TC_ONE(TC_Q_FORMATION)
-#define MOST_PUSH TC_WHOLE(500, TC_Q_FORMATION) /* m/s^2 */
+#define MAX_PUSH TC_WHOLE(500, TC_Q_FORMATION) /* m/s^2 */
 
 void tc_tracking_configure(tc_tracking_settings *settings, tc_setup *setup) {
     const tc_real caution = tc_setup_get(setup, TC_FORM_CAUTION);
@@ -66,7 +66,7 @@ bool tc_track_floor(tc_slot_error *tracking, const tc_member_input *input,
 void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_network *network,
                    const tc_tracking_settings *settings) {
     const int count = tc_network_has_leader(network) ? (int)network->neighbours : 0;
-    int32_t weights[TC_MOST_NEIGHBOURS], weighted_ages[TC_MOST_NEIGHBOURS], total = 0;
+    int32_t weights[TC_MAX_NEIGHBOURS], weighted_ages[TC_MAX_NEIGHBOURS], total = 0;
     TC_NO_UNROLL
     for (int index = 0; index < count; index++) {
         const tc_companion *other = &network->companions[index];
@@ -107,7 +107,7 @@ void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_ne
         wanted[axis] = tracking->acceleration[axis] -
                        tc_narrow_clip(tc_wide(settings->position_gain, error[axis]) +
                                           tc_wide(settings->velocity_gain, rate[axis]),
-                                      TC_Q_FORMATION, TC_MOST_WANTED);
+                                      TC_Q_FORMATION, TC_MAX_WANTED);
     }
 }
 
@@ -163,7 +163,7 @@ void tc_avoid_collisions(int32_t wanted[3], const int32_t drift[3], tc_avoidance
             barrier->least - tc_round(tc_wide(barrier->north, north) + tc_wide(barrier->east, east),
                                       TC_Q_BARRIER_DIRECTION);
         if (short_by > 0) {
-            const int32_t push = tc_min(short_by, MOST_PUSH);
+            const int32_t push = tc_min(short_by, MAX_PUSH);
             /* The push, plus half as much at a right angle to it. */
             north += tc_round(tc_wide(push, barrier->north + (barrier->east >> 1)),
                               TC_Q_BARRIER_DIRECTION);
@@ -178,8 +178,8 @@ void tc_avoid_collisions(int32_t wanted[3], const int32_t drift[3], tc_avoidance
 void tc_consensus_error(int32_t error[3], int32_t rate[3], const int32_t own[3],
                         const tc_slot_error *tracking, const tc_network *network,
                         const tc_member_input *input, bool predicts) {
-    const tc_companion *heard[TC_MOST_NEIGHBOURS];
-    int32_t ages[TC_MOST_NEIGHBOURS], total_age = 0, total_half_square = 0;
+    const tc_companion *heard[TC_MAX_NEIGHBOURS];
+    int32_t ages[TC_MAX_NEIGHBOURS], total_age = 0, total_half_square = 0;
     int count = 0;
     TC_NO_UNROLL
     for (int index = 0; index < network->neighbours; index++) {

@@ -8,7 +8,7 @@
 /* The most error from a held place that counts, and the farthest that avoidance looks. */
 #define TC_FORMATION_ERROR TC_WHOLE(1000, TC_Q_POSITION)
 /* m/s^2. It only keeps sums from overflowing: the vehicle's real limits apply later. */
-#define TC_MOST_WANTED TC_WHOLE(2000, TC_Q_FORMATION)
+#define TC_MAX_WANTED TC_WHOLE(2000, TC_Q_FORMATION)
 
 enum { TC_AVOIDANCE_TURNS = 4 };
 

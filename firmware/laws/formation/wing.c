@@ -11,9 +11,9 @@ enum {
 #define GRAVITY TC_GRAVITY(TC_Q_FORMATION)
 #define CIRCLING TC_MILLI(2600, TC_Q_FORMATION) /* m/s^2: 15 degrees of bank */
 #define QUARTER_TURN (TC_PI_Q29 / 2)
-#define MOST_SPEED TC_WHOLE(125, TC_Q_WING_STATE)
-#define SLOWEST TC_WHOLE(2, TC_Q_FORMATION)         /* m/s: the least airspeed that is divided by */
-#define MOST_TURN_RATE TC_WHOLE(60, TC_Q_FORMATION) /* rad/s */
+#define MAX_SPEED TC_WHOLE(125, TC_Q_WING_STATE)
+#define SLOWEST TC_WHOLE(2, TC_Q_FORMATION)        /* m/s: the least airspeed that is divided by */
+#define MAX_TURN_RATE TC_WHOLE(60, TC_Q_FORMATION) /* rad/s */
 
 void tc_wing_configure(tc_wing_settings *settings, tc_setup *setup) {
     const tc_real bank_lag = tc_setup_get(setup, TC_WING_LAG_BANK);
@@ -100,7 +100,7 @@ static void observe(tc_wing_state *state, const tc_member_output *output, const 
         tc_widen(state->airspeed, shift) +
             tc_wide(tc_round(state->speed_rate, TC_Q_WING_STATE - TC_Q_FORMATION) + drift[0],
                     settings->period),
-        shift, MOST_SPEED);
+        shift, MAX_SPEED);
     state->heading = tc_wrap_angle(
         (int64_t)state->heading +
         tc_round_wide(tc_wide(turn + TC_ONE(Q_TURN - TC_Q_FORMATION) * drift[1], settings->period),
@@ -123,7 +123,7 @@ void tc_wing_step(tc_member_output *output, const int32_t wanted[3], const int32
             TC_Q_FORMATION),
         tc_narrow_clip(
             tc_wide(settings->observer, tc_wrap_angle((int64_t)input->heading - state->heading)),
-            TC_Q_ANGLE, MOST_TURN_RATE),
+            TC_Q_ANGLE, MAX_TURN_RATE),
     };
     int32_t now[2], ahead[2];
     tc_wing_model_read(now, model, input->airspeed, input->heading);

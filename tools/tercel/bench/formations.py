@@ -35,7 +35,7 @@ def crowd(formation: Formation) -> Formation:
     count = lib.TC_COMPANIONS + 1
     ahead = (np.arange(count) - np.arange(count)[:, None]) % count
     return grid(formation, count).changed(
-        graph=((ahead > 0) & (ahead <= lib.TC_MOST_NEIGHBOURS)).astype(int).tolist(),
+        graph=((ahead > 0) & (ahead <= lib.TC_MAX_NEIGHBOURS)).astype(int).tolist(),
         swaps=[{"at": 0.5, "vehicles": [n, count + 1 - n]} for n in range(1, count // 2 + 1)],
     )
 

@@ -167,10 +167,10 @@ class Formation(FlightFile):
                 raise ValueError(
                     f"graph: vehicle {vehicle} listens to itself; put 0 on the diagonal"
                 )
-            if sum(row) > lib.TC_MOST_NEIGHBOURS:
+            if sum(row) > lib.TC_MAX_NEIGHBOURS:
                 raise ValueError(
                     f"graph: vehicle {vehicle} listens to {sum(row)} others; "
-                    f"allowed: at most {lib.TC_MOST_NEIGHBOURS}"
+                    f"allowed: at most {lib.TC_MAX_NEIGHBOURS}"
                 )
         cut_off = np.flatnonzero(self.hops() == 0).tolist()
         if cut_off:
