@@ -155,3 +155,9 @@ def test_a_summary_is_ready_for_json(tmp_path):
     tuned = tercel.tune(scenario, budget=12, plants=np.int64(1), out=tmp_path / "gains.toml")
     for result in (swept, tuned):
         assert tmp_path.name in json.dumps(result.summary())
+
+
+def test_a_file_in_the_way_of_the_folder_is_named(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(tercel.InputError, match="a file is in the way"):
+        tercel.fly(target="host", duration=0.1, out=tmp_path / "notes" / "run")

@@ -75,9 +75,9 @@ def test_a_disarmed_vehicle_is_not_left_a_take_off_for_later():
 def test_arming_gives_up_with_the_vehicles_reason():
     blind = FIELD.changed(navigation={"gps": {"rate": 0}})
     with tercel.Vehicle(scenario=blind) as vehicle:
-        with pytest.raises(tercel.VehicleError, match=r"would not arm in 6 s: .*(GPS|position)"):
-            vehicle.arm(timeout=6)
-        assert not vehicle.armed
+        with pytest.raises(tercel.VehicleError, match=r"would not arm in 5.5 s: .*(GPS|position)"):
+            vehicle.arm(timeout=5.5)
+        assert not vehicle.armed and vehicle.time == pytest.approx(5.5, abs=0.01)
 
 
 def test_a_failsafe_ends_a_call_and_is_not_overruled():
@@ -157,6 +157,7 @@ def test_waiting_for_what_never_comes_ends():
     [
         (lambda: tercel.Vehicle("fmuv9"), "Use one of host, "),
         (lambda: tercel.Vehicle(seed=-1), "The seed"),
+        (lambda: tercel.Vehicle(gains={"NAV_SPEED": "fast"}), "'fast' is not a number"),
         (lambda: tercel.Vehicle(log="no/such/flight.ulg"), "make its folder first"),
         (lambda: tercel.Vehicle(scenario="quad-formation"), "is a formation"),
         (lambda: tercel.Vehicle().take_off(-5), "The height"),

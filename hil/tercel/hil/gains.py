@@ -1,6 +1,7 @@
 """Gain files, and the full set of parameters for a flight."""
 
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 
 from tercel.core.configuration import Configuration
@@ -44,7 +45,13 @@ def read_gains(path: str | Path, known: Mapping[str, Parameter] = PARAMETERS) ->
 
 def given_gains(gains: Gains, known: Mapping[str, Parameter] = PARAMETERS) -> dict[str, float]:
     """The gains by name, whether they were given as a mapping, as a file or not at all."""
-    return read_gains(gains, known) if isinstance(gains, str | Path) else dict(gains or {})
+    if isinstance(gains, str | Path):
+        return read_gains(gains, known)
+    given = dict(gains or {})
+    for name, value in given.items():
+        if not isinstance(value, Real):
+            raise InputError(f"{name} = {value!r:.60} is not a number. Give each gain as a float.")
+    return given
 
 
 def gains_text(gains: Mapping[str, float], comment: str) -> str:

@@ -1,55 +1,26 @@
 """A simulated vehicle that a script flies by commands, as an operator would outdoors."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from math import dist
-from pathlib import Path
-from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tercel.core import commands
-from tercel.core.boards import BOARDS
 from tercel.core.commands import Command
-from tercel.core.configuration import Configuration
-from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.errors import InputError, VehicleError, error_context
-from tercel.core.flight import Flight
-from tercel.core.interrupts import uninterrupted
+from tercel.core.errors import VehicleError
 from tercel.core.native import lib
-from tercel.core.table import ENUMS, OUTPUT
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, configure
-from tercel.hil.plant import Plant
-from tercel.hil.plant.sortie import CELLS, start_sortie
-from tercel.hil.rig.loop import ABANDONED, CommandedLoop, recording_of, why_abandoned
-from tercel.hil.rig.run import checked_seed
-from tercel.hil.scenario import MAX_DURATION, Scenario, on_the_ground
-from tercel.hil.targets import HOST, Commandable, hardware
-from tercel.logs.ulog import FlightWriter
+from tercel.hil.rig.stepped_vehicle import POLL_PERIOD, SECONDS, SteppedVehicle, checked
 
-POLL_PERIOD = 0.1
-"""Seconds of flight between two looks at the vehicle."""
-
-_MODE_NAMES = {number: name for name, number in ENUMS["mode"].items()}
-_SECONDS = Number(0, MAX_DURATION, "s")
 _HEIGHTS = Number(0.5, 5000, "m")
 _COORDINATES = Number(-10_000, 10_000, "m")
 _TOLERANCES = Number(0.01, 100, "m")
 _SETTLED_SPEED = 0.5  # m/s
+_RETRY_PERIOD = 1.0  # s between two requests to arm
 _SPARE_TIME = 30.0  # s that a manoeuvre may take, beyond twice what its distance needs
 
 
-class TimedEvent(NamedTuple):
-    time: float
-    """Seconds of flight time, at most `POLL_PERIOD` after it happened."""
-    severity: int
-    """As MAVLink numbers it: 2 is critical, 4 a warning and 6 information."""
-    text: str
-
-
-class Vehicle:
+class Vehicle(SteppedVehicle):
     """The firmware with a simulated multirotor, on the ground and disarmed.
 
     It flies on its own estimator, with every mode and failsafe. Time passes only within a call,
@@ -78,136 +49,6 @@ class Vehicle:
         InputError: A name, file or value cannot be used. The message gives the cause and the cure.
     """
 
-    def __init__(
-        self,
-        target: str = HOST,
-        *,
-        airframe: str | Path | None = None,
-        scenario: Scenario | str | Path | None = None,
-        law: str | Path = DEFAULT_LAW,
-        gains: Gains = None,
-        seed: int = 0,
-        log: str | Path | None = None,
-    ) -> None:
-        if target != HOST and target not in BOARDS:
-            targets = ", ".join([HOST, *BOARDS])
-            raise InputError(f"A vehicle cannot fly on {target!r}. Use one of {targets}.")
-        self.target = target
-        self.scenario = on_the_ground(scenario, airframe)
-        if self.scenario.sortie:
-            raise InputError(f"{self.scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
-        seed = checked_seed(seed)
-        configuration = configure(self.scenario, str(law), gains)
-        if not configuration.parameters["BAT_CELLS"]:
-            configuration = configuration.changed({"BAT_CELLS": CELLS})
-        self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
-        start_sortie(self.plant.world)
-        self.timeline: list[TimedEvent] = []
-        self._configuration = configuration
-        self._info = {
-            "scenario": self.scenario.name,
-            "airframe": self.scenario.airframe.name,
-            "estimator": self.scenario.estimator,
-            "seed": seed,
-            "law": str(law),
-            "target": target,
-            "hardware": hardware(target),
-            "commanded": True,  # The commands follow at the end; replay refuses a log without.
-        }
-        self._poll_ticks = round(POLL_PERIOD * self.scenario.loop_rate)
-        self._next_heartbeat = 0
-        self._closed = False
-        self._law_abandoned = False
-        self._log: FlightWriter | None = None
-        with ExitStack() as stack:
-            core = _open_core(target, configuration, stack)
-            self._loop = CommandedLoop(self.plant, core, replayable=log is not None)
-            if log is not None:
-                self._log = stack.enter_context(FlightWriter(log))
-                stack.callback(self._log.note, {"calls": self._loop.calls})
-            self._advance(1)  # The state is read from the firmware's latest output.
-            self._stack = stack.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __repr__(self) -> str:
-        name = self.scenario.airframe.name
-        return f"<Vehicle {name} on {self.target} at {self.time:g} s: {self._state}>"
-
-    def close(self) -> None:
-        """Ends the flight and its log. The last state can still be read.
-
-        Raises:
-            TercelError: The disk filled. The flight went on, and the log has its first part, which
-                can be read and plotted but not replayed.
-        """
-        self._closed = True
-        self._stack.close()
-
-    @property
-    def time(self) -> float:
-        """Seconds of flight time since power-up."""
-        return self._loop.ticks / self.scenario.loop_rate
-
-    @property
-    def mode(self) -> str:
-        """The flight mode, such as `hold`, `takeoff`, `return`, `land` or `descend`."""
-        return _MODE_NAMES[int(self._output["mode"])]
-
-    @property
-    def armed(self) -> bool:
-        """Whether the motors may turn."""
-        return bool(self._output["phase"] != lib.TC_PHASE_DISARMED)
-
-    @property
-    def airborne(self) -> bool:
-        """Whether the firmware believes that it is off the ground."""
-        return bool(self._output["phase"] == lib.TC_PHASE_AIRBORNE)
-
-    @property
-    def position(self) -> NDArray[np.float64]:
-        """The firmware's estimate, in metres north, east and down.
-
-        The origin is the first GPS fix. Noise in it leaves the start about a metre from zero.
-        """
-        return OUTPUT.fields["estimate_position"].decode(self._output["estimate_position"])
-
-    @property
-    def velocity(self) -> NDArray[np.float64]:
-        """The firmware's estimate, in m/s north, east and down."""
-        return OUTPUT.fields["estimate_velocity"].decode(self._output["estimate_velocity"])
-
-    @property
-    def attitude(self) -> NDArray[np.float64]:
-        """The firmware's estimate, as a scalar-first quaternion from body to world."""
-        return OUTPUT.fields["estimate_attitude"].decode(self._output["estimate_attitude"])
-
-    @property
-    def truth(self) -> dict[str, NDArray[np.float64]]:
-        """The plant's true `position`, `velocity`, `attitude`, `rate` and more, in SI units."""
-        truth = self._loop.truth
-        names = [name for name in truth.dtype.names or () if name != "position_setpoint"]
-        return {name: np.array(truth[name], float) for name in names}
-
-    @property
-    def crashed(self) -> bool:
-        """Whether the plant has hit the ground hard or tipped over. The firmware cannot know."""
-        return bool(self.plant.world["ground"]["crashed"])
-
-    @property
-    def events(self) -> list[str]:
-        """All that the vehicle has told its operator, oldest first."""
-        return [event.text for event in self.timeline]
-
-    @property
-    def parameters(self) -> dict[str, float]:
-        """A copy of every parameter that the firmware was given."""
-        return dict(self._configuration.parameters)
-
     def arm(self, timeout: float = 30.0) -> None:
         """Waits until the pre-arm checks pass, and arms. Left idle, the vehicle disarms again.
 
@@ -219,12 +60,13 @@ class Vehicle:
         """
         if self.crashed:
             raise VehicleError("The vehicle has crashed, so it cannot fly again. Make a new one.")
-        timeout = _checked("The timeout", _SECONDS, timeout)
+        timeout = checked("The timeout", SECONDS, timeout)
         deadline = self.time + timeout
         while refusal := self._send(commands.ARM):
-            if self.time >= deadline:
+            time_left = deadline - self.time
+            if time_left < POLL_PERIOD:
                 raise VehicleError(f"The vehicle would not arm in {timeout:g} s: {refusal}.")
-            self.wait(1)
+            self.wait(min(_RETRY_PERIOD, time_left))
         self._advance(1)
 
     def disarm(self) -> None:
@@ -247,7 +89,7 @@ class Vehicle:
             VehicleError: It is disarmed or already flying, it refused, a failsafe took over, it
                 crashed or it did not get there.
         """
-        height = _checked("The height", _HEIGHTS, height)
+        height = checked("The height", _HEIGHTS, height)
         self._require_armed("take off")
         if self.airborne:  # The firmware would call it done at once, if it were already higher.
             raise VehicleError("The vehicle is already flying. Call go_to() to change its height.")
@@ -271,13 +113,15 @@ class Vehicle:
             VehicleError: It is not holding its place in the air, it refused, a failsafe took over,
                 it crashed or it did not get there.
         """
-        place = [_checked("A coordinate", _COORDINATES, each) for each in (north, east, down)]
-        tolerance = _checked("The tolerance", _TOLERANCES, tolerance)
+        place = [checked("A coordinate", _COORDINATES, each) for each in (north, east, down)]
+        tolerance = checked("The tolerance", _TOLERANCES, tolerance)
         self._require_armed("go anywhere")
         if not self.airborne:
             raise VehicleError("The vehicle is on the ground. Call take_off() first.")
         if self.mode != "hold":  # A script must not take the vehicle from a failsafe by accident.
-            raise VehicleError(f"The vehicle cannot go there: it is {self._state}{self._news(0)}.")
+            raise VehicleError(
+                f"The vehicle cannot go there: it is {self._state}{self._warnings_since(0)}."
+            )
         self._command("go there", commands.do_item(commands.mission_item("reposition", place)))
 
         def arrived() -> bool:
@@ -314,18 +158,6 @@ class Vehicle:
         timeout = self._time_for(distance, "NAV_SPEED", "NAV_CLIMB", "NAV_LAND_SPEED")
         self._complete("return", lambda: not self.armed, {"return"}, timeout)
 
-    def wait(self, seconds: float) -> None:
-        """Lets the vehicle carry on, even through a failsafe or a crash.
-
-        Args:
-            seconds: Flight time, which is rounded to whole ticks.
-        """
-        self._require_open()
-        seconds = _checked("The time", _SECONDS, seconds)
-        end = self._loop.ticks + round(seconds * self.scenario.loop_rate)
-        while self._loop.ticks < end:
-            self._advance(min(self._poll_ticks, end - self._loop.ticks))
-
     def wait_until(self, condition: Callable[[], object], timeout: float = 60.0) -> None:
         """Lets the vehicle carry on until something holds.
 
@@ -336,66 +168,22 @@ class Vehicle:
         Raises:
             VehicleError: It did not come to hold in that time.
         """
-        timeout = _checked("The timeout", _SECONDS, timeout)
+        timeout = checked("The timeout", SECONDS, timeout)
         deadline = self.time + timeout
         first_event = len(self.timeline)
         while not condition():
             if self.time >= deadline:
                 raise VehicleError(
                     f"The condition did not hold within {timeout:g} s: the vehicle is "
-                    f"{self._state}{self._news(first_event)}."
+                    f"{self._state}{self._warnings_since(first_event)}."
                 )
             self.wait(POLL_PERIOD)
-
-    @property
-    def _state(self) -> str:
-        place = ", ".join(f"{metres:.1f}" for metres in self.position)
-        doing = f"in {self.mode} mode" if self.armed else "disarmed"
-        return f"{doing} at ({place}) m"
-
-    @uninterrupted()
-    def _advance(self, ticks: int) -> None:
-        """Flies on as a ground station would let it: with a heartbeat each second.
-
-        Ctrl-C waits until the end, or the core, the plant and the log would fall out of step.
-        """
-        if self._loop.ticks >= self._next_heartbeat:
-            self._next_heartbeat = self._loop.ticks + self.scenario.loop_rate
-            self._send(commands.HEARTBEAT)
-        self._loop.advance(ticks)
-        flown = self._loop.latest
-        self._output = flown.outputs[-1].copy()
-        for event in self._loop.controller.take_events():
-            self.timeline.append(TimedEvent(self.time, *event))
-        if self._log:
-            rate = self.scenario.loop_rate
-            unused = ("position_setpoint",)
-            self._log.append(recording_of(flown, self._configuration, rate, self._info, unused))
-        self._check_law(flown.outputs)
-
-    def _check_law(self, outputs: NDArray[np.void]) -> None:
-        """Raises once for each flight in which the law is abandoned."""
-        known = self._law_abandoned
-        abandoned = outputs["handover"] == ABANDONED
-        self._law_abandoned = bool(abandoned[-1])
-        if self._law_abandoned and not known:
-            time = self.time - np.count_nonzero(abandoned) / self.scenario.loop_rate
-            raise VehicleError(why_abandoned(self._loop.controller, time))
-
-    @uninterrupted()
-    def _send(self, command: Command) -> str | None:
-        self._require_open()
-        return self._loop.send(command)
 
     def _command(self, verb: str, command: Command) -> None:
         """The tick after it makes the command's effect visible."""
         if refusal := self._send(command):
             raise VehicleError(f"The vehicle refused to {verb}: {refusal}.")
         self._advance(1)
-
-    def _require_open(self) -> None:
-        if self._closed:
-            raise VehicleError("The vehicle has been closed. Make a new one.")
 
     def _require_armed(self, verb: str) -> None:
         """The firmware might accept the command, and carry it out when it is next armed."""
@@ -425,24 +213,11 @@ class Vehicle:
             else:
                 self._advance(self._poll_ticks)
                 continue
-            news = self._news(first_event)
-            raise VehicleError(f"The {name} {problem}: the vehicle is {self._state}{news}.")
+            warnings = self._warnings_since(first_event)
+            raise VehicleError(f"The {name} {problem}: the vehicle is {self._state}{warnings}.")
 
-    def _news(self, first_event: int) -> str:
+    def _warnings_since(self, first_event: int) -> str:
         """The end of a sentence, with the warnings among the events from this one on."""
         events = self.timeline[first_event:]
         texts = [event.text for event in events if event.severity < lib.TC_EVENT_INFO]
         return f". It said: {'; '.join(dict.fromkeys(texts))}" if texts else ""
-
-
-def _checked(what: str, allowed: Number, value: float) -> float:
-    with error_context(what):
-        return allowed.parse(value)
-
-
-def _open_core(target: str, configuration: Configuration, stack: ExitStack) -> Commandable:
-    if target == HOST:
-        return Flight(configuration.parameters, configuration.own)
-    from tercel.hil.targets.link import open_link_target  # The host needs no MAVLink.
-
-    return stack.enter_context(open_link_target(target, configuration, None, rig=False))

@@ -21,7 +21,12 @@ def run_folder(out: Path | None, label: str, files: Sequence[str]) -> Iterator[P
     """
     made = out is None or not out.exists()
     folder = _new_folder(label) if out is None else out
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(
+            f"{folder} cannot be a folder: a file is in the way. Give another --out."
+        ) from None
     if taken := [name for name in files if (folder / name).exists()]:
         raise InputError(
             f"{folder} already holds {taken[0]} from an earlier run. Give another --out."

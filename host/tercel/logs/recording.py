@@ -36,7 +36,7 @@ class Call(NamedTuple):
     """The call's arguments as 32-bit words, without trailing zeros."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Recording:
     """Row i of every array belongs to tick i. The first row is the first tick after arming."""
 

@@ -13,7 +13,7 @@ from tercel.logs.recording import Recording
 _HEADLINE_FIGURES = ("attitude_rms_deg", "position_rms_m", "activity_pct", "output_digest")
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class FlightResult(Recording):
     """A flight's figures and, if it was recorded, its ticks.
 
