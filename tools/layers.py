@@ -6,6 +6,7 @@ recurses. Outside `boards`, nothing has a mutable static or calls a library.
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -103,11 +104,17 @@ def object_faults(objects: Mapping[str, Path]) -> Iterator[str]:
         yield f"recursion: {', '.join(cycle.args[1])}"
 
 
+def _object_of(command: str) -> str:
+    """CMake 3.25 names the object file only in the compiler's command."""
+    words = shlex.split(command)
+    return words[words.index("-o") + 1]
+
+
 def main(build: Path) -> int:
     firmware = ROOT / "firmware"
     cross = build / "cross"
     objects = {
-        Path(entry["file"]).relative_to(firmware).as_posix(): cross / entry["output"]
+        Path(entry["file"]).relative_to(firmware).as_posix(): cross / _object_of(entry["command"])
         for entry in json.loads((cross / "compile_commands.json").read_text())
         if Path(entry["file"]).is_relative_to(firmware)
     }

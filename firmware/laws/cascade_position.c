@@ -66,8 +66,8 @@ int32_t tc_cascade_position_step(const tc_cascade_position_settings *settings,
         tc_narrow_clip(sum, Q_PID_SUM - TC_Q_ACCELERATION, TC_ACCELERATION_LIMIT);
 
     /* Anti-windup. Horizontally, the acceleration that the limits cut off is fed back into the
-     * integrator (back-calculation). Vertically, the integrator only stops growing into the limit.
-     */
+     * integrator (back-calculation). Vertically, the integrator only stops growing into
+     * the limit. */
     const int32_t shortfall = input->shortfall[axis];
     if (axis != TC_DOWN) {
         speed_error -= tc_narrow_clip(tc_wide(settings->anti_windup, shortfall), TC_Q_POSITION_GAIN,

@@ -82,8 +82,8 @@ static int32_t add_to_mean(int32_t mean, int32_t sample, int32_t share) {
 }
 
 /* Step 1: the torque that the rotors give now, from what the mixer applied a delay ago. Also
- * accumulates the means for learning. Returns the acceleration due to that torque, in TC_Q_TORQUE.
- */
+ * accumulates the means for learning. Returns the acceleration due to that torque,
+ * in TC_Q_TORQUE. */
 static int32_t step_motor_model(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
                                 const tc_axis_input *input) {
     const tc_attitude_input *vehicle = input->vehicle;
@@ -170,8 +170,8 @@ int32_t tc_it2_lag_step(const tc_it2_lag_settings *settings, tc_it2_lag_state *s
         tc_it2_lag_reset_estimates(settings, state);
     }
     if (TC_UNLIKELY(vehicle->airborne == 0)) {
-        /* The ground resists any torque, which the observer would take for a growing disturbance.
-         */
+        /* The ground resists any torque, which the observer would take for a
+         * growing disturbance. */
         state->disturbance = 0;
         state->hold = settings->learning.hold_periods;
     }

@@ -5,8 +5,8 @@
 
 #include "laws/it2_lag.h"
 
-/* The gains use a pace of 1 at most. What lies above is a reserve, so that one jolt slows nothing.
- */
+/* The gains use a pace of 1 at most. What lies above is a reserve, so that one jolt
+ * slows nothing. */
 #define TC_IT2_LAG_MAX_PACE TC_PERCENT(115, TC_Q_UNIT)
 
 /* `period` is H, and `pole` the fastest that a filter may have at that period. */

@@ -201,8 +201,8 @@ enum {
 };
 
 /* Step 6 for one estimate: a step of scalar recursive least squares. The confidence P grows by
- * step z^2 for the regressor z. Returns the change, step z error / P, in Q_CHANGE and within 1/16.
- */
+ * step z^2 for the regressor z. Returns the change, step z error / P, in Q_CHANGE and
+ * within 1/16. */
 static inline TC_ALWAYS_INLINE int32_t least_squares_step(int32_t *confidence, int32_t regressor,
                                                           int32_t step, int32_t error,
                                                           int regressor_q, int gain_q, int error_q,

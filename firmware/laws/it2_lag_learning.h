@@ -5,8 +5,8 @@
 #include "laws/it2_lag.h"
 
 /* The signals that learning filters are confined to 4 authorities or 16 rad/s, which leaves its
- * sums room. The reference never turns that fast, so a vehicle that does is upset and not learning.
- */
+ * sums room. The reference never turns that fast, so a vehicle that does is upset and
+ * not learning. */
 enum { TC_IT2_LAG_SIGNAL_BITS = TC_Q_TORQUE + 2 };
 
 void tc_it2_lag_learning_configure(tc_it2_lag_settings *settings, tc_setup *setup, int axis);

@@ -174,8 +174,8 @@ static void detect_load(const tc_it2_lag_position_settings *settings,
         tc_round(tc_wide(gain, per_load), TC_Q_POSITION_GAIN + Q_PER_LOAD - Q_SWING_RESPONSE);
 }
 
-/* An offset from the setpoint, in the formats of a position error, a velocity and an acceleration.
- */
+/* An offset from the setpoint, in the formats of a position error, a velocity and
+ * an acceleration. */
 typedef struct {
     int32_t position, velocity, acceleration;
 } sway;

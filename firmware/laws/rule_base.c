@@ -117,8 +117,8 @@ static far_and_near drift_gradient(const tc_rule_settings *settings, const tc_ru
         const int32_t above_end = TC_ONE(TC_Q_RULE_END - TC_Q_WEIGHT) * base->drift_weights[index] -
                                   pass->drift.ends[end];
         const int32_t whole = tc_round(tc_wide(above_end, pass->drift.basis[index]), TC_Q_BASIS);
-        /* Karnik-Mendel takes either the lower or the upper strength of a rule. Nie-Tan takes both.
-         */
+        /* Karnik-Mendel takes either the lower or the upper strength of a rule. Nie-Tan
+         * takes both. */
         int32_t of_upper = (above_end > 0) == (end == 1) ? whole : 0;
         if (!settings->exact) {
             tc_saturations none = {0};

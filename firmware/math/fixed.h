@@ -112,8 +112,8 @@ TC_INLINE int32_t tc_multiply(int32_t a, int32_t b, int shift, tc_saturations *s
     return tc_narrow(tc_wide(a, b), shift, saturations);
 }
 
-/* A factor in this format lies within +-0.5, and tc_multiply_high() by it keeps the other's format.
- */
+/* A factor in this format lies within +-0.5, and tc_multiply_high() by it keeps the
+ * other's format. */
 enum { TC_Q_HIGH = 32 };
 
 /* a b / 2^32: the cheapest product, and one that cannot overflow. */

@@ -42,8 +42,8 @@ bool tc_quaternion_accept(int32_t result[4], const int32_t candidate[4]) {
 }
 
 void tc_quaternion_turn(int32_t q[4], const int32_t rotation[3]) {
-    /* For an angle a, cos(a / 2) is about 1 - a^2 / 8, and sin(a / 2) about (1 - a^2 / 24) a / 2.
-     */
+    /* For an angle a, cos(a / 2) is about 1 - a^2 / 8, and sin(a / 2) about (1 - a^2 / 24) a
+     * / 2. */
     const int32_t squared = tc_round(tc_dot(rotation, rotation), 2 * TC_Q_UNIT - TC_Q_HIGH);
     const int32_t sinc = TC_ONE(TC_Q_UNIT) - tc_multiply_high(squared, TC_RATIO(1, 24, TC_Q_UNIT));
     const int32_t step[4] = {

@@ -111,8 +111,8 @@ void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_ne
     }
 }
 
-/* A barrier on the distance r: r'' >= -2 a r' - a^2 (r - R), of which each of the pair does half.
- */
+/* A barrier on the distance r: r'' >= -2 a r' - a^2 (r - R), of which each of the pair
+ * does half. */
 static tc_barrier barrier_against(const tc_companion *other, const tc_member_input *input,
                                   const tc_tracking_settings *settings) {
     const int32_t age = tc_min(other->age, TC_FORMATION_HORIZON);

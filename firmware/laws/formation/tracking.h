@@ -68,8 +68,8 @@ void tc_avoid_collisions(int32_t wanted[3], const int32_t drift[3], tc_avoidance
                          const tc_tracking_settings *settings);
 
 /* Both papers' consensus error: sum of a_ij (X_i - X_j), plus b_i (X_i - X_0). `own` is the
- * position less the slot. If it `predicts`, a neighbour is taken to accelerate as the leader does.
- */
+ * position less the slot. If it `predicts`, a neighbour is taken to accelerate as the
+ * leader does. */
 void tc_consensus_error(int32_t error[3], int32_t rate[3], const int32_t own[3],
                         const tc_slot_error *tracking, const tc_network *network,
                         const tc_member_input *input, bool predicts);

@@ -1,5 +1,5 @@
-/* The last stage of a fixed wing's laws: from a wanted acceleration to a speed and a bank command.
- */
+/* The last stage of a fixed wing's laws: from a wanted acceleration to a speed and a
+ * bank command. */
 #ifndef TC_LAWS_FORMATION_WING_H
 #define TC_LAWS_FORMATION_WING_H
 
