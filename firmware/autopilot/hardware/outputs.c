@@ -36,8 +36,10 @@ void tc_outputs_update(tc_outputs *outputs, tc_autopilot *autopilot) {
         outputs->settling--;
     }
 
+    const int32_t driven = simulated ? 0 : settings->rotors;
+    const bool on_aux = settings->on_aux != 0;
     for (int motor = 0; motor < TC_MAX_ROTORS; motor++) {
-        const bool fitted = motor < settings->rotors && !simulated;
+        const bool fitted = motor < driven;
         const uint16_t disarmed = fitted ? (uint16_t)settings->disarmed : 0;
         uint16_t width = disarmed;
         if (fitted && commands != NULL) {
@@ -46,9 +48,9 @@ void tc_outputs_update(tc_outputs *outputs, tc_autopilot *autopilot) {
             width = width_for(settings, test->command);
         }
         autopilot->status.hardware.widths[motor] = width;
-        outputs->main.widths[motor] = settings->on_aux ? 0 : width;
-        outputs->main.disarmed[motor] = settings->on_aux ? 0 : disarmed;
-        const uint16_t aux = settings->on_aux ? width : 0;
+        outputs->main.widths[motor] = on_aux ? 0 : width;
+        outputs->main.disarmed[motor] = on_aux ? 0 : disarmed;
+        const uint16_t aux = on_aux ? width : 0;
         if (aux != outputs->aux[motor]) {
             tc_port_pwm_write((unsigned)motor, aux);
             outputs->aux[motor] = aux;
