@@ -80,7 +80,7 @@ def on_the_ground(name: Flyable | None, airframe: str | Path | None = None) -> S
     """
     scenario = load_scenario(name or "gusty-circle", airframe)
     if not name:
-        scenario = scenario.changed(wind={"speed": [1, 3]})
+        scenario = scenario.changed(name="light-breeze", wind={"speed": [1, 3]})
     estimator = "onboard" if scenario.estimator == "external" else scenario.estimator
     return scenario.changed(ground=True, start={"on_ground": True}, estimator=estimator)
 
