@@ -12,9 +12,9 @@ from tercel.bench.suites.supervisor import (
     unstable_gains,
 )
 from tercel.core.native import lib
+from tercel.core.table import name_of
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
-from tercel.link.hardware import name_of
 
 BREEZE = {"wind": {"speed": (0, 5)}}
 

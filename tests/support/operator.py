@@ -8,12 +8,11 @@ from scipy.spatial.transform import Rotation
 from tercel.core.commands import HERE, Command, mission_item
 from tercel.core.fixed import to_fixed
 from tercel.core.flight import Flight
-from tercel.core.table import ENUMS
+from tercel.core.table import ENUMS, name_of
 from tercel.hil.gains import configure
 from tercel.hil.plant import Plant
 from tercel.hil.rig.loop import CommandedLoop
 from tercel.hil.scenario import load_scenario
-from tercel.link.hardware import name_of
 
 FRAME_RATE = 50  # Hz, of everything that the operator streams
 CALM = {"wind": {"speed": 0}}

@@ -114,3 +114,8 @@ def attitude_law(name: str) -> Law:
 def position_law(name: str) -> Law:
     """The position law that goes with this attitude law: its own, or else cascade's."""
     return POSITION_LAWS.get(attitude_law(name).name, POSITION_LAWS["cascade"])
+
+
+def name_of(enum: str, value: int) -> str:
+    """The name of a value in one of the firmware's enums, or else the number as text."""
+    return next((name for name, number in ENUMS[enum].items() if number == value), str(value))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel.built import dialect
-from tercel.core.table import ENUMS, INPUT
+from tercel.core.table import INPUT, name_of
 from tercel.link.commands import request_message, run_command
 from tercel.link.connection import Connection
 
@@ -52,11 +52,6 @@ class Hardware:
     second_imu: str
     """starting, working (ready to take over), missing, or unknown (it disagrees with the first)"""
     on_second_imu: bool
-
-
-def name_of(enum: str, value: int) -> str:
-    """The name of a value in one of the firmware's enums, or else the number as text."""
-    return next((name for name, number in ENUMS[enum].items() if number == value), str(value))
 
 
 def read_hardware(connection: Connection) -> Hardware:

@@ -16,7 +16,7 @@ from tercel.core.errors import InputError, VehicleError, error_context
 from tercel.core.flight import Flight
 from tercel.core.interrupts import uninterrupted
 from tercel.core.native import lib
-from tercel.core.table import ENUMS, OUTPUT
+from tercel.core.table import OUTPUT, name_of
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure
 from tercel.hil.plant import Plant
@@ -30,7 +30,6 @@ from tercel.logs.ulog import FlightWriter
 POLL_PERIOD = 0.1
 """Seconds of flight between two looks at the vehicle."""
 
-_MODE_NAMES = {number: name for name, number in ENUMS["mode"].items()}
 SECONDS = Number(0, MAX_DURATION, "s")
 
 
@@ -123,7 +122,7 @@ class SteppedVehicle:
     @property
     def mode(self) -> str:
         """The flight mode, such as `hold`, `takeoff`, `return`, `land` or `descend`."""
-        return _MODE_NAMES[int(self._output["mode"])]
+        return name_of("mode", int(self._output["mode"]))
 
     @property
     def armed(self) -> bool:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from tercel.core.constants import GRAVITY
+from tercel.core.table import name_of
 from tercel.doctor.powerup.session import Check, Session, verdict
-from tercel.link.hardware import Hardware, Part, name_of
+from tercel.link.hardware import Hardware, Part
 
 _START_UP_S = 10.0  # long enough for the board's search for a GPS
 _NO_BATTERY_V = 3.0
