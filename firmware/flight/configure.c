@@ -6,7 +6,7 @@ enum {
     FIRST_LIMITS_STEP = TC_ESTIMATOR_STEPS,
     FIRST_AIRFRAME_STEP = FIRST_LIMITS_STEP + TC_LIMITS_STEPS,
     REFERENCE_FILTER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
-    NOTCH_STEP,
+    FILTER_STEP,
     EXCITATION_STEP,
     VIRTUAL_IMU_STEP,
     FIRST_CASCADE_TEST_STEP,
@@ -101,8 +101,9 @@ bool tc_flight_configure(tc_flight *flight) {
             (const int[3]){TC_REF_POLE, TC_REF_POLE + 1, TC_REF_POLE + 2});
         tc_bumpless_configure(&flight->bumpless, &setup);
         tc_law_monitor_configure(&flight->supervisor.monitor_settings, &setup);
-    } else if (step == NOTCH_STEP) {
+    } else if (step == FILTER_STEP) {
         tc_notches_configure(&flight->notches, &setup);
+        tc_yaw_filter_configure(&flight->yaw_filter, &setup);
     } else if (step == EXCITATION_STEP) {
         tc_excitation_configure(&flight->excitation, &setup);
     } else if (step == VIRTUAL_IMU_STEP) {

@@ -1,7 +1,7 @@
 /* The flight tick. Read it from tc_flight_tick(), at the end.
  *
  *   estimate -> guidance and supervisor -> position stage -> reference filter -> notches
- *            -> attitude law -> excitation -> allocation -> motors
+ *            -> attitude law -> excitation -> yaw filter -> allocation -> motors
  *
  * A function that takes a mutable tc_flight wires stages together. A stage takes its inputs as
  * const arguments, followed by what it writes. */
@@ -57,6 +57,7 @@ static void reset_stages(tc_flight *flight) {
         tc_excitation_reset(&flight->excitation);
     }
     tc_bumpless_reset(&flight->bumpless);
+    tc_yaw_filter_reset(&flight->yaw_filter, 0);
     flight->thrust = rig ? TC_HOVER_THRUST : flight->airframe.mixer.thrust_min;
     tc_position_stop(&flight->position, flight->thrust);
     flight->saturations.count = 0;
@@ -209,11 +210,13 @@ static void allocate(const tc_mixer *mixer, const int32_t torque[3], int32_t thr
 }
 
 /* Tells the law's next tick what the mixer gave, so that it does not wind up on the rest. */
-static void feed_back(const int32_t wanted[3], const tc_mix *mix, tc_attitude_input *law_input) {
+static void feed_back(const int32_t wanted[3], const tc_mix *mix, const tc_yaw_filter *yaw_filter,
+                      tc_attitude_input *law_input) {
     for (int axis = 0; axis < 3; axis++) {
         law_input->applied[axis] = mix->torque[axis];
         law_input->shortfall[axis] = wanted[axis] - mix->torque[axis];
     }
+    law_input->applied[2] = tc_yaw_filter_applied(yaw_filter, mix->torque[2]);
     law_input->tick = (int32_t)(((uint32_t)law_input->tick + 1U) % TC_TICK_CYCLE);
 }
 
@@ -222,6 +225,7 @@ static void report_control(const tc_flight *flight, const int32_t torque[3], con
     tc_copy(output->motors, mix->motors, TC_MAX_ROTORS);
     tc_copy(output->reference, flight->attitude_input.reference, 4);
     tc_copy(output->torque, torque, 3);
+    output->torque[2] -= flight->yaw_filter.withheld;
     tc_copy(output->applied, mix->torque, 3);
     output->thrust = mix->thrust;
     output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
@@ -272,9 +276,10 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
         law_input->shaken =
             excite(&flight->supervisor, flight->mode, flight->phase, &flight->excitation, wanted);
     }
+    wanted[2] = tc_yaw_filter_step(&flight->yaw_filter, wanted[2]);
     allocate(&flight->airframe.mixer, wanted, law_input->thrust, flight->estimate.rates[2],
              &flight->thrust_loss, &mix);
-    feed_back(wanted, &mix, law_input);
+    feed_back(wanted, &mix, &flight->yaw_filter, law_input);
     tc_bumpless_update_trim(&flight->bumpless, mix.torque);
     flight->thrust = mix.thrust;
     flight->starting = false;

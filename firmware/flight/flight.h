@@ -21,6 +21,7 @@
 #include "flight/thrust_loss.h"
 #include "flight/verdict.h"
 #include "laws/attitude.h"
+#include "laws/yaw_filter.h"
 
 struct tc_flight;
 
@@ -42,6 +43,7 @@ typedef struct tc_flight {
     int32_t thrust;                   /* TC_Q_THRUST: what the mixer gave last tick */
     int32_t torque[3];                /* TC_Q_TORQUE: the law's latest command */
     tc_bumpless bumpless;
+    tc_yaw_filter yaw_filter;
     tc_guard guard;      /* a board may set this, to limit the law's time */
     const char *refusal; /* the reason for the last refusal, in at most 40 characters */
     tc_limits limits;

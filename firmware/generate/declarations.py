@@ -39,8 +39,13 @@ def _parameter_declarations(parameters: list[Parameter]) -> Iterator[str]:
         families.setdefault(parameter.family, parameter.index)
     yield from (f"    TC_{family} = {index}," for family, index in families.items())
     yield f"    TC_PARAMETER_COUNT = {len(parameters)},"
-    yield f"    TC_PARAMETER_ROOM = {len(parameters) + OWN_PARAMETERS}"
+    yield f"    TC_PARAMETER_ROOM = {len(parameters) + OWN_PARAMETERS},"
+    versions = range(1, parameters[-1].since + 1)
+    yield f"    TC_PARAMETER_VERSION = {versions[-1]}"
     yield "};"
+    counts = [sum(row.since <= version for row in parameters) for version in versions]
+    yield "/* TC_PARAMETER_COUNT in each version of the table, from 1. A version only appends. */"
+    yield f"#define TC_PARAMETER_COUNTS {', '.join(map(str, counts))}"
     yield "/* TC_PARAMETER_COUNT, and those of a user's law, which follow them. */"
     yield "extern const uint16_t tc_parameter_count;"
     yield "typedef struct {"

@@ -19,6 +19,10 @@ class Parameter:
     index: int
     with_lag: str = ""
     """How the default follows the motors' lag: a key of `tercel.core.gains.LAG_RULES`, if any."""
+    since: int = 1
+    """The version of the parameter table that added it. Indices are in the order of versions."""
+    before: float = 0.0
+    """The value with which the firmware flies as it did before that version."""
 
     @property
     def allowed(self) -> str:

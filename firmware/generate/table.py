@@ -1,7 +1,7 @@
 """Reads tables/*.toml, where every parameter, record and law is declared once."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from generate.schema import Field, Law, Parameter
 
 MAX_NAME_LENGTH = 16  # MAVLink's param_id
 OWN_PARAMETERS = 48  # that a user's law may add
-_SHARED_KEYS = ("unit", "whole", "help", "with_lag")
+_SHARED_KEYS = ("unit", "whole", "help", "with_lag", "since", "before")
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Table:
 
 
 def read() -> dict[str, dict[str, Any]]:
-    """The content of each table by its name, in the order that gives parameters their indices."""
+    """The content of each table by its name, in the order of the indices within a version."""
     paths = sorted((Path(__file__).parent / "tables").glob("*.toml"))
     return {path.stem: tomllib.loads(path.read_text(encoding="utf-8")) for path in paths}
 
@@ -33,7 +33,7 @@ def load() -> Table:
     contents = read()
     for group, content in contents.items():
         for family, row in content.get("parameters", {}).items():
-            table.parameters += expand(group, family, row, len(table.parameters))
+            table.parameters += expand(group, family, row, 0)
         for name, rows in content.get("records", {}).items():
             parts = rows.pop("parts", {})
             table.parts[name] = parts
@@ -44,6 +44,9 @@ def load() -> Table:
             state = {field.name: field for field in table.records[f"{group}_state"]}
             signals = {name: state[name] for name in law.get("diagnostics", [])}
             table.laws.append(Law(**law | {"symbol": group, "diagnostics": signals}))
+    # Boards and traces store parameters by index, so a later version only appends.
+    by_version = sorted(table.parameters, key=lambda row: row.since)
+    table.parameters = [replace(row, index=index) for index, row in enumerate(by_version)]
     table.laws.sort(key=lambda law: (law.stage, law.id))
     return table
 

@@ -32,6 +32,9 @@ void tc_cascade_position_configure(tc_cascade_position_settings *settings, tc_se
         .derivative_share = tc_lag_share(tc_real_divide(tc_real_whole(1), cutoff), setup->period),
         .anti_windup = tc_setup_fit(setup, tc_real_divide(tc_real_whole(2), tc_setup_get(setup, p)),
                                     TC_Q_POSITION_GAIN, p),
+        .acceleration_gain =
+            tc_setup_fixed(setup, tc_position_gain(TC_CASP_FF_ACCEL, axis), TC_Q_POSITION_GAIN),
+        .jerk_gain = tc_setup_fixed(setup, tc_position_gain(TC_CASP_FF_JERK, axis), TC_Q_JERK_GAIN),
     };
 }
 
@@ -57,9 +60,10 @@ int32_t tc_cascade_position_step(const tc_cascade_position_settings *settings,
     int32_t speed_error =
         -input->velocity_error[axis] -
         tc_multiply(settings->position_gain, input->error[axis], TC_Q_POSITION_GAIN, saturations);
-    const int32_t feed_forward =
-        input->acceleration[axis] + tc_round(state->integral, Q_INTEGRAL - TC_Q_ACCELERATION);
-    const int64_t sum = tc_widen(feed_forward, Q_PID_SUM - TC_Q_ACCELERATION) +
+    const int32_t trim = tc_round(state->integral, Q_INTEGRAL - TC_Q_ACCELERATION);
+    const int64_t sum = tc_widen(trim, Q_PID_SUM - TC_Q_ACCELERATION) +
+                        tc_wide(settings->acceleration_gain, input->acceleration[axis]) +
+                        tc_wide(settings->jerk_gain, input->jerk[axis]) +
                         tc_wide(settings->proportional, speed_error) -
                         tc_wide(settings->derivative, state->velocity_change);
     const int32_t acceleration =

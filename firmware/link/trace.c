@@ -40,7 +40,8 @@ void tc_trace_begin(tc_link *link) {
     link->trace.awaits_restart = false;
     const int32_t layout = TC_TERCEL_RECORD_LAYOUT;
     tc_trace_call(link, TC_TERCEL_TRACE_KIND_START,
-                  tc_trace_parameter_check(link->flight->parameters), &layout, 1);
+                  tc_trace_parameter_check(link->flight->parameters, TC_PARAMETER_COUNT), &layout,
+                  1);
 }
 
 static bool is_running(const tc_trace *trace) {
@@ -124,9 +125,9 @@ uint32_t tc_trace_output_check(const int32_t words[TC_OUTPUT_WORDS]) {
     return check;
 }
 
-uint32_t tc_trace_parameter_check(const uint32_t parameters[TC_PARAMETER_COUNT]) {
+uint32_t tc_trace_parameter_check(const uint32_t parameters[], int count) {
     uint32_t check = 1;
-    for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
+    for (int index = 0; index < count; index++) {
         check = mix(check, parameters[index]);
     }
     return check;

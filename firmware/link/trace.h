@@ -35,6 +35,6 @@ void tc_trace_call(tc_link *link, uint32_t kind, uint32_t value, const int32_t *
 
 /* Checksums by which the host knows that its replay agrees. */
 uint32_t tc_trace_output_check(const int32_t words[TC_OUTPUT_WORDS]);
-uint32_t tc_trace_parameter_check(const uint32_t parameters[TC_PARAMETER_COUNT]);
+uint32_t tc_trace_parameter_check(const uint32_t parameters[], int count);
 
 #endif

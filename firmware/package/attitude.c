@@ -1,6 +1,7 @@
 #include "include/tercel/attitude.h"
 
 #include "laws/attitude.h"
+#include "laws/yaw_filter.h"
 #include "math/quaternion.h"
 
 #include <stddef.h>
@@ -11,6 +12,7 @@
 
 typedef struct {
     tc_attitude stage;
+    tc_yaw_filter yaw_filter;
     uint32_t parameters[TC_PARAMETER_COUNT];
     tc_saturations saturations;
     int32_t law, tick, torque[3];
@@ -83,6 +85,7 @@ const char *tercel_attitude_configure(tercel_attitude *self, const char *law,
     for (int axis = 0; axis < 3; axis++) {
         tc_attitude_configure(&own->stage, &setup, own->law, axis);
     }
+    tc_yaw_filter_configure(&own->yaw_filter, &setup);
     own->configured = setup.misfit == TC_NO_MISFIT;
     return own->configured ? NULL : tc_parameter_table[setup.misfit].name;
 }
@@ -136,13 +139,17 @@ bool tercel_attitude_step(tercel_attitude *self, const tercel_attitude_input *in
         const int32_t gap = own->started ? own->torque[axis] - vehicle.applied[axis] : 0;
         vehicle.shortfall[axis] = tc_exceeds(gap, ROUNDING) ? gap : 0;
     }
-    if (!own->started) {
+    if (own->started) {
+        vehicle.applied[2] = tc_yaw_filter_applied(&own->yaw_filter, vehicle.applied[2]);
+    } else {
         own->tick = 0;
+        tc_yaw_filter_reset(&own->yaw_filter, vehicle.applied[2]);
         tc_attitude_reset(&own->stage, own->law, &vehicle, &own->saturations);
         own->started = true;
     }
     vehicle.tick = own->tick;
     tc_attitude_step(&own->stage, &vehicle, own->torque, &own->saturations);
+    own->torque[2] = tc_yaw_filter_step(&own->yaw_filter, own->torque[2]);
     own->tick = (own->tick + 1) % TC_TICK_CYCLE;
     for (int axis = 0; axis < 3; axis++) {
         torque[axis] = (float)own->torque[axis] / (float)TC_FULL_TORQUE;

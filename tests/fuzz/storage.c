@@ -11,6 +11,9 @@ enum { KEPT = 16, SECTOR_SIZE = 2 * 4096 };
 #define tc_parameter_count KEPT
 #define TC_PARAMETER_ROOM (KEPT + 1)
 #define TC_EXCITE_ACCEL KEPT
+#define TC_PARAMETER_VERSION 2
+#undef TC_PARAMETER_COUNTS
+#define TC_PARAMETER_COUNTS KEPT - 7, KEPT
 /* Counting the turns of these loops would take half of the time, and guide nothing. */
 #define UNGUIDED __attribute__((no_sanitize("coverage")))
 UNGUIDED static uint32_t checksum(uint32_t crc, const void *data, size_t size);
@@ -134,10 +137,10 @@ static void cut_power(void) {
 /* A record that is right but for a few words. No flash outlives 2^31 saves. */
 static void plant(script *input, uint8_t detail) {
     static uint32_t own_layout;
-    own_layout = own_layout != 0 ? own_layout : layout();
+    own_layout = own_layout != 0 ? own_layout : layout(TC_PARAMETER_VERSION);
     uint32_t *words = flash.words + detail % SLOTS * (SLOT_SIZE / 4);
     memset(words, 0, 4 * WORDS);
-    words[FORMAT] = FORMAT_1;
+    words[FORMAT] = FORMAT_OF(TC_PARAMETER_VERSION);
     words[LENGTH] = WORDS;
     words[SEQUENCE] = take8(input);
     words[LAYOUT] = own_layout;

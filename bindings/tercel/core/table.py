@@ -101,6 +101,12 @@ def find_parameters(
     return list(found)
 
 
+def parameters_in_version_of(names: Iterable[str]) -> list[str]:
+    """All that the table had in the earliest version that has these names, by index."""
+    version = max((PARAMETERS[name].since for name in names if name in PARAMETERS), default=1)
+    return [name for name, row in PARAMETERS.items() if row.since <= version]
+
+
 def attitude_law(name: str) -> Law:
     """The built-in attitude law of this name. Raises InputError if there is none."""
     if name not in ATTITUDE_LAWS:
@@ -109,6 +115,12 @@ def attitude_law(name: str) -> Law:
             "or the path of your own .py or .c file."
         )
     return ATTITUDE_LAWS[name]
+
+
+def attitude_law_with_id(number: int) -> Law:
+    """For a user's law that is cascade, under whose position loop it flies."""
+    laws = (law for law in ATTITUDE_LAWS.values() if law.id == number)
+    return next(laws, ATTITUDE_LAWS["cascade"])
 
 
 def position_law(name: str) -> Law:

@@ -10,7 +10,8 @@
 #include "boards/stm32/restart.h"
 #include "boards/stm32/runtime.h"
 
-#define FORMAT_1 0x31505354U // "TSP1"
+// "TSP1", "TSP2" and so on: the digit is the version of the parameter table.
+#define FORMAT_OF(version) (0x30505354U + ((uint32_t)(version) << 24))
 #define CRC32_POLYNOMIAL 0xEDB88320U
 
 enum {
@@ -23,8 +24,10 @@ enum {
 
 // A record's words. LAYOUT is the checksum of the parameters' names. CHECKSUM covers what follows.
 enum { FORMAT, CHECKSUM, LENGTH, SEQUENCE, LAYOUT, VALUES };
-enum { KEY = VALUES + TC_PARAMETER_ROOM }; // A record of any other LENGTH holds no key.
-enum { LINES = (KEY + TC_SHA256_KEY_WORDS + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS };
+enum { KEY = VALUES + TC_PARAMETER_ROOM };
+#define LINES_WITH_KEY_AT(key)                                                                     \
+    (((key) + TC_SHA256_KEY_WORDS + FLASH_LINE_WORDS - 1) / FLASH_LINE_WORDS)
+enum { LINES = LINES_WITH_KEY_AT(KEY) };
 enum { WORDS = LINES * FLASH_LINE_WORDS };
 enum { SLOT_LINES = SLOT_SIZE / 4 / FLASH_LINE_WORDS };
 enum { SPARE_LINES = 12 }; // With fewer blank lines left for leases, a new slot is started.
@@ -71,10 +74,26 @@ static bool is_blank(uint32_t address, uint32_t size) {
     return common == UINT32_MAX;
 }
 
+// The version of the table that wrote a record of this format, or 0 if this build knows none such.
+static uint32_t version_of(uint32_t format) {
+    const uint32_t version = (format >> 24) - '0';
+    return version <= TC_PARAMETER_VERSION && format == FORMAT_OF(version) ? version : 0;
+}
+
+// How many built-in parameters a version has. Those of a user's law follow them.
+static uint32_t built_in_count(uint32_t version) {
+    static const uint16_t counts[] = {TC_PARAMETER_COUNTS};
+    return counts[version - 1];
+}
+
+static bool is_in_version(uint32_t index, uint32_t version) {
+    return index < built_in_count(version) || index >= built_in_count(TC_PARAMETER_VERSION);
+}
+
 // The slot's sequence number if it holds a valid record whose number exceeds `above`, or else 0.
 static uint32_t sequence_in(uint32_t slot, uint32_t above) {
     uint32_t header[VALUES];
-    if (!flash_read(address_of(slot), header, VALUES) || header[FORMAT] != FORMAT_1 ||
+    if (!flash_read(address_of(slot), header, VALUES) || version_of(header[FORMAT]) == 0 ||
         header[LENGTH] < VALUES || header[LENGTH] > SLOT_SIZE / 4 || header[SEQUENCE] <= above) {
         return 0;
     }
@@ -103,21 +122,26 @@ static void erase_spare_sector(void) {
 }
 
 // Values are stored by index, so they are only good for a build with the same names in that order.
-static uint32_t layout(void) {
+static uint32_t layout(uint32_t version) {
     uint32_t crc = UINT32_MAX;
-    for (size_t index = 0; index < tc_parameter_count; index++) {
-        crc = checksum(crc, tc_parameter_table[index].name, sizeof tc_parameter_table[index].name);
+    for (uint16_t index = 0; index < tc_parameter_count; index++) {
+        const tc_parameter_row *row = &tc_parameter_table[index];
+        if (is_in_version(index, version)) {
+            crc = checksum(crc, row->name, sizeof row->name);
+        }
     }
     return crc;
 }
 
-// Sets all of the parameters or none.
-static bool restore(tc_flight *flight, uint32_t build_layout) {
-    bool valid =
-        flash_read(address_of(store.newest), record, WORDS) && record[LAYOUT] == build_layout;
+// Sets all of the record's parameters or none. Any that a later version added keep their defaults.
+static bool restore(tc_flight *flight, uint32_t version) {
+    bool valid = record[LAYOUT] == layout(version);
     record[VALUES + TC_EXCITE_ACCEL] = 0; // Excitation is meant for one flight only.
+    const uint32_t *value = record + VALUES;
     for (uint16_t index = 0; valid && index < tc_parameter_count; index++) {
-        valid = tc_flight_set_parameter(flight, index, record[VALUES + index]) == TC_VERDICT_OK;
+        if (is_in_version(index, version)) {
+            valid = tc_flight_set_parameter(flight, index, *value++) == TC_VERDICT_OK;
+        }
     }
     if (!valid) {
         tc_flight_init(flight);
@@ -146,14 +170,19 @@ static bool write_lease(uint32_t slot, uint32_t line, uint64_t lease) {
 
 // The key is restored even when the parameters are rejected. Otherwise a firmware update could
 // leave the radio link open to unsigned commands.
-static void restore_signing(tc_signing *signing) {
-    if (record[LENGTH] != WORDS) {
-        __builtin_memset(record + KEY, 0, 4 * (WORDS - KEY));
+static void restore_signing(tc_signing *signing, uint32_t version) {
+    const uint32_t key_at = KEY - (built_in_count(TC_PARAMETER_VERSION) - built_in_count(version));
+    const uint32_t lines = LINES_WITH_KEY_AT(key_at);
+    uint32_t key[TC_SHA256_KEY_WORDS];
+    __builtin_memcpy(key, record + key_at, sizeof key);
+    __builtin_memset(record + KEY, 0, 4 * (WORDS - KEY));
+    if (record[LENGTH] != lines * FLASH_LINE_WORDS) { // A record of any other length has no key.
         return;
     }
+    __builtin_memcpy(record + KEY, key, sizeof key);
     uint64_t lease = 0;
-    store.free_line = LINES;
-    for (uint32_t line = LINES; line < SLOT_LINES; line++) {
+    store.free_line = lines;
+    for (uint32_t line = lines; line < SLOT_LINES; line++) {
         if (!is_blank(line_address(store.newest, line), 4 * FLASH_LINE_WORDS)) {
             const uint64_t found = read_lease(store.newest, line);
             lease = found ? found : lease;
@@ -180,16 +209,21 @@ void storage_load(tc_autopilot *autopilot) {
             store.newest = slot;
         }
     }
-    const uint32_t build_layout = layout();
-    if (sequence && !restore(&autopilot->flight, build_layout)) {
-        runtime_report(autopilot, "Stored parameters unfit: defaults in use");
+    if (sequence) {
+        const bool readable = flash_read(address_of(store.newest), record, WORDS);
+        const uint32_t version = version_of(record[FORMAT]);
+        if (!readable || version == 0 || !restore(&autopilot->flight, version)) {
+            runtime_report(autopilot, "Stored parameters unfit: defaults in use");
+        }
+        if (version != 0) {
+            restore_signing(&autopilot->link.signing, version);
+        }
     }
-    restore_signing(&autopilot->link.signing);
     __builtin_memcpy(record + VALUES, autopilot->flight.parameters, 4 * TC_PARAMETER_ROOM);
-    record[FORMAT] = FORMAT_1;
+    record[FORMAT] = FORMAT_OF(TC_PARAMETER_VERSION);
     record[LENGTH] = WORDS;
     record[SEQUENCE] = sequence;
-    record[LAYOUT] = build_layout;
+    record[LAYOUT] = layout(TC_PARAMETER_VERSION);
     // An erase stalls the processor, so it is better done now than in the loop.
     erase_spare_sector();
 }

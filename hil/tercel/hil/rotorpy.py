@@ -178,7 +178,7 @@ def _words_of(names: tuple[str, ...]) -> tuple[NDArray[np.intp], NDArray[np.floa
 
 
 def airframe_parameters(quad_params: Mapping[str, Any]) -> dict[str, float]:
-    """The firmware's airframe for one of RotorPy's vehicles. It has no dead time or tilt limit."""
+    """The firmware's airframe for a RotorPy vehicle: no dead time, spin-up torque or tilt limit."""
     try:
         thrust_per_speed = quad_params["k_eta"]
         speed_max = quad_params["rotor_speed_max"]
@@ -192,6 +192,7 @@ def airframe_parameters(quad_params: Mapping[str, Any]) -> dict[str, float]:
             ),
             "AF_MOTOR_LAG": quad_params["tau_m"],
             "AF_DELAY": 0.0,
+            "AF_YAW_LEAD": 0.0,
             "POS_TILT_MAX": PARAMETERS["POS_TILT_MAX"].maximum,
         }
         rotors = zip(

@@ -12,7 +12,7 @@ from tercel.core.own import UserLaw, declared
 from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
 from tercel.logs.arrays import Rows
 from tercel.logs.flights import FLIGHT_MESSAGES, recorded_flight
-from tercel.logs.flights.host_core import core_for, known_parameters, run_recorded
+from tercel.logs.flights.host_core import core_for, known_calls, known_parameters, run_recorded
 from tercel.logs.formats.source import Progress
 from tercel.logs.reader import AnyPath, Log, open_log
 from tercel.logs.recording import Recording, word_names, words
@@ -137,7 +137,8 @@ def replay_flight(
         core.arm_in_rig_mode()
     parameters = core.parameters
     expected = flight.outputs if flight.outputs.dtype == OUTPUT.dtype else None
-    outputs = run_recorded(core, inputs, flight.info.get("calls", ()), progress, expected)
+    calls = known_calls(flight.info.get("calls", ()), flight.parameters)
+    outputs = run_recorded(core, inputs, calls, progress, expected)
     if core.law_failure:
         raise TercelError(f"The law failed in the replay: {core.law_failure}.")
     replayed = Recording(flight.rate_hz, parameters, inputs, outputs).flown_by(own)

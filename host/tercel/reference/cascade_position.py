@@ -24,7 +24,8 @@ class Law(PositionLaw):
         velocity_error = -given.velocity_error - gain("CASP_POSITION") * given.error
         damping = gain("CASP_D") * self.velocity_change / self.period
         feedback = gain("CASP_P") * velocity_error - damping
-        acceleration = given.acceleration + feedback + self.integral
+        ahead = gain("CASP_FF_ACCEL") * given.acceleration + gain("CASP_FF_JERK") * given.jerk
+        acceleration = ahead + feedback + self.integral
 
         # Against wind-up, the horizontal axes use back-calculation and the vertical one stops.
         if self.axis != DOWN:

@@ -3,7 +3,10 @@
  *
  * The world frame is north-east-down and the body forward-right-down. Quaternions have the scalar
  * first, and turn the body frame into the world frame. A torque is a share, from -1 to 1, of its
- * axis's authority: the torque at which the first rotor reaches idle or full thrust from hover. */
+ * axis's authority: the torque at which the first rotor reaches idle or full thrust from hover.
+ *
+ * Yaw torque comes out low-pass filtered by AF_YAW_LEAD, for the torque that spins rotors up. Set
+ * that to 0 if your firmware filters yaw itself, or if your simulator has no such torque. */
 #ifndef TERCEL_ATTITUDE_H
 #define TERCEL_ATTITUDE_H
 

@@ -14,7 +14,7 @@ from tercel.hil.own import is_law_file
 from tercel.hil.scenario import load_scenario
 
 _FIRMWARE = BUILT / "firmware"
-_VEHICLE_PARAMETERS = ("LOOP_RATE", "AF_MOTOR_LAG", "AF_DELAY", "ATT_RATE_MAX")
+_VEHICLE_PARAMETERS = ("LOOP_RATE", "AF_MOTOR_LAG", "AF_DELAY", "AF_YAW_LEAD", "ATT_RATE_MAX")
 
 _VEHICLE_HEADER = """\
 /* Written by `tercel package`: one law, with the gains that the simulator flies on one airframe. */

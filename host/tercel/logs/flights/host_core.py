@@ -10,7 +10,7 @@ from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.own import UserLaw, declared
-from tercel.core.table import OUTPUT
+from tercel.core.table import OUTPUT, PARAMETERS, parameters_in_version_of
 from tercel.logs.arrays import Rows
 from tercel.logs.formats.source import Progress
 from tercel.logs.recording import Call, words
@@ -19,9 +19,24 @@ _TICKS_PER_STEP = 4096
 
 
 def known_parameters(parameters: Mapping[str, float], own: UserLaw | None) -> dict[str, float]:
-    """Leaves out the parameters that a log from another version has and this core lacks."""
+    """A log's parameters, for this core to fly as the version that wrote the log did."""
     known = declared(own)
-    return {name: value for name, value in parameters.items() if name in known}
+    logged_version = set(parameters_in_version_of(parameters))
+    added = {name: row.before for name, row in PARAMETERS.items() if name not in logged_version}
+    return added | {name: value for name, value in parameters.items() if name in known}
+
+
+def known_calls(calls: Iterable[Any], parameters: Mapping[str, float]) -> list[Call]:
+    """A log's calls. The gains of a user's law follow the table, so they move as it grows."""
+    logged_count = len(parameters_in_version_of(parameters))
+    moved = []
+    for call in map(Call._make, calls):
+        sets_parameter = call.kind == lib.TC_TERCEL_TRACE_KIND_PARAMETER
+        if sets_parameter and call.words[0] >= logged_count:
+            moved.append(call._replace(words=[call.words[0] + len(PARAMETERS) - logged_count]))
+        else:
+            moved.append(call)
+    return moved
 
 
 def core_for(parameters: Mapping[str, float], own: UserLaw | None) -> Flight:
@@ -34,7 +49,7 @@ def core_for(parameters: Mapping[str, float], own: UserLaw | None) -> Flight:
 def run_recorded(
     core: Flight,
     inputs: Rows,
-    calls: Iterable[Any],
+    calls: Iterable[Call],
     progress: Progress = lambda share: None,
     expected: Rows | None = None,
 ) -> Rows:
@@ -56,7 +71,7 @@ def run_recorded(
                 outputs[rows] = computed
             progress(start / len(inputs))
 
-    for call in map(Call._make, calls):
+    for call in calls:
         run_to(call.tick)
         done = call.tick
         core.guarded(partial(_apply_call, core.core, core.pointer, call))

@@ -9,7 +9,7 @@ import numpy as np
 
 from tercel.core.errors import InputError
 from tercel.core.native import lib
-from tercel.core.table import INPUT, OUTPUT, PARAMETERS, Record
+from tercel.core.table import INPUT, OUTPUT, Record, parameters_in_version_of
 from tercel.logs.arrays import Rows, field_names
 from tercel.logs.mavlink.dialect import load_dialect
 from tercel.logs.reader import Log
@@ -68,7 +68,7 @@ def parameters_at(log: Log, time: float) -> dict[str, float]:
     if rows is not None:
         earlier = rows[rows["_timestamp"] < time]
         known = dict(earlier[["param_id", "param_value"]].tolist())
-    if missing := [name for name in PARAMETERS if name not in known]:
+    if missing := [name for name in parameters_in_version_of(known) if name not in known]:
         raise InputError(
             f"{log.source.path} lacks {len(missing)} of the flight's parameters, such as"
             f" {missing[0]}: it is damaged, began too late or comes from another version of Tercel."

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from tercel.core.errors import InputError
 from tercel.core.native import ffi, lib
 from tercel.core.own import UserLaw
-from tercel.core.table import INPUT
+from tercel.core.table import INPUT, parameters_in_version_of
 from tercel.logs.arrays import Rows
-from tercel.logs.flights.host_core import core_for, known_parameters, run_recorded
+from tercel.logs.flights.host_core import core_for, known_calls, known_parameters, run_recorded
 from tercel.logs.flights.lockstep import parameters_at
 from tercel.logs.reader import Log
 from tercel.logs.recording import Call, Flaw, Recording, words
@@ -41,11 +41,12 @@ def traced_flight(log: Log, own: UserLaw | None = None) -> Recording:
     # Use only values reported before the start. Later changes are in the trace, as calls.
     parameters = parameters_at(log, rows["_timestamp"][0])
     core = core_for(known_parameters(parameters, own), own)
-    if lib.tc_trace_parameter_check(core.pointer.parameters) != calls[0].value:
+    count = len(parameters_in_version_of(parameters))
+    if lib.tc_trace_parameter_check(core.pointer.parameters, count) != calls[0].value:
         raise InputError(
             f"{path} does not hold the parameters that the board began its trace with."
         )
-    outputs = run_recorded(core, inputs, calls)
+    outputs = run_recorded(core, inputs, known_calls(calls, parameters))
     checks = whole["value"][whole["kind"] == lib.TC_TERCEL_TRACE_KIND_TICK]
     wrong = np.flatnonzero(_output_checks(outputs) != checks)
     ticks = int(wrong[0]) if len(wrong) else len(inputs)
