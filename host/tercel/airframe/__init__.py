@@ -1,5 +1,6 @@
-"""Airframe files. One description feeds both the plant and the firmware's AF_ parameters."""
+"""Airframe files. One gives the plant its vehicle, and the firmware its AF_ parameters."""
 
+from functools import lru_cache
 from math import cos, radians, sin
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from tercel.core.constants import GRAVITY
+from tercel.core.table import PARAMETERS
 from tercel.files.catalog import Catalog, parse_chain
 from tercel.files.numbers import Number, Numbers, Triple
 from tercel.files.sections import Section
@@ -18,7 +20,12 @@ MAX_HOVER_SHARE = 0.9
 """The largest share of a rotor's thrust that hovering may take. The rest is for control."""
 AIRFRAMES = Catalog("airframe", Path(__file__).with_name("built_in"))
 
-_SLOW_ROTOR_HZ = 75.0  # Faster rotors shake at frequencies that the laws' own filters stop.
+YAW_LEAD_PER_LAG = 4.0
+"""What a file with no rotor inertia is taken to have. Both times are the rotor's inertia over a
+damping: its propeller's for the lead, and that plus the motor's for the lag. Their ratio therefore
+follows from the motor's efficiency in hover and not from its size. This is that of 86 %."""
+
+_NOTCH_HZ = (10.0, PARAMETERS["NOTCH_ROTOR"].maximum)
 # Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
 _LAYOUTS: dict[str, list[tuple[float, int]]] = {
     "quad-x": [(45, 1), (225, 1), (315, -1), (135, -1)],
@@ -43,10 +50,11 @@ class Motors(Section):
     speed_max: Annotated[float, Number(50, 10_000, "rad/s")]
     torque_per_thrust: Annotated[float, Number(1e-4, 1, "m")]
     lag: Annotated[float, Number.like("AF_MOTOR_LAG")]
-    delay: Annotated[float, Number.like("AF_DELAY")] = 0.003
+    delay: Annotated[float, Number.like("AF_DELAY")] = PARAMETERS["AF_DELAY"].default
     idle: Annotated[float, Number.like("AF_THRUST_IDLE")] = 0.02
     curve: Annotated[float, Number.like("AF_THRUST_CURVE")] = 1.0
     inertia: Annotated[float, Number(0, 0.1, "kg m^2")] = 0.0
+    """0 means that it is not known. `Airframe.rotor_inertia` is then a physical default."""
 
 
 class Drag(Section):
@@ -101,24 +109,55 @@ class Airframe(Section):
         return np.array([np.ones_like(x), -y, x, spin * self.motors.torque_per_thrust])
 
     @property
+    def allocation(self) -> NDArray[np.float64]:
+        """The pseudo-inverse of that: each rotor's newtons (rows) per unit of each channel."""
+        return _allocation(self).copy()
+
+    @property
     def hover_shares(self) -> NDArray[np.float64]:
         """Each rotor's thrust in hover, as a share of its maximum."""
-        return np.linalg.pinv(self.effectiveness)[:, 0] * self.weight / self.motors.thrust_max
+        return self.allocation[:, 0] * self.weight / self.motors.thrust_max
+
+    @property
+    def hover_speed(self) -> float:
+        """The rotors' speed in hover, in rad/s. Thrust goes with its square."""
+        return self.motors.speed_max * float(np.sqrt(self.hover_shares.mean()))
+
+    @property
+    def rotor_damping(self) -> float:
+        """How a propeller's drag torque grows with its speed in hover, in N m s."""
+        motors = self.motors
+        torque = motors.torque_per_thrust * self.weight / len(self.geometry)
+        return 2 * torque / self.hover_speed
+
+    @property
+    def rotor_inertia(self) -> float:
+        """Of one propeller with its motor's bell, in kg m^2."""
+        return self.motors.inertia or YAW_LEAD_PER_LAG * self.motors.lag * self.rotor_damping
+
+    @property
+    def yaw_lead(self) -> float:
+        """T, in s, of yaw's answer (1 + T s) / (1 + lag s) to a command in hover."""
+        return self.rotor_inertia / self.rotor_damping
 
     @property
     def torque_limits(self) -> NDArray[np.float64]:
         """The torque, N m, about each axis that takes a rotor from hover to idle or full thrust."""
         hover = self.hover_shares
         room = np.minimum(hover - self.motors.idle, 1 - hover) * self.motors.thrust_max
-        return 1 / (np.abs(np.linalg.pinv(self.effectiveness)[:, 1:].T) / room).max(axis=1)
+        return 1 / (np.abs(self.allocation[:, 1:].T) / room).max(axis=1)
+
+    @property
+    def authority(self) -> NDArray[np.float64]:
+        """The angular acceleration that those torques give, in rad/s^2."""
+        return self.torque_limits / self.inertia
 
     @property
     def parameters(self) -> dict[str, float]:
         """The firmware parameters that describe this airframe."""
         motors = self.motors
         geometry = self.geometry
-        # Thrust goes with the square of the rotor's speed.
-        rotor_hz = motors.speed_max * float(np.sqrt(self.hover_shares.mean())) / (2 * np.pi)
+        rotor_hz = self.hover_speed / (2 * np.pi)
         values = {
             "AF_ROTORS": len(geometry),
             "AF_MASS": self.mass,
@@ -128,8 +167,9 @@ class Airframe(Section):
             "AF_THRUST_CURVE": motors.curve,
             "AF_MOTOR_LAG": motors.lag,
             "AF_DELAY": motors.delay,
+            "AF_YAW_LEAD": min(self.yaw_lead, PARAMETERS["AF_YAW_LEAD"].maximum),
             "NOTCH_FRAME": self.frame_mode.frequency if self.frame_mode.gain else 0.0,
-            "NOTCH_ROTOR": rotor_hz if 10 <= rotor_hz < _SLOW_ROTOR_HZ else 0.0,
+            "NOTCH_ROTOR": rotor_hz if _NOTCH_HZ[0] <= rotor_hz <= _NOTCH_HZ[1] else 0.0,
         }
         for number, (x, y, spin) in enumerate(geometry, start=1):
             values[f"AF_ROTOR_X_{number}"] = x
@@ -170,6 +210,11 @@ class Airframe(Section):
                 "rotors: they cannot hover and steer about all three axes; "
                 "check their positions and which way each turns"
             )
+
+
+@lru_cache(maxsize=64)
+def _allocation(airframe: Airframe) -> NDArray[np.float64]:
+    return np.linalg.pinv(airframe.effectiveness)
 
 
 def load_airframe(name: str | Path) -> Airframe:
