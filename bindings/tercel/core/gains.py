@@ -14,7 +14,7 @@ from tercel.core.table import ATTITUDE_LAWS, PARAMETERS, POSITION_LAWS, Law, Par
 
 _TUNED_AUTHORITY = (75.0, 68.2, 11.1)  # rad/s^2 about roll, pitch and yaw
 _TUNED_LAG = PARAMETERS["AF_MOTOR_LAG"].default
-_TUNED_DEAD_TIME = PARAMETERS["AF_DELAY"].default + 1 / PARAMETERS["LOOP_RATE"].default
+_TUNED_ROTOR_HZ = 90.0
 _FILTER_DELAY = 0.008
 """The delay in seconds that the laws' own filters add to any vehicle's dead time."""
 _MAX_PACE = 1.2
@@ -33,13 +33,10 @@ LAG_RULES: dict[str, Callable[[float, float], float]] = {
 
 def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     """Every law's gains for the airframe and loop rate in `parameters`."""
-    given = {name: row.default for name, row in PARAMETERS.items()} | dict(parameters)
+    defaults = {name: row.default for name, row in PARAMETERS.items()}
+    given = defaults | dict(parameters)
     lag = given["AF_MOTOR_LAG"]
-    dead_time = given["AF_DELAY"] + 1 / given["LOOP_RATE"]
-    for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
-        if given[notch]:  # Well below its centre, a notch is a delay.
-            dead_time += given[f"{notch}_BAND"] / (2 * np.pi * given[notch])
-    pace_by_delay = (_TUNED_DEAD_TIME + _FILTER_DELAY) / (dead_time + _FILTER_DELAY)
+    pace_by_delay = _dead_time(defaults | {"NOTCH_ROTOR": _TUNED_ROTOR_HZ}) / _dead_time(given)
     authority = Flight({name: x for name, x in given.items() if name.startswith("AF_")}).authority
 
     strength = authority / _TUNED_AUTHORITY
@@ -70,6 +67,15 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
         name: float(min(max(value, PARAMETERS[name].minimum), PARAMETERS[name].maximum))
         for name, value in gains.items()
     }
+
+
+def _dead_time(parameters: Mapping[str, float]) -> float:
+    """Of the whole attitude loop, in seconds."""
+    dead_time = parameters["AF_DELAY"] + 1 / parameters["LOOP_RATE"] + _FILTER_DELAY
+    for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
+        if parameters[notch]:  # Well below its centre, a notch is a delay.
+            dead_time += parameters[f"{notch}_BAND"] / (2 * np.pi * parameters[notch])
+    return dead_time
 
 
 def _rows(group: str, family: str = "") -> list[Parameter]:

@@ -187,10 +187,11 @@ def endure(
         blocks = round(HOURS.parse(hours) * 3600 / _BLOCK_S)
     seed = checked_seed(seed)
     world = board_scenario(scenario, airframe)
-    configuration = configure(world, law, gains)
+    configuration = configure(world, law, gains, seed)
     flight = Flight(configuration.parameters, configuration.own)
     result = Endurance()
-    patrol = _Patrol(flight, Plant(world, seed, position=(0, 0, 0)), world.loop_rate)
+    plant = Plant(world, seed, position=(0, 0, 0), parameters=configuration.parameters)
+    patrol = _Patrol(flight, plant, world.loop_rate)
     if refusal := patrol.take_off():
         return Endurance(failure=f"The vehicle would not take off: {refusal}.")
     squares: dict[str, list[float]] = defaultdict(list)

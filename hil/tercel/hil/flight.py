@@ -11,14 +11,21 @@ from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
-from tercel.hil.gains import Gains, configure, given_gains
+from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.rig.follow import read_setpoints
 from tercel.hil.rig.result import FlightResult
-from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, RunFiles, run_files
+from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, RunFiles, checked_seed, run_files
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.setpoints import Setpoints
-from tercel.hil.scenario import Flyable, Scenario, is_formation, load_scenario, refuse_for_formation
-from tercel.hil.simulation import simulate
+from tercel.hil.scenario import (
+    Flyable,
+    Scenario,
+    is_formation,
+    load_scenario,
+    refuse_for_formation,
+    require_faults_to_happen,
+)
+from tercel.hil.simulation import fly_on_host
 from tercel.hil.targets import HOST, Target, default_target, hardware, open_target
 from tercel.logs.ulog import FlightWriter
 
@@ -72,8 +79,8 @@ def fly(
         stop: Setting it, from another thread or a signal handler, ends the flight.
 
     Returns:
-        The figures, the recorded ticks and the files. A flight that diverges, is stopped or
-        fills the disk keeps its files, and has a `failure`.
+        The figures, the recorded ticks and the files. A flight that diverges, oscillates, is
+        stopped or fills the disk keeps its files, and has a `failure`.
 
     Raises:
         InputError: A name, file or value cannot be used, or `out` holds an earlier run.
@@ -111,8 +118,11 @@ def fly(
 
         scenario = pins.fit_scenario(scenario, target, estimator, free_running)
         take_off_time = pins.LEAD_IN_S
-    configuration = configure(scenario, law, gains)
-    flight = ScoredFlight(scenario, seed, duration, setpoints, files, take_off_time)
+    configuration = configure(scenario, law, gains, checked_seed(seed))
+    require_gains_to_apply([configuration], gains)
+    parameters = configuration.parameters
+    flight = ScoredFlight(scenario, seed, duration, setpoints, files, take_off_time, parameters)
+    require_faults_to_happen(scenario, flight.duration)
     bench = _Bench(law, target, feed, free_running)
 
     with run_files(files, out, f"{scenario.name}-{Path(law).name}", _FILES) as run:
@@ -121,10 +131,9 @@ def fly(
         finally:
             result = FlightResult.of(flight.recording(configuration, run.info))
         if run.folder and law != BASELINE and feed == "link" and not stop.is_set():
-            shared = _built_in_gains(gains, configuration)
-            result.baseline = simulate(
-                scenario, BASELINE, gains=shared, seed=seed, duration=duration, setpoints=setpoints
-            )
+            baseline = configure(scenario, BASELINE, _built_in_gains(configuration), seed)
+            again = ScoredFlight(scenario, seed, duration, setpoints, True, 0, baseline.parameters)
+            result.baseline = fly_on_host(again, baseline, BASELINE)
         if run.folder and len(result):
             from tercel.report.flight import write_report  # Only a report needs Plotly.
 
@@ -202,9 +211,9 @@ def _adapted(
     return (scenario, None) if follow is None else read_setpoints(scenario, Path(follow))
 
 
-def _built_in_gains(gains: Gains, configuration: Configuration) -> dict[str, float]:
+def _built_in_gains(configuration: Configuration) -> dict[str, float]:
     """Without the choice of law, or the gains of a user's law, which the baseline lacks."""
-    given = given_gains(gains, configuration.declared)
+    given = dict(configuration.given)
     given.pop("ATT_LAW", None)
     return {name: value for name, value in given.items() if name in PARAMETERS}
 

@@ -1,6 +1,6 @@
 """Gain files, and the full set of parameters for a flight."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
 
@@ -10,12 +10,21 @@ from tercel.core.errors import InputError, error_context
 from tercel.core.flight import Flight, ParameterError
 from tercel.core.gains import default_gains
 from tercel.core.own import declared
-from tercel.core.table import PARAMETERS, Parameter, attitude_law
+from tercel.core.table import (
+    LAWS,
+    PARAMETERS,
+    POSITION_LAWS,
+    Parameter,
+    attitude_law,
+    attitude_law_with_id,
+)
 from tercel.files.numbers import Number
 from tercel.files.sections import VERSION, read_toml, unknown_key
 from tercel.files.text import printable
 from tercel.files.writing import write_file
 from tercel.hil.own import load
+from tercel.hil.plant.battery import CELLS
+from tercel.hil.plant.noise import generator
 from tercel.hil.scenario import Scenario
 
 Gains = Mapping[str, float] | str | Path | None
@@ -65,29 +74,61 @@ def write_gains(path: Path, gains: Mapping[str, float], comment: str) -> None:
 
 
 def configure(
-    scenario: Scenario, law: str | Path = DEFAULT_LAW, gains: Gains = None
+    scenario: Scenario, law: str | Path = DEFAULT_LAW, gains: Gains = None, seed: int = 0
 ) -> Configuration:
     """Every parameter, checked by the firmware: the airframe's, default gains, then `gains`.
 
-    `law` may be a user's file, which is then compiled.
+    The airframe is the one that the scenario's belief tells the flight with this `seed`. `law` may
+    be a user's file, which is then compiled.
     """
     own = load(law)
     given = given_gains(gains, declared(own))
     chosen = own.law if own else attitude_law(str(law))
-    vehicle = scenario.airframe.parameters | {"LOOP_RATE": scenario.loop_rate, "ATT_LAW": chosen.id}
+    fixed = {"LOOP_RATE": scenario.loop_rate, "ATT_LAW": chosen.id}
     for name, option in _SET_ELSEWHERE.items():
-        if given.get(name, vehicle[name]) != vehicle[name]:
+        if given.get(name, fixed[name]) != fixed[name]:
             raise InputError(f"{name} is not a gain. Set it with {option}.")
-    for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
-        if vehicle[notch] >= _HIGHEST_NOTCH * scenario.loop_rate:
-            vehicle[notch] = 0.0
-    if scenario.estimator != "external":
-        vehicle |= scenario.navigation.parameters
     try:
-        return Flight(vehicle | default_gains(vehicle | given) | given, own).configuration
+        return reconfigure(Configuration(fixed, own, given), scenario, seed)
     except ParameterError as error:  # Say which file the value came from.
         if isinstance(gains, str | Path) and error.name in given:
             error.args = (f"{gains}: {error}",)
         elif error.name not in given:
             error.args = (f"With the airframe {scenario.airframe.name}: {error}",)
         raise
+
+
+def reconfigure(configuration: Configuration, scenario: Scenario, seed: int) -> Configuration:
+    """The same law and given gains, on the airframe that this scenario and seed tell."""
+    told = scenario.belief.draw(scenario.airframe, generator(seed, "belief"))
+    vehicle = told.parameters | {name: configuration.parameters[name] for name in _SET_ELSEWHERE}
+    vehicle["BAT_CELLS"] = CELLS
+    for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
+        if vehicle[notch] >= _HIGHEST_NOTCH * scenario.loop_rate:
+            vehicle[notch] = 0.0
+    if scenario.estimator != "external":
+        vehicle |= scenario.navigation.parameters
+    given = configuration.given
+    flight = Flight(vehicle | default_gains(vehicle | given) | given, configuration.own)
+    return Configuration(flight.parameters, configuration.own, given)
+
+
+def require_gains_to_apply(configurations: Iterable[Configuration], gains: Gains) -> None:
+    """Refuses gains that are all of other laws than these, which would then fly their defaults."""
+    groups = {group for law in LAWS for group in (law.symbol, *law.shares)}
+    names = []
+    for configuration in configurations:
+        own = configuration.own
+        law = own.law if own else attitude_law_with_id(int(configuration.parameters["ATT_LAW"]))
+        stages = law, POSITION_LAWS.get(law.name, POSITION_LAWS["cascade"])
+        others = groups - {group for stage in stages for group in (stage.symbol, *stage.shares)}
+        given = [configuration.declared[name] for name in configuration.given]
+        if not given or any(row.group not in others for row in given):
+            return
+        names.append(law.name)
+    source = f"{gains} has" if isinstance(gains, str | Path) else "Those gains have"
+    owner = next(law for law in LAWS if given[0].group in (law.symbol, *law.shares))
+    raise InputError(
+        f"{source} no gain for {' or '.join(names)}: {given[0].name} is {owner.name}'s. "
+        f"Fly that law with --law {owner.name}, or give other gains."
+    )

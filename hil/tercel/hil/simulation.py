@@ -2,12 +2,20 @@
 
 from pathlib import Path
 
+from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.hil.gains import Gains, configure
+from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.rig.result import FlightResult
+from tercel.hil.rig.run import checked_seed
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.setpoints import Setpoints
-from tercel.hil.scenario import Flyable, is_formation, load_scenario, refuse_for_formation
+from tercel.hil.scenario import (
+    Flyable,
+    is_formation,
+    load_scenario,
+    refuse_for_formation,
+    require_faults_to_happen,
+)
 from tercel.hil.targets import HOST, Controller, HostTarget
 
 
@@ -35,11 +43,12 @@ def simulate(
         duration: Seconds to fly, in place of the scenario's.
         setpoints: Flown in place of the scenario's mission. Not for a formation.
         controller: Any object whose `tick` maps an input record to an output record, to fly in
-            place of the firmware. Not for a formation.
+            place of the firmware. Not for a formation. The error from the reference and the
+            activity are None unless it fills in `reference` and `torque`.
         record: Whether to keep every tick, at about 1 kB each. The figures do not need it.
 
     Returns:
-        The figures and the recorded ticks. A flight that diverges has a `failure`.
+        The figures and the recorded ticks. A flight that diverges or oscillates has a `failure`.
 
     Raises:
         InputError: A name, file or value cannot be used. The message gives the cause and the cure.
@@ -59,9 +68,20 @@ def simulate(
             files=False,
             record=record,
         )
-    law = DEFAULT_LAW if law is None else str(law)
     scenario = load_scenario(scenario, airframe)
-    configuration = configure(scenario, law, gains)
-    flight = ScoredFlight(scenario, seed, duration, setpoints, record)
-    flight.finish(flight.fly(controller or HostTarget(configuration)))
+    configuration = configure(scenario, law or DEFAULT_LAW, gains, checked_seed(seed))
+    flight = ScoredFlight(scenario, seed, duration, setpoints, record, 0, configuration.parameters)
+    require_faults_to_happen(scenario, flight.duration)
+    if controller is None:
+        require_gains_to_apply([configuration], gains)
+        return fly_on_host(flight, configuration, str(law or DEFAULT_LAW))
+    flight.finish(flight.fly(controller))
+    info = flight.info | {"law": str(law or type(controller).__name__)}
+    if info["attitude_rms_deg"] is None:  # It is no firmware, and has no Q formats.
+        info["saturations"] = None
+    return FlightResult.of(flight.recording(configuration, info))
+
+
+def fly_on_host(flight: ScoredFlight, configuration: Configuration, law: str) -> FlightResult:
+    flight.finish(flight.fly(HostTarget(configuration)))
     return FlightResult.of(flight.recording(configuration, flight.info | {"law": law}))

@@ -1,5 +1,6 @@
 """The report of one Tercel flight."""
 
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
@@ -24,6 +25,7 @@ from tercel.report.sections import (
     AXES,
     WORLD,
     Track,
+    add_command_errors,
     add_errors,
     add_tracking,
     add_vibration,
@@ -99,9 +101,10 @@ class _Report:
             tracks.append(self._track(self.baseline, MUTED))
         self.page.tiles(self._scores() + self._health(tracks[0]))
         source = "true" if "attitude" in self.flight.truth else "measured or estimated"
-        text = f"The {source} attitude, and the shaped reference that the law was given."
+        text = f"The {source} attitude, what was commanded, and the reference that shapes it."
         add_tracking(self.page, tracks, text, self.spans)
         unscored = "Grey stretches are not scored." if "window_s" in self.flight.info else ""
+        add_command_errors(self.page, tracks, unscored, self.spans)
         add_errors(self.page, tracks, unscored, self.spans)
         self._add_position()
         add_estimate(self.page, self.flight, self.rows, self.spans)
@@ -130,6 +133,8 @@ class _Report:
         page = self.page
         if failure := flight.info.get("failure"):
             page.banner("This flight failed.", str(failure), "bad")
+        for warning in flight.info.get("warnings", ()):
+            page.banner("At a limit.", str(warning), "warning")
         baseline = self.baseline
         if baseline is not None and baseline.info.get("failure"):
             heading = f"The flight with {_name(baseline)} failed."
@@ -173,12 +178,19 @@ class _Report:
             attitude = flight.attitude
         reference = flight.output("reference")
         rows = self.rows
-        return Track(_name(flight), flight.time[rows], attitude[rows], reference[rows], colour)
+        track = Track(_name(flight), flight.time[rows], attitude[rows], reference[rows], colour)
+        if flight.info.get("command_rms_deg") is not None:
+            return replace(track, command=flight.input("setpoint_attitude")[rows])
+        if flight.info.get("heading_rms_deg") is not None:
+            return replace(track, heading=flight.input("setpoint_yaw")[rows])
+        return track
 
     def _scores(self) -> list[Tile]:
         scores = {
+            "command_rms_deg": ("Error from the command, RMS", "deg"),
             "attitude_rms_deg": ("Attitude error, RMS", "deg"),
             "position_rms_m": ("Position error, RMS", "m"),
+            "heading_rms_deg": ("Heading error, RMS", "deg"),
             "activity_pct": ("Actuator activity", "%"),
         }
         tiles = []
@@ -196,7 +208,7 @@ class _Report:
     def _comparison(self, key: str, value: float) -> str:
         baseline = self.baseline
         if self.flight.info.get("failure"):
-            return "until it failed"
+            return "of a flight that failed"
         if baseline is None or baseline.info.get("failure") or not baseline.info.get(key):
             return ""
         return f"{value / baseline.info[key]:.2f} of {_name(baseline)}'s {baseline.info[key]:.3g}"

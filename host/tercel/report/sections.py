@@ -12,6 +12,7 @@ from tercel.signals import Floats, error_degrees, euler_degrees, spectrum
 
 AXES = ("roll", "pitch", "yaw")
 WORLD = ("north", "east", "down")
+_COMMANDED = PALETTE[1]
 _MIN_SPECTRUM_SAMPLES = 64
 _DENSITIES = {"gyro": "Gyro (rad/s/√Hz)", "accelerometer": "Accelerometer (m/s²/√Hz)"}
 
@@ -25,6 +26,10 @@ class Track:
     attitude: Floats
     reference: Floats | None
     colour: str = PALETTE[0]
+    command: Floats | None = None
+    """The attitude that was commanded, before the firmware shaped it into the reference."""
+    heading: Floats | None = None
+    """In rad, if only a heading was commanded."""
 
     @cached_property
     def error(self) -> Floats | None:
@@ -42,10 +47,12 @@ def add_tracking(page: Page, tracks: Sequence[Track], text: str, spans: Sequence
     drawn = [(t.name, t.time, euler_degrees(t.attitude), t.colour, False) for t in tracks[::-1]]
     if first.reference is not None:
         drawn.append(("reference", first.time, euler_degrees(first.reference), INK, True))
-    panels = [
-        Panel(label(axis, "deg"), [Line(n, t, y[:, i], c, dashed) for n, t, y, c, dashed in drawn])
-        for i, axis in enumerate(AXES)
-    ]
+    if first.command is not None:
+        drawn.insert(0, ("command", first.time, euler_degrees(first.command), _COMMANDED, False))
+    lines = [[Line(n, t, y[:, i], c, dashed) for n, t, y, c, dashed in drawn] for i in range(3)]
+    if first.heading is not None:
+        lines[2].insert(0, Line("command", first.time, np.degrees(first.heading), _COMMANDED))
+    panels = [Panel(label(axis, "deg"), each) for axis, each in zip(AXES, lines, strict=True)]
     page.section("Tracking", text)
     page.charts(stacked(panels, spans=spans))
 
@@ -60,6 +67,32 @@ def add_errors(page: Page, tracks: Sequence[Track], text: str, spans: Sequence[S
     ]
     page.section("Error", f"The turn from the reference to the attitude, in body axes. {text}")
     page.charts(stacked(panels, spans=spans))
+
+
+def add_command_errors(
+    page: Page, tracks: Sequence[Track], text: str, spans: Sequence[Span]
+) -> None:
+    """What the user feels: it includes the lag of the reference, which the law is not scored on."""
+    angles = []
+    headings = []
+    for track in tracks[::-1]:
+        if track.command is not None:
+            angle = np.linalg.norm(error_degrees(track.command, track.attitude), axis=1)
+            angles.append(Line(track.name, track.time, angle, track.colour))
+        if track.heading is not None:
+            turn = 2 * np.arctan2(track.attitude[:, 3], track.attitude[:, 0]) - track.heading
+            error = (np.degrees(turn) + 180) % 360 - 180
+            headings.append(Line(track.name, track.time, error, track.colour))
+    if angles:
+        about = "The angle from the commanded attitude, with the lag of the reference in it."
+        panel = Panel("Angle (deg)", angles)
+    elif headings:
+        about = "The heading less the commanded one."
+        panel = Panel("Heading (deg)", headings)
+    else:
+        return
+    page.section("Error from the command", f"{about} {text}")
+    page.charts(stacked([panel], spans=spans, panel_height=200))
 
 
 def add_path(page: Page, time: Floats, position: Floats, text: str, spans: Sequence[Span]) -> None:

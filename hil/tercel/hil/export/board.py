@@ -6,7 +6,7 @@ from tercel.core.boards import find_board
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.gains import default_gains
 from tercel.core.table import PARAMETERS
-from tercel.hil.gains import Gains, configure, given_gains
+from tercel.hil.gains import Gains, configure
 from tercel.hil.scenario import load_scenario
 from tercel.link.connection import Connection
 from tercel.params import vehicle
@@ -16,9 +16,11 @@ def airframe_parameters(
     airframe: str | Path, law: str = DEFAULT_LAW, gains: Gains = None
 ) -> dict[str, float]:
     """The airframe, its laws and its gains, as the simulator flies them, and nothing else."""
-    configuration = configure(load_scenario("gusty-circle", airframe), law, gains)
+    scenario = load_scenario("gusty-circle", airframe)
+    configuration = configure(scenario, law, gains)
     flown = configuration.parameters
-    gain_names = default_gains(flown).keys() | given_gains(gains, configuration.declared).keys()
+    gain_names = default_gains(flown).keys() | configuration.given.keys()
+    gain_names |= scenario.airframe.parameters.keys()  # The default gains allow for its notches.
     gain_names |= flown.keys() - PARAMETERS.keys()  # those of a user's law
     return {
         name: value

@@ -24,10 +24,11 @@ from tercel.hil.formation.computers import (
 from tercel.hil.formation.laws import Plan, vehicle_scenario
 from tercel.hil.formation.paper_plants import INPUT_AND_OUTPUT, compiled_advance, draw_vehicles
 from tercel.hil.formation.radio import CHUNK, frame_of, packet_of
-from tercel.hil.plant import Plant, Tape
+from tercel.hil.plant import DEFAULTS, Plant, Tape
 from tercel.hil.plant.loop import TRUTH
 from tercel.hil.plant.noise import generator
 from tercel.hil.plant.scoring import start_scoring
+from tercel.hil.plant.watch import start_watch
 from tercel.hil.rig import scores
 from tercel.hil.rig.loop import ClosedLoop
 from tercel.hil.targets import HOST, Controller, HostTarget
@@ -129,12 +130,13 @@ class _FullFleet:
         towards = random.uniform(*scenario.wind.towards)
         scenario = scenario.changed(wind={"speed": speed, "towards": towards})
         self._plants = [
-            Plant(scenario, plant_seed, position=start)
+            Plant(scenario, plant_seed, position=start, parameters=DEFAULTS | plan.shared)
             for plant_seed, start in zip(seeds, starts, strict=True)
         ]
         self._scorings = [plant.world["scoring"] for plant in self._plants]
-        for scoring in self._scorings:
-            start_scoring(scoring, window, scenario.loop_rate, tracks_position=False)
+        for plant in self._plants:
+            start_scoring(plant.world["scoring"], window, scenario.loop_rate, tracks_position=False)
+            start_watch(plant.world, scenario.airframe.authority, holds_position=True)
         inputs = np.zeros(ticks + 1, INPUT.dtype)
         inputs["setpoint_thrust"] = INPUT.fields["setpoint_thrust"].encode(1)
         self._outputs = np.zeros((len(starts), ticks + 1), OUTPUT.dtype)
@@ -161,13 +163,15 @@ class _FullFleet:
 
     def failure(self) -> str | None:
         for index, plant in enumerate(self._plants):
-            if reason := scores.divergence(self._scorings[index], plant.time):
+            diverged = scores.divergence(self._scorings[index], plant.time)
+            if reason := diverged or scores.oscillating(plant.world["watch"]):
                 return f"Vehicle {index + 1}: {reason}"
         return None
 
     def figures(self) -> dict[str, Any]:
         each = [scores.figures(scoring) for scoring in self._scorings]
-        together: dict[str, Any] = {}
+        oscillates = any(plant.world["watch"]["found"] for plant in self._plants)
+        together: dict[str, Any] = {"oscillates": oscillates}
         for key in "attitude_rms_deg", "activity_pct":
             values = [figures[key] for figures in each]
             together[key] = None if None in values else float(np.sqrt(np.mean(np.square(values))))

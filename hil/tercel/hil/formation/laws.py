@@ -56,6 +56,9 @@ def vehicle_scenario(formation: Formation) -> Scenario:
         airframe=formation.airframe,
         wind=formation.wind,
         spread=formation.spread,
+        build=formation.build,
+        escs=formation.escs,
+        battery=formation.battery,
         torques=formation.torques,
         sensors=VehicleSensors(
             position_noise=sensors.position_noise, velocity_noise=sensors.velocity_noise

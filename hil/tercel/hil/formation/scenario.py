@@ -27,6 +27,7 @@ from tercel.hil.scenario import (
     Torques,
     Wind,
 )
+from tercel.hil.scenario.hardware import Battery, Build, Escs
 from tercel.hil.scenario.loading import load_named_airframe
 
 MAX_VEHICLES = int(PARAMETERS["FORM_MEMBER"].maximum)
@@ -103,6 +104,9 @@ class Formation(FlightFile):
     disturbances: Disturbances = Disturbances()
     wing: Wing = Wing()
     spread: Spread = Spread()
+    build: Build = Build()
+    escs: Escs = Escs()
+    battery: Battery = Battery()
     torques: Torques = Torques()
     scoring: Scoring = Scoring()
 

@@ -1,7 +1,7 @@
 """A user's law, built and ready to fly."""
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,23 @@ from tercel.core import native
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
 from tercel.core.table import Law, Parameter
-from tercel.files.sections import MAX_BYTES
-from tercel.files.text import read_text
 from tercel.hil.own import compiler, is_python
+from tercel.hil.own.modules import digest
 from tercel.hil.own.sandbox import CSandbox
 from tercel.hil.own.table import read_table
 
 _CALLS_PYTHON = compiler.FIRMWARE / "own" / "python_law.h"
 _open_core = cache(native.load)
+
+
+@lru_cache(maxsize=16)
+def _flown_class(source: Path, version: str) -> Any:
+    """A study keeps to the law that it began with, or stops if a worker would read another."""
+    from tercel.hil.own.python_law import law_class
+
+    if digest(source) != version:
+        raise InputError(f"{source.name}, or a module that it imports, was edited. Start again.")
+    return law_class(source)
 
 
 class CompiledLaw:
@@ -33,7 +42,7 @@ class CompiledLaw:
             )
         self.source = source.absolute()
         self.python = is_python(source)
-        self.text = read_text(source, MAX_BYTES) if self.python else ""
+        self._python_digest = digest(self.source) if self.python else ""
         table = read_table(source)
         self.state = table.record
         self.law = Law(source.name, "attitude", native.lib.TC_LAW_OWN, table.help, table.logged)
@@ -43,7 +52,7 @@ class CompiledLaw:
         unit = _CALLS_PYTHON if self.python else source
         self._core_path = compiler.build(unit, self._declarations, compiler.HOST)
         build_hash = self._core_path.parent.name
-        self.digest = sha256((build_hash + self.text).encode()).hexdigest()
+        self.digest = sha256((build_hash + self._python_digest).encode()).hexdigest()
         try:
             _open_core(self._core_path)
         except OSError as error:  # The loader says "...: undefined symbol: NAME. ..."
@@ -70,11 +79,11 @@ class CompiledLaw:
         from tercel.hil.own.python_law import law_class  # A flight in C needs no SciPy.
 
         if self.python:
-            return law_class(self.source, self.text)
+            return _flown_class(self.source, self._python_digest)
         twin = self.source.with_suffix(".py")
         if not twin.is_file():
             raise InputError(f"{self.source.name} has no reference. Write it in {twin.name}.")
-        return law_class(twin, read_text(twin, MAX_BYTES))
+        return law_class(twin)
 
     def sandbox(self, flight: Flight) -> CSandbox:
         if not self.python:

@@ -1,13 +1,9 @@
 """Loads a law that is written in Python, and lets the C core call it as it would any other."""
 
 import math
-import sys
 from collections.abc import Callable, Mapping
-from functools import lru_cache
-from hashlib import sha256
 from numbers import Real
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 from weakref import proxy
 
@@ -16,6 +12,7 @@ from tercel.core.flight import Flight
 from tercel.core.native import ffi
 from tercel.core.table import Field, Record
 from tercel.hil.own import watchdog
+from tercel.hil.own.modules import import_file
 from tercel.hil.own.sandbox import CSandbox
 from tercel.hil.own.watchdog import LawError, call, run_with_watchdog
 from tercel.reference.law import AxisInput, AxisLaw, clip
@@ -27,22 +24,9 @@ _TORQUE_ONE = 2**27
 """A torque equal to the axis's authority, in the core's Q27."""
 
 
-@lru_cache(maxsize=16)
-def law_class(source: Path, text: str) -> Any:
+def law_class(source: Path) -> Any:
     """The file's class `Law`, with each of its calls checked and limited in time."""
-    module = ModuleType(f"tercel_law_{sha256(text.encode()).hexdigest()[:12]}")
-    module.__file__ = str(source)
-    sys.modules[module.__name__] = module  # Dataclasses look their module up.
-    if str(source.parent) not in sys.path:
-        sys.path.append(str(source.parent))  # It may import its neighbours.
-    try:
-        code = compile(text, source, "exec", dont_inherit=True)
-        run_with_watchdog(lambda: call(source, watchdog.IMPORT_LIMIT_S, exec, code, vars(module)))
-    except (SyntaxError, ValueError, RecursionError) as error:
-        raise InputError(f"{source.name} is not valid Python: {error}.") from None
-    except LawError as error:
-        raise InputError(f"{source.name} cannot be imported: {error.reason}.") from error
-    law = getattr(module, "Law", None)
+    law = getattr(import_file(source), "Law", None)
     if not (isinstance(law, type) and issubclass(law, AxisLaw)) or law.__abstractmethods__:
         raise InputError(
             f"{source.name} must define `class Law(AxisLaw)`, with `reset` and `step`. "

@@ -110,7 +110,7 @@ class Case:
 def overloaded_steps(airframe: str | Path | None, duration: float) -> Scenario:
     """The attitude scenario, with a kick that overloads the rotors, to reach every limit."""
     scenario = load_scenario("attitude", airframe)
-    authority = scenario.airframe.torque_limits / scenario.airframe.inertia
+    authority = scenario.airframe.authority
     lasts = min(_MAX_KICK_SECONDS, _MAX_KICK_RATE / float(authority.max()))
     kick = {"at": 0.6 * duration, "lasts": lasts, "torque": [1.2, -0.6, 0.6]}
     # Disturbances are shares of the authority. On a tiny vehicle that is too much for some laws.

@@ -44,6 +44,9 @@ BODY = layout(
     acceleration=3,  # world frame, in the last step
     angular_acceleration=3,  # body frame, in the last step
     specific_force=3,  # body frame: what an ideal accelerometer reads
+    # Body frame, in the last step: from all but gravity and what the rotors do on command.
+    outside_force=3,
+    outside_torque=3,
 )
 
 

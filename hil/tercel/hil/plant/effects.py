@@ -10,12 +10,17 @@ from tercel.hil.plant.battery import BATTERY, draw_battery
 from tercel.hil.plant.body import BODY, Motion, drag_wrench, draw_body
 from tercel.hil.plant.faults import FAULTS, draw_faults
 from tercel.hil.plant.ground import GROUND, draw_ground, ground_wrench
+from tercel.hil.plant.ground_effect import GROUND_EFFECT, draw_ground_effect, ground_effect_wrench
 from tercel.hil.plant.load import LOAD, draw_load, load_wrench
+from tercel.hil.plant.modes import MODES, draw_modes
 from tercel.hil.plant.noise import generator
+from tercel.hil.plant.outputs import OUTPUTS, draw_outputs
 from tercel.hil.plant.rotors import ROTORS, draw_rotors, hub_wrench
 from tercel.hil.plant.sensors import SENSORS, draw_sensors
-from tercel.hil.plant.torques import TORQUES, draw_torques
-from tercel.hil.plant.vectors import Vector, Wrench, add
+from tercel.hil.plant.torques import TORQUES, disturbance_wrench, draw_torques
+from tercel.hil.plant.user_effects import USER, user_wrench
+from tercel.hil.plant.vectors import ZERO, Vector, Wrench, add
+from tercel.hil.plant.vibration import VIBRATION, draw_vibration
 from tercel.hil.plant.wind import WIND, draw_wind
 from tercel.hil.scenario import Scenario
 
@@ -39,13 +44,18 @@ class Effect(NamedTuple):
 EFFECTS = (
     Effect("body", BODY, draw_body, drag_wrench),
     Effect("rotors", ROTORS, draw_rotors, hub_wrench),
+    Effect("outputs", OUTPUTS, draw_outputs),
     Effect("battery", BATTERY, draw_battery),
     Effect("wind", WIND, draw_wind),
-    Effect("torques", TORQUES, draw_torques),
+    Effect("torques", TORQUES, draw_torques, disturbance_wrench),
     Effect("ground", GROUND, draw_ground, ground_wrench),
+    Effect("ground_effect", GROUND_EFFECT, draw_ground_effect, ground_effect_wrench),
     Effect("load", LOAD, draw_load, load_wrench),
+    Effect("modes", MODES, draw_modes),
+    Effect("vibration", VIBRATION, draw_vibration),
     Effect("sensors", SENSORS, draw_sensors),
     Effect("faults", FAULTS, draw_faults),
+    Effect("user", USER, lambda *_: None, user_wrench),
 )
 
 
@@ -55,18 +65,18 @@ def draw_effects(world: Struct, scenario: Scenario, seed: int) -> None:
         effect.draw(world, scenario, generator(seed, effect.name))
 
 
-_Sum = Callable[[Struct, Motion, Vector, Wrench], Wrench]
+_Sum = Callable[[Struct, Motion, Vector], Wrench]
 
 
 @kernel
-def _add_nothing(world: Struct, motion: Motion, airspeed: Vector, total: Wrench) -> Wrench:
-    return total
+def _add_nothing(world: Struct, motion: Motion, airspeed: Vector) -> Wrench:
+    return ZERO, ZERO
 
 
-def _extend(add_earlier: _Sum, wrench: Callable[[Struct, Motion, Vector], Wrench]) -> _Sum:
+def _extend(add_earlier: _Sum, wrench: _Sum) -> _Sum:
     @kernel
-    def add_all(world: Struct, motion: Motion, airspeed: Vector, total: Wrench) -> Wrench:
-        force, torque = add_earlier(world, motion, airspeed, total)
+    def add_all(world: Struct, motion: Motion, airspeed: Vector) -> Wrench:
+        force, torque = add_earlier(world, motion, airspeed)
         more_force, more_torque = wrench(world, motion, airspeed)
         return add(force, more_force), add(torque, more_torque)
 
@@ -82,5 +92,5 @@ def _chain_wrenches() -> _Sum:
     return chain
 
 
-add_wrenches = _chain_wrenches()
-"""A kernel that adds every effect's force and torque to its last argument."""
+sum_wrenches = _chain_wrenches()
+"""A kernel that gives the force and torque of every effect together."""

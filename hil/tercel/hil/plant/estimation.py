@@ -5,7 +5,15 @@ from typing import Any
 
 from tercel.core.table import ENUMS, OUTPUT
 from tercel.hil.kernels import Struct, kernel, layout
-from tercel.hil.plant.vectors import add_scaled, dot, inverse_of_fixed, multiply, quaternion, vector
+from tercel.hil.plant.vectors import (
+    add_scaled,
+    conjugate,
+    dot,
+    from_fixed,
+    multiply,
+    quaternion,
+    vector,
+)
 
 _ATTITUDE_LSB = 2.0 ** -OUTPUT.fields["estimate_attitude"].q
 _POSITION_LSB = 2.0 ** -OUTPUT.fields["estimate_position"].q
@@ -27,7 +35,7 @@ ESTIMATION = layout(
 @kernel
 def score_estimate(sums: Struct, body: Struct, outputs: Struct) -> None:
     if outputs.estimate_valid & _ATTITUDE_VALID:
-        inverse = inverse_of_fixed(outputs.estimate_attitude, _ATTITUDE_LSB)
+        inverse = conjugate(from_fixed(outputs.estimate_attitude, _ATTITUDE_LSB))
         # The error is a rotation in the world frame, so z is about the vertical.
         w, x, y, z = multiply(quaternion(body.attitude), inverse)
         sums.attitude_ticks += 1

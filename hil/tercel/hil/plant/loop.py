@@ -9,20 +9,34 @@ import numpy as np
 from tercel.airframe import MAX_ROTORS
 from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.kernels import Struct, call_c, compiled, kernel, layout
-from tercel.hil.plant.battery import supply
+from tercel.hil.plant.battery import report_battery, step_battery
 from tercel.hil.plant.body import integrate, predict
-from tercel.hil.plant.effects import EFFECTS, add_wrenches
+from tercel.hil.plant.effects import EFFECTS, sum_wrenches
 from tercel.hil.plant.faults import apply_faults
+from tercel.hil.plant.modes import step_modes
 from tercel.hil.plant.navigation import NAVIGATION, report_navigation, step_navigation
-from tercel.hil.plant.rotors import rotor_thrust, step_rotors
+from tercel.hil.plant.outputs import step_outputs
+from tercel.hil.plant.rotors import step_rotors
 from tercel.hil.plant.scoring import SCORING, score_tick
-from tercel.hil.plant.sensors import report_sensors, sample_imu, step_frame_mode
+from tercel.hil.plant.sensors import report_sensors, sample_imu
 from tercel.hil.plant.sortie import SORTIE, check_for_loss, report_sortie
-from tercel.hil.plant.torques import disturbance_torque
-from tercel.hil.plant.vectors import add, conjugate, quaternion, rotate, store, subtract, vector
+from tercel.hil.plant.vectors import (
+    ZERO,
+    add,
+    conjugate,
+    quaternion,
+    rotate,
+    store,
+    subtract,
+    vector,
+)
+from tercel.hil.plant.vibration import step_vibration
+from tercel.hil.plant.watch import WATCH, watch_tick
 from tercel.hil.plant.wind import step_wind
 
 _SAFETY_ON = ENUMS["hardware"]["safety_on"]
+
+NO_PROBE = np.zeros((0, MAX_ROTORS), np.int32)
 
 WORLD = layout(
     step=float,  # s, of the integration
@@ -37,6 +51,7 @@ WORLD = layout(
     flight=np.intp,  # address of its state
     scoring=SCORING,
     sortie=SORTIE,
+    watch=WATCH,
     **{effect.name: effect.layout for effect in EFFECTS},
     navigation=NAVIGATION,
 )
@@ -69,6 +84,7 @@ def _sense(world: Struct, inputs: Struct) -> None:
     report_sensors(world, inputs)
     report_navigation(world, inputs)
     apply_faults(world, inputs)
+    report_battery(world.battery, world.steps, inputs)
     if world.sortie.enabled:
         report_sortie(world.sortie, world, inputs)
     if world.starts_held:
@@ -96,18 +112,19 @@ def _advance(world: Struct, commands: Any) -> None:
     """Moves the vehicle by one step under these motor commands."""
     body = world.body
     step = world.step
-    step_rotors(world.rotors, commands, world.steps, step, supply(world.battery, world.time))
+    step_outputs(world.outputs, commands, world.rotors, world.steps, world.time)
+    supply = step_battery(world.battery, world.rotors.load, world.time)
+    thrust, rotor_torque = step_rotors(world, world.outputs.drive, supply)
     step_wind(world.wind, world.steps)
     midpoint = predict(body, 0.5 * step)
     through_air = subtract(midpoint.velocity, vector(world.wind.velocity))
     airspeed = rotate(conjugate(midpoint.attitude), through_air)
 
-    thrust, rotor_torque = rotor_thrust(world.rotors)
-    step_frame_mode(world.sensors, body, rotor_torque, step)
-    force = 0.0, 0.0, -thrust
-    torque = add(rotor_torque, disturbance_torque(world, thrust, airspeed))
-    wrench = add_wrenches(world, midpoint, airspeed, (force, torque))
-    integrate(body, midpoint, wrench, step)
+    force, torque = sum_wrenches(world, midpoint, airspeed)
+    store(body.outside_force, force)
+    store(body.outside_torque, torque)
+    integrate(body, midpoint, (add(thrust, force), add(rotor_torque, torque)), step)
+    step_modes(world.modes, vector(body.angular_acceleration), step)
 
 
 @kernel
@@ -119,29 +136,40 @@ def _count_step(world: Struct) -> None:
     world.scenario_time = world.time - world.period_start
 
 
-def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int) -> int:
+def _run(
+    worlds: Any, inputs: Any, outputs: Any, truth: Any, probe: Any, row: int, stop: int
+) -> int:
     """Flies rows `row` up to `stop`, or until the flight ends, and senses the row after them.
 
-    Returns the index of that row, so each array needs one more than is flown.
+    Returns the index of that row, so each array needs one more than is flown. Unless it is
+    empty, `probe` has a row to add to each tick's motor commands.
     """
     world = worlds[0]
     while True:
         _sense(world, inputs[row])
+        if world.user.sense:
+            call_c(world.user.sense, inputs[row:].ctypes.data)
         _record_truth(world, truth[row])
         if row >= stop or world.scoring.ending:
             return row
         if world.tick:
             call_c(world.tick, world.flight, inputs[row:].ctypes.data, outputs[row:].ctypes.data)
+        if len(probe):
+            for i in range(MAX_ROTORS):
+                outputs[row].motors[i] += probe[row, i]
         if world.scoring.enabled:
-            score_tick(world, outputs[row], truth[row])
+            score_tick(world, inputs[row], outputs[row], truth[row])
         if world.sortie.enabled:
             check_for_loss(world.sortie, world, outputs[row])
-        for i in range(world.steps_per_tick):
-            if world.steps >= 0 or not world.starts_held:
+        if world.watch.enabled:
+            watch_tick(world, inputs[row], outputs[row])
+        free = world.steps >= 0 or not world.starts_held
+        for _ in range(world.steps_per_tick):
+            if free:
                 _advance(world, outputs[row].motors)
             _count_step(world)
             step_navigation(world)
-            sample_imu(world, 1 / (i + 1))
+        sample_imu(world, step_vibration(world.vibration, world.rotors) if free else ZERO)
         row += 1
 
 
@@ -149,4 +177,4 @@ def _run(worlds: Any, inputs: Any, outputs: Any, truth: Any, row: int, stop: int
 def compiled_loop() -> Callable[..., int]:
     """`_run`, compiled. Call this before forking workers, so that they need not each load it."""
     arrays = (np.zeros(1, dtype) for dtype in (WORLD, INPUT.dtype, OUTPUT.dtype, TRUTH))
-    return compiled(_run, *arrays, 0, 0)
+    return compiled(_run, *arrays, NO_PROBE, 0, 0)

@@ -1,5 +1,6 @@
 """One vehicle, drawn from a scenario by a seed."""
 
+from collections.abc import Mapping
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -8,19 +9,25 @@ from numpy.typing import ArrayLike, NDArray
 
 from tercel.core.constants import GRAVITY
 from tercel.core.flight import Flight
-from tercel.core.table import INPUT, OUTPUT
+from tercel.core.table import INPUT, OUTPUT, PARAMETERS
 from tercel.hil.kernels import Struct
+from tercel.hil.plant.battery import wire_battery
 from tercel.hil.plant.effects import draw_effects
 from tercel.hil.plant.ground import rest_on_ground
-from tercel.hil.plant.loop import TRUTH, WORLD, compiled_loop
+from tercel.hil.plant.loop import NO_PROBE, TRUTH, WORLD, compiled_loop
 from tercel.hil.plant.navigation import draw_navigation
 from tercel.hil.plant.noise import generator
+from tercel.hil.plant.outputs import hold_drives, wire_outputs
 from tercel.hil.plant.rotors import hold_speeds
+from tercel.hil.plant.user_effects import UserEffects
 from tercel.hil.plant.vectors import conjugate, multiply, rotate
 from tercel.hil.scenario import Scenario
 from tercel.signals import from_euler
 
 MIN_STEP_RATE = 1000  # Hz; a slower loop takes several steps a tick
+
+
+DEFAULTS = {name: row.default for name, row in PARAMETERS.items()}
 
 
 class Tape(NamedTuple):
@@ -43,6 +50,9 @@ class Plant:
 
     Step it from Python with `sensed` and `step`, or fly many ticks at once with `run`. For the
     first `held_ticks` it is held still with its safety switch on, and its time is negative.
+
+    It is wired to suit the firmware's `parameters`: the port and the pulses of the motors, and the
+    battery's cells. With `emulated_outputs`, the commands have already passed through a board.
     """
 
     def __init__(
@@ -54,11 +64,16 @@ class Plant:
         velocity: ArrayLike = (0, 0, 0),
         attitude: ArrayLike = (1, 0, 0, 0),
         held_ticks: int = 0,
+        parameters: Mapping[str, float] = DEFAULTS,
+        emulated_outputs: bool = False,
     ) -> None:
         self._worlds = np.zeros(1, WORLD)
         self.world: Struct = self._worlds[0]
         """Every constant and state, in double precision. Each effect's file has its layout."""
         self._draw(scenario, seed)
+        wire_outputs(self.world, parameters, emulated_outputs)
+        wire_battery(self.world, parameters)
+        self._user_effects = UserEffects(self.world, scenario, seed)
         body = self.world["body"]
         body["position"] = scenario.mission.centre if position is None else position
         upset = from_euler(np.array([scenario.start.upset]))[0]
@@ -69,12 +84,15 @@ class Plant:
             body["velocity"] = np.add(velocity, scenario.start.push)
             body["rates"] = scenario.start.rates
             hold_speeds(self.world["rotors"], np.sqrt(scenario.airframe.hover_shares))
+            hold_drives(self.world["outputs"], self.world["rotors"]["speed"])
         if held_ticks:
             self._hold(held_ticks)
         draw_navigation(self.world, scenario, generator(seed, "navigation"))
         self.world["sensors"]["gyro"] = body["rates"]
         self.world["sensors"]["accelerometer"] = body["specific_force"]
 
+        self.probe = NO_PROBE
+        """What to add to the motor commands in each row of the tape, where the law cannot know."""
         self._loop = compiled_loop()
         self._tape = Tape.blank(2)
         self._motors = self._tape.outputs["motors"][0]
@@ -91,7 +109,8 @@ class Plant:
     def step(self, motors: ArrayLike) -> None:
         """Advances by one tick, under eight commands in the Q format of the output record."""
         self._motors[:] = motors
-        self._loop(self._worlds, *self._tape, 0, 1)
+        self._loop(self._worlds, *self._tape, NO_PROBE, 0, 1)
+        self._user_effects.raise_failure()
 
     def run(self, tape: Tape, start: int, stop: int, core: Flight | None = None) -> int:
         """Flies rows `start` up to `stop` and senses the next. Returns that row's index.
@@ -100,14 +119,17 @@ class Plant:
         """
         if not 0 <= start <= stop < min(len(tape.inputs), len(tape.outputs), len(tape.truth)):
             raise IndexError(f"rows {start} to {stop} are not all on the tape")
-        if core is None:
-            return self._loop(self._worlds, *tape, start, stop)
-        self.world["tick"] = core.tick_address
-        self.world["flight"] = core.address
+        if 0 < len(self.probe) < stop:
+            raise IndexError(f"the probe has no row {stop - 1}")
+        if core is not None:
+            self.world["tick"] = core.tick_address
+            self.world["flight"] = core.address
         try:
-            return self._loop(self._worlds, *tape, start, stop)
+            reached = self._loop(self._worlds, *tape, self.probe, start, stop)
         finally:
             self.world["tick"] = 0
+        self._user_effects.raise_failure()
+        return reached
 
     def start_early(self, ticks: int) -> None:
         """Leaves it free for so many ticks before its time reaches 0. Call it before any step."""

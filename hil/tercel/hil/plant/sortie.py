@@ -1,4 +1,4 @@
-"""What a whole flight adds: an RC receiver, a battery monitor, and a check for its loss.
+"""What a whole flight adds: an RC receiver, and a check for its loss.
 
 The check sees the truth and the motor commands, and nothing that the firmware believes.
 """
@@ -8,12 +8,9 @@ from math import acos, cos, hypot, radians
 
 import numpy as np
 
-from tercel.core.table import ENUMS, INPUT
+from tercel.core.table import ENUMS
 from tercel.hil.kernels import Struct, kernel, layout
-from tercel.hil.plant.battery import supply
-from tercel.hil.scenario import RATED_CELL
 
-CELLS = 4
 HARD_SINK = 3.0  # m/s downward, with a foot on the ground
 HARD_SLIDE = 5.0  # m/s sideways, likewise
 TIPPED_DEG = 60.0
@@ -21,15 +18,12 @@ FARTHEST = 100.0  # m from the start
 HIGHEST = 60.0  # m
 DROP = 0.5  # m: motors that stop any higher have stopped in the air
 
-_FRAME_RATE = 50  # Hz, of the receiver and the battery monitor
 _RECEIVER = ENUMS["fresh"]["receiver"]
-_BATTERY = ENUMS["fresh"]["battery"]
-_RATED = CELLS * RATED_CELL * 2.0 ** INPUT.fields["battery_voltage"].q
 _TIPPED = cos(radians(TIPPED_DEG))
 
 
 class FlightEnd(IntEnum):
-    """How a whole flight ended. Anything but SAFE counts as the loss of the vehicle."""
+    """How a whole flight ended. Anything but SAFE counts as a loss, even if the vehicle landed."""
 
     SAFE = 0
     HARD_TOUCHDOWN = 1
@@ -38,11 +32,11 @@ class FlightEnd(IntEnum):
     MOTORS_STOPPED_IN_THE_AIR = 4
     NEVER_LANDED = 5
     NEVER_FLEW = 6
+    OSCILLATED = 7
 
 
 SORTIE = layout(
     enabled=bool,
-    frame_steps=int,
     transmitting=bool,
     channels=(np.int32, (8,)),
     # The rest keep their values from the moment that the vehicle is lost.
@@ -57,16 +51,12 @@ SORTIE = layout(
 
 def start_sortie(world: Struct) -> None:
     world["sortie"]["enabled"] = True
-    steps = world["steps_per_tick"]
-    world["sortie"]["frame_steps"] = steps * round(1 / (_FRAME_RATE * world["step"] * steps))
 
 
 @kernel
 def report_sortie(sortie: Struct, world: Struct, inputs: Struct) -> None:
-    fresh = world.steps % sortie.frame_steps == 0
-    heard = fresh and sortie.transmitting
-    inputs.fresh |= _BATTERY * fresh | _RECEIVER * heard
-    inputs.battery_voltage = round(_RATED * supply(world.battery, world.time)) if fresh else 0
+    heard = sortie.transmitting and world.steps % world.battery.frame_steps == 0
+    inputs.fresh |= _RECEIVER * heard
     for i in range(8):
         inputs.receiver[i] = sortie.channels[i] * heard
 

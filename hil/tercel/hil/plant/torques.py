@@ -5,8 +5,9 @@ from math import pi, sqrt
 import numpy as np
 
 from tercel.hil.kernels import Struct, kernel, layout
+from tercel.hil.plant.body import Motion
 from tercel.hil.plant.noise import Stream, lag_gain, new_stream, normals, uniform, unit_drive
-from tercel.hil.plant.vectors import Vector, vector
+from tercel.hil.plant.vectors import ZERO, Vector, Wrench, vector
 from tercel.hil.scenario import MAX_KICKS, Scenario
 
 # The turbulence is white noise through these two lags in turn.
@@ -73,6 +74,7 @@ def draw_torques(world: Struct, scenario: Scenario, random: np.random.Generator)
     torques["drive"] = before_fast_lag * unit_drive(torques["slow_gain"])
 
     torques["imbalance"] = settings.imbalance * unit * random.uniform(-1, 1, 3) / weight
+    torques["imbalance"][2] += settings.twist * limits[2] * random.uniform(-1, 1) / weight
     torques["flapping"] = limits[:2] * random.uniform(*settings.flapping) / weight
     torques["inverse_weight"] = 1 / weight
     torques["kick_count"] = len(scenario.faults.kicks)
@@ -91,9 +93,10 @@ def _draw_step(torques: Struct, axis: int) -> None:
 
 
 @kernel
-def disturbance_torque(world: Struct, thrust: float, airspeed: Vector) -> Vector:
+def disturbance_wrench(world: Struct, motion: Motion, airspeed: Vector) -> Wrench:
     """Advances the disturbances by a step, and returns their sum."""
     torques = world.torques
+    thrust = world.rotors.thrust
     total = torques.total
     white = normals(torques.turbulence_stream, world.steps, 1.0)
     # Random torques fade out below a quarter of hover thrust, so as not to tip a parked vehicle.
@@ -117,4 +120,4 @@ def disturbance_torque(world: Struct, thrust: float, airspeed: Vector) -> Vector
         if kick.start <= world.scenario_time < kick.end:
             for i in range(3):
                 total[i] += kick.torque[i]
-    return vector(total)
+    return ZERO, vector(total)

@@ -84,10 +84,15 @@ def conjugate(q: Quaternion) -> Quaternion:
 
 
 @kernel
-def inverse_of_fixed(array: Any, lsb: float) -> Quaternion:
-    """The conjugate of a quaternion that is stored in a Q format."""
+def from_fixed(array: Any, lsb: float) -> Quaternion:
+    """A quaternion that is stored in a Q format."""
     w, x, y, z = quaternion(array)
-    return w * lsb, -x * lsb, -y * lsb, -z * lsb
+    return w * lsb, x * lsb, y * lsb, z * lsb
+
+
+@kernel
+def is_rotation(q: Quaternion) -> bool:
+    return abs((q[0] * q[0] + q[1] * q[1]) + (q[2] * q[2] + q[3] * q[3]) - 1) < 0.01
 
 
 @kernel

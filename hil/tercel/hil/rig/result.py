@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from tercel.hil.rig.scores import LABELS
 from tercel.logs.recording import Recording
 
-_HEADLINE_FIGURES = ("attitude_rms_deg", "position_rms_m", "activity_pct", "output_digest")
+_HEADLINE_FIGURES = (
+    "command_rms_deg",
+    "attitude_rms_deg",
+    "position_rms_m",
+    "heading_rms_deg",
+    "activity_pct",
+    "output_digest",
+)
 
 
 @dataclass(repr=False, eq=False)
@@ -36,17 +43,17 @@ class FlightResult(Recording):
 
     @property
     def ok(self) -> bool:
-        """Whether the flight reached its end."""
+        """Whether the flight reached its end, with no sustained oscillation."""
         return self.failure is None
 
     @property
     def failure(self) -> str | None:
-        """Why the flight ended early, if it did."""
+        """Why the flight ended early, or what oscillated."""
         return self.info.get("failure")
 
     @property
     def warnings(self) -> list[str]:
-        """What went wrong without ending the flight, such as two vehicles coming too close."""
+        """What went wrong without ending the flight, such as a limit that causes the error."""
         return self.info.get("warnings", [])
 
     @property
@@ -62,6 +69,16 @@ class FlightResult(Recording):
     def attitude_rms_deg(self) -> float | None:
         """The true attitude's error from its reference. A figure is None if it was not scored."""
         return self.info["attitude_rms_deg"]
+
+    @property
+    def command_rms_deg(self) -> float | None:
+        """Its error from the attitude that was commanded, before the firmware shaped that."""
+        return self.info.get("command_rms_deg")
+
+    @property
+    def oscillates(self) -> bool:
+        """Whether any loop had a sustained oscillation, which fails the flight."""
+        return self.info.get("oscillates", False)
 
     @property
     def position_rms_m(self) -> float | None:
@@ -98,9 +115,10 @@ class FlightResult(Recording):
     def __repr__(self) -> str:
         lines = [f"{self.info['law']} in {self.title}"]
         for key in _HEADLINE_FIGURES:
-            if self.info[key] is not None:
+            if self.info.get(key) is not None:
                 label, form = LABELS[key]
                 lines.append(f"{label}: {form.format(self.info[key])}")
+        lines += self.warnings
         if self.failure:
             lines.append(self.failure)
         if self.files:

@@ -39,8 +39,8 @@ class ScoredRun:
         self.length = lead_in + round(self.duration * step_rate)
         self.steps = 0
         self.failure: str | None = None
-        self.hash = sha256()
-        """Of all that the firmware has put out."""
+        self.hash: Any = sha256()
+        """Of all that the firmware has put out. A study sets it to None, and saves its time."""
         self._step_rate = step_rate
         self._lead_in = lead_in
 
@@ -55,8 +55,8 @@ class ScoredRun:
 
     @property
     def outcome(self) -> dict[str, Any]:
-        """The last keys of a flight's `info`. There is a `failure` only if it ended early."""
-        digest = {"output_digest": self.hash.hexdigest()[:16]}
+        """The last keys of a flight's `info`. There is a `failure` only if it failed."""
+        digest = {"output_digest": self.hash.hexdigest()[:16]} if self.hash else {}
         return digest | {"failure": self.failure} if self.failure else digest
 
     def finish(

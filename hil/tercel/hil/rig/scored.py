@@ -1,6 +1,6 @@
 """One vehicle flies a scenario's setpoints, and the plant scores it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError, TercelError
 from tercel.core.estimator import invalid_reason
-from tercel.hil.plant import Plant, Tape
+from tercel.hil.plant import DEFAULTS, Plant, Tape
+from tercel.hil.plant.limits import limiting_causes, start_limits
 from tercel.hil.plant.scoring import start_scoring
+from tercel.hil.plant.watch import start_watch
 from tercel.hil.rig import scores
 from tercel.hil.rig.loop import ABANDONED, ClosedLoop, recording_of, why_abandoned
 from tercel.hil.rig.run import ScoredRun
@@ -28,7 +30,7 @@ _COMPILED_CHUNK = 2048
 _STEPPED_CHUNK = 250
 
 
-def _grounded_plant(scenario: Scenario, seed: int, departure: Departure) -> Plant:
+def _grounded(scenario: Scenario, departure: Departure) -> Scenario:
     start = scenario.mission.centre if departure.position is None else departure.position
     height = -start[2]
     if not 0 <= height <= MAX_CLIMB:
@@ -36,14 +38,15 @@ def _grounded_plant(scenario: Scenario, seed: int, departure: Departure) -> Plan
             f"This flight takes off by itself, so it must start 0 to {MAX_CLIMB:g} m above the "
             f"ground, not {height:g} m. Move the mission's first point."
         )
-    return Plant(scenario.changed(ground=True, start={"on_ground": True}), seed, **vars(departure))
+    return scenario.changed(ground=True, start={"on_ground": True})
 
 
 class ScoredFlight(ScoredRun):
     """One flight. Iterate over `fly`, then read `info`.
 
     The plant, the setpoints and the noise depend on the scenario and the seed alone. With
-    `take_off_time` the vehicle starts on the ground, that many seconds before the scenario does.
+    `take_off_time` the vehicle starts on the ground, that many seconds before the scenario does,
+    and is driven by the pins of an emulated board. `parameters` are the firmware's.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class ScoredFlight(ScoredRun):
         setpoints: Setpoints | None = None,
         record: bool = False,
         take_off_time: float = 0.0,
+        parameters: Mapping[str, float] = DEFAULTS,
     ) -> None:
         if scenario.sortie:
             raise InputError(f"{scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
@@ -73,15 +77,25 @@ class ScoredFlight(ScoredRun):
         self._record = record
         self._tape = Tape.blank((self.length if record else _COMPILED_CHUNK) + 1)
         self._setpoints = setpoints or mission_setpoints(scenario, self.seed, self.duration)
+        departure = self._setpoints.departure
+        self.plant = Plant(
+            _grounded(scenario, departure) if take_off_time else scenario,
+            self.seed,
+            **vars(departure),
+            held_ticks=0 if take_off_time else self.held_ticks,
+            parameters=parameters,
+            emulated_outputs=bool(take_off_time),
+        )
         if take_off_time:
-            self.plant = _grounded_plant(scenario, self.seed, self._setpoints.departure)
             self.plant.start_early(self.held_ticks)
-        else:
-            departure = vars(self._setpoints.departure)
-            self.plant = Plant(scenario, self.seed, **departure, held_ticks=self.held_ticks)
         self._scoring = self.plant.world["scoring"]
-        window = scenario.window(self.duration)
-        start_scoring(self._scoring, window, scenario.loop_rate, self._setpoints.tracks_position)
+        tracks_position = self._setpoints.tracks_position
+        authority = scenario.airframe.authority
+        start_scoring(
+            self._scoring, scenario.window(self.duration), scenario.loop_rate, tracks_position
+        )
+        start_limits(self._scoring["limits"], parameters, authority, tracks_position)
+        start_watch(self.plant.world, authority, tracks_position)
 
     def fly(self, controller: Controller) -> Iterator[Tape]:
         """Yields each chunk of ticks. Unless the flight is recorded, the next overwrites it."""
@@ -121,10 +135,14 @@ class ScoredFlight(ScoredRun):
         if not len(outputs):
             return
         self.steps += len(outputs)
-        self.hash.update(outputs.view(np.uint8).data)
+        if self.hash:
+            self.hash.update(outputs.view(np.uint8).data)
         self._saturations = int(outputs["saturations"][-1])
         if self.steps == self.held_ticks:
             self.failure = self._why_not_ready(outputs[-1])
+        if not self.flying:  # A flight that oscillates is flown to its end, for all to see.
+            reasons = scores.oscillating(self.plant.world["watch"]), self.failure
+            self.failure = " ".join(filter(None, reasons)) or None
 
     def _why_not_ready(self, output: np.void) -> str | None:
         needs = ["attitude"]
@@ -140,11 +158,12 @@ class ScoredFlight(ScoredRun):
 
     @property
     def info(self) -> dict[str, Any]:
-        """What was flown and its figures so far. `failure` is there if it stopped early.
+        """What was flown and its figures so far. `failure` is there if it failed.
 
         `ticks` leaves out those spent aligning; `window_s` counts from the first of them.
         """
         held_time = self.held_ticks / self.scenario.loop_rate
+        causes = limiting_causes(self._scoring["limits"], int(self._scoring["ticks"]))
         return {
             "scenario": self.scenario.name,
             "airframe": self.scenario.airframe.name,
@@ -155,6 +174,9 @@ class ScoredFlight(ScoredRun):
             "ticks": max(self.steps - self.held_ticks, 0),
             **scores.figures(self._scoring),
             "saturations": self._saturations,
+            "oscillates": bool(self.plant.world["watch"]["found"]),
+            "limited_by": list(causes),
+            "warnings": list(causes.values()),
             **self.outcome,
         }
 

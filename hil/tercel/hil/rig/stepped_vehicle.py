@@ -1,6 +1,7 @@
 """A firmware core and its plant, stepped together on request: the base of `tercel.Vehicle`."""
 
 from contextlib import ExitStack
+from math import inf
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -20,10 +21,10 @@ from tercel.core.table import OUTPUT, name_of
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure
 from tercel.hil.plant import Plant
-from tercel.hil.plant.sortie import CELLS, start_sortie
+from tercel.hil.plant.sortie import start_sortie
 from tercel.hil.rig.loop import ABANDONED, CommandedLoop, recording_of, why_abandoned
 from tercel.hil.rig.run import checked_seed
-from tercel.hil.scenario import MAX_DURATION, Scenario, on_the_ground
+from tercel.hil.scenario import MAX_DURATION, Scenario, on_the_ground, require_faults_to_happen
 from tercel.hil.targets import HOST, Commandable, hardware
 from tercel.logs.ulog import FlightWriter
 
@@ -63,10 +64,10 @@ class SteppedVehicle:
         if self.scenario.sortie:
             raise InputError(f"{self.scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
         seed = checked_seed(seed)
-        configuration = configure(self.scenario, str(law), gains)
-        if not configuration.parameters["BAT_CELLS"]:
-            configuration = configuration.changed({"BAT_CELLS": CELLS})
-        self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
+        require_faults_to_happen(self.scenario, inf)
+        configuration = configure(self.scenario, str(law), gains, seed)
+        parameters = configuration.parameters
+        self.plant = Plant(self.scenario, seed, position=(0, 0, 0), parameters=parameters)
         start_sortie(self.plant.world)
         self.timeline: list[TimedEvent] = []
         self._configuration = configuration

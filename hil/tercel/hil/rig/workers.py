@@ -33,7 +33,9 @@ from tercel.core.interrupts import SIGNALS
 from tercel.core.native import BUILT
 from tercel.files.numbers import Number
 from tercel.files.sections import Section
+from tercel.hil.own.modules import digest
 from tercel.hil.plant.loop import compiled_loop
+from tercel.hil.scenario import Scenario
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -66,7 +68,9 @@ def study_key(configuration: Configuration, *settings: object) -> str:
     own_digest = configuration.own.digest if configuration.own else None
     # A scenario prints only its outline, so its keys are spelt out.
     whole = [each.model_dump() if isinstance(each, Section) else each for each in settings]
-    study = (build_key(), own_digest, configuration.parameters, whole)
+    scenarios = [each for each in settings if isinstance(each, Scenario)]
+    effects = [digest(Path(name)) for scenario in scenarios for name in scenario.effects]
+    study = (build_key(), own_digest, configuration.parameters, whole, effects)
     return sha256(repr(study).encode()).hexdigest()
 
 

@@ -1,5 +1,7 @@
 """Scenarios: what flies, where it is sent, what it meets, and what is scored."""
 
+from tercel.hil.scenario.fault_check import require_faults_to_happen
+from tercel.hil.scenario.hardware import RATED_CELL
 from tercel.hil.scenario.loading import (
     FORMATIONS,
     SCENARIOS,
@@ -12,7 +14,6 @@ from tercel.hil.scenario.loading import (
 from tercel.hil.scenario.model import (
     MAX_DURATION,
     MAX_KICKS,
-    RATED_CELL,
     BatterySag,
     ExtraDelay,
     Factor,
@@ -72,4 +73,5 @@ __all__ = [
     "load_scenario",
     "on_the_ground",
     "refuse_for_formation",
+    "require_faults_to_happen",
 ]

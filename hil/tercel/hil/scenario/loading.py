@@ -97,4 +97,10 @@ def _read(path: Path) -> Scenario:
     chain = SCENARIOS.read(path)
     for file, keys in chain:
         load_named_airframe(file, keys)
+        if isinstance(keys.get("belief"), dict):
+            load_named_airframe(file, keys["belief"])
+        if isinstance(keys.get("effects"), list):
+            keys["effects"] = [
+                str((file.parent / str(name)).absolute()) for name in keys["effects"]
+            ]
     return parse_chain(Scenario, chain)

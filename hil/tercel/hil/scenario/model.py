@@ -2,7 +2,7 @@
 
 The defaults are harsh on purpose. Torques are shares of the airframe's torque limits, so that one
 scenario suits every vehicle. A `Span` is a range from which each seed draws its own value.
-docs/reference/files.md describes each key.
+docs/reference/files.md and plant.md describe each key.
 """
 
 from math import pi
@@ -13,12 +13,13 @@ from pydantic import Field, model_validator
 from tercel.airframe import MAX_ROTORS, Airframe
 from tercel.files.numbers import Drawn, Number, Numbers, Span, Triple
 from tercel.files.sections import Section
+from tercel.hil.scenario.belief import Belief
+from tercel.hil.scenario.hardware import PERFECT, RATED_CELL, Battery, Build, Escs
 from tercel.hil.scenario.navigation import Estimator, Navigation
 
 MAX_DURATION = 86_400.0  # s
 MAX_KICKS = 8
-RATED_CELL = 3.9
-"""A cell's voltage under load at which the rotors give the thrust in the airframe file."""
+MAX_EFFECTS = 8
 
 Time = Annotated[float, Number(0, MAX_DURATION, "s")]
 Interval = Annotated[Span, Drawn(0.05, MAX_DURATION, "s")]
@@ -67,6 +68,7 @@ class Spread(Section):
     motor_lag: Factor = (2 / 3, 4 / 3)
     delay: Annotated[Span, Drawn(0, 4)] = (2 / 3, 4 / 3)
     rotor_speed: Factor = (8 / 9, 10 / 9)
+    rotor_inertia: Annotated[Span, Drawn(0, 4)] = (0.85, 1.15)
     frame_mode: Annotated[Span, Drawn(0.5, 1.5)] = (0.75, 1.25)
     drag: Annotated[Span, Drawn(0, 4)] = (0.7, 1.3)
     speed_damping: Annotated[Span, Drawn(0, 10, "1/s")] = (0.0, 0.0)
@@ -84,6 +86,7 @@ class Torques(Section):
     imbalance: Share = 0.1471
     flapping: Annotated[Span, Drawn(0, 0.2, "s/m")] = (0.01 / 1.5, 0.03 / 1.5)
     yaw: Share = 0.5625
+    twist: Share = 0.25
 
 
 class Sensors(Section):
@@ -91,10 +94,10 @@ class Sensors(Section):
 
     gyro_noise: Annotated[float, Number(0, 1, "rad/s")] = 0.005
     gyro_bias: Annotated[float, Number(0, 0.5, "rad/s")] = 0.002
-    gyro_vibration: Annotated[float, Number(0, 2, "rad/s")] = 0.02
+    gyro_vibration: Annotated[Span, Drawn(0, 2, "rad/s")] = (0.025, 0.108)
     accelerometer_noise: Annotated[float, Number(0, 10, "m/s^2")] = 0.05
     accelerometer_bias: Annotated[float, Number(0, 2, "m/s^2")] = 0.05
-    accelerometer_vibration: Annotated[float, Number(0, 50, "m/s^2")] = 0.5
+    accelerometer_vibration: Annotated[Span, Drawn(0, 50, "m/s^2")] = (0.3, 3.3)
     velocity_noise: Annotated[float, Number(0, 5, "m/s")] = 0.02
     position_noise: Annotated[float, Number(0, 5, "m")] = 0.002
 
@@ -230,6 +233,10 @@ class Scenario(FlightFile):
     start: Start = Start()
     mission: Mission = Mission()
     spread: Spread = Spread()
+    belief: Belief = Belief()
+    build: Build = Build()
+    escs: Escs = Escs()
+    battery: Battery = Battery()
     torques: Torques = Torques()
     sensors: Sensors = Sensors()
     estimator: Estimator = "external"
@@ -239,6 +246,7 @@ class Scenario(FlightFile):
     faults: Faults = Faults()
     scoring: Scoring = Scoring()
     sortie: Sortie | None = None
+    effects: Annotated[tuple[str, ...], Field(max_length=MAX_EFFECTS)] = ()
 
     def __repr__(self) -> str:
         flight = f"{self.duration:g} s at {self.loop_rate} Hz, {self.estimator} estimator"
@@ -249,20 +257,22 @@ class Scenario(FlightFile):
         return self.scoring.window(self.duration, duration)
 
     def undisturbed(self) -> Self:
-        """The same mission with no wind, torque, noise, load or fault."""
-        sizes = ("steps", "sine", "turbulence", "imbalance", "flapping")
+        """The same mission with no wind, torque, noise, load, fault or user's effect."""
+        sizes = ("steps", "sine", "turbulence", "imbalance", "flapping", "twist")
         return self.changed(
             torques=dict.fromkeys(sizes, 0),
             sensors=dict.fromkeys(Sensors.model_fields, 0),
             wind=Wind(),
+            battery={"drain": 0},
             load=None,
+            effects=(),
             faults=Faults(),
         )
 
     def nominal(self) -> Self:
         """The same scenario, with a true vehicle that is exactly as its airframe file says."""
         exact = dict.fromkeys(Spread.model_fields, 1) | {"speed_damping": 0, "rate_damping": 0}
-        return self.changed(spread=exact)
+        return self.changed(spread=exact, belief=Belief(), **PERFECT)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -277,5 +287,11 @@ class Scenario(FlightFile):
             raise ValueError(
                 f"faults.rotor_loss.rotor: {self.airframe.name} has no rotor {loss.rotor}; "
                 f"allowed: 1 to {rotors}"
+            )
+        told = self.belief.airframe
+        if told and len(told.geometry) != rotors:
+            raise ValueError(
+                f"belief.airframe: {told.name} has {len(told.geometry)} rotors; "
+                f"allowed: a file with {rotors}, as {self.airframe.name} has"
             )
         return self

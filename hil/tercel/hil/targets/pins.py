@@ -4,21 +4,24 @@ The plant moves the models of its chips, and the pulses on its motor pins turn t
 setpoints reach it as a companion computer's would, in offboard mode.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from unicorn import UC_HOOK_CODE, Uc, arm_const
 
 from tercel.built import dialect
 from tercel.core.configuration import Configuration
+from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError, TercelError
 from tercel.core.table import ENUMS, INPUT, OUTPUT, PARAMETERS
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.attached.surroundings import Fix
 from tercel.hil.emulator.core_log import core_log
+from tercel.hil.plant.outputs import PULSE_RATE
 from tercel.hil.scenario import Scenario
 from tercel.hil.targets import Target
 from tercel.link.connection import Connection
@@ -27,7 +30,6 @@ from tercel.link.parameters import REAL32, set_parameters
 from tercel.link.tlog import TlogWriter
 
 TICK_RATE = 1000  # Hz
-PULSE_RATE = 400  # Hz
 LEAD_IN_S = 12.0
 """The time from power-up to the scenario's start, in which to align, arm, take off and climb."""
 
@@ -37,7 +39,8 @@ _SENSOR_TIMEOUT_TICKS = 100
 """A chip that the plant gives no sample for this long stops answering, as a failed one would."""
 _SAVE_S = 0.4
 """The time that the firmware is given to write changed parameters to flash."""
-_BATTERY_CELLS = 4
+_PULSE_PERIOD = 1.001 / PULSE_RATE
+"""The pulses have a clock of their own, so their phase drifts through that of the ticks."""
 _FRESH = ENUMS["fresh"]
 _SI_PER_COUNT = {name: 2.0**-field.q for name, field in INPUT.fields.items()}
 _FULL_COMMAND = 2 ** OUTPUT.fields["motors"].q
@@ -90,6 +93,9 @@ class _SensorFeed:
         world.specific_force = _in_si_units(record, "accelerometer")
         if fresh & _FRESH["compass"]:
             world.magnetic_field = _in_si_units(record, "compass")
+        if fresh & _FRESH["battery"]:
+            volts = _in_si_units(record, "battery_voltage")
+            board.set_battery(volts, _in_si_units(record, "battery_current"))
         if fresh & _FRESH["barometer"]:
             world.pressure = _in_si_units(record, "pressure")
         for name, chip in (("compass", board.compass), ("barometer", board.barometer)):
@@ -110,11 +116,13 @@ class _SensorFeed:
 class _Companion:
     """Asks for offboard mode and arming until it has them, and streams the setpoints."""
 
-    def __init__(self, link: Connection, scenario: Scenario) -> None:
+    def __init__(
+        self, link: Connection, scenario: Scenario, parameters: Mapping[str, float]
+    ) -> None:
         self._link = link
         self._centre = list(scenario.mission.centre)
-        airframe = scenario.airframe
-        self._hover_share = airframe.weight / (len(airframe.geometry) * airframe.motors.thrust_max)
+        full_thrust = parameters["AF_ROTORS"] * parameters["AF_THRUST_MAX"]
+        self._hover_share = GRAVITY * parameters["AF_MASS"] / full_thrust
 
     def ask_to_fly(self, excitation: float) -> None:
         mav = self._link.mav
@@ -175,12 +183,13 @@ class PinsTarget:
         self._pwm_min = parameters["PWM_MIN"]
         self._pwm_range = parameters["PWM_MAX"] - parameters["PWM_MIN"]
         self._sensors = _SensorFeed(board)
-        self._companion = _Companion(self._link, scenario)
-        self._motors = np.zeros(OUTPUT.fields["motors"].count, np.int32)
+        self._companion = _Companion(self._link, scenario, parameters)
+        self._commands = np.zeros(OUTPUT.fields["motors"].count)
         self._ticks = 0
         self._lead_in = round(LEAD_IN_S * TICK_RATE)
         # The firmware then ticks just after each new sample, as it does with `--feed link`.
         self._began = board.now + 0.95 / TICK_RATE
+        self._next_pulse = self._began
         board.serial.timeout = 0
 
     def _find_output_record(self, engine: Uc, *_: object) -> None:
@@ -196,7 +205,7 @@ class PinsTarget:
             for name, value in configuration.parameters.items()
             if name not in PARAMETERS or np.float32(value) != np.float32(PARAMETERS[name].default)
         }
-        stored = {"BAT_CELLS": _BATTERY_CELLS} | _NO_LIMITS | changed
+        stored = _NO_LIMITS | changed
         set_parameters(self._link, stored, dict.fromkeys(stored, REAL32))
         self.configuration = configuration.changed(stored | {"EXCITE_ACCEL": 0})
         """What the board starts with."""
@@ -209,19 +218,28 @@ class PinsTarget:
         self._sensors.apply(record)
         if self._ticks % _SETPOINT_PERIOD_TICKS == 0:
             self._serve_link(record)
-        pulses_before = self._ticks * PULSE_RATE // TICK_RATE
         self._ticks += 1
-        board.run(self._began + self._ticks / TICK_RATE - board.now)
-
-        # A speed controller learns of a new width only with the next pulse.
-        if self._ticks * PULSE_RATE // TICK_RATE != pulses_before:
-            widths = board.aux_widths() if self._on_aux else board.io.widths()
-            shares = [(width - self._pwm_min) / self._pwm_range for width in widths]
-            self._motors[: len(widths)] = [min(max(x, 0), 1) * _FULL_COMMAND for x in shares]
+        end = self._began + self._ticks / TICK_RATE
+        commands = self._commands
+        if self._next_pulse < end:
+            # An ESC learns of a new width only with the next pulse. The plant takes one command
+            # for a tick, so it gets the mean of the old and the new.
+            board.run(self._next_pulse - board.now)
+            self._commands = self._read_pulses()
+            commands = commands + (self._commands - commands) * (end - self._next_pulse) * TICK_RATE
+            self._next_pulse += _PULSE_PERIOD
+        board.run(end - board.now)
         memory = board.chip.processor.ram[self._output_span]
         output = np.frombuffer(bytearray(memory), OUTPUT.dtype)[0]
-        output["motors"] = self._motors
+        output["motors"] = commands * _FULL_COMMAND
         return output
+
+    def _read_pulses(self) -> NDArray[np.float64]:
+        """Each motor's command, from 0 to 1."""
+        widths = self.board.aux_widths() if self._on_aux else self.board.io.widths()
+        commands = np.zeros_like(self._commands)
+        commands[: len(widths)] = [(width - self._pwm_min) / self._pwm_range for width in widths]
+        return commands.clip(0, 1)
 
     def _serve_link(self, record: np.void) -> None:
         """Sends the setpoint and, during the lead-in, gets the vehicle armed."""

@@ -64,7 +64,7 @@ class BuiltInPlant:
         notify: Notify,
         key: Key | None = None,
     ) -> None:
-        self.plant = Plant(scenario, seed, position=(0, 0, 0))
+        self.plant = Plant(scenario, seed, position=(0, 0, 0), parameters=configuration.parameters)
         self._feed = feed_connection(board, key)
         self._notify = notify
         mode = dialect.TERCEL_HIL_LOCKSTEP

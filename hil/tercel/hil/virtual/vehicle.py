@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from pathlib import Path
 from threading import Event
 from typing import Protocol
@@ -19,7 +20,7 @@ from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.line import Line
 from tercel.hil.gains import Gains, configure
 from tercel.hil.rig.run import checked_seed
-from tercel.hil.scenario import Scenario, on_the_ground
+from tercel.hil.scenario import Scenario, on_the_ground, require_faults_to_happen
 from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, check_at_rest
 from tercel.hil.virtual.feeds import Bare, BuiltInPlant, Notify, feed_connection
 from tercel.hil.virtual.self_check import motor_faults
@@ -109,7 +110,8 @@ def emulate(
     if (key or usb) and board not in PIXHAWKS:
         raise InputError(f"{board} has no USB port, and so takes no key. Emulate a Pixhawk.")
     flown = board_scenario(scenario, airframe)
-    configuration = configure(flown, law, gains)
+    require_faults_to_happen(flown, inf)
+    configuration = configure(flown, law, gains, seed)
     elf = Path(image) if image else configuration.image(find_board(board).name)
     # Outside HIL the firmware reads its sensor chips, so a bare Pixhawk needs their models.
     board_class = Pixhawk if bare and board in PIXHAWKS else EmulatedBoard
@@ -124,7 +126,7 @@ def emulate(
             simulator = Simulator(stack.enter_context(closing(open_socket(f"tcp:{tcp}"))))
 
         def configuration_at(rate: int) -> Configuration:
-            return configure(flown.changed(loop_rate=rate, estimator="external"), law, gains)
+            return configure(flown.changed(loop_rate=rate, estimator="external"), law, gains, seed)
 
         def start_feed() -> Feed:
             if bare:

@@ -1,0 +1,61 @@
+"""A scenario's [belief] section: the airframe file that the firmware is told, and how wrong."""
+
+from math import exp, log
+from typing import Annotated
+
+from numpy.random import Generator
+
+from tercel.airframe import MAX_HOVER_SHARE, Airframe
+from tercel.core.table import PARAMETERS
+from tercel.files.numbers import Drawn, Span
+from tercel.files.sections import Section
+
+ERRORS = Drawn(0.1, 10)
+Error = Annotated[Span, ERRORS]
+
+ROUGH = {"thrust": (0.6, 1.7), "inertia": (0.5, 2.0), "motor_lag": (0.5, 2.0)}
+"""How wrong a user's first file may be. These are guesses."""
+
+_ROOM_ABOVE_IDLE = 1.5  # A file's rotors hover at this many times their idle thrust, at least.
+
+
+class Belief(Section):
+    """Each range is a factor on a number of `airframe`, or else of the scenario's own file."""
+
+    airframe: Airframe | None = None
+    thrust: Error = (1.0, 1.0)
+    inertia: Error = (1.0, 1.0)
+    motor_lag: Error = (1.0, 1.0)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether each seed is told another file."""
+        return any(low < high for low, high in (self.thrust, self.inertia, self.motor_lag))
+
+    def draw(self, true: Airframe, random: Generator) -> Airframe:
+        """The file that the firmware is told. It stops short of one that would be refused."""
+        file = self.airframe or true
+        if self.thrust == self.inertia == self.motor_lag == (1, 1):
+            return file
+        motors = file.motors
+        hover = file.hover_shares
+        least = hover.max() / MAX_HOVER_SHARE * 1.001
+        most = hover.min() / (_ROOM_ABOVE_IDLE * (motors.idle + 0.01))
+        thrust = min(max(draw_factor(random, self.thrust), least), max(most, 1))
+        inertia = draw_factor(random, self.inertia)
+        allowed = PARAMETERS["AF_MOTOR_LAG"]
+        lag = motors.lag * draw_factor(random, self.motor_lag)
+        lag = min(max(lag, allowed.minimum), allowed.maximum)
+        return file.changed(
+            inertia=[inertia * moment for moment in file.inertia],
+            motors={
+                "thrust_max": thrust * motors.thrust_max,
+                "lag": lag,
+                "inertia": motors.inertia * lag / motors.lag,  # A heavier rotor is a slower one.
+            },
+        )
+
+
+def draw_factor(random: Generator, span: Span) -> float:
+    """Uniform in the logarithm, so that half is as likely as twice."""
+    return exp(random.uniform(log(span[0]), log(span[1])))

@@ -1,0 +1,50 @@
+"""Refuses a fault that cannot happen. The flight would otherwise seem to have survived it."""
+
+from collections.abc import Iterator
+from math import inf
+
+from tercel.core.errors import InputError
+from tercel.hil.scenario.model import Scenario
+
+
+def require_faults_to_happen(scenario: Scenario, duration: float | None = None) -> None:
+    """`duration` is that of the flight, if it is not the scenario's. It may be infinite."""
+    duration = scenario.duration if duration is None else duration
+    problems = [*_sensor_problems(scenario), *_timing_problems(scenario, duration)]
+    if problems:
+        raise InputError("\n".join(f"{scenario.name}: {problem}" for problem in problems))
+
+
+def _sensor_problems(scenario: Scenario) -> Iterator[str]:
+    estimator = scenario.estimator
+    for number, fault in enumerate(scenario.navigation.faults, start=1):
+        key = f"navigation.faults[{number}]"
+        sensor = fault.sensor
+        needed = {"gps": "onboard", "mocap": "mocap"}.get(sensor)
+        if estimator == "external":
+            cure = f'Add estimator = "{needed or "onboard"}".'
+            yield f"{key}: on an external state, no sensor can fail. {cure}"
+        elif needed and needed != estimator:
+            yield f'{key}: the {estimator} estimator has no {sensor}. Use estimator = "{needed}".'
+        elif hasattr(scenario.navigation, sensor) and not getattr(scenario.navigation, sensor).rate:
+            yield f"{key}: the vehicle has no {sensor}. Give navigation.{sensor}.rate."
+
+
+def _timing_problems(scenario: Scenario, duration: float) -> Iterator[str]:
+    faults = scenario.faults
+    named = {f"faults.{name}": fault for name, fault in faults if name != "kicks" and fault}
+    if not faults.extra_delay.delay:
+        del named["faults.extra_delay"]
+    named |= {f"faults.kicks[{n}]": kick for n, kick in enumerate(faults.kicks, start=1)}
+    sensor_faults = enumerate(scenario.navigation.faults, start=1)
+    named |= {f"navigation.faults[{n}]": fault for n, fault in sensor_faults}
+    for key, fault in named.items():
+        # Kicks repeat with the scenario, so no longer flight reaches one that lies past its end.
+        end = min(duration, scenario.duration) if "kicks" in key else duration
+        if fault.at >= end:
+            yield (
+                f"{key}: at {fault.at:g} s it cannot happen in a flight of {end:g} s. "
+                "Make it earlier, or the duration longer."
+            )
+        elif getattr(fault, "lasts", inf) * scenario.loop_rate < 1:
+            yield f"{key}: it lasts for less than a tick, and so may never happen. Make it longer."
