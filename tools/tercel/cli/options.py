@@ -37,3 +37,8 @@ def parse_setting(text: str) -> tuple[str, float]:
         return name.strip().upper(), float(value)
     except ValueError:
         raise InputError(f"--set {text} is not NAME=VALUE with a number such as 1.5.") from None
+
+
+ExactFile = Annotated[
+    bool, Option("--exact-file", help="Tell the firmware the airframe file, with no error added.")
+]

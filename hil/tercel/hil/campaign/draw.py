@@ -8,7 +8,8 @@ import numpy as np
 
 from tercel.airframe import load_airframe
 from tercel.hil.plant.noise import generator
-from tercel.hil.scenario import Scenario
+from tercel.hil.scenario import Scenario, Spread
+from tercel.hil.scenario.belief import ROUGH, Belief
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -16,6 +17,8 @@ Table = dict[str, Any]
 WINDS = {
     "eight-rotor": 8.0,
     "x500": 8.0,
+    "racer-5in": 8.0,
+    "quad-7in": 8.0,
     "octo-10kg": 8.0,
     "px4-sih-quad": 8.0,
     "hummingbird": 4.0,
@@ -49,10 +52,20 @@ _PLACE_HEIGHTS = (3, 8)  # m
 
 @cache
 def calm_scenario(airframe: str) -> Scenario:
-    """What all flights of that airframe have in common. Their parameters depend on it alone."""
+    """What all flights of that airframe have in common."""
     return Scenario(
         name="campaign", airframe=load_airframe(airframe), duration=TIME_LIMIT, estimator="onboard"
     )
+
+
+def with_a_rough_file(scenario: Scenario) -> Scenario:
+    """The same flight with the firmware told a file as wrong as a user's.
+
+    A scenario that says for itself how its vehicle and its file differ stays as it is.
+    """
+    if scenario.belief != Belief() or scenario.spread != Spread():
+        return scenario
+    return scenario.changed(belief=ROUGH, spread={"inertia": 1, "motor_lag": 1})
 
 
 def _pick(random: np.random.Generator, choices: tuple[T, ...]) -> T:

@@ -1,15 +1,14 @@
 """Physical limits of a flight, worked out from the plant's truth, that no control could beat."""
 
 from collections.abc import Sequence
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from tercel.core.constants import GRAVITY
 from tercel.hil.kernels import Struct
-from tercel.hil.plant.battery import supply
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, rotate
+from tercel.hil.scenario import RATED_CELL
 
 _AVERAGED_OVER = 2.0  # s
 _BEFORE_THE_LOSS = 5.0  # s
@@ -20,6 +19,10 @@ class Sample(NamedTuple):
     torque: Vector
     """The disturbance in N m, in the body frame."""
     attitude: Quaternion
+    cell: float
+    """A cell's voltage."""
+    sound_cell: float
+    """What that would be with no fault."""
 
 
 class Physics(NamedTuple):
@@ -36,9 +39,7 @@ class Physics(NamedTuple):
         """
         since = self.samples[-1].time - _BEFORE_THE_LOSS
         thrusts = [
-            self._most_thrust(-inf if healthy else sample.time, sample.torque)
-            for sample in self.samples
-            if sample.time > since
+            self._most_thrust(sample, healthy) for sample in self.samples if sample.time > since
         ]
         count = min(round(_AVERAGED_OVER / self._interval), len(thrusts))
         worst = np.convolve(thrusts, np.ones(count) / count, "valid").min()
@@ -62,17 +63,18 @@ class Physics(NamedTuple):
     def _interval(self) -> float:
         return self.samples[1].time - self.samples[0].time
 
-    def _most_thrust(self, time: float, torque: Vector) -> float:
-        """The largest total thrust in N, as the rotors were at `time`, that cancels `torque`."""
+    def _most_thrust(self, sample: Sample, healthy: bool) -> float:
+        """The largest total thrust in N, as the rotors were then, that cancels the disturbance."""
         from scipy.optimize import linprog  # Only a loss needs it.
 
         rotors = self.world["rotors"]
         count = rotors["count"]
         x = rotors["x"][:count]
         y = rotors["y"][:count]
-        most = rotors["thrust_max"][:count] * supply(self.world["battery"], time) ** 2
-        if time >= rotors["lost_at"]:
+        cell = sample.sound_cell if healthy else sample.cell
+        most = rotors["thrust_max"][:count] * (cell / RATED_CELL) ** 2
+        if not healthy and sample.time >= rotors["lost_at"]:
             most[rotors["lost"]] *= rotors["lost_speed"] ** 2
         limits = [(0, thrust) for thrust in most]
-        best = linprog(-np.ones(len(most)), A_eq=[y, -x], b_eq=torque[:2], bounds=limits)
+        best = linprog(-np.ones(len(most)), A_eq=[y, -x], b_eq=sample.torque[:2], bounds=limits)
         return -float(best.fun) if best.success else 0.0

@@ -1,7 +1,6 @@
 """Flies many seeds, or one with its files: the functions behind `tercel campaign`."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,18 +14,31 @@ from tercel.files.run_folders import run_folder
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
 from tercel.hil.campaign.causes import explain
-from tercel.hil.campaign.draw import TIME_LIMIT, WINDS, calm_scenario, draw_scenario
+from tercel.hil.campaign.draw import (
+    TIME_LIMIT,
+    WINDS,
+    calm_scenario,
+    draw_scenario,
+    with_a_rough_file,
+)
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
-from tercel.hil.gains import configure
+from tercel.hil.gains import configure, reconfigure
 from tercel.hil.rig.run import LOG, REPORT, SEEDS, Progress, checked_seed
 from tercel.hil.rig.scored import MAX_RECORDED_TICKS
 from tercel.hil.rig.workers import open_workers
-from tercel.hil.scenario import Scenario, load_scenario
+from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
+from tercel.hil.scenario.belief import Belief
 from tercel.logs.ulog import write_flight
 
 MAX_FLIGHTS = 1_000_000
 SCENARIO = "scenario.toml"
 UNEXPLAINED = "unexplained"
+WRONG_FILE = "wrong airframe file"
+FIRMWARE_FAULTS = {
+    WRONG_FILE: "It is safe when the firmware is told the vehicle's own file.",
+    UNEXPLAINED: "No rule fits.",
+}
+"""The causes that are no limit of the hardware, and so fail a campaign, with their evidence."""
 _FILES = (REPORT, LOG, SCENARIO)
 _SEEDS_PER_TASK = 16
 
@@ -45,6 +57,21 @@ class Verdict:
     flew: bool
     time_s: float
     events: list[str]
+    oscillation: str | None
+    """What oscillated, in words, if anything did."""
+
+    @property
+    def failure(self) -> str | None:
+        """How the flight was unsafe, if it was."""
+        if not self.cause:
+            return None
+        ending = f"Unsafe at {self.time_s:.2f} s: {self.fate} ({self.cause})."
+        return f"{ending} {self.oscillation}" if self.oscillation else ending
+
+    @property
+    def ok(self) -> bool:
+        """Whether the flight was safe, or was lost to a limit of the hardware."""
+        return self.cause not in FIRMWARE_FAULTS
 
 
 @dataclass
@@ -74,13 +101,14 @@ class Campaign:
             self.losses.append(verdict)
 
     def summary(self) -> dict[str, Any]:
-        """What `tercel campaign --json` prints. It is `ok` if every loss is explained."""
+        """What `tercel campaign --json` prints. It is `ok` if hardware explains every loss."""
         lost = self.lost_by_fault
         return {
-            "ok": not self.causes[UNEXPLAINED],
+            "ok": all(loss.ok for loss in self.losses),
             "flights": self.flights,
             "grounded": self.grounded,
             "lost": len(self.losses),
+            "oscillated": sum(bool(loss.oscillation) for loss in self.losses),
             "causes": dict(self.causes.most_common()),
             "faults": {
                 name: {"flights": flown, "lost": lost[name]}
@@ -97,20 +125,39 @@ def _group(verdict: Verdict) -> str:
     return verdict.faults[0] if verdict.faults else "none"
 
 
-def _verdict(scenario: Scenario, seed: int, outcome: Outcome) -> Verdict:
-    cause = None
-    if outcome.end:
-        found = explain(scenario, outcome)
-        cause = found.name if found else UNEXPLAINED
+def _flight(
+    scenario: Scenario, seed: int, configuration: Configuration, record: bool = False
+) -> SortieFlight:
+    return SortieFlight(scenario, seed, reconfigure(configuration, scenario, seed), record)
+
+
+def _cause(
+    scenario: Scenario, seed: int, configuration: Configuration, outcome: Outcome
+) -> str | None:
+    if not outcome.end:
+        return None
+    if found := explain(scenario, outcome):
+        return found.name
+    if scenario.belief != Belief():
+        told_the_truth = scenario.changed(belief=Belief())
+        if not _flight(told_the_truth, seed, configuration).fly().end:
+            return WRONG_FILE
+    return UNEXPLAINED
+
+
+def _verdict(
+    scenario: Scenario, seed: int, configuration: Configuration, outcome: Outcome
+) -> Verdict:
     return Verdict(
         seed,
         scenario.airframe.name,
         outcome.faults,
         outcome.end.name.lower().replace("_", " "),
-        cause,
+        _cause(scenario, seed, configuration, outcome),
         outcome.flew,
         outcome.time,
         [f"{time:.1f} s: {text}" for time, text in outcome.events],
+        outcome.oscillation,
     )
 
 
@@ -118,21 +165,25 @@ def _load(scenario: Scenario | str | Path) -> Scenario:
     loaded = load_scenario(scenario)
     if not loaded.sortie:
         raise InputError(f"{loaded.name} has no [sortie]. Add one, or fly it with `tercel fly`.")
-    if loaded.navigation.faults and loaded.estimator == "external":
-        raise InputError(
-            f'{loaded.name}: on an external state, no sensor can fail. Add estimator = "onboard".'
-        )
-    return loaded if "duration" in loaded.model_fields_set else loaded.changed(duration=TIME_LIMIT)
+    if "duration" not in loaded.model_fields_set:
+        loaded = loaded.changed(duration=TIME_LIMIT)
+    require_faults_to_happen(loaded)
+    return loaded
+
+
+def _scenario_of(seed: int, given: Scenario | None, exact_file: bool) -> Scenario:
+    scenario = given or draw_scenario(seed)
+    return scenario if exact_file else with_a_rough_file(scenario)
 
 
 def _fly_batch(
-    given: Scenario | None, configurations: Mapping[str, Configuration], seeds: range
+    given: Scenario | None, exact_file: bool, configuration: Configuration, seeds: range
 ) -> list[Verdict]:
     verdicts = []
     for seed in seeds:
-        scenario = given or draw_scenario(seed)
-        outcome = SortieFlight(scenario, seed, configurations[scenario.airframe.name]).fly()
-        verdicts.append(_verdict(scenario, seed, outcome))
+        scenario = _scenario_of(seed, given, exact_file)
+        outcome = _flight(scenario, seed, configuration).fly()
+        verdicts.append(_verdict(scenario, seed, configuration, outcome))
     return verdicts
 
 
@@ -141,6 +192,7 @@ def campaign(
     law: str | Path = DEFAULT_LAW,
     *,
     flights: int = 1000,
+    exact_file: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -148,11 +200,15 @@ def campaign(
 ) -> Campaign:
     """Flies whole flights with random faults on the host, and finds the cause of each loss.
 
+    A flight with a sustained oscillation counts as lost, even if it then lands.
+
     Args:
         scenario: The path of a scenario with a `[sortie]`, or a loaded one. Each seed then draws
             only its plant and noise. By default it also draws the airframe, wind and faults.
         law: A built-in law's name, or the path of your own .py or .c file.
         flights: How many consecutive seeds to fly: 1 to 1,000,000.
+        exact_file: Tells the firmware the airframe's own file. By default each seed draws one as
+            wrong as a user's, unless the scenario has a `[belief]` or a `[spread]` of its own.
         seed: The first flight's seed.
         jobs: How many flights run at once. The default is one for each processor.
         scheduler: The address of a Dask scheduler, to fly on its workers instead.
@@ -170,15 +226,14 @@ def campaign(
     with error_context("The seed"):
         seed = Number(0, SEEDS.high - flights + 1, whole=True).parse(seed)
     given = None if scenario is None else _load(scenario)
-    kinds = [given] if given else [calm_scenario(name) for name in WINDS]
-    configurations = {kind.airframe.name: configure(kind, law, FITTED) for kind in kinds}
+    configuration = configure(given or calm_scenario(next(iter(WINDS))), law, FITTED)
     seeds = range(seed, seed + flights)
     batches = (
         seeds[first : first + _SEEDS_PER_TASK] for first in range(0, flights, _SEEDS_PER_TASK)
     )
     result = Campaign()
     with open_workers(jobs, scheduler) as workers:
-        for verdicts in workers.map(partial(_fly_batch, given, configurations), batches):
+        for verdicts in workers.map(partial(_fly_batch, given, exact_file, configuration), batches):
             for verdict in verdicts:
                 result.add(verdict)
             if progress:
@@ -191,6 +246,7 @@ def refly(
     scenario: Scenario | str | Path | None = None,
     law: str | Path = DEFAULT_LAW,
     *,
+    exact_file: bool = False,
     out: str | Path | None = None,
 ) -> tuple[Verdict, list[Path]]:
     """Repeats one flight of a campaign bit for bit, and writes its files.
@@ -199,6 +255,7 @@ def refly(
         seed: The flight's seed, as the campaign's losses give it.
         scenario: The scenario that the campaign was given, if any.
         law: The law that the campaign flew: a built-in name, or the path of your own file.
+        exact_file: As the campaign had it.
         out: The folder for the files. The default is a new one under runs/.
 
     Returns:
@@ -212,13 +269,14 @@ def refly(
     from tercel.report.flight import write_report  # A campaign needs no Plotly.
 
     seed = checked_seed(seed)
-    flown = draw_scenario(seed) if scenario is None else _load(scenario)
+    flown = _scenario_of(seed, None if scenario is None else _load(scenario), exact_file)
     if flown.duration * flown.loop_rate > MAX_RECORDED_TICKS:
         longest = MAX_RECORDED_TICKS / flown.loop_rate
         raise InputError(f"A recorded flight can last {longest:g} s. Give a shorter duration.")
-    flight = SortieFlight(flown, seed, configure(flown, law, FITTED), record=True)
+    configuration = configure(flown, law, FITTED, seed)
+    flight = _flight(flown, seed, configuration, record=True)
     with run_folder(None if out is None else Path(out), flown.name, _FILES) as folder:
-        verdict = _verdict(flown, seed, flight.fly())
+        verdict = _verdict(flown, seed, configuration, flight.fly())
         info = {
             "scenario": flown.name,
             "airframe": verdict.airframe,
@@ -227,11 +285,12 @@ def refly(
             "hardware": "host",
             "estimator": flown.estimator,
             "fate": verdict.fate,
+            "oscillates": bool(verdict.oscillation),
         }
         if verdict.cause:
-            info["failure"] = f"Lost at {verdict.time_s:.2f} s: {verdict.fate} ({verdict.cause})."
+            info["failure"] = verdict.failure
         recording = flight.recording(info)
-        write_file(folder / SCENARIO, toml_text(flown, f"Fly it with --refly {seed}."))
+        write_file(folder / SCENARIO, toml_text(flown, f"Fly it with --refly {seed} --exact-file."))
         write_flight(folder / LOG, recording)
         write_report(folder / REPORT, recording)
     return verdict, [folder / name for name in _FILES]

@@ -11,14 +11,15 @@ from tercel.core.native import lib
 from tercel.hil.campaign.operators import KILL_CHANNEL, OPERATOR_PERIOD, Pilot, Station
 from tercel.hil.campaign.physics import Physics, Sample
 from tercel.hil.plant import Plant
-from tercel.hil.plant.sortie import CELLS, FlightEnd, start_sortie
+from tercel.hil.plant.sortie import FlightEnd, start_sortie
+from tercel.hil.plant.watch import oscillation, start_watch
 from tercel.hil.rig.loop import CommandedLoop, recording_of
 from tercel.hil.scenario import Scenario, Sortie
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
 from tercel.logs.recording import Recording
 
-FITTED = {"BAT_CELLS": CELLS, "RC_KILL_CHANNEL": KILL_CHANNEL}
-"""What the vehicle is told of its battery and transmitter. Every failsafe keeps its default."""
+FITTED = {"RC_KILL_CHANNEL": KILL_CHANNEL}
+"""What the vehicle is told of its transmitter. Every failsafe keeps its default."""
 
 _IMU_FAULTS = lib.TC_ESTIMATOR_FAULT_IMU_STALE | lib.TC_ESTIMATOR_FAULT_IMU_STUCK
 _FLEW_ABOVE = 0.2  # m
@@ -44,7 +45,7 @@ def _faults_before(scenario: Scenario, time: float) -> list[str]:
 class Outcome:
     end: FlightEnd
     time: float
-    """s from arming, at which the vehicle was lost or came to rest."""
+    """s from arming, at which the vehicle was lost, was found to oscillate, or came to rest."""
     flew: bool
     faults: list[str]
     """Those that began before the motors stopped. A later one has tested nothing."""
@@ -55,6 +56,8 @@ class Outcome:
     """What the firmware told its operator, and when."""
     imu_reported: bool
     """Whether its estimator called the IMU stale or stuck."""
+    oscillation: str | None
+    """What oscillated, in words, if anything did."""
     physics: Physics
 
 
@@ -72,8 +75,10 @@ class SortieFlight:
             seed,
             position=(0, 0, 0),
             attitude=(cos(sortie.heading / 2), 0, 0, sin(sortie.heading / 2)),
+            parameters=configuration.parameters,
         )
         start_sortie(self.plant.world)
+        start_watch(self.plant.world, scenario.airframe.authority, holds_position=True)
         self._period_ticks = round(OPERATOR_PERIOD * scenario.loop_rate)
         self._lead_in = round(ALIGNMENT_TIME / OPERATOR_PERIOD) * self._period_ticks
         self.plant.start_early(self._lead_in)
@@ -99,11 +104,13 @@ class SortieFlight:
         core = self.flight.pointer
         torque = self.plant.world["torques"]["total"]
         attitude = self.plant.world["body"]["attitude"]
+        battery = self.plant.world["battery"]
         while not watch["end"] and self._loop.ticks < self._length:
             self._operator.act(self.time)
             self._loop.advance(self._period_ticks)
             now = self.time
-            self._samples.append(Sample(now, torque.tolist(), attitude.tolist()))
+            cells = battery["voltage"], battery["sound"]
+            self._samples.append(Sample(now, torque.tolist(), attitude.tolist(), *cells))
             for event in self.flight.take_events():
                 self._events.append((round(now, 1), event.text))
             if core.armed:
@@ -120,15 +127,20 @@ class SortieFlight:
         faults = _faults_before(self.scenario, self._last_armed + OPERATOR_PERIOD)
         if end == FlightEnd.SAFE and not flew and not faults:
             end = FlightEnd.NEVER_FLEW
+        time = watch["time"]
+        if end == FlightEnd.SAFE and world["watch"]["found"]:
+            end = FlightEnd.OSCILLATED
+            time = world["watch"]["first"]["extreme_at"]
         return Outcome(
             end,
-            time=round(float(watch["time"]), 3),
+            time=round(float(time), 3),
             flew=flew,
             faults=faults,
             sink=float(watch["sink"]),
             slide=float(watch["slide"]),
             events=tuple(self._events),
             imu_reported=bool(self._estimator_faults & _IMU_FAULTS),
+            oscillation=oscillation(world["watch"]),
             physics=Physics(world, self._samples),
         )
 

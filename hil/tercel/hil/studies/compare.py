@@ -1,6 +1,6 @@
 """Flies several laws on the same plants: the function behind `tercel compare`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,15 +10,21 @@ from tercel.core.table import ATTITUDE_LAWS
 from tercel.hil.formation import page as formation_page
 from tercel.hil.formation.compare import DEFAULT_PLANTS as DEFAULT_FORMATIONS
 from tercel.hil.formation.compare import FormationComparison, compare_formation
-from tercel.hil.gains import Gains, configure, given_gains
+from tercel.hil.gains import Gains, configure, given_gains, require_gains_to_apply
 from tercel.hil.own import load
 from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import Laws, LawVariant, file_stem, fly_each_law, law_variants, page_path
 from tercel.hil.rig.workers import in_parallel
-from tercel.hil.scenario import Flyable, Scenario, is_formation, load_scenario
+from tercel.hil.scenario import (
+    Flyable,
+    Scenario,
+    is_formation,
+    load_scenario,
+    require_faults_to_happen,
+)
 from tercel.hil.studies import comparison_page
 from tercel.hil.studies.comparison import Comparison, LawResult
-from tercel.hil.studies.margin_search import delay_margin_ms
+from tercel.hil.studies.margin_search import true_delay_margin_ms
 from tercel.hil.studies.trials import Case, cases
 
 DEFAULT_PLANTS = 64
@@ -59,8 +65,8 @@ def compare(
 
     Returns:
         A `Comparison`, or a `FormationComparison`. Both have each law's figures in `laws`, a
-        `table()` to read, a `summary()` as in `--json`, and `files`. A flight that diverges is
-        counted in its law's `diverged`, and left out of the means.
+        `table()` to read, a `summary()` as in `--json`, and `files`. A flight that diverges or
+        oscillates is counted in its law's `diverged`, and left out of the means.
 
     Raises:
         InputError: A name, file or value cannot be used, or `out` holds an earlier comparison.
@@ -107,31 +113,30 @@ def compare_vehicle(
     progress: Progress | None = None,
 ) -> Comparison:
     """What `compare` does with a scenario of one vehicle."""
+    require_faults_to_happen(scenario)
     drawn = cases(scenario, plants, seed)
     configurations = _configurations(scenario, variants)
-    # Each law goes over the plants once for its scores, and once more for its margin.
+    # Each law goes over the plants once for its scores, and its margin counts as much again.
     visits = len(variants) * len(drawn) * (2 if margins else 1)
     visited = 0
 
-    def count_visit(_share: float = 0.0) -> None:
+    def count_visits(count: int) -> None:
         nonlocal visited
-        visited += 1
+        visited += count
         if progress:
             progress(visited / visits)
-
-    def counted_plants() -> Iterator[Case]:
-        for plant in drawn:
-            yield plant
-            count_visit()
 
     flyers = {
         label: partial(Case.fly, configuration=configuration)
         for label, configuration in configurations.items()
     }
-    flights = fly_each_law(flyers, drawn, in_parallel, count_visit)
+    flights = fly_each_law(flyers, drawn, in_parallel, lambda _: count_visits(1))
     results = {}
     for label, configuration in configurations.items():
-        margin = delay_margin_ms(counted_plants(), configuration) if margins else None
+        margin = None
+        if margins:
+            margin = true_delay_margin_ms(drawn, configuration)
+            count_visits(len(drawn))
         results[label] = LawResult(configuration, flights[label], margin)
     return Comparison(scenario, drawn, results)
 
@@ -154,4 +159,7 @@ def _configurations(
             given = given_gains(gains, known)
             gains = {name: value for name, value in given.items() if name not in foreign}
         configurations[label] = configure(scenario, str(variant.law), gains)
+    for variant in variants.values():
+        sharing = [label for label, other in variants.items() if other.gains == variant.gains]
+        require_gains_to_apply([configurations[label] for label in sharing], variant.gains)
     return configurations

@@ -13,13 +13,15 @@ from tercel.hil.flight import BASELINE
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import Figures, Table, brief
 from tercel.hil.scenario import Scenario
-from tercel.hil.studies.trials import Case, error_keys, figure_text
+from tercel.hil.studies.trials import Case, error_keys, figure_text, stage_of
 
 _AVERAGED = (
+    "command_rms_deg",
     "attitude_rms_deg",
     "attitude_peak_deg",
     "position_rms_m",
     "position_peak_m",
+    "heading_rms_deg",
     "swing_rms_deg",
     "activity_pct",
 )
@@ -124,10 +126,13 @@ class Comparison:
     def table(self) -> Table:
         """A row for each law, with the best first."""
         main = self.error_key
-        others = [*error_keys(self.scenario)[1:], "activity_pct", "delay_margin_ms"]
+        commanded = (
+            "command_rms_deg" if stage_of(self.scenario) == "attitude" else "heading_rms_deg"
+        )
+        others = [commanded, *error_keys(self.scenario)[1:], "activity_pct", "delay_margin_ms"]
         counts = [
             key
-            for key in ("diverged", "saturations")
+            for key in ("diverged", "oscillated", "saturations")
             if any(figures[key] for figures in self.laws.values())
         ]
         headings = ["Law", LABELS[main][0], f"Over {self.baseline}", "Worst plant"]
@@ -166,6 +171,7 @@ class Comparison:
             "ratio": ratio.value if ratio else None,
             "ratio_interval": [ratio.low, ratio.high] if ratio and len(errors) > 1 else None,
             "diverged": result.diverged,
+            "oscillated": sum(flight["oscillates"] for flight in result.flights),
             "saturations": sum(flight["saturations"] for flight in result.flights),
         }
 

@@ -69,9 +69,12 @@ def _draw_one_flight(page: Page, comparison: Comparison, colours: dict[str, str]
     on_attitude = comparison.error_key == "attitude_rms_deg"
     lines = []
     for name, result in comparison.results.items():
-        scored = ScoredFlight(plant.scenario, plant.seed, duration, record=True)
-        scored.finish(scored.fly(HostTarget(result.configuration)))
-        flight = scored.recording(result.configuration, {})
+        configuration = plant.told(result.configuration)
+        scored = ScoredFlight(
+            plant.scenario, plant.seed, duration, record=True, parameters=configuration.parameters
+        )
+        scored.finish(scored.fly(HostTarget(configuration)))
+        flight = scored.recording(configuration, {})
         truth = flight.truth
         if on_attitude:
             error = error_degrees(flight.output("reference"), truth["attitude"])

@@ -13,15 +13,17 @@ from tercel.files.writing import atomic_output
 from tercel.hil.studies.variation import FACTORS
 
 SCORES = (
+    "command_rms_deg",
     "attitude_rms_deg",
     "attitude_peak_deg",
     "position_rms_m",
     "position_peak_m",
+    "heading_rms_deg",
     "activity_pct",
     "saturations",
 )
 COLUMNS = ("seed", *FACTORS, "fault", *SCORES, "share_flown", "failure")
-_VERSION = 1
+_VERSION = 2
 _LOCK_SECONDS = 60
 
 Row = dict[str, Any]

@@ -1,9 +1,11 @@
 """Finds by bisection how much more delay, or how great a change of gain, a law still flies with."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from tercel.core.configuration import Configuration
+from tercel.hil.rig.workers import in_parallel
+from tercel.hil.studies.loop_gain import small_signal_margins
 from tercel.hil.studies.trials import OSCILLATING_PCT, Case
 
 MAX_MS = 100.0
@@ -12,13 +14,28 @@ _STEP_MS = 0.5
 _STEP_DB = 0.25
 
 
-def delay_margin_ms(plants: Iterable[Case], configuration: Configuration) -> float | None:
-    """The most added delay that leaves every plant stable. None if one is unstable without any."""
+def true_delay_margin_ms(plants: Sequence[Case], configuration: Configuration) -> float | None:
+    """The less of the small-signal margin and of what the scenario survives, on the worst plant.
+
+    A governor may survive far more delay than its loop is stable with, and that is no margin.
+    """
+    limit = MAX_MS
+    for margins in in_parallel(lambda plant: small_signal_margins(plant, configuration), plants):
+        if margins is None:
+            return None
+        limit = min(limit, margins["delay_margin_ms"] or MAX_MS)
+    return delay_margin_ms(plants, configuration, limit // _STEP_MS * _STEP_MS)
+
+
+def delay_margin_ms(
+    plants: Iterable[Case], configuration: Configuration, limit: float = MAX_MS
+) -> float | None:
+    """The most added delay that every plant flies calmly with. None if one fails without any."""
 
     def delayed(plant: Case, milliseconds: float) -> Iterable[Case]:
         return plant.delayed(milliseconds / 1000)
 
-    return _largest_stable(plants, configuration, delayed, _STEP_MS, MAX_MS)
+    return _largest_stable(plants, configuration, delayed, _STEP_MS, limit)
 
 
 def gain_margin_db(plants: Iterable[Case], configuration: Configuration, sign: int) -> float | None:

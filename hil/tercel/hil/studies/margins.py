@@ -12,26 +12,20 @@ from typing import Any, Literal
 
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.hil.gains import Gains, configure
+from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import Figures, Table, brief, file_stem, page_path
 from tercel.hil.rig.workers import in_parallel
-from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.studies.loop_gain import LoopGain, loop_gains
+from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
+from tercel.hil.studies.loop_gain import SOUND_DB, SOUND_DEG, LoopGain, loop_gains, worst_margins
 from tercel.hil.studies.margin_search import MAX_DB, MAX_MS, delay_margin_ms, gain_margin_db
 from tercel.hil.studies.margins_page import write_margins
-from tercel.hil.studies.trials import CORNERS, Case, cases
+from tercel.hil.studies.trials import Case, cases
+from tercel.hil.studies.trials import corners as corners_of
 
-Grade = Literal["sound", "thin", "unstable"]
+Grade = Literal["sound", "thin", "unstable", "unproven"]
 
 PAGE = "margins.html"
-
-# The least gain and phase margins of a sound loop, on the vehicle as its file describes it.
-SOUND_DB = 6.0
-SOUND_DEG = 30.0
-# The same at the corners of the scenario's spread.
-SOUND_CORNER_DB = 3.0
-SOUND_CORNER_DEG = 15.0
 
 _COLUMNS = {
     "delay_margin_ms": ("Delay", "{:.1f} ms"),
@@ -41,13 +35,6 @@ _COLUMNS = {
     "crossover_hz": ("Crossover", "{:.2f} Hz"),
 }
 _SEARCH_ENDS = {"delay_margin_ms": MAX_MS, "gain_margin_db": MAX_DB, "low_gain_margin_db": -MAX_DB}
-_WORST = {
-    "delay_margin_ms": min,
-    "phase_margin_deg": min,
-    "gain_margin_db": min,
-    "low_gain_margin_db": max,
-    "peak_sensitivity_db": max,
-}
 
 
 @dataclass
@@ -71,27 +58,34 @@ class GroupMargins:
             return None
         if len(settled) == 1:
             return {axis: loop.margins() for axis, loop in settled[0].items()}
-        return {axis: _worst([loops[axis].margins() for loops in settled]) for axis in settled[0]}
+        return {
+            axis: worst_margins([loops[axis].margins() for loops in settled]) for axis in settled[0]
+        }
 
     @property
     def small_signal(self) -> Figures | None:
         """The worst of each margin over the axes."""
-        return _worst(list(self.axes.values())) if self.axes else None
+        return worst_margins(list(self.axes.values())) if self.axes else None
 
     @property
     def flies(self) -> bool:
         return None not in self.survives.values()
 
-    def shortfalls(self, decibels: float, degrees: float) -> list[str]:
-        """A phrase for each margin that is less than these."""
+    @property
+    def is_stable(self) -> bool:
+        """A loop that rings is not, even if a governor or a limit keeps the ringing small."""
+        return self.flies and self.axes is not None
+
+    def shortfalls(self) -> list[str]:
+        """A phrase for each margin that is less than a sound loop's."""
         if not self.flies:
             return ["it diverges or oscillates in the scenario"]
         if self.axes is None:
             return ["it flies, but rings or chatters in still air"]
         wanted = (
-            ("phase_margin_deg", "phase margin", degrees, "deg"),
-            ("gain_margin_db", "gain margin", decibels, "dB"),
-            ("low_gain_margin_db", "margin for a fall in gain", decibels, "dB"),
+            ("phase_margin_deg", "phase margin", SOUND_DEG, "deg"),
+            ("gain_margin_db", "gain margin", SOUND_DB, "dB"),
+            ("low_gain_margin_db", "margin for a fall in gain", SOUND_DB, "dB"),
         )
         found = []
         for key, name, least, unit in wanted:
@@ -131,24 +125,23 @@ class Margins:
 
     @property
     def ok(self) -> bool:
-        """Whether the law flies the nominal vehicle without diverging or oscillating."""
-        return self.nominal.flies
+        """Whether the law is stable on every plant that was measured."""
+        return self.nominal.is_stable and (self.corners is None or self.corners.is_stable)
 
     @property
     def verdict(self) -> tuple[Grade, str]:
         """The grade, and the reason for it in a sentence or two."""
-        shortfalls = {"On the nominal vehicle": self.nominal.shortfalls(SOUND_DB, SOUND_DEG)}
-        if self.corners and self.ok:
-            at_corners = self.corners.shortfalls(SOUND_CORNER_DB, SOUND_CORNER_DEG)
-            shortfalls["At a corner of the spread"] = at_corners
+        shortfalls = {"On the nominal vehicle": self.nominal.shortfalls()}
+        if self.corners and self.nominal.is_stable:
+            shortfalls["At a corner of the spread"] = self.corners.shortfalls()
         sentences = [f"{where} {'; '.join(found)}." for where, found in shortfalls.items() if found]
         if sentences:
             grade: Grade = "thin" if self.ok else "unstable"
             return grade, " ".join(sentences)
-        reason = f"Every axis has at least {SOUND_DB:g} dB and {SOUND_DEG:g} deg"
+        reason = f"Every axis has at least {SOUND_DB:g} dB each way and {SOUND_DEG:g} deg"
         if self.corners:
-            reason += f", and {SOUND_CORNER_DB:g} dB and {SOUND_CORNER_DEG:g} deg at every corner"
-        return "sound", f"{reason}."
+            return "sound", f"{reason}, at every corner."
+        return "unproven", f"{reason} on the nominal vehicle, but no corner was measured."
 
     @property
     def title(self) -> str:
@@ -227,8 +220,10 @@ def margins(
         progress: Is called now and then with the share of the work done, from 0 to 1.
 
     Returns:
-        The margins in ms, dB and degrees, with a `verdict` of `sound`, `thin` or `unstable`, a
-        `table()` to read, and a `summary()` as in `--json`. An unstable law is not an error.
+        The margins in ms, dB and degrees, with a `verdict`, a `table()` to read, and a `summary()`
+        as in `--json`. The verdict is `sound` only with 6 dB each way and 35 degrees at every
+        corner, and else `thin` or `unstable`; without the corners it is `unproven` at best. An
+        unstable law is not an error.
 
     Raises:
         InputError: A name, file or value cannot be used, or `out` holds an earlier page.
@@ -236,10 +231,12 @@ def margins(
     """
     with page_path(PAGE, f"margins-{file_stem(law)}", out, files) as page:
         scenario = load_scenario(scenario, airframe)
+        require_faults_to_happen(scenario)
         configuration = configure(scenario, str(law), gains)
+        require_gains_to_apply([configuration], gains)
         plants = cases(scenario.nominal(), 1, seed)
         if corners:
-            plants += cases(scenario, 2 * CORNERS, seed)[:CORNERS]
+            plants += corners_of(scenario, seed)
         loops = []
         for plant in plants:
             loops.append(loop_gains(plant, configuration))
@@ -265,13 +262,6 @@ def _survives(plants: list[Case], configuration: Configuration) -> Figures:
     }
     found = in_parallel(lambda search: search(), searches.values())
     return dict(zip(searches, found, strict=True))
-
-
-def _worst(rows: list[Figures]) -> Figures:
-    return {
-        key: pick((row[key] for row in rows if row[key] is not None), default=None)
-        for key, pick in _WORST.items()
-    }
 
 
 def _row(name: str, figures: Figures) -> list[str]:

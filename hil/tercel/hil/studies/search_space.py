@@ -11,6 +11,7 @@ from tercel.core.table import LAWS, PARAMETERS, Parameter, find_parameters
 from tercel.hil.studies.trials import Parameters
 
 _MAX_FACTOR = 100.0  # No gain is multiplied or divided by more.
+_USUAL_SHARE = 0.1  # of its range: the usual size of a gain whose default is zero too
 _BOUND_SLACK = 0.05  # The bounds are this much wider, so that a gain can start at one or reach one.
 
 
@@ -37,22 +38,17 @@ def matching_gains(patterns: Sequence[str], own: UserLaw | None = None) -> list[
 class SearchSpace:
     """Each coordinate is the logarithm of a factor on a gain's starting value.
 
-    Roll and pitch share a factor. A gain that starts at zero, such as a feed-forward that is
-    switched off, stays there.
+    Roll and pitch share a factor. No factor can move a gain that starts at zero, such as a
+    feed-forward that is switched off, so that one grows by multiples of its usual size.
     """
 
     def __init__(self, gains: Sequence[Parameter], start: Parameters) -> None:
         coordinates: dict[str, list[Parameter]] = {}
         for row in gains:
-            if start[row.name] > 0:
-                is_roll_or_pitch = row.name in (f"{row.family}_R", f"{row.family}_P")
-                coordinate = row.family if is_roll_or_pitch else row.name
-                coordinates.setdefault(coordinate, []).append(row)
+            is_roll_or_pitch = row.name in (f"{row.family}_R", f"{row.family}_P")
+            coordinates.setdefault(row.family if is_roll_or_pitch else row.name, []).append(row)
         if len(coordinates) < 2:
-            raise InputError(
-                "Tuning needs at least two gains that start above zero. Name more of them, "
-                "or give starting values with --gains."
-            )
+            raise InputError("Tuning needs at least two gains. Name more of them.")
         self._coordinates = list(coordinates.values())
         self._start = start
         self.names = [row.name for rows in self._coordinates for row in rows]
@@ -62,8 +58,8 @@ class SearchSpace:
         """A row for each coordinate: least, most."""
         factors = [
             (
-                min(row.minimum / self._start[row.name] for row in rows),
-                max(row.maximum / self._start[row.name] for row in rows),
+                min(self._factor_for(row, row.minimum) for row in rows),
+                max(self._factor_for(row, row.maximum) for row in rows),
             )
             for rows in self._coordinates
         ]
@@ -75,6 +71,13 @@ class SearchSpace:
         gains = {}
         for rows, factor in zip(self._coordinates, np.exp(point), strict=True):
             for row in rows:
-                value = float(f"{self._start[row.name] * factor:.4g}")
+                value = float(f"{self._start[row.name] + self._size(row) * (factor - 1):.4g}")
                 gains[row.name] = min(max(value, row.minimum), row.maximum)
         return gains
+
+    def _size(self, row: Parameter) -> float:
+        """What a factor of 2 adds to the gain."""
+        return abs(self._start[row.name] or row.default or _USUAL_SHARE * row.maximum or 1)
+
+    def _factor_for(self, row: Parameter, value: float) -> float:
+        return 1 + (value - self._start[row.name]) / self._size(row)

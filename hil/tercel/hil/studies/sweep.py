@@ -13,11 +13,11 @@ from tercel.core.errors import InputError, error_context
 from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
-from tercel.hil.gains import Gains, configure, gains_text, given_gains
+from tercel.hil.gains import Gains, configure, gains_text, reconfigure, require_gains_to_apply
 from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import file_stem
 from tercel.hil.rig.workers import open_workers, study_key
-from tercel.hil.scenario import Scenario, load_scenario
+from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
 from tercel.hil.studies.flight_store import SCORES, FlightStore, Row, open_store
 from tercel.hil.studies.sweep_page import write_sweep
 from tercel.hil.studies.sweep_result import Sweep
@@ -53,8 +53,9 @@ def sweep(
 ) -> Sweep:
     """Flies many varied vehicles, winds, noise levels and faults, and finds the worst flights.
 
-    Flights are saved as they end. The same call carries on after an interruption, and one with more
-    `flights` adds to them.
+    Each flight's firmware is told an airframe file as wrong as a user's, unless `variation` says
+    otherwise. Flights are saved as they end. The same call carries on after an interruption, and
+    one with more `flights` adds to them.
 
     Args:
         scenario: A built-in name, the path of a scenario file, or a loaded one.
@@ -88,7 +89,8 @@ def sweep(
     out = Path(out or f"{file_stem(law)}-{file_stem(scenario)}-sweep")
     scenario = load_scenario(scenario, airframe)
     configuration = configure(scenario, law, gains)
-    given = given_gains(gains, configuration.declared)
+    require_gains_to_apply([configuration], gains)
+    require_faults_to_happen(scenario)
     _check_ranges(scenario, variation)
     if out.exists() and not (out / DATABASE).exists() and any(out.iterdir()):
         raise InputError(f"{out} holds other files. Give a new or empty folder as --out.")
@@ -104,7 +106,7 @@ def sweep(
                 _save(flown, store, seeds, progress)
             store.export(out / TABLE)
             result = Sweep.of(store, scenario, law, variation, resumed=flights - len(remaining))
-    _add_commands(result.worst, scenario, variation, law, given, out)
+    _add_commands(result.worst, scenario, variation, law, configuration.given, out)
     write_sweep(out / PAGE, result)
     result.files = [out / PAGE, out / TABLE]
     return result
@@ -131,7 +133,7 @@ def _fly(
     rows = []
     for seed in seeds:
         drawn, varied = variation.draw(scenario, seed)
-        figures = Case(varied, seed).fly(configuration)
+        figures = Case(varied, seed).fly(reconfigure(configuration, varied, seed))
         kept = {key: figures.get(key) for key in (*SCORES, "share_flown", "failure")}
         rows.append({"seed": seed} | drawn | kept)
     return rows

@@ -50,7 +50,7 @@ def _draw_trends(page: Page, sweep: Sweep) -> None:
         if sweep.lost:
             lost_pct = np.array([100 * row["lost"] / row["flights"] for row in bins])
             panels.append(Panel("Lost (%)", [Line("Lost", values, lost_pct, ALARM, markers=True)]))
-        charts.append(stacked(panels, factor.capitalize(), panel_height=190))
+        charts.append(stacked(panels, factor.capitalize().replace("_", " "), panel_height=190))
     page.charts(*charts)
     rows = []
     for row in sweep.faults:

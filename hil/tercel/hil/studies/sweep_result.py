@@ -27,7 +27,7 @@ class Sweep:
         judged_on: The score that is called `error` below.
         flights: How many were flown.
         resumed: How many of those an earlier run had flown.
-        lost: How many diverged.
+        lost: How many diverged or oscillated.
         lost_share_at_most: The upper end of a one-sided 95 % Clopper-Pearson interval for the
             probability of losing a flight.
         percentiles: Of each score, from 0 to 100, over the flights that were not lost.
@@ -90,7 +90,7 @@ class Sweep:
 
     @property
     def ok(self) -> bool:
-        """Whether every flight reached its end."""
+        """Whether every flight reached its end, with no sustained oscillation."""
         return not self.lost
 
     @property
@@ -103,8 +103,8 @@ class Sweep:
     @property
     def outcome(self) -> str:
         return (
-            f"{self.lost:,} of {self.flights:,} flights were lost. With 95 % confidence, "
-            f"the true share is under {100 * self.lost_share_at_most:.3g} %."
+            f"{self.lost:,} of {self.flights:,} flights were lost or oscillated. "
+            f"With 95 % confidence, the true share is under {100 * self.lost_share_at_most:.3g} %."
         )
 
     def summary(self) -> dict[str, Any]:
@@ -126,10 +126,15 @@ class Sweep:
         for flight in self.worst:
             error = figure_text(self.judged_on, flight[self.judged_on])
             if flight["failure"]:
-                error = "lost"
+                error = "oscillated" if flight["share_flown"] == 1 else "lost"
             drawn = [f"{flight[name]:.2f}" for name in FACTORS]
             rows.append([str(flight["seed"]), error, *drawn, flight["fault"] or "-"])
-        return ["Seed", "Error", *(name.capitalize() for name in FACTORS), "Fault"], rows
+        return [
+            "Seed",
+            "Error",
+            *(name.capitalize().replace("_", " ") for name in FACTORS),
+            "Fault",
+        ], rows
 
     def __repr__(self) -> str:
         lines = [self.outcome]

@@ -9,6 +9,7 @@ from typing import Any
 from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError, error_context
 from tercel.files.numbers import Number
+from tercel.hil.gains import reconfigure
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import MAX_PLANTS, Figures, checked_plant_count
@@ -48,14 +49,22 @@ class Case:
 
     def fly(self, configuration: Configuration) -> Figures:
         """The flight's figures. `share_flown` is under 1 if it diverged."""
-        flight = ScoredFlight(self.scenario, self.seed)
+        configuration = self.told(configuration)
+        flight = ScoredFlight(self.scenario, self.seed, parameters=configuration.parameters)
+        flight.hash = None
         host = HostTarget(configuration)
-        for lever in ("x", "y", "torque_per_thrust"):
+        for lever in ("x", "y", "torque_per_thrust", "momentum"):
             flight.plant.world["rotors"][lever] *= self.gain
         flight.finish(flight.fly(host))
         if host.own and host.law_failure:  # A mistake in a user's code is not a divergence.
             raise TercelError(f"{host.own.law.name}, seed {self.seed}: {flight.failure}")
         return flight.info | {"share_flown": flight.steps / flight.length}
+
+    def told(self, configuration: Configuration) -> Configuration:
+        """That of this seed, if the scenario tells each seed another airframe."""
+        if self.scenario.belief.is_drawn:
+            return reconfigure(configuration, self.scenario, self.seed)
+        return configuration
 
     def delayed(self, delay: float) -> tuple["Case", "Case"]:
         """Two cases with `delay` seconds more: from the start, and suddenly from halfway.
@@ -77,7 +86,7 @@ class Case:
     def kicked(self, axis: int) -> "Case":
         """In free air, with a torque that saturates one axis. Scored once it should be over."""
         airframe = self.scenario.airframe
-        authority = airframe.torque_limits[axis] / airframe.inertia[axis]
+        authority = airframe.authority[axis]
         torque = [0.0, 0.0, 0.0]
         torque[axis] = float(min(_KICK_TORQUE, _MAX_KICK_ACCELERATION / authority))
         kick = {"at": _KICK_AT_S, "lasts": _KICK_LASTS_S, "torque": torque}
@@ -127,6 +136,11 @@ def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> li
             for inertia, lag, delay in product(spread.inertia, spread.motor_lag, spread.delay)
         ]
     return [Case(each, first + index) for index, each in enumerate(scenarios)]
+
+
+def corners(scenario: Scenario, seed: int = 0) -> list[Case]:
+    """The plants at the extremes of inertia, motor lag and delay. The seed picks all else."""
+    return cases(scenario, 2 * CORNERS, seed)[:CORNERS]
 
 
 def stage_of(scenario: Scenario) -> str:

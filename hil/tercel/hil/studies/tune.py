@@ -4,7 +4,6 @@ The optimiser, the budget and the limits are the same for every law, so that com
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -19,13 +18,13 @@ from tercel.core.errors import InputError, error_context
 from tercel.core.flight import ParameterError
 from tercel.files.numbers import Number
 from tercel.files.writing import refuse_existing
-from tercel.hil.gains import Gains, configure, given_gains, write_gains
+from tercel.hil.gains import Gains, configure, require_gains_to_apply, write_gains
 from tercel.hil.rig.run import Progress, checked_seed
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import Table, brief, checked_plant_count, file_stem, wants_files
-from tercel.hil.rig.workers import cluster, in_parallel, study_key
-from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.studies.checkpoint import Checkpoint
+from tercel.hil.rig.workers import open_workers, study_key
+from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
+from tercel.hil.studies.checkpoint import Checkpoint, Generation
 from tercel.hil.studies.objective import REFUSED_COST, Evaluation, Limits, Objective
 from tercel.hil.studies.search_space import SearchSpace, law_gains, matching_gains
 from tercel.hil.studies.swarm import LAW as SWARM_LAW
@@ -36,6 +35,9 @@ Optimiser = Literal["cma-es", "pso"]
 
 POPULATION = 12
 MAX_BUDGET = 100_000
+MAX_RESTARTS = 100
+_TRIAL_GENERATIONS = 8
+_MOST_CHECKED = 60  # of the best candidates, until one keeps its margins at the real corners
 _INITIAL_SIGMA = 0.2  # in the logarithm of a gain, so first steps are of about 20 %
 _DEFAULT_LIMITS = Limits()
 
@@ -122,13 +124,14 @@ def tune(
     limits: Limits = _DEFAULT_LIMITS,
     budget: int = 1200,
     plants: int = 16,
+    restarts: int = 3,
     seed: int = 0,
     out: str | Path | None = None,
     files: bool | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Tuning | Placement:
-    """Searches for the gains with the least error that keep limits on activity and delay margin.
+    """Searches for the gains with the least error that keep limits on activity and margins.
 
     Until the gain file is written, the search is saved beside it, and the same call carries on
     from there.
@@ -139,15 +142,17 @@ def tune(
         law: A built-in law's name, or the path of your own .py or .c file. The default is
             `it2-lag`, or `rbf-smc` with `pso`.
         optimiser: `cma-es` tunes gains. `pso` instead places the nodes of rbf-smc's network by
-            particle swarm, and has no use for `limits`, `budget`, `plants` or `progress`.
+            particle swarm, and takes no limits, budget, plants, restarts or progress.
         airframe: A built-in name or a path, to fly in place of the scenario's.
         gains: Parameters by name, or the path of a gain file, to start from.
         only: The gains to move, as names or patterns such as `LAG_L*`. The default is all of the
             law's.
-        limits: A `tercel.Limits`, with the most activity in percent and the least delay margin in
-            milliseconds.
+        limits: A `tercel.Limits`, with the most activity and the least margins. The default is
+            6 dB each way, 35 degrees and 10 ms, at every corner.
         budget: How many candidates to try, 12 to 100,000, in whole generations of 12.
         plants: How many plants each candidate flies, 1 to 10,000.
+        restarts: How many seeds the search starts from, 1 to 100. Each has 96 candidates, and the
+            best then has the rest of the budget.
         seed: Picks the plants and the candidates.
         out: The gain file to write.
         files: Whether to write a gain file. By default one is written only if `out` is given.
@@ -180,12 +185,15 @@ def tune(
     out = _gain_file(out, files, f"{file_stem(law)}-{file_stem(scenario)}-gains.toml")
     with error_context("The budget"):
         generations = Number(POPULATION, MAX_BUDGET, whole=True).parse(budget) // POPULATION
+    with error_context("The number of restarts"):
+        restarts = Number(1, MAX_RESTARTS, whole=True).parse(restarts)
     plants = checked_plant_count(plants)
     seed = checked_seed(seed)
     refuse_existing(out)
     scenario = load_scenario(scenario, airframe)
+    require_faults_to_happen(scenario)
     start = configure(scenario, law, gains)
-    given = given_gains(gains, start.declared)
+    require_gains_to_apply([start], gains)
     if only:
         tunable = matching_gains([only] if isinstance(only, str) else only, start.own)
     else:
@@ -193,23 +201,29 @@ def tune(
     space = SearchSpace(tunable, start.parameters)
     evaluate = partial(_evaluate, Objective(scenario, plants, seed, limits), start, space)
 
-    key = study_key(start, scenario, space.names, limits, plants, seed, POPULATION)
-    with cluster(scheduler) if scheduler else nullcontext() as workers:
+    key = study_key(start, scenario, space.names, limits, plants, seed, restarts, POPULATION)
+    seeds = np.random.SeedSequence(seed).generate_state(restarts).tolist()
+    runs = [_Run(space, each) for each in seeds]
+    with open_workers(None, scheduler) as workers:
         checkpoint = Checkpoint(progress_file(out) if out else None, key)
         resumed = POPULATION * len(checkpoint.generations)
-        evaluate_all = partial(workers.map if workers else in_parallel, evaluate)
-        _search(evaluate_all, space, checkpoint, generations, seed, progress)
+        _search(partial(workers.map, evaluate), runs, checkpoint, generations, progress)
 
     origin = [0.0] * len(space.bounds)
-    before = evaluate(origin)
+    before = evaluate(origin, measured=True)
     tried = [candidate for generation in checkpoint.generations for candidate in generation]
-    best, after = min([(origin, before), *tried], key=lambda candidate: candidate[1].rank)
-    tuned = given | space.gains(np.array(best))
+    checked = [(origin, before)]
+    for point, predicted in sorted(tried, key=_rank)[:_MOST_CHECKED]:
+        checked.append((point, evaluate(point, measured=True)))
+        if predicted.broken or not checked[-1][1].broken:
+            break
+    best, after = min(checked, key=_rank)
+    tuned = start.given | space.gains(np.array(best))
     if out and not after.broken:
         comment = (
             f"{law}, tuned on {scenario.name} with {scenario.airframe.name} at "
             f"{scenario.loop_rate} Hz: {len(tried)} candidates, {plants} plants, seed {seed}.\n"
-            f"Limits: {limits.activity_pct:g} % activity, {limits.delay_margin_ms:g} ms more delay."
+            f"Limits: {limits} at every corner."
         )
         write_gains(out, tuned, comment)
         checkpoint.remove()
@@ -220,42 +234,66 @@ def progress_file(out: Path) -> Path:
     return out.with_name(f"{out.name}.progress.json")
 
 
+def _rank(candidate: tuple[list[float], Evaluation]) -> tuple[bool, float]:
+    return candidate[1].rank
+
+
 def _gain_file(out: str | Path | None, files: bool | None, default: str) -> Path | None:
     return Path(out or default) if wants_files(out, files) else None
 
 
 def _evaluate(
-    objective: Objective, start: Configuration, space: SearchSpace, point: list[float]
+    objective: Objective,
+    start: Configuration,
+    space: SearchSpace,
+    point: list[float],
+    measured: bool = False,
 ) -> Evaluation:
     try:
-        return objective(start.changed(space.gains(np.array(point))))
+        return objective(start.changed(space.gains(np.array(point))), measured)
     except ParameterError as error:
         return Evaluation(REFUSED_COST, [f"the range of {error.name}"], {})
 
 
+class _Run:
+    """One run of CMA-ES, and the best that it has found."""
+
+    def __init__(self, space: SearchSpace, seed: int) -> None:
+        bounds = space.bounds
+        start = np.zeros(len(bounds))
+        self.optimiser = CMA(start, _INITIAL_SIGMA, bounds, seed=seed, population_size=POPULATION)
+        self.best_cost = np.inf
+
+    def tell(self, generation: Generation) -> None:
+        self.optimiser.tell([(np.array(point), result.cost) for point, result in generation])
+        self.best_cost = min(self.best_cost, *(result.cost for _, result in generation))
+
+
 def _search(
     evaluate_all: Callable[[list[list[float]]], Iterable[Evaluation]],
-    space: SearchSpace,
+    runs: list[_Run],
     checkpoint: Checkpoint,
     generations: int,
-    seed: int,
     progress: Progress | None,
 ) -> None:
-    """Runs CMA-ES, and adds each new generation to the checkpoint.
+    """Gives each run a short trial, and then the best one all that is left.
 
-    The optimiser is seeded, so telling it the saved generations again restores its state.
+    Each new generation is added to the checkpoint. The runs are seeded, so telling them the saved
+    generations again restores their state. The trial does not depend on the budget, so that a
+    search can be carried on with a larger one.
     """
-    bounds = space.bounds
-    optimiser = CMA(
-        np.zeros(len(bounds)), _INITIAL_SIGMA, bounds, seed=seed, population_size=POPULATION
-    )
+    trials = _TRIAL_GENERATIONS * len(runs)
     for index in range(generations):
-        points = [optimiser.ask().tolist() for _ in range(POPULATION)]
+        if index < trials:
+            run = runs[index // _TRIAL_GENERATIONS]
+        else:
+            going = [each for each in runs if not each.optimiser.should_stop()]
+            if not going:
+                return
+            run = min(going, key=lambda each: each.best_cost)
+        points = [run.optimiser.ask().tolist() for _ in range(POPULATION)]
         if index == len(checkpoint.generations):
             checkpoint.add(list(zip(points, evaluate_all(points), strict=True)))
-        generation = checkpoint.generations[index]
-        optimiser.tell([(np.array(point), evaluation.cost) for point, evaluation in generation])
+        run.tell(checkpoint.generations[index])
         if progress:
             progress((index + 1) / generations)
-        if optimiser.should_stop():
-            return

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Jobs, LawName, OutFolder, Scheduler
+from tercel.cli.options import ExactFile, Jobs, LawName, OutFolder, Scheduler
 from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
@@ -17,6 +17,7 @@ def command(
     ] = None,
     law: LawName = DEFAULT_LAW,
     flights: Annotated[int, Option(help="How many flights.")] = 1000,
+    exact_file: ExactFile = False,
     seed: Annotated[int, Option(help="The first flight's seed.")] = 0,
     refly: Annotated[
         int | None, Option(metavar="SEED", help="Fly this seed alone, into a log and a report.")
@@ -26,12 +27,12 @@ def command(
     scheduler: Scheduler = None,
     json: JsonFlag = False,
 ) -> None:
-    """Fly whole flights with random faults, and explain every loss. Exits 1 if one is not."""
+    """Fly whole flights with random faults. Exits 1 unless hardware explains every loss."""
     from tercel.hil.campaign import run
 
     if refly is not None:
-        verdict, files = run.refly(refly, scenario, law, out=out)
-        result = vars(verdict) | {"ok": verdict.cause != run.UNEXPLAINED, "files": files}
+        verdict, files = run.refly(refly, scenario, law, exact_file=exact_file, out=out)
+        result = vars(verdict) | {"ok": verdict.ok, "failure": verdict.failure, "files": files}
     elif out:
         raise InputError("Only --refly writes files. Leave out --out, or give a seed to refly.")
     else:
@@ -40,6 +41,7 @@ def command(
                 scenario,
                 law,
                 flights=flights,
+                exact_file=exact_file,
                 seed=seed,
                 jobs=jobs,
                 scheduler=scheduler,
@@ -60,15 +62,13 @@ def _print_flight(flight: dict[str, Any]) -> None:
     print_text(f"Seed {flight['seed']}: {flight['airframe']}, with {faults}")
     for event in flight["events"]:
         print_text(f"  {event}")
-    if flight["cause"]:
-        print_text(f"Lost at {flight['time_s']:.1f} s: {flight['fate']} ({flight['cause']}).")
-    else:
-        print_text("The vehicle is safe.")
+    print_text(flight["failure"] or "The vehicle is safe.")
     print_written(flight["files"])
 
 
 def _print_campaign(result: dict[str, Any]) -> None:
     from tercel.hil.campaign.causes import CAUSES
+    from tercel.hil.campaign.run import FIRMWARE_FAULTS
 
     rows = [
         (name, f"{counts['flights']:,}", f"{counts['lost']:,}")
@@ -76,14 +76,15 @@ def _print_campaign(result: dict[str, Any]) -> None:
     ]
     print_table(("Fault", "Flights", "Lost"), rows)
     print_text(
-        f"\n{result['lost']:,} of {result['flights']:,} flights lost the vehicle; "
+        f"\n{result['lost']:,} of {result['flights']:,} flights were lost or unsafe, "
+        f"{result['oscillated']:,} of them with a sustained oscillation; "
         f"{result['grounded']:,} stayed on the ground."
     )
     if not result["lost"]:
         return
     evidence = {cause.name: cause.text for cause in CAUSES}
     causes = [
-        (name, count, evidence.get(name, "No rule fits."))
+        (name, count, (evidence | FIRMWARE_FAULTS)[name])
         for name, count in result["causes"].items()
     ]
     print_table(("Cause", "Lost", "Evidence"), causes)

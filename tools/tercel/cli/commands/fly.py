@@ -91,6 +91,6 @@ def _print_summary(result: "FlightResult") -> None:
     flights = [result] if result.baseline is None else [result, result.baseline]
     rows = figure_rows(LABELS, *(flight.info for flight in flights))
     if result.baseline is not None and not result.baseline.ok:
-        rows.append(("Outcome", "flew" if result.ok else "stopped", "diverged"))
+        rows.append(("Outcome", "flew" if result.ok else "failed", "failed"))
     print_table(["", *(flight.info["law"] for flight in flights)], rows, result.title)
     print_written(result.files)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, GainFile, Jobs, LawName, ScenarioName, Scheduler
+from tercel.cli.options import Airframe, ExactFile, GainFile, Jobs, LawName, ScenarioName, Scheduler
 from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import TercelError
@@ -25,6 +25,15 @@ def command(
     delay: Annotated[str, Option(metavar=_RANGE, help=f"On the delay. {_DEFAULT}")] = "",
     wind: Annotated[str, Option(metavar=_RANGE, help=f"Wind speeds in m/s. {_DEFAULT}")] = "",
     noise: Annotated[str, Option(metavar=_RANGE, help="Factors on sensor errors.")] = "0.5:2",
+    told_thrust: Annotated[
+        str,
+        Option(metavar=_RANGE, help="What the firmware is told of the thrust. Default: 0.6:1.7."),
+    ] = "",
+    told_inertia: Annotated[
+        str, Option(metavar=_RANGE, help="Of the inertia. Default: 0.5:2.")
+    ] = "",
+    told_lag: Annotated[str, Option(metavar=_RANGE, help="Of the motor lag. Default: 0.5:2.")] = "",
+    exact_file: ExactFile = False,
     faults: Annotated[float, Option(help="The share of flights that meet a fault.")] = 0.2,
     seed: Annotated[int, Option(help="The first flight's seed.")] = 0,
     jobs: Jobs = None,
@@ -39,8 +48,9 @@ def command(
     from tercel.hil.studies.sweep import sweep
     from tercel.hil.studies.variation import FACTORS, Variation
 
-    ranges: dict[str, object] = {"faults": faults}
-    for name, text in zip(FACTORS, (mass, inertia, lag, delay, wind, noise), strict=True):
+    ranges: dict[str, object] = {"faults": faults, "exact_file": exact_file}
+    texts = mass, inertia, lag, delay, wind, noise, told_thrust, told_inertia, told_lag
+    for name, text in zip(FACTORS, texts, strict=True):
         if text:
             ranges[name] = text.split(":") if ":" in text else text
     variation = parse(Variation, ranges, f"A range is {_RANGE}")

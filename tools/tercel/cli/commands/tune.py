@@ -27,8 +27,11 @@ def command(
     ] = "",
     activity: Annotated[float, Option(help="The most actuator activity, in percent.")] = 4.0,
     delay_margin: Annotated[float, Option(help="The least delay margin, in ms.")] = 10.0,
+    gain_margin: Annotated[float, Option(help="The least gain margin each way, in dB.")] = 6.0,
+    phase_margin: Annotated[float, Option(help="The least phase margin, in degrees.")] = 35.0,
     budget: Annotated[int, Option(help="How many candidates to try.")] = 1200,
     plants: Annotated[int, Option(help="How many plants each candidate flies.")] = 16,
+    restarts: Annotated[int, Option(help="How many seeds the search starts from.")] = 3,
     seed: Annotated[int, Option(help="Picks the plants and the candidates.")] = 0,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -36,7 +39,7 @@ def command(
     ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Tune a law's gains under activity and delay-margin limits. Repeat the command to resume."""
+    """Tune a law's gains within limits on activity and margins. Repeat the command to resume."""
     from tercel.hil.studies.objective import Limits
     from tercel.hil.studies.tune import Tuning, tune
 
@@ -49,9 +52,10 @@ def command(
                 airframe=airframe,
                 gains=gains,
                 only=only.split(",") if only else (),
-                limits=Limits(activity, delay_margin),
+                limits=Limits(activity, delay_margin, gain_margin, phase_margin),
                 budget=budget,
                 plants=plants,
+                restarts=restarts,
                 seed=seed,
                 out=out,
                 files=True,
