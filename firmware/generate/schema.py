@@ -17,8 +17,8 @@ class Parameter:
     whole: bool
     help: str
     index: int
-    with_lag: str = ""
-    """How the default follows the motors' lag: a key of `tercel.core.gains.LAG_RULES`, if any."""
+    with_lag: float = 0.0
+    """The power of the motors' lag, relative to the law's pace, by which the default scales."""
     since: int = 1
     """The version of the parameter table that added it. Indices are in the order of versions."""
     before: float = 0.0
@@ -58,3 +58,5 @@ class Law:
     """Other laws' parameter groups, whose gains it flies on too."""
     lag_aware: bool = False
     """It feeds back acceleration, so slow motors do not hinder it."""
+    slows_with_lag: float = 0.45
+    """The power by which its default pace falls as the motors' lag grows."""

@@ -5,7 +5,7 @@ so mass and inertia alone change nothing. Another vehicle gets the same design a
 its dead time and its motors allow. A pace of 0.5 halves every bandwidth.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -23,12 +23,8 @@ _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
 _EXCESS_LAG_POWERS = {"rad/s": 1, "authority": 0.5}
 """With slower motors, a law that ignores their lag needs a wider boundary layer and a larger
 switching gain. The powers were found by trial on simulated Crazyflies."""
-LAG_RULES: dict[str, Callable[[float, float], float]] = {
-    "follows": lambda gain, scale: gain * scale,
-    "grows": lambda gain, scale: gain * max(scale, 1),
-    "damps": lambda gain, scale: (1 + gain) * scale - 1,
-}
-"""For each `with_lag` of a parameter, its gain when the lag is `scale` times as long."""
+_UNMODELLED_LAG = 0.01
+"""Seconds of the dead time that act as more motor lag would. It matters with quick motors."""
 
 
 def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
@@ -44,22 +40,25 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     pace_by_jerk = np.cbrt(strength * _TUNED_LAG / lag)
     pace = np.minimum(pace_by_jerk, min(pace_by_delay, _MAX_PACE))
 
+    lag_ratio = (lag + _UNMODELLED_LAG) / (_TUNED_LAG + _UNMODELLED_LAG)
+
     gains = {
         row.name: row.default * min(axis_pace, 1)
         for row, axis_pace in zip(_rows("attitude", "REF_POLE"), pace_by_jerk, strict=True)
     }
     for name, law in ATTITUDE_LAWS.items():
-        # A law that ignores the motors' lag must slow down further, if that is longer than tuned.
-        excess_lag = 1 if law.lag_aware else max(lag / _TUNED_LAG, 1)
-        law_pace = pace if excess_lag == 1 else np.minimum(pace, excess_lag**-0.25)
+        # No law makes up for all of a lag that is longer than tuned, so each slows down further.
+        slowness = max(lag / _TUNED_LAG, 1)
+        law_pace = np.minimum(pace, slowness**-law.slows_with_lag) if slowness > 1 else pace
+        excess_lag = 1 if law.lag_aware else slowness
         for axis, suffix in enumerate("RPY"):
             rows = [row for row in _rows(law.symbol) if row.name == f"{row.family}_{suffix}"]
             for row in rows:
                 gains[row.name] = _paced(row, law_pace[axis])
                 if row.unit == "rad/s":  # A boundary layer, across which a share of authority acts.
                     gains[row.name] *= strength[axis] / law_pace[axis]
+                gains[row.name] *= (lag_ratio * law_pace[axis]) ** row.with_lag
                 gains[row.name] *= excess_lag ** _EXCESS_LAG_POWERS.get(row.unit, 0)
-            _fit_to_lag(gains, rows, lag * pace[axis] / _TUNED_LAG)
         if name in POSITION_LAWS:
             tilt_pace = law_pace[:2].min() / excess_lag**0.75
             gains |= _position_gains(POSITION_LAWS[name], tilt_pace, lag)
@@ -99,12 +98,3 @@ def _position_gains(law: Law, tilt_pace: float, lag: float) -> dict[str, float]:
         for row in _rows(law.symbol)
     }
     return gains | {law.pole: PARAMETERS[law.pole].default * tilt_pace}
-
-
-def _fit_to_lag(gains: dict[str, float], rows: list[Parameter], ratio: float) -> None:
-    """Keeps one axis's poles as the lag changes, for as long as its damping stays positive."""
-    floors = [1 / (1 + gains[row.name]) for row in rows if row.with_lag == "damps"]
-    scale = max([ratio, *floors])
-    for row in rows:
-        if row.with_lag:
-            gains[row.name] = LAG_RULES[row.with_lag](gains[row.name], scale)

@@ -12,12 +12,15 @@ SUSTAINED_SWINGS = 10
 LONGEST_SWING = 2.0  # s, which is half a period at 0.25 Hz
 
 _PERIOD_TOLERANCE = 0.25
+_AMPLIFICATION = 2.0  # A sound loop may answer a drive this strongly, near its crossover.
 _STEADY_AFTER = 3  # swings in a row; fewer may keep a period by chance
 _FORGETTING = 0.5  # the share of a quiet time that is taken off the time spent oscillating
 
 SWINGS = layout(
     least=float,  # the smallest swing that counts, from peak to peak
-    amplification=float,  # a swing may be this many times its drive's, and count as forced
+    # A known sine may force swings of this size, with periods between these two, in s.
+    forced_size=float,
+    forced_periods=2,
     direction=float,  # of the swing that is under way: 1 or -1
     extreme=float,  # the furthest that it has gone
     extreme_at=float,  # s
@@ -52,7 +55,11 @@ def _end_swing(swings: Struct, drive: float, longest: float, interval: float) ->
     size = abs(swings.extreme - swings.turn)
     steady = abs(period - swings.period) < _PERIOD_TOLERANCE * period + interval
     balanced = duration < 3 * swings.last_duration and swings.last_duration < 3 * duration
-    forced = size < swings.least + swings.amplification * _drive_swing(swings, drive)
+    driven = _drive_swing(swings, drive)
+    shortest, slowest = swings.forced_periods[0], swings.forced_periods[1]
+    if (1 - _PERIOD_TOLERANCE) * shortest < period < (1 + _PERIOD_TOLERANCE) * slowest:
+        driven += swings.forced_size
+    forced = size < swings.least + _AMPLIFICATION * driven
     counts = steady and balanced and duration < longest and not forced
     swings.streak = swings.streak + 1 if counts else 0
     if swings.streak >= _STEADY_AFTER:

@@ -8,6 +8,9 @@ position loop, whose rocking the attitude follows faithfully.
 from math import degrees, tau
 from typing import Any
 
+import numpy as np
+
+from tercel.core.constants import GRAVITY
 from tercel.core.table import INPUT, OUTPUT
 from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.swings import LONGEST_SWING, SWINGS, add_sample
@@ -28,6 +31,7 @@ LEAST_RATE = 0.2  # rad/s
 LEAST_TORQUE = 0.08  # of the axis's authority
 LEAST_ACCELERATION = 0.8  # m/s^2, which sideways is 2.3 degrees of tilt each way
 
+_WEAK_AUTHORITY = 40.0  # rad/s^2; on a weaker axis, as yaw is, that share could not be felt
 _SAMPLE_RATE = 250  # Hz, or the loop rate if that is lower
 _DRIVE_LEAK = 1.0  # 1/s, of the rate that outside torques would build up
 _LONGEST_UNCOMMANDED_SWING = 0.1  # s; with no reference, a slower one may have been asked for
@@ -65,11 +69,25 @@ def start_watch(world: Struct, authority: Any, holds_position: bool) -> None:
     watch["holds_position"] = holds_position
     watch["every"] = max(round(1 / (_SAMPLE_RATE * tick)), 1)
     watch["interval"] = watch["every"] * tick
+    least_angular = LEAST_TORQUE * np.maximum(authority, _WEAK_AUTHORITY)
     channels = watch["channels"]
     channels["direction"] = 1
-    channels["least"] = [*3 * [LEAST_RATE], *LEAST_TORQUE * authority, *3 * [LEAST_ACCELERATION]]
-    # Disturbances would turn an uncontrolled vehicle far more than they turn a controlled one.
-    channels["amplification"] = [*3 * [1], *6 * [2]]
+    channels["least"] = [*3 * [LEAST_RATE], *least_angular, *3 * [LEAST_ACCELERATION]]
+    _allow_for_sines(channels, world["torques"], world["body"], world["step"])
+
+
+def _allow_for_sines(channels: Struct, torques: Struct, body: Struct, step: float) -> None:
+    """Notes how the scenario's sines of torque would swing a vehicle with no control.
+
+    Its other torques are random, and keep no period.
+    """
+    speeds = np.maximum(np.arctan2(torques["turn_sine"], torques["turn_cosine"]) / step, 1e-3)
+    periods = tau / speeds
+    sizes = 2 * np.hypot(torques["sine"], torques["cosine"]) * body["inverse_inertia"]
+    tilt = (sizes / speeds**2)[:2].sum()
+    channels["forced_size"] = [*sizes / speeds, *sizes, *3 * [GRAVITY * tilt]]
+    either = sorted(periods[:2])
+    channels["forced_periods"] = [*2 * [(period, period) for period in periods], *3 * [either]]
 
 
 def oscillation(watch: Struct) -> str | None:
@@ -126,7 +144,7 @@ def watch_tick(world: Struct, inputs: Struct, outputs: Struct) -> None:
     # Two samples must come before the first second difference.
     watch.samples = 0 if world.ground.touching or world.steps < 0 else watch.samples + 1
     for i in range(3 if watch.samples > 2 else 0):
-        outside = body.outside_torque[i] * body.inverse_inertia[i]
+        outside = (body.outside_torque[i] - world.torques.total[i]) * body.inverse_inertia[i]
         watch.drift[i] += watch.interval * (outside - _DRIVE_LEAK * watch.drift[i])
         asked = reference_rate[i]
         _add(world, _RATE + i, body.rates[i] - asked, watch.drift[i] + asked, longest)

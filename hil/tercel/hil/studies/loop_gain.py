@@ -31,6 +31,9 @@ PROBE_SIZE = 0.004
 SOUND_DB = 6.0
 SOUND_DEG = 35.0
 
+LEARNING_S = 20.0
+"""How long a law flies attitude steps before its margins are measured again."""
+
 _SETTLING_SECONDS = 6
 _PERIOD_SECONDS = 16
 _LINES_PER_AXIS = 300  # at most
@@ -43,6 +46,7 @@ _FINE_POINTS = 2000  # of the curves on which crossovers are found
 _FULL_THRUST = 2.0 ** OUTPUT.fields["motors"].q
 _DEG_PER_MS_AT_1_HZ = 0.36
 _WORST = {
+    "crossover_hz": min,
     "delay_margin_ms": min,
     "phase_margin_deg": min,
     "gain_margin_db": min,
@@ -110,6 +114,15 @@ def worst_margins(rows: Sequence[Figures]) -> Figures:
     }
 
 
+def worst_by_axis(plants: Sequence[dict[str, LoopGain]]) -> dict[str, Figures]:
+    return {axis: worst_margins([loops[axis].margins() for loops in plants]) for axis in plants[0]}
+
+
+def learning_times(scenario: Scenario) -> tuple[float, ...]:
+    """A law may start soft and then raise its gains, so its margins count before and after."""
+    return (0.0, LEARNING_S) if stage_of(scenario) == "attitude" else (0.0,)
+
+
 def small_signal_margins(plant: Case, configuration: Configuration) -> Figures | None:
     """The worst over a plant's axes, or None if its loop does not settle."""
     loops = loop_gains(plant, configuration)
@@ -162,7 +175,7 @@ def _fly_probed(
     """The motor commands over the last period of the probe. None if the flight fails."""
     scenario = hover.scenario
     rate = scenario.loop_rate
-    setpoints = Halted(mission_setpoints(scenario, hover.seed, scenario.duration), learning_s)
+    setpoints = _Halted(mission_setpoints(scenario, hover.seed, scenario.duration), learning_s)
     flight = ScoredFlight(
         scenario, hover.seed, setpoints=setpoints, record=True, parameters=configuration.parameters
     )
@@ -201,7 +214,7 @@ def _calm(scenario: Scenario, learning_s: float) -> Scenario:
 
 
 @dataclass(frozen=True)
-class Halted:
+class _Halted:
     """Setpoints that are those of the start again from `at` seconds on."""
 
     setpoints: Setpoints

@@ -17,7 +17,15 @@ from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import Figures, Table, brief, file_stem, page_path
 from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
-from tercel.hil.studies.loop_gain import SOUND_DB, SOUND_DEG, LoopGain, loop_gains, worst_margins
+from tercel.hil.studies.loop_gain import (
+    SOUND_DB,
+    SOUND_DEG,
+    LoopGain,
+    learning_times,
+    loop_gains,
+    worst_by_axis,
+    worst_margins,
+)
 from tercel.hil.studies.margin_search import MAX_DB, MAX_MS, delay_margin_ms, gain_margin_db
 from tercel.hil.studies.margins_page import write_margins
 from tercel.hil.studies.trials import Case, cases
@@ -43,7 +51,10 @@ class GroupMargins:
 
     plants: list[Case] = field(repr=False)
     loops: list[dict[str, LoopGain] | None] = field(repr=False)
-    """Each plant's frequency response by axis, or None if its loop does not settle in hover."""
+    """Each plant's frequency response by axis, before and after the law has learned that plant.
+
+    One is None if its loop does not settle in hover.
+    """
     survives: Figures
     """The most delay and change of gain with which the scenario itself is flown.
 
@@ -54,13 +65,7 @@ class GroupMargins:
     def axes(self) -> dict[str, Figures] | None:
         """Small-signal margins by axis. None unless every plant settles."""
         settled = [loops for loops in self.loops if loops]
-        if len(settled) < len(self.loops):
-            return None
-        if len(settled) == 1:
-            return {axis: loop.margins() for axis, loop in settled[0].items()}
-        return {
-            axis: worst_margins([loops[axis].margins() for loops in settled]) for axis in settled[0]
-        }
+        return worst_by_axis(settled) if len(settled) == len(self.loops) else None
 
     @property
     def small_signal(self) -> Figures | None:
@@ -237,17 +242,21 @@ def margins(
         plants = cases(scenario.nominal(), 1, seed)
         if corners:
             plants += corners_of(scenario, seed)
+        hovers = [(plant, seconds) for plant in plants for seconds in learning_times(scenario)]
         loops = []
-        for plant in plants:
-            loops.append(loop_gains(plant, configuration))
+        for measured in in_parallel(
+            lambda hover: loop_gains(hover[0], configuration, hover[1]), hovers
+        ):
+            loops.append(measured)
             if progress:
-                progress(len(loops) / (len(plants) + 1))  # The searches are still to come.
+                progress(len(loops) / (len(hovers) + 1))  # The searches are still to come.
 
-        nominal = GroupMargins(plants[:1], loops[:1], _survives(plants[:1], configuration))
+        each = len(hovers) // len(plants)
+        nominal = GroupMargins(plants[:1], loops[:each], _survives(plants[:1], configuration))
         result = Margins(scenario, str(law), nominal, None)
         if corners:
             survives = _survives(plants[1:], configuration)
-            result.corners = GroupMargins(plants[1:], loops[1:], survives)
+            result.corners = GroupMargins(plants[1:], loops[each:], survives)
         if page:
             write_margins(page, result)
             result.files = [page]

@@ -99,11 +99,13 @@ class Evaluation:
 class Objective:
     """The logarithm of the mean error over some plants, plus penalties for broken limits."""
 
-    def __init__(self, scenario: Scenario, plants: int, seed: int, limits: Limits) -> None:
+    def __init__(
+        self, scenario: Scenario, start: Configuration, plants: int, seed: int, limits: Limits
+    ) -> None:
         self._error_keys = error_keys(scenario)
         self._limits = limits
         self._ordinary = cases(scenario, plants, seed, tuning=True)
-        self._corners = CornerMargins(scenario) if limits.margins else None
+        self._corners = CornerMargins(scenario, start) if limits.margins else None
         stressed = self._ordinary[:CORNERS]
         self._kicked = [plant.kicked(axis=index % 3) for index, plant in enumerate(stressed)]
         self._pushed = []

@@ -199,7 +199,7 @@ def tune(
     else:
         tunable = law_gains(law, stage_of(scenario), start.own)
     space = SearchSpace(tunable, start.parameters)
-    evaluate = partial(_evaluate, Objective(scenario, plants, seed, limits), start, space)
+    evaluate = partial(_evaluate, Objective(scenario, start, plants, seed, limits), start, space)
 
     key = study_key(start, scenario, space.names, limits, plants, seed, restarts, POPULATION)
     seeds = np.random.SeedSequence(seed).generate_state(restarts).tolist()
