@@ -23,23 +23,27 @@ def _rows(header, stamps, table):
     return rows.tobytes()
 
 
-def write_px4(path, flight):
+def write_px4(path, flight, imu_every=2):
     """With THR_MDL_FAC = 0, so a motor's command is what the allocator gives it."""
     motors, stamps = flight.output("motors")[:, :4], _micros(flight)
     thrust = -motors.mean(axis=1, keepdims=True) * [0, 0, 1]
+    imu = {"gyro_rad": flight.input("gyro"), "accelerometer_m_s2": flight.input("accelerometer")}
     topics = {
-        "vehicle_torque_setpoint": ("xyz", motors @ SIGNS / 4 / [0.7071, 0.7071, 1], 1),
-        "vehicle_thrust_setpoint": ("xyz", thrust, 1),
-        "vehicle_angular_velocity": ("xyz", flight.input("gyro"), 1),
-        "sensor_combined": ("accelerometer_m_s2", flight.input("accelerometer"), 2),
-        "vehicle_attitude": ("q", flight.attitude, 4),
-        "vehicle_attitude_setpoint": ("q_d", flight.input("setpoint_attitude"), 4),
+        "vehicle_torque_setpoint": ({"xyz": motors @ SIGNS / 4 / [0.7071, 0.7071, 1]}, 1),
+        "vehicle_thrust_setpoint": ({"xyz": thrust}, 1),
+        "vehicle_angular_velocity": ({"xyz": flight.input("gyro")}, 1),
+        "sensor_combined": (imu, imu_every),
+        "actuator_motors": ({"control": motors}, 10),
+        "vehicle_attitude": ({"q": flight.attitude}, 4),
+        "vehicle_attitude_setpoint": ({"q_d": flight.input("setpoint_attitude")}, 4),
     }
 
     formats, data = b"", b""
-    for number, (name, (field, table, every)) in enumerate(topics.items()):
+    for number, (name, (fields, every)) in enumerate(topics.items()):
+        table = np.hstack(list(fields.values()))
+        layout = "".join(f"float[{values.shape[1]}] {field};" for field, values in fields.items())
         width = table.shape[1]
-        formats += ulog_message("F", f"{name}:uint64_t timestamp;float[{width}] {field};".encode())
+        formats += ulog_message("F", f"{name}:uint64_t timestamp;{layout}".encode())
         data += ulog_message("A", struct.pack("<BH", 0, number) + name.encode())
         header = struct.pack("<HBH", 10 + 4 * width, ord("D"), number)
         kept = np.delete(np.arange(0, len(flight), every), np.s_[500:540])  # a dropout
@@ -47,7 +51,7 @@ def write_px4(path, flight):
     path.write_bytes(b"ULog\x01\x12\x35\x01" + bytes(8) + formats + data)
 
 
-def write_ardupilot(path, flight):
+def write_ardupilot(path, flight, imu_every=16):
     """Three runs of SystemID mode, each with the excitation of one axis as its chirp."""
     expo, low, high = 0.65, 0.15, 0.95
     spin = (flight.output("motors")[:, :4] - low) / (high - low)
@@ -60,10 +64,12 @@ def write_ardupilot(path, flight):
     angles = [euler_degrees(q) for q in (flight.output("reference"), flight.attitude)]
     for table in angles:
         table[:, 2] %= 360
+    imu = np.hstack([flight.input("gyro"), flight.input("accelerometer")])
     messages = {
         "RATE": ("R,P,Y,ROut,POut,YOut,AOut", stamps, np.column_stack(rates)),
         "ATT": ("DesRoll,DesPitch,DesYaw,Roll,Pitch,Yaw", stamps, np.hstack(angles)),
-        "IMU": ("AccZ", stamps[::16], flight.input("accelerometer")[::16, 2]),
+        "IMU": ("GyrX,GyrY,GyrZ,AccX,AccY,AccZ", stamps[::imu_every], imu[::imu_every]),
+        "RCOU": ("C1,C2,C3,C4", stamps[::10], 1000 + 1000 * flight.output("motors")[::10, :4]),
         "SIDD": ("Targ", stamps, chirp),
         "SIDS": ("Ax", stamps[starts], [10, 11, 12]),
     }

@@ -11,14 +11,15 @@ from tercel.core.errors import InputError, error_context
 from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import refuse_existing, write_file
-from tercel.hil.identify.estimate import Floats
+from tercel.hil.identify.estimate import Estimate, Floats
 from tercel.hil.identify.inner_loop import InnerLoop, fit_inner_loops
 from tercel.hil.identify.response import Response, fit_response
 from tercel.hil.identify.signals import Signals, read_signals, tercel_signals
 from tercel.hil.identify.thrust_stand import ThrustCurve, fit_thrust_curve
 from tercel.logs.recording import Recording
 
-BAND_HZ = 50.0
+BAND_HZ = 30.0
+_LEAST_YAW_LEAD = 1e-4  # s. A rotor inertia of 0 would mean that it is not known.
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,12 +27,13 @@ class Identified:
     """What was fitted. Each fitted figure has a `value`, and a 95 % interval `low` to `high`.
 
     Attributes:
-        response: Effectiveness, motor lag and delay, if a log was given.
+        response: Effectiveness, motor lag, delay and the yaw zero, if a log was given.
         thrust_curve: One motor's thrust against its command, if a thrust stand's file was given.
         airframe: The starting airframe with the fitted values, if there was one to start from.
         file: The airframe file, if one was written.
         inner_loops: If they were asked for, models of the closed loops by name. A loop that the
             log does not pin down is None.
+        notes: What was left out and why, and where the airframe differs from the fit.
     """
 
     response: Response | None = None
@@ -39,6 +41,7 @@ class Identified:
     airframe: Airframe | None = None
     file: Path | None = None
     inner_loops: dict[str, InnerLoop | None] | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -56,6 +59,7 @@ class Identified:
             "thrust_curve": _as_dict(self.thrust_curve),
             "airframe": self.airframe.model_dump() if self.airframe else None,
             "file": str(self.file) if self.file else None,
+            "notes": list(self.notes),
         }
 
     def table(self) -> tuple[list[str], list[list[str]]]:
@@ -80,6 +84,7 @@ class Identified:
             if all(cells):
                 cells = [f"{heading} {cell}".lstrip() for heading, cell in pairs]
             lines.append(f"{name}: {', '.join(filter(None, cells))}")
+        lines.extend(self.notes)
         if self.file:
             lines.append(f"Airframe in {self.file}")
         return "\n  ".join(lines)
@@ -94,7 +99,7 @@ def identify(
     band_hz: float = BAND_HZ,
     out: str | Path | None = None,
 ) -> Identified:
-    """Fits a vehicle's effectiveness, motor lag, delay and thrust curve, and writes its airframe.
+    """Fits effectiveness, motor lag, delay, yaw zero and thrust curve, and writes an airframe.
 
     Args:
         log: The path of a Tercel, PX4 or ArduPilot log, or a flight that `tercel.simulate` or
@@ -113,7 +118,7 @@ def identify(
     Raises:
         InputError: There is nothing to fit, a file cannot be used, or `out` exists or has no
             airframe to start from.
-        TercelError: The data does not pin the model down. The message says what to fly instead.
+        TercelError: The data does not pin the model down. The message gives the cause and the cure.
     """
     if inner_loops:
         if log is None or airframe or thrust_stand or out:
@@ -138,12 +143,14 @@ def identify(
     response = fit_response(signals, band_hz) if signals else None
     if base and curve:
         base = _with_curve(base, curve)
+    notes = response.notes if response else ()
     if base and signals and response:
         base = _with_response(base, signals, response)
+        notes += _departures(base, response)
     if out and base:
         base = base.changed(name=out.stem)
-        write_file(out, toml_text(base, _comment(response, curve)))
-    return Identified(response, curve, base, out)
+        write_file(out, toml_text(base, _comment(response, curve, notes)))
+    return Identified(response, curve, base, out, notes=notes)
 
 
 def signals_of(log: str | Path | Recording) -> Signals:
@@ -169,7 +176,8 @@ def _with_response(airframe: Airframe, signals: Signals, response: Response) -> 
     """Mean lift gives the rotors' thrust. With that, effectiveness gives roll and pitch inertia.
 
     The response in yaw cannot tell inertia from the rotors' torque. So the yaw inertia keeps its
-    proportion to the other two, and the torque per thrust explains the rest.
+    proportion to the other two, and the torque per thrust explains the rest. The rotors' inertia
+    is that which gives the yaw zero.
     """
     flying = signals.airborne & np.isfinite(signals.lift)
     if not flying.any():
@@ -185,19 +193,44 @@ def _with_response(airframe: Airframe, signals: Signals, response: Response) -> 
     slope = np.interp(throttle, intended, np.gradient(delivered, intended)).mean()
 
     torques = signals.levers(airframe) * slope * thrust_max
-    roll, pitch, apparent_yaw = torques / [axis.value for axis in response.effectiveness.values()]
+    effectiveness = [axis.value if axis else np.nan for axis in response.effectiveness.values()]
+    roll, pitch, apparent_yaw = torques / effectiveness
     given_roll, given_pitch, given_yaw = airframe.inertia
     yaw = given_yaw * ((roll + pitch) / (given_roll + given_pitch))
-    motors = {
-        "thrust_max": thrust_max,
-        "torque_per_thrust": airframe.motors.torque_per_thrust * yaw / apparent_yaw,
-        "lag": response.lag_s.value,
-        "delay": response.delay_s.value,
-    }
-    return airframe.changed(
+    motors = {"thrust_max": thrust_max, "lag": response.lag_s.value, "delay": _delay(response)}
+    if response.effectiveness["yaw"]:
+        motors["torque_per_thrust"] = airframe.motors.torque_per_thrust * yaw / apparent_yaw
+    fitted = airframe.changed(
         inertia=[_rounded(moment) for moment in (roll, pitch, yaw)],
         motors={name: _rounded(value) for name, value in motors.items()},
     )
+    if response.yaw_lead_s is None:
+        return fitted
+    lead = max(response.yaw_lead_s.value, _LEAST_YAW_LEAD)
+    return fitted.changed(motors={"inertia": _rounded(lead * fitted.rotor_damping)})
+
+
+def _delay(response: Response) -> float:
+    """A file's delay is the whole loop's, as the fit's is. No Tercel board is below its path's."""
+    from tercel.hil.plant.outputs import MAIN_PATH  # The plant is slow to import.
+
+    return max(response.delay_s.value, MAIN_PATH)
+
+
+def _departures(airframe: Airframe, response: Response) -> tuple[str, ...]:
+    """Sentences on the numbers of the airframe that were not fitted."""
+    notes = []
+    if response.yaw_lead_s is None:
+        kept = "motors.inertia"
+        if response.effectiveness["yaw"] is None:
+            kept += " and motors.torque_per_thrust"
+        notes.append(f"The airframe keeps the {kept} that it started with.")
+    if _delay(response) > response.delay_s.value:
+        notes.append(
+            f"The airframe has a delay of {1000 * airframe.motors.delay:g} ms, since the gyro's "
+            "filter and the PWM path of a Tercel board take that long."
+        )
+    return tuple(notes)
 
 
 def _thrust(command: Floats, curve: float) -> Floats:
@@ -205,13 +238,18 @@ def _thrust(command: Floats, curve: float) -> Floats:
     return command * (1 - curve + curve * command)
 
 
+def _text(estimate: Estimate | None, factor: float, unit: str) -> str:
+    return estimate.text(factor, unit) if estimate else "not pinned down"
+
+
 def _figure_rows(response: Response | None, curve: ThrustCurve | None) -> list[list[str]]:
     rows = []
     if response:
         for axis, estimate in response.effectiveness.items():
-            rows.append([f"Effectiveness, {axis}", estimate.text(unit="rad/s^2")])
+            rows.append([f"Effectiveness, {axis}", _text(estimate, 1, "rad/s^2")])
         rows.append(["Motor lag", response.lag_s.text(1000, "ms")])
         rows.append(["Delay", response.delay_s.text(1000, "ms")])
+        rows.append(["Yaw lead", _text(response.yaw_lead_s, 1000, "ms")])
         rows.append(["Fit", f"{response.fit:.0%}, over {response.seconds:g} s"])
     if curve:
         rows.append(["Most thrust", curve.thrust_max.text(unit="N")])
@@ -222,6 +260,6 @@ def _figure_rows(response: Response | None, curve: ThrustCurve | None) -> list[l
     return rows
 
 
-def _comment(response: Response | None, curve: ThrustCurve | None) -> str:
+def _comment(response: Response | None, curve: ThrustCurve | None, notes: tuple[str, ...]) -> str:
     lines = [f"{name}: {text}" for name, text in _figure_rows(response, curve)]
-    return "\n".join(["Written by tercel identify. Intervals are at 95 %.", *lines])
+    return "\n".join(["Written by tercel identify. Intervals are at 95 %.", *lines, *notes])

@@ -26,9 +26,9 @@ class Estimate:
     def half_width(self) -> float:
         return max(self.high - self.value, self.value - self.low)
 
-    def widened(self, share: float) -> "Estimate":
-        """With an independent error whose standard deviation is this share of the value."""
-        half_width = hypot(self.half_width, 1.96 * share * self.value)
+    def widened(self, deviation: float) -> "Estimate":
+        """With an independent error of this standard deviation."""
+        half_width = hypot(self.half_width, 1.96 * deviation)
         return Estimate(self.value, self.value - half_width, self.value + half_width)
 
     def not_negative(self) -> "Estimate":

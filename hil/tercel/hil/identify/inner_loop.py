@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 from scipy.signal import bilinear, lfilter
 
+from tercel.hil.identify.errors import FitError
 from tercel.hil.identify.estimate import Estimate, Floats, jackknife
-from tercel.hil.identify.response import ExcitationError
 from tercel.hil.identify.signals import Signals
 
 _MIN_SECONDS = 8
@@ -37,7 +37,7 @@ def fit_inner_loops(signals: Signals) -> dict[str, InnerLoop | None]:
     """For roll, pitch, yaw and height. None where the log does not pin the model down."""
     loops = {name: _fit_longest_stretch(signals, pair) for name, pair in signals.loops.items()}
     if not any(loops.values()):
-        raise ExcitationError(
+        raise FitError(
             "Too little excitation: no inner loop is pinned down. Fly steps of roll, pitch, yaw "
             f"and height for at least {_MIN_SECONDS} s."
         )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from tercel.core.flight import Flight
 from tercel.core.native import lib
 from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.identify.estimate import Floats
+from tercel.hil.identify.grid import Grid, columns
 from tercel.logs.arrays import Rows
 from tercel.logs.flights import FLIGHT_MESSAGES, holds_flight, recorded_flight
 from tercel.logs.formats.ulog import UlogSource
@@ -24,11 +24,12 @@ from tercel.logs.recording import Call, Recording
 from tercel.signals import euler_degrees
 
 AXES = ("roll", "pitch", "yaw")
-_LONGEST_GAP = 5  # samples; a longer one is not interpolated
 _AIRBORNE_THROTTLE = 0.05
 _MOST_EXCITATION = 0.2  # of the authority, as the firmware limits it
+_LIMIT_MARGIN = 0.005  # of its range, within which a motor is at its limit
 _PX4_TOPICS = {
     "actuator_controls_0",
+    "actuator_motors",
     "sensor_combined",
     "vehicle_angular_velocity",
     "vehicle_attitude",
@@ -39,23 +40,36 @@ _PX4_TOPICS = {
     "vehicle_thrust_setpoint",
     "vehicle_torque_setpoint",
 }
-_ARDUPILOT_MESSAGES = {"RATE", "IMU", "ATT", "ANG", "SIDD", "SIDS", "CTUN", "PARM", "EV"}
+_ARDUPILOT_MESSAGES = {"RATE", "IMU", "ATT", "ANG", "SIDD", "SIDS", "CTUN", "PARM", "EV", "RCOU"}
+_ARDUPILOT_MOTOR_FUNCTIONS = range(33, 41)
 _ARDUPILOT_LANDED = 18
 _ARDUPILOT_NOT_LANDED = 28
 
 
 @dataclass
-class Signals:
-    """A flight's signals, evenly sampled. A row of NaN is one that the log lacks."""
+class Sampled:
+    """A flight, evenly sampled. A row of NaN is one that the log lacks."""
 
-    autopilot: str
     rate_hz: float
     airborne: NDArray[np.bool_]
+
+    def stretches(self, *signals: Floats) -> Iterator[slice]:
+        """The runs of samples in the air in which all these are known."""
+        usable = self.airborne & np.isfinite(np.column_stack(signals)).all(axis=1)
+        edges = np.flatnonzero(np.diff(usable, prepend=False, append=False))
+        return (slice(start, stop) for start, stop in edges.reshape(-1, 2))
+
+
+@dataclass
+class Signals(Sampled):
+    autopilot: str
     commands: Floats
     """Roll, pitch and yaw torque, in the autopilot's own units."""
     gyro: Floats
     instrument: Floats
     """For each axis, a signal that moved the vehicle and that no disturbance moved."""
+    saturated: NDArray[np.bool_]
+    """Whether the motors could not give what was asked of them."""
     lift: Floats
     """The specific force along the thrust axis, m/s^2."""
     throttle: Floats
@@ -70,12 +84,8 @@ class Signals:
     """Setpoint and response, as two columns, for any of the AXES and height."""
     airframe: str | None = None
     """The airframe's name, if the log has it."""
-
-    def stretches(self, *signals: Floats) -> Iterator[slice]:
-        """The runs of samples in the air in which all these are known."""
-        usable = self.airborne & np.isfinite(np.column_stack(signals)).all(axis=1)
-        edges = np.flatnonzero(np.diff(usable, prepend=False, append=False))
-        return (slice(start, stop) for start, stop in edges.reshape(-1, 2))
+    cut_short: str | None = None
+    """What ended the flight or its excitation before its time, if the log says."""
 
 
 def read_signals(path: Path) -> Signals:
@@ -122,7 +132,10 @@ def tercel_signals(flight: Recording) -> Signals:
     commanded = flight.input("setpoint_attitude")
     goal = _angles(np.where(stepped[:, None], commanded, flight.output("reference")))
     instrument = _excitation(flight, authority)
-    if instrument is None:
+    shortfall = flight.output("applied") - flight.output("torque")
+    if instrument is not None:
+        shortfall -= instrument
+    else:
         # Under position control the attitude setpoint answers disturbances, so it will not do.
         by_sticks = np.isin(modes, (ENUMS["mode"]["stabilized"], ENUMS["mode"]["altitude"]))
         instrument = np.where((stepped | by_sticks)[:, None], _changes(goal), 0)
@@ -140,13 +153,24 @@ def tercel_signals(flight: Recording) -> Signals:
         commands=flight.output("applied"),
         gyro=flight.input("gyro") @ to_body,
         instrument=instrument,
+        saturated=np.abs(shortfall).max(axis=1) > _LIMIT_MARGIN,
         lift=-flight.input("accelerometer") @ to_body[:, 2],
         throttle=thrust * parameters["AF_MASS"] * GRAVITY / all_rotors,
         curve=parameters["AF_THRUST_CURVE"],
         levers=lambda _airframe: authority * inertia / thrust_max,
         loops=_loops(goal, _angles(flight.attitude), heights),
         airframe=flight.info.get("airframe"),
+        cut_short=_cut_short(flight),
     )
+
+
+def _cut_short(flight: Recording) -> str | None:
+    troubled = (flight.outputs["alarms"] != 0) | (flight.outputs["handover"] != 0)
+    if troubled.any() and any(_values(flight, "EXCITE_ACCEL")):
+        return f"an alarm or a hand-over ended the excitation at {flight.time[troubled][0]:.1f} s"
+    if "diverged" in (flight.info.get("failure") or ""):
+        return f"the flight diverged at {flight.time[-1]:.1f} s"
+    return None
 
 
 def _excitation(flight: Recording, authority: Floats) -> Floats | None:
@@ -171,88 +195,25 @@ def _values(flight: Recording, name: str) -> set[float]:
     return values
 
 
-class _Grid(NamedTuple):
-    """Even times at the rate of one message, onto which the others are interpolated."""
-
-    log: Log
-    times: Floats
-
-    @classmethod
-    def of(cls, log: Log, name: str) -> "_Grid":
-        times = _seconds(log[name])
-        steps = np.diff(times)
-        if len(times) < 100 or np.median(steps) <= 0:
-            raise ValueError(f"too few of {name}")
-        # Long gaps are cut short, so that a wild time stamp costs no memory.
-        counts = np.clip(np.round(steps / np.median(steps)), 0, 4 * _LONGEST_GAP)
-        index = np.append(0, counts.cumsum())
-        return cls(log, np.interp(np.arange(index[-1]), index, times))
-
-    @property
-    def rate_hz(self) -> float:
-        steps = np.diff(self.times)
-        regular = np.abs(steps / np.median(steps) - 1) < 0.5
-        return float(1 / steps[regular].mean())
-
-    def take(
-        self, rows: Rows | None, *names: str, convert: Callable[[Floats], Floats] = np.asarray
-    ) -> Floats:
-        """Columns on the grid, with NaN where the log has a gap or lacks the message.
-
-        `convert` is applied first, so that angles can be unwrapped before they are interpolated.
-        """
-        if rows is None or len(rows) < 2:
-            return convert(np.full((len(self.times), len(names)), np.nan))
-        times = _seconds(rows)
-        table = convert(np.column_stack([rows[name] for name in names]).astype(float))
-        gaps = np.diff(times, prepend=-np.inf, append=np.inf)[np.searchsorted(times, self.times)]
-        values = np.column_stack([np.interp(self.times, times, column) for column in table.T])
-        values[gaps > _LONGEST_GAP * np.median(np.diff(times))] = np.nan
-        return values
-
-    def latest(self, rows: Rows, values: NDArray[Any], before: int) -> NDArray[Any]:
-        """At each time, the value of the latest of `rows`, or `before` if there is none yet."""
-        return np.append(before, values)[np.searchsorted(_seconds(rows), self.times)]
-
-
-def _seconds(rows: Rows) -> Floats:
-    """The rows' times, which never go back: when the sensors were sampled, if the message says."""
-    names = rows.dtype.names or ()
-    if "timestamp_sample" in names and rows["timestamp_sample"].all():
-        microseconds = rows["timestamp_sample"]
-    elif "timestamp" in names:
-        microseconds = rows["timestamp"]
-    else:
-        microseconds = rows["TimeUS"]
-    return np.maximum.accumulate(microseconds * 1e-6)
-
-
-def _array(name: str, count: int = 3) -> list[str]:
-    return [f"{name}[{index}]" for index in range(count)]
-
-
 def _px4(log: Log, source: UlogSource) -> Signals:
     if "vehicle_torque_setpoint" in log:
-        grid = _Grid.of(log, "vehicle_torque_setpoint")
-        commands = grid.take(log["vehicle_torque_setpoint"], *_array("xyz"))
+        grid = Grid.of(log, "vehicle_torque_setpoint")
+        commands = grid.take(log["vehicle_torque_setpoint"], *columns("xyz"))
         throttle = -grid.take(log["vehicle_thrust_setpoint"], "xyz[2]")[:, 0]
     else:  # Older versions have both in one topic.
-        grid = _Grid.of(log, "actuator_controls_0")
-        controls = grid.take(log["actuator_controls_0"], *_array("control", 4))
+        grid = Grid.of(log, "actuator_controls_0")
+        controls = grid.take(log["actuator_controls_0"], *columns("control", 4))
         commands = controls[:, :3]
         throttle = controls[:, 3]
-    airborne = throttle > _AIRBORNE_THROTTLE
-    landed = log.get("vehicle_land_detected")
-    if landed is not None:
-        airborne &= grid.latest(landed, landed["landed"] == 0, not landed["landed"][0])
-    goal = grid.take(log["vehicle_attitude_setpoint"], *_array("q_d", 4), convert=_angles)
-    angles = grid.take(log.get("vehicle_attitude"), *_array("q", 4), convert=_angles)
+    airborne = (throttle > _AIRBORNE_THROTTLE) & px4_in_air(grid)
+    goal = grid.take(log["vehicle_attitude_setpoint"], *columns("q_d", 4), convert=_angles)
+    angles = grid.take(log.get("vehicle_attitude"), *columns("q", 4), convert=_angles)
     down_setpoint = grid.take(log.get("vehicle_local_position_setpoint"), "z")
     down = grid.take(log.get("vehicle_local_position"), "z")
     if "vehicle_angular_velocity" in log:
-        gyro = grid.take(log["vehicle_angular_velocity"], *_array("xyz"))
+        gyro = grid.take(log["vehicle_angular_velocity"], *columns("xyz"))
     else:
-        gyro = grid.take(log["sensor_combined"], *_array("gyro_rad"))
+        gyro = grid.take(log["sensor_combined"], *columns("gyro_rad"))
     return Signals(
         autopilot="PX4",
         rate_hz=grid.rate_hz,
@@ -260,6 +221,7 @@ def _px4(log: Log, source: UlogSource) -> Signals:
         commands=commands,
         gyro=gyro,
         instrument=_changes(goal),
+        saturated=_at_a_limit(px4_motors(grid), 0, 1),
         lift=-grid.take(log["sensor_combined"], "accelerometer_m_s2[2]")[:, 0],
         throttle=throttle,
         curve=float(source.ulog.initial_parameters.get("THR_MDL_FAC", 0)),
@@ -269,10 +231,9 @@ def _px4(log: Log, source: UlogSource) -> Signals:
 
 
 def _ardupilot(log: Log) -> Signals:
-    grid = _Grid.of(log, "RATE")
+    grid = Grid.of(log, "RATE")
     rates = log["RATE"]
-    imu = log["IMU"]
-    parameters = dict(zip(log["PARM"]["Name"].tolist(), log["PARM"]["Value"].tolist(), strict=True))
+    parameters = _ardupilot_parameters(log)
     throttle = grid.take(rates, "AOut")[:, 0]
     airborne = throttle > _AIRBORNE_THROTTLE
     if "EV" in log:
@@ -283,7 +244,7 @@ def _ardupilot(log: Log) -> Signals:
     attitude = log["ANG" if "ANG" in log else "ATT"]
     goal = grid.take(attitude, "DesRoll", "DesPitch", "DesYaw", convert=_from_degrees)
     angles = grid.take(attitude, "Roll", "Pitch", "Yaw", convert=_from_degrees)
-    first_imu = imu[imu["I"] == 0] if "I" in (imu.dtype.names or ()) else imu
+    span = parameters["MOT_SPIN_MIN"], parameters["MOT_SPIN_MAX"]
     return Signals(
         autopilot="ArduPilot",
         rate_hz=grid.rate_hz,
@@ -291,16 +252,66 @@ def _ardupilot(log: Log) -> Signals:
         commands=grid.take(rates, "ROut", "POut", "YOut"),
         gyro=np.radians(grid.take(rates, "R", "P", "Y")),
         instrument=_ardupilot_chirp(log, grid) if "SIDS" in log else _changes(goal),
-        lift=-grid.take(first_imu, "AccZ")[:, 0],
+        saturated=_at_a_limit(ardupilot_motors(grid), *span),
+        lift=-grid.take(first_instance(log["IMU"]), "AccZ")[:, 0],
         throttle=throttle,
         curve=parameters["MOT_THST_EXPO"],
         levers=_ardupilot_levers,
-        span=(parameters["MOT_SPIN_MIN"], parameters["MOT_SPIN_MAX"]),
+        span=span,
         loops=_loops(goal, angles, grid.take(log.get("CTUN"), "DAlt", "Alt")),
     )
 
 
-def _ardupilot_chirp(log: Log, grid: _Grid) -> Floats:
+def _ardupilot_parameters(log: Log) -> dict[str, float]:
+    return dict(zip(log["PARM"]["Name"].tolist(), log["PARM"]["Value"].tolist(), strict=True))
+
+
+def first_instance(rows: Rows) -> Rows:
+    """Of a DataFlash message that several sensors may share."""
+    for name in {"I", "Inst", "Instance"}.intersection(rows.dtype.names or ()):
+        rows = rows[rows[name] == 0]
+    return rows
+
+
+def px4_in_air(grid: Grid) -> NDArray[np.bool_]:
+    """Where PX4's land detector does not say otherwise."""
+    landed = grid.log.get("vehicle_land_detected")
+    if landed is None:
+        return np.ones(len(grid.times), bool)
+    return grid.latest(landed, landed["landed"] == 0, not landed["landed"][0]).astype(bool)
+
+
+def px4_motors(grid: Grid) -> Floats:
+    """A column for each motor's command, from 0 to 1. There is none if they were not logged."""
+    logged = grid.log.get("actuator_motors")
+    names = [] if logged is None else logged.dtype.names or ()
+    controls = [name for name in names if name.startswith("control[")]
+    motors = grid.take(logged, *controls)
+    return motors[:, np.isfinite(motors).any(axis=0)]
+
+
+def ardupilot_motors(grid: Grid) -> Floats:
+    """Likewise. Without parameters that say otherwise, the first four outputs are the motors."""
+    parameters = _ardupilot_parameters(grid.log)
+    logged = grid.log.get("RCOU")
+    names = () if logged is None else logged.dtype.names or ()
+    outputs = [
+        name
+        for name in names
+        if parameters.get(f"SERVO{name[1:]}_FUNCTION") in _ARDUPILOT_MOTOR_FUNCTIONS
+    ]
+    outputs = outputs or [name for name in names if name in {"C1", "C2", "C3", "C4"}]
+    low = parameters.get("MOT_PWM_MIN") or parameters.get("RC3_MIN", 1000)
+    high = parameters.get("MOT_PWM_MAX") or parameters.get("RC3_MAX", 2000)
+    return (grid.take(logged if outputs else None, *outputs) - low) / (high - low)
+
+
+def _at_a_limit(motors: Floats, low: float, high: float) -> NDArray[np.bool_]:
+    limited = (motors < low + _LIMIT_MARGIN) | (motors > high - _LIMIT_MARGIN)
+    return limited.sum(axis=1) > 0
+
+
+def _ardupilot_chirp(log: Log, grid: Grid) -> Floats:
     """SystemID mode's chirp, in the column of the axis that it was added to."""
     # SID_AXIS 1 to 12 are roll, pitch and yaw in turn, at each of four points in the loop.
     sid_axis = grid.latest(log["SIDS"], log["SIDS"]["Ax"].astype(int), 0)[:, None]

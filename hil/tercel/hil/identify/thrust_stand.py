@@ -11,8 +11,8 @@ from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
 from tercel.files.columns import Column, read_columns
+from tercel.hil.identify.errors import FitError
 from tercel.hil.identify.estimate import Estimate, Floats, jackknife
-from tercel.hil.identify.response import ExcitationError
 
 _GRAM = GRAVITY / 1000
 _MICROSECONDS = ("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s")
@@ -59,7 +59,7 @@ def fit_thrust_curve(path: Path) -> ThrustCurve:
     torque = columns.get("torque", np.zeros_like(thrust))
     levels, level_of = np.unique(command.round(3), return_inverse=True)
     if np.count_nonzero(levels) < _MIN_LEVELS or levels[-1] < _MIN_TOP_COMMAND or not thrust.any():
-        raise ExcitationError(
+        raise FitError(
             f"Too little excitation: {path} needs thrust at {_MIN_LEVELS} or more commands, "
             f"up to at least {_MIN_TOP_COMMAND:.0%} throttle."
         )
@@ -83,7 +83,7 @@ def fit_thrust_curve(path: Path) -> ThrustCurve:
     residuals = thrust - most * powers @ [bend, 1 - bend]
     fit = float(1 - np.linalg.norm(residuals) / np.linalg.norm(thrust))
     if fit < _MIN_FIT:
-        raise ExcitationError(
+        raise FitError(
             f"{path}: a thrust curve explains only {fit:.0%} of it. Tare the stand, keep one "
             "motor to a file, and let each step settle."
         )

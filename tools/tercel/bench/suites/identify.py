@@ -1,6 +1,7 @@
-"""How near `identify` comes to RotorPy's own parameters, from flights with noisy sensors."""
+"""How near `identify` comes to the truth: on the default plant, and on RotorPy's vehicles."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -9,13 +10,31 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from tercel.bench import Figure
+from tercel.bench.hover import AIRFRAMES, hover, shake
 from tercel.core.flight import Flight
 from tercel.hil.identify import identify
+from tercel.hil.identify.errors import FitError
+from tercel.hil.identify.estimate import Estimate, Floats
+from tercel.hil.identify.response import Response
+from tercel.hil.plant.battery import CELLS
+from tercel.hil.plant.plant import Plant
 from tercel.hil.rotorpy import TercelControl
+from tercel.hil.scenario import RATED_CELL, Scenario
+from tercel.hil.simulation import simulate
 from tercel.logs.recording import Recording
 
+NAMES = (
+    "roll effectiveness",
+    "pitch effectiveness",
+    "yaw effectiveness",
+    "motor lag",
+    "delay",
+    "yaw lead",
+)
 VEHICLES = {"hummingbird": 10, "crazyflie": 50}
 """RotorPy's vehicles, each with the EXCITE_ACCEL that shakes it."""
+_SEEDS = 10
+_WRONG_FILE = {"thrust": (0.8, 1.25), "inertia": (0.7, 1.4), "motor_lag": (0.7, 1.4)}
 _RATE = 500  # Hz
 _SECONDS = 15
 # Standard deviations, by RotorPy's names for the rates, the position and the velocity.
@@ -40,22 +59,87 @@ class _Recorded(TercelControl):
 
 def run(quick: bool) -> Iterator[Figure]:
     for vehicle in list(VEHICLES)[: 1 if quick else None]:
-        for name, error in errors(vehicle).items():
+        found, lead = errors(vehicle)
+        for name, error in found.items():
             yield Figure(f"{vehicle}: error in {name}", 100 * error, "%")
+        yield Figure(f"{vehicle}: yaw lead, where there is none", 1000 * lead, "ms")
+    for airframe in list(AIRFRAMES)[: 1 if quick else None]:
+        yield from _plant_figures(airframe, 1 if quick else _SEEDS)
 
 
-def errors(vehicle: str) -> dict[str, float]:
-    """The relative errors of what is identified. That of effectiveness is on the worst axis."""
+def _plant_figures(airframe: str, seeds: int) -> Iterator[Figure]:
+    """RMS errors over the seeds, with every default effect and a wrong file."""
+    scenario = hover(airframe).changed(belief=_WRONG_FILE)
+    fits = []
+    for seed in range(seeds):
+        flight = simulate(scenario, gains=shake(airframe), seed=seed)
+        with suppress(FitError):
+            fits.append((estimates(identify(flight).response), truth(scenario, seed, flight)))
+    yield Figure(f"{airframe}: flights identified, of {seeds}", len(fits), "")
+    for name in NAMES:
+        pairs = [(found[name], true[name]) for found, true in fits if name in found]
+        if pairs:
+            rms = np.sqrt(np.mean([(found.value / true - 1) ** 2 for found, true in pairs]))
+            held = sum(found.low <= true <= found.high for found, true in pairs)
+            details = {"Fitted": len(pairs), "Intervals that hold": held}
+            yield Figure(f"{airframe}: error in {name}", 100 * rms, "%", details=details)
+
+
+def estimates(response: Response | None) -> dict[str, Estimate]:
+    """Those that were pinned down, by NAMES."""
+    assert response
+    found = [*response.effectiveness.values(), response.lag_s, response.delay_s]
+    named = zip(NAMES, [*found, response.yaw_lead_s], strict=True)
+    return {name: estimate for name, estimate in named if estimate}
+
+
+def truth(scenario: Scenario, seed: int, flight: Recording) -> dict[str, float]:
+    """The plant's own constants, linearised about the flight's mean commands, by NAMES."""
+    world = Plant(scenario, seed, parameters=flight.parameters).world
+    rotors = world["rotors"]
+    outputs = world["outputs"]
+    used = slice(rotors["count"])
+    volts = flight.input("battery_voltage")
+    supply = volts[volts > 0].mean() / CELLS / RATED_CELL
+
+    # The firmware's mixer: the share of its most thrust that it asks of a rotor for each command.
+    told_curve = flight.parameters["AF_THRUST_CURVE"]
+    commands = flight.output("motors")[:, used]
+    asked = commands * (1 - told_curve + told_curve * commands)
+    channels = np.column_stack([flight.output("applied"), flight.output("thrust")])
+    mix = np.linalg.lstsq(channels, asked)[0][:3]
+
+    def speeds(command: Floats) -> Floats:
+        throttle = outputs["throttle_gain"][used] * command + outputs["throttle_offset"][used]
+        return supply * np.sqrt(throttle * (1 - outputs["curve"] + outputs["curve"] * throttle))
+
+    mean = commands.mean(axis=0)
+    step = 1e-6
+    speed_slope = (speeds(mean + step) - speeds(mean)) / step
+    speed_gain = mix * speed_slope / (1 - told_curve + 2 * told_curve * mean)
+    thrust_gain = 2 * rotors["thrust_max"][used] * speeds(mean) * speed_gain
+    spin = rotors["spin"][used]
+    levers = np.array([-rotors["y"][used], rotors["x"][used], spin * rotors["torque_per_thrust"]])
+    torques = (levers * thrust_gain).sum(axis=1)
+    lead = rotors["momentum"] * (spin @ speed_gain[2]) / torques[2]
+    delay = outputs["delay"] * world["step"] + outputs["gyro_delay"]
+    values = [*torques / world["body"]["inertia"], rotors["lag"], delay, lead]
+    return dict(zip(NAMES, map(float, values), strict=True))
+
+
+def errors(vehicle: str) -> tuple[dict[str, float], float]:
+    """In RotorPy: the relative errors, that of effectiveness on the worst axis, and the lead."""
     true = import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
     flight = _fly(true, VEHICLES[vehicle])
     response = identify(flight).response
-    assert response
-    found = np.array([axis.value for axis in response.effectiveness.values()])
+    assert response and response.yaw_lead_s
+    found = np.array([axis.value for axis in response.effectiveness.values() if axis])
     effectiveness = Flight(flight.parameters).authority * _TOLD_INERTIA
-    return {
+    relative = {
         "effectiveness": float(np.abs(found / effectiveness - 1).max()),
         "motor lag": abs(response.lag_s.value / true["tau_m"] - 1),
     }
+    return relative, response.yaw_lead_s.value
 
 
 def _fly(true: Mapping[str, Any], excitation: float) -> Recording:

@@ -17,11 +17,11 @@ def command(
     inner_loops: Annotated[
         bool, Option("--inner-loops", help="Fit second-order models of the closed loops instead.")
     ] = False,
-    band: Annotated[float, Option(help="The highest frequency to fit, in Hz.")] = 50.0,
+    band: Annotated[float, Option(help="The highest frequency to fit, in Hz.")] = 30.0,
     out: Annotated[Path | None, Option(help="The airframe file to write.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Fit a vehicle's effectiveness, motor lag, delay and thrust curve, and write its airframe."""
+    """Fit effectiveness, motor lag, delay, yaw zero and thrust curve, and write an airframe."""
     from tercel.hil.identify import identify
 
     result = identify(
@@ -36,6 +36,8 @@ def command(
         print_json(result.summary())
         return
     print_table(*result.table(), result.title)
+    for note in result.notes:
+        print_text(note)
     if result.file:
         print_text(f"Wrote {result.file}. Next: tercel margins --airframe {result.file}")
     elif result.airframe:
