@@ -225,8 +225,7 @@ static void report_control(const tc_flight *flight, const int32_t torque[3], con
     tc_copy(output->motors, mix->motors, TC_MAX_ROTORS);
     tc_copy(output->reference, flight->attitude_input.reference, 4);
     tc_copy(output->torque, torque, 3);
-    output->torque[2] -= flight->yaw_filter.withheld;
-    tc_copy(output->applied, mix->torque, 3);
+    tc_copy(output->applied, flight->attitude_input.applied, 3);
     output->thrust = mix->thrust;
     output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
 }

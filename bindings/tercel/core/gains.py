@@ -35,7 +35,10 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     pace_by_delay = _dead_time(defaults | {"NOTCH_ROTOR": _TUNED_ROTOR_HZ}) / _dead_time(given)
     authority = Flight({name: x for name, x in given.items() if name.startswith("AF_")}).authority
 
-    strength = authority / _TUNED_AUTHORITY
+    # Yaw's gains are soft, as its zero is seldom known well. A strong yaw with none is like roll.
+    yaw_like_roll = given["AF_YAW_LEAD"] < lag and authority[2] > _TUNED_AUTHORITY[0]
+    models = [0, 1, 0 if yaw_like_roll else 2]
+    strength = authority / np.take(_TUNED_AUTHORITY, models)
     # Authority over lag is the jerk that the motors can give, and demands grow as pace cubed.
     pace_by_jerk = np.cbrt(strength * _TUNED_LAG / lag)
     pace = np.minimum(pace_by_jerk, min(pace_by_delay, _MAX_PACE))
@@ -54,7 +57,8 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
         for axis, suffix in enumerate("RPY"):
             rows = [row for row in _rows(law.symbol) if row.name == f"{row.family}_{suffix}"]
             for row in rows:
-                gains[row.name] = _paced(row, law_pace[axis])
+                model = PARAMETERS[f"{row.family}_{'RPY'[models[axis]]}"]
+                gains[row.name] = _paced(model, law_pace[axis])
                 if row.unit == "rad/s":  # A boundary layer, across which a share of authority acts.
                     gains[row.name] *= strength[axis] / law_pace[axis]
                 gains[row.name] *= (lag_ratio * law_pace[axis]) ** row.with_lag

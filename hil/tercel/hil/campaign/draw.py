@@ -131,10 +131,10 @@ def _place(random: np.random.Generator) -> list[float]:
     return [round(distance * cos(bearing), 1), round(distance * sin(bearing), 1), -height]
 
 
-def draw_scenario(seed: int) -> Scenario:
+def draw_scenario(seed: int, airframes: tuple[str, ...] = tuple(WINDS)) -> Scenario:
     """The flight of one seed. Values are rounded, so that its scenario file is easy to read."""
     random = generator(seed, "campaign")
-    name = _pick(random, tuple(WINDS))
+    name = _pick(random, airframes)
     mode = _pick(random, _CONTROL_MODES)
     calm = calm_scenario(name)
     places = [_place(random), _place(random)]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 from tercel.airframe import Airframe
@@ -150,7 +151,7 @@ def tercel_signals(flight: Recording) -> Signals:
         autopilot="Tercel",
         rate_hz=flight.rate_hz,
         airborne=(on_rig | in_air) & (thrust > 0),
-        commands=flight.output("applied"),
+        commands=mixed_torque(flight),
         gyro=flight.input("gyro") @ to_body,
         instrument=instrument,
         saturated=np.abs(shortfall).max(axis=1) > _LIMIT_MARGIN,
@@ -162,6 +163,14 @@ def tercel_signals(flight: Recording) -> Signals:
         airframe=flight.info.get("airframe"),
         cut_short=_cut_short(flight),
     )
+
+
+def mixed_torque(flight: Recording) -> Floats:
+    """The torque that the mixer was given. A log has yaw's as it was before the yaw filter."""
+    torque = flight.output("applied")
+    share = 1 / (1 + flight.rate_hz * flight.parameters.get("AF_YAW_LEAD", 0))
+    torque[:, 2] = lfilter([share], [1, share - 1], torque[:, 2])
+    return torque
 
 
 def _cut_short(flight: Recording) -> str | None:

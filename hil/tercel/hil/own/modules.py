@@ -2,7 +2,6 @@
 
 import ast
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -18,7 +17,10 @@ from tercel.files.text import read_text
 from tercel.hil.own import watchdog
 from tercel.hil.own.watchdog import LawError, call, run_with_watchdog
 
-_INSTALLED = {Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")}
+MAX_MODULES = 500
+"""The most files whose edits are noticed. The nearest imports come first."""
+
+_INSTALLED = {"site-packages", "dist-packages"}
 _imported_as: dict[Path, bytes] = {}
 """The content of each of a user's modules when a file that imports it was last loaded."""
 
@@ -71,8 +73,8 @@ def _own_sources(source: Path) -> dict[Path, bytes]:
     search = [*sys.path, str(source.parent)]
     found: dict[Path, bytes] = {}
     waiting = [source]
-    while waiting:
-        path = waiting.pop()
+    while waiting and len(found) < MAX_MODULES:
+        path = waiting.pop(0)
         if path not in found:
             found[path] = path.read_bytes()
             for name in sorted(_imported_names(found[path]) - {"tercel", *sys.stdlib_module_names}):
@@ -98,5 +100,5 @@ def _files_of(name: str, search: list[str]) -> Iterator[Path]:
     if spec is None:
         return
     for place in map(Path, spec.submodule_search_locations or [spec.origin or ""]):
-        if not _INSTALLED & set(place.parents):
+        if not _INSTALLED & set(place.parts):
             yield from sorted(place.rglob("*.py")) if place.is_dir() else [place]

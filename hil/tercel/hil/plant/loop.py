@@ -164,12 +164,13 @@ def _run(
         if world.watch.enabled:
             watch_tick(world, inputs[row], outputs[row])
         free = world.steps >= 0 or not world.starts_held
-        for _ in range(world.steps_per_tick):
+        for i in range(world.steps_per_tick):
             if free:
                 _advance(world, outputs[row].motors)
             _count_step(world)
             step_navigation(world)
-        sample_imu(world, step_vibration(world.vibration, world.rotors) if free else ZERO)
+            vibration = step_vibration(world.vibration, world.rotors) if free else ZERO
+            sample_imu(world, vibration, 1 / (i + 1))
         row += 1
 
 

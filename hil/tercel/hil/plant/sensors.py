@@ -1,7 +1,7 @@
 """The gyro and accelerometer, and the external attitude, velocity and position.
 
-The IMU is sampled once a tick. The attitude's error is the gyro's noise and vibration through a
-leaky integrator.
+The IMU is sampled in each step. A loop below 1 kHz gets the mean of its tick's samples, as a driver
+would give it. The attitude's error is the gyro's noise and vibration through a leaky integrator.
 """
 
 import numpy as np
@@ -43,7 +43,7 @@ SENSORS = layout(
     gyro_bias=3,
     accelerometer_bias=3,
     attitude_error=3,  # rad, of the external attitude
-    gyro=3,  # this tick's sample
+    gyro=3,  # the mean of this tick's samples
     accelerometer=3,
 )
 
@@ -59,27 +59,29 @@ def draw_sensors(world: Struct, scenario: Scenario, random: np.random.Generator)
 
 
 @kernel
-def sample_imu(world: Struct, vibration: Vector) -> None:
-    """Call it once a tick, with the rotors' waves on three axes."""
+def sample_imu(world: Struct, vibration: Vector, weight: float) -> None:
+    """Takes a sample under the rotors' waves, which has this weight in the tick's running mean."""
     sensors = world.sensors
     body = world.body
     noise = normals(sensors.gyro_stream, world.steps, sensors.gyro_noise)
     noise = add_scaled(noise, world.vibration.gyro, vibration)
     error = vector(sensors.attitude_error)
     drift = add_scaled(noise, -_ATTITUDE_LEAK, error)
-    store(sensors.attitude_error, add_scaled(error, world.step * world.steps_per_tick, drift))
+    store(sensors.attitude_error, add_scaled(error, world.step, drift))
     # The chip's filter delays by about a step, over which the acceleration was constant.
     delay = world.outputs.gyro_delay
     rates = add_scaled(vector(body.rates), -delay, vector(body.angular_acceleration))
     rates = add(rates, mode_rates(world.modes))
-    store(sensors.gyro, add(rates, add(noise, vector(sensors.gyro_bias))))
+    gyro = add(rates, add(noise, vector(sensors.gyro_bias)))
 
     # With its axes rotated, the same vibration is out of phase with the gyro's on each axis.
     rotated = vibration[1], vibration[2], vibration[0]
     noise = normals(sensors.accelerometer_stream, world.steps, sensors.accelerometer_noise)
     noise = add_scaled(noise, world.vibration.accelerometer, rotated)
     force = add(vector(body.specific_force), add(noise, vector(sensors.accelerometer_bias)))
-    store(sensors.accelerometer, force)
+    for i in range(3):
+        sensors.gyro[i] = weight * gyro[i] + (1 - weight) * sensors.gyro[i]
+        sensors.accelerometer[i] = weight * force[i] + (1 - weight) * sensors.accelerometer[i]
 
 
 @kernel

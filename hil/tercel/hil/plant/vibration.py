@@ -1,6 +1,6 @@
 """The shaking of the IMU by each rotor, at its speed and the next three harmonics.
 
-It is sampled once a tick, so whatever lies above half the loop rate comes back as an alias.
+It is sampled at 1 kHz or the loop rate, so whatever lies above half of that comes back as an alias.
 """
 
 from math import pi, sqrt
@@ -33,7 +33,7 @@ VIBRATION = layout(
     phase=(np.uint64, (MAX_ROTORS,)),  # of each rotor's vibration in roll
     pitch_phase=(np.uint64, (MAX_ROTORS,)),  # how far that in pitch is ahead of it
     yaw_phase=(np.uint64, (MAX_ROTORS,)),
-    phase_rate=MAX_ROTORS,  # per tick, at top speed
+    phase_rate=MAX_ROTORS,  # per step, at top speed
 )
 
 
@@ -49,12 +49,12 @@ def draw_vibration(world: Struct, scenario: Scenario, random: np.random.Generato
         vibration[name] = random.integers(2**64, size=MAX_ROTORS, dtype=np.uint64)
     top_hertz = rotors["speed_max"] / (2 * pi)
     detuning = 1 + _DETUNING * random.uniform(-1, 1, MAX_ROTORS)
-    vibration["phase_rate"] = detuning * top_hertz / scenario.loop_rate * _TURN
+    vibration["phase_rate"] = detuning * top_hertz * world["step"] * _TURN
 
 
 @kernel
 def step_vibration(vibration: Struct, rotors: Struct) -> Vector:
-    """Turns each rotor by a tick, and returns the sum of their waves on three axes."""
+    """Turns each rotor by a step, and returns the sum of their waves on three axes."""
     x = y = z = 0.0
     for i in range(rotors.count):
         speed = rotors.speed[i]

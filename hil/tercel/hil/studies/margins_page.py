@@ -15,7 +15,12 @@ from tercel.report.page import Page, Tone
 if TYPE_CHECKING:
     from tercel.hil.studies.margins import Margins
 
-_TONES: dict[str, Tone] = {"sound": "good", "thin": "warning", "unstable": "bad"}
+_TONES: dict[str, Tone] = {
+    "sound": "good",
+    "thin": "warning",
+    "unproven": "warning",
+    "unstable": "bad",
+}
 _NYQUIST_RADIUS = 3.0  # Only the neighbourhood of -1 matters.
 _LOWEST_PHASE_DEG = -450  # Delay makes the phase fall without end.
 
@@ -36,8 +41,9 @@ def write_margins(path: Path, margins: "Margins") -> None:
         "Margins",
         f"Small signal: sines of {PROBE_SIZE:.1%} of authority are added at the motors, in a still "
         "hover. Past these margins the loop rings. Survives: the scenario is flown with more "
-        f"delay or another gain on all axes, until it is lost or passes {OSCILLATING_PCT:g} % "
-        "activity. A corner has extremes of inertia, motor lag and delay.",
+        "delay or another gain on all axes, until it is lost, oscillates or passes "
+        f"{OSCILLATING_PCT:g} % activity; that is no margin. A corner has extremes of inertia, "
+        "motor lag and delay. Each plant is measured before and after the law has learned it.",
     )
     page.table(*margins.table())
     nominal = margins.nominal.loops[0] or {}

@@ -16,6 +16,7 @@ from tercel.hil.identify import identify
 from tercel.hil.identify.errors import FitError
 from tercel.hil.identify.estimate import Estimate, Floats
 from tercel.hil.identify.response import Response
+from tercel.hil.identify.signals import mixed_torque
 from tercel.hil.plant.battery import CELLS
 from tercel.hil.plant.plant import Plant
 from tercel.hil.rotorpy import TercelControl
@@ -106,7 +107,7 @@ def truth(scenario: Scenario, seed: int, flight: Recording) -> dict[str, float]:
     told_curve = flight.parameters["AF_THRUST_CURVE"]
     commands = flight.output("motors")[:, used]
     asked = commands * (1 - told_curve + told_curve * commands)
-    channels = np.column_stack([flight.output("applied"), flight.output("thrust")])
+    channels = np.column_stack([mixed_torque(flight), flight.output("thrust")])
     mix = np.linalg.lstsq(channels, asked)[0][:3]
 
     def speeds(command: Floats) -> Floats:
