@@ -90,7 +90,7 @@ def test_one_result_serves_a_vehicle_and_a_formation(scenario, tmp_path):
         assert result.position_rms_m == result.info["position_rms_m"] > 0
         assert len(result.time) == len(result.truth["position"]) == result.rate_hz
         assert result.duration_s == 1
-        assert len(repr(result).splitlines()) <= 6 and result.output_digest in repr(result)
+        assert len(repr(result).splitlines()) <= 7 and result.output_digest in repr(result)
     assert flown.output_digest == simulated.output_digest
     assert {path.name for path in flown.files} >= {"flight.ulg", "report.html"}
 
@@ -152,7 +152,10 @@ def test_a_formations_result_is_not_replayed():
 def test_a_summary_is_ready_for_json(tmp_path):
     scenario = tercel.load_scenario("attitude").changed(duration=2)
     swept = tercel.sweep(scenario, flights=np.int64(1), jobs=1, out=tmp_path / "sweep")
-    tuned = tercel.tune(scenario, budget=12, plants=np.int64(1), out=tmp_path / "gains.toml")
+    lax = tercel.Limits(16, 0, 0, 0)
+    tuned = tercel.tune(
+        scenario, limits=lax, budget=12, plants=np.int64(1), out=tmp_path / "g.toml"
+    )
     for result in (swept, tuned):
         assert tmp_path.name in json.dumps(result.summary())
 

@@ -19,6 +19,8 @@ class Parameter:
     index: int
     with_lag: float = 0.0
     """The power of the motors' lag, relative to the law's pace, by which the default scales."""
+    with_jerk: float = 0.0
+    """The power by which the default grows with the pace that stronger motors have to spare."""
     since: int = 1
     """The version of the parameter table that added it. Indices are in the order of versions."""
     before: float = 0.0

@@ -9,7 +9,7 @@ from generate.schema import Field, Law, Parameter
 
 MAX_NAME_LENGTH = 16  # MAVLink's param_id
 OWN_PARAMETERS = 48  # that a user's law may add
-_SHARED_KEYS = ("unit", "whole", "help", "with_lag", "since", "before")
+_SHARED_KEYS = ("unit", "whole", "help", "with_lag", "with_jerk", "since", "before")
 
 
 @dataclass

@@ -7,7 +7,7 @@ import pytest
 
 from tercel.core.errors import InputError
 from tercel.core.table import ENUMS
-from tercel.hil.campaign.draw import calm_scenario, draw_scenario
+from tercel.hil.campaign.draw import calm_scenario, draw_scenario, with_a_rough_file
 from tercel.hil.campaign.run import campaign, refly
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.plant.sortie import FlightEnd, start_sortie
@@ -28,13 +28,13 @@ torque = [5, 0, 0]
 
 
 def test_a_small_campaign_explains_every_loss():
-    result = campaign(flights=48, jobs=1).summary()
+    result = campaign(flights=48, exact_file=True, jobs=1).summary()
     assert result["ok"] and result["lost"] <= 4 and result["grounded"] <= 2
 
 
 @pytest.mark.slow
 def test_800_flights_explain_every_loss():
-    result = campaign(flights=800, seed=1000).summary()
+    result = campaign(flights=800, seed=1000, exact_file=True).summary()
     assert result["ok"] and result["lost"] < 40 and result["faults"]["none"]["lost"] == 0
 
 
@@ -42,7 +42,7 @@ def test_a_seed_reflies_as_it_flew_and_as_its_file_does(tmp_path):
     (loss,) = campaign(flights=1, seed=0, jobs=1).losses
     verdict, (report, log, scenario) = refly(0, out=tmp_path)
     assert verdict == loss and f"({loss.cause})" in report.read_text()
-    assert load_scenario(scenario) == draw_scenario(0)
+    assert load_scenario(scenario) == with_a_rough_file(draw_scenario(0))
     assert replay(log).failure is None
 
 

@@ -29,6 +29,12 @@ def flown(scenario, seed=0, record=False):
     return flight, flight.fly()
 
 
+def drawn(seed):
+    """The flight of a seed that was found when campaigns had these airframes."""
+    sturdy = ("eight-rotor", "x500", "octo-10kg", "px4-sih-quad")
+    return draw_scenario(seed, (*sturdy, "hummingbird", "crazyflie-brushless"))
+
+
 def survives(*sensors, **options):
     """Returns what the firmware said."""
     outcome = flown(scenario_with(*sensors, **options))[1]
@@ -93,25 +99,25 @@ def test_a_weak_motor_costs_the_heading_and_not_the_vehicle(by):
 
 def test_spikes_of_gps_are_not_taken_for_a_wrong_heading():
     for seed in (1006457, 1008168, 2003253):
-        assert not any("Failsafe" in text for _, text in flown(draw_scenario(seed), seed)[1].events)
+        assert not any("Failsafe" in text for _, text in flown(drawn(seed), seed)[1].events)
 
 
 def test_a_modelled_accelerometer_finds_no_ground_in_the_air():
-    assert flown(draw_scenario(1006802), 1006802)[1].end == FlightEnd.SAFE
+    assert flown(drawn(1006802), 1006802)[1].end == FlightEnd.SAFE
 
 
 def test_a_piloted_vehicle_that_a_weak_motor_pins_to_the_ground_gives_up():
-    outcome = flown(draw_scenario(1003197), 1003197)[1]
+    outcome = flown(drawn(1003197), 1003197)[1]
     assert outcome.end == FlightEnd.SAFE
     assert any("does not climb" in text for _, text in outcome.events)
 
 
 def test_a_vehicle_that_sinks_slowly_while_asked_to_climb_is_short_of_thrust():
-    assert flown(draw_scenario(2002895), 2002895)[1].end == FlightEnd.SAFE
+    assert flown(drawn(2002895), 2002895)[1].end == FlightEnd.SAFE
 
 
 def test_spikes_of_the_compass_do_not_spoil_the_field_that_the_model_steers_by():
-    assert flown(draw_scenario(1003654), 1003654)[1].end == FlightEnd.SAFE
+    assert flown(drawn(1003654), 1003654)[1].end == FlightEnd.SAFE
 
 
 def test_a_weak_motor_with_thrust_to_spare_is_driven_harder():
@@ -154,7 +160,7 @@ def test_a_limit_explains_its_own_loss_and_no_other(scenario, cause):
 
 
 def test_the_accelerometer_and_gps_excuse_a_loss_only_together():
-    scenario = draw_scenario(1001549)
+    scenario = drawn(1001549)
     outcome = flown(scenario, 1001549)[1]
     assert explain(scenario, outcome).name == "no accelerometer or GPS"
     for alone in scenario.navigation.faults:

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from support.ground_station import talk_to
 
@@ -33,6 +34,36 @@ def test_each_pixhawk_takes_off_and_flies_the_gusty_circle(board, airframe, port
     assert info["estimate_tilt_rms_deg"] < 0.5
     # Nearly all of the error is the GPS's own.
     assert info["position_rms_m"] < info["estimate_position_rms_m"] + 0.2 < 1.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("port", [0, 1])
+def test_the_host_has_the_delay_of_the_pins(port, tmp_path):
+    """A sine is added to the roll gyro, and the rotors' answer to it is timed."""
+    (tmp_path / "sine.py").write_text(
+        "from math import sin, tau\n"
+        "class Effect:\n"
+        "    def gyro(self, state, reading):\n"
+        "        return reading + [0.3 * sin(25 * tau * state.time) * (state.time > 0), 0, 0]\n"
+    )
+    hover = load_scenario("gusty-circle", "x500").undisturbed().nominal()
+    hover = hover.changed(
+        mission={"amplitude": [0, 0, 0]},
+        estimator="onboard",
+        sensors={"gyro_noise": 0.002, "accelerometer_noise": 0.02},
+        effects=[str(tmp_path / "sine.py")],
+    )
+
+    def answer(name, **options):
+        gains = {"PWM_PORT": port}
+        flown = fly(hover, "cascade", gains=gains, duration=3, out=tmp_path / name, **options)
+        late = flown.time >= 1
+        roll = flown.truth["rotor_speed"][late, :4] @ hover.airframe.geometry[:, 1]
+        return np.mean(roll * np.exp(-50j * np.pi * flown.time[late]))
+
+    ratio = answer("pins", target="fmuv5", feed="pins") / answer("host", target="host")
+    assert abs(ratio) == pytest.approx(1, abs=0.05)
+    assert abs(np.angle(ratio)) / (50 * np.pi) < 0.0001
 
 
 @pytest.mark.slow

@@ -100,7 +100,7 @@ def test_an_airframe_is_installed_with_a_backup_and_beside_the_owners_settings(t
     outcome = install(board.link, wanted, tmp_path)
     held = {name: reading.number for name, reading in fetch_parameters(board.link).items()}
     flown = configure(load_scenario("gusty-circle", "eight-rotor"), "cascade").parameters
-    assert held == pytest.approx(flown | {"PWM_MAX": 1900, "CAL_MAG_OFF_X": 7})
+    assert held == pytest.approx(flown | {"PWM_MAX": 1900, "CAL_MAG_OFF_X": 7, "BAT_CELLS": 0})
     assert "AF_ROTORS\t4" in outcome.backup.read_text()
 
 

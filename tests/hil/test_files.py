@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,20 @@ def test_the_eight_rotor_has_the_benchmarks_torque_limits_and_the_papers_layout(
         [1, 1, 0, 0, -1, -1, 0, 0],
         [-1, 1, -1, 1, -1, 1, -1, 1],
     ]
+
+
+@pytest.mark.parametrize("name", AIRFRAMES.built_in)
+def test_each_number_of_a_built_in_airframe_says_where_it_is_from(name):
+    lines = AIRFRAMES.find(name).read_text().splitlines()
+    numbers = [x for x in lines if re.match(r"(?!version|#)[^#]*= [\[\d-]+[\d.]", x + " ")]
+    assert numbers and not [x for x in numbers if not re.search("# (sourced|derived|assumed)", x)]
+    assert load_airframe(name).motors.inertia > 0
+
+
+def test_a_file_with_no_rotor_inertia_gets_a_physical_one(saved):
+    airframe = load_airframe(saved(QUAD))
+    assert airframe.parameters["AF_YAW_LEAD"] == pytest.approx(4 * 0.03)
+    assert 1e-5 < airframe.rotor_inertia < 5e-5
 
 
 def assert_firmware_agrees(airframe):

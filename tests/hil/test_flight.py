@@ -70,13 +70,15 @@ def test_recording_or_calling_from_python_changes_no_bit(rate):
     scenario = load_scenario("attitude").changed(loop_rate=rate, duration=3)
     recorded = simulate(scenario).info
     assert simulate(scenario, record=False).info == recorded
-    assert simulate(scenario, controller=InPython(scenario)).info == recorded
+    assert simulate(scenario, controller=InPython(scenario)).info == recorded | {"law": "InPython"}
     assert simulate(scenario, seed=1).info["output_digest"] != recorded["output_digest"]
 
 
 def test_every_law_meets_the_same_setpoints_wind_and_noise():
-    scenario = load_scenario("attitude").changed(
-        duration=5, wind={"speed": 5}, sensors={"gyro_vibration": 0}
+    # A gyro that is late, or on a frame that bends, also errs by how the vehicle was flown.
+    scenario = load_scenario("attitude").nominal()
+    scenario = scenario.changed(
+        duration=5, wind={"speed": 5}, sensors={"gyro_vibration": 0}, spread={"delay": 0}
     )
     ours, theirs = (simulate(scenario, law) for law in ("it2-lag", "cascade"))
     assert (ours.inputs["setpoint_attitude"] == theirs.inputs["setpoint_attitude"]).all()

@@ -14,7 +14,7 @@ from tercel.hil.studies.trials import Case
 SHORT = load_scenario("attitude").changed(duration=4)
 
 
-def cascade_loop(parameters, axis, lag, delay):
+def cascade_loop(parameters, axis, lag, delay, lead):
     """L(f) of the cascade around a rigid body, from the textbook and SciPy's filters."""
     rate = parameters["LOOP_RATE"]
     angle, p, i, d, gyro_cut, d_cut = (
@@ -28,6 +28,8 @@ def cascade_loop(parameters, axis, lag, delay):
         )
         pi = p + i / rate * back / (1 - back)
         law = pi * (angle / s + gyro) + d * rate * (1 - back) * gyro * smooth
+        if axis == "Y":
+            law *= (1 + lead * s) / (1 + parameters["AF_YAW_LEAD"] * rate * (1 - back))
         return law * np.exp(-s * (delay + 0.5 / rate)) / (s * (1 + lag * s))
 
     return loop
@@ -36,30 +38,34 @@ def cascade_loop(parameters, axis, lag, delay):
 def analytic_margins(loop):
     crossover = brentq(lambda f: abs(loop(f)) - 1, 0.5, 30)
     phase = np.angle(-loop(crossover))
-    low, high = (
-        brentq(lambda f: loop(f).imag, *span) for span in ((0.1, crossover), (crossover, 40))
-    )
+    high = brentq(lambda f: loop(f).imag, crossover, 30)
     return {
         "crossover_hz": crossover,
         "phase_margin_deg": np.degrees(phase),
         "delay_margin_ms": 1000 * phase / (2 * np.pi * crossover),
         "gain_margin_db": -20 * np.log10(abs(loop(high))),
-        "low_gain_margin_db": -20 * np.log10(abs(loop(low))),
     }
 
 
 @pytest.mark.parametrize("airframe", ["eight-rotor", "x500", "crazyflie"])
 def test_a_linear_law_has_its_analytic_margins(airframe):
-    scenario = load_scenario("attitude", airframe).nominal()
-    scenario = scenario.changed(spread={"drag": 0}, airframe={"motors": {"inertia": 0}})
+    scenario = load_scenario("attitude", airframe).nominal().changed(spread={"drag": 0})
     configuration = configure(scenario, "cascade", {"NOTCH_ROTOR": 0})
     measured, motors = loop_gains(Case(scenario, 0), configuration), scenario.airframe.motors
     for axis, loop in measured.items():
-        expected = analytic_margins(
-            cascade_loop(configuration.parameters, axis[0].upper(), motors.lag, motors.delay)
-        )
+        times = motors.lag, motors.delay, scenario.airframe.yaw_lead
+        expected = analytic_margins(cascade_loop(configuration.parameters, axis[0].upper(), *times))
         found = {key: loop.margins()[key] for key in expected}
         assert found == pytest.approx(expected, rel=0.05)
+
+
+def test_a_loop_that_needs_its_gain_has_a_margin_for_a_fall():
+    scenario = load_scenario("attitude").nominal().changed(spread={"drag": 0})
+    configuration = configure(scenario, "cascade", {"NOTCH_ROTOR": 0, "CAS_ANGLE_R": 12})
+    loop = cascade_loop(configuration.parameters, "R", 0.03, 0.006, 0)
+    low = brentq(lambda f: loop(f).imag, 0.3, 3)
+    found = loop_gains(Case(scenario, 0), configuration)["roll"].margins()["low_gain_margin_db"]
+    assert found == pytest.approx(-20 * np.log10(abs(loop(low))), rel=0.05)
 
 
 def test_the_small_signal_margin_is_where_a_governed_law_starts_to_ring():
@@ -67,7 +73,9 @@ def test_the_small_signal_margin_is_where_a_governed_law_starts_to_ring():
     configuration = configure(scenario, "it2-lag")
 
     def delayed(seconds):
-        late = scenario.changed(airframe={"motors": {"delay": seconds + 0.003}})
+        # The file's 6 ms cannot be stretched far enough, so it is the file that is late.
+        late = scenario.changed(airframe={"motors": {"delay": 0.024}})
+        late = late.changed(spread={"delay": (0.006 + seconds) / 0.024})
         return loop_gains(Case(late, 0), configuration)
 
     least = min(loop.margins()["delay_margin_ms"] for loop in delayed(0).values()) / 1000
@@ -91,8 +99,8 @@ def test_the_verdict_follows_the_gains(tercel, tmp_path):
     def grade(**gains):
         return margins(SHORT, "cascade", gains=gains, corners=False).verdict
 
-    assert grade(CAS_ANGLE_R=6, CAS_ANGLE_P=6, CAS_ANGLE_Y=3)[0] == "sound"
-    thin, reason = grade(CAS_ANGLE_P=30)
+    assert grade()[0] == "unproven", "only the corners can show that a law is sound"
+    thin, reason = grade(CAS_ANGLE_P=14)
     assert thin == "thin" and "pitch" in reason
 
     (tmp_path / "bad.toml").write_text("version = 1\nCAS_ANGLE_R = 100\nCAS_D_R = 0\n")
@@ -100,6 +108,26 @@ def test_the_verdict_follows_the_gains(tercel, tmp_path):
     result = json.loads(done.stdout)
     assert (done.returncode, result["verdict"]) == (1, "unstable")
     assert "Unstable" in (tmp_path / result["files"][0]).read_text()
+
+
+def test_margins_that_only_the_nominal_vehicle_has_are_thin():
+    gains = {"CAS_ANGLE_P": 6}
+    assert margins(SHORT, "cascade", gains=gains, corners=False).verdict[0] == "unproven"
+    grade, reason = margins(SHORT, "cascade", gains=gains).verdict
+    assert grade == "thin" and reason.startswith("At a corner of the spread pitch has")
+
+
+def test_surviving_by_the_governor_is_no_margin():
+    light = SHORT.changed(spread={"inertia": (0.25, 1)})
+    result = margins(light, "it2-lag")
+    assert result.corners.axes is None and result.verdict[0] == "unstable"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("law", ["it2-lag", "cascade", "indi"])
+@pytest.mark.parametrize("airframe", ["eight-rotor", "x500", "racer-5in"])
+def test_the_default_gains_are_sound(law, airframe):
+    assert margins(SHORT, law, airframe=airframe).verdict[0] == "sound"
 
 
 def test_the_page_goes_into_out_and_the_result_prints_briefly(tmp_path):

@@ -56,7 +56,8 @@ def test_running_off_the_tape_is_refused():
 def test_a_rotor_waits_for_its_delay_and_then_lags(rate):
     scenario = ideal(loop_rate=rate, spread={"delay": 2.5}, faults={"extra_delay": {"delay": 0.01}})
     speeds = open_loop(Plant(scenario), np.ones((rate // 10, 8))).truth["rotor_speed"][:, 0]
-    time = np.maximum(np.arange(len(speeds)) / rate - 0.0175, 0)
+    # Of the airframe's 6 ms, the gyro's filter has one.
+    time = np.maximum(np.arange(len(speeds)) / rate - (2.5 * 0.005 + 0.01), 0)
     expected = 894.4 + (speeds[0] - 894.4) * np.exp(-time / 0.03)
     assert speeds == pytest.approx(expected, abs=0.1)
 
@@ -90,10 +91,11 @@ def test_the_benchmark_draws_plants_over_its_stated_ranges():
     inertia = span("body", "inertia") / (0.02, 0.022, 0.036)
     assert pytest.approx(np.tile([0.7, 1.3], (3, 1)), abs=0.03) == inertia.T
     assert span("rotors", "lag") == pytest.approx([0.02, 0.04], abs=0.001)
-    assert span("rotors", "delay") == pytest.approx([2, 4], abs=0.1)
+    assert span("outputs", "delay") == pytest.approx([10 / 3, 20 / 3], abs=0.1)
     hover_hz = span("rotors", "speed_max") * np.sqrt(0.4) / (2 * np.pi)
     assert hover_hz == pytest.approx([80, 100], abs=1)
-    assert span("torques", "imbalance")[1] == pytest.approx([0.015, 0.015, 0.00225], rel=0.05)
+    assert span("torques", "imbalance")[1, :2] == pytest.approx([0.015, 0.015], rel=0.05)
+    assert span("torques", "imbalance")[1, 2] == pytest.approx(0.00225 + 0.0068, rel=0.1)
     assert span("torques", "flapping")[:, 0] * 14.71 == pytest.approx([0.01, 0.03], abs=0.001)
 
 
@@ -136,12 +138,17 @@ def test_gyro_noise_is_white_normal_and_averaged_over_a_slow_tick():
     assert slow == pytest.approx(fast.reshape(-1, 4, 3).mean(axis=1), abs=1e-7)
 
 
-def test_vibration_is_at_the_rotors_frequency_and_twice_that():
-    gyro = INPUT.decode(hover(ideal(sensors={"gyro_vibration": 0.02}), 30).inputs, "gyro")
+@pytest.mark.parametrize(
+    ("airframe", "centres"),
+    [("eight-rotor", (90, 180, 270, 360)), ("racer-5in", (149, 299, 448, 1000 - 597))],
+)
+def test_vibration_has_four_harmonics_and_those_past_nyquist_are_aliased(airframe, centres):
+    gyro = INPUT.decode(hover(ideal(airframe, sensors={"gyro_vibration": 0.02}), 30).inputs, "gyro")
     hertz, density = welch(gyro[:, 0], 1000, nperseg=4000)
-    for centre, amplitude in (90, 0.02), (180, 0.01):
-        power = density[abs(hertz - centre) < 0.05 * centre].sum() * hertz[1]
-        assert power == pytest.approx(4 * amplitude**2 / 2, rel=0.1)
+    nearest = np.abs(hertz[:, None] - centres).argmin(axis=1)
+    powers = np.bincount(nearest, density) * hertz[1]
+    assert np.sqrt(powers / powers[0]) == pytest.approx([1, 0.3, 0.47, 0.11], abs=0.04)
+    assert gyro[:, 0].std() == pytest.approx(0.02 * 2.5**0.5, rel=0.05)
 
 
 def test_the_frame_mode_rings_in_the_gyro_alone():

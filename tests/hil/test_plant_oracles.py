@@ -24,6 +24,12 @@ ROTORPY_VEHICLES = {
 }
 
 
+def as_theirs(airframe="eight-rotor", **changes):
+    """Neither has the torque of spinning a rotor up, and both are commanded in rotor speed."""
+    bare = ideal(airframe, spread={"rotor_inertia": 0})
+    return bare.changed(airframe={"motors": {"curve": 1}}).changed(**changes)
+
+
 def gaps(truth, positions, attitudes):
     """The largest differences in metres and degrees."""
     distance = np.linalg.norm(truth["position"] - np.array(positions) * FLIP, axis=1)
@@ -36,7 +42,7 @@ def test_agrees_with_rotorpy_in_wind(airframe):
     module, wobble = ROTORPY_VEHICLES[airframe]
     parameters = import_module(f"rotorpy.vehicles.{module}_params").quad_params
     wind = {"speed": 4, "towards": 0.7, "turbulence": 0}
-    scenario = ideal(airframe, loop_rate=250, wind=wind, start={"rates": [0.3, -0.2, 1]})
+    scenario = as_theirs(airframe, loop_rate=250, wind=wind, start={"rates": [0.3, -0.2, 1]})
     commands = wobbling_commands(scenario, 500, wobble)
     truth = open_loop(Plant(scenario, position=(0, 0, 0)), commands).truth
 
@@ -95,7 +101,7 @@ def fly_mujoco(model, scenario, commands):
 
 @pytest.mark.parametrize("airframe", ["eight-rotor", "x500", "octo-10kg"])
 def test_agrees_with_mujoco_while_tumbling(airframe):
-    scenario = ideal(airframe, spread={"drag": 0}, start={"rates": [4, -3, 5]})
+    scenario = as_theirs(airframe, spread={"drag": 0}, start={"rates": [4, -3, 5]})
     commands = wobbling_commands(scenario, 2000, 0.2)
     truth = open_loop(Plant(scenario, position=(0, 0, 0)), commands).truth
     theirs = fly_mujoco(mujoco_model(scenario), scenario, commands)
@@ -107,7 +113,7 @@ def test_agrees_with_mujoco_while_tumbling(airframe):
 @pytest.mark.parametrize(("swing", "slack", "tolerance"), [(0.7, False, 0.002), (2.0, True, 0.01)])
 def test_slung_load_agrees_with_mujoco(swing, slack, tolerance):
     load = {"mass_share": 0.2, "cable": 1, "hook": 0.01, "drag": 0, "swing": swing}
-    scenario = ideal(spread={"drag": 0}, load=load)
+    scenario = as_theirs(spread={"drag": 0}, load=load)
     commands = 1.1 * wobbling_commands(scenario, 2000, 0.02)
     truth = open_loop(Plant(scenario, position=(0, 0, 0)), commands).truth
     pendulum = f"""

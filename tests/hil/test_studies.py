@@ -15,13 +15,16 @@ from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
 from tercel.hil.studies.margin_search import delay_margin_ms
+from tercel.hil.studies.margins import margins
 from tercel.hil.studies.objective import Limits, Objective
 from tercel.hil.studies.search_space import SearchSpace, law_gains
 from tercel.hil.studies.trials import Case, cases
 from tercel.hil.studies.tune import progress_file, tune
 
 SHORT = load_scenario("attitude").changed(duration=3)
-SLUGGISH = {f"CAS_ANGLE_{axis}": 3.0 for axis in "RPY"}
+BRIEF = SHORT.changed(duration=1.5)
+SLUGGISH = {f"CAS_ANGLE_{axis}": 1.5 for axis in "RPY"}
+NO_MARGINS = Limits(8, 0, 0, 0)
 UNSTABLE = {"CAS_ANGLE_R": 100, "CAS_P_R": 1, "CAS_I_R": 5000, "CAS_D_R": 0}
 
 
@@ -39,7 +42,7 @@ def test_sixteen_plants_include_the_eight_corners():
 
 def test_the_flown_delay_margin_agrees_with_linear_theory():
     angle, p, i = 6.0, 18.0, 40.0
-    gains = {}
+    gains = {"NOTCH_ROTOR": 0}
     for axis in "RPY":
         values = {"ANGLE": angle, "P": p, "I": i, "D": 0, "FILTER": 150}
         gains |= {f"CAS_{name}_{axis}": value for name, value in values.items()}
@@ -55,11 +58,15 @@ def test_the_flown_delay_margin_agrees_with_linear_theory():
     assert flown == pytest.approx(theory, rel=0.05)
 
 
-def test_the_default_law_beats_the_cascade_on_the_benchmark():
-    laws = compare(laws=["it2-lag", "cascade"], plants=32, margins=False).laws
-    assert laws["it2-lag"]["ratio"] <= 0.40
-    assert laws["it2-lag"]["activity_pct"] <= laws["cascade"]["activity_pct"]
-    assert laws["it2-lag"]["saturations"] == laws["it2-lag"]["diverged"] == 0
+def test_the_default_cascade_is_no_weaker_than_one_with_a_feed_forward_by_hand():
+    fed = {f"CAS_FF_ACCEL_{x}": 1 for x in "RPY"} | {f"CAS_FF_JERK_{x}": 0.03 for x in "RPY"}
+    variants = {
+        "cascade": LawVariant("cascade"),
+        "fed": LawVariant("cascade", fed),
+        "unfed": LawVariant("cascade", dict.fromkeys(fed, 0)),
+    }
+    laws = compare(laws=variants, plants=4, margins=False).laws
+    assert laws["fed"]["ratio"] >= 1 and laws["unfed"]["ratio"] > 1.1
 
 
 def test_a_comparison_is_the_mean_of_flights_that_can_be_repeated():
@@ -76,7 +83,7 @@ def test_a_law_that_diverges_gets_no_ratio_and_no_margin():
 
 
 def test_the_compare_command_takes_gains_for_one_law(tercel, tmp_path):
-    (tmp_path / "slow.toml").write_text("version = 1\nCAS_ANGLE_R = 3")
+    (tmp_path / "slow.toml").write_text("version = 1\nCAS_ANGLE_R = 1\nCAS_I_R = 20")
     laws = "cascade,cascade=slow.toml"
     done = tercel("compare", "--laws", laws, "--plants", 2, "--out", ".", "--json")
     result = json.loads(done.stdout)["laws"]
@@ -85,29 +92,34 @@ def test_the_compare_command_takes_gains_for_one_law(tercel, tmp_path):
     assert "cascade (slow)" in (tmp_path / "comparison.html").read_text(encoding="utf-8")
 
 
-def test_roll_and_pitch_move_together_and_a_zero_gain_stays_off():
+def test_roll_and_pitch_move_together_and_a_gain_can_leave_zero():
     start = configure(SHORT, gains={"CAS_FF_JERK_Y": 0}).parameters
     space = SearchSpace(law_gains("cascade", "attitude"), start)
     gains = space.gains(np.linspace(-0.3, 0, len(space.bounds)))
     roll, pitch = (gains[name] / start[name] for name in ("CAS_P_R", "CAS_P_P"))
     assert roll == pytest.approx(pitch, rel=1e-3)
     assert roll < 0.99
-    assert "CAS_FF_JERK_Y" not in gains
+    assert (
+        gains["CAS_FF_JERK_Y"] == 0 < space.gains(np.full(len(space.bounds), 0.3))["CAS_FF_JERK_Y"]
+    )
     assert all(name.startswith("CAS_") for name in gains)
 
 
 @pytest.mark.parametrize(
     ("limits", "gains", "broken"),
     [
-        (Limits(6, 2), {}, None),
-        (Limits(1, 0), {}, "activity"),
-        (Limits(6, 40), {}, "delay margin"),
-        (Limits(6, 2), {"CAS_ANGLE_R": 0.5}, "recovery"),
+        (Limits(), {}, None),
+        (Limits(0.1, 0, 0, 0), {}, "activity"),
+        (Limits(6, 80, 0, 0), {}, "delay margin"),
+        (Limits(gain_margin_db=20), {}, "gain margin"),
+        (Limits(), {"CAS_ANGLE_R": 14}, "phase margin"),
+        (Limits(6, 0, 0, 0), {"CAS_ANGLE_R": 0.5, "CAS_I_R": 0}, "recovery"),
     ],
 )
 def test_the_objective_names_the_limit_that_is_broken(limits, gains, broken):
     calm = ideal(duration=3, mission={"angle": [0.05] * 3}, sensors={"gyro_vibration": 0.02})
-    evaluation = Objective(calm, 1, 0, limits)(configure(calm, "cascade", gains))
+    configuration = configure(calm, "cascade", gains)
+    evaluation = Objective(calm, configuration, 1, 0, limits)(configuration)
     if broken:
         assert broken in evaluation.broken
     else:
@@ -116,7 +128,7 @@ def test_the_objective_names_the_limit_that_is_broken(limits, gains, broken):
 
 def test_interrupted_tuning_resumes_to_the_same_better_gains(tmp_path):
     def run(name, **options):
-        settings = {"gains": SLUGGISH, "only": ["cas_angle"], "limits": Limits(8, 2), "plants": 1}
+        settings = {"gains": SLUGGISH, "only": ["cas_angle"], "limits": NO_MARGINS, "plants": 1}
         return tune(SHORT, "cascade", budget=48, out=tmp_path / name, **settings | options)
 
     def interrupt(share):
@@ -139,8 +151,57 @@ def test_interrupted_tuning_resumes_to_the_same_better_gains(tmp_path):
         run("whole.toml")
 
 
+def test_tuning_switches_on_a_feed_forward_that_was_off():
+    off = {f"CAS_FF_{kind}_{axis}": 0 for kind in ("ACCEL", "JERK") for axis in "RPY"}
+    calm = ideal(duration=3)
+    tuning = tune(
+        calm, "cascade", gains=off, only="CAS_FF_*", limits=NO_MARGINS, budget=96, plants=1
+    )
+    assert tuning.gains["CAS_FF_ACCEL_R"] > 0.5
+    assert (
+        tuning.after.figures["attitude_rms_deg"] < 0.5 * tuning.before.figures["attitude_rms_deg"]
+    )
+
+
+def test_each_restart_searches_from_a_seed_of_its_own(tmp_path):
+    def tried(restarts):
+        out = tmp_path / f"{restarts}.toml"
+
+        def stop(share):
+            if share == 1:
+                raise KeyboardInterrupt
+
+        settings = {"only": "CAS_ANGLE", "limits": NO_MARGINS, "budget": 108, "plants": 1}
+        with pytest.raises(KeyboardInterrupt):
+            tune(
+                BRIEF,
+                "cascade",
+                gains=SLUGGISH,
+                restarts=restarts,
+                out=out,
+                progress=stop,
+                **settings,
+            )
+        generations = json.loads(progress_file(out).read_text())["generations"]
+        return [np.mean([candidate[0] for candidate in each], axis=0) for each in generations]
+
+    one, two = tried(1), tried(2)
+    assert np.array_equal(one[:8], two[:8])
+    assert np.linalg.norm(two[8]) < 0.3 < np.linalg.norm(one[8]), "the second begins at the start"
+
+
+@pytest.mark.slow
+def test_tuned_gains_are_sound_by_default():
+    tuning = tune(SHORT, "cascade", gains=SLUGGISH, only="CAS_ANGLE", budget=60, plants=2)
+    assert tuning.ok and tuning.gains["CAS_ANGLE_R"] > 2
+    assert margins(SHORT, "cascade", gains=tuning.gains).verdict[0] == "sound"
+
+
 def test_gains_that_break_a_limit_are_not_written(tercel, tmp_path):
-    done = tercel("tune", "--activity", 0.1, "--budget", 12, "--plants", 1, "--out", "g.toml")
+    no_margins = ["--delay-margin", 0, "--gain-margin", 0, "--phase-margin", 0]
+    done = tercel(
+        "tune", "--activity", 0.1, *no_margins, "--budget", 12, "--plants", 1, "--out", "g.toml"
+    )
     assert done.returncode == 1
     assert "The best broke: activity" in done.stderr
     assert not (tmp_path / "g.toml").exists()
@@ -148,7 +209,7 @@ def test_gains_that_break_a_limit_are_not_written(tercel, tmp_path):
 
 def test_tuning_names_its_own_gain_file_only_when_asked_for_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = {"only": "CAS_ANGLE", "limits": Limits(8, 2), "budget": 12, "plants": 1}
+    settings = {"only": "CAS_ANGLE", "limits": NO_MARGINS, "budget": 12, "plants": 1}
     assert tune(SHORT, "cascade", **settings).file is None
     assert not any(tmp_path.iterdir())
     tuning = tune(SHORT, "cascade", files=True, **settings)

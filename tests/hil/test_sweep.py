@@ -198,3 +198,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path):
     sweep(SHORT, out=tmp_path / "near", flights=300)
     assert (tmp_path / "far" / TABLE).read_bytes() == (tmp_path / "near" / TABLE).read_bytes()
     assert tuned == tune(attitude, "cascade", **settings)
+
+
+def test_a_sweep_does_not_resume_after_a_module_that_its_law_imports_was_edited(tmp_path):
+    (tmp_path / "swept_gains.py").write_text("STIFFNESS = 80")
+    (tmp_path / "pd.py").write_text(
+        "from swept_gains import STIFFNESS\n"
+        "from tercel.reference.law import AxisLaw\n"
+        "class Law(AxisLaw):\n"
+        "    def reset(self, given): pass\n"
+        "    def step(self, given): return -STIFFNESS * given.error - 14 * given.gyro\n"
+    )
+    brief = load_scenario("attitude").changed(duration=0.2, scoring={"start": 0})
+    settings = {"out": tmp_path / "sweep", "jobs": 1}
+    sweep(brief, tmp_path / "pd.py", flights=1, **settings)
+    assert sweep(brief, tmp_path / "pd.py", flights=2, **settings).resumed == 1
+    (tmp_path / "swept_gains.py").write_text("STIFFNESS = 20")
+    with pytest.raises(InputError, match="other settings"):
+        sweep(brief, tmp_path / "pd.py", flights=3, **settings)

@@ -18,8 +18,8 @@ STILL = {"angle": [0, 0, 0], "thrust": 1}
 
 def test_with_no_learning_the_networks_add_nothing_to_adaptive_smc():
     gains = per_axis(SMC_GF=0, SMC_GB=0)
-    plain, *others = (simulate(law=law, gains=gains, duration=3) for law in PAPER_LAWS[:3])
-    for flight in others:
+    plain = simulate(law="adaptive-smc", duration=3)
+    for flight in (simulate(law=law, gains=gains, duration=3) for law in ("t1-smc", "it2-smc")):
         assert (flight.outputs["motors"] == plain.outputs["motors"]).all()
 
 

@@ -172,3 +172,21 @@ def test_rotorpys_px4_bridge_flies_the_firmware(emulate, free_udp_port):
         fly_for(6, target)
         print("east, north, up:", rotorpy.state["x"])
         assert rotorpy.state["x"] == pytest.approx([1, 2, 3], abs=0.15)
+
+
+def test_a_sagging_battery_sets_off_the_emulated_vehicles_failsafe(
+    emulate, free_udp_port, tmp_path
+):
+    sag = "faults.battery_sag = { at = 6, over = 2, cell = 3.3 }"
+    (tmp_path / "sag.toml").write_text(f'version = 1\nbase = "gusty-circle"\nwind.speed = 2\n{sag}')
+    address = f"127.0.0.1:{free_udp_port}"
+    with closing(open_port(f"udpin:{address}")) as port:
+        emulate("--udp", address, "--scenario", "sag.toml")
+        link = Connection(port)
+        link.wait_for_vehicle(30)
+        while link.receive("LOCAL_POSITION_NED", 30).time_boot_ms < 4500:
+            pass
+        assert 15_000 < link.receive("SYS_STATUS", 10).voltage_battery < 17_000
+        arm(link)
+        run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, nan, nan, 3)
+        eventually(lambda: "Failsafe: battery low" in link.receive("STATUSTEXT", 60).text)

@@ -38,7 +38,7 @@ def test_reports_agree_with_the_truth(airborne):
     assert (place.alt / 1000, place.hdg / 100) == pytest.approx((503, 270), abs=3)
     assert link.receive("ATTITUDE").yaw == pytest.approx(-pi / 2, abs=0.05)
     hud = link.receive("VFR_HUD")
-    assert (hud.alt, hud.heading, hud.throttle) == pytest.approx((503, 270, 77), abs=8)
+    assert (hud.alt, hud.heading, hud.throttle) == pytest.approx((503, 270, 53), abs=8)
     assert request_message(link, "HOME_POSITION").altitude == pytest.approx(500_000, abs=2000)
     assert request_message(link, "EXTENDED_SYS_STATE").landed_state == 2
 

@@ -123,12 +123,12 @@ def test_the_key_holds_when_the_parameters_are_unfit():
     assert answers(board, ping(station(timestamp=timestamp_now() + 100 * SECOND)))
 
 
-def test_a_record_from_before_signing_loads_with_no_key():
+def test_a_record_of_another_length_loads_with_no_key():
     board = EmulatedBoard("fmuv5")
     save(board, talk_to(board), 1)
     start, length = controller(board).log[0][0], 520
     written = b"".join(data for _, data in controller(board).log)
     body = struct.pack("<I", length) + written[12 : 4 * length]
-    head = b"TSP1" + struct.pack("<I", zlib.crc32(body) ^ 0xFFFF_FFFF)
+    head = written[:4] + struct.pack("<I", zlib.crc32(body) ^ 0xFFFF_FFFF)
     put(board, start, (head + body).ljust(SLOT, b"\xff"))
     assert after_power_cycle(board) == a_set(1)

@@ -6,6 +6,7 @@ from support.operator import CALM, Operator, bits, channels, item
 
 from tercel.core.commands import offboard_setpoint
 from tercel.core.native import ffi, lib
+from tercel.hil.scenario.hardware import PERFECT
 
 BATTERY = {"BAT_CELLS": 4}
 
@@ -290,7 +291,8 @@ def test_a_vehicle_that_comes_to_lie_on_its_back_stops_its_motors():
 
 def test_a_fall_with_the_throttle_shut_is_no_crash_and_no_landing():
     """With no thrust there is no torque, so the vehicle stays far from the sticks' attitude."""
-    still = {"torques": dict.fromkeys(("steps", "sine", "turbulence", "imbalance", "flapping"), 0)}
+    torques = ("steps", "sine", "turbulence", "imbalance", "flapping", "twist")
+    still = {"torques": dict.fromkeys(torques, 0), **PERFECT}
     vehicle = Operator({"RC_TILT": 1}, **CALM, **still).take_off(60)
     vehicle.take_sticks("stabilized").fly(0.04).receiver = channels(0, right=1)
     assert vehicle.fly(2.5).phase == "airborne" and vehicle.tilt[-1] < 0.2

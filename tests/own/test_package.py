@@ -61,16 +61,20 @@ def test_the_wrapper_commands_what_the_firmware_does(wrapper, law):
     assert not lib.tercel_attitude_configure(controller, law.encode(), list(flight.authority))
 
     torque, gaps = ffi.new("float[3]"), []
+    yaw_filter = flight.pointer.yaw_filter
+    lsb = OUTPUT.fields["torque"].decode(1)
     for record in flown.inputs:
         given = RECORDS["attitude_input"].values(flight.guide(record))
         fields = {n: given[n] for n, _ in ffi.typeof("tercel_attitude_input").fields if n in given}
         fields |= {"thrust": given["thrust"][0], "airborne": True}
         fields["velocity"] = [-given["airspeed"][1], given["airspeed"][0]]
+        # The wrapper speaks with the mixer, so its yaw is that behind the filter.
+        fields["applied"][2] -= yaw_filter.withheld * lsb
         assert lib.tercel_attitude_step(
             controller, ffi.new("tercel_attitude_input *", fields), torque
         )
-        gaps.append(OUTPUT.fields["torque"].decode(ours := flight.control()) - list(torque))
-        flight.actuate(ours)
+        flight.actuate(ours := flight.control())
+        gaps.append(np.array([ours[0], ours[1], yaw_filter.output]) * lsb - list(torque))
     assert np.abs(gaps).max() < 2e-4
 
 

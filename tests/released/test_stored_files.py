@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from boards.test_storage import save
+from link.test_signing import ping, station
+from link.test_signing_on_a_board import answers, over_usb
 from support.ground_station import talk_to
 
 import tercel
@@ -23,6 +26,7 @@ from tercel.params.files import read_parameters
 STORED = Path(__file__).with_name("version_1")
 SET_ON_THE_BOARD = {"AF_MASS": 2.25, "NAV_SPEED": 3.5, "LAG_K_R": 33, "RC_KILL_CHANNEL": 6}
 FLASH_ADDRESS = 0x0808_0000
+LAST_SIGNED = 5 * 10**13
 DIGEST = "79324abe42f09018"
 
 
@@ -32,6 +36,12 @@ def test_a_flights_log_holds_every_tick_and_parameter(name):
     assert len(flight) == 20 and not flight.flaws
     assert sha256(flight.outputs.tobytes()).hexdigest()[:16] == DIGEST
     assert flight.parameters["AF_MASS"] == pytest.approx(2.064)
+
+
+@pytest.mark.parametrize("name", ["flight.ulg", "link.tlog", "trace.tlog"])
+def test_a_flight_replays_bit_for_bit(name):
+    result = tercel.replay(STORED / name)
+    assert result.failure is None and result.replayed.outputs["motors"][-1].any()
 
 
 def test_a_formations_log_holds_every_member():
@@ -46,14 +56,29 @@ def test_a_parameter_file_names_only_parameters_that_exist():
     assert {name: saved.values[name].number for name in SET_ON_THE_BOARD} == SET_ON_THE_BOARD
 
 
-def test_a_board_keeps_the_parameters_that_older_firmware_stored():
+def board_with(name):
     board = EmulatedBoard("fmuv5")
-    record = np.fromfile(STORED / "fmuv5-flash.bin", np.uint8)
+    record = np.fromfile(STORED / name, np.uint8)
     start = FLASH_ADDRESS - board.facts.load_address
     board.flash[start : start + len(record)] = record
     board.power_cycle()
-    held = fetch_parameters(talk_to(board))
+    return board
+
+
+def test_a_board_keeps_the_parameters_that_older_firmware_stored():
+    held = fetch_parameters(talk_to(board_with("fmuv5-flash.bin")))
     assert {name: held[name].number for name in SET_ON_THE_BOARD} == SET_ON_THE_BOARD
+    assert held["AF_YAW_LEAD"].number == pytest.approx(PARAMETERS["AF_YAW_LEAD"].default)
+
+
+def test_a_board_keeps_its_signing_key_and_time_through_a_save_in_the_new_format():
+    board = board_with("fmuv5-flash-keyed.bin")
+    for step in (1, 2):
+        assert not answers(board, ping(station(None)))
+        assert not answers(board, ping(station(timestamp=LAST_SIGNED)))
+        assert answers(board, ping(station(timestamp=LAST_SIGNED + step * 10**10)))
+        save(board, over_usb(board), step)
+        board.power_cycle()
 
 
 def test_airframe_scenario_and_gain_files_read_as_they_were_written():

@@ -17,7 +17,10 @@ _TUNED_LAG = PARAMETERS["AF_MOTOR_LAG"].default
 _TUNED_ROTOR_HZ = 90.0
 _FILTER_DELAY = 0.008
 """The delay in seconds that the laws' own filters add to any vehicle's dead time."""
+_TICKS_OF_DELAY = 3
+"""A tick delays the sample, the law's discrete filters and the output."""
 _MAX_PACE = 1.2
+_MAX_SPARE_PACE = 1.8
 _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
 """The power of the pace by which a gain scales, by the gain's unit."""
 _EXCESS_LAG_POWERS = {"rad/s": 1, "authority": 0.5}
@@ -43,6 +46,11 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     pace_by_jerk = np.cbrt(strength * _TUNED_LAG / lag)
     pace = np.minimum(pace_by_jerk, min(pace_by_delay, _MAX_PACE))
 
+    # Noise is a smaller share of strong motors' authority, so their filters may open up and the
+    # loop then has less delay. That is no use if the dead time is long anyway.
+    spare_pace = pace_by_jerk.clip(1, _MAX_SPARE_PACE) ** min(pace_by_delay, 1) ** 4
+    spare_pace[2] = spare_pace[2] if yaw_like_roll else 1
+
     lag_ratio = (lag + _UNMODELLED_LAG) / (_TUNED_LAG + _UNMODELLED_LAG)
 
     gains = {
@@ -62,6 +70,7 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
                 if row.unit == "rad/s":  # A boundary layer, across which a share of authority acts.
                     gains[row.name] *= strength[axis] / law_pace[axis]
                 gains[row.name] *= (lag_ratio * law_pace[axis]) ** row.with_lag
+                gains[row.name] *= spare_pace[axis] ** row.with_jerk
                 gains[row.name] *= excess_lag ** _EXCESS_LAG_POWERS.get(row.unit, 0)
         if name in POSITION_LAWS:
             tilt_pace = law_pace[:2].min() / excess_lag**0.75
@@ -74,7 +83,7 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
 
 def _dead_time(parameters: Mapping[str, float]) -> float:
     """Of the whole attitude loop, in seconds."""
-    dead_time = parameters["AF_DELAY"] + 1 / parameters["LOOP_RATE"] + _FILTER_DELAY
+    dead_time = parameters["AF_DELAY"] + _TICKS_OF_DELAY / parameters["LOOP_RATE"] + _FILTER_DELAY
     for notch in ("NOTCH_FRAME", "NOTCH_ROTOR"):
         if parameters[notch]:  # Well below its centre, a notch is a delay.
             dead_time += parameters[f"{notch}_BAND"] / (2 * np.pi * parameters[notch])

@@ -84,7 +84,7 @@ def configure(
     own = load(law)
     given = given_gains(gains, declared(own))
     chosen = own.law if own else attitude_law(str(law))
-    fixed = {"LOOP_RATE": scenario.loop_rate, "ATT_LAW": chosen.id}
+    fixed: dict[str, float] = {"LOOP_RATE": scenario.loop_rate, "ATT_LAW": chosen.id}
     for name, option in _SET_ELSEWHERE.items():
         if given.get(name, fixed[name]) != fixed[name]:
             raise InputError(f"{name} is not a gain. Set it with {option}.")

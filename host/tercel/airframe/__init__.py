@@ -214,7 +214,7 @@ class Airframe(Section):
 
 @lru_cache(maxsize=64)
 def _allocation(airframe: Airframe) -> NDArray[np.float64]:
-    return np.linalg.pinv(airframe.effectiveness)
+    return np.asarray(np.linalg.pinv(airframe.effectiveness), np.float64)
 
 
 def load_airframe(name: str | Path) -> Airframe:

@@ -123,11 +123,11 @@ class UserEffects:
         body = world["body"]
         rotors = world["rotors"]
         return State(
-            float(world["time"]),
-            *(body[name].copy() for name in ("position", "velocity", "attitude", "rates")),
-            world["user"]["airspeed"].copy(),
-            rotors["speed"][: rotors["count"]] * rotors["speed_max"],
-            float(rotors["thrust"]),
+            time=float(world["time"]),
+            **{name: body[name].copy() for name in ("position", "velocity", "attitude", "rates")},
+            airspeed=world["user"]["airspeed"].copy(),
+            rotor_speeds=rotors["speed"][: rotors["count"]] * rotors["speed_max"],
+            thrust=float(rotors["thrust"]),
         )
 
     def _push(self, _: int) -> None:
@@ -141,7 +141,7 @@ class UserEffects:
     def _sense(self, address: int) -> None:
         """The plant may sense a tick twice, but an effect is asked only once."""
         memory = (ctypes.c_char * INPUT.dtype.itemsize).from_address(address)
-        record = np.frombuffer(memory, INPUT.dtype)[0]
+        record = np.frombuffer(memoryview(memory), INPUT.dtype)[0]
         if self._sensed_at != self._world["steps"]:
             self._sensed_at = int(self._world["steps"])
             self._readings = self._changed_readings(record)

@@ -31,7 +31,8 @@ class Departure:
 
 
 class Setpoints(Protocol):
-    tracks_position: bool
+    @property
+    def tracks_position(self) -> bool: ...
 
     @property
     def departure(self) -> Departure: ...

@@ -164,7 +164,7 @@ def loop_gains(
     return gains
 
 
-def _mix(rows: Floats, matrix: Floats) -> Floats:
+def _mix(rows: Floats, matrix: NDArray[np.floating]) -> Floats:
     """The matrix product, without the threads that BLAS would leave spinning beside the flights."""
     return np.einsum("ij,jk->ik", rows, matrix)
 

@@ -47,12 +47,14 @@ def worst_tick(cpu: str, estimator: Estimator) -> int:
     Each sensor then jumps, so that the count covers rejecting it and at last resetting to it.
     """
     rate = 100
+    unused = "mocap" if estimator == "onboard" else "gps"
+    sensors = [name for name in SENSOR_NAMES if name != unused]
     scenario = load_scenario("attitude").changed(
         estimator=estimator,
         loop_rate=rate,
         navigation={
             **{name: {"rate": rate} for name in SENSOR_NAMES},
-            "faults": [{"sensor": name, "at": 2, "offset": [9, 9, 9]} for name in SENSOR_NAMES],
+            "faults": [{"sensor": name, "at": 2, "offset": [9, 9, 9]} for name in sensors],
         },
     )
     recording = simulate(scenario, "cascade", duration=14)
