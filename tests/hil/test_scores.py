@@ -106,7 +106,7 @@ def test_a_vehicle_that_is_shaken_from_outside_does_not_oscillate():
     ("changes", "gains", "limit"),
     [
         ({"mission": {"kind": "sines", "frequency": [0.3, 0, 0]}}, {"POS_TILT_MAX": 0.3}, "tilt"),
-        ({"mission": {"angle": [0, 0, 1.5]}}, {"ATT_RATE_MAX_Y": 0.5}, "rate"),
+        ({"mission": {"angle": [0, 0, 1.5]}}, {"ATT_RATE_MAX_Y": 0.2}, "rate"),
         (
             {"mission": {"kind": "sines", "amplitude": [0, 0, 2], "frequency": [0, 0, 0.45]}},
             {},

@@ -21,6 +21,10 @@ _TICKS_OF_DELAY = 3
 """A tick delays the sample, the law's discrete filters and the output."""
 _MAX_PACE = 1.2
 _MAX_SPARE_PACE = 1.8
+_QUICK_LAG = 0.02
+"""That of the quickest motors to which the rules were fitted."""
+_SHORTEST_LAG = 0.012
+"""With a shorter lag it is the dead time that counts, and the gains change no further."""
 _TIME_POWERS = {"s": -1, "1/s": 1, "Hz": 1, "1/s^2": 2, "1/s^3": 3}
 """The power of the pace by which a gain scales, by the gain's unit."""
 _EXCESS_LAG_POWERS = {"rad/s": 1, "authority": 0.5}
@@ -47,11 +51,12 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
     pace = np.minimum(pace_by_jerk, min(pace_by_delay, _MAX_PACE))
 
     # Noise is a smaller share of strong motors' authority, so their filters may open up and the
-    # loop then has less delay. That is no use if the dead time is long anyway.
-    spare_pace = pace_by_jerk.clip(1, _MAX_SPARE_PACE) ** min(pace_by_delay, 1) ** 4
+    # loop then has less delay. That is no use if the dead time is long, or longer than the lag.
+    usable = min(pace_by_delay, 1) ** 4 * min(lag / _QUICK_LAG, 1) ** 2
+    spare_pace = pace_by_jerk.clip(1, _MAX_SPARE_PACE) ** usable
     spare_pace[2] = spare_pace[2] if yaw_like_roll else 1
 
-    lag_ratio = (lag + _UNMODELLED_LAG) / (_TUNED_LAG + _UNMODELLED_LAG)
+    lag_ratio = (max(lag, _SHORTEST_LAG) + _UNMODELLED_LAG) / (_TUNED_LAG + _UNMODELLED_LAG)
 
     gains = {
         row.name: row.default * min(axis_pace, 1)

@@ -17,10 +17,13 @@ LIMITS = ("tilt", "rate", "thrust")
 _TILT, _RATE, _THRUST = range(len(LIMITS))
 _ERRORS = ("position", "heading", "commanded attitude")
 _COMMAND_LSB = 2.0 ** -OUTPUT.fields["motors"].q
+_THRUST_LSB = 2.0 ** -OUTPUT.fields["thrust"].q
 
 _NEAR = 0.97  # of the tilt and of a motor's range
-_NEAR_RATE = 0.85  # The reference filter only creeps up to its limit.
+_NEAR_RATE = 0.7  # The reference filter only creeps up to its limit.
 _AFTERMATH = 0.5  # s
+_POSITION_AFTERMATH = 1.0  # s; that loop is slower to recover
+_MAX_PLANNED_THRUST = 6.0  # weights; see flight/thrust_vector.c
 _MOST = 0.5  # of the squared error
 _WORSE = 2.0  # how many times larger the mean square must be at a limit than away from it
 _NEARLY_ALWAYS = 0.8  # of the time; then there is too little away from the limit to compare with
@@ -31,6 +34,9 @@ LIMIT_SUMS = layout(
     tilt_squared=float,  # sin^2(tilt / 2) from which the tilt is at its limit
     half_turn=3,  # rad in a tick, from which each rate is
     idle=float,  # the command up to which a motor is
+    least_lift=float,  # weights; up to this, position control asks for the least that it may
+    most_thrust=float,
+    aftermath=float,  # s
     reference=4,  # in the last tick
     until=len(LIMITS),  # s: when each limit's aftermath ends
     ticks=len(LIMITS),
@@ -55,6 +61,9 @@ def start_limits(
     idle = parameters["AF_THRUST_IDLE"]
     command = 2 * idle / (1 - curve + sqrt((1 - curve) ** 2 + 4 * curve * idle)) if idle else 0
     sums["idle"] = command / _NEAR
+    sums["least_lift"] = parameters["POS_THRUST_MIN"] / _NEAR if tracks_position else -np.inf
+    sums["most_thrust"] = _NEAR * _MAX_PLANNED_THRUST if tracks_position else np.inf
+    sums["aftermath"] = _POSITION_AFTERMATH if tracks_position else _AFTERMATH
 
 
 @kernel
@@ -62,8 +71,9 @@ def add_to_limits(
     sums: Struct, world: Struct, outputs: Struct, reference: Quaternion, squares: Vector
 ) -> None:
     """`squares` are this tick's squared errors of position, heading and commanded attitude."""
-    until = world.time + _AFTERMATH
-    if reference[1] * reference[1] + reference[2] * reference[2] > sums.tilt_squared:
+    until = world.time + sums.aftermath
+    tilt_squared = reference[1] * reference[1] + reference[2] * reference[2]
+    if tilt_squared > sums.tilt_squared:
         sums.until[_TILT] = until
     _, x, y, z = multiply(conjugate(quaternion(sums.reference)), reference)
     if abs(x) > sums.half_turn[0] or abs(y) > sums.half_turn[1] or abs(z) > sums.half_turn[2]:
@@ -74,6 +84,9 @@ def add_to_limits(
         lowest = min(lowest, outputs.motors[i])
         highest = max(highest, outputs.motors[i])
     if highest * _COMMAND_LSB > _NEAR or lowest * _COMMAND_LSB < sums.idle:
+        sums.until[_THRUST] = until
+    thrust = outputs.thrust * _THRUST_LSB
+    if thrust * (1 - 2 * tilt_squared) < sums.least_lift or thrust > sums.most_thrust:
         sums.until[_THRUST] = until
     for limit in range(len(LIMITS) + 1):
         if limit < len(LIMITS):
@@ -89,7 +102,7 @@ def limiting_causes(sums: Struct, ticks: int) -> dict[str, str]:
     cures = {
         "tilt": f"POS_TILT_MAX is {degrees(sums['tilt_max']):.0f} deg: raise it, or fly slower.",
         "rate": "It is ATT_RATE_MAX, or less where the torque could not stop the turn.",
-        "thrust": "A motor was at idle or full: ask for less, or fly a stronger vehicle.",
+        "thrust": "A motor was at idle or full, or the thrust at POS_THRUST_MIN: ask for less.",
     }
     totals = sums["squares"][-1]
     causes = {}

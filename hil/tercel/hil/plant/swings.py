@@ -14,10 +14,12 @@ LONGEST_SWING = 2.0  # s, which is half a period at 0.25 Hz
 _PERIOD_TOLERANCE = 0.25
 _AMPLIFICATION = 2.0  # A sound loop may answer a drive this strongly, near its crossover.
 _STEADY_AFTER = 3  # swings in a row; fewer may keep a period by chance
+_DOUBT = 3.0  # how many times longer swings must last if turbulence could have made them
 _FORGETTING = 0.5  # the share of a quiet time that is taken off the time spent oscillating
 
 SWINGS = layout(
     least=float,  # the smallest swing that counts, from peak to peak
+    random_size=float,  # turbulence may rock a sound loop by this much more, for a while
     # A known sine may force swings of this size, with periods between these two, in s.
     forced_size=float,
     forced_periods=2,
@@ -65,8 +67,9 @@ def _end_swing(swings: Struct, drive: float, longest: float, interval: float) ->
     if swings.streak >= _STEADY_AFTER:
         if swings.held == 0:
             swings.began_at = swings.extreme_at - (_STEADY_AFTER + 1) * period / 2
-        swings.held += duration
-        swings.count += 1
+        weight = 1.0 if size > swings.least + swings.random_size else 1 / _DOUBT
+        swings.held += weight * duration
+        swings.count += weight
     elif swings.held > 0:
         left = max(swings.held - _FORGETTING * duration, 0.0)
         swings.count *= left / swings.held

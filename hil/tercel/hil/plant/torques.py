@@ -31,6 +31,7 @@ TORQUES = layout(
     sine=3,
     # Turbulence.
     turbulence_stream=Stream,
+    turbulence_rms=3,
     slow_gain=float,
     fast_gain=float,
     drive=3,  # the deviation of the white noise
@@ -67,10 +68,11 @@ def draw_torques(world: Struct, scenario: Scenario, random: np.random.Generator)
     torques["cosine"] = phasor.real
     torques["sine"] = phasor.imag
 
+    torques["turbulence_rms"] = settings.turbulence * unit
     torques["slow_gain"] = lag_gain(step, _SLOW_LAG)
     torques["fast_gain"] = lag_gain(step, _FAST_LAG)
     # The root makes up for the variance that the fast lag takes away.
-    before_fast_lag = settings.turbulence * unit * sqrt(1 + _FAST_LAG / _SLOW_LAG)
+    before_fast_lag = torques["turbulence_rms"] * sqrt(1 + _FAST_LAG / _SLOW_LAG)
     torques["drive"] = before_fast_lag * unit_drive(torques["slow_gain"])
 
     torques["imbalance"] = settings.imbalance * unit * random.uniform(-1, 1, 3) / weight

@@ -32,6 +32,9 @@ LEAST_TORQUE = 0.08  # of the axis's authority
 LEAST_ACCELERATION = 0.8  # m/s^2, which sideways is 2.3 degrees of tilt each way
 
 _WEAK_AUTHORITY = 40.0  # rad/s^2; on a weaker axis, as yaw is, that share could not be felt
+_TURBULENCE_SWINGS = (0.2, 6.0)
+"""The swings of rate and of angular acceleration that turbulence gives a loop with sound margins,
+over the RMS of its own angular acceleration. Such a loop answers it at a fairly steady period."""
 _SAMPLE_RATE = 250  # Hz, or the loop rate if that is lower
 _DRIVE_LEAK = 1.0  # 1/s, of the rate that outside torques would build up
 _LONGEST_UNCOMMANDED_SWING = 0.1  # s; with no reference, a slower one may have been asked for
@@ -74,13 +77,12 @@ def start_watch(world: Struct, authority: Any, holds_position: bool) -> None:
     channels["direction"] = 1
     channels["least"] = [*3 * [LEAST_RATE], *least_angular, *3 * [LEAST_ACCELERATION]]
     _allow_for_sines(channels, world["torques"], world["body"], world["step"])
+    turbulence = world["torques"]["turbulence_rms"] * world["body"]["inverse_inertia"]
+    channels["random_size"][:_LINEAR] = np.outer(_TURBULENCE_SWINGS, turbulence).ravel()
 
 
 def _allow_for_sines(channels: Struct, torques: Struct, body: Struct, step: float) -> None:
-    """Notes how the scenario's sines of torque would swing a vehicle with no control.
-
-    Its other torques are random, and keep no period.
-    """
+    """Notes how the scenario's sines of torque would swing a vehicle with no control."""
     speeds = np.maximum(np.arctan2(torques["turn_sine"], torques["turn_cosine"]) / step, 1e-3)
     periods = tau / speeds
     sizes = 2 * np.hypot(torques["sine"], torques["cosine"]) * body["inverse_inertia"]

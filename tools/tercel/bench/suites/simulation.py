@@ -36,7 +36,7 @@ def run(quick: bool) -> Iterator[Figure]:
 
 
 def _plant_alone(steps: int) -> Figure:
-    """A quad with every default effect and sensor, under constant commands. Damping keeps it slow."""
+    """A quad with every default effect and sensor, damped, under constant commands."""
     scenario = load_scenario("attitude", "x500").changed(spread={"rate_damping": 5})
     tape = Tape.blank(_CHUNK + 1)
     tape.outputs["motors"][:, :4] = OUTPUT.fields["motors"].encode(0.5)
