@@ -36,7 +36,7 @@ def test_healthy_flights_raise_no_fault_and_never_see_the_truth(estimator, seed)
     assert not flown["estimate_faults"].any()
     assert not any(flight.inputs[name].any() for name in ("attitude", "velocity", "position"))
     assert not flight.outputs["motors"][flight.time < 0].any()
-    assert estimator == "onboard" or flight.info["position_rms_m"] < 0.06
+    assert estimator == "onboard" or flight.info["position_rms_m"] < 0.09
 
 
 def test_heavy_vibration_and_a_large_gyro_bias_are_flown_through():

@@ -77,8 +77,8 @@ def test_every_law_is_stable_by_default_on_every_plant():
 
 
 def test_the_firmware_refuses_unstable_gains_itself():
-    with pytest.raises(ParameterError, match=r"FORM_KD = 0\.5"):
-        Flight(plan(FULL).parameters(1) | {"FORM_KD": 0.5})
+    with pytest.raises(ParameterError, match=r"FORM_KD = 0\.3"):
+        Flight(plan(FULL).parameters(1) | {"FORM_KD": 0.3})
 
 
 def test_the_riccati_design_solves_its_equation():

@@ -114,7 +114,7 @@ def test_the_battery_sags_under_load_drains_and_is_read():
     assert resting[0] - resting[-1] == pytest.approx(0.02 * 4.8, rel=0.1)
     speed = tape.truth["rotor_speed"][:, 0]
     assert speed[-1] / speed[0] == pytest.approx(volts[-1] / 4 / 3.9, rel=1e-3)
-    assert INPUT.decode(tape.inputs, "battery_current")[fresh].min() > 10
+    assert INPUT.decode(tape.inputs, "battery_current")[fresh][1:].min() > 10
 
 
 def test_the_ground_adds_an_eighth_to_the_thrust_and_nothing_from_high_up():

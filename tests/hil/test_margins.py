@@ -38,7 +38,8 @@ def cascade_loop(parameters, axis, lag, delay, lead):
 def analytic_margins(loop):
     crossover = brentq(lambda f: abs(loop(f)) - 1, 0.5, 30)
     phase = np.angle(-loop(crossover))
-    high = brentq(lambda f: loop(f).imag, crossover, 30)
+    beyond = next(f for f in np.arange(crossover, 100, 0.5) if loop(f).imag > 0)
+    high = brentq(lambda f: loop(f).imag, crossover, beyond)
     return {
         "crossover_hz": crossover,
         "phase_margin_deg": np.degrees(phase),

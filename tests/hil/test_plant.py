@@ -143,7 +143,9 @@ def test_gyro_noise_is_white_normal_and_averaged_over_a_slow_tick():
     [("eight-rotor", (90, 180, 270, 360)), ("racer-5in", (149, 299, 448, 1000 - 597))],
 )
 def test_vibration_has_four_harmonics_and_those_past_nyquist_are_aliased(airframe, centres):
-    gyro = INPUT.decode(hover(ideal(airframe, sensors={"gyro_vibration": 0.02}), 30).inputs, "gyro")
+    scenario = ideal(airframe, sensors={"gyro_vibration": 0.02})
+    scenario = scenario.changed(airframe={"motors": {"curve": 1}})  # The commands are speeds.
+    gyro = INPUT.decode(hover(scenario, 30).inputs, "gyro")
     hertz, density = welch(gyro[:, 0], 1000, nperseg=4000)
     nearest = np.abs(hertz[:, None] - centres).argmin(axis=1)
     powers = np.bincount(nearest, density) * hertz[1]

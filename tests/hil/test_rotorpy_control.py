@@ -25,7 +25,7 @@ def test_it_flies_to_a_distant_point_and_heading_in_rotorpys_own_environment():
     world = Environment(
         Multirotor(CRAZYFLIE), controller, Goal(np.array([1.5, -1, 1])), sim_rate=200
     )
-    state = world.run(t_final=6, terminate=False)["state"]
+    state = world.run(t_final=9, terminate=False)["state"]
     assert state["x"][-1] == pytest.approx([1.5, -1, 1], abs=0.02)
     assert state["q"][-1] == pytest.approx([0, 0, np.sin(1), np.cos(1)], abs=0.02)
     assert controller.saturations == 0

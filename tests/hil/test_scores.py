@@ -62,7 +62,7 @@ def test_the_report_draws_both_errors(tmp_path):
     [
         ("cascade", {"CASP_POSITION_H": 7, "CASP_P_H": 5}, "position"),
         ("cascade", {"CAS_D_Y": 3}, "attitude"),
-        ("it2-lag", {"LAG_L2_R": 120_000}, "attitude"),
+        ("it2-lag", {"LAG_L2_R": 75_000}, "attitude"),
     ],
 )
 def test_a_sustained_oscillation_of_any_loop_fails_the_flight(law, gains, loop):
@@ -71,19 +71,24 @@ def test_a_sustained_oscillation_of_any_loop_fails_the_flight(law, gains, loop):
     assert flight.failure.startswith(f"The {loop} loop oscillated")
 
 
-def test_motors_far_stronger_than_their_file_never_rock_with_a_good_score(tercel, tmp_path):
+def test_a_hover_that_rocks_on_a_wrong_file_exits_1(tercel, tmp_path):
     (tmp_path / "strong.toml").write_text(
         'version = 1\nbase = "gusty-circle"\nairframe = "x500"\nduration = 15\nwind.speed = 0\n'
-        "mission.amplitude = [0, 0, 0]\nspread.thrust = 2.6\n"
+        "mission.amplitude = [0, 0, 0]\nbelief = { inertia = 0.5, motor_lag = 0.5 }\n"
     )
     done = tercel("fly", "strong.toml", "--target", "host", "--no-files", "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["ok"], result["oscillates"]) == (1, False, True)
 
 
+def test_motors_far_stronger_than_their_file_hover_as_calmly_as_exact_ones():
+    exact, strong = (simulate(HOVER.nominal().changed(spread={"thrust": x})) for x in (1, 1.7))
+    assert strong.ok and strong.truth["rate"].std() < exact.truth["rate"].std()
+
+
 def test_an_oscillation_makes_a_campaign_flight_unsafe_though_it_lands():
     light = calm_scenario("x500").changed(
-        sortie={"places": [[10, 0, -4], [0, 10, -4]]}, spread={"mass": 0.7, "thrust": 1.8}
+        sortie={"places": [[10, 0, -4], [0, 10, -4]]}, belief={"inertia": 0.5, "motor_lag": 0.5}
     )
     result = campaign(light, flights=1, jobs=1)
     assert not result.summary()["ok"] and result.summary()["oscillated"] == 1

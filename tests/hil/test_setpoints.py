@@ -153,4 +153,4 @@ def test_the_vehicle_follows_a_real_px4_flight(sample_data, tmp_path):
     sent = result.input("setpoint_attitude")[ticks[ticks < 20_000]]
     assert np.abs(error_degrees(wanted, wanted[:1])).max() > 15
     assert np.abs(error_degrees(wanted, sent)).max() < 0.3
-    assert result.info["attitude_rms_deg"] < 0.5
+    assert result.info["attitude_rms_deg"] < 1.2

@@ -8,6 +8,7 @@ import pytest
 from tercel.built import dialect
 from tercel.hil.flight import fly
 from tercel.hil.scenario import load_scenario
+from tercel.hil.simulation import simulate
 from tercel.link.commands import run_command
 from tercel.link.connection import connect
 from tercel.link.free_running import FreeRunning
@@ -48,7 +49,7 @@ def test_free_running_reports_latency_and_still_tracks():
     info = fly("attitude", duration=1.5, files=False, free_running=True).info
     assert 1 <= info["latency_mean_ms"] <= info["latency_max_ms"] < 8
     assert info["jitter_ms"] < 1
-    assert info["attitude_rms_deg"] < 1
+    assert info["attitude_rms_deg"] < 1.5 * simulate(duration=1.5).attitude_rms_deg
 
 
 def test_a_flight_that_is_lost_while_the_host_is_late_says_so(monkeypatch):

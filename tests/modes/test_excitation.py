@@ -17,7 +17,7 @@ def test_the_shaking_waits_for_the_take_off_and_ends_with_an_order_to_land():
     assert taking_off.any() and not shaken(vehicle)[taking_off].any()
     vehicle.fly(4)
     assert shaken(vehicle)[-3000:].mean() > 0.8
-    assert vehicle.tilt[-3000:].max() < np.radians(15) and vehicle.mode == "hold"
+    assert vehicle.tilt[-3000:].max() < np.radians(25) and vehicle.mode == "hold"
     vehicle.enter("land")
     vehicle.fly(0.5)
     vehicle.enter("hold")

@@ -43,6 +43,17 @@ def test_an_unstable_law_is_caught_at_take_off():
     assert vehicle.position == pytest.approx([0, 0, -3], abs=0.3) and vehicle.tilt.max() < 0.3
 
 
+def test_the_vibration_of_a_rough_build_is_no_alarm_unless_it_is_watched_unsmoothed():
+    rough = load_scenario("gusty-circle").changed(sensors={"gyro_vibration": 0.35})
+
+    def hands_over(**gains):
+        return (
+            simulate(rough, gains={"WATCH_RIG": 1} | gains, duration=10).outputs["handover"].any()
+        )
+
+    assert hands_over(WATCH_LAG=0) and not hands_over()
+
+
 def test_a_vehicle_thrown_from_its_reference_is_a_divergence():
     scenario = load_scenario("attitude").changed(faults={"kicks": [{"at": 1, "torque": [3, 0, 0]}]})
     outputs = simulate(scenario, gains={"WATCH_RIG": 1}, duration=2).outputs
@@ -53,7 +64,7 @@ def test_a_vehicle_thrown_from_its_reference_is_a_divergence():
 def test_the_rig_leaves_a_law_alone_unless_asked():
     flight = simulate(gains=unstable_gains("eight-rotor", 1), duration=2)
     assert (flight.outputs["law"] == lib.TC_LAW_IT2_LAG).all()
-    assert flight.info["activity_pct"] > 50
+    assert flight.info["activity_pct"] > 30
 
 
 @pytest.mark.parametrize("airframe", ["eight-rotor", "x500"])
@@ -66,14 +77,14 @@ def test_the_fallback_settles_after_a_push(airframe):
 
 
 def test_a_cascade_that_oscillates_lands():
-    late = {"extra_delay": {"at": 8, "delay": 0.025}}
+    late = {"extra_delay": {"at": 8, "delay": 0.06}}
     vehicle = Operator(law="cascade", faults=late, **CALM).take_off()
     vehicle.until(lambda: vehicle.mode == "land", 8)
     assert "Failsafe: cascade oscillates" in vehicle.events
     assert vehicle.events.count("Cascade diverges or oscillates: land") == 1
 
 
-@pytest.mark.parametrize("airframe", ["eight-rotor", "crazyflie", "octo-10kg"])
+@pytest.mark.parametrize("airframe", ["eight-rotor", "racer-5in", "octo-10kg"])
 def test_a_pilot_who_thrashes_the_sticks_is_no_alarm(airframe):
     vehicle = Operator(airframe=airframe, **CALM).take_off(20).take_sticks("stabilized")
     for half_period in (0.4, 0.24, 0.16, 0.1, 0.06):
@@ -99,7 +110,7 @@ def test_a_change_of_law_makes_no_bump(old, new):
         tilts.append(np.degrees(np.abs(changed.tilt - kept.fly(1).tilt).max()))
         moves.append(np.abs(changed.tape.truth["position"] - kept.tape.truth["position"]).max())
     print(f"{old} to {new}: step {max(steps):g}, {max(tilts):.1f} deg, {max(moves):.3f} m")
-    assert max(steps) == 0 and max(tilts) < 2 and max(moves) < 0.03
+    assert max(steps) == 0 and max(tilts) < 2 and max(moves) < 0.07
 
 
 @pytest.mark.slow

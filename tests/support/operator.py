@@ -16,6 +16,7 @@ from tercel.hil.scenario import load_scenario
 
 FRAME_RATE = 50  # Hz, of everything that the operator streams
 CALM = {"wind": {"speed": 0}}
+STILL = CALM | {"torques": {"steps": 0, "sine": 0, "turbulence": 0}}
 
 
 def bits(kind, *names):

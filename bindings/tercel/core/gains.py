@@ -17,8 +17,10 @@ _TUNED_LAG = PARAMETERS["AF_MOTOR_LAG"].default
 _TUNED_ROTOR_HZ = 90.0
 _FILTER_DELAY = 0.008
 """The delay in seconds that the laws' own filters add to any vehicle's dead time."""
-_TICKS_OF_DELAY = 3
-"""A tick delays the sample, the law's discrete filters and the output."""
+_TICKS_OF_DELAY = 1.2
+"""The output is held for a tick, and the laws' filters are a little later at a low rate."""
+_MOST_PER_TICK = {"Hz": 0.4, "1/s": 0.8, "1/s^2": 0.4}
+"""By a gain's unit, with time in ticks. Beyond these, a discrete filter or observer rings."""
 _MAX_PACE = 1.2
 _MAX_SPARE_PACE = 1.8
 _QUICK_LAG = 0.02
@@ -77,6 +79,9 @@ def default_gains(parameters: Mapping[str, float]) -> dict[str, float]:
                 gains[row.name] *= (lag_ratio * law_pace[axis]) ** row.with_lag
                 gains[row.name] *= spare_pace[axis] ** row.with_jerk
                 gains[row.name] *= excess_lag ** _EXCESS_LAG_POWERS.get(row.unit, 0)
+                if most := _MOST_PER_TICK.get(row.unit):
+                    most *= given["LOOP_RATE"] ** _TIME_POWERS[row.unit]
+                    gains[row.name] = min(gains[row.name], most)
         if name in POSITION_LAWS:
             tilt_pace = law_pace[:2].min() / excess_lag**0.75
             gains |= _position_gains(POSITION_LAWS[name], tilt_pace, lag)

@@ -1,5 +1,6 @@
 #include "flight/supervisor/law_monitor.h"
 
+#include "math/filter.h"
 #include "math/quaternion.h"
 
 /* A sound law can ring for ten swings after a step that saturates it. */
@@ -17,6 +18,7 @@ void tc_law_monitor_configure(tc_law_monitor_settings *settings, tc_setup *setup
     settings->max_tilt_error = tc_round(tc_square(sine), TC_Q_UNIT);
     settings->max_rate_error = tc_setup_fixed(setup, TC_WATCH_RATE, TC_Q_RATE);
     settings->min_swing = tc_setup_fixed(setup, TC_WATCH_TORQUE, TC_Q_TORQUE);
+    settings->kept = INT32_MAX - tc_lag_share(tc_setup_get(setup, TC_WATCH_LAG), setup->period);
     /* Twice the nominal torque covers an error of inertia and the lead that motor lag needs. */
     for (int axis = 0; axis < 3; axis++) {
         tc_real_to_fixed(tc_real_divide(tc_real_whole(2), setup->authority[axis]),
@@ -54,7 +56,10 @@ void tc_law_monitor_count_swings(tc_law_monitor *monitor, const tc_law_monitor_s
     TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         tc_swing_counter *counter = &monitor->axes[axis];
-        const int32_t departure = torque[axis] - trim[axis];
+        const int32_t latest = torque[axis] - trim[axis];
+        const int32_t departure =
+            latest + 2 * tc_multiply_high(counter->departure - latest, settings->kept);
+        counter->departure = departure;
         const int32_t side = departure < 0 ? -1 : 1;
         if (TC_UNLIKELY(departure * side > settings->min_swing + counter->manoeuvre) &&
             side != counter->side) {

@@ -18,11 +18,13 @@ typedef struct {
     int32_t max_tilt_error; /* TC_Q_UNIT: the squared sine of half of WATCH_ANGLE */
     int32_t max_rate_error; /* TC_Q_RATE */
     int32_t min_swing;      /* TC_Q_TORQUE: a smaller departure from the trim is not counted */
+    int32_t kept;           /* TC_Q_SHARE: what WATCH_LAG keeps of the last tick's departure */
     int32_t allowance[3];   /* TC_Q_MONITOR_ALLOWANCE: what a manoeuvre adds to `min_swing` */
 } tc_law_monitor_settings;
 
 /* Counts the swings of one axis's torque. */
 typedef struct {
+    int32_t departure; /* TC_Q_TORQUE: from the trim, smoothed */
     int32_t side;      /* of the trim, at the last swing: 1, -1, or 0 before the first */
     int32_t swings;    /* how many have come in quick succession */
     int32_t age;       /* TC_Q_TIME since the last */

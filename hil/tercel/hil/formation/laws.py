@@ -39,6 +39,8 @@ _WING_GAINS = {
     "FORM_OBSERVER": 2.0,
     "FORM_CAUTION": 0.6,
 }
+_FULL_PLANT_COUPLING = 19.0
+"""The paper's law does best near this. At the identified vehicle's gain it rocks a real one."""
 _FROM_THE_FILE = ("FORM_LAW", "FORM_MEMBER", "FORM_LEADER", "FORM_HEARS", "FORM_SLOT", "FORM_RATE")
 """Parameters that begin so follow from the formation's file or the law, and are not gains."""
 
@@ -149,4 +151,5 @@ def _vehicle_parameters(formation: Formation, given: dict[str, float]) -> dict[s
         "FORM_LAG_H": 3 / pole,  # The filter has three equal poles.
         "FORM_LAG_V": held["AF_MOTOR_LAG"] + held["AF_DELAY"],
         "FORM_POLE": pole,
+        "RBFC_COUPLING_H": _FULL_PLANT_COUPLING * pace,
     }

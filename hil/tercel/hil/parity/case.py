@@ -26,6 +26,9 @@ _MAX_KICK_RATE = 7.5
 """The body rate, in rad/s, that full torque may build up in a kick, which is cut short there."""
 _MAX_DISTURBED_AUTHORITY = 150.0
 """In rad/s^2. A vehicle with more authority meets the angular accelerations of one with this."""
+_SMOOTH = {"gyro_vibration": 0.02, "accelerometer_vibration": 0.5}
+"""Vibration follows each plant's own rotors, so it is noise that two flights do not quite share.
+On a rough build it would part them by more than the laws' arithmetic does."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Case:
         """`law_name` is the name or file that selects the whole law, of which `law` is a stage."""
         with error_context("The duration"):
             duration = DURATIONS.parse(duration)
-        scenario = _SCENARIOS[law.stage](airframe, duration)
+        scenario = _SCENARIOS[law.stage](airframe, duration).changed(sensors=_SMOOTH)
         controller = SplitFlight(configure(scenario, law_name, gains), core)
         recording = simulate(scenario, law_name, gains=gains, seed=seed, controller=controller)
         if recording.failure:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tercel.bench import Figure
-from tercel.core.table import OUTPUT
+from tercel.core.table import OUTPUT, PARAMETERS
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
@@ -27,7 +27,8 @@ _RECOVERED_DEG = 5.0
 def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
     family, factor = FAULTS[seed % len(FAULTS)]
     defaults = configure(load_scenario("attitude", airframe)).parameters
-    return {f"{family}_{axis}": factor * defaults[f"{family}_{axis}"] for axis in "RP"}
+    names = [f"{family}_{axis}" for axis in "RP"]
+    return {name: min(factor * defaults[name], PARAMETERS[name].maximum) for name in names}
 
 
 def run(quick: bool) -> Iterator[Figure]:
