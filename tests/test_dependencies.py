@@ -84,7 +84,7 @@ def test_the_package_imports_all_that_it_requires_and_only_what_it_declares(pack
 
 def test_the_benchmarks_import_only_what_is_declared():
     found = imported(path for path in BENCH.rglob("*.py") if path != RUNS_IN_RENODE)
-    assert set(found) - REQUIRED == declared(EXTRAS["bench"], EXTRAS["peers"])
+    assert set(found) - REQUIRED == declared(EXTRAS["bench"], EXTRAS["peers"], EXTRAS["l2f"])
 
 
 def test_the_build_requires_just_what_the_generator_imports():

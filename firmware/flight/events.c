@@ -1,23 +1,19 @@
 #include "flight/events.h"
 
-static void drop_oldest(tc_events *events) {
-    events->first = (uint16_t)((events->first + 1U) % TC_EVENT_CAPACITY);
-    events->count--;
-}
-
 void tc_events_post(tc_events *events, uint16_t severity, const char *text) {
-    if (events->count == TC_EVENT_CAPACITY) {
-        drop_oldest(events);
-    }
-    events->ring[(events->first + events->count) % TC_EVENT_CAPACITY] = (tc_event){severity, text};
-    events->count++;
+    events->ring[events->posted % TC_EVENT_CAPACITY] = (tc_event){severity, text};
+    events->posted++;
 }
 
 bool tc_events_take(tc_events *events, tc_event *event) {
-    if (events->count == 0U) {
+    if (events->taken == events->posted) {
         return false;
     }
-    *event = events->ring[events->first];
-    drop_oldest(events);
+    /* Older ones have been overwritten. */
+    if (events->posted - events->taken > TC_EVENT_CAPACITY) {
+        events->taken = events->posted - TC_EVENT_CAPACITY;
+    }
+    *event = events->ring[events->taken % TC_EVENT_CAPACITY];
+    events->taken++;
     return true;
 }

@@ -14,8 +14,7 @@ typedef struct {
 } tc_event;
 
 typedef struct {
-    uint16_t first; /* the index of the oldest event */
-    uint16_t count; /* how many are waiting */
+    uint32_t posted, taken; /* counts since the start */
     tc_event ring[TC_EVENT_CAPACITY];
 } tc_events;
 

@@ -107,7 +107,7 @@ static void set_attitude(tc_flight *flight) {
                              &flight->setpoint);
 }
 
-static void count_torque_swings(tc_flight *flight) {
+TC_INLINE void count_torque_swings(tc_flight *flight) {
     tc_supervisor *supervisor = &flight->supervisor;
     if (tc_flight_law_is_running(flight)) {
         tc_law_monitor_count_swings(&supervisor->monitor, &supervisor->monitor_settings,

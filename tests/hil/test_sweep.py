@@ -76,7 +76,7 @@ def test_a_folder_of_other_work_is_left_alone(tmp_path):
 
 def test_lost_flights_come_first(tmp_path):
     attitude = load_scenario("attitude").changed(duration=6)
-    variation = Variation(inertia=(0.1, 1), delay=4, lag=3)
+    variation = Variation(inertia=(0.1, 1), delay=4, lag=3, exact_file=True)
     result = sweep(attitude, "cascade", out=tmp_path, flights=12, variation=variation)
     assert result.lost > 0 and result.worst[0]["failure"]
 

@@ -1,5 +1,6 @@
 """Modes, setpoints and missions, with the plant in the loop."""
 
+from functools import partial
 from math import inf, nan, pi
 
 import numpy as np
@@ -62,8 +63,11 @@ def test_an_attitude_setpoint_is_flown(airborne):
 def test_a_body_rate_setpoint_is_flown(airborne):
     _, link = airborne
     fields = (128, [nan] * 4, 0, 0, 0.5, 0.62)
-    offboard(link, lambda: link.mav.set_attitude_target_send(0, 1, 1, *fields), 1.5)
-    assert link.receive("ATTITUDE").yawspeed == pytest.approx(0.5, abs=0.1)
+    send = partial(link.mav.set_attitude_target_send, 0, 1, 1, *fields)
+    offboard(link, send, 1.5)
+    # Each report has the gyro's vibration in it.
+    rates = [send() or link.receive("ATTITUDE").yawspeed for _ in range(10)]
+    assert np.mean(rates) == pytest.approx(0.5, abs=0.1)
 
 
 def test_sticks_fly_the_vehicle(airborne):

@@ -3,9 +3,6 @@
 #include "math/filter.h"
 #include "math/quaternion.h"
 
-/* A sound law can ring for ten swings after a step that saturates it. */
-enum { OSCILLATION_SWINGS = 12 };
-
 #define MAX_SWING_INTERVAL TC_MILLI(350, TC_Q_TIME)
 /* The sine of half of 60 degrees. Yaw is the weak axis, and may lag far in a sound vehicle. */
 #define MAX_YAW_ERROR TC_RATIO(1, 2, TC_Q_UNIT)
@@ -51,25 +48,6 @@ void tc_law_monitor_test_cascade(tc_law_monitor_settings *settings, const tc_set
         tc_real_less(tc_real_multiply(tc_real_multiply(a3, a3), a0), tc_real_multiply(minor, a1));
 }
 
-void tc_law_monitor_count_swings(tc_law_monitor *monitor, const tc_law_monitor_settings *settings,
-                                 const int32_t torque[3], const int32_t trim[3]) {
-    TC_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        tc_swing_counter *counter = &monitor->axes[axis];
-        const int32_t latest = torque[axis] - trim[axis];
-        const int32_t departure =
-            latest + 2 * tc_multiply_high(counter->departure - latest, settings->kept);
-        counter->departure = departure;
-        const int32_t side = departure < 0 ? -1 : 1;
-        if (TC_UNLIKELY(departure * side > settings->min_swing + counter->manoeuvre) &&
-            side != counter->side) {
-            counter->side = side;
-            counter->swings = tc_min(counter->swings + 1, OSCILLATION_SWINGS);
-            counter->age = 0;
-        }
-    }
-}
-
 /* `manoeuvre` is the torque that the reference accounts for now. Its peak is held, and decays over
  * a quarter of a second, since the law's torque lags the reference. */
 static void age_counter(tc_swing_counter *counter, int32_t manoeuvre, const tc_limits *limits) {
@@ -100,7 +78,7 @@ int32_t tc_law_monitor_check(tc_law_monitor *monitor, const tc_law_monitor_setti
             tc_wide(tc_abs(law_input->reference_acceleration[axis]), settings->allowance[axis]),
             TC_Q_ANGULAR_ACCELERATION + TC_Q_MONITOR_ALLOWANCE - TC_Q_TORQUE, MAX_MANOEUVRE_TORQUE);
         age_counter(&monitor->axes[axis], manoeuvre, limits);
-        oscillating = oscillating || monitor->axes[axis].swings == OSCILLATION_SWINGS;
+        oscillating = oscillating || monitor->axes[axis].swings == TC_OSCILLATION_SWINGS;
     }
     if (diverged) {
         return TC_HANDOVER_DIVERGED;

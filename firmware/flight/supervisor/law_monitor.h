@@ -12,6 +12,9 @@
 /* Torque for each rad/s^2. The weakest authority, 0.5 rad/s^2, needs 4. */
 enum { TC_Q_MONITOR_ALLOWANCE = 24 };
 
+/* A sound law can ring for ten swings after a step that saturates it. */
+enum { TC_OSCILLATION_SWINGS = 12 };
+
 typedef struct {
     bool runs_in_rig;       /* by default it does not, so that a study sees the law alone */
     bool cascade_is_stable; /* the law to fall back on is stable with this airframe's motors */
@@ -45,8 +48,26 @@ void tc_law_monitor_test_cascade(tc_law_monitor_settings *settings, const tc_set
                                  int axis);
 
 /* Every tick. `torque` is the law's last command and `trim` the mean applied torque. */
-void tc_law_monitor_count_swings(tc_law_monitor *monitor, const tc_law_monitor_settings *settings,
-                                 const int32_t torque[3], const int32_t trim[3]);
+TC_INLINE void tc_law_monitor_count_swings(tc_law_monitor *monitor,
+                                           const tc_law_monitor_settings *settings,
+                                           const int32_t torque[3], const int32_t trim[3]) {
+    TC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        tc_swing_counter *counter = &monitor->axes[axis];
+        const int32_t latest = torque[axis] - trim[axis];
+        /* Rounding the product would cost instructions in every tick, for one bit of torque. */
+        const int64_t kept = tc_wide(counter->departure - latest, settings->kept);
+        const int32_t departure = latest + 2 * (int32_t)(kept >> TC_Q_HIGH);
+        counter->departure = departure;
+        const int32_t side = departure < 0 ? -1 : 1;
+        if (TC_UNLIKELY(departure * side > settings->min_swing + counter->manoeuvre) &&
+            side != counter->side) {
+            counter->side = side;
+            counter->swings = tc_min(counter->swings + 1, TC_OSCILLATION_SWINGS);
+            counter->age = 0;
+        }
+    }
+}
 
 /* Once a cycle. Returns TC_HANDOVER_DIVERGED, _OSCILLATED or _NONE. */
 int32_t tc_law_monitor_check(tc_law_monitor *monitor, const tc_law_monitor_settings *settings,

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_EXTRA_OF_MODULE = {"capstone": "bench", "MAVProxy": "stations", "rotorpy": "peers"}
+_EXTRA_OF_MODULE = {"capstone": "bench", "l2f": "l2f", "MAVProxy": "stations", "rotorpy": "peers"}
 
 
 def installed(module: str) -> bool:

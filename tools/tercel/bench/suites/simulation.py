@@ -48,7 +48,7 @@ def _plant_alone(steps: int) -> Figure:
 
     ours = _speed(step, steps) / 1e6
     if not installed("l2f"):
-        return Figure("the plant alone", ours, _STEPS_UNIT, "l2f is not installed", None, True)
+        return Figure("the plant alone", ours, _STEPS_UNIT, absent_peer("l2f", "l2f"), None, True)
     step_l2f = stepper()
     theirs = _speed(lambda count: step_l2f(int(count)), steps) / 1e6
     return Figure("the plant alone", ours, _STEPS_UNIT, "l2f's physics", theirs, True)
