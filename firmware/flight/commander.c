@@ -7,24 +7,6 @@ void tc_commander_init(tc_flight *flight) {
     flight->mode = TC_MODE_HOLD;
 }
 
-tc_vehicle_state tc_commander_state(const tc_flight *flight) {
-    return (tc_vehicle_state){
-        .armed = flight->armed,
-        .indoors = flight->estimator.uses_mocap,
-        .mode = flight->mode,
-        .phase = flight->phase,
-        .alarms = flight->supervisor.alarms,
-        .thrust_demand = flight->attitude_input.thrust,
-        .thrust_delivered = flight->thrust,
-        .thrust_max = flight->airframe.mixer.thrust_max,
-        .estimate = &flight->estimate,
-        .origin = &flight->estimator.origin,
-        .setpoint = &flight->setpoint,
-        .home = &flight->home,
-        .limits = &flight->limits,
-    };
-}
-
 /* Starts a mode afresh, after the supervisor's check if it is an operator's selection. Returns why
  * it cannot, having changed nothing, or NULL. */
 static const char *start_mode(tc_flight *flight, const tc_mode_request *request,

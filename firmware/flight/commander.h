@@ -9,7 +9,23 @@
 void tc_commander_init(tc_flight *flight);
 
 /* The view of the vehicle that guidance and the supervisor get. */
-tc_vehicle_state tc_commander_state(const tc_flight *flight);
+TC_INLINE tc_vehicle_state tc_commander_state(const tc_flight *flight) {
+    return (tc_vehicle_state){
+        .armed = flight->armed,
+        .indoors = flight->estimator.uses_mocap,
+        .mode = flight->mode,
+        .phase = flight->phase,
+        .alarms = flight->supervisor.alarms,
+        .thrust_demand = flight->attitude_input.thrust,
+        .thrust_delivered = flight->thrust,
+        .thrust_max = flight->airframe.mixer.thrust_max,
+        .estimate = &flight->estimate,
+        .origin = &flight->estimator.origin,
+        .setpoint = &flight->setpoint,
+        .home = &flight->home,
+        .limits = &flight->limits,
+    };
+}
 
 /* Posts the request's texts and carries it out. `state` is the present view, which is out of date
  * afterwards. Returns why the request was refused, or NULL. */

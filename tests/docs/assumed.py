@@ -10,7 +10,9 @@ from support import sample_logs as samples
 from tercel.core.native import BUILT
 from tercel.hil.flight import fly
 from tercel.hil.own.scaffold import new_law
+from tercel.hil.scenario import load_scenario
 
+CALM = load_scenario("gusty-circle", "x500").undisturbed()
 SHAKE = {"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0}
 PRINTED = {
     step.file_name: step.text
@@ -56,9 +58,7 @@ def provide(path, sample_data):
         "flight.ulg": _flown("flight.ulg", target="host"),
         "flight.tlog": _station_log,
         "link.tlog": _flown("link.tlog", duration=2),
-        "shaken.tlog": _flown(
-            "link.tlog", scenario="gusty-circle", airframe="x500", gains=SHAKE, duration=20
-        ),
+        "shaken.tlog": _flown("link.tlog", scenario=CALM, gains=SHAKE, duration=20),
         "huge.tlog": _station_log,
         "px4*.ulg": lambda path: shutil.copy(sample_data("px4_sample.ulg"), path),
         "*.BIN": lambda path: shutil.copy(sample_data("ardupilot_sub.bin"), path),

@@ -42,10 +42,10 @@ def _is_command(text):
 
 def _block(token):
     text, first = token.content, token.map[0] + 2
-    if token.info in ("python", "diff"):
-        yield Step(token.info, text, first, marked=f"# {MARK}" in text)
-    elif re.match(r"# \S+\.\w+\n", text):
+    if re.match(r"# \S+\.\w+\n", text):
         yield Step("file", text, first)
+    elif token.info in ("python", "diff"):
+        yield Step(token.info, text, first, marked=f"# {MARK}" in text)
     elif token.info in _SHELLS or (not token.info and _is_command(text.partition("\n")[0])):
         for number, line in enumerate(re.sub(r"\\\n *", "", text).splitlines(), first):
             command, _, comment = f" {line.removeprefix('$ ')}".partition(" #")

@@ -133,7 +133,7 @@ def test_the_shaking_for_identification_is_set_again_after_the_power_cycle():
 
 @pytest.mark.slow
 def test_a_board_that_will_not_arm_says_why():
-    no_gps = {"faults": [{"sensor": "gps", "at": 0}], "gps": {"rate": 0}}
+    no_gps = {"gps": {"rate": 0}}
     result = fly(load_scenario("gusty-circle").changed(navigation=no_gps), feed="pins", files=False)
     assert "no GPS fix" in result.failure
     assert not result.outputs["motors"].any()

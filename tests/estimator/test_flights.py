@@ -96,6 +96,9 @@ def test_the_plants_sensors_agree_with_outside_formulas():
 
 @pytest.mark.slow
 def test_a_flight_outlasts_the_wrap_of_the_estimators_clock():
-    flight = simulate(circle("mocap", loop_rate=500), duration=4200, record=False)
+    # In an hour of the scenario's own wind, some gust needs more than a drained battery gives.
+    flight = simulate(
+        circle("mocap", loop_rate=500, wind={"speed": 3}), duration=4200, record=False
+    )
     assert "failure" not in flight.info
     assert flight.info["position_peak_m"] < 0.3

@@ -59,7 +59,7 @@ def test_the_main_port_is_later_than_aux_by_the_io_link():
         gaps = 1 - speeds(scenario, 1, 40, parameters=DEFAULTS | {"PWM_PORT": port})[:, 0]
         return 40 - 30 * np.log(gaps[0] / gaps[-1])
 
-    assert [delay_ms(0), delay_ms(1)] == pytest.approx([5, 4.7], abs=0.02)
+    assert [delay_ms(0), delay_ms(1)] == pytest.approx([5, 4.6], abs=0.02)
 
 
 def test_the_gyro_is_a_millisecond_late():

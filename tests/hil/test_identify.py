@@ -87,7 +87,7 @@ def test_a_delay_below_that_of_a_boards_path_is_not_written():
     found = identify(simulate(CALM.changed(spread={"delay": 0.3}), gains=SHAKE, duration=15))
     assert found.response.delay_s.value == pytest.approx(0.3 * X500.motors.delay, abs=0.0005)
     assert found.airframe.motors.delay == pytest.approx(MAIN_PATH)
-    assert "has a delay of 4.15 ms" in repr(found)
+    assert "has a delay of 4.25 ms" in repr(found)
 
 
 @pytest.mark.slow

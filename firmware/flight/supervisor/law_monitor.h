@@ -60,7 +60,7 @@ TC_INLINE void tc_law_monitor_count_swings(tc_law_monitor *monitor,
         const int32_t departure = latest + 2 * (int32_t)(kept >> TC_Q_HIGH);
         counter->departure = departure;
         const int32_t side = departure < 0 ? -1 : 1;
-        if (TC_UNLIKELY(departure * side > settings->min_swing + counter->manoeuvre) &&
+        if (TC_UNLIKELY(tc_exceeds(departure, settings->min_swing + counter->manoeuvre)) &&
             side != counter->side) {
             counter->side = side;
             counter->swings = tc_min(counter->swings + 1, TC_OSCILLATION_SWINGS);

@@ -13,8 +13,9 @@ from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.swarm import LAW, place_nodes
 
+_PLACED = Path(__file__).with_name("pso-placed.toml")
 _UNPLACED = Path(__file__).with_name("pso-unplaced.toml")
-"""Nodes along the diagonal, and gains that were tuned for them."""
+"""The swarm's nodes, and nodes along the diagonal. The same command tuned the gains of each."""
 _PEAK_ERRORS = np.array([0.5775, 0.09, 0.8676])  # m, as published
 _CONVERGED = 0.05 * float(np.linalg.norm(_PEAK_ERRORS))
 
@@ -28,7 +29,7 @@ class _FromOffset(Trajectory):
         return Departure(first_setpoint + _PEAK_ERRORS)
 
 
-def _convergence_time(gains: Path | None) -> float:
+def _convergence_time(gains: Path) -> float:
     scenario = load_scenario("gusty-circle").undisturbed().nominal()
     scenario = scenario.changed(mission={"frequency": [0.03, 0.03, 0]}, torques={"sine": 0.03})
     setpoints = _FromOffset(sines(scenario.mission))
@@ -38,11 +39,11 @@ def _convergence_time(gains: Path | None) -> float:
 
 
 def claims() -> Iterator[Claim]:
-    placed = _convergence_time(None)  # The default nodes are the swarm's.
+    placed = _convergence_time(_PLACED)
     unplaced = _convergence_time(_UNPLACED)
     yield at_most("Position errors converge without the swarm", 7.24, unplaced, "s")
     yield smaller("Convergence time: with the swarm against without", placed, unplaced)
-    variants = {"placed": LawVariant(LAW), "unplaced": LawVariant(LAW, _UNPLACED)}
+    variants = {"placed": LawVariant(LAW, _PLACED), "unplaced": LawVariant(LAW, _UNPLACED)}
     for stage, scenario in ("position", "gusty-circle"), ("attitude", "attitude"):
         fit = place_nodes(scenario, gains=_UNPLACED).fit_error
         yield smaller(

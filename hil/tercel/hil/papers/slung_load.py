@@ -34,12 +34,15 @@ def _loaded_hover(wind: tuple[float, float]) -> Scenario:
 def _hover_errors(wind: tuple[float, float]) -> tuple[float, float]:
     """The horizontal and the vertical RMS error, in the median flight.
 
-    A mean would be ruled by the strongest winds. In those the vehicle runs out of tilt, which is
-    no fault of the law.
+    A mean would be ruled by the strongest winds. In those the vehicle runs out of tilt or thrust,
+    which is no fault of the law. A flight that is blown away counts as the worst.
     """
     squares = []
     for seed in range(_FLIGHTS):
-        flight = completed(simulate(_loaded_hover(wind), LAW, seed=seed))
+        flight = simulate(_loaded_hover(wind), LAW, seed=seed)
+        if flight.failure:
+            squares.append(np.full(3, np.inf))
+            continue
         error = flight.truth["position"] - flight.truth["position_setpoint"]
         scored = flight.time >= flight.info["window_s"][0]
         squares.append(np.mean(error[scored] ** 2, axis=0))

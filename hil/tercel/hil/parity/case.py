@@ -94,7 +94,8 @@ class Case:
         scenario = _SCENARIOS[law.stage](airframe, duration).changed(sensors=_SMOOTH)
         controller = SplitFlight(configure(scenario, law_name, gains), core)
         recording = simulate(scenario, law_name, gains=gains, seed=seed, controller=controller)
-        if recording.failure:
+        # A law that chatters or rings still flies to the end, and so it can be checked.
+        if recording.info["cut_short"]:
             raise TercelError(f"{law.name} cannot be checked. {recording.failure}")
         return cls(law, core, scenario, seed, recording)
 

@@ -35,8 +35,8 @@ def closed_loop(case: Case) -> list[Check]:
     probe = case.probe()
     by_c = case.recording
     by_reference = simulate(case.scenario, seed=case.seed, controller=probe)
-    if by_reference.failure:
-        return [Check("flights of the reference that failed", 1, 0, by_reference.failure)]
+    if by_reference.info["cut_short"]:
+        return [Check("flights of the reference that failed", 1, 0, by_reference.info["failure"])]
 
     def gap_pct(key: str) -> float:
         return 100 * abs(by_c.info[key] / (by_reference.info[key] or np.inf) - 1)

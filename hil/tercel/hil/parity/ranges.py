@@ -137,9 +137,9 @@ def ranges(
         probe = AttitudeProbe(flight.own.law, flight)
         tracer = _Tracer(signals, probe.state)
         fly = partial(simulate, scenario, seed=seed + index, controller=probe, record=False)
-        failure = run_with_watchdog(partial(tracer.during, fly)).failure
-        if failure:
-            raise TercelError(f"With seed {seed + index}: {failure}")
+        flown = run_with_watchdog(partial(tracer.during, fly))
+        if flown.info["cut_short"]:
+            raise TercelError(f"With seed {seed + index}: {flown.failure}")
         if progress:
             progress((index + 1) / flights)
     return sorted(signals.values(), key=lambda signal: signal.kind != "state")

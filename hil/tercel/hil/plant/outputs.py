@@ -16,7 +16,7 @@ GYRO_FILTER = 0.001
 """The group delay of an IMU's filter at 250 Hz."""
 TICK = 0.0001
 """From the sample to the new widths, in the emulated images."""
-IO_LINK = 0.0003
+IO_LINK = 0.0004
 """Those widths' way to the IO coprocessor at 1.5 Mbaud. AUX has none."""
 PULSE_RATE = 400  # Hz
 PWM_HOLD = 0.5 / PULSE_RATE

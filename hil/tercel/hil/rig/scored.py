@@ -74,6 +74,7 @@ class ScoredFlight(ScoredRun):
                 "most. Give a shorter duration, or fly without recording (--no-files)."
             )
         self._saturations = 0
+        self._reached_end = False
         self._record = record
         self._tape = Tape.blank((self.length if record else _COMPILED_CHUNK) + 1)
         self._setpoints = setpoints or mission_setpoints(scenario, self.seed, self.duration)
@@ -141,6 +142,7 @@ class ScoredFlight(ScoredRun):
         if self.steps == self.held_ticks:
             self.failure = self._why_not_ready(outputs[-1])
         if not self.flying:  # A flight that oscillates is flown to its end, for all to see.
+            self._reached_end = self.failure is None
             reasons = scores.oscillating(self.plant.world["watch"]), self.failure
             self.failure = " ".join(filter(None, reasons)) or None
 
@@ -174,6 +176,7 @@ class ScoredFlight(ScoredRun):
             "ticks": max(self.steps - self.held_ticks, 0),
             **scores.figures(self._scoring),
             "saturations": self._saturations,
+            "cut_short": bool(self.failure) and not self._reached_end,
             "oscillates": bool(self.plant.world["watch"]["found"]),
             "limited_by": list(causes),
             "warnings": list(causes.values()),

@@ -25,6 +25,9 @@ from tercel.hil.studies.trials import (
 REFUSED_COST = 1000.0
 """The cost of gains that the firmware refuses. Any flight costs less."""
 
+NO_RINGING = "no ringing"
+"""The limit that a law breaks if it has no small-signal margins to measure."""
+
 _DIVERGED_COST = 100.0
 _PENALTY = 4.0  # A limit that is missed by 1 % costs as much as 4 % more error.
 _TINY_MARGIN = 0.1
@@ -119,7 +122,7 @@ class Objective:
             find = self._corners.measure if measured else self._corners.predict
             axes = find(configuration)
             if axes is None:
-                return Evaluation(4 * _DIVERGED_COST, ["no ringing"], {})
+                return Evaluation(4 * _DIVERGED_COST, [NO_RINGING], {})
             worst = worst_margins(list(axes.values()))
         flights: list[Figures] = []
         for case in self._ordinary:

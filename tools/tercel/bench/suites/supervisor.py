@@ -1,20 +1,24 @@
 """How well the supervisor's watch tells an unstable law from a sound one."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from tercel.bench import Figure
-from tercel.core.table import OUTPUT, PARAMETERS
+from tercel.core.table import PARAMETERS
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.logs.recording import Recording
+from tercel.signals import error_degrees
 
 STURDY = ("eight-rotor", "px4-sih-quad", "x500", "octo-10kg")
 LIGHT = ("crazyflie", "crazyflie-brushless", "hummingbird")
-"""The wind of gusty-circle upsets these, watched or not, so those flights are counted apart."""
 AIRFRAMES = STURDY + LIGHT
+OVERPOWERED = (*(("gusty-circle", name) for name in LIGHT), ("attitude", "crazyflie"))
+"""The wind or the torques upset these flights, watched or not, so they are counted apart."""
 FAULTS = (("LAG_L1", 0.1), ("LAG_L2", 6.0), ("LAG_FILTER", 0.15))
 """Each factor, on that gain of roll and pitch, makes it2-lag unstable."""
 
@@ -36,23 +40,25 @@ def run(quick: bool) -> Iterator[Figure]:
     sound = 3 if quick else 1000
     name = f"sound law: false alarms in {sound:,} flights of 30 s"
     yield Figure(name, false_alarms(sound), "flights")
-    yield from overpowered_flights(3 if quick else 90)
+    yield from overpowered_flights(3 if quick else 120)
 
 
 def unstable_flights(count: int) -> Iterator[Figure]:
     delays = []
     peaks = []
     recovered = 0
-    for seed in range(count):
+    for seed in range(_FRESH_SEEDS, _FRESH_SEEDS + count):
         airframe = AIRFRAMES[seed % len(AIRFRAMES)]
-        gains = unstable_gains(airframe, seed) | _WATCHED
-        flight = simulate("attitude", airframe=airframe, gains=gains, seed=seed, duration=6)
+        fly = partial(simulate, "attitude", airframe=airframe, seed=seed, duration=6)
+        flight = fly(gains=unstable_gains(airframe, seed) | _WATCHED)
         caught = np.flatnonzero(flight.outputs["handover"])
-        error = _error_deg(flight)
-        if caught.size and "failure" not in flight.info:
-            recovered += bool(error[-2 * flight.rate_hz :].max() < _RECOVERED_DEG)
+        if caught.size and not flight.failure:
+            # The scenario's torques alone push a light vehicle further than this from its reference.
+            apart = error_degrees(fly("cascade").truth["attitude"], flight.truth["attitude"])
+            last = np.linalg.norm(apart[-2 * flight.rate_hz :], axis=1)
+            recovered += bool(last.max() < _RECOVERED_DEG)
             delays.append(caught[0] / flight.rate_hz)
-            peaks.append(error.max())
+            peaks.append(_error_deg(flight).max())
     name = f"unstable law: caught and recovered, of {count}"
     yield Figure(name, recovered, "flights", higher_is_better=True)
     yield Figure("unstable law: time to catch it, median", float(np.median(delays)), "s")
@@ -62,7 +68,8 @@ def unstable_flights(count: int) -> Iterator[Figure]:
 
 
 def false_alarms(count: int) -> int:
-    cases = [("attitude", name) for name in AIRFRAMES] + [("gusty-circle", name) for name in STURDY]
+    every = product(("attitude", "gusty-circle"), AIRFRAMES)
+    cases = [case for case in every if case not in OVERPOWERED]
     alarms = 0
     for seed in range(_FRESH_SEEDS, _FRESH_SEEDS + count):
         scenario, airframe = cases[seed % len(cases)]
@@ -77,14 +84,16 @@ def overpowered_flights(count: int) -> Iterator[Figure]:
     lost_watched = 0
     lost_unwatched = 0
     for seed in range(count):
-        airframe = LIGHT[seed % len(LIGHT)]
-        watched = simulate("gusty-circle", airframe=airframe, gains=_WATCHED, seed=seed)
+        scenario, airframe = OVERPOWERED[seed % len(OVERPOWERED)]
+        watched = simulate(scenario, airframe=airframe, gains=_WATCHED, seed=seed)
         if watched.outputs["handover"].any():
-            unwatched = simulate("gusty-circle", airframe=airframe, seed=seed)
+            unwatched = simulate(scenario, airframe=airframe, seed=seed)
             errors.append(_error_deg(unwatched).max())
             lost_watched += "failure" in watched.info
             lost_unwatched += "failure" in unwatched.info
-    yield Figure(f"light vehicles in gusts: hand-overs in {count} flights", len(errors), "flights")
+    yield Figure(
+        f"overpowered light vehicles: hand-overs in {count} flights", len(errors), "flights"
+    )
     yield Figure("those, unwatched: least peak attitude error", min(errors, default=0.0), "deg")
     yield Figure("those, unwatched: lost", lost_unwatched, "flights")
     yield Figure("those, watched: lost", lost_watched, "flights")
@@ -92,7 +101,5 @@ def overpowered_flights(count: int) -> Iterator[Figure]:
 
 def _error_deg(flight: Recording) -> np.ndarray:
     """The angle between the true attitude and its reference, at each tick."""
-    alignment = np.sum(
-        OUTPUT.decode(flight.outputs, "reference") * flight.truth["attitude"], axis=1
-    )
-    return np.asarray(np.degrees(2 * np.arccos(np.abs(alignment).clip(max=1))))
+    error = error_degrees(flight.output("reference"), flight.truth["attitude"])
+    return np.asarray(np.linalg.norm(error, axis=1))

@@ -8,6 +8,7 @@ from tercel.bench.timing import foreign_logs
 from tercel.files.writing import write_file
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.own.scaffold import new_law
+from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.logs.ulog import write_flight
 
@@ -33,7 +34,8 @@ class Inputs:
 
         def fly(to: Path) -> None:
             gains = {"EXCITE_ACCEL": 10, "EXCITE_AFTER": 0}
-            write_flight(to, simulate(airframe="x500", gains=gains, duration=seconds))
+            calm = load_scenario("attitude", "x500").undisturbed()
+            write_flight(to, simulate(calm, gains=gains, duration=seconds))
 
         return self._made(f"shaken-{seconds}.ulg", fly)
 

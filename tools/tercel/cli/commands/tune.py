@@ -40,7 +40,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Tune a law's gains within limits on activity and margins. Repeat the command to resume."""
-    from tercel.hil.studies.objective import Limits
+    from tercel.hil.studies.objective import NO_RINGING, Limits
     from tercel.hil.studies.tune import Tuning, tune
 
     try:
@@ -73,9 +73,15 @@ def command(
     else:
         _print_placement(result)
     if isinstance(result, Tuning) and not result.ok:
+        advice = "Carry on with a larger --budget, or loosen a limit."
+        if NO_RINGING in result.after.broken:
+            advice = (
+                "Start from lower --gains. For a law that chatters by design, set --gain-margin, "
+                "--phase-margin and --delay-margin to 0."
+            )
         raise TercelError(
             f"No gains kept every limit, so {result.out} was not written. The best broke: "
-            f"{', '.join(result.after.broken)}. Carry on with a larger --budget, or loosen a limit."
+            f"{', '.join(result.after.broken)}. {advice}"
         )
 
 
