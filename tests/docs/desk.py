@@ -60,15 +60,15 @@ class Desk(ExitStack):
         elif program == "pip":
             _check_install(command)
         elif call := Invocation.of(command):
-            self._tercel(call.shrink())
+            self._tercel(call.shrink(), step.exit_code)
         else:
             assert not _BEYOND_THE_FOLDER.match(command), f"Mark it, or add it to CI: {command}"
             self._program(program)
             self._shell(filled(step.text))
 
-    def _tercel(self, call):
+    def _tercel(self, call, exit_code):
         self._stand_ins.complete(call)
-        self._shell(str(call))
+        self._shell(str(call), exit_code)
         if call.name == "fly":  # It leaves a board in HIL.
             self._stand_ins.switch_off()
 
@@ -80,7 +80,7 @@ class Desk(ExitStack):
         else:
             self._run([*command, "--collect-only", "-qq"], ROOT)
 
-    def _shell(self, command):
+    def _shell(self, command, exit_code=0):
         self._provide(re.split(r"[\s=,']+", _OUTPUTS.sub("", command)))
         if command.startswith("cmake -S . "):
             self._provide(["CMakeLists.txt"])
@@ -92,14 +92,14 @@ class Desk(ExitStack):
             )
             self.callback(server.terminate)
         else:
-            self._run(["bash", "-o", "pipefail", "-c", command])
+            self._run(["bash", "-o", "pipefail", "-c", command], exit_code=exit_code)
 
     def _provide(self, words):
         for word in words:
             if re.fullmatch(r"\w[\w./-]*", word):
                 provide(self._folder / word, self._sample_data)
 
-    def _run(self, command, folder=None):
+    def _run(self, command, folder=None, exit_code=0):
         done = subprocess.run(
             command,
             cwd=folder or self._folder,
@@ -110,7 +110,7 @@ class Desk(ExitStack):
             timeout=900,
         )
         print(done.stdout, done.stderr, sep="\n")
-        assert done.returncode == 0
+        assert done.returncode == exit_code
         assert not re.search("Traceback|Warning: |warning: ", done.stderr)
 
 

@@ -123,7 +123,7 @@ class Invocation:
         if self.takes("quick") and "quick" not in given:
             self.add("--quick")
         for name, size in SIZES.items():
-            if name == "duration" and given.get("target") == "host" and name not in given:
+            if name == "duration" and given.get("target") == "host":
                 continue  # The host flies a whole scenario in a fraction of a second.
             if self.takes(name) and self._size(name) > _KEPT * size:
                 self.add(f"--{name}", size)

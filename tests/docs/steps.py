@@ -20,6 +20,7 @@ class Step:
     line: int
     inline: bool = False
     marked: bool = False
+    exit_code: int = 0
 
     @property
     def file_name(self):
@@ -50,7 +51,8 @@ def _block(token):
         for number, line in enumerate(re.sub(r"\\\n *", "", text).splitlines(), first):
             command, _, comment = f" {line.removeprefix('$ ')}".partition(" #")
             if command.strip():
-                yield Step("command", " ".join(command.split()), number, marked=MARK in comment)
+                marks = {"marked": MARK in comment, "exit_code": int("exits with 1" in comment)}
+                yield Step("command", " ".join(command.split()), number, **marks)
 
 
 def steps(markdown):

@@ -43,11 +43,11 @@ VERDICTS = {
     },
     "pso": {
         "Position errors converge without the swarm": True,
-        "Convergence time: with the swarm against without": True,
+        "Convergence time: with the swarm against without": False,
         "Fit of the position network: with against without": True,
         "Error on gusty-circle: with against without": True,
         "Fit of the attitude network: with against without": True,
-        "Error on attitude: with against without": False,
+        "Error on attitude: with against without": True,
     },
     "quadrotor-consensus": {
         "Height ITAE, estimation error against sigma (all hear the leader)": True,
@@ -68,12 +68,12 @@ VERDICTS = {
     "slung-load": {
         "Horizontal RMS error in hover, in 2 to 15 m/s of wind": False,
         "Vertical RMS error in hover, in 2 to 15 m/s of wind": True,
-        "Horizontal RMS error in hover, in 2 m/s": True,
+        "Horizontal RMS error in hover, in 2 m/s": False,
         "Recovery from a knock, median flight": True,
         "Recovery from a knock, worst flight": False,
         "Attitude error of the printed vehicle and gains, under 0.3 rad/s^2": True,
         "Attitude error of the printed vehicle and gains, under 0.3 N m": False,
-        "Delay margin": True,
+        "Delay margin": False,
     },
 }
 """Whether each claim holds. The manual reports these, so change both together."""

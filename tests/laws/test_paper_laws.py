@@ -92,7 +92,8 @@ def test_the_default_gains_bring_a_pushed_vehicle_back(law):
     [
         ("it2-smc", per_axis(SMC_GP=30), "attitude, deg"),
         ("it2-smc", per_axis(SMC_GP=30) | {"SMC_GROW": 0, "SMC_EXACT": 0}, "attitude, deg"),
-        ("adaptive-smc", per_axis(SMC_PHI=0.001), "activity, %"),
+        # With the default switching gain it rocks, and the C's own figures scatter by a tenth.
+        ("adaptive-smc", per_axis(SMC_PHI=0.001, SMC_K0=0.08), "activity, %"),
     ],
 )
 def test_parity_holds_with_the_other_settings(law, gains, closed_loop):

@@ -124,7 +124,7 @@ static void erase_spare_sector(void) {
 // Values are stored by index, so they are only good for a build with the same names in that order.
 static uint32_t layout(uint32_t version) {
     uint32_t crc = UINT32_MAX;
-    for (uint16_t index = 0; index < tc_parameter_count; index++) {
+    for (uint32_t index = 0; index < tc_parameter_count; index++) {
         const tc_parameter_row *row = &tc_parameter_table[index];
         if (is_in_version(index, version)) {
             crc = checksum(crc, row->name, sizeof row->name);

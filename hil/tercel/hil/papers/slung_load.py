@@ -79,7 +79,7 @@ def _printed_simulation(unit: str) -> Claim:
     scenario = scenario.changed(torques=torques, mission={"thrust": 1})
     info = simulate(scenario, LAW, gains=gains, record=False).info
     claim = f"Attitude error of the printed vehicle and gains, under 0.3 {unit}"
-    if "failure" in info:
+    if info["cut_short"]:
         return Claim(claim, "stable", "diverged", False)
     error = info["attitude_rms_deg"]
     return Claim(claim, "stable", error, error < _STABLE_DEG, "deg")

@@ -26,9 +26,14 @@ _MAX_KICK_RATE = 7.5
 """The body rate, in rad/s, that full torque may build up in a kick, which is cut short there."""
 _MAX_DISTURBED_AUTHORITY = 150.0
 """In rad/s^2. A vehicle with more authority meets the angular accelerations of one with this."""
-_SMOOTH = {"gyro_vibration": 0.02, "accelerometer_vibration": 0.5}
-"""Vibration follows each plant's own rotors, so it is noise that two flights do not quite share.
-On a rough build it would part them by more than the laws' arithmetic does."""
+_SHARED_NOISE = {
+    "gyro_vibration": 0,
+    "gyro_noise": 0.02,
+    "accelerometer_vibration": 0,
+    "accelerometer_noise": 0.5,
+}
+"""White noise stands in for vibration, whose phase follows each plant's own rotors. That would
+part two flights by far more than the laws' arithmetic does."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class Case:
         """`law_name` is the name or file that selects the whole law, of which `law` is a stage."""
         with error_context("The duration"):
             duration = DURATIONS.parse(duration)
-        scenario = _SCENARIOS[law.stage](airframe, duration).changed(sensors=_SMOOTH)
+        scenario = _SCENARIOS[law.stage](airframe, duration).changed(sensors=_SHARED_NOISE)
         controller = SplitFlight(configure(scenario, law_name, gains), core)
         recording = simulate(scenario, law_name, gains=gains, seed=seed, controller=controller)
         # A law that chatters or rings still flies to the end, and so it can be checked.
@@ -117,20 +122,23 @@ def overloaded_steps(airframe: str | Path | None, duration: float) -> Scenario:
     authority = scenario.airframe.authority
     lasts = min(_MAX_KICK_SECONDS, _MAX_KICK_RATE / float(authority.max()))
     kick = {"at": 0.6 * duration, "lasts": lasts, "torque": [1.2, -0.6, 0.6]}
-    # Disturbances are shares of the authority. On a tiny vehicle that is too much for some laws.
-    scale = min(1.0, _MAX_DISTURBED_AUTHORITY / float(authority.max()))
-    torques = {
-        name: scale * getattr(scenario.torques, name)
-        for name in ("steps", "sine", "turbulence", "imbalance")
-    }
-    return scenario.changed(duration=duration, faults={"kicks": [kick]}, torques=torques)
+    return _with_bounded_torques(scenario).changed(duration=duration, faults={"kicks": [kick]})
 
 
 def _loaded_circle(airframe: str | Path | None, duration: float) -> Scenario:
     """A circle in a breeze, with a load that is picked up and dropped."""
     load = {"mass_share": 0.15, "swing": 0.2, "pick_up": 0.2 * duration, "drop": 0.8 * duration}
-    scenario = load_scenario("gusty-circle", airframe)
+    scenario = _with_bounded_torques(load_scenario("gusty-circle", airframe))
     return scenario.changed(duration=duration, scoring={"start": 1}, wind={"speed": 2}, load=load)
+
+
+def _with_bounded_torques(scenario: Scenario) -> Scenario:
+    """Disturbances are shares of the authority, which on a tiny vehicle is too much."""
+    scale = min(1.0, _MAX_DISTURBED_AUTHORITY / float(scenario.airframe.authority.max()))
+    names = ("steps", "sine", "turbulence", "imbalance")
+    return scenario.changed(
+        torques={name: scale * getattr(scenario.torques, name) for name in names}
+    )
 
 
 _SCENARIOS = {"attitude": overloaded_steps, "position": _loaded_circle}

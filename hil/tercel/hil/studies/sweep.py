@@ -115,7 +115,7 @@ def sweep(
 def _check_ranges(scenario: Scenario, variation: Variation) -> None:
     """Raises now if the top of a range makes an invalid scenario, and not hours into the sweep."""
     highest = {name: high for name, (_, high) in variation.ranges(scenario).items()}
-    extreme = Variation(**highest, faults=1.0 if variation.faults else 0.0)
+    extreme = variation.changed(**highest, faults=float(variation.faults > 0), exact_file=False)
     for seed in range(_TRIAL_DRAWS):
         extreme.draw(scenario, seed)
 

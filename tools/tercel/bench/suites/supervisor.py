@@ -53,7 +53,7 @@ def unstable_flights(count: int) -> Iterator[Figure]:
         flight = fly(gains=unstable_gains(airframe, seed) | _WATCHED)
         caught = np.flatnonzero(flight.outputs["handover"])
         if caught.size and not flight.failure:
-            # The scenario's torques alone push a light vehicle further than this from its reference.
+            # Under these torques, even a sound law leaves a light vehicle far from its reference.
             apart = error_degrees(fly("cascade").truth["attitude"], flight.truth["attitude"])
             last = np.linalg.norm(apart[-2 * flight.rate_hz :], axis=1)
             recovered += bool(last.max() < _RECOVERED_DEG)
@@ -68,13 +68,14 @@ def unstable_flights(count: int) -> Iterator[Figure]:
 
 
 def false_alarms(count: int) -> int:
+    """Hand-overs in flights that do not fail when they are left unwatched."""
     every = product(("attitude", "gusty-circle"), AIRFRAMES)
     cases = [case for case in every if case not in OVERPOWERED]
     alarms = 0
     for seed in range(_FRESH_SEEDS, _FRESH_SEEDS + count):
         scenario, airframe = cases[seed % len(cases)]
-        flight = simulate(scenario, airframe=airframe, gains=_WATCHED, seed=seed)
-        alarms += bool(flight.outputs["handover"].any())
+        fly = partial(simulate, scenario, airframe=airframe, seed=seed)
+        alarms += bool(fly(gains=_WATCHED).outputs["handover"].any() and fly(record=False).ok)
     return alarms
 
 

@@ -40,9 +40,11 @@ def run(quick: bool) -> Iterator[Figure]:
                     "Failed": figures["diverged"],
                     **{unit: margins[key] for key, unit in _MARGINS.items() if key in margins},
                 }
-                peer = (best, laws[best]["attitude_rms_deg"]) if law == OURS else ("", None)
+                peer, theirs = (best, laws[best]["attitude_rms_deg"]) if law == OURS else ("", None)
                 name = f"{airframe}, {state}: {law}"
-                yield Figure(name, figures["attitude_rms_deg"], "deg", *peer, details=details)
+                yield Figure(
+                    name, figures["attitude_rms_deg"], "deg", peer, theirs, details=details
+                )
 
 
 def _tuned(scenario: Scenario, law: str, quick: bool) -> Tuning:
