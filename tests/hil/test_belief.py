@@ -64,3 +64,8 @@ def test_by_default_the_file_is_as_wrong_as_a_users(scenario_of):
 def test_an_exact_file_is_told_as_it_is():
     scenario = Variation(exact_file=True).draw(X500, 0)[1]
     assert configure(scenario).parameters == configure(X500).parameters
+
+
+def test_a_fixed_thrust_that_could_not_hover_is_refused():
+    with pytest.raises(InputError, match="could not hover"):
+        load_scenario("attitude").changed(belief={"thrust": 0.3})

@@ -11,10 +11,13 @@ from tercel.core.errors import InputError
 from tercel.core.table import OUTPUT
 from tercel.hil.campaign.draw import calm_scenario
 from tercel.hil.campaign.run import campaign
+from tercel.hil.endurance import endure
 from tercel.hil.flight import fly
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.compare import compare
+from tercel.hil.studies.margins import margins
+from tercel.hil.studies.tune import tune
 from tercel.signals import error_degrees
 
 ATTITUDE = load_scenario("attitude")
@@ -22,6 +25,11 @@ CIRCLE = load_scenario("gusty-circle")
 HOVER = load_scenario("gusty-circle", "x500").changed(
     duration=15, wind={"speed": 0}, mission={"amplitude": [0, 0, 0]}
 )
+SLOW_RINGING = {"CASP_POSITION_H": 1, "CASP_P_H": 0.5, "CASP_I_H": 1.5, "CASP_D_H": 0}
+
+
+def with_sensor_fault(estimator, **fault):
+    return CIRCLE.changed(estimator=estimator, navigation={"faults": [fault]})
 
 
 def test_the_error_from_the_command_is_that_of_the_recording():
@@ -145,6 +153,12 @@ def test_no_limit_is_named_in_an_ordinary_flight(scenario):
         ),
         (CIRCLE.changed(faults={"kicks": [{"at": 100, "torque": [1, 0, 0]}]}), 200, "at 100 s"),
         (load_scenario("rotor-loss"), 5, "cannot happen in a flight of 5 s"),
+        (CIRCLE.changed(faults={"rotor_loss": {"at": 5, "remaining": 1}}), None, "all of its"),
+        (CIRCLE.changed(faults={"kicks": [{"at": 5, "torque": [0, 0, 0]}]}), None, "is zero"),
+        (CIRCLE.changed(faults={"extra_delay": {"at": 5}}), None, "adds no delay"),
+        (CIRCLE.changed(load={"mass_share": 0.1, "pick_up": 100}), None, "after the scenario"),
+        (with_sensor_fault("mocap", sensor="compass", at=5), None, "gives the heading"),
+        (with_sensor_fault("onboard", sensor="gps", at=5, lasts=0.05), None, "between two"),
     ],
 )
 def test_a_fault_that_cannot_happen_is_refused(scenario, duration, words, tmp_path):
@@ -159,6 +173,39 @@ def test_gains_of_another_law_are_refused_unless_some_apply():
     with pytest.raises(InputError, match="no gain for it2-lag or indi"):
         compare(laws=["it2-lag", "indi"], gains={"CAS_P_R": 30})
     assert simulate(gains={"CAS_P_R": 30, "LAG_K_R": 40}, duration=0.1).ok
+    with pytest.raises(InputError, match="no gain for it2-lag"):
+        simulate(gains={"CAS_P_R": 30, "POS_TILT_MAX": 0.5})
+    with pytest.raises(InputError, match="LAGP_I_H is a position gain"):
+        simulate(ATTITUDE, gains={"LAGP_I_H": 1})
+    with pytest.raises(InputError, match="no gain for it2-lag"):
+        endure(hours=0.02, gains={"CAS_P_R": 30})
+    with pytest.raises(InputError, match="does not use CAS_"):
+        tune(only="CAS_*", budget=12, plants=1)
+
+
+def test_a_fault_after_a_sortie_has_landed_is_refused():
+    late = calm_scenario("x500").changed(sortie={}, faults={"rotor_loss": {"at": 100}})
+    with pytest.raises(InputError, match="has landed by"):
+        campaign(late, flights=1)
+
+
+def test_a_slow_swing_of_the_position_loop_fails_the_flight():
+    flight = simulate(HOVER, "cascade", gains=SLOW_RINGING, duration=120)
+    assert flight.info["oscillates"]
+    assert "The position loop oscillated" in flight.failure
+    assert not flight.info["limited_by"]
+
+
+@pytest.mark.parametrize(("integral", "grade"), [(0.9, "unstable"), (0.3, "thin")])
+def test_a_slow_position_loop_that_rings_is_not_sound(integral, grade):
+    gains = SLOW_RINGING | {"CASP_I_H": integral}
+    verdict = margins(HOVER.changed(duration=6), "cascade", gains=gains, corners=False).verdict
+    assert verdict[0] == grade
+    assert "after a small push" in verdict[1]
+
+
+def test_a_controller_with_no_reference_fails_if_it_tumbles():
+    assert "diverged" in simulate(ATTITUDE, controller=OnlyMotors()).failure
 
 
 class OnlyMotors:

@@ -80,3 +80,12 @@ def test_a_sweep_does_not_resume_after_its_effect_was_edited(effect, tmp_path):
     effect("def force(self, state): return [1, 0, 0]")
     with pytest.raises(InputError, match="other settings"):
         sweep(short, out=tmp_path / "sweep", flights=2, jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("method", "words"), [("torgue", "Did you mean torque"), ("compass", "has no compass")]
+)
+def test_a_method_that_would_never_be_called_is_refused(effect, method, words):
+    source = effect("def force(self, state): return [0, 0, 0]", f"def {method}(self, state): pass")
+    with pytest.raises(InputError, match=words):
+        hover(ideal(effects=[source]), 0.01)

@@ -21,7 +21,7 @@ from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.table import LAWS, OUTPUT, RECORDS
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, configure
+from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.rig.loop import CommandedLoop
 from tercel.hil.rig.run import checked_seed
@@ -188,6 +188,7 @@ def endure(
     seed = checked_seed(seed)
     world = board_scenario(scenario, airframe)
     configuration = configure(world, law, gains, seed)
+    require_gains_to_apply([configuration], gains)
     flight = Flight(configuration.parameters, configuration.own)
     result = Endurance()
     plant = Plant(world, seed, position=(0, 0, 0), parameters=configuration.parameters)

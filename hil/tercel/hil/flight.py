@@ -119,10 +119,10 @@ def fly(
         scenario = pins.fit_scenario(scenario, target, estimator, free_running)
         take_off_time = pins.LEAD_IN_S
     configuration = configure(scenario, law, gains, checked_seed(seed))
-    require_gains_to_apply([configuration], gains)
     parameters = configuration.parameters
     flight = ScoredFlight(scenario, seed, duration, setpoints, files, take_off_time, parameters)
     require_faults_to_happen(scenario, flight.duration)
+    require_gains_to_apply([configuration], gains, flight.tracks_position)
     bench = _Bench(law, target, feed, free_running)
 
     with run_files(files, out, f"{scenario.name}-{Path(law).name}", _FILES) as run:

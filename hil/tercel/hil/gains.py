@@ -14,6 +14,7 @@ from tercel.core.table import (
     LAWS,
     PARAMETERS,
     POSITION_LAWS,
+    Law,
     Parameter,
     attitude_law,
     attitude_law_with_id,
@@ -113,22 +114,44 @@ def reconfigure(configuration: Configuration, scenario: Scenario, seed: int) -> 
     return Configuration(flight.parameters, configuration.own, given)
 
 
-def require_gains_to_apply(configurations: Iterable[Configuration], gains: Gains) -> None:
-    """Refuses gains that are all of other laws than these, which would then fly their defaults."""
-    groups = {group for law in LAWS for group in (law.symbol, *law.shares)}
-    names = []
+def idle_gains(
+    configuration: Configuration, names: Iterable[str], tracks_position: bool = True
+) -> dict[str, Law | None]:
+    """For each of these that is a law's gain, that law if it does not fly, and else None."""
+    own = configuration.own
+    law = own.law if own else attitude_law_with_id(int(configuration.parameters["ATT_LAW"]))
+    flying = [law]
+    if tracks_position:
+        flying.append(POSITION_LAWS.get(law.name, POSITION_LAWS["cascade"]))
+    owners: dict[str, Law | None] = {each.symbol: each for each in LAWS}
+    owners |= {group: each for each in LAWS for group in each.shares if group not in owners}
+    owners |= {group: None for each in flying for group in (each.symbol, *each.shares)}
+    owners |= {row.group: None for row in own.parameters.values()} if own else {}
+    groups = {name: configuration.declared[name].group for name in names}
+    return {name: owners[group] for name, group in groups.items() if group in owners}
+
+
+def require_gains_to_apply(
+    configurations: Iterable[Configuration], gains: Gains, tracks_position: bool = True
+) -> None:
+    """Refuses gains that are all of laws that do not fly, so that the defaults would."""
+    laws = []
     for configuration in configurations:
+        idle = idle_gains(configuration, configuration.given, tracks_position)
+        if not idle or not all(idle.values()):
+            return
         own = configuration.own
         law = own.law if own else attitude_law_with_id(int(configuration.parameters["ATT_LAW"]))
-        stages = law, POSITION_LAWS.get(law.name, POSITION_LAWS["cascade"])
-        others = groups - {group for stage in stages for group in (stage.symbol, *stage.shares)}
-        given = [configuration.declared[name] for name in configuration.given]
-        if not given or any(row.group not in others for row in given):
-            return
-        names.append(law.name)
+        laws.append(law.name)
     source = f"{gains} has" if isinstance(gains, str | Path) else "Those gains have"
-    owner = next(law for law in LAWS if given[0].group in (law.symbol, *law.shares))
+    name, owner = next(iter(idle.items()))
+    assert owner
+    if owner.stage == "position" and not tracks_position:
+        raise InputError(
+            f"{source} no gain for this scenario: {name} is a position gain, and it commands "
+            "attitudes. Fly one such as gusty-circle, or give other gains."
+        )
     raise InputError(
-        f"{source} no gain for {' or '.join(names)}: {given[0].name} is {owner.name}'s. "
+        f"{source} no gain for {' or '.join(laws)}: {name} is {owner.name}'s. "
         f"Fly that law with --law {owner.name}, or give other gains."
     )

@@ -73,7 +73,7 @@ def simulate(
     flight = ScoredFlight(scenario, seed, duration, setpoints, record, 0, configuration.parameters)
     require_faults_to_happen(scenario, flight.duration)
     if controller is None:
-        require_gains_to_apply([configuration], gains)
+        require_gains_to_apply([configuration], gains, flight.tracks_position)
         return fly_on_host(flight, configuration, str(law or DEFAULT_LAW))
     flight.finish(flight.fly(controller))
     info = flight.info | {"law": str(law or type(controller).__name__)}

@@ -1,7 +1,7 @@
 """Airframe files. One gives the plant its vehicle, and the firmware its AF_ parameters."""
 
 from functools import lru_cache
-from math import cos, radians, sin
+from math import cos, radians, sin, sqrt
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -210,6 +210,11 @@ class Airframe(Section):
                 "rotors: they cannot hover and steer about all three axes; "
                 "check their positions and which way each turns"
             )
+
+
+def command_for(share: float, curve: float) -> float:
+    """The motor command that gives a share of full thrust: the inverse of AF_THRUST_CURVE."""
+    return share and 2 * share / (1 - curve + sqrt((1 - curve) ** 2 + 4 * curve * share))
 
 
 @lru_cache(maxsize=64)

@@ -21,7 +21,7 @@ class Sample(NamedTuple):
     attitude: Quaternion
     cell: float
     """A cell's voltage."""
-    sound_cell: float
+    healthy_cell: float
     """What that would be with no fault."""
 
 
@@ -71,7 +71,7 @@ class Physics(NamedTuple):
         count = rotors["count"]
         x = rotors["x"][:count]
         y = rotors["y"][:count]
-        cell = sample.sound_cell if healthy else sample.cell
+        cell = sample.healthy_cell if healthy else sample.cell
         most = rotors["thrust_max"][:count] * (cell / RATED_CELL) ** 2
         if not healthy and sample.time >= rotors["lost_at"]:
             most[rotors["lost"]] *= rotors["lost_speed"] ** 2

@@ -28,6 +28,7 @@ from tercel.hil.rig.scored import MAX_RECORDED_TICKS
 from tercel.hil.rig.workers import open_workers
 from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
 from tercel.hil.scenario.belief import Belief
+from tercel.hil.scenario.fault_check import named_faults
 from tercel.logs.ulog import write_flight
 
 MAX_FLIGHTS = 1_000_000
@@ -168,7 +169,21 @@ def _load(scenario: Scenario | str | Path) -> Scenario:
     if "duration" not in loaded.model_fields_set:
         loaded = loaded.changed(duration=TIME_LIMIT)
     require_faults_to_happen(loaded)
+    _require_a_fault_in_flight(loaded)
     return loaded
+
+
+def _require_a_fault_in_flight(scenario: Scenario) -> None:
+    """A sortie ends when it has landed, and only flying it tells when that is."""
+    starts = [fault.at for fault in named_faults(scenario).values()]
+    if not starts:
+        return
+    flight = SortieFlight(scenario, 0, configure(scenario, DEFAULT_LAW, FITTED))
+    if not flight.fly().end and flight.last_armed < min(starts):
+        raise InputError(
+            f"{scenario.name}: a fault at {min(starts):g} s cannot happen, since the vehicle has "
+            f"landed by {flight.last_armed:.0f} s. Make it earlier, or add places to the sortie."
+        )
 
 
 def _scenario_of(seed: int, given: Scenario | None, exact_file: bool) -> Scenario:

@@ -85,7 +85,7 @@ class SortieFlight:
         self._loop = CommandedLoop(self.plant, self.flight, record)
         self._length = self._lead_in + round(scenario.duration * scenario.loop_rate)
         self._estimator_faults = 0
-        self._last_armed = 0.0
+        self.last_armed = 0.0
         self._events: list[tuple[float, str]] = []
         self._samples: list[Sample] = []
         self._operator: Station | Pilot
@@ -109,14 +109,14 @@ class SortieFlight:
             self._operator.act(self.time)
             self._loop.advance(self._period_ticks)
             now = self.time
-            cells = battery["voltage"], battery["sound"]
+            cells = battery["voltage"], battery["healthy"]
             self._samples.append(Sample(now, torque.tolist(), attitude.tolist(), *cells))
             for event in self.flight.take_events():
                 self._events.append((round(now, 1), event.text))
             if core.armed:
                 self._estimator_faults |= core.estimate.faults
-                self._last_armed = now
-            elif now > max(self._last_armed, 0) + _AT_REST:
+                self.last_armed = now
+            elif now > max(self.last_armed, 0) + _AT_REST:
                 return self._outcome(FlightEnd(watch["end"]))
         return self._outcome(FlightEnd(watch["end"] or FlightEnd.NEVER_LANDED))
 
@@ -124,13 +124,13 @@ class SortieFlight:
         world = self.plant.world
         watch = world["sortie"]
         flew = bool(watch["highest"] > _FLEW_ABOVE)
-        faults = _faults_before(self.scenario, self._last_armed + OPERATOR_PERIOD)
+        faults = _faults_before(self.scenario, self.last_armed + OPERATOR_PERIOD)
         if end == FlightEnd.SAFE and not flew and not faults:
             end = FlightEnd.NEVER_FLEW
         time = watch["time"]
         if end == FlightEnd.SAFE and world["watch"]["found"]:
             end = FlightEnd.OSCILLATED
-            time = world["watch"]["first"]["extreme_at"]
+            time = world["watch"]["found_at"]
         return Outcome(
             end,
             time=round(float(time), 3),

@@ -34,7 +34,7 @@ BATTERY = layout(
     fault_duration=float,  # s
     fault_voltage=float,  # V, in the end
     resting=float,  # V
-    sound=float,  # V under the present load, if there is no fault
+    healthy=float,  # V under the present load, if there is no fault
     voltage=float,  # V
     load=float,
 )
@@ -52,7 +52,7 @@ def draw_battery(world: Struct, scenario: Scenario, random: np.random.Generator)
     battery["drain"] = settings.drain * world["step"] / rotors["hover_speed"] ** 3
     resting = random.uniform(*settings.cell)
     battery["floor"] = min(settings.floor, resting)
-    battery["resting"] = battery["sound"] = battery["voltage"] = resting
+    battery["resting"] = battery["healthy"] = battery["voltage"] = resting
     battery["fault_start"] = inf
     if fault := scenario.faults.battery_sag:
         battery["fault_start"] = fault.at
@@ -70,11 +70,11 @@ def step_battery(battery: Struct, load: float, time: float) -> float:
     """Returns the voltage, as a share of that at which the airframe's thrust is rated."""
     battery.load = load
     battery.resting = max(battery.resting - battery.drain * load, battery.floor)
-    battery.sound = battery.resting - battery.sag * load
-    battery.voltage = battery.sound
+    battery.healthy = battery.resting - battery.sag * load
+    battery.voltage = battery.healthy
     if time > battery.fault_start:
         progress = min((time - battery.fault_start) / battery.fault_duration, 1.0)
-        battery.voltage -= progress * max(battery.sound - battery.fault_voltage, 0.0)
+        battery.voltage -= progress * max(battery.healthy - battery.fault_voltage, 0.0)
     return battery.voltage * (1 / RATED_CELL)
 
 

@@ -4,11 +4,12 @@ A limit is named if most of the squared error arose while the vehicle was at it,
 """
 
 from collections.abc import Mapping
-from math import cos, degrees, sqrt
+from math import cos, degrees
 from typing import Any
 
 import numpy as np
 
+from tercel.airframe import command_for
 from tercel.core.table import OUTPUT, attitude_law_with_id, position_law
 from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, multiply, quaternion, store
@@ -57,10 +58,7 @@ def start_limits(
     # The reference turns no faster than the torque could stop it: see flight/reference_filter.c.
     fastest = np.minimum([parameters[f"ATT_RATE_MAX_{axis}"] for axis in "RPY"], authority / poles)
     sums["half_turn"] = _NEAR_RATE * fastest / parameters["LOOP_RATE"] / 2
-    curve = parameters["AF_THRUST_CURVE"]
-    idle = parameters["AF_THRUST_IDLE"]
-    command = 2 * idle / (1 - curve + sqrt((1 - curve) ** 2 + 4 * curve * idle)) if idle else 0
-    sums["idle"] = command / _NEAR
+    sums["idle"] = command_for(parameters["AF_THRUST_IDLE"], parameters["AF_THRUST_CURVE"]) / _NEAR
     sums["least_lift"] = parameters["POS_THRUST_MIN"] / _NEAR if tracks_position else -np.inf
     sums["most_thrust"] = _NEAR * _MAX_PLANNED_THRUST if tracks_position else np.inf
     sums["aftermath"] = _POSITION_AFTERMATH if tracks_position else _AFTERMATH

@@ -190,6 +190,10 @@ def score_tick(world: Struct, inputs: Struct, outputs: Struct, truth: Struct) ->
         _check_attitude(scoring, error)
         if in_window:
             _score_reference(scoring, error)
+    elif not scoring.tracks_position and is_rotation(command):
+        # A sound law trails a step by more than the limit of tilt, so only the larger one counts.
+        error = _error(command, attitude)
+        _check_attitude(scoring, (0.0, 0.0, sqrt(dot(error, error))))
     _score_activity(scoring, outputs, in_window)
     position = heading = commanded = 0.0
     if scoring.tracks_position:

@@ -6,6 +6,7 @@ The compiled plant calls back into Python for them, once in each step.
 import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ _SENSORS = {
     "barometer": ("pressure", "barometer"),
 }
 """By method: the field of the input record that it changes, and that field's `fresh` bit."""
+_MISSPELT = 0.8  # A name this similar to a method is taken for a slip, and not for a helper.
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t)
 
 USER = layout(
@@ -103,6 +105,7 @@ class UserEffects:
                 f"{source.name} must define `class Effect`, with one or more of the methods "
                 f"{', '.join([*_PUSHES, *_SENSORS])}."
             )
+        _require_methods_to_act(source, made, scenario)
         arguments = () if made.__init__ is object.__init__ else (scenario, random)
         effect = _call(source, made, *arguments)
         for name in names:
@@ -159,6 +162,18 @@ class UserEffects:
                     reading = _numbers(source, name, reading.shape, changed)
                 readings[field] = INPUT.fields[field].encode(reading)
         return readings
+
+
+def _require_methods_to_act(source: Path, made: type, scenario: Scenario) -> None:
+    known = [*_PUSHES, *_SENSORS]
+    for name in (name for name in vars(made) if not name.startswith("_")):
+        if name in ("compass", "barometer") and scenario.estimator == "external":
+            raise InputError(
+                f'{source.name}: an external state has no {name}. Add estimator = "onboard".'
+            )
+        meant = get_close_matches(name, known, n=1, cutoff=_MISSPELT)
+        if meant and not hasattr(made, meant[0]) and callable(getattr(made, name)):
+            raise InputError(f"{source.name}: `{name}` is never called. Did you mean {meant[0]}?")
 
 
 def _call(source: Path, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,7 +2,8 @@
 
 Three kinds of signal are watched on each axis, each less what was asked for. Angular acceleration
 shows a quick ringing of the attitude loop, the rate a slow rocking, and linear acceleration the
-position loop, whose rocking the attitude follows faithfully.
+position loop, whose rocking the attitude follows faithfully. Where the rig gives a place to hold,
+the position error is watched too, for a swing so slow that it takes little acceleration.
 """
 
 from math import degrees, tau
@@ -30,7 +31,10 @@ from tercel.hil.plant.vectors import (
 LEAST_RATE = 0.2  # rad/s
 LEAST_TORQUE = 0.08  # of the axis's authority
 LEAST_ACCELERATION = 0.8  # m/s^2, which sideways is 2.3 degrees of tilt each way
+LEAST_DISTANCE = 0.4  # m
 
+_LONGEST_WANDER = 10.0  # s, which is half a period at 0.05 Hz
+_DISTANCE_PER_PUSH = 1.0  # s^2: how far an outside acceleration may move a slow but sound loop
 _WEAK_AUTHORITY = 40.0  # rad/s^2; on a weaker axis, as yaw is, that share could not be felt
 _TURBULENCE_SWINGS = (0.2, 6.0)
 """The swings of rate and of angular acceleration that turbulence gives a loop with sound margins,
@@ -40,8 +44,8 @@ _DRIVE_LEAK = 1.0  # 1/s, of the rate that outside torques would build up
 _LONGEST_UNCOMMANDED_SWING = 0.1  # s; with no reference, a slower one may have been asked for
 _REFERENCE_LSB = 2.0 ** -OUTPUT.fields["reference"].q
 _ACCELERATION_LSB = 2.0 ** -INPUT.fields["setpoint_acceleration"].q
-_RATE, _ANGULAR, _LINEAR = 0, 3, 6  # where each kind begins among the channels
-_AXES = (*2 * ("roll", "pitch", "yaw"), "north", "east", "height")
+_RATE, _ANGULAR, _LINEAR, _DISTANCE = 0, 3, 6, 9  # where each kind begins among the channels
+_AXES = (*2 * ("roll", "pitch", "yaw"), *2 * ("north", "east", "height"))
 
 WATCH = layout(
     enabled=bool,
@@ -56,9 +60,10 @@ WATCH = layout(
     rates=3,
     velocity=3,
     drift=3,  # rad/s: the leaky integral of the outside torques' acceleration
-    channels=(SWINGS, (9,)),
+    channels=(SWINGS, (len(_AXES),)),
     # Of the first oscillation that was found.
     found=bool,
+    found_at=float,  # s
     channel=int,
     first=SWINGS,
 )
@@ -75,8 +80,9 @@ def start_watch(world: Struct, authority: Any, holds_position: bool) -> None:
     least_angular = LEAST_TORQUE * np.maximum(authority, _WEAK_AUTHORITY)
     channels = watch["channels"]
     channels["direction"] = 1
-    channels["least"] = [*3 * [LEAST_RATE], *least_angular, *3 * [LEAST_ACCELERATION]]
-    _allow_for_sines(channels, world["torques"], world["body"], world["step"])
+    channels["least"][:_LINEAR] = *3 * [LEAST_RATE], *least_angular
+    channels["least"][_LINEAR:] = np.repeat([LEAST_ACCELERATION, LEAST_DISTANCE], 3)
+    _allow_for_sines(channels[:_DISTANCE], world["torques"], world["body"], world["step"])
     turbulence = world["torques"]["turbulence_rms"] * world["body"]["inverse_inertia"]
     channels["random_size"][:_LINEAR] = np.outer(_TURBULENCE_SWINGS, turbulence).ravel()
 
@@ -102,7 +108,8 @@ def oscillation(watch: Struct) -> str | None:
     size = float(swings["size"]) / 2
     if channel >= _LINEAR:
         what = f"The position loop oscillated from {max(swings['began_at'], 0):.1f} s"
-        return f"{what}: {size:.2g} m/s^2 {_AXES[channel]} each way, at {1 / period:.2g} Hz."
+        unit = "m" if channel >= _DISTANCE else "m/s^2"
+        return f"{what}: {size:.2g} {unit} {_AXES[channel]} each way, at {1 / period:.2g} Hz."
     if channel >= _ANGULAR:
         size *= period / tau
     what = f"The attitude loop oscillated from {max(swings['began_at'], 0):.1f} s"
@@ -120,7 +127,7 @@ def _add(world: Struct, channel: int, value: float, drive: float, longest: float
         watch.enabled = False
         watch.channel = channel
         watch.first.period = swings.period
-        watch.first.extreme_at = world.time
+        watch.found_at = world.time
         watch.first.size = swings.size
         watch.first.began_at = swings.began_at
 
@@ -159,6 +166,10 @@ def watch_tick(world: Struct, inputs: Struct, outputs: Struct) -> None:
             asked = inputs.setpoint_acceleration[i] * _ACCELERATION_LSB
             linear = (body.velocity[i] - watch.velocity[i]) * per_interval
             _add(world, _LINEAR + i, linear - asked, push[i] - asked, LONGEST_SWING)
+        if world.scoring.tracks_position:
+            asked = world.scoring.last_setpoint[i]
+            drive = asked + _DISTANCE_PER_PUSH * push[i]
+            _add(world, _DISTANCE + i, body.position[i] - asked, drive, _LONGEST_WANDER)
     store(watch.reference, reference)
     store(watch.reference_rate, reference_rate)
     store(watch.rates, vector(body.rates))

@@ -90,7 +90,7 @@ class ScoredFlight(ScoredRun):
         if take_off_time:
             self.plant.start_early(self.held_ticks)
         self._scoring = self.plant.world["scoring"]
-        tracks_position = self._setpoints.tracks_position
+        self.tracks_position = tracks_position = self._setpoints.tracks_position
         authority = scenario.airframe.authority
         start_scoring(
             self._scoring, scenario.window(self.duration), scenario.loop_rate, tracks_position
@@ -165,7 +165,10 @@ class ScoredFlight(ScoredRun):
         `ticks` leaves out those spent aligning; `window_s` counts from the first of them.
         """
         held_time = self.held_ticks / self.scenario.loop_rate
-        causes = limiting_causes(self._scoring["limits"], int(self._scoring["ticks"]))
+        oscillates = bool(self.plant.world["watch"]["found"])
+        causes = {}
+        if not oscillates:  # An oscillation drives the vehicle into its limits, and not they it.
+            causes = limiting_causes(self._scoring["limits"], int(self._scoring["ticks"]))
         return {
             "scenario": self.scenario.name,
             "airframe": self.scenario.airframe.name,
@@ -177,7 +180,7 @@ class ScoredFlight(ScoredRun):
             **scores.figures(self._scoring),
             "saturations": self._saturations,
             "cut_short": bool(self.failure) and not self._reached_end,
-            "oscillates": bool(self.plant.world["watch"]["found"]),
+            "oscillates": oscillates,
             "limited_by": list(causes),
             "warnings": list(causes.values()),
             **self.outcome,

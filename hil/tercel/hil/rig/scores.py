@@ -44,7 +44,7 @@ LABELS = {
 
 _REASONS = {
     Ending.SPINNING: f"the vehicle spun faster than {MAX_RATE:g} rad/s",
-    Ending.ATTITUDE_LOST: "the attitude stayed far from its reference",
+    Ending.ATTITUDE_LOST: "the attitude stayed far from where it should be",
     Ending.ASTRAY: f"the vehicle was over {MAX_DISTANCE:g} m from its setpoint",
     Ending.CRASHED: "the vehicle crashed into the ground",
 }

@@ -19,7 +19,7 @@ from tercel.core.interrupts import uninterrupted
 from tercel.core.native import lib
 from tercel.core.table import OUTPUT, name_of
 from tercel.files.numbers import Number
-from tercel.hil.gains import Gains, configure
+from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.plant import Plant
 from tercel.hil.plant.sortie import start_sortie
 from tercel.hil.rig.loop import ABANDONED, CommandedLoop, recording_of, why_abandoned
@@ -66,6 +66,7 @@ class SteppedVehicle:
         seed = checked_seed(seed)
         require_faults_to_happen(self.scenario, inf)
         configuration = configure(self.scenario, str(law), gains, seed)
+        require_gains_to_apply([configuration], gains)
         parameters = configuration.parameters
         self.plant = Plant(self.scenario, seed, position=(0, 0, 0), parameters=parameters)
         start_sortie(self.plant.world)

@@ -32,16 +32,22 @@ class Belief(Section):
         """Whether each seed is told another file."""
         return any(low < high for low, high in (self.thrust, self.inertia, self.motor_lag))
 
+    def check(self, true: Airframe) -> None:
+        """Raises if every thrust that could be drawn would have to be changed."""
+        least, most = _thrust_factors(self.airframe or true)
+        if self.thrust != (1, 1) and (self.thrust[1] < least or self.thrust[0] > most):
+            raise ValueError(
+                f"belief.thrust: such a file could not hover; allowed: {least:.3g} to {most:.3g}"
+            )
+
     def draw(self, true: Airframe, random: Generator) -> Airframe:
         """The file that the firmware is told. It stops short of one that would be refused."""
         file = self.airframe or true
         if self.thrust == self.inertia == self.motor_lag == (1, 1):
             return file
         motors = file.motors
-        hover = file.hover_shares
-        least = hover.max() / MAX_HOVER_SHARE * 1.001
-        most = hover.min() / (_ROOM_ABOVE_IDLE * (motors.idle + 0.01))
-        thrust = min(max(draw_factor(random, self.thrust), least), max(most, 1))
+        least, most = _thrust_factors(file)
+        thrust = min(max(draw_factor(random, self.thrust), least), most)
         inertia = draw_factor(random, self.inertia)
         allowed = PARAMETERS["AF_MOTOR_LAG"]
         lag = motors.lag * draw_factor(random, self.motor_lag)
@@ -54,6 +60,13 @@ class Belief(Section):
                 "inertia": motors.inertia * lag / motors.lag,  # A heavier rotor is a slower one.
             },
         )
+
+
+def _thrust_factors(file: Airframe) -> Span:
+    """The least and the most with which the file is still that of a vehicle that can hover."""
+    hover = file.hover_shares
+    most = hover.min() / (_ROOM_ABOVE_IDLE * (file.motors.idle + 0.01))
+    return hover.max() / MAX_HOVER_SHARE * 1.001, max(most, 1)
 
 
 def draw_factor(random: Generator, span: Span) -> float:

@@ -288,6 +288,7 @@ class Scenario(FlightFile):
                 f"faults.rotor_loss.rotor: {self.airframe.name} has no rotor {loss.rotor}; "
                 f"allowed: 1 to {rotors}"
             )
+        self.belief.check(self.airframe)
         told = self.belief.airframe
         if told and len(told.geometry) != rotors:
             raise ValueError(

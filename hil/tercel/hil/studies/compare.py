@@ -25,7 +25,7 @@ from tercel.hil.scenario import (
 from tercel.hil.studies import comparison_page
 from tercel.hil.studies.comparison import Comparison, LawResult
 from tercel.hil.studies.margin_search import true_delay_margin_ms
-from tercel.hil.studies.trials import Case, cases
+from tercel.hil.studies.trials import Case, cases, stage_of
 
 DEFAULT_PLANTS = 64
 PAGE = "comparison.html"
@@ -161,5 +161,6 @@ def _configurations(
         configurations[label] = configure(scenario, str(variant.law), gains)
     for variant in variants.values():
         sharing = [label for label, other in variants.items() if other.gains == variant.gains]
-        require_gains_to_apply([configurations[label] for label in sharing], variant.gains)
+        flown = [configurations[label] for label in sharing]
+        require_gains_to_apply(flown, variant.gains, stage_of(scenario) == "position")
     return configurations

@@ -136,7 +136,7 @@ def loop_gains(
 
     The scenario's mission is first flown for `learning_s`, so that a law can adapt to the plant.
     """
-    scenario = _calm(plant.scenario, learning_s)
+    scenario = calm(plant.scenario, learning_s)
     axes = AXES if stage_of(scenario) == "position" else AXES[:3]
     lines, probes, probe = _probes(len(axes), _PERIOD_SECONDS * scenario.loop_rate)
     directions = _directions(scenario.airframe)[: len(axes)] * _FULL_THRUST
@@ -194,7 +194,7 @@ def _fly_probed(
     return flight.recording(configuration, {}).outputs["motors"][-period:]
 
 
-def _calm(scenario: Scenario, learning_s: float) -> Scenario:
+def calm(scenario: Scenario, learning_s: float = 0.0) -> Scenario:
     """The scenario's vehicle in still air, with the same stages of control closed.
 
     Its rotors slow down as fast as they speed up, at the mean lag, which makes them linear.

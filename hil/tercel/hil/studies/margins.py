@@ -7,6 +7,7 @@ fails, or fail in a manoeuvre with margin to spare in hover.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,7 +29,8 @@ from tercel.hil.studies.loop_gain import (
 )
 from tercel.hil.studies.margin_search import MAX_DB, MAX_MS, delay_margin_ms, gain_margin_db
 from tercel.hil.studies.margins_page import write_margins
-from tercel.hil.studies.trials import Case, cases
+from tercel.hil.studies.push_response import SOUND_SWINGS, swings_after_a_push
+from tercel.hil.studies.trials import Case, cases, stage_of
 from tercel.hil.studies.trials import corners as corners_of
 
 Grade = Literal["sound", "thin", "unstable", "unproven"]
@@ -60,6 +62,8 @@ class GroupMargins:
 
     Each is None if the scenario diverges or oscillates with nothing changed.
     """
+    push_swings: float
+    """The most swings of the position loop after a small push. Infinite if they grow."""
 
     @cached_property
     def axes(self) -> dict[str, Figures] | None:
@@ -79,7 +83,7 @@ class GroupMargins:
     @property
     def is_stable(self) -> bool:
         """A loop that rings is not, even if a governor or a limit keeps the ringing small."""
-        return self.flies and self.axes is not None
+        return self.flies and self.axes is not None and self.push_swings < inf
 
     def shortfalls(self) -> list[str]:
         """A phrase for each margin that is less than a sound loop's."""
@@ -87,6 +91,8 @@ class GroupMargins:
             return ["it diverges or oscillates in the scenario"]
         if self.axes is None:
             return ["it flies, but rings or chatters in still air"]
+        if self.push_swings == inf:
+            return ["the position loop swings more and more after a small push"]
         wanted = (
             ("phase_margin_deg", "phase margin", SOUND_DEG, "deg"),
             ("gain_margin_db", "gain margin", SOUND_DB, "dB"),
@@ -104,6 +110,11 @@ class GroupMargins:
             size, axis = min(sizes)
             if size < least:
                 found.append(f"{axis} has {size:.1f} {unit} of {name}, under {least:g}")
+        if self.push_swings > SOUND_SWINGS:
+            found.append(
+                f"the position loop swings {self.push_swings} times after a small push, "
+                f"over {SOUND_SWINGS}"
+            )
         return found
 
     def summary(self) -> Figures:
@@ -238,7 +249,7 @@ def margins(
         scenario = load_scenario(scenario, airframe)
         require_faults_to_happen(scenario)
         configuration = configure(scenario, str(law), gains)
-        require_gains_to_apply([configuration], gains)
+        require_gains_to_apply([configuration], gains, stage_of(scenario) == "position")
         plants = cases(scenario.nominal(), 1, seed)
         if corners:
             plants += corners_of(scenario, seed)
@@ -252,15 +263,22 @@ def margins(
                 progress(len(loops) / (len(hovers) + 1))  # The searches are still to come.
 
         each = len(hovers) // len(plants)
-        nominal = GroupMargins(plants[:1], loops[:each], _survives(plants[:1], configuration))
+        nominal = _group(plants[:1], loops[:each], configuration)
         result = Margins(scenario, str(law), nominal, None)
         if corners:
-            survives = _survives(plants[1:], configuration)
-            result.corners = GroupMargins(plants[1:], loops[each:], survives)
+            result.corners = _group(plants[1:], loops[each:], configuration)
         if page:
             write_margins(page, result)
             result.files = [page]
     return result
+
+
+def _group(
+    plants: list[Case], loops: list[dict[str, LoopGain] | None], configuration: Configuration
+) -> GroupMargins:
+    pushed = plants if stage_of(plants[0].scenario) == "position" else []
+    swings = in_parallel(lambda plant: swings_after_a_push(plant, configuration), pushed)
+    return GroupMargins(plants, loops, _survives(plants, configuration), max(swings, default=0))
 
 
 def _survives(plants: list[Case], configuration: Configuration) -> Figures:

@@ -21,7 +21,7 @@ from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happe
 from tercel.hil.studies.flight_store import SCORES, FlightStore, Row, open_store
 from tercel.hil.studies.sweep_page import write_sweep
 from tercel.hil.studies.sweep_result import Sweep
-from tercel.hil.studies.trials import FIRST_TUNING_SEED, Case, Parameters
+from tercel.hil.studies.trials import FIRST_TUNING_SEED, Case, Parameters, stage_of
 from tercel.hil.studies.variation import Variation
 
 MAX_FLIGHTS = 100_000_000
@@ -89,7 +89,7 @@ def sweep(
     out = Path(out or f"{file_stem(law)}-{file_stem(scenario)}-sweep")
     scenario = load_scenario(scenario, airframe)
     configuration = configure(scenario, law, gains)
-    require_gains_to_apply([configuration], gains)
+    require_gains_to_apply([configuration], gains, stage_of(scenario) == "position")
     require_faults_to_happen(scenario)
     _check_ranges(scenario, variation)
     if out.exists() and not (out / DATABASE).exists() and any(out.iterdir()):

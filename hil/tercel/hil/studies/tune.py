@@ -18,7 +18,7 @@ from tercel.core.errors import InputError, error_context
 from tercel.core.flight import ParameterError
 from tercel.files.numbers import Number
 from tercel.files.writing import refuse_existing
-from tercel.hil.gains import Gains, configure, require_gains_to_apply, write_gains
+from tercel.hil.gains import Gains, configure, idle_gains, require_gains_to_apply, write_gains
 from tercel.hil.rig.run import Progress, checked_seed
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import Table, brief, checked_plant_count, file_stem, wants_files
@@ -193,9 +193,15 @@ def tune(
     scenario = load_scenario(scenario, airframe)
     require_faults_to_happen(scenario)
     start = configure(scenario, law, gains)
-    require_gains_to_apply([start], gains)
+    tracks_position = stage_of(scenario) == "position"
+    require_gains_to_apply([start], gains, tracks_position)
     if only:
         tunable = matching_gains([only] if isinstance(only, str) else only, start.own)
+        idle = idle_gains(start, [row.name for row in tunable], tracks_position)
+        if unflown := [name for name, owner in idle.items() if owner]:
+            raise InputError(
+                f"{law} does not use {unflown[0]} on {scenario.name}. Leave it out of --only."
+            )
     else:
         tunable = law_gains(law, stage_of(scenario), start.own)
     space = SearchSpace(tunable, start.parameters)

@@ -1,13 +1,12 @@
 """Names what a simulator has wrong: the sign of gravity, a unit, or the order of the motors."""
 
 from collections.abc import Callable, Iterator, Sequence
-from math import sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tercel.airframe import Airframe
+from tercel.airframe import Airframe, command_for
 from tercel.core.constants import GRAVITY
 
 Step = Callable[[list[float]], Any]
@@ -94,7 +93,7 @@ def motor_faults(step: Step, airframe: Airframe, rate: int) -> list[str]:
     pulse = min(_TEST_ACCELERATION / strongest, _MAX_PULSE, 0.8 * climb.min())
 
     def fly(shares: NDArray[np.float64]) -> tuple[float, float, float]:
-        sample = step([_command(share, motors.curve) for share in shares])
+        sample = step([command_for(share, motors.curve) for share in shares])
         return sample.xgyro, sample.ygyro, sample.zgyro
 
     for _ in range(round(_LIFT_OFF_S * rate)):
@@ -112,11 +111,6 @@ def motor_faults(step: Step, airframe: Airframe, rate: int) -> list[str]:
         coefficients = np.linalg.lstsq(basis, gyro)[0]
         measured.append(coefficients[0])
     return list(_compare(np.array(measured), expected))
-
-
-def _command(share: float, curve: float) -> float:
-    """The motor command that gives a share of full thrust: the inverse of AF_THRUST_CURVE."""
-    return 2 * share / (1 - curve + sqrt((1 - curve) ** 2 + 4 * curve * share))
 
 
 def _lagged(wave: NDArray[np.float64], share: float) -> NDArray[np.float64]:

@@ -18,7 +18,7 @@ from tercel.files.numbers import Number
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS, Pixhawk
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.hil.emulator.line import Line
-from tercel.hil.gains import Gains, configure
+from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario import Scenario, on_the_ground, require_faults_to_happen
 from tercel.hil.virtual.bridge import Bridge, Simulator, SimulatorGoneError, check_at_rest
@@ -112,6 +112,7 @@ def emulate(
     flown = board_scenario(scenario, airframe)
     require_faults_to_happen(flown, inf)
     configuration = configure(flown, law, gains, seed)
+    require_gains_to_apply([configuration], gains)
     elf = Path(image) if image else configuration.image(find_board(board).name)
     # Outside HIL the firmware reads its sensor chips, so a bare Pixhawk needs their models.
     board_class = Pixhawk if bare and board in PIXHAWKS else EmulatedBoard

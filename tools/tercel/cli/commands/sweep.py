@@ -53,7 +53,7 @@ def command(
     for name, text in zip(FACTORS, texts, strict=True):
         if text:
             ranges[name] = text.split(":") if ":" in text else text
-    variation = parse(Variation, ranges, f"A range is {_RANGE}")
+    variation = parse(Variation, ranges, f"The options (a range is {_RANGE})")
     try:
         with progress_bar(f"Sweeping {law}") as progress:
             result = sweep(
