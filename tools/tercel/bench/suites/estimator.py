@@ -47,8 +47,8 @@ def worst_tick(cpu: str, estimator: Estimator) -> int:
     Each sensor then jumps, so that the count covers rejecting it and at last resetting to it.
     """
     rate = 100
-    unused = "mocap" if estimator == "onboard" else "gps"
-    sensors = [name for name in SENSOR_NAMES if name != unused]
+    unused = ["mocap"] if estimator == "onboard" else ["gps", "compass"]
+    sensors = [name for name in SENSOR_NAMES if name not in unused]
     scenario = load_scenario("attitude").changed(
         estimator=estimator,
         loop_rate=rate,
