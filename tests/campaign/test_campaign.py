@@ -112,11 +112,12 @@ def test_a_sound_vehicle_that_stays_on_the_ground_fails_the_campaign():
     assert not result.summary()["ok"] and result.losses[0].fate == "never flew"
 
 
-@pytest.mark.parametrize(("at", "counted"), [(5, "barometer silent"), (100, "none")])
-def test_a_fault_after_the_landing_is_not_counted_as_survived(at, counted):
-    faults = {"faults": [{"sensor": "barometer", "at": at}]}
-    scenario = calm_scenario("x500").changed(sortie={}, navigation=faults)
-    assert campaign(scenario, flights=1, jobs=1).flown_by_fault == {counted: 1}
+def test_a_fault_after_the_landing_is_not_counted_as_survived():
+    faults = [{"sensor": "barometer", "at": 5}, {"sensor": "compass", "at": 100}]
+    scenario = calm_scenario("x500").changed(sortie={}, navigation={"faults": faults})
+    assert campaign(scenario, flights=1, jobs=1).flown_by_fault == {"barometer silent": 1}
+    with pytest.raises(InputError, match="a fault at 100 s cannot happen"):
+        campaign(scenario.changed(navigation={"faults": faults[1:]}), flights=1, jobs=1)
 
 
 def sensed(*faults):

@@ -9,7 +9,7 @@ def stepper() -> Callable[[int], None]:
     """Returns a function that takes at least so many steps, over all of its vehicles together."""
     import l2f
 
-    vector = l2f.vector8
+    vector = l2f.vector1024  # With few vehicles, its threads cost more than its physics.
     device = l2f.Device()
     random = vector.VectorRng()
     vehicles = vector.VectorEnvironment()
