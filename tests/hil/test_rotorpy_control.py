@@ -16,6 +16,7 @@ AT_REST = {"x": np.zeros(3), "v": np.zeros(3), "q": np.array([0.0, 0, 0, 1]), "w
 ORIGIN = HoverTraj().update(0)
 
 
+@pytest.mark.slow
 def test_it_flies_to_a_distant_point_and_heading_in_rotorpys_own_environment():
     class Goal(HoverTraj):
         def update(self, t):

@@ -20,6 +20,7 @@ def digest(target, **options):
     return result.info["output_digest"]
 
 
+@pytest.mark.slow
 def test_a_port_gives_the_hosts_digest_twice_over(emulate, tmp_path):
     port = tmp_path / "board"
     process = emulate("--pty", port, "--bare")

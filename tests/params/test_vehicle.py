@@ -171,6 +171,7 @@ def test_settings_are_typed_either_way():
             parse_settings(words)
 
 
+@pytest.mark.slow
 def test_the_commands_through_a_terminal(tercel):
     stock = StockVehicle()
     with served(stock.write, stock.run) as path:
