@@ -2,6 +2,7 @@
 #include "autopilot/interlocks.h"
 #include "autopilot/system_commands.h"
 #include "link/formation.h"
+#include "link/parameters.h"
 
 enum {
     REBOOT_DELAY_MS = 100,  /* for the acknowledgement to leave */
@@ -160,11 +161,24 @@ static void serve_link(tc_autopilot *autopilot) {
     }
 }
 
+/* What a flight has learned is saved and announced, as if a station had set it. */
+static void keep_what_was_learned(tc_autopilot *autopilot) {
+    tc_tuning *tuning = &autopilot->flight.tuning;
+    tuning->any_changed = false;
+    tc_parameters_announce(&autopilot->link, tuning->changed);
+    if (autopilot->status.hil == TC_TERCEL_HIL_OFF) {
+        autopilot->unsaved = true;
+    }
+}
+
 void tc_autopilot_poll(tc_autopilot *autopilot) {
     tc_link *link = &autopilot->link;
     tc_link_maintain(link);
     if (autopilot->reboot_requested != TC_REBOOT_NONE) {
         reboot_when_ready(autopilot);
+    }
+    if (TC_UNLIKELY(autopilot->flight.tuning.any_changed)) {
+        keep_what_was_learned(autopilot);
     }
     /* Only the first of these that has work to do runs, which bounds the millisecond. */
     if (autopilot->tick_was_long) {

@@ -12,8 +12,6 @@ enum {
 /* The range that the laws' formats are made for. */
 #define MIN_AUTHORITY TC_RATIO(1, 2, Q_AUTHORITY)
 #define MAX_AUTHORITY TC_WHOLE(8000, Q_AUTHORITY)
-#define MIN_HOVER_LOAD TC_PERCENT(2, TC_Q_UNIT)
-#define MAX_HOVER_LOAD TC_PERCENT(95, TC_Q_UNIT)
 /* A channel with less of its own than this, as a squared length, cannot be told from the others. */
 #define MIN_INDEPENDENCE TC_RATIO(1, 10, TC_Q_EFFECTIVENESS)
 /* The square of this overflows, and so has the airframe refused. */
@@ -102,12 +100,11 @@ static void invert_channel(tc_airframe *airframe, tc_setup *setup, int channel) 
  * ends of its range, or some torque would be out of reach. */
 static void admit_rotor(tc_mixer *mixer, tc_setup *setup, int rotor, int32_t hover) {
     tc_saturations ignored = {0};
-    if (hover > MAX_HOVER_LOAD || hover < MIN_HOVER_LOAD) {
+    if (hover > TC_MAX_HOVER_LOAD || hover < TC_MIN_HOVER_LOAD) {
         tc_setup_refuse(setup, TC_AF_THRUST_MAX);
         return;
     }
-    /* Idle may be four fifths of the hovering load at most. */
-    if (hover / TC_RATIO(5, 4, TC_Q_UNIT - TC_Q_LOAD) < mixer->idle) {
+    if (hover / TC_IDLE_TO_HOVER < mixer->idle) {
         tc_setup_refuse(setup, TC_AF_THRUST_IDLE);
         return;
     }

@@ -15,6 +15,11 @@ enum {
     TC_Q_PSEUDO_INVERSE = 24 /* within 128: a layout that is nearly singular has large entries */
 };
 
+#define TC_MIN_HOVER_LOAD TC_PERCENT(2, TC_Q_UNIT)
+#define TC_MAX_HOVER_LOAD TC_PERCENT(95, TC_Q_UNIT)
+/* From the idle load to the least in a hover, in TC_Q_UNIT: idle is four fifths of it at most. */
+#define TC_IDLE_TO_HOVER TC_RATIO(5, 4, TC_Q_UNIT - TC_Q_LOAD)
+
 typedef struct {
     tc_mixer mixer;
     tc_real authority[3]; /* rad/s^2: what full torque gives about each axis */

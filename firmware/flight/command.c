@@ -1,5 +1,6 @@
 /* Checks each command, and changes nothing unless it is accepted. */
 #include "flight/commander.h"
+#include "flight/commission.h"
 
 #include <stddef.h>
 
@@ -219,6 +220,11 @@ static reply dispatch(tc_flight *flight, const tc_command *command) {
         return accepted();
     case TC_COMMAND_HEARTBEAT:
         return accepted();
+    case TC_COMMAND_COMMISSION:
+        if (command->option < TC_COMMISSION_STOP || command->option > TC_COMMISSION_UNDO) {
+            return refused(TC_VERDICT_OUT_OF_RANGE, "there is no such option");
+        }
+        return refused_if_any(TC_VERDICT_NOT_NOW, tc_commission_command(flight, command->option));
     case TC_COMMAND_MISSION_BEGIN:
     case TC_COMMAND_MISSION_ITEM:
     case TC_COMMAND_MISSION_SEEK:

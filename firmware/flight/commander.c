@@ -1,5 +1,7 @@
 #include "flight/commander.h"
 
+#include "flight/retune.h"
+
 #include <stddef.h>
 
 void tc_commander_init(tc_flight *flight) {
@@ -130,6 +132,7 @@ void tc_flight_disarm(tc_flight *flight) {
     if (!flight->armed) {
         return;
     }
+    tc_retune_end_flight(flight);
     flight->armed = false;
     flight->phase = TC_PHASE_DISARMED;
     /* A handover to cascade lasts for one flight. */

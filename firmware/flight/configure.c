@@ -1,21 +1,7 @@
 /* The flight core's state at power-up, its parameters, and the settings that follow from them. */
-#include "flight/commander.h"
+#include "flight/configure.h"
 
-/* The settings are derived in steps that each fit into a tick. Later steps use the airframe. */
-enum {
-    FIRST_LIMITS_STEP = TC_ESTIMATOR_STEPS,
-    FIRST_AIRFRAME_STEP = FIRST_LIMITS_STEP + TC_LIMITS_STEPS,
-    REFERENCE_FILTER_STEP = FIRST_AIRFRAME_STEP + TC_AIRFRAME_STEPS,
-    FILTER_STEP,
-    EXCITATION_STEP,
-    VIRTUAL_IMU_STEP,
-    FIRST_CASCADE_TEST_STEP,
-    FIRST_FORMATION_STEP = FIRST_CASCADE_TEST_STEP + 3,
-    FIRST_POSITION_STEP = FIRST_FORMATION_STEP + TC_FORMATION_SETUP_STEPS,
-    FIRST_LAW_STEP = FIRST_POSITION_STEP + TC_POSITION_SETUP_STEPS,
-    /* Each axis of each built-in law, and of a user's. */
-    STEP_COUNT = FIRST_LAW_STEP + 3 * (TC_ATTITUDE_LAW_COUNT + 1)
-};
+#include "flight/commander.h"
 
 void tc_flight_init(tc_flight *flight) {
     *flight = (tc_flight){0};
@@ -77,52 +63,95 @@ tc_verdict tc_flight_set_parameter(tc_flight *flight, uint16_t index, uint32_t r
     return TC_VERDICT_OK;
 }
 
-bool tc_flight_configure(tc_flight *flight) {
-    const int step = (int)flight->configured_steps;
-    if (step == STEP_COUNT || flight->unsuitable_parameter != TC_NO_MISFIT) {
-        return true;
-    }
-    tc_setup setup = {
+tc_setup tc_configure_setup(const tc_flight *flight) {
+    return (tc_setup){
         .parameters = flight->parameters,
         .period =
             tc_real_divide(tc_real_whole(1), tc_real_from_real32(flight->parameters[TC_LOOP_RATE])),
         .authority = flight->airframe.authority,
         .misfit = TC_NO_MISFIT,
     };
-    if (step < FIRST_LIMITS_STEP) {
-        tc_estimator_configure(&flight->estimator, &flight->estimate, &setup, step);
-    } else if (step < FIRST_AIRFRAME_STEP) {
-        tc_limits_configure(&flight->limits, &setup, step - FIRST_LIMITS_STEP);
-    } else if (step < REFERENCE_FILTER_STEP) {
-        tc_airframe_configure(&flight->airframe, &setup, step - FIRST_AIRFRAME_STEP);
-    } else if (step == REFERENCE_FILTER_STEP) {
+}
+
+void tc_configure_step(tc_flight *flight, tc_setup *setup, int step) {
+    if (step < TC_FIRST_LIMITS_STEP) {
+        tc_estimator_configure(&flight->estimator, &flight->estimate, setup, step);
+    } else if (step < TC_FIRST_AIRFRAME_STEP) {
+        tc_limits_configure(&flight->limits, setup, step - TC_FIRST_LIMITS_STEP);
+    } else if (step < TC_REFERENCE_FILTER_STEP) {
+        tc_airframe_configure(&flight->airframe, setup, step - TC_FIRST_AIRFRAME_STEP);
+    } else if (step == TC_REFERENCE_FILTER_STEP) {
         tc_reference_filter_configure(
-            &flight->reference_filter, &setup,
+            &flight->reference_filter, setup,
             (const int[3]){TC_REF_POLE, TC_REF_POLE + 1, TC_REF_POLE + 2});
-        tc_bumpless_configure(&flight->bumpless, &setup);
-        tc_law_monitor_configure(&flight->supervisor.monitor_settings, &setup);
-    } else if (step == FILTER_STEP) {
-        tc_notches_configure(&flight->notches, &setup);
-        tc_yaw_filter_configure(&flight->yaw_filter, &setup);
-    } else if (step == EXCITATION_STEP) {
-        tc_excitation_configure(&flight->excitation, &setup);
-    } else if (step == VIRTUAL_IMU_STEP) {
-        tc_virtual_imu_configure(&flight->estimator.virtual_imu.settings, &setup);
-    } else if (step < FIRST_FORMATION_STEP) {
-        tc_law_monitor_test_cascade(&flight->supervisor.monitor_settings, &setup,
-                                    step - FIRST_CASCADE_TEST_STEP);
-    } else if (step < FIRST_POSITION_STEP) {
-        tc_formation_configure(&flight->formation, &setup, step - FIRST_FORMATION_STEP);
-    } else if (step < FIRST_LAW_STEP) {
-        tc_position_configure(&flight->position, &setup, &flight->airframe.mixer,
-                              step - FIRST_POSITION_STEP);
+        tc_bumpless_configure(&flight->bumpless, setup);
+        tc_law_monitor_configure(&flight->supervisor.monitor_settings, setup);
+    } else if (step == TC_FILTER_STEP) {
+        tc_notches_configure(&flight->notches, setup);
+        tc_yaw_filter_configure(&flight->yaw_filter, setup);
+        tc_hover_thrust_configure(&flight->hover.settings, setup, &flight->airframe.mixer);
+    } else if (step == TC_EXCITATION_STEP) {
+        tc_excitation_configure(&flight->excitation, setup);
+    } else if (step == TC_VIRTUAL_IMU_STEP) {
+        tc_virtual_imu_configure(&flight->estimator.virtual_imu.settings, setup);
+        tc_position_monitor_configure(&flight->supervisor.position_settings, setup);
+    } else if (step < TC_FIRST_FORMATION_STEP) {
+        tc_law_monitor_test_cascade(&flight->supervisor.monitor_settings, setup,
+                                    step - TC_FIRST_CASCADE_TEST_STEP);
+    } else if (step < TC_FIRST_POSITION_STEP) {
+        tc_formation_configure(&flight->formation, setup, step - TC_FIRST_FORMATION_STEP);
+    } else if (step < TC_FIRST_LAW_STEP) {
+        tc_position_configure(&flight->position, setup, &flight->mixer,
+                              step - TC_FIRST_POSITION_STEP);
     } else {
-        const int law = (step - FIRST_LAW_STEP) / 3, axis = (step - FIRST_LAW_STEP) % 3;
-        tc_attitude_configure(&flight->attitude, &setup, tc_attitude_law_at(law), axis);
+        const int law = (step - TC_FIRST_LAW_STEP) / 3, axis = (step - TC_FIRST_LAW_STEP) % 3;
+        tc_attitude_configure(&flight->attitude, setup, tc_attitude_law_at(law), axis);
     }
-    flight->unsuitable_parameter = setup.misfit;
-    flight->configured_steps++;
-    return flight->configured_steps == STEP_COUNT || flight->unsuitable_parameter != TC_NO_MISFIT;
+}
+
+void tc_configure_hover(tc_flight *flight) {
+    tc_hover_thrust_scale(&flight->hover, &flight->airframe.mixer, &flight->mixer);
+    tc_thrust_limits_follow(&flight->position.settings.limits, &flight->mixer);
+    flight->position.input.extra_weight = tc_thrust_per_mass(flight->hover.thrust - TC_HOVER_THRUST);
+}
+
+/* Finds the laws whose gains are not the rule's, a few gains in each step. */
+static void check_gains(tc_tuning *tuning, const tc_setup *setup, int step) {
+    enum { FIRST_STEP = TC_EXCITATION_STEP + 1, STRIDE = TC_STEP_COUNT - FIRST_STEP };
+    if (step == TC_EXCITATION_STEP) {
+        tc_gain_rule_configure(&tuning->rule, setup);
+        const int32_t *softness = tuning->rule.softness;
+        tuning->stored_are_soft =
+            tc_min(tc_min(softness[0], softness[1]), softness[2]) > TC_PERCENT(99, TC_Q_LOG);
+        tuning->may_soften = setup->parameters[TC_WATCH_SOFTEN] == tc_real32_from_fixed(1, 0);
+        tuning->set_by_hand = 0;
+    }
+    for (int index = step - FIRST_STEP; index >= 0 && index < TC_GAIN_COUNT; index += STRIDE) {
+        const tc_gain_row *row = &tc_gain_table[index];
+        if (!tc_gain_rule_gives(&tuning->rule, row, setup->parameters[row->index])) {
+            tuning->set_by_hand |= UINT32_C(1) << row->law;
+        }
+    }
+}
+
+int32_t tc_configure_stored_step(tc_flight *flight, int step) {
+    tc_setup setup = tc_configure_setup(flight);
+    tc_configure_step(flight, &setup, step);
+    check_gains(&flight->tuning, &setup, step);
+    if (step == TC_VIRTUAL_IMU_STEP) {
+        flight->mixer = flight->airframe.mixer;
+        tc_hover_thrust_reset(&flight->hover, flight->parameters[TC_AF_HOVER]);
+        tc_configure_hover(flight);
+    }
+    return setup.misfit;
+}
+
+bool tc_flight_configure(tc_flight *flight) {
+    if (flight->configured_steps < TC_STEP_COUNT && flight->unsuitable_parameter == TC_NO_MISFIT) {
+        flight->unsuitable_parameter =
+            tc_configure_stored_step(flight, (int)flight->configured_steps++);
+    }
+    return flight->configured_steps == TC_STEP_COUNT || flight->unsuitable_parameter != TC_NO_MISFIT;
 }
 
 tc_verdict tc_flight_settings_verdict(const tc_flight *flight) {
@@ -132,5 +161,6 @@ tc_verdict tc_flight_settings_verdict(const tc_flight *flight) {
     if (flight->unsuitable_parameter != TC_NO_MISFIT) {
         return TC_VERDICT_UNSUITABLE;
     }
-    return flight->configured_steps == STEP_COUNT ? TC_VERDICT_OK : TC_VERDICT_CONFIGURING;
+    const bool ready = flight->configured_steps == TC_STEP_COUNT && flight->tuning.stage != TC_TUNING_STORING;
+    return ready ? TC_VERDICT_OK : TC_VERDICT_CONFIGURING;
 }

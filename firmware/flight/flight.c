@@ -8,6 +8,9 @@
 #include "flight/flight.h"
 
 #include "flight/commander.h"
+#include "flight/commission.h"
+#include "flight/configure.h"
+#include "flight/retune.h"
 #include "flight/scheduler.h"
 #include "math/quaternion.h"
 
@@ -58,7 +61,9 @@ static void reset_stages(tc_flight *flight) {
     }
     tc_bumpless_reset(&flight->bumpless);
     tc_yaw_filter_reset(&flight->yaw_filter, 0);
-    flight->thrust = rig ? TC_HOVER_THRUST : flight->airframe.mixer.thrust_min;
+    flight->thrust = rig ? TC_HOVER_THRUST : flight->mixer.thrust_min;
+    flight->hover.motor_thrust = flight->thrust;
+    flight->hover.mean_force = flight->hover.time = 0;
     tc_position_stop(&flight->position, flight->thrust);
     flight->saturations.count = 0;
 }
@@ -135,6 +140,14 @@ static void filter_reference(const attitude_command *command, tc_attitude_input 
     }
 }
 
+/* It runs once a cycle, and here and not in the scheduler because the rig's mode learns too. */
+static void learn_hover_thrust(tc_flight *flight) {
+    const tc_vehicle_state state = tc_commander_state(flight);
+    tc_hover_thrust_learn(&flight->hover, &state, flight->guidance.intent.climb,
+                          flight->thrust_loss.time > 0);
+    tc_configure_hover(flight);
+}
+
 /* From the estimate and the setpoint to all that the attitude law is given. */
 static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
     tc_attitude_input *law_input = &flight->attitude_input;
@@ -146,11 +159,15 @@ static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
     if (flight->mode == TC_MODE_RIG) {
         read_rig_setpoint(input, &flight->setpoint);
     }
+    tc_hover_thrust_sample(&flight->hover, &flight->estimate, flight->thrust);
+    if (TC_UNLIKELY(law_input->tick % TC_CYCLE_TICKS == TC_CYCLE_TICKS - 1)) {
+        learn_hover_thrust(flight);
+    }
     const attitude_command command =
         control_position(flight, &flight->position, &flight->saturations);
     law_input->payload_changed = flight->position.payload_changed;
     filter_reference(&command, law_input, &flight->saturations);
-    tc_notches_step(&flight->notches, law_input, flight->thrust, &flight->saturations);
+    tc_notches_step(&flight->notches, law_input, tc_hover_thrust_times(flight->thrust, flight->hover.thrust), &flight->saturations);
 }
 
 /* The step that a tc_guard runs. A law that takes over starts from the trim, and not from the last
@@ -220,13 +237,18 @@ static void feed_back(const int32_t wanted[3], const tc_mix *mix, const tc_yaw_f
     law_input->tick = (int32_t)(((uint32_t)law_input->tick + 1U) % TC_TICK_CYCLE);
 }
 
+/* Torque and thrust are reported in the airframe's own units, which a log's reader knows. */
 static void report_control(const tc_flight *flight, const int32_t torque[3], const tc_mix *mix,
                            tc_flight_output *output) {
     tc_copy(output->motors, mix->motors, TC_MAX_ROTORS);
     tc_copy(output->reference, flight->attitude_input.reference, 4);
-    tc_copy(output->torque, torque, 3);
-    tc_copy(output->applied, flight->attitude_input.applied, 3);
-    output->thrust = mix->thrust;
+    TC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        output->torque[axis] = tc_hover_thrust_times(torque[axis], flight->hover.torque);
+        output->applied[axis] =
+            tc_hover_thrust_times(flight->attitude_input.applied[axis], flight->hover.torque);
+    }
+    output->thrust = tc_hover_thrust_times(mix->thrust, flight->hover.thrust);
     output->saturations = (int32_t)(flight->saturations.count & INT32_MAX);
 }
 
@@ -234,7 +256,7 @@ static void report_status(const tc_flight *flight, tc_flight_output *output) {
     output->law = flight->law;
     output->mode = flight->mode;
     output->phase = flight->phase;
-    output->alarms = flight->supervisor.alarms;
+    output->alarms = flight->supervisor.alarms | (flight->tuning.gains == TC_GAINS_SOFT ? TC_ALARM_SOFTENED : 0);
     output->handover = flight->supervisor.handover;
     tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }
@@ -257,6 +279,14 @@ static void stand_by(tc_flight *flight, tc_flight_output *output) {
     report_status(flight, output);
 }
 
+static void run_tuning(tc_flight *flight) {
+    if (tc_tuning_is_commissioning(&flight->tuning)) {
+        tc_commission_step(flight);
+    } else {
+        tc_retune_step(flight);
+    }
+}
+
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
     run_estimator(flight, input, true);
     prepare_law_input(flight, input);
@@ -276,8 +306,17 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
             excite(&flight->supervisor, flight->mode, flight->phase, &flight->excitation, wanted);
     }
     wanted[2] = tc_yaw_filter_step(&flight->yaw_filter, wanted[2]);
-    allocate(&flight->airframe.mixer, wanted, law_input->thrust, flight->estimate.rates[2],
+    tc_probe *probe = &flight->tuning.work.measurement.probe;
+    const bool shaking = flight->tuning.stage == TC_TUNING_SHAKING;
+    if (TC_UNLIKELY(shaking)) {
+        tc_probe_step(probe, flight->estimate.rates, wanted);
+        law_input->shaken = 1;
+    }
+    allocate(&flight->mixer, wanted, law_input->thrust, flight->estimate.rates[2],
              &flight->thrust_loss, &mix);
+    if (TC_UNLIKELY(shaking)) {
+        tc_probe_record(probe, mix.torque);
+    }
     feed_back(wanted, &mix, &flight->yaw_filter, law_input);
     tc_bumpless_update_trim(&flight->bumpless, mix.torque);
     flight->thrust = mix.thrust;
@@ -296,6 +335,9 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
         tc_scheduler_step(flight, input);
     } else if (flight->supervisor.monitor_settings.runs_in_rig && flight->armed) {
         tc_scheduler_monitor_rig(flight);
+    }
+    if (TC_UNLIKELY(flight->tuning.stage != TC_TUNING_IDLE)) {
+        run_tuning(flight);
     }
     if (TC_UNLIKELY(tc_formation_is_on(&flight->formation))) {
         run_formation(flight);

@@ -3,8 +3,7 @@
  * It knows nothing of boards, links or clocks. The simulator and every image call these same
  * functions, and get the same bits.
  *
- * Only flight.c, configure.c, command.c, commander.c and scheduler.c see the whole of tc_flight.
- * They hand its parts to the stages, whose arguments show what each reads and writes. */
+ * Only flight.c, configure.c, command.c, commander.c, scheduler.c, commission.c and retune.c see the whole of tc_flight. They hand its parts to the stages, whose arguments show what each reads and writes. */
 #ifndef TC_FLIGHT_FLIGHT_H
 #define TC_FLIGHT_FLIGHT_H
 
@@ -14,11 +13,13 @@
 #include "flight/estimator/estimator.h"
 #include "flight/excitation.h"
 #include "flight/formation.h"
+#include "flight/hover_thrust.h"
 #include "flight/modes/guidance.h"
 #include "flight/notches.h"
 #include "flight/position_stage.h"
 #include "flight/supervisor/supervisor.h"
 #include "flight/thrust_loss.h"
+#include "flight/tuning.h"
 #include "flight/verdict.h"
 #include "laws/attitude.h"
 #include "laws/yaw_filter.h"
@@ -44,6 +45,8 @@ typedef struct tc_flight {
     int32_t torque[3];                /* TC_Q_TORQUE: the law's latest command */
     tc_bumpless bumpless;
     tc_yaw_filter yaw_filter;
+    tc_hover_thrust hover;
+    tc_mixer mixer; /* the airframe's, scaled by the hover thrust */
     tc_guard guard;      /* a board may set this, to limit the law's time */
     const char *refusal; /* the reason for the last refusal, in at most 40 characters */
     tc_limits limits;
@@ -65,6 +68,7 @@ typedef struct tc_flight {
     uint32_t parameters[TC_PARAMETER_ROOM]; /* REAL32 bit patterns */
     tc_mission mission;
     tc_formation formation;
+    tc_tuning tuning;
 } tc_flight;
 
 /* The state at power-up: default parameters, no airframe, disarmed and in hold. */

@@ -63,6 +63,7 @@ static void configure_modes(tc_limits *limits, tc_setup *setup) {
     limits->offboard_tilt = tc_half_sine(setup, TC_OFFB_TILT_MAX);
     limits->stick_tilt = tc_half_sine(setup, TC_RC_TILT);
     limits->mode_channel = tc_setup_fixed(setup, TC_RC_MODE_CHANNEL, 0);
+    limits->tune_channel = tc_setup_fixed(setup, TC_RC_TUNE_CHANNEL, 0);
     limits->kill_channel = tc_setup_fixed(setup, TC_RC_KILL_CHANNEL, 0);
 }
 

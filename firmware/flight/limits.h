@@ -38,6 +38,7 @@ typedef struct {
     int32_t offboard_tilt;  /* TC_Q_UNIT: the sine of half the steepest offboard attitude */
     int32_t stick_tilt;     /* TC_Q_UNIT: the sine of half the tilt at full stick */
     int32_t mode_channel;   /* the RC channel, from 1, of the mode switch; 0 for none */
+    int32_t tune_channel;   /* that of the switch for commissioning; 0 for none */
     int32_t kill_channel;   /* that of the kill switch; 0 if not yet chosen, and -1 for none */
 
     int32_t cells;        /* in series; 0 if not yet set, and -1 for no battery failsafe */

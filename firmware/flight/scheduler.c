@@ -2,6 +2,8 @@
 #include "flight/scheduler.h"
 
 #include "flight/commander.h"
+#include "flight/commission.h"
+#include "flight/retune.h"
 
 #include <stddef.h>
 
@@ -90,7 +92,7 @@ static void detect_thrust_loss(tc_flight *flight) {
         .direct_thrust = flight->guidance.intent.direct_thrust,
         .upward_force = flight->guidance.land_detector.upward_force,
         .torque = flight->attitude_input.applied,
-        .mixer = &flight->airframe.mixer,
+        .mixer = &flight->mixer,
     };
     tc_thrust_loss_update(&flight->thrust_loss, &input, &state);
     tc_thrust_loss_limit_position(&flight->thrust_loss, &state, &flight->position,
@@ -122,11 +124,25 @@ static void check_law(tc_flight *flight) {
         return;
     }
     const tc_vehicle_state state = tc_commander_state(flight);
-    const int32_t handover =
-        tc_supervisor_check_law(&flight->supervisor, flight->law, &flight->attitude_input,
-                                &flight->guidance.land_detector, &state, &flight->events);
-    if (handover != TC_HANDOVER_NONE) {
-        tc_commander_hand_over(flight, handover);
+    flight->supervisor.monitor.shaken = flight->tuning.stage == TC_TUNING_SHAKING;
+    const int32_t failure = tc_supervisor_check_law(&flight->supervisor, &flight->attitude_input,
+                                                    &flight->guidance.land_detector, &state);
+    if (failure == TC_HANDOVER_NONE || (failure == TC_HANDOVER_OSCILLATED && tc_retune_soften(flight))) {
+        return;
+    }
+    if (flight->law == TC_LAW_CASCADE) {
+        tc_supervisor_on_cascade_failure(&flight->supervisor, failure, &flight->events);
+    } else {
+        tc_commander_hand_over(flight, failure);
+    }
+}
+
+static void check_position_loop(tc_flight *flight) {
+    tc_supervisor *supervisor = &flight->supervisor;
+    if (tc_position_monitor_check(&supervisor->position_monitor, &supervisor->position_settings,
+                                  &flight->position, &flight->limits) &&
+        !tc_retune_soften(flight)) {
+        tc_supervisor_on_position_oscillation(supervisor, &flight->events);
     }
 }
 
@@ -169,6 +185,8 @@ static const task tasks[] = {
     {set_attitude,            7,          WHILE_ARMED},
     {count_torque_swings,     EVERY_TICK, WHILE_ARMED},
     {check_law,               0,          WHILE_ARMED},
+    {check_position_loop,     1,          WHILE_ARMED},
+    {tc_commission_follow_switch, 2,      ALWAYS},
     {filter_accelerometer,    EVERY_TICK, ALWAYS},
     {advance_setpoint,        EVERY_TICK, ALWAYS},
 };
@@ -209,5 +227,6 @@ void tc_scheduler_monitor_rig(tc_flight *flight) {
     count_torque_swings(flight);
     if (flight->attitude_input.tick % TC_CYCLE_TICKS == 0) {
         check_law(flight);
+        check_position_loop(flight);
     }
 }

@@ -21,12 +21,15 @@ enum {
 void tc_thrust_limits_configure(tc_thrust_limits *limits, tc_setup *setup, const tc_mixer *mixer) {
     tc_saturations ignored = {0};
     const tc_sine_cosine tilt = tc_sincos(tc_setup_fixed(setup, TC_POS_TILT_MAX, TC_Q_ANGLE));
+    limits->least_asked = tc_setup_fixed(setup, TC_POS_THRUST_MIN, TC_Q_THRUST);
+    limits->tilt_tangent = tc_divide(tilt.sine, tilt.cosine, TC_Q_TILT_TANGENT, &ignored);
+    tc_thrust_limits_follow(limits, mixer);
+}
+
+void tc_thrust_limits_follow(tc_thrust_limits *limits, const tc_mixer *mixer) {
     limits->max_thrust = tc_thrust_per_mass(tc_min(mixer->thrust_max, MAX_PLANNED_THRUST));
     limits->max_lift = tc_round(tc_wide(limits->max_thrust, LIFT_SHARE_Q31), TC_Q_SHARE);
-    limits->min_thrust =
-        tc_max(tc_thrust_per_mass(mixer->thrust_min),
-               tc_thrust_per_mass(tc_setup_fixed(setup, TC_POS_THRUST_MIN, TC_Q_THRUST)));
-    limits->tilt_tangent = tc_divide(tilt.sine, tilt.cosine, TC_Q_TILT_TANGENT, &ignored);
+    limits->min_thrust = tc_thrust_per_mass(tc_max(mixer->thrust_min, limits->least_asked));
 }
 
 static int32_t root_or_zero(int64_t squared) {

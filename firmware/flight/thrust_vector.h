@@ -14,6 +14,7 @@ typedef struct {
     int32_t min_thrust, max_thrust; /* TC_Q_ACCELERATION: thrust over mass */
     int32_t max_lift;               /* TC_Q_ACCELERATION: while steering takes all of its 30 % */
     int32_t tilt_tangent;           /* TC_Q_TILT_TANGENT: of the most tilt */
+    int32_t least_asked;            /* TC_Q_THRUST: POS_THRUST_MIN */
 } tc_thrust_limits;
 
 /* From TC_Q_THRUST, in multiples of the weight, to TC_Q_ACCELERATION. */
@@ -22,6 +23,9 @@ TC_INLINE int32_t tc_thrust_per_mass(int32_t thrust) {
 }
 
 void tc_thrust_limits_configure(tc_thrust_limits *limits, tc_setup *setup, const tc_mixer *mixer);
+
+/* Call whenever the mixer's range of thrust changes. */
+void tc_thrust_limits_follow(tc_thrust_limits *limits, const tc_mixer *mixer);
 
 /* Cuts an acceleration, in place, to one that can be flown. */
 void tc_thrust_limit(const tc_thrust_limits *limits, int32_t acceleration[3]);

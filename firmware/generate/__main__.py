@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from generate import boards, declarations, formats, lookup_tables, mavlink, table
+from generate import boards, declarations, formats, gains, lookup_tables, mavlink, table
 from generate.boards.reading import DescriptionError
 
 
@@ -11,6 +11,7 @@ def main(folder: Path) -> None:
     declared = table.load()
     files = {
         **declarations.files(declared),
+        **gains.files(declared),
         **formats.files(table.read()),
         **lookup_tables.files(),
         **mavlink.files(declared),

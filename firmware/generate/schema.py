@@ -21,6 +21,10 @@ class Parameter:
     """The power of the motors' lag, relative to the law's pace, by which the default scales."""
     with_jerk: float = 0.0
     """The power by which the default grows with the pace that stronger motors have to spare."""
+    soft: float = 1.0
+    """The factor on the default for a vehicle that is known only within a factor of 2."""
+    tight: float = 1.0
+    """The same for one that is known to 10 %. The default itself is for 30 %."""
     since: int = 1
     """The version of the parameter table that added it. Indices are in the order of versions."""
     before: float = 0.0

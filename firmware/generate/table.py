@@ -67,14 +67,20 @@ def _fields(rows: dict[str, Any], formats: dict[str, Any]) -> list[Field]:
 def expand(group: str, family: str, row: dict[str, Any], first: int) -> list[Parameter]:
     """One parameter, or one for each suffix in `each`, with indices from `first`."""
     names = [f"{family}_{suffix}" for suffix in row.get("each", "")] or [family]
-    defaults = row["default"] if isinstance(row["default"], list) else [row["default"]] * len(names)
+
+    def each(key: str) -> list[float]:
+        value = row.get(key, 1.0)
+        return value if isinstance(value, list) else [value] * len(names)
+
+    defaults = each("default")
     minimum, maximum = row["range"]
     if len(names[-1]) > MAX_NAME_LENGTH or not all(minimum <= x <= maximum for x in defaults):
         raise ValueError(f"{group}.toml: {family} has too long a name or a default out of range")
     shared: dict[str, Any] = {"unit": "", "whole": False}
     shared |= {key: row[key] for key in _SHARED_KEYS if key in row}
     shared |= {"group": group, "family": family, "minimum": minimum, "maximum": maximum}
+    own = zip(names, defaults, each("soft"), each("tight"), strict=True)
     return [
-        Parameter(name=name, default=default, index=index, **shared)
-        for index, (name, default) in enumerate(zip(names, defaults, strict=True), first)
+        Parameter(name=name, default=default, soft=soft, tight=tight, index=index, **shared)
+        for index, (name, default, soft, tight) in enumerate(own, first)
     ]

@@ -142,16 +142,17 @@ static int32_t two_second_share(const tc_it2_lag_position_settings *settings) {
  * had lately, with a sideways one that comes and goes. Strong wind can show as both, but it pushes
  * sideways even between its downward pulls. */
 static void detect_load(const tc_it2_lag_position_settings *settings,
-                        tc_it2_lag_position_state states[3]) {
+                        tc_it2_lag_position_state states[3], int32_t extra_weight) {
     tc_it2_lag_position_state *state = &states[TC_DOWN];
-    state->load = tc_max(state->steady - state->unloaded, 0);
+    const int32_t pull = state->steady + extra_weight;
+    state->load = tc_max(pull - state->unloaded, 0);
     const bool damping = state->swing_response > 0;
     state->swing_response = 0;
     const int32_t swing = tc_max(states[0].swing, states[1].swing);
     if (state->load < LOAD_THRESHOLD) {
         state->gustiness = swing;
-        state->unloaded = tc_min(tc_lag(state->unloaded, state->steady, two_second_share(settings)),
-                                 tc_min(state->steady, HEAVIEST_UNLOADED));
+        state->unloaded = tc_min(tc_lag(state->unloaded, pull, two_second_share(settings)),
+                                 tc_min(pull, HEAVIEST_UNLOADED));
         return;
     }
     const int32_t per_load = tc_inverse(state->load, TC_Q_ACCELERATION + Q_PER_LOAD);
@@ -184,12 +185,13 @@ typedef struct {
  * a speed in proportion to that angle takes energy out of the swing. */
 static sway follow_load(const tc_it2_lag_position_settings *settings,
                         tc_it2_lag_position_state *state, const tc_it2_lag_position_state *down,
-                        int32_t acceleration, int32_t applied) {
+                        const tc_position_input *input, int axis) {
     /* Part of the sideways pull is no swing: a load trails any steady acceleration, and an error in
-     * the mass scales all thrust. */
+     * the mass scales all thrust, as far as the hover thrust has not learned it. */
+    const int32_t mass_error = down->unloaded - input->extra_weight;
     const int32_t trailing = tc_narrow_clip(
-        tc_wide(tc_multiply_high(down->load, TC_PER_GRAVITY(TC_Q_HIGH)), acceleration) +
-            tc_wide(tc_multiply_high(down->unloaded, TC_PER_GRAVITY(TC_Q_HIGH)), applied),
+        tc_wide(tc_multiply_high(down->load, TC_PER_GRAVITY(TC_Q_HIGH)), input->acceleration[axis]) +
+            tc_wide(tc_multiply_high(mass_error, TC_PER_GRAVITY(TC_Q_HIGH)), input->applied[axis]),
         TC_Q_ACCELERATION, TC_ACCELERATION_LIMIT);
     state->steady_trailing = tc_lag(state->steady_trailing, trailing, settings->steady_share);
     const int32_t pull = state->disturbance - state->steady + trailing - state->steady_trailing;
@@ -221,11 +223,10 @@ int32_t tc_it2_lag_position_step(const tc_it2_lag_position_settings *settings,
     observe(settings, state, input, axis, drag, saturations);
     sway offset = {0, 0, 0};
     if (axis == TC_DOWN) {
-        detect_load(settings, states);
+        detect_load(settings, states, input->extra_weight);
     } else {
         learn_drag(settings, state, input->reference_velocity[axis], saturations);
-        offset = follow_load(settings, state, &states[TC_DOWN], input->acceleration[axis],
-                             input->applied[axis]);
+        offset = follow_load(settings, state, &states[TC_DOWN], input, axis);
     }
 
     /* Step 6: feed-forward that cancels drag and disturbance, with feedback on the position, the

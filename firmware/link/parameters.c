@@ -123,6 +123,16 @@ static void notify_other_channels(const tc_request *request, int index) {
     }
 }
 
+void tc_parameters_announce(tc_link *link, uint32_t changed[TC_CHANGED_WORDS]) {
+    for (int word = 0; word < TC_CHANGED_WORDS; word++) {
+        for (tc_peer *peer = link->peers; peer < link->peers + TC_CHANNEL_COUNT; peer++) {
+            peer->changed[word] |= changed[word];
+            peer->any_changed = true;
+        }
+        changed[word] = 0;
+    }
+}
+
 static void store(const tc_request *request, int index, uint32_t real32) {
     tc_link *link = request->link;
     const uint32_t before = link->flight->parameters[index];

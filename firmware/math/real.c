@@ -7,6 +7,8 @@
 #define REAL32_FRACTION_BITS 23
 /* The biased exponent of a REAL32, less the exponent of a tc_real of the same value. */
 #define EXPONENT_GAP 157
+#define LOG_2_Q30 INT32_C(744261118)
+#define ROOT_2_Q29 INT32_C(759250125)
 
 tc_real tc_real_from_wide(int64_t value, int32_t q) {
     if (value == 0) {
@@ -71,6 +73,32 @@ bool tc_real_less(tc_real a, tc_real b) {
 
 tc_real tc_real_min(tc_real a, tc_real b) {
     return tc_real_less(a, b) ? a : b;
+}
+
+/* x is 2^n sqrt(2) (1 + z) / (1 - z) with |z| < 0.172, so the series of atanh(z) is short. */
+int32_t tc_real_log(tc_real x) {
+    if (x.mantissa <= 0) {
+        return -TC_ONE(TC_Q_LOG + 6);
+    }
+    tc_saturations ignored = {0};
+    const int32_t half = x.mantissa / 2;
+    const int32_t z = tc_divide(half - ROOT_2_Q29, half + ROOT_2_Q29, TC_Q_UNIT, &ignored);
+    const int32_t square = tc_round(tc_square(z), TC_Q_UNIT);
+    int32_t series = 0;
+    for (int32_t odd = 7; odd > 0; odd -= 2) {
+        series = TC_ONE(TC_Q_UNIT) / odd + tc_round(tc_wide(series, square), TC_Q_UNIT);
+    }
+    const int64_t logarithm = tc_round_wide(tc_wide(z, series), TC_Q_UNIT - 1) +
+                              tc_wide(x.exponent + TC_Q_UNIT, LOG_2_Q30) + LOG_2_Q30 / 2;
+    return tc_narrow(logarithm, TC_Q_UNIT - TC_Q_LOG, &ignored);
+}
+
+tc_real tc_real_exp(int32_t logarithm) {
+    _Static_assert((int)TC_Q_LOG == (int)TC_Q_EXPONENT, "tc_exp_negative() takes a logarithm");
+    const int32_t octaves = logarithm / (LOG_2_Q30 >> (TC_Q_UNIT - TC_Q_LOG)) + 1;
+    const int64_t rest = tc_wide(octaves, LOG_2_Q30) - tc_widen(logarithm, TC_Q_UNIT - TC_Q_LOG);
+    return tc_real_from_wide(tc_exp_negative(tc_round(rest, TC_Q_UNIT - TC_Q_LOG)),
+                             TC_Q_UNIT - octaves);
 }
 
 tc_real tc_real_from_real32(uint32_t bits) {

@@ -12,6 +12,9 @@ typedef struct {
     int32_t mantissa, exponent;
 } tc_real;
 
+/* 2 pi. */
+#define TC_REAL_TURN ((tc_real){INT32_C(1686629713), -28})
+
 /* The real number that `value` stands for in Qq. */
 tc_real tc_real_from_wide(int64_t value, int32_t q);
 tc_real tc_real_ratio(int32_t numerator, int32_t denominator);
@@ -30,6 +33,13 @@ tc_real tc_real_multiply(tc_real a, tc_real b);
 tc_real tc_real_divide(tc_real a, tc_real b);
 bool tc_real_less(tc_real a, tc_real b);
 tc_real tc_real_min(tc_real a, tc_real b);
+
+/* Natural logarithms, within +-128. */
+enum { TC_Q_LOG = 24 };
+
+/* The logarithm of a positive x, and its inverse. Each errs by under 2e-7. Zero gives -64. */
+int32_t tc_real_log(tc_real x);
+tc_real tc_real_exp(int32_t logarithm);
 
 /* IEEE 754 single-precision bit patterns. Denormals read as 0. */
 TC_INLINE bool tc_real32_is_finite(uint32_t bits) {
@@ -55,5 +65,10 @@ TC_INLINE bool tc_real32_to_fixed(uint32_t bits, int q, int32_t *fixed) {
 }
 
 uint32_t tc_real32_from_fixed(int32_t fixed, int q);
+
+/* For 0, or a magnitude between 1e-9 and 1e27. */
+TC_INLINE uint32_t tc_real32_from_real(tc_real x) {
+    return tc_real32_from_fixed(x.mantissa, (int)-x.exponent);
+}
 
 #endif

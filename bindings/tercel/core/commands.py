@@ -51,6 +51,7 @@ class Command:
 ARM = Command("arm")
 DISARM = Command("disarm")
 HEARTBEAT = Command("heartbeat")
+COMMISSION = Command("commission", ENUMS["commission"]["start"])
 
 
 def mission_item(

@@ -81,6 +81,20 @@ static void read_mode_switch(tc_pilot *pilot, int32_t pulse) {
     pilot->switch_age = 0;
 }
 
+/* Likewise, but the first position that is seen is no move. */
+static void read_tune_switch(tc_pilot *pilot, int32_t pulse) {
+    if (!is_plausible(pulse)) {
+        return;
+    }
+    const int32_t position = pulse > SWITCH_HIGH ? TC_SWITCH_TURNED_ON : TC_SWITCH_TURNED_OFF;
+    if (position == pilot->tune_reading && position != pilot->tune_position) {
+        pilot->tune_move = pilot->tune_position != 0 ? position : TC_SWITCH_UNMOVED;
+        pilot->tune_position = position;
+    }
+    pilot->tune_reading = position;
+    pilot->switch_age = 0;
+}
+
 static bool has_plausible_sticks(const int32_t channels[TC_PILOT_CHANNELS]) {
     return is_plausible(channels[ROLL]) && is_plausible(channels[PITCH]) &&
            is_plausible(channels[THROTTLE]) && is_plausible(channels[YAW]);
@@ -102,6 +116,9 @@ bool tc_pilot_decode_frame(tc_pilot *pilot, const tc_vehicle_state *state) {
         if (state->limits->mode_channel != 0) {
             read_mode_switch(pilot, channels[state->limits->mode_channel - 1]);
         }
+        if (state->limits->tune_channel != 0) {
+            read_tune_switch(pilot, channels[state->limits->tune_channel - 1]);
+        }
     }
     /* A transmitter that is turned on in flight, its throttle low, must not take the vehicle. */
     if (switch_was_unknown && state->armed) {
@@ -115,7 +132,7 @@ void tc_pilot_update_timers(tc_pilot *pilot, const tc_limits *limits) {
     pilot->switch_age = tc_count_up(pilot->switch_age, limits);
     if (pilot->switch_age > SWITCH_TIMEOUT) {
         pilot->switch_mode = 0;
-        pilot->switch_reading = 0;
+        pilot->switch_reading = pilot->tune_reading = pilot->tune_position = 0;
         pilot->switch_moved = false; /* A move that still waited would now ask for mode 0. */
     }
 
@@ -151,8 +168,9 @@ static bool is_stick_channel(int32_t channel) {
 }
 
 const char *tc_pilot_switch_refusal(const tc_pilot *pilot, const tc_limits *limits) {
-    if (is_stick_channel(limits->mode_channel) || is_stick_channel(limits->kill_channel) ||
-        (limits->kill_channel > 0 && limits->kill_channel == limits->mode_channel)) {
+    const int32_t mode = limits->mode_channel, kill = limits->kill_channel, tune = limits->tune_channel;
+    if (is_stick_channel(mode) || is_stick_channel(kill) || is_stick_channel(tune) ||
+        (kill > 0 && kill == mode) || (tune > 0 && (tune == mode || tune == kill))) {
         return "each RC switch needs a channel of 5 to 8";
     }
     if (!pilot->has_receiver || limits->kill_channel < 0) {

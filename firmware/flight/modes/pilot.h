@@ -9,6 +9,8 @@ enum { TC_PILOT_CHANNELS = 8, TC_FULL_STICK = 1000, TC_LOW_THROTTLE = 100 };
 /* The kill switch must be on in this many frames in a row, so that one bad frame stops nothing. */
 enum { TC_KILL_FRAMES = 2 };
 
+enum { TC_SWITCH_TURNED_OFF = -1, TC_SWITCH_UNMOVED = 0, TC_SWITCH_TURNED_ON = 1 };
+
 enum { TC_GESTURE_NONE, TC_GESTURE_ARM, TC_GESTURE_DISARM };
 
 typedef struct {
@@ -22,6 +24,9 @@ typedef struct {
     int32_t switch_mode;    /* its position as a TC_MODE_, or 0 while that is unknown */
     int32_t switch_reading; /* its position in the last frame, for the next to confirm */
     int32_t switch_age;     /* TC_Q_TIME since that frame */
+    int32_t tune_position;  /* of the switch for commissioning: 1 on, -1 off, 0 unknown */
+    int32_t tune_reading;   /* in the last frame, for the next to confirm */
+    int32_t tune_move;      /* a TC_SWITCH_ that is yet to be taken */
     int32_t kill_frames;    /* frames in a row with the kill switch on, up to TC_KILL_FRAMES */
     int32_t gesture_time;   /* TC_Q_TIME for which the sticks have held a gesture */
     int32_t gesture;        /* a completed TC_GESTURE_ that is yet to be requested */
@@ -49,6 +54,13 @@ void tc_pilot_update_timers(tc_pilot *pilot, const tc_limits *limits);
 
 /* Takes what a gesture, or else a move of the mode switch, asks for. Each is returned only once. */
 tc_mode_request tc_pilot_take_request(tc_pilot *pilot, const tc_vehicle_state *state);
+
+/* Each move of the switch for commissioning is returned once. */
+TC_INLINE int32_t tc_pilot_take_tune_switch(tc_pilot *pilot) {
+    const int32_t move = pilot->tune_move;
+    pilot->tune_move = TC_SWITCH_UNMOVED;
+    return move;
+}
 
 /* Why the switches' channels or the kill switch forbid arming, or NULL. */
 const char *tc_pilot_switch_refusal(const tc_pilot *pilot, const tc_limits *limits);

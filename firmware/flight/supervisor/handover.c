@@ -17,7 +17,7 @@ void tc_supervisor_on_handover(tc_supervisor *supervisor, int32_t reason, tc_eve
 
 /* Nothing can take the place of cascade. A gust can make it diverge, so of that the operator is
  * only warned, once. If it oscillates, a failsafe lands the vehicle. */
-static void note_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_events *events) {
+void tc_supervisor_on_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_events *events) {
     if (failure == TC_HANDOVER_OSCILLATED) {
         supervisor->cascade_oscillated = true;
     }
@@ -25,6 +25,13 @@ static void note_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_
         tc_events_post(events, TC_EVENT_CRITICAL, "Cascade diverges or oscillates: land");
     }
     supervisor->cascade_failed = true;
+}
+
+void tc_supervisor_on_position_oscillation(tc_supervisor *supervisor, tc_events *events) {
+    if (!supervisor->position_oscillated) {
+        tc_events_post(events, TC_EVENT_CRITICAL, "The position loop oscillates: land");
+    }
+    supervisor->position_oscillated = true;
 }
 
 /* This goes by the setpoint, because a failing law makes the vehicle sink too. In stabilized the
@@ -60,17 +67,11 @@ static int32_t discount_ground_contact(tc_law_monitor *monitor, int32_t failure,
     return monitor->diverged_time > IMPACT_DELAY ? TC_HANDOVER_DIVERGED : TC_HANDOVER_NONE;
 }
 
-int32_t tc_supervisor_check_law(tc_supervisor *supervisor, int32_t law,
-                                const tc_attitude_input *law_input,
+int32_t tc_supervisor_check_law(tc_supervisor *supervisor, const tc_attitude_input *law_input,
                                 const tc_land_detector *land_detector,
-                                const tc_vehicle_state *state, tc_events *events) {
+                                const tc_vehicle_state *state) {
     tc_law_monitor *monitor = &supervisor->monitor;
     const int32_t found =
         tc_law_monitor_check(monitor, &supervisor->monitor_settings, law_input, state->limits);
-    const int32_t failure = discount_ground_contact(monitor, found, land_detector, state);
-    if (failure != TC_HANDOVER_NONE && law == TC_LAW_CASCADE) {
-        note_cascade_failure(supervisor, failure, events);
-        return TC_HANDOVER_NONE;
-    }
-    return failure;
+    return discount_ground_contact(monitor, found, land_detector, state);
 }

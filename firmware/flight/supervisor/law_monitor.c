@@ -7,6 +7,8 @@
 /* The sine of half of 60 degrees. Yaw is the weak axis, and may lag far in a sound vehicle. */
 #define MAX_YAW_ERROR TC_RATIO(1, 2, TC_Q_UNIT)
 #define MAX_MANOEUVRE_TORQUE TC_PERCENT(50, TC_Q_TORQUE)
+/* What a sound law may add to the tones of commissioning, or set against them. */
+#define SHAKEN_TORQUE TC_PERCENT(40, TC_Q_TORQUE)
 
 void tc_law_monitor_configure(tc_law_monitor_settings *settings, tc_setup *setup) {
     const int32_t sine = tc_half_sine(setup, TC_WATCH_ANGLE);
@@ -77,7 +79,7 @@ int32_t tc_law_monitor_check(tc_law_monitor *monitor, const tc_law_monitor_setti
         const int32_t manoeuvre = tc_narrow_clip(
             tc_wide(tc_abs(law_input->reference_acceleration[axis]), settings->allowance[axis]),
             TC_Q_ANGULAR_ACCELERATION + TC_Q_MONITOR_ALLOWANCE - TC_Q_TORQUE, MAX_MANOEUVRE_TORQUE);
-        age_counter(&monitor->axes[axis], manoeuvre, limits);
+        age_counter(&monitor->axes[axis], manoeuvre + (monitor->shaken ? SHAKEN_TORQUE : 0), limits);
         oscillating = oscillating || monitor->axes[axis].swings == TC_OSCILLATION_SWINGS;
     }
     if (diverged) {

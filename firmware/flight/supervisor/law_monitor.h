@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     int32_t tilt_error;    /* TC_Q_UNIT: the squared sine of half the thrust axis's error */
     int32_t diverged_time; /* TC_Q_TIME since a divergence that may yet prove to be a touchdown */
+    bool shaken;           /* commissioning's tones are on; the caller sets this */
     tc_swing_counter axes[3];
 } tc_law_monitor;
 

@@ -20,6 +20,8 @@ void tc_supervisor_on_arming(tc_supervisor *supervisor) {
     supervisor->handover = TC_HANDOVER_NONE;
     supervisor->cascade_failed = false;
     supervisor->cascade_oscillated = false;
+    supervisor->position_oscillated = false;
+    supervisor->position_monitor = (tc_position_monitor){0};
 }
 
 /* The vehicle is far from its reference attitude, not turning, and not falling. The last test

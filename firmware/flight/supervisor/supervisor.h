@@ -9,6 +9,7 @@
 #include "flight/modes/guidance.h"
 #include "flight/supervisor/battery_monitor.h"
 #include "flight/supervisor/law_monitor.h"
+#include "flight/supervisor/position_monitor.h"
 #include "flight/thrust_loss.h"
 
 /* Each late pass adds a tenth of a second, so more than ten in a second build up to the limit. */
@@ -22,6 +23,7 @@ typedef struct {
     int32_t handover;         /* a TC_HANDOVER_: why the law was last replaced in this flight */
     bool cascade_failed;      /* cascade itself has diverged or oscillated in this flight */
     bool cascade_oscillated;  /* so no law is left to trust, and the vehicle must land */
+    bool position_oscillated; /* and no softer gains were left */
     bool fence_breached;      /* the vehicle is outside the fence, or could not stop inside it */
     int32_t link_age;         /* TC_Q_TIME since a command, sticks or a setpoint came */
     int32_t overrun_time;     /* TC_Q_TIME: each late pass of the loop adds to it, and it drains */
@@ -30,6 +32,8 @@ typedef struct {
     tc_battery_monitor battery;
     tc_law_monitor_settings monitor_settings;
     tc_law_monitor monitor;
+    tc_position_monitor_settings position_settings;
+    tc_position_monitor position_monitor;
 } tc_supervisor;
 
 /* Conditions, in supervisor.c. */
@@ -89,12 +93,16 @@ tc_mode_decision tc_supervisor_check_mode(const tc_supervisor *supervisor,
 
 /* The handover to cascade, in handover.c. */
 
-/* Once a cycle, on what the attitude law `law` saw in the last tick. Returns the TC_HANDOVER_
- * reason for which cascade must replace it, or TC_HANDOVER_NONE. */
-int32_t tc_supervisor_check_law(tc_supervisor *supervisor, int32_t law,
+/* Once a cycle, on what the attitude law saw in the last tick. Returns how it has failed, as a
+ * TC_HANDOVER_ reason. */
+int32_t tc_supervisor_check_law(tc_supervisor *supervisor,
                                 const tc_attitude_input *law_input,
                                 const tc_land_detector *land_detector,
-                                const tc_vehicle_state *state, tc_events *events);
+                                const tc_vehicle_state *state);
+
+/* For a failure that nothing is left to answer: cascade's own, or the position loop's. */
+void tc_supervisor_on_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_events *events);
+void tc_supervisor_on_position_oscillation(tc_supervisor *supervisor, tc_events *events);
 
 /* Records that cascade has replaced the law, and tells the operator why. */
 void tc_supervisor_on_handover(tc_supervisor *supervisor, int32_t reason, tc_events *events);

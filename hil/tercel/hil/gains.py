@@ -109,6 +109,11 @@ def reconfigure(configuration: Configuration, scenario: Scenario, seed: int) -> 
             vehicle[notch] = 0.0
     if scenario.estimator != "external":
         vehicle |= scenario.navigation.parameters
+    return with_default_gains(configuration, vehicle)
+
+
+def with_default_gains(configuration: Configuration, vehicle: dict[str, float]) -> Configuration:
+    """The same law and given gains, over the default gains for the parameters of a `vehicle`."""
     given = configuration.given
     flight = Flight(vehicle | default_gains(vehicle | given) | given, configuration.own)
     return Configuration(flight.parameters, configuration.own, given)

@@ -20,6 +20,7 @@ MAX_HOVER_SHARE = 0.9
 """The largest share of a rotor's thrust that hovering may take. The rest is for control."""
 AIRFRAMES = Catalog("airframe", Path(__file__).with_name("built_in"))
 
+ROUGH_GUESS = PARAMETERS["AF_UNCERTAINTY_R"].maximum
 YAW_LEAD_PER_LAG = 4.0
 """What a file with no rotor inertia is taken to have. Both times are the rotor's inertia over a
 damping: its propeller's for the lead, and that plus the motor's for the lag. Their ratio therefore
@@ -86,6 +87,8 @@ class Airframe(Section):
     motors: Motors
     drag: Drag = Drag()
     frame_mode: FrameMode = FrameMode()
+    uncertainty: Annotated[float, Number.like("AF_UNCERTAINTY_R")] = ROUGH_GUESS
+    """The factor within which effectiveness and lag are known. The default gains follow it."""
 
     @property
     def weight(self) -> float:
@@ -168,6 +171,7 @@ class Airframe(Section):
             "AF_MOTOR_LAG": motors.lag,
             "AF_DELAY": motors.delay,
             "AF_YAW_LEAD": min(self.yaw_lead, PARAMETERS["AF_YAW_LEAD"].maximum),
+            **{f"AF_UNCERTAINTY_{axis}": self.uncertainty for axis in "RPY"},
             "NOTCH_FRAME": self.frame_mode.frequency if self.frame_mode.gain else 0.0,
             "NOTCH_ROTOR": rotor_hz if _NOTCH_HZ[0] <= rotor_hz <= _NOTCH_HZ[1] else 0.0,
         }
@@ -222,6 +226,15 @@ def _allocation(airframe: Airframe) -> NDArray[np.float64]:
     return np.asarray(np.linalg.pinv(airframe.effectiveness), np.float64)
 
 
-def load_airframe(name: str | Path) -> Airframe:
-    """A built-in airframe by its name, or the file at a path."""
-    return parse_chain(Airframe, AIRFRAMES.read(AIRFRAMES.find(name)))
+def load_airframe(name: str | Path, as_guess: bool = False) -> Airframe:
+    """A built-in airframe by its name, or the file at a path.
+
+    A built-in file's uncertainty holds for the plant that is made from it. As the base of another
+    file, or `as_guess` at some other vehicle, it is only a rough guess.
+    """
+    chain = AIRFRAMES.read(AIRFRAMES.find(name))
+    built_in = [keys for path, keys in chain if path.parent == AIRFRAMES.folder]
+    if as_guess or len(built_in) < len(chain):
+        for keys in built_in:
+            keys.pop("uncertainty", None)
+    return parse_chain(Airframe, chain)

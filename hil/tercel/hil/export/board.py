@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from tercel.airframe import load_airframe
 from tercel.core.boards import find_board
 from tercel.core.defaults import DEFAULT_LAW
-from tercel.core.gains import default_gains
+from tercel.core.gains import GAINS
 from tercel.core.table import PARAMETERS
 from tercel.hil.gains import Gains, configure
 from tercel.hil.scenario import load_scenario
@@ -16,10 +17,10 @@ def airframe_parameters(
     airframe: str | Path, law: str = DEFAULT_LAW, gains: Gains = None
 ) -> dict[str, float]:
     """The airframe, its laws and its gains, as the simulator flies them, and nothing else."""
-    scenario = load_scenario("gusty-circle", airframe)
+    scenario = load_scenario("gusty-circle").changed(airframe=load_airframe(airframe, as_guess=True))
     configuration = configure(scenario, law, gains)
     flown = configuration.parameters
-    gain_names = default_gains(flown).keys() | configuration.given.keys()
+    gain_names = {*GAINS} | configuration.given.keys()
     gain_names |= scenario.airframe.parameters.keys()  # The default gains allow for its notches.
     gain_names |= flown.keys() - PARAMETERS.keys()  # those of a user's law
     return {

@@ -1,6 +1,6 @@
 """One vehicle flies a scenario's setpoints, and the plant scores it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -98,8 +98,11 @@ class ScoredFlight(ScoredRun):
         start_limits(self._scoring["limits"], parameters, authority, tracks_position)
         start_watch(self.plant.world, authority, tracks_position)
 
-    def fly(self, controller: Controller) -> Iterator[Tape]:
-        """Yields each chunk of ticks. Unless the flight is recorded, the next overwrites it."""
+    def fly(self, controller: Controller, pauses: Sequence[int] = ()) -> Iterator[Tape]:
+        """Yields each chunk of ticks. Unless the flight is recorded, the next overwrites it.
+
+        A chunk also ends at each tick in `pauses`, for a caller that has a command to give.
+        """
         loop = ClosedLoop(self.plant, controller, self._record, self._tape)
         chunk = _COMPILED_CHUNK if loop.compiled else _STEPPED_CHUNK
         while self.flying:
@@ -108,6 +111,7 @@ class ScoredFlight(ScoredRun):
             else:
                 count = min(chunk, self.length - self.steps)
                 self.plant.world["ground"]["present"] = self.scenario.ground
+            count = min([count, *(tick - self.steps for tick in pauses if tick > self.steps)])
             self._fill_setpoints(loop.upcoming(count))
             try:
                 loop.advance(count)

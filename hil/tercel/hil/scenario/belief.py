@@ -5,7 +5,7 @@ from typing import Annotated
 
 from numpy.random import Generator
 
-from tercel.airframe import MAX_HOVER_SHARE, Airframe
+from tercel.airframe import MAX_HOVER_SHARE, ROUGH_GUESS, Airframe
 from tercel.core.table import PARAMETERS
 from tercel.files.numbers import Drawn, Span
 from tercel.files.sections import Section
@@ -53,6 +53,7 @@ class Belief(Section):
         lag = motors.lag * draw_factor(random, self.motor_lag)
         lag = min(max(lag, allowed.minimum), allowed.maximum)
         return file.changed(
+            uncertainty=ROUGH_GUESS,
             inertia=[inertia * moment for moment in file.inertia],
             motors={
                 "thrust_max": thrust * motors.thrust_max,

@@ -90,7 +90,7 @@ def load_named_airframe(file: Path, keys: dict[str, Any], section: str = "") -> 
     if isinstance(keys.get("airframe"), str):
         with error_context(f"{file}: {section}airframe"):
             found = AIRFRAMES.beside(file).find(keys["airframe"])
-        keys["airframe"] = load_airframe(found)
+        keys["airframe"] = load_airframe(found, as_guess=section == "belief.")
     elif not isinstance(keys.get("airframe", {}), dict):
         raise InputError(f"{file}: {section}airframe: must be a name or a path, in quotes.")
 

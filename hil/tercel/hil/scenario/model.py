@@ -234,6 +234,7 @@ class Scenario(FlightFile):
     mission: Mission = Mission()
     spread: Spread = Spread()
     belief: Belief = Belief()
+    commission: bool = False
     build: Build = Build()
     escs: Escs = Escs()
     battery: Battery = Battery()

@@ -33,7 +33,7 @@ class CornerMargins:
         self._every = [(plant, seconds) for plant in plants for seconds in times]
         # If each plant is told another file, the law differs too, and no ratio holds.
         self._known = None
-        if not scenario.belief.is_drawn:
+        if not (scenario.belief.is_drawn or scenario.commission):
             self._known = _loops([(plant, 0.0) for plant in plants], configure(scenario, "cascade"))
         # Nor does one hold for what a law has learned, so the likely worst cases of that are flown.
         self._learned = []

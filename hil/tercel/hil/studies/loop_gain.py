@@ -140,7 +140,7 @@ def loop_gains(
     axes = AXES if stage_of(scenario) == "position" else AXES[:3]
     lines, probes, probe = _probes(len(axes), _PERIOD_SECONDS * scenario.loop_rate)
     directions = _directions(scenario.airframe)[: len(axes)] * _FULL_THRUST
-    hover = Case(scenario, plant.seed)
+    hover = plant.within(scenario)
     motors = _fly_probed(hover, hover.told(configuration), learning_s, _mix(probes, directions))
     if motors is None:
         return None

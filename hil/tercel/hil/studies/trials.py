@@ -10,6 +10,7 @@ from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError, error_context
 from tercel.files.numbers import Number
 from tercel.hil.gains import reconfigure
+from tercel.hil.rig.preflight import commissioned
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import MAX_PLANTS, Figures, checked_plant_count
@@ -46,6 +47,8 @@ class Case:
     seed: int
     gain: float = 1.0
     """A factor on the torque that the rotors make."""
+    commissioned_in: Scenario | None = None
+    """The scenario in which it was commissioned, before a study changed it."""
 
     def fly(self, configuration: Configuration) -> Figures:
         """The flight's figures. `share_flown` is under 1 if it diverged."""
@@ -61,9 +64,12 @@ class Case:
         return flight.info | {"share_flown": flight.steps / flight.length}
 
     def told(self, configuration: Configuration) -> Configuration:
-        """That of this seed, if the scenario tells each seed another airframe."""
+        """That of this seed, if each seed is told another airframe or is commissioned."""
         if self.scenario.belief.is_drawn:
-            return reconfigure(configuration, self.scenario, self.seed)
+            configuration = reconfigure(configuration, self.scenario, self.seed)
+        if self.scenario.commission:
+            scenario = self.commissioned_in or self.scenario
+            configuration, _ = commissioned(configuration, scenario, self.seed)
         return configuration
 
     def delayed(self, delay: float) -> tuple["Case", "Case"]:
@@ -114,8 +120,12 @@ class Case:
             load=None,
         )
 
+    def within(self, scenario: Scenario) -> "Case":
+        """The same vehicle, as it was commissioned, in another scenario."""
+        return replace(self, scenario=scenario, commissioned_in=self.commissioned_in or self.scenario)
+
     def _changed(self, **changes: Any) -> "Case":
-        return replace(self, scenario=self.scenario.changed(**changes))
+        return self.within(self.scenario.changed(**changes))
 
 
 def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> list[Case]:

@@ -13,6 +13,8 @@ from tercel.bench import Figure
 from tercel.bench.hover import AIRFRAMES, hover, shake
 from tercel.core.flight import Flight
 from tercel.hil.identify import identify
+from tercel.core.flight import Flight
+from tercel.core.native import lib
 from tercel.hil.identify.errors import FitError
 from tercel.hil.identify.estimate import Estimate, Floats
 from tercel.hil.identify.response import Response
@@ -106,9 +108,8 @@ def truth(scenario: Scenario, seed: int, flight: Recording) -> dict[str, float]:
     # The firmware's mixer: the share of its most thrust that it asks of a rotor for each command.
     told_curve = flight.parameters["AF_THRUST_CURVE"]
     commands = flight.output("motors")[:, used]
-    asked = commands * (1 - told_curve + told_curve * commands)
-    channels = np.column_stack([mixed_torque(flight), flight.output("thrust")])
-    mix = np.linalg.lstsq(channels, asked)[0][:3]
+    told = Flight(flight.parameters).pointer.airframe.mixer.load_per_channel
+    mix = np.array([list(row) for row in told])[used, :3].T / 2.0**lib.TC_Q_UNIT
 
     def speeds(command: Floats) -> Floats:
         throttle = outputs["throttle_gain"][used] * command + outputs["throttle_offset"][used]

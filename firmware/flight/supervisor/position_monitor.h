@@ -1,0 +1,38 @@
+/* Watches the position loop for a sustained oscillation, by the vehicle's motion alone.
+ *
+ * It counts swings of the acceleration about the setpoint's. A loop that holds against gusts leaves
+ * little of that, and what it leaves has no steady beat, so only swings of like length count. */
+#ifndef TC_FLIGHT_SUPERVISOR_POSITION_MONITOR_H
+#define TC_FLIGHT_SUPERVISOR_POSITION_MONITOR_H
+
+#include "flight/limits.h"
+#include "flight/position_stage.h"
+
+typedef struct {
+    int32_t min_swing; /* TC_Q_ACCELERATION; 0 if the watch is off */
+    int32_t per_cycle; /* 1/s, in TC_Q_TIME */
+    int32_t smoothing; /* TC_Q_SHARE, for a cycle */
+    int32_t fading;    /* TC_Q_SHARE, for a cycle */
+} tc_position_monitor_settings;
+
+typedef struct {
+    int32_t velocity_error; /* TC_Q_VELOCITY, a cycle ago */
+    int32_t departure;      /* TC_Q_ACCELERATION: from the setpoint's, smoothed */
+    int32_t manoeuvre;      /* TC_Q_ACCELERATION: the setpoint's recent peak */
+    int32_t side;           /* at the last swing: 1, -1, or 0 before the first */
+    int32_t age, length;    /* TC_Q_TIME: since that swing, and from the one before to it */
+    int32_t swings;
+} tc_position_swings;
+
+typedef struct {
+    tc_position_swings axes[3];
+} tc_position_monitor;
+
+void tc_position_monitor_configure(tc_position_monitor_settings *settings, tc_setup *setup);
+
+/* Once a cycle in the air. Returns whether the loop oscillates. */
+bool tc_position_monitor_check(tc_position_monitor *monitor,
+                               const tc_position_monitor_settings *settings,
+                               const tc_position_stage *stage, const tc_limits *limits);
+
+#endif
