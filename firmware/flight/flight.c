@@ -165,7 +165,8 @@ static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
     }
     const attitude_command command =
         control_position(flight, &flight->position, &flight->saturations);
-    law_input->payload_changed = flight->position.payload_changed;
+    /* With a new model, too, a law must forget what it has learned of the old one. */
+    law_input->payload_changed = flight->position.payload_changed || flight->tuning.law_is_retuned;
     filter_reference(&command, law_input, &flight->saturations);
     tc_notches_step(&flight->notches, law_input, tc_hover_thrust_times(flight->thrust, flight->hover.thrust), &flight->saturations);
 }
@@ -196,7 +197,7 @@ static void control_attitude(tc_flight *flight, bool overran, int32_t torque[3])
         tc_commander_hand_over(flight, TC_HANDOVER_OVERRAN);
         step_law(flight);
     }
-    const bool law_changed = !flight->starting && flight->law != last_law;
+    const bool law_changed = !flight->starting && (flight->law != last_law || flight->tuning.law_is_retuned);
     tc_copy(torque, flight->torque, 3);
     tc_bumpless_blend(&flight->bumpless, law_changed, flight->attitude_input.applied, torque);
 }

@@ -12,6 +12,7 @@ enum { SAME_HOVER_DIVISOR = 32 };
 
 static void enter(tc_tuning *tuning, int32_t stage) {
     tuning->stage = stage;
+    tuning->law_is_retuned = false;
     tuning->next = 0;
 }
 
@@ -74,7 +75,7 @@ static void derive_settings(tc_flight *flight, tc_setup *setup) {
     const int step = TC_REFERENCE_FILTER_STEP + (int)tuning->next++;
     if (step == TC_FIRST_OWN_LAW_STEP) {
         enter(tuning, TC_TUNING_IDLE);
-        flight->attitude.state.law = TC_NO_LAW;
+        flight->supervisor.monitor = (tc_law_monitor){0};
         flight->supervisor.position_monitor = (tc_position_monitor){0};
         if (tuning->gains == TC_GAINS_FOUND) {
             tc_events_post(&flight->events, TC_EVENT_INFO, "Commissioned: land to store the gains");
@@ -82,6 +83,7 @@ static void derive_settings(tc_flight *flight, tc_setup *setup) {
     } else if (may_run_in_flight(step)) {
         tc_configure_step(flight, setup, step);
     }
+    tuning->law_is_retuned = step >= TC_FIRST_LAW_STEP && (step - TC_FIRST_LAW_STEP) / 3 == flight->law;
     if (setup->misfit != TC_NO_MISFIT && tuning->gains == TC_GAINS_FOUND) {
         tc_events_post(&flight->events, TC_EVENT_WARNING, "Not commissioned:");
         tc_events_post(&flight->events, TC_EVENT_WARNING, "the laws cannot take what was found");
@@ -127,7 +129,7 @@ static bool adopt(tc_flight *flight, const tc_model *model, uint32_t set_by_hand
     for (int value = 0; value < TC_MODEL_VALUES; value++) {
         store_real(flight, tc_model_parameter(value), tc_real_from_real32(model->values[value]));
     }
-    for (int unknown = 0; unknown < TC_FIT_UNKNOWNS; unknown++) {
+    for (int unknown = 0; unknown < TC_FIT_RESULTS; unknown++) {
         store(flight, TC_AF_ERR_EFFECT + unknown, model->errors[unknown]);
     }
     if (!derive_stored(flight, TC_FIRST_AIRFRAME_STEP, TC_VIRTUAL_IMU_STEP)) {
@@ -148,7 +150,7 @@ static bool replace_model(tc_flight *flight, const tc_model *model, tc_model *ol
     for (int value = 0; value < TC_MODEL_VALUES; value++) {
         old->values[value] = flight->parameters[tc_model_parameter(value)];
     }
-    for (int unknown = 0; unknown < TC_FIT_UNKNOWNS; unknown++) {
+    for (int unknown = 0; unknown < TC_FIT_RESULTS; unknown++) {
         old->errors[unknown] = flight->parameters[TC_AF_ERR_EFFECT + unknown];
     }
     if (adopt(flight, model, set_by_hand)) {

@@ -7,9 +7,6 @@
 
 #define TC_EVERY_ATTITUDE_LAW(ROW) TC_ATTITUDE_LAWS(ROW) ROW(TC_LAW_OWN, own)
 
-/* As the law of the state, it makes whichever law flies next start afresh. */
-enum { TC_NO_LAW = -1 };
-
 /* Every law stays configured, so that any can take over in flight. */
 #define TC_SETTINGS_MEMBER(id, name) tc_##name##_settings name[3];
 typedef struct {

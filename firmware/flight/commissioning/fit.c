@@ -75,6 +75,10 @@ static prediction predict(const tc_fit *fit, int axis, tc_real hertz) {
                                   -fixed(tc_real_multiply(frequency, tc_fit_value(fit, TC_FIT_DELAY)))}};
     model.slope[0][axis] = ONE;
     model.slope[1][TC_FIT_DELAY] = -fixed(tc_real_divide(frequency, tc_real_whole(100)));
+    /* A damping b advances the phase by b / w. The prior is 0.75/s. */
+    const int32_t advance = fixed(tc_real_divide(tc_real_ratio(1, 2), frequency));
+    model.slope[1][TC_FIT_DAMPING] = advance;
+    model.value[1] += tc_round(tc_wide(advance, fit->estimate[TC_FIT_DAMPING] + 3 * ONE / 2), TC_Q_LOG);
     add_corner(&model, fit, TC_FIT_LAG, -1, frequency);
     if (axis == 2) {
         add_corner(&model, fit, TC_FIT_LEAD, 1, frequency);

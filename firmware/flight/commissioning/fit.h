@@ -11,8 +11,10 @@
 #include "flight/commissioning/probe.h"
 
 /* The unknowns, after each axis's effectiveness. All are logarithms of the ratio to the prior, but
- * for the delay, which is the difference from it in units of 10 ms. */
-enum { TC_FIT_LAG = 3, TC_FIT_DELAY, TC_FIT_LEAD, TC_FIT_UNKNOWNS };
+ * for the delay and the damping, which are differences from it in units of 10 ms and 0.5/s. */
+enum { TC_FIT_LAG = 3, TC_FIT_DELAY, TC_FIT_LEAD, TC_FIT_DAMPING, TC_FIT_UNKNOWNS };
+/* The air's damping of the rates is fitted only so that it does not bias the rest. */
+enum { TC_FIT_RESULTS = TC_FIT_DAMPING };
 
 typedef struct {
     int32_t step;

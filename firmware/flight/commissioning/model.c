@@ -68,7 +68,7 @@ void tc_model_from_fit(tc_model *model, const tc_fit *fit, const tc_hover_thrust
     /* A notch that the file has stays, since the scan cannot show that there is no mode. */
     const tc_real mode = tc_fit_frame_mode(fit);
     set(model, TC_MODEL_NOTCH, mode.mantissa != 0 ? mode : tc_setup_get(setup, TC_NOTCH_FRAME));
-    for (int unknown = 0; unknown < TC_FIT_UNKNOWNS; unknown++) {
+    for (int unknown = 0; unknown < TC_FIT_RESULTS; unknown++) {
         const int32_t error = tc_fit_error(fit, unknown);
         model->errors[unknown] =
             tc_real32_from_fixed(unknown == TC_FIT_DELAY ? error / 100 : error, TC_Q_LOG);

@@ -20,7 +20,7 @@ enum {
 /* Every value is a REAL32. */
 typedef struct {
     uint32_t values[TC_MODEL_VALUES];
-    uint32_t errors[TC_FIT_UNKNOWNS]; /* in the order of the AF_ERR_ parameters */
+    uint32_t errors[TC_FIT_RESULTS]; /* in the order of the AF_ERR_ parameters */
 } tc_model;
 
 /* The index of the parameter that holds one of the values. */

@@ -37,16 +37,19 @@ static tc_real first_order(tc_real frequency, tc_real time) {
     return tc_real_add(tc_real_ratio(2, 3), tc_real_multiply(frequency, time));
 }
 
-/* No tone is to turn the vehicle faster than a quarter of a radian a second. */
+/* No tone is to turn the vehicle faster than a quarter of a radian a second. Yaw's lead makes
+ * its tones stronger than they seem, and the law must be able to answer them through its filter. */
 static int32_t amplitude(const tc_setup *setup, int axis, int32_t hertz) {
     const tc_real frequency = tc_real_multiply(tc_real_whole(hertz), TC_REAL_TURN);
-    tc_real gain = tc_real_divide(setup->authority[axis],
+    const tc_real gain = tc_real_divide(setup->authority[axis],
                                   first_order(frequency, tc_setup_get(setup, TC_AF_MOTOR_LAG)));
+    tc_real most = tc_real_divide(frequency, tc_real_multiply(gain, tc_real_whole(4)));
     if (axis == 2) {
-        gain = tc_real_multiply(gain, first_order(frequency, tc_setup_get(setup, TC_AF_YAW_LEAD)));
+        most = tc_real_divide(tc_real_min(most, tc_real_ratio(1, 8)),
+                              first_order(frequency, tc_setup_get(setup, TC_AF_YAW_LEAD)));
     }
     int32_t share;
-    tc_real_to_fixed(tc_real_divide(frequency, gain), TC_Q_TORQUE - 2, &share);
+    tc_real_to_fixed(most, TC_Q_TORQUE, &share);
     return tc_min(share, MAX_AMPLITUDE);
 }
 

@@ -69,6 +69,7 @@ class SortieFlight:
     ) -> None:
         sortie = scenario.sortie or Sortie()
         self.scenario = scenario
+        self._configuration = configuration
         self.flight = Flight(configuration.parameters, configuration.own)
         self.plant = Plant(
             scenario.changed(ground=True, start={"on_ground": True}),
@@ -149,4 +150,4 @@ class SortieFlight:
         rate = self.scenario.loop_rate
         about = {"held_s": self._lead_in / rate, "calls": self._loop.calls, **info}
         unused = ("position_setpoint", "load_position", "tension")
-        return recording_of(self._loop.recorded, self.flight.configuration, rate, about, unused)
+        return recording_of(self._loop.recorded, self._configuration, rate, about, unused)
