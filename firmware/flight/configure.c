@@ -112,7 +112,8 @@ void tc_configure_step(tc_flight *flight, tc_setup *setup, int step) {
 void tc_configure_hover(tc_flight *flight) {
     tc_hover_thrust_scale(&flight->hover, &flight->airframe.mixer, &flight->mixer);
     tc_thrust_limits_follow(&flight->position.settings.limits, &flight->mixer);
-    flight->position.input.extra_weight = tc_thrust_per_mass(flight->hover.thrust - TC_HOVER_THRUST);
+    flight->position.input.extra_weight =
+        tc_thrust_per_mass(flight->hover.thrust - TC_HOVER_THRUST);
 }
 
 /* Finds the laws whose gains are not the rule's, a few gains in each step. */
@@ -151,7 +152,8 @@ bool tc_flight_configure(tc_flight *flight) {
         flight->unsuitable_parameter =
             tc_configure_stored_step(flight, (int)flight->configured_steps++);
     }
-    return flight->configured_steps == TC_STEP_COUNT || flight->unsuitable_parameter != TC_NO_MISFIT;
+    return flight->configured_steps == TC_STEP_COUNT ||
+           flight->unsuitable_parameter != TC_NO_MISFIT;
 }
 
 tc_verdict tc_flight_settings_verdict(const tc_flight *flight) {
@@ -161,6 +163,7 @@ tc_verdict tc_flight_settings_verdict(const tc_flight *flight) {
     if (flight->unsuitable_parameter != TC_NO_MISFIT) {
         return TC_VERDICT_UNSUITABLE;
     }
-    const bool ready = flight->configured_steps == TC_STEP_COUNT && flight->tuning.stage != TC_TUNING_STORING;
+    const bool ready =
+        flight->configured_steps == TC_STEP_COUNT && flight->tuning.stage != TC_TUNING_STORING;
     return ready ? TC_VERDICT_OK : TC_VERDICT_CONFIGURING;
 }

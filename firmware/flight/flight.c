@@ -168,7 +168,9 @@ static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
     /* With a new model, too, a law must forget what it has learned of the old one. */
     law_input->payload_changed = flight->position.payload_changed || flight->tuning.law_is_retuned;
     filter_reference(&command, law_input, &flight->saturations);
-    tc_notches_step(&flight->notches, law_input, tc_hover_thrust_times(flight->thrust, flight->hover.thrust), &flight->saturations);
+    tc_notches_step(&flight->notches, law_input,
+                    tc_hover_thrust_times(flight->thrust, flight->hover.thrust),
+                    &flight->saturations);
 }
 
 /* The step that a tc_guard runs. A law that takes over starts from the trim, and not from the last
@@ -197,7 +199,8 @@ static void control_attitude(tc_flight *flight, bool overran, int32_t torque[3])
         tc_commander_hand_over(flight, TC_HANDOVER_OVERRAN);
         step_law(flight);
     }
-    const bool law_changed = !flight->starting && (flight->law != last_law || flight->tuning.law_is_retuned);
+    const bool law_changed =
+        !flight->starting && (flight->law != last_law || flight->tuning.law_is_retuned);
     tc_copy(torque, flight->torque, 3);
     tc_bumpless_blend(&flight->bumpless, law_changed, flight->attitude_input.applied, torque);
 }
@@ -257,7 +260,8 @@ static void report_status(const tc_flight *flight, tc_flight_output *output) {
     output->law = flight->law;
     output->mode = flight->mode;
     output->phase = flight->phase;
-    output->alarms = flight->supervisor.alarms | (flight->tuning.gains == TC_GAINS_SOFT ? TC_ALARM_SOFTENED : 0);
+    output->alarms =
+        flight->supervisor.alarms | (flight->tuning.gains == TC_GAINS_SOFT ? TC_ALARM_SOFTENED : 0);
     output->handover = flight->supervisor.handover;
     tc_estimator_report(&flight->estimator, &flight->estimate, output);
 }

@@ -3,7 +3,9 @@
  * It knows nothing of boards, links or clocks. The simulator and every image call these same
  * functions, and get the same bits.
  *
- * Only flight.c, configure.c, command.c, commander.c, scheduler.c, commission.c and retune.c see the whole of tc_flight. They hand its parts to the stages, whose arguments show what each reads and writes. */
+ * Only flight.c, configure.c, command.c, commander.c, scheduler.c, commission.c and retune.c see
+ * the whole of tc_flight. They hand its parts to the stages, whose arguments show what each reads
+ * and writes. */
 #ifndef TC_FLIGHT_FLIGHT_H
 #define TC_FLIGHT_FLIGHT_H
 
@@ -46,7 +48,7 @@ typedef struct tc_flight {
     tc_bumpless bumpless;
     tc_yaw_filter yaw_filter;
     tc_hover_thrust hover;
-    tc_mixer mixer; /* the airframe's, scaled by the hover thrust */
+    tc_mixer mixer;      /* the airframe's, scaled by the hover thrust */
     tc_guard guard;      /* a board may set this, to limit the law's time */
     const char *refusal; /* the reason for the last refusal, in at most 40 characters */
     tc_limits limits;

@@ -66,7 +66,8 @@ void tc_gain_rule_configure(tc_gain_rule *rule, const tc_setup *setup) {
     rule->effective_lag = log_ratio(
         tc_real_add(tc_real_less(lag, shortest) ? shortest : lag, milliseconds(UNMODELLED_LAG_MS)),
         milliseconds(TUNED_LAG_MS + UNMODELLED_LAG_MS));
-    /* Yaw's gains are soft, as its zero is seldom known well. A strong yaw with none is like roll. */
+    /* Yaw's gains are soft, as its zero is seldom known well. A strong yaw with none is like roll.
+     */
     rule->yaw_like_roll = tc_real_less(tc_setup_get(setup, TC_AF_YAW_LEAD), lag) &&
                           tc_real_less(tc_real_ratio(tuned_authority[0], 10), setup->authority[2]);
 
@@ -80,7 +81,8 @@ void tc_gain_rule_configure(tc_gain_rule *rule, const tc_setup *setup) {
         const int model = axis == 2 && rule->yaw_like_roll ? 0 : axis;
         rule->strength[axis] =
             log_ratio(setup->authority[axis], tc_real_ratio(tuned_authority[model], 10));
-        /* Authority over lag is the jerk that the motors can give, and demands grow as pace cubed. */
+        /* Authority over lag is the jerk that the motors can give, and demands grow as pace cubed.
+         */
         const int32_t by_jerk = (rule->strength[axis] - rule->lag) / 3;
         rule->pace_by_jerk[axis] = by_jerk;
         rule->pace[axis] = tc_min(by_jerk, tc_min(pace_by_delay, MAX_PACE));

@@ -36,8 +36,8 @@ void tc_hover_thrust_configure(tc_hover_settings *settings, tc_setup *setup, con
                            TC_HOVER_THRUST / 4, TC_HOVER_THRUST),
         .highest = tc_clamp(tc_divide(TC_MAX_HOVER_LOAD, most, TC_Q_THRUST, &ignored),
                             TC_HOVER_THRUST, 4 * TC_HOVER_THRUST),
-        .highest_torque = tc_max(
-            tc_divide(TC_MIXER_MAX_TORQUE, torque, TC_Q_THRUST, &ignored) - 8, TC_HOVER_THRUST),
+        .highest_torque = tc_max(tc_divide(TC_MIXER_MAX_TORQUE, torque, TC_Q_THRUST, &ignored) - 8,
+                                 TC_HOVER_THRUST),
         .torque_uncertainty = tc_max(tc_setup_fixed(setup, TC_AF_UNCERTAINTY, TC_Q_THRUST),
                                      tc_setup_fixed(setup, TC_AF_UNCERTAINTY + 1, TC_Q_THRUST)),
     };
@@ -81,9 +81,9 @@ static bool is_clear_of_the_ground(const tc_vehicle_state *state) {
 /* The mean of all since lift-off, and later of the last POS_HOVER_TIME. */
 void tc_hover_thrust_learn(tc_hover_thrust *hover, const tc_vehicle_state *state,
                            bool wants_to_climb, bool short_of_thrust) {
-    const int32_t force = tc_narrow_clip(tc_wide(hover->mean_force, TC_PER_GRAVITY(Q_PER_GRAVITY)),
-                                         TC_Q_ACCELERATION + Q_PER_GRAVITY - TC_Q_THRUST,
-                                         4 * TC_HOVER_THRUST);
+    const int32_t force =
+        tc_narrow_clip(tc_wide(hover->mean_force, TC_PER_GRAVITY(Q_PER_GRAVITY)),
+                       TC_Q_ACCELERATION + Q_PER_GRAVITY - TC_Q_THRUST, 4 * TC_HOVER_THRUST);
     hover->mean_force = 0;
     if (hover->settings.memory == 0 || tc_imu_has_failed(state->estimate) || short_of_thrust ||
         !is_clear_of_the_ground(state) || force < MIN_FORCE ||
@@ -116,7 +116,8 @@ void tc_hover_thrust_scale(const tc_hover_thrust *hover, const tc_mixer *told, t
             scaled[axis] = tc_hover_thrust_times(row[axis], torque);
         }
         scaled[TC_MIXER_THRUST] = tc_hover_thrust_times(row[TC_MIXER_THRUST], thrust);
-        mixer->thrust_per_load[rotor] = tc_hover_thrust_times(told->thrust_per_load[rotor], inverse);
+        mixer->thrust_per_load[rotor] =
+            tc_hover_thrust_times(told->thrust_per_load[rotor], inverse);
     }
     /* Each limit stays a little inside, so that rounding cannot take a rotor past its own. */
     const int32_t inside = thrust == TC_HOVER_THRUST ? 0 : 32;

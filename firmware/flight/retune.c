@@ -22,7 +22,8 @@ void tc_retune_start(tc_flight *flight, int32_t gains) {
     tuning->gains = gains;
     for (int axis = 0; axis < 3; axis++) {
         const tc_real told = flight->airframe.authority[axis];
-        tuning->authority[axis] = found ? tc_real_multiply(told, tuning->effectiveness[axis]) : told;
+        tuning->authority[axis] =
+            found ? tc_real_multiply(told, tuning->effectiveness[axis]) : told;
     }
     flight->hover.holds_torque = false;
     flight->hover.usual_torque = found ? flight->hover.torque : TC_HOVER_THRUST;
@@ -83,7 +84,8 @@ static void derive_settings(tc_flight *flight, tc_setup *setup) {
     } else if (may_run_in_flight(step)) {
         tc_configure_step(flight, setup, step);
     }
-    tuning->law_is_retuned = step >= TC_FIRST_LAW_STEP && (step - TC_FIRST_LAW_STEP) / 3 == flight->law;
+    tuning->law_is_retuned =
+        step >= TC_FIRST_LAW_STEP && (step - TC_FIRST_LAW_STEP) / 3 == flight->law;
     if (setup->misfit != TC_NO_MISFIT && tuning->gains == TC_GAINS_FOUND) {
         tc_events_post(&flight->events, TC_EVENT_WARNING, "Not commissioned:");
         tc_events_post(&flight->events, TC_EVENT_WARNING, "the laws cannot take what was found");
@@ -171,7 +173,8 @@ static void store_result(tc_flight *flight) {
         }
         tc_events_post(&flight->events, TC_EVENT_INFO, "Commissioning stored");
     } else {
-        tc_events_post(&flight->events, TC_EVENT_WARNING, "Commissioning not stored: it is unusable");
+        tc_events_post(&flight->events, TC_EVENT_WARNING,
+                       "Commissioning not stored: it is unusable");
     }
     tuning->gains = TC_GAINS_STORED;
     enter(tuning, TC_TUNING_IDLE);

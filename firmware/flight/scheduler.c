@@ -127,7 +127,8 @@ static void check_law(tc_flight *flight) {
     flight->supervisor.monitor.shaken = flight->tuning.stage == TC_TUNING_SHAKING;
     const int32_t failure = tc_supervisor_check_law(&flight->supervisor, &flight->attitude_input,
                                                     &flight->guidance.land_detector, &state);
-    if (failure == TC_HANDOVER_NONE || (failure == TC_HANDOVER_OSCILLATED && tc_retune_soften(flight))) {
+    if (failure == TC_HANDOVER_NONE ||
+        (failure == TC_HANDOVER_OSCILLATED && tc_retune_soften(flight))) {
         return;
     }
     if (flight->law == TC_LAW_CASCADE) {

@@ -29,9 +29,9 @@ typedef struct {
     int32_t gains; /* a TC_GAINS_ */
     /* A bit for each law whose stored gains are not those of the rule. */
     uint32_t set_by_hand;
-    bool stored_are_soft; /* the airframe is as uncertain as can be */
-    bool law_is_retuned;  /* an axis of the flying law has new settings in this tick */
-    bool may_soften;      /* WATCH_SOFTEN */
+    bool stored_are_soft;   /* the airframe is as uncertain as can be */
+    bool law_is_retuned;    /* an axis of the flying law has new settings in this tick */
+    bool may_soften;        /* WATCH_SOFTEN */
     int32_t mode, throttle; /* as they were when commissioning began */
     tc_gain_rule rule;
     tc_model found;

@@ -190,7 +190,8 @@ static sway follow_load(const tc_it2_lag_position_settings *settings,
      * the mass scales all thrust, as far as the hover thrust has not learned it. */
     const int32_t mass_error = down->unloaded - input->extra_weight;
     const int32_t trailing = tc_narrow_clip(
-        tc_wide(tc_multiply_high(down->load, TC_PER_GRAVITY(TC_Q_HIGH)), input->acceleration[axis]) +
+        tc_wide(tc_multiply_high(down->load, TC_PER_GRAVITY(TC_Q_HIGH)),
+                input->acceleration[axis]) +
             tc_wide(tc_multiply_high(mass_error, TC_PER_GRAVITY(TC_Q_HIGH)), input->applied[axis]),
         TC_Q_ACCELERATION, TC_ACCELERATION_LIMIT);
     state->steady_trailing = tc_lag(state->steady_trailing, trailing, settings->steady_share);

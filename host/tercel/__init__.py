@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tercel.hil.vehicle import Vehicle
     from tercel.link.connection import connect
     from tercel.logs import read as read_log
+    from tercel.params.commissioning import commission
 
     __version__: str
 
@@ -45,6 +46,7 @@ __all__ = [
     "Vehicle",
     "VehicleError",
     "__version__",
+    "commission",
     "compare",
     "connect",
     "fly",
@@ -80,6 +82,7 @@ _HOMES = {
     "reproduce": "tercel.hil.papers:reproduce",
     "replay": "tercel.hil.replay:replay",
     "connect": "tercel.link.connection:connect",
+    "commission": "tercel.params.commissioning:commission",
     "TercelError": "tercel.core.errors:TercelError",
     "InputError": "tercel.core.errors:InputError",
     "VehicleError": "tercel.core.errors:VehicleError",

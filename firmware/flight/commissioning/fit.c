@@ -71,14 +71,16 @@ static void add_corner(prediction *model, const tc_fit *fit, int unknown, int32_
 
 static prediction predict(const tc_fit *fit, int axis, tc_real hertz) {
     const tc_real frequency = tc_real_multiply(hertz, TC_REAL_TURN);
-    prediction model = {.value = {fit->estimate[axis],
-                                  -fixed(tc_real_multiply(frequency, tc_fit_value(fit, TC_FIT_DELAY)))}};
+    prediction model = {
+        .value = {fit->estimate[axis],
+                  -fixed(tc_real_multiply(frequency, tc_fit_value(fit, TC_FIT_DELAY)))}};
     model.slope[0][axis] = ONE;
     model.slope[1][TC_FIT_DELAY] = -fixed(tc_real_divide(frequency, tc_real_whole(100)));
     /* A damping b advances the phase by b / w. The prior is 0.75/s. */
     const int32_t advance = fixed(tc_real_divide(tc_real_ratio(1, 2), frequency));
     model.slope[1][TC_FIT_DAMPING] = advance;
-    model.value[1] += tc_round(tc_wide(advance, fit->estimate[TC_FIT_DAMPING] + 3 * ONE / 2), TC_Q_LOG);
+    model.value[1] +=
+        tc_round(tc_wide(advance, fit->estimate[TC_FIT_DAMPING] + 3 * ONE / 2), TC_Q_LOG);
     add_corner(&model, fit, TC_FIT_LAG, -1, frequency);
     if (axis == 2) {
         add_corner(&model, fit, TC_FIT_LEAD, 1, frequency);
@@ -105,8 +107,9 @@ static void update(tc_fit *fit, const int32_t slope[TC_FIT_UNKNOWNS], int32_t re
     const int32_t innovation = residual - tc_round(moved, TC_Q_LOG);
     for (int row = 0; row < TC_FIT_UNKNOWNS; row++) {
         const int32_t gain = tc_divide(cross[row], total, Q_KALMAN_GAIN, &ignored);
-        fit->next[row] = tc_narrow_clip(
-            tc_widen(fit->next[row], Q_KALMAN_GAIN) + tc_wide(gain, innovation), Q_KALMAN_GAIN, MAX_UNKNOWN);
+        fit->next[row] =
+            tc_narrow_clip(tc_widen(fit->next[row], Q_KALMAN_GAIN) + tc_wide(gain, innovation),
+                           Q_KALMAN_GAIN, MAX_UNKNOWN);
         for (int column = 0; column <= row; column++) {
             const int64_t reduced = tc_widen(fit->covariance[row][column], Q_KALMAN_GAIN) -
                                     tc_wide(gain, cross[column]);

@@ -41,8 +41,8 @@ static tc_real first_order(tc_real frequency, tc_real time) {
  * its tones stronger than they seem, and the law must be able to answer them through its filter. */
 static int32_t amplitude(const tc_setup *setup, int axis, int32_t hertz) {
     const tc_real frequency = tc_real_multiply(tc_real_whole(hertz), TC_REAL_TURN);
-    const tc_real gain = tc_real_divide(setup->authority[axis],
-                                  first_order(frequency, tc_setup_get(setup, TC_AF_MOTOR_LAG)));
+    const tc_real gain = tc_real_divide(
+        setup->authority[axis], first_order(frequency, tc_setup_get(setup, TC_AF_MOTOR_LAG)));
     tc_real most = tc_real_divide(frequency, tc_real_multiply(gain, tc_real_whole(4)));
     if (axis == 2) {
         most = tc_real_divide(tc_real_min(most, tc_real_ratio(1, 8)),
@@ -71,14 +71,14 @@ void tc_probe_start(tc_probe *probe, const tc_setup *setup, int axis) {
         start_scan_step(probe, 0);
     }
     probe->gyro[axis] = probe->torque[axis] = 0;
-    probe->unit[axis] = tc_real_log(tc_real_multiply(
-        tc_real_multiply(setup->authority[axis], setup->period),
-        tc_real_from_wide(1, TC_Q_TORQUE - TORQUE_SHIFT - TC_Q_RATE)));
+    probe->unit[axis] =
+        tc_real_log(tc_real_multiply(tc_real_multiply(setup->authority[axis], setup->period),
+                                     tc_real_from_wide(1, TC_Q_TORQUE - TORQUE_SHIFT - TC_Q_RATE)));
     for (int tone = 0; tone < TC_TONES; tone++) {
         const int32_t hertz = tc_probe_tone(axis, tone);
         /* The phases differ so that the tones do not all peak together. */
-        probe->tones[axis / 2][tone] = (tc_oscillator){tone == 1 ? TC_PI_Q29 : 0,
-                                                       angle_per_tick(tc_real_whole(hertz), probe->rate)};
+        probe->tones[axis / 2][tone] = (tc_oscillator){
+            tone == 1 ? TC_PI_Q29 : 0, angle_per_tick(tc_real_whole(hertz), probe->rate)};
         probe->amplitudes[axis][tone] = amplitude(setup, axis, hertz);
         for (int block = 0; block < TC_TONE_BLOCKS; block++) {
             probe->blocks[axis][tone][block] = (tc_probe_block){0};
@@ -95,7 +95,8 @@ static int32_t normalise(int32_t phasors[][2], int count, int32_t *angle) {
         sum[0] += phasors[block][0] >> SUM_SHIFT;
         sum[1] += phasors[block][1] >> SUM_SHIFT;
     }
-    const int32_t length = tc_max(tc_sqrt_wide((uint64_t)(tc_square(sum[0]) + tc_square(sum[1]))), 1);
+    const int32_t length =
+        tc_max(tc_sqrt_wide((uint64_t)(tc_square(sum[0]) + tc_square(sum[1]))), 1);
     *angle = tc_atan2(sum[1], sum[0]);
     const tc_sine_cosine back = tc_sincos(*angle);
     for (int block = 0; block < count; block++) {
@@ -209,7 +210,8 @@ void tc_probe_step(tc_probe *probe, const int32_t gyro[3], int32_t torque[3]) {
     const tc_sine_cosine scan = advance(&probe->scan);
     tc_sine_cosine tones[TC_TONES];
     for (int axis = 0; axis < 3; axis++) {
-        const int32_t turn = tc_narrow_clip((int64_t)gyro[axis] - probe->gyro[axis], 0, TC_ONE(SAMPLE_BITS));
+        const int32_t turn =
+            tc_narrow_clip((int64_t)gyro[axis] - probe->gyro[axis], 0, TC_ONE(SAMPLE_BITS));
         const sample raw = {probe->torque[axis] >> TORQUE_SHIFT, turn};
         const sample now = weighted(raw, weight);
         probe->gyro[axis] = gyro[axis];

@@ -33,10 +33,10 @@ typedef struct {
 } tc_response;
 
 typedef struct {
-    int32_t tick;     /* since the measurement began; negative while the tones fade in */
-    int32_t rate;     /* ticks in a second */
-    int32_t fade;     /* TC_Q_UNIT: the share of the tones' amplitudes that is used */
-    int32_t gyro[3];  /* TC_Q_RATE, a tick ago */
+    int32_t tick;      /* since the measurement began; negative while the tones fade in */
+    int32_t rate;      /* ticks in a second */
+    int32_t fade;      /* TC_Q_UNIT: the share of the tones' amplitudes that is used */
+    int32_t gyro[3];   /* TC_Q_RATE, a tick ago */
     int32_t torque[3]; /* TC_Q_TORQUE: what the mixer gave then */
     int32_t unit[3];   /* TC_Q_LOG: the gain of an axis that has just its authority */
     tc_oscillator tones[2][TC_TONES], scan; /* those of roll and pitch, and then yaw's */

@@ -168,7 +168,8 @@ static bool is_stick_channel(int32_t channel) {
 }
 
 const char *tc_pilot_switch_refusal(const tc_pilot *pilot, const tc_limits *limits) {
-    const int32_t mode = limits->mode_channel, kill = limits->kill_channel, tune = limits->tune_channel;
+    const int32_t mode = limits->mode_channel, kill = limits->kill_channel,
+                  tune = limits->tune_channel;
     if (is_stick_channel(mode) || is_stick_channel(kill) || is_stick_channel(tune) ||
         (kill > 0 && kill == mode) || (tune > 0 && (tune == mode || tune == kill))) {
         return "each RC switch needs a channel of 5 to 8";

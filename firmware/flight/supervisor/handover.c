@@ -17,7 +17,8 @@ void tc_supervisor_on_handover(tc_supervisor *supervisor, int32_t reason, tc_eve
 
 /* Nothing can take the place of cascade. A gust can make it diverge, so of that the operator is
  * only warned, once. If it oscillates, a failsafe lands the vehicle. */
-void tc_supervisor_on_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_events *events) {
+void tc_supervisor_on_cascade_failure(tc_supervisor *supervisor, int32_t failure,
+                                      tc_events *events) {
     if (failure == TC_HANDOVER_OSCILLATED) {
         supervisor->cascade_oscillated = true;
     }

@@ -79,7 +79,8 @@ int32_t tc_law_monitor_check(tc_law_monitor *monitor, const tc_law_monitor_setti
         const int32_t manoeuvre = tc_narrow_clip(
             tc_wide(tc_abs(law_input->reference_acceleration[axis]), settings->allowance[axis]),
             TC_Q_ANGULAR_ACCELERATION + TC_Q_MONITOR_ALLOWANCE - TC_Q_TORQUE, MAX_MANOEUVRE_TORQUE);
-        age_counter(&monitor->axes[axis], manoeuvre + (monitor->shaken ? SHAKEN_TORQUE : 0), limits);
+        age_counter(&monitor->axes[axis], manoeuvre + (monitor->shaken ? SHAKEN_TORQUE : 0),
+                    limits);
         oscillating = oscillating || monitor->axes[axis].swings == TC_OSCILLATION_SWINGS;
     }
     if (diverged) {

@@ -95,13 +95,13 @@ tc_mode_decision tc_supervisor_check_mode(const tc_supervisor *supervisor,
 
 /* Once a cycle, on what the attitude law saw in the last tick. Returns how it has failed, as a
  * TC_HANDOVER_ reason. */
-int32_t tc_supervisor_check_law(tc_supervisor *supervisor,
-                                const tc_attitude_input *law_input,
+int32_t tc_supervisor_check_law(tc_supervisor *supervisor, const tc_attitude_input *law_input,
                                 const tc_land_detector *land_detector,
                                 const tc_vehicle_state *state);
 
 /* For a failure that nothing is left to answer: cascade's own, or the position loop's. */
-void tc_supervisor_on_cascade_failure(tc_supervisor *supervisor, int32_t failure, tc_events *events);
+void tc_supervisor_on_cascade_failure(tc_supervisor *supervisor, int32_t failure,
+                                      tc_events *events);
 void tc_supervisor_on_position_oscillation(tc_supervisor *supervisor, tc_events *events);
 
 /* Records that cascade has replaced the law, and tells the operator why. */

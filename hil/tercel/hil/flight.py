@@ -13,6 +13,7 @@ from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS
 from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.rig.follow import read_setpoints
+from tercel.hil.rig.preflight import fly_preflight
 from tercel.hil.rig.result import FlightResult
 from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, RunFiles, checked_seed, run_files
 from tercel.hil.rig.scored import ScoredFlight
@@ -43,6 +44,7 @@ def fly(
     target: str | Path | None = None,
     *,
     airframe: str | Path | None = None,
+    commission: bool = False,
     gains: Gains = None,
     follow: str | Path | None = None,
     estimator: str | None = None,
@@ -64,6 +66,7 @@ def fly(
         target: `host`, a board to emulate, or the port of a real one. The default is `fmuv5`, or
             `host` for a law in Python.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
         follow: A CSV file or a PX4 log to take the setpoints from. Not for a formation.
         estimator: `external`, `onboard` or `mocap`, in place of the scenario's. Not for a
@@ -91,7 +94,11 @@ def fly(
         from tercel.hil.formation.flight import fly_formation  # One vehicle needs no radio.
 
         refuse_for_formation(
-            follow=follow, estimator=estimator, free_running=free_running, feed=feed != "link"
+            follow=follow,
+            estimator=estimator,
+            commission=commission,
+            free_running=free_running,
+            feed=feed != "link",
         )
         return fly_formation(
             scenario,
@@ -109,7 +116,7 @@ def fly(
 
     law = DEFAULT_LAW if law is None else str(law)
     stop = stop or Event()
-    scenario, setpoints = _adapted(load_scenario(scenario, airframe), estimator, follow)
+    scenario, setpoints = _adapted(load_scenario(scenario, airframe, commission), estimator, follow)
     if feed not in FEEDS:
         raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
     take_off_time = 0.0
@@ -119,8 +126,12 @@ def fly(
         scenario = pins.fit_scenario(scenario, target, estimator, free_running)
         take_off_time = pins.LEAD_IN_S
     configuration = configure(scenario, law, gains, checked_seed(seed))
+    preflight = fly_preflight(scenario, seed, record=files) if scenario.commission else None
+    if preflight:
+        configuration = preflight.applied_to(configuration)
     parameters = configuration.parameters
     flight = ScoredFlight(scenario, seed, duration, setpoints, files, take_off_time, parameters)
+    flight.before = preflight.info if preflight else {}
     require_faults_to_happen(scenario, flight.duration)
     require_gains_to_apply([configuration], gains, flight.tracks_position)
     bench = _Bench(law, target, feed, free_running)
@@ -132,12 +143,14 @@ def fly(
             result = FlightResult.of(flight.recording(configuration, run.info))
         if run.folder and law != BASELINE and feed == "link" and not stop.is_set():
             baseline = configure(scenario, BASELINE, _built_in_gains(configuration), seed)
+            baseline = preflight.applied_to(baseline) if preflight else baseline
             again = ScoredFlight(scenario, seed, duration, setpoints, True, 0, baseline.parameters)
             result.baseline = fly_on_host(again, baseline, BASELINE)
         if run.folder and len(result):
             from tercel.report.flight import write_report  # Only a report needs Plotly.
 
-            write_report(run.folder / REPORT, result, result.baseline)
+            hover = preflight.recording if preflight else None
+            write_report(run.folder / REPORT, result, result.baseline, hover)
     result.files = run.written
     return result
 

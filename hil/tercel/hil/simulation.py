@@ -5,6 +5,7 @@ from pathlib import Path
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.hil.gains import Gains, configure, require_gains_to_apply
+from tercel.hil.rig.preflight import shared_preflight
 from tercel.hil.rig.result import FlightResult
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.rig.scored import ScoredFlight
@@ -24,6 +25,7 @@ def simulate(
     law: str | Path | None = None,
     *,
     airframe: str | Path | None = None,
+    commission: bool = False,
     gains: Gains = None,
     seed: int = 0,
     duration: float | None = None,
@@ -38,6 +40,7 @@ def simulate(
         law: A built-in law's name, or the path of your own .py or .c file. The default is
             `it2-lag`, or `formation` for a formation.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
         seed: Picks the plant, the setpoints and the noise: 0 to 2**32 - 1.
         duration: Seconds to fly, in place of the scenario's.
@@ -56,7 +59,7 @@ def simulate(
     if is_formation(scenario):
         from tercel.hil.formation.flight import fly_formation  # One vehicle needs no radio.
 
-        refuse_for_formation(setpoints=setpoints, controller=controller)
+        refuse_for_formation(setpoints=setpoints, controller=controller, commission=commission)
         return fly_formation(
             scenario,
             law,
@@ -68,9 +71,13 @@ def simulate(
             files=False,
             record=record,
         )
-    scenario = load_scenario(scenario, airframe)
+    scenario = load_scenario(scenario, airframe, commission)
     configuration = configure(scenario, law or DEFAULT_LAW, gains, checked_seed(seed))
+    preflight = shared_preflight(scenario, seed) if scenario.commission else None
+    if preflight:
+        configuration = preflight.applied_to(configuration)
     flight = ScoredFlight(scenario, seed, duration, setpoints, record, 0, configuration.parameters)
+    flight.before = preflight.info if preflight else {}
     require_faults_to_happen(scenario, flight.duration)
     if controller is None:
         require_gains_to_apply([configuration], gains, flight.tracks_position)

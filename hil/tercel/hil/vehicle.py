@@ -131,6 +131,29 @@ class Vehicle(SteppedVehicle):
         timeout = self._time_for(dist(self.position, place), "NAV_SPEED", "NAV_CLIMB", "NAV_SINK")
         self._complete(f"flight to {tuple(place)}", arrived, {"hold"}, timeout)
 
+    def commission(self) -> None:
+        """Shakes the hovering vehicle for 13 s, and returns once it flies the gains it has earned.
+
+        It stores them when it disarms, and flies them in its later flights.
+
+        Raises:
+            VehicleError: It refused, or it kept its old gains. The message gives its reason.
+        """
+        self._require_armed("be commissioned")
+        first_event = len(self.timeline)
+        self._command("be commissioned", commands.COMMISSION)
+
+        def said(start: str) -> bool:
+            return any(text.startswith(start) for text in self.events[first_event:])
+
+        def ended() -> bool:
+            return said("Commissioned") or said("Not commissioned")
+
+        self._complete("commissioning", ended, {self.mode}, _SPARE_TIME)
+        if said("Not commissioned"):
+            self.wait(POLL_PERIOD)  # The reason may be a moment behind.
+            raise VehicleError(f"The vehicle kept its gains{self._warnings_since(first_event)}.")
+
     def land(self) -> None:
         """Lands where it is, and returns once the vehicle has disarmed itself.
 

@@ -3,16 +3,18 @@
 from functools import lru_cache
 from math import cos, radians, sin, sqrt
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from tercel.airframe.guess import guessed_inertia, guessed_motors
 from tercel.core.constants import GRAVITY
+from tercel.core.errors import error_context
 from tercel.core.table import PARAMETERS
 from tercel.files.catalog import Catalog, parse_chain
-from tercel.files.numbers import Number, Numbers, Triple
+from tercel.files.numbers import Number, Numbers, OneOrThree, Triple
 from tercel.files.sections import Section
 
 MAX_ROTORS = 8
@@ -26,6 +28,8 @@ YAW_LEAD_PER_LAG = 4.0
 damping: its propeller's for the lead, and that plus the motor's for the lag. Their ratio therefore
 follows from the motor's efficiency in hover and not from its size. This is that of 86 %."""
 
+_PROPELLERS = Number(0.02, 1.5, "m")
+_ARMS = Number(0.01, 3, "m")
 _NOTCH_HZ = (10.0, PARAMETERS["NOTCH_ROTOR"].maximum)
 # Each rotor's bearing in degrees clockwise from the nose, and +1 if it turns anticlockwise.
 _LAYOUTS: dict[str, list[tuple[float, int]]] = {
@@ -82,12 +86,14 @@ class Airframe(Section):
     mass: Annotated[float, Number.like("AF_MASS")]
     inertia: Annotated[Triple, Numbers.like("AF_INERTIA_X")]
     layout: Literal["quad-x", "hex", "octo", "coaxial-octo", "custom"]
-    arm: Annotated[float, Number(0.01, 3, "m")] | None = None
+    arm: Annotated[float, _ARMS] | None = None
     rotors: Annotated[tuple[Rotor, ...], Field(max_length=MAX_ROTORS)] = ()
+    propeller: Annotated[float, _PROPELLERS] | None = None
+    """Its diameter. With it, `inertia` and whatever `motors` leaves out are guessed."""
     motors: Motors
     drag: Drag = Drag()
     frame_mode: FrameMode = FrameMode()
-    uncertainty: Annotated[float, Number.like("AF_UNCERTAINTY_R")] = ROUGH_GUESS
+    uncertainty: Annotated[Triple, OneOrThree.like("AF_UNCERTAINTY_R")] = (ROUGH_GUESS,) * 3
     """The factor within which effectiveness and lag are known. The default gains follow it."""
 
     @property
@@ -171,7 +177,7 @@ class Airframe(Section):
             "AF_MOTOR_LAG": motors.lag,
             "AF_DELAY": motors.delay,
             "AF_YAW_LEAD": min(self.yaw_lead, PARAMETERS["AF_YAW_LEAD"].maximum),
-            **{f"AF_UNCERTAINTY_{axis}": self.uncertainty for axis in "RPY"},
+            **{f"AF_UNCERTAINTY_{a}": x for a, x in zip("RPY", self.uncertainty, strict=True)},
             "NOTCH_FRAME": self.frame_mode.frequency if self.frame_mode.gain else 0.0,
             "NOTCH_ROTOR": rotor_hz if _NOTCH_HZ[0] <= rotor_hz <= _NOTCH_HZ[1] else 0.0,
         }
@@ -180,6 +186,27 @@ class Airframe(Section):
             values[f"AF_ROTOR_Y_{number}"] = y
             values[f"AF_ROTOR_YAW_{number}"] = spin * motors.torque_per_thrust
         return values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _guess_the_rest(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("propeller") is None:
+            return given
+        motors = given.get("motors", {})
+        if "inertia" in given and not isinstance(motors, dict):
+            return given
+        layout = _LAYOUTS.get(str(given.get("layout")))
+        if not layout or not isinstance(motors, dict | Motors):
+            raise ValueError(f"propeller: a guess needs a layout; allowed: {', '.join(_LAYOUTS)}")
+        sizes = {"mass": Number.like("AF_MASS"), "arm": _ARMS, "propeller": _PROPELLERS}
+        mass, arm, propeller = (_size(given, key, allowed) for key, allowed in sizes.items())
+        if propeller > 2 * arm:
+            raise ValueError(f"propeller: {propeller:g} m does not fit on the arm; give metres")
+        return (
+            {"inertia": guessed_inertia(mass, arm)}
+            | given
+            | {"motors": guessed_motors(dict(motors), mass, len(layout), propeller)}
+        )
 
     @model_validator(mode="after")
     def _can_fly(self) -> Self:
@@ -214,6 +241,13 @@ class Airframe(Section):
                 "rotors: they cannot hover and steer about all three axes; "
                 "check their positions and which way each turns"
             )
+
+
+def _size(given: dict[str, Any], key: str, allowed: Number) -> float:
+    if given.get(key) is None:
+        raise ValueError(f"{key}: is missing; add it")
+    with error_context(key):
+        return allowed.parse(given[key])
 
 
 def command_for(share: float, curve: float) -> float:

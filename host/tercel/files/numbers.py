@@ -73,6 +73,14 @@ class Numbers(Number):
         return x, y, z
 
 
+class OneOrThree(Numbers):
+    """Annotates a Triple that may be written as one number for all three."""
+
+    def parse(self, given: object) -> Triple:
+        given = _from_numpy(given)
+        return super().parse(given if isinstance(given, list | tuple) else 3 * [given])
+
+
 class Drawn(Number):
     """Annotates a Span to draw random values from, written as [low, high] or one fixed number."""
 

@@ -52,7 +52,7 @@ class Law(PositionLaw):
 
         sway = sway_rate = sway_acceleration = 0.0
         if self.axis == DOWN:
-            self._weigh_load(*axes[:DOWN])
+            self._weigh_load(self.steady + given.extra_weight, *axes[:DOWN])
         else:
             self._learn_drag(given.reference_velocity)
             sway, sway_rate, sway_acceleration = self._follow_load(given, axes[DOWN])
@@ -95,16 +95,16 @@ class Law(PositionLaw):
         step = weight * change * (self.disturbance - self.steady) / self.drag_confidence
         self.drag = clamp(self.drag - step, 0, MAX_DRAG)
 
-    def _weigh_load(self, north: Self, east: Self) -> None:
+    def _weigh_load(self, pull: float, north: Self, east: Self) -> None:
         """Step 4, and how strongly the horizontal axes are to follow the load."""
         was_damping = self.swing_response > 0
         self.swing_response = 0.0
-        self.load = max(self.steady - self.unloaded, 0)
+        self.load = max(pull - self.unloaded, 0)
         sideways_pull = max(north.swing, east.swing)
         if not self.exceeds(self.load, LOAD_THRESHOLD):
             self.gustiness = sideways_pull
-            self.unloaded += self.period / SLOW_TIME * (self.steady - self.unloaded)
-            self.unloaded = min(self.unloaded, self.steady, MAX_UNLOADED)
+            self.unloaded += self.period / SLOW_TIME * (pull - self.unloaded)
+            self.unloaded = min(self.unloaded, pull, MAX_UNLOADED)
             return
 
         # The cable's sideways pull over its downward pull is its angle.
@@ -124,7 +124,8 @@ class Law(PositionLaw):
     def _follow_load(self, given: PositionInput, down: Self) -> tuple[float, float, float]:
         """Step 5: the sway toward the load that damps its swing, and the sway's two derivatives."""
         # A load trails behind an accelerating vehicle without swinging, so that pull is taken out.
-        trailing = (down.load * given.acceleration + down.unloaded * given.applied) / GRAVITY
+        mass_error = down.unloaded - given.extra_weight
+        trailing = (down.load * given.acceleration + mass_error * given.applied) / GRAVITY
         self.steady_trailing += self._steady_share * (trailing - self.steady_trailing)
         pull = self.disturbance - self.steady + trailing - self.steady_trailing
         self.swing += self.period / SLOW_TIME * (abs(pull) - self.swing)

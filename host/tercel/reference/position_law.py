@@ -35,6 +35,7 @@ class PositionInput:
     applied: float
     unexplained: float
     shortfall: float
+    extra_weight: float
 
 
 class PositionLaw(ReferenceLaw):
@@ -76,6 +77,7 @@ class PositionStage:
     def step(self, record: np.void) -> Vector:
         """Each axis's acceleration, in units of gravity. The first step resets the law."""
         values = _RECORD.values(record)
+        values["extra_weight"] *= 3  # It is one number for all axes.
         inputs = [
             PositionInput(**{name: row[axis] for name, row in values.items()}) for axis in range(3)
         ]

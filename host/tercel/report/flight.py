@@ -19,6 +19,7 @@ from tercel.report.charts import (
     plane,
     stacked,
 )
+from tercel.report.commissioning import add_commissioning
 from tercel.report.onboard import add_estimate, add_events
 from tercel.report.page import Page, Tile
 from tercel.report.sections import (
@@ -59,10 +60,16 @@ _MIXER_LIMIT_THRESHOLD = 1e-3
 
 
 def write_report(
-    path: str | PathLike[str], flight: Recording, baseline: Recording | None = None
+    path: str | PathLike[str],
+    flight: Recording,
+    baseline: Recording | None = None,
+    commissioning: Recording | None = None,
 ) -> None:
-    """Draws `flight`, and beside it `baseline`: the same scenario flown by another law."""
-    flight_page(flight, baseline).write(path)
+    """Draws `flight`, and beside it `baseline`: the same scenario flown by another law.
+
+    `commissioning` is the hover in which the vehicle was commissioned for both.
+    """
+    _Report(flight, baseline, -np.inf, np.inf, commissioning).page.write(path)
 
 
 def flight_page(
@@ -81,8 +88,14 @@ def _name(flight: Recording) -> str:
 
 class _Report:
     def __init__(
-        self, flight: Recording, baseline: Recording | None, start_s: float, end_s: float
+        self,
+        flight: Recording,
+        baseline: Recording | None,
+        start_s: float,
+        end_s: float,
+        commissioning: Recording | None = None,
     ) -> None:
+        self.commissioning = commissioning
         self.flight = flight
         self.baseline = baseline
         self.rows = slice(*np.searchsorted(flight.time, [start_s, end_s]))
@@ -100,6 +113,8 @@ class _Report:
         if self.baseline is not None:
             tracks.append(self._track(self.baseline, MUTED))
         self.page.tiles(self._scores() + self._health(tracks[0]))
+        if self.commissioning is not None:
+            add_commissioning(self.page, self.commissioning, self.flight.parameters)
         source = "true" if "attitude" in self.flight.truth else "measured or estimated"
         text = f"The {source} attitude, what was commanded, and the reference that shapes it."
         add_tracking(self.page, tracks, text, self.spans)
@@ -135,6 +150,8 @@ class _Report:
             page.banner("This flight failed.", str(failure), "bad")
         for warning in flight.info.get("warnings", ()):
             page.banner("At a limit.", str(warning), "warning")
+        if reason := flight.info.get("not_commissioned"):
+            page.banner("Not commissioned.", f"It flew on its file: {reason}.", "warning")
         baseline = self.baseline
         if baseline is not None and baseline.info.get("failure"):
             heading = f"The flight with {_name(baseline)} failed."

@@ -18,6 +18,9 @@ LawName = Annotated[str, Option(help="A control law, or your own .py or .c file.
 Airframe = Annotated[
     str | None, Option(help="A built-in airframe or a TOML file, instead of the scenario's.")
 ]
+Commission = Annotated[
+    bool, Option("--commission", help="First commission each plant, in the same way for every law.")
+]
 GainFile = Annotated[Path | None, Option(help="A gain file, over the default gains.")]
 Baud = Annotated[int, Option(help="For a serial device. USB ignores it.")]
 OutFolder = Annotated[

@@ -17,7 +17,9 @@ def airframe_parameters(
     airframe: str | Path, law: str = DEFAULT_LAW, gains: Gains = None
 ) -> dict[str, float]:
     """The airframe, its laws and its gains, as the simulator flies them, and nothing else."""
-    scenario = load_scenario("gusty-circle").changed(airframe=load_airframe(airframe, as_guess=True))
+    scenario = load_scenario("gusty-circle").changed(
+        airframe=load_airframe(airframe, as_guess=True)
+    )
     configuration = configure(scenario, law, gains)
     flown = configuration.parameters
     gain_names = {*GAINS} | configuration.given.keys()

@@ -15,6 +15,7 @@ from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS, Law, attitude_law
 from tercel.hil.gains import Gains
 from tercel.hil.own import is_python, load
 from tercel.hil.own.watchdog import run_with_watchdog
+from tercel.hil.parity import commissioning
 from tercel.hil.parity.case import Case, Check
 from tercel.hil.parity.flights import closed_loop, replay, same_bits
 from tercel.hil.parity.formation import FORMATION_LAWS, formation_parity
@@ -121,8 +122,9 @@ def parity(
     """Checks fixed-point laws against their float64 references, and on emulated processors.
 
     Args:
-        laws: One or several: built-in names of vehicle or formation laws, or the path of your own
-            law's .py or .c file, with the other beside it. The default is every built-in law.
+        laws: One or several: built-in names of vehicle or formation laws, `commissioning`, or the
+            path of your own law's .py or .c file, with the other beside it. The default is all that
+            is built in.
         airframe: A built-in name or a path. Formation laws fly their papers' plants, and ignore
             this, `gains` and `duration`.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
@@ -141,15 +143,16 @@ def parity(
         TercelError: A law diverged, so that there is no flight to check, or a law of your own
             raised an error or did not return.
     """
-    chosen = [str(law) for law in as_list(laws)] or [*ATTITUDE_LAWS, *FORMATION_LAWS]
+    others = [*FORMATION_LAWS, commissioning.NAME]
+    chosen = [str(law) for law in as_list(laws)] or [*ATTITUDE_LAWS, *others]
     chosen = list(dict.fromkeys(chosen))
-    formation_laws = [name for name in chosen if name in FORMATION_LAWS]
-    stages = [(name, law) for name in chosen if name not in FORMATION_LAWS for law in _stages(name)]
+    unstaged = [name for name in chosen if name in others]
+    stages = [(name, law) for name in chosen if name not in others for law in _stages(name)]
     if core and not Path(core).is_file():
         raise InputError(f"{core} does not exist. Give the path of a build's core.native.")
     build = native.load(Path(core)) if core else native.lib
 
-    total = len(stages) * len(LAYERS) + len(formation_laws)
+    total = len(stages) * len(LAYERS) + len(unstaged)
     done = 0
 
     def advance() -> None:
@@ -165,7 +168,10 @@ def parity(
         for layer, check in LAYERS.items():
             layers[f"{law.stage}, {layer}"] = run_with_watchdog(partial(check, case))
             advance()
-    for name in formation_laws:
-        results[name] = formation_parity(name, build, seed)
+    for name in unstaged:
+        if name == commissioning.NAME:
+            results[name] = commissioning.commissioning_parity(build, airframe, seed)
+        else:
+            results[name] = formation_parity(name, build, seed)
         advance()
     return Parity(results)

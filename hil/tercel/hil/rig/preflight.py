@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +20,11 @@ from tercel.hil.scenario.model import Scoring, Start
 from tercel.hil.targets import HostTarget
 from tercel.logs.recording import Call, Recording
 
-SOFT_S = 4.0
+SOFT_S = 5.0
 """The hover before the shaking, in which the hover thrust is learned."""
-_SHAKEN_S = 14.0
+_SHAKEN_S = 13.0
+_TIGHT_S = 5.0
+"""The hover on the new gains. If they fail in it, they are not stored."""
 _STORING_TICKS = 4
 _SOFT = {f"AF_UNCERTAINTY_{axis}": ROUGH_GUESS for axis in "RPY"}
 
@@ -31,16 +34,31 @@ class Preflight:
     found: dict[str, float]
     """The parameters that the flight changed, other than gains. There are none if it failed."""
     failure: str | None
+    """Why the vehicle was not commissioned."""
+    lost: bool
     recording: Recording
+    """It has ticks only if they were asked for."""
+
+    def applied_to(self, configuration: Configuration) -> Configuration:
+        """The same law and given gains on what was found, or else still on the airframe's file."""
+        return with_default_gains(configuration, configuration.parameters | self.found)
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """What a later flight's figures say of it."""
+        info: dict[str, Any] = {"commissioned": not self.failure}
+        if self.failure:
+            info["not_commissioned"] = self.failure
+        if self.lost:
+            info["failure"] = f"The vehicle was lost while it was commissioned. {self.failure}"
+        return info
 
 
-def fly_preflight(
-    scenario: Scenario, seed: int, tight_s: float = 0.0, record: bool = False
-) -> Preflight:
+def fly_preflight(scenario: Scenario, seed: int, record: bool = False) -> Preflight:
     """Hovers the plant in its own weather on the soft gains, commissions it, and disarms."""
     hover = scenario.changed(
         mission=Mission(kind="sines", centre=scenario.mission.centre, amplitude=(0, 0, 0)),
-        duration=SOFT_S + _SHAKEN_S + tight_s + 1,
+        duration=SOFT_S + _SHAKEN_S + _TIGHT_S,
         scoring=Scoring(),
         start=Start(),
         ground=False,
@@ -62,29 +80,18 @@ def fly_preflight(
             refusal = core.send(commands.COMMISSION)
     core.send(commands.DISARM)
     core.run(np.zeros(_STORING_TICKS, INPUT.dtype))
-    recording = flight.recording(soft, flight.info | {"law": DEFAULT_LAW})
-    recording.calls = calls
+    recording = flight.recording(soft, flight.info | {"law": DEFAULT_LAW, "calls": calls})
     stored = core.parameters
     failure = flight.failure or refusal
     if not failure and not stored["AF_OLD_THRUST"]:
-        failure = core.take_events()[-1].text
+        events = core.take_events()
+        failure = " ".join(event.text for event in events if event.severity < lib.TC_EVENT_INFO)
     found = {name: x for name, x in stored.items() if x != soft.parameters[name] or name in _SOFT}
     found = {name: x for name, x in found.items() if name not in GAINS and not failure}
-    return Preflight(found, failure, recording)
+    return Preflight(found, failure and failure.rstrip("."), bool(flight.failure), recording)
 
 
 @lru_cache(maxsize=1024)
-def _outcome(scenario: Scenario, seed: int) -> tuple[dict[str, float], str | None]:
-    preflight = fly_preflight(scenario, seed)
-    return preflight.found, preflight.failure
-
-
-def commissioned(
-    configuration: Configuration, scenario: Scenario, seed: int
-) -> tuple[Configuration, str | None]:
-    """The same law and given gains on what commissioning finds of this plant, whatever the law.
-
-    If it finds nothing, they stay on the airframe's file, and the reason comes second.
-    """
-    found, failure = _outcome(scenario, seed)
-    return with_default_gains(configuration, configuration.parameters | found), failure
+def shared_preflight(scenario: Scenario, seed: int) -> Preflight:
+    """Flown once for all the laws and flights of a study."""
+    return fly_preflight(scenario, seed)

@@ -54,7 +54,9 @@ class FlightResult(Recording):
     @property
     def warnings(self) -> list[str]:
         """What went wrong without ending the flight, such as a limit that causes the error."""
-        return self.info.get("warnings", [])
+        reason = self.info.get("not_commissioned")
+        uncommissioned = [f"The vehicle flew on its file: {reason}."] if reason else []
+        return uncommissioned + self.info.get("warnings", [])
 
     @property
     def is_formation(self) -> bool:
@@ -110,6 +112,8 @@ class FlightResult(Recording):
             what += f" on {info['target']}"
         if info.get("hardware") == "emulated":
             what += " (emulated)"
+        if info.get("commissioned"):
+            what += ", commissioned"
         return f"{info['scenario']}: {what}, {self.duration_s:g} s, seed {info['seed']}"
 
     def __repr__(self) -> str:

@@ -62,6 +62,8 @@ class ScoredFlight(ScoredRun):
         if scenario.sortie:
             raise InputError(f"{scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
         self.scenario = scenario
+        self.before: dict[str, Any] = {}
+        """What its figures say of an earlier flight, in which the vehicle was commissioned."""
         self.held_ticks = 0
         """Those before the scenario starts, in which the onboard estimator aligns."""
         if scenario.estimator != "external":
@@ -188,6 +190,7 @@ class ScoredFlight(ScoredRun):
             "limited_by": list(causes),
             "warnings": list(causes.values()),
             **self.outcome,
+            **self.before,
         }
 
     def recording(

@@ -46,12 +46,15 @@ def refuse_for_formation(**options: object) -> None:
             raise InputError(f"--{option} does not apply to a formation. Leave it out.")
 
 
-def load_scenario(name: Flyable, airframe: str | Path | None = None) -> Scenario:
+def load_scenario(
+    name: Flyable, airframe: str | Path | None = None, commission: bool = False
+) -> Scenario:
     """Reads and checks a scenario of one vehicle.
 
     Args:
         name: A built-in name such as `gusty-circle`, the path of a TOML file, or a loaded scenario.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, even if the file does not say so.
 
     Returns:
         The scenario, in SI units. It is frozen; `changed(wind={"speed": 8})` gives a checked copy.
@@ -70,7 +73,9 @@ def load_scenario(name: Flyable, airframe: str | Path | None = None) -> Scenario
         )
     else:
         scenario = _read(SCENARIOS.find(name))
-    return scenario if airframe is None else scenario.changed(airframe=load_airframe(airframe))
+    if airframe is not None:
+        scenario = scenario.changed(airframe=load_airframe(airframe))
+    return scenario.changed(commission=True) if commission else scenario
 
 
 def on_the_ground(name: Flyable | None, airframe: str | Path | None = None) -> Scenario:

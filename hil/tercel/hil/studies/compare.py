@@ -20,6 +20,7 @@ from tercel.hil.scenario import (
     Scenario,
     is_formation,
     load_scenario,
+    refuse_for_formation,
     require_faults_to_happen,
 )
 from tercel.hil.studies import comparison_page
@@ -36,6 +37,7 @@ def compare(
     laws: Laws | None = None,
     *,
     airframe: str | Path | None = None,
+    commission: bool = False,
     gains: Gains = None,
     plants: int | None = None,
     seed: int = 0,
@@ -52,6 +54,7 @@ def compare(
             gain file, and so does a dict of `tercel.LawVariant` by label. The default is every
             built-in law that can fly the scenario.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file, for the laws that have none.
         plants: How many plants each law flies, 1 to 10,000. The default is 64, or 4 for a
             formation. Of 16 or more single vehicles, the first 8 are the corners of the spread.
@@ -76,6 +79,7 @@ def compare(
     with page_path(PAGE, f"compare-{file_stem(scenario)}", out, files) as page:
         result: Comparison | FormationComparison
         if is_formation(scenario):
+            refuse_for_formation(commission=commission)
             result = compare_formation(
                 scenario,
                 variants or (),
@@ -87,7 +91,7 @@ def compare(
             )
         else:
             result = compare_vehicle(
-                load_scenario(scenario, airframe),
+                load_scenario(scenario, airframe, commission),
                 variants or law_variants(list(ATTITUDE_LAWS), gains),
                 plants=DEFAULT_PLANTS if plants is None else plants,
                 seed=seed,

@@ -13,7 +13,7 @@ from tercel.hil.flight import BASELINE
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import Figures, Table, brief
 from tercel.hil.scenario import Scenario
-from tercel.hil.studies.trials import Case, error_keys, figure_text, stage_of
+from tercel.hil.studies.trials import Case, commissioning_note, error_keys, figure_text, stage_of
 
 _AVERAGED = (
     "command_rms_deg",
@@ -92,6 +92,7 @@ class Comparison:
     @property
     def title(self) -> str:
         plants = f"{len(self.plants)} plants from seed {self.plants[0].seed}"
+        plants += commissioning_note(self.plants)
         return f"{self.scenario.name}: {self.scenario.airframe.name}, means over {plants}"
 
     def ratio(self, label: str) -> Ratio | None:

@@ -30,7 +30,7 @@ from tercel.hil.studies.loop_gain import (
 from tercel.hil.studies.margin_search import MAX_DB, MAX_MS, delay_margin_ms, gain_margin_db
 from tercel.hil.studies.margins_page import write_margins
 from tercel.hil.studies.push_response import SOUND_SWINGS, swings_after_a_push
-from tercel.hil.studies.trials import Case, cases, stage_of
+from tercel.hil.studies.trials import Case, cases, commissioning_note, stage_of
 from tercel.hil.studies.trials import corners as corners_of
 
 Grade = Literal["sound", "thin", "unstable", "unproven"]
@@ -161,7 +161,9 @@ class Margins:
 
     @property
     def title(self) -> str:
-        return f"{self.law} on {self.scenario.name}: {self.scenario.airframe.name}"
+        plants = self.nominal.plants + (self.corners.plants if self.corners else [])
+        vehicle = self.scenario.airframe.name + commissioning_note(plants)
+        return f"{self.law} on {self.scenario.name}: {vehicle}"
 
     def table(self) -> Table:
         if self.nominal.axes:
@@ -210,6 +212,7 @@ def margins(
     law: str | Path = DEFAULT_LAW,
     *,
     airframe: str | Path | None = None,
+    commission: bool = False,
     gains: Gains = None,
     corners: bool = True,
     seed: int = 0,
@@ -227,6 +230,7 @@ def margins(
             position closes the position loop too, and adds the thrust axis.
         law: A built-in law's name, or the path of your own .py or .c file.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
         corners: Whether also to measure the eight extremes of inertia, motor lag and delay.
         seed: Picks the setpoints and the noise.
@@ -246,7 +250,7 @@ def margins(
         TercelError: A law of your own raised an error or did not return.
     """
     with page_path(PAGE, f"margins-{file_stem(law)}", out, files) as page:
-        scenario = load_scenario(scenario, airframe)
+        scenario = load_scenario(scenario, airframe, commission)
         require_faults_to_happen(scenario)
         configuration = configure(scenario, str(law), gains)
         require_gains_to_apply([configuration], gains, stage_of(scenario) == "position")

@@ -43,6 +43,7 @@ def sweep(
     *,
     out: str | Path | None = None,
     airframe: str | Path | None = None,
+    commission: bool = False,
     gains: Gains = None,
     variation: Variation = _DEFAULT_VARIATION,
     flights: int = 1000,
@@ -63,6 +64,7 @@ def sweep(
         out: The sweep's folder, by default LAW-SCENARIO-sweep. It gets sweep.html, flights.csv,
             the database, and a scenario file for each of the worst flights.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
         variation: A `tercel.Variation`, with the ranges to draw from.
         flights: How many flights in all, 1 to 100 million.
@@ -87,7 +89,7 @@ def sweep(
         seed = Number(0, FIRST_TUNING_SEED - MAX_FLIGHTS, whole=True).parse(seed)
     law = str(law)
     out = Path(out or f"{file_stem(law)}-{file_stem(scenario)}-sweep")
-    scenario = load_scenario(scenario, airframe)
+    scenario = load_scenario(scenario, airframe, commission)
     configuration = configure(scenario, law, gains)
     require_gains_to_apply([configuration], gains, stage_of(scenario) == "position")
     require_faults_to_happen(scenario)

@@ -1,6 +1,6 @@
 """The plants and test flights that the studies of one vehicle share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from math import cos, sin
@@ -10,7 +10,7 @@ from tercel.core.configuration import Configuration
 from tercel.core.errors import TercelError, error_context
 from tercel.files.numbers import Number
 from tercel.hil.gains import reconfigure
-from tercel.hil.rig.preflight import commissioned
+from tercel.hil.rig.preflight import Preflight, shared_preflight
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import MAX_PLANTS, Figures, checked_plant_count
@@ -61,16 +61,20 @@ class Case:
         flight.finish(flight.fly(host))
         if host.own and host.law_failure:  # A mistake in a user's code is not a divergence.
             raise TercelError(f"{host.own.law.name}, seed {self.seed}: {flight.failure}")
-        return flight.info | {"share_flown": flight.steps / flight.length}
+        commissioning = self.preflight.info if self.preflight else {}
+        return flight.info | commissioning | {"share_flown": flight.steps / flight.length}
 
     def told(self, configuration: Configuration) -> Configuration:
         """That of this seed, if each seed is told another airframe or is commissioned."""
         if self.scenario.belief.is_drawn:
             configuration = reconfigure(configuration, self.scenario, self.seed)
-        if self.scenario.commission:
-            scenario = self.commissioned_in or self.scenario
-            configuration, _ = commissioned(configuration, scenario, self.seed)
-        return configuration
+        return self.preflight.applied_to(configuration) if self.preflight else configuration
+
+    @property
+    def preflight(self) -> Preflight | None:
+        if not self.scenario.commission:
+            return None
+        return shared_preflight(self.commissioned_in or self.scenario, self.seed)
 
     def delayed(self, delay: float) -> tuple["Case", "Case"]:
         """Two cases with `delay` seconds more: from the start, and suddenly from halfway.
@@ -122,7 +126,9 @@ class Case:
 
     def within(self, scenario: Scenario) -> "Case":
         """The same vehicle, as it was commissioned, in another scenario."""
-        return replace(self, scenario=scenario, commissioned_in=self.commissioned_in or self.scenario)
+        return replace(
+            self, scenario=scenario, commissioned_in=self.commissioned_in or self.scenario
+        )
 
     def _changed(self, **changes: Any) -> "Case":
         return self.within(self.scenario.changed(**changes))
@@ -151,6 +157,13 @@ def cases(scenario: Scenario, count: int, seed: int, tuning: bool = False) -> li
 def corners(scenario: Scenario, seed: int = 0) -> list[Case]:
     """The plants at the extremes of inertia, motor lag and delay. The seed picks all else."""
     return cases(scenario, 2 * CORNERS, seed)[:CORNERS]
+
+
+def commissioning_note(plants: Sequence[Case]) -> str:
+    """The end of a study's title, which says how many of its plants were commissioned."""
+    flown = [plant.preflight for plant in plants if plant.preflight]
+    done = sum(not preflight.failure for preflight in flown)
+    return f", {done} of {len(flown)} commissioned" if flown else ""
 
 
 def stage_of(scenario: Scenario) -> str:

@@ -119,6 +119,7 @@ def tune(
     *,
     optimiser: Optimiser = "cma-es",
     airframe: str | Path | None = None,
+    commission: bool = False,
     gains: Gains = None,
     only: str | Sequence[str] = (),
     limits: Limits = _DEFAULT_LIMITS,
@@ -144,6 +145,7 @@ def tune(
         optimiser: `cma-es` tunes gains. `pso` instead places the nodes of rbf-smc's network by
             particle swarm, and takes no limits, budget, plants, restarts or progress.
         airframe: A built-in name or a path, to fly in place of the scenario's.
+        commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file, to start from.
         only: The gains to move, as names or patterns such as `LAG_L*`. The default is all of the
             law's.
@@ -172,9 +174,10 @@ def tune(
             `pso` samples diverged.
     """
     if optimiser == "pso":
-        if law not in (None, SWARM_LAW) or only or scheduler:
+        if law not in (None, SWARM_LAW) or only or scheduler or commission:
             raise InputError(
-                "--pso places the nodes of rbf-smc alone. Leave out --law, --only and --scheduler."
+                "--pso places the nodes of rbf-smc alone. "
+                "Leave out --law, --only, --commission and --scheduler."
             )
         out = _gain_file(out, files, f"{SWARM_LAW}-{file_stem(scenario)}-nodes.toml")
         return place_nodes(scenario, airframe=airframe, gains=gains, seed=seed, out=out)
@@ -190,7 +193,7 @@ def tune(
     plants = checked_plant_count(plants)
     seed = checked_seed(seed)
     refuse_existing(out)
-    scenario = load_scenario(scenario, airframe)
+    scenario = load_scenario(scenario, airframe, commission)
     require_faults_to_happen(scenario)
     start = configure(scenario, law, gains)
     tracks_position = stage_of(scenario) == "position"

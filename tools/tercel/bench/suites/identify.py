@@ -12,13 +12,11 @@ from scipy.spatial.transform import Rotation
 from tercel.bench import Figure
 from tercel.bench.hover import AIRFRAMES, hover, shake
 from tercel.core.flight import Flight
-from tercel.hil.identify import identify
-from tercel.core.flight import Flight
 from tercel.core.native import lib
+from tercel.hil.identify import identify
 from tercel.hil.identify.errors import FitError
 from tercel.hil.identify.estimate import Estimate, Floats
 from tercel.hil.identify.response import Response
-from tercel.hil.identify.signals import mixed_torque
 from tercel.hil.plant.battery import CELLS
 from tercel.hil.plant.plant import Plant
 from tercel.hil.rotorpy import TercelControl

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, progress_bar
-from tercel.cli.options import Airframe, NoFiles, OutFolder, ScenarioName
+from tercel.cli.options import Airframe, Commission, NoFiles, OutFolder, ScenarioName
 from tercel.cli.results import print_written
 
 
@@ -15,6 +15,7 @@ def command(
         Option(help="Names with commas between; LAW=FILE gives a law its own gains. Default: all."),
     ] = None,
     airframe: Airframe = None,
+    commission: Commission = False,
     gains: Annotated[Path | None, Option(help="A gain file for the laws that have none.")] = None,
     plants: Annotated[
         int | None, Option(help="How many plants each law flies. Default: 64, or 4 formations.")
@@ -33,6 +34,7 @@ def command(
             scenario,
             None if laws is None else laws.split(","),
             airframe=airframe,
+            commission=commission,
             gains=gains,
             plants=plants,
             seed=seed,

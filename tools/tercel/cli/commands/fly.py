@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_error, print_json, print_table, progress_bar
-from tercel.cli.options import Airframe, GainFile, NoFiles, OutFolder, ScenarioName
+from tercel.cli.options import Airframe, Commission, GainFile, NoFiles, OutFolder, ScenarioName
 from tercel.cli.results import figure_rows, print_written, raise_failure
 from tercel.core.interrupts import stop_on_interrupt
 
@@ -23,6 +23,7 @@ def command(
         Option(help="host, a board to emulate, or a port. Default: fmuv5, or host for Python."),
     ] = None,
     airframe: Airframe = None,
+    commission: Commission = False,
     gains: GainFile = None,
     follow: Annotated[
         Path | None, Option(help="Take the setpoints from a CSV file or a PX4 log.")
@@ -61,6 +62,7 @@ def command(
             law,
             target,
             airframe=airframe,
+            commission=commission,
             gains=gains,
             follow=follow,
             estimator=estimator,

@@ -3,7 +3,15 @@ from typing import Annotated
 from typer import Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, GainFile, LawName, NoFiles, OutFolder, ScenarioName
+from tercel.cli.options import (
+    Airframe,
+    Commission,
+    GainFile,
+    LawName,
+    NoFiles,
+    OutFolder,
+    ScenarioName,
+)
 from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 
@@ -12,6 +20,7 @@ def command(
     scenario: ScenarioName = "attitude",
     law: LawName = DEFAULT_LAW,
     airframe: Airframe = None,
+    commission: Commission = False,
     gains: GainFile = None,
     corners: Annotated[
         bool, Option(help="Also measure the eight extremes of inertia, lag and delay.")
@@ -29,6 +38,7 @@ def command(
             scenario,
             law,
             airframe=airframe,
+            commission=commission,
             gains=gains,
             corners=corners,
             seed=seed,

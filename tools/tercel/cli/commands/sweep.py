@@ -4,7 +4,16 @@ from typing import Annotated
 from typer import Exit, Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, ExactFile, GainFile, Jobs, LawName, ScenarioName, Scheduler
+from tercel.cli.options import (
+    Airframe,
+    Commission,
+    ExactFile,
+    GainFile,
+    Jobs,
+    LawName,
+    ScenarioName,
+    Scheduler,
+)
 from tercel.cli.results import print_written
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import TercelError
@@ -17,6 +26,7 @@ def command(
     scenario: ScenarioName = "gusty-circle",
     law: LawName = DEFAULT_LAW,
     airframe: Airframe = None,
+    commission: Commission = False,
     gains: GainFile = None,
     flights: Annotated[int, Option(help="How many flights in all.")] = 1000,
     mass: Annotated[str, Option(metavar=_RANGE, help=f"Factors on the mass. {_DEFAULT}")] = "",
@@ -61,6 +71,7 @@ def command(
                 law,
                 out=out,
                 airframe=airframe,
+                commission=commission,
                 gains=gains,
                 variation=variation,
                 flights=flights,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tercel.cli.console import JsonFlag, print_json, print_table, print_text, progress_bar
-from tercel.cli.options import Airframe, ScenarioName, Scheduler
+from tercel.cli.options import Airframe, Commission, ScenarioName, Scheduler
 from tercel.core.errors import TercelError
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def command(
         bool, Option("--pso", help="Place rbf-smc's nodes by particle swarm instead.")
     ] = False,
     airframe: Airframe = None,
+    commission: Commission = False,
     gains: Annotated[Path | None, Option(help="A gain file to start from.")] = None,
     only: Annotated[
         str, Option(help="The gains to move, such as 'LAG_K,LAG_L*'. Default: all of the law's.")
@@ -50,6 +51,7 @@ def command(
                 law,
                 optimiser="pso" if pso else "cma-es",
                 airframe=airframe,
+                commission=commission,
                 gains=gains,
                 only=only.split(",") if only else (),
                 limits=Limits(activity, delay_margin, gain_margin, phase_margin),
