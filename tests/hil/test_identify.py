@@ -8,7 +8,8 @@ from scipy.signal import lsim
 
 from tercel.airframe import load_airframe
 from tercel.bench.hover import AIRFRAMES, hover, shake
-from tercel.bench.suites.identify import VEHICLES, errors, estimates, truth
+from tercel.bench.plant_truth import plant_truth
+from tercel.bench.suites.identify import VEHICLES, errors, estimates
 from tercel.core.errors import InputError
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
@@ -74,7 +75,7 @@ def test_the_command_writes_the_true_airframe(shaken, tercel, tmp_path):
 def test_flying_the_identified_file_gives_the_fitted_response(shaken):
     found = identify(shaken)
     scenario = HOVER.changed(airframe=found.airframe).nominal().undisturbed()
-    flown = truth(scenario, 0, simulate(scenario, gains=SHAKE, duration=2))
+    flown = plant_truth(scenario, 0, simulate(scenario, gains=SHAKE, duration=2))
     fitted = {name: estimate.value for name, estimate in estimates(found.response).items()}
     for name in ("motor lag", "delay", "yaw lead"):
         assert flown[name] == pytest.approx(fitted[name], rel=0.02), name
@@ -98,7 +99,7 @@ def test_the_default_plant_is_identified_from_a_wrong_file(airframe):
     )
     flight = simulate(scenario, "cascade", gains=shake(airframe))
     found = estimates(identify(flight).response)
-    for name, true in truth(scenario, 0, flight).items():
+    for name, true in plant_truth(scenario, 0, flight).items():
         assert found[name].value == pytest.approx(true, rel=0.2 if "yaw" in name else 0.08), name
 
 
@@ -140,7 +141,7 @@ def test_the_intervals_mostly_hold_the_truth(airframe):
     held = []
     for seed in range(12):
         flight = simulate(scenario, gains=shake(airframe), seed=seed)
-        true = truth(scenario, seed, flight)
+        true = plant_truth(scenario, seed, flight)
         found = estimates(identify(flight).response)
         held += [estimate.low < true[name] < estimate.high for name, estimate in found.items()]
     assert len(held) > 60 and np.mean(held) > 0.9

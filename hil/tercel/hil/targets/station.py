@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tercel.built import dialect
-from tercel.core.commands import Command, Event
+from tercel.core.commands import COMMISSION, Command, Event
 from tercel.link.commands import REASON_WAIT_S, await_acknowledgement, result_name
 from tercel.link.connection import Connection
 
@@ -33,7 +33,9 @@ class GroundStation:
             case "heartbeat":
                 return None  # The connection sends its own, at least once a second of flight.
             case "arm" | "disarm":
-                answer = self._arm(command.kind == "arm")
+                answer = self._switch(dialect.MAV_CMD_COMPONENT_ARM_DISARM, command.kind == "arm")
+            case "commission" if command == COMMISSION:
+                answer = self._switch(dialect.MAV_CMD_DO_AUTOTUNE_ENABLE, True)
             case "item":
                 answer = self._do_item(command.payload["item"])
             case _:
@@ -48,12 +50,11 @@ class GroundStation:
         self._events = []
         return events
 
-    def _arm(self, armed: bool) -> Any:
+    def _switch(self, command: int, on: bool) -> Any:
         link = self._connection
-        command = dialect.MAV_CMD_COMPONENT_ARM_DISARM
 
         def send(attempt: int) -> None:
-            link.mav.command_long_send(*link.target, command, attempt, armed, 0, 0, 0, 0, 0, 0)
+            link.mav.command_long_send(*link.target, command, attempt, on, 0, 0, 0, 0, 0, 0)
 
         return await_acknowledgement(link, command, send)
 

@@ -11,27 +11,16 @@ from scipy.spatial.transform import Rotation
 
 from tercel.bench import Figure
 from tercel.bench.hover import AIRFRAMES, hover, shake
+from tercel.bench.plant_truth import NAMES, plant_truth
 from tercel.core.flight import Flight
-from tercel.core.native import lib
 from tercel.hil.identify import identify
 from tercel.hil.identify.errors import FitError
-from tercel.hil.identify.estimate import Estimate, Floats
+from tercel.hil.identify.estimate import Estimate
 from tercel.hil.identify.response import Response
-from tercel.hil.plant.battery import CELLS
-from tercel.hil.plant.plant import Plant
 from tercel.hil.rotorpy import TercelControl
-from tercel.hil.scenario import RATED_CELL, Scenario
 from tercel.hil.simulation import simulate
 from tercel.logs.recording import Recording
 
-NAMES = (
-    "roll effectiveness",
-    "pitch effectiveness",
-    "yaw effectiveness",
-    "motor lag",
-    "delay",
-    "yaw lead",
-)
 VEHICLES = {"hummingbird": 10, "crazyflie": 50}
 """RotorPy's vehicles, each with the EXCITE_ACCEL that shakes it."""
 _SEEDS = 10
@@ -75,7 +64,7 @@ def _plant_figures(airframe: str, seeds: int) -> Iterator[Figure]:
     for seed in range(seeds):
         flight = simulate(scenario, gains=shake(airframe), seed=seed)
         with suppress(FitError):
-            fits.append((estimates(identify(flight).response), truth(scenario, seed, flight)))
+            fits.append((estimates(identify(flight).response), plant_truth(scenario, seed, flight)))
     yield Figure(f"{airframe}: flights identified, of {seeds}", len(fits), "")
     for name in NAMES:
         pairs = [(found[name], true[name]) for found, true in fits if name in found]
@@ -92,39 +81,6 @@ def estimates(response: Response | None) -> dict[str, Estimate]:
     found = [*response.effectiveness.values(), response.lag_s, response.delay_s]
     named = zip(NAMES, [*found, response.yaw_lead_s], strict=True)
     return {name: estimate for name, estimate in named if estimate}
-
-
-def truth(scenario: Scenario, seed: int, flight: Recording) -> dict[str, float]:
-    """The plant's own constants, linearised about the flight's mean commands, by NAMES."""
-    world = Plant(scenario, seed, parameters=flight.parameters).world
-    rotors = world["rotors"]
-    outputs = world["outputs"]
-    used = slice(rotors["count"])
-    volts = flight.input("battery_voltage")
-    supply = volts[volts > 0].mean() / CELLS / RATED_CELL
-
-    # The firmware's mixer: the share of its most thrust that it asks of a rotor for each command.
-    told_curve = flight.parameters["AF_THRUST_CURVE"]
-    commands = flight.output("motors")[:, used]
-    told = Flight(flight.parameters).pointer.airframe.mixer.load_per_channel
-    mix = np.array([list(row) for row in told])[used, :3].T / 2.0**lib.TC_Q_UNIT
-
-    def speeds(command: Floats) -> Floats:
-        throttle = outputs["throttle_gain"][used] * command + outputs["throttle_offset"][used]
-        return supply * np.sqrt(throttle * (1 - outputs["curve"] + outputs["curve"] * throttle))
-
-    mean = commands.mean(axis=0)
-    step = 1e-6
-    speed_slope = (speeds(mean + step) - speeds(mean)) / step
-    speed_gain = mix * speed_slope / (1 - told_curve + 2 * told_curve * mean)
-    thrust_gain = 2 * rotors["thrust_max"][used] * speeds(mean) * speed_gain
-    spin = rotors["spin"][used]
-    levers = np.array([-rotors["y"][used], rotors["x"][used], spin * rotors["torque_per_thrust"]])
-    torques = (levers * thrust_gain).sum(axis=1)
-    lead = rotors["momentum"] * (spin @ speed_gain[2]) / torques[2]
-    delay = outputs["delay"] * world["step"] + outputs["gyro_delay"]
-    values = [*torques / world["body"]["inertia"], rotors["lag"], delay, lead]
-    return dict(zip(NAMES, map(float, values), strict=True))
 
 
 def errors(vehicle: str) -> tuple[dict[str, float], float]:
