@@ -29,6 +29,8 @@ void tc_hover_thrust_configure(tc_hover_settings *settings, tc_setup *setup, con
     const int32_t least_allowed = tc_max(TC_MIN_HOVER_LOAD, TC_IDLE_TO_HOVER * told->idle);
     const tc_real lag =
         tc_real_add(tc_setup_get(setup, TC_AF_MOTOR_LAG), tc_setup_get(setup, TC_AF_DELAY));
+    const int32_t rise = tc_max(tc_setup_fixed(setup, TC_AF_UNCERTAINTY, TC_Q_THRUST),
+                                tc_setup_fixed(setup, TC_AF_UNCERTAINTY + 1, TC_Q_THRUST));
     *settings = (tc_hover_settings){
         .motor_share = tc_lag_share(lag, setup->period),
         .memory = tc_setup_fixed(setup, TC_POS_HOVER_TIME, TC_Q_TIME),
@@ -38,20 +40,32 @@ void tc_hover_thrust_configure(tc_hover_settings *settings, tc_setup *setup, con
                             TC_HOVER_THRUST, 4 * TC_HOVER_THRUST),
         .highest_torque = tc_max(tc_divide(TC_MIXER_MAX_TORQUE, torque, TC_Q_THRUST, &ignored) - 8,
                                  TC_HOVER_THRUST),
-        .torque_uncertainty = tc_max(tc_setup_fixed(setup, TC_AF_UNCERTAINTY, TC_Q_THRUST),
-                                     tc_setup_fixed(setup, TC_AF_UNCERTAINTY + 1, TC_Q_THRUST)),
+        .torque_rise = rise,
+        .torque_fall = tc_inverse(tc_hover_thrust_times(rise, rise), 2 * TC_Q_THRUST),
+        .hover_load = most,
     };
 }
 
+/* A file that hovers near full thrust leaves the laws little torque. Scaling that down too would
+ * starve them, so they keep half of what the rotors really have to spare, or all that they had. */
+static int32_t least_useful_torque(const tc_hover_settings *settings, int32_t thrust) {
+    const int32_t load = tc_hover_thrust_times(settings->hover_load, thrust);
+    const int32_t room = tc_min(load, TC_ONE(TC_Q_UNIT) - load);
+    return tc_narrow_clip(tc_wide(room, settings->highest_torque), TC_Q_UNIT, TC_HOVER_THRUST);
+}
+
+/* Too little gain is the lesser danger, so the torque may fall twice as far as it may rise. */
 static void set_factors(tc_hover_thrust *hover, int32_t thrust) {
     const tc_hover_settings *settings = &hover->settings;
     hover->thrust = tc_clamp(thrust, settings->lowest, settings->highest);
     if (!hover->holds_torque) {
-        const int32_t uncertainty = tc_max(settings->torque_uncertainty, TC_HOVER_THRUST);
         const int32_t least =
-            tc_hover_thrust_times(hover->usual_torque, tc_inverse(uncertainty, 2 * TC_Q_THRUST));
-        const int32_t most = tc_hover_thrust_times(hover->usual_torque, uncertainty);
-        hover->torque = tc_min(tc_clamp(hover->thrust, least, most), settings->highest_torque);
+            tc_max(tc_hover_thrust_times(hover->usual_torque, settings->torque_fall),
+                   least_useful_torque(settings, hover->thrust));
+        const int32_t most =
+            tc_min(tc_hover_thrust_times(hover->usual_torque, settings->torque_rise),
+                   settings->highest_torque);
+        hover->torque = tc_min(tc_max(hover->thrust, least), most);
     }
 }
 

@@ -13,11 +13,12 @@
 #include "math/filter.h"
 
 typedef struct {
-    int32_t motor_share;        /* TC_Q_SHARE: the motors' lag, for a tick */
-    int32_t memory;             /* TC_Q_TIME; 0 if nothing is learned */
-    int32_t lowest, highest;    /* the factors on thrust that the mixer can take */
-    int32_t highest_torque;     /* and that on torque */
-    int32_t torque_uncertainty; /* how far that may be from `usual_torque`, either way */
+    int32_t motor_share;              /* TC_Q_SHARE: the motors' lag, for a tick */
+    int32_t memory;                   /* TC_Q_TIME; 0 if nothing is learned */
+    int32_t lowest, highest;          /* the factors on thrust that the mixer can take */
+    int32_t highest_torque;           /* and that on torque */
+    int32_t torque_rise, torque_fall; /* the bounds of that, over `usual_torque` */
+    int32_t hover_load;               /* TC_Q_UNIT: the airframe's, of its busiest rotor */
 } tc_hover_settings;
 
 typedef struct {

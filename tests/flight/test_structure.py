@@ -11,6 +11,7 @@ FIRMWARE = Path(__file__).parents[2] / "firmware"
 LEVELS = ("stages", "modes", "supervisor", "formation", "core")
 CORE = {"flight.c", "flight.h", "configure.c", "command.c"}
 CORE |= {"commander.c", "commander.h", "scheduler.c", "scheduler.h"}
+CORE |= {"configure.h", "commission.c", "commission.h", "retune.c", "retune.h"}
 COMMANDER = "flight/commander.c"
 
 COMMENT_OR_TEXT = re.compile(r'/\*.*?\*/|//[^\n]*|(?<!#include )"(?:\\.|[^"\\\n])*"(?!\n)', re.S)

@@ -10,9 +10,10 @@ from tercel.bench.suites.supervisor import (
     false_alarms,
     unstable_flights,
     unstable_gains,
+    was_caught,
 )
 from tercel.core.native import lib
-from tercel.core.table import name_of
+from tercel.core.table import ENUMS, name_of
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
 
@@ -20,12 +21,12 @@ BREEZE = {"wind": {"speed": (0, 5)}}
 
 
 def survives_an_unstable_law(seed):
-    """Takes off on cascade, is switched to the unstable law at 5 m, and must land on cascade."""
+    """Takes off on cascade, is switched to the unstable law at 5 m, and must recover and land."""
     airframe = AIRFRAMES[seed % len(AIRFRAMES)]
     gains = unstable_gains(airframe, seed)
     vehicle = Operator(gains, airframe=airframe, law="cascade", seed=seed, **BREEZE).take_off(5)
     vehicle.flight.set("ATT_LAW", lib.TC_LAW_IT2_LAG)
-    recovered = vehicle.fly(5).core.law == lib.TC_LAW_CASCADE
+    recovered = was_caught(vehicle.fly(5).tape.outputs)[-1]
     recovered &= np.linalg.norm(vehicle.position - [0, 0, -5]) < 0.5
     vehicle.enter("land")
     vehicle.until(lambda: not vehicle.armed)
@@ -38,7 +39,7 @@ def test_an_unstable_law_is_caught_in_flight(seed):
 
 
 def test_an_unstable_law_is_caught_at_take_off():
-    vehicle = Operator(unstable_gains("eight-rotor", 1), **CALM).take_off(3)
+    vehicle = Operator(unstable_gains("eight-rotor", 1) | {"WATCH_SOFTEN": 0}, **CALM).take_off(3)
     assert "The law oscillated: cascade takes over" in vehicle.events
     assert vehicle.position == pytest.approx([0, 0, -3], abs=0.3) and vehicle.tilt.max() < 0.3
 
@@ -47,9 +48,8 @@ def test_the_vibration_of_a_rough_build_is_no_alarm_unless_it_is_watched_unsmoot
     rough = load_scenario("gusty-circle").changed(sensors={"gyro_vibration": 0.35})
 
     def hands_over(**gains):
-        return (
-            simulate(rough, gains={"WATCH_RIG": 1} | gains, duration=10).outputs["handover"].any()
-        )
+        flight = simulate(rough, gains={"WATCH_RIG": 1} | gains, duration=10)
+        return was_caught(flight.outputs).any()
 
     assert hands_over(WATCH_LAG=0) and not hands_over()
 
@@ -91,7 +91,7 @@ def test_a_pilot_who_thrashes_the_sticks_is_no_alarm(airframe):
         for side in (1, -1) * 6:
             vehicle.receiver = channels(0.54, forward=side, right=side, turn=side)
             vehicle.fly(half_period)
-    assert vehicle.phase == "airborne" and not vehicle.tape.outputs["handover"].any()
+    assert vehicle.phase == "airborne" and not was_caught(vehicle.tape.outputs).any()
 
 
 @pytest.mark.parametrize(("old", "new"), [("it2-lag", "cascade"), ("cascade", "it2-lag")])
@@ -136,8 +136,38 @@ def test_no_false_alarm_in_the_air_in_100_whole_flights():
         vehicle.take_off(3).go(6, 3, -3).enter("land")
         tape = vehicle.lands().tape
         last_aloft = np.flatnonzero(tape.truth["position"][:, 2] < -0.15)[-1]
-        aloft += bool(tape.outputs["handover"][last_aloft])
+        aloft += bool(was_caught(tape.outputs)[last_aloft])
         at_touchdown += bool(tape.outputs["handover"][-1])
         speeds.append(tape.truth["velocity"][last_aloft, 2])
     print(f"{at_touchdown} hand-overs at touchdown, at up to {max(speeds):.2f} m/s")
     assert aloft == 0 and at_touchdown <= 5
+
+
+SOFTENED = "Oscillation: the soft gains take over"
+
+
+@pytest.mark.parametrize(
+    "gains",
+    [{"LAG_L2_R": 90_000}, {"LAGP_VELOCITY_H": 30}, {"LAGP_I_H": 40}],
+    ids=["attitude", "quick position", "slow position"],
+)
+def test_an_oscillation_is_first_answered_with_the_soft_gains_for_one_flight(gains):
+    vehicle = Operator(gains, **CALM).take_off(5)
+    given = vehicle.flight.parameters
+    vehicle.until(lambda: SOFTENED in vehicle.events, 30).fly(12)
+    assert vehicle.tilt[-2000:].max() < 0.1 and not vehicle.tape.outputs["handover"].any()
+    assert vehicle.tape.outputs["alarms"][-1] == ENUMS["alarm"]["softened"]
+    vehicle.enter("land")
+    assert {name: vehicle.lands().flight.parameters[name] for name in gains} == {
+        name: given[name] for name in gains
+    }
+    vehicle.take_off(5).until(lambda: vehicle.events.count(SOFTENED) == 2, 30)
+
+
+def test_gusts_and_a_swinging_load_are_no_oscillation_of_the_position_loop():
+    for changes in (
+        {"wind": {"speed": 8}},
+        CALM | {"load": {"mass_share": 0.2, "swing": 0.6, "pick_up": 8}},
+    ):
+        vehicle = Operator(**changes).take_off(5).fly(60)
+        assert not vehicle.tape.outputs["alarms"].any()

@@ -48,7 +48,7 @@ FAULTS = {
     ),
     "a refused rotor that is used all the same": (
         ("mixer", "admission", 32, "signed overflow"),
-        ("flight/airframe.c", "hover < MIN_HOVER_LOAD", "hover < 0"),
+        ("flight/airframe.c", "hover < TC_MIN_HOVER_LOAD", "hover < 0"),
     ),
     "a rounded product that does not fit": (
         ("mixer", "mixer", 32, "signed downcast"),

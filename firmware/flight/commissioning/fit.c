@@ -160,7 +160,9 @@ static void look_for_a_mode(tc_fit *fit, const tc_probe *probe, int step) {
     }
     const prediction model = predict(fit, axis, hertz);
     const int32_t excess = probe->scan_gains[step] - model.value[0];
-    if (excess > fit->mode_excess) {
+    /* The lowest mode is the nearest to the loop's own frequencies, so the first peak counts. */
+    const bool past_a_peak = fit->mode_excess > MIN_MODE_EXCESS && step > fit->mode_step + 1;
+    if (excess > fit->mode_excess && !past_a_peak) {
         fit->mode_excess = excess;
         fit->mode_step = step;
     }

@@ -25,7 +25,7 @@ typedef struct {
     int32_t next[TC_FIT_UNKNOWNS];     /* TC_Q_LOG: from this one so far */
     int32_t covariance[TC_FIT_UNKNOWNS][TC_FIT_UNKNOWNS];
     int32_t misfit;      /* TC_Q_LOG: this pass's chi-square for each degree of freedom */
-    int32_t mode_excess; /* TC_Q_LOG: the most by which the scan's gain is above the model's */
+    int32_t mode_excess; /* TC_Q_LOG: by how much the scan's gain peaks above the model's */
     int32_t mode_step;   /* of the scan, at which it is */
 } tc_fit;
 

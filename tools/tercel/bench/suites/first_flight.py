@@ -8,6 +8,7 @@ import numpy as np
 from tercel.bench import Figure
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.native import lib
+from tercel.core.table import ENUMS
 from tercel.hil.campaign.draw import draw_scenario, with_a_rough_file
 from tercel.hil.campaign.sortie import FITTED, SortieFlight
 from tercel.hil.gains import configure
@@ -46,6 +47,6 @@ def troubles(seed: int) -> tuple[str, set[str]]:
         outcome.oscillation,
         (landed_again & aloft).any(),
         outputs["handover"].any(),
-        (outputs["alarms"] & lib.TC_ALARM_SOFTENED).any(),
+        (outputs["alarms"] & ENUMS["alarm"]["softened"]).any(),
     )
     return scenario.airframe.name, {name for name, x in zip(_TROUBLES, found, strict=True) if x}

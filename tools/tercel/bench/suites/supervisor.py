@@ -5,9 +5,10 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tercel.bench import Figure
-from tercel.core.table import PARAMETERS
+from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.gains import configure
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
@@ -35,6 +36,11 @@ def unstable_gains(airframe: str, seed: int) -> dict[str, float]:
     return {name: min(factor * defaults[name], PARAMETERS[name].maximum) for name in names}
 
 
+def was_caught(outputs: NDArray[np.void]) -> NDArray[np.bool_]:
+    """At each tick, whether the watch has fallen back to the soft gains or to cascade."""
+    return np.logical_or(outputs["handover"], outputs["alarms"] & ENUMS["alarm"]["softened"])
+
+
 def run(quick: bool) -> Iterator[Figure]:
     yield from unstable_flights(3 if quick else 100)
     sound = 3 if quick else 1000
@@ -51,7 +57,7 @@ def unstable_flights(count: int) -> Iterator[Figure]:
         airframe = AIRFRAMES[seed % len(AIRFRAMES)]
         fly = partial(simulate, "attitude", airframe=airframe, seed=seed, duration=6)
         flight = fly(gains=unstable_gains(airframe, seed) | _WATCHED)
-        caught = np.flatnonzero(flight.outputs["handover"])
+        caught = np.flatnonzero(was_caught(flight.outputs))
         if caught.size and not flight.failure:
             # Under these torques, even a sound law leaves a light vehicle far from its reference.
             apart = error_degrees(fly("cascade").truth["attitude"], flight.truth["attitude"])
@@ -68,14 +74,14 @@ def unstable_flights(count: int) -> Iterator[Figure]:
 
 
 def false_alarms(count: int) -> int:
-    """Hand-overs in flights that do not fail when they are left unwatched."""
+    """Catches in flights that do not fail when they are left unwatched."""
     every = product(("attitude", "gusty-circle"), AIRFRAMES)
     cases = [case for case in every if case not in OVERPOWERED]
     alarms = 0
     for seed in range(_FRESH_SEEDS, _FRESH_SEEDS + count):
         scenario, airframe = cases[seed % len(cases)]
         fly = partial(simulate, scenario, airframe=airframe, seed=seed)
-        alarms += bool(fly(gains=_WATCHED).outputs["handover"].any() and fly(record=False).ok)
+        alarms += bool(was_caught(fly(gains=_WATCHED).outputs).any() and fly(record=False).ok)
     return alarms
 
 
@@ -87,14 +93,12 @@ def overpowered_flights(count: int) -> Iterator[Figure]:
     for seed in range(count):
         scenario, airframe = OVERPOWERED[seed % len(OVERPOWERED)]
         watched = simulate(scenario, airframe=airframe, gains=_WATCHED, seed=seed)
-        if watched.outputs["handover"].any():
+        if was_caught(watched.outputs).any():
             unwatched = simulate(scenario, airframe=airframe, seed=seed)
             errors.append(_error_deg(unwatched).max())
             lost_watched += "failure" in watched.info
             lost_unwatched += "failure" in unwatched.info
-    yield Figure(
-        f"overpowered light vehicles: hand-overs in {count} flights", len(errors), "flights"
-    )
+    yield Figure(f"overpowered light vehicles: catches in {count} flights", len(errors), "flights")
     yield Figure("those, unwatched: least peak attitude error", min(errors, default=0.0), "deg")
     yield Figure("those, unwatched: lost", lost_unwatched, "flights")
     yield Figure("those, watched: lost", lost_watched, "flights")
