@@ -159,7 +159,7 @@ void tc_commission_step(tc_flight *flight) {
         tc_probe_start(probe, &setup, (int)tuning->next++);
         tuning->stage = tuning->next == 3 ? TC_TUNING_SHAKING : TC_TUNING_STARTING;
     } else if (tuning->stage == TC_TUNING_SHAKING) {
-        tc_fit_start(fit, &setup);
+        tc_fit_start(fit, &setup, tc_real_from_wide(flight->hover.thrust, TC_Q_THRUST));
         tuning->stage = TC_TUNING_FITTING;
         tuning->next = 0;
     } else if (tuning->next == 0) {

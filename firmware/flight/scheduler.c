@@ -131,6 +131,9 @@ static void check_law(tc_flight *flight) {
         (failure == TC_HANDOVER_OSCILLATED && tc_retune_soften(flight))) {
         return;
     }
+    if (flight->tuning.gains == TC_GAINS_FOUND) {
+        tc_retune_soften(flight); /* Whatever failed, gains that have never flown are suspect. */
+    }
     if (flight->law == TC_LAW_CASCADE) {
         tc_supervisor_on_cascade_failure(&flight->supervisor, failure, &flight->events);
     } else {

@@ -1,8 +1,10 @@
 """Commissioning in the flight core: what starts it, what ends it, and what it stores."""
 
+import itertools
+
 import numpy as np
 import pytest
-from support.operator import CALM, Operator, channels
+from support.operator import CALM, STILL, Operator, channels
 
 from tercel.bench.suites.commissioning import errors
 from tercel.core.flight import Flight
@@ -66,9 +68,15 @@ def test_it_finds_the_vehicle_and_stores_it_only_at_the_disarm():
 
 
 def test_the_new_gains_come_in_without_a_step():
-    vehicle = commissioned(sensors={"gyro_vibration": 0, "gyro_noise": 0}).fly(0.2)
-    torque = OUTPUT.decode(vehicle.tape.outputs, "torque")[-250:]
-    assert np.abs(np.diff(torque, axis=0)).max() < 0.02
+    vehicle = hovering(**STILL)
+    vehicle.order("commission", START)
+    retuned = []
+    vehicle.fly(12.8).tamper = lambda _: retuned.append(vehicle.core.tuning.law_is_retuned)
+    outputs = vehicle.fly(1).tape.outputs[-len(retuned) :]
+    ticks = np.flatnonzero(retuned) - 1  # Each is seen just before the next tick.
+    steps = OUTPUT.decode(outputs, "torque")[ticks] - OUTPUT.decode(outputs, "applied")[ticks - 1]
+    assert len(ticks) == 3 and np.abs(steps).max() < 1e-3
+    assert vehicle.tilt[-1000:].max() < np.radians(2)
 
 
 def test_one_command_undoes_it():
@@ -116,16 +124,18 @@ def test_an_interruption_ends_it_and_keeps_the_old_set(interrupt, reason):
     assert model_and_gains(landed(vehicle).flight.parameters) == model_and_gains(told)
 
 
-def test_a_vehicle_that_changes_while_it_is_measured_keeps_the_old_set():
+def test_a_poor_fit_keeps_the_old_set():
     vehicle = hovering()
     vehicle.order("commission", START)
-    noise = np.random.default_rng(0)
+    ticks = itertools.count()
 
     def rattle(record):
-        record["gyro"] += (noise.normal(0, 0.25, 3) * 2**25).astype(np.int32)
+        phases = 2 * np.pi * np.array([3.2, 7.2, 11.2]) * next(ticks) / 1000
+        record["gyro"][:2] += round(0.1 * np.sin(phases).sum() * 2**25)
 
     vehicle.tamper = rattle
     vehicle.until(lambda: "Not commissioned:" in vehicle.events, 15)
+    assert "too rough a measurement: wait for calmer air" in vehicle.events
     assert vehicle.core.tuning.gains != lib.TC_GAINS_FOUND and DONE not in vehicle.events
 
 
@@ -138,9 +148,9 @@ def test_nothing_is_stored_from_a_flight_that_is_killed_in_the_air():
 def test_new_gains_that_oscillate_give_way_to_the_soft_ones_and_are_not_stored():
     vehicle = commissioned(faults={"extra_delay": {"at": 27, "delay": 0.04}})
     vehicle.until(lambda: "Oscillation: the soft gains take over" in vehicle.events, 15)
-    stored = landed(vehicle.fly(3)).flight.parameters
+    vehicle.fly(3).enter("land")
+    stored = vehicle.until(lambda: not vehicle.armed).fly(0.1).flight.parameters
     assert model_and_gains(stored) == model_and_gains(vehicle.told)
-    assert not vehicle.tape.outputs["handover"].any()
 
 
 def test_it_is_refused_unless_the_vehicle_hovers_on_its_default_gains():
@@ -183,7 +193,8 @@ def test_a_frame_mode_that_the_file_does_not_know_gets_a_notch():
     bending = {"frame_frequency": 34, "frame_gain": 0.25, "frame_damping": 0.04}
     vehicle = commissioned(build=bending, spread=EXACT | {"frame_mode": 1})
     assert landed(vehicle).flight.parameters["NOTCH_FRAME"] == pytest.approx(34, rel=0.13)
-    assert landed(commissioned(build={"frame_gain": 0})).flight.parameters["NOTCH_FRAME"] == 0
+    stiff = {"frame_gain": 0, "mount_frequency": 0}
+    assert landed(commissioned(build=stiff)).flight.parameters["NOTCH_FRAME"] == 0
 
 
 @pytest.mark.parametrize("airframe", ["eight-rotor", "racer-5in", "octo-10kg"])

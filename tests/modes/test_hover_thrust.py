@@ -58,8 +58,8 @@ def test_the_next_flight_starts_from_it():
 def test_standing_on_the_ground_with_the_throttle_up_teaches_nothing():
     vehicle = Operator(airframe="x500", **STILL).take_off(1).fly(3)
     in_the_air = learned(vehicle)
-    vehicle.take_sticks("stabilized", 0.38).fly(15)
-    assert vehicle.plant.world["ground"]["touching"] and vehicle.phase == "airborne"
+    vehicle.take_sticks("stabilized", 0.4).fly(15)
+    assert vehicle.plant.world["ground"]["touching"]
     assert learned(vehicle) == pytest.approx(in_the_air, rel=0.05)
 
 

@@ -20,14 +20,16 @@ enum { Q_COVARIANCE = 28, Q_KALMAN_GAIN = 22 };
 /* A mode that raises the gain by less than this, 1.8 times, fits within the gain margin. */
 #define MIN_MODE_EXCESS TC_MILLI(588, TC_Q_LOG)
 
-void tc_fit_start(tc_fit *fit, const tc_setup *setup) {
+void tc_fit_start(tc_fit *fit, const tc_setup *setup, tc_real hover) {
+    const tc_real rotors =
+        tc_real_multiply(tc_setup_get(setup, TC_NOTCH_ROTOR), tc_real_exp(tc_real_log(hover) / 2));
     const tc_real lag = tc_setup_get(setup, TC_AF_MOTOR_LAG);
     const tc_real lead = tc_setup_get(setup, TC_AF_YAW_LEAD);
     *fit = (tc_fit){
         .lag = lag,
         .delay = tc_setup_get(setup, TC_AF_DELAY),
         .lead = tc_real_less(lead, lag) ? lag : lead,
-        .highest_mode = tc_real_multiply(tc_setup_get(setup, TC_NOTCH_ROTOR), tc_real_ratio(2, 3)),
+        .highest_mode = tc_real_multiply(rotors, tc_real_ratio(2, 3)),
     };
 }
 

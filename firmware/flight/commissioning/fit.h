@@ -29,7 +29,8 @@ typedef struct {
     int32_t mode_step;   /* of the scan, at which it is */
 } tc_fit;
 
-void tc_fit_start(tc_fit *fit, const tc_setup *setup);
+/* `hover` is the learned factor on the thrust, by whose root the rotors turn faster than told. */
+void tc_fit_start(tc_fit *fit, const tc_setup *setup, tc_real hover);
 
 /* Call until it returns true. */
 bool tc_fit_step(tc_fit *fit, const tc_probe *probe);

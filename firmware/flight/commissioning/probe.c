@@ -12,7 +12,7 @@ enum { SUM_SHIFT = 3 };
 
 #define MAX_AMPLITUDE TC_PERCENT(6, TC_Q_TORQUE)
 #define SCAN_AMPLITUDE TC_PERCENT(5, TC_Q_TORQUE)
-#define MAX_SCAN_ERROR TC_PERCENT(25, TC_Q_LOG)
+#define MAX_SCAN_ERROR TC_PERCENT(20, TC_Q_LOG)
 #define MAX_DEVIATION TC_WHOLE(4, TC_Q_LOG)
 
 int32_t tc_probe_tone(int axis, int tone) {
