@@ -21,7 +21,7 @@ _SECTIONS = {
     "Vehicle and board": ("airframe", "flight", "hardware", "link"),
     "Modes and failsafes": ("modes", "supervisor"),
     "Estimator and calibration": ("estimator",),
-    "Every law": ("attitude", "position", "notches", "excitation"),
+    "Every law": ("attitude", "position", "notches", "excitation", "commissioning"),
     "it2-lag": ("it2_lag", "it2_lag_position"),
     "cascade and indi": ("cascade", "cascade_position", "indi", "indi_position"),
     "The papers' laws": (

@@ -8,7 +8,7 @@
 /* Carries out a TC_COMMISSION_ option. Returns why it cannot, or NULL. */
 const char *tc_commission_command(tc_flight *flight, int32_t option);
 
-/* Once a cycle, with RC_TUNE_CHANNEL set. */
+/* Acts on a move of the switch on RC_TUNE_CHANNEL. */
 void tc_commission_follow_switch(tc_flight *flight);
 
 /* Every tick, while tc_tuning_is_commissioning(). The tick itself adds the tones. */

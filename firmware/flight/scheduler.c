@@ -150,6 +150,12 @@ static void check_position_loop(tc_flight *flight) {
     }
 }
 
+static void follow_tune_switch(tc_flight *flight) {
+    if (TC_UNLIKELY(flight->guidance.pilot.tune_move != TC_SWITCH_UNMOVED)) {
+        tc_commission_follow_switch(flight);
+    }
+}
+
 static void filter_accelerometer(tc_flight *flight) {
     tc_land_detector_filter(&flight->guidance.land_detector, &flight->estimate, &flight->limits);
 }
@@ -178,6 +184,7 @@ static const task tasks[] = {
     {update_heading,          2,          ALWAYS},
     {move_home_to_vehicle,    2,          WHILE_DISARMED},
     {detect_landing,          2,          WHILE_ARMED},
+    {follow_tune_switch,      2,          ALWAYS},
     {run_mode,                3,          WHILE_ARMED},
     {limit_yaw_error,         4,          WHILE_ARMED},
     {plan_velocity,           4,          WHILE_ARMED},
@@ -190,7 +197,6 @@ static const task tasks[] = {
     {count_torque_swings,     EVERY_TICK, WHILE_ARMED},
     {check_law,               0,          WHILE_ARMED},
     {check_position_loop,     1,          WHILE_ARMED},
-    {tc_commission_follow_switch, 2,      ALWAYS},
     {filter_accelerometer,    EVERY_TICK, ALWAYS},
     {advance_setpoint,        EVERY_TICK, ALWAYS},
 };

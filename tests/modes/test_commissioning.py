@@ -131,7 +131,7 @@ def test_a_poor_fit_keeps_the_old_set():
 
     def rattle(record):
         phases = 2 * np.pi * np.array([3.2, 7.2, 11.2]) * next(ticks) / 1000
-        record["gyro"][:2] += round(0.1 * np.sin(phases).sum() * 2**25)
+        record["gyro"][:2] += round(0.25 * np.sin(phases).sum() * 2**25)
 
     vehicle.tamper = rattle
     vehicle.until(lambda: "Not commissioned:" in vehicle.events, 15)

@@ -50,7 +50,8 @@ static int32_t amplitude(const tc_setup *setup, int axis, int32_t hertz) {
     }
     int32_t share;
     tc_real_to_fixed(most, TC_Q_TORQUE, &share);
-    return tc_min(share, MAX_AMPLITUDE);
+    /* Yaw's slowest tone alone tells its effectiveness from its lead, and is the most disturbed. */
+    return (hertz == 1 ? 2 : 1) * tc_min(share, MAX_AMPLITUDE);
 }
 
 /* A scan tone that is too near the loop's own rate is left out. */

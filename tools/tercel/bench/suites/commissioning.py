@@ -19,7 +19,7 @@ from tercel.hil.studies.compare import compare_vehicle
 AIRFRAMES = ("eight-rotor", "x500", "racer-5in", "quad-7in", "octo-10kg")
 OURS = "it2-lag"
 BASELINES = ("indi", "cascade")
-FRESH_SEEDS = 6_000_000
+FRESH_SEEDS = 8_000_000
 _FLIGHTS = 20  # of each airframe
 _PLANTS = 32
 _HOVERS = 8
