@@ -1,5 +1,7 @@
 #include "flight/excitation.h"
 
+#include "math/elementary.h"
+
 /* The law needs the rest of the authority to go on flying. */
 #define MAX_AMPLITUDE TC_PERCENT(20, TC_Q_TORQUE)
 
@@ -29,7 +31,7 @@ void tc_excitation_configure(tc_excitation *excitation, tc_setup *setup) {
     excitation->draw_period = in_ticks(setup, tc_real_ratio(DRAW_PERIOD_MS, 1000), TC_LOOP_RATE);
 }
 
-bool tc_excitation_step(tc_excitation *excitation, int32_t torque[3]) {
+bool tc_excitation_step(tc_excitation *excitation, int32_t scale, int32_t torque[3]) {
     if (excitation->ticks++ < excitation->start) {
         return false;
     }
@@ -46,7 +48,10 @@ bool tc_excitation_step(tc_excitation *excitation, int32_t torque[3]) {
         }
     }
     for (int axis = 0; axis < 3; axis++) {
-        const int32_t amplitude = excitation->amplitude[axis];
+        tc_saturations ignored = {0};
+        const int32_t told = excitation->amplitude[axis];
+        const int32_t amplitude =
+            scale == TC_ONE(TC_Q_THRUST) ? told : tc_divide(told, scale, TC_Q_THRUST, &ignored);
         const bool positive = (excitation->signs & (1 << axis)) != 0;
         torque[axis] =
             tc_clip(torque[axis] + (positive ? amplitude : -amplitude), TC_ONE(TC_Q_TORQUE));

@@ -32,7 +32,8 @@ TC_INLINE void tc_excitation_cancel(tc_excitation *excitation) {
 }
 
 /* For each tick in the air while it is pending. Adds to the torques (TC_Q_TORQUE), which stay
- * within +-1, and returns whether the excitation has begun. */
-bool tc_excitation_step(tc_excitation *excitation, int32_t torque[3]);
+ * within +-1, and returns whether the excitation has begun. `scale` is the mixer's factor on torque
+ * (TC_Q_THRUST). The amplitude allows for it, so that a log shows just what was asked for. */
+bool tc_excitation_step(tc_excitation *excitation, int32_t scale, int32_t torque[3]);
 
 #endif

@@ -143,8 +143,9 @@ static void filter_reference(const attitude_command *command, tc_attitude_input 
 /* It runs once a cycle, and here and not in the scheduler because the rig's mode learns too. */
 static void learn_hover_thrust(tc_flight *flight) {
     const tc_vehicle_state state = tc_commander_state(flight);
-    tc_hover_thrust_learn(&flight->hover, &state, flight->guidance.intent.climb,
-                          flight->thrust_loss.time > 0);
+    tc_hover_thrust_learn(
+        &flight->hover, &state, flight->guidance.intent.climb,
+        tc_thrust_loss_is_suspected(&flight->thrust_loss, flight->attitude_input.applied));
     tc_configure_hover(flight);
 }
 
@@ -207,7 +208,7 @@ static void control_attitude(tc_flight *flight, bool overran, int32_t torque[3])
 
 /* Adds the excitation to the torque, and returns whether it has begun. Any trouble, or a mode that
  * brings the vehicle back or down, ends it for this flight. */
-static bool excite(const tc_supervisor *supervisor, int32_t mode, int32_t phase,
+static bool excite(const tc_supervisor *supervisor, int32_t mode, int32_t phase, int32_t scale,
                    tc_excitation *excitation, int32_t torque[3]) {
     if (supervisor->alarms != 0 || supervisor->handover != TC_HANDOVER_NONE ||
         mode == TC_MODE_LAND || mode == TC_MODE_RETURN) {
@@ -216,7 +217,7 @@ static bool excite(const tc_supervisor *supervisor, int32_t mode, int32_t phase,
     }
     const bool flying =
         mode == TC_MODE_RIG || (phase == TC_PHASE_AIRBORNE && mode != TC_MODE_TAKEOFF);
-    return flying && tc_excitation_step(excitation, torque);
+    return flying && tc_excitation_step(excitation, scale, torque);
 }
 
 /* Shares torque and thrust among the rotors. `yaw_rate` is the vehicle's. */
@@ -307,8 +308,8 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
     tc_mix mix;
     law_input->shaken = 0;
     if (TC_UNLIKELY(tc_excitation_pending(&flight->excitation))) {
-        law_input->shaken =
-            excite(&flight->supervisor, flight->mode, flight->phase, &flight->excitation, wanted);
+        law_input->shaken = excite(&flight->supervisor, flight->mode, flight->phase,
+                                   flight->hover.torque, &flight->excitation, wanted);
     }
     wanted[2] = tc_yaw_filter_step(&flight->yaw_filter, wanted[2]);
     tc_probe *probe = &flight->tuning.work.measurement.probe;

@@ -1,5 +1,6 @@
 #include "flight/gain_rule.h"
 
+#include "flight/parameter_range.h"
 #include "math/constants.h"
 #include "math/elementary.h"
 

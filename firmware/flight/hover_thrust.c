@@ -11,6 +11,8 @@
 /* With less thrust or force, the air's drag and the rotors' idle say more than the weight does. */
 #define MIN_THRUST TC_PERCENT(50, TC_Q_THRUST)
 #define MIN_FORCE TC_PERCENT(30, TC_Q_THRUST)
+/* The torque of an airframe that is known this well is never raised. At 2 it may be doubled. */
+#define TRUSTED TC_PERCENT(130, TC_Q_THRUST)
 #define MAX_SURPRISE TC_PERCENT(100, TC_Q_THRUST)
 
 enum { Q_PER_GRAVITY = 32 };
@@ -29,8 +31,8 @@ void tc_hover_thrust_configure(tc_hover_settings *settings, tc_setup *setup, con
     const int32_t least_allowed = tc_max(TC_MIN_HOVER_LOAD, TC_IDLE_TO_HOVER * told->idle);
     const tc_real lag =
         tc_real_add(tc_setup_get(setup, TC_AF_MOTOR_LAG), tc_setup_get(setup, TC_AF_DELAY));
-    const int32_t rise = tc_max(tc_setup_fixed(setup, TC_AF_UNCERTAINTY, TC_Q_THRUST),
-                                tc_setup_fixed(setup, TC_AF_UNCERTAINTY + 1, TC_Q_THRUST));
+    const int32_t uncertainty = tc_max(tc_setup_fixed(setup, TC_AF_UNCERTAINTY, TC_Q_THRUST),
+                                       tc_setup_fixed(setup, TC_AF_UNCERTAINTY + 1, TC_Q_THRUST));
     *settings = (tc_hover_settings){
         .motor_share = tc_lag_share(lag, setup->period),
         .memory = tc_setup_fixed(setup, TC_POS_HOVER_TIME, TC_Q_TIME),
@@ -40,8 +42,8 @@ void tc_hover_thrust_configure(tc_hover_settings *settings, tc_setup *setup, con
                             TC_HOVER_THRUST, 4 * TC_HOVER_THRUST),
         .highest_torque = tc_max(tc_divide(TC_MIXER_MAX_TORQUE, torque, TC_Q_THRUST, &ignored) - 8,
                                  TC_HOVER_THRUST),
-        .torque_rise = rise,
-        .torque_fall = tc_inverse(tc_hover_thrust_times(rise, rise), 2 * TC_Q_THRUST),
+        .torque_rise = TC_HOVER_THRUST + tc_max(uncertainty - TRUSTED, 0) / 7 * 10,
+        .torque_fall = tc_inverse(tc_hover_thrust_times(uncertainty, uncertainty), 2 * TC_Q_THRUST),
         .hover_load = most,
     };
 }
@@ -54,7 +56,7 @@ static int32_t least_useful_torque(const tc_hover_settings *settings, int32_t th
     return tc_narrow_clip(tc_wide(room, settings->highest_torque), TC_Q_UNIT, TC_HOVER_THRUST);
 }
 
-/* Too little gain is the lesser danger, so the torque may fall twice as far as it may rise. */
+/* Too little gain is the lesser danger, so the torque may fall much further than it may rise. */
 static void set_factors(tc_hover_thrust *hover, int32_t thrust) {
     const tc_hover_settings *settings = &hover->settings;
     hover->thrust = tc_clamp(thrust, settings->lowest, settings->highest);

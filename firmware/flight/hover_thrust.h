@@ -2,7 +2,8 @@
  *
  * Everywhere before the mixer, a thrust of 1 then carries the vehicle as it really is, whatever its
  * file, its battery and its load. Rotors that are weaker than told give less torque too, so the
- * torque follows, but only as far as the airframe is uncertain: a load must not raise tight gains.
+ * torque follows, but it rises only for a rough guess: a load or a climb must not raise tight
+ * gains.
  *
  * Each factor here is over what the airframe's parameters imply, in TC_Q_THRUST. */
 #ifndef TC_FLIGHT_HOVER_THRUST_H

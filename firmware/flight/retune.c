@@ -1,6 +1,7 @@
 #include "flight/retune.h"
 
 #include "flight/configure.h"
+#include "flight/parameter_range.h"
 
 #include <stddef.h>
 

@@ -44,6 +44,13 @@ void tc_thrust_loss_limit_position(const tc_thrust_loss *loss, const tc_vehicle_
 void tc_thrust_loss_trade_yaw(tc_thrust_loss *loss, const tc_mixer *mixer, int32_t yaw_rate,
                               int32_t torque[3], int32_t *thrust);
 
+/* Whether the rotors may not be giving what the mixer thinks. Roll and pitch that need this much
+ * torque (TC_Q_TORQUE) may be leaning on a weak rotor that is not yet boosted. */
+TC_INLINE bool tc_thrust_loss_is_suspected(const tc_thrust_loss *loss, const int32_t torque[3]) {
+    return loss->time > 0 || loss->boost != 0 ||
+           tc_abs(torque[0]) + tc_abs(torque[1]) > TC_PERCENT(60, TC_Q_TORQUE);
+}
+
 /* After the mixer: raises the weak rotor's command. */
 TC_INLINE void tc_thrust_loss_boost(const tc_thrust_loss *loss, int32_t motors[TC_MAX_ROTORS]) {
     if (TC_UNLIKELY(loss->boost != 0)) {

@@ -33,9 +33,6 @@ int32_t tc_setup_fixed(tc_setup *setup, int index, int q);
 /* The parameter over an axis's authority, in Qq. */
 int32_t tc_setup_per_authority(tc_setup *setup, int index, int axis, int q);
 
-/* The REAL32 within the parameter's range that is nearest to a value. */
-uint32_t tc_parameter_nearest(int index, tc_real value);
-
 /* Records a parameter as the misfit, unless there already is one. */
 void tc_setup_refuse(tc_setup *setup, int index);
 

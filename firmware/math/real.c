@@ -82,7 +82,8 @@ int32_t tc_real_log(tc_real x) {
     }
     tc_saturations ignored = {0};
     const int32_t half = x.mantissa / 2;
-    const int32_t z = tc_divide(half - ROOT_2_Q29, half + ROOT_2_Q29, TC_Q_UNIT, &ignored);
+    const int32_t z = tc_clip(tc_divide(half - ROOT_2_Q29, half + ROOT_2_Q29, TC_Q_UNIT, &ignored),
+                              TC_ONE(TC_Q_UNIT - 2));
     const int32_t square = tc_round(tc_square(z), TC_Q_UNIT);
     int32_t series = 0;
     for (int32_t odd = 7; odd > 0; odd -= 2) {
@@ -97,7 +98,7 @@ tc_real tc_real_exp(int32_t logarithm) {
     _Static_assert((int)TC_Q_LOG == (int)TC_Q_EXPONENT, "tc_exp_negative() takes a logarithm");
     const int32_t octaves = logarithm / (LOG_2_Q30 >> (TC_Q_UNIT - TC_Q_LOG)) + 1;
     const int64_t rest = tc_wide(octaves, LOG_2_Q30) - tc_widen(logarithm, TC_Q_UNIT - TC_Q_LOG);
-    return tc_real_from_wide(tc_exp_negative(tc_round(rest, TC_Q_UNIT - TC_Q_LOG)),
+    return tc_real_from_wide(tc_exp_negative(tc_narrow_clip(rest, TC_Q_UNIT - TC_Q_LOG, INT32_MAX)),
                              TC_Q_UNIT - octaves);
 }
 

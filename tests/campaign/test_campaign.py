@@ -39,10 +39,10 @@ def test_800_flights_explain_every_loss():
 
 
 def test_a_seed_reflies_as_it_flew_and_as_its_file_does(tmp_path):
-    (loss,) = campaign(flights=1, seed=0, jobs=1).losses
-    verdict, (report, log, scenario) = refly(0, out=tmp_path)
+    (loss,) = campaign(flights=1, seed=20, jobs=1).losses
+    verdict, (report, log, scenario) = refly(20, out=tmp_path)
     assert verdict == loss and f"({loss.cause})" in report.read_text()
-    assert load_scenario(scenario) == with_a_rough_file(draw_scenario(0))
+    assert load_scenario(scenario) == with_a_rough_file(draw_scenario(20))
     assert replay(log).failure is None
 
 

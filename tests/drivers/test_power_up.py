@@ -99,7 +99,8 @@ def test_an_airframe_is_installed_with_a_backup_and_beside_the_owners_settings(t
     wanted = airframe_parameters("eight-rotor", "cascade")
     outcome = install(board.link, wanted, tmp_path)
     held = {name: reading.number for name, reading in fetch_parameters(board.link).items()}
-    flown = configure(load_scenario("gusty-circle", "eight-rotor"), "cascade").parameters
+    guessed = load_scenario("gusty-circle").changed(airframe={"uncertainty": 2})
+    flown = configure(guessed, "cascade").parameters
     assert held == pytest.approx(flown | {"PWM_MAX": 1900, "CAL_MAG_OFF_X": 7, "BAT_CELLS": 0})
     assert "AF_ROTORS\t4" in outcome.backup.read_text()
 

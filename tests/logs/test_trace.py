@@ -175,7 +175,7 @@ def test_a_whole_flight_replays_from_take_off_through_an_overrun_to_landing(path
         stay(station, 6)
         vehicle.autopilot.flight.guard = too_late
         run_command(station, dialect.MAV_CMD_NAV_LAND, 0, 0, 0, nan, nan, nan, nan)
-        stay(station, 8)
+        stay(station, 12)
 
     with TlogWriter(path, buffered=True) as tlog:
         connection = talk_to(vehicle, vehicle.port(1), tlog=tlog)

@@ -51,6 +51,15 @@ def test_a_lag_stays_between_its_state_and_its_input(state, target, share):
     assert min(state, target) <= lib.tc_lag(state, target, share) <= max(state, target)
 
 
+@given(st.floats(2**-29, 2**60, width=32))
+def test_logarithm_and_exponential_keep_their_bound(x):
+    logarithm = lib.tc_real_log(lib.tc_real_from_real32(bits(x)))
+    assert abs(logarithm / 2**24 - np.log(x)) < 2e-7
+    back = lib.tc_real_exp(logarithm)
+    assert abs(float(exact(back)) / np.exp(logarithm / 2**24) - 1) < 2e-7
+    assert lib.tc_real32_from_real(back) == bits(np.float32(float(exact(back))))
+
+
 @given(real32, real32)
 def test_real_arithmetic_keeps_its_bound(a, b):
     x, y = lib.tc_real_from_real32(bits(a)), lib.tc_real_from_real32(bits(b))

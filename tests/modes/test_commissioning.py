@@ -27,7 +27,6 @@ def hovering(parameters=None, **changes):
 
 def commissioned(**changes):
     vehicle = hovering(**changes)
-    vehicle.told = vehicle.flight.parameters
     vehicle.order("commission", START)
     return vehicle.until(lambda: DONE in vehicle.events, 15)
 

@@ -67,4 +67,4 @@ def test_a_payload_does_not_raise_tight_gains():
     tight = {f"AF_UNCERTAINTY_{axis}": 1.1 for axis in "RPY"}
     vehicle = Operator(tight, airframe="x500", spread={"mass": 1.4, "inertia": 1}, **CALM)
     assert learned(vehicle.take_off(5)) > 1.3
-    assert vehicle.core.hover.torque / 2**27 == pytest.approx(1.1)
+    assert vehicle.core.hover.torque / 2**27 == 1

@@ -43,7 +43,7 @@ def replay(vehicle):
     flight, command = library.put(ffi.sizeof("tc_flight")), library.put(ffi.sizeof("tc_command"))
     source, target = library.put(INPUT.dtype.itemsize), library.put(OUTPUT.dtype.itemsize)
     library.call("tc_flight_init", flight)
-    for name, value in vehicle.flight.parameters.items():
+    for name, value in vehicle.told.items():
         library.call("tc_flight_set_parameter", flight, PARAMETERS[name].index, real32_bits(value))
     while not library.call("tc_flight_configure", flight).result:
         pass

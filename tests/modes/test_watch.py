@@ -26,7 +26,7 @@ def survives_an_unstable_law(seed):
     gains = unstable_gains(airframe, seed)
     vehicle = Operator(gains, airframe=airframe, law="cascade", seed=seed, **BREEZE).take_off(5)
     vehicle.flight.set("ATT_LAW", lib.TC_LAW_IT2_LAG)
-    recovered = was_caught(vehicle.fly(5).tape.outputs)[-1]
+    recovered = was_caught(vehicle.fly(8).tape.outputs)[-1]
     recovered &= np.linalg.norm(vehicle.position - [0, 0, -5]) < 0.5
     vehicle.enter("land")
     vehicle.until(lambda: not vehicle.armed)

@@ -83,6 +83,8 @@ APART void prove_real(void) {
     tc_real_multiply(a, b);
     tc_real_divide(a, b);
     tc_real_min(a, b);
+    tc_real_log(a);
+    tc_real_exp(any());
     tc_real_to_fixed(a, between(-62, 62), &fixed);
 }
 
@@ -93,6 +95,7 @@ APART void prove_conversions(void) {
     tc_real32_rank(any_unsigned());
     tc_real32_to_fixed(any_unsigned(), between(-62, 62), &fixed);
     tc_real32_from_fixed(any(), between(-62, 62));
+    tc_real32_from_real((tc_real){any(), between(-62, 62)});
     tc_real_whole(any());
     const int32_t denominator = cut(cut(any(), 0), 1);
     tc_real_ratio(any(), denominator);

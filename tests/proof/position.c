@@ -37,9 +37,9 @@ static void it2_lag_invariant(use how, tc_it2_lag_position_state *state) {
     RANGE(how, state->sway, -SWAY_LIMIT, SWAY_LIMIT);
     RANGE(how, state->steady_trailing, -SI(64), SI(64));
     RANGE(how, state->swing, 0, SI(64));
-    RANGE(how, state->unloaded, -SI(64), HEAVIEST_UNLOADED);
+    RANGE(how, state->unloaded, -SI(94), HEAVIEST_UNLOADED);
     RANGE(how, state->gustiness, 0, SI(64));
-    RANGE(how, state->load, 0, SI(128));
+    RANGE(how, state->load, 0, SI(188));
     RANGE(how, state->swing_response, -SI(1), SI(16));
     RANGE(how, state->drag_confidence, 0, TC_ONE(30));
 }
@@ -48,6 +48,7 @@ static void invariant(use how) {
     RANGE(how, stage.motor_thrust, -SI(157), SI(157));
     RANGE(how, stage.min_lift, 0, SI(157));
     RANGE(how, stage.lift_shortfall, 0, SI(157));
+    RANGE(how, stage.input.extra_weight, -SI(30), SI(30));
     RANGE(how, stage.usual_trim, -SI(30), SI(30));
     for (int axis = 0; axis < 3; axis++) {
         if (own_law == TC_LAW_IT2_LAG_POSITION) {

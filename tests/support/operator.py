@@ -62,7 +62,8 @@ class Operator:
         self.scenario = scenario.changed(**changes)
         self.rate = self.scenario.loop_rate
         parameters = {"RC_KILL_CHANNEL": 6} | (parameters or {})
-        self.flight = Flight(configure(self.scenario, law, parameters).parameters)
+        self.told = configure(self.scenario, law, parameters).parameters
+        self.flight = Flight(self.told)
         self.core = self.flight.pointer
         self.plant = Plant(self.scenario, seed, position=(0, 0, 0))
         self.loop = CommandedLoop(self.plant, self.flight, record=True)

@@ -1,5 +1,6 @@
 #include "flight/commissioning/model.h"
 
+#include "flight/parameter_range.h"
 #include "math/constants.h"
 
 #include <stddef.h>

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tercel.airframe import command_for
+from tercel.core.constants import GRAVITY
 from tercel.core.table import OUTPUT, attitude_law_with_id, position_law
 from tercel.hil.kernels import Struct, kernel, layout
 from tercel.hil.plant.vectors import Quaternion, Vector, conjugate, multiply, quaternion, store
@@ -18,10 +19,10 @@ LIMITS = ("tilt", "rate", "thrust")
 _TILT, _RATE, _THRUST = range(len(LIMITS))
 _ERRORS = ("position", "heading", "commanded attitude")
 _COMMAND_LSB = 2.0 ** -OUTPUT.fields["motors"].q
-_THRUST_LSB = 2.0 ** -OUTPUT.fields["thrust"].q
 
 _NEAR = 0.97  # of the tilt and of a motor's range
 _NEAR_RATE = 0.7  # The reference filter only creeps up to its limit.
+_NEAR_LIFT = 0.8
 _AFTERMATH = 0.5  # s
 _POSITION_AFTERMATH = 1.0  # s; that loop is slower to recover
 _MAX_PLANNED_THRUST = 6.0  # weights; see flight/thrust_vector.c
@@ -59,7 +60,7 @@ def start_limits(
     fastest = np.minimum([parameters[f"ATT_RATE_MAX_{axis}"] for axis in "RPY"], authority / poles)
     sums["half_turn"] = _NEAR_RATE * fastest / parameters["LOOP_RATE"] / 2
     sums["idle"] = command_for(parameters["AF_THRUST_IDLE"], parameters["AF_THRUST_CURVE"]) / _NEAR
-    sums["least_lift"] = parameters["POS_THRUST_MIN"] / _NEAR if tracks_position else -np.inf
+    sums["least_lift"] = parameters["POS_THRUST_MIN"] / _NEAR_LIFT if tracks_position else -np.inf
     sums["most_thrust"] = _NEAR * _MAX_PLANNED_THRUST if tracks_position else np.inf
     sums["aftermath"] = _POSITION_AFTERMATH if tracks_position else _AFTERMATH
 
@@ -83,7 +84,8 @@ def add_to_limits(
         highest = max(highest, outputs.motors[i])
     if highest * _COMMAND_LSB > _NEAR or lowest * _COMMAND_LSB < sums.idle:
         sums.until[_THRUST] = until
-    thrust = outputs.thrust * _THRUST_LSB
+    # The firmware's limits are in the weight that it has learned, and its output is not.
+    thrust = -world.body.specific_force[2] / GRAVITY
     if thrust * (1 - 2 * tilt_squared) < sums.least_lift or thrust > sums.most_thrust:
         sums.until[_THRUST] = until
     for limit in range(len(LIMITS) + 1):
