@@ -7,6 +7,7 @@
 #define PRIOR_TIME TC_MILLI(200, TC_Q_TIME)
 #define PROOF_TIME TC_MILLI(1000, TC_Q_TIME)
 #define MOVING_SPEED TC_MILLI(350, TC_Q_VELOCITY)
+#define FAST_SPEED TC_MILLI(1000, TC_Q_VELOCITY)
 #define SINKING_SETPOINT TC_MILLI(50, TC_Q_VELOCITY)
 /* With less thrust or force, the air's drag and the rotors' idle say more than the weight does. */
 #define MIN_THRUST TC_PERCENT(50, TC_Q_THRUST)
@@ -106,7 +107,9 @@ void tc_hover_thrust_learn(tc_hover_thrust *hover, const tc_vehicle_state *state
         (hover->motor_thrust < MIN_THRUST && !wants_to_climb)) {
         return;
     }
-    const int32_t cycle = state->limits->cycle_time;
+    /* Air that flows through the rotors changes their thrust, so a fast climb counts for little. */
+    const bool fast = tc_abs(state->estimate->velocity[2]) > FAST_SPEED && hover->time > PRIOR_TIME;
+    const int32_t cycle = state->limits->cycle_time / (fast ? 8 : 1);
     hover->time = tc_min(hover->time + cycle, tc_max(hover->settings.memory, PROOF_TIME));
     const int32_t share =
         tc_fraction(cycle, tc_min(hover->time, hover->settings.memory) + cycle + PRIOR_TIME);

@@ -92,7 +92,7 @@ static void detect_thrust_loss(tc_flight *flight) {
         .direct_thrust = flight->guidance.intent.direct_thrust,
         .upward_force = flight->guidance.land_detector.upward_force,
         .torque = flight->attitude_input.applied,
-        .mixer = &flight->mixer,
+        .mixer = &flight->airframe.mixer,
     };
     tc_thrust_loss_update(&flight->thrust_loss, &input, &state);
     tc_thrust_loss_limit_position(&flight->thrust_loss, &state, &flight->position,
@@ -141,13 +141,22 @@ static void check_law(tc_flight *flight) {
     }
 }
 
-static void check_position_loop(tc_flight *flight) {
+static void check_position_axis(tc_flight *flight, int axis) {
     tc_supervisor *supervisor = &flight->supervisor;
     if (tc_position_monitor_check(&supervisor->position_monitor, &supervisor->position_settings,
-                                  &flight->position, &flight->limits) &&
+                                  &flight->position, &flight->limits, axis) &&
         !tc_retune_soften(flight)) {
         tc_supervisor_on_position_oscillation(supervisor, &flight->events);
     }
+}
+
+static void check_sideways_loop(tc_flight *flight) {
+    check_position_axis(flight, 0);
+    check_position_axis(flight, 1);
+}
+
+static void check_height_loop(tc_flight *flight) {
+    check_position_axis(flight, TC_DOWN);
 }
 
 static void follow_tune_switch(tc_flight *flight) {
@@ -196,7 +205,8 @@ static const task tasks[] = {
     {set_attitude,            7,          WHILE_ARMED},
     {count_torque_swings,     EVERY_TICK, WHILE_ARMED},
     {check_law,               0,          WHILE_ARMED},
-    {check_position_loop,     1,          WHILE_ARMED},
+    {check_sideways_loop,     2,          WHILE_ARMED},
+    {check_height_loop,       4,          WHILE_ARMED},
     {filter_accelerometer,    EVERY_TICK, ALWAYS},
     {advance_setpoint,        EVERY_TICK, ALWAYS},
 };
@@ -237,6 +247,7 @@ void tc_scheduler_monitor_rig(tc_flight *flight) {
     count_torque_swings(flight);
     if (flight->attitude_input.tick % TC_CYCLE_TICKS == 0) {
         check_law(flight);
-        check_position_loop(flight);
+        check_sideways_loop(flight);
+        check_height_loop(flight);
     }
 }

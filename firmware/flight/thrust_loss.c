@@ -52,9 +52,9 @@ static int32_t overload(const int32_t row[TC_MIXER_CHANNELS], const int32_t torq
 
 /* The boost is the integral of the overload. While it is zero, each cycle tries the next rotor. */
 static void update_boost(tc_thrust_loss *loss, const tc_thrust_loss_input *input,
-                         const tc_limits *limits) {
+                         const tc_vehicle_state *state) {
     const tc_mixer *mixer = input->mixer;
-    if (mixer->thrust_max < AMPLE_THRUST) {
+    if (state->thrust_max < AMPLE_THRUST) {
         return;
     }
     if (loss->boost == 0) {
@@ -62,7 +62,7 @@ static void update_boost(tc_thrust_loss *loss, const tc_thrust_loss_input *input
     }
     /* Q_OVERLOAD + TC_Q_TIME is one bit finer than TC_Q_UNIT, which makes the gain 2 a second. */
     const int32_t step =
-        overload(mixer->load_per_channel[loss->rotor], input->torque) * limits->cycle_time;
+        overload(mixer->load_per_channel[loss->rotor], input->torque) * state->limits->cycle_time;
     loss->boost = tc_clamp(loss->boost + step, 0, MAX_BOOST);
 }
 
@@ -95,7 +95,7 @@ void tc_thrust_loss_update(tc_thrust_loss *loss, const tc_thrust_loss_input *inp
 
     const int32_t one_second_share = limits->cycle_time * TC_ONE(TC_Q_SHARE - TC_Q_TIME);
     loss->mean_thrust = tc_lag(loss->mean_thrust, state->thrust_delivered, one_second_share);
-    update_boost(loss, input, limits);
+    update_boost(loss, input, state);
 }
 
 void tc_thrust_loss_limit_position(const tc_thrust_loss *loss, const tc_vehicle_state *state,

@@ -27,7 +27,7 @@ typedef struct {
     bool direct_thrust;    /* a pilot or an offboard program sets the thrust */
     int32_t upward_force;  /* TC_Q_ACCELERATION: the specific force along the thrust, smoothed */
     const int32_t *torque; /* TC_Q_TORQUE: the three torques that the mixer gave last tick */
-    const tc_mixer *mixer;
+    const tc_mixer *mixer; /* the airframe's own, by which the law's torque is measured */
 } tc_thrust_loss_input;
 
 /* Once a cycle: detects the shortage, and chooses the rotor to boost. */

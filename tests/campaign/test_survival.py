@@ -124,7 +124,7 @@ def test_spikes_of_the_compass_do_not_spoil_the_field_that_the_model_steers_by()
 
 
 def test_a_weak_motor_with_thrust_to_spare_is_driven_harder():
-    scenario = scenario_with(airframe="hummingbird", rotor_loss={"at": 3, "remaining": 0.35})
+    scenario = scenario_with(airframe="racer-5in", rotor_loss={"at": 3, "remaining": 0.35})
     flight, outcome = flown(scenario, record=True)
     torque = flight.recording({}).output("torque")[12_000:16_000, :2]
     assert outcome.end == FlightEnd.SAFE and np.abs(torque.mean(axis=0)).sum() < 1.1

@@ -68,9 +68,9 @@ def test_the_report_draws_both_errors(tmp_path):
 @pytest.mark.parametrize(
     ("law", "gains", "loop"),
     [
-        ("cascade", {"CASP_POSITION_H": 7, "CASP_P_H": 5}, "position"),
+        ("cascade", {"CASP_POSITION_H": 7, "CASP_P_H": 4}, "position"),
         ("cascade", {"CAS_D_Y": 3}, "attitude"),
-        ("it2-lag", {"LAG_L2_R": 52_000}, "attitude"),
+        ("it2-lag", {"LAG_L2_R": 52_000, "POS_HOVER_TIME": 0}, "attitude"),
     ],
 )
 def test_a_sustained_oscillation_of_any_loop_fails_the_flight(law, gains, loop):

@@ -152,4 +152,4 @@ def test_default_gains_fly_every_airframe(airframe):
 def test_default_gains_fly_at_every_loop_rate(rate):
     for airframe in ("eight-rotor", "x500"):
         breeze = load_scenario("gusty-circle", airframe).changed(loop_rate=rate, wind={"speed": 3})
-        assert mean("position_rms_m", breeze, plants=2) < 20 / min(rate, 400)
+        assert mean("position_rms_m", breeze, plants=6) < 20 / min(rate, 400)

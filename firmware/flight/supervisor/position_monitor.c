@@ -27,29 +27,26 @@ static void count_swing(tc_position_swings *counter, int32_t side) {
 
 bool tc_position_monitor_check(tc_position_monitor *monitor,
                                const tc_position_monitor_settings *settings,
-                               const tc_position_stage *stage, const tc_limits *limits) {
-    bool oscillates = false;
-    for (int axis = 0; axis < 3; axis++) {
-        tc_position_swings *counter = &monitor->axes[axis];
-        if (settings->min_swing == 0 || stage->running_axes < (axis == TC_DOWN ? 1 : 3)) {
-            counter->swings = 0;
-            continue;
-        }
-        const int32_t error = stage->input.velocity_error[axis];
-        const int32_t latest =
-            tc_narrow_clip(tc_wide(error - counter->velocity_error, settings->per_cycle), TC_Q_TIME,
-                           TC_ACCELERATION_LIMIT);
-        counter->velocity_error = error;
-        counter->departure = tc_lag(counter->departure, latest, settings->smoothing);
-        counter->manoeuvre = tc_max(tc_abs(stage->input.acceleration[axis]),
-                                    tc_lag(counter->manoeuvre, 0, settings->fading));
-        counter->age = tc_count_up(counter->age, limits);
-        const int32_t side = counter->departure < 0 ? -1 : 1;
-        if (side != counter->side &&
-            tc_exceeds(counter->departure, settings->min_swing + counter->manoeuvre)) {
-            count_swing(counter, side);
-            oscillates = oscillates || counter->swings == OSCILLATION_SWINGS;
-        }
+                               const tc_position_stage *stage, const tc_limits *limits, int axis) {
+    tc_position_swings *counter = &monitor->axes[axis];
+    if (settings->min_swing == 0 || stage->running_axes < (axis == TC_DOWN ? 1 : 3)) {
+        counter->swings = 0;
+        return false;
     }
-    return oscillates;
+    const int32_t error = stage->input.velocity_error[axis];
+    const int32_t latest =
+        tc_narrow_clip(tc_wide(error - counter->velocity_error, settings->per_cycle), TC_Q_TIME,
+                       TC_ACCELERATION_LIMIT);
+    counter->velocity_error = error;
+    counter->departure = tc_lag(counter->departure, latest, settings->smoothing);
+    counter->manoeuvre = tc_max(tc_abs(stage->input.acceleration[axis]),
+                                tc_lag(counter->manoeuvre, 0, settings->fading));
+    counter->age = tc_count_up(counter->age, limits);
+    const int32_t side = counter->departure < 0 ? -1 : 1;
+    if (side != counter->side &&
+        tc_exceeds(counter->departure, settings->min_swing + counter->manoeuvre)) {
+        count_swing(counter, side);
+        return counter->swings == OSCILLATION_SWINGS;
+    }
+    return false;
 }

@@ -30,9 +30,9 @@ typedef struct {
 
 void tc_position_monitor_configure(tc_position_monitor_settings *settings, tc_setup *setup);
 
-/* Once a cycle in the air. Returns whether the loop oscillates. */
+/* Once a cycle for each world axis. Returns whether the loop oscillates on it. */
 bool tc_position_monitor_check(tc_position_monitor *monitor,
                                const tc_position_monitor_settings *settings,
-                               const tc_position_stage *stage, const tc_limits *limits);
+                               const tc_position_stage *stage, const tc_limits *limits, int axis);
 
 #endif
