@@ -58,7 +58,7 @@ def _found(preflight: Preflight) -> list[float]:
 
 
 def _accuracy(airframes: tuple[str, ...], count: int) -> Iterator[Figure]:
-    flights = []
+    flights: list[dict[str, float] | None] = []
     for airframe in airframes:
         scenario = load_scenario("gusty-circle", airframe).changed(belief=ROUGH)
         flights += in_parallel(partial(errors, scenario), range(FRESH_SEEDS, FRESH_SEEDS + count))
@@ -120,7 +120,7 @@ def _hovers(airframe: str, count: int) -> Iterator[Figure]:
         held = in_parallel(partial(_distance, windy, commission), seeds)
         yield Figure(f"{airframe}, {gains}: hold in 5 m/s", 1000 * np.mean(list(held)), "mm")
         rates = in_parallel(partial(_body_rate, calm, commission), seeds)
-        yield Figure(f"{airframe}, {gains}: calm body rate", np.mean(list(rates)), "deg/s")
+        yield Figure(f"{airframe}, {gains}: calm body rate", float(np.mean(list(rates))), "deg/s")
 
 
 def _distance(scenario: Scenario, commission: bool, seed: int) -> float:
