@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tercel.airframe import MEASURED
 from tercel.core.constants import GRAVITY
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
@@ -183,6 +184,7 @@ def airframe_parameters(quad_params: Mapping[str, Any]) -> dict[str, float]:
         thrust_per_speed = quad_params["k_eta"]
         speed_max = quad_params["rotor_speed_max"]
         parameters = {
+            **{f"AF_UNCERTAINTY_{axis}": MEASURED for axis in "RPY"},
             "AF_ROTORS": quad_params["num_rotors"],
             "AF_MASS": quad_params["mass"],
             **{f"AF_INERTIA_{axis.upper()}": quad_params[f"I{axis}{axis}"] for axis in "xyz"},

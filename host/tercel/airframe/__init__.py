@@ -23,6 +23,8 @@ MAX_HOVER_SHARE = 0.9
 AIRFRAMES = Catalog("airframe", Path(__file__).with_name("built_in"))
 
 ROUGH_GUESS = PARAMETERS["AF_UNCERTAINTY_R"].maximum
+MEASURED = 1.3
+"""The uncertainty of a file whose numbers were measured, for which the table's gains are tuned."""
 YAW_LEAD_PER_LAG = 4.0
 """What a file with no rotor inertia is taken to have. Both times are the rotor's inertia over a
 damping: its propeller's for the lead, and that plus the motor's for the lag. Their ratio therefore

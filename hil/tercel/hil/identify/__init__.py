@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tercel.airframe import AIRFRAMES, Airframe, load_airframe
+from tercel.airframe import AIRFRAMES, MEASURED, ROUGH_GUESS, Airframe, load_airframe
 from tercel.core.errors import InputError, error_context
 from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
@@ -133,7 +133,7 @@ def identify(
     signals = None if log is None else signals_of(log)
     if not airframe and signals and signals.airframe in AIRFRAMES.built_in:
         airframe = signals.airframe
-    base = load_airframe(airframe) if isinstance(airframe, str | Path) else airframe
+    base = load_airframe(airframe, as_guess=True) if isinstance(airframe, str | Path) else airframe
     if out and base is None:
         raise InputError(
             "An airframe file needs the mass and the rotors' places, which no log can give. "
@@ -201,6 +201,7 @@ def _with_response(airframe: Airframe, signals: Signals, response: Response) -> 
     if response.effectiveness["yaw"]:
         motors["torque_per_thrust"] = airframe.motors.torque_per_thrust * yaw / apparent_yaw
     fitted = airframe.changed(
+        uncertainty=[MEASURED, MEASURED, MEASURED if response.yaw_lead_s else ROUGH_GUESS],
         inertia=[_rounded(moment) for moment in (roll, pitch, yaw)],
         motors={name: _rounded(value) for name, value in motors.items()},
     )
