@@ -13,6 +13,10 @@ from tercel.logs.recording import Recording
 PLANTS = 16
 
 
+AS_PUBLISHED = {"POS_HOVER_TIME": 0.0}
+"""The papers' position laws adapt to a wrong weight themselves, so nothing learns it for them."""
+
+
 def per_axis(**families: ArrayLike) -> dict[str, float]:
     """Gains for roll, pitch and yaw, from one value or three for each family."""
     return {

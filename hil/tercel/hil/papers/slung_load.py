@@ -7,7 +7,7 @@ import numpy as np
 
 from tercel.hil.gains import configure
 from tercel.hil.papers import Claim, at_most
-from tercel.hil.papers._measures import PLANTS, completed, per_axis, settling_time
+from tercel.hil.papers._measures import AS_PUBLISHED, PLANTS, completed, per_axis, settling_time
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.simulation import simulate
 from tercel.hil.studies.margin_search import delay_margin_ms
@@ -39,7 +39,7 @@ def _hover_errors(wind: tuple[float, float]) -> tuple[float, float]:
     """
     squares = []
     for seed in range(_FLIGHTS):
-        flight = simulate(_loaded_hover(wind), LAW, seed=seed)
+        flight = simulate(_loaded_hover(wind), LAW, gains=AS_PUBLISHED, seed=seed)
         if flight.failure:
             squares.append(np.full(3, np.inf))
             continue
@@ -56,7 +56,7 @@ def _recovery_time(seed: int) -> float:
     errors = []
     for kicks in [kick], []:
         scenario = _loaded_hover((2, 2)).changed(duration=12, faults={"kicks": kicks})
-        flight = completed(simulate(scenario, LAW, seed=seed))
+        flight = completed(simulate(scenario, LAW, gains=AS_PUBLISHED, seed=seed))
         errors.append(error_degrees(flight.output("reference"), flight.truth["attitude"]))
     return settling_time(flight, errors[0] - errors[1], _RECOVERED_DEG) - _KICK_AT
 
@@ -77,7 +77,7 @@ def _printed_simulation(unit: str) -> Claim:
         BS_ETA2=2,
     )
     scenario = scenario.changed(torques=torques, mission={"thrust": 1})
-    info = simulate(scenario, LAW, gains=gains, record=False).info
+    info = simulate(scenario, LAW, gains=gains | AS_PUBLISHED, record=False).info
     claim = f"Attitude error of the printed vehicle and gains, under 0.3 {unit}"
     if info["cut_short"]:
         return Claim(claim, "stable", "diverged", False)
@@ -97,5 +97,7 @@ def claims() -> Iterator[Claim]:
     yield from map(_printed_simulation, ("rad/s^2", "N m"))
 
     scenario = load_scenario("attitude")
-    margin = delay_margin_ms(cases(scenario, PLANTS, 0), configure(scenario, LAW)) or 0.0
+    margin = (
+        delay_margin_ms(cases(scenario, PLANTS, 0), configure(scenario, LAW, AS_PUBLISHED)) or 0.0
+    )
     yield Claim("Delay margin", "tolerant", margin, margin >= Limits().delay_margin_ms, "ms")
