@@ -55,10 +55,7 @@ def test_the_host_has_the_delay_of_the_pins(port, tmp_path):
     )
 
     def answer(name, **options):
-        gains = {
-            "PWM_PORT": port,
-            "POS_HOVER_TIME": 0,
-        }  # Only the pins have a take-off to learn in.
+        gains = {"PWM_PORT": port, "POS_HOVER_TIME": 0}  # Only the pins have a take-off.
         flown = fly(hover, "cascade", gains=gains, duration=3, out=tmp_path / name, **options)
         late = flown.time >= 1
         roll = flown.truth["rotor_speed"][late, :4] @ hover.airframe.geometry[:, 1]
