@@ -98,7 +98,7 @@ def test_the_default_gains_bring_a_pushed_vehicle_back(law):
 )
 def test_parity_holds_with_the_other_settings(law, gains, closed_loop):
     # Statistics need the whole flight.
-    result = parity([law], gains=gains, duration=30 if closed_loop == "activity, %" else 10)
+    result = parity([law], gains=gains, seed=1, duration=30 if closed_loop == "activity, %" else 10)
     assert result.ok
     assert closed_loop in [check.name for check in result.laws[law]["attitude, closed loop"]]
 

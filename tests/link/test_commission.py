@@ -35,7 +35,8 @@ def test_a_vehicle_is_commissioned_written_to_a_file_and_undone_over_a_lossy_rad
 
     def run_until_the_pilot_lands(seconds):
         run(seconds)
-        if board.now > lands_at and board.autopilot.flight.mode == lib.TC_MODE_HOLD:
+        flight = board.autopilot.flight
+        if board.now > lands_at and flight.armed and flight.mode == lib.TC_MODE_HOLD:
             link.mav.command_long_send(*link.target, dialect.MAV_CMD_NAV_LAND, 0, *7 * [np.nan])
 
     board.run = run_until_the_pilot_lands
