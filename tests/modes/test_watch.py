@@ -20,10 +20,10 @@ from tercel.hil.simulation import simulate
 BREEZE = {"wind": {"speed": (0, 5)}}
 
 
-def survives_an_unstable_law(seed):
+def survives_an_unstable_law(seed, soften=True):
     """Takes off on cascade, is switched to the unstable law at 5 m, and must recover and land."""
     airframe = AIRFRAMES[seed % len(AIRFRAMES)]
-    gains = unstable_gains(airframe, seed)
+    gains = unstable_gains(airframe, seed) | {"WATCH_SOFTEN": soften}
     vehicle = Operator(gains, airframe=airframe, law="cascade", seed=seed, **BREEZE).take_off(5)
     vehicle.flight.set("ATT_LAW", lib.TC_LAW_IT2_LAG)
     recovered = was_caught(vehicle.fly(8).tape.outputs)[-1]
@@ -114,9 +114,11 @@ def test_a_change_of_law_makes_no_bump(old, new):
 
 
 @pytest.mark.slow
-def test_99_of_100_unstable_flights_recover():
-    assert next(unstable_flights(100)).value >= 99
-    assert sum(map(survives_an_unstable_law, range(100))) >= 99
+@pytest.mark.parametrize(("soften", "least"), [(False, 99), (True, 98)])
+def test_nearly_all_of_100_unstable_flights_recover(soften, least):
+    """After softening, a hand-over gets a soft cascade, which holds a Crazyflie loosely."""
+    assert next(unstable_flights(100, soften)).value >= least
+    assert sum(survives_an_unstable_law(seed, soften) for seed in range(100)) >= least
 
 
 @pytest.mark.slow

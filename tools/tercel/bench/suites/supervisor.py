@@ -49,14 +49,14 @@ def run(quick: bool) -> Iterator[Figure]:
     yield from overpowered_flights(3 if quick else 120)
 
 
-def unstable_flights(count: int) -> Iterator[Figure]:
+def unstable_flights(count: int, soften: bool = True) -> Iterator[Figure]:
     delays = []
     peaks = []
     recovered = 0
     for seed in range(_FRESH_SEEDS, _FRESH_SEEDS + count):
         airframe = AIRFRAMES[seed % len(AIRFRAMES)]
         fly = partial(simulate, "attitude", airframe=airframe, seed=seed, duration=6)
-        flight = fly(gains=unstable_gains(airframe, seed) | _WATCHED)
+        flight = fly(gains=unstable_gains(airframe, seed) | _WATCHED | {"WATCH_SOFTEN": soften})
         caught = np.flatnonzero(was_caught(flight.outputs))
         if caught.size and not flight.failure:
             # Under these torques, even a sound law leaves a light vehicle far from its reference.
