@@ -6,7 +6,12 @@
 #include "math/fixed.h"
 #include "tables/records.h"
 
-enum { TC_MISSION_CAPACITY = 100, TC_NO_ITEM = -1 };
+/* A port that is short of RAM defines this as fewer, for every file. */
+#ifndef TC_MISSION_ITEMS
+#define TC_MISSION_ITEMS 100
+#endif
+
+enum { TC_MISSION_CAPACITY = TC_MISSION_ITEMS, TC_NO_ITEM = -1 };
 
 /* The sequencer takes an item through these stages, one in each cycle. */
 enum { TC_ITEM_UNREAD, TC_ITEM_DECODED, TC_ITEM_LOCATED, TC_ITEM_STARTED };
