@@ -55,7 +55,8 @@ def test_the_host_has_the_delay_of_the_pins(port, tmp_path):
     )
 
     def answer(name, **options):
-        gains = {"PWM_PORT": port, "POS_HOVER_TIME": 0}  # Only the pins have a take-off.
+        # Only the pins have a take-off to learn in, and a watch that the sine would set off.
+        gains = {"PWM_PORT": port, "POS_HOVER_TIME": 0, "WATCH_SOFTEN": 0}
         flown = fly(hover, "cascade", gains=gains, duration=3, out=tmp_path / name, **options)
         late = flown.time >= 1
         roll = flown.truth["rotor_speed"][late, :4] @ hover.airframe.geometry[:, 1]

@@ -18,7 +18,7 @@ def hovering_thrust(vehicle):
 
 @pytest.mark.parametrize("told", [0.45, 0.6, 1.7, 2.5])
 def test_a_wrong_thrust_is_learned_and_never_taken_for_a_landing(told):
-    vehicle = Operator(airframe="x500", belief={"thrust": told}, **CALM).take_off(8)
+    vehicle = Operator(airframe="x500", belief={"thrust": told}, **CALM).take_off(8).fly(6)
     assert learned(vehicle) == pytest.approx(hovering_thrust(vehicle), rel=0.05)
     assert learned(vehicle) == pytest.approx(told, rel=0.25)
     vehicle.go(10, 0, -3).enter("return")

@@ -26,7 +26,8 @@ def log(tmp_path_factory):
     return fly(target="host", duration=1, out=tmp_path_factory.mktemp("flown")).files[1]
 
 
-@pytest.mark.parametrize("target", ["host", pytest.param("fmuv5", marks=slow)])
+@slow
+@pytest.mark.parametrize("target", ["host", "fmuv5"])
 def test_a_full_disk_ends_a_flight_and_keeps_every_tick_that_fitted(tmp_path, log, target):
     with started(tmp_path, "fly", "--target", target, "--out=.", most_bytes=400_000) as process:
         code, said = ending(process)
