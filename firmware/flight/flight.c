@@ -16,6 +16,8 @@
 
 #include <stddef.h>
 
+#define EARLIEST_LIFT_OFF TC_PERCENT(60, TC_Q_THRUST)
+
 /* What the reference filter is to follow in this tick. */
 typedef struct {
     const tc_reference_filter *filter; /* each source of attitudes has its own bandwidth */
@@ -68,11 +70,14 @@ static void reset_stages(tc_flight *flight) {
     flight->saturations.count = 0;
 }
 
-/* The laws may learn and integrate from the moment that the rotors take the whole weight, which is
- * before any motion can show a lift-off. */
+/* The laws may learn and integrate from the moment that the rotors may take the whole weight, which
+ * is before any motion can show a lift-off. Strong rotors do so early in the land detector's ramp.
+ * A pilot can dwell at such a thrust on the ground, where a law would wind up. */
 static bool rotors_carry_the_weight(const tc_flight *flight) {
+    const tc_vertical_intent *intent = &flight->guidance.intent;
     return flight->mode == TC_MODE_RIG || flight->phase == TC_PHASE_AIRBORNE ||
-           (flight->guidance.intent.climb && flight->thrust > TC_HOVER_THRUST);
+           (intent->climb &&
+            flight->thrust > (intent->direct_thrust ? TC_HOVER_THRUST : EARLIEST_LIFT_OFF));
 }
 
 /* Gives the law the vehicle's motion. Airspeed and tilt are indexed by axis: a roll tilts the

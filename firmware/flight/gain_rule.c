@@ -54,7 +54,7 @@ static tc_real dead_time(const tc_setup *setup) {
 
 static int32_t softness(tc_real uncertainty) {
     tc_saturations ignored = {0};
-    const int32_t beyond = log_ratio(uncertainty, tc_real_ratio(13, 10));
+    const int32_t beyond = log_ratio(uncertainty, TC_TUNED_UNCERTAINTY);
     return tc_divide(beyond, beyond > 0 ? SOFT_SPAN : TIGHT_SPAN, TC_Q_LOG, &ignored);
 }
 

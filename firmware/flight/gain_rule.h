@@ -10,6 +10,8 @@
 #include "laws/setup.h"
 #include "tables/gains.h"
 
+#define TC_TUNED_UNCERTAINTY tc_real_ratio(13, 10)
+
 /* Every ratio is to the tuned vehicle, and is held as its logarithm in TC_Q_LOG. */
 typedef struct {
     int32_t strength[3];     /* the axis's authority */

@@ -125,6 +125,9 @@ static void check_law(tc_flight *flight) {
     }
     const tc_vehicle_state state = tc_commander_state(flight);
     flight->supervisor.monitor.shaken = flight->tuning.stage == TC_TUNING_SHAKING;
+    flight->supervisor.monitor.on_default_gains =
+        tc_law_follows_uncertainty(flight->law) &&
+        !tc_tuning_is_by_hand(&flight->tuning, flight->law);
     const int32_t failure = tc_supervisor_check_law(&flight->supervisor, &flight->attitude_input,
                                                     &flight->guidance.land_detector, &state);
     if (failure == TC_HANDOVER_NONE ||

@@ -4,6 +4,7 @@
 #define CONFIRM_TIME TC_MILLI(300, TC_Q_TIME)
 /* The model that replaces a failed IMU feels no fall, and GPS takes a moment to show one. */
 #define CONFIRM_TIME_WITHOUT_IMU TC_MILLI(1000, TC_Q_TIME)
+#define SINKING_MEMORY TC_MILLI(1000, TC_Q_TIME)
 #define IMPACT_MEMORY TC_MILLI(400, TC_Q_TIME)
 
 #define STILL_SPEED TC_MILLI(250, TC_Q_VELOCITY)
@@ -115,11 +116,17 @@ static bool descent_has_stopped(const tc_land_detector *detector, const tc_verti
         intent->direct_thrust
             ? thrust < TOO_LITTLE_TO_HOVER
             : state->setpoint->velocity[2] > MIN_LANDING_SINK && thrust < BELOW_HOVER;
-    /* Without an IMU the force and the rates are only modelled, so ground speed has a say too. */
     const bool travelling =
-        tc_imu_has_failed(estimate) && tc_has_position(estimate) &&
+        tc_has_position(estimate) &&
         tc_max(tc_abs(estimate->velocity[0]), tc_abs(estimate->velocity[1])) > MAX_GROUND_SPEED;
-    return should_descend && !travelling && detector->upward_force > SUPPORTED_FORCE &&
+    /* Air that flows across the rotors can carry a third of a light vehicle's weight. So unless it
+     * came down and stands still, the thrust must be too little even with that help. Without an IMU
+     * the force and the rates are only modelled, and a travelling vehicle has never landed. */
+    const bool came_down = detector->sinking_time > 0 || !tc_has_height(estimate);
+    const bool too_little = thrust < LIGHT_ON_GROUND;
+    const bool may_be_down =
+        travelling ? too_little && !tc_imu_has_failed(estimate) : too_little || came_down;
+    return should_descend && may_be_down && detector->upward_force > SUPPORTED_FORCE &&
            tc_abs(estimate->rates[0]) < STILL_RATE && tc_abs(estimate->rates[1]) < STILL_RATE &&
            (!tc_has_height(estimate) || tc_abs(estimate->velocity[2]) < STILL_SPEED);
 }
@@ -143,6 +150,9 @@ static int32_t while_airborne(tc_land_detector *detector, const tc_vertical_inte
     detector->impact_time = feels_impact(detector, intent, state)
                                 ? IMPACT_MEMORY
                                 : tc_count_down(detector->impact_time, state->limits);
+    detector->sinking_time = state->estimate->velocity[2] > MIN_LANDING_SINK
+                                 ? SINKING_MEMORY
+                                 : tc_count_down(detector->sinking_time, state->limits);
     const bool stopped = descent_has_stopped(detector, intent, state);
     if (confirm(detector, stopped, state->limits) || (stopped && detector->impact_time > 0)) {
         return start_touching(detector, commanded_thrust(intent, state), state->estimate);

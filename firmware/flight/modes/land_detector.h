@@ -17,6 +17,7 @@ typedef struct {
     int32_t upward_force; /* TC_Q_ACCELERATION: the specific force along the thrust, smoothed */
     int32_t time;         /* TC_Q_TIME spent idle, or else meeting the test for the next phase */
     int32_t impact_time;  /* TC_Q_TIME: counts down after an impact that may be a touchdown */
+    int32_t sinking_time; /* TC_Q_TIME: counts down once a descent has slowed */
     int32_t thrust;       /* TC_Q_THRUST: the ramp, which is flown while touching */
     int32_t ground_level; /* TC_Q_POSITION, down: where the vehicle last touched */
 } tc_land_detector;

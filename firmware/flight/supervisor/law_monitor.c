@@ -1,5 +1,6 @@
 #include "flight/supervisor/law_monitor.h"
 
+#include "flight/gain_rule.h"
 #include "math/filter.h"
 #include "math/quaternion.h"
 
@@ -10,11 +11,26 @@
 /* What a sound law may add to the tones of commissioning, or set against them. */
 #define SHAKEN_TORQUE TC_PERCENT(40, TC_Q_TORQUE)
 
+/* Soft gains give way further to the same push. A sound law that is handed over in the midst of
+ * that leaves cascade a worse upset than it would have had itself. */
+static int32_t widened_for_soft_gains(int32_t tilt_error, const tc_setup *setup) {
+    const tc_real softer =
+        tc_real_divide(tc_real_min(tc_setup_get(setup, TC_AF_UNCERTAINTY),
+                                   tc_setup_get(setup, TC_AF_UNCERTAINTY + 1)),
+                       TC_TUNED_UNCERTAINTY);
+    int32_t widened;
+    tc_real_to_fixed(tc_real_multiply(tc_real_multiply(softer, softer),
+                                      tc_real_from_wide(tilt_error, TC_Q_UNIT)),
+                     TC_Q_UNIT, &widened);
+    return tc_max(widened, tilt_error);
+}
+
 void tc_law_monitor_configure(tc_law_monitor_settings *settings, tc_setup *setup) {
     const int32_t sine = tc_half_sine(setup, TC_WATCH_ANGLE);
     settings->cascade_is_stable = true;
     settings->runs_in_rig = tc_setup_fixed(setup, TC_WATCH_RIG, 0) != 0;
     settings->max_tilt_error = tc_round(tc_square(sine), TC_Q_UNIT);
+    settings->max_soft_error = widened_for_soft_gains(settings->max_tilt_error, setup);
     settings->max_rate_error = tc_setup_fixed(setup, TC_WATCH_RATE, TC_Q_RATE);
     settings->min_swing = tc_setup_fixed(setup, TC_WATCH_TORQUE, TC_Q_TORQUE);
     settings->kept = INT32_MAX - tc_lag_share(tc_setup_get(setup, TC_WATCH_LAG), setup->period);
@@ -67,8 +83,9 @@ int32_t tc_law_monitor_check(tc_law_monitor *monitor, const tc_law_monitor_setti
     int32_t error[4];
     tc_quaternion_between(error, law_input->reference, law_input->attitude);
     monitor->tilt_error = tc_round(tc_square(error[1]) + tc_square(error[2]), TC_Q_UNIT);
-    bool diverged =
-        monitor->tilt_error > settings->max_tilt_error || tc_abs(error[3]) > MAX_YAW_ERROR;
+    const int32_t most =
+        monitor->on_default_gains ? settings->max_soft_error : settings->max_tilt_error;
+    bool diverged = monitor->tilt_error > most || tc_abs(error[3]) > MAX_YAW_ERROR;
     bool oscillating = false;
     TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {

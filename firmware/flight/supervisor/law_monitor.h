@@ -19,6 +19,7 @@ typedef struct {
     bool runs_in_rig;       /* by default it does not, so that a study sees the law alone */
     bool cascade_is_stable; /* the law to fall back on is stable with this airframe's motors */
     int32_t max_tilt_error; /* TC_Q_UNIT: the squared sine of half of WATCH_ANGLE */
+    int32_t max_soft_error; /* the same, for gains that are softer than the table's */
     int32_t max_rate_error; /* TC_Q_RATE */
     int32_t min_swing;      /* TC_Q_TORQUE: a smaller departure from the trim is not counted */
     int32_t kept;           /* TC_Q_SHARE: what WATCH_LAG keeps of the last tick's departure */
@@ -38,6 +39,7 @@ typedef struct {
     int32_t tilt_error;    /* TC_Q_UNIT: the squared sine of half the thrust axis's error */
     int32_t diverged_time; /* TC_Q_TIME since a divergence that may yet prove to be a touchdown */
     bool shaken;           /* commissioning's tones are on; the caller sets this */
+    bool on_default_gains; /* the law's gains follow AF_UNCERTAINTY; likewise */
     tc_swing_counter axes[3];
 } tc_law_monitor;
 
