@@ -180,9 +180,11 @@ static void prepare_law_input(tc_flight *flight, const tc_flight_input *input) {
 }
 
 /* The step that a tc_guard runs. A law that takes over starts from the trim, and not from the last
- * command, which may be the very fault that it is replacing. */
+ * command, which may be the very fault that it is replacing. So does one that is given the soft
+ * gains, since the oscillation has spoiled its estimates. */
 static void step_law(tc_flight *flight) {
-    if (!tc_flight_law_is_running(flight)) {
+    if (!tc_flight_law_is_running(flight) ||
+        TC_UNLIKELY(flight->tuning.law_is_retuned && flight->tuning.gains == TC_GAINS_SOFT)) {
         tc_attitude_input trimmed = flight->attitude_input;
         tc_copy(trimmed.applied, flight->bumpless.trim, 3);
         tc_attitude_reset(&flight->attitude, flight->law, &trimmed, &flight->saturations);

@@ -35,7 +35,9 @@ static int32_t raised(int32_t logarithm, int32_t power) {
 }
 
 /* Of the whole attitude loop. The output is held for a tick, and the laws' filters are a little
- * later at a low rate, which makes 1.2 ticks. Well below its centre, a notch is a delay. */
+ * later at a low rate, which makes 1.2 ticks. Well below its centre, a notch is a delay. The
+ * frame's counts for half as much again, since a mode that is not at the centre costs margin too.
+ */
 static tc_real dead_time(const tc_setup *setup) {
     static const int16_t notches[2][2] = {{TC_NOTCH_FRAME, TC_NOTCH_FRAME_BAND},
                                           {TC_NOTCH_ROTOR, TC_NOTCH_ROTOR_BAND}};
@@ -45,8 +47,9 @@ static tc_real dead_time(const tc_setup *setup) {
     for (int notch = 0; notch < 2; notch++) {
         const tc_real centre = tc_setup_get(setup, notches[notch][0]);
         if (centre.mantissa != 0) {
-            sum = tc_real_add(sum, tc_real_divide(tc_setup_get(setup, notches[notch][1]),
-                                                  tc_real_multiply(centre, TC_REAL_TURN)));
+            const tc_real delay = tc_real_divide(tc_setup_get(setup, notches[notch][1]),
+                                                 tc_real_multiply(centre, TC_REAL_TURN));
+            sum = tc_real_add(sum, tc_real_multiply(delay, tc_real_ratio(notch == 0 ? 3 : 2, 2)));
         }
     }
     return sum;

@@ -127,7 +127,8 @@ static void check_law(tc_flight *flight) {
     flight->supervisor.monitor.shaken = flight->tuning.stage == TC_TUNING_SHAKING;
     flight->supervisor.monitor.on_default_gains =
         tc_law_follows_uncertainty(flight->law) &&
-        !tc_tuning_is_by_hand(&flight->tuning, flight->law);
+        (flight->tuning.gains == TC_GAINS_SOFT ||
+         !tc_tuning_is_by_hand(&flight->tuning, flight->law));
     const int32_t failure = tc_supervisor_check_law(&flight->supervisor, &flight->attitude_input,
                                                     &flight->guidance.land_detector, &state);
     if (failure == TC_HANDOVER_NONE ||

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tercel.bench.suites.first_flight import troubles
 from tercel.hil.campaign.causes import explain
 from tercel.hil.campaign.draw import calm_scenario, draw_scenario
 from tercel.hil.campaign.sortie import FITTED, SortieFlight
@@ -53,6 +54,16 @@ def test_a_sound_sortie_passes_its_places_and_comes_home(by):
     assert all(np.linalg.norm(track - place, axis=1).min() < 3.5 for place in PLACES)
     assert outcome.end == FlightEnd.SAFE and np.linalg.norm(track[-1]) < 3
     assert not any("Failsafe" in text for _, text in outcome.events)
+
+
+@pytest.mark.parametrize("seed", [73, 220, 426], ids=["travelling", "in a wind", "stabilized"])
+def test_air_across_the_rotors_is_not_taken_for_the_ground(seed):
+    assert troubles(seed) == ("crazyflie-brushless", set())
+
+
+@pytest.mark.parametrize("seed", [17, 303, 372])
+def test_an_unbalanced_lift_off_on_soft_gains_is_no_divergence(seed):
+    assert not troubles(seed)[1]
 
 
 @pytest.mark.parametrize("axis", "xyz")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support.operator import CALM, Operator, channels
 
 from tercel.bench.suites.supervisor import (
@@ -59,6 +60,24 @@ def test_a_vehicle_thrown_from_its_reference_is_a_divergence():
     outputs = simulate(scenario, gains={"WATCH_RIG": 1}, duration=2).outputs
     assert not outputs["handover"][:1000].any()
     assert name_of("handover", outputs["handover"][1150]) == "diverged"
+
+
+@pytest.mark.parametrize(
+    ("uncertainty", "gains", "limit"), [(1.3, {}, 20), (2, {}, 31), (2, {"LAG_K_R": 30}, 20)]
+)
+def test_only_soft_default_gains_may_give_way_further(uncertainty, gains, limit):
+    scenario = load_scenario("attitude").undisturbed()
+    scenario = scenario.changed(
+        airframe=scenario.airframe.changed(uncertainty=uncertainty),
+        faults={"kicks": [{"at": 1, "lasts": 1, "torque": [1.15, 0, 0]}]},
+    )
+    flight = simulate(scenario, gains={"WATCH_RIG": 1, "WATCH_RATE": 60} | gains, duration=2)
+    at = flight.outputs["handover"].argmax()
+    flown, wanted = (
+        Rotation.from_quat(q[at], scalar_first=True).apply([0, 0, 1])
+        for q in (flight.truth["attitude"], flight.output("reference"))
+    )
+    assert np.degrees(np.arccos(flown @ wanted)) == pytest.approx(limit, abs=2)
 
 
 def test_the_rig_leaves_a_law_alone_unless_asked():

@@ -14,10 +14,9 @@
 /* Soft gains give way further to the same push. A sound law that is handed over in the midst of
  * that leaves cascade a worse upset than it would have had itself. */
 static int32_t widened_for_soft_gains(int32_t tilt_error, const tc_setup *setup) {
-    const tc_real softer =
-        tc_real_divide(tc_real_min(tc_setup_get(setup, TC_AF_UNCERTAINTY),
-                                   tc_setup_get(setup, TC_AF_UNCERTAINTY + 1)),
-                       TC_TUNED_UNCERTAINTY);
+    const tc_real softer = tc_real_divide(tc_real_min(tc_setup_get(setup, TC_AF_UNCERTAINTY),
+                                                      tc_setup_get(setup, TC_AF_UNCERTAINTY + 1)),
+                                          TC_TUNED_UNCERTAINTY);
     int32_t widened;
     tc_real_to_fixed(tc_real_multiply(tc_real_multiply(softer, softer),
                                       tc_real_from_wide(tilt_error, TC_Q_UNIT)),
