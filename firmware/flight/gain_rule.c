@@ -19,6 +19,8 @@ enum { TUNED_LAG_MS = 30, UNMODELLED_LAG_MS = 10 };
 enum { SHORTEST_LAG_MS = 12 };
 /* The laws' own filters add this to any dead time. The tuned vehicle's has its rotor notch too. */
 enum { FILTER_DELAY_US = 8000, TUNED_DEAD_TIME_US = 16261 };
+/* A frame mode this low costs as much pace again as its notch. */
+enum { COSTLY_MODE_HZ = 28 };
 /* REAL32 values this many steps apart differ by 0.02 % at most. */
 enum { SAME_VALUE = 2000 };
 
@@ -34,25 +36,30 @@ static int32_t raised(int32_t logarithm, int32_t power) {
     return tc_round(tc_wide(logarithm, power), TC_Q_GAIN_POWER);
 }
 
-/* Of the whole attitude loop. The output is held for a tick, and the laws' filters are a little
- * later at a low rate, which makes 1.2 ticks. Well below its centre, a notch is a delay. The
- * frame's counts for half as much again, since a mode that is not at the centre costs margin too.
- */
-static tc_real dead_time(const tc_setup *setup) {
-    static const int16_t notches[2][2] = {{TC_NOTCH_FRAME, TC_NOTCH_FRAME_BAND},
-                                          {TC_NOTCH_ROTOR, TC_NOTCH_ROTOR_BAND}};
-    tc_real sum = tc_real_add(
-        tc_real_add(tc_setup_get(setup, TC_AF_DELAY), tc_real_ratio(FILTER_DELAY_US, 1000000)),
-        tc_real_multiply(setup->period, tc_real_ratio(6, 5)));
-    for (int notch = 0; notch < 2; notch++) {
-        const tc_real centre = tc_setup_get(setup, notches[notch][0]);
-        if (centre.mantissa != 0) {
-            const tc_real delay = tc_real_divide(tc_setup_get(setup, notches[notch][1]),
-                                                 tc_real_multiply(centre, TC_REAL_TURN));
-            sum = tc_real_add(sum, tc_real_multiply(delay, tc_real_ratio(notch == 0 ? 3 : 2, 2)));
-        }
+/* Well below its centre, a notch is a delay. */
+static tc_real notch_delay(const tc_setup *setup, int centre, int band) {
+    const tc_real hertz = tc_setup_get(setup, centre);
+    if (hertz.mantissa == 0) {
+        return hertz;
     }
-    return sum;
+    const tc_real delay =
+        tc_real_divide(tc_setup_get(setup, band), tc_real_multiply(hertz, TC_REAL_TURN));
+    if (centre == TC_NOTCH_ROTOR) {
+        return delay;
+    }
+    /* A low mode costs margin of its own, as it is never just at the notch's centre. */
+    const tc_real nearness = tc_real_divide(tc_real_whole(COSTLY_MODE_HZ), hertz);
+    return tc_real_add(delay, tc_real_multiply(delay, tc_real_multiply(nearness, nearness)));
+}
+
+/* Of the whole attitude loop. The output is held for a tick, and the laws' filters are a little
+ * later at a low rate, which makes 1.2 ticks. */
+static tc_real dead_time(const tc_setup *setup) {
+    const tc_real notches = tc_real_add(notch_delay(setup, TC_NOTCH_FRAME, TC_NOTCH_FRAME_BAND),
+                                        notch_delay(setup, TC_NOTCH_ROTOR, TC_NOTCH_ROTOR_BAND));
+    return tc_real_add(
+        tc_real_add(tc_setup_get(setup, TC_AF_DELAY), tc_real_ratio(FILTER_DELAY_US, 1000000)),
+        tc_real_add(tc_real_multiply(setup->period, tc_real_ratio(6, 5)), notches));
 }
 
 static int32_t softness(tc_real uncertainty) {
