@@ -42,10 +42,13 @@ def test_a_guess_keeps_what_the_file_gives_and_names_a_mistake(tmp_path):
     assert (
         load_airframe(minimal_file(tmp_path, 2, 0.25, 0.25, "motors.lag = 0.07")).motors.lag == 0.07
     )
-    with pytest.raises(tercel.InputError, match="propeller: 10 is out of range"):
+    with pytest.raises(tercel.InputError, match=r"propeller: 10 is out of range.* 1.5 m\.$"):
         load_airframe(minimal_file(tmp_path, 2, 0.25, 10))
     with pytest.raises(tercel.InputError, match="does not fit on the arm"):
         load_airframe(minimal_file(tmp_path, 2, 0.25, 1))
+    (short := tmp_path / "short.toml").write_text('version=1\nlayout="hex"\nmass=2\narm=0.3')
+    with pytest.raises(tercel.InputError, match="propeller: is missing"):
+        load_airframe(short)
 
 
 def test_only_a_simulated_built_in_airframe_is_trusted(tmp_path):

@@ -192,14 +192,18 @@ class Airframe(Section):
     @model_validator(mode="before")
     @classmethod
     def _guess_the_rest(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or given.get("propeller") is None:
+        if not isinstance(given, dict):
+            return given
+        if given.get("propeller") is None:
+            if not given.keys() & {"motors", "inertia"} and "arm" in given:
+                raise ValueError("propeller: is missing; add it, or else `inertia` and `motors`")
             return given
         motors = given.get("motors", {})
         if "inertia" in given and not isinstance(motors, dict):
             return given
         layout = _LAYOUTS.get(str(given.get("layout")))
         if not layout or not isinstance(motors, dict | Motors):
-            raise ValueError(f"propeller: a guess needs a layout; allowed: {', '.join(_LAYOUTS)}")
+            raise ValueError(f"layout: a guess from `propeller` needs one of {', '.join(_LAYOUTS)}")
         sizes = {"mass": Number.like("AF_MASS"), "arm": _ARMS, "propeller": _PROPELLERS}
         mass, arm, propeller = (_size(given, key, allowed) for key, allowed in sizes.items())
         if propeller > 2 * arm:

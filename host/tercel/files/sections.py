@@ -76,7 +76,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
         "model_type": "must be a table",
         "tuple_type": "must be a list",
     }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    if not text.endswith("?"):
+    if not text.endswith((".", "?")):
         text += "."
     return f"{key[1:]}: {text}" if key else text
 

@@ -37,6 +37,10 @@ class EmulatedFlight:
             raise TercelError(f"The core for the Cortex-{cpu.upper()} refused to arm.")
         library.watch("tc_attitude_step")
 
+    def commission(self) -> None:
+        if self.library.call("tc_commission_command", self._flight, lib.TC_COMMISSION_START).result:
+            raise TercelError("The emulated core refused to start commissioning.")
+
     def run(self, inputs: NDArray[np.void]) -> NDArray[np.void]:
         """Ticks once per input record, open loop."""
         library = self.library

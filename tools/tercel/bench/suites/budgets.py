@@ -20,6 +20,7 @@ from tercel.hil.flight import fly
 from tercel.hil.formation.flight import fly_formation
 from tercel.hil.formation.scenario import load_formation
 from tercel.hil.gains import configure
+from tercel.hil.rig.preflight import fly_preflight
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
@@ -78,6 +79,22 @@ def _formation() -> Costs:
     yield "reading the fixed-wing model", model_instructions()
 
 
+def _commissioning() -> Costs:
+    """Replays a hover on the onboard estimator: shaken, fitted and given new gains."""
+    scenario = load_scenario("gusty-circle").changed(estimator="onboard")
+    recording = fly_preflight(scenario, 0, record=True).recording
+    (start,) = recording.info["calls"]
+    flight = EmulatedFlight("m3", recording.configuration)
+    flight.run(recording.inputs[: start.tick])
+    yield "longest tick of the hover before", flight.tick_instructions_max
+    flight.commission()
+    if flight.run(recording.inputs[start.tick :]).tobytes() != (
+        recording.outputs[start.tick :].tobytes()
+    ):
+        raise TercelError("Commissioning gave other bits on the Cortex-M3 than on the host.")
+    yield "longest tick", flight.tick_instructions_max
+
+
 def _lockstep() -> Costs:
     for name in BOARDS:
         flight = fly("attitude", target=name, duration=1, files=False)
@@ -115,6 +132,7 @@ GROUPS: dict[str, Callable[[], Costs]] = {
     "position": _position,
     "estimator": _estimator,
     "formation": _formation,
+    "commissioning": _commissioning,
     "lockstep": _lockstep,
     "link": _link,
     "drivers": _drivers,

@@ -34,6 +34,8 @@ def run(quick: bool) -> Iterator[Figure]:
     for airframe in airframes:
         yield from _tracking(airframe, 1 if quick else _PLANTS)
     for airframe in airframes:
+        yield _from_a_rough_file(airframe, 1 if quick else _PLANTS)
+    for airframe in airframes:
         yield from _hovers(airframe, 1 if quick else _HOVERS)
 
 
@@ -62,12 +64,17 @@ def _accuracy(airframes: tuple[str, ...], count: int) -> Iterator[Figure]:
     for airframe in airframes:
         scenario = load_scenario("gusty-circle", airframe).changed(belief=ROUGH)
         flights += in_parallel(partial(errors, scenario), range(FRESH_SEEDS, FRESH_SEEDS + count))
-    found = np.abs([list(flight.values()) for flight in flights if flight])
+    signed = np.array([list(flight.values()) for flight in flights if flight])
+    found = np.abs(signed)
     yield Figure(f"commissioned in gusts, of {len(flights)}", len(found), "flights")
     close = (found[:, :2].max(axis=1) < _EFFECTIVENESS_TOLERANCE) & (found[:, 3] < _LAG_TOLERANCE)
     yield Figure("with roll and pitch within 10 %, and lag within 15 %", close.sum(), "flights")
     with_yaw = close & (found[:, 2] < _EFFECTIVENESS_TOLERANCE)
     yield Figure("and with yaw within 10 % too", with_yaw.sum(), "flights")
+    # Above the yaw zero, where the loop crosses over, only this product counts.
+    product = np.abs((1 + signed[:, 2]) * (1 + signed[:, 5]) - 1)
+    with_product = close & (product < _EFFECTIVENESS_TOLERANCE)
+    yield Figure("or yaw's effectiveness times its lead", with_product.sum(), "flights")
     for name, column in zip(NAMES, found.T, strict=True):
         yield Figure(f"error in {name}, RMS", 100 * np.sqrt(np.mean(column**2)), "%")
 
@@ -97,6 +104,29 @@ def _tracking(airframe: str, plants: int) -> Iterator[Figure]:
         peer = f"{best}, {how}"
         theirs = comparison.laws[best][key]
         yield Figure(name, commissioned.laws[OURS][key], "deg", peer, theirs, details=details)
+
+
+def _from_a_rough_file(airframe: str, plants: int) -> Figure:
+    """What a new user sees: the same plant on its soft gains, and then commissioned."""
+    soft, commissioned = (
+        compare_vehicle(
+            load_scenario("attitude", airframe, commission).changed(belief=ROUGH),
+            {OURS: LawVariant(OURS)},
+            plants=plants,
+            seed=FRESH_SEEDS,
+        )
+        .results[OURS]
+        .values("attitude_rms_deg")
+        for commission in (False, True)
+    )
+    return Figure(
+        f"{airframe}: commissioned from a rough file",
+        float(np.nanmean(commissioned)),
+        "deg",
+        "soft",
+        float(np.nanmean(soft)),
+        details={"Made worse": int((commissioned > soft).sum())},
+    )
 
 
 def _hovers(airframe: str, count: int) -> Iterator[Figure]:
