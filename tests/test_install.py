@@ -10,6 +10,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from platformdirs import user_cache_path
 
 ROOT = Path(__file__).parents[1]
 
@@ -42,6 +43,9 @@ def test_it_flies_from_a_wheel_built_from_a_git_url(tmp_path, program):
     environment = {name: value for name, value in os.environ.items() if name not in ours}
     settings = Path(os.environ.get("XDG_CONFIG_HOME", Path.home() / ".config")) / "pip" / "pip.conf"
     environment.setdefault("PIP_CONFIG_FILE", str(settings))
+    # Downloads and the compiler's own runtime are not under test, and take minutes to make again.
+    environment.setdefault("PIP_CACHE_DIR", str(user_cache_path("pip")))
+    environment.setdefault("ZIG_GLOBAL_CACHE_DIR", str(user_cache_path("zig")))
 
     def run(name, *arguments):
         command = [programs / name, *arguments]

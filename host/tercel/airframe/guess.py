@@ -7,14 +7,18 @@ what make them good enough for a first flight.
 from math import sqrt
 from typing import Any
 
+import numpy as np
+
 from tercel.core.constants import GRAVITY
 
 _INERTIA_SHARES = (0.2, 0.2, 0.36)  # of mass times arm squared
-_THRUST_PER_WEIGHT = 4.0
+# By the propeller's diameter in metres. Quads of 4 to 7 inches are built for speed, with strong and
+# quick motors. The smallest motors are slow again.
+_DIAMETERS = (0.05, 0.1, 0.127, 0.178, 0.25)
+_THRUSTS_PER_WEIGHT = (4.0, 7.0, 7.0, 6.0, 4.0)
+_LAGS = (0.04, 0.025, 0.025, 0.032, 0.045)  # s; beyond the last, it grows as the diameter's root
 _THRUST_COEFFICIENT = 3.5e-3  # kg/m^3: thrust over the square of speed and diameter to the fourth
 _TORQUE_PER_THRUST = 0.06  # of the diameter
-_LAG_OF_A_QUARTER_METRE = 0.045  # s
-_SHORTEST_LAG = 0.035  # s; the smallest motors are slow again
 _CURVE = 0.6
 
 
@@ -28,12 +32,14 @@ def guessed_motors(
     """The `[motors]` table, with the keys that were `given` kept."""
     thrust = given.get("thrust_max")
     if not isinstance(thrust, int | float) or thrust <= 0:
-        thrust = _THRUST_PER_WEIGHT * mass * GRAVITY / rotors
+        per_weight = float(np.interp(propeller, _DIAMETERS, _THRUSTS_PER_WEIGHT))
+        thrust = per_weight * mass * GRAVITY / rotors
+    lag = float(np.interp(propeller, _DIAMETERS, _LAGS)) * sqrt(max(propeller / _DIAMETERS[-1], 1))
     guesses = {
         "thrust_max": thrust,
         "speed_max": sqrt(thrust / _THRUST_COEFFICIENT) / propeller**2,
         "torque_per_thrust": _TORQUE_PER_THRUST * propeller,
-        "lag": max(_LAG_OF_A_QUARTER_METRE * sqrt(4 * propeller), _SHORTEST_LAG),
+        "lag": lag,
         "curve": _CURVE,
     }
     return guesses | given
