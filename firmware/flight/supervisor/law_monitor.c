@@ -8,8 +8,9 @@
 /* The sine of half of 60 degrees. Yaw is the weak axis, and may lag far in a sound vehicle. */
 #define MAX_YAW_ERROR TC_RATIO(1, 2, TC_Q_UNIT)
 #define MAX_MANOEUVRE_TORQUE TC_PERCENT(50, TC_Q_TORQUE)
-/* What a sound law may add to the tones of commissioning, or set against them. */
-#define SHAKEN_TORQUE TC_PERCENT(40, TC_Q_TORQUE)
+/* What a sound law may add to the tones of commissioning, or set against them. Yaw's answer must
+ * pass the yaw filter, so it may take all the torque that there is. */
+#define SHAKEN_TORQUE(axis) ((axis) < 2 ? TC_PERCENT(40, TC_Q_TORQUE) : TC_FULL_TORQUE)
 
 /* Soft gains give way further to the same push. A sound law that is handed over in the midst of
  * that leaves cascade a worse upset than it would have had itself. */
@@ -95,7 +96,7 @@ int32_t tc_law_monitor_check(tc_law_monitor *monitor, const tc_law_monitor_setti
         const int32_t manoeuvre = tc_narrow_clip(
             tc_wide(tc_abs(law_input->reference_acceleration[axis]), settings->allowance[axis]),
             TC_Q_ANGULAR_ACCELERATION + TC_Q_MONITOR_ALLOWANCE - TC_Q_TORQUE, MAX_MANOEUVRE_TORQUE);
-        age_counter(&monitor->axes[axis], manoeuvre + (monitor->shaken ? SHAKEN_TORQUE : 0),
+        age_counter(&monitor->axes[axis], manoeuvre + (monitor->shaken ? SHAKEN_TORQUE(axis) : 0),
                     limits);
         oscillating = oscillating || monitor->axes[axis].swings == TC_OSCILLATION_SWINGS;
     }
