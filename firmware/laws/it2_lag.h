@@ -25,7 +25,8 @@ enum {
     TC_Q_IT2_LAG_EFFORT_GAIN = 16,             /* (c + k) / LAG_CALM, in 1/s and below 32768 */
     TC_Q_IT2_LAG_SLOPE = 23,                   /* pole / U, at most 120 */
     TC_Q_IT2_LAG_CURVATURE = 17,               /* pole^2 / U, at most 7200 */
-    TC_Q_IT2_LAG_STEP = 26, /* H over the most information kept on t1 or t2, below 32 */
+    TC_Q_IT2_LAG_STEP = 26,        /* H over the most information kept on t1 or t2, below 32 */
+    TC_Q_IT2_LAG_WEIGHT_STEP = 28, /* the same for the weights, at most 6 */
 };
 
 /* The settings of learning. `pole` is that of the band-pass filter's low-pass stages. */
@@ -38,7 +39,8 @@ typedef struct {
     int32_t curvature;           /* TC_Q_IT2_LAG_CURVATURE */
     int32_t inertia_step;        /* TC_Q_IT2_LAG_STEP, for t1 */
     int32_t lag_step;            /* TC_Q_IT2_LAG_STEP, for t2 */
-    int32_t weight_step;         /* TC_Q_UNIT: the same for the weights; 0 if they do not learn */
+    int32_t weight_step;         /* TC_Q_IT2_LAG_WEIGHT_STEP; 0 if the weights do not learn */
+    int32_t fuzzy_type;          /* 1 or 2 */
     int32_t hold_periods;        /* how long learning pauses after a saturation or an upset */
     int32_t first_inertia;       /* TC_Q_IT2_LAG_INERTIA */
     int32_t first_lag;           /* TC_Q_IT2_LAG_LAG */

@@ -40,7 +40,10 @@ enum {
  * square. */
 #define PER_INERTIA_MEMORY TC_RATIO(75 * 75, 40, Q_PER_MEMORY)
 #define PER_LAG_MEMORY TC_RATIO(75 * 75, 15000, Q_PER_MEMORY)
-enum { PER_WEIGHT_MEMORY = 20 }; /* 1/s: the cap for the weights is 0.05 s */
+/* In 1/s. The cap for the weights is 5 ms, which is about what one large step of thrust gives. With
+ * less, such a step would correct them by more than their error. */
+enum { PER_WEIGHT_MEMORY = 200 };
+#define FIRST_WEIGHT_CONFIDENCE TC_PERCENT(20, TC_Q_UNIT)
 
 void tc_it2_lag_learning_configure(tc_it2_lag_settings *settings, tc_setup *setup, int axis) {
     const int32_t rate = tc_setup_fixed(setup, TC_LOOP_RATE, 0);
@@ -70,9 +73,10 @@ void tc_it2_lag_learning_configure(tc_it2_lag_settings *settings, tc_setup *setu
                                   TC_AF_INERTIA + axis),
         .inertia_step = tc_round(tc_wide(period_per_memory, PER_INERTIA_MEMORY), step_shift),
         .lag_step = tc_round(tc_wide(period_per_memory, PER_LAG_MEMORY), step_shift),
-        .weight_step = PER_WEIGHT_MEMORY / TC_ONE(TC_Q_PERIOD - TC_Q_UNIT) *
-                       tc_setup_fit(setup, period, TC_Q_PERIOD, TC_LOOP_RATE) *
+        .weight_step = PER_WEIGHT_MEMORY *
+                       tc_setup_fit(setup, period, TC_Q_IT2_LAG_WEIGHT_STEP, TC_LOOP_RATE) *
                        tc_setup_fixed(setup, TC_LAG_NETWORK, 0),
+        .fuzzy_type = tc_setup_fixed(setup, TC_LAG_FUZZY_TYPE, 0),
         .hold_periods = (3 * rate + 5 * ticks) / (10 * ticks), /* 0.3 s, rounded */
         .first_inertia = tc_setup_fixed(setup, TC_LAG_T1 + axis, Q_INERTIA),
         .first_lag = tc_round(
@@ -86,15 +90,21 @@ void tc_it2_lag_learning_configure(tc_it2_lag_settings *settings, tc_setup *setu
 }
 
 /* Step 10. The network's inputs are 2 (thrust / weight - 1) and the airspeed over 5 m/s. */
-static void evaluate_basis(int32_t basis[TC_IT2_RULES], const tc_axis_input *input) {
+static void evaluate_basis(const tc_it2_lag_learning *settings, int32_t basis[TC_IT2_RULES],
+                           const tc_axis_input *input) {
     _Static_assert(TC_Q_THRUST - TC_Q_IT2_INPUT == 0, "the thrust is an input with no shift");
     const int32_t thrust = tc_clamp(input->vehicle->thrust, 0, TC_WHOLE(2, TC_Q_THRUST));
     const int64_t airspeed =
         tc_wide(input->vehicle->airspeed[input->axis], TC_RATIO(1, 5, TC_Q_HIGH));
+    const int32_t first = 2 * (thrust - TC_ONE(TC_Q_THRUST));
+    const int32_t second =
+        tc_narrow_confine(airspeed, TC_Q_VELOCITY + TC_Q_HIGH - TC_Q_IT2_INPUT, TC_Q_IT2_INPUT + 1);
     tc_it2_firing firing;
-    tc_it2_fire_two(&firing, 2 * (thrust - TC_ONE(TC_Q_THRUST)),
-                    tc_narrow_confine(airspeed, TC_Q_VELOCITY + TC_Q_HIGH - TC_Q_IT2_INPUT,
-                                      TC_Q_IT2_INPUT + 1));
+    if (TC_UNLIKELY(settings->fuzzy_type == 1)) {
+        tc_it2_fire_type_one(&firing, first, second);
+    } else {
+        tc_it2_fire_two(&firing, first, second);
+    }
     tc_it2_nie_tan(basis, &firing);
 }
 
@@ -111,14 +121,14 @@ void tc_it2_lag_reset_estimates(const tc_it2_lag_settings *settings, tc_it2_lag_
 
 void tc_it2_lag_learning_reset(const tc_it2_lag_settings *settings, tc_it2_lag_state *state,
                                const tc_axis_input *input) {
-    evaluate_basis(state->basis, input);
+    evaluate_basis(&settings->learning, state->basis, input);
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         state->basis_band[STAGES * rule] = state->basis[rule];
     }
     state->drive_band[0] = state->model;
     state->gyro_band[0] = tc_confine(input->vehicle->gyro[input->axis], TC_IT2_LAG_SIGNAL_BITS);
     state->rate_band[0] = tc_confine(input->rate, TC_IT2_LAG_SIGNAL_BITS);
-    state->weight_confidence = TC_PERCENT(10, TC_Q_UNIT);
+    state->weight_confidence = FIRST_WEIGHT_CONFIDENCE;
     state->pace = TC_IT2_LAG_MAX_PACE;
     tc_it2_lag_reset_estimates(settings, state);
 }
@@ -173,7 +183,9 @@ static void find_prediction_error(const tc_it2_lag_learning *settings, tc_it2_la
     }
     const int32_t limited =
         tc_narrow_confine(excitation, 2 * TC_Q_BASIS - Q_EXCITATION, Q_EXCITATION);
-    const int32_t gained = tc_round(tc_wide(limited, settings->weight_step), Q_EXCITATION);
+    const int32_t gained =
+        tc_narrow_confine(tc_wide(limited, settings->weight_step),
+                          Q_EXCITATION + TC_Q_IT2_LAG_WEIGHT_STEP - TC_Q_UNIT, TC_Q_UNIT);
     state->weight_confidence = tc_confine(state->weight_confidence + gained, TC_Q_UNIT);
 
     const int32_t drive = state->drive_band[3]; /* of a period ago, like the derivatives */
@@ -252,24 +264,30 @@ static void leak_weights(tc_it2_lag_state *state) {
     }
 }
 
-/* Step 9: the same rule for the weights, with the band-passed basis as the regressor. */
+/* Step 9: the same rule for the weights, with the band-passed basis as the regressor. The step
+ * is confined to +-1, so that a knock in the first moments teaches little. */
 static void learn_weights(const tc_it2_lag_learning *settings, tc_it2_lag_state *state,
-                          int32_t error, tc_saturations *saturations) {
-    enum { Q_PER_WEIGHT_CONFIDENCE = 26 }; /* at most 10 */
+                          int32_t error) {
+    enum { Q_PER_WEIGHT_CONFIDENCE = 26, Q_DESCENT = 29 }; /* at most 5, and within +-3 */
     int32_t gradient[TC_IT2_RULES];
     TC_UNROLL
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         gradient[rule] = state->basis_band[STAGES * rule + 3];
     }
-    const int32_t step =
-        tc_round(tc_wide(error, settings->weight_step), Q_PREDICTION_ERROR + TC_Q_UNIT - Q_CHANGE);
+    const int32_t step = tc_round(tc_wide(error, settings->weight_step),
+                                  Q_PREDICTION_ERROR + TC_Q_IT2_LAG_WEIGHT_STEP - Q_DESCENT);
     /* This 5 and the + 1 in the shift, which halves it, make 1 / WEIGHT_SCALE. */
     const int32_t descent = -5 * step;
     const int32_t per_confidence =
         tc_inverse(state->weight_confidence, TC_Q_UNIT + Q_PER_WEIGHT_CONFIDENCE);
-    const int shift = Q_CHANGE + Q_PER_WEIGHT_CONFIDENCE - TC_Q_IT2_STEP + 1;
+    const int shift = Q_DESCENT + Q_PER_WEIGHT_CONFIDENCE - TC_Q_IT2_STEP + 1;
     tc_it2_learn(state->weights, gradient,
-                 tc_multiply(descent, per_confidence, shift, saturations));
+                 tc_narrow_confine(tc_wide(descent, per_confidence), shift, TC_Q_IT2_STEP));
+}
+
+/* Once the governor has slowed the law, the prediction error is mostly ringing. */
+static bool weights_may_learn(const tc_it2_lag_state *state) {
+    return state->hold == 0 && state->pace >= TC_ONE(TC_Q_UNIT);
 }
 
 /* The torque that the network has learned, g. */
@@ -303,8 +321,8 @@ static inline TC_ALWAYS_INLINE void run_slice(const tc_it2_lag_settings *setting
         tc_it2_lag_derive(&settings->gains, state);
         break;
     default:
-        learn_weights(learning, state, state->hold == 0 ? state->miss : 0, saturations);
-        evaluate_basis(state->basis, input);
+        learn_weights(learning, state, weights_may_learn(state) ? state->miss : 0);
+        evaluate_basis(learning, state->basis, input);
         state->network = network_torque(state);
         state->hold = tc_max(state->hold - 1, 0);
         state->slice = FIND_ERROR;

@@ -13,15 +13,19 @@ enum { RULE_BITS = 4 };
 #define INPUT_LIMIT TC_PERCENT(120, TC_Q_IT2_INPUT)
 #define TABLE_START (-TC_WHOLE(154, Q_ROW))
 
-/* The lower membership grades of the three sets, then the upper ones, in TC_Q_UNIT. They are
- * interpolated between two rows of the table. */
+/* The grade, in TC_Q_UNIT, at a place between two rows of the table. */
+static inline TC_ALWAYS_INLINE int32_t interpolate(int32_t below, int32_t above, uint32_t place) {
+    const int32_t share = (int32_t)((place >> (Q_ROW - Q_TABLE)) & (TC_ONE(Q_TABLE) - 1));
+    return below * (TC_ONE(Q_TABLE) - share) + above * share;
+}
+
+/* The lower membership grades of the three sets, then the upper ones, in TC_Q_UNIT. */
 static inline TC_ALWAYS_INLINE void grade(int32_t grades[GRADES], int32_t input) {
     const uint32_t place = (uint32_t)(tc_clip(input, INPUT_LIMIT) - TABLE_START);
     const uint16_t *row = &tc_it2_grade_table[GRADES * (place >> Q_ROW)];
-    const int32_t share = (int32_t)((place >> (Q_ROW - Q_TABLE)) & (TC_ONE(Q_TABLE) - 1));
     TC_UNROLL
     for (int i = 0; i < GRADES; i++) {
-        grades[i] = (int32_t)row[i] * (TC_ONE(Q_TABLE) - share) + (int32_t)row[GRADES + i] * share;
+        grades[i] = interpolate(row[i], row[GRADES + i], place);
     }
 }
 
@@ -33,6 +37,36 @@ void tc_it2_fire_two(tc_it2_firing *firing, int32_t first, int32_t second) {
     for (int rule = 0; rule < TC_IT2_RULES; rule++) {
         firing->lower[rule] = tc_multiply_high(a[rule / SETS], b[rule % SETS]);
         firing->upper[rule] = tc_multiply_high(a[SETS + rule / SETS], b[SETS + rule % SETS]);
+    }
+}
+
+static inline TC_ALWAYS_INLINE int32_t look_up(int column, int32_t x) {
+    const uint32_t place = (uint32_t)(x - TABLE_START);
+    const uint16_t *row = &tc_it2_grade_table[GRADES * (place >> Q_ROW)];
+    return interpolate(row[column], row[GRADES + column], place);
+}
+
+/* Type-1 sets need no table of their own. Right of the first type-2 set's means, its upper grade is
+ * the same Gaussian about -0.8, and its lower grade is that about -1.2. */
+static inline TC_ALWAYS_INLINE void grade_type_one(int32_t grades[SETS], int32_t input) {
+    enum { LOWER = 0, UPPER = SETS };
+    const int32_t one = TC_ONE(TC_Q_IT2_INPUT), spread = TC_PERCENT(20, TC_Q_IT2_INPUT);
+    const int32_t size = tc_min(tc_abs(input), INPUT_LIMIT);
+    const int32_t same_side = look_up(UPPER, tc_abs(size - one) - one + spread);
+    const int32_t other_side = look_up(LOWER, size - spread);
+    grades[0] = input < 0 ? same_side : other_side;
+    grades[1] = look_up(UPPER, size - one + spread);
+    grades[2] = input < 0 ? other_side : same_side;
+}
+
+void tc_it2_fire_type_one(tc_it2_firing *firing, int32_t first, int32_t second) {
+    int32_t a[SETS], b[SETS];
+    grade_type_one(a, first);
+    grade_type_one(b, second);
+    TC_UNROLL
+    for (int rule = 0; rule < TC_IT2_RULES; rule++) {
+        firing->lower[rule] = firing->upper[rule] =
+            tc_multiply_high(a[rule / SETS], b[rule % SETS]);
     }
 }
 

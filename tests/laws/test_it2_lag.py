@@ -64,6 +64,16 @@ def test_it_learns_inertia_and_lag(inertia, lag):
     assert lags.mean(axis=0) == pytest.approx(inertia * lag * 0.03, rel=0.1)
 
 
+@pytest.mark.parametrize("fuzzy_type", [1, 2])
+def test_the_network_learns_an_imbalance_within_seconds(fuzzy_type):
+    calm = {"steps": 0, "sine": 0, "turbulence": 0, "imbalance": 0.44}
+    scenario = HOVER.changed(
+        mission={"thrust": [0.6, 1.4]}, torques=calm, duration=10, scoring={"start": 5}
+    )
+    without = mean("attitude_rms_deg", scenario, gains={"LAG_NETWORK": 0})
+    assert mean("attitude_rms_deg", scenario, gains={"LAG_FUZZY_TYPE": fuzzy_type}) < 0.5 * without
+
+
 def test_disturbances_alone_teach_it_nothing_about_the_motors():
     recording = simulate(HOVER, duration=60)
     assert np.ptp(learned(recording, "inertia"), axis=0).max() < 1e-3

@@ -52,6 +52,15 @@ def test_firing_matches_pyit2fls_sets():
         np.testing.assert_allclose(strengths(fire(inputs)), expected, atol=8e-5)
 
 
+def test_type_one_firing_matches_pyit2fls_sets():
+    firing = ffi.new("tc_it2_firing *")
+    for inputs, _ in cases(50):
+        lib.tc_it2_fire_type_one(firing, *to_fixed(inputs, 27))
+        grades = [pyit2fls.gaussian_mf(np.clip(inputs, -1.2, 1.2), [c, 0.6, 1]) for c in (-1, 0, 1)]
+        expected = np.outer(*np.transpose(grades)).ravel()
+        np.testing.assert_allclose(strengths(firing), [expected, expected], atol=8e-5)
+
+
 def test_type_reductions_match_pyit2fls():
     for inputs, weights in cases(300):
         firing = fire(inputs)

@@ -37,6 +37,11 @@ def test_each_law_matches_its_reference(law):
 
 
 @pytest.mark.slow
+def test_the_default_law_matches_its_reference_with_type_one_sets():
+    assert not failures(parity(["it2-lag"], gains={"LAG_FUZZY_TYPE": 1}, duration=3))
+
+
+@pytest.mark.slow
 def test_the_default_law_passes_the_command_as_users_run_it(tercel):
     run = tercel("parity", "--law", "it2-lag")
     assert run.returncode == 0, run.stdout

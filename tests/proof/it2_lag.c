@@ -1,6 +1,7 @@
 /* Proves: laws/it2_lag.c laws/it2_lag_gains.c laws/it2_lag_learning.c */
 /* Proves: grade tc_it2_fire_two normalise tc_it2_nie_tan tc_it2_output tc_it2_learn */
-/* Eva: -eva-min-loop-unroll=3 -eva-subdivide-non-linear-function=grade:200 */
+/* Proves: interpolate look_up grade_type_one tc_it2_fire_type_one */
+/* Eva: -eva-min-loop-unroll=3 -eva-subdivide-non-linear-function=interpolate:200 */
 #include "axis.h"
 
 #include "laws/it2_lag.c"
@@ -16,6 +17,11 @@ static tc_it2_lag_state state;
 CUTS void tc_it2_fire_two_by_cases(tc_it2_firing *firing, int32_t first, int32_t second) {
     first = pieces(first, 12);
     (tc_it2_fire_two)(firing, first, pieces(second, 12));
+}
+
+CUTS void tc_it2_fire_type_one_by_cases(tc_it2_firing *firing, int32_t first, int32_t second) {
+    first = cut(pieces(first, 12), 0);
+    (tc_it2_fire_type_one)(firing, first, cut(pieces(second, 12), 0));
 }
 
 static void normalise_by_cases(int32_t strengths[TC_IT2_RULES], int32_t total) {
@@ -67,7 +73,7 @@ static void learning_invariant(use how) {
     RANGE(how, state.lag, TC_RATIO(1, 1000, 32), TC_RATIO(434, 1000, 32));
     RANGE(how, state.inertia_confidence, TC_ONE(22), TC_ONE(30));
     RANGE(how, state.lag_confidence, TC_ONE(22), TC_ONE(30));
-    RANGE(how, state.weight_confidence, TC_RATIO(1, 10, 30), TC_ONE(30));
+    RANGE(how, state.weight_confidence, FIRST_WEIGHT_CONFIDENCE, TC_ONE(30));
     RANGE(how, state.miss, -TC_RATIO(1, 10, 31), TC_RATIO(1, 10, 31));
     confined(how, &state.network, 1, 29);
     confined(how, state.weights, TC_IT2_RULES, 26);

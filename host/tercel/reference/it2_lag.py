@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tercel.reference.it2_network import firing, nie_tan
+from tercel.reference.it2_network import SPREAD, firing, nie_tan
 from tercel.reference.law import AxisInput, AxisLaw, Biquad, Vector, clamp, clip
 
 AXES = 3
@@ -40,6 +40,8 @@ PACE_RANGE = (0.3, 1.15)
 """The part above 1 is credit, which a short burst of ringing spends before the law slows."""
 WEIGHT_SCALE = 0.4
 """The share of the authority that a weight of 1 stands for."""
+WEIGHT_MEMORY = 0.005
+"""s. The cap on Pw, which is about what one large step of thrust gives."""
 WEIGHT_FADE = 2**-17
 """Per learning period. Blends of weights that the output hardly shows would otherwise creep."""
 
@@ -67,7 +69,7 @@ class Law(AxisLaw):
 
     @cached_property
     def _weight_step(self) -> float:
-        return self._learning_period * self.parameters["LAG_NETWORK"] / 0.05
+        return self._learning_period * self.parameters["LAG_NETWORK"] / WEIGHT_MEMORY
 
     def reset(self, given: AxisInput) -> None:
         self._reset_motor_estimates()
@@ -75,7 +77,7 @@ class Law(AxisLaw):
         self.slice = PREDICTION_SLICE
         self.pace = PACE_RANGE[1]
         self.weights = np.zeros(RULES)
-        self.weight_confidence = 0.1
+        self.weight_confidence = 0.2
         self.network = 0.0
 
         self.model = given.applied
@@ -90,7 +92,7 @@ class Law(AxisLaw):
         self.drive_band = _settled_band_pass(given.applied)
         self.gyro_band = _settled_band_pass(clip(given.gyro, MAX_LEARNING_RATE))
         self.rate_band = _settled_band_pass(clip(given.rate, MAX_LEARNING_RATE))
-        self.basis = _basis(given)
+        self.basis = self._find_basis(given)
         self.basis_band = np.concatenate([_settled_band_pass(share) for share in self.basis])
 
     def step(self, given: AxisInput) -> float:
@@ -247,11 +249,17 @@ class Law(AxisLaw):
     def _learn_network(self, given: AxisInput) -> None:
         """Steps 9 and 10."""
         scale = WEIGHT_SCALE * self.authority
-        if self.hold == 0:
-            step = self._weight_step * self.miss * self._filtered_basis / self.weight_confidence
-            self.weights = np.clip(self.weights - step / scale, -1, 1)
-        self.basis = _basis(given)
+        # Once the governor has slowed the law, the prediction error is mostly ringing.
+        if self.hold == 0 and not self.exceeds(1, self.pace):
+            step = clip(self._weight_step * self.miss / (scale * self.weight_confidence), 1)
+            self.weights = np.clip(self.weights - step * self._filtered_basis, -1, 1)
+        self.basis = self._find_basis(given)
         self.network = scale * float(self.weights @ self.basis)
+
+    def _find_basis(self, given: AxisInput) -> Vector:
+        """xi. Half the weight of thrust from a hover, or 5 m/s, moves an input by one rule."""
+        spread = SPREAD if self.parameters["LAG_FUZZY_TYPE"] == 2 else 0
+        return nie_tan(*firing((2 * (given.thrust - 1), given.airspeed / 5), spread))
 
     @property
     def _filtered_basis(self) -> Vector:
@@ -278,12 +286,6 @@ class Law(AxisLaw):
         second = pole**2 * (lag1 - 2 * lag2 + lag3)
         first = pole * (lag2 - lag3) - self._learning_period / 2 * second
         return first, second
-
-
-def _basis(given: AxisInput) -> Vector:
-    """xi. Half the weight of thrust from a hover, or 5 m/s, moves an input by one rule."""
-    lower, upper = firing((2 * (given.thrust - 1), given.airspeed / 5))
-    return nie_tan(lower, upper)
 
 
 def _settled_band_pass(x: float) -> Vector:

@@ -14,11 +14,11 @@ GRID = np.array([(a, b) for a in (-1, 0, 1) for b in (-1, 0, 1)], dtype=float)
 """The rules' centres."""
 
 
-def firing(inputs: Vector | tuple[float, ...]) -> tuple[Vector, Vector]:
-    """Each rule's lower and upper strength."""
+def firing(inputs: Vector | tuple[float, ...], spread: float = SPREAD) -> tuple[Vector, Vector]:
+    """Each rule's lower and upper strength. With no spread the sets are type-1."""
     distance = np.abs(np.clip(inputs, -INPUT_LIMIT, INPUT_LIMIT) - GRID)
-    farthest = distance + SPREAD
-    nearest = np.maximum(distance - SPREAD, 0)
+    farthest = distance + spread
+    nearest = np.maximum(distance - spread, 0)
     lower, upper = np.exp(-np.square([farthest, nearest]).sum(axis=2) / (2 * WIDTH**2))
     return lower, upper
 
