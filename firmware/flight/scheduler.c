@@ -119,16 +119,20 @@ TC_INLINE void count_torque_swings(tc_flight *flight) {
     }
 }
 
+static void brief_law_monitor(tc_flight *flight) {
+    const tc_tuning *tuning = &flight->tuning;
+    tc_law_monitor *monitor = &flight->supervisor.monitor;
+    monitor->shaken = tuning->stage == TC_TUNING_SHAKING;
+    monitor->on_default_gains =
+        tc_law_follows_uncertainty(flight->law) &&
+        (tuning->gains == TC_GAINS_SOFT || !tc_tuning_is_by_hand(tuning, flight->law));
+}
+
 static void check_law(tc_flight *flight) {
     if (!tc_flight_law_is_running(flight)) {
         return;
     }
     const tc_vehicle_state state = tc_commander_state(flight);
-    flight->supervisor.monitor.shaken = flight->tuning.stage == TC_TUNING_SHAKING;
-    flight->supervisor.monitor.on_default_gains =
-        tc_law_follows_uncertainty(flight->law) &&
-        (flight->tuning.gains == TC_GAINS_SOFT ||
-         !tc_tuning_is_by_hand(&flight->tuning, flight->law));
     const int32_t failure = tc_supervisor_check_law(&flight->supervisor, &flight->attitude_input,
                                                     &flight->guidance.land_detector, &state);
     if (failure == TC_HANDOVER_NONE ||
@@ -207,6 +211,7 @@ static const task tasks[] = {
     {detect_thrust_loss,      6,          ALWAYS},
     {plan_jerk,               6,          WHILE_ARMED},
     {set_attitude,            7,          WHILE_ARMED},
+    {brief_law_monitor,       7,          WHILE_ARMED},
     {count_torque_swings,     EVERY_TICK, WHILE_ARMED},
     {check_law,               0,          WHILE_ARMED},
     {check_sideways_loop,     2,          WHILE_ARMED},
@@ -250,6 +255,7 @@ void tc_scheduler_step(tc_flight *flight, const tc_flight_input *input) {
 void tc_scheduler_monitor_rig(tc_flight *flight) {
     count_torque_swings(flight);
     if (flight->attitude_input.tick % TC_CYCLE_TICKS == 0) {
+        brief_law_monitor(flight);
         check_law(flight);
         check_sideways_loop(flight);
         check_height_loop(flight);

@@ -10,7 +10,7 @@
 #define MAX_MANOEUVRE_TORQUE TC_PERCENT(50, TC_Q_TORQUE)
 /* What a sound law may add to the tones of commissioning, or set against them. Yaw's answer must
  * pass the yaw filter, so it may take all the torque that there is. */
-#define SHAKEN_TORQUE(axis) ((axis) < 2 ? TC_PERCENT(40, TC_Q_TORQUE) : TC_FULL_TORQUE)
+#define SHAKEN_TORQUE(axis) ((axis) < 2 ? TC_PERCENT(40, TC_Q_TORQUE) : TC_ONE(TC_Q_TORQUE))
 
 /* Soft gains give way further to the same push. A sound law that is handed over in the midst of
  * that leaves cascade a worse upset than it would have had itself. */
