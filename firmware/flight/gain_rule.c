@@ -20,7 +20,7 @@ enum { SHORTEST_LAG_MS = 12 };
 /* The laws' own filters add this to any dead time. The tuned vehicle's has its rotor notch too. */
 enum { FILTER_DELAY_US = 8000, TUNED_DEAD_TIME_US = 16261 };
 /* A frame mode this low costs as much pace again as its notch. */
-enum { COSTLY_MODE_HZ = 28 };
+enum { COSTLY_MODE_HZ = 32 };
 /* REAL32 values this many steps apart differ by 0.02 % at most. */
 enum { SAME_VALUE = 2000 };
 
