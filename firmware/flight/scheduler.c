@@ -119,13 +119,14 @@ TC_INLINE void count_torque_swings(tc_flight *flight) {
     }
 }
 
-static void brief_law_monitor(tc_flight *flight) {
+static void brief_monitors(tc_flight *flight) {
     const tc_tuning *tuning = &flight->tuning;
     tc_law_monitor *monitor = &flight->supervisor.monitor;
     monitor->shaken = tuning->stage == TC_TUNING_SHAKING;
     monitor->on_default_gains =
         tc_law_follows_uncertainty(flight->law) &&
         (tuning->gains == TC_GAINS_SOFT || !tc_tuning_is_by_hand(tuning, flight->law));
+    tc_position_monitor_note_tilt(&flight->supervisor.position_monitor, monitor->tilt_error);
 }
 
 static void check_law(tc_flight *flight) {
@@ -211,7 +212,7 @@ static const task tasks[] = {
     {detect_thrust_loss,      6,          ALWAYS},
     {plan_jerk,               6,          WHILE_ARMED},
     {set_attitude,            7,          WHILE_ARMED},
-    {brief_law_monitor,       7,          WHILE_ARMED},
+    {brief_monitors,          7,          WHILE_ARMED},
     {count_torque_swings,     EVERY_TICK, WHILE_ARMED},
     {check_law,               0,          WHILE_ARMED},
     {check_sideways_loop,     2,          WHILE_ARMED},
@@ -255,7 +256,7 @@ void tc_scheduler_step(tc_flight *flight, const tc_flight_input *input) {
 void tc_scheduler_monitor_rig(tc_flight *flight) {
     count_torque_swings(flight);
     if (flight->attitude_input.tick % TC_CYCLE_TICKS == 0) {
-        brief_law_monitor(flight);
+        brief_monitors(flight);
         check_law(flight);
         check_sideways_loop(flight);
         check_height_loop(flight);

@@ -185,6 +185,11 @@ def test_an_oscillation_is_first_answered_with_the_soft_gains_for_one_flight(gai
     vehicle.take_off(5).until(lambda: vehicle.events.count(SOFTENED) == 2, 30)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 8, 10])
+def test_a_light_vehicle_that_torques_rock_keeps_its_gains(seed):
+    assert SOFTENED not in Operator(airframe="crazyflie", seed=seed, **CALM).take_off(15).events
+
+
 def test_gusts_and_a_swinging_load_are_no_oscillation_of_the_position_loop():
     for changes in (
         {"wind": {"speed": 8}},

@@ -1,5 +1,6 @@
 #include "flight/supervisor/position_monitor.h"
 
+#include "math/elementary.h"
 #include "math/filter.h"
 
 enum { OSCILLATION_SWINGS = 8 };
@@ -14,6 +15,11 @@ void tc_position_monitor_configure(tc_position_monitor_settings *settings, tc_se
         .smoothing = tc_lag_share(tc_real_ratio(1, 20), cycle),
         .fading = tc_lag_share(tc_real_whole(2), cycle),
     };
+}
+
+void tc_position_monitor_note_tilt(tc_position_monitor *monitor, int32_t tilt_error) {
+    const int32_t half_sine = tc_sqrt_coarse(tilt_error, TC_Q_UNIT);
+    monitor->upset = tc_round(tc_wide(half_sine, 2 * TC_GRAVITY_Q22), TC_Q_UNIT);
 }
 
 static void count_swing(tc_position_swings *counter, int32_t side) {
@@ -39,8 +45,9 @@ bool tc_position_monitor_check(tc_position_monitor *monitor,
                        TC_ACCELERATION_LIMIT);
     counter->velocity_error = error;
     counter->departure = tc_lag(counter->departure, latest, settings->smoothing);
-    counter->manoeuvre = tc_max(tc_abs(stage->input.acceleration[axis]),
-                                tc_lag(counter->manoeuvre, 0, settings->fading));
+    const int32_t explained =
+        tc_abs(stage->input.acceleration[axis]) + (axis == TC_DOWN ? 0 : monitor->upset);
+    counter->manoeuvre = tc_max(explained, tc_lag(counter->manoeuvre, 0, settings->fading));
     counter->age = tc_count_up(counter->age, limits);
     const int32_t side = counter->departure < 0 ? -1 : 1;
     if (side != counter->side &&
