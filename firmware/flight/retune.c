@@ -144,7 +144,7 @@ static bool adopt(tc_flight *flight, const tc_model *model, uint32_t set_by_hand
             store(flight, row->index, tc_gain_rule_value(&flight->tuning.rule, row));
         }
     }
-    return derive_stored(flight, TC_VIRTUAL_IMU_STEP, TC_STEP_COUNT);
+    return derive_stored(flight, TC_REFERENCE_FILTER_STEP, TC_STEP_COUNT);
 }
 
 /* Returns false, with the old model in place, if the new one does not suit the core. */

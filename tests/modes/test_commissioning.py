@@ -1,6 +1,7 @@
 """Commissioning in the flight core: what starts it, what ends it, and what it stores."""
 
 import itertools
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from support.operator import CALM, STILL, Operator, channels
 from tercel.bench.suites.commissioning import errors
 from tercel.core.flight import Flight
 from tercel.core.gains import GAINS, default_gains
-from tercel.core.native import lib
+from tercel.core.native import ffi, lib
 from tercel.core.table import ENUMS, OUTPUT
 from tercel.hil.scenario import load_scenario
 from tercel.hil.scenario.belief import ROUGH
@@ -136,6 +137,17 @@ def test_a_poor_fit_keeps_the_old_set():
     vehicle.until(lambda: "Not commissioned:" in vehicle.events, 15)
     assert "too rough a measurement: wait for calmer air" in vehicle.events
     assert vehicle.core.tuning.gains != lib.TC_GAINS_FOUND and DONE not in vehicle.events
+
+
+def test_the_next_flight_has_the_settings_that_a_reboot_would_give():
+    vehicle = commissioned(airframe="octo-10kg")
+    landed(vehicle)
+    stored = vehicle.flight.parameters
+    assert stored["REF_POLE_R"] != vehicle.told["REF_POLE_R"]
+    rebooted = Flight(stored)
+    for part in ("reference_filter", "position.settings", "supervisor.monitor_settings"):
+        now, then = (attrgetter(part)(core) for core in (vehicle.core, rebooted.pointer))
+        assert ffi.buffer(ffi.addressof(now))[:] == ffi.buffer(ffi.addressof(then))[:], part
 
 
 def test_nothing_is_stored_from_a_flight_that_is_killed_in_the_air():
