@@ -113,6 +113,32 @@ def test_a_csv_of_positions_becomes_a_smooth_trajectory(tmp_path):
     assert last == pytest.approx([np.sin(6), 0, -2], abs=1e-4)
 
 
+def path_of(tmp_path, times, north):
+    rows = "".join(f"{t},{x}\n" for t, x in zip(times, north, strict=True))
+    _, setpoints = follow(tmp_path, "time,north\n" + rows)
+    return setpoints.curve(times)[:, 0]
+
+
+@pytest.mark.parametrize("rate", [10, 30, 100])
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+def test_noise_and_rounding_in_a_recorded_path_are_not_fed_forward(rate, noise, tmp_path):
+    random = np.random.default_rng(0)
+    times = np.arange(20 * rate) / rate
+    times[1:] += random.uniform(-0.2, 0.2, len(times) - 1) / rate
+    north = random.normal(2 * np.sin(times), noise).round(2)
+    position, _, _, jerk, _ = path_of(tmp_path, times, north)
+    assert np.std(position - 2 * np.sin(times)) < 0.003 + noise / 2
+    assert np.std(jerk + 2 * np.cos(times)) < 1.5
+
+
+def test_a_quick_motion_is_kept_and_a_step_is_rounded_off(tmp_path):
+    times = np.arange(1000) / 50
+    quick = 0.3 * np.sin(6 * times)
+    assert path_of(tmp_path, times, quick.round(3))[0] == pytest.approx(quick, abs=0.002)
+    position, _, _, jerk, _ = path_of(tmp_path, times, 1.0 * (times > 10))
+    assert position[[250, 750]] == pytest.approx([0, 1], abs=0.05) and np.abs(jerk).max() < 10
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

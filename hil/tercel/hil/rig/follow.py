@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from math import pi
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pyulog import ULog
@@ -22,6 +23,9 @@ from tercel.hil.scenario import MAX_DURATION, Scenario
 from tercel.logs import read
 from tercel.signals import from_euler
 
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
+
 _ANGLE = {"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "°": pi / 180}
 _TIME = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6}
 _LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001}
@@ -38,6 +42,12 @@ _COLUMNS = {
     **dict.fromkeys(_POSITION, Column(-10_000, 10_000, _LENGTH)),
 }
 _SPLINE_DEGREE = 5
+_WAYPOINT_INTERVAL = 0.15  # s. Rows that are further apart are meant exactly.
+_KNOT_SPACINGS = (0.1, 0.16, 0.25, 0.4, 0.63, 1.0, 1.6)  # s
+_CALM_SNAP = 3.0  # m/s^4, RMS
+_HARMLESS_MISS = 0.001  # m, RMS
+_MISS_POWER = 1.5
+"""With more, a sharp corner stays sharp. With less, a quick and small motion counts as noise."""
 _FASTEST_PLANNED_TURN = 1.5 * pi
 """In rad/s. A faster change is an angle that wraps, even in a recording at 1 Hz."""
 _NORM_TOLERANCE = 0.02
@@ -142,19 +152,56 @@ def _attitude(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpo
     return RecordedAttitude(times, quaternions, columns.get("thrust", zeros + 1))
 
 
-def _trajectory(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpoints:
-    """A spline through the points. After the last, the setpoint stays there."""
-    from scipy.interpolate import make_interp_spline  # slow to import
+def _calm_spline(times: Floats, values: Floats) -> "BSpline":
+    """Passes through waypoints, and between the rows of a noisy or stepped recording.
 
+    A path's derivatives are fed forward, and they magnify even the rounding of its last digit.
+    Wider knots remove much of the snap of noise, and hardly move the path. They remove that of a
+    real motion only by missing it. So the best spacing has the least product of snap and miss.
+    """
+    from scipy.interpolate import BSpline, make_interp_spline  # slow to import
+    from scipy.linalg import solveh_banded
+
+    count = len(times)
+    interval = times[-1] / (count - 1)
+    evenly = np.linspace(0, times[-1], count)
+
+    def snap(spline: "BSpline") -> float:
+        return float(np.sqrt(np.mean(spline(evenly, 4) ** 2)))
+
+    def cost(spline: "BSpline") -> float:
+        freedom = count - len(spline.c)  # Close knots fit some of the noise, and so hide it.
+        miss = np.sqrt(np.sum((spline(times) - values) ** 2) / freedom)
+        return float((snap(spline) + _CALM_SNAP) * (miss + _HARMLESS_MISS) ** _MISS_POWER)
+
+    def fitted(pieces: int) -> "BSpline":
+        # Knots lie on rows, so that a gap in the recording leaves no piece without any.
+        rows = np.linspace(0, count - 1, pieces + 1).round().astype(int)
+        knots = np.pad(times[rows], _SPLINE_DEGREE, "edge")
+        # SciPy's own least-squares spline takes minutes over a long recording.
+        basis = BSpline.design_matrix(times, knots, _SPLINE_DEGREE, extrapolate=True)
+        normal = basis.T @ basis
+        bands = [np.pad(normal.diagonal(k), (0, k)) for k in range(_SPLINE_DEGREE + 1)]
+        return BSpline(knots, solveh_banded(bands, basis.T @ values, lower=True), _SPLINE_DEGREE)
+
+    exact = make_interp_spline(times, values, k=_SPLINE_DEGREE)
+    if interval > _WAYPOINT_INTERVAL or snap(exact) < _CALM_SNAP:
+        return exact
+    choices = sorted({max(int(times[-1] / spacing), 1) for spacing in _KNOT_SPACINGS})
+    fits = (fitted(pieces) for pieces in choices if pieces + _SPLINE_DEGREE < 0.8 * count)
+    return min(fits, key=cost, default=exact)
+
+
+def _trajectory(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Setpoints:
+    """A spline along the points. After the last, the setpoint stays there."""
     _require(path, columns, (*_POSITION, "yaw"))
     if len(times) <= _SPLINE_DEGREE:
         raise InputError(f"{path}: a path needs at least {_SPLINE_DEGREE + 1} rows. Add some.")
     north, east, down, yaw = (
         columns.get(name, np.zeros_like(times)) for name in (*_POSITION, "yaw")
     )
-    points = np.transpose([north, east, down, np.unwrap(yaw)])
-    spline = make_interp_spline(times, points, k=_SPLINE_DEGREE)
-    acceleration = np.linalg.norm(spline(times, 2)[:, :3], axis=1)
+    splines = [_calm_spline(times, values) for values in (north, east, down, np.unwrap(yaw))]
+    acceleration = np.linalg.norm([spline(times, 2) for spline in splines[:3]], axis=0)
     if acceleration.max() > _MAX_ACCELERATION:
         raise InputError(
             f"{path}: the path needs {acceleration.max():.0f} m/s^2 at "
@@ -164,7 +211,9 @@ def _trajectory(path: Path, times: Floats, columns: Mapping[str, Floats]) -> Set
 
     def curve(at: Floats) -> Floats:
         held = np.minimum(at, times[-1])
-        motion = np.array([spline(held, order).T for order in range(len(DERIVATIVES))])
+        motion = np.array(
+            [[spline(held, order) for spline in splines] for order in range(len(DERIVATIVES))]
+        )
         motion[1:, :, at > times[-1]] = 0
         return motion
 
