@@ -131,6 +131,12 @@ def test_the_default_gains_are_sound(law, airframe):
     assert margins(SHORT, law, airframe=airframe).verdict[0] == "sound"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("airframe", ["x500", "octo-10kg"])
+def test_the_fallbacks_position_loop_is_sound(airframe):
+    assert margins("gusty-circle", "cascade", airframe=airframe).verdict[0] == "sound"
+
+
 def test_the_page_goes_into_out_and_the_result_prints_briefly(tmp_path):
     result = margins(SHORT, "cascade", corners=False, out=str(tmp_path))
     assert result.files == [tmp_path / "margins.html"]
