@@ -20,10 +20,12 @@ void tc_flight_init(tc_flight *flight) {
 
 void tc_flight_restart(tc_flight *flight) {
     uint32_t kept[TC_PARAMETER_ROOM];
+    TC_NO_UNROLL
     for (int index = 0; index < TC_PARAMETER_ROOM; index++) {
         kept[index] = flight->parameters[index];
     }
     tc_flight_init(flight);
+    TC_NO_UNROLL
     for (int index = 0; index < TC_PARAMETER_ROOM; index++) {
         flight->parameters[index] = kept[index];
     }

@@ -3,6 +3,7 @@
 #include "flight/parameter_range.h"
 #include "math/constants.h"
 #include "math/elementary.h"
+#include "tables/attitude_laws.h"
 
 /* Logarithms of 1.2 and 1.8, and of 2 / 1.3 and 1.3 / 1.1. */
 #define MAX_PACE TC_RATIO(18232, 100000, TC_Q_LOG)
@@ -11,6 +12,8 @@
 #define TIGHT_SPAN TC_RATIO(16705, 100000, TC_Q_LOG)
 /* The logarithm of 30 ms over 20, the lag of the quickest motors to which the rules were fitted. */
 #define TUNED_OVER_QUICK TC_RATIO(40547, 100000, TC_Q_LOG)
+/* The logarithm of 22 over 18.5: the table's FORM_POLE over its INDP_POLE. */
+#define FORMATION_SLOWDOWN TC_RATIO(17327, 100000, TC_Q_LOG)
 /* A logarithm this small is only rounding. */
 #define ROUNDING TC_ONE(TC_Q_LOG - 20)
 
@@ -120,13 +123,19 @@ static int32_t attitude_factor(const tc_gain_rule *rule, const tc_gain_row *row,
            by_uncertainty(row, rule->softness[axis]);
 }
 
-/* The attitude loop limits the pace sideways. Vertically, the motors' lag limits it too. */
+/* The attitude loop limits the pace sideways. Vertically, the motors' lag limits it too.
+ *
+ * A formation keeps to the pace of indi's position loop, and never passes that of its own table.
+ * Its one vertical parameter is the motors' lag itself. */
 static int32_t position_factor(const tc_gain_rule *rule, const tc_gain_row *row) {
-    const tc_gain_law *law = &tc_gain_laws[row->law];
+    const bool formation = row->law == TC_FORMATION_GAIN;
+    const tc_gain_law *law = &tc_gain_laws[formation ? TC_LAW_INDI : row->law];
     int32_t pace =
         tc_min(law_pace(rule, law, 0), law_pace(rule, law, 1)) - excess_lag(rule, law) / 4 * 3;
     if (row->kind == TC_GAIN_LIFT) {
-        pace = tc_min(pace, -rule->lag / 2);
+        pace = formation ? -rule->lag : tc_min(pace, -rule->lag / 2);
+    } else if (formation) {
+        pace = tc_min(pace - FORMATION_SLOWDOWN, 0);
     }
     return row->time_power * pace +
            by_uncertainty(row, tc_max(rule->softness[0], rule->softness[1]));

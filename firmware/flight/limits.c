@@ -61,6 +61,7 @@ static void configure_modes(tc_limits *limits, tc_setup *setup) {
     limits->takeoff_height = tc_setup_fixed(setup, TC_NAV_TAKEOFF, TC_Q_POSITION);
     limits->return_height = tc_setup_fixed(setup, TC_NAV_RETURN, TC_Q_POSITION);
     limits->offboard_tilt = tc_half_sine(setup, TC_OFFB_TILT_MAX);
+    limits->smoothing_time = tc_setup_fixed(setup, TC_NAV_SMOOTH, TC_Q_TIME);
     limits->stick_tilt = tc_half_sine(setup, TC_RC_TILT);
     limits->mode_channel = tc_setup_fixed(setup, TC_RC_MODE_CHANNEL, 0);
     limits->tune_channel = tc_setup_fixed(setup, TC_RC_TUNE_CHANNEL, 0);

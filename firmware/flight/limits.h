@@ -36,6 +36,7 @@ typedef struct {
     int32_t takeoff_height; /* TC_Q_POSITION: for a take-off that names none */
     int32_t return_height;  /* TC_Q_POSITION: the least height above home for a return */
     int32_t offboard_tilt;  /* TC_Q_UNIT: the sine of half the steepest offboard attitude */
+    int32_t smoothing_time; /* TC_Q_TIME: the longest over which noisy setpoints are smoothed */
     int32_t stick_tilt;     /* TC_Q_UNIT: the sine of half the tilt at full stick */
     int32_t mode_channel;   /* the RC channel, from 1, of the mode switch; 0 for none */
     int32_t tune_channel;   /* that of the switch for commissioning; 0 for none */

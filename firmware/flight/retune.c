@@ -56,7 +56,7 @@ static void write_gains(tc_tuning *tuning) {
     const int32_t end = tc_min(tuning->next + GAINS_PER_TICK, TC_GAIN_COUNT);
     for (; tuning->next < end; tuning->next++) {
         const tc_gain_row *row = &tc_gain_table[tuning->next];
-        if (tuning->gains == TC_GAINS_SOFT ? tc_law_follows_uncertainty(row->law)
+        if (tuning->gains == TC_GAINS_SOFT ? tc_gain_laws[row->law].follows_uncertainty
                                            : !tc_tuning_is_by_hand(tuning, row->law)) {
             tuning->work.parameters[row->index] = tc_gain_rule_value(&tuning->rule, row);
         }
@@ -66,10 +66,9 @@ static void write_gains(tc_tuning *tuning) {
     }
 }
 
-/* The excitation and the formation have state that their steps would clear. */
+/* The excitation's step and the formation's first would clear their state. */
 static bool may_run_in_flight(int step) {
-    return step != TC_EXCITATION_STEP &&
-           (step < TC_FIRST_FORMATION_STEP || step >= TC_FIRST_POSITION_STEP);
+    return step != TC_EXCITATION_STEP && step != TC_FIRST_FORMATION_STEP;
 }
 
 static void derive_settings(tc_flight *flight, tc_setup *setup) {

@@ -15,13 +15,15 @@ _MOST_PER_TICK = {"Hz": 0.4, "1/s": 0.8, "1/s^2": 0.4}
 _EXCESS_LAG_POWERS = {"rad/s": 1, "authority": 0.5}
 """With slower motors, a law that ignores their lag needs a wider boundary layer and a larger
 switching gain. The powers were found by trial on simulated Crazyflies."""
+_FORMATION_POWERS = {"FORM_KP": 2, "FORM_KD": 1, "FORM_OBSERVER": 1, "FORM_POLE": 1, "FORM_LAG": -1}
+"""The parameters of a formation that follow from the airframe, with their powers of the pace."""
 
 _DECLARATIONS = f"""\
 enum {{ TC_Q_GAIN_POWER = {_Q} }};
 enum {{ TC_GAIN_REFERENCE, TC_GAIN_ATTITUDE, TC_GAIN_LAYER, TC_GAIN_TILT, TC_GAIN_LIFT }};
 typedef struct {{
     int16_t index, kind, axis, time_power;
-    int16_t law; /* an attitude law's id; TC_NO_LAW_GAIN for the reference filter */
+    int16_t law; /* an attitude law's id; or TC_NO_LAW_GAIN, or TC_FORMATION_GAIN */
     /* TC_Q_GAIN_POWER. `soft` and `tight` are logarithms. */
     int16_t with_lag, with_jerk, with_excess_lag, most_per_tick, soft, tight;
 }} tc_gain_row;
@@ -37,7 +39,9 @@ extern const tc_gain_law tc_gain_laws[];"""
 def files(table: Table) -> dict[str, str]:
     laws = [law for law in table.laws if law.stage == "attitude"]
     rows = list(_rows(table, laws))
-    counts = f"enum {{ TC_GAIN_COUNT = {len(rows)}, TC_NO_LAW_GAIN = {len(laws)} }};"
+    counts = (
+        f"enum {{ TC_GAIN_COUNT = {len(rows)}, TC_NO_LAW_GAIN = {len(laws)}, TC_FORMATION_GAIN }};"
+    )
     definitions = [
         "const tc_gain_row tc_gain_table[] = {",
         *rows,
@@ -45,6 +49,7 @@ def files(table: Table) -> dict[str, str]:
         "const tc_gain_law tc_gain_laws[] = {",
         *(_law(law, table) for law in laws),
         "    {0, true, false},",
+        "    {0, true, true},",
         "};",
     ]
     return {**header("gains", [counts, _DECLARATIONS]), **source("gains", definitions)}
@@ -59,6 +64,9 @@ def _rows(table: Table, laws: list[Law]) -> Iterator[str]:
         power = _TIME_POWERS.get(row.unit, 0)
         if row.family == "REF_POLE":
             yield _row(row, "REFERENCE", "RPY".index(suffix[1]), 1, len(laws))
+        elif row.family in _FORMATION_POWERS:
+            kind = "LIFT" if suffix == "_V" else "TILT"
+            yield _row(row, kind, 0, _FORMATION_POWERS[row.family], len(laws) + 1)
         elif not owner or row.whole:
             continue
         elif owner.stage == "position":

@@ -90,7 +90,7 @@ static service service_for(uint32_t id) {
         return (service){tc_handle_log_request, 400};
     case TC_MSG_TERCEL_BEACON:
     case TC_MSG_TERCEL_SLOT:
-        return (service){tc_handle_formation, 1500};
+        return (service){tc_handle_formation, 2300};
     case TC_MSG_SETUP_SIGNING:
         return (service){tc_handle_signing_setup, 900};
     case TC_MSG_PING:

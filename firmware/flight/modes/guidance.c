@@ -157,7 +157,7 @@ static mode_output follow_stream(tc_guidance *guidance, const tc_vehicle_state *
     }
     tc_goal *goal = &guidance->trajectory.goal;
     release_on_the_ground(goal, state);
-    tc_offboard_update_goal(stream, state->setpoint, goal);
+    tc_offboard_update_goal(stream, state->setpoint, state->limits, goal);
     const bool above = (goal->held & TC_GIVEN_HEIGHT) != 0 &&
                        goal->position[2] < state->setpoint->position[2] - TAKEOFF_HEIGHT_STEP;
     return (mode_output){.kind = TC_SETPOINT_KIND_POSITION,

@@ -115,6 +115,37 @@ static void move_to_world_frame(tc_goal *goal, int32_t axes, int32_t heading,
     }
 }
 
+/* The approach is added to the velocity that is fed forward, and the sum has the limit. */
+static int32_t approach_limit(int32_t speed, const tc_limits *limits) {
+    return tc_min(limits->speed, limits->speed_max - speed);
+}
+
+/* A setpoint counts at once if it starts a stream: it is late, it has other parts than the last, or
+ * none is being flown. Otherwise its motion waits to be smoothed, for which the link has no time.
+ */
+static void take_goal(tc_offboard_stream *stream, const tc_goal *goal, int32_t given,
+                      const tc_vehicle_state *state) {
+    const int32_t memory = state->limits->smoothing_time;
+    if (state->mode == TC_MODE_OFFBOARD && !stream->direct && given == stream->given &&
+        stream->age < memory) {
+        TC_NO_UNROLL
+        for (int order = 0; order < TC_SMOOTHED_ORDERS; order++) {
+            stream->behind[order] = tc_min(stream->behind[order] + tc_max(stream->age, 1), memory);
+        }
+        tc_copy(stream->sample[TC_POSITION_ORDER], goal->position, 3);
+        tc_copy(stream->sample[TC_VELOCITY_ORDER], goal->velocity, 3);
+        tc_copy(stream->sample[TC_ACCELERATION_ORDER], goal->acceleration, 3);
+        stream->goal.extra_acceleration = goal->extra_acceleration;
+        stream->goal.yaw = goal->yaw;
+        stream->goal.yaw_rate = goal->yaw_rate;
+    } else {
+        stream->goal = *goal;
+        stream->given = given;
+        stream->behind[0] = stream->behind[1] = stream->behind[2] = 0;
+        stream->smoother = (tc_smoother){0};
+    }
+}
+
 static const char *accept_goal(tc_offboard_stream *stream, const tc_offboard *setpoint,
                                int32_t heading, const tc_vehicle_state *state) {
     const tc_limits *limits = state->limits;
@@ -133,11 +164,10 @@ static const char *accept_goal(tc_offboard_stream *stream, const tc_offboard *se
     }
     goal.yaw = wrap_offboard_yaw(goal.yaw);
     move_to_world_frame(&goal, setpoint->axes, heading, state->estimate->position);
-    /* The approach is added to the velocity that is fed forward, and the sum has the limit. */
-    goal.speed = tc_min(limits->speed, limits->speed_max - speed);
+    goal.speed = approach_limit(speed, limits);
     const char *refusal = tc_destination_refusal(state->home, goal.held, goal.position, limits);
     if (refusal == NULL) {
-        stream->goal = goal;
+        take_goal(stream, &goal, setpoint->given, state);
     }
     return refusal;
 }
@@ -154,10 +184,44 @@ const char *tc_offboard_accept(tc_offboard_stream *stream, const tc_offboard *se
     return refusal;
 }
 
+/* A cycle has time for one order, so it takes the one that has waited longest. */
+static void smooth_next_order(tc_offboard_stream *stream, const tc_limits *limits) {
+    tc_goal *goal = &stream->goal;
+    const int32_t *behind = stream->behind;
+    int order = behind[TC_VELOCITY_ORDER] > behind[TC_ACCELERATION_ORDER] ? TC_VELOCITY_ORDER
+                                                                          : TC_ACCELERATION_ORDER;
+    order = behind[TC_POSITION_ORDER] > behind[order] ? TC_POSITION_ORDER : order;
+    if (behind[order] == 0) {
+        return;
+    }
+    const tc_streamed_motion motion = {
+        .smoothed = {goal->position, goal->velocity, goal->acceleration},
+        .q = TC_Q_VELOCITY,
+        .elapsed = behind[order],
+        .memory = limits->smoothing_time,
+    };
+    tc_smooth(&stream->smoother, &motion, order, stream->sample[order]);
+    stream->behind[order] = 0;
+    if (order == TC_VELOCITY_ORDER) {
+        int32_t speed = tc_length(goal->velocity);
+        if (speed > limits->speed_max) { /* Only a prediction can be this fast. */
+            tc_copy(goal->velocity, stream->sample[order], 3);
+            speed = limits->speed_max;
+        }
+        goal->speed = approach_limit(speed, limits);
+    }
+}
+
+static int32_t extrapolation_time(const tc_offboard_stream *stream, int order) {
+    return tc_min(stream->age + stream->behind[order], MAX_EXTRAPOLATION);
+}
+
 void tc_offboard_update_goal(tc_offboard_stream *stream, const tc_setpoint *setpoint,
-                             tc_goal *goal) {
+                             const tc_limits *limits, tc_goal *goal) {
     const tc_goal *wanted = &stream->goal;
-    const int32_t age = tc_min(stream->age, MAX_EXTRAPOLATION);
+    smooth_next_order(stream, limits);
+    const int32_t position_age = extrapolation_time(stream, TC_POSITION_ORDER);
+    const int32_t velocity_age = extrapolation_time(stream, TC_VELOCITY_ORDER);
 
     /* A position that the stream no longer gives is forgotten, so that zero velocity means stop. */
     goal->held &= ~stream->last_held;
@@ -167,10 +231,10 @@ void tc_offboard_update_goal(tc_offboard_stream *stream, const tc_setpoint *setp
     for (int axis = 0; axis < 3; axis++) {
         if ((wanted->held & tc_axis_part(axis)) != 0) {
             goal->position[axis] =
-                wanted->position[axis] + tc_round(tc_wide(wanted->velocity[axis], age),
+                wanted->position[axis] + tc_round(tc_wide(wanted->velocity[axis], position_age),
                                                   TC_Q_VELOCITY + TC_Q_TIME - TC_Q_POSITION);
             goal->velocity[axis] =
-                wanted->velocity[axis] + tc_round(tc_wide(wanted->acceleration[axis], age),
+                wanted->velocity[axis] + tc_round(tc_wide(wanted->acceleration[axis], velocity_age),
                                                   TC_Q_ACCELERATION + TC_Q_TIME - TC_Q_VELOCITY);
         }
         goal->acceleration[axis] = wanted->acceleration[axis];

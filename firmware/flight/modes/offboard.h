@@ -4,6 +4,7 @@
 
 #include "flight/modes/trajectory.h"
 #include "flight/vehicle_state.h"
+#include "laws/smoother.h"
 
 /* The last setpoint that was accepted. */
 typedef struct {
@@ -13,8 +14,14 @@ typedef struct {
     int32_t rates[3];    /* TC_Q_RATE, body frame */
     int32_t attitude[4]; /* TC_Q_UNIT, body to world */
     int32_t thrust;      /* TC_Q_UNIT: a fraction of the vehicle's full thrust */
-    tc_goal goal;        /* if not direct; already in the world frame */
+    tc_goal goal;        /* if not direct; smoothed, and in the world frame */
     int32_t last_held;   /* the parts that its goal held in the last cycle */
+    int32_t given;       /* the parts of the setpoint behind that goal */
+    int32_t sample[TC_SMOOTHED_ORDERS][3]; /* the goal's motion, as it came */
+    /* TC_Q_TIME by which each order of the goal is older than the sample, or 0 once it is smoothed.
+     */
+    int32_t behind[TC_SMOOTHED_ORDERS];
+    tc_smoother smoother;
 } tc_offboard_stream;
 
 /* Why a setpoint's combination of parts or its frame is not supported, or NULL. */
@@ -30,6 +37,6 @@ bool tc_offboard_is_too_steep(const int32_t attitude[4], const tc_limits *limits
 
 /* Once a cycle, for a stream that is not direct: moves the trajectory's goal to follow it. */
 void tc_offboard_update_goal(tc_offboard_stream *stream, const tc_setpoint *setpoint,
-                             tc_goal *goal);
+                             const tc_limits *limits, tc_goal *goal);
 
 #endif

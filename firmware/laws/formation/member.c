@@ -92,7 +92,7 @@ static void track(tc_member *member, tc_slot_error *tracking) {
 static bool select_law(tc_member *member, int32_t law) {
     const bool changed = member->running != law;
     if (changed) {
-        member->avoidance.turn = 0;
+        member->admitted = member->avoidance.turn = 0;
         for (int index = 0; index < TC_COMPANIONS; index++) {
             member->avoidance.barriers[index].north = 0;
             member->avoidance.barriers[index].east = 0;
@@ -170,7 +170,7 @@ void tc_member_fly_rotor(tc_member *member) {
             tc_rotor_reset(&member->state.rotor, &member->input);
         }
         int32_t wanted[3];
-        tc_track_slot(wanted, &tracking, &member->network, &settings->tracking);
+        tc_track_slot(wanted, &member->admitted, &tracking, &member->network, &settings->tracking);
         tc_avoid_collisions(wanted, tracking.acceleration, &member->avoidance, &member->network,
                             &member->input, &settings->tracking);
         tc_rotor_step(member->output.acceleration, wanted, &settings->rotor, &member->state.rotor,
@@ -208,16 +208,17 @@ void tc_member_fly_wing(tc_member *member, const tc_wing_model *model) {
         fly_wing_consensus(member, &tracking, model);
     } else {
         int32_t wanted[3];
+        if (select_law(member, TC_FORMATION_LAW_RELAYED)) {
+            tc_wing_reset(&member->state.wing, input);
+        }
         if (has_leader) {
             tracking.error[2] = tracking.error_rate[2] = 0; /* the law is planar */
-            tc_track_slot(wanted, &tracking, &member->network, &settings->tracking);
+            tc_track_slot(wanted, &member->admitted, &tracking, &member->network,
+                          &settings->tracking);
         } else {
             tc_wing_cruise(wanted, &settings->wing, input,
                            member->network.contact == TC_CONTACT_LOST);
             tc_copy(tracking.acceleration, wanted, 3);
-        }
-        if (select_law(member, TC_FORMATION_LAW_RELAYED)) {
-            tc_wing_reset(&member->state.wing, input);
         }
         tc_avoid_collisions(wanted, tracking.acceleration, &member->avoidance, &member->network,
                             input, &settings->tracking);

@@ -34,6 +34,7 @@ typedef struct {
     int32_t running;      /* the law whose state is live, or TC_FORMATION_LAW_NONE */
     int32_t holding;      /* a multirotor without a leader stays at `hold` */
     int32_t hold[3];      /* TC_Q_POSITION */
+    int32_t admitted;     /* TC_Q_POSITION: see tc_track_slot() */
     tc_avoidance avoidance;
     int32_t learner; /* the axis whose network has the next turn */
     union {

@@ -24,6 +24,7 @@ void tc_network_configure(tc_network *network, tc_setup *setup) {
         .member = tc_setup_fixed(setup, TC_FORM_MEMBER, 0),
         .hears_leader = tc_setup_fixed(setup, TC_FORM_LEADER, 0),
         .timeout = tc_setup_fixed(setup, TC_FORM_TIMEOUT, TC_Q_TIME),
+        .smoothing_time = tc_setup_fixed(setup, TC_NAV_SMOOTH, TC_Q_TIME),
     };
     for (int axis = 0; axis < 3; axis++) {
         network->slot[axis] = tc_setup_fixed(setup, TC_FORM_SLOT + axis, TC_Q_POSITION);
@@ -99,10 +100,19 @@ static void take_leader_record(tc_network *network, const tc_beacon *beacon, int
         network->offset_samples = 0;
     }
     network->clock_offset = average(network->clock_offset, offset, &network->offset_samples);
-    network->leader.clock = beacon->leader_clock;
-    tc_copy(network->leader.position, beacon->leader_position, 3);
-    tc_copy(network->leader.velocity, beacon->leader_velocity, 3);
-    tc_copy(network->leader.acceleration, beacon->leader_acceleration, 3);
+    tc_leader_news *leader = &network->leader;
+    const tc_streamed_motion motion = {
+        .smoothed = {leader->position, leader->velocity, leader->acceleration},
+        .q = TC_Q_FORMATION,
+        .elapsed = tc_network_has_leader(network)
+                       ? seconds(tc_clock_since(beacon->leader_clock, leader->clock))
+                       : INT32_MAX,
+        .memory = network->smoothing_time,
+    };
+    tc_smooth(&network->smoother, &motion, TC_ACCELERATION_ORDER, beacon->leader_acceleration);
+    tc_smooth(&network->smoother, &motion, TC_VELOCITY_ORDER, beacon->leader_velocity);
+    tc_smooth(&network->smoother, &motion, TC_POSITION_ORDER, beacon->leader_position);
+    leader->clock = beacon->leader_clock;
     network->contact = TC_CONTACT_FRESH;
 }
 

@@ -6,7 +6,7 @@
 #ifndef TC_LAWS_FORMATION_NETWORK_H
 #define TC_LAWS_FORMATION_NETWORK_H
 
-#include "laws/setup.h"
+#include "laws/smoother.h"
 #include "tables/records.h"
 
 enum { TC_LEADER = 0, TC_MAX_NEIGHBOURS = 6, TC_COMPANIONS = 8 };
@@ -38,6 +38,9 @@ typedef struct {
     int32_t delay;                /* us: the mean delay of the radio */
     int32_t delay_samples;        /* how many samples that mean holds */
     int32_t echo_turn;            /* the companion that was echoed last */
+    int32_t
+        smoothing_time; /* TC_Q_TIME: the longest over which the leader's records are smoothed */
+    tc_smoother smoother;
 } tc_network;
 
 void tc_network_configure(tc_network *network, tc_setup *setup);

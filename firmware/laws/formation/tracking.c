@@ -9,6 +9,8 @@ enum {
 
 #define ONE TC_ONE(TC_Q_FORMATION)
 #define MAX_PUSH TC_WHOLE(500, TC_Q_FORMATION) /* m/s^2 */
+/* An error up to this counts at once, so that noise does not weaken the loop. */
+#define SMALL_ERROR TC_MILLI(200, TC_Q_FORMATION)
 
 void tc_tracking_configure(tc_tracking_settings *settings, tc_setup *setup) {
     const tc_real caution = tc_setup_get(setup, TC_FORM_CAUTION);
@@ -20,6 +22,8 @@ void tc_tracking_configure(tc_tracking_settings *settings, tc_setup *setup) {
         .error_limit =
             tc_setup_fit(setup, tc_real_multiply(tc_setup_get(setup, TC_FORM_APPROACH), time),
                          TC_Q_FORMATION, TC_FORM_KP),
+        .error_step = tc_setup_fit(setup, tc_setup_per_tick(setup, TC_FORM_APPROACH),
+                                   TC_Q_FORMATION, TC_FORM_APPROACH),
         .spacing = tc_setup_fixed(setup, TC_FORM_SPACING, TC_Q_FORMATION),
         .caution = tc_setup_fixed(setup, TC_FORM_CAUTION, TC_Q_FORMATION),
         .stiffness = tc_setup_fit(setup, tc_real_multiply(caution, caution), TC_Q_FORMATION - 1,
@@ -63,8 +67,8 @@ bool tc_track_floor(tc_slot_error *tracking, const tc_member_input *input,
     return true;
 }
 
-void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_network *network,
-                   const tc_tracking_settings *settings) {
+void tc_track_slot(int32_t wanted[3], int32_t *admitted, const tc_slot_error *tracking,
+                   const tc_network *network, const tc_tracking_settings *settings) {
     const int count = tc_network_has_leader(network) ? (int)network->neighbours : 0;
     int32_t weights[TC_MAX_NEIGHBOURS], weighted_ages[TC_MAX_NEIGHBOURS], total = 0;
     TC_NO_UNROLL
@@ -95,9 +99,12 @@ void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_ne
             tc_round(tc_wide(tc_round(rate_gap, Q_GAP_SUM - TC_Q_FORMATION), share), TC_Q_UNIT);
     }
     const int32_t length = tc_length(error);
-    if (length > settings->error_limit) {
+    const int32_t longest =
+        tc_min(tc_max(*admitted + settings->error_step, SMALL_ERROR), settings->error_limit);
+    *admitted = tc_min(length, longest);
+    if (length > longest) {
         tc_saturations none = {0};
-        const int32_t shrink = tc_divide(settings->error_limit, length, TC_Q_UNIT, &none);
+        const int32_t shrink = tc_divide(longest, length, TC_Q_UNIT, &none);
         TC_UNROLL
         for (int axis = 0; axis < 3; axis++) {
             error[axis] = tc_round(tc_wide(error[axis], shrink), TC_Q_UNIT);

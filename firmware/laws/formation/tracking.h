@@ -18,6 +18,7 @@ typedef struct {
     int32_t position_gain; /* 1/s^2 */
     int32_t velocity_gain; /* 1/s */
     int32_t error_limit;   /* m: the error at which the approach is fastest */
+    int32_t error_step;    /* m: the fastest approach in one step */
     int32_t spacing;       /* m: the distance R to keep from every other */
     int32_t caution;       /* 1/s: the rate a at which that distance may be approached */
     int32_t stiffness;     /* 1/s^2: half the caution's square */
@@ -56,9 +57,12 @@ bool tc_track_floor(tc_slot_error *tracking, const tc_member_input *input,
                     const tc_tracking_settings *settings);
 
 /* The law `formation`: a PD on the own error, with a quarter's weight on how it differs from the
- * neighbours'. A neighbour fades out between 0.5 and 1 s of age. */
-void tc_track_slot(int32_t wanted[3], const tc_slot_error *tracking, const tc_network *network,
-                   const tc_tracking_settings *settings);
+ * neighbours'. A neighbour fades out between 0.5 and 1 s of age.
+ *
+ * `admitted` is its state, and starts at 0: the length of the error that it acted on last. That
+ * grows no faster than the approach, so that a new slot or a jump makes no step in the command. */
+void tc_track_slot(int32_t wanted[3], int32_t *admitted, const tc_slot_error *tracking,
+                   const tc_network *network, const tc_tracking_settings *settings);
 
 /* Adds to a horizontal acceleration what keeps each companion at a distance. The push is turned to
  * the right, so that two who meet head on pass each other. `drift` is the acceleration that all

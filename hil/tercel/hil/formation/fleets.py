@@ -13,7 +13,7 @@ from tercel.core.configuration import Configuration
 from tercel.core.errors import InputError
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, new_members
 from tercel.core.native import lib
-from tercel.core.table import INPUT, OUTPUT
+from tercel.core.table import ENUMS, INPUT, OUTPUT
 from tercel.hil.formation.computers import (
     Computers,
     EmulatedComputers,
@@ -123,7 +123,7 @@ class _FullFleet:
         scenario = vehicle_scenario(plan.formation)
         ticks = scenario.loop_rate // STEP_RATE
         self.ticks_per_round = ticks
-        seeds = generator(seed, "vehicles").integers(2**32, size=len(starts)).tolist()
+        seeds = _vehicle_seeds(plan, seed)
         # All vehicles share one mean wind, and each has its own gusts.
         random = generator(seed, "wind")
         speed = random.uniform(*scenario.wind.speed)
@@ -139,6 +139,9 @@ class _FullFleet:
             start_watch(plant.world, scenario.airframe.authority, holds_position=True)
         inputs = np.zeros(ticks + 1, INPUT.dtype)
         inputs["setpoint_thrust"] = INPUT.fields["setpoint_thrust"].encode(1)
+        # The formation holds the height. Saying so lets each vehicle learn its hover thrust, as a
+        # real one has by the time that it joins.
+        inputs["setpoint_kind"] = ENUMS["setpoint_kind"]["altitude"]
         self._outputs = np.zeros((len(starts), ticks + 1), OUTPUT.dtype)
         truth = np.zeros((len(starts), ticks + 1), TRUTH)
         # The tapes are rows of shared arrays, so that a round is gathered in one copy.
@@ -182,7 +185,7 @@ class HostFleet(_FullFleet):
     """Flight cores on the host. The radio reads and writes each core's member directly."""
 
     def __init__(self, plan: Plan, seed: int, starts: Floats, window: tuple[float, float]) -> None:
-        cores = [HostTarget(configuration) for configuration in _configurations(plan)]
+        cores = [HostTarget(configuration) for configuration in _configurations(plan, seed)]
         super().__init__(plan, seed, starts, window, cores)
         self._members = HostMembers([0, *(core.member_address for core in cores)])
 
@@ -224,8 +227,13 @@ class BoardFleet(_FullFleet):
         return super().figures() | highest
 
 
-def _configurations(plan: Plan) -> list[Configuration]:
-    return [Configuration(plan.parameters(n + 1)) for n in range(plan.formation.count)]
+def _vehicle_seeds(plan: Plan, seed: int) -> list[int]:
+    return list(generator(seed, "vehicles").integers(2**32, size=plan.formation.count).tolist())
+
+
+def _configurations(plan: Plan, seed: int) -> list[Configuration]:
+    seeds = enumerate(_vehicle_seeds(plan, seed), 1)
+    return [Configuration(plan.told(own).parameters(member)) for member, own in seeds]
 
 
 @contextmanager
@@ -263,6 +271,6 @@ def open_fleet(
         with ExitStack() as stack:
             boards = [
                 stack.enter_context(open_link_target(target, configuration, None))
-                for configuration in _configurations(plan)
+                for configuration in _configurations(plan, seed)
             ]
             yield BoardFleet(plan, seed, starts, window, boards)

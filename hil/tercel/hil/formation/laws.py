@@ -7,7 +7,8 @@ import numpy as np
 
 from tercel.core.errors import InputError
 from tercel.core.flight import Flight
-from tercel.core.table import ENUMS, PARAMETERS, POSITION_LAWS
+from tercel.core.gains import default_gains
+from tercel.core.table import ENUMS, PARAMETERS
 from tercel.hil.formation.design import IDENTIFIED_HEIGHT, refuse_long_relay, refuse_unstable
 from tercel.hil.formation.scenario import SPACING_MARGIN, Formation
 from tercel.hil.gains import Gains, configure, given_gains
@@ -41,6 +42,7 @@ _WING_GAINS = {
 }
 _FULL_PLANT_COUPLING = 19.0
 """The paper's law does best near this. At the identified vehicle's gain it rocks a real one."""
+_PACE_POWERS = {"FORM_KP": 2, "FORM_KD": 1, "FORM_OBSERVER": 1, "FORM_LAG_H": -1}
 _FROM_THE_FILE = ("FORM_LAW", "FORM_MEMBER", "FORM_LEADER", "FORM_HEARS", "FORM_SLOT", "FORM_RATE")
 """Parameters that begin so follow from the formation's file or the law, and are not gains."""
 
@@ -58,6 +60,7 @@ def vehicle_scenario(formation: Formation) -> Scenario:
         airframe=formation.airframe,
         wind=formation.wind,
         spread=formation.spread,
+        belief=formation.belief,
         build=formation.build,
         escs=formation.escs,
         battery=formation.battery,
@@ -75,7 +78,15 @@ class Plan:
     formation: Formation
     law: str
     shared: dict[str, float]
-    """The parameters that all members have in common."""
+    """The parameters that all members have in common. Of drawn files, they are the first seed's."""
+    given: dict[str, float]
+    """The gains that were given by hand."""
+
+    def told(self, seed: int) -> "Plan":
+        """The plan of a vehicle that flies on the airframe file which this seed draws."""
+        if not self.formation.belief.is_drawn:
+            return self
+        return unchecked_plan(self.formation, self.law, self.given, seed)
 
     def parameters(self, member: int) -> dict[str, float]:
         """The parameters of one member. The leader is 0, and the vehicles count from 1."""
@@ -107,7 +118,9 @@ def plan(formation: Formation, law: str | None = None, gains: Gains = None) -> P
     return planned
 
 
-def unchecked_plan(formation: Formation, law: str | None = None, gains: Gains = None) -> Plan:
+def unchecked_plan(
+    formation: Formation, law: str | None = None, gains: Gains = None, seed: int = 0
+) -> Plan:
     """Works out the parameters, even of a formation that could not fly with them."""
     law = law or DEFAULT_LAW
     given = given_gains(gains)
@@ -126,30 +139,26 @@ def unchecked_plan(formation: Formation, law: str | None = None, gains: Gains = 
         "FORM_RATE": formation.radio.rate,
         "FORM_SPACING": SPACING_MARGIN * formation.separation,
     }
-    wanted = _vehicle_parameters(formation, given) | wanted | given
+    wanted = _vehicle_parameters(formation, given, seed) | wanted | given
     # The firmware checks the values, rounds them as it stores them, and fills in the defaults.
     held = Flight({name: x for name, x in wanted.items() if not name.startswith("AF_")}).parameters
     of_formation = {name: x for name, x in held.items() if PARAMETERS[name].group == "formation"}
-    return Plan(formation, law, wanted | of_formation)
+    return Plan(formation, law, wanted | of_formation, given)
 
 
-def _vehicle_parameters(formation: Formation, given: dict[str, float]) -> dict[str, float]:
+def _vehicle_parameters(
+    formation: Formation, given: dict[str, float], seed: int
+) -> dict[str, float]:
     """The parameters that follow from the kind of vehicle."""
     if formation.plant == "wing":
         return _WING_GAINS
     if formation.plant == "identified":
         names = ("FORM_Z_DAMPING", "FORM_Z_SPRING", "FORM_Z_GAIN")
         return dict(zip(names, IDENTIFIED_HEIGHT, strict=True)) | {"FORM_LAG_V": 0.0}
-    held = configure(vehicle_scenario(formation), gains=given).parameters
-    # An airframe with a slow reference filter gets the default design, slowed down to match.
-    pole = given.get("FORM_POLE", held[POSITION_LAWS["indi"].pole])
-    pace = min(pole / PARAMETERS["FORM_POLE"].default, 1.0)
-    return held | {
-        "FORM_KP": PARAMETERS["FORM_KP"].default * pace**2,
-        "FORM_KD": PARAMETERS["FORM_KD"].default * pace,
-        "FORM_OBSERVER": PARAMETERS["FORM_OBSERVER"].default * pace,
-        "FORM_LAG_H": 3 / pole,  # The filter has three equal poles.
-        "FORM_LAG_V": held["AF_MOTOR_LAG"] + held["AF_DELAY"],
-        "FORM_POLE": pole,
-        "RBFC_COUPLING_H": _FULL_PLANT_COUPLING * pace,
-    }
+    held = configure(vehicle_scenario(formation), gains=given, seed=seed).parameters
+    if "FORM_POLE" in given:  # The rest of the design keeps pace with a pole that is set by hand.
+        usual = default_gains(held)["FORM_POLE"]
+        change = min(given["FORM_POLE"], PARAMETERS["FORM_POLE"].default) / usual
+        held |= {name: held[name] * change**power for name, power in _PACE_POWERS.items()}
+    pace = min(held["FORM_POLE"] / PARAMETERS["FORM_POLE"].default, 1.0)
+    return held | {"RBFC_COUPLING_H": _FULL_PLANT_COUPLING * pace}

@@ -27,6 +27,7 @@ from tercel.hil.scenario import (
     Torques,
     Wind,
 )
+from tercel.hil.scenario.belief import Belief
 from tercel.hil.scenario.hardware import Battery, Build, Escs
 from tercel.hil.scenario.loading import load_named_airframe
 
@@ -104,6 +105,7 @@ class Formation(FlightFile):
     disturbances: Disturbances = Disturbances()
     wing: Wing = Wing()
     spread: Spread = Spread()
+    belief: Belief = Belief()
     build: Build = Build()
     escs: Escs = Escs()
     battery: Battery = Battery()
@@ -136,6 +138,8 @@ class Formation(FlightFile):
         self.scoring.check(self.duration)
         if self.plant == "full" and self.airframe is None:
             raise ValueError('airframe: is missing; plant = "full" needs one')
+        if self.airframe:
+            self.belief.check(self.airframe)
         if self.leader.kind == "steps":
             raise ValueError('leader.kind: must be "sines" or "waypoints"')
         self._check_sizes()

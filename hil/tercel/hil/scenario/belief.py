@@ -33,11 +33,16 @@ class Belief(Section):
         return any(low < high for low, high in (self.thrust, self.inertia, self.motor_lag))
 
     def check(self, true: Airframe) -> None:
-        """Raises if every thrust that could be drawn would have to be changed."""
+        """Raises if the file has other rotors, or if no thrust that could be drawn can hover."""
         least, most = _thrust_factors(self.airframe or true)
         if self.thrust != (1, 1) and (self.thrust[1] < least or self.thrust[0] > most):
             raise ValueError(
                 f"belief.thrust: such a file could not hover; allowed: {least:.3g} to {most:.3g}"
+            )
+        if self.airframe and len(self.airframe.geometry) != len(true.geometry):
+            raise ValueError(
+                f"belief.airframe: {self.airframe.name} has {len(self.airframe.geometry)} rotors; "
+                f"allowed: a file with {len(true.geometry)}, as {true.name} has"
             )
 
     def draw(self, true: Airframe, random: Generator) -> Airframe:

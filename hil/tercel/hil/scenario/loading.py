@@ -91,21 +91,21 @@ def on_the_ground(name: Flyable | None, airframe: str | Path | None = None) -> S
 
 
 def load_named_airframe(file: Path, keys: dict[str, Any], section: str = "") -> None:
-    """Replaces an airframe's name among a file's keys with the airframe. It may lie beside it."""
+    """Replaces each airframe's name in a file's keys with the airframe. It may lie beside it."""
     if isinstance(keys.get("airframe"), str):
         with error_context(f"{file}: {section}airframe"):
             found = AIRFRAMES.beside(file).find(keys["airframe"])
         keys["airframe"] = load_airframe(found, as_guess=section == "belief.")
     elif not isinstance(keys.get("airframe", {}), dict):
         raise InputError(f"{file}: {section}airframe: must be a name or a path, in quotes.")
+    if not section and isinstance(keys.get("belief"), dict):
+        load_named_airframe(file, keys["belief"], "belief.")
 
 
 def _read(path: Path) -> Scenario:
     chain = SCENARIOS.read(path)
     for file, keys in chain:
         load_named_airframe(file, keys)
-        if isinstance(keys.get("belief"), dict):
-            load_named_airframe(file, keys["belief"], "belief.")
         if isinstance(keys.get("effects"), list):
             keys["effects"] = [
                 str((file.parent / str(name)).absolute()) for name in keys["effects"]

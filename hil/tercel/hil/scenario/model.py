@@ -290,10 +290,4 @@ class Scenario(FlightFile):
                 f"allowed: 1 to {rotors}"
             )
         self.belief.check(self.airframe)
-        told = self.belief.airframe
-        if told and len(told.geometry) != rotors:
-            raise ValueError(
-                f"belief.airframe: {told.name} has {len(told.geometry)} rotors; "
-                f"allowed: a file with {rotors}, as {self.airframe.name} has"
-            )
         return self

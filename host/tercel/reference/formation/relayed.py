@@ -12,10 +12,12 @@ _FADE_TIME = 0.5
 """s. A silent neighbour counts in full for this long, and fades out over as long again."""
 _NEIGHBOUR_SHARE = 0.25
 """The weight of all the neighbours together, beside the member's own error."""
+_SMALL_ERROR = 0.2
+"""m. An error up to this counts at once, and a longer one is admitted gradually."""
 
 
-def _track_slot(view: View, parameters: Mapping[str, float], axes: Vector) -> tuple[Vector, Vector]:
-    """The acceleration that brings the member to its slot, and the leader's."""
+def _joint_error(view: View) -> tuple[Vector, Vector, Vector]:
+    """The member's error weighed with its neighbours', its rate, and the leader's acceleration."""
     error, rate, leader_acceleration = view.from_leader()
     weights = [np.clip(2 - other.age / _FADE_TIME, 0, 1) for other in view.neighbours]
     share = _NEIGHBOUR_SHARE / max(1, sum(weights))
@@ -24,13 +26,7 @@ def _track_slot(view: View, parameters: Mapping[str, float], axes: Vector) -> tu
     for weight, other in zip(weights, view.neighbours, strict=True):
         joint_error += share * weight * (error - other.state - other.age * other.state_rate)
         joint_rate += share * weight * (rate - other.state_rate)
-
-    # A held error e settles at the speed kp e / kd, so shortening it limits the approach.
-    kp = parameters["FORM_KP"]
-    kd = parameters["FORM_KD"]
-    longest = parameters["FORM_APPROACH"] * kd / kp
-    joint_error *= longest / max(float(np.linalg.norm(joint_error * axes)), longest)
-    return leader_acceleration - kp * joint_error - kd * joint_rate, leader_acceleration
+    return joint_error, joint_rate, leader_acceleration
 
 
 def _barrier(
@@ -53,15 +49,31 @@ def _barrier(
 class Guidance:
     """Tracking and avoidance. `axes` has a 0 for each world axis that the vehicle leaves alone."""
 
-    def __init__(self, parameters: Mapping[str, float], axes: tuple[int, int, int]) -> None:
+    def __init__(
+        self, parameters: Mapping[str, float], period: float, axes: tuple[int, int, int]
+    ) -> None:
         self._parameters = parameters
+        self._period = period
+        self._admitted = 0.0
         self._axes = np.array(axes, float)
         self._steps = 0
         self._barriers: dict[int, tuple[Vector, float]] = {}
 
+    def _track_slot(self, view: View) -> tuple[Vector, Vector]:
+        """The acceleration that brings the member to its slot, and the leader's."""
+        error, rate, leader_acceleration = _joint_error(view)
+        kp, kd, approach = (self._parameters[f"FORM_{name}"] for name in ("KP", "KD", "APPROACH"))
+        # A held error e settles at the speed kp e / kd, so shortening it limits the approach.
+        grown = max(self._admitted + approach * self._period, _SMALL_ERROR)
+        longest = min(grown, approach * kd / kp)
+        length = float(np.linalg.norm(error * self._axes))
+        self._admitted = min(length, longest)
+        error *= longest / max(length, longest)
+        return leader_acceleration - kp * error - kd * rate, leader_acceleration
+
     def step(self, view: View) -> tuple[Vector, Vector]:
         """The wanted acceleration, and the leader's."""
-        wanted, leader_acceleration = _track_slot(view, self._parameters, self._axes)
+        wanted, leader_acceleration = self._track_slot(view)
         for index in range(self._steps % _BARRIER_STEPS, len(view.nearby), _BARRIER_STEPS):
             self._barriers[index] = _barrier(view, view.nearby[index], self._parameters)
         self._steps += 1
@@ -79,7 +91,7 @@ class RotorLaw:
     def __init__(self, parameters: Mapping[str, float], period: float, first: View) -> None:
         self._parameters = parameters
         self._period = period
-        self._guidance = Guidance(parameters, (1, 1, 1))
+        self._guidance = Guidance(parameters, period, (1, 1, 1))
         self._modelled_velocity = first.velocity.copy()
         self._lagged_command = np.zeros(3)
         self._lags = np.array([parameters[f"FORM_LAG_{suffix}"] for suffix in "HHV"])

@@ -72,7 +72,7 @@ class WingLaw:
         self._parameters = parameters
         self._period = period
         self._model = model
-        self._guidance = Guidance(parameters, (1, 1, 0))
+        self._guidance = Guidance(parameters, period, (1, 1, 0))
         self._modelled = np.array([first.airspeed, first.heading])
         self._lagged_command = np.zeros(2)
         self._lags = np.array([parameters["WING_LAG_SPEED"], parameters["WING_LAG_BANK"]])
