@@ -70,7 +70,7 @@ def test_the_report_draws_both_errors(tmp_path):
     [
         ("cascade", {"CASP_POSITION_H": 7, "CASP_P_H": 4}, "position"),
         ("cascade", {"CAS_D_Y": 3}, "attitude"),
-        ("it2-lag", {"LAG_L2_R": 52_000, "POS_HOVER_TIME": 0}, "attitude"),
+        ("it2-lag", {"LAG_L2_R": 56_000, "POS_HOVER_TIME": 0}, "attitude"),
     ],
 )
 def test_a_sustained_oscillation_of_any_loop_fails_the_flight(law, gains, loop):

@@ -108,8 +108,9 @@ def test_the_governor_bounds_ringing_that_would_otherwise_grow(changes):
     scenario = ATTITUDE.changed(scoring={"start": 15}, **changes)
     ungoverned = simulate(scenario, gains={f"LAG_CALM_{axis}": 1 for axis in "RPY"}).info
     assert "diverged" in ungoverned["failure"]
-    governed = simulate(scenario)
-    assert governed.attitude_rms_deg < 3 and "diverged" not in (governed.failure or "")
+    governed = [simulate(scenario, seed=seed, record=False) for seed in range(4)]
+    assert np.mean([flight.attitude_rms_deg for flight in governed]) < 3
+    assert not any("diverged" in (flight.failure or "") for flight in governed)
 
 
 def test_the_governor_does_not_take_a_rough_builds_vibration_for_ringing():

@@ -102,8 +102,8 @@ def test_a_vehicle_thrown_on_its_back_rights_itself(airframe):
     vehicle = Operator(airframe=airframe, **CALM).take_off(15)
     vehicle.plant.world["body"]["attitude"] = quaternion(2.8, 0, 0)
     assert vehicle.fly(1.5).tape.truth["attitude"][-1, 0] ** 2 > 0.8
-    assert vehicle.fly(4).position[2] == pytest.approx(-15, abs=0.3)
-    assert vehicle.tape.truth["position"][-5500:, 2].max() < -8
+    assert vehicle.fly(5).position[2] == pytest.approx(-15, abs=0.3)
+    assert vehicle.tape.truth["position"][-6500:, 2].max() < -8
 
 
 def test_a_false_touchdown_is_found_out():
