@@ -18,6 +18,7 @@ TC_INLINE tc_vehicle_state tc_commander_state(const tc_flight *flight) {
         .alarms = flight->supervisor.alarms,
         .thrust_demand = flight->attitude_input.thrust,
         .thrust_delivered = flight->thrust,
+        .thrust_min = flight->mixer.thrust_min,
         .thrust_max = flight->mixer.thrust_max,
         .estimate = &flight->estimate,
         .origin = &flight->estimator.origin,

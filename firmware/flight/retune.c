@@ -51,13 +51,15 @@ static void copy_parameters(tc_tuning *tuning, const uint32_t stored[]) {
     enter(tuning, tuning->gains == TC_GAINS_STORED ? TC_TUNING_SETTINGS : TC_TUNING_RULE);
 }
 
-/* Gains that were set by hand give way only to the soft ones, and only for one flight. */
+/* A law's gains that were set by hand give way only to the soft ones, and only for one flight. A
+ * formation's may well be softer than those, and so they stay. */
 static void write_gains(tc_tuning *tuning) {
     const int32_t end = tc_min(tuning->next + GAINS_PER_TICK, TC_GAIN_COUNT);
     for (; tuning->next < end; tuning->next++) {
         const tc_gain_row *row = &tc_gain_table[tuning->next];
-        if (tuning->gains == TC_GAINS_SOFT ? tc_gain_laws[row->law].follows_uncertainty
-                                           : !tc_tuning_is_by_hand(tuning, row->law)) {
+        if (tuning->gains == TC_GAINS_SOFT && row->law != TC_FORMATION_GAIN
+                ? tc_law_follows_uncertainty(row->law)
+                : !tc_tuning_is_by_hand(tuning, row->law)) {
             tuning->work.parameters[row->index] = tc_gain_rule_value(&tuning->rule, row);
         }
     }
@@ -76,7 +78,8 @@ static void derive_settings(tc_flight *flight, tc_setup *setup) {
     const int step = TC_REFERENCE_FILTER_STEP + (int)tuning->next++;
     if (step == TC_FIRST_OWN_LAW_STEP) {
         enter(tuning, TC_TUNING_IDLE);
-        flight->supervisor.monitor = (tc_law_monitor){0};
+        flight->supervisor.monitor =
+            (tc_law_monitor){.on_default_gains = flight->supervisor.monitor.on_default_gains};
         flight->supervisor.position_monitor = (tc_position_monitor){0};
         if (tuning->gains == TC_GAINS_FOUND) {
             tc_events_post(&flight->events, TC_EVENT_INFO, "Commissioned: land to store the gains");

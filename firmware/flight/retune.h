@@ -2,8 +2,8 @@
  *
  * In the air the stored parameters never change. A copy takes the new model and the rule's gains
  * for it, and the settings are derived from that copy, a step in each tick. The law keeps its
- * state, and any step in its torque is blended away. After the disarm, what was found is stored,
- * and all else is forgotten. */
+ * state unless the gains are the soft ones, and any step in its torque is blended away. After the
+ * disarm, what was found is stored, and all else is forgotten. */
 #ifndef TC_FLIGHT_RETUNE_H
 #define TC_FLIGHT_RETUNE_H
 

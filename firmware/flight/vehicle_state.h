@@ -19,6 +19,7 @@ typedef struct {
     int32_t alarms;           /* the TC_ALARM_ bits that set off a failsafe and still stand */
     int32_t thrust_demand;    /* TC_Q_THRUST: what the mixer was asked for in the last tick */
     int32_t thrust_delivered; /* TC_Q_THRUST: what it gave */
+    int32_t thrust_min;       /* TC_Q_THRUST: what the rotors give at idle */
     int32_t thrust_max;       /* TC_Q_THRUST: all that the rotors can give */
     const tc_estimate *estimate;
     const tc_origin *origin; /* of the world frame; known while the estimate has TC_VALID_GLOBAL */

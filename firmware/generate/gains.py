@@ -15,7 +15,15 @@ _MOST_PER_TICK = {"Hz": 0.4, "1/s": 0.8, "1/s^2": 0.4}
 _EXCESS_LAG_POWERS = {"rad/s": 1, "authority": 0.5}
 """With slower motors, a law that ignores their lag needs a wider boundary layer and a larger
 switching gain. The powers were found by trial on simulated Crazyflies."""
-_FORMATION_POWERS = {"FORM_KP": 2, "FORM_KD": 1, "FORM_OBSERVER": 1, "FORM_POLE": 1, "FORM_LAG": -1}
+_FORMATION_POWERS = {
+    "FORM_KP": 2,
+    "FORM_KD": 1,
+    "FORM_OBSERVER": 1,
+    "FORM_POLE": 1,
+    "FORM_LAG_H": -1,
+    "FORM_LAG_V": -1,
+    "RBFC_COUPLING_H": 1,
+}
 """The parameters of a formation that follow from the airframe, with their powers of the pace."""
 
 _DECLARATIONS = f"""\
@@ -48,8 +56,8 @@ def files(table: Table) -> dict[str, str]:
         "};",
         "const tc_gain_law tc_gain_laws[] = {",
         *(_law(law, table) for law in laws),
-        "    {0, true, false},",
-        "    {0, true, true},",
+        "    {0, true, false}, /* TC_NO_LAW_GAIN */",
+        "    {0, true, true}, /* TC_FORMATION_GAIN */",
         "};",
     ]
     return {**header("gains", [counts, _DECLARATIONS]), **source("gains", definitions)}
@@ -64,9 +72,9 @@ def _rows(table: Table, laws: list[Law]) -> Iterator[str]:
         power = _TIME_POWERS.get(row.unit, 0)
         if row.family == "REF_POLE":
             yield _row(row, "REFERENCE", "RPY".index(suffix[1]), 1, len(laws))
-        elif row.family in _FORMATION_POWERS:
+        elif row.name in _FORMATION_POWERS:
             kind = "LIFT" if suffix == "_V" else "TILT"
-            yield _row(row, kind, 0, _FORMATION_POWERS[row.family], len(laws) + 1)
+            yield _row(row, kind, 0, _FORMATION_POWERS[row.name], len(laws) + 1)
         elif not owner or row.whole:
             continue
         elif owner.stage == "position":

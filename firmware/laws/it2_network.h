@@ -26,8 +26,7 @@ typedef struct {
 /* Rule 3 a + b joins set a of the first input and set b of the second. Grades err by under 4e-5. */
 void tc_it2_fire_two(tc_it2_firing *firing, int32_t first, int32_t second);
 
-/* The same with type-1 sets, whose means are certain: a rule's lower and upper strengths are equal.
- */
+/* The same with type-1 sets, whose means are certain: a rule's two strengths are equal. */
 void tc_it2_fire_type_one(tc_it2_firing *firing, int32_t first, int32_t second);
 
 /* Nie and Tan's closed form: each rule counts by the middle of its firing interval. */

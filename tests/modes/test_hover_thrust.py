@@ -63,6 +63,15 @@ def test_standing_on_the_ground_with_the_throttle_up_teaches_nothing():
     assert learned(vehicle) == pytest.approx(in_the_air, rel=0.05)
 
 
+def test_a_gentle_landing_is_found_though_the_idle_carries_most_of_the_weight():
+    vehicle = Operator({"AF_THRUST_IDLE": 0.05}, airframe="racer-5in", **STILL).take_off(1)
+    vehicle.take_sticks("position", 0.38).until(lambda: vehicle.position[2] > -0.01, 30).fly(2)
+    assert vehicle.tape.truth["velocity"][-4000:, 2].max() < 0.3
+    vehicle.receiver = None
+    vehicle.enter("land")
+    vehicle.until(lambda: not vehicle.armed, 10)
+
+
 def test_a_payload_does_not_raise_tight_gains():
     tight = {f"AF_UNCERTAINTY_{axis}": 1.1 for axis in "RPY"}
     vehicle = Operator(tight, airframe="x500", spread={"mass": 1.4, "inertia": 1}, **CALM)

@@ -75,7 +75,7 @@ def test_a_smooth_path_and_a_step_are_flown_as_they_come(parts):
 
 
 def test_a_stop_is_not_held_back_by_the_noise_before_it():
-    noise = noisy(velocity=0.05)
+    noise = noisy(velocity=0.3)
 
     def parts(time):
         return {"velocity": (noise(time)["velocity"] + [4, 0, 0]) * (time < 4)}

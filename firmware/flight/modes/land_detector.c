@@ -123,7 +123,9 @@ static bool descent_has_stopped(const tc_land_detector *detector, const tc_verti
      * came down and stands still, the thrust must be too little even with that help. Without an IMU
      * the force and the rates are only modelled, and a travelling vehicle has never landed. */
     const bool came_down = detector->sinking_time > 0 || !tc_has_height(estimate);
-    const bool too_little = thrust < LIGHT_ON_GROUND;
+    /* With a fast idle, position control cannot ask for so little. */
+    const bool too_little =
+        thrust < tc_max(LIGHT_ON_GROUND, state->thrust_min + state->thrust_min / 16);
     const bool may_be_down =
         travelling ? too_little && !tc_imu_has_failed(estimate) : too_little || came_down;
     return should_descend && may_be_down && detector->upward_force > SUPPORTED_FORCE &&

@@ -120,14 +120,23 @@ static int32_t approach_limit(int32_t speed, const tc_limits *limits) {
     return tc_min(limits->speed, limits->speed_max - speed);
 }
 
-/* A setpoint counts at once if it starts a stream: it is late, it has other parts than the last, or
- * none is being flown. Otherwise its motion waits to be smoothed, for which the link has no time.
+/* A velocity that becomes exactly zero, with no position to go with it, is an order and not noise.
  */
+static bool orders_a_stop(const tc_goal *goal, const int32_t last[3]) {
+    const int32_t *now = goal->velocity;
+    return ((goal->held & tc_axis_part(0)) == 0 && (now[0] | now[1]) == 0 &&
+            (last[0] | last[1]) != 0) ||
+           ((goal->held & TC_GIVEN_HEIGHT) == 0 && now[2] == 0 && last[2] != 0);
+}
+
+/* A setpoint counts at once if it is a stop, or starts a stream: it is late, it has other parts
+ * than the last, or none is being flown. Otherwise its motion waits to be smoothed, for which the
+ * link has no time. */
 static void take_goal(tc_offboard_stream *stream, const tc_goal *goal, int32_t given,
                       const tc_vehicle_state *state) {
     const int32_t memory = state->limits->smoothing_time;
     if (state->mode == TC_MODE_OFFBOARD && !stream->direct && given == stream->given &&
-        stream->age < memory) {
+        stream->age < memory && !orders_a_stop(goal, stream->goal.velocity)) {
         TC_NO_UNROLL
         for (int order = 0; order < TC_SMOOTHED_ORDERS; order++) {
             stream->behind[order] = tc_min(stream->behind[order] + tc_max(stream->age, 1), memory);

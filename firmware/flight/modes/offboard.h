@@ -18,8 +18,7 @@ typedef struct {
     int32_t last_held;   /* the parts that its goal held in the last cycle */
     int32_t given;       /* the parts of the setpoint behind that goal */
     int32_t sample[TC_SMOOTHED_ORDERS][3]; /* the goal's motion, as it came */
-    /* TC_Q_TIME by which each order of the goal is older than the sample, or 0 once it is smoothed.
-     */
+    /* TC_Q_TIME by which each order of the goal is older than the sample; 0 once smoothed. */
     int32_t behind[TC_SMOOTHED_ORDERS];
     tc_smoother smoother;
 } tc_offboard_stream;

@@ -38,8 +38,7 @@ typedef struct {
     int32_t delay;                /* us: the mean delay of the radio */
     int32_t delay_samples;        /* how many samples that mean holds */
     int32_t echo_turn;            /* the companion that was echoed last */
-    int32_t
-        smoothing_time; /* TC_Q_TIME: the longest over which the leader's records are smoothed */
+    int32_t smoothing_time;       /* TC_Q_TIME: the most, for the leader's records */
     tc_smoother smoother;
 } tc_network;
 

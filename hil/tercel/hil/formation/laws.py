@@ -40,9 +40,15 @@ _WING_GAINS = {
     "FORM_OBSERVER": 2.0,
     "FORM_CAUTION": 0.6,
 }
-_FULL_PLANT_COUPLING = 19.0
-"""The paper's law does best near this. At the identified vehicle's gain it rocks a real one."""
-_PACE_POWERS = {"FORM_KP": 2, "FORM_KD": 1, "FORM_OBSERVER": 1, "FORM_LAG_H": -1}
+_IDENTIFIED_GAINS = {"FORM_LAG_V": 0.0, "RBFC_COUPLING_H": 30.0}
+"""The paper's vehicle takes a coupling that would rock a real one."""
+_PACE_POWERS = {
+    "FORM_KP": 2,
+    "FORM_KD": 1,
+    "FORM_OBSERVER": 1,
+    "FORM_LAG_H": -1,
+    "RBFC_COUPLING_H": 1,
+}
 _FROM_THE_FILE = ("FORM_LAW", "FORM_MEMBER", "FORM_LEADER", "FORM_HEARS", "FORM_SLOT", "FORM_RATE")
 """Parameters that begin so follow from the formation's file or the law, and are not gains."""
 
@@ -154,11 +160,10 @@ def _vehicle_parameters(
         return _WING_GAINS
     if formation.plant == "identified":
         names = ("FORM_Z_DAMPING", "FORM_Z_SPRING", "FORM_Z_GAIN")
-        return dict(zip(names, IDENTIFIED_HEIGHT, strict=True)) | {"FORM_LAG_V": 0.0}
+        return dict(zip(names, IDENTIFIED_HEIGHT, strict=True)) | _IDENTIFIED_GAINS
     held = configure(vehicle_scenario(formation), gains=given, seed=seed).parameters
     if "FORM_POLE" in given:  # The rest of the design keeps pace with a pole that is set by hand.
         usual = default_gains(held)["FORM_POLE"]
         change = min(given["FORM_POLE"], PARAMETERS["FORM_POLE"].default) / usual
         held |= {name: held[name] * change**power for name, power in _PACE_POWERS.items()}
-    pace = min(held["FORM_POLE"] / PARAMETERS["FORM_POLE"].default, 1.0)
-    return held | {"RBFC_COUPLING_H": _FULL_PLANT_COUPLING * pace}
+    return held
