@@ -17,7 +17,7 @@ from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Faults
 
 FLIGHTS = 2000
-FRESH_SEEDS = 6_000_000
+FRESH_SEEDS = 9_000_000
 """The soft gains were chosen on seeds below 2,000. Never tune them on these."""
 _TROUBLES = ("lost", "oscillated", "false landing", "handed over", "softened")
 _CLEAR_HEIGHT = 1.0  # m
