@@ -1,7 +1,8 @@
-/* CMake fills in the addresses from the board's description. */
+/* CMake fills in the addresses from the board's description. 384 KiB end before the sectors in which
+ * any Pixhawk stores its parameters, and leave room for a user's own law. */
 MEMORY
 {
-    FLASH (rx) : ORIGIN = @load_address@, LENGTH = 256K
+    FLASH (rx) : ORIGIN = @load_address@, LENGTH = MIN(384K, @capacity@)
     RAM (rw) : ORIGIN = @ram_address@, LENGTH = @ram_size@
 }
 

@@ -17,18 +17,20 @@ from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Faults
 
 FLIGHTS = 2000
-FRESH_SEEDS = 9_000_000
-"""The soft gains were chosen on seeds below 2,000. Never tune them on these."""
+FIRST_SEEDS = (9_000_000, 6_000_000)
+"""The soft gains were chosen on seeds below 2,000. Never tune them on these two sets."""
 _TROUBLES = ("lost", "oscillated", "false landing", "handed over", "softened")
 _CLEAR_HEIGHT = 1.0  # m
 
 
 def run(quick: bool) -> Iterator[Figure]:
     count = 2 if quick else FLIGHTS
-    flights = list(in_parallel(troubles, range(FRESH_SEEDS, FRESH_SEEDS + count)))
-    for trouble in _TROUBLES:
-        airframes = Counter(airframe for airframe, found in flights if trouble in found)
-        yield Figure(f"{trouble}, of {count:,}", airframes.total(), "flights", details=airframes)
+    for first in FIRST_SEEDS:
+        flights = list(in_parallel(troubles, range(first, first + count)))
+        for trouble in _TROUBLES:
+            airframes = Counter(airframe for airframe, found in flights if trouble in found)
+            name = f"{trouble}, of {count:,} from seed {first:,}"
+            yield Figure(name, airframes.total(), "flights", details=airframes)
 
 
 def troubles(seed: int) -> tuple[str, set[str]]:
