@@ -210,12 +210,18 @@ def test_the_command_steers_two_emulated_boards(tercel, emulate, find_udp_port, 
         address = f"127.0.0.1:{find_udp_port()}"
         emulate("--udp", address, "--seed", seed, "--gains", patient)
         ports.append(f"udpin:{address}")
-    for port in ports:
+    for port, east in zip(ports, (-2, 2), strict=True):
         with connect(port, timeout=120) as link:
             assert link.receive("HOME_POSITION", 60)
             arm(link)
             run_command(link, dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, math.nan, 0, 0, 3)
             assert link.receive("GLOBAL_POSITION_INT", 60, lambda m: m.relative_alt > 2500)
+            # Both took off from one spot, and getting round each other can outlast the flight.
+            link.mav.command_int_send(
+                *link.target, dialect.MAV_FRAME_LOCAL_NED, dialect.MAV_CMD_DO_REPOSITION,
+                0, 0, -1, 1, 0, math.nan, 0, east * 10_000, -3,
+            )  # fmt: skip
+            assert link.receive("LOCAL_POSITION_NED", 60, lambda m: abs(m.y) > 1.7)
     done = tercel("formation", "run", "pair.toml", "--port", ports[0], "--port", ports[1], "--json")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["position_rms_m"] < 0.5, done.stdout
