@@ -159,8 +159,11 @@ static void check_position_axis(tc_flight *flight, int axis) {
     }
 }
 
-static void check_sideways_loop(tc_flight *flight) {
+static void check_north_loop(tc_flight *flight) {
     check_position_axis(flight, 0);
+}
+
+static void check_east_loop(tc_flight *flight) {
     check_position_axis(flight, 1);
 }
 
@@ -215,7 +218,8 @@ static const task tasks[] = {
     {brief_monitors,          7,          WHILE_ARMED},
     {count_torque_swings,     EVERY_TICK, WHILE_ARMED},
     {check_law,               0,          WHILE_ARMED},
-    {check_sideways_loop,     2,          WHILE_ARMED},
+    {check_north_loop,        2,          WHILE_ARMED},
+    {check_east_loop,         4,          WHILE_ARMED},
     {check_height_loop,       4,          WHILE_ARMED},
     {filter_accelerometer,    EVERY_TICK, ALWAYS},
     {advance_setpoint,        EVERY_TICK, ALWAYS},
@@ -258,7 +262,8 @@ void tc_scheduler_monitor_rig(tc_flight *flight) {
     if (flight->attitude_input.tick % TC_CYCLE_TICKS == 0) {
         brief_monitors(flight);
         check_law(flight);
-        check_sideways_loop(flight);
+        check_north_loop(flight);
+        check_east_loop(flight);
         check_height_loop(flight);
     }
 }
