@@ -60,4 +60,8 @@ class Timeline:
 
     def _stop_processor_at(self, time: float) -> None:
         self._stop_time = time
-        self._counter.stop_at(self._instructions + int((time - self._seconds) * self.hz) + 1)
+        limit = self._instructions + int((time - self._seconds) * self.hz) + 1
+        # Rounding can leave `now` just short of the time at that count, where nothing would move.
+        if self._seconds + (limit - self._instructions) / self.hz < time:
+            limit += 1
+        self._counter.stop_at(limit)
