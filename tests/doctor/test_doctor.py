@@ -1,5 +1,6 @@
 import json
 import random
+import struct
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from support.pseudo_terminal import served
 from support.scripted_link import ScriptedCable, Talker, flight
 from support.stock_vehicle import StockVehicle
 
+from tercel import read_log
 from tercel.core.errors import InputError
 from tercel.doctor.capture import diagnose_file
 from tercel.doctor.port import BAUDS, diagnose_port
@@ -124,6 +126,21 @@ def test_unknown_and_redefined_messages_and_their_cure(tmp_path):
         result = diagnose_port(ScriptedCable(with_frames(flight(9), change)))
         assert problems(result) == ["unknown-dialect"]
         assert evidence in result.findings[0].evidence
+
+
+def test_px4s_messages_that_pymavlink_lacks_are_known_and_decoded(tmp_path):
+    def frame(message_id, crc_extra, payload):
+        header = bytes([len(payload), 0, 0, 0, 1, 1]) + message_id.to_bytes(3, "little")
+        checksum = mavlink.x25crc(header + payload + bytes([crc_extra])).crc
+        return b"\xfd" + header + payload + struct.pack("<H", checksum)
+
+    others = {8: 117, 290: 251, 291: 10, 380: 232, 411: 106}
+    frames = [frame(number, crc_extra, b"\1") for number, crc_extra in others.items()]
+    frames.append(frame(410, 160, struct.pack("<IIHBBBB", 0x0112_3456, 900, 7, 0, 0, 0x44, 3)))
+    (tmp_path / "px4.raw").write_bytes(b"".join(frames))
+    assert "unknown-dialect" not in problems(diagnose_file(tmp_path / "px4.raw"))
+    (event,) = read_log(tmp_path / "px4.raw")["EVENT"]
+    assert (event["id"], event["log_levels"], event["arguments"][0]) == (0x0112_3456, 0x44, 3)
 
 
 def test_a_full_wire_is_saturated_but_usb_at_that_rate_is_not():

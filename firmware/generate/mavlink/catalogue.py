@@ -1,9 +1,11 @@
-"""Every message that pymavlink ships, Tercel's, and DataFlash's types, for the log readers.
+"""Every message that pymavlink ships, PX4's and Tercel's, and DataFlash's types, for log readers.
 
 Importing pymavlink's own modules of them takes longer than reading most logs.
 """
 
 import json
+import tomllib
+from pathlib import Path
 from typing import Any
 
 from pymavlink.DFReader import FORMAT_TO_STRUCT
@@ -16,7 +18,9 @@ _NAMED_ENUMS = ("MAV_TYPE", "MAV_AUTOPILOT", "GPS_FIX_TYPE")
 
 def text(tercel: Dialect) -> str:
     """A message is its id, name, CRC extra and `name:type:count` of each field on the wire."""
-    messages = [_from_class(message) for message in standard.mavlink_map.values()]
+    unshipped = tomllib.loads(Path(__file__).with_name("unshipped.toml").read_text("utf-8"))
+    messages = [(m["id"], name, m["crc_extra"], m["layout"]) for name, m in unshipped.items()]
+    messages += [_from_class(message) for message in standard.mavlink_map.values()]
     for row in tercel.messages.values():
         if row.id not in standard.mavlink_map:
             fields = (f"{f.name}:{f.type}:{f.array_length}" for f in row.ordered_fields)

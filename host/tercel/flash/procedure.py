@@ -263,6 +263,7 @@ class _Job:
             except LinkError as error:
                 raise TercelError(f"{error} Nothing was erased; --no-backup skips this.") from error
             self.result.backup = vehicle.back_up(link, values, self._backup_folder)
+            self.result.notes += values.notes
             self._lists = {name: items for name, items in lists.items() if items}
             self._tercel_values = values if autopilot.build_id else {}
         self._refuse_if_armed(link)

@@ -8,6 +8,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from tercel.built import dialect
@@ -45,7 +46,7 @@ class Reading:
 def fetch_parameters(
     connection: Connection, progress: Callable[[float], None] = lambda _: None
 ) -> dict[str, Reading]:
-    """Reads all of the vehicle's parameters. Any that the link loses are asked for one by one.
+    """Reads the parameters that the vehicle lists. Any that the link loses are asked for again.
 
     Args:
         connection: The link to the vehicle.
@@ -104,19 +105,50 @@ def read_parameter(connection: Connection, name: str) -> Reading:
         InputError: The name is not 1 to 16 ASCII characters.
         LinkError: No answer came, which is also how a vehicle treats an unknown name.
     """
-    encoded = _encode_name(name)
     found = {}
 
     def keep(reading: Reading) -> str:
         found[reading.name] = reading
         return reading.name
 
-    def ask(_: str) -> None:
-        connection.mav.param_request_read_send(*connection.target, encoded, -1)
-
-    if _exchange(connection, [name], ask, keep):
+    if _exchange(connection, [name], partial(_ask_by_name, connection), keep):
         raise LinkError(f"The vehicle did not answer for {name}. {_cure(connection)}")
     return found[name]
+
+
+def read_unlisted(
+    connection: Connection,
+    names: Sequence[str],
+    listed: str,
+    progress: Callable[[float], None] = lambda _: None,
+) -> dict[str, Reading]:
+    """Reads those of `names` that the vehicle has.
+
+    An unknown name gets no answer. So each few are followed by `listed`, a name that the vehicle is
+    known to have, whose answer shows that there is nothing more to wait for.
+
+    Raises:
+        LinkError: The vehicle stopped answering.
+    """
+    found = {}
+
+    def keep(reading: Reading) -> str:
+        found[reading.name] = reading
+        return reading.name
+
+    for _ in range(ATTEMPTS):
+        waiting = [name for name in names if name not in found]
+        for start in range(0, len(waiting), WINDOW):
+            for name in waiting[start : start + WINDOW]:
+                _ask_by_name(connection, name)
+            if _exchange(connection, [listed], partial(_ask_by_name, connection), keep):
+                raise LinkError(f"The vehicle stopped answering. {connection.cure_for_silence}")
+            progress(min(len(found) / len(names), 1))
+    return {name: found[name] for name in names if name in found}
+
+
+def _ask_by_name(connection: Connection, name: str) -> None:
+    connection.mav.param_request_read_send(*connection.target, _encode_name(name), -1)
 
 
 def write_parameters(

@@ -31,7 +31,7 @@ class Telemetry:
     def __init__(self, dialect: Dialect) -> None:
         self.senders = Senders()
         self.streams: dict[tuple[int, str], Stream] = {}
-        """By sender and message. An id outside the dialect is named like "#290"."""
+        """By sender and message. An id outside the dialect is named like "#50000"."""
         self.texts: deque[StatusText] = deque(maxlen=MAX_TEXTS)
         self._dialect = dialect
         self._text_id = (0, 0)

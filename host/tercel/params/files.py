@@ -16,7 +16,7 @@ MAX_FILE_SIZE = 4 * 2**20
 MAX_LINE_LENGTH = 10_000
 AUTOPILOT_COMPONENT = 1
 
-_NAME = re.compile(r"[A-Za-z_][\w.-]{0,15}", re.ASCII)
+NAME = re.compile(r"[A-Za-z_][\w.-]{0,15}", re.ASCII)
 _COMMENT = re.compile(r"#|//|@READONLY")
 _NUMBER_CELL = re.compile(r'[,;|=\t] *"?[+-]?\.?\d')
 _SERIAL = re.compile(r"(?i)# Board ([0-9a-f]+)\b")
@@ -104,7 +104,7 @@ def _row(cells: list[str]) -> tuple[int, str, Value]:
             f"{' '.join(cells)[:60]!r} is neither a name and a number nor QGroundControl's five "
             "columns. If it is a remark, put # before it"
         )
-    if not _NAME.fullmatch(cells[0]):
+    if not NAME.fullmatch(cells[0]):
         raise ValueError(f"{cells[0][:60]!r} is not a parameter name of at most 16 characters")
     return component, cells[0].upper(), Value(parse_number(cells[0], cells[1]), kind)
 
@@ -144,7 +144,7 @@ def write_parameters(
     if serial:
         text += f"# Board {serial}\n"
     for name, value in sorted(values.items()):
-        if _NAME.fullmatch(name):
+        if NAME.fullmatch(name):
             kind = value.kind or REAL32
             text += row.format(
                 system=system, component=AUTOPILOT_COMPONENT, name=name, value=value, kind=kind

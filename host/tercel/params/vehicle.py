@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from tercel.built import dialect
 from tercel.core.errors import InputError, TercelError
 from tercel.core.interrupts import uninterrupted
 from tercel.core.table import PARAMETERS, upgrade_values
@@ -20,6 +22,7 @@ from tercel.files.writing import timed_path
 from tercel.link import parameters as protocol
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError
+from tercel.link.ftp import NoFileError
 from tercel.link.identity import (
     LEAVE_HIL,
     holds_simulated_parameters,
@@ -27,13 +30,16 @@ from tercel.link.identity import (
     is_armed,
     is_in_hil,
 )
+from tercel.params import px4
 from tercel.params.files import format_of, read_parameters, refuse_to_overwrite, write_parameters
 from tercel.params.values import Value
 
 Progress = Callable[[float], None]
 
 _MAX_LISTED = 10
-# Counters, and readings taken at each boot. ArduPilot wipes itself if FORMAT_VERSION changes.
+_START_WAIT_S = 30.0
+# Counters, and what is read or detected at each boot. ArduPilot wipes itself if FORMAT_VERSION
+# changes.
 _KEPT_BY_THE_VEHICLE = [
     "STAT_*",
     "FORMAT_VERSION",
@@ -49,6 +55,7 @@ _KEPT_BY_THE_VEHICLE = [
     "GND_TEMP",
     "BARO?_GND_PRESS",
     "ARSPD*_OFFSET",
+    *("INS*_ACC*_ID", "INS*_GYR*_ID", "COMPASS_DEV_ID*", "BARO?_DEVID", "ARSPD*_DEVID"),
     "COM_FLIGHT_UUID",
     "LND_FLIGHT_T_??",
     "_HASH_CHECK",
@@ -56,8 +63,8 @@ _KEPT_BY_THE_VEHICLE = [
 # Sensor calibrations, which fit only one board: Tercel's and PX4's, then ArduPilot's.
 _CALIBRATIONS = [
     *("CAL_GYRO*", "CAL_ACC*", "CAL_*MAG*", "CAL_BARO*", "TC_[ABGM][0-9]_*", "SENS_BOARD_?_OFF"),
-    *("INS*_ACC*OFFS_?", "INS*_ACC*SCAL_?", "INS*_GYR*OFFS_?", "INS*_ID", "INS*_CALTEMP"),
-    *("COMPASS_OFS*", "COMPASS_DIA*", "COMPASS_ODI*", "COMPASS_SCALE*", "COMPASS_*_ID*"),
+    *("INS*_ACC*OFFS_?", "INS*_ACC*SCAL_?", "INS*_GYR*OFFS_?", "INS*_CALTEMP"),
+    *("COMPASS_OFS*", "COMPASS_DIA*", "COMPASS_ODI*", "COMPASS_SCALE*", "COMPASS_PRIO?_ID"),
     "AHRS_TRIM_?",
 ]
 
@@ -79,25 +86,51 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
 
 
-def fetch(vehicle: Connection, progress: Progress = lambda _: None) -> dict[str, Value]:
-    """All of the vehicle's parameters, in its own order."""
-    readings = protocol.fetch_parameters(vehicle, progress)
-    return {name: Value(reading.number, reading.kind) for name, reading in readings.items()}
+class Values(dict[str, Value]):
+    """A vehicle's parameters by name, with `notes` on what may be missing or not final."""
+
+    def __init__(self, readings: Mapping[str, protocol.Reading], notes: Iterable[str] = ()) -> None:
+        super().__init__({name: Value(r.number, r.kind) for name, r in readings.items()})
+        self.notes = list(notes)
+
+
+def fetch(
+    vehicle: Connection, progress: Progress = lambda _: None, also: Iterable[str] = ()
+) -> Values:
+    """All of the vehicle's parameters, in its own order.
+
+    PX4 lists only those in use, so the rest are read by name. So are any of `also` that it has.
+    """
+    is_px4 = vehicle.heartbeat.autopilot == dialect.MAV_AUTOPILOT_PX4
+    stages = 3 if is_px4 else 1
+    readings = protocol.fetch_parameters(vehicle, lambda share: progress(share / stages))
+    names: list[str] = []
+    notes = []
+    if is_px4:
+        try:
+            names = px4.parameter_names(vehicle, lambda share: progress((1 + share) / stages))
+        except NoFileError as error:
+            notes.append(f"Only the parameters that PX4 has in use were read. {error}")
+    known = {name.upper() for name in (*readings, *names)}
+    unlisted = [n for n in names if n not in readings] + [n for n in also if n not in known]
+    readings |= protocol.read_unlisted(
+        vehicle, unlisted, next(iter(readings)), lambda share: progress(1 - (1 - share) / stages)
+    )
+    return Values(readings, notes)
 
 
 def get(
     vehicle: Connection, patterns: Iterable[str] = (), progress: Progress = lambda _: None
-) -> dict[str, Value]:
+) -> Values:
     """The named parameters, or all. A name may hold * and ?, and its case does not matter."""
     wanted = [pattern.upper() for pattern in patterns] or ["*"]
     if not any(set(pattern) & set("*?[") for pattern in wanted):
         try:
-            readings = [protocol.read_parameter(vehicle, name) for name in wanted]
-            return {reading.name: Value(reading.number, reading.kind) for reading in readings}
+            return Values({name: protocol.read_parameter(vehicle, name) for name in wanted})
         except LinkError:
             pass  # An unknown name gets no answer either. The full list shows which it was.
     current = fetch(vehicle, progress)
-    found: dict[str, Value] = {}
+    found = Values({}, current.notes)
     for pattern in wanted:
         names = sorted(name for name in current if fnmatchcase(name.upper(), pattern))
         if not names:
@@ -114,7 +147,7 @@ def save(
     file_format: str | None = None,
     overwrite: bool = False,
     progress: Progress = lambda _: None,
-) -> dict[str, Value]:
+) -> Values:
     """Writes all of the vehicle's parameters to a file.
 
     Args:
@@ -125,7 +158,7 @@ def save(
         progress: Called with the fraction that has been read.
 
     Returns:
-        The saved values by name.
+        The saved values by name. Their `notes` say if any may be missing.
 
     Raises:
         InputError: The format is unknown, or the file exists. The vehicle was not read.
@@ -136,11 +169,25 @@ def save(
     format_of(Path(path), file_format)
     refuse_to_overwrite(Path(path), overwrite)
     _refuse_hil(vehicle)
+    started = _wait_until_started(vehicle)
     values = fetch(vehicle, progress)
+    if not started:
+        values.notes.append("The vehicle is still starting, so its sensors' values may be blank.")
     serial = identify(vehicle).serial
     _refuse_hil(vehicle)  # Another program may have begun a simulation meanwhile.
     write_parameters(path, values, file_format, vehicle.target[0], overwrite, serial)
     return values
+
+
+def _wait_until_started(vehicle: Connection) -> bool:
+    """ArduPilot answers while it starts, with zeros for its sensors' ids and the gyros' offsets."""
+
+    def has_started(heartbeat: Any) -> bool:
+        return bool(heartbeat.system_status != dialect.MAV_STATE_BOOT)
+
+    return has_started(vehicle.heartbeat) or bool(
+        vehicle.receive("HEARTBEAT", _START_WAIT_S, has_started)
+    )
 
 
 def _refuse_hil(vehicle: Connection) -> None:
@@ -216,7 +263,7 @@ def load(
         TercelError: The vehicle is armed or refused a value, or the link failed.
     """
     file = read_parameters(path)
-    current = fetch(vehicle, progress)
+    current = fetch(vehicle, progress, also=file.values)
     if is_armed(vehicle) and not dry_run:
         raise TercelError("The vehicle is armed. Disarm it before loading a parameter file.")
     unknown = sorted(file.values.keys() - {name.upper() for name in current})
@@ -236,7 +283,7 @@ def load(
     wanted = {name: value for name, value in file.values.items() if name not in read_only + foreign}
     implied = {n: Value(x) for n, x in upgrade_values(file.values).items() if n in current}
     outcome = _plan(vehicle, current, wanted | implied)
-    outcome.notes += file.notes
+    outcome.notes += file.notes + current.notes
     outcome.notes += [f"The file is older than {n}, so that is {x}." for n, x in implied.items()]
     for names, why in (
         (unknown, "the vehicle does not have"),

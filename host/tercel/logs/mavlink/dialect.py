@@ -1,4 +1,4 @@
-"""MAVLink message definitions: all that pymavlink ships, Tercel's, and those of a user's XML."""
+"""MAVLink message definitions: pymavlink's, PX4's, Tercel's, and those of a user's XML."""
 
 import json
 import re

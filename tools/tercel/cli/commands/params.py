@@ -49,6 +49,7 @@ def get(
     with _connect(port, baud, timeout, system) as link, progress_bar("Reading") as progress:
         values = vehicle.get(link, names or (), progress)
         in_hil = _warn_of_hil(link)
+    _warn(values.notes)
     if json:
         print_json(
             {"parameters": {name: value.plain() for name, value in values.items()}, "hil": in_hil}
@@ -113,11 +114,11 @@ def save(
     from tercel.params import vehicle
 
     with _connect(port, baud, timeout, system) as link, progress_bar("Reading") as progress:
-        count = len(vehicle.save(link, file, format, force, progress))
+        values = vehicle.save(link, file, format, force, progress)
     if json:
-        print_json({"file": file, "count": count})
+        print_json({"file": file, "count": len(values), "notes": values.notes})
     else:
-        print_text(f"Saved {count} parameters to {file}.")
+        print_text("\n".join([f"Saved {len(values)} parameters to {file}.", *values.notes]))
 
 
 @command.command()
@@ -224,11 +225,16 @@ def _values(source: str, baud: int, timeout: float, system: int | None) -> dict[
         with _connect(source, baud, timeout, system) as link, progress_bar("Reading") as progress:
             values = vehicle.fetch(link, progress)
             _warn_of_hil(link)
-            return values
+        _warn(values.notes)
+        return values
     file = files.read_parameters(source)
-    for note in file.notes:
-        print_error(note)
+    _warn(file.notes)
     return file.values
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        print_error(note)
 
 
 def _as_json(differences: list["Difference"]) -> dict[str, object]:
