@@ -8,6 +8,9 @@
 
 #include "link/standard_hil.h"
 
+/* A sender with this component id, which MAVLink has not assigned, is heard only in HIL. */
+enum { TC_HIL_COMPONENT = 249 };
+
 typedef struct {
     tc_channel *channel;    /* the one that entered HIL; inputs on any other are ignored */
     bool started;           /* a whole TERCEL_INPUT has come */

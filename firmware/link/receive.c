@@ -130,6 +130,12 @@ static void skip_frame(const tc_request *request) {
     tc_channel_skip(request->channel, request->frame.size);
 }
 
+/* A board that has restarted during a simulation must not take its commands for real ones. */
+static bool is_stray(const tc_request *request) {
+    return request->frame.component == TC_HIL_COMPONENT &&
+           request->status->hil == TC_TERCEL_HIL_OFF;
+}
+
 /* The checksum, the signature and the handler are each charged to the budget separately, so a
  * costly frame may take several polls. A frame that no service wants, such as RADIO_STATUS, needs
  * no signature. */
@@ -168,7 +174,7 @@ static progress receive_frame(tc_request *request, tc_budget *budget) {
         return OUT_OF_BUDGET;
     }
     request->payload = (tc_payload){octets + frame->header, frame->length};
-    if (handler.handle != NULL && !handler.handle(request)) {
+    if (handler.handle != NULL && !is_stray(request) && !handler.handle(request)) {
         return WAITING;
     }
     const tc_hil *hil = &request->link->hil;

@@ -155,7 +155,7 @@ def test_waiting_for_what_never_comes_ends():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: tercel.Vehicle("fmuv9"), "Use one of host, "),
+        (lambda: tercel.Vehicle("fmuv9"), "Use host, "),
         (lambda: tercel.Vehicle(seed=-1), "The seed"),
         (lambda: tercel.Vehicle(gains={"NAV_SPEED": "fast"}), "'fast' is not a number"),
         (lambda: tercel.Vehicle(log="no/such/flight.ulg"), "make its folder first"),

@@ -107,9 +107,11 @@ def follow_setpoint(setpoint: Mapping[str, Any]) -> Command:
     return Command("offboard", payload={"offboard": setpoint})
 
 
-def upload_mission(items: Sequence[Mapping[str, Any]]) -> list[Command]:
-    """The commands that replace the vehicle's mission, in the order that they must be sent."""
+def upload_mission(items: Sequence[Mapping[str, Any]], fence: bool = False) -> list[Command]:
+    """The commands that replace the mission or the fence, in the order that they must be sent."""
     each = [Command("mission_item", index, {"item": item}) for index, item in enumerate(items)]
+    if fence:
+        return [Command("plan_begin", -1, {"fence_count": len(items)}), *each]
     return [Command("mission_begin", len(items)), *each]
 
 

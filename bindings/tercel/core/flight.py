@@ -131,13 +131,17 @@ class Flight:
             raise ParameterError(name, value, parameter.allowed)
         _require(verdict, f"{name} cannot be set")
 
+    def set_parameters(self, values: Mapping[str, float]) -> None:
+        """Sets them and derives the settings again, as a board does between two ticks."""
+        for name, value in values.items():
+            self.set(name, value)
+        self._configure()
+
     def change_while_armed(self, parameters: Mapping[str, float]) -> None:
         """Sets parameters and derives the settings again, as no board would: for a replay."""
         if parameters:
             armed, self.pointer.armed = self.pointer.armed, False
-            for name, value in parameters.items():
-                self.set(name, value)
-            self._configure()
+            self.set_parameters(parameters)
             self.pointer.armed = armed
 
     def arm_in_rig_mode(self) -> None:

@@ -57,7 +57,7 @@ class Section(BaseModel):
         return parse(type(self), merge(dict(self), changes), getattr(self, "name", "The change"))
 
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=BaseModel)
 
 
 def parse(model: type[S], data: Mapping[str, Any], source: object) -> S:

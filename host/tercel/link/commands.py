@@ -13,6 +13,18 @@ WAIT_S = 0.6
 PROGRESS_WAIT_S = 10.0
 REASON_WAIT_S = 0.5
 """How long to wait after a refusal for the status text that explains it."""
+PX4_MODES = {
+    "altitude": (2, 0),
+    "position": (3, 0),
+    "takeoff": (4, 2),
+    "hold": (4, 3),
+    "mission": (4, 4),
+    "return": (4, 5),
+    "land": (4, 6),
+    "offboard": (6, 0),
+    "stabilized": (7, 0),
+}
+"""The main mode and the sub-mode by which PX4, and so Tercel, is asked for each."""
 _FORCE_DISARM = 21196
 """MAVLink's magic number in the second parameter of a disarm command."""
 
@@ -22,7 +34,9 @@ def _name(enum: str, value: int) -> str:
     return entry.name.removeprefix(f"{enum}_") if entry else str(value)
 
 
-def _send(connection: Connection, command: int, values: tuple[float, ...], attempt: int) -> None:
+def send_command(
+    connection: Connection, command: int, values: tuple[float, ...], attempt: int
+) -> None:
     padded = (*values, *[0.0] * (7 - len(values)))
     connection.mav.command_long_send(*connection.target, command, attempt, *padded)
 
@@ -84,7 +98,9 @@ def run_command(connection: Connection, command: int, *values: float) -> Any:
         LinkError: The vehicle did not answer, or the port was lost.
     """
     connection.texts.clear()
-    answer = await_acknowledgement(connection, command, partial(_send, connection, command, values))
+    answer = await_acknowledgement(
+        connection, command, partial(send_command, connection, command, values)
+    )
     if answer.result != dialect.MAV_RESULT_ACCEPTED:
         reason = refusal_reason(connection) or result_name(answer)
         raise RefusedError(f"The vehicle refused {_name('MAV_CMD', command)}: {reason}.")
@@ -95,7 +111,7 @@ def request_message(connection: Connection, name: str) -> Any:
     """Asks for one message, such as AUTOPILOT_VERSION, and returns it."""
     wanted = getattr(dialect, f"MAVLINK_MSG_ID_{name}")
     for attempt in range(ATTEMPTS):
-        _send(connection, dialect.MAV_CMD_REQUEST_MESSAGE, (wanted,), attempt)
+        send_command(connection, dialect.MAV_CMD_REQUEST_MESSAGE, (wanted,), attempt)
         message = connection.receive(name, WAIT_S)
         if message is not None:
             return message

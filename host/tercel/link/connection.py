@@ -1,6 +1,5 @@
 """A MAVLink connection to one vehicle, over any port."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -77,7 +76,8 @@ class Connection:
         self._epoch = time.time() - clock()
         self._frames: deque[Frame] = deque()
         self._heard_at = self._opened_at = clock()
-        self._next_heartbeat = clock() if ground_station else math.inf
+        self.ground_station = ground_station
+        self._next_heartbeat = clock()
         self._text_id = 0
         self._vehicle_signs = False
         self._outgoing = ffi.new("tc_octet[]", lib.TC_FRAME_MAX)
@@ -114,6 +114,12 @@ class Connection:
         size = lib.tc_frame_finalize(frame, len(payload), kind.id << 8 | kind.crc_extra, sender)
         mav.seq = (mav.seq + 1) % 256
         self.write(ffi.buffer(frame, size)[:])
+
+    def send_heartbeat(self) -> None:
+        """Says that a ground station is there."""
+        self.mav.heartbeat_send(
+            dialect.MAV_TYPE_GCS, dialect.MAV_AUTOPILOT_INVALID, 0, 0, dialect.MAV_STATE_ACTIVE
+        )
 
     def frames(self, timeout: float) -> Iterator[Frame]:
         """Yields the vehicle's frames as they arrive, for `timeout` seconds."""
@@ -188,11 +194,9 @@ class Connection:
 
     def _read(self) -> None:
         now = self.clock()
-        if now >= self._next_heartbeat:
+        if self.ground_station and now >= self._next_heartbeat:
             self._next_heartbeat = now + 1
-            self.mav.heartbeat_send(
-                dialect.MAV_TYPE_GCS, dialect.MAV_AUTOPILOT_INVALID, 0, 0, dialect.MAV_STATE_ACTIVE
-            )
+            self.send_heartbeat()
         try:
             received = self.port.read(1)
             received += self.port.read(self.port.in_waiting)

@@ -54,12 +54,15 @@ def enter_hil(
     parameters: Mapping[str, float] | None,
     rig: bool = True,
     own: UserLaw | None = None,
+    guarded: bool = False,
 ) -> None:
     """Starts a simulated flight in one of the TERCEL_HIL modes, disarmed.
 
     With `parameters`, the board holds exactly those and defaults for the rest, until it reboots.
     On the `rig` it arms in the air and flies the setpoint in each input, with no modes.
     With a user's `own` law, a board that lacks it is refused.
+    If `guarded`, the connection speaks from now on as a sender that is heard only in HIL. Should
+    the board restart, nothing meant for the simulation can then arm it or be stored.
     """
     if not is_tercel(connection):
         raise RefusedError("That autopilot does not run Tercel. Load it with `tercel flash`.")
@@ -70,6 +73,8 @@ def enter_hil(
         options |= dialect.TERCEL_HIL_OPTION_RIG
     command = dialect.MAV_CMD_TERCEL_ENTER_HIL
     run_command(connection, command, mode, options, dialect.TERCEL_RECORD_LAYOUT)
+    if guarded:
+        connection.mav.srcComponent = lib.TC_HIL_COMPONENT
     if parameters is None:
         return
     held = fetch_parameters(connection)

@@ -11,8 +11,8 @@ from tercel.link.errors import LinkError, RefusedError
 
 LISTS = {"mission": dialect.MAV_MISSION_TYPE_MISSION, "fence": dialect.MAV_MISSION_TYPE_FENCE}
 
-_ITEM_FIELDS = dialect.MAVLink_mission_item_int_message.fieldnames[2:-1]
-"""All but the addressee and the kind of list."""
+_ITEM_FIELDS = dialect.MAVLink_mission_item_int_message.fieldnames[6:-1]
+"""From `autocontinue` on, but for the kind of list."""
 
 
 def _ask(
@@ -50,7 +50,10 @@ def download_list(connection: Connection, name: str) -> list[Any]:
 
 
 def upload_list(connection: Connection, name: str, items: Sequence[Any]) -> None:
-    """Replaces one of the `LISTS`. If the vehicle refuses an item, the old list stands."""
+    """Replaces one of the `LISTS`. If the vehicle refuses an item, the old list stands.
+
+    The items are those of `download_list`, or each is a `tercel.files.plans.MissionItem`.
+    """
     mav, target, kind = connection.mav, connection.target, LISTS[name]
     connection.texts.clear()
     send = partial(mav.mission_count_send, *target, len(items), kind)
@@ -58,8 +61,10 @@ def upload_list(connection: Connection, name: str, items: Sequence[Any]) -> None
         answer = _ask(connection, name, send, ["MISSION_REQUEST_INT", "MISSION_ACK"])
         if answer.get_type() == "MISSION_ACK" or answer.seq >= len(items):
             break
-        fields = (getattr(items[answer.seq], field) for field in _ITEM_FIELDS)
-        send = partial(mav.mission_item_int_send, *target, *fields, kind)
+        item = items[answer.seq]
+        head = (answer.seq, item.frame, item.command, getattr(item, "current", 0))
+        fields = (getattr(item, field) for field in _ITEM_FIELDS)
+        send = partial(mav.mission_item_int_send, *target, *head, *fields, kind)
     if answer.get_type() != "MISSION_ACK" or answer.type != dialect.MAV_MISSION_ACCEPTED:
         reason = refusal_reason(connection) or "it gave no reason"
         raise RefusedError(f"The vehicle refused the {name}: {reason}.")

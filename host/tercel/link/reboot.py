@@ -54,6 +54,21 @@ def reboot(port: str | PathLike[str] | None = None, baud: int = DEFAULT_BAUD) ->
     with connect(port, baud) as connection:
         began = time.monotonic()
         left_hil = request_reboot(connection)
+    return Reboot(_await_return(port, baud, began), left_hil)
+
+
+def leave_hil(port: str) -> None:
+    """Reboots a Tercel that is in HIL, and waits until it is back. Any other is left alone."""
+    with connect(port) as connection:
+        began = time.monotonic()
+        if not holds_simulated_parameters(connection):
+            return
+        request_reboot(connection)
+    _await_return(port, DEFAULT_BAUD, began)
+
+
+def _await_return(port: str | PathLike[str] | None, baud: int, began: float) -> float:
+    """The seconds from `began` until a vehicle was heard that had started since."""
     # A USB port goes away for a while, so it is opened afresh for each try.
     while time.monotonic() - began < RETURN_WAIT_S:
         time.sleep(_RETRY_S)
@@ -62,7 +77,7 @@ def reboot(port: str | PathLike[str] | None = None, baud: int = DEFAULT_BAUD) ->
             timed = "TERCEL_STATUS" if is_tercel(connection) else "ATTITUDE"
             uptime = request_message(connection, timed).time_boot_ms / 1000
             if uptime <= (seconds := time.monotonic() - began):
-                return Reboot(seconds, left_hil)
+                return seconds
     raise LinkError(
         f"The vehicle accepted the reboot, but was not back in {RETURN_WAIT_S:g} s. Its port may "
         "have a new name; `tercel doctor` can find the cause."

@@ -10,6 +10,7 @@ from tercel.airframe import load_airframe
 from tercel.hil.plant.noise import generator
 from tercel.hil.scenario import Scenario, Spread
 from tercel.hil.scenario.belief import ROUGH, Belief
+from tercel.hil.scenario.navigation import SPIKES
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -34,13 +35,11 @@ _FAULT_STARTS = (0.2, 25.0)  # s from arming
 _FAULT_DURATIONS = (0.05, 3.0)  # s, of a fault that passes
 _SLOW_PART_STRETCH = 4
 """Faults of anything but the IMU last this many times longer, as they take longer to matter."""
-_SPIKES = {"gyro": 30.0, "accelerometer": 150.0, "compass": 100.0, "barometer": 100.0, "gps": 50.0}
-"""The largest spike of each sensor, in the unit of its fault's `offset`."""
 _GPS_SPIKE_SPEED = 10.0  # m/s
 # The share of a sensor's samples that are spikes.
 _IMU_SPIKE_SHARES = (0.002, 0.05)
 _OTHER_SPIKE_SHARES = (0.05, 0.5)
-_PARTS = (*_SPIKES, "link", "motor", "battery")
+_PARTS = (*SPIKES, "link", "motor", "battery")
 _REMAINING_THRUST = (0.4, 0.9)
 _SAG_TIMES = (2, 30)  # s
 _SAGGED_CELL = (2.9, 3.5)  # V
@@ -103,7 +102,7 @@ def _sensor_fault(random: np.random.Generator, sensor: str) -> Table:
         return fault | {"axis": axis}
     size = _uniform(random, 0.1, 1)
     sizes = np.array([size if axis in (None, name) else 0.0 for name in "xyz"])
-    fault["offset"] = (_SPIKES[sensor] * sizes).round(3).tolist()
+    fault["offset"] = (SPIKES[sensor] * sizes).round(3).tolist()
     if sensor == "gps":
         fault["velocity"] = (_GPS_SPIKE_SPEED * sizes).round(3).tolist()
     shares = _IMU_SPIKE_SHARES if inertial else _OTHER_SPIKE_SHARES
@@ -148,7 +147,7 @@ def draw_scenario(seed: int, airframes: tuple[str, ...] = tuple(WINDS)) -> Scena
     count = random.choice(len(_FAULT_COUNTS), p=_FAULT_COUNTS)
     for index in random.permutation(len(_PARTS))[:count]:
         part = _PARTS[index]
-        if part in _SPIKES:
+        if part in SPIKES:
             sensor_faults.append(_sensor_fault(random, part))
         elif part == "link":
             other_faults |= _link_fault(random, mode, seed)

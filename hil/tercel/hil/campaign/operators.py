@@ -3,22 +3,22 @@
 Each acts ten times a second, and leaves the vehicle alone once a failsafe has taken it.
 """
 
-from collections.abc import Callable
-from math import atan2, cos, dist, hypot, inf, sin
+from math import atan2, cos, dist, hypot, sin
 
-from tercel.core import commands
-from tercel.core.commands import Command
+from tercel.core.commands import mission_item
 from tercel.core.constants import GRAVITY
 from tercel.core.flight import Flight
 from tercel.core.native import lib
-from tercel.core.table import ENUMS, OUTPUT
+from tercel.core.table import OUTPUT
 from tercel.files.numbers import Triple
-from tercel.hil.kernels import Struct
-from tercel.hil.scenario import Faults, Sortie
+from tercel.files.plans import item_of
+from tercel.hil.rig.core_autopilot import CoreAutopilot
+from tercel.hil.rig.links import Links
+from tercel.hil.scenario import Sortie
+from tercel.link.transmitter import MODES
 
 OPERATOR_PERIOD = 0.1  # s
 
-_STICK_MODES = (lib.TC_MODE_STABILIZED, lib.TC_MODE_ALTITUDE, lib.TC_MODE_POSITION)
 _REACHED = 1.5  # m
 _FIRST_HEIGHT = 3.0  # m, to which a vehicle climbs before it sets off
 
@@ -30,52 +30,45 @@ def _clip(value: float, limit: float) -> float:
 class Station:
     """Uploads the places as a mission that ends in a return, or streams them as setpoints."""
 
-    def __init__(
-        self, sortie: Sortie, faults: Faults, flight: Flight, send: Callable[[Command], str | None]
-    ) -> None:
+    def __init__(self, sortie: Sortie, autopilot: CoreAutopilot, links: Links) -> None:
         self._mode = sortie.by
         self._places = list(sortie.places)
-        self._outage = faults.link_loss
-        self._flight = flight
-        self._send = send
+        self._autopilot = autopilot
+        self._links = links
         self._started = False
 
     def act(self, time: float) -> None:
-        if time < 0 or (self._outage and self._outage.covers(time)):
+        if time < 0 or self._links.station_is_lost:
             return
-        if round(time / OPERATOR_PERIOD) % 10 == 0:
-            self._send(commands.HEARTBEAT)
-        mode = self._flight.pointer.mode
+        mode = self._autopilot.state.mode
         if not self._started:
             self._start()
-        elif mode == lib.TC_MODE_OFFBOARD:
+        elif mode == "offboard":
             self._stream()
-        elif mode == lib.TC_MODE_HOLD:
-            self._send(commands.set_mode("return"))
+        elif mode == "hold":
+            self._autopilot.set_mode("return")
 
     def _start(self) -> None:
         """The places are heights above where the vehicle believes that it stands."""
         self._started = True
-        *here, ground = self._flight.position
+        *here, ground = self._autopilot.state.position.tolist()
         self._places = [(north, east, ground + down) for north, east, down in self._places]
         if self._mode == "offboard":
             self._places.insert(0, (here[0], here[1], ground - _FIRST_HEIGHT))
             self._stream()
         else:
-            items = [commands.mission_item("waypoint", place) for place in self._places]
-            for command in commands.upload_mission([*items, commands.mission_item("return")]):
-                self._send(command)
-        refusal = self._send(commands.ARM)
-        if refusal is None:
-            self._send(commands.set_mode(self._mode))
+            items = [mission_item("waypoint", place) for place in self._places]
+            self._autopilot.upload("mission", [*map(item_of, [*items, mission_item("return")])])
+        if not self._autopilot.arm():
+            self._autopilot.set_mode(self._mode)
 
     def _stream(self) -> None:
-        if dist(self._flight.position, self._places[0]) < _REACHED:
+        if dist(self._autopilot.state.position, self._places[0]) < _REACHED:
             if len(self._places) == 1:
-                self._send(commands.set_mode("return"))
+                self._autopilot.set_mode("return")
                 return
             del self._places[0]
-        self._send(commands.follow_setpoint(commands.offboard_setpoint(position=self._places[0])))
+        self._autopilot.follow(position=self._places[0])
 
 
 class Pilot:
@@ -88,14 +81,16 @@ class Pilot:
     _GIVE_UP_AFTER = 15.0  # s of flying toward one place
     _ARMING_GESTURE = 1.05  # s for which the yaw stick is held over
 
-    def __init__(self, sortie: Sortie, faults: Faults, flight: Flight, world: Struct) -> None:
-        self._outage = faults.stick_loss
-        self._core = flight.pointer
-        self._parameters = flight.parameters
-        self._switch = _STICK_MODES.index(ENUMS["mode"][sortie.by]) - 1
+    def __init__(self, sortie: Sortie, autopilot: CoreAutopilot, links: Links) -> None:
+        self._autopilot = autopilot
+        self._parameters = autopilot.parameters
+        self._links = links
+        links.controls["mode"] = MODES[sortie.by]
+        core = Flight(self._parameters, autopilot.configuration.own).pointer
+        self._most_thrust = float(OUTPUT.fields["thrust"].decode(core.airframe.mixer.thrust_max))
+        world = autopilot.plant.world
         above_home = (0.0, 0.0, -_FIRST_HEIGHT)
         self._places = [above_home, *sortie.places, above_home]
-        self._radio = world["sortie"]
         self._body = world["body"]
         self._ground = world["ground"]
         self._trim = [0.0, 0.0, 0.0]  # m/s^2, north, east and down
@@ -103,28 +98,24 @@ class Pilot:
         self._landed = False
 
     def act(self, time: float) -> None:
-        self._transmit(time)
         if time <= 0:
             self._set_sticks(turn=float(time > -self._ARMING_GESTURE))
-        elif self._core.mode in _STICK_MODES:
+        elif self._autopilot.state.mode in MODES:
             if not self._places and self._ground["touching"]:
                 self._landed = True
             if not self._landed:
                 self._steer(time)
-            elif self._core.phase == lib.TC_PHASE_IDLE:
+            elif self._autopilot.output["phase"] == lib.TC_PHASE_IDLE:
                 self._set_sticks(turn=-1.0)  # The gesture that disarms.
             else:
                 self._set_sticks()
-
-    def _transmit(self, time: float) -> None:
-        self._radio["transmitting"] = not (self._outage and self._outage.covers(time))
 
     def _set_sticks(
         self, forward: float = 0, right: float = 0, throttle: float = -1, turn: float = 0
     ) -> None:
         """Each stick goes from -1 to 1."""
-        sticks = (right, forward, throttle, turn, self._switch, -1, 0, 0)
-        self._radio["channels"] = [1500 + 500 * _clip(stick, 1) for stick in sticks]
+        sticks = {"roll": right, "pitch": forward, "throttle": throttle, "yaw": turn}
+        self._links.controls |= {name: _clip(stick, 1) for name, stick in sticks.items()}
 
     def _wanted_velocity(self, time: float) -> Triple:
         here = self._body["position"].tolist()
@@ -141,14 +132,14 @@ class Pilot:
 
     def _steer(self, time: float) -> None:
         """Where the mode leaves a loop to the pilot, the pilot is a PI controller of velocity."""
-        mode = self._core.mode
+        mode = self._autopilot.state.mode
         wanted = self._wanted_velocity(time)
         errors = [a - b for a, b in zip(wanted, self._body["velocity"].tolist(), strict=True)]
-        if not self._ground["touching"] or mode == lib.TC_MODE_STABILIZED:
+        if not self._ground["touching"] or mode == "stabilized":
             for axis, gain in enumerate((0.3, 0.3, 1.0)):
                 change = gain * OPERATOR_PERIOD * errors[axis]
                 self._trim[axis] = _clip(self._trim[axis] + change, 6)
-        if mode == lib.TC_MODE_POSITION:
+        if mode == "position":
             north, east = (x / self._parameters["NAV_SPEED"] for x in wanted[:2])
         else:
             full = GRAVITY * self._parameters["RC_TILT"]
@@ -160,13 +151,12 @@ class Pilot:
         self._set_sticks(forward, right, self._throttle(wanted[2], errors[2]))
 
     def _throttle(self, wanted_sink: float, sink_error: float) -> float:
-        if self._core.mode == lib.TC_MODE_STABILIZED:
+        if self._autopilot.state.mode == "stabilized":
             extra_weights = -(2.5 * sink_error + self._trim[2]) / GRAVITY
             if extra_weights <= 0:
                 return extra_weights
             # The upper half of the stick spans the thrust that the vehicle has to spare.
-            most = OUTPUT.fields["thrust"].decode(self._core.airframe.mixer.thrust_max)
-            return extra_weights / (float(most) - 1)
+            return extra_weights / (self._most_thrust - 1)
         share = -wanted_sink / self._parameters["NAV_SINK" if wanted_sink > 0 else "NAV_CLIMB"]
         return 0.85 * share + _clip(10 * share, 0.15)  # The second term jumps the dead zone.
 
@@ -174,22 +164,12 @@ class Pilot:
 class SafetyPilot(Pilot):
     """Stands by while a station flies. After a takeover, flies home and down."""
 
-    _NUDGE = 0.3  # s for which the roll stick is held over, and then let go
-
-    def __init__(self, faults: Faults, flight: Flight, world: Struct) -> None:
-        super().__init__(Sortie(by="position"), faults, flight, world)
+    def __init__(self, autopilot: CoreAutopilot, links: Links) -> None:
+        super().__init__(Sortie(by="position"), autopilot, links)
         self._places = self._places[-1:]
-        self._takes_over_at = faults.takeover.at if faults.takeover else inf
-        self._has_vehicle = False
+        self._set_sticks(throttle=0)
 
     def act(self, time: float) -> None:
-        waited = time - self._takes_over_at
-        if waited > 0 and self._core.mode in _STICK_MODES and not self._has_vehicle:
-            self._has_vehicle = True
-            self._leg_began = time
-        if self._has_vehicle:
+        if self._links.taken_over:
+            self._leg_began = self._leg_began or time
             super().act(time)
-            return
-        self._transmit(time)
-        nudging = waited > 0 and int(waited / self._NUDGE) % 2 == 0
-        self._set_sticks(right=float(nudging), throttle=0)

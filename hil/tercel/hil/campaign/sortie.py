@@ -11,11 +11,14 @@ from tercel.core.native import lib
 from tercel.hil.campaign.operators import OPERATOR_PERIOD, Pilot, SafetyPilot, Station
 from tercel.hil.campaign.physics import Physics, Sample
 from tercel.hil.plant import Plant
-from tercel.hil.plant.sortie import FlightEnd, start_sortie
+from tercel.hil.plant.sortie import FlightEnd
 from tercel.hil.plant.watch import oscillation, start_watch
+from tercel.hil.rig.core_autopilot import CoreAutopilot
+from tercel.hil.rig.links import Links
 from tercel.hil.rig.loop import CommandedLoop, recording_of
 from tercel.hil.scenario import Scenario, Sortie
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
+from tercel.hil.targets import Commandable
 from tercel.logs.recording import Recording
 
 FITTED = {"RC_MODE_CHANNEL": 5, "RC_ARM_CHANNEL": 0, "RC_KILL_CHANNEL": -1}
@@ -62,15 +65,20 @@ class Outcome:
 
 
 class SortieFlight:
-    """The ticks run in the plant's compiled loop. Python wakes only for the operator."""
+    """On the host the ticks run in the plant's compiled loop, and Python wakes for the operator."""
 
     def __init__(
-        self, scenario: Scenario, seed: int, configuration: Configuration, record: bool = False
+        self,
+        scenario: Scenario,
+        seed: int,
+        configuration: Configuration,
+        record: bool = False,
+        core: Commandable | None = None,
     ) -> None:
         sortie = scenario.sortie or Sortie()
         self.scenario = scenario
         self._configuration = configuration
-        self.flight = Flight(configuration.parameters, configuration.own)
+        core = core or Flight(configuration.parameters, configuration.own)
         self.plant = Plant(
             scenario.changed(ground=True, start={"on_ground": True}),
             seed,
@@ -78,28 +86,24 @@ class SortieFlight:
             attitude=(cos(sortie.heading / 2), 0, 0, sin(sortie.heading / 2)),
             parameters=configuration.parameters,
         )
-        start_sortie(self.plant.world)
         start_watch(self.plant.world, scenario.airframe.authority, holds_position=True)
         self._period_ticks = round(OPERATOR_PERIOD * scenario.loop_rate)
         self._lead_in = round(ALIGNMENT_TIME / OPERATOR_PERIOD) * self._period_ticks
         self.plant.start_early(self._lead_in)
-        self._loop = CommandedLoop(self.plant, self.flight, record)
+        self._loop = CommandedLoop(self.plant, core, record)
         self._length = self._lead_in + round(scenario.duration * scenario.loop_rate)
         self._estimator_faults = 0
         self.last_armed = 0.0
         self._events: list[tuple[float, str]] = []
         self._samples: list[Sample] = []
-        self._operators = self._choose_operators(sortie)
-
-    def _choose_operators(self, sortie: Sortie) -> list[Station | Pilot]:
-        """A transmitter counts as a link, so a safety pilot comes only when a fault needs one."""
-        faults = self.scenario.faults
-        if sortie.is_piloted:
-            return [Pilot(sortie, faults, self.flight, self.plant.world)]
-        station = Station(sortie, faults, self.flight, self._loop.send)
-        if faults.stick_loss or faults.takeover:
-            return [station, SafetyPilot(faults, self.flight, self.plant.world)]
-        return [station]
+        # A transmitter counts as a link, so a safety pilot comes only when a fault needs one.
+        stands_by = bool(scenario.faults.stick_loss or scenario.faults.takeover)
+        self._autopilot = CoreAutopilot(self._loop, configuration, sortie.is_piloted or stands_by)
+        self._links = Links(self._autopilot)
+        first = Pilot if sortie.is_piloted else Station
+        self._operators = [first(sortie, self._autopilot, self._links)]
+        if stands_by and not sortie.is_piloted:
+            self._operators.append(SafetyPilot(self._autopilot, self._links))
 
     @property
     def time(self) -> float:
@@ -108,21 +112,21 @@ class SortieFlight:
 
     def fly(self) -> Outcome:
         watch = self.plant.world["sortie"]
-        core = self.flight.pointer
         torque = self.plant.world["torques"]["total"]
         attitude = self.plant.world["body"]["attitude"]
         battery = self.plant.world["battery"]
         while not watch["end"] and self._loop.ticks < self._length:
             for operator in self._operators:
                 operator.act(self.time)
-            self._loop.advance(self._period_ticks)
+            self._links.keep_up()
+            self._autopilot.advance(OPERATOR_PERIOD)
             now = self.time
             cells = battery["voltage"], battery["healthy"]
             self._samples.append(Sample(now, torque.tolist(), attitude.tolist(), *cells))
-            for event in self.flight.take_events():
+            for event in self._autopilot.take_events():
                 self._events.append((round(now, 1), event.text))
-            if core.armed:
-                self._estimator_faults |= core.estimate.faults
+            if self._autopilot.state.armed:
+                self._estimator_faults |= int(self._autopilot.output["estimate_faults"])
                 self.last_armed = now
             elif now > max(self.last_armed, 0) + _AT_REST:
                 return self._outcome(FlightEnd(watch["end"]))

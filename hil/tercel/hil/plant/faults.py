@@ -31,6 +31,7 @@ _FAULT = layout(
     share=float,  # of the samples that have a spike
     stream=Stream,
     held=(np.int32, (7,)),  # the last good sample, as the input record has it
+    holds=bool,  # whether there has been one; an injected fault begins without
 )
 FAULTS = layout(count=int, each=(_FAULT, (MAX_FAULTS,)))
 
@@ -90,7 +91,7 @@ def _apply_to_imu(world: Struct, inputs: Struct) -> None:
 @kernel
 def _freeze_value(fault: Struct, active: bool, slot: int, axis: int, reading: int) -> int:
     """A stuck axis repeats the value in this `slot` of `held`, and a silent one reads 0."""
-    if not active:
+    if not active or (fault.kind == _STUCK and not fault.holds):
         fault.held[slot] = reading
         return reading
     if fault.axes[axis] == 0:
@@ -138,3 +139,4 @@ def apply_faults(world: Struct, inputs: Struct) -> None:
         freezes = fault.kind == _STUCK or (fault.kind == _SILENT and not fault.all_axes)
         if freezes and inputs.fresh & fault.fresh:
             _freeze_sensor(fault, fault.start <= world.time < fault.end, inputs)
+            fault.holds = True

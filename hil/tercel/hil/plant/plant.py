@@ -71,7 +71,9 @@ class Plant:
         self._worlds = np.zeros(1, WORLD)
         self.world: Struct = self._worlds[0]
         """Every constant and state, in double precision. Each effect's file has its layout."""
-        self._draw(scenario, seed)
+        self.scenario = scenario
+        self._seed = seed
+        _draw(self.world, scenario, seed)
         wire_outputs(self.world, parameters, emulated_outputs)
         wire_battery(self.world, parameters)
         self._user_effects = UserEffects(self.world, scenario, seed)
@@ -133,6 +135,18 @@ class Plant:
         self._user_effects.raise_failure()
         return reached
 
+    def set_faults(self, scenario: Scenario) -> None:
+        """Flies on with the faults of a scenario that differs from its own in nothing else.
+
+        Both are drawn afresh and only what differs is taken, so the vehicle's state stays as it is.
+        """
+        old, new = np.zeros(1, WORLD), np.zeros(1, WORLD)
+        _draw(old[0], self.scenario, self._seed)
+        _draw(new[0], scenario, self._seed)
+        old_bytes, new_bytes = old.view(np.uint8), new.view(np.uint8)
+        np.copyto(self._worlds.view(np.uint8), new_bytes, where=old_bytes != new_bytes)
+        self.scenario = scenario
+
     def start_early(self, ticks: int) -> None:
         """Leaves it free for so many ticks before its time reaches 0. Call it before any step."""
         world = self.world
@@ -146,10 +160,10 @@ class Plant:
         body["velocity"] = body["rates"] = 0
         body["specific_force"] = rotate(conjugate(tuple(body["attitude"])), (0.0, 0.0, -GRAVITY))
 
-    def _draw(self, scenario: Scenario, seed: int) -> None:
-        world = self.world
-        steps = ceil(MIN_STEP_RATE / scenario.loop_rate)
-        world["steps_per_tick"] = steps
-        world["step"] = 1 / (scenario.loop_rate * steps)
-        world["period"] = scenario.duration
-        draw_effects(world, scenario, seed)
+
+def _draw(world: Struct, scenario: Scenario, seed: int) -> None:
+    steps = ceil(MIN_STEP_RATE / scenario.loop_rate)
+    world["steps_per_tick"] = steps
+    world["step"] = 1 / (scenario.loop_rate * steps)
+    world["period"] = scenario.duration
+    draw_effects(world, scenario, seed)

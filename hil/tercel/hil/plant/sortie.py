@@ -38,7 +38,7 @@ class FlightEnd(IntEnum):
 SORTIE = layout(
     enabled=bool,
     transmitting=bool,
-    channels=(np.int32, (8,)),
+    channels=(np.int32, (16,)),
     # The rest keep their values from the moment that the vehicle is lost.
     end=int,  # a FlightEnd
     time=float,
@@ -59,6 +59,7 @@ def report_sortie(sortie: Struct, world: Struct, inputs: Struct) -> None:
     inputs.fresh |= _RECEIVER * heard
     for i in range(8):
         inputs.receiver[i] = sortie.channels[i] * heard
+        inputs.receiver_upper[i] = sortie.channels[8 + i] * heard
 
 
 @kernel

@@ -1,13 +1,13 @@
 """The one loop that joins a firmware core to its plant. Every kind of flight runs on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import numpy as np
 
 from tercel.core.commands import Command
 from tercel.core.configuration import Configuration
-from tercel.core.flight import Flight
+from tercel.core.flight import Flight, real32_bits
 from tercel.core.native import lib
 from tercel.core.table import ENUMS
 from tercel.hil.plant import Plant, Tape
@@ -130,6 +130,17 @@ class CommandedLoop(ClosedLoop):
             kind = lib.TC_TERCEL_TRACE_KIND_COMMAND
             self.calls.append(Call(self.ticks, kind, 0, command.words()))
         return self.controller.send(command)
+
+    def set_parameters(self, values: Mapping[str, float], checked: Flight) -> None:
+        """`checked` is a core that was configured with them, and so knows what that takes."""
+        self.controller.set_parameters(values)
+        if self._replayable:
+            rows = checked.configuration.declared
+            kind = lib.TC_TERCEL_TRACE_KIND_PARAMETER
+            for name, value in values.items():
+                self.calls.append(Call(self.ticks, kind, real32_bits(value), [rows[name].index]))
+            step = Call(self.ticks, lib.TC_TERCEL_TRACE_KIND_CONFIGURE, 0, [])
+            self.calls += [step] * checked.pointer.configured_steps
 
 
 def why_abandoned(controller: Controller, time: float) -> str:

@@ -22,6 +22,8 @@ FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 
 MAX_DELAY = 0.25  # s
 MAX_FAULTS = 8
+SPIKES = {"gyro": 30.0, "accelerometer": 150.0, "compass": 100.0, "barometer": 100.0, "gps": 50.0}
+"""The largest spike to expect of each sensor, in the unit of its fault's `offset`."""
 ALIGNMENT_TIME = 4.0
 """Seconds for which the rig holds a vehicle still, so that its estimator can align."""
 

@@ -33,6 +33,8 @@ class Commandable(Controller, Protocol):
     def take_events(self) -> list[Event]:
         """The events since the last call, oldest first."""
 
+    def set_parameters(self, values: Mapping[str, float], /) -> None: ...
+
 
 class Target(Controller, Protocol):
     """A controller with its parameters loaded, armed and waiting for the first tick."""
@@ -64,6 +66,25 @@ def hardware(target: str) -> str:
     return "emulated" if target in BOARDS else "real"
 
 
+def require_known(name: str) -> None:
+    if hardware(name) == "real" and not (_PORT.search(name) or Path(name).exists()):
+        raise InputError(
+            f"There is no target named {name!r}. Use {HOST}, {', '.join(BOARDS)}, or a port."
+        )
+
+
+def open_commandable(
+    name: str, configuration: Configuration
+) -> AbstractContextManager[Commandable]:
+    """Opens a target disarmed, to be flown by commands. A real board leaves HIL at the end."""
+    if name == HOST:
+        return nullcontext(Flight(configuration.parameters, configuration.own))
+    require_known(name)
+    from tercel.hil.targets.link import open_link_target  # The host needs no MAVLink.
+
+    return open_link_target(name, configuration, None, rig=False)
+
+
 def open_target(
     name: str,
     configuration: Configuration,
@@ -79,10 +100,7 @@ def open_target(
         raise InputError("Only a board has a clock to run free on. Give a board or a port.")
     if name == HOST:
         return nullcontext(HostTarget(configuration))
-    if name not in BOARDS and not (_PORT.search(name) or Path(name).exists()):
-        raise InputError(
-            f"There is no target named {name!r}. Use {HOST}, {', '.join(BOARDS)}, or a port."
-        )
+    require_known(name)
     from tercel.hil.targets.link import open_link_target  # A host flight needs no MAVLink.
 
     return open_link_target(name, configuration, tlog, free_running=free_running, core_ulg=core_ulg)

@@ -1,7 +1,8 @@
 """A board as a target: emulated or real, it flies in HIL over the same MAVLink."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from tercel.link.connection import Connection, connect
 from tercel.link.free_running import FreeRunning
 from tercel.link.hil import Lockstep, enter_hil
 from tercel.link.identity import identify
+from tercel.link.parameters import REAL32, set_parameters
+from tercel.link.reboot import leave_hil
 from tercel.link.tlog import TlogWriter
 
 if TYPE_CHECKING:
@@ -40,6 +43,9 @@ class LinkTarget:
 
     def take_events(self) -> list[Event]:
         return self._station.take_events()
+
+    def set_parameters(self, values: Mapping[str, float]) -> None:
+        set_parameters(self.connection, values, dict.fromkeys(values, REAL32))
 
     def tick(self, record: np.void) -> np.void:
         return self._session.tick(record)
@@ -62,20 +68,24 @@ def open_link_target(
     core_ulg: Path | None = None,
     rig: bool = True,
 ) -> Iterator[LinkTarget]:
-    """Yields the board with its parameters loaded. A real one is left in HIL, its motor pins dead.
+    """Yields the board in HIL, with its parameters loaded.
 
-    On the `rig` it is armed in the air. Otherwise it is disarmed, and waits for commands.
+    On the `rig` it is armed in the air, and a real one is left in HIL with its motor pins dead.
+    Otherwise it is disarmed and waits for commands, and a real one is rebooted at the end.
     """
     if name_or_port in BOARDS:
         image = image or configuration.image(name_or_port)
     with ExitStack() as stack:
         log = stack.enter_context(TlogWriter(tlog, buffered=True)) if tlog else None
+        if not rig and name_or_port not in BOARDS:
+            stack.push(partial(_leave_hil, name_or_port))
         try:
             connection, board = _connect(stack, name_or_port, log, image)
             if not board and configuration.own:
                 require_flashed(connection, configuration.own)
             mode = dialect.TERCEL_HIL_FREE if free_running else dialect.TERCEL_HIL_LOCKSTEP
-            enter_hil(connection, mode, configuration.parameters, rig, configuration.own)
+            enter_hil(connection, mode, configuration.parameters, rig, configuration.own, True)
+            connection.ground_station = rig  # Otherwise a heartbeat is a command like any other.
             # Only now is it safe to force a disarm: outside HIL the vehicle may really be flying.
             stack.callback(_disarm, connection)
             if rig:
@@ -99,6 +109,12 @@ def _disarm(connection: Connection) -> None:
     """Disarms however the flight ended. If the link is gone, HIL keeps the motor pins dead."""
     with uninterrupted(), suppress(TercelError):
         disarm(connection, force=True)
+
+
+def _leave_hil(port: str, failure: type[BaseException] | None, *_: object) -> None:
+    """If the flight has failed already, its own error is the one to tell."""
+    with uninterrupted(), suppress(*[TercelError] if failure else []):
+        leave_hil(port)
 
 
 def require_flashed(connection: Connection, own: UserLaw) -> None:

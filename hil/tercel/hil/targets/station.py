@@ -1,18 +1,32 @@
 """Gives a board the flight core's commands, and takes its events, as standard MAVLink."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tercel.built import dialect
 from tercel.core.commands import COMMISSION, Command, Event
-from tercel.link.commands import REASON_WAIT_S, await_acknowledgement, result_name
+from tercel.core.table import RECORDS, name_of
+from tercel.files.plans import item_of
+from tercel.link.commands import (
+    PX4_MODES,
+    REASON_WAIT_S,
+    await_acknowledgement,
+    result_name,
+    send_command,
+)
 from tercel.link.connection import Connection
+from tercel.link.errors import RefusedError
+from tercel.link.missions import upload_list
 
 _TEXT_LATENCY_S = 0.01
 """How long after its tick an event may take to leave the board."""
 _CHUNK_LENGTH = 50
+_IGNORE = {"position": 0x7, "velocity": 0x38, "acceleration": 0x1C0}
+"""The bits of a position target's mask for a part that is not given."""
+_IGNORE_YAW = 0xC00
 _HIL_REMINDER = "In HIL:"
 """Begins what a board says while it waits for the next tick, which is no event of the flight."""
 
@@ -27,17 +41,26 @@ class GroundStation:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._events: list[Event] = []
+        self._upload: list[Command] = []
         connection.listeners[dialect.MAVLINK_MSG_ID_STATUSTEXT] = self._take_text
 
     def send(self, command: Command) -> str | None:
         """Returns None if the command was accepted, or else the board's reason."""
         match command.kind:
             case "heartbeat":
-                return None  # The connection sends its own, at least once a second of flight.
+                self._connection.send_heartbeat()
+                return None
+            case "offboard":
+                self._send_setpoint(command.payload["offboard"])
+                return None  # MAVLink answers none. A refusal comes as an event.
+            case "mission_begin" | "plan_begin" | "mission_item":
+                return self._gather(command)
+            case "mode":
+                answer = self._set_mode(name_of("mode", command.option))
             case "arm" | "disarm":
-                answer = self._switch(dialect.MAV_CMD_COMPONENT_ARM_DISARM, command.kind == "arm")
+                answer = self._long(dialect.MAV_CMD_COMPONENT_ARM_DISARM, command.kind == "arm")
             case "commission" if command == COMMISSION:
-                answer = self._switch(dialect.MAV_CMD_DO_AUTOTUNE_ENABLE, True)
+                answer = self._long(dialect.MAV_CMD_DO_AUTOTUNE_ENABLE, True)
             case "item":
                 answer = self._do_item(command.payload["item"])
             case _:
@@ -52,23 +75,47 @@ class GroundStation:
         self._events = []
         return events
 
-    def _switch(self, command: int, on: bool) -> Any:
+    def _long(self, command: int, *values: float) -> Any:
         link = self._connection
+        return await_acknowledgement(link, command, partial(send_command, link, command, values))
 
-        def send(attempt: int) -> None:
-            link.mav.command_long_send(*link.target, command, attempt, on, 0, 0, 0, 0, 0, 0)
+    def _set_mode(self, mode: str) -> Any:
+        custom = dialect.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED
+        return self._long(dialect.MAV_CMD_DO_SET_MODE, custom, *PX4_MODES[mode])
 
-        return await_acknowledgement(link, command, send)
+    def _send_setpoint(self, setpoint: Mapping[str, Any]) -> None:
+        link = self._connection
+        fields = RECORDS["offboard"].fields
+        mask = _IGNORE_YAW | sum(bits for name, bits in _IGNORE.items() if name not in setpoint)
+        values = [fields[name].decode(np.array(setpoint.get(name, [0, 0, 0]))) for name in _IGNORE]
+        link.mav.set_position_target_local_ned_send(
+            0, *link.target, setpoint["axes"], mask, *np.concatenate(values), 0, 0
+        )
+
+    def _gather(self, command: Command) -> str | None:
+        """MAVLink's upload is one exchange, so it is made once the last item has been given."""
+        self._upload = [*self._upload, command] if command.kind == "mission_item" else [command]
+        begin, *items = self._upload
+        if len(items) < begin.payload.get("fence_count", begin.option):
+            return None
+        name = "fence" if begin.kind == "plan_begin" else "mission"
+        earlier = self.take_events()
+        try:
+            upload_list(self._connection, name, [item_of(each.payload["item"]) for each in items])
+        except RefusedError as error:
+            return str(error).rpartition(": ")[2].rstrip(".")
+        finally:
+            self.take_events()  # These are the link's own texts, which no flight core has.
+            self._events = earlier
+        return None
 
     def _do_item(self, item: Mapping[str, Any]) -> Any:
-        """A mission item has the fields of COMMAND_INT, with its floats as bit patterns."""
+        """A mission item has the fields of COMMAND_INT."""
         link = self._connection
-        words = np.array([*item["arguments"], item["altitude"]], np.int32)
-        *arguments, altitude = words.view(np.float32).tolist()
-        header = (*link.target, item["axes"], item["action"], 0, item["autocontinue"])
+        command, frame, *values, go_on = item_of(item)
 
         def send(attempt: int) -> None:
-            link.mav.command_int_send(*header, *arguments, *item["coordinates"], altitude)
+            link.mav.command_int_send(*link.target, frame, command, 0, go_on, *values)
 
         return await_acknowledgement(link, item["action"], send)
 

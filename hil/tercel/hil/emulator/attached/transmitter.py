@@ -4,23 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from threading import Lock
 
-from tercel.core.errors import InputError, error_context
-from tercel.files.numbers import Number
 from tercel.hil.emulator.attached.pixhawk import Pixhawk
-
-_CENTRE_US = 1500
-_CHANNELS = 16
-_STICKS = {"roll": "R", "pitch": "P", "yaw": "Y", "throttle": "T"}
-_SWITCHES = {
-    "arm": "RC_ARM_CHANNEL",
-    "mode": "RC_MODE_CHANNEL",
-    "kill": "RC_KILL_CHANNEL",
-    "return": "RC_RTL_CHANNEL",
-    "land": "RC_LAND_CHANNEL",
-    "commission": "RC_TUNE_CHANNEL",
-}
-_TWO_POSITIONS = {"off": -1.0, "on": 1.0}
-_MODES = {"stabilized": -1.0, "altitude": 0.0, "position": 1.0}
+from tercel.link.transmitter import AT_REST, CENTRE_US, CHANNELS, STICKS, SWITCHES, parse_controls
 
 
 @dataclass(frozen=True)
@@ -34,9 +19,9 @@ class Layout:
     reversed: tuple[str, ...] = ()
 
 
-EXPRESSLRS = Layout(("roll", "pitch", "throttle", "yaw", *_SWITCHES), travel=512, crsf=True)
+EXPRESSLRS = Layout(("roll", "pitch", "throttle", "yaw", *SWITCHES), travel=512, crsf=True)
 SPEKTRUM = Layout(
-    ("throttle", "roll", "pitch", "yaw", *_SWITCHES), 400, crsf=False, reversed=("roll", "yaw")
+    ("throttle", "roll", "pitch", "yaw", *SWITCHES), 400, crsf=False, reversed=("roll", "yaw")
 )
 
 
@@ -49,8 +34,7 @@ class Transmitter:
 
     def __init__(self, layout: Layout = EXPRESSLRS) -> None:
         self.layout = layout
-        self._positions = dict.fromkeys(_STICKS, 0.0) | dict.fromkeys(_SWITCHES, -1.0)
-        self._positions |= {"throttle": -1.0, "mode": 1.0, "power": 1.0}
+        self._positions = dict(AT_REST)
         self._board: Pixhawk | None = None
         self._lock = Lock()
 
@@ -70,7 +54,7 @@ class Transmitter:
         Raises:
             InputError: A name or a value is not one of those. Nothing has moved.
         """
-        wanted = {name.lower(): self._parse(name.lower(), to) for name, to in controls.items()}
+        wanted = parse_controls(controls)
         with self._lock:
             self._positions |= wanted
             if self._board:
@@ -82,33 +66,17 @@ class Transmitter:
         """The parameters that describe it, as `tercel calibrate PORT radio` would find them."""
         layout = self.layout
         channels = {name: number for number, name in enumerate(layout.order, 1)}
-        found = {parameter: channels.get(name, 0) for name, parameter in _SWITCHES.items()}
-        for name, suffix in _STICKS.items():
+        found = {parameter: channels.get(name, 0) for name, parameter in SWITCHES.items()}
+        for name, suffix in STICKS.items():
             found[f"RC_MAP_{suffix}"] = channels[name]
-            found[f"RC_MIN_{suffix}"] = _CENTRE_US - layout.travel
-            found[f"RC_MAX_{suffix}"] = _CENTRE_US + layout.travel
+            found[f"RC_MIN_{suffix}"] = CENTRE_US - layout.travel
+            found[f"RC_MAX_{suffix}"] = CENTRE_US + layout.travel
         found["RC_REVERSED"] = sum(1 << (channels[name] - 1) for name in layout.reversed)
         return {name: float(value) for name, value in found.items()}
 
-    def _parse(self, name: str, to: float | str) -> float:
-        """The control's position, from -1 to 1."""
-        if name not in self._positions:
-            known = ", ".join(self._positions)
-            raise InputError(f"The transmitter has no {name[:40]!r}. Use {known}.")
-        if name in _STICKS:
-            with error_context(f"The {name}"):
-                if name == "throttle":
-                    return float(2 * Number(0, 1).parse(to) - 1)
-                return float(Number(-1, 1).parse(to))
-        positions = _MODES if name == "mode" else _TWO_POSITIONS
-        word = str(to).lower()
-        if word not in positions:
-            raise InputError(f"{name} cannot be {word[:40]!r}. Use {' or '.join(positions)}.")
-        return positions[word]
-
     def _pulses(self) -> list[int]:
         layout = self.layout
-        pulses = [_CENTRE_US] * _CHANNELS
+        pulses = [CENTRE_US] * CHANNELS
         for index, name in enumerate(layout.order):
             travel = -layout.travel if name in layout.reversed else layout.travel
             pulses[index] += round(travel * self._positions.get(name, 0))

@@ -1,0 +1,1 @@
+"""The parts of `tercel.Vehicle`: its stepping, controls, missions and faults."""
