@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
@@ -26,9 +26,12 @@ from tercel.hil.scenario import (
     refuse_for_formation,
     require_faults_to_happen,
 )
-from tercel.hil.simulation import fly_on_host
-from tercel.hil.targets import HOST, Target, default_target, hardware, open_target
+from tercel.hil.simulation import fly_on_host, simulate
+from tercel.hil.targets import HOST, STOCK, Target, default_target, hardware, open_target
 from tercel.logs.ulog import FlightWriter
+
+if TYPE_CHECKING:
+    from tercel.hil.stock.flight import StockFlight
 
 BASELINE = "cascade"
 FEEDS = ("link", "pins")
@@ -63,8 +66,8 @@ def fly(
         scenario: A built-in name, the path of a scenario or formation file, or a loaded one.
         law: A built-in law's name, or the path of your own .py or .c file. The default is
             `it2-lag`, or `formation` for a formation.
-        target: `host`, a board to emulate, or the port of a real one. The default is `fmuv5`, or
-            `host` for a law in Python.
+        target: `host`, a board to emulate, the port of a real one, `px4` or `ardupilot`. The
+            default is `fmuv5`, or `host` for a law in Python.
         airframe: A built-in name or a path, to fly in place of the scenario's.
         commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
@@ -114,11 +117,23 @@ def fly(
             stop=stop,
         )
 
+    if target in STOCK and (law or feed != "link" or free_running):
+        raise InputError(
+            f"{target} flies its own controller. Leave out law, feed and free running."
+        )
     law = DEFAULT_LAW if law is None else str(law)
     stop = stop or Event()
     scenario, setpoints = _adapted(load_scenario(scenario, airframe, commission), estimator, follow)
     if feed not in FEEDS:
         raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
+    if target in STOCK:
+        from tercel.hil.stock.flight import StockFlight  # Other flights need no MAVLink.
+
+        stock = StockFlight(scenario, seed, duration, setpoints, files)
+        with run_files(files, out, f"{scenario.name}-{target}", _FILES) as run:
+            result = _fly_stock(stock, target, gains, setpoints, run, progress, stop)
+        result.files = run.written
+        return result
     take_off_time = 0.0
     if feed == "pins":
         from tercel.hil.targets import pins  # Other flights need no models of chips.
@@ -138,7 +153,8 @@ def fly(
 
     with run_files(files, out, f"{scenario.name}-{Path(law).name}", _FILES) as run:
         try:
-            _fly_and_log(flight, configuration, bench, run, progress, stop)
+            opened = bench.open(scenario, configuration, run.folder)
+            _fly_and_log(flight, configuration, bench, opened, run, progress, stop)
         finally:
             result = FlightResult.of(flight.recording(configuration, run.info))
         if run.folder and law != BASELINE and feed == "link" and not stop.is_set():
@@ -188,6 +204,7 @@ def _fly_and_log(
     flight: ScoredFlight,
     configuration: Configuration,
     bench: _Bench,
+    opened: AbstractContextManager[Target],
     run: RunFiles,
     progress: Progress | None,
     stop: Event,
@@ -198,7 +215,7 @@ def _fly_and_log(
     if bench.free_running:
         opening["free_running"] = True  # Replay refuses such a flight.
     with ExitStack() as stack:
-        target = stack.enter_context(bench.open(flight.scenario, configuration, run.folder))
+        target = stack.enter_context(opened)
         logs = [stack.enter_context(FlightWriter(run.folder / LOG))] if run.folder else []
 
         def logged_chunks() -> Iterator[None]:
@@ -214,6 +231,35 @@ def _fly_and_log(
         run.info |= flight.info | bench.info | dict(figures)
         for log in logs:
             log.note(run.info)
+
+
+def _fly_stock(
+    flight: "StockFlight",
+    target: str,
+    gains: Gains,
+    setpoints: Setpoints | None,
+    run: RunFiles,
+    progress: Progress | None,
+    stop: Event,
+) -> FlightResult:
+    """Its report draws Tercel beside it, on the same plant."""
+    from tercel.hil.stock.opening import stock_parameters
+
+    scenario = flight.scenario
+    require_faults_to_happen(scenario, flight.duration)
+    given = Configuration(stock_parameters(gains))
+    flight.stop = stop
+    opened = flight.open(target, given.parameters, run.folder and run.folder / LINK_LOG)
+    _fly_and_log(flight, given, _Bench(target, target, "link", False), opened, run, progress, stop)
+    result = FlightResult.of(flight.recording(given, run.info))
+    if run.folder and not stop.is_set():
+        from tercel.report.flight import write_report
+
+        result.baseline = simulate(
+            scenario, seed=flight.seed, duration=flight.duration, setpoints=setpoints
+        )
+        write_report(run.folder / REPORT, result, result.baseline)
+    return result
 
 
 def _adapted(

@@ -155,6 +155,8 @@ def _require_replayable(flight: Recording) -> None:
             "That log was cut short before its commands were added, so it cannot be replayed. "
             "Close the Vehicle first. `tercel log plot` can still draw it."
         )
+    if flight.info.get("hardware") == "stock":
+        raise InputError("A stock autopilot flew that flight. Only Tercel's can be replayed.")
     if flight.info.get("free_running"):
         raise InputError(
             "That flight was free-running, so the host did not see each of its ticks. An emulated "

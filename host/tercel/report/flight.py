@@ -52,6 +52,10 @@ _HARDWARE = {
         "The {target} image ran in an emulator against a simulated vehicle. No real hardware was"
         " involved, and costs are instructions, not cycles.",
     ),
+    "stock": (
+        "Stock autopilot.",
+        "Its simulator build flew a simulated vehicle. Tercel's firmware had no part in it.",
+    ),
     "real": (
         "Real board.",
         "The firmware ran on the board at {target}, against a simulated vehicle.",
@@ -84,7 +88,13 @@ def flight_page(
     return _Report(flight, baseline, start_s, end_s).page
 
 
+def _is_stock(flight: Recording) -> bool:
+    return flight.info.get("hardware") == "stock"
+
+
 def _name(flight: Recording) -> str:
+    if _is_stock(flight):
+        return str(flight.info.get("target"))
     return flight.law.name if flight.law else "an unknown law"
 
 
@@ -105,9 +115,25 @@ class _Report:
         scenario = flight.info.get("scenario")
         self.page = Page(f"{_name(flight)} flies {scenario or 'a vehicle'}", self._facts())
         self._add_banners()
-        if len(self.time):
+        if len(self.time) and _is_stock(flight):
+            self._add_outside_view()
+        elif len(self.time):
             self._add_charts()
         self._add_parameters()
+
+    def _add_outside_view(self) -> None:
+        """Of another firmware, only the motors and the plant's truth are known."""
+        self.spans = self._spans()
+        self.page.tiles(self._scores())
+        self._add_position()
+        self.page.section("Motors", "Commands from 0 to 1, and the true body rates.")
+        motors = self.flight.output("motors")
+        motors = motors[:, motors.any(axis=0)]
+        names = tuple(f"motor {number + 1}" for number in range(motors.shape[1]))
+        rates = self._panel("Rate (rad/s)", AXES, self.flight.truth["rate"])
+        self.page.charts(stacked([self._panel("Command", names, motors), rates], spans=self.spans))
+        self._add_disturbances()
+        add_texts(self.page, self.flight.info.get("texts", ()))
 
     def _add_charts(self) -> None:
         self.spans = self._spans()
@@ -146,7 +172,7 @@ class _Report:
         facts = [f"{key} {flight.info[key]}" for key in named]
         seconds = len(flight) / flight.rate_hz
         facts.append(f"{seconds:g} s, {len(flight):,} ticks at {flight.rate_hz:g} Hz")
-        if "output_digest" in flight.info:
+        if flight.info.get("output_digest"):
             facts.append(f"output digest {flight.info['output_digest']}")
         return facts
 
@@ -181,6 +207,8 @@ class _Report:
         elif "fate" in flight.info:
             text = f"The vehicle stood for {flight.held_s:g} s while its estimator aligned."
             page.banner("Time 0 is when it armed.", text)
+        elif _is_stock(flight):
+            page.banner("Time 0 is the scenario's start.", "The flight to it is not shown.")
         elif flight.held_s:
             text = f"The vehicle was held for {flight.held_s:g} s while its estimator aligned."
             page.banner("Time 0 is the release.", text)

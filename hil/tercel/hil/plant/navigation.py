@@ -110,6 +110,11 @@ def _place_origin(navigation: Struct, latitude: float, longitude: float, altitud
     )
 
 
+def pressure_altitude(pressure: float) -> float:
+    """The height in metres at which the barometer reads so many pascals."""
+    return _ATMOSPHERE_SCALE * (1 - (pressure / _SEA_LEVEL_PRESSURE) ** (1 / _ATMOSPHERE_EXPONENT))
+
+
 def draw_navigation(world: Struct, scenario: Scenario, random: np.random.Generator) -> None:
     """Call it once the body is in its place, which becomes the sensors' whole past."""
     if scenario.estimator == "external":

@@ -25,6 +25,7 @@ SOFT_S = 5.0
 _SHAKEN_S = 13.0
 _TIGHT_S = 5.0
 """The hover on the new gains. If they fail in it, they are not stored."""
+TUNING_S = _SHAKEN_S + _TIGHT_S
 _STORING_TICKS = 4
 _SOFT = {f"AF_UNCERTAINTY_{axis}": ROUGH_GUESS for axis in "RPY"}
 

@@ -12,6 +12,7 @@ from tercel.files.run_folders import run_folder
 from tercel.hil.gains import Gains
 from tercel.hil.rig.run import Progress
 from tercel.hil.scenario import Flyable
+from tercel.hil.targets import STOCK
 
 T = TypeVar("T")
 
@@ -41,12 +42,14 @@ Laws = str | Path | Sequence[str | Path] | Mapping[str, LawVariant]
 
 
 def law_variants(laws: Laws, gains: Gains = None) -> dict[str, LawVariant]:
-    """The laws to compare, by label. Those with no gains of their own get `gains`."""
+    """The laws to compare, by label. Those of Tercel's with no gains of their own get `gains`."""
     variants = laws if isinstance(laws, Mapping) else _labelled(as_list(laws))
     if not variants:
         raise InputError("There is nothing to compare. Name at least one law.")
     return {
-        label: LawVariant(variant.law, gains) if variant.gains is None else variant
+        label: LawVariant(variant.law, gains)
+        if variant.gains is None and variant.law not in STOCK
+        else variant
         for label, variant in variants.items()
     }
 

@@ -19,7 +19,7 @@ from tercel.hil.rig.links import Links
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario import MAX_DURATION, Scenario, on_the_ground, require_faults_to_happen
 from tercel.hil.scripted.core import open_core
-from tercel.hil.targets import HOST, require_known
+from tercel.hil.targets import HOST, STOCK, require_known
 
 POLL_PERIOD = 0.1
 """Seconds of flight between two looks at the vehicle."""
@@ -211,4 +211,8 @@ def checked(what: str, allowed: Number, value: float) -> float:
 def open_autopilot(setup: Setup) -> AbstractContextManager[Autopilot]:
     """The one place that knows which kind of autopilot each target is."""
     require_known(setup.target)
+    if setup.target in STOCK:
+        from tercel.hil.stock.opening import open_stock  # The host needs no MAVLink.
+
+        return open_stock(setup)
     return open_core(setup)

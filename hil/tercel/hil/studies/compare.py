@@ -1,6 +1,6 @@
 """Flies several laws on the same plants: the function behind `tercel compare`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,15 @@ from tercel.hil.formation.compare import FormationComparison, compare_formation
 from tercel.hil.gains import Gains, configure, given_gains, require_gains_to_apply
 from tercel.hil.own import load
 from tercel.hil.rig.run import Progress
-from tercel.hil.rig.study import Laws, LawVariant, file_stem, fly_each_law, law_variants, page_path
+from tercel.hil.rig.study import (
+    Figures,
+    Laws,
+    LawVariant,
+    file_stem,
+    fly_each_law,
+    law_variants,
+    page_path,
+)
 from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import (
     Flyable,
@@ -27,8 +35,10 @@ from tercel.hil.studies import comparison_page
 from tercel.hil.studies.comparison import Comparison, LawResult
 from tercel.hil.studies.margin_search import true_delay_margin_ms
 from tercel.hil.studies.trials import Case, cases, stage_of
+from tercel.hil.targets import STOCK
 
 DEFAULT_PLANTS = 64
+STOCK_PLANTS = 4
 PAGE = "comparison.html"
 
 
@@ -52,12 +62,14 @@ def compare(
         scenario: A built-in name, the path of a scenario or formation file, or a loaded one.
         laws: Built-in names, or paths of your own .py or .c files. `"LAW=FILE"` gives a law its own
             gain file, and so does a dict of `tercel.LawVariant` by label. The default is every
-            built-in law that can fly the scenario.
+            built-in law that can fly the scenario. `px4` and `ardupilot` are the stock autopilots,
+            beside which every law flies on the onboard estimator.
         airframe: A built-in name or a path, to fly in place of the scenario's.
         commission: Whether each plant is first commissioned, in the same way for every law.
         gains: Parameters by name, or the path of a gain file, for the laws that have none.
         plants: How many plants each law flies, 1 to 10,000. The default is 64, or 4 for a
-            formation. Of 16 or more single vehicles, the first 8 are the corners of the spread.
+            formation or with a stock autopilot. Of 16 or more single vehicles, the first 8 are the
+            corners of the spread.
         seed: The first plant's seed. The others follow it.
         margins: Whether to search for each law's delay margin, which takes most of the time. A
             formation's is never measured.
@@ -90,10 +102,11 @@ def compare(
                 progress=progress,
             )
         else:
+            usual = STOCK_PLANTS if _stock_among(variants or {}) else DEFAULT_PLANTS
             result = compare_vehicle(
                 load_scenario(scenario, airframe, commission),
                 variants or law_variants(list(ATTITUDE_LAWS), gains),
-                plants=DEFAULT_PLANTS if plants is None else plants,
+                plants=usual if plants is None else plants,
                 seed=seed,
                 margins=margins,
                 progress=progress,
@@ -118,10 +131,16 @@ def compare_vehicle(
 ) -> Comparison:
     """What `compare` does with a scenario of one vehicle."""
     require_faults_to_happen(scenario)
+    flyers: dict[str, Callable[[Case], Figures]] = {}
+    if stock := _stock_among(variants):
+        from tercel.hil.studies.stock import stock_flyers  # Other studies need no MAVLink.
+
+        scenario, flyers = stock_flyers(scenario, stock)
     drawn = cases(scenario, plants, seed)
-    configurations = _configurations(scenario, variants)
+    ours = {label: variant for label, variant in variants.items() if label not in stock}
+    configurations = _configurations(scenario, ours)
     # Each law goes over the plants once for its scores, and its margin counts as much again.
-    visits = len(variants) * len(drawn) * (2 if margins else 1)
+    visits = (len(variants) + len(ours) * margins) * len(drawn)
     visited = 0
 
     def count_visits(count: int) -> None:
@@ -130,19 +149,23 @@ def compare_vehicle(
         if progress:
             progress(visited / visits)
 
-    flyers = {
+    flyers |= {
         label: partial(Case.fly, configuration=configuration)
         for label, configuration in configurations.items()
     }
     flights = fly_each_law(flyers, drawn, in_parallel, lambda _: count_visits(1))
     results = {}
-    for label, configuration in configurations.items():
-        margin = None
-        if margins:
+    for label in variants:
+        configuration, margin = configurations.get(label), None
+        if margins and configuration:
             margin = true_delay_margin_ms(drawn, configuration)
             count_visits(len(drawn))
         results[label] = LawResult(configuration, flights[label], margin)
     return Comparison(scenario, drawn, results)
+
+
+def _stock_among(variants: Mapping[str, LawVariant]) -> dict[str, LawVariant]:
+    return {label: variant for label, variant in variants.items() if variant.law in STOCK}
 
 
 def _configurations(

@@ -40,7 +40,8 @@ class Ratio(NamedTuple):
 class LawResult:
     """One law's flights, in the order of the plants."""
 
-    configuration: Configuration = field(repr=False)
+    configuration: Configuration | None = field(repr=False)
+    """None for a stock autopilot."""
     flights: list[Figures] = field(repr=False)
     delay_margin_ms: float | None
 
@@ -173,7 +174,7 @@ class Comparison:
             "ratio_interval": [ratio.low, ratio.high] if ratio and len(errors) > 1 else None,
             "diverged": result.diverged,
             "oscillated": sum(flight["oscillates"] for flight in result.flights),
-            "saturations": sum(flight["saturations"] for flight in result.flights),
+            "saturations": sum(flight["saturations"] or 0 for flight in result.flights),
         }
 
     def _ranked(self) -> list[tuple[str, Figures]]:

@@ -13,6 +13,11 @@ from tercel.report.page import Page
 from tercel.signals import error_degrees
 
 _TRACE_SECONDS = 60.0
+_STOCK = (
+    "All fly on their own estimators, so the drift of the GPS is in every error. The stock "
+    "autopilots get the path's velocity and acceleration, and Tercel also its jerk. PX4 takes the "
+    "IMU at 500 Hz; ArduCopter gets only the direction of the compass's field."
+)
 
 
 def write_comparison(path: Path, comparison: Comparison) -> None:
@@ -25,6 +30,8 @@ def write_comparison(path: Path, comparison: Comparison) -> None:
         if result.diverged:
             text = f"Its averages leave out the {result.diverged} plants that it lost."
             page.banner(f"{name} diverged.", text, "bad")
+    if any(result.configuration is None for result in comparison.results.values()):
+        page.banner("With stock autopilots.", _STOCK)
     page.section(
         "Result",
         "Every law flies the same plants, setpoints and noise, none of which tuning sees. Figures "
@@ -69,6 +76,8 @@ def _draw_one_flight(page: Page, comparison: Comparison, colours: dict[str, str]
     on_attitude = comparison.error_key == "attitude_rms_deg"
     lines = []
     for name, result in comparison.results.items():
+        if result.configuration is None:
+            continue
         configuration = plant.told(result.configuration)
         scored = ScoredFlight(
             plant.scenario, plant.seed, duration, record=True, parameters=configuration.parameters
@@ -81,6 +90,8 @@ def _draw_one_flight(page: Page, comparison: Comparison, colours: dict[str, str]
         else:
             error = truth["position"] - truth["position_setpoint"]
         lines.append(Line(name, flight.time, np.linalg.norm(error, axis=1), colours[name]))
+    if not lines:
+        return
     page.section("One flight", f"The last plant, which `tercel fly --seed {plant.seed}` flies too.")
     label = "Attitude error (deg)" if on_attitude else "Position error (m)"
     page.charts(stacked([Panel(label, lines)], panel_height=260))

@@ -16,6 +16,7 @@ from tercel.core.flight import Flight
 from tercel.hil.own import is_python
 
 HOST = "host"
+STOCK = ("px4", "ardupilot")
 _PORT = re.compile(r"[/\\:,]|^COM\d", re.IGNORECASE)
 
 
@@ -60,7 +61,9 @@ def default_target(law: str | Path | None) -> str:
 
 
 def hardware(target: str) -> str:
-    """Whether a target is `host`, `emulated` or `real`, as a flight's figures label it."""
+    """Whether a target is `host`, `emulated`, `real` or `stock`, as figures label it."""
+    if target in STOCK:
+        return "stock"
     if target == HOST:
         return "host"
     return "emulated" if target in BOARDS else "real"
@@ -68,9 +71,8 @@ def hardware(target: str) -> str:
 
 def require_known(name: str) -> None:
     if hardware(name) == "real" and not (_PORT.search(name) or Path(name).exists()):
-        raise InputError(
-            f"There is no target named {name!r}. Use {HOST}, {', '.join(BOARDS)}, or a port."
-        )
+        known = ", ".join([HOST, *BOARDS, *STOCK])
+        raise InputError(f"There is no target named {name!r}. Use {known}, or a port.")
 
 
 def open_commandable(

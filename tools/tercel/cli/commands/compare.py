@@ -12,13 +12,17 @@ def command(
     scenario: ScenarioName = "attitude",
     laws: Annotated[
         str | None,
-        Option(help="Names with commas between; LAW=FILE gives a law its own gains. Default: all."),
+        Option(
+            help="Names with commas between, also px4 and ardupilot; LAW=FILE gives a law its own "
+            "gains. Default: all of Tercel's."
+        ),
     ] = None,
     airframe: Airframe = None,
     commission: Commission = False,
     gains: Annotated[Path | None, Option(help="A gain file for the laws that have none.")] = None,
     plants: Annotated[
-        int | None, Option(help="How many plants each law flies. Default: 64, or 4 formations.")
+        int | None,
+        Option(help="How many plants each law flies. Default: 64; 4 if formations or stock."),
     ] = None,
     seed: Annotated[int, Option(help="The first plant's seed.")] = 0,
     margins: Annotated[bool, Option(help="Measure delay margins: most of the time.")] = True,

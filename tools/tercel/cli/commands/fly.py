@@ -20,7 +20,10 @@ def command(
     ] = None,
     target: Annotated[
         str | None,
-        Option(help="host, a board to emulate, or a port. Default: fmuv5, or host for Python."),
+        Option(
+            help="host, a board to emulate, a port, px4 or ardupilot. Default: fmuv5, or host for "
+            "Python."
+        ),
     ] = None,
     airframe: Airframe = None,
     commission: Commission = False,
