@@ -15,6 +15,7 @@ PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 BENCH = ROOT / "tools/tercel/bench"
 RUNS_IN_RENODE = BENCH / "renode/bridge.py"
+LOADED_BY_PYTEST = ROOT / "tools/tercel/cli/pytest_plugin.py"
 
 USED_WITHOUT_AN_IMPORT = {
     "cffi": "the generated bindings import its back end",
@@ -66,10 +67,10 @@ def undeclared(found, allowed):
 
 @pytest.fixture(scope="module")
 def package():
-    """The package's files, without the benchmarks."""
+    """The package's files, without the benchmarks and the plugin."""
     roots = ("bindings", "host", "hil", "tools")
     paths = [path for root in roots for path in ROOT.glob(f"{root}/tercel/**/*.py")]
-    return [path for path in paths if BENCH not in path.parents]
+    return [path for path in paths if BENCH not in path.parents and path != LOADED_BY_PYTEST]
 
 
 def test_every_module_of_the_package_loads_without_an_extra(package):

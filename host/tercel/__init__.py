@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tercel.core.errors import InputError, TercelError, VehicleError
+    from tercel.hil.acceptance.run import accept
     from tercel.hil.flight import fly
     from tercel.hil.formation.scenario import load_formation
     from tercel.hil.identify import identify
@@ -46,6 +47,7 @@ __all__ = [
     "Vehicle",
     "VehicleError",
     "__version__",
+    "accept",
     "commission",
     "compare",
     "connect",
@@ -67,6 +69,7 @@ _HOMES = {
     "fly": "tercel.hil.flight:fly",
     "simulate": "tercel.hil.simulation:simulate",
     "Vehicle": "tercel.hil.vehicle:Vehicle",
+    "accept": "tercel.hil.acceptance.run:accept",
     "FlightResult": "tercel.hil.rig.result:FlightResult",
     "load_scenario": "tercel.hil.scenario:load_scenario",
     "load_formation": "tercel.hil.formation.scenario:load_formation",

@@ -31,11 +31,12 @@ def run_folder(out: Path | None, label: str, files: Sequence[str]) -> Iterator[P
         raise InputError(
             f"{folder} already holds {taken[0]} from an earlier run. Give another --out."
         )
+    fixed = folder.absolute()  # The caller may change directory meanwhile.
     try:
         yield folder
     finally:
-        if made and not any(folder.iterdir()):
-            folder.rmdir()
+        if made and not any(fixed.iterdir()):
+            fixed.rmdir()
 
 
 def _new_folder(label: str) -> Path:

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
 from tercel.files.numbers import Number
-from tercel.files.run_folders import run_folder
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
 from tercel.hil.campaign.causes import explain
@@ -22,13 +22,15 @@ from tercel.hil.campaign.draw import (
     with_a_rough_file,
 )
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
-from tercel.hil.gains import configure, reconfigure
-from tercel.hil.rig.run import LOG, REPORT, SEEDS, Progress, checked_seed
+from tercel.hil.gains import Gains, configure, reconfigure, require_gains_to_apply
+from tercel.hil.rig.result import FlightResult
+from tercel.hil.rig.run import LOG, REPORT, SEEDS, Progress, checked_seed, run_files
 from tercel.hil.rig.scored import MAX_RECORDED_TICKS
 from tercel.hil.rig.workers import open_workers
 from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen
 from tercel.hil.scenario.belief import Belief
 from tercel.hil.scenario.fault_check import named_faults
+from tercel.hil.targets import HOST, hardware, open_commandable, require_known
 from tercel.logs.ulog import write_flight
 
 MAX_FLIGHTS = 1_000_000
@@ -126,10 +128,10 @@ def _group(verdict: Verdict) -> str:
     return verdict.faults[0] if verdict.faults else "none"
 
 
-def _flight(
-    scenario: Scenario, seed: int, configuration: Configuration, record: bool = False
-) -> SortieFlight:
-    return SortieFlight(scenario, seed, reconfigure(configuration, scenario, seed), record)
+def _fly(scenario: Scenario, seed: int, configuration: Configuration, target: str) -> Outcome:
+    told = reconfigure(configuration, scenario, seed)
+    with open_commandable(target, told) as core:
+        return SortieFlight(scenario, seed, told, core=core).fly()
 
 
 def _cause(
@@ -141,7 +143,7 @@ def _cause(
         return found.name
     if scenario.belief != Belief():
         told_the_truth = scenario.changed(belief=Belief())
-        if not _flight(told_the_truth, seed, configuration).fly().end:
+        if not _fly(told_the_truth, seed, configuration, HOST).end:
             return WRONG_FILE
     return UNEXPLAINED
 
@@ -153,7 +155,7 @@ def _verdict(
         seed,
         scenario.airframe.name,
         outcome.faults,
-        outcome.end.name.lower().replace("_", " "),
+        outcome.end.words,
         _cause(scenario, seed, configuration, outcome),
         outcome.flew,
         outcome.time,
@@ -192,12 +194,12 @@ def _scenario_of(seed: int, given: Scenario | None, exact_file: bool) -> Scenari
 
 
 def _fly_batch(
-    given: Scenario | None, exact_file: bool, configuration: Configuration, seeds: range
+    given: Scenario | None, exact_file: bool, configuration: Configuration, target: str, seeds: range
 ) -> list[Verdict]:
     verdicts = []
     for seed in seeds:
         scenario = _scenario_of(seed, given, exact_file)
-        outcome = _flight(scenario, seed, configuration).fly()
+        outcome = _fly(scenario, seed, configuration, target)
         verdicts.append(_verdict(scenario, seed, configuration, outcome))
     return verdicts
 
@@ -206,6 +208,7 @@ def campaign(
     scenario: Scenario | str | Path | None = None,
     law: str | Path = DEFAULT_LAW,
     *,
+    target: str | Path = HOST,
     flights: int = 1000,
     exact_file: bool = False,
     seed: int = 0,
@@ -213,7 +216,7 @@ def campaign(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Campaign:
-    """Flies whole flights with random faults on the host, and finds the cause of each loss.
+    """Flies whole flights with random faults, and finds the cause of each loss.
 
     A flight with a sustained oscillation counts as lost, even if it then lands.
 
@@ -221,6 +224,8 @@ def campaign(
         scenario: The path of a scenario with a `[sortie]`, or a loaded one. Each seed then draws
             only its plant and noise. By default it also draws the airframe, wind and faults.
         law: A built-in law's name, or the path of your own .py or .c file.
+        target: `host`, a board to emulate, or the port of a real one. A board flies in HIL with
+            each flight's own parameters, and gives the host's bits.
         flights: How many consecutive seeds to fly: 1 to 1,000,000.
         exact_file: Tells the firmware the airframe's own file. By default each seed draws one as
             wrong as a user's, unless the scenario has a `[belief]` or a `[spread]` of its own.
@@ -234,21 +239,26 @@ def campaign(
 
     Raises:
         InputError: A name, file or number cannot be used, or the scenario has no `[sortie]`.
-        TercelError: The workers could not be started or reached.
+        TercelError: The workers or the board could not be started or reached.
     """
     with error_context("The number of flights"):
         flights = Number(1, MAX_FLIGHTS, whole=True).parse(flights)
     with error_context("The seed"):
         seed = Number(0, SEEDS.high - flights + 1, whole=True).parse(seed)
+    target = str(target)
+    require_known(target)
+    if hardware(target) == "real":
+        if scheduler or jobs not in (None, 1):
+            raise InputError("A board flies one flight at a time. Leave out --jobs and --scheduler.")
+        jobs = 1
     given = None if scenario is None else _load(scenario)
     configuration = configure(given or calm_scenario(next(iter(WINDS))), law, FITTED)
     seeds = range(seed, seed + flights)
-    batches = (
-        seeds[first : first + _SEEDS_PER_TASK] for first in range(0, flights, _SEEDS_PER_TASK)
-    )
+    size = _SEEDS_PER_TASK if target == HOST else 1
+    batches = (seeds[first : first + size] for first in range(0, flights, size))
     result = Campaign()
     with open_workers(jobs, scheduler) as workers:
-        for verdicts in workers.map(partial(_fly_batch, given, exact_file, configuration), batches):
+        for verdicts in workers.map(partial(_fly_batch, given, exact_file, configuration, target), batches):
             for verdict in verdicts:
                 result.add(verdict)
             if progress:
@@ -261,6 +271,7 @@ def refly(
     scenario: Scenario | str | Path | None = None,
     law: str | Path = DEFAULT_LAW,
     *,
+    target: str | Path = HOST,
     exact_file: bool = False,
     out: str | Path | None = None,
 ) -> tuple[Verdict, list[Path]]:
@@ -270,6 +281,7 @@ def refly(
         seed: The flight's seed, as the campaign's losses give it.
         scenario: The scenario that the campaign was given, if any.
         law: The law that the campaign flew: a built-in name, or the path of your own file.
+        target: As for `campaign`.
         exact_file: As the campaign had it.
         out: The folder for the files. The default is a new one under runs/.
 
@@ -281,31 +293,70 @@ def refly(
             `out` holds an earlier run.
         WriteError: A file could not be written.
     """
-    from tercel.report.flight import write_report  # A campaign needs no Plotly.
-
     seed = checked_seed(seed)
     flown = _scenario_of(seed, None if scenario is None else _load(scenario), exact_file)
-    if flown.duration * flown.loop_rate > MAX_RECORDED_TICKS:
-        longest = MAX_RECORDED_TICKS / flown.loop_rate
+    verdict, result = _fly_recorded(flown, law, str(target), None, seed, out, files=True)
+    return verdict, result.files
+
+
+def fly_sortie(
+    scenario: Scenario,
+    law: str,
+    target: str,
+    gains: Gains,
+    seed: int,
+    out: str | Path | None,
+    files: bool,
+    progress: Progress | None,
+    stop: Event | None,
+) -> FlightResult:
+    """What `tercel.fly` does with a scenario that has a [sortie]. Any loss is its failure."""
+    flown, seed = _load(scenario), checked_seed(seed)
+    return _fly_recorded(flown, law, target, gains, seed, out, files, progress, stop)[1]
+
+
+def _fly_recorded(
+    scenario: Scenario,
+    law: str | Path,
+    target: str,
+    gains: Gains,
+    seed: int,
+    out: str | Path | None,
+    files: bool,
+    progress: Progress | None = None,
+    stop: Event | None = None,
+) -> tuple[Verdict, FlightResult]:
+    if scenario.duration * scenario.loop_rate > MAX_RECORDED_TICKS:
+        longest = MAX_RECORDED_TICKS / scenario.loop_rate
         raise InputError(f"A recorded flight can last {longest:g} s. Give a shorter duration.")
-    configuration = configure(flown, law, FITTED, seed)
-    flight = _flight(flown, seed, configuration, record=True)
-    with run_folder(None if out is None else Path(out), flown.name, _FILES) as folder:
-        verdict = _verdict(flown, seed, configuration, flight.fly())
+    configuration = configure(scenario, law, gains, seed)
+    require_gains_to_apply([configuration], gains)
+    configuration = configuration.changed(FITTED | configuration.given)
+    with run_files(files, out, scenario.name, _FILES) as run:
+        with open_commandable(target, configuration) as core:
+            flight = SortieFlight(scenario, seed, configuration, record=True, core=core)
+            outcome = flight.fly(progress, stop)
+        stopped = stop and stop.is_set()
+        verdict = _verdict(scenario, seed, configuration, outcome)
+        failure = f"The flight was interrupted at {flight.time:.2f} s." if stopped else verdict.failure
         info = {
-            "scenario": flown.name,
+            "scenario": scenario.name,
             "airframe": verdict.airframe,
             "seed": seed,
             "law": str(law),
-            "hardware": "host",
-            "estimator": flown.estimator,
-            "fate": verdict.fate,
+            "target": target,
+            "hardware": hardware(target),
+            "estimator": scenario.estimator,
+            "fate": "interrupted" if stopped else verdict.fate,
             "oscillates": bool(verdict.oscillation),
-        }
-        if verdict.cause:
-            info["failure"] = verdict.failure
-        recording = flight.recording(info)
-        write_file(folder / SCENARIO, toml_text(flown, f"Fly it with --refly {seed} --exact-file."))
-        write_flight(folder / LOG, recording)
-        write_report(folder / REPORT, recording)
-    return verdict, [folder / name for name in _FILES]
+        } | ({"failure": failure} if failure else {})
+        result = FlightResult.of(flight.recording(info))
+        if run.folder:
+            from tercel.report.flight import write_report  # A campaign needs no Plotly.
+
+            comment = f"Fly it with --refly {seed} --exact-file."
+            write_file(run.folder / SCENARIO, toml_text(scenario, comment))
+            write_flight(run.folder / LOG, result)
+            write_report(run.folder / REPORT, result)
+    result.files = run.written
+    return verdict, result

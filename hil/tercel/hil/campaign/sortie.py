@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from math import cos, sin
+from threading import Event
 from typing import Any
 
 from tercel.core.configuration import Configuration
@@ -16,9 +18,11 @@ from tercel.hil.plant.watch import oscillation, start_watch
 from tercel.hil.rig.core_autopilot import CoreAutopilot
 from tercel.hil.rig.links import Links
 from tercel.hil.rig.loop import CommandedLoop, recording_of
+from tercel.hil.rig.run import Progress
 from tercel.hil.scenario import Scenario, Sortie
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
 from tercel.hil.targets import Commandable
+from tercel.logs.formats.source import SEVERITIES
 from tercel.logs.recording import Recording
 
 FITTED = {"RC_MODE_CHANNEL": 5, "RC_ARM_CHANNEL": 0, "RC_KILL_CHANNEL": -1}
@@ -94,7 +98,7 @@ class SortieFlight:
         self._length = self._lead_in + round(scenario.duration * scenario.loop_rate)
         self._estimator_faults = 0
         self.last_armed = 0.0
-        self._events: list[tuple[float, str]] = []
+        self._texts: list[tuple[float, str, str]] = []
         self._samples: list[Sample] = []
         # A transmitter counts as a link, so a safety pilot comes only when a fault needs one.
         stands_by = bool(scenario.faults.stick_loss or scenario.faults.takeover)
@@ -110,12 +114,16 @@ class SortieFlight:
         """Seconds since the estimator had its time to align."""
         return (self._loop.ticks - self._lead_in) / self.scenario.loop_rate
 
-    def fly(self) -> Outcome:
+    def fly(self, progress: Progress | None = None, stop: Event | None = None) -> Outcome:
         watch = self.plant.world["sortie"]
         torque = self.plant.world["torques"]["total"]
         attitude = self.plant.world["body"]["attitude"]
         battery = self.plant.world["battery"]
         while not watch["end"] and self._loop.ticks < self._length:
+            if progress:
+                progress(self._loop.ticks / self._length)
+            if stop and stop.is_set():
+                break
             for operator in self._operators:
                 operator.act(self.time)
             self._links.keep_up()
@@ -124,7 +132,7 @@ class SortieFlight:
             cells = battery["voltage"], battery["healthy"]
             self._samples.append(Sample(now, torque.tolist(), attitude.tolist(), *cells))
             for event in self._autopilot.take_events():
-                self._events.append((round(now, 1), event.text))
+                self._texts.append((round(now, 1), SEVERITIES[event.severity], event.text))
             if self._autopilot.state.armed:
                 self._estimator_faults |= int(self._autopilot.output["estimate_faults"])
                 self.last_armed = now
@@ -150,7 +158,7 @@ class SortieFlight:
             faults=faults,
             sink=float(watch["sink"]),
             slide=float(watch["slide"]),
-            events=tuple(self._events),
+            events=tuple((time, text) for time, _, text in self._texts),
             imu_reported=bool(self._estimator_faults & _IMU_FAULTS),
             oscillation=oscillation(world["watch"]),
             physics=Physics(world, self._samples),
@@ -159,6 +167,8 @@ class SortieFlight:
     def recording(self, info: Mapping[str, Any]) -> Recording:
         """Of a flight that was recorded. Its log replays."""
         rate = self.scenario.loop_rate
-        about = {"held_s": self._lead_in / rate, "calls": self._loop.calls, **info}
+        outputs = self._loop.recorded.outputs
+        figures = {"ticks": len(outputs) - self._lead_in, "output_digest": sha256(outputs).hexdigest()[:16]}
+        about = figures | {"held_s": self._lead_in / rate, "calls": self._loop.calls, "texts": self._texts, **info}
         unused = ("position_setpoint", "load_position", "tension")
         return recording_of(self._loop.recorded, self._configuration, rate, about, unused)

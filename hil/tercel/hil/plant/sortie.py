@@ -34,6 +34,10 @@ class FlightEnd(IntEnum):
     NEVER_FLEW = 6
     OSCILLATED = 7
 
+    @property
+    def words(self) -> str:
+        return self.name.lower().replace("_", " ")
+
 
 SORTIE = layout(
     enabled=bool,

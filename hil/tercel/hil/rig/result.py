@@ -70,7 +70,7 @@ class FlightResult(Recording):
     @property
     def attitude_rms_deg(self) -> float | None:
         """The true attitude's error from its reference. A figure is None if it was not scored."""
-        return self.info["attitude_rms_deg"]
+        return self.info.get("attitude_rms_deg")
 
     @property
     def command_rms_deg(self) -> float | None:
@@ -85,12 +85,12 @@ class FlightResult(Recording):
     @property
     def position_rms_m(self) -> float | None:
         """The distance from the setpoint, or from the slot in a formation."""
-        return self.info["position_rms_m"]
+        return self.info.get("position_rms_m")
 
     @property
     def activity_pct(self) -> float | None:
         """How much the commanded torque chatters, as a share of the torque limit."""
-        return self.info["activity_pct"]
+        return self.info.get("activity_pct")
 
     @property
     def output_digest(self) -> str:

@@ -16,6 +16,7 @@ def command(
         str | None, Argument(help="A TOML file with a sortie. Default: each seed draws its own.")
     ] = None,
     law: LawName = DEFAULT_LAW,
+    target: Annotated[str, Option(help="host, a board to emulate, or a port.")] = "host",
     flights: Annotated[int, Option(help="How many flights.")] = 1000,
     exact_file: ExactFile = False,
     seed: Annotated[int, Option(help="The first flight's seed.")] = 0,
@@ -31,7 +32,7 @@ def command(
     from tercel.hil.campaign import run
 
     if refly is not None:
-        verdict, files = run.refly(refly, scenario, law, exact_file=exact_file, out=out)
+        verdict, files = run.refly(refly, scenario, law, target=target, exact_file=exact_file, out=out)
         result = vars(verdict) | {"ok": verdict.ok, "failure": verdict.failure, "files": files}
     elif out:
         raise InputError("Only --refly writes files. Leave out --out, or give a seed to refly.")
@@ -40,6 +41,7 @@ def command(
             result = run.campaign(
                 scenario,
                 law,
+                target=target,
                 flights=flights,
                 exact_file=exact_file,
                 seed=seed,

@@ -1,0 +1,1 @@
+"""The acceptance suite: whole flights that any sound autopilot passes, on any target."""
