@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
+from tercel.airframe import load_airframe
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
@@ -24,6 +25,7 @@ from tercel.hil.scenario import (
     is_formation,
     load_scenario,
     refuse_for_formation,
+    refuse_options,
     require_faults_to_happen,
 )
 from tercel.hil.simulation import fly_on_host, simulate
@@ -64,6 +66,7 @@ def fly(
 
     Args:
         scenario: A built-in name, the path of a scenario or formation file, or a loaded one.
+            One with a `[sortie]` is flown from arming to landing, and fails if it is unsafe.
         law: A built-in law's name, or the path of your own .py or .c file. The default is
             `it2-lag`, or `formation` for a formation.
         target: `host`, a board to emulate, the port of a real one, `px4` or `ardupilot`. The
@@ -123,7 +126,25 @@ def fly(
         )
     law = DEFAULT_LAW if law is None else str(law)
     stop = stop or Event()
-    scenario, setpoints = _adapted(load_scenario(scenario, airframe, commission), estimator, follow)
+    if (loaded := load_scenario(scenario)).sortie:
+        from tercel.hil.campaign.run import fly_sortie, load_sortie  # Others need no operators.
+
+        refuse_options(
+            "a sortie",
+            follow=follow,
+            commission=commission,
+            free_running=free_running,
+            feed=feed != "link",
+        )
+        changes = {
+            "airframe": airframe and load_airframe(airframe),
+            "estimator": estimator,
+            "duration": duration,
+        }
+        loaded = load_sortie(loaded, **{key: x for key, x in changes.items() if x is not None})
+        seed = checked_seed(seed)
+        return fly_sortie(loaded, law, target, gains, seed, out, files, progress, stop)[1]
+    scenario, setpoints = _adapted(load_scenario(loaded, airframe, commission), estimator, follow)
     if feed not in FEEDS:
         raise InputError(f"There is no feed named {feed!r}. Use {' or '.join(FEEDS)}.")
     if target in STOCK:

@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--tercel-target",
         default="host",
         metavar="TARGET",
-        help="What the `vehicle` fixture flies on: host, a board to emulate, px4, ardupilot or a port.",
+        help="Where the `vehicle` fixture flies: host, a board, px4, ardupilot or a port.",
     )
 
 
@@ -44,7 +44,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
 @pytest.fixture
 def vehicle(request: pytest.FixtureRequest) -> Iterator["Vehicle"]:
-    """A new `tercel.Vehicle` on --tercel-target. A failed test keeps its log and report in runs/."""
+    """A new `tercel.Vehicle` on --tercel-target. A failure keeps its log and report in runs/."""
     from tercel.files.run_folders import run_folder
     from tercel.hil.acceptance.evidence import keep
     from tercel.hil.rig.run import LOG

@@ -88,7 +88,9 @@ def _stops_if_it_crashes(witness: Witness) -> None:
     deadline = vehicle.time + 20
     vehicle.wait_until(lambda: witness.lost or vehicle.time > deadline)
     if witness.lost:
-        witness.expect_within(10, lambda: not witness.motors_on, "the wreck's motors had not stopped")
+        witness.expect_within(
+            10, lambda: not witness.motors_on, "the wreck's motors had not stopped"
+        )
 
 
 @check()
@@ -160,7 +162,9 @@ def takeover(witness: Witness) -> None:
         vehicle.move(mode=mode)
         vehicle.wait(1)
     vehicle.move(throttle=1)
-    witness.expect_within(20, lambda: witness.place[2] < -20, "it had not climbed with the throttle")
+    witness.expect_within(
+        20, lambda: witness.place[2] < -20, "it had not climbed with the throttle"
+    )
     north, east, _ = witness.place
     vehicle.move(throttle=0.5, roll=0.7)
     witness.expect_within(

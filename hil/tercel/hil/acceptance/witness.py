@@ -65,7 +65,9 @@ class Witness:
             self.expect(self.vehicle.time < deadline, f"{otherwise} within {seconds:g} s")
             self.vehicle.wait(POLL_PERIOD)
 
-    def expect_throughout(self, seconds: float, holds: Callable[[], object], otherwise: str) -> None:
+    def expect_throughout(
+        self, seconds: float, holds: Callable[[], object], otherwise: str
+    ) -> None:
         deadline = self.vehicle.time + seconds
         while self.vehicle.time < deadline:
             self.vehicle.wait(POLL_PERIOD)

@@ -164,12 +164,13 @@ def _verdict(
     )
 
 
-def _load(scenario: Scenario | str | Path) -> Scenario:
+def load_sortie(scenario: Scenario | str | Path, **changes: Any) -> Scenario:
     loaded = load_scenario(scenario)
     if not loaded.sortie:
         raise InputError(f"{loaded.name} has no [sortie]. Add one, or fly it with `tercel fly`.")
     if "duration" not in loaded.model_fields_set:
         loaded = loaded.changed(duration=TIME_LIMIT)
+    loaded = loaded.changed(**changes)
     require_faults_to_happen(loaded)
     _require_a_fault_in_flight(loaded)
     return loaded
@@ -194,7 +195,11 @@ def _scenario_of(seed: int, given: Scenario | None, exact_file: bool) -> Scenari
 
 
 def _fly_batch(
-    given: Scenario | None, exact_file: bool, configuration: Configuration, target: str, seeds: range
+    given: Scenario | None,
+    exact_file: bool,
+    configuration: Configuration,
+    target: str,
+    seeds: range,
 ) -> list[Verdict]:
     verdicts = []
     for seed in seeds:
@@ -249,16 +254,20 @@ def campaign(
     require_known(target)
     if hardware(target) == "real":
         if scheduler or jobs not in (None, 1):
-            raise InputError("A board flies one flight at a time. Leave out --jobs and --scheduler.")
+            raise InputError(
+                "A board flies one flight at a time. Leave out --jobs and --scheduler."
+            )
         jobs = 1
-    given = None if scenario is None else _load(scenario)
+    given = None if scenario is None else load_sortie(scenario)
     configuration = configure(given or calm_scenario(next(iter(WINDS))), law, FITTED)
     seeds = range(seed, seed + flights)
     size = _SEEDS_PER_TASK if target == HOST else 1
     batches = (seeds[first : first + size] for first in range(0, flights, size))
     result = Campaign()
     with open_workers(jobs, scheduler) as workers:
-        for verdicts in workers.map(partial(_fly_batch, given, exact_file, configuration, target), batches):
+        for verdicts in workers.map(
+            partial(_fly_batch, given, exact_file, configuration, target), batches
+        ):
             for verdict in verdicts:
                 result.add(verdict)
             if progress:
@@ -294,28 +303,12 @@ def refly(
         WriteError: A file could not be written.
     """
     seed = checked_seed(seed)
-    flown = _scenario_of(seed, None if scenario is None else _load(scenario), exact_file)
-    verdict, result = _fly_recorded(flown, law, str(target), None, seed, out, files=True)
+    flown = _scenario_of(seed, None if scenario is None else load_sortie(scenario), exact_file)
+    verdict, result = fly_sortie(flown, law, str(target), None, seed, out, files=True)
     return verdict, result.files
 
 
 def fly_sortie(
-    scenario: Scenario,
-    law: str,
-    target: str,
-    gains: Gains,
-    seed: int,
-    out: str | Path | None,
-    files: bool,
-    progress: Progress | None,
-    stop: Event | None,
-) -> FlightResult:
-    """What `tercel.fly` does with a scenario that has a [sortie]. Any loss is its failure."""
-    flown, seed = _load(scenario), checked_seed(seed)
-    return _fly_recorded(flown, law, target, gains, seed, out, files, progress, stop)[1]
-
-
-def _fly_recorded(
     scenario: Scenario,
     law: str | Path,
     target: str,
@@ -326,6 +319,7 @@ def _fly_recorded(
     progress: Progress | None = None,
     stop: Event | None = None,
 ) -> tuple[Verdict, FlightResult]:
+    """One flight with its ticks, for `refly` and `tercel.fly`. Any loss is its `failure`."""
     if scenario.duration * scenario.loop_rate > MAX_RECORDED_TICKS:
         longest = MAX_RECORDED_TICKS / scenario.loop_rate
         raise InputError(f"A recorded flight can last {longest:g} s. Give a shorter duration.")
@@ -338,7 +332,9 @@ def _fly_recorded(
             outcome = flight.fly(progress, stop)
         stopped = stop and stop.is_set()
         verdict = _verdict(scenario, seed, configuration, outcome)
-        failure = f"The flight was interrupted at {flight.time:.2f} s." if stopped else verdict.failure
+        failure = (
+            f"The flight was interrupted at {flight.time:.2f} s." if stopped else verdict.failure
+        )
         info = {
             "scenario": scenario.name,
             "airframe": verdict.airframe,
@@ -354,7 +350,7 @@ def _fly_recorded(
         if run.folder:
             from tercel.report.flight import write_report  # A campaign needs no Plotly.
 
-            comment = f"Fly it with --refly {seed} --exact-file."
+            comment = f"Fly it with `tercel fly FILE --seed {seed}`."
             write_file(run.folder / SCENARIO, toml_text(scenario, comment))
             write_flight(run.folder / LOG, result)
             write_report(run.folder / REPORT, result)

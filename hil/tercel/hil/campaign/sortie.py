@@ -168,7 +168,15 @@ class SortieFlight:
         """Of a flight that was recorded. Its log replays."""
         rate = self.scenario.loop_rate
         outputs = self._loop.recorded.outputs
-        figures = {"ticks": len(outputs) - self._lead_in, "output_digest": sha256(outputs).hexdigest()[:16]}
-        about = figures | {"held_s": self._lead_in / rate, "calls": self._loop.calls, "texts": self._texts, **info}
+        figures = {
+            "ticks": len(outputs) - self._lead_in,
+            "output_digest": sha256(outputs.data).hexdigest()[:16],
+        }
+        about = figures | {
+            "held_s": self._lead_in / rate,
+            "calls": self._loop.calls,
+            "texts": self._texts,
+            **info,
+        }
         unused = ("position_setpoint", "load_position", "tension")
         return recording_of(self._loop.recorded, self._configuration, rate, about, unused)

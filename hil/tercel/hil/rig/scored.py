@@ -60,7 +60,7 @@ class ScoredFlight(ScoredRun):
         parameters: Mapping[str, float] = DEFAULTS,
     ) -> None:
         if scenario.sortie:
-            raise InputError(f"{scenario.name} has a [sortie]. Fly it with `tercel campaign`.")
+            raise InputError(f"{scenario.name} has a [sortie]. Fly it with `tercel fly`.")
         self.scenario = scenario
         self.before: dict[str, Any] = {}
         """What its figures say of an earlier flight, in which the vehicle was commissioned."""

@@ -10,6 +10,7 @@ from tercel.hil.scenario.loading import (
     load_scenario,
     on_the_ground,
     refuse_for_formation,
+    refuse_options,
 )
 from tercel.hil.scenario.model import (
     MAX_DURATION,
@@ -73,5 +74,6 @@ __all__ = [
     "load_scenario",
     "on_the_ground",
     "refuse_for_formation",
+    "refuse_options",
     "require_faults_to_happen",
 ]

@@ -40,10 +40,15 @@ def is_formation(name: Flyable) -> bool:
 
 def refuse_for_formation(**options: object) -> None:
     """Raises if any of these options, which only one vehicle can use, was given."""
+    refuse_options("a formation", **options)
+
+
+def refuse_options(flight: str, **options: object) -> None:
+    """Raises if any of these options was given, since that kind of `flight` cannot use it."""
     for name, value in options.items():
         if value:
             option = name.replace("_", "-")
-            raise InputError(f"--{option} does not apply to a formation. Leave it out.")
+            raise InputError(f"--{option} does not apply to {flight}. Leave it out.")
 
 
 def load_scenario(

@@ -21,7 +21,8 @@ def command(
         list[str] | None, Option(metavar="CHECK", help="Leave this out. It may be repeated.")
     ] = None,
     airframe: Annotated[
-        str | None, Option(help="The vehicle to simulate. Default: the one that a board has stored.")
+        str | None,
+        Option(help="The vehicle to simulate. Default: the one that a board has stored."),
     ] = None,
     scenario: Annotated[
         str | None, Option(help="Its sensors and weather. Default: a light breeze.")

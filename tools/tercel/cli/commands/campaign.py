@@ -32,7 +32,9 @@ def command(
     from tercel.hil.campaign import run
 
     if refly is not None:
-        verdict, files = run.refly(refly, scenario, law, target=target, exact_file=exact_file, out=out)
+        verdict, files = run.refly(
+            refly, scenario, law, target=target, exact_file=exact_file, out=out
+        )
         result = vars(verdict) | {"ok": verdict.ok, "failure": verdict.failure, "files": files}
     elif out:
         raise InputError("Only --refly writes files. Leave out --out, or give a seed to refly.")

@@ -3,7 +3,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from tercel.cli.console import JsonFlag, print_error, print_json, print_table, progress_bar
+from tercel.cli.console import (
+    JsonFlag,
+    print_error,
+    print_json,
+    print_table,
+    print_text,
+    progress_bar,
+)
 from tercel.cli.options import Airframe, Commission, GainFile, NoFiles, OutFolder, ScenarioName
 from tercel.cli.results import figure_rows, print_written, raise_failure
 from tercel.core.interrupts import stop_on_interrupt
@@ -79,12 +86,13 @@ def command(
             stop=stop,
         )
     if json:
+        result.info.pop("calls", None)  # Only a replay needs them, and it has the log.
         print_json(result.info | {"ok": result.ok, "files": result.files})
     else:
         _print_summary(result)
     for warning in result.warnings:
         print_error(warning)
-    if result.info.get("hardware") == "real":
+    if result.info.get("hardware") == "real" and "fate" not in result.info:  # A sortie reboots it.
         from tercel.link.identity import LEAVE_HIL
 
         print_error(f"The board is still in HIL, with the scenario's parameters. {LEAVE_HIL}")
@@ -101,5 +109,9 @@ def _print_summary(result: "FlightResult") -> None:
     rows = figure_rows(LABELS, *(flight.info for flight in flights))
     if result.baseline is not None and not result.baseline.ok:
         rows.append(("Outcome", "flew" if result.ok else "failed", "failed"))
+    if fate := result.info.get("fate"):
+        for time, _, text in result.info["texts"]:
+            print_text(f"{time:6.1f} s: {text}")
+        rows.append(("Outcome", fate))
     print_table(["", *(flight.info["law"] for flight in flights)], rows, result.title)
     print_written(result.files)
