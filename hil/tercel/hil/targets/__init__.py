@@ -81,6 +81,8 @@ def open_commandable(
     """Opens a target disarmed, to be flown by commands. A real board leaves HIL at the end."""
     if name == HOST:
         return nullcontext(Flight(configuration.parameters, configuration.own))
+    if name in STOCK:
+        raise InputError(f"Only Tercel flies a sortie. Fly {name} with `tercel accept {name}`.")
     require_known(name)
     from tercel.hil.targets.link import open_link_target  # The host needs no MAVLink.
 
