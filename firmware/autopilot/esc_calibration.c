@@ -8,8 +8,10 @@
 #define PRESENT TC_WHOLE(5, TC_Q_VOLTAGE)
 #define ABSENT TC_WHOLE(2, TC_Q_VOLTAGE)
 
-#define UNPLUG_TIMEOUT_MS INT32_C(60000)
+#define OWNER_TIMEOUT_MS INT32_C(60000)
 enum {
+    /* An ESC that has had power for a while is armed, and starts its motor well within this. */
+    TRY_MS = 3000,
     DRAIN_MS = 3000,
     PLUG_IN_TIMEOUT_MS = 30000,
     /* BLHeli_S needs about 2 s for each end. Others open a menu after some 7 s of full throttle. */
@@ -42,6 +44,16 @@ const char *tc_esc_calibration_continue(tc_esc_calibration *calibration) {
     return calibration->failure;
 }
 
+const char *tc_esc_calibration_confirm(tc_esc_calibration *calibration) {
+    if (calibration->stage == TC_TERCEL_ESC_STAGE_ASK) {
+        enter(calibration, TC_TERCEL_ESC_STAGE_DRAIN);
+    }
+    const char *failure = tc_esc_calibration_continue(calibration);
+    return failure != NULL || calibration->stage == TC_TERCEL_ESC_STAGE_DRAIN
+               ? failure
+               : "the motors have not been tried";
+}
+
 /* An ESC that has seen full throttle takes the next width for its low end, so that must be the
  * resting one, and not a motor test's or the idle. */
 void tc_esc_calibration_abort(tc_esc_calibration *calibration, const char *reason) {
@@ -54,16 +66,28 @@ void tc_esc_calibration_abort(tc_esc_calibration *calibration, const char *reaso
 
 /* Moves on when a stage is complete. Returns why it cannot be completed, or NULL. */
 static const char *advance(tc_esc_calibration *calibration, int32_t voltage) {
+    static const char came_back[] = "the battery came back too soon";
     const int32_t elapsed = calibration->stage_ms;
     switch (calibration->stage) {
     case TC_TERCEL_ESC_STAGE_UNPLUG:
         if (voltage < ABSENT) {
-            enter(calibration, TC_TERCEL_ESC_STAGE_DRAIN);
+            enter(calibration, TC_TERCEL_ESC_STAGE_TRY);
         }
-        return elapsed > UNPLUG_TIMEOUT_MS ? "the battery was not unplugged" : NULL;
+        return elapsed > OWNER_TIMEOUT_MS ? "the battery was not unplugged" : NULL;
+    case TC_TERCEL_ESC_STAGE_TRY:
+        if (elapsed > TRY_MS) {
+            enter(calibration, TC_TERCEL_ESC_STAGE_ASK);
+        }
+        return voltage >= PRESENT ? came_back : NULL;
+    case TC_TERCEL_ESC_STAGE_ASK:
+        calibration->unasked_ms = 0; /* The sender is waiting for its owner, and the pins rest. */
+        if (voltage >= PRESENT) {
+            return came_back;
+        }
+        return elapsed > OWNER_TIMEOUT_MS ? "nobody said that no motor turned" : NULL;
     case TC_TERCEL_ESC_STAGE_DRAIN:
         if (voltage >= PRESENT || (elapsed > DRAIN_MS && voltage >= ABSENT)) {
-            return "the battery came back too soon";
+            return came_back;
         }
         if (elapsed > DRAIN_MS) {
             enter(calibration, TC_TERCEL_ESC_STAGE_PLUG_IN);

@@ -5,7 +5,9 @@
  *
  *   - the battery must be measured first, and then be seen to go. A board with no power module
  *     also reads 0 V, so a low reading alone proves nothing;
- *   - it must stay away until the ESCs' capacitors are empty;
+ *   - so does a module whose lead was pulled, and no module sees a second battery. So the motors
+ *     are tried gently, and the owner must say that none turned;
+ *   - the pulses then stop, while the ESCs' capacitors empty. Most ESCs disarm without them;
  *   - the sender must keep asking, every stage has a time limit, and no stage leads back;
  *   - nothing is stored, so a reboot cannot resume it. */
 #ifndef TC_AUTOPILOT_ESC_CALIBRATION_H
@@ -22,9 +24,10 @@ typedef struct {
     const char *failure; /* why the last calibration ended early, or NULL */
 } tc_esc_calibration;
 
-/* Each of these two returns NULL, or why it is refused. `input` is that of the last tick. */
+/* Each of these three returns NULL, or why it is refused. `input` is that of the last tick. */
 const char *tc_esc_calibration_start(tc_esc_calibration *calibration, const tc_flight_input *input);
 const char *tc_esc_calibration_continue(tc_esc_calibration *calibration);
+const char *tc_esc_calibration_confirm(tc_esc_calibration *calibration);
 
 /* Takes full throttle off the pins at once, if a calibration is under way. */
 void tc_esc_calibration_abort(tc_esc_calibration *calibration, const char *reason);

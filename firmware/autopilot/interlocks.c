@@ -42,7 +42,11 @@ const char *tc_arming_inhibit(const tc_autopilot *autopilot) {
         !tc_simulator_runs_at(&autopilot->link.hil.simulator, loop_rate)) {
         return "HIL_SENSOR is not at LOOP_RATE";
     }
-    return hil == TC_TERCEL_HIL_OFF ? autopilot->status.fault : NULL;
+    if (hil != TC_TERCEL_HIL_OFF) {
+        return NULL;
+    }
+    const tc_status *status = &autopilot->status;
+    return status->fault != NULL ? status->fault : status->escs_unready;
 }
 
 const char *tc_motor_test_inhibit(const tc_autopilot *autopilot) {

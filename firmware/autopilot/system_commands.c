@@ -110,6 +110,9 @@ static const char *set_up_escs(tc_autopilot *autopilot, const tc_esc_arguments *
     if (arguments->step == TC_TERCEL_ESC_STEP_CONTINUE) {
         return tc_esc_calibration_continue(calibration);
     }
+    if (arguments->step == TC_TERCEL_ESC_STEP_NONE_TURNED) {
+        return tc_esc_calibration_confirm(calibration);
+    }
     if (tc_real32_rounded(autopilot->flight.parameters[TC_ESC_PROTOCOL]) != TC_ESC_PROTOCOL_PWM) {
         return "DShot needs no calibration";
     }

@@ -37,11 +37,29 @@ static void run_estimator(tc_flight *flight, const tc_flight_input *input, bool 
     tc_estimator_step(&flight->estimator, &flight->estimate, input, armed);
 }
 
+/* The ground and commissioning's tones shake the vehicle at frequencies of their own. */
+static void check_poles(tc_flight *flight) {
+    const tc_notches *notches = &flight->notches;
+    if (flight->starting) {
+        flight->pole_check = (tc_pole_check){0};
+    } else if (notches->on_speeds && flight->attitude_input.airborne &&
+               !flight->attitude_input.shaken &&
+               tc_pole_check_step(&flight->pole_check, &notches->by_speed, notches->hover_angle,
+                                  &flight->rotors, flight->mixer.rotor_count,
+                                  flight->estimate.rates[0])) {
+        tc_events_post(&flight->events, TC_EVENT_WARNING,
+                       "Speeds miss the vibration: see ESC_POLES");
+        flight->rotors.are_wrong = true;
+    }
+}
+
 /* Gains that were earned with the speeds keep their margins without them, but pass so much
  * vibration that the motors would run hot. */
 static void sense_rotors(tc_flight *flight, const tc_flight_input *input) {
     if (tc_rotors_report(&flight->rotors)) {
-        tc_rotors_sense(&flight->rotors, flight->mixer.rotor_count, input->rotor_speeds,
+        check_poles(flight);
+        tc_rotors_sense(&flight->rotors, &flight->mixer, input->rotor_speeds,
+                        flight->phase == TC_PHASE_IDLE ? NULL : flight->attitude_input.applied,
                         &flight->events);
         if (TC_UNLIKELY(tc_rotors_are_given_up(&flight->rotors))) {
             tc_retune_without_speeds(flight);

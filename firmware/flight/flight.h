@@ -18,6 +18,7 @@
 #include "flight/hover_thrust.h"
 #include "flight/modes/guidance.h"
 #include "flight/notches.h"
+#include "flight/pole_check.h"
 #include "flight/position_stage.h"
 #include "flight/supervisor/supervisor.h"
 #include "flight/thrust_loss.h"
@@ -69,6 +70,7 @@ typedef struct tc_flight {
     tc_mission mission;
     tc_formation formation;
     tc_tuning tuning;
+    tc_pole_check pole_check;
 
     /* A card's log stores all that comes before this mark. None of it may be a pointer or a size_t,
      * so that it has the same layout on a board and on the host. */

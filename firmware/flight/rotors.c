@@ -3,6 +3,8 @@
 #include "math/elementary.h"
 #include "math/filter.h"
 
+#include <stddef.h>
+
 enum { Q_SPEED = TC_Q_FLIGHT_INPUT_ROTOR_SPEEDS, Q_SCALE = 34 };
 enum { SCALE_SHIFT = Q_SPEED + Q_SCALE - TC_Q_UNIT };
 
@@ -18,6 +20,11 @@ enum { SCALE_SHIFT = Q_SPEED + Q_SCALE - TC_Q_UNIT };
 enum { SILENCES_PER_SECOND = 20, MIN_SILENT_TICKS = 20, DEATHS_PER_SECOND = 10 };
 /* A dead rotor has less than one such part of the speed that the others lead one to expect. */
 enum { DEAD_DIVISOR = 4 };
+/* With one of eight rotors dead, roll and pitch put a third or more of its load in a hover on it,
+ * beyond what the wind has lately put there. A manoeuvre seldom keeps that up for a quarter of a
+ * second. */
+#define DEAD_LEAN TC_RATIO(1, 4, TC_Q_TORQUE)
+enum { LEANS_PER_SECOND = 4, USUAL_SECONDS = 4 };
 /* In 1/s. The scale is learned well below the loop's own frequencies. */
 enum { LEARNING_RATE = 4, FADING_RATE = 4, MAX_GAIN = 4 };
 
@@ -48,11 +55,16 @@ static int32_t longest_silence(const tc_speed_loop_settings *settings) {
     return tc_max(settings->rate / SILENCES_PER_SECOND, MIN_SILENT_TICKS);
 }
 
-/* A rotor is compared with the others, and not with its scale, so this works on the ground too. */
-static void look_for_a_dead_motor(tc_rotors *rotors, int32_t count, tc_events *events) {
+static void name_dead_motor(tc_rotors *rotors, int index, tc_events *events) {
 #define DEAD(number) "Motor " #number " does not turn"
     static const char *const texts[TC_MAX_ROTORS] = {DEAD(1), DEAD(2), DEAD(3), DEAD(4),
                                                      DEAD(5), DEAD(6), DEAD(7), DEAD(8)};
+    rotors->one_is_dead = true;
+    tc_events_post(events, TC_EVENT_CRITICAL, texts[index]);
+}
+
+/* A rotor is compared with the others, and not with its scale, so this works on the ground too. */
+static void look_for_a_slow_rotor(tc_rotors *rotors, int32_t count, tc_events *events) {
     int32_t speeds = 0, models = 0; /* The second is over TC_MAX_ROTORS, so that it fits. */
     for (int index = 0; index < count; index++) {
         speeds += rotors->each[index].speed;
@@ -65,20 +77,60 @@ static void look_for_a_dead_motor(tc_rotors *rotors, int32_t count, tc_events *e
         }
         if (tc_wide(DEAD_DIVISOR * TC_MAX_ROTORS * rotor->speed, models) >=
             tc_wide(speeds, rotor->model)) {
-            rotor->slow_reports = 0;
-        } else if (++rotor->slow_reports * count * DEATHS_PER_SECOND >
+            rotor->suspicion = 0;
+        } else if (++rotor->suspicion * count * DEATHS_PER_SECOND >
                    rotors->settings.rate * TC_REPORTS_PER_TICK) {
-            rotors->one_is_dead = true;
-            tc_events_post(events, TC_EVENT_CRITICAL, texts[index]);
+            name_dead_motor(rotors, index, events);
         }
     }
 }
 
-void tc_rotors_sense(tc_rotors *rotors, int32_t count, const int32_t speeds[TC_MAX_ROTORS],
-                     tc_events *events) {
+/* An ESC that has died is silent, but so is one whose answers are only garbled. The vehicle tells
+ * them apart: to stay level, it leans on a rotor that gives nothing. */
+static void look_for_a_lean(tc_rotors *rotors, const tc_mixer *mixer, int index,
+                            const int32_t torque[3], tc_events *events) {
+    tc_rotor_speed *rotor = &rotors->each[index];
+    const int32_t *row = mixer->load_per_channel[index];
+    const int64_t lean = tc_wide(row[0], torque[0] - rotors->usual[0]) +
+                         tc_wide(row[1], torque[1] - rotors->usual[1]);
+    const bool leans = lean > tc_wide(row[TC_MIXER_THRUST], DEAD_LEAN);
+    rotor->suspicion = (int16_t)tc_max(rotor->suspicion + (leans ? 1 : -1), 0);
+    if (rotor->suspicion * LEANS_PER_SECOND > rotors->settings.rate) {
+        name_dead_motor(rotors, index, events);
+    }
+}
+
+/* `silent` has a bit for each ESC. No vehicle takes off with one, or stays up with one that has not
+ * answered since arming. */
+static void judge_silence(tc_rotors *rotors, const tc_mixer *mixer, unsigned silent,
+                          const int32_t *torque, tc_events *events) {
+#define SILENT(number) "ESC " #number " is silent"
+    static const char *const texts[TC_MAX_ROTORS] = {SILENT(1), SILENT(2), SILENT(3), SILENT(4),
+                                                     SILENT(5), SILENT(6), SILENT(7), SILENT(8)};
+    const bool others_answer = silent != (1U << mixer->rotor_count) - 1U;
+    const bool is_news = !rotors->were_lost;
+    if (is_news) {
+        tc_events_post(events, TC_EVENT_WARNING, "Rotor speeds lost");
+    }
+    rotors->were_lost = true;
+    for (int index = 0; index < mixer->rotor_count && !rotors->one_is_dead; index++) {
+        if ((silent >> index & 1U) == 0U) {
+            continue;
+        }
+        rotors->one_is_dead = torque == NULL || rotors->each[index].speed == 0;
+        if (rotors->one_is_dead || (is_news && others_answer)) {
+            tc_events_post(events, TC_EVENT_WARNING, texts[index]);
+        } else if (others_answer) {
+            look_for_a_lean(rotors, mixer, index, torque, events);
+        }
+    }
+}
+
+void tc_rotors_sense(tc_rotors *rotors, const tc_mixer *mixer, const int32_t speeds[TC_MAX_ROTORS],
+                     const int32_t *torque, tc_events *events) {
     const int32_t longest = longest_silence(&rotors->settings);
-    bool silent = false;
-    for (int index = 0; index < count; index++) {
+    unsigned silent = 0;
+    for (int index = 0; index < mixer->rotor_count; index++) {
         tc_rotor_speed *rotor = &rotors->each[index];
         if (rotors->ticks == 0) {
             *rotor = (tc_rotor_speed){0};
@@ -89,19 +141,25 @@ void tc_rotors_sense(tc_rotors *rotors, int32_t count, const int32_t speeds[TC_M
         } else if (rotor->silent_ticks < longest) {
             rotor->silent_ticks++;
         } else {
-            silent = true;
+            silent |= 1U << index;
         }
     }
-    if (TC_UNLIKELY(silent)) {
-        if (!rotors->were_lost) {
-            tc_events_post(events, TC_EVENT_WARNING, "Rotor speeds lost");
-        }
-        rotors->were_lost = true;
+    /* The motors have a second in which to start. Bluejay says nothing for part of it. */
+    const bool may_judge = rotors->ticks == rotors->settings.rate && !rotors->one_is_dead;
+    if (TC_UNLIKELY(silent != 0U || rotors->are_wrong)) {
         rotors->doubt_ticks = rotors->settings.rate;
     } else if (TC_UNLIKELY(rotors->doubt_ticks > 0)) {
         rotors->doubt_ticks--;
-    } else if (rotors->ticks == rotors->settings.rate && !rotors->one_is_dead) {
-        look_for_a_dead_motor(rotors, count, events); /* They have had a second to start. */
+    }
+    if (may_judge && silent != 0U) {
+        judge_silence(rotors, mixer, silent, torque, events);
+    } else if (may_judge) {
+        look_for_a_slow_rotor(rotors, mixer->rotor_count, events);
+    }
+    for (int axis = 0; axis < 2 && torque != NULL; axis++) {
+        const int32_t share = rotors->settings.second_share / USUAL_SECONDS;
+        rotors->usual[axis] +=
+            tc_round(tc_wide(torque[axis] - rotors->usual[axis], share), TC_Q_UNIT);
     }
     rotors->unheard_ticks =
         rotors->doubt_ticks > 0 ? tc_min(rotors->unheard_ticks + 1, 2 * rotors->settings.rate) : 0;

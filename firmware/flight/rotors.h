@@ -19,7 +19,7 @@ enum { TC_REPORTS_PER_TICK = 2 };
 
 /* A port with little RAM may define fewer. A vehicle with more then cannot use its speeds. */
 #ifndef TC_HEARD_ROTORS
-#define TC_HEARD_ROTORS TC_MAX_ROTORS
+#define TC_HEARD_ROTORS 8
 #endif
 
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     int32_t scale;          /* the share of the top speed in each rad/s */
     int32_t correction;     /* TC_Q_UNIT: to its command, until the next report */
     int16_t silent_ticks;   /* since the last report; it stops counting */
-    int16_t slow_reports;   /* of its own reports, in which it was far slower than the others */
+    int16_t suspicion;      /* counts the signs that its motor is dead */
 } tc_rotor_speed;
 
 typedef struct {
@@ -47,7 +47,9 @@ typedef struct {
     int32_t doubt_ticks;   /* for which every ESC must yet report before the speeds count again */
     int32_t unheard_ticks; /* for which they have not counted; it stops counting */
     int32_t fade;          /* TC_Q_UNIT: the share of the loop's gain that is used */
+    int32_t usual[2];      /* TC_Q_TORQUE: the roll and pitch torques of the last few seconds */
     bool were_lost;        /* in this flight */
+    bool are_wrong;        /* likewise: they do not fit the vibration, and count no more */
     bool one_is_dead;      /* likewise */
     tc_rotor_speed each[TC_HEARD_ROTORS];
 } tc_rotors;
@@ -64,7 +66,8 @@ void tc_rotors_configure(tc_speed_loop_settings *settings, tc_setup *setup, cons
 /* Call while disarmed. */
 TC_INLINE void tc_rotors_reset(tc_rotors *rotors) {
     rotors->ticks = rotors->doubt_ticks = rotors->unheard_ticks = rotors->fade = 0;
-    rotors->were_lost = rotors->one_is_dead = false;
+    rotors->usual[0] = rotors->usual[1] = 0;
+    rotors->were_lost = rotors->are_wrong = rotors->one_is_dead = false;
 }
 
 /* No airframe has a single rotor, so a port that hears only one is spared all of the code too. */
@@ -81,9 +84,10 @@ TC_INLINE bool tc_rotors_are_given_up(const tc_rotors *rotors) {
     return rotors->unheard_ticks == 2 * rotors->settings.rate;
 }
 
-/* Early in every armed tick: takes the reports, and announces a dead motor or lost speeds. */
-void tc_rotors_sense(tc_rotors *rotors, int32_t count, const int32_t speeds[TC_MAX_ROTORS],
-                     tc_events *events);
+/* Early in every armed tick: takes the reports, and announces a dead motor or lost speeds.
+ * `torque` (TC_Q_TORQUE) is what the mixer gave last tick, or NULL at idle on the ground. */
+void tc_rotors_sense(tc_rotors *rotors, const tc_mixer *mixer, const int32_t speeds[TC_MAX_ROTORS],
+                     const int32_t *torque, tc_events *events);
 
 /* Last in every armed tick: moves the model on, and corrects the motors' commands. */
 void tc_rotors_drive(tc_rotors *rotors, const tc_mixer *mixer, tc_rotor_duty duty,

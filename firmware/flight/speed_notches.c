@@ -23,9 +23,7 @@ void tc_speed_notches_configure(tc_speed_notches *notches, tc_setup *setup, int3
     notches->highest_cosine = tc_sincos(tc_min(hover_angle / 5 * 3, MAX_FLOOR)).cosine;
 }
 
-/* That of the angle through which the rotor turns in a tick. A cosine folds a frequency above half
- * the loop's rate just as sampling does, so the notch lands on the alias. */
-static int32_t cosine_of(const tc_speed_notches *notches, int32_t speed) {
+int32_t tc_speed_cosine(const tc_speed_notches *notches, int32_t speed) {
     enum { SHIFT = TC_Q_FLIGHT_INPUT_ROTOR_SPEEDS + TC_Q_UNIT - TC_Q_ANGLE };
     const int64_t angle = tc_round_wide(tc_wide(speed, notches->angle_per_speed), SHIFT);
     const int64_t most = 3 * (int64_t)TC_PI_Q29;
@@ -33,7 +31,7 @@ static int32_t cosine_of(const tc_speed_notches *notches, int32_t speed) {
 }
 
 static void follow(tc_speed_notches *notches, int rotor, int32_t speed) {
-    const int32_t first = cosine_of(notches, speed);
+    const int32_t first = tc_speed_cosine(notches, speed);
     int32_t cosine = first, before = TC_ONE(TC_Q_UNIT);
     int32_t *centres = notches->centres + rotor * notches->harmonics;
     for (int harmonic = 0; harmonic < notches->harmonics; harmonic++) {

@@ -7,7 +7,12 @@
 #include "flight/rotors.h"
 
 /* Three harmonics of four or five rotors, and two of more. */
-enum { TC_SPEED_NOTCHES = 2 * TC_HEARD_ROTORS, TC_SPEED_HARMONICS = 3 };
+enum { TC_SPEED_HARMONICS = 3 };
+#if TC_HEARD_ROTORS > 1
+enum { TC_SPEED_NOTCHES = 2 * TC_HEARD_ROTORS };
+#else
+enum { TC_SPEED_NOTCHES = 1 };
+#endif
 
 typedef struct {
     int32_t harmonics;
@@ -21,6 +26,10 @@ typedef struct {
 
 /* `hover_angle` (TC_Q_ANGLE) is how far a rotor is believed to turn in a tick, in a hover. */
 void tc_speed_notches_configure(tc_speed_notches *notches, tc_setup *setup, int32_t hover_angle);
+
+/* That of the angle through which a rotor turns in a tick, in TC_Q_UNIT. A cosine folds a frequency
+ * above half the loop's rate just as sampling does, so a notch lands on the alias. */
+int32_t tc_speed_cosine(const tc_speed_notches *notches, int32_t speed);
 
 /* As if the rates had always been these. */
 void tc_speed_notches_start(tc_speed_notches *notches, const tc_rotors *rotors, int32_t count,

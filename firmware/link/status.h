@@ -60,6 +60,7 @@ typedef struct {
     bool terminated; /* by DO_FLIGHTTERMINATION: no motor turns again before a reboot */
     /* Why the hardware is unfit to arm, or NULL. A board may set it. HIL ignores it. */
     const char *fault;
+    const char *escs_unready; /* The same, but a motor may still be tested. */
     /* While disarmed: whether the autopilot's own pre-arm checks pass, as of this poll. */
     bool prearm_ok;
     tc_mission_store mission_store; /* a board may set it */

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from boards.test_restart import UNDEFINED, break_once
 from support.pixhawk_bench import Bench
+from support.virtual import Virtual
 
 from tercel.built import dialect
 from tercel.hil.emulator.attached.dshot import fit_dshot_escs
 from tercel.hil.emulator.attached.pixhawk import PIXHAWKS
+from tercel.hil.emulator.attached.transmitter import Transmitter
 from tercel.link.commands import arm, run_command
 from tercel.link.errors import RefusedError
 from tercel.link.hardware import spin_motor
@@ -44,6 +46,7 @@ def test_each_motor_gets_its_own_throttle_and_reports_its_own_speed(name, rotors
     assert escs[0].throttle == pytest.approx(0.055, abs=5e-4)
     assert not any(board.io.widths() + board.aux_widths())
 
+    board.run(0.1)  # in which an ESC that has been started says nothing
     # AM32 on an STM32G0 answers 8 % slowly.
     for clock, delay in (1, 30e-6), (0.95, 60e-6), (1.05, 15e-6), (0.91, 30e-6), (0.91, 30.5e-6):
         for esc, speed in zip(escs, SPEEDS, strict=False):
@@ -69,6 +72,26 @@ def test_what_dshot_cannot_do_prevents_arming():
     board.set(AF_ROTORS=4, PWM_PORT=0)
     assert board.seen.objection == "DShot needs AUX: see PWM_PORT"
     assert board.widest_pulse(0.01) == 0
+
+
+def test_an_esc_that_knows_only_pwm_is_never_sent_a_throttle():
+    """It takes the high line between two frames for a pulse."""
+    board, escs = ready()
+    edges = []
+
+    def receive(levels, first, period):
+        low = np.flatnonzero(np.logical_not(levels))
+        edges.extend(first + period * low[[0, -1]])
+
+    escs[1].receive = receive
+    board.run(0.6)
+    edges.clear()
+    board.set(PWM_MAX=1900)  # Storing it makes some ticks late.
+    board.run(0.4)
+    pulses = np.diff(edges)[1::2]
+    assert len(pulses) > 100 and pulses.min() > 2500e-6
+    with pytest.raises(RefusedError, match="ESC 2 is silent"):
+        arm(board.link)
 
 
 def test_a_stock_esc_takes_plain_dshot_and_the_pins_rest_between_protocols():
@@ -127,8 +150,9 @@ def test_the_escs_are_told_to_stop_and_then_get_nothing(event):
 
 
 @pytest.mark.slow
-def test_erasing_flash_does_not_start_an_escs_bootloader():
-    board, escs = ready("pixhawk1")
+def test_erasing_flash_starts_no_escs_bootloader_and_arming_waits_until_they_obey():
+    board, escs = ready("pixhawk1", ESC_PROTOCOL=1, BAT_CELLS=4, FENCE_RADIUS=0, RC_KILL_CHANNEL=7)
+    board.add_noise()
     longest = 0
     for count in range(1000):
         board.set(PWM_MAX=1900 + count % 2)
@@ -137,6 +161,35 @@ def test_erasing_flash_does_not_start_an_escs_bootloader():
         longest = max(longest, board.now - start - (escs[0].frames - frames) / 1000)
         if longest > 0.1:
             break
+    assert longest > 0.32
+    with pytest.raises(RefusedError, match="ESCs are starting"):
+        arm(board.link)
+    Transmitter().bind(board)
     board.run(3)
-    assert longest > 0.1
+    run_command(board.link, dialect.MAV_CMD_DO_SET_MODE, 1, 7 << 16)
+    arm(board.link)
+    board.run(0.01)
+    assert all(throttles(escs))
     assert not any(esc.in_bootloader for esc in escs)
+
+
+def has_said(vehicle, text):
+    return any(text in said for said in vehicle.link.texts)
+
+
+@pytest.mark.slow
+def test_a_silent_esc_is_a_dead_motor_only_once_the_vehicle_leans_on_it():
+    faults = {"speed_loss": {"at": 8.5, "rotor": 3}, "rotor_loss": {"at": 10, "rotor": 3}}
+    vehicle = Virtual(airframe={"layout": "hex"}, escs={"protocol": "bidirectional"}, faults=faults)
+    vehicle.take_off()
+    vehicle.link.pause(10 - vehicle.feed.plant.time)
+    assert has_said(vehicle, "ESC 3 is silent") and not has_said(vehicle, "Failsafe")
+    assert vehicle.says("Motor 3 does not turn", 1) and vehicle.says("a motor is dead", 0.1)
+
+
+@pytest.mark.slow
+def test_a_wrong_count_of_poles_is_noticed_in_the_first_hover():
+    vehicle = Virtual({"ESC_POLES": 12}, escs={"protocol": "bidirectional"})
+    vehicle.take_off()
+    assert not has_said(vehicle, "speeds lost")  # though each ESC is silent as its motor starts
+    assert vehicle.says("see ESC_POLES", 10)

@@ -6,6 +6,7 @@ from tercel.built import dialect
 from tercel.calibration.fits import CalibrationError
 from tercel.calibration.guide import calibrate
 from tercel.core.errors import InputError
+from tercel.core.table import PARAMETERS
 from tercel.doctor.powerup.checklist import check_board
 from tercel.hil.emulator.attached.escs import PwmEsc, PwmEscs
 from tercel.link.commands import arm, disarm, run_command
@@ -13,14 +14,15 @@ from tercel.link.errors import RefusedError
 from tercel.link.hardware import spin_motor, stop_motor
 from tercel.link.hil import enter_hil
 
-START, CONTINUE, TURN = (
-    getattr(dialect, f"TERCEL_ESC_STEP_{name}") for name in ("CALIBRATE", "CONTINUE", "TURN")
+START, CONTINUE, TURN, NONE_TURNED = (
+    getattr(dialect, f"TERCEL_ESC_STEP_{name}")
+    for name in ("CALIBRATE", "CONTINUE", "TURN", "NONE_TURNED")
 )
 
 
 def kit(**parameters):
     board = Bench("fmuv6c")
-    board.load_airframe(**parameters)
+    board.load_airframe(PWM_MIN=PARAMETERS["PWM_MIN"].default, **parameters)
     return board, PwmEscs(board, on_aux=bool(parameters.get("PWM_PORT")))
 
 
@@ -40,8 +42,10 @@ def at_full_throttle(**parameters):
     board.run(0.3)
     ask(board, START)
     escs.plug_battery(False)
+    keep_asking(board, 3.25)
+    ask(board, NONE_TURNED)
     keep_asking(board, 2.75)
-    assert board.widest_pulse(0.002) == 1000
+    assert board.widest_pulse(0.002) == 0
     keep_asking(board, 0.5)
     assert board.widest_pulse(0.002) == 2000
     return board, escs
@@ -76,6 +80,8 @@ def test_a_stock_kit_fails_the_doctor_and_turns_at_idle_once_calibrated():
     board, escs = kit(BAT_CELLS=4, FENCE_RADIUS=0, RC_KILL_CHANNEL=7)
     owner = EscOwner(board, escs, wants=["motors"])
     assert motor_checks(owner) == ["failed"] * 4
+    with pytest.raises(RefusedError, match="calibrate the ESCs"):
+        arm(board.link)
 
     results = list(calibrate(board.link, owner, ["escs"]))
     assert {(esc.min_us, esc.max_us) for esc in escs.each} == {(1012, 2000)}
@@ -130,10 +136,33 @@ def test_full_throttle_needs_a_yes_and_a_battery_that_is_seen_to_go():
     board.run(0.03)
     ask(board, START)
     for plugged in (False, True):
+        with pytest.raises(RefusedError, match="have not been tried"):
+            ask(board, NONE_TURNED)
         escs.plug_battery(plugged)
-        assert board.widest_pulse(0.03) == 1000
+        assert board.widest_pulse(0.03) <= 1250
     with pytest.raises(RefusedError, match="came back too soon"):
         ask(board, CONTINUE)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("watches", [True, False])
+def test_escs_that_keep_their_power_when_the_modules_lead_is_pulled_never_race(watches):
+    board, escs = kit(SAFETY_SWITCH=0)
+    board.run(2)
+    owner = EscOwner(board, escs)
+    escs.plug_battery = lambda plugged: board.set_battery(16.0 * plugged, 0)
+    if watches:
+        with pytest.raises(CalibrationError, match="still have power"):
+            list(calibrate(board.link, owner, ["escs"]))
+        assert board.widest_pulse(0.1) == 1000
+    else:
+        ask(board, START)
+        escs.plug_battery(False)
+        keep_asking(board, 3.25)
+        ask(board, NONE_TURNED)
+        keep_asking(board, 5)
+        assert board.widest_pulse(0.002) == 2000
+    assert 0 < owner.most_throttle < 0.16
 
 
 def test_a_lost_link_ends_full_throttle_for_good_and_nothing_turns_after_it():

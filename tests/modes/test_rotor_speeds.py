@@ -153,6 +153,38 @@ def test_a_motor_that_does_not_start_disarms_the_vehicle_on_the_ground():
     assert not operator.core.armed
 
 
+@pytest.mark.parametrize("airframe", ["x500", "eight-rotor"])
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_silent_esc_is_a_dead_motor_only_if_the_vehicle_leans_on_it(airframe, dies):
+    outage = {"at": 8, "rotor": 3}
+    faults = {"speed_loss": outage, "rotor_loss": outage if dies else None}
+    operator = Operator(airframe=airframe, escs=SPEEDS, faults=faults).take_off(3)
+    operator.fly(8.8 - operator.plant.time)
+    if not dies:
+        operator.go(15, 15, -3).go(0, 0, -5)
+    assert "ESC 3 is silent" in texts(operator)
+    assert ("Motor 3 does not turn" in texts(operator)) == dies
+    assert ("a motor is dead" in texts(operator)) == dies
+
+
+@pytest.mark.parametrize("outage", [{"at": 0}, {"at": 1.5, "rotor": 1}])
+def test_a_vehicle_with_a_silent_esc_does_not_take_off(outage):
+    operator = Operator(airframe="x500", escs=SPEEDS, faults={"speed_loss": outage})
+    operator.order("arm")
+    operator.fly(1.6)
+    assert "ESC 1 is silent" in texts(operator) and not operator.armed
+
+
+@pytest.mark.parametrize(("poles", "wrong"), [(14, False), (12, True), (22, True)])
+def test_speeds_that_miss_the_vibration_count_no_more(poles, wrong):
+    operator = Operator(airframe="x500", escs=SPEEDS)
+    operator.plant.world["speeds"]["misread"] = 14 / poles
+    operator.take_off(3).fly(15)
+    assert ("see ESC_POLES" in texts(operator)) == wrong
+    refusal = operator.ask("commission", ENUMS["commission"]["start"])
+    assert (refusal == "the rotor speeds are lost") == wrong
+
+
 def test_a_flight_with_speeds_has_the_hosts_bits_on_a_board_and_replays(tmp_path):
     scenario = attitude(duration=1.5, faults={"speed_loss": {"at": 1.2}})
     host = tercel.fly(scenario, target="host", files=False)

@@ -115,6 +115,8 @@ class EscOwner(Owner):
     def confirm(self, question):
         self.board.run(0.05)
         turned, self.turned = len(self.turned), set()
+        if question.startswith("Did all the motors stay still"):
+            return turned == 0
         if question.startswith("Did every motor"):
             return turned == len(self.escs.each)
         return turned == 1 if question.startswith("Did one") else super().confirm(question)

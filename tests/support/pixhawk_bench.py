@@ -31,7 +31,8 @@ class Bench(Pixhawk):
         self.run(0.05)
 
     def load_airframe(self, airframe="x500", **more):
-        self.set(**load_airframe(airframe).parameters | more)
+        """Unless `more` says otherwise, the ESCs' idle counts as measured."""
+        self.set(**load_airframe(airframe).parameters | {"PWM_MIN": 1000} | more)
 
     def release_safety(self):
         self.io.hold_safety_switch()

@@ -2,9 +2,17 @@
 
 /* An ESC does not answer while it beeps, which it does for up to a quarter of a second. */
 enum { SILENT_MS = 500 };
+/* One that has had no frames for 0.32 s starts afresh, and ignores its throttle until it has been
+ * told to stop for a while. With their beeps, that takes Bluejay and AM32 about 2 s. */
+enum { STALL_US = 100000, STARTING_MS = 3000 };
+/* Between bidirectional frames the line is high, which an ESC that knows only PWM takes for a
+ * pulse. So until all answer, the frames come too seldom for that to be a throttle. Bluejay needs
+ * ten in 0.1 s. */
+enum { PAUSE_MS = 3 };
 
 void tc_dshot_escs_open(tc_dshot_escs *escs, int32_t count, bool bidirectional) {
-    *escs = (tc_dshot_escs){.count = count, .bidirectional = bidirectional && count > 0};
+    *escs = (tc_dshot_escs){
+        .count = count, .bidirectional = bidirectional && count > 0, .starting_ms = STARTING_MS};
     for (int motor = 0; motor < count; motor++) {
         escs->silent_ms[motor] = SILENT_MS;
     }
@@ -17,7 +25,16 @@ uint16_t tc_dshot_value(int32_t command, int32_t idle) {
                       tc_round(tc_wide(fraction, TC_DSHOT_FULL - TC_DSHOT_LEAST), TC_Q_UNIT));
 }
 
-void tc_dshot_escs_send(const tc_dshot_escs *escs, const uint16_t values[TC_MAX_ROTORS]) {
+void tc_dshot_escs_send(tc_dshot_escs *escs, const uint16_t values[TC_MAX_ROTORS], bool at_rest) {
+    const bool unanswered = at_rest && tc_dshot_escs_fault(escs) != NULL;
+    if (unanswered || escs->starting_ms > 0) {
+        escs->starting_ms = unanswered || !at_rest ? STARTING_MS : escs->starting_ms - 1;
+    }
+    if (unanswered && escs->pause_ms > 0) {
+        escs->pause_ms--;
+        return;
+    }
+    escs->pause_ms = PAUSE_MS;
     uint16_t frames[TC_MAX_ROTORS];
     for (int motor = 0; motor < escs->count; motor++) {
         frames[motor] = tc_dshot_frame(values[motor], escs->bidirectional);
@@ -32,8 +49,16 @@ void tc_dshot_escs_read(tc_dshot_escs *escs, int32_t poles, int32_t speeds[TC_MA
     for (int motor = 0; motor < TC_MAX_ROTORS; motor++) {
         speeds[motor] = 0;
     }
-    const bool sampled = escs->bidirectional && tc_port_dshot_collect();
-    for (int read = 0; escs->bidirectional && read < TC_REPORTS_PER_TICK; read++) {
+    const uint32_t now = tc_port_microseconds();
+    if (now - escs->read_at > STALL_US) {
+        escs->starting_ms = STARTING_MS;
+    }
+    escs->read_at = now;
+    if (!escs->bidirectional || escs->pause_ms != PAUSE_MS) {
+        return;
+    }
+    const bool sampled = tc_port_dshot_collect();
+    for (int read = 0; read < TC_REPORTS_PER_TICK; read++) {
         const int32_t motor = escs->turn;
         uint16_t mask;
         const uint16_t *samples = tc_port_dshot_samples((unsigned)motor, &mask);

@@ -67,6 +67,9 @@ tc_flight_input *tc_hardware_sense(tc_hardware *hardware, tc_autopilot *autopilo
                                hardware->input.rotor_speeds,
                                autopilot->status.hardware.rotor_speeds);
         }
+        if (!autopilot->flight.armed) { /* A stall must be known before a switch can arm. */
+            autopilot->status.escs_unready = tc_outputs_unready(outputs);
+        }
         tc_imus_sample(&hardware->imus, &hardware->input);
     }
     return &hardware->input;

@@ -19,6 +19,8 @@ static tc_output_settings read_settings(const uint32_t *parameters) {
         .max = tc_real32_rounded(parameters[TC_PWM_MAX]),
         .protocol = tc_real32_rounded(parameters[TC_ESC_PROTOCOL]),
     };
+    settings.idle_is_known = settings.min >= NOMINAL_MIN_US;
+    settings.min = tc_max(settings.min, NOMINAL_MIN_US);
     if (settings.protocol != TC_ESC_PROTOCOL_PWM) {
         settings.poles = tc_real32_rounded(parameters[TC_ESC_POLES]);
         (void)tc_real32_to_fixed(parameters[TC_ESC_IDLE], TC_Q_UNIT, &settings.idle);
@@ -44,6 +46,10 @@ static uint16_t width_for(const tc_output_settings *settings, const tc_autopilot
     }
     if (tc_esc_calibration_is_high(&autopilot->esc_calibration)) {
         return (uint16_t)settings->max;
+    }
+    const int32_t stage = autopilot->esc_calibration.stage;
+    if (stage == TC_TERCEL_ESC_STAGE_TRY || stage == TC_TERCEL_ESC_STAGE_DRAIN) {
+        return stage == TC_TERCEL_ESC_STAGE_TRY ? TC_IDLE_TEST_MAX_US : 0;
     }
     const bool all_turn = test->milliseconds_left > 0 && test->width != 0;
     return (uint16_t)(all_turn ? test->width : settings->disarmed);
@@ -73,7 +79,7 @@ static void drive_pwm(tc_outputs *outputs, tc_autopilot *autopilot, int32_t driv
     }
 }
 
-static void drive_dshot(const tc_outputs *outputs, tc_autopilot *autopilot) {
+static void drive_dshot(tc_outputs *outputs, tc_autopilot *autopilot) {
     const int32_t *commands = tc_autopilot_motors(autopilot);
     uint16_t values[TC_MAX_ROTORS];
     for (int motor = 0; motor < outputs->dshot.count; motor++) {
@@ -84,7 +90,7 @@ static void drive_dshot(const tc_outputs *outputs, tc_autopilot *autopilot) {
         autopilot->status.hardware.widths[motor] =
             (uint16_t)(NOMINAL_MIN_US + tc_max(value - TC_DSHOT_LEAST + 1, 0) / DSHOT_STEPS_PER_US);
     }
-    tc_dshot_escs_send(&outputs->dshot, values);
+    tc_dshot_escs_send(&outputs->dshot, values, outputs->settling == 0);
 }
 
 /* Why DShot cannot be sent as the settings ask, or NULL. */
@@ -169,4 +175,11 @@ const char *tc_outputs_fault(const tc_outputs *outputs, const tc_wiring *wiring)
         return "set ESC_POLES to an even number";
     }
     return tc_dshot_escs_fault(&outputs->dshot);
+}
+
+const char *tc_outputs_unready(const tc_outputs *outputs) {
+    if (outputs->protocol == TC_ESC_PROTOCOL_PWM) {
+        return outputs->settings.idle_is_known ? NULL : "calibrate the ESCs: see PWM_MIN";
+    }
+    return outputs->dshot.starting_ms > 0 ? "the ESCs are starting" : NULL;
 }

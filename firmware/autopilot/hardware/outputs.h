@@ -14,6 +14,7 @@ typedef struct {
     int32_t has_switch; /* SAFETY_SWITCH */
     int32_t disarmed;   /* us: the width that stops a motor */
     int32_t min, max;   /* us: the widths for commands of 0 and 1 */
+    bool idle_is_known; /* PWM_MIN has been set */
     int32_t protocol;   /* a TC_ESC_PROTOCOL_ */
     int32_t poles;      /* ESC_POLES */
     int32_t idle;       /* TC_Q_UNIT: ESC_IDLE */
@@ -36,5 +37,8 @@ void tc_outputs_update(tc_outputs *outputs, tc_autopilot *autopilot, const tc_wi
 
 /* Why the pins cannot drive the motors as the settings ask, or NULL. */
 const char *tc_outputs_fault(const tc_outputs *outputs, const tc_wiring *wiring);
+
+/* Why a motor might stand still if the vehicle were armed now, or NULL. */
+const char *tc_outputs_unready(const tc_outputs *outputs);
 
 #endif

@@ -38,14 +38,17 @@
       <entry value="1" name="TERCEL_ESC_STEP_CALIBRATE"><description>Start a calibration, with the battery plugged in.</description></entry>
       <entry value="2" name="TERCEL_ESC_STEP_CONTINUE"><description>Keep it going for another second. Denied, with the reason, if it has failed.</description></entry>
       <entry value="3" name="TERCEL_ESC_STEP_TURN"><description>Send one width to every motor.</description></entry>
+      <entry value="4" name="TERCEL_ESC_STEP_NONE_TURNED"><description>The owner saw no motor turn when they were tried.</description></entry>
     </enum>
     <enum name="TERCEL_ESC_STAGE">
       <entry value="0" name="TERCEL_ESC_STAGE_OFF"><description>No calibration is under way.</description></entry>
       <entry value="1" name="TERCEL_ESC_STAGE_UNPLUG"><description>It waits for the battery to be unplugged.</description></entry>
-      <entry value="2" name="TERCEL_ESC_STAGE_DRAIN"><description>It waits for the ESCs to lose their charge.</description></entry>
+      <entry value="2" name="TERCEL_ESC_STAGE_DRAIN"><description>It sends no pulses, so that an ESC that still has power disarms.</description></entry>
       <entry value="3" name="TERCEL_ESC_STAGE_PLUG_IN"><description>It sends full throttle, and waits for the battery.</description></entry>
       <entry value="4" name="TERCEL_ESC_STAGE_HIGH"><description>The ESCs measure full throttle.</description></entry>
       <entry value="5" name="TERCEL_ESC_STAGE_LOW"><description>The ESCs measure the disarmed width.</description></entry>
+      <entry value="6" name="TERCEL_ESC_STAGE_TRY"><description>After UNPLUG: every motor gets 1250 us, at which it turns if it still has power.</description></entry>
+      <entry value="7" name="TERCEL_ESC_STAGE_ASK"><description>After TRY, and before DRAIN: it waits for NONE_TURNED.</description></entry>
     </enum>
     <enum name="TERCEL_TRACE_KIND">
       <entry value="0" name="TERCEL_TRACE_KIND_MORE"><description>The changes go on in the next message.</description></entry>

@@ -23,6 +23,7 @@ _ASK_EVERY_S = 0.1
 
 _INSTRUCTIONS = {
     dialect.TERCEL_ESC_STAGE_UNPLUG: "Unplug the battery itself. Leave USB and the power module in",
+    dialect.TERCEL_ESC_STAGE_TRY: "Watch the motors. None should turn",
     dialect.TERCEL_ESC_STAGE_DRAIN: "Wait",
     dialect.TERCEL_ESC_STAGE_PLUG_IN: "The pins are at full throttle. Plug the battery in",
     dialect.TERCEL_ESC_STAGE_HIGH: "Wait for 10 s, while the ESCs beep",
@@ -43,6 +44,8 @@ def calibrate_end_points(session: Session) -> Fit:
             _set_up(session, dialect.TERCEL_ESC_STEP_CONTINUE)
             if stage == dialect.TERCEL_ESC_STAGE_OFF:
                 break
+            if stage == dialect.TERCEL_ESC_STAGE_ASK:
+                _confirm_no_power(session)
             if stage != told and stage in _INSTRUCTIONS:
                 session.owner.tell(f"{_INSTRUCTIONS[stage]}.")
             told = stage
@@ -72,6 +75,15 @@ def measure_idle(session: Session) -> Fit:
     width = _WIDTHS_US[turning]
     idle = width + _MARGIN_US
     return Fit({"PWM_MIN": idle}, f"every motor turns from {width} us, so PWM_MIN is {idle}")
+
+
+def _confirm_no_power(session: Session) -> None:
+    if not session.owner.confirm("Did all the motors stay still?"):
+        raise CalibrationError(
+            "The ESCs still have power, though the board measures none. Unplug every battery "
+            "itself, leave the power module's lead in the board, and calibrate again."
+        )
+    _set_up(session, dialect.TERCEL_ESC_STEP_NONE_TURNED)
 
 
 def _all_turn(session: Session, width: int) -> bool:

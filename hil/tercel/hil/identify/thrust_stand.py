@@ -9,10 +9,10 @@ from scipy.optimize import nnls
 
 from tercel.core.constants import GRAVITY
 from tercel.core.errors import InputError
-from tercel.core.table import PARAMETERS
 from tercel.files.columns import Column, read_columns
 from tercel.hil.identify.errors import FitError
 from tercel.hil.identify.estimate import Estimate, Floats, jackknife
+from tercel.hil.scenario.hardware import CALIBRATED_PULSES
 
 _GRAM = GRAVITY / 1000
 _MICROSECONDS = ("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s")
@@ -50,7 +50,7 @@ def fit_thrust_curve(path: Path) -> ThrustCurve:
     if "throttle" in columns:
         command = columns["throttle"]
     elif "pwm" in columns:
-        low, high = (PARAMETERS[name].default for name in ("PWM_MIN", "PWM_MAX"))
+        low, high = CALIBRATED_PULSES
         command = np.maximum((columns["pwm"] - low) / (high - low), 0)
     else:
         raise InputError(f"{path} has no command. Head a column throttle (%) or pwm (us).")

@@ -91,7 +91,8 @@ def wire_outputs(world: Struct, parameters: Mapping[str, float], emulated: bool)
         outputs["idle"] = 0 if emulated else parameters["ESC_IDLE"]
         return
 
-    sent = CALIBRATED_PULSES if emulated else (parameters["PWM_MIN"], parameters["PWM_MAX"])
+    least = max(parameters["PWM_MIN"], CALIBRATED_PULSES[0])
+    sent = CALIBRATED_PULSES if emulated else (least, parameters["PWM_MAX"])
     start, full = outputs["pulses"]
     start = start + outputs["low_dead_band"]
     span = full - outputs["high_dead_band"] - start

@@ -37,6 +37,7 @@ SPEEDS = layout(
     reading_delay=float,  # steps
     silent_from=float,  # s
     silent_until=float,
+    silent_rotor=int,  # from 1, or 0 for all
     top=MAX_ROTORS,  # rad/s
     history=_HISTORY * MAX_ROTORS,  # a ring of shares of that, with a row for each step
 )
@@ -50,6 +51,7 @@ def draw_speeds(world: Struct, scenario: Scenario, random: np.random.Generator) 
     loss = scenario.faults.speed_loss
     speeds["silent_from"] = loss.at if loss else inf
     speeds["silent_until"] = loss.at + loss.lasts if loss else inf
+    speeds["silent_rotor"] = (loss and loss.rotor) or 0
     speeds["top"] = world["rotors"]["speed_max"] * world["vibration"]["detuning"]
 
 
@@ -96,7 +98,8 @@ def report_speeds(world: Struct, inputs: Struct) -> None:
     first = world.steps // world.steps_per_tick * speeds.read_per_tick
     for i in range(rotors):
         inputs.rotor_speeds[i] = 0
-        if silent or (i - first) % rotors >= speeds.read_per_tick:
+        is_silent = silent and speeds.silent_rotor in (0, i + 1)
+        if is_silent or (i - first) % rotors >= speeds.read_per_tick:
             continue
         count = world.steps * MAX_ROTORS + i
         speed = _timed_speed(world, i) * (1 + normals(speeds.noise_stream, count, speeds.noise)[0])

@@ -55,7 +55,7 @@ class Escs(Section):
     def parameters(self) -> dict[str, float]:
         """What their owner sets on the board."""
         if self.protocol == "pwm":
-            return {}
+            return {"PWM_MIN": CALIBRATED_PULSES[0]}
         protocol = ENUMS["esc_protocol"][self.protocol]
         return {"PWM_PORT": 1, "ESC_PROTOCOL": protocol, "ESC_POLES": self.poles}
 

@@ -158,6 +158,10 @@ class Outage(Section):
         return self.at <= time < self.at + self.lasts
 
 
+class SpeedLoss(Outage):
+    rotor: Annotated[int, Number(1, MAX_ROTORS, whole=True)] | None = None
+
+
 class Takeover(Section):
     at: Time
 
@@ -170,7 +174,7 @@ class Faults(Section):
     link_loss: Outage | None = None
     stick_loss: Outage | None = None
     takeover: Takeover | None = None
-    speed_loss: Outage | None = None
+    speed_loss: SpeedLoss | None = None
 
 
 class Sortie(Section):
@@ -296,12 +300,13 @@ class Scenario(FlightFile):
             raise ValueError("faults: only a [sortie] has a link or sticks to lose")
         if self.faults.takeover and (not self.sortie or self.sortie.is_piloted):
             raise ValueError('faults.takeover: needs a [sortie] by "mission" or "offboard"')
-        loss = self.faults.rotor_loss
         rotors = len(self.airframe.geometry)
-        if loss and loss.rotor and loss.rotor > rotors:
-            raise ValueError(
-                f"faults.rotor_loss.rotor: {self.airframe.name} has no rotor {loss.rotor}; "
-                f"allowed: 1 to {rotors}"
-            )
+        for name in ("rotor_loss", "speed_loss"):
+            loss = getattr(self.faults, name)
+            if loss and loss.rotor and loss.rotor > rotors:
+                raise ValueError(
+                    f"faults.{name}.rotor: {self.airframe.name} has no rotor {loss.rotor}; "
+                    f"allowed: 1 to {rotors}"
+                )
         self.belief.check(self.airframe)
         return self

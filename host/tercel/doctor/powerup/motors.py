@@ -13,6 +13,7 @@ from tercel.link.parameters import read_parameter
 
 MAX_PERCENT = 20
 SECONDS = 2.0
+_LEAST_WIDTH_US = 1000
 _SETTLE_S = 0.05
 _WIDTH_TOLERANCE_US = 12
 _PERIOD_US = 2500
@@ -116,6 +117,11 @@ def check_motors(session: Session, probe: Probe | None) -> Iterator[Check]:
     if not rotors:
         yield Check("Motors", "failed", "no airframe is loaded. Run `tercel params airframe`.")
         return
+    protocol, least = (
+        read_parameter(session.connection, name).number for name in ("ESC_PROTOCOL", "PWM_MIN")
+    )
+    if not protocol and least < _LEAST_WIDTH_US:
+        yield Check("ESCs", "note", "it does not arm before `tercel calibrate PORT escs`")
     if not session.owner.confirm("Check the motors? Say yes only if ALL PROPELLERS ARE OFF."):
         yield Check("Motors", "skipped", "the propellers were not confirmed to be off")
         return
@@ -129,7 +135,7 @@ def check_motors(session: Session, probe: Probe | None) -> Iterator[Check]:
     if reading.objection:
         yield Check("Motors", "failed", f"the board objects: {reading.objection}")
         return
-    if probe and read_parameter(session.connection, "ESC_PROTOCOL").number:
+    if probe and protocol:
         yield Check("Pulses at rest", "note", "the probe cannot measure DShot")
         probe = None
     if probe:

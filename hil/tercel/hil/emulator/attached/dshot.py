@@ -18,7 +18,11 @@ _ZERO_FROM_S, _ONE_FROM_S, _ONE_UNTIL_S = (counts * _COUNT_S for counts in (16, 
 _FRAME_S = 39e-6, 78e-6
 _LEAST_THROTTLE, _FULL_THROTTLE = 48, 2047
 _DETECTION_S = 0.1
+_RESTART_S = 0.75
+"""It waits this long after it has lost a signal."""
 _ARMING_S = 0.32
+_GLITCH_S = 0.1
+"""Before it starts its motor it waits this long, and makes no reply."""
 _SIGNAL_TIMEOUT_S = 0.32
 _BOOTLOADER_S = 0.15
 """After its signal is lost, a line that stays high for this long starts the ESC's bootloader."""
@@ -68,7 +72,7 @@ class DshotEsc:
         self._value = 0
         self._inverted = False
         self._armed = False
-        self._stopped_since = self._high_since = -inf
+        self._stopped_since = self._high_since = self._started_at = -inf
         self._reply: tuple[float, Levels] = -inf, np.ones(_REPLY_BITS + 2, bool)
         board.chip.pins.devices[pin] = self
 
@@ -108,17 +112,21 @@ class DshotEsc:
     def _obey(self, value: int, inverted: bool, now: float) -> None:
         if now - self.heard_at > _SIGNAL_TIMEOUT_S:
             self._inverted, self._armed = inverted, False
-            self._stopped_since = now + _DETECTION_S
+            restarted_at = self.heard_at + _SIGNAL_TIMEOUT_S + _RESTART_S
+            self._stopped_since = max(now, restarted_at) + _DETECTION_S
         if inverted != self._inverted:
             return
         if 0 < value < _LEAST_THROTTLE:
             raise ChipError(f"The ESC on {self._pin} was sent the command {value}")
+        if value and not self._value:
+            self._started_at = now
         self.heard_at, self._value = now, value
         self.frames += 1
         if value:
-            self._stopped_since = now
+            self._stopped_since = max(self._stopped_since, now)
         self._armed |= now - self._stopped_since > _ARMING_S
-        if inverted and self.speed is not None:
+        replies = inverted and self._armed and now - self._started_at > _GLITCH_S
+        if replies and self.speed is not None:
             period_us = 1e6 * tau / (self.speed * self.poles / 2) if self.speed else inf
             self._reply = now + self.reply_delay, np.array([True, *reply_levels(period_us), True])
 
