@@ -36,6 +36,11 @@ def test_each_law_matches_its_reference(law):
     assert not failures(parity([law], duration=3))
 
 
+@pytest.mark.parametrize("airframe", ["x500", pytest.param("eight-rotor", marks=pytest.mark.slow)])
+def test_the_speed_loop_and_its_notches_match_their_references(airframe):
+    assert not failures(parity("rotor-speeds", airframe=airframe))
+
+
 @pytest.mark.slow
 def test_the_default_law_matches_its_reference_with_type_one_sets():
     assert not failures(parity(["it2-lag"], gains={"LAG_FUZZY_TYPE": 1}, duration=3))

@@ -15,7 +15,7 @@ from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS, Law, attitude_law
 from tercel.hil.gains import Gains
 from tercel.hil.own import is_python, load
 from tercel.hil.own.watchdog import run_with_watchdog
-from tercel.hil.parity import commissioning
+from tercel.hil.parity import commissioning, rotor_speeds
 from tercel.hil.parity.case import Case, Check
 from tercel.hil.parity.flights import closed_loop, replay, same_bits
 from tercel.hil.parity.formation import FORMATION_LAWS, formation_parity
@@ -29,6 +29,11 @@ LAYERS = {
     "closed loop": closed_loop,
     "same bits": same_bits,
 }
+_PARTS = {
+    commissioning.NAME: commissioning.commissioning_parity,
+    rotor_speeds.NAME: rotor_speeds.rotor_speeds_parity,
+}
+"""What is checked beside the laws."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,9 +127,9 @@ def parity(
     """Checks fixed-point laws against their float64 references, and on emulated processors.
 
     Args:
-        laws: One or several: built-in names of vehicle or formation laws, `commissioning`, or the
-            path of your own law's .py or .c file, with the other beside it. The default is all that
-            is built in.
+        laws: One or several: built-in names of vehicle or formation laws, `commissioning`,
+            `rotor-speeds`, or the path of your own law's .py or .c file, with the other beside it.
+            The default is all that is built in.
         airframe: A built-in name or a path. Formation laws fly their papers' plants, and ignore
             this, `gains` and `duration`.
         gains: Parameters by name, or the path of a gain file. Others keep their defaults.
@@ -143,7 +148,7 @@ def parity(
         TercelError: A law diverged, so that there is no flight to check, or a law of your own
             raised an error or did not return.
     """
-    others = [*FORMATION_LAWS, commissioning.NAME]
+    others = [*FORMATION_LAWS, *_PARTS]
     chosen = [str(law) for law in as_list(laws)] or [*ATTITUDE_LAWS, *others]
     chosen = list(dict.fromkeys(chosen))
     unstaged = [name for name in chosen if name in others]
@@ -169,8 +174,8 @@ def parity(
             layers[f"{law.stage}, {layer}"] = run_with_watchdog(partial(check, case))
             advance()
     for name in unstaged:
-        if name == commissioning.NAME:
-            results[name] = commissioning.commissioning_parity(build, airframe, seed)
+        if name in _PARTS:
+            results[name] = _PARTS[name](build, airframe, seed)
         else:
             results[name] = formation_parity(name, build, seed)
         advance()

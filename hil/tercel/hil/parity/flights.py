@@ -1,5 +1,7 @@
 """Layers 2 to 4: whole flights in open loop, in closed loop, and on other processors."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -80,11 +82,15 @@ def _lag_gap(case: Case, probe: Probe) -> Check:
 
 
 def same_bits(case: Case) -> list[Check]:
+    return recorded_bits(case.recording)
+
+
+def recorded_bits(recording: Recording, cpus: Iterable[str] = CPUS) -> list[Check]:
     """The Cortex-M builds, given the recorded inputs, must give the recorded outputs."""
     checks = []
-    for cpu in CPUS:
-        outputs = EmulatedFlight(cpu, case.recording.configuration).run(case.recording.inputs)
-        differing = np.flatnonzero(outputs != case.recording.outputs)
+    for cpu in cpus:
+        outputs = EmulatedFlight(cpu, recording.configuration).run(recording.inputs)
+        differing = np.flatnonzero(outputs != recording.outputs)
         where = f"first at tick {differing[0]}" if differing.size else ""
         checks.append(
             Check(f"ticks that differ on a Cortex-{cpu.upper()}", differing.size, 0, where)
