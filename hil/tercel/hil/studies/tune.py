@@ -209,7 +209,6 @@ def tune(
         tunable = law_gains(law, stage_of(scenario), start.own)
     space = SearchSpace(tunable, _usual_gains(scenario, start, seed))
     objective = Objective(scenario, start, plants, seed, limits)
-    evaluate = partial(_evaluate, objective, start, space)
 
     key = study_key(start, scenario, space.names, limits, plants, seed, restarts, POPULATION)
     seeds = np.random.SeedSequence(seed).generate_state(restarts).tolist()
@@ -217,20 +216,21 @@ def tune(
     with open_workers(None, scheduler) as workers:
         checkpoint = Checkpoint(progress_file(out) if out else None, key)
         resumed = POPULATION * len(checkpoint.generations)
-        _search(partial(workers.map, evaluate), runs, checkpoint, generations, progress)
+        evaluate_all = partial(workers.map, partial(_evaluate, objective, start))
+        _search(evaluate_all, space, runs, checkpoint, generations, progress)
 
-    origin = [0.0] * len(space.bounds)
-    # A commissioned plant's default gains follow what was found, so no one point stands for them.
-    before = objective(start, True) if scenario.commission else evaluate(origin, measured=True)
+    # A commissioned plant's default gains follow what was found, so no numbers stand for them.
+    unmoved = {} if scenario.commission else space.gains(np.zeros(len(space.bounds)))
+    before = _evaluate(objective, start, unmoved, measured=True)
     tried = [candidate for generation in checkpoint.generations for candidate in generation]
-    checked = [(origin, before)]
+    checked = [(unmoved, before)]
     for point, predicted in sorted(tried, key=_rank)[:_MOST_CHECKED]:
-        checked.append((point, evaluate(point, measured=True)))
+        moved = space.gains(np.array(point))
+        checked.append((moved, _evaluate(objective, start, moved, measured=True)))
         if predicted.broken or not checked[-1][1].broken:
             break
     best, after = min(checked, key=_rank)
-    keeps_defaults = scenario.commission and after is before
-    tuned = start.given | ({} if keeps_defaults else space.gains(np.array(best)))
+    tuned = start.given | best
     if out and not after.broken:
         comment = (
             f"{law}, tuned on {scenario.name} with {scenario.airframe.name} at "
@@ -254,7 +254,7 @@ def _usual_gains(scenario: Scenario, start: Configuration, seed: int) -> Mapping
     return Case(nominal, seed).told(start).parameters
 
 
-def _rank(candidate: tuple[list[float], Evaluation]) -> tuple[bool, float]:
+def _rank(candidate: tuple[object, Evaluation]) -> tuple[bool, float]:
     return candidate[1].rank
 
 
@@ -263,14 +263,10 @@ def _gain_file(out: str | Path | None, files: bool | None, default: str) -> Path
 
 
 def _evaluate(
-    objective: Objective,
-    start: Configuration,
-    space: SearchSpace,
-    point: list[float],
-    measured: bool = False,
+    objective: Objective, start: Configuration, gains: dict[str, float], measured: bool = False
 ) -> Evaluation:
     try:
-        return objective(start.changed(space.gains(np.array(point))), measured)
+        return objective(start.changed(gains), measured)
     except ParameterError as error:
         return Evaluation(REFUSED_COST, [f"the range of {error.name}"], {})
 
@@ -290,7 +286,8 @@ class _Run:
 
 
 def _search(
-    evaluate_all: Callable[[list[list[float]]], Iterable[Evaluation]],
+    evaluate_all: Callable[[list[dict[str, float]]], Iterable[Evaluation]],
+    space: SearchSpace,
     runs: list[_Run],
     checkpoint: Checkpoint,
     generations: int,
@@ -313,7 +310,8 @@ def _search(
             run = min(going, key=lambda each: each.best_cost)
         points = [run.optimiser.ask().tolist() for _ in range(POPULATION)]
         if index == len(checkpoint.generations):
-            checkpoint.add(list(zip(points, evaluate_all(points), strict=True)))
+            results = evaluate_all([space.gains(np.array(point)) for point in points])
+            checkpoint.add(list(zip(points, results, strict=True)))
         run.tell(checkpoint.generations[index])
         if progress:
             progress((index + 1) / generations)
