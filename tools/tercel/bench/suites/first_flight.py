@@ -17,7 +17,7 @@ from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Faults
 
 FLIGHTS = 2000
-FIRST_SEEDS = (18_000_000, 21_000_000)
+FIRST_SEEDS = (24_000_000, 27_000_000)
 """The soft gains were chosen on seeds below 2,000. Never tune them on these two sets."""
 _TROUBLES = ("lost", "oscillated", "false landing", "handed over", "softened")
 _CLEAR_HEIGHT = 1.0  # m
