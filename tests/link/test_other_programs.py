@@ -138,7 +138,7 @@ def test_mavsdk_fences_streams_calibrates_and_moves_the_origin(program, emulate,
 
 @contextmanager
 def mavproxy(program, port, folder, modules):
-    """Yields a function that types a line again and again, until the screen shows a text."""
+    """Yields a function that types a line, `once` or again and again, until a text is shown."""
     command = [program("mavproxy.py"), "--master", f"udpin:127.0.0.1:{port}", "--nowait"]
     command += ["--default-modules", modules]
     environment, screen = {"HOME": str(folder), "PYTHONUNBUFFERED": "1"}, folder / "screen"
@@ -147,7 +147,9 @@ def mavproxy(program, port, folder, modules):
             command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=output, bufsize=0
         )
 
-    def shows(text, typed=b""):
+    def shows(text, typed=b"", once=b""):
+        proxy.stdin.write(once)
+
         def seen():
             proxy.stdin.write(typed)
             time.sleep(0.3)
@@ -174,10 +176,10 @@ def test_mavproxy_fetches_sets_takes_off_and_returns(program, emulate, free_udp_
         )
         shows("NAV_SPEED = 3.5", b"param set NAV_SPEED 3.5\nparam fetch NAV_SPEED\n")
         shows("Mode LOITER")
-        shows("ARMED", b"mode GUIDED\narm throttle\n")
-        shows("Mode GUIDED", b"takeoff 3\n")
+        shows("ARMED", once=b"mode GUIDED\narm throttle\n")
+        shows("Mode GUIDED", once=b"takeoff 3\n")
         shows("relative_alt : 2", b"status GLOBAL_POSITION_INT\n")
-        shows("RTL> ", b"mode RTL\n")
+        shows("RTL> ", once=b"mode RTL\n")
         shows("DISARMED")
     assert "breach" not in (tmp_path / "screen").read_text()
 
