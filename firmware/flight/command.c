@@ -27,7 +27,12 @@ static reply select_mode(tc_flight *flight, int32_t mode, const tc_nav_command *
                          const tc_vehicle_state *state) {
     const tc_mode_request request = {
         .kind = TC_REQUEST_SELECT_MODE, .mode = mode, .command = command};
-    return refused_if_any(TC_VERDICT_NOT_NOW, tc_commander_apply(flight, &request, state));
+    tc_pilot *pilot = &flight->guidance.pilot;
+    const char *refusal =
+        tc_lockout_covers(&pilot->lockout, mode)
+            ? tc_lockout_answer(&pilot->lockout, &request, tc_pilot_is_steering(pilot, state))
+            : tc_commander_apply(flight, &request, state);
+    return refused_if_any(TC_VERDICT_NOT_NOW, refusal);
 }
 
 /* Without coordinates, home moves to the vehicle. Without an altitude, it keeps its own. */

@@ -55,8 +55,13 @@ const char *tc_commander_apply(tc_flight *flight, const tc_mode_request *request
     post_texts(request, &flight->events);
     switch (request->kind) {
     case TC_REQUEST_SELECT_MODE:
-    case TC_REQUEST_START_MODE:
-        return start_mode(flight, request, state);
+    case TC_REQUEST_START_MODE: {
+        const char *refusal = start_mode(flight, request, state);
+        if (refusal == NULL) {
+            tc_lockout_on_mode(&flight->guidance.pilot.lockout, request->lockout, state->limits);
+        }
+        return refusal;
+    }
     case TC_REQUEST_CONTINUE_IN_MODE:
         flight->mode = request->mode;
         return NULL;

@@ -218,7 +218,7 @@ def test_the_fence_turns_the_vehicle_back_before_it_is_crossed(velocity):
     assert -3 < beyond < 0
 
 
-@pytest.mark.parametrize(("volts", "speed", "reason"), [(15.2, 4, "fence"), (12, 0, "empty")])
+@pytest.mark.parametrize(("volts", "speed", "reason"), [(15.2, 4, "fence"), (12, 0, "locked")])
 def test_a_program_that_keeps_asking_for_offboard_undoes_no_failsafe(volts, speed, reason):
     vehicle = away(BATTERY | {"FENCE_RADIUS": 20}, volts=15.2)
     vehicle.stream, vehicle.volts, refusals = offboard_setpoint(velocity=(speed, 0, 0)), volts, []

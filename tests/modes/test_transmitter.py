@@ -1,53 +1,16 @@
 """The safety pilot: calibrated channels, switches, the loss of the radio, and taking over."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
-from support.operator import CALM, Operator, bits, item
+from support.operator import Operator, bits
+from support.pilot import Vehicle
 
 from tercel.core.commands import offboard_setpoint
 from tercel.core.native import lib
 from tercel.core.table import PARAMETERS
-
-# The defaults, which suit ExpressLRS, with every other switch named.
-CHANNELS = {"right": 1, "forward": 2, "throttle": 3, "turn": 4, "arm": 5, "mode": 6}
-CHANNELS |= {"kill": 7, "home": 9, "land": 16}
-NAMED = {name: PARAMETERS[name].default for name in ("RC_ARM_CHANNEL", "RC_MODE_CHANNEL")}
-NAMED |= {"RC_KILL_CHANNEL": 7, "RC_RTL_CHANNEL": 9, "RC_LAND_CHANNEL": 16}
-SWITCHES = ("arm", "kill", "home", "land")
-
-
-class Vehicle(Operator):
-    """Each control goes from -1 to 1. At first the mode switch shows position."""
-
-    def __init__(self, parameters=None, heard=True, world=CALM, **controls):
-        super().__init__(NAMED | (parameters or {}), **world)
-        self.controls = dict.fromkeys(SWITCHES, -1) | {"mode": 1} | controls
-        if heard:
-            self.move(0.6)
-
-    def move(self, seconds=0.1, **controls):
-        self.controls |= controls
-        self.receiver = [1500] * 16
-        for name, position in self.controls.items():
-            self.receiver[CHANNELS[name] - 1] = round(1500 + 500 * position)
-        return self.fly(seconds)
-
-    def switch_off(self, seconds):
-        self.receiver = None
-        return self.fly(seconds)
-
-    def start(self, mode):
-        """In the air, and some way from home."""
-        if mode == "takeoff":
-            self.order("arm")
-            self.order("item", item=item("takeoff", height=20))
-            return self.fly(3)
-        self.take_off(3).go(6, 0, -3)
-        self.upload(item("waypoint", (60, 0, -3)))
-        if mode == "offboard":
-            self.stream = offboard_setpoint(velocity=(1, 0, 0))
-        self.fly(0.04).enter(mode)
-        return self.fly(0.2)
 
 
 @pytest.fixture(params=["takeoff", "hold", "mission", "offboard", "return", "land"])
@@ -178,8 +141,8 @@ def test_a_lost_radio_is_announced_and_acted_on(automatic):
 def test_an_operator_can_overrule_a_lost_radio_but_a_program_cannot(mode):
     vehicle = Vehicle().start(mode).switch_off(1)
     vehicle.stream = offboard_setpoint(velocity=(1, 0, 0))
-    assert vehicle.fly(0.1).ask_mode("offboard") == "the radio is lost: see FS_RADIO_EXCEPT"
     vehicle.enter("hold")
+    assert vehicle.fly(1.1).ask_mode("offboard") == "the radio is lost: see FS_RADIO_EXCEPT"
     assert vehicle.fly(1).mode == "hold"
 
 
@@ -241,12 +204,35 @@ def test_without_a_position_a_takeover_is_into_altitude():
     assert vehicle.move(forward=1).mode == "altitude"
 
 
-@pytest.mark.parametrize("move", [{"right": 1}, {"mode": 0}, {"home": 1}])
-def test_a_program_cannot_take_the_vehicle_back_from_the_pilot(move):
-    vehicle = Vehicle().start("offboard").move(**move)
-    assert vehicle.fly(1).ask_mode("offboard") == "the pilot took over: choose hold first"
-    vehicle.enter("hold")
-    vehicle.fly(0.04).enter("offboard")
+def test_a_stick_that_is_pulled_while_the_pilot_should_notice_takes_over_if_it_is_held():
+    vehicle = Vehicle().start("position")
+    vehicle.enter("mission")
+    assert vehicle.fly(1).move(0.8, forward=-1).mode == "mission"
+    assert vehicle.fly(0.4).mode == "position"
+
+
+def test_a_return_switch_that_is_turned_off_ignores_a_throttle_that_was_left_closed():
+    vehicle = Vehicle(throttle=-1).start("hold").move(home=1).move(3, home=-1)
+    assert vehicle.mode == "position" and vehicle.position[2] < -2.7
+    assert "Centre the throttle to use it" in vehicle.events
+
+
+def test_the_mode_switch_takes_the_sticks_from_a_station():
+    vehicle = Vehicle().start("hold").switch_off(1)
+    vehicle.sticks = centred = {"forward": 0, "right": 0, "throttle": 500, "turn": 0}
+    vehicle.fly(0.3).enter("position")
+    assert abs(vehicle.move(2, right=1).velocity[1]) < 0.3
+    vehicle.sticks = None
+    assert vehicle.move(mode=0).ask("sticks", sticks=centred) == "the RC transmitter has the sticks"
+    assert vehicle.fly(1).velocity[1] > 1
+
+
+def test_every_failsafe_that_lands_is_an_emergency():
+    flight = Path(__file__).parents[2] / "firmware/flight"
+    table = (flight / "supervisor/failsafes.c").read_text("utf-8")
+    mask = re.search(r"TC_EMERGENCIES[^(]*\(([^)]*)", (flight / "modes/modes.h").read_text("utf-8"))
+    landings = set(re.findall(r"\{(TC_ALARM_\w+), \w+, TC_MODE_LAND", table))
+    assert landings == set(re.findall(r"\w+", mask[1]))
 
 
 def test_a_log_from_before_these_rules_flies_by_the_old_ones():

@@ -1,4 +1,6 @@
 // Compilers call these to copy and clear structures, even in a freestanding program.
+#include "math/fixed.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,10 +22,13 @@ void *memcpy(void *to, const void *from, size_t size) {
 void *memset(void *to, int byte, size_t size) {
     uint8_t *out = to;
     const uint32_t pattern = (uint8_t)byte * 0x01010101U;
+    // Most structures are small, so choosing a way into an unrolled loop costs more than it saves.
+    TC_NO_UNROLL
     for (; size >= 16; size -= 16, out += 16) {
         word *words = (word *)out;
         words[0] = words[1] = words[2] = words[3] = pattern;
     }
+    TC_NO_UNROLL
     for (; size >= 4; size -= 4, out += 4) {
         *(word *)out = pattern;
     }

@@ -33,6 +33,7 @@ void tc_guidance_on_arming(tc_guidance *guidance) {
 void tc_guidance_on_disarming(tc_guidance *guidance) {
     guidance->follows_rates = false;
     guidance->navigator.speed = 0;
+    guidance->pilot.lockout = (tc_lockout){0};
 }
 
 const char *tc_guidance_start_mode(tc_guidance *guidance, int32_t mode,

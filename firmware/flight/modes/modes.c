@@ -23,10 +23,6 @@ const tc_mode_row tc_mode_table[TC_MODE_COUNT] = {
     [TC_MODE_DESCEND] = {0, TC_MODE_DESCEND, 0, "Mode: descend"},
 };
 
-int32_t tc_mode_needs(int32_t mode, bool direct_offboard) {
-    return mode == TC_MODE_OFFBOARD && direct_offboard ? STREAM : tc_mode_table[mode].needs;
-}
-
 int32_t tc_mode_or_fallback(int32_t mode, int32_t conditions, bool direct_offboard) {
     while ((tc_mode_needs(mode, direct_offboard) & conditions) != 0) {
         mode = tc_mode_table[mode].fallback;

@@ -13,6 +13,11 @@ typedef struct {
     const char *announcement; /* the event that tells the operator of it */
 } tc_mode_row;
 
+/* The failsafes that land a vehicle which cannot fly on. No stick overrules them. */
+#define TC_EMERGENCIES                                                                             \
+    (TC_ALARM_IMU_FAULTY | TC_ALARM_MOTOR_DEAD | TC_ALARM_THRUST_SHORT | TC_ALARM_NO_LAW |         \
+     TC_ALARM_BATTERY_EMPTY | TC_ALARM_HARDWARE | TC_ALARM_LOOP_OVERRUN | TC_ALARM_NO_CLIMB)
+
 extern const tc_mode_row tc_mode_table[TC_MODE_COUNT];
 
 TC_INLINE bool tc_mode_uses_sticks(int32_t mode) {
@@ -26,7 +31,10 @@ TC_INLINE bool tc_mode_departs(int32_t mode) {
 
 /* The TC_ALARM_ conditions under which a mode cannot be flown. `direct_offboard` says that the
  * offboard stream gives attitudes or body rates, which need neither a position nor a height. */
-int32_t tc_mode_needs(int32_t mode, bool direct_offboard);
+TC_INLINE int32_t tc_mode_needs(int32_t mode, bool direct_offboard) {
+    return mode == TC_MODE_OFFBOARD && direct_offboard ? TC_ALARM_SETPOINTS_LOST
+                                                       : tc_mode_table[mode].needs;
+}
 
 /* The mode itself if `conditions` allow it, or else the first of its fallbacks that they allow. */
 int32_t tc_mode_or_fallback(int32_t mode, int32_t conditions, bool direct_offboard);

@@ -97,12 +97,6 @@ void tc_pilot_watch(tc_pilot *pilot, const tc_vehicle_state *state) {
     if (pilot->sticks_unwatched) {
         watch_sticks(pilot, state);
     }
-    /* The pilot cannot choose these modes, so an operator has had the last word. */
-    const int32_t mode = state->mode;
-    if (!state->armed || mode == TC_MODE_HOLD || mode == TC_MODE_MISSION ||
-        mode == TC_MODE_OFFBOARD) {
-        pilot->bars_offboard = false;
-    }
 }
 
 /* The mode that the mode switch shows, or `otherwise` if there is no such switch. */
@@ -117,10 +111,15 @@ static tc_mode_request select_mode(int32_t mode) {
 }
 
 /* A stick mode, or the nearest to it that the estimate allows. */
-static tc_mode_request hand_to_pilot(int32_t mode, const tc_vehicle_state *state) {
+static tc_mode_request hand_to_pilot(tc_pilot *pilot, int32_t mode, const tc_vehicle_state *state) {
     const int32_t lost = (tc_has_height(state->estimate) ? 0 : TC_ALARM_HEIGHT_LOST) |
                          (tc_has_position(state->estimate) ? 0 : TC_ALARM_POSITION_LOST);
-    return select_mode(tc_mode_or_fallback(mode, lost, false));
+    tc_mode_request request = select_mode(tc_mode_or_fallback(mode, lost, false));
+    request.severity = TC_EVENT_WARNING;
+    if (tc_takeover_park_throttle(&pilot->takeover, &pilot->sticks, state->limits)) {
+        request.detail = "Centre the throttle to use it";
+    }
+    return request;
 }
 
 /* The arm switch never stops the motors in the air. Turned off there, it waits for the landing. */
@@ -156,7 +155,7 @@ static tc_mode_request take_switch_request(tc_pilot *pilot, int which, int32_t m
         return select_mode(mode);
     }
     if (state->armed && move == TC_SWITCH_OFF && flown == mode) {
-        return hand_to_pilot(switch_mode(pilot, TC_MODE_POSITION), state);
+        return hand_to_pilot(pilot, switch_mode(pilot, TC_MODE_POSITION), state);
     }
     return tc_no_request();
 }
@@ -165,6 +164,7 @@ static tc_mode_request take_switch_request(tc_pilot *pilot, int which, int32_t m
 static tc_mode_request take_mode_request(tc_pilot *pilot, const tc_vehicle_state *state) {
     tc_switch *switches = pilot->transmitter.switches;
     if (tc_switch_take_move(&switches[TC_SWITCH_MODE]) != TC_SWITCH_UNKNOWN) {
+        pilot->from_receiver = true; /* even if a station's sticks are flying the vehicle */
         return select_mode(switch_mode(pilot, TC_MODE_STABILIZED));
     }
     if (switches[TC_SWITCH_RETURN].moved) {
@@ -173,14 +173,19 @@ static tc_mode_request take_mode_request(tc_pilot *pilot, const tc_vehicle_state
     if (switches[TC_SWITCH_LAND].moved) {
         return take_switch_request(pilot, TC_SWITCH_LAND, TC_MODE_LAND, state);
     }
-    if (!tc_takeover_take(&pilot->takeover, &pilot->sticks, state)) {
+    if (!tc_takeover_take(&pilot->takeover, state)) {
         return tc_no_request();
     }
-    tc_mode_request request = hand_to_pilot(TC_MODE_POSITION, state);
-    request.severity = TC_EVENT_WARNING;
+    tc_mode_request request = hand_to_pilot(pilot, TC_MODE_POSITION, state);
     request.text = "The pilot has taken over";
-    request.detail = pilot->takeover.parked_throttle != 0 ? "Centre the throttle to use it" : NULL;
     return request;
+}
+
+/* A pilot who only changes between stick modes, or picks one to take off in, overrules nobody. */
+static bool overrules(int32_t mode, const tc_vehicle_state *state) {
+    const bool waiting = state->mode == TC_MODE_HOLD && !tc_is_airborne(state);
+    return state->armed &&
+           !(tc_mode_uses_sticks(mode) && (tc_mode_uses_sticks(state->mode) || waiting));
 }
 
 tc_mode_request tc_pilot_take_request(tc_pilot *pilot, const tc_vehicle_state *state) {
@@ -191,9 +196,12 @@ tc_mode_request tc_pilot_take_request(tc_pilot *pilot, const tc_vehicle_state *s
             return arming;
         }
     }
-    const tc_mode_request request = take_mode_request(pilot, state);
-    if (request.kind == TC_REQUEST_SELECT_MODE && state->mode == TC_MODE_OFFBOARD) {
-        pilot->bars_offboard = state->limits->takeover_stick != 0;
+    tc_mode_request request = take_mode_request(pilot, state);
+    if (request.kind != TC_REQUEST_NONE) {
+        request.lockout = overrules(request.mode, state) ? TC_LOCKOUT_BEGIN : TC_LOCKOUT_KEEP;
+    } else if (TC_UNLIKELY(pilot->lockout.hold_wait != 0)) {
+        request = tc_lockout_take_hold(&pilot->lockout, tc_pilot_is_steering(pilot, state),
+                                       state->limits);
     }
     return request;
 }
@@ -211,6 +219,10 @@ static const char *check_centred(const tc_pilot *pilot) {
     return tc_exceeds(sticks->turn, CENTRED_STICK) && !is_arming_gesture
                ? "centre the yaw stick, or calibrate it"
                : NULL;
+}
+
+bool tc_pilot_is_steering(const tc_pilot *pilot, const tc_vehicle_state *state) {
+    return tc_mode_uses_sticks(state->mode) && check_centred(pilot) != NULL;
 }
 
 const char *tc_pilot_refusal(const tc_pilot *pilot, const tc_limits *limits) {

@@ -3,7 +3,7 @@
 #ifndef TC_FLIGHT_MODES_PILOT_H
 #define TC_FLIGHT_MODES_PILOT_H
 
-#include "flight/modes/request.h"
+#include "flight/modes/lockout.h"
 #include "flight/modes/takeover.h"
 
 enum { TC_LOW_THROTTLE = 100 };
@@ -22,8 +22,8 @@ typedef struct {
     bool wants_disarming;  /* the arm switch was turned off in the air, and is still off */
     bool radio_expected;   /* the transmitter was heard at arming, or has been since */
     bool radio_silent;     /* it was heard, and its silence has been announced */
-    bool bars_offboard; /* the pilot took the vehicle from a program, which must not take it back */
     tc_takeover takeover;
+    tc_lockout lockout;
     tc_transmitter transmitter;
 } tc_pilot;
 
@@ -50,11 +50,15 @@ void tc_pilot_watch_radio(tc_pilot *pilot, bool armed, const tc_limits *limits, 
 /* In each cycle that has no request to carry out: reads the switches, and looks for a takeover. */
 void tc_pilot_watch(tc_pilot *pilot, const tc_vehicle_state *state);
 
-/* Takes what a gesture, a switch or a takeover asks for. Each is returned only once. */
+/* Takes what a gesture, a switch, a takeover or a hold that has waited asks for. Each is returned
+ * only once. */
 tc_mode_request tc_pilot_take_request(tc_pilot *pilot, const tc_vehicle_state *state);
 
 /* Why the transmitter or the sticks forbid arming, or NULL. */
 const char *tc_pilot_refusal(const tc_pilot *pilot, const tc_limits *limits);
+
+/* Whether the sticks fly the vehicle, with roll, pitch or yaw well off its centre. */
+bool tc_pilot_is_steering(const tc_pilot *pilot, const tc_vehicle_state *state);
 
 /* Whether this flight has had a transmitter, and has lost it. */
 TC_INLINE bool tc_pilot_radio_is_lost(const tc_pilot *pilot, const tc_limits *limits) {

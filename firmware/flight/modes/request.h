@@ -22,11 +22,15 @@ enum {
     TC_REQUEST_NOTIFY
 };
 
+/* What becomes of the stations' lockout once the mode has started: see lockout.h. */
+enum { TC_LOCKOUT_KEEP, TC_LOCKOUT_BEGIN, TC_LOCKOUT_END };
+
 typedef struct {
     int32_t kind;                  /* a TC_REQUEST_ */
     int32_t mode;                  /* a TC_MODE_, for the kinds that name one */
     const tc_nav_command *command; /* what a selected mode is to fly; NULL for its default */
     uint16_t severity;             /* a TC_EVENT_, for the texts */
+    uint16_t lockout;              /* a TC_LOCKOUT_, for the kinds that start a mode */
     const char *text;              /* an event to post before anything changes, or NULL */
     const char *detail;            /* a second event, after that one, or NULL */
 } tc_mode_request;

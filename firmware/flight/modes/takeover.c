@@ -5,17 +5,13 @@
 /* So that one bad frame takes nothing. */
 enum { FRAMES = 2 };
 
-/* A pilot who is flying when a failsafe or a command takes the vehicle must have time to notice. */
+/* A pilot who is flying when a failsafe or a command takes the vehicle must have time to notice.
+ * A stick that is moved meanwhile takes over at the end, if it is still held. */
 #define WAIT TC_MILLI(2000, TC_Q_TIME)
 
-/* The failsafes that land a vehicle which cannot fly on. Only a switch overrules them. */
-#define EMERGENCIES                                                                                \
-    (TC_ALARM_IMU_FAULTY | TC_ALARM_THRUST_SHORT | TC_ALARM_NO_LAW | TC_ALARM_BATTERY_EMPTY |      \
-     TC_ALARM_HARDWARE | TC_ALARM_LOOP_OVERRUN | TC_ALARM_NO_CLIMB)
-
-static bool is_allowed(const tc_takeover *takeover, const tc_vehicle_state *state) {
-    return state->limits->takeover_stick != 0 && tc_is_airborne(state) && takeover->wait == 0 &&
-           !tc_mode_uses_sticks(state->mode) && (state->alarms & EMERGENCIES) == 0;
+static bool is_allowed(const tc_vehicle_state *state) {
+    return state->limits->takeover_stick != 0 && tc_is_airborne(state) &&
+           !tc_mode_uses_sticks(state->mode) && (state->alarms & TC_EMERGENCIES) == 0;
 }
 
 /* The point between 0 and `rest` that is nearest to `stick`. */
@@ -29,7 +25,7 @@ void tc_takeover_watch(tc_takeover *takeover, const tc_sticks *sticks, bool unbr
                                     [TC_STICK_PITCH] = sticks->forward,
                                     [TC_STICK_YAW] = sticks->turn,
                                     [TC_STICK_THROTTLE] = tc_centred_throttle(sticks)};
-    const bool watching = unbroken && is_allowed(takeover, state);
+    const bool watching = unbroken && is_allowed(state);
     bool moved = false;
     for (int stick = 0; stick < TC_STICKS; stick++) {
         const int32_t rest =
@@ -50,20 +46,19 @@ void tc_takeover_update_timer(tc_takeover *takeover, const tc_vehicle_state *sta
     takeover->wait = piloted ? WAIT : tc_count_down(takeover->wait, state->limits);
 }
 
-/* A throttle that was only lying off its centre would send the vehicle down or up unasked. */
-bool tc_takeover_take(tc_takeover *takeover, const tc_sticks *sticks,
-                      const tc_vehicle_state *state) {
+bool tc_takeover_take(tc_takeover *takeover, const tc_vehicle_state *state) {
     if (takeover->frames < FRAMES) {
         return false;
     }
     takeover->frames = 0;
-    if (!is_allowed(takeover, state)) {
-        return false;
-    }
+    return takeover->wait == 0 && is_allowed(state);
+}
+
+bool tc_takeover_park_throttle(tc_takeover *takeover, const tc_sticks *sticks,
+                               const tc_limits *limits) {
     const int16_t rest = takeover->rest[TC_STICK_THROTTLE];
-    const bool lying =
-        tc_exceeds(rest, TC_THROTTLE_DEAD_ZONE) &&
-        !tc_exceeds(tc_centred_throttle(sticks) - rest, state->limits->takeover_stick);
+    const bool lying = tc_exceeds(rest, TC_THROTTLE_DEAD_ZONE) &&
+                       !tc_exceeds(tc_centred_throttle(sticks) - rest, limits->takeover_stick);
     takeover->parked_throttle = (int16_t)(lying ? rest : 0);
-    return true;
+    return lying;
 }

@@ -27,8 +27,12 @@ void tc_takeover_watch(tc_takeover *takeover, const tc_sticks *sticks, bool unbr
 void tc_takeover_update_timer(tc_takeover *takeover, const tc_vehicle_state *state);
 
 /* Returns true once for each takeover. */
-bool tc_takeover_take(tc_takeover *takeover, const tc_sticks *sticks,
-                      const tc_vehicle_state *state);
+bool tc_takeover_take(tc_takeover *takeover, const tc_vehicle_state *state);
+
+/* A throttle that was only lying off its centre would send the vehicle down or up unasked. Returns
+ * true if it was, and is now ignored. */
+bool tc_takeover_park_throttle(tc_takeover *takeover, const tc_sticks *sticks,
+                               const tc_limits *limits);
 
 /* The throttle about its centre, from -TC_FULL_STICK when closed. */
 TC_INLINE int32_t tc_centred_throttle(const tc_sticks *sticks) {

@@ -138,12 +138,9 @@ static bool is_repeat(const tc_mode_request *request, int32_t present_mode) {
             request->mode == TC_MODE_RETURN);
 }
 
-/* Offboard programs ask for their mode again and again, and would undo a takeover or a failsafe. */
+/* Offboard programs ask for their mode again and again, and would undo a failsafe. */
 static const char *check_offboard(const tc_supervisor *supervisor, const tc_pilot *pilot,
                                   const tc_limits *limits) {
-    if (pilot->bars_offboard) {
-        return "the pilot took over: choose hold first";
-    }
     if (tc_supervisor_misses_radio(pilot, TC_MODE_OFFBOARD, limits)) {
         return "the radio is lost: see FS_RADIO_EXCEPT";
     }

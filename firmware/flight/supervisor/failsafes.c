@@ -27,6 +27,9 @@ enum { STOP = -1 };
     (~(int32_t)(TC_ALARM_HEIGHT_LOST | TC_ALARM_POSITION_LOST | TC_ALARM_STICKS_LOST |             \
                 TC_ALARM_SETPOINTS_LOST | TC_ALARM_NO_HOME))
 
+/* With no kill switch, or a vehicle that cannot fly on, no program may undo the failsafe. */
+#define LOCKS_OUT (TC_EMERGENCIES | TC_ALARM_RADIO_LOST)
+
 typedef struct {
     int32_t alarm;    /* the TC_ALARM_ condition */
     int32_t from;     /* the set of modes in which it acts */
@@ -101,16 +104,19 @@ tc_mode_request tc_supervisor_check_failsafes(tc_supervisor *supervisor,
     const failsafe *row = find_failsafe(conditions & may_act, state->mode);
     if (row != NULL) {
         const uint16_t severity = row->alarm == TC_ALARM_IDLE ? TC_EVENT_INFO : TC_EVENT_CRITICAL;
-        supervisor->alarms |= row->alarm;
+        int32_t raised = row->alarm;
         if (row->alarm == TC_ALARM_STICKS_LOST) { /* One loss must not need overruling twice. */
-            supervisor->alarms |= conditions & TC_ALARM_RADIO_LOST;
+            raised |= conditions & TC_ALARM_RADIO_LOST;
         }
+        supervisor->alarms |= raised;
         if (row->to == STOP || state->phase == TC_PHASE_IDLE) {
             return tc_disarm_request(severity, row->text);
         }
         return (tc_mode_request){.kind = TC_REQUEST_START_MODE,
                                  .mode = tc_mode_or_fallback(row->to, conditions, direct),
                                  .severity = severity,
+                                 .lockout =
+                                     (raised & LOCKS_OUT) != 0 ? TC_LOCKOUT_BEGIN : TC_LOCKOUT_KEEP,
                                  .text = row->text};
     }
     /* Descend drifts with the wind, so it becomes a landing as soon as the position is back. */
