@@ -7,16 +7,21 @@ from support.host_autopilot import vehicle_parameters
 
 from tercel.core.boards import BOARDS
 from tercel.hil.emulator.board import EmulatedBoard
+from tercel.hil.emulator.hand_over import stock_hand_overs
 from tercel.hil.emulator.image import read_image
 from tercel.link.commands import arm, request_message
 from tercel.link.errors import RefusedError
 from tercel.link.parameters import fetch_parameters, read_parameter, set_parameters
 
 
-@pytest.mark.parametrize("bootloader", ["px4", "ardupilot"])
-@pytest.mark.parametrize("name", BOARDS)
-def test_boots_from_either_bootloader_and_ticks_at_1_khz(name, bootloader):
-    board = EmulatedBoard(name, bootloader=bootloader)
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [("dsp", None), *((name, state) for name in PIXHAWKS for state in stock_hand_overs("f4"))],
+)
+def test_boots_from_every_hand_over_and_ticks_at_1_khz(name, state):
+    board = EmulatedBoard(name, powered=False)
+    board.hand_over = state and stock_hand_overs(board.facts.family)[state]
+    board.power_cycle()
     link = talk_to(board)
     assert board.chip.timeline.hz == pytest.approx(board.facts.core_hz)
     beats = [board.now for _ in range(2) if link.receive("HEARTBEAT", 2)]

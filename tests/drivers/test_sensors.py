@@ -31,6 +31,18 @@ def test_samples_arrive_in_the_body_frame_and_in_si_units(name):
     assert [seen.parts[part][::2] for part in SENSORS] == [("working", 0)] * 3
 
 
+def test_a_compass_that_px4_left_at_16_bits_is_read_right():
+    board = Bench("fmuv5")
+    board.surroundings.magnetic_field = (12.0, -27.0, 41.0)
+    board.compass.registers[0x0D] = 0x70
+    board.run(0.05)
+    np.testing.assert_allclose(board.seen.compass, (47.5, -106.9, 162.4), atol=0.3)
+    board.compass.power = lambda on: None  # A compass outside keeps its supply through a flash.
+    board.chip.request_reset("software")
+    board.run(2)
+    np.testing.assert_allclose(board.seen.compass, (12.0, -27.0, 41.0), atol=0.16)
+
+
 def test_the_barometer_model_gives_the_datasheets_example():
     model = Ms5611(lambda: 1.0, Surroundings(pressure=100_009.9, temperature_c=20.0798))
     assert model.prom[1:7] == list(COEFFICIENTS)

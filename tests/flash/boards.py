@@ -39,9 +39,8 @@ def stock_board(name="fmuv5", bootloader="px4", application=StockVehicle, kind=F
     """Powered for long enough that its application runs. A Tercel image runs for real."""
 
     def start(flash):
-        return (
-            ImageApplication(name, bootloader, flash) if flash[28:31] == b"TCL" else application()
-        )
+        hand_over = board.bootloader.hand_over
+        return ImageApplication(name, hand_over, flash) if flash[28:31] == b"TCL" else application()
 
     board = kind(name, bootloader, stock_image(board=name), start)
     board.run(5.1)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from unicorn import arm_const
 
 from tercel.core.boards import find_board
 from tercel.core.errors import InputError
 from tercel.hil.emulator.bootloader import BOOTLOADERS
 from tercel.hil.emulator.chip import Chip
 from tercel.hil.emulator.counter import FLASH_START
+from tercel.hil.emulator.hand_over import stock_hand_overs
 from tercel.hil.emulator.image import Image, read_image
 from tercel.hil.emulator.line import Line
 from tercel.hil.emulator.pin_tables import find_pin_table
@@ -27,7 +27,6 @@ _MAX_BOOT_SECONDS = 10.0
 _POWER_UP_RAM_BYTE = 0xA5  # Not zero, so that firmware that relies on cleared RAM fails.
 _HIL_BAUD = 921_600
 _RADIO_BAUD = 57_600
-_OTG_FS_INTERRUPT = 67
 
 
 @dataclass
@@ -66,6 +65,9 @@ class EmulatedBoard:
         self.facts = find_board(name)
         self._pin_table = find_pin_table(name)
         self.bootloader = bootloader
+        has_bootloader = self.facts.board_id is not None
+        self.hand_over = stock_hand_overs(self.facts.family)[bootloader] if has_bootloader else None
+        """The state that `boot` starts from."""
         self.aux_pins = list(self._pin_table.aux)
         self.resets: list[str] = []
         """Each reset's cause since the board was made: "software" or "watchdog"."""
@@ -111,22 +113,9 @@ class EmulatedBoard:
 
     def boot(self) -> None:
         """Jumps to the image, and leaves the chip as the bootloader does."""
-        chip = self.chip
-        chip.start(self.facts.load_address)
-        if self.facts.board_id is None:
-            return
-        chip.clocks.hand_over(self.bootloader)
-        chip.system.hand_over()
-        if self.bootloader == "ardupilot":
-            # It jumps from a thread on the process stack, with interrupts masked and one pending.
-            chip.system.interrupts.add(_OTG_FS_INTERRUPT)
-            for register, value in (
-                (arm_const.UC_ARM_REG_PSP, self.facts.ram_address + self.facts.ram_size),
-                (arm_const.UC_ARM_REG_PRIMASK, 1),
-                (arm_const.UC_ARM_REG_BASEPRI, 0x20),
-                (arm_const.UC_ARM_REG_CONTROL, 2),
-            ):
-                chip.processor.engine.reg_write(register, value)
+        self.chip.start(self.facts.load_address)
+        if self.hand_over:
+            self.hand_over.apply(self.chip)
 
     @property
     def held_in_bootloader(self) -> bool:

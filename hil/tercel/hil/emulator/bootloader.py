@@ -13,6 +13,7 @@ from enum import IntEnum
 from typing import ClassVar, TypeVar
 
 from tercel.core.boards import Board
+from tercel.hil.emulator.hand_over import stock_hand_overs
 
 T = TypeVar("T")
 Reading = Generator[float, int | None, T]
@@ -97,6 +98,7 @@ class BootloaderModel:
         backup_register: RTC backup register 0, as the application left it.
     """
 
+    NAME: ClassVar[str]
     HOLD: ClassVar[int]
     """The value in RTC backup register 0 that keeps it from starting the application."""
     WITHHELD: ClassVar[int]
@@ -109,6 +111,7 @@ class BootloaderModel:
         self.stuck_at: int | None = None
         """The offset of a worn byte that cannot be programmed."""
         self.started_application = False
+        self.hand_over = stock_hand_overs(board.family)[self.NAME]
         self._board = board
         self._now = 0.0
         self._busy_until = 0.0
@@ -300,6 +303,7 @@ class BootloaderModel:
 
 
 class Px4Bootloader(BootloaderModel):
+    NAME = "px4"
     HOLD = 0xB007_B007
     WITHHELD = 4
     _NEEDS: ClassVar = {
@@ -320,6 +324,7 @@ class Px4Bootloader(BootloaderModel):
 
 
 class ArduPilotBootloader(BootloaderModel):
+    NAME = "ardupilot"
     HOLD = 0xB007_0001
     WITHHELD = 32
     _line = b""
@@ -362,4 +367,4 @@ class ArduPilotBootloader(BootloaderModel):
         return step == "boot" or self._host_has_connected()
 
 
-BOOTLOADERS = {"px4": Px4Bootloader, "ardupilot": ArduPilotBootloader}
+BOOTLOADERS = {model.NAME: model for model in (Px4Bootloader, ArduPilotBootloader)}

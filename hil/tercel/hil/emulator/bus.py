@@ -12,7 +12,7 @@ from tercel.hil.emulator.errors import ChipError
 from tercel.hil.emulator.peripheral import Peripheral
 
 # System memory with the chip's identity, the peripherals, and the processor's own registers.
-_WINDOWS = (
+WINDOWS = (
     range(0x1FF0_0000, 0x1FFF_8000),
     range(0x4000_0000, 0x6000_0000),
     range(0xE000_0000, 0xE010_0000),
@@ -41,7 +41,7 @@ class Bus:
         self._callbacks = MMIO_READ_CFUNC(self._read), MMIO_WRITE_CFUNC(self._write)
         # Unicorn's own Python wrapper would double the cost of an access.
         read, write = (ctypes.cast(callback, ctypes.c_void_p) for callback in self._callbacks)
-        for window in _WINDOWS:
+        for window in WINDOWS:
             start = window.start
             uclib.uc_mmio_map(engine._uch, start, len(window), read, start, write, start)
 
@@ -88,7 +88,8 @@ class Bus:
             if route is None or width not in route.widths or not route.owner.clocked:
                 self._refuse(start + offset)
             stray = value & route.unmodelled
-            if stray:
+            # A write may keep bits that a bootloader has set.
+            if stray and stray & ~route.owner.registers[route.name]:
                 route.owner.refuse(f"bits {stray:#x} of {route.name} are reserved or not modelled")
             route.write(value)
         except BaseException as error:

@@ -27,7 +27,7 @@ _F7_DTCM_END = 0x2002_0000
 _EXC_RETURN_TO_THREAD = 0xFFFF_FFF9
 _FRAME_BYTES = 32
 _XPSR_CHECKED = 0x0100_03FF  # The Thumb bit, the stack alignment bit and the exception number.
-_STACKED = [
+STACKED = [
     getattr(arm_const, f"UC_ARM_REG_{name}")
     for name in ("R0", "R1", "R2", "R3", "R12", "LR", "PC", "XPSR")
 ]
@@ -202,7 +202,7 @@ class Chip:
         engine = self.processor.engine
         stack = (engine.reg_read(arm_const.UC_ARM_REG_SP) - _FRAME_BYTES) & ~7
         if stack in self.processor.ram_span:
-            engine.mem_write(stack, struct.pack("<8I", *engine.reg_read_batch(_STACKED)))
+            engine.mem_write(stack, struct.pack("<8I", *engine.reg_read_batch(STACKED)))
         engine.reg_write(arm_const.UC_ARM_REG_SP, stack)
         engine.reg_write(arm_const.UC_ARM_REG_XPSR, THUMB_STATE)
         engine.reg_write(arm_const.UC_ARM_REG_LR, _EXC_RETURN_TO_THREAD)
@@ -213,7 +213,7 @@ class Chip:
         engine = self.processor.engine
         stack = engine.reg_read(arm_const.UC_ARM_REG_SP)
         words = struct.unpack("<8I", engine.mem_read(stack, _FRAME_BYTES))
-        frame = dict(zip(_STACKED, words, strict=True))
+        frame = dict(zip(STACKED, words, strict=True))
         resume = frame.pop(arm_const.UC_ARM_REG_PC)
         status = frame[arm_const.UC_ARM_REG_XPSR]
         if resume & 1 or status & _XPSR_CHECKED != THUMB_STATE:

@@ -1,14 +1,18 @@
 """A board as a flashing tool sees it: a bootloader, and whatever that starts, on one USB cable."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 from serial import SerialException
 
-from tercel.core.boards import find_board
+from tercel.core.boards import Board, find_board
 from tercel.core.errors import TercelError
+from tercel.hil.emulator.binary.bootloader import BinaryBootloader, read_bootloader
 from tercel.hil.emulator.board import Bootloader, EmulatedBoard
 from tercel.hil.emulator.bootloader import BOOTLOADERS, BootloaderModel
+from tercel.hil.emulator.hand_over import HandOver
 
 _STEP_SECONDS = 0.005
 _ENUMERATION_SECONDS = 0.5
@@ -27,10 +31,11 @@ class Application(Protocol):
 class ImageApplication:
     """Runs what is in flash on the emulated chip."""
 
-    def __init__(self, name: str, bootloader: Bootloader, flash: bytearray) -> None:
+    def __init__(self, name: str, hand_over: HandOver, flash: bytearray) -> None:
         self.restart: int | None = None
         code, _, _ = bytes(flash).partition(_GAP_BEFORE_DATA)
-        self.board = EmulatedBoard(name, code, bootloader=bootloader, powered=False)
+        self.board = EmulatedBoard(name, code, powered=False)
+        self.board.hand_over = hand_over
         self.board.flash[len(code) :] = memoryview(flash)[len(code) :]
         self.board.power_cycle()
         self.board.on_reset = self._after_reset
@@ -51,7 +56,15 @@ class FlashableBoard:
     """Serves as both a `tercel.link.cable.Cable` and that cable's port, in virtual time.
 
     As on USB, each hand-over between bootloader and application kills the open port for a while.
-    `start` makes the application from the flash's contents. The default runs them in the emulator.
+
+    Args:
+        name: The board, such as "fmuv5".
+        bootloader: A model of PX4's or ArduPilot's, or the .bin file of a real one to run.
+        image: What the flash holds at first.
+        start: Makes the application from the flash's contents. The default is the emulator.
+
+    Raises:
+        InputError: The file is not a bootloader that fits this board.
     """
 
     has_baud = False
@@ -59,25 +72,33 @@ class FlashableBoard:
     def __init__(
         self,
         name: str,
-        bootloader: Bootloader = "px4",
+        bootloader: Bootloader | Path = "px4",
         image: bytes = b"",
         start: Callable[[bytearray], Application] | None = None,
     ) -> None:
         self.name = f"emulated {name}"
         self.timeout: float | None = 1.0
         self._board = find_board(name)
-        self._model = BOOTLOADERS[bootloader]
-        self._start = start or (lambda flash: ImageApplication(name, bootloader, flash))
+        self._make: Callable[[Board, bytearray, int], BootloaderModel | BinaryBootloader]
+        if isinstance(bootloader, Path):
+            self._make = partial(BinaryBootloader, read_bootloader(bootloader, self._board))
+        else:
+            self._make = BOOTLOADERS[bootloader]
+        self._start = start or self._start_image
         self.flash = bytearray(image.ljust(self._board.capacity, b"\xff"))
         self._now = 0.0
         self._received = bytearray()
         self.application: Application | None = None
         self.power_cycle()
 
+    def _start_image(self, flash: bytearray) -> Application:
+        assert self.bootloader.hand_over
+        return ImageApplication(self._board.name, self.bootloader.hand_over, flash)
+
     def power_cycle(self, backup_register: int = 0) -> None:
         if isinstance(self.application, ImageApplication):
             self.flash[:] = self.application.board.flash.tobytes()
-        self.bootloader: BootloaderModel = self._model(self._board, self.flash, backup_register)
+        self.bootloader = self._make(self._board, self.flash, backup_register)
         self.application = None
         self._leave_usb()
 

@@ -7,12 +7,12 @@ from typing import ClassVar
 from tercel.hil.emulator.peripheral import Peripheral, Register, bits, field
 
 HARD_FAULT = 3
-_SYSTICK = 15
+SYSTICK = 15
 _PENDSTCLR = 1 << 25
 _PENDSTSET = 1 << 26
-_NVIC_WORDS = 5
+NVIC_WORDS = 5
 _LONGEST_SPIN = 8  # instructions
-_FIRST_INTERRUPT = 16  # The exception number of external interrupt 0.
+FIRST_INTERRUPT = 16  # The exception number of external interrupt 0.
 _CSR_ENABLE = bits(0)
 _CSR_TICKINT = bits(1)
 _CSR_CORE_CLOCK = bits(2)
@@ -20,7 +20,7 @@ _AIRCR_SYSRESETREQ = 0x05FA_0004
 
 
 @cache
-def _interrupt_numbers(first: int, mask: int) -> frozenset[int]:
+def interrupt_numbers(first: int, mask: int) -> frozenset[int]:
     return frozenset(first + bit for bit in range(32) if mask >> bit & 1)
 
 
@@ -30,9 +30,9 @@ class SystemControl(Peripheral):
         "RVR": Register(0x014, 0, bits(range(24))),
         "CVR": Register(0x018),
         "ISER0": Register(0x100),
-        **{f"ICER{i}": Register(0x180 + 4 * i) for i in range(_NVIC_WORDS)},
-        **{f"ICPR{i}": Register(0x280 + 4 * i) for i in range(_NVIC_WORDS)},
-        **{f"IPR{i}": Register(0x400 + 4 * i) for i in range(8 * _NVIC_WORDS)},
+        **{f"ICER{i}": Register(0x180 + 4 * i) for i in range(NVIC_WORDS)},
+        **{f"ICPR{i}": Register(0x280 + 4 * i) for i in range(NVIC_WORDS)},
+        **{f"IPR{i}": Register(0x400 + 4 * i) for i in range(8 * NVIC_WORDS)},
         "ICSR": Register(0xD04, 0, bits(25, 27)),
         "VTOR": Register(0xD08, 0, bits(range(9, 32))),
         "AIRCR": Register(0xD0C),
@@ -50,7 +50,7 @@ class SystemControl(Peripheral):
         """The block that last found no tick pending, and the count of instructions then."""
         self.interrupts: set[int] = set()
         """External interrupts that are enabled and pending."""
-        self._enabled: set[int] = set()
+        self.enabled: set[int] = set()
         self._run = object()
         """Replaced at each write to CSR, so that wraps scheduled before it are ignored."""
 
@@ -59,17 +59,10 @@ class SystemControl(Peripheral):
         for number in sorted(self.interrupts):
             priority = field(self.registers[f"IPR{number // 4}"], number % 4 * 8, 8)
             if not basepri or priority < basepri:
-                return _FIRST_INTERRUPT + number
+                return FIRST_INTERRUPT + number
         if self.tick_pending and (not basepri or self.registers["SHPR3"] >> 24 < basepri):
-            return _SYSTICK
+            return SYSTICK
         return None
-
-    def hand_over(self) -> None:
-        """Leaves every interrupt at the middle priority, as a bootloader may.
-
-        NuttX, under PX4's H7 bootloader, does so for all, and ArduPilot's ChibiOS for its timer.
-        """
-        self.registers.update({f"IPR{i}": 0x8080_8080 for i in range(8 * _NVIC_WORDS)})
 
     def write_csr(self, value: int) -> None:
         self.registers["CSR"] = value
@@ -118,14 +111,14 @@ class SystemControl(Peripheral):
         return super().writer(name)
 
     def _write_nvic(self, name: str, first: int, value: int) -> None:
-        numbers = _interrupt_numbers(first, value)
+        numbers = interrupt_numbers(first, value)
         if name == "ISER":
-            self._enabled |= numbers
+            self.enabled |= numbers
             return
         self.interrupts -= numbers
         if name == "ICER":
-            self._enabled -= numbers
+            self.enabled -= numbers
 
     def raise_interrupt(self, number: int) -> None:
-        if number in self._enabled:
+        if number in self.enabled:
             self.interrupts.add(number)

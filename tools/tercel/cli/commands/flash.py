@@ -34,6 +34,10 @@ def command(
     emulate: Annotated[
         str | None, typer.Option(help="Rehearse on this board, emulated, instead of a port.")
     ] = None,
+    bootloader: Annotated[
+        Path | None,
+        typer.Option(help="A bootloader's .bin, to run on that board.", show_default="a model"),
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Put Tercel, PX4 or ArduPilot on a board, and check that it runs."""
@@ -43,10 +47,12 @@ def command(
         raise InputError("Flashing erases the board, and there is no terminal to ask. Add --yes.")
     if emulate and port:
         raise InputError("--emulate takes the place of --port. Give one of them.")
+    if bootloader and not emulate:
+        raise InputError("--bootloader runs only in the emulator. Add --emulate BOARD.")
     with _Stages() as stages:
         result = flash(
             file,
-            _blank_board(emulate) if emulate else port,
+            _blank_board(emulate, bootloader) if emulate else port,
             baud=baud,
             timeout=timeout,
             dry_run=dry_run,
@@ -87,14 +93,14 @@ class _Stages(ExitStack):
             return False
 
 
-def _blank_board(name: str) -> "FlashableBoard":
+def _blank_board(name: str, bootloader: Path | None) -> "FlashableBoard":
     from tercel.flash.boards import FLASHABLE
     from tercel.hil.emulator.flashable import FlashableBoard
 
     names = [board.name for board in FLASHABLE.values()]
     if name not in names:
         raise InputError(f"{name!r} is no board with a bootloader. Use {', '.join(names)}.")
-    return FlashableBoard(name)
+    return FlashableBoard(name, bootloader or "px4")
 
 
 def _summary(result: "Flashing") -> list[str]:

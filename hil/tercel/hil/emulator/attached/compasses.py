@@ -37,13 +37,17 @@ class Ist8310(Compass):
     IDENTITY: ClassVar = (0x00, 0x10)
     _CNTL1 = 0x0A
     _CNTL2 = 0x0B
+    _CNTL3 = 0x0D
     _AVGCNTL = 0x41
     _PDCNTL = 0x42
-    WRITABLE: ClassVar = dict.fromkeys((_CNTL1, _CNTL2, _AVGCNTL, _PDCNTL), 0)
+    WRITABLE: ClassVar = dict.fromkeys((_CNTL1, _CNTL2, _CNTL3, _AVGCNTL, _PDCNTL), 0)
     SAMPLE: ClassVar = range(0x02, 0x09)
     _SOFT_RESET = 1
     _SINGLE_MEASUREMENT = 1
     _MICROTESLA_PER_COUNT = 0.3
+    _FINE_COUNTS_PER_MICROTESLA = 13.2
+    _FINE_AXES = (0x10, 0x20, 0x40)
+    """The bits of CNTL3 that give x, y and z 16 bits in place of 14."""
 
     def reset(self) -> None:
         super().reset()
@@ -56,7 +60,12 @@ class Ist8310(Compass):
             self.stay_busy(self.START_SECONDS)
         elif address == self._CNTL1 and value == self._SINGLE_MEASUREMENT:
             self._ready_at = self.clock() + (0.006 if self.registers[self._AVGCNTL] else 0.005)
-            self._field = self.field_counts(1 / self._MICROTESLA_PER_COUNT, 8191)
+            coarse = self.field_counts(1 / self._MICROTESLA_PER_COUNT, 8191)
+            fine = self.field_counts(self._FINE_COUNTS_PER_MICROTESLA, 32767)
+            self._field = [
+                (fine if self.registers[self._CNTL3] & bit else coarse)[axis]
+                for axis, bit in enumerate(self._FINE_AXES)
+            ]
         else:
             super().written(address, value)
 

@@ -115,7 +115,11 @@ class Icm20602(Icm20689):
     SPI_HZ: ClassVar[float] = 10e6
     IDENTITY: ClassVar = (0x75, 0x12)
     _I2C_IF = 0x70
-    WRITABLE: ClassVar = Icm20689.WRITABLE | {_I2C_IF: 0}
+    WRITABLE: ClassVar = Icm20689.WRITABLE | {
+        _I2C_IF: 0,
+        Mpu6000._CONFIG: 0x80,
+        Mpu6000._PWR_MGMT_1: _SLEEP | 0x01,
+    }
 
     @property
     def hears_i2c(self) -> bool:

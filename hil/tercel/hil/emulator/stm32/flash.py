@@ -13,7 +13,7 @@ _KEYS = [0x4567_0123, 0xCDEF_89AB]
 _PSIZE_32_BITS = 2
 _SCB_CCR_BFHFNMIGN = bits(8)
 _KIB = 1024
-_SECTORS = {
+SECTORS = {
     "f2": [16] * 4 + [64, 128],
     "f4": [16] * 4 + [64] + [128] * 7,
     "f7": [32] * 4 + [128] + [256] * 7,
@@ -84,7 +84,7 @@ class FlashController(Peripheral):
         self.registers["CR"] = value & ~self._START
         if value & self._START:
             self.require(value & self._SER, "only sector erases are modelled")
-            sizes = _SECTORS[self.chip.family]
+            sizes = SECTORS[self.chip.family]
             sector = self._SNB.of(value)
             self.require(sector < len(sizes), f"there is no sector {sector}")
             erased = b"\xff" * (sizes[sector] * _KIB)

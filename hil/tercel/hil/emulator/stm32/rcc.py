@@ -88,14 +88,6 @@ class ClockTree(Peripheral):
         """The clock from which a peripheral derives its bit rate or its count."""
         raise NotImplementedError
 
-    def hand_over(self, bootloader: str) -> None:
-        """Leaves the clocks as PX4's or ArduPilot's bootloader does."""
-        raise NotImplementedError
-
-    def disable_in_sleep(self, *buses: str) -> None:
-        """ArduPilot's bootloader does this as it turns the APB clocks off."""
-        self.registers.update({f"{bus}LPENR": 0 for bus in buses})
-
     def within(self, what: str, hz: float, low_mhz: float, high_mhz: float) -> None:
         if not low_mhz * MHZ <= hz <= high_mhz * MHZ:
             self.refuse(f"{what} is {hz / MHZ:g} MHz, outside {low_mhz:g} to {high_mhz:g} MHz")

@@ -161,25 +161,6 @@ class ClocksF(ClockTree):
             return self._vco_hz() / _PLLQ.of(self.registers["PLLCFGR"])
         return self.bus_clock(peripheral)
 
-    def hand_over(self, bootloader: str) -> None:
-        is_f7 = self.chip.family == "f7"
-        # Seven wait states, or five with both of the F4's caches on.
-        self.chip.peripherals["FLASH"].registers["ACR"] = 7 if is_f7 else 0x605
-        if is_f7:
-            self.chip.peripherals["PWR"].registers["CR"] |= _OVERDRIVE
-        if bootloader == "ardupilot":
-            self.disable_in_sleep("APB1", "APB2")
-        if bootloader == "ardupilot" and self.chip.crystal_hz:
-            # It leaves the core on the PLL at full speed, APB1 at a quarter and APB2 at a half.
-            m = round(self.chip.crystal_hz / MHZ)
-            n = 432 if is_f7 else 336
-            q = 9 if is_f7 else 7
-            dividers = _PLLM.holding(m) | _PLLN.holding(n) | _PLLQ.holding(q)
-            self.registers["PLLCFGR"] = 0x2000_0000 | _PLL_FROM_HSE | dividers
-            self.registers["CR"] |= _HSEON | _PLLON
-            self.registers["CFGR"] = _SW.holding(2) | _PPRE1.holding(5) | _PPRE2.holding(4)
-        self.changed()
-
 
 class ClocksF7(ClocksF):
     REGISTERS: ClassVar = ClocksF.REGISTERS | {"DCKCFGR2": Register(0x90, 0, 0)}

@@ -61,6 +61,7 @@ class _Pll(NamedTuple):
 
 _PLLS = {
     1: _Pll(bits(24), bits(25), Field(4, 6), Field(2, 2), {"P": bits(16), "Q": bits(17)}),
+    2: _Pll(bits(26), bits(27), Field(12, 6), Field(6, 2), {"P": bits(19), "Q": bits(20)}),
     3: _Pll(bits(28), bits(29), Field(20, 6), Field(10, 2), {"P": bits(22), "Q": bits(23)}),
 }
 
@@ -116,6 +117,7 @@ class ClocksH7(ClockTree):
         "PLLCKSELR": Register(0x28, 0x0202_0200),
         "PLLCFGR": Register(0x2C, 0x01FF_0000, bits(2, 3, 10, 11, range(16, 25))),
         "PLL1DIVR": Register(0x30, 0x0101_0280),
+        "PLL2DIVR": Register(0x38, 0x0101_0280),
         "PLL3DIVR": Register(0x40, 0x0101_0280),
         "D1CCIPR": Register(0x4C, 0, 0),
         "D2CCIP1R": Register(0x50, 0, 0),
@@ -225,20 +227,3 @@ class ClocksH7(ClockTree):
                 self._hsi_hz() if _D3CCIPR_ADCSEL.of(registers["D3CCIPR"]) == _ADC_FROM_HSI else 0
             )
         return self.bus_clock(peripheral)
-
-    def hand_over(self, bootloader: str) -> None:
-        """PX4's bootloader stops the PLLs, and leaves every other setting in place."""
-        power = self.chip.find("PWR", PowerH7)
-        power.write_cr3(_LDO)
-        power.registers["D3CR"] = 0xC000
-        self.chip.peripherals["FLASH"].registers["ACR"] = 0x22
-        self.registers.update(
-            D1CFGR=0x48, D2CFGR=0x440, D3CFGR=0x40, D2CCIP1R=1 << 12, D2CCIP2R=3 << 20
-        )
-        self.registers.update(PLLCKSELR=0x0040_0022, PLLCFGR=0x01FF_0008, PLL1DIVR=0x0107_0263)
-        if bootloader == "ardupilot":
-            self.disable_in_sleep("APB1L", "APB2")
-        if bootloader == "ardupilot" and self.chip.crystal_hz:
-            self.registers["CR"] |= _CR_HSEON | _PLLS[1].on
-            self.registers["CFGR"] = _CFGR_SW.holding(3)  # The core is left on PLL1.
-        self.changed()
