@@ -103,7 +103,9 @@ def test_an_update_from_firmware_with_no_arm_switch_names_none(tuned, next_build
     def as_the_release(link, progress):
         patch.undo()
         held = vehicle.fetch(link, progress)
-        return {name: value for name, value in held.items() if PARAMETERS[name].since == 1}
+        for name in [name for name in held if PARAMETERS[name].since > 1]:
+            del held[name]
+        return held
 
     assert PARAMETERS["RC_ARM_CHANNEL"].default == 5
     with monkeypatch.context() as patch:

@@ -151,6 +151,7 @@ def test_an_armed_vehicle_takes_only_a_dry_run(stock, link, written):
 
 def test_tercel_ranges_are_checked_before_anything_is_sent(ours, written):
     before = vehicle.fetch(ours)
+    assert before.notes == []
     with pytest.raises(InputError, match="LOOP_RATE must be a whole number from 100 to 2000 Hz"):
         vehicle.load(ours, written("REF_POLE_R,5\nLOOP_RATE,50\n"))
     assert vehicle.fetch(ours) == before

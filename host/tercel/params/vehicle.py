@@ -101,7 +101,9 @@ def fetch(
 
     PX4 lists only those in use, so the rest are read by name. So are any of `also` that it has.
     """
-    is_px4 = vehicle.heartbeat.autopilot == dialect.MAV_AUTOPILOT_PX4
+    # Tercel's heartbeat says PX4 too.
+    says_px4 = vehicle.heartbeat.autopilot == dialect.MAV_AUTOPILOT_PX4
+    is_px4 = says_px4 and identify(vehicle).build_id is None
     stages = 3 if is_px4 else 1
     readings = protocol.fetch_parameters(vehicle, lambda share: progress(share / stages))
     names: list[str] = []
