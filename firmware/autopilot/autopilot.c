@@ -199,10 +199,10 @@ void tc_autopilot_poll(tc_autopilot *autopilot) {
     if (TC_UNLIKELY(autopilot->flight.tuning.any_changed)) {
         keep_what_was_learned(autopilot);
     }
-    autopilot->poll_was_long = true;
+    autopilot->poll_was_long = autopilot->tick_was_long || !autopilot->link_waits;
     /* Only the first of these that has work to do runs, which bounds the millisecond. */
-    if (autopilot->tick_was_long) {
-        autopilot->tick_was_long = false;
+    if (autopilot->tick_was_long || autopilot->link_waits) {
+        autopilot->tick_was_long = autopilot->link_waits = false;
     } else if (!tc_hil_answer(link) && !configure(autopilot) && !tc_report_changes(link)) {
         serve_link(autopilot);
     }

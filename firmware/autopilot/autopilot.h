@@ -36,6 +36,7 @@ typedef struct {
     bool arming_held;             /* while the owner tries the transmitter's controls */
     bool just_configured;         /* the last poll derived settings, so the next serves the link */
     bool tick_was_long; /* the last tick reset a law, say, so the next poll does no work */
+    bool link_waits;    /* A board may set it. The next poll does no work, but other work may. */
 
     tc_status status;     /* all that the link may read of this layer; a board may set `fault` */
     tc_input_words input; /* of the last tick or, in HIL, of the next */

@@ -130,11 +130,6 @@ void tc_commission_follow_switch(tc_flight *flight) {
 static void finish(tc_flight *flight, const tc_setup *setup) {
     tc_tuning *tuning = &flight->tuning;
     const tc_fit *fit = &tuning->work.measurement.fit;
-    const char *refusal = tc_model_refusal(fit, setup);
-    if (refusal != NULL) {
-        give_up(flight, refusal);
-        return;
-    }
     tc_model_from_fit(&tuning->found, fit, &flight->hover, setup);
     tuning->found_hover = flight->hover.thrust;
     for (int axis = 0; axis < 3; axis++) {
@@ -156,15 +151,26 @@ void tc_commission_step(tc_flight *flight) {
         return;
     }
     const tc_setup setup = tc_configure_setup(flight);
+    /* Beside rotor speeds, neither the start nor the finish leaves time for what follows it. */
+    const int32_t spare = tc_rotors_report(&flight->rotors) ? 1 : 0;
     if (tuning->stage == TC_TUNING_STARTING) {
-        tc_probe_start(probe, &setup, (int)tuning->next++);
-        tuning->stage = tuning->next == 3 ? TC_TUNING_SHAKING : TC_TUNING_STARTING;
+        if (tuning->next < 3) {
+            tc_probe_start(probe, &setup, (int)tuning->next);
+        }
+        tuning->stage = ++tuning->next == 3 + spare ? TC_TUNING_SHAKING : TC_TUNING_STARTING;
     } else if (tuning->stage == TC_TUNING_SHAKING) {
         tc_fit_start(fit, &setup, tc_real_from_wide(flight->hover.thrust, TC_Q_THRUST));
         tuning->stage = TC_TUNING_FITTING;
         tuning->next = 0;
     } else if (tuning->next == 0) {
         tuning->next = tc_fit_step(fit, probe) ? 1 : 0;
+    } else if (tuning->next++ == 1) {
+        reason = tc_model_refusal(fit, &setup);
+        if (reason != NULL) {
+            give_up(flight, reason);
+        } else if (spare == 0) {
+            finish(flight, &setup);
+        }
     } else {
         finish(flight, &setup);
     }

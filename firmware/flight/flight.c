@@ -43,7 +43,7 @@ static void check_poles(tc_flight *flight) {
     if (flight->starting) {
         flight->pole_check = (tc_pole_check){0};
     } else if (notches->on_speeds && flight->attitude_input.airborne &&
-               !flight->attitude_input.shaken &&
+               !flight->attitude_input.shaken && flight->tuning.stage == TC_TUNING_IDLE &&
                tc_pole_check_step(&flight->pole_check, &notches->by_speed, notches->hover_angle,
                                   &flight->rotors, flight->mixer.rotor_count,
                                   flight->estimate.rates[0])) {
@@ -328,8 +328,19 @@ static void stand_by(tc_flight *flight, tc_flight_output *output) {
     report_status(flight, output);
 }
 
+/* Rotor speeds leave so little of a tick that long steps then take only every other one, and a
+ * board does its own work in those between. */
 static void run_tuning(tc_flight *flight) {
-    if (tc_tuning_is_commissioning(&flight->tuning)) {
+    tc_tuning *tuning = &flight->tuning;
+    const bool is_long =
+        tuning->stage != TC_TUNING_SHAKING || tc_probe_is_done(&tuning->work.measurement.probe);
+    if (is_long && tc_rotors_report(&flight->rotors) && flight->attitude_input.tick % 2 != 0 &&
+        flight->armed && !flight->starting) {
+        tuning->law_is_retuned = false;
+        return;
+    }
+    tuning->was_long = is_long;
+    if (tc_tuning_is_commissioning(tuning)) {
         tc_commission_step(flight);
     } else {
         tc_retune_step(flight);
@@ -363,6 +374,7 @@ void tc_flight_actuate(tc_flight *flight, const int32_t torque[3], tc_flight_out
             tc_probe_hear(probe, tc_rotors_roll_torque(&flight->rotors, &flight->mixer));
         }
         tc_probe_step(probe, flight->estimate.rates, wanted);
+        flight->tuning.was_long |= tc_probe_step_was_long(probe);
         law_input->shaken = 1;
     }
     allocate(&flight->mixer, wanted, law_input->thrust, flight->estimate.rates[2],
@@ -394,6 +406,7 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     } else if (flight->supervisor.monitor_settings.runs_in_rig && flight->armed) {
         tc_scheduler_monitor_rig(flight);
     }
+    flight->tuning.was_long = false;
     if (TC_UNLIKELY(flight->tuning.stage != TC_TUNING_IDLE)) {
         run_tuning(flight);
     }

@@ -212,11 +212,11 @@ void tc_rotors_drive(tc_rotors *rotors, const tc_mixer *mixer, tc_rotor_duty dut
         if (rotor->silent_ticks == 0) {
             if (open) {
                 take_scale_from_model(rotor);
-            } else {
+            } else if (gain != 0 || learning != 0) {
                 correct(rotor, gain, learning);
             }
         }
-        rotor->correction = open ? 0 : rotor->correction;
+        rotor->correction = gain == 0 ? 0 : rotor->correction;
         /* No rotor is slowed below its idle, where it might stall. */
         motors[index] = tc_clamp(command + rotor->correction, tc_min(command, settings->idle), ONE);
         rotor->delayed = tc_lag(rotor->delayed, asked, settings->delay_share);

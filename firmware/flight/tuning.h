@@ -31,6 +31,7 @@ typedef struct {
     uint32_t set_by_hand;
     bool stored_are_soft;   /* the airframe is as uncertain as can be */
     bool law_is_retuned;    /* an axis of the flying law has new settings in this tick */
+    bool was_long;          /* its work in this tick was */
     bool may_soften;        /* WATCH_SOFTEN */
     int32_t mode, throttle; /* as they were when commissioning began */
     uint32_t stored_runs;   /* how many commissionings have been stored since the core started */

@@ -83,48 +83,48 @@ static void resend(tc_trace_history *history, tc_channel *channel) {
     }
 }
 
-/* The first index from `index` on at which the two differ, or `count`. Most words stay as they
- * were, so four are compared at a time. */
-static size_t next_change(const int32_t *words, const int32_t *known, size_t index, size_t count) {
-    const int32_t *a = words + index, *b = known + index;
-    for (; index + 4U <= count; index += 4U, a += 4, b += 4) {
-        if (a[0] != b[0] || a[1] != b[1] || a[2] != b[2] || a[3] != b[3]) {
-            break;
-        }
-    }
-    while (index < count && words[index] == known[index]) {
-        index++;
-    }
-    return index;
+/* A message that is being filled with words, each with its index. */
+typedef struct {
+    tc_msg_tercel_trace message;
+    size_t used;
+} pairs;
+
+#define NO_PAIRS ((pairs){.message.kind = TC_TERCEL_TRACE_KIND_MORE})
+
+TC_NOINLINE static void send_full(tc_link *link, pairs *list) {
+    send(link, &list->message);
+    *list = NO_PAIRS;
 }
 
-/* Sends the words that differ from `known`, which it updates, or else from zero. */
-static void send_changes(tc_link *link, uint32_t kind, uint32_t value, const int32_t *words,
-                         int32_t *known, size_t count) {
-    const tc_msg_tercel_trace empty = {.kind = TC_TERCEL_TRACE_KIND_MORE};
-    tc_msg_tercel_trace message = empty;
-    size_t used = 0;
-    for (size_t index = 0; index < count; index++) {
-        if (words[index] == (known != NULL ? known[index] : 0)) {
-            /* The loop's own step then reaches the change. */
-            index = known != NULL ? next_change(words, known, index + 1U, count) - 1U : index;
-            continue;
-        }
-        if (used == sizeof message.changes / sizeof message.changes[0]) {
-            send(link, &message);
-            message = empty;
-            used = 0;
-        }
-        tc_put8(message.changes + used, (uint32_t)index + 1U);
-        tc_put32(message.changes + used + 1U, (uint32_t)words[index]);
-        used += TC_TRACE_PAIR_SIZE;
-        if (known != NULL) {
+TC_INLINE void add_pair(tc_link *link, pairs *list, size_t index, int32_t word) {
+    if (TC_UNLIKELY(list->used == sizeof list->message.changes / sizeof list->message.changes[0])) {
+        send_full(link, list);
+    }
+    tc_octet *pair = list->message.changes + list->used;
+    list->used += TC_TRACE_PAIR_SIZE;
+    tc_put8(pair, (uint32_t)index + 1U);
+    tc_put32(pair + 1, (uint32_t)word);
+}
+
+static void send_last(tc_link *link, pairs *list, uint32_t kind, uint32_t value) {
+    list->message.kind = kind;
+    list->message.value = value;
+    send(link, &list->message);
+}
+
+/* Sends the input's words that differ from those that are known, which it updates. */
+static void send_changes(tc_link *link, uint32_t check) {
+    const int32_t *words = link->input->words;
+    int32_t *known = link->trace.known;
+    pairs list = NO_PAIRS;
+    TC_UNROLL
+    for (size_t index = 0; index < TC_INPUT_WORDS; index++) {
+        if (TC_UNLIKELY(words[index] != known[index])) {
             known[index] = words[index];
+            add_pair(link, &list, index, known[index]);
         }
     }
-    message.kind = kind;
-    message.value = value;
-    send(link, &message);
+    send_last(link, &list, TC_TERCEL_TRACE_KIND_TICK, check);
 }
 
 void tc_trace_tick(tc_link *link) {
@@ -138,8 +138,7 @@ void tc_trace_tick(tc_link *link) {
     if (output->handover == TC_HANDOVER_OVERRAN && output->law == TC_LAW_CASCADE) {
         link->input->record.hardware |= TC_HARDWARE_LAW_OVERRUN;
     }
-    send_changes(link, TC_TERCEL_TRACE_KIND_TICK, tc_trace_output_check(link->status->output.words),
-                 link->input->words, link->trace.known, TC_INPUT_WORDS);
+    send_changes(link, tc_trace_output_check(link->status->output.words));
     link->input->record.hardware = hardware;
     tc_trace_history *history = link->history;
     if (history != NULL && history->resend_from != history->resend_end &&
@@ -151,7 +150,13 @@ void tc_trace_tick(tc_link *link) {
 void tc_trace_call(tc_link *link, uint32_t kind, uint32_t value, const int32_t *words,
                    size_t count) {
     if (tc_trace_is_on(link)) {
-        send_changes(link, kind, value, words, NULL, count);
+        pairs list = NO_PAIRS;
+        for (size_t index = 0; index < count; index++) {
+            if (words[index] != 0) {
+                add_pair(link, &list, index, words[index]);
+            }
+        }
+        send_last(link, &list, kind, value);
     }
 }
 

@@ -214,11 +214,11 @@ static void run_slow_task(tc_hardware *hardware, tc_autopilot *autopilot) {
         break;
     case READ_PUCK_AND_BATTERY:
         tc_compasses_sample(&hardware->compasses, true, status, &hardware->input);
-        tc_imus_compare_rates(&hardware->imus);
         tc_battery_step(&hardware->battery, &hardware->wiring->battery,
                         autopilot->flight.parameters, &hardware->input);
         break;
     default: /* REPORT_STATUS */
+        tc_imus_compare_rates(&hardware->imus);
         tc_sensor_maintain(&hardware->compasses.external);
         tc_compasses_check(&hardware->compasses, autopilot);
         report_parts(hardware, status);
@@ -230,15 +230,43 @@ static void run_slow_task(tc_hardware *hardware, tc_autopilot *autopilot) {
     }
 }
 
-/* In flight, the rotors' speeds take much of what a millisecond has to spare. The link then sits
- * out those that have a receiver's frame, a fix or the failsafes too, but only a few in a row. */
+/* Whether the flight core has used up the millisecond. It never does so three times running. */
+static bool is_crowded(const tc_hardware *hardware, const tc_autopilot *autopilot) {
+    return autopilot->flight.tuning.was_long && hardware->outputs.dshot.bidirectional &&
+           hardware->outputs.main.live;
+}
+
+/* In flight, DShot takes much of what a millisecond has to spare. The link then sits out those that
+ * have a receiver's frame, a fix or the failsafes too, but only a few in a row. While the vehicle
+ * is tuned there is room for only two of a frame, a long slow task, the link and the log. */
 static void make_link_wait(tc_hardware *hardware, tc_autopilot *autopilot) {
-    const bool busy = hardware->outputs.dshot.bidirectional && hardware->outputs.main.live &&
-                      ((hardware->input.fresh & (TC_FRESH_RECEIVER | TC_FRESH_GPS)) != 0 ||
-                       autopilot->flight.cycle_tick == LONGEST_CYCLE_TICK + 1);
-    const bool waits = busy && hardware->link_waited_ms < MAX_LINK_WAIT_MS;
+    if (hardware->outputs.dshot.count == 0 || !hardware->outputs.main.live) {
+        return;
+    }
+    const bool frame = (hardware->input.fresh & (TC_FRESH_RECEIVER | TC_FRESH_GPS)) != 0;
+    const bool may_wait = hardware->link_waited_ms < MAX_LINK_WAIT_MS;
+    const int32_t stage = autopilot->flight.tuning.stage;
+    if (stage != TC_TUNING_IDLE) {
+        const bool long_task = hardware->slow_task >= READ_PUCK_AND_BATTERY;
+        autopilot->tick_was_long |= is_crowded(hardware, autopilot) || (long_task && frame);
+        /* After a long poll the log has waited, and it does not wait twice. */
+        autopilot->link_waits = long_task || (may_wait && frame) ||
+                                (stage == TC_TUNING_SHAKING && autopilot->poll_was_long);
+    } else if (hardware->outputs.dshot.bidirectional) {
+        autopilot->tick_was_long |=
+            may_wait && (frame || autopilot->flight.cycle_tick == LONGEST_CYCLE_TICK + 1);
+    }
+    const bool waits = autopilot->tick_was_long || autopilot->link_waits;
     hardware->link_waited_ms = waits ? hardware->link_waited_ms + 1 : 0;
-    autopilot->tick_was_long |= waits;
+}
+
+static void run_slow_drivers(tc_hardware *hardware, tc_autopilot *autopilot) {
+    if (hardware->power_off_ms == 0) {
+        tc_imus_maintain_first(&hardware->imus);
+        run_slow_task(hardware, autopilot);
+    }
+    tc_ublox_step(&hardware->gps, &hardware->input);
+    read_receivers(hardware, &autopilot->status.hardware);
 }
 
 void tc_hardware_drive(tc_hardware *hardware, tc_autopilot *autopilot) {
@@ -254,12 +282,9 @@ void tc_hardware_drive(tc_hardware *hardware, tc_autopilot *autopilot) {
     }
     hardware->input.fresh = 0;
     manage_sensor_power(hardware);
-    if (hardware->power_off_ms == 0) {
-        tc_imus_maintain_first(&hardware->imus);
-        run_slow_task(hardware, autopilot);
+    if (!is_crowded(hardware, autopilot)) {
+        run_slow_drivers(hardware, autopilot);
     }
-    tc_ublox_step(&hardware->gps, &hardware->input);
-    read_receivers(hardware, &autopilot->status.hardware);
     update_fault(hardware, autopilot);
     make_link_wait(hardware, autopilot);
     if (autopilot->calibrating != TC_CALIBRATE_NOTHING ||

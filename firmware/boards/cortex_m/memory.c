@@ -7,9 +7,22 @@
 // Cortex-M3 and later load and store single words at any address.
 typedef uint32_t __attribute__((may_alias, aligned(1))) word;
 
+// Aligned words move several at a time.
+typedef struct __attribute__((may_alias)) {
+    uint32_t words[6];
+} block;
+
 void *memcpy(void *to, const void *from, size_t size) {
     uint8_t *out = to;
     const uint8_t *in = from;
+    if ((((uintptr_t)out | (uintptr_t)in) & 3U) == 0) {
+#pragma GCC unroll 1
+        for (; size >= sizeof(block);
+             size -= sizeof(block), out += sizeof(block), in += sizeof(block)) {
+            *(block *)(void *)out = *(const block *)(const void *)in;
+        }
+    }
+#pragma GCC unroll 1
     for (; size >= 4; size -= 4, out += 4, in += 4) {
         *(word *)out = *(const word *)in;
     }

@@ -16,7 +16,7 @@ enum { TRANSFER_TIMEOUT_US = 200, STOP_FRAMES = 3 };
 
 typedef struct {
     unsigned output;
-    uint32_t end_pulse; // for BSRR
+    uint32_t mask;
 } port_pin;
 
 typedef struct {
@@ -91,7 +91,7 @@ static void add_output(unsigned output) {
         dshot.requests |= TIM_DIER_UDE << port->stream->channel;
     }
     dshot.port_of[output] = (uint8_t)index;
-    port->each[port->count++] = (port_pin){output, to_level(pin_mask(output), true)};
+    port->each[port->count++] = (port_pin){output, pin_mask(output)};
     port->pins |= pin_mask(output);
     port->driven |= (uint32_t)PIN_OUTPUT << 2 * (pin & 15U);
     pin_drive(pin, dshot.bidirectional, dshot.bidirectional ? PIN_PULL_UP : 0);
@@ -126,23 +126,24 @@ void tc_port_dshot_open(unsigned outputs, bool bidirectional) {
     dshot.outputs = outputs;
 }
 
-// Only each bit's second slot depends on the frames. Eight are built at a time, as that many stay
-// in the processor's registers.
+// Only each bit's second slot depends on the frames, and only one half of its word. So each sum
+// builds two slots, one for a bit of each of the frame's bytes, and all stay in registers.
 static void encode(port_state *port, const uint16_t frames[]) {
-    enum { AT_ONCE = 8 };
-    for (unsigned first = 0; first < FRAME_BITS; first += AT_ONCE) {
-        uint32_t words[AT_ONCE] = {0};
-        for (const port_pin *pin = port->each; pin < port->each + port->count; pin++) {
-            const uint32_t zeros = ~(uint32_t)frames[pin->output] >> (FRAME_BITS - AT_ONCE - first);
+    enum { BYTE_BITS = FRAME_BITS / 2 };
+    uint32_t sums[BYTE_BITS] = {0};
+    for (const port_pin *pin = port->each; pin < port->each + port->count; pin++) {
+        const uint32_t zeros = (uint16_t)~frames[pin->output];
+        const uint32_t halves = zeros >> BYTE_BITS | zeros << 16;
 #pragma GCC unroll 8
-            for (unsigned bit = 0; bit < AT_ONCE; bit++) {
-                words[bit] += (zeros >> (AT_ONCE - 1 - bit) & 1U) * pin->end_pulse;
-            }
+        for (unsigned bit = 0; bit < BYTE_BITS; bit++) {
+            sums[bit] += (halves >> (BYTE_BITS - 1 - bit) & 0x10001U) * pin->mask;
         }
+    }
+    const uint32_t to_rest = to_level(1, true);
 #pragma GCC unroll 8
-        for (unsigned bit = 0; bit < AT_ONCE; bit++) {
-            port->slots[2 + SLOTS_PER_BIT * (first + bit)] = words[bit];
-        }
+    for (unsigned bit = 0; bit < BYTE_BITS; bit++) {
+        port->slots[2 + SLOTS_PER_BIT * bit] = (sums[bit] & 0xFFFFU) * to_rest;
+        port->slots[2 + SLOTS_PER_BIT * (BYTE_BITS + bit)] = (sums[bit] >> 16) * to_rest;
     }
 }
 

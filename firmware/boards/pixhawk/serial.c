@@ -8,7 +8,7 @@ enum { RING_SIZE = 512, MAX_WRITE = 128 };
 enum { IO_EXCHANGE_US = 600 };
 
 typedef struct {
-    volatile uint8_t ring[RING_SIZE];
+    uint8_t ring[RING_SIZE];
     uint8_t sending[MAX_WRITE];
     uint32_t read_at;
     bool open;
@@ -36,8 +36,13 @@ size_t tc_port_uart_read(tc_uart uart, uint8_t *bytes, size_t capacity) {
     const uint32_t read_at = buffers->read_at;
     const uint32_t arrived = (write_at - read_at) % RING_SIZE;
     const size_t count = arrived < capacity ? arrived : capacity;
-    for (size_t index = 0; index < count; index++) {
-        bytes[index] = buffers->ring[(read_at + index) % RING_SIZE];
+    const size_t first = count < RING_SIZE - read_at ? count : RING_SIZE - read_at;
+    __asm__ volatile("" ::: "memory"); // The DMA has written the ring behind the compiler's back.
+    if (first != 0) {
+        __builtin_memcpy(bytes, buffers->ring + read_at, first);
+    }
+    if (first != count) {
+        __builtin_memcpy(bytes + first, buffers->ring, count - first);
     }
     buffers->read_at = (read_at + count) % RING_SIZE;
     return count;

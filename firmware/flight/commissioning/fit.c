@@ -9,6 +9,7 @@ enum {
     FIRST_SCAN_STEP = FIRST_PASS_STEP + PASSES * RESPONSES,
     STEP_COUNT = FIRST_SCAN_STEP + TC_SCAN_STEPS
 };
+enum { GAIN = 1, PHASE = 2, ROTORS = 4 }; /* of a step */
 enum { Q_COVARIANCE = 28, Q_KALMAN_GAIN = 22 };
 
 #define ONE TC_ONE(TC_Q_LOG)
@@ -149,14 +150,19 @@ static void start_pass(tc_fit *fit) {
     }
 }
 
-static void take_response(tc_fit *fit, int axis, int tone) {
+static void take_response(tc_fit *fit, int axis, int tone, unsigned parts) {
     const tc_response *measured = &fit->responses[axis][tone];
     const prediction model = predict(fit, axis, tc_real_whole(tc_probe_tone(axis, tone)));
     const int32_t variance = tc_min(measured->variance, MAX_VARIANCE) + MODEL_VARIANCE;
     const int32_t late = tc_clip(measured->phase - model.value[1], TC_WHOLE(9, TC_Q_LOG));
     const int shift = TC_Q_ANGLE - TC_Q_LOG;
-    update(fit, model.slope[0], tc_clip(measured->gain - model.value[0], MAX_UNKNOWN), variance);
-    update(fit, model.slope[1], tc_wrap_angle(tc_widen(late, shift)) >> shift, variance);
+    if ((parts & GAIN) != 0U) {
+        update(fit, model.slope[0], tc_clip(measured->gain - model.value[0], MAX_UNKNOWN),
+               variance);
+    }
+    if ((parts & PHASE) != 0U) {
+        update(fit, model.slope[1], tc_wrap_angle(tc_widen(late, shift)) >> shift, variance);
+    }
 }
 
 /* The rotors' speeds show the lag and the delay alone, with no effectiveness or damping. */
@@ -169,15 +175,17 @@ static void take_rotor_response(tc_fit *fit, int tone) {
            tc_min(measured->variance, MAX_VARIANCE) + MODEL_VARIANCE);
 }
 
-static void step_pass(tc_fit *fit, int index) {
-    if (index == 0) {
+static void step_pass(tc_fit *fit, int index, unsigned parts) {
+    if (parts == ROTORS) {
+        take_rotor_response(fit, index - 1);
+        return;
+    }
+    if (index == 0 && (parts & GAIN) != 0U) {
         start_pass(fit);
     }
-    take_response(fit, index / TC_TONES, index % TC_TONES);
-    if (index > 0 && index <= fit->rotor_tones) {
-        take_rotor_response(fit, index - 1);
-    }
-    for (int row = 0; row < TC_FIT_UNKNOWNS && index == RESPONSES - 1; row++) {
+    take_response(fit, index / TC_TONES, index % TC_TONES, parts);
+    for (int row = 0; row < TC_FIT_UNKNOWNS && index == RESPONSES - 1 && (parts & PHASE) != 0U;
+         row++) {
         /* Far from the answer, a whole step may overshoot it. */
         fit->estimate[row] += tc_clip(fit->next[row] - fit->estimate[row], ONE);
     }
@@ -200,17 +208,28 @@ static void look_for_a_mode(tc_fit *fit, const tc_probe *probe, int step) {
 }
 
 bool tc_fit_step(tc_fit *fit, const tc_probe *probe) {
-    const int step = (int)fit->step++;
+    const int step = fit->step;
+    int count = 1; /* of the calls that this step takes */
     if (step < FIRST_PASS_STEP) {
         const int axis = step / TC_TONES, tone = step % TC_TONES;
-        fit->responses[axis][tone] = tc_probe_response(probe, axis, tone);
-        if (probe->hears_rotors && step < TC_ROTOR_TONES) {
+        count = probe->hears_rotors && step < TC_ROTOR_TONES ? 2 : 1;
+        if (fit->part == 0) {
+            fit->responses[axis][tone] = tc_probe_response(probe, axis, tone);
+        } else {
             fit->rotor_responses[fit->rotor_tones++] = tc_probe_rotor_response(probe, step);
         }
     } else if (step < FIRST_SCAN_STEP) {
-        step_pass(fit, (step - FIRST_PASS_STEP) % RESPONSES);
+        const int index = (step - FIRST_PASS_STEP) % RESPONSES;
+        if (probe->hears_rotors) {
+            count = index > 0 && index <= TC_ROTOR_TONES ? 3 : 2;
+        }
+        step_pass(fit, index, count == 1 ? GAIN | PHASE : 1U << fit->part);
     } else {
         look_for_a_mode(fit, probe, step - FIRST_SCAN_STEP);
+    }
+    if (++fit->part == count) {
+        fit->part = 0;
+        fit->step++;
     }
     return fit->step == STEP_COUNT;
 }

@@ -17,7 +17,7 @@ enum { TC_FIT_LAG = 3, TC_FIT_DELAY, TC_FIT_LEAD, TC_FIT_DAMPING, TC_FIT_UNKNOWN
 enum { TC_FIT_RESULTS = TC_FIT_DAMPING };
 
 typedef struct {
-    int32_t step;
+    int16_t step, part;
     tc_real lag, delay, lead; /* s: the prior */
     tc_real highest_mode;     /* Hz: above it, the rotors' own notch begins; 0 if there is none */
     tc_response responses[3][TC_TONES];
@@ -35,7 +35,8 @@ typedef struct {
 /* `hover` is the learned factor on the thrust, by whose root the rotors turn faster than told. */
 void tc_fit_start(tc_fit *fit, const tc_setup *setup, tc_real hover);
 
-/* Call until it returns true. */
+/* Call until it returns true. Rotor speeds leave less of a tick, so with them it does less in each
+ * call. */
 bool tc_fit_step(tc_fit *fit, const tc_probe *probe);
 
 /* Effectiveness as a factor on the airframe's authority, or a time in seconds. */

@@ -10,6 +10,8 @@ enum { SAMPLE_BITS = 25, TORQUE_SHIFT = TC_Q_TORQUE - SAMPLE_BITS };
 /* The sum of a tone's blocks is kept this many bits coarser, so that it fits. */
 enum { SUM_SHIFT = 3 };
 
+/* What tc_real_ratio(2, 3) gives, without its time. */
+#define TWO_THIRDS ((tc_real){INT32_C(1431655764), -31})
 #define MAX_AMPLITUDE TC_PERCENT(6, TC_Q_TORQUE)
 #define SCAN_AMPLITUDE TC_PERCENT(5, TC_Q_TORQUE)
 #define MAX_SCAN_ERROR TC_PERCENT(20, TC_Q_LOG)
@@ -34,7 +36,7 @@ static int32_t angle_per_tick(tc_real hertz, int32_t rate) {
 
 /* Roughly |1 + j w T|. */
 static tc_real first_order(tc_real frequency, tc_real time) {
-    return tc_real_add(tc_real_ratio(2, 3), tc_real_multiply(frequency, time));
+    return tc_real_add(TWO_THIRDS, tc_real_multiply(frequency, time));
 }
 
 /* No tone is to turn the vehicle faster than a quarter of a radian a second. Yaw's lead makes
@@ -58,8 +60,11 @@ static int32_t amplitude(const tc_setup *setup, int axis, int32_t hertz) {
 static void start_scan_step(tc_probe *probe, int step) {
     probe->scan.step = angle_per_tick(tc_probe_scan_frequency(step), probe->rate);
     probe->scan_amplitude = probe->scan.step < TC_PI_Q29 / 2 ? SCAN_AMPLITUDE : 0;
+}
+
+static void clear_scan(tc_probe *probe, int axis) {
     for (int block = 0; block < TC_SCAN_BLOCKS; block++) {
-        probe->scan_blocks[0][block] = probe->scan_blocks[1][block] = (tc_probe_block){0};
+        probe->scan_blocks[axis][block] = (tc_probe_block){0};
     }
 }
 
@@ -69,9 +74,10 @@ void tc_probe_start(tc_probe *probe, const tc_setup *setup, int axis) {
         probe->tick = -probe->rate / 2;
         probe->fade = 0;
         probe->scan.phase = 0;
-        probe->hears_rotors = false;
+        probe->hears_rotors = probe->pitch_scan_is_due = false;
         start_scan_step(probe, 0);
     }
+    clear_scan(probe, axis % 2);
     probe->gyro[axis] = probe->torque[axis] = 0;
     probe->unit[axis] =
         tc_real_log(tc_real_multiply(tc_real_multiply(setup->authority[axis], setup->period),
@@ -151,17 +157,13 @@ tc_response tc_probe_rotor_response(const tc_probe *probe, int tone) {
 
 /* Rotor vibration near the tone makes the blocks disagree. Such a gain says nothing, and any other
  * is taken less its standard error. */
-static void finish_scan_step(tc_probe *probe, int step) {
-    int32_t gain = -TC_WHOLE(32, TC_Q_LOG);
-    for (int axis = 0; axis < 2 && probe->scan_amplitude != 0; axis++) {
-        const tc_response found =
-            response(probe->scan_blocks[axis], TC_SCAN_BLOCKS, probe->unit[axis]);
-        const int32_t error = tc_sqrt(found.variance, TC_Q_LOG);
-        if (error < MAX_SCAN_ERROR) {
-            gain = tc_max(gain, found.gain - error);
-        }
+static void judge_scan(tc_probe *probe, int step, int axis) {
+    const tc_response found = response(probe->scan_blocks[axis], TC_SCAN_BLOCKS, probe->unit[axis]);
+    const int32_t error = tc_sqrt(found.variance, TC_Q_LOG);
+    if (error < MAX_SCAN_ERROR) {
+        probe->scan_gains[step] = tc_max(probe->scan_gains[step], found.gain - error);
     }
-    probe->scan_gains[step] = gain;
+    clear_scan(probe, axis);
 }
 
 static tc_sine_cosine advance(tc_oscillator *oscillator) {
@@ -183,12 +185,14 @@ static sample weighted(sample raw, int32_t weight) {
     return (sample){tc_multiply_high(raw.torque, weight), tc_multiply_high(raw.turn, weight)};
 }
 
-/* The window and the tone have a mean size of a third, so no sum of 4,000 samples overflows. */
-static void correlate(tc_probe_block *block, sample now, tc_sine_cosine tone) {
-    block->torque[0] += tc_multiply_high(now.torque, tone.cosine / 2);
-    block->torque[1] -= tc_multiply_high(now.torque, tone.sine / 2);
-    block->turn[0] += tc_multiply_high(now.turn, tone.cosine / 2);
-    block->turn[1] -= tc_multiply_high(now.turn, tone.sine / 2);
+/* The window and the tone have a mean size of a third, so no sum of 4,000 samples overflows.
+ * Inlined in a loop, its products would be compiled as those of 64-bit factors. */
+TC_NOINLINE static void correlate(tc_probe_block *block, sample now, const tc_sine_cosine *tone) {
+    const int32_t cosine = tone->cosine / 2, sine = tone->sine / 2;
+    block->torque[0] += tc_multiply_high(now.torque, cosine);
+    block->torque[1] -= tc_multiply_high(now.torque, sine);
+    block->turn[0] += tc_multiply_high(now.turn, cosine);
+    block->turn[1] -= tc_multiply_high(now.turn, sine);
 }
 
 static int32_t wave(int32_t size, tc_sine_cosine tone, int axis) {
@@ -202,8 +206,15 @@ static void advance_time(tc_probe *probe) {
     probe->fade = tc_clamp(probe->fade + (tick < end ? step : -step), 0, TC_ONE(TC_Q_UNIT));
     if (tick > 0 && tick <= end && tick % probe->rate == 0) {
         const int second = (int)(tick / probe->rate);
-        finish_scan_step(probe, second - 1);
+        probe->scan_gains[second - 1] = -TC_WHOLE(32, TC_Q_LOG);
+        probe->pitch_scan_is_due = probe->scan_amplitude != 0;
+        if (probe->pitch_scan_is_due) {
+            judge_scan(probe, second - 1, 0);
+        }
         start_scan_step(probe, second % TC_SCAN_STEPS);
+    } else if (probe->pitch_scan_is_due) { /* The window was shut in the tick between. */
+        probe->pitch_scan_is_due = false;
+        judge_scan(probe, (int)(tick / probe->rate) - 1, 1);
     }
 }
 
@@ -216,6 +227,7 @@ void tc_probe_step(tc_probe *probe, const int32_t gyro[3], int32_t torque[3]) {
     const int32_t scan_weight = window(tick % probe->rate, scan_ticks);
     const tc_sine_cosine scan = advance(&probe->scan);
     tc_sine_cosine tones[TC_TONES];
+    TC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const int32_t turn =
             tc_narrow_clip((int64_t)gyro[axis] - probe->gyro[axis], 0, TC_ONE(SAMPLE_BITS));
@@ -223,23 +235,24 @@ void tc_probe_step(tc_probe *probe, const int32_t gyro[3], int32_t torque[3]) {
         const sample now = weighted(raw, weight);
         probe->gyro[axis] = gyro[axis];
         int32_t sum = 0;
+        TC_UNROLL
         for (int tone = 0; tone < TC_TONES; tone++) {
             if (axis != 1) {
                 tones[tone] = advance(&probe->tones[axis / 2][tone]);
             }
-            correlate(&probe->blocks[axis][tone][tick / block_ticks], now, tones[tone]);
+            correlate(&probe->blocks[axis][tone][tick / block_ticks], now, &tones[tone]);
             sum += wave(probe->amplitudes[axis][tone], tones[tone], axis);
         }
         if (axis == 0 && probe->hears_rotors) {
             const int32_t given = tc_clip(probe->rotor_torque >> TORQUE_SHIFT, TC_ONE(SAMPLE_BITS));
             const sample heard = weighted((sample){raw.torque, given}, weight);
             for (int tone = 0; tone < TC_ROTOR_TONES; tone++) {
-                correlate(&probe->rotor_blocks[tone][tick / block_ticks], heard, tones[tone]);
+                correlate(&probe->rotor_blocks[tone][tick / block_ticks], heard, &tones[tone]);
             }
         }
         if (axis < 2) {
             correlate(&probe->scan_blocks[axis][tick % probe->rate / scan_ticks],
-                      weighted(raw, scan_weight), scan);
+                      weighted(raw, scan_weight), &scan);
             sum += wave(probe->scan_amplitude, scan, axis);
         }
         torque[axis] =

@@ -46,6 +46,7 @@ typedef struct {
     int32_t scan_amplitude;                 /* TC_Q_TORQUE */
     tc_probe_block blocks[3][TC_TONES][TC_TONE_BLOCKS], scan_blocks[2][TC_SCAN_BLOCKS];
     int32_t scan_gains[TC_SCAN_STEPS]; /* TC_Q_LOG: the least that the stronger axis surely has */
+    bool pitch_scan_is_due;            /* roll's part of the last scan step was judged a tick ago */
     bool hears_rotors;
     int32_t rotor_torque; /* TC_Q_TORQUE: what their speeds imply in roll, but for a factor */
     tc_probe_block rotor_blocks[TC_ROTOR_TONES][TC_TONE_BLOCKS];
@@ -72,6 +73,11 @@ TC_INLINE void tc_probe_record(tc_probe *probe, const int32_t applied[3]) {
     for (int axis = 0; axis < 3; axis++) {
         probe->torque[axis] = applied[axis];
     }
+}
+
+/* Whether the last step also judged the scan, which takes as long again. */
+TC_INLINE bool tc_probe_step_was_long(const tc_probe *probe) {
+    return probe->tick % probe->rate <= 1 && probe->tick > 1;
 }
 
 bool tc_probe_is_done(const tc_probe *probe);

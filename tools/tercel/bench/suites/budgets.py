@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tercel.bench import Figure
+from tercel.bench.busiest_flight import KILL_CHANNEL, STICKS, BusiestFlight
 from tercel.bench.formations import crowd
 from tercel.bench.suites.estimator import worst_tick
 from tercel.bench.suites.formation import model_instructions
@@ -30,10 +31,6 @@ from tercel.hil.targets.pins import LEAD_IN_S, PinsTarget
 
 FILE = Path(__file__).parents[1] / "budgets.toml"
 Costs = Iterator[tuple[str, int]]
-
-KILL_CHANNEL = 8
-# Pulse widths in us: every stick centred, and the kill switch off.
-STICKS = [1000 if channel == KILL_CHANNEL else 1500 for channel in range(1, 17)]
 
 
 def _memory() -> Costs:
@@ -127,6 +124,7 @@ def _drivers() -> Costs:
         if simulation.failure:
             raise TercelError(f"{name} did not fly on its pins. {simulation.failure}")
         yield f"{name}: longest tick", target.board.instructions.tick_max
+    yield "pixhawk1, commissioning a hexarotor on DShot", BusiestFlight("hex").longest_tick()
 
 
 GROUPS: dict[str, Callable[[], Costs]] = {

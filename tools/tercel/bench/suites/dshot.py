@@ -6,20 +6,17 @@ from functools import partial
 import numpy as np
 
 from tercel.bench import Figure
-from tercel.bench.suites.budgets import KILL_CHANNEL, STICKS
+from tercel.bench.busiest_flight import BusiestFlight
 from tercel.bench.suites.commissioning import BASELINES, FRESH_SEEDS, OURS
 from tercel.core.errors import TercelError
-from tercel.hil.emulator.attached.fat32 import card_image
-from tercel.hil.emulator.attached.sd_card import SdCard
 from tercel.hil.gains import configure
-from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.studies.loop_gain import loop_variants, small_signal_margins, worst_margins
 from tercel.hil.studies.trials import Case, cases, corners
-from tercel.hil.targets.pins import LEAD_IN_S, PinsTarget
 
 _PLANTS = 24
+_BUSIEST = ("quad-x", "bidirectional"), ("hex", "bidirectional"), ("hex", "dshot")
 _FRAME_MODE = {"frame_mode": {"frequency": 40, "damping": 0.03, "gain": 0.2}}
 
 
@@ -34,8 +31,9 @@ def run(quick: bool) -> Iterator[Figure]:
         for law in (OURS, *BASELINES)[: 1 if quick else None]:
             yield _tracking(f"{name}: {law} with rotor speeds", scenario, law, quick)
     if not quick:
-        for layout in ("quad-x", "hex"):
-            yield _longest_tick(layout)
+        for layout, protocol in _BUSIEST:
+            longest = BusiestFlight(layout, protocol).longest_tick()
+            yield Figure(f"pixhawk1, {layout} on {protocol}: longest tick", longest, "instructions")
 
 
 def _tracking(name: str, scenario: Scenario, law: str, quick: bool) -> Figure:
@@ -63,23 +61,3 @@ def _tracking(name: str, scenario: Scenario, law: str, quick: bool) -> Figure:
         details[f"{label}: dB"] = min(worst["gain_margin_db"], -worst["low_gain_margin_db"])
         details[f"{label}: deg"] = worst["phase_margin_deg"]
     return Figure(name, errors["bidirectional"], "deg", "PWM", errors["pwm"], details=details)
-
-
-def _longest_tick(layout: str) -> Figure:
-    """Through arming and a take-off on the pins, with a card, the GPS and both receivers."""
-    scenario = load_scenario("gusty-circle", "x500").changed(
-        airframe={"layout": layout}, estimator="onboard", escs={"protocol": "bidirectional"}
-    )
-    target = PinsTarget(
-        "pixhawk1", scenario, configure(scenario, gains={"RC_KILL_CHANNEL": KILL_CHANNEL}), None
-    )
-    board = target.board
-    board.card = SdCard(card_image())
-    board.io.channels = board.crsf.channels = STICKS
-    flight = ScoredFlight(
-        scenario, duration=3, take_off_time=LEAD_IN_S, parameters=target.configuration.parameters
-    )
-    longest = max(board.instructions.tick_max for _ in flight.fly(target))
-    if flight.failure:
-        raise TercelError(f"The {layout} did not fly on its pins. {flight.failure}")
-    return Figure(f"pixhawk1, {layout}: longest tick", longest, "instructions")
