@@ -1,8 +1,8 @@
 #include "include/tercel/attitude.h"
 
+#include "floats.h"
 #include "laws/attitude.h"
 #include "laws/yaw_filter.h"
-#include "math/quaternion.h"
 
 #include <stddef.h>
 
@@ -20,14 +20,6 @@ typedef struct {
 } controller;
 
 _Static_assert(sizeof(controller) <= sizeof(tercel_attitude), "tercel_attitude needs more room");
-
-static uint32_t bits_of(float value) {
-    const union {
-        float value;
-        uint32_t bits;
-    } both = {value};
-    return both.bits;
-}
 
 /* The names of laws are spelt with a dash, and their symbols with an underscore. */
 static bool is_named(const char *given, const char *name) {
@@ -48,13 +40,10 @@ void tercel_attitude_init(tercel_attitude *self) {
 }
 
 bool tercel_attitude_set(tercel_attitude *self, const char *name, float value) {
-    const int32_t rank = tc_real32_rank(bits_of(value));
     for (int index = 0; index < TC_PARAMETER_COUNT; index++) {
         const tc_parameter_row *row = &tc_parameter_table[index];
-        if (is_named(name, row->name) && rank >= tc_real32_rank(row->minimum) &&
-            rank <= tc_real32_rank(row->maximum) &&
-            (!row->whole || value == (float)(int32_t)value)) {
-            ((controller *)self)->parameters[index] = bits_of(value);
+        if (is_named(name, row->name) && tc_float_suits(row, value)) {
+            ((controller *)self)->parameters[index] = tc_float_bits(value);
             return true;
         }
     }
@@ -78,7 +67,7 @@ const char *tercel_attitude_configure(tercel_attitude *self, const char *law,
         if (!(authority[axis] > 0.1F && authority[axis] < 1e5F)) {
             return "authority";
         }
-        reals[axis] = tc_real_from_real32(bits_of(authority[axis]));
+        reals[axis] = tc_real_from_real32(tc_float_bits(authority[axis]));
     }
     const tc_real rate = tc_real_from_real32(own->parameters[TC_LOOP_RATE]);
     tc_setup setup = {own->parameters, tc_real_divide(tc_real_whole(1), rate), reals, TC_NO_MISFIT};
@@ -94,33 +83,20 @@ void tercel_attitude_reset(tercel_attitude *self) {
     ((controller *)self)->started = false;
 }
 
-/* False if any value is not finite or does not fit. */
-static bool to_fixed(int32_t *fixed, const float *values, int count, int q) {
-    bool fits = true;
-    for (int index = 0; index < count; index++) {
-        fits = tc_real32_to_fixed(bits_of(values[index]), q, &fixed[index]) && fits;
-    }
-    return fits;
-}
-
-static bool to_quaternion(int32_t unit[4], const float values[4]) {
-    int32_t fixed[4];
-    return to_fixed(fixed, values, 4, TC_Q_UNIT) && tc_quaternion_accept(unit, fixed);
-}
-
 static bool convert_input(tc_attitude_input *vehicle, const tercel_attitude_input *input) {
     /* Roll tilts the thrust to the right, and pitch tilts it backward. */
     const float airspeed[2] = {input->velocity[1], -input->velocity[0]};
-    return to_quaternion(vehicle->attitude, input->attitude) &&
-           to_quaternion(vehicle->reference, input->reference) &&
-           to_fixed(vehicle->gyro, input->gyro, 3, TC_Q_RATE) &&
-           to_fixed(vehicle->reference_rate, input->reference_rate, 3, TC_Q_RATE) &&
-           to_fixed(vehicle->reference_acceleration, input->reference_acceleration, 3,
-                    TC_Q_ANGULAR_ACCELERATION) &&
-           to_fixed(vehicle->reference_jerk, input->reference_jerk, 3, TC_Q_ANGULAR_JERK) &&
-           to_fixed(vehicle->applied, input->applied, 3, TC_Q_TORQUE) &&
-           to_fixed(&vehicle->thrust, &input->thrust, 1, TC_Q_THRUST) &&
-           to_fixed(vehicle->airspeed, airspeed, 2, TC_Q_VELOCITY);
+    return tc_floats_to_quaternion(vehicle->attitude, input->attitude) &&
+           tc_floats_to_quaternion(vehicle->reference, input->reference) &&
+           tc_floats_to_fixed(vehicle->gyro, input->gyro, 3, TC_Q_RATE) &&
+           tc_floats_to_fixed(vehicle->reference_rate, input->reference_rate, 3, TC_Q_RATE) &&
+           tc_floats_to_fixed(vehicle->reference_acceleration, input->reference_acceleration, 3,
+                              TC_Q_ANGULAR_ACCELERATION) &&
+           tc_floats_to_fixed(vehicle->reference_jerk, input->reference_jerk, 3,
+                              TC_Q_ANGULAR_JERK) &&
+           tc_floats_to_fixed(vehicle->applied, input->applied, 3, TC_Q_TORQUE) &&
+           tc_floats_to_fixed(&vehicle->thrust, &input->thrust, 1, TC_Q_THRUST) &&
+           tc_floats_to_fixed(vehicle->airspeed, airspeed, 2, TC_Q_VELOCITY);
 }
 
 bool tercel_attitude_step(tercel_attitude *self, const tercel_attitude_input *input,
@@ -152,7 +128,7 @@ bool tercel_attitude_step(tercel_attitude *self, const tercel_attitude_input *in
     own->torque[2] = tc_yaw_filter_step(&own->yaw_filter, own->torque[2]);
     own->tick = (own->tick + 1) % TC_TICK_CYCLE;
     for (int axis = 0; axis < 3; axis++) {
-        torque[axis] = (float)own->torque[axis] / (float)TC_FULL_TORQUE;
+        torque[axis] = tc_float_from_fixed(own->torque[axis], TC_Q_TORQUE);
     }
     return true;
 }

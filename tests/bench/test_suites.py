@@ -47,9 +47,11 @@ def test_setting_budgets_without_the_package_names_the_extra(no_extras):
 def test_running_all_suites_leaves_out_those_that_cannot_run_and_says_so(no_extras, monkeypatch):
     suite = SimpleNamespace(run=lambda quick: [Figure("one", 1, "s")])
     monkeypatch.setattr(tercel.bench, "import_module", lambda _: suite)
+    for variable in ("TERCEL_ARDUCOPTER", "TERCEL_PX4"):
+        monkeypatch.delenv(variable, raising=False)
     result = run_command("--json")
     left_out = set(suite_names()) - set(json.loads(result.stdout))
-    assert left_out == {"boards", "budgets", "identify", "rotorpy"}
+    assert left_out == {"boards", "budgets", "hosted", "identify", "rotorpy"}
     assert all(f"The suite {name} needs" in result.stderr for name in left_out)
 
 

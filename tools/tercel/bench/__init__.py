@@ -47,7 +47,13 @@ def suite_names() -> list[str]:
 
 
 def why_unavailable(suite: str) -> str | None:
-    """A sentence if the suite needs an optional package that is not installed, or else None."""
+    """A sentence if the suite needs an optional package or program that is missing, or else None."""
+    if suite == "hosted":
+        from tercel.bench.suites.hosted import available_targets
+
+        cure = "Name one in TERCEL_ARDUCOPTER or TERCEL_PX4."
+        needs = "The suite hosted needs a simulator build that holds `tercel package --for`."
+        return None if available_targets() else f"{needs} {cure}"
     module = _MODULE_NEEDED_BY_SUITE.get(suite)
     if module is None or installed(module):
         return None

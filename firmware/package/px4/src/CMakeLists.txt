@@ -1,0 +1,1 @@
+set(config_module_list_external tercel PARENT_SCOPE)
