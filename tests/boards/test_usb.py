@@ -6,6 +6,7 @@ from tercel.built import dialect
 from tercel.core.table import PARAMETERS
 from tercel.hil.emulator.board import EmulatedBoard
 from tercel.link.commands import run_command
+from tercel.link.frames import FrameSplitter
 from tercel.link.parameters import fetch_parameters, read_parameter
 
 
@@ -57,6 +58,36 @@ def test_the_port_comes_back_after_a_replug_and_after_a_reboot():
     board.run(0.2)
     assert board.resets == ["software"]
     assert read_parameter(link, "AF_MASS").name == "AF_MASS"
+
+
+def test_a_program_that_opens_the_port_gets_nothing_stale():
+    board = EmulatedBoard("fmuv5")
+    usb = board.attach_usb()
+    talk_to(board, usb)
+    usb.listening = False
+    board.run(2.5)
+    usb.reset_input_buffer()
+    usb.reopen()
+    board.run(1.1)
+    splitter = FrameSplitter()
+    messages = [frame.decode() for frame in splitter.split(usb.read(usb.in_waiting))]
+    times = [message.time_boot_ms for message in messages if hasattr(message, "time_boot_ms")]
+    assert 0 < 1000 * board.now - min(times) < 1300
+    assert splitter.scanner.junk == 0
+
+
+def test_opening_a_port_that_is_being_read_loses_nothing():
+    board = EmulatedBoard("fmuv5")
+    usb = board.attach_usb()
+    link = talk_to(board, usb)
+    link.mav.param_request_list_send(*link.target)
+    seen = []
+    link.listeners[dialect.MAVLINK_MSG_ID_PARAM_VALUE] = seen.append
+    for _ in range(20):
+        link.pause(0.05)
+        usb.reopen()
+    link.pause(1)
+    assert len(seen) == len(PARAMETERS)
 
 
 @pytest.mark.parametrize("trouble", ["dead", "unread"])

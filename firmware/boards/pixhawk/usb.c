@@ -70,11 +70,15 @@ enum { CONNECT_TICKS = 100 };
 // A host that floods the port must not make a tick overrun.
 enum { MAX_EVENTS_PER_TICK = 16 };
 
+// Data that the host has left unread for this long was meant for a program that has gone.
+enum { STALE_TICKS = 100 };
+
 static struct {
-    bool working;    // The controller came out of its reset.
-    bool configured; // The host has chosen the configuration.
-    bool receiving;  // The data endpoint is accepting packets.
-    uint32_t ticks;  // up to CONNECT_TICKS
+    bool working;              // The controller came out of its reset.
+    bool configured;           // The host has chosen the configuration.
+    bool receiving;            // The data endpoint is accepting packets.
+    uint32_t ticks;            // up to CONNECT_TICKS
+    uint32_t ticks_since_send; // up to STALE_TICKS
     usb_setup setup;
     usb_response response; // the part that is still to be sent; USB_STALL when there is none
 } usb;
@@ -149,7 +153,18 @@ static void on_bus_reset(void) {
     DOEPTSIZ(0) = TSIZ_THREE_SETUPS;
 }
 
-static void on_setup(void) {
+// Otherwise the next program would take an old heartbeat or acknowledgement for a new one.
+static void drop_stale_data(tc_channel *channel) {
+    if (usb.ticks_since_send == STALE_TICKS && DIEPCTL(USB_DATA_ENDPOINT) & EP_ENABLE) {
+        stop_sending(USB_DATA_ENDPOINT);
+        const tc_octet *bytes;
+        for (size_t count; (count = tc_channel_pending(channel, &bytes)) > 0;) {
+            tc_channel_sent(channel, count);
+        }
+    }
+}
+
+static void on_setup(tc_channel *channel) {
     stop_sending(0);
     usb.response = usb_handle_request(&usb.setup, usb.configured);
     usb.response.size = usb.response.size < usb.setup.length ? usb.response.size : usb.setup.length;
@@ -164,6 +179,9 @@ static void on_setup(void) {
         break;
     case USB_SET_CONFIGURATION:
         configure(usb.setup.value == 1);
+        break;
+    case USB_OPEN:
+        drop_stale_data(channel);
         break;
     case USB_RESET_TOGGLE:
         if ((usb.setup.index & ~USB_IN) == USB_DATA_ENDPOINT) {
@@ -214,7 +232,7 @@ static void pop_receive_fifo(tc_channel *channel) {
         DOEPINT(endpoint) = DOEPINT(endpoint); // Writing a flag clears it.
         usb.receiving &= endpoint != USB_DATA_ENDPOINT;
         if (kind == SETUP_DONE) {
-            on_setup();
+            on_setup(channel);
         }
     }
 }
@@ -255,10 +273,12 @@ void usb_send(tc_channel *channel) {
     const tc_octet *bytes;
     size_t count = usb.configured ? tc_channel_pending(channel, &bytes) : 0;
     if (count > 0 && !(DIEPCTL(USB_DATA_ENDPOINT) & EP_ENABLE)) {
+        usb.ticks_since_send = 0;
         count = count < 4 * DATA_WORDS ? count : 4 * DATA_WORDS;
         // A host passes data on only after a short packet, so a transfer never ends on a full one.
         count -= count % USB_PACKET_SIZE == 0;
         start_sending(USB_DATA_ENDPOINT, bytes, count);
         tc_channel_sent(channel, count);
     }
+    usb.ticks_since_send += usb.ticks_since_send < STALE_TICKS;
 }

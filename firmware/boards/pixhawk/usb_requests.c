@@ -110,7 +110,7 @@ usb_response usb_handle_request(const usb_setup *setup, bool configured) {
     case GET_LINE_CODING:
         return SEND(usb_line_coding);
     case SET_CONTROL_LINE_STATE:
-        return without_data(USB_SEND);
+        return without_data(USB_OPEN);
     default:
         return without_data(USB_STALL);
     }

@@ -20,6 +20,7 @@ typedef enum {
     USB_SET_ADDRESS,
     USB_SET_CONFIGURATION,
     USB_RESET_TOGGLE, // restarts an endpoint at DATA0
+    USB_OPEN,         // a program has opened or closed the port
 } usb_action;
 
 typedef struct {
