@@ -20,6 +20,7 @@ from tercel.hil.emulator.stm32.otg import Otg
 from tercel.hil.emulator.stm32.timer import Timer
 from tercel.hil.emulator.stm32.uart import Uart
 from tercel.hil.emulator.usb_host import UsbHost
+from tercel.hil.emulator.usbip import UsbIpServer
 
 Bootloader = Literal["px4", "ardupilot"]
 
@@ -167,6 +168,10 @@ class EmulatedBoard:
     def attach_usb(self) -> UsbHost:
         """Plugs in the cable. The port opens about 0.2 s after the board starts."""
         return UsbHost(self.chip.find("OTG_FS", Otg))
+
+    def serve_usb(self, address: str) -> UsbIpServer:
+        """Offers the cable to Linux's `usbip attach`, on a TCP port, while the board runs."""
+        return UsbIpServer(self.chip.find("OTG_FS", Otg), address)
 
     def level(self, pin: str) -> bool | None:
         """What the pin drives as a plain output, or None if it does not."""

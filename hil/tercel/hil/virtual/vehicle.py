@@ -71,6 +71,7 @@ def emulate(
     pose: bool = False,
     bare: bool = False,
     usb: bool = False,
+    usbip: str | None = None,
     transmitter: Transmitter | str | None = None,
     scenario: str | Path | None = None,
     airframe: str | Path | None = None,
@@ -96,6 +97,8 @@ def emulate(
         pose: Flies on that simulator's true pose, not on the estimator.
         bare: Runs the board as it comes, with no plant and no parameters set.
         usb: Puts the ground station on a bare board's USB port, not on TELEM2.
+        usbip: The TCP port (or HOST:PORT) on which to offer the board's USB port to Linux's
+            `usbip attach`.
         transmitter: Fits a radio, for which the board is calibrated unless it is `bare`. Give a
             `Transmitter` to move from another thread, or the UDP port (or HOST:PORT) on which an
             ExpressLRS one takes words such as `throttle=0.5 arm=on`.
@@ -125,7 +128,9 @@ def emulate(
     with error_context("The duration"):
         limit = DURATIONS.high if duration is None else DURATIONS.parse(duration)
     key = chosen_key()
-    if (key or usb) and board not in PIXHAWKS:
+    if usbip and (key or usb):
+        raise InputError("The board has one USB port, which --usb or a key needs. Drop --usbip.")
+    if (key or usb or usbip) and board not in PIXHAWKS:
         raise InputError(f"{board} has no USB port, and so takes no key. Emulate a Pixhawk.")
     if not bare and find_board(board).name not in PIXHAWKS:
         raise InputError(f"{board} has no port to spare for a plant. Add --bare.")
@@ -162,6 +167,9 @@ def emulate(
         if transmitter and not isinstance(transmitter, Transmitter):
             remote = stack.enter_context(closing(Remote(radio, str(transmitter), notify)))
             where += f". Its transmitter listens on UDP {remote.address}"
+        if usbip:
+            server = stack.enter_context(closing(emulated.serve_usb(str(usbip))))
+            where += ". Its USB port is on USB/IP at {}:{}".format(*server.address)
         simulator = None
         if tcp:
             simulator = Simulator(stack.enter_context(closing(open_socket(f"tcp:{tcp}"))))

@@ -32,6 +32,10 @@ def command(
     usb: Annotated[
         bool, Option("--usb", help="With --bare: talk on the board's USB port, not on TELEM2.")
     ] = False,
+    usbip: Annotated[
+        str | None,
+        Option(metavar="PORT", help="Also offer its USB port to Linux by USB/IP (usually 3240)."),
+    ] = None,
     transmitter: Annotated[
         str | None,
         Option(
@@ -67,6 +71,7 @@ def command(
             pose=pose,
             bare=bare,
             usb=usb,
+            usbip=usbip,
             transmitter=transmitter,
             scenario=scenario,
             airframe=airframe,

@@ -85,11 +85,13 @@ class Otg(Peripheral):
 
     dead = False
     """Its reset never ends, as when its clock is missing."""
+    reset_count = 0
     on_activity: Callable[[], None] | None = None
     """Lets the host act. It is called whenever the firmware polls the controller."""
 
     def reset(self) -> None:
         super().reset()
+        self.reset_count += 1
         self._received: deque[int] = deque()
         self._sending = [bytearray() for _ in _ENDPOINTS]
         self._device_from = math.inf
