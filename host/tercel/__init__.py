@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tercel.core.errors import InputError, TercelError, VehicleError
+    from tercel.files.plans import MissionItem
     from tercel.hil.acceptance.run import accept
     from tercel.hil.flight import fly
     from tercel.hil.formation.scenario import load_formation
@@ -42,6 +43,7 @@ __all__ = [
     "InputError",
     "LawVariant",
     "Limits",
+    "MissionItem",
     "TercelError",
     "Variation",
     "Vehicle",
@@ -70,6 +72,7 @@ _HOMES = {
     "simulate": "tercel.hil.simulation:simulate",
     "Vehicle": "tercel.hil.vehicle:Vehicle",
     "accept": "tercel.hil.acceptance.run:accept",
+    "MissionItem": "tercel.files.plans:MissionItem",
     "FlightResult": "tercel.hil.rig.result:FlightResult",
     "load_scenario": "tercel.hil.scenario:load_scenario",
     "load_formation": "tercel.hil.formation.scenario:load_formation",

@@ -14,6 +14,7 @@ from tercel.hil.plant.sortie import FlightEnd, start_sortie
 from tercel.hil.replay import replay
 from tercel.hil.scenario import load_scenario
 from tercel.hil.simulation import simulate
+from tercel.logs.ulog import read_flight
 
 OVERTURNED = """version = 1
 airframe = "x500"
@@ -165,3 +166,20 @@ def test_spikes_have_their_share_and_size():
 def test_a_fault_that_makes_no_sense_is_refused(fault, reason):
     with pytest.raises(InputError, match=reason):
         sensed(fault)
+
+
+@pytest.mark.slow
+def test_fly_takes_a_sortie_and_fails_with_its_fate(tercel, tmp_path):
+    short = 'version = 1\nairframe = "x500"\nestimator = "onboard"\nsortie.places = [[2, 0, -2]]\n'
+    (tmp_path / "a.toml").write_text(short + "faults.rotor_loss.at = 3\n")
+    run = tercel("fly", "a.toml", "--target", "host", "--airframe", "quad-7in", "--json")
+    result = json.loads(run.stdout)
+    assert run.returncode == 1 and result["airframe"] == "quad-7in"
+    assert result["fate"] in result["failure"] and len(result["files"]) == 3
+
+
+@pytest.mark.slow
+def test_a_board_flies_a_campaign_as_the_host_does(tmp_path):
+    assert campaign(target="fmuv5", flights=2, jobs=1) == campaign(flights=2, jobs=1)
+    logs = [refly(7, target=each, out=tmp_path / each)[1][1] for each in ("host", "pixhawk1")]
+    assert len({read_flight(log).outputs.tobytes() for log in logs}) == 1

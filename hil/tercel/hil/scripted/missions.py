@@ -37,6 +37,8 @@ def plan_of(mission: Mission, scenario: Scenario, from_the_ground: bool) -> Plan
                 items.append(item_of(mission_item(entry)))
             else:
                 place = _PLACES.parse(entry)
+                if place[2] >= 0:
+                    raise ValueError(f"{place} is under the ground; 5 m above it is a down of -5")
                 if from_the_ground and not items:  # Not every autopilot takes off unasked.
                     items.append(item_of(mission_item("takeoff", height=min(-place[2], _CLEAR))))
                 items.append(item_of(mission_item("waypoint", place)))

@@ -18,9 +18,10 @@ from tercel.core.own import UserLaw
 from tercel.hil.targets.station import GroundStation
 from tercel.link.commands import arm, disarm
 from tercel.link.connection import Connection, connect
+from tercel.link.errors import LinkError
 from tercel.link.free_running import FreeRunning
 from tercel.link.hil import Lockstep, enter_hil
-from tercel.link.identity import identify
+from tercel.link.identity import identify, is_in_hil
 from tercel.link.parameters import REAL32, set_parameters
 from tercel.link.reboot import leave_hil
 from tercel.link.tlog import TlogWriter
@@ -39,13 +40,15 @@ class LinkTarget:
         self._station = GroundStation(session.connection)
 
     def send(self, command: Command) -> str | None:
-        return self._station.send(command)
+        with self._noticing_a_restart():
+            return self._station.send(command)
 
     def take_events(self) -> list[Event]:
         return self._station.take_events()
 
     def set_parameters(self, values: Mapping[str, float]) -> None:
-        set_parameters(self.connection, values, dict.fromkeys(values, REAL32))
+        with self._noticing_a_restart():
+            set_parameters(self.connection, values, dict.fromkeys(values, REAL32))
 
     def tick(self, record: np.void) -> np.void:
         return self._session.tick(record)
@@ -56,6 +59,15 @@ class LinkTarget:
             figures["law_instructions_max"] = self._board.instructions.watched_max
             figures["tick_instructions_max"] = self._board.instructions.tick_max
         return figures
+
+    @contextmanager
+    def _noticing_a_restart(self) -> Iterator[None]:
+        try:
+            yield
+        except LinkError:
+            if is_in_hil(self.connection):
+                raise
+            raise LinkError("The board has restarted, and so left HIL. Check its power.") from None
 
 
 @contextmanager
