@@ -46,6 +46,7 @@ def test_a_board_passes_just_as_the_host_does(board, only):
         ("arm-with-kill-switch", {"RC_KILL_CHANNEL": -1}, "it armed"),
         ("kill-switch", {"RC_KILL_CHANNEL": -1}, "motors had not stopped"),
         ("takeover", {"RC_MODE_CHANNEL": 0, "RC_TAKEOVER": 0}, "had not climbed"),
+        ("pilot-keeps-it", {"RC_MODE_CHANNEL": 0}, "taken it back"),
         ("mission", {"NAV_RADIUS": 11}, "had not reached"),
         ("idle", {"FS_IDLE_TIME": 0}, "motors had not stopped"),
         ("link-loss", {"FS_LINK_TIME": 0}, "had not acted"),
@@ -83,7 +84,7 @@ def test_failsafes_that_are_cut_out_of_the_firmware_fail_just_their_checks(progr
         "POSITION_LOST": "gps-loss",
         "HEIGHT_LOST": "height-loss",
         "IMU_FAULTY": "imu-fault",
-        "CRASHED": "rotor-loss",
+        "CRASHED": "crash",
         "ZONE": "fence",
         "STICKS_LOST": "stick-loss",
         "RADIO_LOST": "radio-loss",
@@ -97,7 +98,9 @@ def test_failsafes_that_are_cut_out_of_the_firmware_fail_just_their_checks(progr
     options = [f"-DPython_EXECUTABLE={sys.executable}", "-DCMAKE_BUILD_TYPE=Debug", "-GNinja"]
     options.append(f"-DCMAKE_MAKE_PROGRAM={program('ninja')}")
     subprocess.run([program("cmake"), "-S.", "-Bbuild", *options], check=True)
-    subprocess.run([program("cmake"), "--build", "build", "--target", "tercel", "--", "--quiet"], check=True)
+    subprocess.run(
+        [program("cmake"), "--build", "build", "--target", "tercel", "--", "--quiet"], check=True
+    )
     only = [f"--only={name}" for name in [*cut.values(), "mission", "battery-low"]]
     run = subprocess.run(
         [sys.executable, "-m", "tercel.cli", "accept", "--json", *only],
@@ -106,6 +109,10 @@ def test_failsafes_that_are_cut_out_of_the_firmware_fail_just_their_checks(progr
     )
     checks = json.loads(run.stdout)["checks"]
     assert {each["name"] for each in checks if each["outcome"] == "failed"} == set(cut.values())
+
+
+def test_a_light_wreck_that_turns_on_its_back_stops_its_motors():
+    assert accept(only=["crash"], airframe="crazyflie-brushless", seed=2).ok
 
 
 def test_a_check_that_cannot_be_given_is_skipped_and_is_no_pass():

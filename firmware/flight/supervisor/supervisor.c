@@ -25,7 +25,8 @@ void tc_supervisor_on_arming(tc_supervisor *supervisor) {
 }
 
 /* The vehicle is far from its reference attitude, not turning, and not falling. The last test
- * matters because, with the throttle shut, a vehicle in the air can pass the first two. */
+ * matters because, with the throttle shut, a vehicle in the air can pass the first two. One on
+ * its back may turn about the vertical, since its own motors drag it round. */
 static bool looks_crashed(const tc_law_monitor *monitor, const tc_vehicle_state *state) {
     const tc_estimate *estimate = state->estimate;
     if (state->phase < TC_PHASE_TOUCHING || monitor->tilt_error <= CRASH_TILT_ERROR) {
@@ -33,7 +34,8 @@ static bool looks_crashed(const tc_law_monitor *monitor, const tc_vehicle_state 
     }
     int32_t force = 0;
     for (int axis = 0; axis < 3; axis++) {
-        if (tc_abs(estimate->rates[axis]) > CRASH_RATE) {
+        if (tc_abs(estimate->rates[axis]) > CRASH_RATE &&
+            (axis < 2 || tc_tilt_cosine(estimate) > -TIPPED_COSINE)) {
             return false;
         }
         force = tc_max(force, tc_abs(estimate->specific_force[axis]));

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import dist
 
 from tercel.core.errors import VehicleError
-from tercel.hil.acceptance.witness import HEIGHT, Witness
+from tercel.hil.acceptance.witness import HEIGHT, NotApplicableError, Witness
+from tercel.hil.plant.sortie import DROP
 from tercel.hil.scripted.stepped import POLL_PERIOD
 
 _NEAR = 3.0  # m, which allows for the drift of a GPS and a barometer
@@ -84,13 +85,14 @@ def _stays_within(witness: Witness, velocity: Sequence[float], limit: float) -> 
 
 
 def _stops_if_it_crashes(witness: Witness) -> None:
-    vehicle = witness.vehicle
-    deadline = vehicle.time + 20
-    vehicle.wait_until(lambda: witness.lost or vehicle.time > deadline)
-    if witness.lost:
-        witness.expect_within(
-            10, lambda: not witness.motors_on, "the wreck's motors had not stopped"
-        )
+    """The plant takes no damage, so one that hits the ground may also bounce and fly on."""
+    lying = 0.0
+    for _ in range(round(20 / POLL_PERIOD)):
+        witness.vehicle.wait(POLL_PERIOD)
+        if not witness.motors_on:
+            return
+        lying += POLL_PERIOD * bool(witness.lost and witness.place[2] > -DROP)
+        witness.expect(lying < 10, "it had lain wrecked for 10 s with its motors on")
 
 
 @check()
@@ -171,6 +173,19 @@ def takeover(witness: Witness) -> None:
         10, lambda: witness.distance_from(north, east) > 15, "it had not followed the roll stick"
     )
     witness.expect_unharmed()
+
+
+@check(transmitter=True)
+def pilot_keeps_it(witness: Witness) -> None:
+    """Once the pilot has it, a program that keeps sending it somewhere does not move it"""
+    vehicle = witness.vehicle
+    witness.take_off()
+    for mode in ("altitude", "position"):
+        vehicle.move(mode=mode)
+        vehicle.wait(1)
+    for _ in range(8):
+        vehicle.autopilot.go_to((30, 0, -HEIGHT))  # The vehicle's own go_to would not even ask.
+        witness.expect_throughout(1, lambda: witness.place[0] < 10, "the program had taken it back")
 
 
 @check(transmitter=True)
@@ -288,6 +303,16 @@ def rotor_loss(witness: Witness) -> None:
     witness.take_off()
     witness.inject("rotor-loss", rotor=1)
     _stops_if_it_crashes(witness)
+
+
+@check()
+def crash(witness: Witness) -> None:
+    """Thrown onto the ground, it stops its motors within 10 s"""
+    witness.take_off()
+    witness.throw_over()
+    _stops_if_it_crashes(witness)
+    if witness.motors_on:
+        raise NotApplicableError("It recovered, so there was no crash to judge.")
 
 
 @check()

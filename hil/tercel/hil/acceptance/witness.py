@@ -97,6 +97,13 @@ class Witness:
         except (InputError, VehicleError) as error:
             raise NotApplicableError(str(error)) from None
 
+    def throw_over(self) -> None:
+        """Rolls it for 2.5 s, harder than its rotors can resist."""
+        scenario = self.vehicle.scenario
+        kick = {"at": float(self._world["scenario_time"]), "lasts": 2.5, "torque": (2, 0, 0)}
+        if refusal := self.vehicle.autopilot.set_faults(scenario.changed(faults={"kicks": [kick]})):
+            raise NotApplicableError(refusal)
+
     def arm(self) -> None:
         self.expect(not self.motors_on, "its motors turned before it was armed")
         self.vehicle.arm(_READY_WITHIN)

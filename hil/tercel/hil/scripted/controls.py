@@ -14,6 +14,7 @@ from tercel.hil.scripted.stepped import POLL_PERIOD, SteppedVehicle
 from tercel.link.transmitter import MODES, parse_controls
 
 _MODES = ("hold", "mission", "offboard", "return", "land", *MODES)
+_HOLDS_WITHIN = 3.0  # s; a vehicle that has locked its stations out makes them wait
 _VECTORS = Numbers(-10_000, 10_000)
 
 
@@ -33,6 +34,11 @@ class ControlledVehicle(SteppedVehicle):
         if mode not in _MODES:
             raise InputError(f"There is no mode {mode!r:.40} to choose. Use {', '.join(_MODES)}.")
         self._command(f"enter {mode} mode", self.autopilot.set_mode, mode)
+        deadline = self.time + _HOLDS_WITHIN
+        while mode == "hold" != self.mode:
+            if self.time > deadline:
+                raise VehicleError(f"The vehicle accepted hold mode, but is {self._state}.")
+            self.wait(POLL_PERIOD)
 
     def follow(
         self,
