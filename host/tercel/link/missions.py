@@ -11,6 +11,8 @@ from tercel.link.errors import LinkError, RefusedError
 
 LISTS = {"mission": dialect.MAV_MISSION_TYPE_MISSION, "fence": dialect.MAV_MISSION_TYPE_FENCE}
 
+_UPLOAD_ANSWERS = ("MISSION_REQUEST_INT", "MISSION_REQUEST", "MISSION_ACK")
+"""PX4 and ArduPilot ask in the old way, which the protocol says to answer as the new."""
 _ITEM_FIELDS = dialect.MAVLink_mission_item_int_message.fieldnames[6:-1]
 """From `autocontinue` on, but for the kind of list."""
 
@@ -58,7 +60,7 @@ def upload_list(connection: Connection, name: str, items: Sequence[Any]) -> None
     connection.texts.clear()
     send = partial(mav.mission_count_send, *target, len(items), kind)
     for _ in range(ATTEMPTS * (len(items) + 1)):
-        answer = _ask(connection, name, send, ["MISSION_REQUEST_INT", "MISSION_ACK"])
+        answer = _ask(connection, name, send, _UPLOAD_ANSWERS)
         if answer.get_type() == "MISSION_ACK" or answer.seq >= len(items):
             break
         item = items[answer.seq]

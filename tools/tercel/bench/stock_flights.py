@@ -1,7 +1,8 @@
 """The flights of `tercel bench stock`: what each row is, and how one plant is flown for it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -39,44 +40,61 @@ def _px4_gains(angle: float, p: float, i: float, d: float) -> dict[str, float]:
     return {f"MC_{axis}{name}": x for axis in ("ROLL", "PITCH") for name, x in gains.items()}
 
 
-def _arducopter_gains(filter_hz: float, share: float = 1.0) -> dict[str, float]:
+def _arducopter_gains(filter_hz: float, hover: float, share: float = 1.0) -> dict[str, float]:
     gains = {"P": 0.135 * share, "I": 0.135 * share, "D": 0.0036 * share}
     gains |= {"FLTD": filter_hz / 2, "FLTT": filter_hz / 2}
     values = {f"ATC_RAT_{axis}_{name}": x for axis in ("RLL", "PIT") for name, x in gains.items()}
-    return values | {"INS_GYRO_FILTER": filter_hz}
+    return values | {"INS_GYRO_FILTER": filter_hz, "PSC_ACCZ_P": hover, "PSC_ACCZ_I": 2 * hover}
 
 
 PREPARED: dict[tuple[str, str], dict[str, float]] = {
-    ("px4", "racer-5in"): _px4_gains(6.5, 0.025, 0.1, 0.0004)
-    | {"MC_YAWRATE_P": 0.05, "IMU_GYRO_CUTOFF": 90, "IMU_DGYRO_CUTOFF": 50},
-    ("ardupilot", "racer-5in"): _arducopter_gains(75, 0.2) | {"ATC_RAT_YAW_P": 0.09},
-    ("ardupilot", "x500"): _arducopter_gains(42),
-    ("ardupilot", "octo-10kg"): _arducopter_gains(26),
+    ("px4", "racer-5in"): _px4_gains(6.5, 0.025, 0.1, 0.0004) | {"MC_YAWRATE_P": 0.05},
+    ("ardupilot", "racer-5in"): _arducopter_gains(75, 0.1, 0.2) | {"ATC_RAT_YAW_P": 0.09},
+    ("ardupilot", "x500"): _arducopter_gains(42, 0.38),
+    ("ardupilot", "octo-10kg"): _arducopter_gains(26, 0.26),
 }
-"""What an owner sets by hand before an autotune: filters for the size of the propellers, and for
-the racer lower gains, without which it cannot hover."""
+"""What an owner sets by hand before an autotune: ArduCopter's filters for the propellers'
+size, its height gains for the hover thrust, and lower gains without which the racer shakes."""
+
+
+_HEIGHT_BY_GPS: dict[str, dict[str, float]] = {"px4": {}, "ardupilot": {"EK3_SRC1_POSZ": 3}}
+"""As PX4 does by default. On its barometer, ArduCopter is 0.2 to 0.4 m off, whatever its gains."""
+STIFFENED: dict[str, dict[str, float]] = {
+    "px4": {"MPC_XY_P": 2, "MPC_XY_VEL_P_ACC": 4, "MPC_XY_VEL_I_ACC": 3},
+    "ardupilot": {"PSC_POSXY_P": 2, "PSC_VELXY_P": 4, "PSC_VELXY_I": 2},
+}
+"""Neither autotune touches the position loop, which is soft as it comes."""
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
-    target: str
     parameters: Mapping[str, float] = field(default_factory=dict)
     autotune: bool = False
-    ours: bool = False
-    """Whether Tercel's law flies inside it."""
 
 
-def available_rows(airframe: str) -> list[Row]:
-    """Those whose simulator build is named in the environment."""
-    rows = []
+@dataclass(frozen=True)
+class Outing:
+    """Rows that one autopilot flies without landing, each on top of those before it."""
+
+    target: str
+    program: Path
+    rows: Sequence[Row]
+
+
+def outings(airframe: str) -> Iterator[Outing]:
+    """Of each simulator build that is named in the environment."""
     for target, kind in KINDS.items():
-        if program_in(kind.VARIABLE):
-            prepared = PREPARED.get((target, airframe), {})
-            rows.append(Row(f"{kind.NAME}, as it comes", target))
-            rows += [Row(f"{kind.NAME}, prepared", target, prepared)] if prepared else []
-            rows.append(Row(f"{kind.NAME}, autotuned", target, prepared, autotune=True))
-    return rows
+        if program := program_in(kind.VARIABLE):
+            rows = [
+                Row(f"{kind.NAME}, as it comes", _HEIGHT_BY_GPS[target]),
+                Row(f"{kind.NAME}, autotuned", autotune=True),
+                Row(f"{kind.NAME}, autotuned and stiffened", STIFFENED[target]),
+            ]
+            if prepared := PREPARED.get((target, airframe)):
+                yield Outing(target, program, rows[:1])
+                rows = [Row(f"{kind.NAME}, prepared", _HEIGHT_BY_GPS[target] | prepared), *rows[1:]]
+            yield Outing(target, program, rows)
 
 
 def scenarios(airframe: str) -> dict[str, Scenario]:
@@ -107,45 +125,51 @@ def fly_tercel(airframe: str, seed: int, commission: bool) -> Scores:
     for key, scenario in scenarios(airframe).items():
         flight = simulate(scenario, commission=commission, seed=seed)
         scores |= _scores(key, flight)
-        scores |= {"tuned": False} if "not_commissioned" in flight.info else {}
     return scores
 
 
-def fly_stock(row: Row, airframe: str, seed: int) -> Scores:
-    """One autopilot flies all three in turn. It is tuned in the first, which is the calm."""
+def fly_stock(outing: Outing, airframe: str, seed: int) -> dict[str, Scores]:
+    """Each row's scores, from the store if the same build has flown the same flights."""
     flown = scenarios(airframe)
-    program = program_in(KINDS[row.target].VARIABLE)
-    assert program
-    settings = _VERSION, row, [each.model_dump() for each in flown.values()]
-    key = sha256(repr(settings).encode() + program.read_bytes()).hexdigest()[:16]
-    path = STORE / f"{airframe}-{row.target}-{seed}-{key}.json"
-    if not path.exists():
-        flown["calm"] = flown["calm"].changed(commission=row.autotune)
-        scores = _fly_in_turn(row, flown, seed)
-        STORE.mkdir(parents=True, exist_ok=True)
-        write_file(path, json.dumps({"version": _VERSION, "row": row.name} | scores))
-    return dict(json.loads(path.read_text()))
+    settings = outing.rows, [each.model_dump(exclude_defaults=True) for each in flown.values()]
+    key = sha256(repr(settings).encode() + outing.program.read_bytes()).hexdigest()[:16]
+    path = STORE / f"{airframe}-{outing.target}-{seed}-{key}.json"
+    with suppress(OSError, ValueError, KeyError):
+        if (stored := json.loads(path.read_text()))["version"] == _VERSION:
+            return dict(stored["rows"])
+    rows = _fly_outing(outing, flown, seed)
+    STORE.mkdir(parents=True, exist_ok=True)
+    write_file(path, json.dumps({"version": _VERSION, "rows": rows}), replace=True)
+    return rows
 
 
-def _fly_in_turn(row: Row, flown: Mapping[str, Scenario], seed: int) -> Scores:
-    flights = {key: StockFlight(each, seed, record=True) for key, each in flown.items()}
-    scores: Scores = {}
-    with flights["calm"].open(row.target, row.parameters) as autopilot:
-        for key, flight in flights.items():
-            flight.finish(flight.fly(autopilot))
-            info = flight.info
-            scores |= _scores(key, FlightResult.of(flight.recording(Configuration({}), info)))
-            if "commissioned" in info:
-                scores["tuned"] = info["commissioned"]
-                scores |= {"tuning": info["tuning_s"]} if info["commissioned"] else {}
-            if info["cut_short"]:
-                break
-    return scores
+def _fly_outing(outing: Outing, flown: Mapping[str, Scenario], seed: int) -> dict[str, Scores]:
+    """An autotune comes before its row's first flight, and so is flown in the calm."""
+    rows: dict[str, Scores] = {row.name: {"failure": "Lost earlier."} for row in outing.rows}
+    first = StockFlight(flown["calm"], seed)
+    with first.open(outing.target, outing.rows[0].parameters, program=outing.program) as autopilot:
+        for row in outing.rows:
+            autopilot.set_mode("hold")  # The setpoints have ceased.
+            autopilot.set_parameters(row.parameters)
+            scores = rows[row.name] = {}
+            for key, scenario in flown.items():
+                tuning = row.autotune and key == "calm"
+                flight = StockFlight(scenario.changed(commission=tuning), seed, record=True)
+                flight.finish(flight.fly(autopilot))
+                info = flight.info
+                scores |= _scores(key, FlightResult.of(flight.recording(Configuration({}), info)))
+                if info["cut_short"]:
+                    return rows
+    return rows
 
 
 def _scores(key: str, flight: FlightResult) -> Scores:
     """A flight that oscillates to its end has its figure, and counts as lost too."""
     scores: Scores = {"failure": flight.failure} if flight.failure else {}
+    if "not_commissioned" in flight.info:
+        scores["untuned"] = True
+    elif "tuning_s" in flight.info:
+        scores["tuning"] = flight.info["tuning_s"]
     if flight.info["cut_short"]:
         return scores
     if key != "calm":

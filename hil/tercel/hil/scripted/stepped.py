@@ -1,7 +1,7 @@
 """An autopilot and its plant, stepped together on request: the base of `tercel.Vehicle`."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -19,7 +19,7 @@ from tercel.hil.rig.links import Links
 from tercel.hil.rig.run import checked_seed
 from tercel.hil.scenario import MAX_DURATION, Scenario, on_the_ground, require_faults_to_happen
 from tercel.hil.scripted.core import open_core
-from tercel.hil.targets import HOST, STOCK, require_known
+from tercel.hil.targets import HOST, STOCK, NotTercelError, require_known
 
 POLL_PERIOD = 0.1
 """Seconds of flight between two looks at the vehicle."""
@@ -208,11 +208,17 @@ def checked(what: str, allowed: Number, value: float) -> float:
         return allowed.parse(value)
 
 
-def open_autopilot(setup: Setup) -> AbstractContextManager[Autopilot]:
+@contextmanager
+def open_autopilot(setup: Setup) -> Iterator[Autopilot]:
     """The one place that knows which kind of autopilot each target is."""
     require_known(setup.target)
-    if setup.target in STOCK:
-        from tercel.hil.stock.opening import open_stock  # The host needs no MAVLink.
+    with ExitStack() as stack:
+        autopilot: Autopilot | None = None
+        if setup.target not in STOCK:
+            with suppress(NotTercelError):
+                autopilot = stack.enter_context(open_core(setup))
+        if autopilot is None:
+            from tercel.hil.stock.opening import open_stock  # The host needs no MAVLink.
 
-        return open_stock(setup)
-    return open_core(setup)
+            autopilot = stack.enter_context(open_stock(setup))
+        yield autopilot

@@ -14,7 +14,8 @@ from tercel.hil.plant.battery import CELLS
 from tercel.hil.rig.autopilot import Refusal
 from tercel.hil.scenario import Scenario
 from tercel.hil.stock.ardupilot_simulator import JsonSensors, JsonSimulator
-from tercel.hil.stock.autopilot import CHANNEL, RATE, StockAutopilot
+from tercel.hil.stock.autopilot import CHANNEL, StockAutopilot
+from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.rotors import arducopter_frame
 from tercel.hil.stock.sandbox import Network, Sandbox
 from tercel.hil.stock.sensors import FRESH, gps_fix
@@ -40,6 +41,9 @@ _NAMES = {number: name for name, number in _MODES.items()}
 _SWITCH_OPTIONS = {"kill": 31, "return": 4, "land": 18, "arm": 153}
 _AUX_FUNCTION, _TEST_TUNED_GAINS, _HIGH = 218, 180, 2
 _CENTRED = AT_REST | {"throttle": 0.0}
+_SILENCERS = dict.fromkeys(("SIM_BARO_DISABLE", "SIM_BAR2_DISABLE"), "barometer") | {
+    f"SIM_MAG{i}_FAIL": "compass" for i in (1, 2, 3)
+}
 _GPS_WEEK = 2400
 _ARRIVED = 0.3  # m below the height of a take-off
 # Its own simulated sensors add nothing to the plant's errors, and count as calibrated.
@@ -72,13 +76,12 @@ class ArduCopter(StockAutopilot):
     NAME = "ArduCopter"
     VARIABLE = "TERCEL_ARDUCOPTER"
     SPEEDS = dict.fromkeys(("WPNAV_SPEED", "WPNAV_SPEED_UP", "LAND_SPEED"), 0.01)
-    WARM_UP_S = 35
+    WARM_UP_S = 40
     PITCH_FORWARD = -1
     SETPOINT_LEAD_S = 0.0  # It carries each one forward itself.
 
     _guided = "hold"
     _summit = 0.0
-    _tuning = False
 
     def start(self, program: Path | None, given: Mapping[str, float]) -> None:
         frame, self._order = arducopter_frame(self.told)
@@ -93,7 +96,7 @@ class ArduCopter(StockAutopilot):
         network.stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._connect(SocketPort(network.stream))
         self._require_our_clock()
-        self._prepare(values, restore=not program)
+        self._prepare(values, borrowed=not program)
 
     def _launch(self, program: Path, values: Mapping[str, float]) -> Sandbox:
         folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="tercel-arducopter-")))
@@ -131,17 +134,24 @@ class ArduCopter(StockAutopilot):
 
     @classmethod
     def cannot_inject(cls, scenario: Scenario) -> Refusal:
-        for fault in scenario.navigation.faults:
-            silent = fault.effect == "silent" and not fault.axis
-            if fault.sensor != "gps" and silent:
-                return f"ArduCopter samples its simulated {fault.sensor} itself, so it never stops"
+        if any(fault.silences_imu for fault in scenario.navigation.faults):
+            return "ArduCopter's simulator interface cannot leave the IMU out"
         return super().cannot_inject(scenario)
 
-    def _battery(self, cell: float) -> tuple[bytes, float]:
-        return b"SIM_BATT_VOLTAGE", CELLS * cell
+    def _simulator_settings(self, cell: float) -> dict[str, float]:
+        """It samples its barometer and compass itself, so it must be told when they are silent."""
+        silent = {
+            fault.sensor
+            for fault in self.plant.scenario.navigation.faults
+            if fault.effect == "silent"
+            and not fault.axis
+            and 0 <= self.time - fault.at < fault.lasts
+        }
+        switches = {name: float(sensor in silent) for name, sensor in _SILENCERS.items()}
+        return switches | {"SIM_BATT_VOLTAGE": CELLS * cell}
 
     def _exchange(self, record: np.void) -> Sequence[float]:
-        if self._trusted and record["fresh"] & FRESH["gps"]:
+        if self._ready and record["fresh"] & FRESH["gps"]:
             self._send_gps(record)
         line = self._sensors.line(record, self.plant.world, self.ticks * 1_000_000 // RATE)
         widths = self._simulator.exchange(line)
@@ -209,9 +219,7 @@ class ArduCopter(StockAutopilot):
             self._guided = "hold"
         texts = {event.text for event in self.station.events} if self._tuning else set()
         if texts & {"AutoTune: Success", "AutoTune: Failed"}:
-            self._tuning = False
-            self._parameters = {}
-            self.commissioned = "AutoTune: Success" in texts
+            self._end_tuning("AutoTune: Success" in texts)
             self.set_mode("hold")  # That puts the old gains back.
             if self.commissioned:
                 self.command(_AUX_FUNCTION, _TEST_TUNED_GAINS, _HIGH)

@@ -26,7 +26,8 @@ from tercel.hil.rig.loop import ClosedLoop
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.setpoints import Setpoints
 from tercel.hil.scenario import Scenario, Start
-from tercel.hil.stock.autopilot import RATE, StockAutopilot
+from tercel.hil.stock.autopilot import StockAutopilot
+from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.opening import open_stock, wiring
 from tercel.hil.targets import Controller
 from tercel.logs.recording import Recording
@@ -79,11 +80,15 @@ class StockFlight(ScoredFlight):
 
     @contextmanager
     def open(
-        self, target: str, gains: Gains = None, tlog: Path | None = None
+        self,
+        target: str,
+        gains: Gains = None,
+        tlog: Path | None = None,
+        program: Path | None = None,
     ) -> Iterator[StockAutopilot]:
         """A fresh autopilot, on the ground below the path's start."""
         setup = Setup(target, self.scenario, self.seed, gains=gains)
-        with open_stock(setup, self._early_plant(), tlog) as autopilot:
+        with open_stock(setup, self._early_plant(), tlog, program) as autopilot:
             yield autopilot
 
     def approach(self, autopilot: StockAutopilot) -> None:
@@ -148,6 +153,7 @@ class StockFlight(ScoredFlight):
             raise VehicleError("The flight was interrupted before it reached the path.")
 
     def _tune(self, autopilot: StockAutopilot) -> None:
+        wait_for(autopilot, "hold", lambda: not autopilot.set_mode("hold"))
         wait_for(autopilot, "start its autotune", lambda: not autopilot.commission())
         began = autopilot.uptime
         wait_for(

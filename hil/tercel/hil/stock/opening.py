@@ -16,12 +16,14 @@ from tercel.hil.rig.autopilot import Setup
 from tercel.hil.rig.loop import recording_of
 from tercel.hil.scenario import Scenario
 from tercel.hil.stock.arducopter import ArduCopter
-from tercel.hil.stock.autopilot import RATE, StockAutopilot
+from tercel.hil.stock.autopilot import StockAutopilot
+from tercel.hil.stock.hitl import Px4Board
+from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.px4 import Px4
 from tercel.hil.stock.sandbox import program_in
 from tercel.logs.ulog import FlightWriter
 
-KINDS: dict[str, type[Px4] | type[ArduCopter]] = {"px4": Px4, "ardupilot": ArduCopter}
+KINDS: dict[str, type[StockAutopilot]] = {"px4": Px4, "ardupilot": ArduCopter}
 _UNUSED = ("position_setpoint",)
 _ANY = Number(-(2**31), 2**31)
 
@@ -42,7 +44,7 @@ def stock_parameters(gains: Gains) -> dict[str, float]:
 
 
 def require_flyable(target: str, scenario: Scenario) -> None:
-    kind = KINDS[target]
+    kind = KINDS.get(target, Px4Board)
     if scenario.estimator == "mocap":
         raise InputError(f"{kind.NAME} is given no motion capture. Use the onboard estimator.")
     if scenario.loop_rate != RATE:
@@ -53,17 +55,18 @@ def require_flyable(target: str, scenario: Scenario) -> None:
 
 @contextmanager
 def open_stock(
-    setup: Setup, plant: Plant | None = None, tlog: Path | None = None
+    setup: Setup, plant: Plant | None = None, tlog: Path | None = None, program: Path | None = None
 ) -> Iterator[StockAutopilot]:
-    """`px4` or `ardupilot`, booted and set up for the airframe, on the ground and disarmed.
+    """`px4`, `ardupilot` or a port with PX4 in HITL, set up, on the ground and disarmed.
 
-    It is started here if its variable names a program, and else it is the user's to start.
+    A simulator build is started here if `program` or its variable names one. Otherwise it is
+    the user's to start.
     """
-    kind, scenario = KINDS[setup.target], setup.scenario
+    kind, scenario = KINDS.get(setup.target, Px4Board), setup.scenario
     if setup.law:
         raise InputError(f"{kind.NAME} flies its own controller. Leave the law out.")
     require_flyable(setup.target, scenario)
-    given, program = stock_parameters(setup.gains), program_in(kind.VARIABLE)
+    given, program = stock_parameters(setup.gains), program or program_in(kind.VARIABLE)
     warming = plant is None
     if plant is None:
         plant = Plant(scenario, setup.seed, position=(0, 0, 0), parameters=wiring(scenario))

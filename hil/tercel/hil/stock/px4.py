@@ -1,6 +1,5 @@
 """PX4's simulator build: how it is started and set up, and its modes."""
 
-import fcntl
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -12,11 +11,12 @@ import numpy as np
 
 from tercel.built import dialect
 from tercel.core.errors import InputError, TercelError
-from tercel.files.plans import MissionItem
 from tercel.hil.plant.battery import CELLS
 from tercel.hil.rig.autopilot import Refusal
+from tercel.hil.scenario import Scenario
 from tercel.hil.stock import px4_simulator
-from tercel.hil.stock.autopilot import CHANNEL, RATE, StockAutopilot, local_item
+from tercel.hil.stock.autopilot import CHANNEL, RETURN, StockAutopilot
+from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.px4_simulator import HilSensors, Px4Simulator
 from tercel.hil.stock.sandbox import Network, Sandbox, claim
 from tercel.link.commands import PX4_MODES
@@ -29,7 +29,6 @@ _INSTANCES = range(100, 200)
 _AUTOSTART = "10016"  # A quadcopter with the default gains, whose simulator is started separately.
 _ADVICE = "Start PX4's simulator build with PX4_SYS_AUTOSTART=10016, or name it in TERCEL_PX4."
 _NAMES = {numbers: name for name, numbers in PX4_MODES.items()}
-_IN_PLACE = (dialect.MAV_CMD_NAV_TAKEOFF, dialect.MAV_CMD_NAV_LAND)
 _AT_BOOT = {
     "SDLOG_MODE": -1,  # Its logger takes part in the lockstep, and allows no more than 250 Hz.
     "EKF2_MULTI_IMU": 0,
@@ -45,8 +44,6 @@ class Px4(StockAutopilot):
     PITCH_FORWARD = 1
     SETPOINT_LEAD_S = 0.01
 
-    _tuning = False
-
     def start(self, program: Path | None, given: Mapping[str, float]) -> None:
         instance = _free_instance(self._stack) if program else 0
         network = self._launch(program, instance) if program else Network(self._stack, _ADVICE)
@@ -58,7 +55,7 @@ class Px4(StockAutopilot):
         self._simulator = self._stack.enter_context(closing(simulator))
         self._connect(UdpPort(network.datagram, (LOOPBACK, _ITS_PORT)))
         self._require_our_clock()
-        self._prepare(self._vehicle() | self._simulated() | dict(given), restore=not program)
+        self._prepare(self._vehicle() | self._simulated() | dict(given), borrowed=not program)
 
     def _launch(self, program: Path, instance: int) -> Sandbox:
         data = program.parent.parent / "etc"
@@ -78,12 +75,19 @@ class Px4(StockAutopilot):
         variables = {"PATH": path, "PX4_SYS_AUTOSTART": _AUTOSTART}
         return Sandbox(self._stack, command, folder, variables)
 
+    def _rotors(self) -> dict[str, float]:
+        values: dict[str, float] = {"CA_ROTOR_COUNT": len(self.told.geometry)}
+        for i, (x, y, spin) in enumerate(self.told.geometry):
+            values[f"CA_ROTOR{i}_PX"] = x
+            values[f"CA_ROTOR{i}_PY"] = y
+            values[f"CA_ROTOR{i}_KM"] = spin * self.told.motors.torque_per_thrust
+        return values
+
     def _vehicle(self) -> dict[str, float]:
         """What an owner enters from the airframe's file, and the transmitter's set-up."""
-        told, throttle = self.told, self.throttle
+        throttle = self.throttle
         north, east, _ = self.plant.scenario.navigation.compass.field
-        values: dict[str, float] = {
-            "CA_ROTOR_COUNT": len(told.geometry),
+        values = self._rotors() | {
             "THR_MDL_FAC": throttle.curve,
             "MPC_THR_HOVER": throttle.hover,
             "MPC_THR_MIN": min(0.12, throttle.hover / 3),
@@ -94,10 +98,6 @@ class Px4(StockAutopilot):
             "EKF2_BARO_DELAY": 500 * sum(self.plant.scenario.navigation.barometer.delay),
             "COM_RC_IN_MODE": 0 if self.has_transmitter else 4,
         }
-        for i, (x, y, spin) in enumerate(told.geometry):
-            values[f"CA_ROTOR{i}_PX"] = x
-            values[f"CA_ROTOR{i}_PY"] = y
-            values[f"CA_ROTOR{i}_KM"] = spin * told.motors.torque_per_thrust
         if self.has_transmitter:
             maps = {stick.upper(): stick for stick in ("roll", "pitch", "throttle", "yaw")}
             maps |= {"FLTMODE": "mode", "KILL_SW": "kill", "RETURN_SW": "return", "ARM_SW": "arm"}
@@ -110,9 +110,9 @@ class Px4(StockAutopilot):
         outputs = {f"PWM_MAIN_FUNC{i + 1}": 101 + i for i in range(len(self.told.geometry))}
         return outputs | {"BAT1_N_CELLS": CELLS, "SIM_BAT_DRAIN": 1}
 
-    def _battery(self, cell: float) -> tuple[bytes, float]:
+    def _simulator_settings(self, cell: float) -> dict[str, float]:
         """Its simulated battery falls to this share of the way from 3.6 to 4.05 V."""
-        return b"SIM_BAT_MIN_PCT", min(max(100 * (cell - 3.6) / 0.45, 0), 100)
+        return {"SIM_BAT_MIN_PCT": min(max(100 * (cell - 3.6) / 0.45, 0), 100)}
 
     def _exchange(self, record: np.void) -> Sequence[float] | None:
         micros = self.ticks * 1_000_000 // RATE
@@ -130,25 +130,15 @@ class Px4(StockAutopilot):
         mode = _NAMES.get((custom >> 16 & 0xFF, custom >> 24), f"mode {custom:#x}")
         if mode == "return" and self._flew_mission:  # It leaves the mission to fly such an item.
             ahead = self._mission[self._items_reached :]
-            if ahead and ahead[0].command == dialect.MAV_CMD_NAV_RETURN_TO_LAUNCH:
+            if ahead and ahead[0].command == RETURN:
                 return "mission"
         return mode
 
-    def upload(self, name: str, items: Sequence[MissionItem]) -> Refusal:
-        """It reads a latitude and longitude of 0 as a place, where others stay where they are."""
-        if self.origin is None:
-            return "it has no position yet"
-        last = self._on_earth(local_item(0, self.state.position))
-        placed = []
-        for item in map(self._on_earth, items):
-            if item.command == dialect.MAV_CMD_NAV_RETURN_TO_LAUNCH:
-                placed.append(item._replace(frame=dialect.MAV_FRAME_MISSION))
-            elif item.command in _IN_PLACE and item.x == item.y == 0:
-                placed.append(item._replace(x=last.x, y=last.y))
-            else:
-                placed.append(item)
-                last = item if item.command == dialect.MAV_CMD_NAV_WAYPOINT else last
-        return super().upload(name, placed)
+    def set_faults(self, scenario: Scenario) -> Refusal:
+        sags = scenario.faults.battery_sag != self.plant.scenario.faults.battery_sag
+        if sags and not self.state.armed:
+            return "PX4's simulated battery is always full while it is disarmed"
+        return super().set_faults(scenario)
 
     def _enter(self, mode: str) -> Refusal:
         if mode not in PX4_MODES:
@@ -182,12 +172,12 @@ class Px4(StockAutopilot):
         link.mav.command_long_send(*link.target, command, 0, 1, *[0] * 6)
         answer = link.receive("COMMAND_ACK", 0.2, lambda ack: ack.command == command)
         if answer and answer.result != dialect.MAV_RESULT_IN_PROGRESS:
-            self._tuning = False
-            self._parameters = {}
-            self.commissioned = answer.result == dialect.MAV_RESULT_ACCEPTED
+            self._end_tuning(answer.result == dialect.MAV_RESULT_ACCEPTED)
 
 
 def _free_instance(stack: ExitStack) -> int:
+    import fcntl  # Windows has none, and can still fly a PX4 that the user starts.
+
     for instance in _INSTANCES:
         with ExitStack() as attempt, suppress(OSError):
             lock = attempt.enter_context(Path(gettempdir(), f"tercel-px4-{instance}").open("a"))

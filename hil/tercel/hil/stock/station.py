@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from tercel.built import dialect
 from tercel.core.commands import Event
 from tercel.link.connection import Connection
+from tercel.link.errors import LinkError
 from tercel.link.frames import Frame, FrameSplitter
 from tercel.link.ports import Port
 from tercel.link.tlog import TlogWriter
@@ -20,9 +21,8 @@ STREAMS = {
     "GPS_GLOBAL_ORIGIN": 1,
 }
 """The messages that the state is read from, with their rates in Hz."""
-_IDS = {
-    getattr(dialect, f"MAVLINK_MSG_ID_{name}"): name for name in (*STREAMS, "MISSION_ITEM_REACHED")
-}
+_UNASKED = ("MISSION_ITEM_REACHED", "HIL_ACTUATOR_CONTROLS")
+_IDS = {getattr(dialect, f"MAVLINK_MSG_ID_{name}"): name for name in (*STREAMS, *_UNASKED)}
 _BACKLOG = 65_536
 
 
@@ -41,7 +41,12 @@ class Station:
     """
 
     def __init__(
-        self, port: Port, autopilot: Clocks, fly_on: Callable[[], None], tlog: TlogWriter | None
+        self,
+        port: Port,
+        autopilot: Clocks,
+        fly_on: Callable[[], None],
+        tlog: TlogWriter | None,
+        system: int | None,
     ) -> None:
         self.timeout: Any = None
         self.events: list[Event] = []
@@ -54,20 +59,24 @@ class Station:
         self._tlog = tlog
         self._epoch = time.time()
         self._splitter = FrameSplitter()
-        self._latest: dict[str, Frame] = {}
+        self.frames: dict[str, Frame] = {}
         self._unread = bytearray()
-        self.link = Connection(self, clock=lambda: autopilot.uptime, ground_station=False)
+        self.link = Connection(
+            self, clock=lambda: autopilot.uptime, ground_station=False, system=system
+        )
 
     def latest(self, name: str) -> Any:
-        """The last message of one of the `STREAMS` or MISSION_ITEM_REACHED, or None."""
-        frame = self._latest.get(name)
+        """The last message of one of the `STREAMS` or the `_UNASKED`, or None."""
+        frame = self.frames.get(name)
         return frame and frame.decode()
 
-    def listen(self) -> list[Frame]:
+    def listen(self) -> None:
         """Takes what has arrived, without waiting."""
-        waiting = self._port.in_waiting
-        frames = self._splitter.split(self._port.read(waiting) if waiting else b"")
-        for frame in frames:
+        try:
+            received = self._port.read(self._port.in_waiting)
+        except OSError as error:
+            raise LinkError(f"The autopilot's link was lost: {error}. Start it again.") from error
+        for frame in self._splitter.split(received):
             self._record(frame.raw)
             if not frame.known:
                 continue
@@ -75,10 +84,9 @@ class Station:
                 self._note(frame)
             if len(self._unread) < _BACKLOG:
                 self._unread += frame.raw
-        return frames
 
     def forget(self, name: str) -> None:
-        self._latest.pop(name, None)
+        self.frames.pop(name, None)
 
     def drop_unread(self) -> None:
         """Drops what the link has not read, so that no old message is taken for an answer."""
@@ -86,7 +94,7 @@ class Station:
 
     def _note(self, frame: Frame) -> None:
         if frame.id in _IDS:
-            self._latest[_IDS[frame.id]] = frame
+            self.frames[_IDS[frame.id]] = frame
         elif frame.id == dialect.MAVLINK_MSG_ID_STATUSTEXT:
             message = frame.decode()
             text = message.text

@@ -11,13 +11,17 @@ import numpy as np
 from tercel.core.boards import BOARDS
 from tercel.core.commands import Command, Event
 from tercel.core.configuration import Configuration
-from tercel.core.errors import InputError
+from tercel.core.errors import InputError, TercelError
 from tercel.core.flight import Flight
 from tercel.hil.own import is_python
 
 HOST = "host"
 STOCK = ("px4", "ardupilot")
 _PORT = re.compile(r"[/\\:,]|^COM\d", re.IGNORECASE)
+
+
+class NotTercelError(TercelError):
+    """The board on a port runs another autopilot."""
 
 
 class Controller(Protocol):

@@ -7,6 +7,7 @@ from tercel.core.errors import InputError
 from tercel.core.table import PARAMETERS, name_of
 from tercel.hil.scenario import Scenario
 from tercel.hil.scenario.hardware import CALIBRATED_PULSES
+from tercel.hil.targets import NotTercelError
 from tercel.link.connection import connect
 from tercel.link.errors import RefusedError
 from tercel.link.identity import is_armed, is_tercel
@@ -21,7 +22,7 @@ def read_stored(port: str) -> dict[str, float]:
     leave_hil(port)
     with connect(port) as connection:
         if not is_tercel(connection):
-            raise RefusedError("That autopilot does not run Tercel. Load it with `tercel flash`.")
+            raise NotTercelError("That autopilot does not run Tercel. Load it with `tercel flash`.")
         if is_armed(connection):
             raise RefusedError("The vehicle is armed. Disarm it, and take the propellers off.")
         return {name: reading.number for name, reading in fetch_parameters(connection).items()}

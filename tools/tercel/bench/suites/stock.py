@@ -5,6 +5,7 @@ they come, and a second run flies only what is missing. Tercel's are flown afres
 """
 
 from collections.abc import Iterator
+from itertools import product
 from math import nan
 
 import numpy as np
@@ -15,9 +16,9 @@ from tercel.bench.stock_flights import (
     COLUMNS,
     SEEDS,
     Scores,
-    available_rows,
     fly_stock,
     fly_tercel,
+    outings,
 )
 
 OURS = "Tercel, commissioned"
@@ -30,17 +31,18 @@ def run(quick: bool) -> Iterator[Figure]:
             name: [fly_tercel(airframe, seed, name == OURS) for seed in seeds]
             for name in (OURS, "Tercel, soft")
         }
-        stock = () if quick else available_rows(airframe)
-        rows |= {row.name: [fly_stock(row, airframe, seed) for seed in seeds] for row in stock}
+        for outing, seed in product(() if quick else outings(airframe), seeds):
+            for name, scores in fly_stock(outing, airframe, seed).items():
+                rows.setdefault(name, []).append(scores)
         means = {name: _means(flights) for name, flights in rows.items()}
         for name, mean in means.items():
             lost = sum(bool(flight.get("failure")) for flight in rows[name])
-            untuned = sum(flight.get("tuned") is False for flight in rows[name])
+            untuned = sum("untuned" in flight for flight in rows[name])
             details = {COLUMNS[key]: x for key, x in mean.items() if np.isfinite(x)}
             details |= {"Plants lost": lost, "Tuning failed": untuned}
             yield Figure(f"{airframe}: {name}", len(seeds), "plants", details=details)
         for key, heading in COLUMNS.items():
-            peers = {row.name: means[row.name][key] for row in stock if not row.ours}
+            peers = {name: mean[key] for name, mean in means.items() if "Tercel" not in name}
             peers = {name: x for name, x in peers.items() if np.isfinite(x)}
             if peers and np.isfinite(means[OURS][key]):
                 best = min(peers, key=peers.__getitem__)
