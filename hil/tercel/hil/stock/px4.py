@@ -29,6 +29,8 @@ _INSTANCES = range(100, 200)
 _AUTOSTART = "10016"  # A quadcopter with the default gains, whose simulator is started separately.
 _ADVICE = "Start PX4's simulator build with PX4_SYS_AUTOSTART=10016, or name it in TERCEL_PX4."
 _NAMES = {numbers: name for name, numbers in PX4_MODES.items()}
+_LOAD_DROP = 0.1  # V in a cell at full thrust: the default of BAT1_V_LOAD_DROP
+_STICKS_SETTLE_S = 1.0
 _AT_BOOT = {
     "SDLOG_MODE": -1,  # Its logger takes part in the lockstep, and allows no more than 250 Hz.
     "EKF2_MULTI_IMU": 0,
@@ -108,10 +110,14 @@ class Px4(StockAutopilot):
 
     def _simulated(self) -> dict[str, float]:
         outputs = {f"PWM_MAIN_FUNC{i + 1}": 101 + i for i in range(len(self.told.geometry))}
-        return outputs | {"BAT1_N_CELLS": CELLS, "SIM_BAT_DRAIN": 1}
+        return outputs | {"BAT1_N_CELLS": CELLS, "SIM_BAT_DRAIN": 1, "BAT1_V_LOAD_DROP": 0}
 
     def _simulator_settings(self, cell: float) -> dict[str, float]:
-        """Its simulated battery falls to this share of the way from 3.6 to 4.05 V."""
+        """Its simulated battery falls to a share of the way from 3.6 to 4.05 V, and no lower.
+
+        Its allowance for the load would then hide an empty one, so that is made here instead.
+        """
+        cell += _LOAD_DROP * self.throttle.hover
         return {"SIM_BAT_MIN_PCT": min(max(100 * (cell - 3.6) / 0.45, 0), 100)}
 
     def _exchange(self, record: np.void) -> Sequence[float] | None:
@@ -119,7 +125,15 @@ class Px4(StockAutopilot):
         self._sensors.add(record, micros)
         if self.ticks % self._ticks_per_sample:
             return None
-        return self._commands(self._simulator.exchange(self._sensors.frames(micros), micros))
+        throttles = self._simulator.exchange(self._sensors.frames(micros), micros)
+        if not self._simulator.in_step and self._has_stopped():
+            throttles = [0.0] * len(throttles)
+        return self._commands(throttles)
+
+    def _has_stopped(self) -> bool:
+        """With its rate loop off it sends no throttles, so only its heartbeat says so."""
+        heartbeat = self.station.latest("HEARTBEAT")
+        return bool(heartbeat) and heartbeat.system_status == dialect.MAV_STATE_FLIGHT_TERMINATION
 
     def _commands(self, throttles: Sequence[float]) -> Sequence[float]:
         """Its simulator interface has no idle, and gives the same 0 for a motor that must stop."""
@@ -150,6 +164,8 @@ class Px4(StockAutopilot):
         own = self.station.latest("GPS_GLOBAL_ORIGIN")
         if not own:
             return "it has no position"
+        if self.has_transmitter:  # A stick that has just moved would take the vehicle over.
+            self.advance(_STICKS_SETTLE_S)
         altitude = own.altitude / 1000 - self.state.position[2] + height
         return self.command(dialect.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, nan, nan, nan, altitude)
 

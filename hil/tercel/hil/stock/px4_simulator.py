@@ -93,7 +93,7 @@ class Px4Simulator:
         self._rotors = rotors
         self._splitter = FrameSplitter()
         self._throttles = [0.0] * rotors
-        self._in_step = False
+        self.in_step = False
         listener = network.stream
         claim(listener, port)
         listener.listen(1)
@@ -115,13 +115,13 @@ class Px4Simulator:
         """
         try:
             self._socket.sendall(frames)
-            wait = _IN_STEP_WAIT_S if self._in_step else _OUT_OF_STEP_WAIT_S
-            self._in_step = False
-            while not self._in_step and select.select([self._socket], [], [], wait)[0]:
+            wait = _IN_STEP_WAIT_S if self.in_step else _OUT_OF_STEP_WAIT_S
+            self.in_step = False
+            while not self.in_step and select.select([self._socket], [], [], wait)[0]:
                 self._receive(micros)
         except OSError as error:
             raise self._network.failure("closed the simulator's connection") from error
-        if not self._in_step:
+        if not self.in_step:
             self._network.check(self._heard_at)
         return self._throttles
 
@@ -131,5 +131,5 @@ class Px4Simulator:
         for frame in self._splitter.split(data):
             if controls := read_controls(frame, self._rotors):
                 answered, self._throttles = controls
-                self._in_step = answered >= micros
+                self.in_step = answered >= micros
                 self._heard_at = time.monotonic()
