@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from docs.pages import tokens
 
-MARK = "needs hardware"
+MARKS = ("needs hardware", "needs a stock build")
 _SHELLS = ("sh", "bash", "shell", "console")
 _ALWAYS_PROGRAMS = re.compile(r"tercel|python3?|pytest|pip|cmake|dask|sudo|arm-none-eabi-\S+")
 _SETTINGS = re.compile(r"^(\w+=\S+ +)+")
@@ -41,17 +41,21 @@ def _is_command(text):
     return bool(_ALWAYS_PROGRAMS.fullmatch(program) or shutil.which(program))
 
 
+def _has_mark(text, before=""):
+    return any(before + mark in text for mark in MARKS)
+
+
 def _block(token):
     text, first = token.content, token.map[0] + 2
     if re.match(r"# \S+\.\w+\n", text):
         yield Step("file", text, first)
     elif token.info in ("python", "diff"):
-        yield Step(token.info, text, first, marked=f"# {MARK}" in text)
+        yield Step(token.info, text, first, marked=_has_mark(text, "# "))
     elif token.info in _SHELLS or (not token.info and _is_command(text.partition("\n")[0])):
         for number, line in enumerate(re.sub(r"\\\n *", "", text).splitlines(), first):
             command, _, comment = f" {line.removeprefix('$ ')}".partition(" #")
             if command.strip():
-                marks = {"marked": MARK in comment, "exit_code": int("exits with 1" in comment)}
+                marks = {"marked": _has_mark(comment), "exit_code": int("exits with 1" in comment)}
                 yield Step("command", " ".join(command.split()), number, **marks)
 
 
@@ -60,5 +64,7 @@ def steps(markdown):
         if token.type in ("fence", "code_block"):
             yield from _block(token)
         elif token.type == "code_inline" and _is_command(token.content):
-            marked = bool(following) and following.content.startswith(f" ({MARK}")
+            marked = bool(following) and following.content.startswith(
+                tuple(f" ({mark}" for mark in MARKS)
+            )
             yield Step("command", token.content, token.map[0] + 1, inline=True, marked=marked)

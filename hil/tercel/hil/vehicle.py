@@ -34,7 +34,8 @@ class Vehicle(ControlledVehicle):
     that merely diverges is also replaced, but only `events` says so.
 
     Args:
-        target: `host`, a board to emulate such as `fmuv5`, or the port of a real one.
+        target: `host`, a board to emulate such as `fmuv5`, the port of a real one, or the stock
+            `px4` or `ardupilot`.
         airframe: A built-in name or a path, to fly in place of the scenario's. With neither, a
             real board flies the one that it has stored.
         scenario: A built-in name, a path or a loaded scenario. It gives the vehicle, its sensors,

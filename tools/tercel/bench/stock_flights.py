@@ -12,7 +12,9 @@ import numpy as np
 
 from tercel.core.configuration import Configuration
 from tercel.files.writing import write_file
-from tercel.hil.rig.preflight import TUNING_S
+from tercel.hil.export.hosts import HOSTS, host_values
+from tercel.hil.gains import configure
+from tercel.hil.rig.preflight import TUNING_S, shared_preflight
 from tercel.hil.rig.result import FlightResult
 from tercel.hil.scenario import Scenario, load_scenario
 from tercel.hil.scenario.belief import ROUGH
@@ -80,9 +82,10 @@ class Outing:
     target: str
     program: Path
     rows: Sequence[Row]
+    our_law: bool = False
 
 
-def outings(airframe: str) -> Iterator[Outing]:
+def outings(airframe: str, seed: int) -> Iterator[Outing]:
     """Of each simulator build that is named in the environment."""
     for target, kind in KINDS.items():
         if program := program_in(kind.VARIABLE):
@@ -95,6 +98,19 @@ def outings(airframe: str) -> Iterator[Outing]:
                 yield Outing(target, program, rows[:1])
                 rows = [Row(f"{kind.NAME}, prepared", _HEIGHT_BY_GPS[target] | prepared), *rows[1:]]
             yield Outing(target, program, rows)
+        if program := program_in(f"{kind.VARIABLE}_PACKAGED"):
+            yield _with_our_law(target, program, airframe, seed)
+
+
+def _with_our_law(target: str, program: Path, airframe: str, seed: int) -> Outing:
+    """The law has the gains that Tercel's commissioning earned on this plant."""
+    calm = scenarios(airframe)["calm"]
+    commissioned = shared_preflight(calm, seed).applied_to(configure(calm, seed=seed))
+    parameters = _HEIGHT_BY_GPS[target] | PREPARED.get((target, airframe), {})
+    parameters |= host_values(target, commissioned) | {f"{HOSTS[target].prefix}ON": 1}
+    name = f"{KINDS[target].NAME} with Tercel's law"
+    rows = [Row(name, parameters), Row(f"{name}, stiffened", STIFFENED[target])]
+    return Outing(target, program, rows, our_law=True)
 
 
 def scenarios(airframe: str) -> dict[str, Scenario]:
@@ -158,6 +174,10 @@ def _fly_outing(outing: Outing, flown: Mapping[str, Scenario], seed: int) -> dic
                 flight.finish(flight.fly(autopilot))
                 info = flight.info
                 scores |= _scores(key, FlightResult.of(flight.recording(Configuration({}), info)))
+                news = [text for _, _, text in info["texts"] if text.startswith("Tercel")]
+                if outing.our_law and news != ["Tercel on"]:
+                    rows[row.name] = {"failure": f"The law did not fly it all: {news}"}
+                    return rows
                 if info["cut_short"]:
                     return rows
     return rows

@@ -1,7 +1,7 @@
 """A real board that runs PX4 in its HITL mode. It keeps its own time, so the plant keeps pace."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.px4 import Px4
 from tercel.hil.stock.px4_simulator import HilSensors, read_controls
 from tercel.link.commands import request_message
-from tercel.link.connection import connect
+from tercel.link.connection import Connection, connect
 from tercel.link.errors import RefusedError
 from tercel.link.identity import is_armed, is_in_hil
 from tercel.link.parameters import read_parameter
@@ -45,9 +45,7 @@ class Px4Board(Px4):
                 raise RefusedError(f"That board runs PX4, and {_NOT_IN_HITL}.")
             if is_armed(connection):
                 raise RefusedError("The vehicle is armed. Disarm it, and take the propellers off.")
-            self._require_our_rotors(
-                {n: read_parameter(connection, n).number for n in self._rotors()}
-            )
+            self._require_our_rotors(connection)
             system = connection.target[0]
         self._sensors = HilSensors(self.plant.scenario.navigation.compass.hard_iron)
         self._began = time.monotonic()
@@ -61,18 +59,19 @@ class Px4Board(Px4):
             return "PX4 makes up its battery in HITL"
         return super().cannot_inject(scenario)
 
-    def command(self, command: int, *values: float) -> Refusal:
-        """It may have been rebooted out of HITL since it was opened."""
-        request_message(self.link, "HEARTBEAT")
-        return super().command(command, *values) if is_in_hil(self.link) else _NOT_IN_HITL
+    def _ordered(self, order: Callable[[], object]) -> Refusal:
+        """It may have been rebooted out of HITL. Old heartbeats come before the version does."""
+        for name in ("AUTOPILOT_VERSION", "HEARTBEAT"):
+            request_message(self.link, name)
+        return super()._ordered(order) if is_in_hil(self.link) else _NOT_IN_HITL
 
-    def _require_our_rotors(self, stored: Mapping[str, float]) -> None:
+    def _require_our_rotors(self, connection: Connection) -> None:
+        """As many, in the same quadrants, and turning the same ways."""
         for name, value in self._rotors().items():
-            if np.sign(stored[name]) != np.sign(value) or (
-                "COUNT" in name and stored[name] != value
-            ):
+            stored = read_parameter(connection, name).number
+            if stored != value if "COUNT" in name else np.sign(stored) != np.sign(value):
                 raise InputError(
-                    f"The board's {name} is {stored[name]:g}, and {self.told.name}'s would be "
+                    f"The board's {name} is {stored:g}, and {self.told.name}'s would be "
                     f"{value:.3g}. Give an airframe with the board's rotors, in its order."
                 )
 

@@ -18,8 +18,9 @@ from tercel.core.errors import TercelError
 from tercel.hil.export.hosts import HOSTS, host_values
 from tercel.hil.gains import configure
 from tercel.hil.scenario import Scenario, load_scenario
-from tercel.hil.stock.autopilot import RATE, StockAutopilot
+from tercel.hil.stock.autopilot import StockAutopilot
 from tercel.hil.stock.flight import StockFlight
+from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.opening import KINDS
 from tercel.hil.stock.sandbox import program_in
 from tercel.logs.reader import read

@@ -5,7 +5,6 @@ they come, and a second run flies only what is missing. Tercel's are flown afres
 """
 
 from collections.abc import Iterator
-from itertools import product
 from math import nan
 
 import numpy as np
@@ -31,9 +30,10 @@ def run(quick: bool) -> Iterator[Figure]:
             name: [fly_tercel(airframe, seed, name == OURS) for seed in seeds]
             for name in (OURS, "Tercel, soft")
         }
-        for outing, seed in product(() if quick else outings(airframe), seeds):
-            for name, scores in fly_stock(outing, airframe, seed).items():
-                rows.setdefault(name, []).append(scores)
+        for seed in () if quick else seeds:
+            for outing in outings(airframe, seed):
+                for name, scores in fly_stock(outing, airframe, seed).items():
+                    rows.setdefault(name, []).append(scores)
         means = {name: _means(flights) for name, flights in rows.items()}
         for name, mean in means.items():
             lost = sum(bool(flight.get("failure")) for flight in rows[name])
