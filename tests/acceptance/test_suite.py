@@ -12,7 +12,7 @@ from tercel import InputError, accept, replay
 from tercel.hil.acceptance.checks import CHECKS
 
 ROOT = Path(__file__).parents[2]
-SOME = ["arm-with-kill-switch", "mission", "kill-switch", "link-loss"]
+PIXHAWKS = ["pixhawk1", "fmuv5", "fmuv6c"]
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +31,9 @@ def test_the_host_passes_every_check_and_leaves_no_file(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("board", "only"), [("fmuv5", SOME), ("pixhawk1", SOME), ("fmuv6c", [*CHECKS][:-2])]
-)
-def test_a_board_passes_just_as_the_host_does(board, only):
+@pytest.mark.parametrize("board", PIXHAWKS)
+def test_a_board_passes_its_share_of_the_checks_just_as_the_host_does(board):
+    only = [*CHECKS][PIXHAWKS.index(board) :: len(PIXHAWKS)]
     result = accept(board, only=only)
     assert result.ok and result.checks == accept(only=only).checks
 

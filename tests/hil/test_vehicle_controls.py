@@ -92,7 +92,9 @@ def test_a_failsafe_is_not_taken_for_the_end_of_a_mission():
 def every_control(vehicle):
     vehicle.set_parameters({"NAV_SPEED": 3, "EST_BARO_NOISE": 0.6})
     vehicle.upload_fence([(-20, -20), (20, -20), (20, 20), (-20, 20)])
-    with pytest.raises(tercel.VehicleError, match=r"refused to take the mission: .*not supported"):
+    with pytest.raises(
+        tercel.VehicleError, match=r"refused to take the mission: item 2, command 177: "
+    ):
         vehicle.upload_mission([(1, 0, -2), tercel.MissionItem(command=177, frame=2)])
     vehicle.arm()
     vehicle.fly_mission([(2, 0, -2)])

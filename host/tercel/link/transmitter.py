@@ -17,7 +17,7 @@ SWITCHES = {
     "land": "RC_LAND_CHANNEL",
     "commission": "RC_TUNE_CHANNEL",
 }
-FITTED = {name: float(channel) for channel, name in enumerate(SWITCHES.values(), start=5)}
+EVERY_SWITCH = {name: float(channel) for channel, name in enumerate(SWITCHES.values(), start=5)}
 """The parameters of a transmitter that has every switch, in order after the sticks."""
 MODES = {"stabilized": -1.0, "altitude": 0.0, "position": 1.0}
 """The positions of the mode switch."""

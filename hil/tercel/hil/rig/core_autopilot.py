@@ -115,10 +115,14 @@ class CoreAutopilot:
     def upload(self, name: str, items: Sequence[MissionItem]) -> Refusal:
         each = commands.upload_mission([item.record for item in items], fence=name == "fence")
         sent = len(self.loop.calls)
-        refusal = next(filter(None, map(self.loop.send, each)), None)
-        if refusal:  # A board's link refuses some items that the core of a replay would take.
-            del self.loop.calls[sent + 1 :]
-        return refusal
+        for index, command in enumerate(each, start=-1):
+            if refusal := self.loop.send(command):
+                # A board's link refuses some items that the core of a replay would take.
+                del self.loop.calls[sent + 1 :]
+                if index >= 0 and isinstance(self.loop.controller, Flight):  # A board says which.
+                    return f"item {index}, command {items[index].command}: {refusal}"
+                return refusal
+        return None
 
     def arm(self) -> Refusal:
         return self.loop.send(commands.ARM)

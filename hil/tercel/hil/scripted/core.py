@@ -19,7 +19,7 @@ from tercel.hil.rig.core_autopilot import CoreAutopilot
 from tercel.hil.rig.loop import ABANDONED, CommandedLoop, recording_of, why_abandoned
 from tercel.hil.scenario import Scenario
 from tercel.hil.targets import hardware, open_commandable
-from tercel.link.transmitter import FITTED
+from tercel.link.transmitter import EVERY_SWITCH
 from tercel.logs.formats.source import SEVERITIES
 from tercel.logs.ulog import FlightWriter
 
@@ -105,7 +105,7 @@ def _as_given(setup: Setup, scenario: Scenario) -> tuple[Scenario, Configuration
     configuration = configure(scenario, str(setup.law or DEFAULT_LAW), setup.gains, setup.seed)
     require_gains_to_apply([configuration], setup.gains)
     if setup.transmitter:
-        configuration = configuration.changed(FITTED | configuration.given)
+        configuration = configuration.changed(EVERY_SWITCH | configuration.given)
     return scenario, configuration
 
 

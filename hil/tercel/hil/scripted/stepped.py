@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from math import inf
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from weakref import finalize
 
 import numpy as np
@@ -65,14 +65,17 @@ class SteppedVehicle:
             self._links = Links(self.autopilot)
             self._tick = 1 / self.scenario.loop_rate
             self._advance(self._tick)  # The state is read from the firmware's latest output.
-            # A script that forgets to close it must still not leave a board in HIL.
-            self._close = finalize(self, stack.pop_all().close)
+            self._stack = stack.pop_all()
+        finalize(
+            self, self._stack.close
+        )  # Even a script that forgets must take a board out of HIL.
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, *failure: Any) -> None:
+        self._closed = True
+        self._stack.__exit__(*failure)
 
     def __repr__(self) -> str:
         name = self.scenario.airframe.name
@@ -83,10 +86,10 @@ class SteppedVehicle:
 
         Raises:
             TercelError: The disk filled. The flight went on, and the log has its first part, which
-                can be read and plotted but not replayed.
+                can be read and plotted but not replayed. Or a real board did not come back from its
+                reboot.
         """
-        self._closed = True
-        self._close()
+        self.__exit__(None, None, None)
 
     @property
     def scenario(self) -> Scenario:

@@ -103,7 +103,7 @@ class GroundStation:
         try:
             upload_list(self._connection, name, [item_of(each.payload["item"]) for each in items])
         except RefusedError as error:
-            return str(error).rpartition(": ")[2].rstrip(".")
+            return str(error).split(": ", 2)[-1].rstrip(".")  # Two clauses say that it refused.
         finally:
             self.take_events()  # These are the link's own texts, which no flight core has.
             self._events = earlier

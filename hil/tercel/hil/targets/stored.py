@@ -52,7 +52,7 @@ def wired_as_stored(
         return scenario
     if not stored["AF_ROTORS"]:
         raise InputError(
-            "The board has no airframe stored. Load one with `tercel params load`, or name one "
+            "The board has no airframe stored. Load one with `tercel params airframe`, or name one "
             "with --airframe to try it in HIL."
         )
     learned = {"AF_THRUST_MAX": stored["AF_THRUST_MAX"] / stored["AF_HOVER"]}
