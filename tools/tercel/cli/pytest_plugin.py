@@ -60,4 +60,4 @@ def vehicle(request: pytest.FixtureRequest) -> Iterator["Vehicle"]:
         if failure := request.node.stash.get(_FAILURE, None):
             request.config.stash.setdefault(_KEPT, []).extend(keep(folder, failure))
         else:
-            (folder / LOG).unlink(missing_ok=True)
+            (folder / LOG).unlink()

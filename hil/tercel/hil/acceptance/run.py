@@ -130,7 +130,7 @@ def _fly_logged(
         if verdict.outcome == "failed":
             verdict.files = keep(folder, f"{check.name}: {verdict.reason}")
         else:
-            (folder / LOG).unlink(missing_ok=True)
+            (folder / LOG).unlink()
     return verdict
 
 
