@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tercel.core.boards import BOARDS
-from tercel.core.errors import InputError
+from tercel.core.errors import InputError, TercelError
 from tercel.flash.build import build
 from tercel.flash.procedure import flash
 from tercel.hil.emulator.binary.bootloader import BinaryBootloader, read_bootloader
@@ -93,6 +93,11 @@ def test_the_image_starts_from_what_a_binary_left():
 def test_a_bootloader_that_crashes_is_told(instruction):
     with pytest.raises(InputError, match=r"crashed near 0x.*the one for fmuv5"):
         flash(build().files[0], FlashableBoard("fmuv5", tiny_binary(instruction)))
+
+
+def test_a_bootloader_that_never_answers_is_doubted():
+    with pytest.raises(TercelError, match="Check that the bootloader is for fmuv5"):
+        flash(build().files[0], FlashableBoard("fmuv5", tiny_binary(0xBF30, 0xE7FD)), timeout=1)
 
 
 def test_files_that_are_no_bootloader_are_refused(tercel):

@@ -143,7 +143,9 @@ class FlashableBoard:
         while self._now < until:
             self._received += self.run(_STEP_SECONDS)
 
-    def interference(self) -> None:
+    def interference(self) -> str | None:
+        if isinstance(self.bootloader, BinaryBootloader) and not self.application:
+            return f"Check that the bootloader is for {self._board.name}, and listens on TELEM1."
         return None
 
     @property
