@@ -57,11 +57,16 @@ static void init_processor(void) {
     barrier();
 }
 
-// One pass copies .data from flash and clears .bss, which follows it in RAM.
+// Copies .data from flash and clears .bss, which follows it in RAM. PX4's bootloaders leave the
+// core at 16 MHz, and the motors' outputs wait for this, so the long loop is kept tight.
 __attribute__((used)) void start(void) {
     const volatile uint32_t *from = data_load_address;
-    for (volatile uint32_t *to = data_start; to < bss_end; to++) {
-        *to = to < data_end ? *from++ : 0;
+    volatile uint32_t *to = data_start;
+    while (to < data_end) {
+        *to++ = *from++;
+    }
+    while (to < bss_end) {
+        *to++ = 0;
     }
     init_processor();
     main();
