@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from docs.pages import tokens
 
-MARKS = ("needs hardware", "needs a stock build")
+MARKS = ("needs hardware", "needs root", "needs a stock build")
 _SHELLS = ("sh", "bash", "shell", "console")
 _ALWAYS_PROGRAMS = re.compile(r"tercel|python3?|pytest|pip|cmake|dask|sudo|arm-none-eabi-\S+")
 _SETTINGS = re.compile(r"^(\w+=\S+ +)+")
