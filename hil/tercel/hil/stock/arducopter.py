@@ -55,13 +55,13 @@ _SIMULATED = {
     "SIM_DRIFT_SPEED": 0,
     "SIM_RC_FAIL": 1,  # The only transmitter is the one whose sticks come over MAVLink.
     "RC_OVERRIDE_TIME": 0.1,
-    "BATT_MONITOR": 4,
     "COMPASS_USE2": 0,
     "COMPASS_USE3": 0,
     **{f"{name}_{axis}": 5 for name in ("COMPASS_OFS", "SIM_MAG1_OFS") for axis in "XYZ"},
 }
-# Copies of one sensor would cost time, and add nothing.
+# These need a reboot. Copies of one sensor would cost time, and add nothing.
 _AT_BOOT = {
+    "BATT_MONITOR": 4,
     "SIM_IMU_COUNT": 1,
     "SIM_BARO_COUNT": 1,
     "EK3_IMU_MASK": 1,

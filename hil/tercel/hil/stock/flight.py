@@ -198,7 +198,7 @@ def wait_for(
 
 
 def _why(autopilot: StockAutopilot) -> str:
-    texts = list(dict.fromkeys(event.text for event in autopilot.station.events))[-3:]
+    texts = list(dict.fromkeys(text for _, _, text in reversed(autopilot.station.texts)))[2::-1]
     said = f", and it said: {'; '.join(texts).rstrip('.')}" if texts else ""
     return f": its mode is {autopilot.state.mode}{said}."
 

@@ -179,6 +179,9 @@ class JoinedAutopilot(ABC):
                 kind = self._first_readings[name].kind
                 link.mav.param_set_send(*link.target, name.encode(), value, kind)
             self._simulator_holds = settings
+            if self.origin is None:  # PX4 tells of it only once, unless it is asked.
+                asked = dialect.MAV_CMD_REQUEST_MESSAGE, 0, dialect.MAVLINK_MSG_ID_GPS_GLOBAL_ORIGIN
+                link.mav.command_long_send(*link.target, *asked, *[0] * 6)
         if record["setpoint_kind"] == _POSITION_SETPOINT:
             self._follow_record(record)
 
