@@ -24,7 +24,7 @@ from tercel.link.transmitter import AT_REST
 
 _MAVLINK_PORT = 5760
 _ADVICE = "Start `arducopter --model JSON`, or name it in TERCEL_ARDUCOPTER."
-_GUIDED, _AUTOTUNE = 4, 15
+_GUIDED = 4
 _MODES = {
     "stabilized": 0,
     "acro": 1,
@@ -33,7 +33,7 @@ _MODES = {
     "position": 5,
     "return": 6,
     "land": 9,
-    "autotune": _AUTOTUNE,
+    "autotune": 15,
     "poshold": 16,
     "brake": 17,
 }

@@ -22,7 +22,6 @@ from tercel.core.table import OUTPUT
 from tercel.hil.gains import Gains
 from tercel.hil.plant import Plant, Tape
 from tercel.hil.rig.autopilot import Setup
-from tercel.hil.rig.loop import ClosedLoop
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.setpoints import Setpoints
 from tercel.hil.scenario import Scenario, Start
@@ -96,10 +95,10 @@ class StockFlight(ScoredFlight):
         if autopilot.state.armed:
             _move(autopilot, self._early_plant())
         else:
-            wait_for(autopilot, "find its position", lambda: autopilot.origin is not None)
-            wait_for(autopilot, "arm", lambda: not autopilot.arm())
-            wait_for(autopilot, "take off", lambda: not autopilot.take_off(-self._start[2]))
-            wait_for(autopilot, "take off", lambda: autopilot.state.mode == "hold")
+            _wait_for(autopilot, "find its position", lambda: autopilot.origin is not None)
+            _wait_for(autopilot, "arm", lambda: not autopilot.arm())
+            _wait_for(autopilot, "take off", lambda: not autopilot.take_off(-self._start[2]))
+            _wait_for(autopilot, "take off", lambda: autopilot.state.mode == "hold")
         if self.scenario.commission and not self.before:
             self._tune(autopilot)
         goal = self._start - autopilot.origin
@@ -109,12 +108,12 @@ class StockFlight(ScoredFlight):
             hold()
             return bool(np.linalg.norm(autopilot.state.position - goal) < _NEAR)
 
-        wait_for(
+        _wait_for(
             autopilot, "take setpoints", lambda: not (hold() or autopilot.set_mode("offboard"))
         )
-        wait_for(autopilot, "reach the path", arrived)
+        _wait_for(autopilot, "reach the path", arrived)
         settled = autopilot.uptime + _SETTLING_S
-        wait_for(autopilot, "hover", lambda: hold() or autopilot.uptime >= settled)
+        _wait_for(autopilot, "hover", lambda: hold() or autopilot.uptime >= settled)
 
     def fly(self, controller: Controller, pauses: Sequence[int] = ()) -> Iterator[Tape]:
         assert isinstance(controller, StockAutopilot)
@@ -153,10 +152,10 @@ class StockFlight(ScoredFlight):
             raise VehicleError("The flight was interrupted before it reached the path.")
 
     def _tune(self, autopilot: StockAutopilot) -> None:
-        wait_for(autopilot, "hold", lambda: not autopilot.set_mode("hold"))
-        wait_for(autopilot, "start its autotune", lambda: not autopilot.commission())
+        _wait_for(autopilot, "hold", lambda: not autopilot.set_mode("hold"))
+        _wait_for(autopilot, "start its autotune", lambda: not autopilot.commission())
         began = autopilot.uptime
-        wait_for(
+        _wait_for(
             autopilot, "end its autotune", lambda: autopilot.commissioned is not None, _TUNING_S
         )
         self.before = {"commissioned": autopilot.commissioned, "tuning_s": autopilot.uptime - began}
@@ -183,7 +182,7 @@ def on_own_estimator(scenario: Scenario) -> Scenario:
     return scenario.changed(estimator="onboard") if scenario.estimator == "external" else scenario
 
 
-def wait_for(
+def _wait_for(
     autopilot: StockAutopilot, what: str, done: Callable[[], object], timeout: float = _PATIENCE_S
 ) -> None:
     """Flies on as a ground station would let it. Raises VehicleError if it crashes first."""
@@ -214,4 +213,4 @@ def _move(autopilot: StockAutopilot, plant: Plant) -> None:
     shift = int(new["steps"] - old["steps"])  # Each ring is indexed by the count of steps.
     new["outputs"]["history"] = np.roll(old["outputs"]["history"], shift * MAX_ROTORS)
     new["navigation"]["history"] = np.roll(old["navigation"]["history"], shift)
-    autopilot.loop = ClosedLoop(plant, autopilot)
+    autopilot.join(plant)

@@ -66,7 +66,7 @@ class JoinedAutopilot(ABC):
         self.has_transmitter = setup.transmitter
         self.target = setup.target
         self.ticks = 0
-        self.loop = ClosedLoop(plant, self)
+        self.join(plant)
         self.on_advance: Callable[[], None] = lambda: None
         """Is called after each stretch of ticks, which is then in `loop.latest`."""
         self._stack = stack
@@ -94,10 +94,6 @@ class JoinedAutopilot(ABC):
     def link(self) -> Connection:
         self.station.drop_unread()
         return self.station.link
-
-    @property
-    def plant(self) -> Plant:
-        return self.loop.plant
 
     @property
     def time(self) -> float:
@@ -135,6 +131,10 @@ class JoinedAutopilot(ABC):
         navigation = self.plant.world["navigation"]
         counts = np.array([own.latitude, own.longitude, own.altitude]) - navigation["origin"]
         return np.array(counts / (*navigation["counts_per_metre"], -1000))
+
+    def join(self, plant: Plant) -> None:
+        self.plant = plant
+        self.loop = ClosedLoop(plant, self)
 
     def figures(self) -> Mapping[str, float]:
         return {}
