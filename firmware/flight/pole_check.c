@@ -8,11 +8,15 @@ enum { Q_MULTIPLE = 10, AT_THE_SPEED = 9, TICKS_PER_COSINE = 8 };
 /* Each round listens to another rotor. Powers are averaged as logarithms, so that a multiple counts
  * only if every rotor is heard there, and not for a neighbour's line. */
 enum { Q_LEVEL = 8, FIRST_ROUNDS = 4, AVERAGED_ROUNDS = 12, ROUNDS_KEPT = 840 };
-/* A line has 5.7 times the mean power, and must have twice that at the speed. One of under about
- * 0.005 rad/s is not worth a notch. */
-enum { OVER_MEAN = 5 << (Q_LEVEL - 1), OVER_SPEED = 1 << Q_LEVEL, LEAST_LEVEL = 24 << Q_LEVEL };
+/* A line has 5.7 times the mean power. It must have 2.5 times that at the speed, and far more while
+ * the rounds are few, since rotors beat. One of under about 0.005 rad/s is not worth a notch. */
+enum {
+    OVER_MEAN = 5 << (Q_LEVEL - 1),
+    OVER_SPEED_IN_ONE_ROUND = 16 << Q_LEVEL,
+    LEAST_LEVEL = 24 << Q_LEVEL
+};
 
-static bool is_elsewhere(const int16_t levels[]) {
+static bool is_elsewhere(const int16_t levels[], int32_t rounds) {
     int32_t most = 0, sum = 0, at_the_speed = 0;
     for (int index = 0; index < TC_POLE_MULTIPLES; index++) {
         most = tc_max(most, levels[index]);
@@ -20,7 +24,7 @@ static bool is_elsewhere(const int16_t levels[]) {
         at_the_speed = index == AT_THE_SPEED ? levels[index] : at_the_speed;
     }
     return most > LEAST_LEVEL && most > sum / TC_POLE_MULTIPLES + OVER_MEAN &&
-           most > at_the_speed + OVER_SPEED;
+           most > at_the_speed + OVER_SPEED_IN_ONE_ROUND / rounds;
 }
 
 /* The logarithm to base 2 of the power that was heard, in Q_LEVEL. */
@@ -51,10 +55,11 @@ bool tc_pole_check_step(tc_pole_check *check, const tc_speed_notches *notches, i
     if (tc_wide(++check->ticks, hover_angle) < WINDOW_ANGLE) {
         return false;
     }
+    const int32_t rounds = tc_min(round + 1, AVERAGED_ROUNDS);
     int16_t *level = &check->levels[index];
-    *level = (int16_t)(*level + (level_heard(check) - *level) / tc_min(round + 1, AVERAGED_ROUNDS));
+    *level = (int16_t)(*level + (level_heard(check) - *level) / rounds);
     check->past[0] = check->past[1] = check->ticks = 0;
     check->turn = (int16_t)((check->turn + 1) % (ROUNDS_KEPT * TC_POLE_MULTIPLES));
-    return index == TC_POLE_MULTIPLES - 1 && round + 1 >= FIRST_ROUNDS &&
-           is_elsewhere(check->levels);
+    return index == TC_POLE_MULTIPLES - 1 && rounds >= FIRST_ROUNDS &&
+           is_elsewhere(check->levels, rounds);
 }

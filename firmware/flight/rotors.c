@@ -100,8 +100,7 @@ static void look_for_a_lean(tc_rotors *rotors, const tc_mixer *mixer, int index,
     }
 }
 
-/* `silent` has a bit for each ESC. No vehicle takes off with one, or stays up with one that has not
- * answered since arming. */
+/* `silent` has a bit for each ESC. No vehicle takes off with one. */
 static void judge_silence(tc_rotors *rotors, const tc_mixer *mixer, unsigned silent,
                           const int32_t *torque, tc_events *events) {
 #define SILENT(number) "ESC " #number " is silent"
@@ -117,7 +116,7 @@ static void judge_silence(tc_rotors *rotors, const tc_mixer *mixer, unsigned sil
         if ((silent >> index & 1U) == 0U) {
             continue;
         }
-        rotors->one_is_dead = torque == NULL || rotors->each[index].speed == 0;
+        rotors->one_is_dead = torque == NULL;
         if (rotors->one_is_dead || (is_news && others_answer)) {
             tc_events_post(events, TC_EVENT_WARNING, texts[index]);
         } else if (others_answer) {
@@ -144,16 +143,17 @@ void tc_rotors_sense(tc_rotors *rotors, const tc_mixer *mixer, const int32_t spe
             silent |= 1U << index;
         }
     }
-    /* The motors have a second in which to start. Bluejay says nothing for part of it. */
-    const bool may_judge = rotors->ticks == rotors->settings.rate && !rotors->one_is_dead;
     if (TC_UNLIKELY(silent != 0U || rotors->are_wrong)) {
         rotors->doubt_ticks = rotors->settings.rate;
     } else if (TC_UNLIKELY(rotors->doubt_ticks > 0)) {
         rotors->doubt_ticks--;
     }
-    if (may_judge && silent != 0U) {
+    /* Bluejay says nothing for 0.1 s as it starts its motor, and no take-off begins before 0.5 s.
+     * The motors have a second in which to gain speed. */
+    const bool should_answer = rotors->ticks >= rotors->settings.rate / 5 * 2;
+    if (silent != 0U && should_answer) {
         judge_silence(rotors, mixer, silent, torque, events);
-    } else if (may_judge) {
+    } else if (rotors->ticks == rotors->settings.rate && !rotors->one_is_dead) {
         look_for_a_slow_rotor(rotors, mixer->rotor_count, events);
     }
     for (int axis = 0; axis < 2 && torque != NULL; axis++) {

@@ -189,7 +189,7 @@ def test_a_silent_esc_is_a_dead_motor_only_once_the_vehicle_leans_on_it():
 
 @pytest.mark.slow
 def test_a_wrong_count_of_poles_is_noticed_in_the_first_hover():
-    vehicle = Virtual({"ESC_POLES": 12}, escs={"protocol": "bidirectional"})
+    vehicle = Virtual({"ESC_POLES": 22}, escs={"protocol": "bidirectional"})
     vehicle.take_off()
     assert not has_said(vehicle, "speeds lost")  # though each ESC is silent as its motor starts
     assert vehicle.says("see ESC_POLES", 10)

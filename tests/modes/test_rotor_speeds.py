@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.operator import CALM, Operator
+from support.operator import CALM, Operator, item
 
 import tercel
 from tercel.airframe.from_parameters import airframe_of
@@ -167,19 +167,21 @@ def test_a_silent_esc_is_a_dead_motor_only_if_the_vehicle_leans_on_it(airframe, 
     assert ("a motor is dead" in texts(operator)) == dies
 
 
-@pytest.mark.parametrize("outage", [{"at": 0}, {"at": 1.5, "rotor": 1}])
+@pytest.mark.parametrize("outage", [{"at": 0}, {"at": 0.3, "rotor": 1}])
 def test_a_vehicle_with_a_silent_esc_does_not_take_off(outage):
     operator = Operator(airframe="x500", escs=SPEEDS, faults={"speed_loss": outage})
     operator.order("arm")
-    operator.fly(1.6)
+    operator.order("item", item=item("takeoff", height=3))
+    operator.fly(2)
     assert "ESC 1 is silent" in texts(operator) and not operator.armed
+    assert operator.tape.outputs["phase"].max() == ENUMS["phase"]["idle"]
 
 
 @pytest.mark.parametrize(("poles", "wrong"), [(14, False), (12, True), (22, True)])
 def test_speeds_that_miss_the_vibration_count_no_more(poles, wrong):
     operator = Operator(airframe="x500", escs=SPEEDS)
     operator.plant.world["speeds"]["misread"] = 14 / poles
-    operator.take_off(3).fly(15)
+    operator.take_off(3).fly(25)
     assert ("see ESC_POLES" in texts(operator)) == wrong
     refusal = operator.ask("commission", ENUMS["commission"]["start"])
     assert (refusal == "the rotor speeds are lost") == wrong
