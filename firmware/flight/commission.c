@@ -138,7 +138,7 @@ static void finish(tc_flight *flight, const tc_setup *setup) {
     tc_retune_start(flight, TC_GAINS_FOUND);
 }
 
-void tc_commission_step(tc_flight *flight) {
+static void commission(tc_flight *flight) {
     tc_tuning *tuning = &flight->tuning;
     tc_probe *probe = &tuning->work.measurement.probe;
     tc_fit *fit = &tuning->work.measurement.fit;
@@ -173,5 +173,24 @@ void tc_commission_step(tc_flight *flight) {
         }
     } else {
         finish(flight, &setup);
+    }
+}
+
+/* Rotor speeds leave so little of a tick that long steps then take only every other one, and a
+ * board does its own work in those between. */
+void tc_tuning_step(tc_flight *flight) {
+    tc_tuning *tuning = &flight->tuning;
+    const bool laws_run = flight->armed && !flight->starting;
+    const bool is_long = laws_run && (tuning->stage != TC_TUNING_SHAKING ||
+                                      tc_probe_is_done(&tuning->work.measurement.probe));
+    if (is_long && tc_rotors_report(&flight->rotors) && flight->attitude_input.tick % 2 != 0) {
+        tuning->law_is_retuned = false;
+        return;
+    }
+    tuning->was_long = is_long;
+    if (tc_tuning_is_commissioning(tuning)) {
+        commission(flight);
+    } else {
+        tc_retune_step(flight);
     }
 }

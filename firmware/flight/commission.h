@@ -11,7 +11,8 @@ const char *tc_commission_command(tc_flight *flight, int32_t option);
 /* Acts on a move of the switch on RC_TUNE_CHANNEL. */
 void tc_commission_follow_switch(tc_flight *flight);
 
-/* Every tick, while tc_tuning_is_commissioning(). The tick itself adds the tones. */
-void tc_commission_step(tc_flight *flight);
+/* Every tick, unless the tuning is idle: a step of commissioning or of a retune. The tick itself
+ * adds the tones. */
+void tc_tuning_step(tc_flight *flight);
 
 #endif

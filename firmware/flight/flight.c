@@ -328,25 +328,6 @@ static void stand_by(tc_flight *flight, tc_flight_output *output) {
     report_status(flight, output);
 }
 
-/* Rotor speeds leave so little of a tick that long steps then take only every other one, and a
- * board does its own work in those between. */
-static void run_tuning(tc_flight *flight) {
-    tc_tuning *tuning = &flight->tuning;
-    const bool is_long =
-        tuning->stage != TC_TUNING_SHAKING || tc_probe_is_done(&tuning->work.measurement.probe);
-    if (is_long && tc_rotors_report(&flight->rotors) && flight->attitude_input.tick % 2 != 0 &&
-        flight->armed && !flight->starting) {
-        tuning->law_is_retuned = false;
-        return;
-    }
-    tuning->was_long = is_long;
-    if (tc_tuning_is_commissioning(tuning)) {
-        tc_commission_step(flight);
-    } else {
-        tc_retune_step(flight);
-    }
-}
-
 void tc_flight_guide(tc_flight *flight, const tc_flight_input *input) {
     run_estimator(flight, input, true);
     sense_rotors(flight, input);
@@ -408,7 +389,7 @@ void tc_flight_tick(tc_flight *flight, const tc_flight_input *input, tc_flight_o
     }
     flight->tuning.was_long = false;
     if (TC_UNLIKELY(flight->tuning.stage != TC_TUNING_IDLE)) {
-        run_tuning(flight);
+        tc_tuning_step(flight);
     }
     if (TC_UNLIKELY(tc_formation_is_on(&flight->formation))) {
         run_formation(flight);

@@ -19,7 +19,7 @@ enum { TC_REPORTS_PER_TICK = 2 };
 
 /* A port with little RAM may define fewer. A vehicle with more then cannot use its speeds. */
 #ifndef TC_HEARD_ROTORS
-#define TC_HEARD_ROTORS 8
+#define TC_HEARD_ROTORS 8 /* TC_MAX_ROTORS, which the preprocessor cannot read */
 #endif
 
 typedef struct {
