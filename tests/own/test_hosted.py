@@ -143,19 +143,23 @@ def test_the_trim_outlasts_a_hand_back_to_an_integrator_that_has_drifted(mock):
         host.signals.switched_on = False
         host.fly(1)
         errors.append(np.array(host.errors)[:, 0])
-    assert np.abs(errors[1] - errors[0]).max() < 3  # The stock controller alone would give 15.
+    assert np.abs(errors[1] - errors[0]).max() < 3  # The stock controller alone would give 13.
 
 
-@pytest.mark.parametrize("rate", [250, 400, 1000])
-def test_it_follows_a_moving_setpoint_at_any_loop_rate(mock, rate):
-    host = engaged(mock(rate=rate, calm=True))
+@pytest.mark.parametrize(("rate", "has_rates"), [(250, False), (400, True), (1000, True)])
+def test_it_follows_a_moving_setpoint_at_any_loop_rate(mock, rate, has_rates):
+    host = mock(rate=rate, calm=True)
+    host.host.lacks_tilt_rates = not has_rates
+    engaged(host)
     for tick in range(2 * rate):
         phase = np.pi * tick / rate
         host.signals.setpoint = turned(10 * (1 - np.cos(phase)), 0, 0)
-        host.signals.setpoint_rate = [np.radians(10 * np.pi * np.sin(phase)), 0, 0]
+        host.signals.setpoint_rate = [has_rates * np.radians(10 * np.pi * np.sin(phase)), 0, 0]
         host.fly(host.period)
     assert host.news == ["Tercel on"]
-    assert rms(host.errors[-rate:])[0] < 1  # The reference filter's lag alone would give 4.
+    assert rms(host.errors[-rate:])[0] < (
+        1 if has_rates else 2
+    )  # The reference filter's lag alone would give 5.
 
 
 def test_the_hosts_filter_costs_little(mock):
@@ -163,7 +167,7 @@ def test_the_hosts_filter_costs_little(mock):
     for host in hosts:
         host.fly(3)
     slow, quick = (rms(host.errors[-800:])[:2].sum() for host in hosts)
-    assert slow < 1.7 * quick  # As a plain delay, it costs 2.6 times.
+    assert slow < 1.7 * quick  # As a plain delay, it costs 2.9 times.
 
 
 @pytest.mark.parametrize(

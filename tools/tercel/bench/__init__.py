@@ -47,7 +47,7 @@ def suite_names() -> list[str]:
 
 
 def why_unavailable(suite: str) -> str | None:
-    """A sentence if the suite needs an optional package or program that is missing, or else None."""
+    """A sentence if the suite lacks an optional package or program, or else None."""
     if suite == "hosted":
         from tercel.bench.suites.hosted import available_targets
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tercel.bench import Figure
 from tercel.built import dialect
 from tercel.core.errors import TercelError
+from tercel.core.table import PARAMETERS
 from tercel.hil.export.hosts import HOSTS, host_values
 from tercel.hil.gains import configure
 from tercel.hil.scenario import Scenario, load_scenario
@@ -24,12 +24,12 @@ from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.opening import KINDS
 from tercel.hil.stock.sandbox import program_in
 from tercel.logs.reader import read
-from tercel.signals import error_degrees
+from tercel.signals import Floats, error_degrees
 
 SEEDS = range(101, 105)
 ON, OFF = "Tercel on", "Tercel off: by the switch"
-FAULTS = {"8 times too strong": 8.0, "20 times too weak": 1 / 20}
-"""Factors on the inertia that the law is told, and so on all its gains."""
+FAULTS = {"far too high": "maximum", "far too low": "minimum"}
+"""The end of its range to which each of the law's main gains in roll and pitch is set."""
 
 _PHASE_S = 1.5
 _STREAM_HZ = 50
@@ -40,14 +40,18 @@ _AUX_FUNCTION, _CUSTOM_CONTROLLER, _HIGH = 218, 109, 2
 class Trial:
     failure: str | None
     position_rms: float
-    errors: NDArray[np.float64]
+    errors: Floats
     """Degrees about each axis, from the autopilot's estimate to its own attitude target."""
     news: list[tuple[float, str]]
     """What the package said, with the flight's time."""
 
     @property
-    def tilt(self) -> NDArray[np.float64]:
+    def tilt(self) -> Floats:
         return np.array(np.hypot(self.errors[:, 0], self.errors[:, 1]))
+
+    @property
+    def peak_tilt(self) -> float:
+        return float(self.tilt.max())
 
     def count(self, text: str) -> int:
         return sum(said == text for _, said in self.news)
@@ -102,7 +106,7 @@ def _switch(autopilot: StockAutopilot, target: str, on: bool) -> None:
         link.mav.param_set_send(*link.target, b"TC_ON", bits, dialect.MAV_PARAM_TYPE_INT32)
 
 
-def _attitude_errors(tlog: Path, start: float) -> NDArray[np.float64]:
+def _attitude_errors(tlog: Path, start: float) -> Floats:
     log = read(tlog)
     targets, estimates = log["ATTITUDE_TARGET"], log["ATTITUDE_QUATERNION"]
     targets = targets[targets["time_boot_ms"] >= 1000 * start]
@@ -147,19 +151,19 @@ def _switching(target: str, cycles: int) -> Figure:
     ours = _require(fly(target, scenario, SEEDS[0], gains, flips), cycles)
     name = f"{target}: peak tilt error, switched on and off"
     counts = {"on": ours.count(ON), "off": ours.count(OFF)}
-    return Figure(name, ours.tilt.max(), "deg", "stock", stock.tilt.max(), details=counts)
+    return Figure(name, ours.peak_tilt, "deg", "stock", stock.peak_tilt, details=counts)
 
 
 def _hand_back(target: str, fault: str) -> Figure:
-    scenario, start = scenario_for(25), 6.0
+    scenario, start = scenario_for(15), 6.0
     gains = host_values(target, configure(scenario))
-    for axis in "XY":
-        gains[f"{HOSTS[target].prefix}AF_INERTIA_{axis}"] *= FAULTS[fault]
+    for name in (f"LAG_{gain}_{axis}" for gain in ("K", "C", "LAMBDA") for axis in "RP"):
+        gains[HOSTS[target].prefix + name] = getattr(PARAMETERS[name], FAULTS[fault])
     trial = fly(target, scenario, SEEDS[0], gains, [start])
     failures = [time for time, text in trial.news if text.startswith("Tercel off: the law")]
     if trial.failure or not failures:
         raise TercelError(f"With gains {fault}: {trial.failure or 'there was no hand-back'}.")
-    peak = {"peak tilt error, deg": float(trial.tilt.max())}
+    peak = {"peak tilt error, deg": trial.peak_tilt}
     return Figure(f"{target}: hand-back, gains {fault}", failures[0] - start, "s", details=peak)
 
 
