@@ -24,6 +24,8 @@ Place = tuple[float, float]
 _ENOUGH_COVERAGE = 0.85
 _READINGS_BETWEEN_LOOKS = 10
 _READINGS_BETWEEN_FITS = 150
+_MOUNTING_S = 15.0
+"""A brisk tumble covers the sphere sooner, but can leave the mounting 10 degrees off."""
 _FIX_3D = 3
 _MAX_DIP_ERROR_DEG = 25
 _INSTEAD = "To fly without it, calibrate `board-compass`."
@@ -72,6 +74,7 @@ def _while_it_answers(readings: Iterator[Hardware]) -> Iterator[Hardware]:
 def _tumble(session: Session, readings: Iterator[Hardware], external: bool) -> list[Hardware]:
     session.owner.tell("Away from steel, turn the vehicle slowly through every attitude.")
     taken: list[Hardware] = []
+    began = session.connection.clock()
     reported = 0.0
     coverage = 0.0
     for reading in readings:
@@ -80,6 +83,8 @@ def _tumble(session: Session, readings: Iterator[Hardware], external: bool) -> l
             continue
         fields = _column(taken, "external_compass" if external else "compass")
         coverage = fits.compass_coverage(fields) / _ENOUGH_COVERAGE
+        if external:
+            coverage = min(coverage, (session.connection.clock() - began) / _MOUNTING_S)
         if coverage >= 1:
             return taken
         if coverage >= reported + 0.2:
