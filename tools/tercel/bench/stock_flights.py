@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tercel.core.configuration import Configuration
+from tercel.core.constants import GRAVITY
 from tercel.files.writing import write_file
 from tercel.hil.export.hosts import HOSTS, host_values
 from tercel.hil.gains import configure
@@ -35,6 +36,7 @@ COLUMNS = {
 }
 STORE = Path("runs", "bench-stock")
 _VERSION = 1
+_ON = "Tercel on"
 
 
 def _px4_gains(angle: float, p: float, i: float, d: float) -> dict[str, float]:
@@ -108,6 +110,12 @@ def _with_our_law(target: str, program: Path, airframe: str, seed: int) -> Outin
     commissioned = shared_preflight(calm, seed).applied_to(configure(calm, seed=seed))
     parameters = _HEIGHT_BY_GPS[target] | PREPARED.get((target, airframe), {})
     parameters |= host_values(target, commissioned) | {f"{HOSTS[target].prefix}ON": 1}
+    if target == "ardupilot":  # The law waits for the true hover thrust, which takes it minutes.
+        found = commissioned.parameters
+        share = found["AF_MASS"] * GRAVITY / (found["AF_ROTORS"] * found["AF_THRUST_MAX"])
+        parameters["MOT_THST_HOVER"] = (share - found["AF_THRUST_IDLE"]) / (
+            1 - found["AF_THRUST_IDLE"]
+        )
     name = f"{KINDS[target].NAME} with Tercel's law"
     rows = [Row(name, parameters), Row(f"{name}, stiffened", STIFFENED[target])]
     return Outing(target, program, rows, our_law=True)
@@ -174,13 +182,18 @@ def _fly_outing(outing: Outing, flown: Mapping[str, Scenario], seed: int) -> dic
                 flight.finish(flight.fly(autopilot))
                 info = flight.info
                 scores |= _scores(key, FlightResult.of(flight.recording(Configuration({}), info)))
-                news = [text for _, _, text in info["texts"] if text.startswith("Tercel")]
-                if outing.our_law and news != ["Tercel on"]:
-                    rows[row.name] = {"failure": f"The law did not fly it all: {news}"}
+                if outing.our_law and not _law_flew(info["texts"], scenario.scoring.start):
+                    rows[row.name] = {"failure": "The law did not engage, or handed back."}
                     return rows
                 if info["cut_short"]:
                     return rows
     return rows
+
+
+def _law_flew(texts: Sequence[tuple[float, str, str]], since: float) -> bool:
+    """Whether it took over once, before that time, and has said nothing more."""
+    news = [(time < since, text) for time, _, text in texts if text.startswith("Tercel")]
+    return news[-1:] == [(True, _ON)] and sum(text == _ON for _, text in news) == 1
 
 
 def _scores(key: str, flight: FlightResult) -> Scores:
