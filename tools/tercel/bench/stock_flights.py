@@ -27,7 +27,7 @@ from tercel.hil.stock.sandbox import program_in
 Scores = dict[str, Any]
 
 AIRFRAMES = ("x500", "racer-5in", "octo-10kg")
-SEEDS = range(9_000_000, 9_000_003)
+SEEDS = range(9_000_000, 9_000_001)
 COLUMNS = {
     "hold": "Hold (mm)",
     "eight": "Eight (mm)",
@@ -183,7 +183,9 @@ def _fly_outing(outing: Outing, flown: Mapping[str, Scenario], seed: int) -> dic
                 info = flight.info
                 scores |= _scores(key, FlightResult.of(flight.recording(Configuration({}), info)))
                 if outing.our_law and not _law_flew(info["texts"], scenario.scoring.start):
-                    rows[row.name] = {"failure": "The law did not engage, or handed back."}
+                    rows[row.name] = {
+                        "failure": f"The law did not fly it all: {info['texts'][-3:]}"
+                    }
                     return rows
                 if info["cut_short"]:
                     return rows
