@@ -64,9 +64,25 @@ void tc_esc_calibration_abort(tc_esc_calibration *calibration, const char *reaso
     }
 }
 
+/* The stages between the unplugging and full throttle. It returns what advance() does. */
+static const char *prove_no_power(tc_esc_calibration *calibration, int32_t voltage) {
+    const int32_t elapsed = calibration->stage_ms;
+    const bool drained = calibration->stage == TC_TERCEL_ESC_STAGE_DRAIN && elapsed > DRAIN_MS;
+    if (voltage >= (drained ? ABSENT : PRESENT)) {
+        return "the battery came back too soon";
+    }
+    if (drained) {
+        enter(calibration, TC_TERCEL_ESC_STAGE_PLUG_IN);
+    } else if (calibration->stage == TC_TERCEL_ESC_STAGE_TRY && elapsed > TRY_MS) {
+        enter(calibration, TC_TERCEL_ESC_STAGE_ASK);
+    } else if (calibration->stage == TC_TERCEL_ESC_STAGE_ASK) {
+        calibration->unasked_ms = 0; /* The sender is waiting for its owner, and the pins rest. */
+    }
+    return elapsed > OWNER_TIMEOUT_MS ? "nobody said that no motor turned" : NULL;
+}
+
 /* Moves on when a stage is complete. Returns why it cannot be completed, or NULL. */
 static const char *advance(tc_esc_calibration *calibration, int32_t voltage) {
-    static const char came_back[] = "the battery came back too soon";
     const int32_t elapsed = calibration->stage_ms;
     switch (calibration->stage) {
     case TC_TERCEL_ESC_STAGE_UNPLUG:
@@ -75,24 +91,9 @@ static const char *advance(tc_esc_calibration *calibration, int32_t voltage) {
         }
         return elapsed > OWNER_TIMEOUT_MS ? "the battery was not unplugged" : NULL;
     case TC_TERCEL_ESC_STAGE_TRY:
-        if (elapsed > TRY_MS) {
-            enter(calibration, TC_TERCEL_ESC_STAGE_ASK);
-        }
-        return voltage >= PRESENT ? came_back : NULL;
     case TC_TERCEL_ESC_STAGE_ASK:
-        calibration->unasked_ms = 0; /* The sender is waiting for its owner, and the pins rest. */
-        if (voltage >= PRESENT) {
-            return came_back;
-        }
-        return elapsed > OWNER_TIMEOUT_MS ? "nobody said that no motor turned" : NULL;
     case TC_TERCEL_ESC_STAGE_DRAIN:
-        if (voltage >= PRESENT || (elapsed > DRAIN_MS && voltage >= ABSENT)) {
-            return came_back;
-        }
-        if (elapsed > DRAIN_MS) {
-            enter(calibration, TC_TERCEL_ESC_STAGE_PLUG_IN);
-        }
-        return NULL;
+        return prove_no_power(calibration, voltage);
     case TC_TERCEL_ESC_STAGE_PLUG_IN:
         if (voltage >= PRESENT) {
             enter(calibration, TC_TERCEL_ESC_STAGE_HIGH);
