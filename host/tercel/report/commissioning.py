@@ -11,8 +11,7 @@ from tercel.report.page import Page
 from tercel.report.sections import AXES
 from tercel.signals import error_degrees
 
-_SHAKEN_S = 12.75
-_LONGEST_S = 13.0  # with the start and the fit
+_SHAKEN_S = 13.0  # with the start and the fit
 SHAKEN = PALETTE[4]
 
 
@@ -21,7 +20,7 @@ def shaken_spans(flight: Recording) -> list[Span]:
     spans: list[Span] = []
     for time, _, text in flight.info.get("texts", ()):
         if text.startswith("Commissioning: shaking"):
-            spans.append(Span(time, time + _LONGEST_S, SHAKEN))
+            spans.append(Span(time, time + _SHAKEN_S, SHAKEN))
         elif spans and text.startswith(("Commissioned", "Not commissioned")):
             spans[-1] = Span(spans[-1].start, min(time, spans[-1].end), SHAKEN)
     return spans
