@@ -11,12 +11,13 @@ from tercel.airframe import load_airframe
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError
+from tercel.core.progress import Progress
 from tercel.core.table import PARAMETERS
 from tercel.hil.gains import Gains, configure, require_gains_to_apply
 from tercel.hil.rig.follow import read_setpoints
 from tercel.hil.rig.preflight import fly_preflight
 from tercel.hil.rig.result import FlightResult
-from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, RunFiles, checked_seed, run_files
+from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, RunFiles, checked_seed, run_files
 from tercel.hil.rig.scored import ScoredFlight
 from tercel.hil.rig.setpoints import Setpoints
 from tercel.hil.scenario import (

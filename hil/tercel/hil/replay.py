@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from tercel.core.own import UserLaw, declared
+from tercel.core.progress import Progress
 from tercel.files.writing import refuse_existing
 from tercel.hil.own import load
-from tercel.logs.formats.source import Progress
 from tercel.logs.reader import AnyPath
 from tercel.logs.recording import Recording
 from tercel.logs.replay import Replay, replay_flight

@@ -1,6 +1,6 @@
 """Lists and downloads a vehicle's logs with MAVLink's LOG_ messages, from any autopilot."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tercel.built import dialect
 from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError, TercelError
+from tercel.core.progress import Progress
 from tercel.files.writing import atomic_output
 from tercel.link.commands import refusal_reason
 from tercel.link.connection import Connection, connect
@@ -24,8 +25,6 @@ _LAST_ID = 0xFFFF
 _RANGES_AT_ONCE = 16
 _SILENCE_S = 0.5
 _PATIENCE_S = 10.0
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)

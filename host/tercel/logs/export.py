@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 
 from tercel.core.errors import InputError
+from tercel.core.progress import Progress
 from tercel.files.text import printable
 from tercel.files.writing import atomic_output
 from tercel.logs.arrays import Rows, concatenate, flat_columns
-from tercel.logs.formats.source import Progress, Source, spellings
+from tercel.logs.formats.source import Source, spellings
 from tercel.logs.reader import AnyPath, open_log
 
 _CELLS_PER_WRITE = 200_000

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError, TercelError
 from tercel.core.own import UserLaw, declared
+from tercel.core.progress import Progress
 from tercel.core.table import ENUMS, INPUT, OUTPUT, Record, attitude_law
 from tercel.logs.arrays import Rows
 from tercel.logs.flights import FLIGHT_MESSAGES, recorded_flight
 from tercel.logs.flights.host_core import core_for, known_calls, known_parameters, run_recorded
-from tercel.logs.formats.source import Progress
 from tercel.logs.reader import AnyPath, Log, open_log
 from tercel.logs.recording import Recording, word_names, words
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tercel.logs.formats.source import Progress, Source
+from tercel.core.progress import Progress
+from tercel.logs.formats.source import Source
 from tercel.logs.reader import AnyPath, open_log
 
 _MIN_SPAN_S = 0.1

@@ -5,7 +5,7 @@ with tercel.link.connection.connect("/dev/ttyACM0") as vehicle:
     change(vehicle, {"LOOP_RATE": 500})
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -17,6 +17,7 @@ import numpy as np
 from tercel.built import dialect
 from tercel.core.errors import InputError, TercelError
 from tercel.core.interrupts import uninterrupted
+from tercel.core.progress import Progress
 from tercel.core.table import PARAMETERS, upgrade_values
 from tercel.files.writing import timed_path
 from tercel.link import parameters as protocol
@@ -33,8 +34,6 @@ from tercel.link.identity import (
 from tercel.params import px4
 from tercel.params.files import format_of, read_parameters, refuse_to_overwrite, write_parameters
 from tercel.params.values import Value
-
-Progress = Callable[[float], None]
 
 _MAX_LISTED = 10
 _START_WAIT_S = 30.0

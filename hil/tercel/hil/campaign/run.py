@@ -10,6 +10,7 @@ from typing import Any
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
+from tercel.core.progress import Progress
 from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
@@ -24,7 +25,7 @@ from tercel.hil.campaign.draw import (
 from tercel.hil.campaign.sortie import FITTED, Outcome, SortieFlight
 from tercel.hil.gains import Gains, configure, reconfigure, require_gains_to_apply
 from tercel.hil.rig.result import FlightResult
-from tercel.hil.rig.run import LOG, REPORT, SEEDS, Progress, checked_seed, run_files
+from tercel.hil.rig.run import LOG, REPORT, SEEDS, checked_seed, run_files
 from tercel.hil.rig.scored import MAX_RECORDED_TICKS
 from tercel.hil.rig.workers import open_workers
 from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen

@@ -10,6 +10,7 @@ from typing import Any
 from tercel.core.configuration import Configuration
 from tercel.core.flight import Flight
 from tercel.core.native import lib
+from tercel.core.progress import Progress
 from tercel.hil.campaign.operators import OPERATOR_PERIOD, Pilot, SafetyPilot, Station
 from tercel.hil.campaign.physics import Physics, Sample
 from tercel.hil.plant import Plant
@@ -18,7 +19,6 @@ from tercel.hil.plant.watch import oscillation, start_watch
 from tercel.hil.rig.core_autopilot import CoreAutopilot
 from tercel.hil.rig.links import Links
 from tercel.hil.rig.loop import CommandedLoop, recording_of
-from tercel.hil.rig.run import Progress
 from tercel.hil.scenario import Scenario, Sortie
 from tercel.hil.scenario.navigation import ALIGNMENT_TIME
 from tercel.hil.targets import Commandable

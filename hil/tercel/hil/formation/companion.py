@@ -13,6 +13,7 @@ from tercel.core.defaults import DEFAULT_BAUD
 from tercel.core.errors import InputError, TercelError
 from tercel.core.interrupts import uninterrupted
 from tercel.core.members import MEMBER_INPUT, MEMBER_OUTPUT, STEP_RATE, clock_words, new_members
+from tercel.core.progress import Progress
 from tercel.hil.formation.computers import HostComputers
 from tercel.hil.formation.laws import Plan, plan
 from tercel.hil.formation.radio import CHUNK
@@ -20,7 +21,6 @@ from tercel.hil.formation.remote import REPORT_RATE, Floats, RemoteVehicle
 from tercel.hil.formation.scenario import Formation, Radio, load_formation
 from tercel.hil.formation.scored import ScoredFormation
 from tercel.hil.gains import Gains, given_gains
-from tercel.hil.rig.run import Progress
 from tercel.link.connection import connect_all
 
 MAX_PORTS = 16

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from tercel.core.progress import Progress
 from tercel.hil.formation.laws import law_names, plan
 from tercel.hil.formation.scenario import Formation, load_formation
 from tercel.hil.formation.scored import formation_figures
 from tercel.hil.formation.scores import LABELS
 from tercel.hil.gains import Gains
-from tercel.hil.rig.run import Progress, checked_seed
+from tercel.hil.rig.run import checked_seed
 from tercel.hil.rig.study import (
     Figures,
     Laws,

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.core.members import STEP_RATE
+from tercel.core.progress import Progress
 from tercel.hil.formation.fleets import Fleet
 from tercel.hil.formation.laws import plan
 from tercel.hil.formation.radio import frame_of
@@ -21,7 +22,7 @@ from tercel.hil.formation.scores import Chunk
 from tercel.hil.gains import Gains
 from tercel.hil.plant import Tape
 from tercel.hil.rig.result import FlightResult
-from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, Progress, run_files
+from tercel.hil.rig.run import LINK_LOG, LOG, REPORT, run_files
 from tercel.hil.scenario import Flyable
 from tercel.hil.targets import hardware
 from tercel.link.tlog import TlogWriter

@@ -10,7 +10,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from tercel.core.errors import InputError
-from tercel.hil.rig.run import Progress
+from tercel.core.progress import Progress
 from tercel.hil.rig.study import Table, as_list, brief
 
 SMALLER_RATIO = 0.95

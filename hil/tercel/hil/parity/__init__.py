@@ -11,6 +11,7 @@ from typing import Any
 
 from tercel.core import native
 from tercel.core.errors import InputError
+from tercel.core.progress import Progress
 from tercel.core.table import ATTITUDE_LAWS, POSITION_LAWS, Law, attitude_law
 from tercel.hil.gains import Gains
 from tercel.hil.own import is_python, load
@@ -20,7 +21,6 @@ from tercel.hil.parity.case import Case, Check
 from tercel.hil.parity.flights import closed_loop, replay, same_bits
 from tercel.hil.parity.formation import FORMATION_LAWS, formation_parity
 from tercel.hil.parity.one_step import one_step
-from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import Table, as_list, brief
 
 LAYERS = {

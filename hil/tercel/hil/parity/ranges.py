@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tercel.core.errors import InputError, TercelError, error_context
+from tercel.core.progress import Progress
 from tercel.core.split_flight import SplitFlight
 from tercel.core.table import Record
 from tercel.files.numbers import Number
@@ -20,7 +21,6 @@ from tercel.hil.own import is_law_file
 from tercel.hil.own.watchdog import run_with_watchdog
 from tercel.hil.parity.case import DURATIONS, overloaded_steps
 from tercel.hil.parity.probes import AttitudeProbe
-from tercel.hil.rig.run import Progress
 from tercel.hil.simulation import simulate
 from tercel.reference.law import AxisLaw
 

@@ -1,6 +1,6 @@
 """What scored flights of one vehicle and of a formation share: limits, digest and files."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any
 
 from tercel.core.errors import WriteError, error_context
+from tercel.core.progress import Progress
 from tercel.files.numbers import Number
 from tercel.files.run_folders import run_folder
 from tercel.files.writing import LogFile
@@ -18,9 +19,6 @@ LOG = "flight.ulg"
 LINK_LOG = "link.tlog"
 REPORT = "report.html"
 SEEDS = Number(0, 2**32 - 1, whole=True)
-
-Progress = Callable[[float], None]
-"""Is told now and then what share of the work is done, from 0 to 1."""
 
 
 def checked_seed(seed: int) -> int:

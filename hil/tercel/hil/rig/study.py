@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tercel.core.errors import InputError, error_context
+from tercel.core.progress import Progress
 from tercel.files.numbers import Number
 from tercel.files.run_folders import run_folder
 from tercel.hil.gains import Gains
-from tercel.hil.rig.run import Progress
 from tercel.hil.scenario import Flyable
 from tercel.hil.targets import STOCK
 

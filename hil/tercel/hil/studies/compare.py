@@ -6,13 +6,13 @@ from pathlib import Path
 
 from tercel.core.configuration import Configuration
 from tercel.core.own import declared
+from tercel.core.progress import Progress
 from tercel.core.table import ATTITUDE_LAWS
 from tercel.hil.formation import page as formation_page
 from tercel.hil.formation.compare import DEFAULT_PLANTS as DEFAULT_FORMATIONS
 from tercel.hil.formation.compare import FormationComparison, compare_formation
 from tercel.hil.gains import Gains, configure, given_gains, require_gains_to_apply
 from tercel.hil.own import load
-from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import (
     Figures,
     Laws,

@@ -14,8 +14,8 @@ from typing import Any, Literal
 
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
+from tercel.core.progress import Progress
 from tercel.hil.gains import Gains, configure, require_gains_to_apply
-from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import Figures, Table, brief, file_stem, page_path
 from tercel.hil.rig.workers import in_parallel
 from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen

@@ -10,11 +10,11 @@ from time import monotonic
 from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
+from tercel.core.progress import Progress
 from tercel.files.numbers import Number
 from tercel.files.sections import toml_text
 from tercel.files.writing import write_file
 from tercel.hil.gains import Gains, configure, gains_text, reconfigure, require_gains_to_apply
-from tercel.hil.rig.run import Progress
 from tercel.hil.rig.study import file_stem
 from tercel.hil.rig.workers import open_workers, study_key
 from tercel.hil.scenario import Scenario, load_scenario, require_faults_to_happen

@@ -16,10 +16,11 @@ from tercel.core.configuration import Configuration
 from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import InputError, error_context
 from tercel.core.flight import ParameterError
+from tercel.core.progress import Progress
 from tercel.files.numbers import Number
 from tercel.files.writing import refuse_existing
 from tercel.hil.gains import Gains, configure, idle_gains, require_gains_to_apply, write_gains
-from tercel.hil.rig.run import Progress, checked_seed
+from tercel.hil.rig.run import checked_seed
 from tercel.hil.rig.scores import LABELS
 from tercel.hil.rig.study import Table, brief, checked_plant_count, file_stem, wants_files
 from tercel.hil.rig.workers import open_workers, study_key

@@ -12,10 +12,10 @@ from tercel.core.errors import InputError, TercelError
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
 from tercel.core.own import UserLaw, declared
+from tercel.core.progress import Progress
 from tercel.core.table import OUTPUT, PARAMETERS, parameters_in_version_of
 from tercel.logs.arrays import Rows
 from tercel.logs.flights.isolation import ChildFailedError, isolated
-from tercel.logs.formats.source import Progress
 from tercel.logs.recording import Call, words
 
 STATE_WORDS = ffi.offsetof("tc_flight", "state_end") // 4

@@ -1,7 +1,7 @@
 """What the readers of all formats have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 
 from tercel.core.errors import InputError
 from tercel.logs.arrays import Rows, field_names
-
-Progress = Callable[[float], None]
-"""A callback that takes the fraction of the work that is done, from 0 to 1."""
 
 CHUNK_SIZE = 1 << 20
 """Small enough that the allocator reuses each buffer. Page faults cost as much as decoding."""
