@@ -68,7 +68,7 @@ def test_a_sortie_has_time_to_land_unless_its_file_says_otherwise(tmp_path):
 def test_each_command_takes_its_own_kind_of_scenario():
     with pytest.raises(InputError, match=r"has no \[sortie]"):
         campaign("attitude")
-    with pytest.raises(InputError, match="tercel campaign"):
+    with pytest.raises(InputError, match="tercel fly"):
         simulate(draw_scenario(1))
     with pytest.raises(InputError, match=r"only a \[sortie] has a link"):
         calm_scenario("x500").changed(faults={"link_loss": {"at": 1}})
