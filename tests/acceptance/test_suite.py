@@ -10,6 +10,7 @@ import pytest
 
 from tercel import InputError, accept, replay
 from tercel.hil.acceptance.checks import CHECKS
+from tercel.hil.rig.core_autopilot import CoreAutopilot
 
 ROOT = Path(__file__).parents[2]
 PIXHAWKS = ["pixhawk1", "fmuv5", "fmuv6c"]
@@ -18,6 +19,11 @@ PIXHAWKS = ["pixhawk1", "fmuv5", "fmuv6c"]
 @pytest.fixture(autouse=True)
 def _elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def _no_reports(monkeypatch):
+    monkeypatch.setattr("tercel.hil.acceptance.run._fly_logged", lambda *given: given[-1])
 
 
 def outcomes(result):
@@ -57,10 +63,31 @@ def test_a_board_passes_its_share_of_the_checks_just_as_the_host_does(board):
         ("height-limit", {"FENCE_HEIGHT": 0}, "nothing had stopped it"),
     ],
 )
-def test_a_parameter_that_spoils_a_safeguard_fails_its_check(name, planted, words, monkeypatch):
-    monkeypatch.setattr("tercel.hil.acceptance.run._fly_logged", lambda *given: given[-1])
+@pytest.mark.usefixtures("_no_reports")
+def test_a_parameter_that_spoils_a_safeguard_fails_its_check(name, planted, words):
     result = accept(only=[name], gains=planted)
     assert not result.ok and words in result.checks[0].reason
+
+
+@pytest.mark.parametrize("name", [name for name in CHECKS if name.startswith("arm-")])
+@pytest.mark.usefixtures("_no_reports")
+def test_an_autopilot_that_agrees_to_every_arming_fails_each_check_of_that(name, monkeypatch):
+    arm, armings = CoreAutopilot.arm, []
+
+    def agree(self):
+        refusal = None if armings else arm(self)
+        armings.extend([] if refusal else [self.time])
+        return refusal
+
+    monkeypatch.setattr(CoreAutopilot, "arm", agree)
+    assert "it armed" in accept(only=[name]).checks[0].reason
+
+
+@pytest.mark.usefixtures("_no_reports")
+def test_an_autopilot_that_climbs_too_high_fails_the_take_off(monkeypatch):
+    take_off = CoreAutopilot.take_off
+    monkeypatch.setattr(CoreAutopilot, "take_off", lambda self, height: take_off(self, 2 * height))
+    assert "not holding" in accept(only=["take-off"]).checks[0].reason
 
 
 @pytest.mark.slow
@@ -84,6 +111,7 @@ def test_failsafes_that_are_cut_out_of_the_firmware_fail_just_their_checks(progr
         "HEIGHT_LOST": "height-loss",
         "IMU_FAULTY": "imu-fault",
         "CRASHED": "crash",
+        "IMU_LOST": "imu-loss",
         "ZONE": "fence",
         "STICKS_LOST": "stick-loss",
         "RADIO_LOST": "radio-loss",
@@ -100,14 +128,15 @@ def test_failsafes_that_are_cut_out_of_the_firmware_fail_just_their_checks(progr
     subprocess.run(
         [program("cmake"), "--build", "build", "--target", "tercel", "--", "--quiet"], check=True
     )
-    only = [f"--only={name}" for name in [*cut.values(), "mission", "battery-low"]]
+    failing = {*cut.values(), "rotor-loss"}  # A quadrotor does not survive that.
+    only = [f"--only={name}" for name in [*failing, "mission", "battery-low"]]
     run = subprocess.run(
-        [sys.executable, "-m", "tercel.cli", "accept", "--json", *only],
+        [sys.executable, "-m", "tercel.cli", "accept", "--airframe=x500", "--json", *only],
         env=os.environ | {"TERCEL_CORE": str(tmp_path / "build/core.native")},
         capture_output=True,
     )
     checks = json.loads(run.stdout)["checks"]
-    assert {each["name"] for each in checks if each["outcome"] == "failed"} == set(cut.values())
+    assert {each["name"] for each in checks if each["outcome"] == "failed"} == failing
 
 
 def test_a_light_wreck_that_turns_on_its_back_stops_its_motors():
