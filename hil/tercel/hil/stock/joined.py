@@ -28,6 +28,7 @@ from tercel.link.errors import LinkError, RefusedError
 from tercel.link.missions import upload_list
 from tercel.link.parameters import Reading, read_parameter, set_parameters
 from tercel.link.ports import Port
+from tercel.link.setpoints import send_setpoint
 from tercel.link.tlog import TlogWriter
 
 RATE = 1000  # Hz, of the plant
@@ -38,7 +39,6 @@ _SIMULATOR_TICKS = 500
 _MOTOR_ONE = 2 ** OUTPUT.fields["motors"].q
 _POSITION_SETPOINT = ENUMS["setpoint_kind"]["position"]
 _MOTION = ("position", "velocity", "acceleration")
-_IGNORE = {"position": 0x7, "velocity": 0x38, "acceleration": 0x1C0, "yaw": 0xC00}
 _BOOT_S = 30
 _CLOCK_TOLERANCE_S = 0.5
 
@@ -153,12 +153,7 @@ class JoinedAutopilot(ABC):
 
     def follow(self, **setpoint: Any) -> Refusal:
         """Also takes a `yaw`, as an angle and its rate. What is left out is ignored."""
-        ignored = sum(bits for name, bits in _IGNORE.items() if name not in setpoint)
-        values = [x for name in _MOTION for x in setpoint.get(name, (0, 0, 0))]
-        link, frame = self.station.link, dialect.MAV_FRAME_LOCAL_NED
-        link.mav.set_position_target_local_ned_send(
-            self.ticks, *link.target, frame, ignored, *values, *setpoint.get("yaw", (0, 0))
-        )
+        send_setpoint(self.station.link, setpoint, time_ms=self.ticks)
         return None
 
     def _fly(self, ticks: int) -> None:

@@ -20,13 +20,12 @@ from tercel.link.commands import (
 from tercel.link.connection import Connection
 from tercel.link.errors import RefusedError
 from tercel.link.missions import upload_list
+from tercel.link.setpoints import send_setpoint
 
 _TEXT_LATENCY_S = 0.01
 """How long after its tick an event may take to leave the board."""
 _CHUNK_LENGTH = 50
-_IGNORE = {"position": 0x7, "velocity": 0x38, "acceleration": 0x1C0}
-"""The bits of a position target's mask for a part that is not given."""
-_IGNORE_YAW = 0xC00
+_MOTION = ("position", "velocity", "acceleration")
 _HIL_REMINDER = "In HIL:"
 """Begins what a board says while it waits for the next tick, which is no event of the flight."""
 
@@ -84,13 +83,9 @@ class GroundStation:
         return self._long(dialect.MAV_CMD_DO_SET_MODE, custom, *PX4_MODES[mode])
 
     def _send_setpoint(self, setpoint: Mapping[str, Any]) -> None:
-        link = self._connection
         fields = RECORDS["offboard"].fields
-        mask = _IGNORE_YAW | sum(bits for name, bits in _IGNORE.items() if name not in setpoint)
-        values = [fields[name].decode(np.array(setpoint.get(name, [0, 0, 0]))) for name in _IGNORE]
-        link.mav.set_position_target_local_ned_send(
-            0, *link.target, setpoint["axes"], mask, *np.concatenate(values), 0, 0
-        )
+        parts = {n: fields[n].decode(np.array(setpoint[n])) for n in _MOTION if n in setpoint}
+        send_setpoint(self._connection, parts, setpoint["axes"])
 
     def _gather(self, command: Command) -> str | None:
         """MAVLink's upload is one exchange, so it is made once the last item has been given."""
