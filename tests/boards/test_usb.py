@@ -64,7 +64,7 @@ def test_a_program_that_opens_the_port_gets_nothing_stale():
     board = EmulatedBoard("fmuv5")
     usb = board.attach_usb()
     talk_to(board, usb)
-    usb.listening = False
+    usb.close_port()
     board.run(2.5)
     usb.reset_input_buffer()
     usb.reopen()

@@ -70,12 +70,13 @@ enum { CONNECT_TICKS = 100 };
 // A host that floods the port must not make a tick overrun.
 enum { MAX_EVENTS_PER_TICK = 16 };
 
-// Data that the host has left unread for this long was meant for a program that has gone.
-enum { STALE_TICKS = 100 };
+// Data that lies unread for this long on a closed port is dropped.
+enum { STALE_TICKS = 100, LINE_STATE_DTR = 1 };
 
 static struct {
     bool working;              // The controller came out of its reset.
     bool configured;           // The host has chosen the configuration.
+    bool open;                 // It has raised DTR, as most do when a program opens the port.
     bool receiving;            // The data endpoint is accepting packets.
     uint32_t ticks;            // up to CONNECT_TICKS
     uint32_t ticks_since_send; // up to STALE_TICKS
@@ -142,7 +143,7 @@ static void configure(bool configured) {
         common | EP_INTERRUPT | EP_TX_FIFO(USB_NOTIFY_ENDPOINT) | USB_NOTIFY_PACKET_SIZE;
     DOEPCTL(USB_DATA_ENDPOINT) = common | EP_BULK | USB_PACKET_SIZE;
     usb.configured = configured;
-    usb.receiving = false;
+    usb.open = usb.receiving = false;
 }
 
 static void on_bus_reset(void) {
@@ -153,18 +154,7 @@ static void on_bus_reset(void) {
     DOEPTSIZ(0) = TSIZ_THREE_SETUPS;
 }
 
-// Otherwise the next program would take an old heartbeat or acknowledgement for a new one.
-static void drop_stale_data(tc_channel *channel) {
-    if (usb.ticks_since_send == STALE_TICKS && DIEPCTL(USB_DATA_ENDPOINT) & EP_ENABLE) {
-        stop_sending(USB_DATA_ENDPOINT);
-        const tc_octet *bytes;
-        for (size_t count; (count = tc_channel_pending(channel, &bytes)) > 0;) {
-            tc_channel_sent(channel, count);
-        }
-    }
-}
-
-static void on_setup(tc_channel *channel) {
+static void on_setup(void) {
     stop_sending(0);
     usb.response = usb_handle_request(&usb.setup, usb.configured);
     usb.response.size = usb.response.size < usb.setup.length ? usb.response.size : usb.setup.length;
@@ -181,7 +171,7 @@ static void on_setup(tc_channel *channel) {
         configure(usb.setup.value == 1);
         break;
     case USB_OPEN:
-        drop_stale_data(channel);
+        usb.open = (usb.setup.value & LINE_STATE_DTR) != 0;
         break;
     case USB_RESET_TOGGLE:
         if ((usb.setup.index & ~USB_IN) == USB_DATA_ENDPOINT) {
@@ -232,7 +222,7 @@ static void pop_receive_fifo(tc_channel *channel) {
         DOEPINT(endpoint) = DOEPINT(endpoint); // Writing a flag clears it.
         usb.receiving &= endpoint != USB_DATA_ENDPOINT;
         if (kind == SETUP_DONE) {
-            on_setup(channel);
+            on_setup();
         }
     }
 }
@@ -269,7 +259,21 @@ void usb_receive(tc_channel *channel) {
     }
 }
 
+// Otherwise the next program would take an old heartbeat or acknowledgement for a new one. That
+// cannot wait until the port is opened, because Linux begins to read before it raises DTR.
+static void drop_stale_data(tc_channel *channel) {
+    stop_sending(USB_DATA_ENDPOINT);
+    const tc_octet *bytes;
+    for (size_t count; (count = tc_channel_pending(channel, &bytes)) > 0;) {
+        tc_channel_sent(channel, count);
+    }
+}
+
 void usb_send(tc_channel *channel) {
+    if (usb.configured && !usb.open && usb.ticks_since_send == STALE_TICKS &&
+        DIEPCTL(USB_DATA_ENDPOINT) & EP_ENABLE) {
+        drop_stale_data(channel);
+    }
     const tc_octet *bytes;
     size_t count = usb.configured ? tc_channel_pending(channel, &bytes) : 0;
     if (count > 0 && !(DIEPCTL(USB_DATA_ENDPOINT) & EP_ENABLE)) {

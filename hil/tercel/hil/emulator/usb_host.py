@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import repeat
 
 from tercel.hil.emulator.line import Line
 from tercel.hil.emulator.stm32.otg import Otg, Stall
@@ -49,6 +50,10 @@ class UsbHost(Line):
         self.opened = False
         self._session = self._run_session()
 
+    def close_port(self) -> None:
+        """As when the program that had the port ends. The cable stays in."""
+        self._session = self._close_port()
+
     def reopen(self) -> None:
         """Another program opens the port, and reads it."""
         self.listening = True
@@ -74,10 +79,17 @@ class UsbHost(Line):
         yield from self._open_port()
 
     def _open_port(self) -> Iterator[None]:
+        """Like Linux, it begins to read before it raises DTR."""
+        bulk = (endpoint[2] for endpoint in self._control.parts(ENDPOINT) if endpoint[3] == _BULK)
+        transfers = self._transfer_data(*sorted(bulk))
+        yield next(transfers)
         yield from self._control.request(*_SET_CONTROL_LINE_STATE, _DTR_AND_RTS)
         self.opened = True
-        bulk = (endpoint[2] for endpoint in self._control.parts(ENDPOINT) if endpoint[3] == _BULK)
-        yield from self._transfer_data(*sorted(bulk))
+        yield from transfers
+
+    def _close_port(self) -> Iterator[None]:
+        yield from self._control.request(*_SET_CONTROL_LINE_STATE, 0)
+        yield from repeat(None)
 
     def _transfer_data(self, out_endpoint: int, in_endpoint: int) -> Iterator[None]:
         otg = self._otg
