@@ -3,10 +3,11 @@
 import re
 import shlex
 from functools import cache
+from itertools import filterfalse
 
 import typer
 
-from tercel.bench import suite_names
+from tercel.bench import suite_names, why_unavailable
 from tercel.cli.main import build_app
 from tercel.hil.papers import paper_names
 
@@ -21,7 +22,7 @@ PLACEHOLDERS = {
 }
 SIZES = {"budget": 12, "duration": 3, "flights": 4, "hours": 0.1, "plants": 2}
 _KEPT = 4  # A size that the page gives stands if it is at most this many times the token one.
-_PARTS = {"bench": suite_names, "reproduce": paper_names}
+_PARTS = {"bench": lambda: filterfalse(why_unavailable, suite_names()), "reproduce": paper_names}
 _FRONT = re.compile(r"^(python3 tools/run\.py|tercel) ")
 
 
