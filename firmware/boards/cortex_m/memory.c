@@ -16,13 +16,13 @@ void *memcpy(void *to, const void *from, size_t size) {
     uint8_t *out = to;
     const uint8_t *in = from;
     if ((((uintptr_t)out | (uintptr_t)in) & 3U) == 0) {
-#pragma GCC unroll 1
+        TC_NO_UNROLL
         for (; size >= sizeof(block);
              size -= sizeof(block), out += sizeof(block), in += sizeof(block)) {
             *(block *)(void *)out = *(const block *)(const void *)in;
         }
     }
-#pragma GCC unroll 1
+    TC_NO_UNROLL
     for (; size >= 4; size -= 4, out += 4, in += 4) {
         *(word *)out = *(const word *)in;
     }

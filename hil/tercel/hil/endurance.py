@@ -5,7 +5,7 @@ Only sums are kept, so memory does not grow with the flight.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import ceil, sqrt
 from pathlib import Path
@@ -19,6 +19,7 @@ from tercel.core.defaults import DEFAULT_LAW
 from tercel.core.errors import error_context
 from tercel.core.flight import Flight
 from tercel.core.native import ffi, lib
+from tercel.core.progress import Progress
 from tercel.core.table import LAWS, OUTPUT, RECORDS
 from tercel.files.numbers import Number
 from tercel.hil.gains import Gains, configure, require_gains_to_apply
@@ -164,7 +165,7 @@ def endure(
     airframe: str | Path | None = None,
     gains: Gains = None,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = lambda share: None,
 ) -> Endurance:
     """Flies a patrol on the host for many hours, and looks for anything that grows.
 

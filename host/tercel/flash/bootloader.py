@@ -4,10 +4,10 @@ A request is an opcode, its arguments and END. A reply is any data, IN_SYNC and 
 """
 
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from tercel.core.errors import TercelError
+from tercel.core.progress import Progress
 from tercel.link.ports import Port
 
 BAUD = 115_200
@@ -90,7 +90,7 @@ class Bootloader:
     def erase(self) -> None:
         self._request(_ERASE, seconds=_ERASE_SECONDS)
 
-    def program(self, image: bytes, progress: Callable[[float], None]) -> None:
+    def program(self, image: bytes, progress: Progress) -> None:
         image += b"\xff" * (-len(image) % _FLASH_LINE)
         # One block at a time: PX4's receive buffer holds 255 bytes and drops the rest.
         for start in range(0, len(image), _BLOCK_SIZE):

@@ -5,11 +5,12 @@ disk, so it cannot share a `Connection`.
 """
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
 from tercel.core.errors import TercelError
+from tercel.core.progress import Progress
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError
 from tercel.link.parameters import ATTEMPTS, WAIT_S
@@ -34,9 +35,7 @@ class _Reply(NamedTuple):
     data: bytes
 
 
-def read_file(
-    connection: Connection, path: str, progress: Callable[[float], None] = lambda _: None
-) -> bytes:
+def read_file(connection: Connection, path: str, progress: Progress = lambda _: None) -> bytes:
     """The contents of a file on the vehicle.
 
     Raises:

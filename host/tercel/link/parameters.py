@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from tercel.built import dialect
 from tercel.core.errors import InputError
+from tercel.core.progress import Progress
 from tercel.link.commands import refusal_reason
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
@@ -44,7 +45,7 @@ class Reading:
 
 
 def fetch_parameters(
-    connection: Connection, progress: Callable[[float], None] = lambda _: None
+    connection: Connection, progress: Progress = lambda _: None
 ) -> dict[str, Reading]:
     """Reads the parameters that the vehicle lists. Any that the link loses are asked for again.
 
@@ -120,7 +121,7 @@ def read_unlisted(
     connection: Connection,
     names: Sequence[str],
     listed: str,
-    progress: Callable[[float], None] = lambda _: None,
+    progress: Progress = lambda _: None,
 ) -> dict[str, Reading]:
     """Reads those of `names` that the vehicle has.
 

@@ -2,8 +2,8 @@
 
 import json
 import lzma
-from collections.abc import Callable
 
+from tercel.core.progress import Progress
 from tercel.link.connection import Connection
 from tercel.link.ftp import NoFileError, read_file
 from tercel.params.files import NAME
@@ -14,7 +14,7 @@ _MAX_UNPACKED_SIZE = 16 << 20
 _MAX_UNPACKING_MEMORY = 128 << 20
 
 
-def parameter_names(vehicle: Connection, progress: Callable[[float], None]) -> list[str]:
+def parameter_names(vehicle: Connection, progress: Progress) -> list[str]:
     """Raises NoFileError if there is no usable description, as on a board with little flash."""
     packed = read_file(vehicle, DESCRIPTION, progress)
     try:

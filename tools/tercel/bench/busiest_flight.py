@@ -13,6 +13,7 @@ from tercel.hil.emulator.board import Instructions
 from tercel.hil.gains import configure
 from tercel.hil.virtual.feeds import Airfield
 from tercel.hil.virtual.vehicle import board_scenario
+from tercel.link.commands import send_command
 from tercel.link.connection import Connection
 
 KILL_CHANNEL = 8
@@ -55,8 +56,7 @@ class BusiestFlight:
         return self.board.instructions.tick_max
 
     def _send(self, command: int, *values: float) -> None:
-        link = self._link
-        link.mav.command_long_send(*link.target, command, 0, *values, *[0] * (7 - len(values)))
+        send_command(self._link, command, values, attempt=0)
 
     def _ask_to_take_off(self) -> None:
         self.board.instructions = Instructions()  # Starting up takes long ticks, which do no harm.

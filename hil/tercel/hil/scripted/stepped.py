@@ -66,9 +66,8 @@ class SteppedVehicle:
             self._tick = 1 / self.scenario.loop_rate
             self._advance(self._tick)  # The state is read from the firmware's latest output.
             self._stack = stack.pop_all()
-        finalize(
-            self, self._stack.close
-        )  # Even a script that forgets must take a board out of HIL.
+        # Even a script that forgets to close it must take a board out of HIL.
+        finalize(self, self._stack.close)
 
     def __enter__(self) -> Self:
         return self

@@ -22,7 +22,7 @@ from tercel.hil.rig.loop import ClosedLoop
 from tercel.hil.stock.rotors import Throttle
 from tercel.hil.stock.sensors import reading, triple
 from tercel.hil.stock.station import STREAMS, Station
-from tercel.link.commands import disarm, request_message, run_command
+from tercel.link.commands import disarm, request_message, run_command, send_command
 from tercel.link.connection import Connection
 from tercel.link.errors import LinkError, RefusedError
 from tercel.link.missions import upload_list
@@ -175,8 +175,8 @@ class JoinedAutopilot(ABC):
                 link.mav.param_set_send(*link.target, name.encode(), value, kind)
             self._simulator_holds = settings
             if self.origin is None:  # PX4 tells of it only once, unless it is asked.
-                asked = dialect.MAV_CMD_REQUEST_MESSAGE, 0, dialect.MAVLINK_MSG_ID_GPS_GLOBAL_ORIGIN
-                link.mav.command_long_send(*link.target, *asked, *[0] * 6)
+                wanted = (dialect.MAVLINK_MSG_ID_GPS_GLOBAL_ORIGIN,)
+                send_command(link, dialect.MAV_CMD_REQUEST_MESSAGE, wanted, attempt=0)
         if record["setpoint_kind"] == _POSITION_SETPOINT:
             self._follow_record(record)
 

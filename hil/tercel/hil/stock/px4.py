@@ -19,7 +19,7 @@ from tercel.hil.stock.autopilot import CHANNEL, RETURN, StockAutopilot
 from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.px4_simulator import HilSensors, Px4Simulator
 from tercel.hil.stock.sandbox import Network, Sandbox, claim
-from tercel.link.commands import PX4_MODES
+from tercel.link.commands import PX4_MODES, send_command
 from tercel.link.sockets import LOOPBACK, UdpPort
 
 _OUR_PORT, _ITS_PORT = 14540, 14580
@@ -185,7 +185,7 @@ class Px4(StockAutopilot):
     def _ask_about_tuning(self) -> None:
         """It tells only when asked, and a question after the end would start it again."""
         link, command = self.link, dialect.MAV_CMD_DO_AUTOTUNE_ENABLE
-        link.mav.command_long_send(*link.target, command, 0, 1, *[0] * 6)
+        send_command(link, command, (1,), attempt=0)
         answer = link.receive("COMMAND_ACK", 0.2, lambda ack: ack.command == command)
         if answer and answer.result != dialect.MAV_RESULT_IN_PROGRESS:
             self._end_tuning(answer.result == dialect.MAV_RESULT_ACCEPTED)

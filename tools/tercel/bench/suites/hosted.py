@@ -23,6 +23,7 @@ from tercel.hil.stock.flight import StockFlight
 from tercel.hil.stock.joined import RATE
 from tercel.hil.stock.opening import KINDS
 from tercel.hil.stock.sandbox import program_in
+from tercel.link.commands import send_command
 from tercel.logs.reader import read
 from tercel.signals import Floats, error_degrees
 
@@ -99,8 +100,7 @@ def _switch(autopilot: StockAutopilot, target: str, on: bool) -> None:
     """Waits for no answer, as the scored flight alone may step the plant."""
     link = autopilot.link
     if target == "ardupilot":
-        values = _CUSTOM_CONTROLLER, _HIGH * on, *[0] * 5
-        link.mav.command_long_send(*link.target, _AUX_FUNCTION, 0, *values)
+        send_command(link, _AUX_FUNCTION, (_CUSTOM_CONTROLLER, _HIGH * on), attempt=0)
     else:
         bits = np.int32(on).view(np.float32)
         link.mav.param_set_send(*link.target, b"TC_ON", bits, dialect.MAV_PARAM_TYPE_INT32)
